@@ -1,0 +1,16 @@
+/** An expected failure. Its message is one line that names the cause and the cure. */
+export class LongpoleError extends Error {}
+
+/** The server answered, with a status that is not success. */
+export class StatusError extends LongpoleError {
+  constructor(
+    message: string,
+    readonly status: number,
+  ) {
+    super(message);
+  }
+}
+
+export function messageOf(error: unknown): string {
+  return error instanceof Error ? error.message : String(error);
+}

@@ -1,0 +1,89 @@
+// Times are milliseconds since the epoch. States and rules are open sets: Airflow adds to them.
+
+export interface InstanceId {
+  dagId: string;
+  runId: string;
+  taskId: string;
+  /** -1 if the task is not mapped. */
+  mapIndex: number;
+}
+
+export interface Try {
+  state: string | null;
+  startMs: number | null;
+  endMs: number | null;
+  tryNumber: number;
+  /** Clearing a task raises this, so it tells one pass from the next. */
+  maxTries: number;
+}
+
+export interface TaskInstance extends InstanceId, Try {
+  scheduledMs: number | null;
+  queuedMs: number | null;
+  pool: string;
+  poolSlots: number;
+  priorityWeight: number;
+  operator: string;
+  earlierTries: Try[];
+}
+
+export type TaskKind = 'task' | 'sensor' | 'external-sensor' | 'trigger' | 'subdag';
+
+export interface Task {
+  taskId: string;
+  downstream: string[];
+  triggerRule: string;
+  kind: TaskKind;
+  /** False for a task in a mapped group, though it has mapped instances. */
+  isMapped: boolean;
+}
+
+export interface DagRun {
+  dagId: string;
+  runId: string;
+  state: string;
+  runType: string;
+  logicalMs: number | null;
+  queuedMs: number | null;
+  startMs: number | null;
+  endMs: number | null;
+  /** Stands in for `conf`, whose values may be secret. Null when `conf` is empty. */
+  confHash: string | null;
+  note: string | null;
+  bundleVersion: string | null;
+  dagVersion: number | null;
+  url: string;
+}
+
+/** A limit that is absent or null is no limit. */
+export interface Limits {
+  maxActiveTasks: number | null;
+  poolSlots: ReadonlyMap<string, number>;
+}
+
+/** All that Airflow knows of one run. */
+export interface RunRecord {
+  run: DagRun;
+  tasks: Task[];
+  instances: TaskInstance[];
+  limits: Limits;
+  warnings: string[];
+}
+
+export function isFinished(run: DagRun): boolean {
+  return run.state === 'success' || run.state === 'failed';
+}
+
+export function isSensor(kind: TaskKind): boolean {
+  return kind === 'sensor' || kind === 'external-sensor';
+}
+
+/** Airflow stamps a start and an end on tasks that it skips or blocks, though they never ran. */
+export function didRun(instance: TaskInstance): boolean {
+  if (instance.startMs === null || instance.endMs === null || instance.state === 'upstream_failed') return false;
+  return instance.state === 'success' || instance.endMs !== instance.startMs;
+}
+
+export function instanceName({ taskId, mapIndex }: Pick<InstanceId, 'taskId' | 'mapIndex'>): string {
+  return mapIndex < 0 ? taskId : `${taskId}[${mapIndex}]`;
+}

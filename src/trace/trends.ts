@@ -1,0 +1,47 @@
+import type { DagRun } from '../model/run.js';
+import { groupBy, median, quantile } from '../model/statistics.js';
+import type { Observation } from './observe.js';
+import { splitOf, type Step } from './step.js';
+
+export interface TaskTrend {
+  taskId: string;
+  runsOnPath: number;
+  medianSeconds: number;
+  p90Seconds: number;
+  /** Running time in each run, oldest first: of the slowest instance, or null if the task did not run. */
+  seconds: (number | null)[];
+}
+
+export interface Trends {
+  dagId: string;
+  runs: DagRun[];
+  tasks: TaskTrend[];
+  warnings: string[];
+}
+
+/** `runs` come oldest first. */
+export function trendsOf(dagId: string, runs: readonly { observation: Observation; steps: Step[] }[]): Trends {
+  const tasks = new Map<string, Pick<TaskTrend, 'runsOnPath' | 'seconds'>>();
+  runs.forEach(({ observation, steps }, index) => {
+    const onPath = new Map(steps.map((step) => [step.instance.taskId, splitOf(step).running]));
+    const ran = observation.events.filter(({ timing }) => timing);
+    for (const [taskId, events] of groupBy(ran, (event) => event.instance!.taskId)) {
+      const task = tasks.get(taskId) ?? { runsOnPath: 0, seconds: runs.map(() => null) };
+      const lengths = events.map(({ timing }) => (timing!.endMs - timing!.startMs) / 1000);
+      task.seconds[index] = Math.max(quantile(lengths, 1), onPath.get(taskId) ?? 0);
+      if (onPath.has(taskId)) task.runsOnPath++;
+      tasks.set(taskId, task);
+    }
+  });
+  return {
+    dagId,
+    runs: runs.map(({ observation }) => observation.record.run),
+    tasks: [...tasks]
+      .map(([taskId, task]) => {
+        const known = task.seconds.filter((seconds) => seconds !== null);
+        return { taskId, ...task, medianSeconds: median(known), p90Seconds: quantile(known, 0.9) };
+      })
+      .sort((a, b) => b.runsOnPath - a.runsOnPath || b.medianSeconds - a.medianSeconds),
+    warnings: [...new Set(runs.flatMap(({ observation }) => observation.warnings))],
+  };
+}

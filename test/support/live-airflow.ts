@@ -1,0 +1,93 @@
+import { execFileSync } from 'node:child_process';
+import { readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+
+export async function until(what: string, condition: () => unknown, seconds = 300) {
+  const deadline = Date.now() + seconds * 1000;
+  while (!(await condition())) {
+    if (Date.now() > deadline) throw new Error(`Gave up waiting for ${what}`);
+    await sleep(1000);
+  }
+}
+
+/** Drives a server started by examples/airflow/airflow.sh, without any of Longpole's own code. */
+export class LiveAirflow {
+  readonly url: string;
+  readonly home: string;
+  readonly api: string;
+  private token?: string;
+
+  constructor(readonly major: number) {
+    this.url = `http://127.0.0.1:1808${major}`;
+    this.api = `${this.url}/api/v${major - 1}`;
+    this.home = execFileSync('examples/airflow/airflow.sh', ['home', `${major}`], { encoding: 'utf8' }).trim();
+  }
+
+  async authorization() {
+    if (this.major === 2) return `Basic ${btoa('admin:admin')}`;
+    this.token ??= await fetch(`${this.url}/auth/token`, {
+      method: 'POST',
+      headers: { 'content-type': 'application/json' },
+      body: JSON.stringify({ username: 'admin', password: 'admin' }),
+    }).then(async (reply) => ((await reply.json()) as any).access_token);
+    return `Bearer ${this.token}`;
+  }
+
+  async call(method: string, path: string, body?: unknown): Promise<any> {
+    const reply = await fetch(this.api + path, {
+      method,
+      headers: {
+        authorization: await this.authorization(),
+        accept: 'application/json',
+        'content-type': 'application/json',
+        connection: 'close',
+      },
+      body: body === undefined ? undefined : JSON.stringify(body),
+    });
+    const text = await reply.text();
+    if (reply.status === 404 && method === 'GET') return undefined;
+    if (!reply.ok) throw new Error(`${method} ${path}: ${reply.status} ${text}`);
+    return text && JSON.parse(text);
+  }
+
+  get(path: string) {
+    return this.call('GET', path);
+  }
+
+  parsed(dagId: string) {
+    return until(`${dagId} to be parsed`, () => this.get(`/dags/${dagId}/tasks`));
+  }
+
+  async trigger(dagId: string, runId: string, fields = {}) {
+    await this.parsed(dagId);
+    const date = this.major === 3 ? { logical_date: null } : {};
+    await this.call('POST', `/dags/${dagId}/dagRuns`, { dag_run_id: runId, ...date, ...fields });
+  }
+
+  finished(dagId: string, runId: string, seconds?: number) {
+    const done = async () => /success|failed/.test((await this.get(`/dags/${dagId}/dagRuns/${runId}`)).state);
+    return until(`${dagId} ${runId} to finish`, done, seconds);
+  }
+
+  async run(dagId: string, runId: string, fields = {}) {
+    await this.trigger(dagId, runId, fields);
+    await this.finished(dagId, runId);
+  }
+
+  async reparse(dagId: string) {
+    const { file_token } = await this.get(`/dags/${dagId}`);
+    await this.call('PUT', `/parseDagFile/${file_token}`).catch(() => 'a parse is already queued');
+  }
+
+  deploy(file: string, source: string) {
+    writeFileSync(join(this.home, 'dags', file), source);
+  }
+
+  /** Deploys a file of examples/dags with one edit, and returns its text. */
+  edit(file: string, from = '', to = '') {
+    const source = readFileSync(join('examples/dags', file), 'utf8').replace(from, to);
+    this.deploy(file, source);
+    return source;
+  }
+}

@@ -1,0 +1,47 @@
+import pLimit from 'p-limit';
+import { until, type LiveAirflow } from './live-airflow.js';
+
+const SIMPLE = `mapped_group sensor_poke sensor_reschedule sensor_deferred deferrable retries pool_wait one_at_a_time
+  branch trigger_rules setup_teardown green_with_failure failing groups mapped mapped_nothing`.split(/\s+/);
+
+/** Makes one run, with the id `example`, of each DAG shape in examples/dags. */
+export async function runShapes(airflow: LiveAirflow) {
+  const id = 'example';
+  const newest = async (dagId: string) => {
+    const done = async () => (await airflow.get(`/dags/${dagId}/dagRuns`)).dag_runs[0]?.state === 'success';
+    await until(`a run of ${dagId}`, done);
+  };
+  const scenes = [
+    async () => {
+      await airflow.trigger('downstream', id, { logical_date: '2025-01-01T01:00:00Z' });
+      await airflow.run('upstream', 'another_id', { logical_date: '2025-01-01T00:00:00Z' });
+      await airflow.finished('downstream', id);
+    },
+    async () => {
+      await airflow.run('rewired', id);
+      airflow.edit('rewired.py', 'REWIRED = False', 'REWIRED = True');
+      await until('the new shape', async () => {
+        await airflow.reparse('rewired');
+        return (await airflow.get('/dags/rewired/tasks')).tasks.length === 4;
+      });
+    },
+    async () => {
+      await airflow.run('cleared', id);
+      const clear = { dry_run: false, dag_run_id: id, task_ids: ['load', 'end'], only_failed: false };
+      await airflow.call('POST', '/dags/cleared/clearTaskInstances', { ...clear, reset_dag_runs: true });
+      await airflow.finished('cleared', id);
+    },
+    async () => {
+      await airflow.trigger('neighbour', id);
+      const hog = `/dags/neighbour/dagRuns/${id}/taskInstances/hog`;
+      await until('the pool to be taken', async () => (await airflow.get(hog)).start_date);
+      await airflow.run('tenant', id);
+    },
+    () => airflow.run('parent', id).then(() => newest('detached')),
+    () => airflow.run('producer', id).then(() => newest('consumer')),
+    () => airflow.run('nightly_orders', 'too_early', { logical_date: '2020-01-01T00:00:00Z' }),
+    ...(airflow.major === 2 ? [() => airflow.run('with_subdag', id)] : []),
+    ...SIMPLE.map((dagId) => () => airflow.run(dagId, id)),
+  ];
+  await pLimit(4).map(scenes, (scene) => scene());
+}
