@@ -16,7 +16,7 @@ def run_is_old_enough(dag_run):
 
 
 class Defers:
-    def execute(self, context):
+    def execute(self, context, **_):
         self.defer(trigger=TimeDeltaTrigger(timedelta(seconds=12)), method_name="resume")
 
     def resume(self, context, event=None):

@@ -25,6 +25,7 @@ export interface TaskInstance extends InstanceId, Try {
   priorityWeight: number;
   operator: string;
   earlierTries: Try[];
+  url: string;
 }
 
 export type TaskKind = 'task' | 'sensor' | 'external-sensor' | 'trigger' | 'subdag';
@@ -55,6 +56,22 @@ export interface DagRun {
   url: string;
 }
 
+export interface Dag {
+  dagId: string;
+  isPaused: boolean;
+  /** Its file is gone or no longer defines it. */
+  isStale: boolean;
+  hasImportErrors: boolean;
+  /** The file's path on the server, relative to its bundle where Airflow tells that. */
+  file: string;
+  fileToken: string;
+  tags: string[];
+  bundleVersion: string | null;
+  parsedMs: number | null;
+  parseSeconds: number | null;
+  maxActiveTasks: number | null;
+}
+
 /** A limit that is absent or null is no limit. */
 export interface Limits {
   maxActiveTasks: number | null;
@@ -67,6 +84,8 @@ export interface RunRecord {
   tasks: Task[];
   instances: TaskInstance[];
   limits: Limits;
+  /** Instances that Airflow counted and never sent. */
+  missingRows: number;
   warnings: string[];
 }
 

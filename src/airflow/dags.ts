@@ -1,0 +1,74 @@
+import { z } from 'zod';
+import type { Dag } from '../model/run.js';
+import { readWhole } from './paging.js';
+import { tolerate } from './replies.js';
+import { dagSchema } from './schemas.js';
+import type { Session } from './session.js';
+
+const dag = dagSchema.transform(
+  (row): Dag => ({
+    dagId: row.dag_id,
+    isPaused: row.is_paused === true,
+    isStale: row.is_stale === true || row.is_active === false,
+    hasImportErrors: row.has_import_errors === true,
+    file: row.relative_fileloc ?? row.fileloc ?? '',
+    fileToken: row.file_token ?? '',
+    tags: row.tags?.map((tag) => tag.name) ?? [],
+    bundleVersion: row.bundle_version,
+    parsedMs: row.last_parsed_time,
+    parseSeconds: row.last_parse_duration,
+    maxActiveTasks: row.max_active_tasks,
+  }),
+);
+
+export function findDag(session: Session, dagId: string): Promise<Dag | undefined> {
+  return session.get(dag, session.path('dags', dagId)).catch(tolerate(404));
+}
+
+/** The DAGs that exist today, and those that an import error has made stale. */
+export async function listDags(session: Session): Promise<Dag[]> {
+  const query = { order_by: 'dag_id', [session.major === 2 ? 'only_active' : 'exclude_stale']: false };
+  const dags = await readWhole(session, session.path('dags'), query, { key: 'dags', row: dag, idOf: (row) => row.dagId });
+  return dags.filter((row) => !row.isStale || row.hasImportErrors);
+}
+
+export function setPaused(session: Session, dagId: string, paused: boolean): Promise<void> {
+  return session.write('PATCH', session.path('dags', dagId), { is_paused: paused }, { update_mask: 'is_paused' });
+}
+
+/** Does nothing where Airflow is too old, the user may not ask, or a parse is already queued. */
+export async function askToParse(session: Session, { fileToken }: Dag): Promise<void> {
+  await session.write('PUT', session.path('parseDagFile', fileToken)).catch(tolerate(403, 404, 405, 409));
+}
+
+export async function readSource(session: Session, { dagId, fileToken }: Dag): Promise<string | undefined> {
+  const path = session.path('dagSources', session.major === 2 ? fileToken : dagId);
+  const reply = await session.get(z.object({ content: z.string().nullable() }), path).catch(tolerate(403, 404));
+  return reply?.content ?? undefined;
+}
+
+export interface ImportError {
+  file: string;
+  atMs: number;
+  error: string;
+}
+
+export async function listImportErrors(session: Session): Promise<ImportError[]> {
+  const row = z.object({ filename: z.string(), stack_trace: z.string(), timestamp: z.string() });
+  const listing = { key: 'import_errors', row, idOf: JSON.stringify };
+  const rows = await readWhole(session, session.path('importErrors'), {}, listing).catch(tolerate(403));
+  return (rows ?? []).map(({ filename, stack_trace, timestamp }) => ({
+    file: filename,
+    atMs: Date.parse(timestamp),
+    error: session.secrets.redact(stack_trace).trim(),
+  }));
+}
+
+/** Undefined if the user may not read pools. */
+export async function readPoolSlots(session: Session): Promise<Map<string, number> | undefined> {
+  const row = z.object({ name: z.string(), slots: z.number() });
+  const listing = { key: 'pools', row, idOf: (pool: z.infer<typeof row>) => pool.name };
+  const pools = await readWhole(session, session.path('pools'), {}, listing).catch(tolerate(403));
+  // A size of -1 means no limit.
+  return pools && new Map(pools.filter((pool) => pool.slots >= 0).map((pool) => [pool.name, pool.slots]));
+}

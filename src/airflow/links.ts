@@ -1,0 +1,100 @@
+import { z } from 'zod';
+import type { DagRun, InstanceId, TaskInstance } from '../model/run.js';
+import { maxBy } from '../model/statistics.js';
+import { instancePath, mapSegment, searchInstances } from './instances.js';
+import { readLog } from './logs.js';
+import { tolerate } from './replies.js';
+import { findRun, listRuns } from './runs.js';
+import { date, maybe } from './schemas.js';
+import type { Session } from './session.js';
+
+const text = maybe(z.string()).catch(null);
+const fieldsSchema = z.object({
+  external_dag_id: text,
+  external_task_id: text,
+  external_task_ids: maybe(z.array(z.string())).catch(null),
+  external_task_group_id: text,
+  trigger_dag_id: text,
+});
+
+/** How long before a run was made its parent's task may have started. */
+const PARENT_WINDOW_MS = 10 * 60_000;
+const MOST_PARENTS_ASKED = 20;
+
+/** Lists leave these empty, and Airflow keeps them only for a task's newest instances. */
+async function renderedFields(session: Session, instance: InstanceId): Promise<Partial<z.infer<typeof fieldsSchema>>> {
+  const schema = z.object({ rendered_fields: maybe(fieldsSchema) });
+  return (await session.get(schema, instancePath(session, instance, ...mapSegment(instance)))).rendered_fields ?? {};
+}
+
+export interface Sensed {
+  runs: DagRun[];
+  /** Empty, with no group, when the sensor waited for the whole DAG. */
+  taskIds: string[];
+  groupId: string | null;
+  /** The log did not name a date, so the run is the last that began before the sensor ended. */
+  guessed: boolean;
+}
+
+/** What an ExternalTaskSensor waited for. Only its log names the logical dates. */
+export async function findSensed(session: Session, sensor: TaskInstance): Promise<Sensed | undefined> {
+  const fields = await renderedFields(session, sensor);
+  const dagId = fields.external_dag_id;
+  if (!dagId) return undefined;
+  const poke = (await readLog(session, sensor)).findLast((line) => /Poking for .* on \d/.test(line));
+  const dates = poke?.slice(poke.lastIndexOf(' on ')).match(/\d{4}-\d\d-\d\dT[\d:.]+(Z|[+-]\d\d:\d\d)/g) ?? [];
+
+  let runs: DagRun[];
+  if (dates.length > 0) {
+    const wanted = new Set(dates.map(Date.parse));
+    // Airflow's dates have microseconds and ours do not, so the range reaches one millisecond further.
+    const listed = await listRuns(session, dagId, { logicalMs: [Math.min(...wanted), Math.max(...wanted) + 1] });
+    runs = listed.filter((run) => wanted.has(run.logicalMs ?? NaN));
+  } else {
+    const began = (await listRuns(session, dagId, {})).filter((run) => (run.startMs ?? Infinity) <= (sensor.endMs ?? 0));
+    runs = [maxBy(began, (run) => run.startMs!) ?? []].flat();
+  }
+  const taskIds = fields.external_task_ids ?? (fields.external_task_id ? [fields.external_task_id] : []);
+  return { runs, taskIds, groupId: fields.external_task_group_id ?? null, guessed: dates.length === 0 };
+}
+
+async function childOf(session: Session, operator: TaskInstance): Promise<{ dagId: string; runId: string } | undefined> {
+  const query = { map_index: operator.mapIndex < 0 ? undefined : operator.mapIndex };
+  const xcom = await session
+    .get(z.object({ value: text }), instancePath(session, operator, 'xcomEntries', 'trigger_run_id'), query)
+    .catch(tolerate(403, 404));
+  const dagId = xcom?.value && (await renderedFields(session, operator)).trigger_dag_id;
+  // Airflow 3.0 sends the value as JSON text.
+  return dagId ? { dagId, runId: xcom.value!.replace(/^"(.*)"$/, '$1') } : undefined;
+}
+
+/** The run that a TriggerDagRunOperator started. */
+export async function findChild(session: Session, operator: TaskInstance): Promise<DagRun | undefined> {
+  const child = await childOf(session, operator);
+  return child && findRun(session, child.dagId, child.runId);
+}
+
+/** The task that started a run: null if none did, undefined if one did and cannot be found. */
+export async function findOrigin(session: Session, run: DagRun): Promise<InstanceId | null | undefined> {
+  if (/^(asset|dataset)_triggered$/.test(run.runType)) return findProducer(session, run);
+  // Airflow 2 calls an operator's run manual too.
+  if (run.runType !== (session.major === 2 ? 'manual' : 'operator_triggered')) return null;
+  const madeMs = run.queuedMs ?? run.startMs ?? 0;
+  const nearby = await searchInstances(session, { startedFromMs: madeMs - PARENT_WINDOW_MS, startedByMs: madeMs + 2000 });
+  const operators = nearby.filter(({ operator, dagId, runId }) => /trigger/i.test(operator) && (dagId !== run.dagId || runId !== run.runId));
+  for (const operator of operators.sort((a, b) => b.startMs! - a.startMs!).slice(0, MOST_PARENTS_ASKED)) {
+    const child = await childOf(session, operator);
+    if (child?.dagId === run.dagId && child.runId === run.runId) return operator;
+  }
+  return session.major === 2 ? null : undefined;
+}
+
+async function findProducer(session: Session, run: DagRun): Promise<InstanceId | null | undefined> {
+  const [resource, key] = session.major === 2 ? ['upstreamDatasetEvents', 'dataset_events'] : ['upstreamAssetEvents', 'asset_events'];
+  const event = z.object({ source_dag_id: text, source_run_id: text, source_task_id: text, source_map_index: maybe(z.number()), timestamp: date });
+  const reply = await session.get(z.object({ [key]: z.array(event) }), session.path('dags', run.dagId, 'dagRuns', run.runId, resource));
+  const newest = maxBy(reply[key]!, ({ timestamp }) => timestamp ?? 0);
+  if (!newest) return undefined;
+  const { source_dag_id: dagId, source_run_id: runId, source_task_id: taskId, source_map_index: mapIndex } = newest;
+  return dagId && runId && taskId ? { dagId, runId, taskId, mapIndex: mapIndex ?? -1 } : null;
+}

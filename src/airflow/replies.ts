@@ -1,0 +1,54 @@
+import { z } from 'zod';
+import { LongpoleError, StatusError } from '../model/errors.js';
+import type { Secrets } from '../model/secrets.js';
+import type { Reply } from './http.js';
+
+const LOGIN_PROXY = 'Check airflow-url. If a login proxy guards Airflow, set headers or token.';
+const detailSchema = z.object({
+  // A validation error also echoes its input, which may be secret: only `msg` is read.
+  detail: z.union([z.string(), z.array(z.object({ msg: z.string() })).transform((list) => list.map(({ msg }) => msg).join('; '))]),
+});
+
+export function isRedirect({ status }: Reply): boolean {
+  return status >= 300 && status < 400;
+}
+
+export function isWebPage({ status, text }: Reply): boolean {
+  return status === 200 && /^\s*</.test(text);
+}
+
+function jsonOf({ text }: Reply): unknown {
+  try {
+    return JSON.parse(text || 'null');
+  } catch {
+    return undefined;
+  }
+}
+
+/** The reply's JSON, held to a schema, or an error that says what came instead. `what` is the request. */
+export function readReply<T>(reply: Reply, schema: z.ZodType<T>, what: string, secrets: Secrets): T {
+  if (isRedirect(reply)) {
+    const location = reply.header('location');
+    const target = secrets.redact(location.replace(/[?#].*/s, '').replace(/\/\/[^/]*@/, '//').slice(0, 200));
+    throw new LongpoleError(`${what} was redirected to ${target}, which may be a login page. ${LOGIN_PROXY}`);
+  }
+  if (isWebPage(reply)) throw new LongpoleError(`${what} returned a login page or other HTML, not JSON. ${LOGIN_PROXY}`);
+  const json = jsonOf(reply);
+  if (reply.status >= 400) {
+    const detail = secrets.redact(detailSchema.safeParse(json).data?.detail ?? '').split('\n')[0]!.slice(0, 300);
+    const cure = reply.status === 403 ? ' Give the user the permission, or check the token.' : '';
+    throw new StatusError(`Airflow answered ${reply.status} to ${what}${detail && `: ${detail.replace(/\.$/, '')}`}.${cure}`, reply.status);
+  }
+  const { data, error } = schema.safeParse(json);
+  if (!error) return data;
+  const problem = json === undefined ? 'it is not JSON' : `${error.issues[0]!.path.join('.')}: ${error.issues[0]!.message}`;
+  throw new LongpoleError(`The reply to ${what} is not what Airflow sends (${problem}). Check that airflow-url points at Airflow.`);
+}
+
+/** For `.catch`: turns the given statuses into undefined. */
+export function tolerate(...statuses: number[]): (error: unknown) => undefined {
+  return (error) => {
+    if (error instanceof StatusError && statuses.includes(error.status)) return undefined;
+    throw error;
+  };
+}

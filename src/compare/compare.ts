@@ -1,0 +1,122 @@
+import { DELAY_KINDS, idle, type Profile } from '../model/profile.js';
+import { median, toMillisecond } from '../model/statistics.js';
+import { duration, plural, someOf } from '../model/wording.js';
+import { replay, type ReplayOptions } from '../trace/replay.js';
+import { explain } from './causes.js';
+import { differences } from './differences.js';
+import { confNotice, driftOf, parseTimeNotice } from './notices.js';
+import { referenceOf, type Reference } from './reference.js';
+import { withCurrentNames } from './renames.js';
+import { repeatedDelays, withDelay } from './repeats.js';
+import type { Change, Comparison, Rules } from './result.js';
+import { levelOf, noiseBound } from './series.js';
+
+/** Older runs count only toward drift. */
+const RECENT_RUNS = 20;
+const TOTAL_SIGMAS = 2.75;
+const CLOCK_SIGMAS = 2.5;
+
+/** Judges one or more runs of the same code against a history, oldest first. docs/method.md explains how. */
+export function compare(allRuns: readonly Profile[], stored: readonly Profile[], rules: Rules): Comparison {
+  const runs = allRuns.map((run) => withoutIgnored(run, rules));
+  const history = withCurrentNames(stored.map((run) => withoutIgnored(run, rules)), runs[0]!);
+  const recent = history.slice(-RECENT_RUNS);
+  const hopSeconds = median((recent.length > 0 ? recent : runs).map((run) => run.hopSeconds));
+  const options = { hopSeconds, endTaskId: rules.endTaskId };
+
+  const repeats = recent.length > 0 ? repeatedDelays(runs, recent) : new Map<string, never>();
+  const plans = runs.map((run) => ({ ...run, tasks: run.tasks.map((task) => withDelay(task, repeats.get(task.id))) }));
+  const totals = plans.map((plan) => replay(plan, options).seconds);
+  const judged = speakerOf(totals, recent.length > 0 ? replay(recent.at(-1)!, options).seconds : 0);
+  const adjustedSeconds = toMillisecond(totals[judged]!);
+  const overBudget = adjustedSeconds > (rules.budgetSeconds ?? Infinity);
+  if (recent.length === 0) {
+    return { verdict: overBudget ? 'regression' : 'no-baseline', judged, adjustedSeconds, overBudget, warnings: [] };
+  }
+
+  const run = runs[judged]!;
+  const reference = referenceOf(recent, run);
+  const level = levelOf(reference.samples.map((sample) => replay(sample, options).seconds), adjustedSeconds);
+  const baselineSeconds = toMillisecond(level.seconds);
+  const seconds = toMillisecond(adjustedSeconds - baselineSeconds);
+  const list = differences(reference, run, repeats, runs.length);
+  const { causes, certainSeconds, absorbed } = explain(reference.plan, plans[judged]!, list, seconds, options);
+
+  const limitOf = (base: number): number => Math.max((base * rules.thresholdPercent) / 100, rules.minChangeSeconds);
+  const limit = limitOf(baselineSeconds);
+  const noise = noiseBound(level, TOTAL_SIGMAS, runs.length);
+  // A task's own history is sharper evidence than the total's, which carries every other task's noise.
+  const real = Math.abs(seconds) > limit && (Math.abs(seconds) > noise || Math.sign(seconds) * certainSeconds > limit);
+
+  const historySeconds = history.map((other) => replay(other, options).seconds);
+  const idleSeconds = Math.min(...runs.map((other, index) => other.wallSeconds - totals[index]!));
+  const usualIdle = levelOf(recent.map((other, index) => Math.max(0, other.wallSeconds - historySeconds.at(index - recent.length)!)), idleSeconds);
+  const extraIdle = idleSeconds - usualIdle.seconds;
+  const heldUp = extraIdle > noiseBound(usualIdle, CLOCK_SIGMAS, 1) && Math.min(extraIdle, extraIdle + seconds) > limitOf(baselineSeconds + usualIdle.seconds);
+
+  const change: Change = {
+    seconds,
+    percent: baselineSeconds > 0 ? (100 * seconds) / baselineSeconds : null,
+    baselineSeconds,
+    spreadSeconds: level.spread,
+    detectableSeconds: Math.max(limit, noise),
+    causes,
+    absorbed: absorbed.filter((cause) => cause.to! - cause.from! > rules.minChangeSeconds / 2),
+    extraDelaySeconds: extraDelays(run, recent),
+    wallChangeSeconds: run.wallSeconds - baselineSeconds - usualIdle.seconds,
+    baselinePath: pathOf(reference, options),
+    historySeconds,
+    driftSeconds: driftOf(historySeconds, limitOf),
+  };
+  let verdict: Comparison['verdict'] = real && seconds < 0 ? 'improvement' : 'unchanged';
+  if (heldUp) verdict = 'inconclusive';
+  if (overBudget || (real && seconds > 0)) verdict = 'regression';
+  const warnings = [...confNotice(run, recent), ...parseTimeNotice(run, recent), ...historyNotices(reference, change, recent, rules)];
+  return { verdict, judged, adjustedSeconds, overBudget, change, warnings };
+}
+
+function withoutIgnored(run: Profile, { ignores }: Rules): Profile {
+  if (!ignores) return run;
+  return { ...run, tasks: run.tasks.map((task) => (ignores(task.id) ? { ...idle(task), sensorSeconds: 0, retrySeconds: 0 } : task)) };
+}
+
+/** The median run. Of two middle runs the one nearer the baseline speaks, so both must agree on a change. */
+function speakerOf(totals: readonly number[], baselineSeconds: number): number {
+  const order = [...totals.keys()].sort((a, b) => totals[a]! - totals[b]!);
+  const [lower, upper] = [order[Math.floor((order.length - 1) / 2)]!, order[Math.floor(order.length / 2)]!];
+  return totals[upper]! < baselineSeconds ? upper : lower;
+}
+
+function extraDelays(run: Profile, history: readonly Profile[]): Change['extraDelaySeconds'] {
+  const extra = { ...run.delaySeconds };
+  for (const kind of DELAY_KINDS) extra[kind] -= median(history.map((other) => other.delaySeconds[kind]));
+  return extra;
+}
+
+function pathOf({ plan, levels }: Reference, options: ReplayOptions): Change['baselinePath'] {
+  const slack = replay(plan, options).slackByTask();
+  const critical = plan.tasks.filter((task) => (slack.get(task.id) ?? Infinity) < 1e-6);
+  return critical.map(({ id }) => ({ taskId: id, seconds: levels.get(id)!.seconds }));
+}
+
+function historyNotices({ levels, plan }: Reference, change: Change, history: readonly Profile[], rules: Rules): string[] {
+  const notices: string[] = [];
+  if (history.length < 5) {
+    const least = duration(change.detectableSeconds);
+    notices.push(`With only ${plural(history.length, 'baseline run')}, a change of less than ${least} may go unseen.`);
+  }
+  if (change.driftSeconds !== null) {
+    const runs = plural(change.historySeconds.length, 'run');
+    notices.push(`Drift: the base branch has crept ${duration(change.driftSeconds)} slower over its last ${runs}, in small steps.`);
+  }
+  const merged = [...levels].filter(
+    ([, { followsNewest, expected, seconds }]) => followsNewest && seconds - expected.at(-2)! > rules.minChangeSeconds,
+  );
+  if (merged.length > 0) {
+    notices.push(`The newest baseline run was slow in ${someOf(merged.map(([id]) => id))} too, so that is taken as already merged.`);
+  }
+  if (rules.endTaskId !== undefined && !plan.tasks.some((task) => task.id === rules.endTaskId)) {
+    notices.push(`The baseline has no task ${rules.endTaskId}, so its whole run stands in for the time to that task.`);
+  }
+  return notices;
+}
