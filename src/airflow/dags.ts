@@ -5,21 +5,19 @@ import { tolerate } from './replies.js';
 import { dagSchema } from './schemas.js';
 import type { Session } from './session.js';
 
-const dag = dagSchema.transform(
-  (row): Dag => ({
-    dagId: row.dag_id,
-    isPaused: row.is_paused === true,
-    isStale: row.is_stale === true || row.is_active === false,
-    hasImportErrors: row.has_import_errors === true,
-    file: row.relative_fileloc ?? row.fileloc ?? '',
-    fileToken: row.file_token ?? '',
-    tags: row.tags?.map((tag) => tag.name) ?? [],
-    bundleVersion: row.bundle_version,
-    parsedMs: row.last_parsed_time,
-    parseSeconds: row.last_parse_duration,
-    maxActiveTasks: row.max_active_tasks,
-  }),
-);
+const dag = dagSchema.transform((row): Dag => ({
+  dagId: row.dag_id,
+  isPaused: row.is_paused === true,
+  isStale: row.is_stale === true || row.is_active === false,
+  hasImportErrors: row.has_import_errors === true,
+  file: row.relative_fileloc ?? row.fileloc ?? '',
+  fileToken: row.file_token ?? '',
+  tags: row.tags?.map((tag) => tag.name) ?? [],
+  bundleVersion: row.bundle_version,
+  parsedMs: row.last_parsed_time,
+  parseSeconds: row.last_parse_duration,
+  maxActiveTasks: row.max_active_tasks,
+}));
 
 export function findDag(session: Session, dagId: string): Promise<Dag | undefined> {
   return session.get(dag, session.path('dags', dagId)).catch(tolerate(404));
@@ -28,7 +26,11 @@ export function findDag(session: Session, dagId: string): Promise<Dag | undefine
 /** The DAGs that exist today, and those that an import error has made stale. */
 export async function listDags(session: Session): Promise<Dag[]> {
   const query = { order_by: 'dag_id', [session.major === 2 ? 'only_active' : 'exclude_stale']: false };
-  const dags = await readWhole(session, session.path('dags'), query, { key: 'dags', row: dag, idOf: (row) => row.dagId });
+  const dags = await readWhole(session, session.path('dags'), query, {
+    key: 'dags',
+    row: dag,
+    idOf: (row) => row.dagId,
+  });
   return dags.filter((row) => !row.isStale || row.hasImportErrors);
 }
 

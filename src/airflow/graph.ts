@@ -19,17 +19,23 @@ function kindOf(names: string, fields: readonly string[] = [], colour?: string |
 /** The newest version's graph. */
 export async function readTasks(session: Session, dagId: string): Promise<Task[]> {
   const { tasks } = await session.get(z.object({ tasks: z.array(taskSchema) }), session.path('dags', dagId, 'tasks'));
-  return tasks.map((task) => {
-    // A DAG file's own name is in the module path of the classes that it defines.
-    const module = task.class_ref?.module_path?.replace(/^unusual_prefix.*/, '');
-    return {
-      taskId: task.task_id,
-      downstream: (task.downstream_task_ids ?? []).sort(),
-      triggerRule: task.trigger_rule ?? 'all_success',
-      kind: kindOf(`${task.class_ref?.class_name} ${task.operator_name} ${module}`, task.template_fields ?? [], task.ui_color),
-      isMapped: task.is_mapped === true,
-    };
-  }).sort((a, b) => (a.taskId < b.taskId ? -1 : 1));
+  return tasks
+    .map((task) => {
+      // A DAG file's own name is in the module path of the classes that it defines.
+      const module = task.class_ref?.module_path?.replace(/^unusual_prefix.*/, '');
+      return {
+        taskId: task.task_id,
+        downstream: (task.downstream_task_ids ?? []).sort(),
+        triggerRule: task.trigger_rule ?? 'all_success',
+        kind: kindOf(
+          `${task.class_ref?.class_name} ${task.operator_name} ${module}`,
+          task.template_fields ?? [],
+          task.ui_color,
+        ),
+        isMapped: task.is_mapped === true,
+      };
+    })
+    .sort((a, b) => (a.taskId < b.taskId ? -1 : 1));
 }
 
 export async function readNewestVersion(session: Session, dagId: string): Promise<number | undefined> {
@@ -64,7 +70,12 @@ const structureSchema = z.object({
  * An older version's graph, from the private API behind Airflow 3's own UI, or undefined if that
  * fails. It lacks trigger rules, which are taken from `newest`.
  */
-export async function readOldTasks(session: Session, dagId: string, version: number, newest: Task[]): Promise<Task[] | undefined> {
+export async function readOldTasks(
+  session: Session,
+  dagId: string,
+  version: number,
+  newest: Task[],
+): Promise<Task[] | undefined> {
   const structure = await session
     .get(structureSchema, '/ui/structure/structure_data', { dag_id: dagId, version_number: version })
     .catch((error: unknown) => (error instanceof LongpoleError ? undefined : Promise.reject(error as Error)));
@@ -85,7 +96,12 @@ export async function readOldTasks(session: Session, dagId: string, version: num
   return nodes
     .filter((node) => node.type === 'task')
     .map(({ id, operator, is_mapped }) => ({
-      ...(known.get(id) ?? { taskId: id, triggerRule: 'all_success', kind: kindOf(operator ?? ''), isMapped: is_mapped === true }),
+      ...(known.get(id) ?? {
+        taskId: id,
+        triggerRule: 'all_success',
+        kind: kindOf(operator ?? ''),
+        isMapped: is_mapped === true,
+      }),
       downstream: downstreamOf(id),
     }))
     .sort((a, b) => (a.taskId < b.taskId ? -1 : 1));

@@ -9,6 +9,7 @@ import { CAPS, MEBIBYTE } from '../model/caps.js';
 import { LongpoleError } from '../model/errors.js';
 import type { Log } from '../model/log.js';
 import { duration } from '../model/wording.js';
+import { playBack, type Recording } from './recording.js';
 
 export interface HttpOptions {
   baseUrl: string;
@@ -16,6 +17,7 @@ export interface HttpOptions {
   caCertificate?: string;
   timeoutSeconds: number;
   log: Log;
+  recording?: Recording;
 }
 
 export interface Request {
@@ -62,6 +64,7 @@ export class Http {
       headers: { accept: 'application/json', 'user-agent': 'longpole', ...options.headers },
       httpAgent: new HttpAgent({ keepAlive: true }),
       httpsAgent: new HttpsAgent({ keepAlive: true, ca }),
+      adapter: options.recording ? playBack(options.recording) : 'http',
       maxRedirects: 0,
       maxContentLength: CAPS.replyBytes,
       paramsSerializer: { indexes: null },
@@ -104,10 +107,15 @@ export class Http {
       const after = header('retry-after');
       const seconds = Number(after) || (Date.parse(after) - Date.now()) / 1000 || 0;
       if (seconds > LONGEST_RETRY_AFTER_SECONDS) {
-        throw new LongpoleError(`Airflow answered ${status} and asked to be left alone for ${duration(seconds)}. Try again then.`);
+        throw new LongpoleError(
+          `Airflow answered ${status} and asked to be left alone for ${duration(seconds)}. Try again then.`,
+        );
       }
       this.notBeforeMs = Math.max(this.notBeforeMs, Date.now() + seconds * 1000);
-      throw new TransientError(`Airflow keeps answering ${status} to ${method} ${path}. Check its web server's log.`, status === 504);
+      throw new TransientError(
+        `Airflow keeps answering ${status} to ${method} ${path}. Check its web server's log.`,
+        status === 504,
+      );
     });
   }
 
@@ -120,10 +128,14 @@ export class Http {
       return new TransientError(message, true);
     }
     if (isAxiosError(error) && error.message.includes('maxContentLength')) {
-      return new LongpoleError(`The reply to ${what} is over the limit of ${CAPS.replyBytes / MEBIBYTE} MiB. Check that airflow-url points at Airflow.`);
+      return new LongpoleError(
+        `The reply to ${what} is over the limit of ${CAPS.replyBytes / MEBIBYTE} MiB. Check that airflow-url points at Airflow.`,
+      );
     }
     if (BAD_CERTIFICATE.test(code)) {
-      return new LongpoleError(`The certificate of ${baseUrl} is not trusted (${code}). For a private CA, set ca-cert.`);
+      return new LongpoleError(
+        `The certificate of ${baseUrl} is not trusted (${code}). For a private CA, set ca-cert.`,
+      );
     }
     const message = `Cannot reach Airflow at ${baseUrl} (${code}). Check airflow-url, and that this machine can reach it.`;
     // A server that has answered before is restarting. One that never has is a wrong address.

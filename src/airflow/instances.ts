@@ -27,12 +27,22 @@ function batch(session: Session, filter: Record<string, unknown>): Listing<Row> 
   return {
     ...rows,
     pageSize: BATCH_SIZE,
-    request: (offset, limit) => ({ method: 'POST', path, body: { ...filter, ...order, page_offset: offset, page_limit: limit } }),
+    request: (offset, limit) => ({
+      method: 'POST',
+      path,
+      body: { ...filter, ...order, page_offset: offset, page_limit: limit },
+    }),
   };
 }
 
 function toTry(row: z.infer<typeof trySchema>): Try {
-  return { state: row.state, startMs: row.start_date, endMs: row.end_date, tryNumber: row.try_number, maxTries: row.max_tries };
+  return {
+    state: row.state,
+    startMs: row.start_date,
+    endMs: row.end_date,
+    tryNumber: row.try_number,
+    maxTries: row.max_tries,
+  };
 }
 
 function toInstance(session: Session, row: Row): TaskInstance {
@@ -50,11 +60,19 @@ function toInstance(session: Session, row: Row): TaskInstance {
 }
 
 /** `taskIds` is called only if the list loses rows, to ask for those tasks by name. */
-export async function readInstances(session: Session, run: DagRun, taskIds: () => Promise<string[]>): Promise<Rows<TaskInstance>> {
+export async function readInstances(
+  session: Session,
+  run: DagRun,
+  taskIds: () => Promise<string[]>,
+): Promise<Rows<TaskInstance>> {
   const filter = { dag_ids: [run.dagId], dag_run_ids: [run.runId] };
   const path = session.path('dags', run.dagId, 'dagRuns', run.runId, 'taskInstances');
   const order = session.major === 2 ? {} : { order_by: 'id' };
-  const paged = (offset: number, limit: number): Request => ({ method: 'GET', path, query: { ...order, offset, limit } });
+  const paged = (offset: number, limit: number): Request => ({
+    method: 'GET',
+    path,
+    query: { ...order, offset, limit },
+  });
   // A user who may read only some DAGs may be refused the batch endpoint.
   const batched = await readAll(session, batch(session, filter)).catch(tolerate(403, 404, 405));
   const first = batched ?? (await readAll(session, { ...rows, request: paged }));
@@ -65,7 +83,10 @@ export async function readInstances(session: Session, run: DagRun, taskIds: () =
     const whole = new Set(first.rows.filter((row) => row.map_index < 0).map((row) => row.task_id));
     const doubtful = (await taskIds()).filter((id) => !whole.has(id));
     for (let start = 0; start < doubtful.length && found.size < total; start += IDS_IN_A_FILTER) {
-      const more = await readAll(session, batch(session, { ...filter, task_ids: doubtful.slice(start, start + IDS_IN_A_FILTER) }));
+      const more = await readAll(
+        session,
+        batch(session, { ...filter, task_ids: doubtful.slice(start, start + IDS_IN_A_FILTER) }),
+      );
       for (const row of more.rows) found.set(rows.idOf(row), row);
     }
   }
@@ -74,7 +95,11 @@ export async function readInstances(session: Session, run: DagRun, taskIds: () =
   return { rows: instances, missing: Math.max(0, total - found.size) };
 }
 
-export function instancePath(session: Session, { dagId, runId, taskId }: InstanceId, ...rest: (string | number)[]): string {
+export function instancePath(
+  session: Session,
+  { dagId, runId, taskId }: InstanceId,
+  ...rest: (string | number)[]
+): string {
   return session.path('dags', dagId, 'dagRuns', runId, 'taskInstances', taskId, ...rest);
 }
 
@@ -114,4 +139,11 @@ export async function searchInstances(session: Session, search: Search): Promise
   });
   const result = await readAll(session, { ...listing, firstRows: MOST_NEIGHBOURS }).catch(tolerate(403, 404, 405));
   return result?.rows.map((row) => toInstance(session, row)) ?? [];
+}
+
+/** The ids on the first page of running instances, which is enough to show progress. */
+export async function readRunningTasks(session: Session, { dagId, runId }: DagRun): Promise<string[]> {
+  const path = session.path('dags', dagId, 'dagRuns', runId, 'taskInstances');
+  const reply = await session.get(z.object({ task_instances: z.array(instanceSchema) }), path, { state: 'running' });
+  return [...new Set(reply.task_instances.map((row) => row.task_id))];
 }

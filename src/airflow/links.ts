@@ -51,14 +51,19 @@ export async function findSensed(session: Session, sensor: TaskInstance): Promis
     const listed = await listRuns(session, dagId, { logicalMs: [Math.min(...wanted), Math.max(...wanted) + 1] });
     runs = listed.filter((run) => wanted.has(run.logicalMs ?? NaN));
   } else {
-    const began = (await listRuns(session, dagId, {})).filter((run) => (run.startMs ?? Infinity) <= (sensor.endMs ?? 0));
+    const began = (await listRuns(session, dagId, {})).filter(
+      (run) => (run.startMs ?? Infinity) <= (sensor.endMs ?? 0),
+    );
     runs = [maxBy(began, (run) => run.startMs!) ?? []].flat();
   }
   const taskIds = fields.external_task_ids ?? (fields.external_task_id ? [fields.external_task_id] : []);
   return { runs, taskIds, groupId: fields.external_task_group_id ?? null, guessed: dates.length === 0 };
 }
 
-async function childOf(session: Session, operator: TaskInstance): Promise<{ dagId: string; runId: string } | undefined> {
+async function childOf(
+  session: Session,
+  operator: TaskInstance,
+): Promise<{ dagId: string; runId: string } | undefined> {
   const query = { map_index: operator.mapIndex < 0 ? undefined : operator.mapIndex };
   const xcom = await session
     .get(z.object({ value: text }), instancePath(session, operator, 'xcomEntries', 'trigger_run_id'), query)
@@ -80,8 +85,13 @@ export async function findOrigin(session: Session, run: DagRun): Promise<Instanc
   // Airflow 2 calls an operator's run manual too.
   if (run.runType !== (session.major === 2 ? 'manual' : 'operator_triggered')) return null;
   const madeMs = run.queuedMs ?? run.startMs ?? 0;
-  const nearby = await searchInstances(session, { startedFromMs: madeMs - PARENT_WINDOW_MS, startedByMs: madeMs + 2000 });
-  const operators = nearby.filter(({ operator, dagId, runId }) => /trigger/i.test(operator) && (dagId !== run.dagId || runId !== run.runId));
+  const nearby = await searchInstances(session, {
+    startedFromMs: madeMs - PARENT_WINDOW_MS,
+    startedByMs: madeMs + 2000,
+  });
+  const operators = nearby.filter(
+    ({ operator, dagId, runId }) => /trigger/i.test(operator) && (dagId !== run.dagId || runId !== run.runId),
+  );
   for (const operator of operators.sort((a, b) => b.startMs! - a.startMs!).slice(0, MOST_PARENTS_ASKED)) {
     const child = await childOf(session, operator);
     if (child?.dagId === run.dagId && child.runId === run.runId) return operator;
@@ -90,9 +100,19 @@ export async function findOrigin(session: Session, run: DagRun): Promise<Instanc
 }
 
 async function findProducer(session: Session, run: DagRun): Promise<InstanceId | null | undefined> {
-  const [resource, key] = session.major === 2 ? ['upstreamDatasetEvents', 'dataset_events'] : ['upstreamAssetEvents', 'asset_events'];
-  const event = z.object({ source_dag_id: text, source_run_id: text, source_task_id: text, source_map_index: maybe(z.number()), timestamp: date });
-  const reply = await session.get(z.object({ [key]: z.array(event) }), session.path('dags', run.dagId, 'dagRuns', run.runId, resource));
+  const [resource, key] =
+    session.major === 2 ? ['upstreamDatasetEvents', 'dataset_events'] : ['upstreamAssetEvents', 'asset_events'];
+  const event = z.object({
+    source_dag_id: text,
+    source_run_id: text,
+    source_task_id: text,
+    source_map_index: maybe(z.number()),
+    timestamp: date,
+  });
+  const reply = await session.get(
+    z.object({ [key]: z.array(event) }),
+    session.path('dags', run.dagId, 'dagRuns', run.runId, resource),
+  );
   const newest = maxBy(reply[key]!, ({ timestamp }) => timestamp ?? 0);
   if (!newest) return undefined;
   const { source_dag_id: dagId, source_run_id: runId, source_task_id: taskId, source_map_index: mapIndex } = newest;

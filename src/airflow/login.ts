@@ -41,9 +41,17 @@ export class Login {
     const { username, password } = this.credentials;
     if (username === undefined || headers.authorization || headers.cookie) return headers;
     if (major === 2) {
-      return { ...headers, authorization: `Basic ${this.hide(Buffer.from(`${username}:${password}`).toString('base64'))}` };
+      return {
+        ...headers,
+        authorization: `Basic ${this.hide(Buffer.from(`${username}:${password}`).toString('base64'))}`,
+      };
     }
-    const reply = await this.http.send(() => ({ method: 'POST', path: '/auth/token', body: { username, password }, headers }));
+    const reply = await this.http.send(() => ({
+      method: 'POST',
+      path: '/auth/token',
+      body: { username, password },
+      headers,
+    }));
     if ([400, 401, 403].includes(reply.status)) throw this.refusal(3, reply.status);
     if (reply.status === 404 || reply.status === 405) {
       throw new LongpoleError('This Airflow takes no passwords: it has no /auth/token. Set token or token-command.');
@@ -69,10 +77,12 @@ export class Login {
     const { token, tokenCommand } = this.credentials;
     if (tokenCommand === undefined) return token;
     // Neither the command nor its output is shown: either may hold a secret.
-    const { stdout } = await promisify(exec)(tokenCommand, { timeout: COMMAND_TIMEOUT_MS }).catch((error: { code?: unknown }) => {
-      const why = typeof error.code === 'number' ? `exited with status ${error.code}` : 'did not finish';
-      throw new LongpoleError(`token-command ${why}. Run it by hand to see why.`);
-    });
+    const { stdout } = await promisify(exec)(tokenCommand, { timeout: COMMAND_TIMEOUT_MS }).catch(
+      (error: { code?: unknown }) => {
+        const why = typeof error.code === 'number' ? `exited with status ${error.code}` : 'did not finish';
+        throw new LongpoleError(`token-command ${why}. Run it by hand to see why.`);
+      },
+    );
     const printed = stdout.trim().replace(/^"(.*)"$/, '$1');
     if (!/^[!-~]+$/.test(printed)) throw new LongpoleError('token-command must print one token and nothing else.');
     return this.hide(printed);
@@ -92,7 +102,9 @@ export class Login {
       this.hide(cookie);
       return path.startsWith('/pluginsv2') ? { authorization: `Bearer ${cookie}` } : { cookie: `session=${cookie}` };
     }
-    throw new LongpoleError('MWAA refused the web login token. token-command must print the WebToken of `aws mwaa create-web-login-token`.');
+    throw new LongpoleError(
+      'MWAA refused the web login token. token-command must print the WebToken of `aws mwaa create-web-login-token`.',
+    );
   }
 
   private hide(value: string): string {

@@ -6,7 +6,10 @@ import type { Session } from './session.js';
 
 const entry = z.object({
   event: z.string(),
-  error_detail: z.array(z.object({ exc_type: z.string(), exc_value: z.string() })).optional().catch(undefined),
+  error_detail: z
+    .array(z.object({ exc_type: z.string(), exc_value: z.string() }))
+    .optional()
+    .catch(undefined),
 });
 const logSchema = z.object({ content: z.union([z.string(), z.array(z.union([z.string(), entry]))]) });
 
@@ -18,6 +21,8 @@ export async function readLog(session: Session, instance: TaskInstance): Promise
   // Airflow 2 sends the text as Python prints a list of tuples, with its line breaks escaped.
   if (typeof content === 'string') return content.replace(/['"]\)\]$/, '').split(/\\n|\n/);
   return content.flatMap((line) =>
-    typeof line === 'string' ? line : [line.event, ...(line.error_detail ?? []).map((error) => `${error.exc_type}: ${error.exc_value}`)],
+    typeof line === 'string'
+      ? line
+      : [line.event, ...(line.error_detail ?? []).map((error) => `${error.exc_type}: ${error.exc_value}`)],
   );
 }

@@ -41,7 +41,9 @@ export async function readAll<Row>(session: Session, listing: Listing<Row>): Pro
     });
     total = Math.min(page.total_entries as number, listing.firstRows ?? Infinity);
     if (total > CAPS.instancesInRun) {
-      throw new LongpoleError(`Airflow lists ${total} ${listing.key.replace('_', ' ')}, over Longpole's limit of ${CAPS.instancesInRun}. Split the DAG.`);
+      throw new LongpoleError(
+        `Airflow lists ${total} ${listing.key.replace('_', ' ')}, over Longpole's limit of ${CAPS.instancesInRun}. Split the DAG.`,
+      );
     }
     const rows = page[listing.key] as Row[];
     for (const row of rows) found.set(listing.idOf(row), row);
@@ -58,7 +60,10 @@ export async function readAll<Row>(session: Session, listing: Listing<Row>): Pro
     const rest = total - first;
     if (first === 0 || rest <= 0) continue;
     const share = Math.ceil(rest / first / LANES) * first - pass;
-    const starts = Array.from({ length: Math.ceil(rest / Math.max(1, share)) }, (_, lane) => first + lane * Math.max(1, share));
+    const starts = Array.from(
+      { length: Math.ceil(rest / Math.max(1, share)) },
+      (_, lane) => first + lane * Math.max(1, share),
+    );
     await Promise.all(starts.map((start, lane) => readRange(start, starts[lane + 1] ?? total)));
   }
   return { rows: [...found.values()], missing: Math.max(0, total - found.size) };
@@ -71,8 +76,13 @@ export async function readWhole<Row>(
   query: Request['query'],
   listing: Omit<Listing<Row>, 'request'>,
 ): Promise<Row[]> {
-  const request = (offset: number, limit: number): Request => ({ method: 'GET', path, query: { ...query, offset, limit } });
+  const request = (offset: number, limit: number): Request => ({
+    method: 'GET',
+    path,
+    query: { ...query, offset, limit },
+  });
   const { rows, missing } = await readAll(session, { ...listing, request });
-  if (missing > 0) throw new LongpoleError(`${missing} rows are missing from Airflow's reply to GET ${path}. Try again.`);
+  if (missing > 0)
+    throw new LongpoleError(`${missing} rows are missing from Airflow's reply to GET ${path}. Try again.`);
   return rows;
 }

@@ -29,7 +29,10 @@ export class RunReader {
       (this.facts ??= Promise.all([readNewestVersion(session, dag.dagId), readPoolSlots(session)])),
     ]);
     const warnings: string[] = [];
-    if (missing > 0) warnings.push(`Rows are missing: Airflow never sent ${plural(missing, 'task instance')} of this run, so the path may be wrong.`);
+    if (missing > 0)
+      warnings.push(
+        `Rows are missing: Airflow never sent ${plural(missing, 'task instance')} of this run, so the path may be wrong.`,
+      );
     if (!poolSlots) warnings.push('The Airflow user may not read pools, so their sizes are left out.');
 
     let tasks: Task[] | undefined = newest;
@@ -38,7 +41,8 @@ export class RunReader {
         this.oldTasks.set(run.dagVersion, readOldTasks(session, dag.dagId, run.dagVersion, newest));
       }
       tasks = await this.oldTasks.get(run.dagVersion);
-      if (!tasks) warnings.push(`The graph of DAG version ${run.dagVersion} could not be read, so the newest stands in for it.`);
+      if (!tasks)
+        warnings.push(`The graph of DAG version ${run.dagVersion} could not be read, so the newest stands in for it.`);
     }
     const instances = mergeLoops(rows, warnings);
     await this.addTries(instances, warnings);
@@ -47,13 +51,16 @@ export class RunReader {
   }
 
   private async addTries(instances: TaskInstance[], warnings: string[]): Promise<void> {
-    const retried = instances.filter((instance) => instance.tryNumber > 1).sort((a, b) => (b.endMs ?? 0) - (a.endMs ?? 0));
+    const retried = instances
+      .filter((instance) => instance.tryNumber > 1)
+      .sort((a, b) => (b.endMs ?? 0) - (a.endMs ?? 0));
     await Promise.all(
       retried.slice(0, MOST_RETRIED).map(async (instance) => {
         instance.earlierTries = (await readEarlierTries(this.session, instance)) ?? [];
       }),
     );
-    const dated = (instance: TaskInstance): number => instance.earlierTries.filter((attempt) => attempt.startMs !== null).length;
+    const dated = (instance: TaskInstance): number =>
+      instance.earlierTries.filter((attempt) => attempt.startMs !== null).length;
     const unknown = retried.filter((instance) => dated(instance) < instance.tryNumber - 1);
     if (unknown.length > 0) {
       const ids = someOf([...new Set(unknown.map((instance) => instance.taskId))]);
@@ -67,10 +74,16 @@ function mergeLoops(instances: TaskInstance[], warnings: string[]): TaskInstance
   const groups = [...groupBy(instances, (instance) => `${instance.mapIndex} ${instance.taskId}`).values()];
   const looped = groups.filter((group) => group.length > 1).map((group) => group[0]!.taskId);
   if (looped.length === 0) return instances;
-  warnings.push(`${someOf(looped)} ran in a loop. Longpole times a loop as one step, from its first start to its last end.`);
+  warnings.push(
+    `${someOf(looped)} ran in a loop. Longpole times a loop as one step, from its first start to its last end.`,
+  );
   return groups.map((group) => {
     const first = maxBy(group, (instance) => -(instance.startMs ?? Number.MAX_VALUE))!;
     const last = maxBy(group, (instance) => instance.endMs ?? 0)!;
-    return { ...first, endMs: last.endMs, state: group.some(({ state }) => state === 'failed') ? 'failed' : last.state };
+    return {
+      ...first,
+      endMs: last.endMs,
+      state: group.some(({ state }) => state === 'failed') ? 'failed' : last.state,
+    };
   });
 }

@@ -6,7 +6,10 @@ import type { Reply } from './http.js';
 const LOGIN_PROXY = 'Check airflow-url. If a login proxy guards Airflow, set headers or token.';
 const detailSchema = z.object({
   // A validation error also echoes its input, which may be secret: only `msg` is read.
-  detail: z.union([z.string(), z.array(z.object({ msg: z.string() })).transform((list) => list.map(({ msg }) => msg).join('; '))]),
+  detail: z.union([
+    z.string(),
+    z.array(z.object({ msg: z.string() })).transform((list) => list.map(({ msg }) => msg).join('; ')),
+  ]),
 });
 
 export function isRedirect({ status }: Reply): boolean {
@@ -29,20 +32,35 @@ function jsonOf({ text }: Reply): unknown {
 export function readReply<T>(reply: Reply, schema: z.ZodType<T>, what: string, secrets: Secrets): T {
   if (isRedirect(reply)) {
     const location = reply.header('location');
-    const target = secrets.redact(location.replace(/[?#].*/s, '').replace(/\/\/[^/]*@/, '//').slice(0, 200));
+    const target = secrets.redact(
+      location
+        .replace(/[?#].*/s, '')
+        .replace(/\/\/[^/]*@/, '//')
+        .slice(0, 200),
+    );
     throw new LongpoleError(`${what} was redirected to ${target}, which may be a login page. ${LOGIN_PROXY}`);
   }
-  if (isWebPage(reply)) throw new LongpoleError(`${what} returned a login page or other HTML, not JSON. ${LOGIN_PROXY}`);
+  if (isWebPage(reply))
+    throw new LongpoleError(`${what} returned a login page or other HTML, not JSON. ${LOGIN_PROXY}`);
   const json = jsonOf(reply);
   if (reply.status >= 400) {
-    const detail = secrets.redact(detailSchema.safeParse(json).data?.detail ?? '').split('\n')[0]!.slice(0, 300);
+    const detail = secrets
+      .redact(detailSchema.safeParse(json).data?.detail ?? '')
+      .split('\n')[0]!
+      .slice(0, 300);
     const cure = reply.status === 403 ? ' Give the user the permission, or check the token.' : '';
-    throw new StatusError(`Airflow answered ${reply.status} to ${what}${detail && `: ${detail.replace(/\.$/, '')}`}.${cure}`, reply.status);
+    throw new StatusError(
+      `Airflow answered ${reply.status} to ${what}${detail && `: ${detail.replace(/\.$/, '')}`}.${cure}`,
+      reply.status,
+    );
   }
   const { data, error } = schema.safeParse(json);
   if (!error) return data;
-  const problem = json === undefined ? 'it is not JSON' : `${error.issues[0]!.path.join('.')}: ${error.issues[0]!.message}`;
-  throw new LongpoleError(`The reply to ${what} is not what Airflow sends (${problem}). Check that airflow-url points at Airflow.`);
+  const problem =
+    json === undefined ? 'it is not JSON' : `${error.issues[0]!.path.join('.')}: ${error.issues[0]!.message}`;
+  throw new LongpoleError(
+    `The reply to ${what} is not what Airflow sends (${problem}). Check that airflow-url points at Airflow.`,
+  );
 }
 
 /** For `.catch`: turns the given statuses into undefined. */

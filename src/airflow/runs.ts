@@ -79,7 +79,10 @@ export interface NewRun {
  * Undefined if another run has the logical date. The id is the caller's own, so a request that is
  * sent again because its reply was lost meets a conflict, and finds the run that it started.
  */
-export async function createRun(session: Session, { dagId, runId, logicalMs, conf }: NewRun): Promise<DagRun | undefined> {
+export async function createRun(
+  session: Session,
+  { dagId, runId, logicalMs, conf }: NewRun,
+): Promise<DagRun | undefined> {
   session.secrets.add(conf);
   const body = { dag_run_id: runId, logical_date: new Date(logicalMs).toISOString(), conf: conf ?? {} };
   const created = await session

@@ -98,8 +98,12 @@ async function detectVersion(http: Http, login: Login, headers: Headers, secrets
   const telling = replies.find(({ reply }) => reply.status !== 404);
   if (telling?.reply.status === 401 || telling?.reply.status === 403) {
     if (Object.keys(headers).length > 0) throw login.refusal(3, telling.reply.status);
-    throw new LongpoleError(`A proxy in front of Airflow refused the request (${telling.reply.status}). Set or check headers or token.`);
+    throw new LongpoleError(
+      `A proxy in front of Airflow refused the request (${telling.reply.status}). Set or check headers or token.`,
+    );
   }
   if (telling) readReply(telling.reply, z.object({ version: z.string() }), `GET ${telling.path}`, secrets);
-  throw new LongpoleError(`There is no Airflow API at ${http.options.baseUrl}. Set airflow-url to the address of Airflow's home page.`);
+  throw new LongpoleError(
+    `There is no Airflow API at ${http.options.baseUrl}. Set airflow-url to the address of Airflow's home page.`,
+  );
 }

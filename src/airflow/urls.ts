@@ -10,6 +10,7 @@ export function runUrl({ major, baseUrl }: Session, dagId: string, runId: string
 /** The instance's page, opened at its log. */
 export function instanceUrl(session: Session, { dagId, runId, taskId, mapIndex }: InstanceId): string {
   const run = runUrl(session, dagId, runId);
-  if (session.major === 2) return `${run}&task_id=${encode(taskId)}${mapIndex < 0 ? '' : `&map_index=${mapIndex}`}&tab=logs`;
+  if (session.major === 2)
+    return `${run}&task_id=${encode(taskId)}${mapIndex < 0 ? '' : `&map_index=${mapIndex}`}&tab=logs`;
   return `${run}/tasks/${encode(taskId)}${mapIndex < 0 ? '' : `/mapped/${mapIndex}`}`;
 }

@@ -18,9 +18,8 @@ export function wasStartedByLongpole(run: DagRun): boolean {
 }
 
 /** Why a run must stay out of every baseline, if it must. */
-export function whyIneligible(run: DagRun, facts: { failed: boolean; cleared: boolean }): string | undefined {
+export function whyIneligible(facts: { failed: boolean; cleared: boolean }): string | undefined {
   if (facts.failed) return 'it failed or ran no task';
   if (facts.cleared) return 'it was cleared';
-  if (wasStartedForReview(run)) return 'it ran a change under review';
   return undefined;
 }

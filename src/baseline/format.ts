@@ -57,7 +57,9 @@ type StoredHistory = z.infer<typeof historySchema>;
 /** `name` says where the text came from, for errors. */
 export function parseBaseline(text: string, name: string): Baseline {
   const corrupt = (why: string): LongpoleError =>
-    new LongpoleError(`The baseline ${name} is corrupt (${why}) and was left as it is. Restore it, or delete it to start anew.`);
+    new LongpoleError(
+      `The baseline ${name} is corrupt (${why}) and was left as it is. Restore it, or delete it to start anew.`,
+    );
   let json: unknown;
   try {
     json = JSON.parse(text);
@@ -66,7 +68,9 @@ export function parseBaseline(text: string, name: string): Baseline {
   }
   const format = z.object({ format: z.number() }).safeParse(json).data?.format;
   if (format !== undefined && format > FORMAT) {
-    throw new LongpoleError(`The baseline ${name} is in the newer format ${format}, and was left as it is. Upgrade Longpole.`);
+    throw new LongpoleError(
+      `The baseline ${name} is in the newer format ${format}, and was left as it is. Upgrade Longpole.`,
+    );
   }
   const { data, error } = fileSchema.safeParse(json);
   if (error) throw corrupt(`${error.issues[0]!.path.join('.') || 'top level'}: ${error.issues[0]!.message}`);
@@ -81,7 +85,9 @@ export function serializeBaseline(baseline: Baseline): string {
     const text = `{"format":${FORMAT},"dags":[\n${dags.join(',\n')}\n]}\n`;
     if (new TextEncoder().encode(text).length <= CAPS.baselineBytes) return text;
   }
-  throw new LongpoleError(`The baseline is over ${CAPS.baselineBytes / MEBIBYTE} MiB with one run a DAG. Split the DAGs over several jobs.`);
+  throw new LongpoleError(
+    `The baseline is over ${CAPS.baselineBytes / MEBIBYTE} MiB with one run a DAG. Split the DAGs over several jobs.`,
+  );
 }
 
 function decode({ graphs, runs }: StoredHistory): Profile[] {
@@ -104,7 +110,10 @@ function decode({ graphs, runs }: StoredHistory): Profile[] {
         hopSeconds: run.hop_seconds,
         parseSeconds: run.parse_seconds,
         delaySeconds: run.delay_seconds,
-        limits: { maxActiveTasks: run.max_active_tasks, poolSlots: new Map(run.pools.map((pool) => [pool.name, pool.slots])) },
+        limits: {
+          maxActiveTasks: run.max_active_tasks,
+          poolSlots: new Map(run.pools.map((pool) => [pool.name, pool.slots])),
+        },
         tasks: wirings[run.graph]!.map((wiring, index) => ({
           ...wiring,
           workSeconds: run.work_seconds[index]!,

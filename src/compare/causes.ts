@@ -18,14 +18,21 @@ export interface Explanation {
 }
 
 /** Goes from the baseline to the run one difference at a time. The causes add up to `changeSeconds`. */
-export function explain(from: Plan, to: Plan, list: Difference[], changeSeconds: number, options: ReplayOptions): Explanation {
+export function explain(
+  from: Plan,
+  to: Plan,
+  list: Difference[],
+  changeSeconds: number,
+  options: ReplayOptions,
+): Explanation {
   const draft: Draft = {
     tasks: new Map([...to.tasks.map(idle), ...from.tasks].map((task) => [task.id, task])),
     limits: { ...from.limits, poolSlots: new Map([...to.limits.poolSlots, ...from.limits.poolSlots]) },
   };
   // A new task gets its upstreams in its turn: earlier, they could close a cycle with the old graph.
   const known = new Set(from.tasks.map((task) => task.id));
-  for (const task of to.tasks) if (!known.has(task.id)) draft.tasks.set(task.id, { ...idle(task), after: [], afterItem: [] });
+  for (const task of to.tasks)
+    if (!known.has(task.id)) draft.tasks.set(task.id, { ...idle(task), after: [], afterItem: [] });
 
   const named = list.filter((difference) => difference.cause);
   const byPromise = named.sort((a, b) => Number(b.certain) - Number(a.certain) || b.weight - a.weight);

@@ -19,7 +19,10 @@ const CLOCK_SIGMAS = 2.5;
 /** Judges one or more runs of the same code against a history, oldest first. docs/method.md explains how. */
 export function compare(allRuns: readonly Profile[], stored: readonly Profile[], rules: Rules): Comparison {
   const runs = allRuns.map((run) => withoutIgnored(run, rules));
-  const history = withCurrentNames(stored.map((run) => withoutIgnored(run, rules)), runs[0]!);
+  const history = withCurrentNames(
+    stored.map((run) => withoutIgnored(run, rules)),
+    runs[0]!,
+  );
   const recent = history.slice(-RECENT_RUNS);
   const hopSeconds = median((recent.length > 0 ? recent : runs).map((run) => run.hopSeconds));
   const options = { hopSeconds, endTaskId: rules.endTaskId };
@@ -36,7 +39,10 @@ export function compare(allRuns: readonly Profile[], stored: readonly Profile[],
 
   const run = runs[judged]!;
   const reference = referenceOf(recent, run);
-  const level = levelOf(reference.samples.map((sample) => replay(sample, options).seconds), adjustedSeconds);
+  const level = levelOf(
+    reference.samples.map((sample) => replay(sample, options).seconds),
+    adjustedSeconds,
+  );
   const baselineSeconds = toMillisecond(level.seconds);
   const seconds = toMillisecond(adjustedSeconds - baselineSeconds);
   const list = differences(reference, run, repeats, runs.length);
@@ -50,9 +56,14 @@ export function compare(allRuns: readonly Profile[], stored: readonly Profile[],
 
   const historySeconds = history.map((other) => replay(other, options).seconds);
   const idleSeconds = Math.min(...runs.map((other, index) => other.wallSeconds - totals[index]!));
-  const usualIdle = levelOf(recent.map((other, index) => Math.max(0, other.wallSeconds - historySeconds.at(index - recent.length)!)), idleSeconds);
+  const usualIdle = levelOf(
+    recent.map((other, index) => Math.max(0, other.wallSeconds - historySeconds.at(index - recent.length)!)),
+    idleSeconds,
+  );
   const extraIdle = idleSeconds - usualIdle.seconds;
-  const heldUp = extraIdle > noiseBound(usualIdle, CLOCK_SIGMAS, 1) && Math.min(extraIdle, extraIdle + seconds) > limitOf(baselineSeconds + usualIdle.seconds);
+  const heldUp =
+    extraIdle > noiseBound(usualIdle, CLOCK_SIGMAS, 1) &&
+    Math.min(extraIdle, extraIdle + seconds) > limitOf(baselineSeconds + usualIdle.seconds);
 
   const change: Change = {
     seconds,
@@ -71,13 +82,20 @@ export function compare(allRuns: readonly Profile[], stored: readonly Profile[],
   let verdict: Comparison['verdict'] = real && seconds < 0 ? 'improvement' : 'unchanged';
   if (heldUp) verdict = 'inconclusive';
   if (overBudget || (real && seconds > 0)) verdict = 'regression';
-  const warnings = [...confNotice(run, recent), ...parseTimeNotice(run, recent), ...historyNotices(reference, change, recent, rules)];
+  const warnings = [
+    ...confNotice(run, recent),
+    ...parseTimeNotice(run, recent),
+    ...historyNotices(reference, change, recent, rules),
+  ];
   return { verdict, judged, adjustedSeconds, overBudget, change, warnings };
 }
 
 function withoutIgnored(run: Profile, { ignores }: Rules): Profile {
   if (!ignores) return run;
-  return { ...run, tasks: run.tasks.map((task) => (ignores(task.id) ? { ...idle(task), sensorSeconds: 0, retrySeconds: 0 } : task)) };
+  return {
+    ...run,
+    tasks: run.tasks.map((task) => (ignores(task.id) ? { ...idle(task), sensorSeconds: 0, retrySeconds: 0 } : task)),
+  };
 }
 
 /** The median run. Of two middle runs the one nearer the baseline speaks, so both must agree on a change. */
@@ -99,7 +117,12 @@ function pathOf({ plan, levels }: Reference, options: ReplayOptions): Change['ba
   return critical.map(({ id }) => ({ taskId: id, seconds: levels.get(id)!.seconds }));
 }
 
-function historyNotices({ levels, plan }: Reference, change: Change, history: readonly Profile[], rules: Rules): string[] {
+function historyNotices(
+  { levels, plan }: Reference,
+  change: Change,
+  history: readonly Profile[],
+  rules: Rules,
+): string[] {
   const notices: string[] = [];
   if (history.length < 5) {
     const least = duration(change.detectableSeconds);
@@ -107,13 +130,17 @@ function historyNotices({ levels, plan }: Reference, change: Change, history: re
   }
   if (change.driftSeconds !== null) {
     const runs = plural(change.historySeconds.length, 'run');
-    notices.push(`Drift: the base branch has crept ${duration(change.driftSeconds)} slower over its last ${runs}, in small steps.`);
+    notices.push(
+      `Drift: the base branch has crept ${duration(change.driftSeconds)} slower over its last ${runs}, in small steps.`,
+    );
   }
   const merged = [...levels].filter(
     ([, { followsNewest, expected, seconds }]) => followsNewest && seconds - expected.at(-2)! > rules.minChangeSeconds,
   );
   if (merged.length > 0) {
-    notices.push(`The newest baseline run was slow in ${someOf(merged.map(([id]) => id))} too, so that is taken as already merged.`);
+    notices.push(
+      `The newest baseline run was slow in ${someOf(merged.map(([id]) => id))} too, so that is taken as already merged.`,
+    );
   }
   if (rules.endTaskId !== undefined && !plan.tasks.some((task) => task.id === rules.endTaskId)) {
     notices.push(`The baseline has no task ${rules.endTaskId}, so its whole run stands in for the time to that task.`);

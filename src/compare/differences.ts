@@ -24,9 +24,11 @@ export interface Difference {
 export const TASK_SIGMAS = 3.5;
 const NAMED_SIGMAS = 1.5;
 
-const edit = (id: string, fields: Partial<ProfileTask>) => (draft: Draft): void => {
-  draft.tasks.set(id, { ...draft.tasks.get(id)!, ...fields });
-};
+const edit =
+  (id: string, fields: Partial<ProfileTask>) =>
+  (draft: Draft): void => {
+    draft.tasks.set(id, { ...draft.tasks.get(id)!, ...fields });
+  };
 
 /**
  * Every difference between the baseline and a run, in an order that keeps the graph free of
@@ -35,7 +37,10 @@ const edit = (id: string, fields: Partial<ProfileTask>) => (draft: Draft): void 
 export function differences(reference: Reference, run: Plan, repeats: Map<string, Repeat>, runs: number): Difference[] {
   const before = new Map(reference.plan.tasks.map((task) => [task.id, task]));
   const present = new Set(run.tasks.map((task) => task.id));
-  const lists = { noise: [], gains: [], shape: [], losses: [] } as Record<'noise' | 'gains' | 'shape' | 'losses', Difference[]>;
+  const lists = { noise: [], gains: [], shape: [], losses: [] } as Record<
+    'noise' | 'gains' | 'shape' | 'losses',
+    Difference[]
+  >;
 
   for (const task of reference.plan.tasks.filter(({ id }) => !present.has(id))) {
     const from = reference.sizeOf(task);
@@ -56,10 +61,21 @@ export function differences(reference: Reference, run: Plan, repeats: Map<string
   }
   const isDelay = ({ cause }: Difference): number => Number(cause?.kind === 'retry' || cause?.kind === 'sensor_wait');
   lists.losses.sort((a, b) => isDelay(a) - isDelay(b) || Number(b.certain) - Number(a.certain) || b.weight - a.weight);
-  return [...lists.noise, ...lists.gains, ...lists.shape, ...limitDifferences(reference.plan.limits, run.limits), ...lists.losses];
+  return [
+    ...lists.noise,
+    ...lists.gains,
+    ...lists.shape,
+    ...limitDifferences(reference.plan.limits, run.limits),
+    ...lists.losses,
+  ];
 }
 
-function workDifference(reference: Reference, old: ProfileTask | undefined, task: ProfileTask, runs: number): Difference {
+function workDifference(
+  reference: Reference,
+  old: ProfileTask | undefined,
+  task: ProfileTask,
+  runs: number,
+): Difference {
   const { id: taskId, workSeconds, slots } = task;
   const level = reference.levels.get(taskId);
   const [from, to] = [level?.seconds, hasRun(task) ? reference.sizeOf(task) : undefined];
@@ -92,7 +108,10 @@ function shapeDifferences(
 
   const missing = (from: ProfileTask, other: ProfileTask): string[] => {
     const [all, byItem] = [new Set(other.after), new Set(other.afterItem)];
-    return [...from.after.filter((id) => !all.has(id)), ...from.afterItem.filter((id) => !byItem.has(id) && !all.has(id))];
+    return [
+      ...from.after.filter((id) => !all.has(id)),
+      ...from.afterItem.filter((id) => !byItem.has(id) && !all.has(id)),
+    ];
   };
   const [added, dropped] = [missing(task, old), missing(old, task)];
   const weight = Math.max(1, reference.sizeOf(task), reference.sizeOf(before.get(added[0] ?? taskId) ?? task));
@@ -115,13 +134,17 @@ function limitDifferences(before: Limits, after: Limits): Difference[] {
     const apply = (draft: Draft): void => void (draft.limits = change(draft.limits));
     // A limit that one side could not read is unknown, not changed.
     const known = cause.from !== undefined && cause.to !== undefined;
-    if (cause.from !== cause.to) list.push({ cause: known ? cause : undefined, weight: Infinity, certain: known, apply });
+    if (cause.from !== cause.to)
+      list.push({ cause: known ? cause : undefined, weight: Infinity, certain: known, apply });
   };
   const { maxActiveTasks } = after;
-  add({ kind: 'concurrency', taskId: null, from: before.maxActiveTasks ?? undefined, to: maxActiveTasks ?? undefined }, (limits) => ({
-    ...limits,
-    maxActiveTasks,
-  }));
+  add(
+    { kind: 'concurrency', taskId: null, from: before.maxActiveTasks ?? undefined, to: maxActiveTasks ?? undefined },
+    (limits) => ({
+      ...limits,
+      maxActiveTasks,
+    }),
+  );
   for (const [pool, to] of after.poolSlots) {
     const from = before.poolSlots.get(pool);
     if (from === undefined) continue;

@@ -12,7 +12,8 @@ export function driftOf(historySeconds: readonly number[], limitOf: (seconds: nu
   const { expected } = level;
   const steps = expected.slice(1).map((seconds, index) => seconds - expected[index]!);
   const isMerge = (step: number, index: number): boolean =>
-    Math.abs(step) > limitOf(expected[index]!) && Math.abs(historySeconds[index + 1]! - historySeconds[index]!) > limitOf(expected[index]!);
+    Math.abs(step) > limitOf(expected[index]!) &&
+    Math.abs(historySeconds[index + 1]! - historySeconds[index]!) > limitOf(expected[index]!);
   const drift = sum(steps.filter((step, index) => !isMerge(step, index)));
   return drift > Math.max(limitOf(expected[0]!), noiseBound(level, 1.5, 1)) ? drift : null;
 }
@@ -20,7 +21,9 @@ export function driftOf(historySeconds: readonly number[], limitOf: (seconds: nu
 export function confNotice(run: Profile, history: readonly Profile[]): string[] {
   const others = history.filter((other) => other.confHash !== run.confHash).length;
   if (others * 2 <= history.length && history.at(-1)!.confHash === run.confHash) return [];
-  return [`This run's conf differs from that of ${plural(others, 'baseline run')}, so the two may not do the same work.`];
+  return [
+    `This run's conf differs from that of ${plural(others, 'baseline run')}, so the two may not do the same work.`,
+  ];
 }
 
 export function parseTimeNotice({ parseSeconds }: Profile, history: readonly Profile[]): string[] {

@@ -23,10 +23,13 @@ export function referenceOf(history: readonly Profile[], current: Plan): Referen
   };
   const scaled = (task: ProfileTask, seconds: number): ProfileTask['workSeconds'] => {
     const size = sizeOf(task);
-    return task.workSeconds.map((work) => (work === null ? null : Math.max(0, size > 0 ? (work * seconds) / size : seconds)));
+    return task.workSeconds.map((work) =>
+      work === null ? null : Math.max(0, size > 0 ? (work * seconds) / size : seconds),
+    );
   };
 
-  const byId = (plan: Plan): Map<string, ProfileTask> => new Map(plan.tasks.filter(hasRun).map((task) => [task.id, task]));
+  const byId = (plan: Plan): Map<string, ProfileTask> =>
+    new Map(plan.tasks.filter(hasRun).map((task) => [task.id, task]));
   const runs = history.map(byId);
   const now = byId(current);
   const levels = new Map<string, Level>();
@@ -61,6 +64,8 @@ function likeliestShape(history: readonly Profile[], current: Plan): Plan {
   const newest = history.at(-1)!;
   const ids = (tasks: readonly ProfileTask[]): string => JSON.stringify(tasks.map((task) => task.id).sort());
   const taken = ids(current.tasks.filter(hasRun));
-  const twin = history.findLast((run) => ids(run.tasks.filter(hasRun)) === taken && ids(run.tasks) === ids(newest.tasks));
+  const twin = history.findLast(
+    (run) => ids(run.tasks.filter(hasRun)) === taken && ids(run.tasks) === ids(newest.tasks),
+  );
   return twin ? { tasks: twin.tasks, limits: newest.limits } : newest;
 }

@@ -39,5 +39,8 @@ export function withDelay(task: ProfileTask, repeat: Repeat | undefined): Profil
   if (!repeat) return task;
   // The delay is that of the slowest instance, so only one instance is charged with it.
   const charged = task.workSeconds.findIndex((seconds) => seconds !== null);
-  return { ...task, workSeconds: task.workSeconds.map((work, item) => (item === charged ? work! + repeat.seconds : work)) };
+  return {
+    ...task,
+    workSeconds: task.workSeconds.map((work, item) => (item === charged ? work! + repeat.seconds : work)),
+  };
 }

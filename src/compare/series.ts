@@ -45,9 +45,17 @@ export function levelOf(values: readonly number[], current: number): Level {
     if (values.length === 2) expected[0] = values[0]!;
     seconds = expected[expected.length - 1] = newest;
   }
-  const rebased = values.map((value, index) => (value - expected[index]!) * Math.min(1.5, Math.max(1, seconds / expected[index]! || 1)));
+  const rebased = values.map(
+    (value, index) => (value - expected[index]!) * Math.min(1.5, Math.max(1, seconds / expected[index]! || 1)),
+  );
   const lastStep = expected.findLastIndex((value) => Math.abs(value - seconds) > 3 * scale);
-  return { expected, seconds, spread: spreadOf(rebased, seconds), support: values.length - 1 - lastStep, followsNewest };
+  return {
+    expected,
+    seconds,
+    spread: spreadOf(rebased, seconds),
+    support: values.length - 1 - lastStep,
+    followsNewest,
+  };
 }
 
 /** How far above its level the median of `runs` new runs may fall by chance, at about `sigmas` deviations. */
@@ -83,7 +91,8 @@ function fit(values: readonly number[], scale: number): number[] {
     const [before, after] = [values.slice(0, split), flat(values.slice(split))];
     // A level that was reached before is the second hump of a two-humped task, not a merge.
     const seenBefore = before.filter((value) => Math.abs(value - after[0]!) < 1.5 * scale).length;
-    if (seenBefore <= (split >= 5 ? 1 : 0)) candidates.push({ line: [...flat(before), ...after], penalty: STEP_COST, split });
+    if (seenBefore <= (split >= 5 ? 1 : 0))
+      candidates.push({ line: [...flat(before), ...after], penalty: STEP_COST, split });
   }
   const { line, split } = maxBy(candidates, (candidate) => -cost(candidate.line) - candidate.penalty)!;
   return split === 0 ? line : [...fit(values.slice(0, split), scale), ...fit(values.slice(split), scale)];

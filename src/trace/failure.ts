@@ -3,7 +3,7 @@ import { maxBy } from '../model/statistics.js';
 
 export type Failure =
   | { kind: 'task'; first: TaskInstance; others: number; blocked: string[]; runWasGreen: boolean; log?: string }
-  | { kind: 'timeout'; stuck: TaskInstance[]; neverStarted: boolean; stopped: boolean }
+  | { kind: 'timeout'; stuck: TaskInstance[]; neverStarted: boolean }
   | { kind: 'no-tasks'; beforeStartDate: boolean }
   | { kind: 'marked-failed' }
   | { kind: 'import-error'; error: string };
@@ -14,7 +14,7 @@ const SETTLED = new Set(['success', 'failed', 'skipped', 'upstream_failed', 'rem
 export function failureOf({ run, instances }: RunRecord): Failure | undefined {
   if (!isFinished(run)) {
     const stuck = instances.filter((instance) => !SETTLED.has(instance.state));
-    return { kind: 'timeout', stuck, neverStarted: run.startMs === null, stopped: false };
+    return { kind: 'timeout', stuck, neverStarted: run.startMs === null };
   }
   const failed = instances.filter((instance) => instance.state === 'failed');
   const first = maxBy(failed, (instance) => -(instance.endMs ?? Number.MAX_VALUE));

@@ -1,6 +1,6 @@
 import type { RunRecord, TaskInstance } from '../model/run.js';
-import { holdersOf, type Limit } from './slots.js';
-import type { Step } from './step.js';
+import type { Limit, Step } from '../model/step.js';
+import { holdersOf } from './slots.js';
 import type { Span } from './timing.js';
 
 const NOTABLE_WAIT_MS = 5000;

@@ -78,7 +78,9 @@ export function observe(record: RunRecord): Observation {
   if (cleared) warnings.push('This run was cleared, so only its last pass is traced, and it stays out of baselines.');
   if (contradicted.length > 0) {
     const pairs = someOf([...new Set(contradicted)]);
-    warnings.push(`Tasks began before an upstream ended (${pairs}). Those dependencies are ignored as newer than the run.`);
+    warnings.push(
+      `Tasks began before an upstream ended (${pairs}). Those dependencies are ignored as newer than the run.`,
+    );
   }
   if (skewed.length > 0) {
     warnings.push(`The dates of ${someOf([...new Set(skewed)])} run backwards. Workers' clocks may differ.`);

@@ -1,8 +1,9 @@
 import type { Profile, ProfileTask } from '../model/profile.js';
 import { groupBy, quantile, sum, toMillisecond } from '../model/statistics.js';
+import { splitOf, type Step } from '../model/step.js';
 import type { Observation } from './observe.js';
 import type { SlotUse } from './slots.js';
-import { splitOf, stepOf, type Step } from './step.js';
+import { stepOf } from './step.js';
 import { FIRING_STATES } from './wiring.js';
 
 /** Cuts a run down to what a comparison needs. `steps` is its critical path within its own DAG. */
@@ -50,7 +51,12 @@ export function profileOf(observation: Observation, slots: SlotUse, steps: reado
     // Most of a busy run's hops include waiting for someone else, so the quick ones are the guide.
     hopSeconds: toMillisecond(quantile(hops, 0.25)),
     parseSeconds: null,
-    delaySeconds: { sensor: total('sensor'), retry: total('retry'), slot: total('slot'), scheduler: total('scheduler') },
+    delaySeconds: {
+      sensor: total('sensor'),
+      retry: total('retry'),
+      slot: total('slot'),
+      scheduler: total('scheduler'),
+    },
     limits: slots.limits,
     tasks,
   };

@@ -41,7 +41,8 @@ export function replay({ tasks, limits }: Plan, { hopSeconds, endTaskId }: Repla
     if (!pools.has(pool)) pools.set(pool, { size, free: size, waiting: new TinyQueue<number>([], byPriority) });
   }
   const poolOf = (node: number): Pool => pools.get(taskOf[node]!.pool)!;
-  const slotsOf = (node: number): number => (work[node] === null ? 0 : Math.min(taskOf[node]!.slots, poolOf(node).size));
+  const slotsOf = (node: number): number =>
+    work[node] === null ? 0 : Math.min(taskOf[node]!.slots, poolOf(node).size);
   const running = new TinyQueue<number>([], (a, b) => ends[a]! - ends[b]! || a - b);
   let places = Math.max(1, limits.maxActiveTasks ?? Infinity);
   let now = 0;
@@ -57,7 +58,8 @@ export function replay({ tasks, limits }: Plan, { hopSeconds, endTaskId }: Repla
     let best: number | undefined;
     for (const { waiting, free } of pools.values()) {
       const node = waiting.peek();
-      if (node !== undefined && slotsOf(node) <= free && (best === undefined || byPriority(node, best) < 0)) best = node;
+      if (node !== undefined && slotsOf(node) <= free && (best === undefined || byPriority(node, best) < 0))
+        best = node;
     }
     return best;
   };

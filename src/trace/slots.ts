@@ -1,13 +1,8 @@
 import type { Limits, TaskInstance } from '../model/run.js';
 import { groupBy, sum } from '../model/statistics.js';
+import type { Limit } from '../model/step.js';
 import type { Event, Observation } from './observe.js';
 import type { Span } from './timing.js';
-
-/** `pool` is null for the DAG's `max_active_tasks`. */
-export interface Limit {
-  pool: string | null;
-  slots: number;
-}
 
 export interface SlotUse {
   /** The configured limits, raised where the run shows that they were higher at the time. */
@@ -47,7 +42,8 @@ export function slotUse({ events, record }: Observation): SlotUse {
       slots += hold.slots - fresh - reused;
       const last = reused > 0 ? freed[taken - 1] : undefined;
       const sinceMs = waits.get(hold.node)?.untilMs ?? events[hold.node]!.readyMs;
-      if (last && hold.isFirst && last.endMs > sinceMs) waits.set(hold.node, { holder: last.node, untilMs: last.endMs, limit });
+      if (last && hold.isFirst && last.endMs > sinceMs)
+        waits.set(hold.node, { holder: last.node, untilMs: last.endMs, limit });
     }
     return slots;
   };

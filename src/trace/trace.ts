@@ -1,10 +1,11 @@
 import { LongpoleError } from '../model/errors.js';
 import { isFinished, isSensor, type DagRun, type TaskInstance } from '../model/run.js';
 import { maxBy } from '../model/statistics.js';
+import { splitOf, type Step } from '../model/step.js';
 import type { Observation } from './observe.js';
 import { slackOf } from './slack.js';
 import { slotUse, type SlotUse } from './slots.js';
-import { splitOf, stepOf, type Step } from './step.js';
+import { stepOf } from './step.js';
 
 export interface Trace {
   run: DagRun;
@@ -23,7 +24,9 @@ const NOTABLE_SENSOR_MS = 10_000;
 export function endsAtTask({ record }: Observation, taskId: string | undefined): IsEnd | undefined {
   if (taskId === undefined) return undefined;
   if (!record.instances.some((instance) => instance.taskId === taskId)) {
-    throw new LongpoleError(`Run ${record.run.runId} of ${record.run.dagId} has no task "${taskId}". Check end-task-id.`);
+    throw new LongpoleError(
+      `Run ${record.run.runId} of ${record.run.dagId} has no task "${taskId}". Check end-task-id.`,
+    );
   }
   return (instance) => instance.taskId === taskId;
 }

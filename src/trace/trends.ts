@@ -1,7 +1,7 @@
 import type { DagRun } from '../model/run.js';
 import { groupBy, median, quantile } from '../model/statistics.js';
+import { splitOf, type Step } from '../model/step.js';
 import type { Observation } from './observe.js';
-import { splitOf, type Step } from './step.js';
 
 export interface TaskTrend {
   taskId: string;

@@ -80,6 +80,19 @@ export class LiveAirflow {
     await this.call('PUT', `/parseDagFile/${file_token}`).catch(() => 'a parse is already queued');
   }
 
+  /** Waits until new runs get this source. The stored graph may lag one parse behind it. */
+  async settled(dagId: string, source: string) {
+    const dag = () => this.get(`/dags/${dagId}`);
+    await until('the new source', async () => {
+      await this.reparse(dagId);
+      return (await this.get(`/dagSources/${this.major === 2 ? (await dag()).file_token : dagId}`)).content === source;
+    });
+    const sinceMs = Date.now() + 6000;
+    await sleep(6000);
+    await this.reparse(dagId);
+    await until('a later parse', async () => Date.parse((await dag()).last_parsed_time) > sinceMs);
+  }
+
   deploy(file: string, source: string) {
     writeFileSync(join(this.home, 'dags', file), source);
   }

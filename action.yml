@@ -1,0 +1,118 @@
+# Made by `npm run bundle` from src/pipeline/settings.ts. Edit that file.
+name: Longpole
+description: Fail a pull request that makes an Airflow DAG slower, and say why.
+branding:
+  icon: clock
+  color: red
+inputs:
+  airflow-url:
+    description: Airflow's address. A path prefix is kept.
+  username:
+    description: The Airflow user.
+  password:
+    description: That user's password.
+  token:
+    description: A bearer token, in place of a password.
+  token-command:
+    description: A shell command that prints a token. It runs again whenever the token lapses.
+  token-header:
+    description: The header that carries the token.
+    default: Authorization
+  mwaa:
+    description: Trade the token for an Amazon MWAA session.
+    default: "false"
+  headers:
+    description: "Extra headers for every request, one `Name: value` to a line."
+  ca-cert:
+    description: "A private CA's certificate: PEM text, or the path of a PEM file."
+  request-timeout:
+    description: How long one request may take.
+    default: 30s
+  dag-id:
+    description: "The DAGs: a list of ids or globs."
+  changed-only:
+    description: Keep only the DAGs whose files the change touched.
+    default: "false"
+  config:
+    description: The file of settings by DAG. Without this, `.github/longpole.yml` is read if it exists.
+  dag-run-id:
+    description: The runs to read, in place of the newest finished. Several runs are several samples.
+  runs:
+    description: "How many runs to trigger, or how many of the newest to read: 1 by default, and 20 for `trends`."
+  end-task-id:
+    description: The task at which the path ends, in place of the last to finish.
+  external:
+    description: Follow the path into other DAGs.
+    default: "false"
+  trigger:
+    description: Start a run and wait for it. Without this, Longpole starts nothing.
+    default: "false"
+  conf:
+    description: The triggered run's `conf`, as a JSON object.
+  logical-date:
+    description: The triggered run's logical date, in place of now. In UTC unless it names a zone.
+  timeout:
+    description: How long a triggered run may take before Longpole stops it.
+    default: 1h
+  unpause:
+    description: Unpause a paused DAG for the run, and pause it again afterwards.
+    default: "false"
+  max-parallel:
+    description: The most triggered runs at a time.
+    default: "4"
+  confirm-runs:
+    description: The most extra runs to trigger when a run looks slower or is inconclusive.
+    default: "1"
+  wait-for-code:
+    description: "Before triggering, wait until Airflow has this commit: `true` for up to 10 minutes, or a duration."
+    default: "false"
+  commit:
+    description: The commit that Airflow should have, in place of the event's or the checkout's.
+  code-settle:
+    description: "How long new code may take to reach the scheduler: Airflow's `min_serialized_dag_update_interval`."
+    default: 30s
+  baseline-file:
+    description: Keep the baseline in this file. Otherwise the Action uses its artifact; lacking both, Airflow's earlier runs serve.
+  baseline-key:
+    description: The name that history is kept under, in place of the DAG's id.
+  threshold:
+    description: A regression is larger than this share of the baseline.
+    default: 10%
+  min-change:
+    description: A regression is also larger than this.
+    default: 5s
+  fail-on:
+    description: "`regression` fails on a regression or a failed run. `never` only reports."
+    default: regression
+  note:
+    description: Write the verdict to the run's note in Airflow, unless a person has written one.
+    default: "false"
+  quote-log:
+    description: Quote the end of a failed task's log, which may hold secrets.
+    default: "false"
+  comment:
+    description: "`always`, `on-change` or `never`."
+    default: always
+  accept-label:
+    description: The pull request label that accepts a slowdown.
+    default: longpole-accept
+  key:
+    description: Gives this job a comment and an artifact of its own. Set it in a matrix.
+  github-token:
+    description: The token for comments and artifacts, in place of the job's.
+    default: ${{ github.token }}
+outputs:
+  verdict:
+    description: "The worst verdict: `error`, `failed`, `regression`, `inconclusive`, `no-baseline`, `improvement` or `unchanged`. It is `skipped` if nothing was checked."
+  dag-run-id:
+    description: The run that was judged, of the worst DAG.
+  change-seconds:
+    description: The worst DAG's change in adjusted time. Empty without a baseline.
+  change-percent:
+    description: The same, as a share of the baseline.
+  report-file:
+    description: The path of the JSON report.
+runs:
+  using: node24
+  main: dist/action/index.js
+  post: dist/action/index.js

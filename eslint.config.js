@@ -1,0 +1,60 @@
+import { defineConfig } from 'eslint/config';
+import tseslint from 'typescript-eslint';
+
+// Data flows one way: each folder of src/ may import only these others.
+const CORE = ['model', 'trace', 'baseline', 'compare', 'report'];
+const MAY_IMPORT = {
+  model: [],
+  trace: ['model'],
+  baseline: ['model'],
+  compare: ['model', 'trace', 'baseline'],
+  report: ['model'],
+  airflow: ['model'],
+  github: ['model'],
+  pipeline: [...CORE, 'airflow'],
+  action: [...CORE, 'airflow', 'github', 'pipeline'],
+  cli: [...CORE, 'airflow', 'pipeline'],
+};
+const TYPES_ONLY = { report: ['trace', 'baseline', 'compare'] };
+const PURE_LIBRARIES = 'zod|tinyqueue|markdown-table|picocolors|string-width|wrap-ansi|node:util';
+
+function layerRules(folder) {
+  const isCore = CORE.includes(folder);
+  const patterns = Object.keys(MAY_IMPORT)
+    .filter((other) => other !== folder && !MAY_IMPORT[folder].includes(other))
+    .map((other) => ({
+      regex: `^\\.\\./${other}/`,
+      message: `${folder}/ may not import ${other}/.`,
+      allowTypeImports: TYPES_ONLY[folder]?.includes(other) ?? false,
+    }));
+  if (isCore) patterns.push({ regex: `^(?!\\.|(${PURE_LIBRARIES})$)`, message: 'The core does no I/O.' });
+  if (folder !== 'action' && folder !== 'github') {
+    patterns.push({ regex: '^@(actions|octokit)/', message: 'Only action/ and github/ know of GitHub.' });
+  }
+  const impure = {
+    'no-restricted-globals': ['error', 'process', 'console', 'fetch', 'setTimeout', 'performance'],
+    'no-restricted-syntax': [
+      'error',
+      { selector: 'MemberExpression[object.name="Date"][property.name="now"]', message: 'The core has no clock.' },
+      { selector: 'NewExpression[callee.name="Date"][arguments.length=0]', message: 'The core has no clock.' },
+    ],
+  };
+  return {
+    files: [`src/${folder}/**`],
+    rules: { '@typescript-eslint/no-restricted-imports': ['error', { patterns }], ...(isCore && impure) },
+  };
+}
+
+export default defineConfig(
+  { ignores: ['dist/'] },
+  tseslint.configs.recommended,
+  { rules: { eqeqeq: ['error', 'smart'] } },
+  {
+    files: ['src/**/*.ts'],
+    extends: [tseslint.configs.recommendedTypeChecked],
+    languageOptions: { parserOptions: { projectService: true } },
+    rules: { '@typescript-eslint/explicit-function-return-type': ['error', { allowExpressions: true }] },
+  },
+  { files: ['test/**', 'bench/**'], rules: { '@typescript-eslint/no-explicit-any': 'off' } },
+  Object.keys(MAY_IMPORT).map(layerRules),
+);

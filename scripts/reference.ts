@@ -1,0 +1,62 @@
+import { markdownTable } from 'markdown-table';
+import { stringify } from 'yaml';
+import { SETTINGS, type Setting } from '../src/pipeline/settings.js';
+
+const OUTPUTS: Record<string, string> = {
+  verdict:
+    'The worst verdict: `error`, `failed`, `regression`, `inconclusive`, `no-baseline`, `improvement` or `unchanged`. It is `skipped` if nothing was checked.',
+  'dag-run-id': 'The run that was judged, of the worst DAG.',
+  'change-seconds': "The worst DAG's change in adjusted time. Empty without a baseline.",
+  'change-percent': 'The same, as a share of the baseline.',
+  'report-file': 'The path of the JSON report.',
+};
+const ORIGIN = 'Made by `npm run bundle` from src/pipeline/settings.ts. Edit that file.';
+
+export function actionFile(): string {
+  const inputs = [...SETTINGS.values()]
+    .filter(({ shells }) => shells.includes('action'))
+    .map(({ name, help, default: preset }): [string, object] => [
+      name,
+      { description: help, default: name === 'github-token' ? '${{ github.token }}' : preset },
+    ]);
+  const action = {
+    name: 'Longpole',
+    description: 'Fail a pull request that makes an Airflow DAG slower, and say why.',
+    branding: { icon: 'clock', color: 'red' },
+    inputs: Object.fromEntries(inputs),
+    outputs: Object.fromEntries(Object.entries(OUTPUTS).map(([name, description]) => [name, { description }])),
+    runs: { using: 'node24', main: 'dist/action/index.js', post: 'dist/action/index.js' },
+  };
+  return `# ${ORIGIN}\n${stringify(action, { lineWidth: 0 })}`;
+}
+
+export function settingsPage(): string {
+  const row = ({ name, default: preset, help, env, shells }: Setting): string[] => [
+    `\`${name}\``,
+    preset === undefined ? '' : `\`${preset}\``,
+    help + (env ? ` The CLI also reads \`${env}\`.` : ''),
+    shells.length === 5 ? 'all' : shells.join(', '),
+  ];
+  const table = (rows: string[][]): string => markdownTable(rows, { alignDelimiters: false });
+  return `<!-- ${ORIGIN} -->
+
+# Settings
+
+An Action input and a CLI flag have the same name and take the same values. [The config file](config.md) sets some
+of them for each DAG.
+
+${table([['Setting', 'Default', 'Meaning', 'Where'], ...[...SETTINGS.values()].map(row)])}
+
+## Values
+
+- A list is separated by commas or by lines. In \`dag-id\`, a glob that starts with \`!\` leaves DAGs out.
+- A duration has units: \`90s\`, \`30m\`, \`1h30m\`. A bare number is seconds.
+- \`10\`, \`10%\` and \`10 %\` are the same. A bare \`0.1\` is refused, as it could mean 10% or 0.1%.
+- \`true\`, \`True\`, \`yes\` and \`on\` are the same. On the command line, \`--trigger\` alone means true.
+- Spaces and quotes around a value are dropped, except the quotes of a password or a command. An empty value is unset.
+
+## Outputs of the Action
+
+${table([['Output', 'Meaning'], ...Object.entries(OUTPUTS).map(([name, help]) => [`\`${name}\``, help])])}
+`;
+}

@@ -1,0 +1,100 @@
+import { randomUUID } from 'node:crypto';
+import type { GitHub } from '../github/client.js';
+import { Comment } from '../github/comment.js';
+import type { Event, Pull } from '../github/event.js';
+import { findPull } from '../github/pulls.js';
+import { messageOf } from '../model/errors.js';
+import type { DagRun } from '../model/run.js';
+import type { Settings } from '../pipeline/settings.js';
+import { cancelledMarkdown, checkMarkdown, COMMENT, runningMarkdown, signature } from '../report/markdown.js';
+import type { CheckResult, Outcome } from '../report/result.js';
+import { state } from './state.js';
+
+const QUIET: readonly Outcome[] = ['unchanged', 'no-baseline', 'inconclusive', 'skipped'];
+/** Each update waits three times as long as the last, so any number of runs costs few requests. */
+const FIRST_UPDATE_GAP_MS = 10_000;
+
+/** Decides what the pull request's comment says at each stage of a job. Its failures are only warnings. */
+export class Commenter {
+  readonly warnings = new Set<string>();
+  private comment?: Comment;
+  private readonly stamp = state.running() || `<!-- running ${randomUUID()} -->`;
+  private readonly runs: DagRun[] = [];
+  private showsRunning = state.running() !== '';
+  private isCurrent = false;
+  private updates = { notBeforeMs: 0, gapMs: FIRST_UPDATE_GAP_MS };
+
+  constructor(
+    private readonly github: GitHub,
+    private readonly event: Event,
+    private readonly settings: Settings,
+  ) {}
+
+  /** The pull request as it is now, or else as the event has it. */
+  async pull(): Promise<Pull | undefined> {
+    const { event, settings } = this;
+    const pull = await findPull(this.github, event).catch((error: unknown) => {
+      if (!event.pull && settings.comment !== 'never') this.warnings.add(messageOf(error));
+      return event.pull;
+    });
+    this.isCurrent = !event.pull || pull?.headSha === event.pull.headSha;
+    if (pull && settings.comment !== 'never') this.comment ??= new Comment(this.github, pull.number, settings.key);
+    return pull;
+  }
+
+  /** Takes down the verdict on an earlier commit. */
+  async begin(): Promise<void> {
+    if (!this.event.pull || this.settings.comment === 'never') return;
+    await this.pull();
+    await this.showRunning(false);
+  }
+
+  async runStarted(run: DagRun): Promise<void> {
+    this.runs.push(run);
+    const { notBeforeMs, gapMs } = this.updates;
+    if (Date.now() < notBeforeMs || !(this.showsRunning || this.settings.comment === 'always')) return;
+    this.updates = { notBeforeMs: Date.now() + gapMs, gapMs: gapMs * 3 };
+    if (notBeforeMs > 0 && this.event.pull) await this.pull();
+    await this.showRunning(true);
+  }
+
+  /** Call `pull` first. A job that a newer commit has overtaken replaces only its own "running" comment. */
+  async finish(result: CheckResult): Promise<void> {
+    const wanted =
+      this.settings.comment === 'always'
+        ? result.verdict !== 'skipped'
+        : result.dags.length === 0
+          ? result.verdict === 'error'
+          : result.dags.some(({ verdict }) => !QUIET.includes(verdict));
+    if (this.isCurrent || (await this.stillShowsRunning())) {
+      if (!(await this.write(checkMarkdown(result, COMMENT), wanted))) return;
+    }
+    state.keepRunning('');
+  }
+
+  /** For the post step. */
+  async abandon(): Promise<void> {
+    await this.pull();
+    if (await this.stillShowsRunning()) await this.write(cancelledMarkdown(), false);
+  }
+
+  private async showRunning(mayCreate: boolean): Promise<void> {
+    if (!this.isCurrent || !this.comment) return;
+    state.keepRunning(this.stamp);
+    this.showsRunning = await this.write(`${runningMarkdown(this.runs)}\n\n${this.stamp}`, mayCreate);
+  }
+
+  private async stillShowsRunning(): Promise<boolean> {
+    const text = this.showsRunning ? await this.comment?.read().catch((error: unknown) => this.note(error)) : undefined;
+    return text?.includes(this.stamp) ?? false;
+  }
+
+  private async write(text: string, mayCreate: boolean): Promise<boolean> {
+    const signed = `${text}\n\n${signature(this.event.commits[0]!, this.github.jobUrl, this.settings.key)}`;
+    return (await this.comment?.write(signed, mayCreate).catch((error: unknown) => this.note(error))) ?? false;
+  }
+
+  private note(error: unknown): undefined {
+    this.warnings.add(messageOf(error));
+  }
+}

@@ -1,0 +1,72 @@
+import { Artifacts } from '../github/artifacts.js';
+import { connectToGitHub, type GitHub } from '../github/client.js';
+import { readEvent, type Event } from '../github/event.js';
+import { changedFiles } from '../github/pulls.js';
+import { messageOf } from '../model/errors.js';
+import { check, exitStatusOf } from '../pipeline/check.js';
+import { interruption } from '../pipeline/interruption.js';
+import type { Host } from '../pipeline/job.js';
+import { fileStore } from '../pipeline/store.js';
+import { withoutDags, type CheckResult } from '../report/result.js';
+import { Commenter } from './commenter.js';
+import { publish } from './publish.js';
+import { hasCredentials, log, readGitHubSettings, readSettings, workspace } from './runner.js';
+import { state } from './state.js';
+import { artifactStore } from './store.js';
+
+/** Returns the exit status. */
+export async function main(): Promise<number> {
+  const event = readEvent();
+  if (event.isOutsider && !hasCredentials()) {
+    const reason =
+      'A job for a fork or for Dependabot gets no Airflow credentials, so this change was skipped and its timing is unknown.';
+    await publish(withoutDags('skipped', reason, Date.now()), false);
+    return 0;
+  }
+  const signal = interruption();
+  const settings = readGitHubSettings();
+  const github = connectToGitHub(settings.githubToken);
+  const commenter = new Commenter(github, event, settings);
+
+  const result = await judge(github, event, commenter, signal).catch((error: unknown) => {
+    signal.throwIfAborted();
+    return withoutDags('error', messageOf(error), Date.now());
+  });
+  const needsPull = settings.comment !== 'never' || result.dags.some(({ verdict }) => verdict === 'regression');
+  const labels = needsPull ? (await commenter.pull())?.labels : undefined;
+  const final = {
+    ...result,
+    acceptedBy: labels?.find((label) => label.toLowerCase() === settings.acceptLabel.toLowerCase()),
+  };
+  await commenter.finish(final);
+  const status = exitStatusOf(final, settings.failOn);
+  await publish({ ...final, warnings: [...final.warnings, ...commenter.warnings] }, status !== 0);
+  return status;
+}
+
+async function judge(github: GitHub, event: Event, commenter: Commenter, signal: AbortSignal): Promise<CheckResult> {
+  const settings = readSettings();
+  const { baselineFile, commit, key } = settings;
+  const store =
+    baselineFile === undefined
+      ? artifactStore(new Artifacts(github, event.branch, key), event.branch)
+      : fileStore(baselineFile, workspace);
+  const host: Host = {
+    log,
+    signal,
+    workspace,
+    purpose: event.records ? 'base' : 'review',
+    commits: () => Promise.resolve(commit === undefined ? event.commits : [commit]),
+    changedFiles: () => changedFiles(github, event),
+    keepUndo: state.keepUndo,
+    onRunStarted: (run) => commenter.runStarted(run),
+  };
+  if (settings.trigger) await commenter.begin();
+  const { result, recordable } = await check(settings, host, store);
+  if (event.records && recordable.size > 0) {
+    await store
+      .add(recordable)
+      .catch((error: unknown) => result.warnings.push(`This run was not added to the baseline. ${messageOf(error)}`));
+  }
+  return result;
+}

@@ -1,0 +1,38 @@
+import { tmpdir } from 'node:os';
+import * as core from '@actions/core';
+import type { Log } from '../model/log.js';
+import { parseSettings, type SettingKey, type Settings } from '../pipeline/settings.js';
+import { oneLine } from '../report/text.js';
+
+export const workspace = process.env.GITHUB_WORKSPACE ?? process.cwd();
+export const tempFolder = process.env.RUNNER_TEMP ?? tmpdir();
+
+export const log: Log = {
+  info: (message) => core.info(oneLine(message)),
+  debug: (message) => core.debug(oneLine(message)),
+  secret: (value) => core.setSecret(value),
+};
+
+export function warn(message: string): void {
+  core.warning(oneLine(message));
+}
+
+/** With `only`, all other settings take their defaults. */
+export function readSettings(only?: readonly SettingKey[]): Settings {
+  return parseSettings((key, { name, shells }) =>
+    shells.includes('action') && (only?.includes(key) ?? true) ? core.getInput(name) : undefined,
+  );
+}
+
+/** Read apart from the rest, so that a mistake in any other setting can be reported in the comment. */
+export function readGitHubSettings(): Settings {
+  return readSettings(['githubToken', 'comment', 'key', 'acceptLabel', 'failOn']);
+}
+
+/** A secret that a job may not have arrives as an empty input. */
+export function hasCredentials(): boolean {
+  return (
+    core.getInput('airflow-url') !== '' &&
+    ['password', 'token', 'token-command'].some((name) => core.getInput(name) !== '')
+  );
+}

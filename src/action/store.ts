@@ -1,0 +1,37 @@
+import { parseBaseline, serializeBaseline } from '../baseline/format.js';
+import { merge, type Baseline } from '../baseline/history.js';
+import type { Artifacts, Found } from '../github/artifacts.js';
+import { upload } from '../github/upload.js';
+import { StatusError } from '../model/errors.js';
+import type { BaselineStore, Stored } from '../pipeline/store.js';
+import { tempFolder } from './runner.js';
+
+export function artifactStore(artifacts: Artifacts, branch: string): BaselineStore {
+  const { name } = artifacts;
+  const baselineOf = ({ files }: Found): Baseline =>
+    files.reduce<Baseline>(
+      (all, { id, text }) => merge(all, parseBaseline(text, `artifact ${name} (id ${id})`)),
+      new Map(),
+    );
+
+  const load = async (): Promise<Stored> => {
+    const found = await artifacts.find();
+    const instead =
+      found.files.length > 0 ? 'an older one is used' : "Airflow's earlier runs are used, if there are any";
+    const problem = found.lostNewer
+      ? `The newest baseline artifact of ${branch} has expired or vanished`
+      : found.files.length === 0 && `${branch} has no baseline artifact yet`;
+    return { baseline: baselineOf(found), warnings: problem ? [`${problem}, so ${instead}.`] : [] };
+  };
+  const fallBack = (error: unknown): Stored => {
+    if (!(error instanceof StatusError)) throw error;
+    return { baseline: new Map(), warnings: [`${error.message} Until then, Airflow's earlier runs are used.`] };
+  };
+  return {
+    source: 'artifact',
+    name: branch,
+    load: () => load().catch(fallBack),
+    // If the history cannot be read, nothing is uploaded: a newer artifact without it would hide it.
+    add: async (runs) => upload(name, serializeBaseline(merge(baselineOf(await artifacts.find()), runs)), tempFolder),
+  };
+}

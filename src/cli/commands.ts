@@ -1,0 +1,75 @@
+import { LongpoleError } from '../model/errors.js';
+import { check, exitStatusOf } from '../pipeline/check.js';
+import { trace, trends } from '../pipeline/inspect.js';
+import type { Host } from '../pipeline/job.js';
+import { record, recordStatusOf } from '../pipeline/record.js';
+import type { Settings } from '../pipeline/settings.js';
+import { fileStore } from '../pipeline/store.js';
+import { checkJson, jsonText, recordJson, traceJson, trendsJson } from '../report/json.js';
+import { checkMarkdown, COMMENT, traceMarkdown, trendsMarkdown } from '../report/markdown.js';
+import { recordText } from '../report/record.js';
+import type { Screen } from '../report/screen.js';
+import { checkText, traceText, trendsText } from '../report/terminal.js';
+import { MARKDOWN, PLAIN } from '../report/text.js';
+import { print, printError } from './console.js';
+
+/** Returns the exit status. */
+export type Command = (settings: Settings, host: Host, screen: Screen) => Promise<number>;
+
+function show({ format }: Settings, views: { table(): string; markdown(): string; json(): object }): void {
+  print(format === 'json' ? jsonText(views.json()) : views[format]());
+}
+
+export const traceCommand: Command = async (settings, host, screen) => {
+  const { trace: path, failure } = await trace(settings, host);
+  show(settings, {
+    table: () => traceText(path, failure, screen),
+    markdown: () => traceMarkdown(path, failure),
+    json: () => traceJson(path, failure),
+  });
+  return failure ? 1 : 0;
+};
+
+export const trendsCommand: Command = async (settings, host, screen) => {
+  const result = await trends(settings, host);
+  show(settings, {
+    table: () => trendsText(result, screen),
+    markdown: () => trendsMarkdown(result),
+    json: () => trendsJson(result),
+  });
+  return 0;
+};
+
+export const checkCommand: Command = async (settings, host, screen) => {
+  const store = settings.baselineFile === undefined ? undefined : fileStore(settings.baselineFile, host.workspace);
+  const { result } = await check(settings, host, store);
+  if (printErrors(result.dags, settings)) {
+    show(settings, {
+      table: () => checkText(result, screen),
+      markdown: () => checkMarkdown(result, { ...COMMENT, rest: 'the JSON report' }),
+      json: () => checkJson(result),
+    });
+  }
+  return exitStatusOf(result, settings.failOn);
+};
+
+export const recordCommand: Command = async (settings, host) => {
+  if (settings.baselineFile === undefined)
+    throw new LongpoleError('baseline-file is not set. Name the file to add the runs to.');
+  const result = await record(settings, host, fileStore(settings.baselineFile, host.workspace));
+  if (printErrors(result.dags, settings)) {
+    show(settings, {
+      table: () => recordText(result, PLAIN),
+      markdown: () => recordText(result, MARKDOWN),
+      json: () => recordJson(result),
+    });
+  }
+  return recordStatusOf(result);
+};
+
+/** Returns whether a report would add anything to the errors. */
+function printErrors(dags: readonly { error?: string }[], { format }: Settings): boolean {
+  const errors = dags.flatMap(({ error }) => error ?? []);
+  new Set(errors).forEach(printError);
+  return format !== 'table' || errors.length === 0 || errors.length < dags.length;
+}

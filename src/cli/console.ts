@@ -1,0 +1,32 @@
+import type { Log } from '../model/log.js';
+import type { Screen } from '../report/screen.js';
+import { oneLine } from '../report/text.js';
+
+export function print(text: string): void {
+  process.stdout.write(`${text}\n`);
+}
+
+function printProgress(message: string): void {
+  process.stderr.write(`${oneLine(message)}\n`);
+}
+
+export function printError(message: string): void {
+  printProgress(`longpole: ${message}`);
+}
+
+export function logger(verbose: boolean): Log {
+  const ignore = (): void => undefined;
+  return { info: printProgress, debug: verbose ? printProgress : ignore, secret: ignore };
+}
+
+/** A pipe gets no colour and no escape sequence, and is as wide as COLUMNS says, if it says. */
+export function screen(fullUrls: boolean): Screen {
+  const { isTTY, columns } = process.stdout;
+  const { NO_COLOR, TERM, COLUMNS } = process.env;
+  const isRich = isTTY && !NO_COLOR && TERM !== 'dumb';
+  return {
+    width: Number(COLUMNS) > 0 ? Number(COLUMNS) : columns || Infinity,
+    colour: isRich,
+    links: fullUrls || !isTTY ? 'url' : isRich ? 'osc8' : 'none',
+  };
+}

@@ -1,0 +1,87 @@
+import { Command as Program, Option } from 'commander';
+import manifest from '../../package.json' with { type: 'json' };
+import { interruption } from '../pipeline/interruption.js';
+import type { Host } from '../pipeline/job.js';
+import { parseSettings, SETTINGS, type SettingKey, type Setting, type Shell } from '../pipeline/settings.js';
+import { checkCommand, recordCommand, traceCommand, trendsCommand, type Command } from './commands.js';
+import { logger, print, printError, screen } from './console.js';
+import { demoCommand } from './demo.js';
+import { readFlightpathConfig } from './flightpath.js';
+import { checkedOutCommits, filesChangedSince } from './git.js';
+
+type Flags = Partial<Record<string, string | true>>;
+
+const COMMANDS: [name: Exclude<Shell, 'action'> | 'demo', run: Command, help: string][] = [
+  ['trace', traceCommand, "Print one run's critical path."],
+  ['check', checkCommand, 'Compare a run with the baseline, and never change the baseline.'],
+  ['record', recordCommand, 'Add runs to a baseline file.'],
+  ['trends', trendsCommand, 'Show how often each task was on the path over the last runs.'],
+  ['demo', demoCommand, 'Run check offline, on runs recorded from a real Airflow.'],
+];
+const SHORT: Partial<Record<SettingKey, string>> = { username: '-u', password: '-p', external: '-e', format: '-f' };
+/** flightpath's names for the same settings. */
+const ALIASES: Partial<Record<SettingKey, string>> = { airflowUrl: 'baseurl', dagId: 'endDagId' };
+const LISTS: readonly SettingKey[] = ['dagId', 'dagRunId', 'headers'];
+
+export function buildProgram(): Program {
+  const program = new Program('longpole')
+    .description('Did this change make the Airflow DAG slower, and where?')
+    .version(manifest.version)
+    .option('-v, --verbose', 'Log each request.')
+    .exitOverride()
+    // A mistyped flag's value may be a secret.
+    .configureOutput({
+      outputError: (text) =>
+        printError(
+          text
+            .trim()
+            .replace(/^error: /, '')
+            .replace(/('--[^=']*)=.*'|('-[^-]).*'/s, "$1$2'"),
+        ),
+    });
+  program.command('version', { hidden: true }).action(() => print(manifest.version));
+
+  for (const [name, run, help] of COMMANDS) {
+    const command = program.command(name).description(help);
+    const keys = [...SETTINGS].filter(([key, { shells }]) =>
+      name === 'demo' ? key === 'format' : shells.includes(name),
+    );
+    for (const [key, setting] of keys) command.addOption(optionOf(key, setting));
+    if (name === 'trace') {
+      command.option('--url', "Print each task's address in full, in place of a hyperlink.");
+      command.addOption(new Option('--baseurl <value>', 'The same as --airflow-url.').conflicts('airflowUrl'));
+      command.addOption(new Option('--end-dag-id <value>', 'The same as --dag-id.').conflicts('dagId'));
+    }
+    command.action(async () => {
+      process.exitCode = await execute(name, run, command.optsWithGlobals<Flags>());
+    });
+  }
+  return program;
+}
+
+function optionOf(key: SettingKey, { name, help, isFlag, env, default: preset }: Setting): Option {
+  const flags = `${SHORT[key] ? `${SHORT[key]}, ` : ''}--${name} ${isFlag ? '[value]' : '<value>'}`;
+  const remark = env ? ` Or set ${env}.` : preset && !isFlag ? ` Default: ${preset}.` : '';
+  const option = new Option(flags, help.replaceAll('`', '') + remark);
+  return LISTS.includes(key)
+    ? option.argParser((value, earlier?: string) => (earlier ? `${earlier}\n${value}` : value))
+    : option;
+}
+
+async function execute(name: string, run: Command, flags: Flags): Promise<number> {
+  const given = (key: SettingKey, { env }: Setting): string | undefined =>
+    (flags[key] ?? flags[ALIASES[key] ?? key] ?? (env && name !== 'demo' ? process.env[env] : undefined))?.toString();
+  const lacksLogin =
+    !given('airflowUrl', SETTINGS.get('airflowUrl')!) || (flags.baseurl !== undefined && !flags.password);
+  const saved: Flags = name === 'trace' && lacksLogin ? await readFlightpathConfig() : {};
+  const settings = parseSettings((key, setting) => given(key, setting) ?? saved[key]?.toString());
+  const host: Host = {
+    log: logger(flags.verbose === true),
+    signal: settings.trigger ? interruption() : new AbortController().signal,
+    workspace: process.cwd(),
+    purpose: name === 'record' ? 'base' : 'review',
+    commits: () => (settings.commit === undefined ? checkedOutCommits() : Promise.resolve([settings.commit])),
+    changedFiles: () => filesChangedSince(settings.baseRef),
+  };
+  return run(settings, host, screen(flags.url === true));
+}

@@ -1,0 +1,97 @@
+import type { RestEndpointMethodTypes } from '@octokit/rest';
+import { download } from './download.js';
+import { refusal, statusOf, type GitHub } from './client.js';
+import { RECORDING_EVENTS } from './event.js';
+
+export type Artifact = RestEndpointMethodTypes['actions']['getArtifact']['response']['data'];
+
+export interface Found {
+  /** Newest first. */
+  files: { id: number; text: string }[];
+  /** A newer artifact has expired or vanished. */
+  lostNewer: boolean;
+}
+
+/** Pushes that overlap each upload what the other lacks, so all artifacts this close to the newest count. */
+const OVERLAP_MS = 10 * 60_000;
+const MOST_READ = 8;
+const MOST_TRIED = 12;
+const MOST_PAGES = 10;
+
+const createdMs = ({ created_at }: Artifact): number => Date.parse(created_at ?? '') || 0;
+
+/** The baseline artifacts of one branch. */
+export class Artifacts {
+  readonly name: string;
+  /** Null for an artifact that is not to be trusted, undefined for one that is gone. */
+  private readonly texts = new Map<number, string | null | undefined>();
+
+  constructor(
+    private readonly github: GitHub,
+    private readonly branch: string,
+    key?: string,
+  ) {
+    const parts = ['longpole-baseline', ...(key === undefined ? [] : [key]), branch];
+    this.name = parts.map((part) => encodeURIComponent(part).replaceAll('*', '%2A')).join('-');
+  }
+
+  find(): Promise<Found> {
+    return this.read().catch(refusal('read the baseline artifact', 'actions: read'));
+  }
+
+  private async read(): Promise<Found> {
+    const found: Found = { files: [], lostNewer: false };
+    const listed = await this.list();
+    let oldestMs = -Infinity;
+    for (const [index, artifact] of listed.entries()) {
+      // An upload replaces this run's own artifact, so that one is always read.
+      const isOwn = artifact.workflow_run!.id === this.github.runId;
+      if (!isOwn && (createdMs(artifact) < oldestMs || found.files.length >= MOST_READ || index >= MOST_TRIED))
+        continue;
+      if (!this.texts.has(artifact.id)) this.texts.set(artifact.id, await this.open(artifact));
+      const text = this.texts.get(artifact.id);
+      if (text === undefined) found.lostNewer ||= found.files.length === 0;
+      else if (text !== null) {
+        found.files.push({ id: artifact.id, text });
+        oldestMs = Math.max(oldestMs, createdMs(artifact) - OVERLAP_MS);
+      }
+    }
+    return found;
+  }
+
+  /** A fork's pull request can upload an artifact of any name, from a branch of any name. */
+  private async list(): Promise<Artifact[]> {
+    const { api, repo } = this.github;
+    const all: Artifact[] = [];
+    const isOurs = ({ name, workflow_run: run }: Artifact): boolean =>
+      name === this.name &&
+      run?.head_branch === this.branch &&
+      run.head_repository_id !== undefined &&
+      run.head_repository_id === run.repository_id;
+    for (let page = 1; page <= MOST_PAGES; page++) {
+      const { data } = await api.actions.listArtifactsForRepo({ ...repo, name: this.name, per_page: 100, page });
+      all.push(...data.artifacts);
+      // GitHub promises no order, so later pages are spared only where the list is seen to be newest first.
+      const isNewestFirst = all.every((artifact, index) => artifact.id <= (all[index - 1] ?? artifact).id);
+      if (
+        data.artifacts.length === 0 ||
+        all.length >= data.total_count ||
+        (isNewestFirst && all.filter(isOurs).length >= MOST_TRIED)
+      )
+        break;
+    }
+    return all.filter(isOurs).sort((a, b) => createdMs(b) - createdMs(a) || b.id - a.id);
+  }
+
+  private async open(artifact: Artifact): Promise<string | null | undefined> {
+    const { api, repo } = this.github;
+    if (artifact.expired) return undefined;
+    try {
+      const { data: run } = await api.actions.getWorkflowRun({ ...repo, run_id: artifact.workflow_run!.id! });
+      return RECORDING_EVENTS.includes(run.event) ? await download(this.github, artifact) : null;
+    } catch (error) {
+      if (statusOf(error) === 404 || statusOf(error) === 410) return undefined;
+      throw error;
+    }
+  }
+}

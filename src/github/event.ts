@@ -1,0 +1,73 @@
+import { context } from '@actions/github';
+import { z } from 'zod';
+import { LongpoleError } from '../model/errors.js';
+
+/** Only these events run the branch's own code, so only their runs write a baseline or are trusted to have. */
+export const RECORDING_EVENTS: readonly string[] = ['push', 'schedule', 'workflow_dispatch'];
+
+export interface Event {
+  name: string;
+  /** Any of these counts as the code under test. The first is the one to show. */
+  commits: string[];
+  /** The branch whose baseline applies. */
+  branch: string;
+  records: boolean;
+  pull?: Pull;
+  /** From a fork or from Dependabot, and so without the repository's secrets. */
+  isOutsider: boolean;
+  /** The commits between which a push or a merge group made its changes. */
+  range?: string;
+}
+
+export interface Pull {
+  number: number;
+  labels: string[];
+  headSha: string;
+}
+
+const side = z.object({
+  ref: z.string().optional(),
+  sha: z.string().optional(),
+  repo: z.object({ id: z.number().optional(), full_name: z.string().optional() }).nullish(),
+});
+const payloadSchema = z.object({
+  pull_request: z
+    .object({ number: z.number(), head: side, base: side, labels: z.array(z.object({ name: z.string() })).default([]) })
+    .optional(),
+  merge_group: z.object({ base_ref: z.string(), base_sha: z.string() }).optional(),
+  repository: z.object({ default_branch: z.string().optional() }).optional(),
+  before: z.string().optional(),
+});
+
+const branchOf = (ref?: string): string | undefined => /^refs\/heads\/(.+)/s.exec(ref ?? '')?.[1];
+
+export function readEvent(): Event {
+  const { eventName: name, sha, ref, actor } = context;
+  const payload = payloadSchema.safeParse(context.payload).data;
+  if (!payload)
+    throw new LongpoleError(`The ${name} event's payload is not what GitHub sends. Check GITHUB_EVENT_PATH.`);
+  const fallback = payload.repository?.default_branch ?? 'main';
+  const event = { name, commits: [sha], records: false, isOutsider: actor === 'dependabot[bot]' };
+
+  if (payload.pull_request) {
+    const { number, head, base, labels } = payload.pull_request;
+    const headSha = head.sha ?? sha;
+    const isFork = head.repo?.id !== base.repo?.id || head.repo?.full_name !== base.repo?.full_name;
+    return {
+      ...event,
+      // A workflow may deploy the head or the merge commit. On pull_request_target the latter is the base.
+      commits: name === 'pull_request_target' ? [headSha] : [headSha, sha],
+      branch: base.ref ?? fallback,
+      pull: { number, headSha, labels: labels.map((label) => label.name) },
+      isOutsider: event.isOutsider || isFork,
+    };
+  }
+  if (payload.merge_group) {
+    const { base_ref, base_sha } = payload.merge_group;
+    return { ...event, branch: branchOf(base_ref) ?? base_ref, range: `${base_sha}...${sha}` };
+  }
+  const branch = RECORDING_EVENTS.includes(name) ? branchOf(ref) : undefined;
+  // The first push of a branch comes after a commit id of zeros.
+  const range = name === 'push' && /[^0]/.test(payload.before ?? '') ? `${payload.before}...${sha}` : undefined;
+  return { ...event, branch: branch ?? fallback, records: branch !== undefined, range };
+}

@@ -1,0 +1,44 @@
+import type { DelayKind } from './profile.js';
+import { isSensor, type TaskInstance, type TaskKind } from './run.js';
+
+/** `pool` is null for the DAG's `max_active_tasks`. */
+export interface Limit {
+  pool: string | null;
+  slots: number;
+}
+
+export interface SlotWait extends Limit {
+  holders: TaskInstance[];
+}
+
+/** One instance on the critical path. Its dates never run backwards. */
+export interface Step {
+  instance: TaskInstance;
+  kind: TaskKind;
+  readyMs: number;
+  /** Until here it waited for a slot, and from here to `startMs` for the scheduler. */
+  slotUntilMs: number;
+  startMs: number;
+  lastTryStartMs: number;
+  endMs: number;
+  slotWait?: SlotWait;
+  /** How much sooner the run would end if this task were instant. Null outside the run's own DAG. */
+  savingSeconds: number | null;
+}
+
+export type Split = Record<DelayKind | 'work' | 'ready' | 'running' | 'total', number>;
+
+/** Where a step's time went, in seconds. Work and the four delays add up to the total. */
+export function splitOf(step: Step): Split {
+  const lastTry = (step.endMs - step.lastTryStartMs) / 1000;
+  return {
+    slot: (step.slotUntilMs - step.readyMs) / 1000,
+    scheduler: (step.startMs - step.slotUntilMs) / 1000,
+    retry: (step.lastTryStartMs - step.startMs) / 1000,
+    sensor: isSensor(step.kind) ? lastTry : 0,
+    work: isSensor(step.kind) ? 0 : lastTry,
+    ready: (step.startMs - step.readyMs) / 1000,
+    running: (step.endMs - step.startMs) / 1000,
+    total: (step.endMs - step.readyMs) / 1000,
+  };
+}

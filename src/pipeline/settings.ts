@@ -1,0 +1,199 @@
+import { z } from 'zod';
+import { LongpoleError } from '../model/errors.js';
+import * as value from './values.js';
+
+/** `action` is the GitHub Action; the rest are the CLI's commands. */
+export type Shell = 'action' | 'check' | 'record' | 'trace' | 'trends';
+
+export interface Setting {
+  name: string;
+  help: string;
+  default?: string;
+  /** On the command line it needs no value. */
+  isFlag?: boolean;
+  env?: string;
+  shells: readonly Shell[];
+}
+
+const ALL = ['action', 'check', 'record', 'trace', 'trends'] as const;
+const RUNNING = ['action', 'check', 'record', 'trace'] as const;
+const STORING = ['action', 'check', 'record'] as const;
+const JUDGING = ['action', 'check'] as const;
+const ACTION = ['action'] as const;
+
+type About = Omit<Setting, 'name'>;
+const about = z.registry<About>();
+
+function optional<T>(
+  reader: z.ZodType<T, string>,
+  shells: About['shells'],
+  help: string,
+  env?: string,
+): z.ZodOptional<z.ZodType<T, string>> {
+  const field = reader.optional();
+  about.add(field, { help, shells, env });
+  return field;
+}
+
+function preset<T>(
+  reader: z.ZodType<T, string>,
+  fallback: string,
+  shells: About['shells'],
+  help: string,
+): z.ZodPrefault<z.ZodType<T, string>> {
+  const field = reader.prefault(fallback);
+  about.add(field, { help, shells, default: fallback, isFlag: fallback === 'false' });
+  return field;
+}
+
+// The one list of settings: action.yml, the CLI's flags and docs/settings.md are all made from it.
+const schema = z.object({
+  airflowUrl: optional(value.baseUrl, ALL, "Airflow's address. A path prefix is kept.", 'AIRFLOW_URL'),
+  username: optional(value.text, ALL, 'The Airflow user.', 'AIRFLOW_USERNAME'),
+  password: optional(value.verbatim, ALL, "That user's password.", 'AIRFLOW_PASSWORD'),
+  token: optional(value.token, ALL, 'A bearer token, in place of a password.', 'AIRFLOW_TOKEN'),
+  tokenCommand: optional(
+    value.verbatim,
+    ALL,
+    'A shell command that prints a token. It runs again whenever the token lapses.',
+  ),
+  tokenHeader: preset(value.headerName, 'Authorization', ALL, 'The header that carries the token.'),
+  mwaa: preset(value.flag, 'false', ALL, 'Trade the token for an Amazon MWAA session.'),
+  headers: optional(
+    value.headers,
+    ALL,
+    'Extra headers for every request, one `Name: value` to a line.',
+    'AIRFLOW_HEADERS',
+  ),
+  caCert: optional(value.text, ALL, "A private CA's certificate: PEM text, or the path of a PEM file."),
+  requestTimeout: preset(value.positiveSeconds, '30s', ALL, 'How long one request may take.'),
+
+  dagId: optional(value.list, ALL, 'The DAGs: a list of ids or globs.'),
+  changedOnly: preset(value.flag, 'false', STORING, 'Keep only the DAGs whose files the change touched.'),
+  baseRef: preset(
+    value.text,
+    'origin/HEAD',
+    ['check', 'record'],
+    'The Git ref that `changed-only` compares the checkout with.',
+  ),
+  config: optional(
+    value.text,
+    STORING,
+    'The file of settings by DAG. Without this, `.github/longpole.yml` is read if it exists.',
+  ),
+  dagRunId: optional(
+    value.list,
+    RUNNING,
+    'The runs to read, in place of the newest finished. Several runs are several samples.',
+  ),
+  runs: optional(
+    value.count(1, 100),
+    [...STORING, 'trends'],
+    'How many runs to trigger, or how many of the newest to read: 1 by default, and 20 for `trends`.',
+  ),
+  endTaskId: optional(value.text, ALL, 'The task at which the path ends, in place of the last to finish.'),
+  external: preset(value.flag, 'false', [...JUDGING, 'trace'], 'Follow the path into other DAGs.'),
+
+  trigger: preset(value.flag, 'false', RUNNING, 'Start a run and wait for it. Without this, Longpole starts nothing.'),
+  conf: optional(value.conf, RUNNING, "The triggered run's `conf`, as a JSON object."),
+  logicalDate: optional(
+    value.dateMs,
+    RUNNING,
+    "The triggered run's logical date, in place of now. In UTC unless it names a zone.",
+  ),
+  timeout: preset(value.positiveSeconds, '1h', RUNNING, 'How long a triggered run may take before Longpole stops it.'),
+  unpause: preset(value.flag, 'false', RUNNING, 'Unpause a paused DAG for the run, and pause it again afterwards.'),
+  maxParallel: preset(value.count(1, 100), '4', STORING, 'The most triggered runs at a time.'),
+  confirmRuns: preset(
+    value.count(0, 10),
+    '1',
+    JUDGING,
+    'The most extra runs to trigger when a run looks slower or is inconclusive.',
+  ),
+  waitForCode: preset(
+    value.flagOrSeconds(600),
+    'false',
+    STORING,
+    'Before triggering, wait until Airflow has this commit: `true` for up to 10 minutes, or a duration.',
+  ),
+  commit: optional(
+    value.commit,
+    STORING,
+    "The commit that Airflow should have, in place of the event's or the checkout's.",
+  ),
+  codeSettle: preset(
+    value.seconds,
+    '30s',
+    STORING,
+    "How long new code may take to reach the scheduler: Airflow's `min_serialized_dag_update_interval`.",
+  ),
+
+  baselineFile: optional(
+    value.text,
+    STORING,
+    "Keep the baseline in this file. Otherwise the Action uses its artifact; lacking both, Airflow's earlier runs serve.",
+  ),
+  baselineKey: optional(value.text, STORING, "The name that history is kept under, in place of the DAG's id."),
+  threshold: preset(value.percent, '10%', JUDGING, 'A regression is larger than this share of the baseline.'),
+  minChange: preset(value.seconds, '5s', JUDGING, 'A regression is also larger than this.'),
+  failOn: preset(
+    value.choice('regression', 'never'),
+    'regression',
+    JUDGING,
+    '`regression` fails on a regression or a failed run. `never` only reports.',
+  ),
+
+  note: preset(
+    value.flag,
+    'false',
+    JUDGING,
+    "Write the verdict to the run's note in Airflow, unless a person has written one.",
+  ),
+  quoteLog: preset(value.flag, 'false', JUDGING, "Quote the end of a failed task's log, which may hold secrets."),
+  format: preset(
+    value.choice('table', 'json', 'markdown'),
+    'table',
+    ['check', 'record', 'trace', 'trends'],
+    '`table`, `json` or `markdown`.',
+  ),
+  comment: preset(value.choice('always', 'on-change', 'never'), 'always', ACTION, '`always`, `on-change` or `never`.'),
+  acceptLabel: preset(value.text, 'longpole-accept', ACTION, 'The pull request label that accepts a slowdown.'),
+  key: optional(value.text, ACTION, 'Gives this job a comment and an artifact of its own. Set it in a matrix.'),
+  githubToken: optional(value.token, ACTION, "The token for comments and artifacts, in place of the job's."),
+});
+
+export type Settings = z.infer<typeof schema>;
+export type SettingKey = keyof Settings;
+
+const nameOf = (key: string): string => key.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`);
+
+export const SETTINGS: ReadonlyMap<SettingKey, Setting> = new Map(
+  Object.entries(schema.shape).map(([key, field]) => [key as SettingKey, { name: nameOf(key), ...about.get(field)! }]),
+);
+
+/** A blank value counts as not set, which is how a workflow passes a missing secret. */
+export function parseSettings(read: (key: SettingKey, setting: Setting) => string | undefined): Settings {
+  const given = [...SETTINGS].map(([key, setting]) => [
+    key,
+    read(key, setting)
+      ?.trim()
+      .replace(/^(""|'')$/, '') || undefined,
+  ]);
+  const { data, error } = schema.safeParse(Object.fromEntries(given));
+  if (error) throw new LongpoleError(`${nameOf(String(error.issues[0]!.path[0]))} ${error.issues[0]!.message}.`);
+  const conflict = conflictIn(data);
+  if (conflict) throw new LongpoleError(conflict);
+  return data;
+}
+
+function conflictIn(settings: Settings): string | undefined {
+  if (settings.trigger && settings.dagRunId)
+    return 'trigger starts a new run and dag-run-id names an old one. Set only one.';
+  if (settings.runs && settings.dagRunId) return 'runs and dag-run-id both choose the runs. Set only one.';
+  if (settings.waitForCode && !settings.trigger)
+    return 'wait-for-code proves which code a new run gets. Set trigger too.';
+  if (settings.token && settings.tokenCommand) return 'token and token-command both give a token. Set only one.';
+  if (settings.mwaa && !settings.tokenCommand)
+    return 'mwaa needs token-command, as a web login token lasts only a minute.';
+  return undefined;
+}

@@ -1,0 +1,48 @@
+import { mkdir } from 'node:fs/promises';
+import { dirname, resolve } from 'node:path';
+import { lock } from 'proper-lockfile';
+import writeFileAtomic from 'write-file-atomic';
+import { parseBaseline, serializeBaseline } from '../baseline/format.js';
+import { merge, type Baseline } from '../baseline/history.js';
+import { CAPS } from '../model/caps.js';
+import { LongpoleError } from '../model/errors.js';
+import { readText } from './files.js';
+
+export interface Stored {
+  baseline: Baseline;
+  /** Why the store holds less than one would expect. */
+  warnings: string[];
+}
+
+export interface BaselineStore {
+  source: 'artifact' | 'file';
+  /** The branch or the file, for the report. */
+  name: string;
+  load(): Promise<Stored>;
+  /** Merges with what is stored by now, which may be more than `load` saw. */
+  add(runs: Baseline): Promise<void>;
+}
+
+export function fileStore(name: string, workspace: string): BaselineStore {
+  const path = resolve(workspace, name);
+  const load = async (): Promise<Stored> => {
+    const text = await readText(path, 'baseline', CAPS.baselineBytes);
+    if (text === undefined) return { baseline: new Map(), warnings: [`The baseline file ${name} does not exist yet.`] };
+    return { baseline: parseBaseline(text, name), warnings: [] };
+  };
+  const add = async (runs: Baseline): Promise<void> => {
+    await mkdir(dirname(path), { recursive: true });
+    const release = await lock(path, { realpath: false, retries: { retries: 60, minTimeout: 50, maxTimeout: 500 } });
+    try {
+      await writeFileAtomic(path, serializeBaseline(merge((await load()).baseline, runs)));
+    } finally {
+      await release();
+    }
+  };
+  const explain = (error: NodeJS.ErrnoException): never => {
+    throw error.code
+      ? new LongpoleError(`The baseline ${name} cannot be written (${error.code}). Check the path and its permissions.`)
+      : error;
+  };
+  return { source: 'file', name, load, add: (runs) => add(runs).catch(explain) };
+}

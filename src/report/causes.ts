@@ -1,0 +1,100 @@
+import type { Cause } from '../compare/result.js';
+import { duration, plural, someOf } from '../model/wording.js';
+import { signed } from './figures.js';
+import type { DagResult } from './result.js';
+import type { Style } from './text.js';
+
+const MOST_ROWS = 8;
+
+/** The subject of a cause, and what happened to it. */
+function partsOf(cause: Cause, style: Style): [subject: string, predicate: string] {
+  const task = style.name(cause.taskId ?? '');
+  const others = someOf((cause.others ?? []).map((id) => style.name(id)));
+  const [from, to] = [duration(cause.from ?? 0), duration(cause.to ?? 0)];
+  switch (cause.kind) {
+    case 'slower':
+    case 'faster': {
+      const counts = cause.instances
+        ? `, and from ${cause.instances[0]} to ${plural(cause.instances[1], 'instance')}`
+        : '';
+      return [task, `went from ${from} to ${to}${counts}`];
+    }
+    case 'new':
+      return [task, `is new and takes ${to}`];
+    case 'removed':
+      return [task, `was removed, and used to take ${from}`];
+    case 'newly_run':
+      return [task, `used to be skipped, and now takes ${to}`];
+    case 'skipped':
+      return [task, `used to take ${from}, and is now skipped`];
+    case 'new_dependency':
+      return [task, `now waits for ${others}`];
+    case 'dropped_dependency':
+      return [task, `no longer waits for ${others}`];
+    case 'trigger_rule':
+      return [task, 'has another trigger rule'];
+    case 'pool':
+      return [task, `now takes ${plural(cause.to ?? 1, 'slot')} in pool ${others}`];
+    case 'pool_size':
+      return [`Pool ${others}`, `went from ${cause.from} to ${plural(cause.to ?? 0, 'slot')}`];
+    case 'concurrency':
+      return [style.name('max_active_tasks'), `went from ${cause.from} to ${cause.to}`];
+    case 'sensor_wait':
+      return [task, `waited ${to} or more in every run, which it does not in the baseline`];
+    case 'retry':
+      return [task, `lost ${to} or more to failed tries in every run, which it does not in the baseline`];
+    case 'many':
+      return ['Many other tasks', 'each changed a little'];
+    case 'noise':
+      return ['All the rest', 'varied as it does from run to run'];
+  }
+}
+
+/** One sentence: what changed, and its effect on the run. */
+export function causeSentence(cause: Cause, style: Style): string {
+  const effect = `${cause.seconds < 0 ? 'saves the run' : 'costs the run'} ${duration(cause.seconds)}`;
+  const path = cause.newlyOnPath ? 'puts it on the critical path and ' : '';
+  return `${partsOf(cause, style).join(' ')}, which ${path}${effect}.`;
+}
+
+/** The largest cause in the direction of the whole change. */
+export function leadCause({ comparison }: DagResult): Cause | undefined {
+  const { seconds = 0, causes = [] } = comparison?.change ?? {};
+  return causes.find((cause) => cause.kind !== 'noise' && cause.seconds * seconds > 0);
+}
+
+export function leadSentence(result: DagResult, style: Style): string {
+  const cause = leadCause(result);
+  if (!cause) return 'No one task stands out: many each changed a little.';
+  const sentence = `${partsOf(cause, style).join(' ')}.`;
+  if (cause.kind !== 'slower' || !cause.newlyOnPath || cause.slackSeconds === undefined) return sentence;
+
+  const path = result.trace!.steps.map((step) => step.instance.taskId);
+  const before = result.comparison!.change!.baselinePath.map((task) => task.taskId);
+  const next = path.includes(cause.taskId!) ? path[path.lastIndexOf(cause.taskId!) + 1] : undefined;
+  const replaced = next === undefined ? undefined : before[before.indexOf(next) - 1];
+  const holdsUp = next === undefined ? 'the end of the run' : style.name(next);
+  const instead = replaced === undefined ? '' : ` in place of ${style.name(replaced)}`;
+  return `${sentence} It had ${duration(cause.slackSeconds)} to spare, and now holds up ${holdsUp}${instead}.`;
+}
+
+export function absorbedSentences({ comparison }: DagResult, style: Style): string[] {
+  const absorbed = comparison?.change?.absorbed ?? [];
+  return absorbed.slice(0, 3).map((cause) => `${partsOf(cause, style).join(' ')}, but the run does not wait for it.`);
+}
+
+/** Task, baseline, this run and effect. The effects add up to the whole change. */
+export function causeRows(causes: readonly Cause[], style: Style): string[][] {
+  const named = causes.filter((cause) => cause.kind !== 'noise').slice(0, MOST_ROWS);
+  const rest = causes.reduce((total, cause) => total + (named.includes(cause) ? 0 : cause.seconds), 0);
+  const rows = named.map((cause) => {
+    const [subject, predicate] = partsOf(cause, style);
+    const isSlots = /^(pool_size|concurrency)$/.test(cause.kind);
+    const isWork = /^(slower|faster|new|removed|newly_run|skipped)$/.test(cause.kind);
+    if (!isSlots && !isWork) return [`${subject} ${predicate}`, '', '', signed(cause.seconds)];
+    const figure = (value?: number): string => (value === undefined ? '–' : isSlots ? String(value) : duration(value));
+    const tag = /^(new|removed|skipped)$/.test(cause.kind) ? cause.kind : cause.newlyOnPath && 'newly on the path';
+    return [tag ? `${subject} (${tag})` : subject, figure(cause.from), figure(cause.to), signed(cause.seconds)];
+  });
+  return Math.abs(rest) < 0.05 ? rows : [...rows, ['All the rest', '', '', signed(rest)]];
+}

@@ -1,0 +1,35 @@
+import { duration, plural } from '../model/wording.js';
+
+export function signed(seconds: number): string {
+  return `${seconds <= -0.05 ? '−' : '+'}${duration(seconds)}`;
+}
+
+export function signedPercent(percent: number): string {
+  const rounded = Math.round(percent);
+  return `${rounded < 0 ? '−' : '+'}${Math.abs(rounded)}%`;
+}
+
+export function age(ms: number): string {
+  const units = [
+    ['day', 86_400_000],
+    ['hour', 3_600_000],
+    ['minute', 60_000],
+  ] as const;
+  const unit = units.find(([, length]) => ms >= length);
+  return unit ? `${plural(Math.floor(ms / unit[1]), unit[0])} ago` : 'just now';
+}
+
+/** Spans at least a fifth of the largest value, so that jitter does not look like a trend. */
+export function sparkline(values: readonly (number | null)[]): string {
+  const known = values.filter((value) => value !== null);
+  const most = Math.max(...known);
+  const least = Math.min(...known);
+  const range = Math.max(most - least, most / 5, 0.001);
+  return values.map((value) => (value === null ? '·' : '▁▂▃▄▅▆▇█'[Math.round((7 * (value - least)) / range)])).join('');
+}
+
+/** The `most` largest items, in their own order. */
+export function largest<T>(items: readonly T[], most: number, sizeOf: (item: T) => number): T[] {
+  const kept = new Set(items.toSorted((a, b) => sizeOf(b) - sizeOf(a)).slice(0, most));
+  return items.filter((item) => kept.has(item));
+}

@@ -1,0 +1,171 @@
+import { createHash } from 'node:crypto';
+import { strFromU8, strToU8, unzipSync, zipSync } from 'fflate';
+import { onTestFinished } from 'vitest';
+import * as reply from './github-replies.js';
+import { serve, type Answer, type Received, type Server } from './server.js';
+
+export const JOB_TOKEN = 'ghs_job0token';
+export const PERSONAL_TOKEN = 'ghp_personal0token';
+export const PULL = 7;
+
+const refuse = (status: number, message: string): Answer => ({ status, body: reply.problem(message) });
+const FORBIDDEN = refuse(403, 'Resource not accessible by integration');
+
+/** A stand-in for GitHub's REST API and its artifact service, with one repository and one pull request. */
+export class GitHub {
+  readonly comments: any[] = [];
+  /** Every text that a comment has had. */
+  readonly written: string[] = [];
+  readonly artifacts: { meta: any; zip: Buffer }[] = [];
+  readonly runs = new Map<number, reply.Run>();
+  headSha = 'a1b2c3d'.padEnd(40, '0');
+  labels: string[] = [];
+  files: string[] = [];
+  isMerged = false;
+  may = { writeComments: true, readActions: true };
+  server!: Server;
+  private lastId = 100;
+  private readonly uploads = new Map<string, Buffer[]>();
+
+  /** Lives until the test ends. */
+  static async start() {
+    const github = await new GitHub().listen();
+    onTestFinished(github.server.close);
+    return github;
+  }
+
+  async listen() {
+    this.server = await serve((request) =>
+      /^\/(twirp|blob)\//.test(request.path) ? this.results(request) : this.rest(request),
+    );
+    return this;
+  }
+
+  newRun(event: string, branch: string, repositoryId = reply.REPOSITORY_ID) {
+    const run = { id: ++this.lastId, event, branch, repositoryId };
+    this.runs.set(run.id, run);
+    return run;
+  }
+
+  addComment(login: string, body: string) {
+    this.comments.push(reply.comment(++this.lastId, login, body));
+    return this.comments.at(-1);
+  }
+
+  addArtifact(name: string, run: reply.Run, content: string | Buffer) {
+    const zip = typeof content === 'string' ? Buffer.from(zipSync({ 'baseline.json': strToU8(content) })) : content;
+    const meta = reply.artifact(
+      ++this.lastId,
+      name,
+      run,
+      zip.length,
+      `sha256:${createHash('sha256').update(zip).digest('hex')}`,
+    );
+    this.artifacts.push({ meta, zip });
+    return meta;
+  }
+
+  baselineText(index = -1) {
+    return strFromU8(unzipSync(this.artifacts.at(index)!.zip)['baseline.json']!);
+  }
+
+  /** The run ids in an artifact, by key. */
+  stored(index = -1): Record<string, string[]> {
+    return Object.fromEntries(
+      JSON.parse(this.baselineText(index)).dags.map((dag: any) => [dag.key, dag.runs.map((run: any) => run.run_id)]),
+    );
+  }
+
+  private rest({ method, url, json, headers }: Received): Answer {
+    const token = headers.authorization?.split(' ')[1];
+    if (token !== JOB_TOKEN && token !== PERSONAL_TOKEN) return refuse(401, 'Bad credentials');
+    const login = token === JOB_TOKEN ? 'github-actions[bot]' : 'release-robot';
+    const id = Number(/\/(\d+)(\/|$)/.exec(url.pathname)?.[1]);
+    const path = url.pathname.replace('/repos/acme/pipelines', '').replace(/\/(\d+|[\da-f.]{40,})(?=\/|$)/, '/:id');
+    const [size, page] = [Number(url.searchParams.get('per_page') ?? 30), Number(url.searchParams.get('page') ?? 1)];
+    const paged = (rows: any[]): Answer => {
+      const next = `<http://${headers.host}${url.pathname}?per_page=${size}&page=${page + 1}>; rel="next"`;
+      return {
+        body: rows.slice((page - 1) * size, page * size),
+        headers: rows.length > page * size ? { link: next } : {},
+      };
+    };
+    if (path.startsWith('/actions') ? !this.may.readActions : method !== 'GET' && !this.may.writeComments)
+      return FORBIDDEN;
+    if (json?.body?.length > 65_536) return refuse(422, 'Body is too long');
+    if (json?.body) this.written.push(json.body);
+
+    switch (`${method} ${path}`) {
+      case 'GET /user':
+        return token === JOB_TOKEN ? FORBIDDEN : { body: reply.user(login) };
+      case 'GET /issues/:id/comments':
+        return paged(this.comments);
+      case 'POST /issues/:id/comments':
+        return { status: 201, body: this.addComment(login, json.body) };
+      case 'PATCH /issues/comments/:id': {
+        const comment = this.comments.find((other) => other.id === id);
+        return comment ? { body: Object.assign(comment, { body: json.body }) } : refuse(404, 'Not Found');
+      }
+      case 'GET /pulls/:id':
+        return { body: reply.pull(PULL, this.headSha, this.labels) };
+      case 'GET /pulls/:id/files':
+        return paged(reply.files(this.files));
+      case 'GET /commits/:id/pulls':
+        return { body: this.isMerged ? reply.mergedPulls(PULL, this.labels) : [] };
+      case 'GET /compare/:id':
+        return { body: reply.comparison(this.files) };
+      case 'GET /actions/artifacts': {
+        const named = this.artifacts
+          .map(({ meta }) => meta)
+          .filter(({ name }) => name === url.searchParams.get('name'));
+        return { body: reply.artifactList(paged(named.reverse()).body, named.length) };
+      }
+      case 'GET /actions/runs/:id':
+        return this.runs.has(id) ? { body: reply.workflowRun(this.runs.get(id)!) } : refuse(404, 'Not Found');
+      case 'GET /actions/artifacts/:id/zip': {
+        const meta = this.artifacts.find((artifact) => artifact.meta.id === id)?.meta;
+        if (!meta || meta.expired) return refuse(meta ? 410 : 404, 'Artifact has expired');
+        return { status: 302, headers: { location: `${this.server.url}/blob/${id}` } };
+      }
+      default:
+        return refuse(404, 'Not Found');
+    }
+  }
+
+  /** The service that @actions/artifact talks to, and its blob store. */
+  private results({ method, url, json, bytes }: Received): Answer {
+    const last = url.pathname.split('/').at(-1)!;
+    if (method === 'GET')
+      return {
+        headers: { 'content-type': 'application/zip' },
+        body: this.artifacts.find(({ meta }) => meta.id === Number(last))!.zip,
+      };
+    if (method === 'PUT') {
+      if (url.searchParams.get('comp') !== 'blocklist') this.uploads.get(last)!.push(bytes);
+      return { status: 201 };
+    }
+    const run = this.runs.get(Number(json.workflow_run_backend_id))!;
+    const name = json.name ?? json.name_filter;
+    const key = Buffer.from(`${run.id} ${name}`).toString('hex');
+    const own = this.artifacts.filter(({ meta }) => meta.workflow_run?.id === run.id && meta.name === name);
+    if (last === 'CreateArtifact') {
+      if (own.length > 0)
+        return {
+          status: 409,
+          body: { code: 'already_exists', msg: 'an artifact with this name already exists on the workflow run' },
+        };
+      this.uploads.set(key, []);
+      return { body: { ok: true, signed_upload_url: `${this.server.url}/blob/uploads/${key}?sig=signed` } };
+    }
+    if (last === 'FinalizeArtifact')
+      return {
+        body: { ok: true, artifact_id: `${this.addArtifact(name, run, Buffer.concat(this.uploads.get(key)!)).id}` },
+      };
+    if (last === 'ListArtifacts') {
+      const ids = { workflow_run_backend_id: `${run.id}`, workflow_job_run_backend_id: 'job' };
+      return { body: { artifacts: own.map(({ meta }) => ({ ...ids, database_id: `${meta.id}`, name, size: '1' })) } };
+    }
+    this.artifacts.splice(this.artifacts.indexOf(own[0]!), 1);
+    return { body: { ok: true, artifact_id: `${own[0]!.meta.id}` } };
+  }
+}
