@@ -62,15 +62,16 @@ export class Login {
 
   refusal(major: number, status: number): LongpoleError {
     const { username, token, tokenCommand, tokenHeader } = this.credentials;
+    const access = status === 403 ? ' The user may also lack the right to read this DAG.' : '';
     if ((token ?? tokenCommand) !== undefined && (tokenHeader === 'authorization' || username === undefined)) {
       const cure = tokenCommand ? 'Check what token-command prints.' : 'Check token. If it lapses, set token-command.';
-      return new LongpoleError(`Airflow refused the token (${status}). ${cure}`);
+      return new LongpoleError(`Airflow refused the token (${status}). ${cure}${access}`);
     }
     if (username === undefined) {
       return new LongpoleError(`Airflow wants a login (${status}). Set username and password, or token.`);
     }
     const backend = major === 2 ? ', and that [api] auth_backends includes basic_auth' : '';
-    return new LongpoleError(`Airflow refused the username or password (${status}). Check them${backend}.`);
+    return new LongpoleError(`Airflow refused the username or password (${status}). Check them${backend}.${access}`);
   }
 
   private async token(): Promise<string | undefined> {

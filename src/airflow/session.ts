@@ -15,6 +15,7 @@ const FAILURES_BEFORE_LOGIN = 4;
 /** A logged-in connection to one Airflow. */
 export class Session {
   private headers: Promise<Headers>;
+  private wasAccepted = false;
 
   private constructor(
     readonly major: Major,
@@ -73,7 +74,10 @@ export class Session {
       this.renew(used);
       if (JSON.stringify(await this.headers) !== JSON.stringify(await used)) reply = await send();
     }
-    if (reply.status === 401) throw this.login.refusal(this.major, 401);
+    // Airflow answers 403 to a bad login too, so until a request has passed, that is the likelier cause.
+    if (reply.status === 401 || (reply.status === 403 && !this.wasAccepted))
+      throw this.login.refusal(this.major, reply.status);
+    this.wasAccepted = true;
     const { method, path } = build();
     return readReply(reply, schema, `${method} ${path}`, this.secrets);
   }

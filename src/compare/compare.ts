@@ -90,12 +90,15 @@ export function compare(allRuns: readonly Profile[], stored: readonly Profile[],
   return { verdict, judged, adjustedSeconds, overBudget, change, warnings };
 }
 
-function withoutIgnored(run: Profile, { ignores }: Rules): Profile {
+/** An ignored task takes no time, in the replay or on the clock. */
+function withoutIgnored(run: Profile, { ignores, endTaskId }: Rules): Profile {
   if (!ignores) return run;
-  return {
-    ...run,
-    tasks: run.tasks.map((task) => (ignores(task.id) ? { ...idle(task), sensorSeconds: 0, retrySeconds: 0 } : task)),
-  };
+  const tasks = run.tasks.map((task) =>
+    ignores(task.id) ? { ...idle(task), sensorSeconds: 0, retrySeconds: 0 } : task,
+  );
+  const options = { hopSeconds: run.hopSeconds, endTaskId };
+  const savedSeconds = replay(run, options).seconds - replay({ ...run, tasks }, options).seconds;
+  return { ...run, tasks, wallSeconds: run.wallSeconds - savedSeconds };
 }
 
 /** The median run. Of two middle runs the one nearer the baseline speaks, so both must agree on a change. */

@@ -54,14 +54,12 @@ function stepJson(step: Step, index: number): object {
           limit: slotWait.pool === null ? 'max_active_tasks' : 'pool',
           pool: slotWait.pool,
           slots: slotWait.slots,
-          held_by: slotWait.holders
-            .slice(0, 20)
-            .map((holder) => ({
-              dag_id: holder.dagId,
-              run_id: holder.runId,
-              task_id: holder.taskId,
-              map_index: holder.mapIndex,
-            })),
+          held_by: slotWait.holders.slice(0, 20).map((holder) => ({
+            dag_id: holder.dagId,
+            run_id: holder.runId,
+            task_id: holder.taskId,
+            map_index: holder.mapIndex,
+          })),
         }
       : null,
     url: instance.url,

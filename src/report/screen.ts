@@ -35,9 +35,11 @@ export function styleFor(screen: Screen): Style {
   return { ...PLAIN, link };
 }
 
-/** A line that wrapping starts must not look like a command to a CI runner either. */
+/** Wrapped to the screen, with its indent on every line. */
 export function paragraph(text: string, { width }: Screen): string {
-  return width === Infinity ? text : wrapAnsi(text, width, { trim: false }).replace(/^(\s*):(?=:)/gm, '$1: ');
+  const words = text.trimStart();
+  const indent = text.slice(0, text.length - words.length);
+  return width === Infinity ? text : wrapAnsi(words, width - indent.length).replace(/^/gm, indent);
 }
 
 /** Drops columns, and then wraps the first that is left-aligned and must stay, until the table fits. */

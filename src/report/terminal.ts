@@ -13,10 +13,15 @@ import { sparkline } from './figures.js';
 import type { CheckResult, DagResult } from './result.js';
 import { colours, paragraph, styleFor, tableText, type Column, type Screen } from './screen.js';
 import { basisSentence, explanation, headline, ICONS, PROOFS, tally } from './sentences.js';
-import { linesOf, PLAIN } from './text.js';
+import { linesOf, PLAIN, withoutCommands } from './text.js';
 
 const BAR_WIDTH = 20;
 const MOST_SLACK_ROWS = 10;
+
+/** Wrapping may bring any part of a name to the start of a line. */
+function page(...parts: Block[]): string {
+  return withoutCommands(blocks(...parts));
+}
 
 function list(title: string, lines: readonly string[], screen: Screen): Block {
   return (
@@ -85,7 +90,7 @@ export function traceText(trace: Trace, failure: Failure | undefined, screen: Sc
   const onPath = new Set(steps.map((step) => step.instance));
   const spare = trace.tasks.filter(({ instance, slackSeconds }) => !onPath.has(instance) && slackSeconds !== null);
   const tightest = spare.sort((a, b) => a.slackSeconds! - b.slackSeconds!).slice(0, MOST_SLACK_ROWS);
-  return blocks(
+  return page(
     failure && paragraph(`${colours(screen).red('Failed:')} ${failureSentence(failure, style)}`, screen),
     pathTable(trace, screen, true),
     list(
@@ -131,7 +136,7 @@ function dagText(result: DagResult, nowMs: number, screen: Screen, alone: boolea
     : [];
   const quoted = failureQuote(result.failure);
   const footnote = [basisSentence(result, nowMs, style), trace && PROOFS[result.proof]].filter(Boolean).join(' ');
-  return blocks(
+  return page(
     `${title}\n${paragraph(explanation(result, style), screen)}`,
     quoted &&
       linesOf(quoted)
@@ -151,7 +156,7 @@ function dagText(result: DagResult, nowMs: number, screen: Screen, alone: boolea
 
 export function checkText(result: CheckResult, screen: Screen): string {
   const { dags, nowMs, reason } = result;
-  return blocks(
+  return page(
     reason && `${ICONS[result.verdict]} ${PLAIN.text(reason)}`,
     dags.length > 1 && colours(screen).bold(`${tally(result)}.`),
     ...dags.map((dag) => dagText(dag, nowMs, screen, dags.length === 1)),
@@ -167,7 +172,7 @@ export function trendsText({ dagId, runs, tasks, warnings }: Trends, screen: Scr
     { head: 'P90', cells: tasks.map(({ p90Seconds }) => duration(p90Seconds)), alignRight: true },
     { head: 'Oldest to newest', cells: tasks.map(({ seconds }) => sparkline(seconds)), dropOrder: 1 },
   ];
-  return blocks(
+  return page(
     `The last ${plural(runs.length, 'run')} of ${PLAIN.name(dagId)}`,
     tableText(columns, screen),
     warningLines(warnings, screen),

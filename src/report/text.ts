@@ -12,16 +12,17 @@ export interface Style {
 const LONGEST_NAME = 300;
 const LONGEST_TEXT = 1000;
 
-/**
- * One line that cannot drive a terminal or reverse the text around it. A CI runner obeys `::x::`
- * at the start of a line and `##[x]` anywhere, and reads the CLI's output too, so both are broken up.
- */
+/** A CI runner obeys `::x::` at the start of a line and `##[x]` anywhere, in the CLI's output too. */
+export function withoutCommands(text: string): string {
+  return text.replace(/##(?=(vso)?\[)/gi, '## ').replace(/^(\s*):(?=:)/gm, '$1: ');
+}
+
+/** One line that cannot drive a terminal or a runner, or reverse the text around it. */
 export function oneLine(text: string): string {
-  return stripVTControlCharacters(text)
+  const printable = stripVTControlCharacters(text)
     .replace(/[\t\n\r\v\f\u0085\u2028\u2029]/g, ' ')
-    .replace(/[\p{Cc}\p{Cs}\p{Bidi_Control}\ufeff]/gu, '')
-    .replace(/##(?=(vso)?\[)/gi, '## ')
-    .replace(/^(\s*):(?=:)/, '$1: ');
+    .replace(/[\p{Cc}\p{Cs}\p{Bidi_Control}\ufeff]/gu, '');
+  return withoutCommands(printable);
 }
 
 export function linesOf(text: string): string[] {

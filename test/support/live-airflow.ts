@@ -2,14 +2,7 @@ import { execFileSync } from 'node:child_process';
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-
-export async function until(what: string, condition: () => unknown, seconds = 300) {
-  const deadline = Date.now() + seconds * 1000;
-  while (!(await condition())) {
-    if (Date.now() > deadline) throw new Error(`Gave up waiting for ${what}`);
-    await sleep(1000);
-  }
-}
+import { until } from './until.js';
 
 /** Drives a server started by examples/airflow/airflow.sh, without any of Longpole's own code. */
 export class LiveAirflow {

@@ -29,6 +29,7 @@ export class RecordedAirflow {
     for (const file of readdirSync(folder))
       Object.assign(this.replies, JSON.parse(readFileSync(`${folder}/${file}`, 'utf8')));
     this.nightly = this.runs('nightly_orders')
+      .filter((run) => run.dag_run_id !== 'too_early')
       .map((run) => this.recording('nightly_orders', run.dag_run_id))
       .reverse();
     this.plays('usual');

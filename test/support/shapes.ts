@@ -1,5 +1,6 @@
 import pLimit from 'p-limit';
-import { until, type LiveAirflow } from './live-airflow.js';
+import type { LiveAirflow } from './live-airflow.js';
+import { until } from './until.js';
 
 const SIMPLE = `mapped_group sensor_poke sensor_reschedule sensor_deferred deferrable retries pool_wait one_at_a_time
   branch trigger_rules setup_teardown green_with_failure failing groups mapped mapped_nothing`.split(/\s+/);

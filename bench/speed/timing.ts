@@ -1,0 +1,35 @@
+import { execFile } from 'node:child_process';
+import { promisify } from 'node:util';
+import { median } from 'simple-statistics';
+
+export const longpole = (url: string, ...args: string[]) => [
+  process.execPath,
+  'dist/cli/index.js',
+  'trace',
+  '--baseurl',
+  url,
+  '-u',
+  'admin',
+  '-p',
+  'admin',
+  '-f',
+  'json',
+  ...args,
+];
+
+export function run([program, ...args]: string[]) {
+  return promisify(execFile)(program!, args, { maxBuffer: 2 ** 28 });
+}
+
+/** Whole processes, start-up included, taking turns. Gives each one's median time and last output. */
+export async function race(commands: string[][], rounds: number) {
+  const results = commands.map(() => ({ times: [] as number[], stdout: '' }));
+  for (let round = 0; round < rounds; round++) {
+    for (const [index, command] of commands.entries()) {
+      const start = performance.now();
+      results[index]!.stdout = (await run(command)).stdout;
+      results[index]!.times.push((performance.now() - start) / 1000);
+    }
+  }
+  return results.map(({ times, stdout }) => ({ seconds: median(times), stdout }));
+}

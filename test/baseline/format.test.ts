@@ -1,0 +1,55 @@
+import { readFileSync } from 'node:fs';
+import { expect, test } from 'vitest';
+import { compare } from '../../src/compare/compare.js';
+import { parseBaseline, serializeBaseline } from '../../src/baseline/format.js';
+import { merge } from '../../src/baseline/history.js';
+import { changed, historyOf, ORDERS } from '../support/scenes.js';
+
+// Never edit this file: it is what released versions stored, and every later version must open it whole.
+const FORMAT_1 = readFileSync('test/fixtures/baseline-format-1.json', 'utf8');
+
+test('a format-1 baseline opens whole', () => {
+  const baseline = parseBaseline(FORMAT_1, 'fixture');
+  expect([...baseline].map(([key, runs]) => `${key} ${runs.length}`)).toEqual([
+    'branch 1',
+    'mapped_group 1',
+    'nightly_orders 12',
+    'pool_wait 1',
+    'retries 1',
+    'sensor_poke 1',
+  ]);
+  expect(JSON.parse(serializeBaseline(baseline))).toEqual(JSON.parse(FORMAT_1));
+  const runs = baseline.get('nightly_orders')!;
+  const { verdict, change } = compare(runs.slice(10), runs.slice(0, 10), { thresholdPercent: 10, minChangeSeconds: 5 });
+  expect([verdict, change!.causes[0]!.taskId]).toEqual(['regression', 'enrich_customers']);
+});
+
+test('runs come back as they were stored, under any key', () => {
+  const baseline = new Map([
+    [
+      '__proto__',
+      [
+        ...historyOf(ORDERS, 2),
+        ...historyOf(changed({ load: { retry: 9 }, wait: { seconds: 9, sensor: true } }), 1, 200),
+      ],
+    ],
+  ]);
+  expect(parseBaseline(serializeBaseline(baseline), 'text')).toEqual(baseline);
+});
+
+test('history keeps the newest 30 runs, in whatever order they come', () => {
+  const runs = historyOf(ORDERS, 40);
+  expect(merge(new Map([['a', runs.slice(15)]]), new Map([['a', runs.slice(0, 20)]])).get('a')).toEqual(runs.slice(10));
+});
+
+test.each<[string, (json: any) => unknown]>([
+  ['dags.0.runs.0.wall_seconds', (json) => (json.dags[0].runs[0].wall_seconds = -1)],
+  ['does not match its graph', (json) => json.dags[0].runs[0].work_seconds.pop()],
+  ['must come after its upstreams', (json) => json.dags[0].graphs[0][0].after.push(0)],
+  ['a key is repeated', (json) => json.dags.push(json.dags[0])],
+  ['newer format 2', (json) => (json.format = 2)],
+])('a spoiled baseline is refused: %s', (why, spoil) => {
+  const json = JSON.parse(FORMAT_1);
+  spoil(json);
+  expect(() => parseBaseline(JSON.stringify(json), 'main.json')).toThrow(new RegExp(`main.json.*${why}`));
+});

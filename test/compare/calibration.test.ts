@@ -1,0 +1,21 @@
+import { expect, test } from 'vitest';
+import { RULES } from '../../bench/gate/rules.js';
+import { score } from '../../bench/gate/score.js';
+import { NOISES } from '../../bench/gate/simulator.js';
+import { realTrials, simulatedTrial } from '../../bench/gate/trials.js';
+
+const seeds = Array.from({ length: 600 }, (_, index) => 5_000_000 + index);
+
+test.each([
+  ['real', () => seeds.map(realTrials('reporting'))],
+  ['simulated', () => seeds.map((seed) => simulatedTrial(seed, NOISES[seed % NOISES.length]!))],
+])('the gate is calibrated on %s runs', (_, makeTrials) => {
+  const trials = makeTrials();
+  const once = score(RULES['Longpole, one run'], trials);
+  expect(once.caught20).toBeGreaterThanOrEqual(0.95);
+  expect(once.caught10).toBeGreaterThanOrEqual(0.75);
+  expect(once.named).toBeGreaterThanOrEqual(0.99);
+  const confirmed = score(RULES['Longpole, with `confirm-runs`'], trials);
+  expect(confirmed.falseAlarms).toBeLessThanOrEqual(0.005);
+  expect(confirmed.falseAlarmsAt5).toBeLessThanOrEqual(0.02);
+});

@@ -1,0 +1,49 @@
+import fc from 'fast-check';
+import { expect, test } from 'vitest';
+import { checkJson, jsonText } from '../../src/report/json.js';
+import { checkMarkdown, COMMENT } from '../../src/report/markdown.js';
+import { checkText, traceText } from '../../src/report/terminal.js';
+import { hostileText, resultWith } from '../support/hostile.js';
+
+const COMMAND_OR_CONTROL = /^\s*::|##\[|[^\P{Cc}\n]|\p{Bidi_Control}/mu;
+
+test('no text drives a terminal or a runner', () => {
+  const property = fc.property(hostileText, fc.constantFrom(50, Infinity), (text, width) => {
+    const result = resultWith(text);
+    const screen = { width, colour: false, links: 'url' as const };
+    const json = jsonText(checkJson(result));
+    const outputs = [
+      checkText(result, screen),
+      traceText(result.dags.at(-1)!.trace!, undefined, screen),
+      checkMarkdown(result, COMMENT),
+      json,
+    ];
+    for (const output of outputs) expect(output).not.toMatch(COMMAND_OR_CONTROL);
+    expect(JSON.parse(json).dags[0].dag_id).toBe(text);
+  });
+  fc.assert(property, {
+    seed: 1,
+    numRuns: 300,
+    examples: [
+      ['::error::x', Infinity],
+      ['::error::x', 50],
+    ],
+  });
+});
+
+test('a comment fits however long the names and however many the DAGs', () => {
+  const result = resultWith('`é'.repeat(2000));
+  for (const dags of [...result.dags.map((dag) => [dag]), Array.from({ length: 100 }, () => result.dags).flat()]) {
+    const text = checkMarkdown({ ...result, dags }, COMMENT);
+    expect(text.length).toBeLessThan(65_000);
+    expect(text).toMatch(/^\*\*/);
+  }
+});
+
+test('a terminal gets colour and hyperlinks only when it can take them', () => {
+  const { trace } = resultWith('load').dags.at(-1)!;
+  expect(traceText(trace!, undefined, { width: 100, colour: true, links: 'osc8' })).toContain(
+    '\u001b]8;;http://localhost/load\u0007load',
+  );
+  expect(traceText(trace!, undefined, { width: 100, colour: false, links: 'none' })).not.toContain('\u001b');
+});

@@ -1,0 +1,188 @@
+import fc from 'fast-check';
+import { expect, test } from 'vitest';
+import type { ProfileTask } from '../../src/model/profile.js';
+import { splitOf } from '../../src/model/step.js';
+import { analyse } from '../../src/pipeline/analysis.js';
+import { replay } from '../../src/trace/replay.js';
+import { at, instance, record, task } from '../support/records.js';
+
+const SEEDED = { seed: 1, numRuns: 300 };
+
+/** Tasks in dependency order, each with one to three instances. */
+const graphs = fc
+  .array(
+    fc.record({
+      picks: fc.uniqueArray(fc.nat(11), { maxLength: 3 }),
+      work: fc.array(fc.integer({ min: 1, max: 30 }), { minLength: 1, maxLength: 3 }),
+      first: fc.boolean(),
+      slots: fc.integer({ min: 1, max: 2 }),
+      pool: fc.constantFrom('a', 'b'),
+      priority: fc.nat(3),
+    }),
+    { minLength: 1, maxLength: 12 },
+  )
+  .map((nodes) =>
+    nodes.map((node, index) => ({
+      ...node,
+      id: `t${index}`,
+      after: [...new Set(index > 0 ? node.picks.map((pick) => pick % index) : [])],
+    })),
+  );
+type Graph = typeof graphs extends fc.Arbitrary<infer Value> ? Value : never;
+
+/** Every instance against every upstream instance, with no limits. The fractions keep ends from tying. */
+function naiveTimes(graph: Graph, rules: boolean, secondsOf = (_name: string, seconds: number) => seconds) {
+  const all: { task: number; item: number; name: string; start: number; end: number; releaser?: string }[] = [];
+  graph.forEach(({ id, after, work, first }, index) => {
+    const upstreams = all.filter((other) => after.includes(other.task)).sort((a, b) => a.end - b.end);
+    const releaser = rules && first ? upstreams[0] : upstreams.at(-1);
+    const start = releaser?.end ?? 0;
+    work.forEach((seconds, item) => {
+      const name = `${id} ${work.length > 1 ? item : -1}`;
+      all.push({
+        task: index,
+        item,
+        name,
+        start,
+        end: start + secondsOf(name, seconds + all.length ** 2 / 1000),
+        releaser: releaser?.name,
+      });
+    });
+  });
+  return { all, end: Math.max(...all.map(({ end }) => end)) };
+}
+
+function traced(graph: Graph, rules: boolean) {
+  const tasks = graph.map(({ id, first }, index) =>
+    task(
+      id,
+      graph.filter(({ after }) => after.includes(index)).map((other) => other.id),
+      { isMapped: true, triggerRule: rules && first ? 'one_success' : 'all_success' },
+    ),
+  );
+  const instances = naiveTimes(graph, rules).all.map(({ task: index, item, start, end }) =>
+    instance(`t${index}`, start, end, { mapIndex: graph[index]!.work.length > 1 ? item : -1 }),
+  );
+  return analyse(record(tasks.reverse(), instances.reverse())).trace;
+}
+
+const nameOf = ({ instance: { taskId, mapIndex } }: any) => `${taskId} ${mapIndex}`;
+
+test('the path is the chain of releasers, and adds up to the clock', () => {
+  const property = fc.property(graphs, (graph) => {
+    const { all, end } = naiveTimes(graph, true);
+    fc.pre(new Set(all.map((node) => at(node.end))).size === all.length);
+    const path = [];
+    for (
+      let node = all.find((other) => other.end === end);
+      node;
+      node = all.find(({ name }) => name === node!.releaser)
+    )
+      path.unshift(node.name);
+    const { steps, warnings } = traced(graph, true);
+    expect([steps.map(nameOf), warnings]).toEqual([path, []]);
+    expect(steps.reduce((total, step) => total + splitOf(step).total, 0)).toBeCloseTo(end, 6);
+  });
+  fc.assert(property, SEEDED);
+});
+
+test('slack and savings equal what changing one instance and starting over shows', () => {
+  const property = fc.property(graphs, (graph) => {
+    const { end } = naiveTimes(graph, false);
+    const endWith = (name: string, change: (seconds: number) => number) =>
+      naiveTimes(graph, false, (other, seconds) => (other === name ? change(seconds) : seconds)).end;
+    const { tasks, steps } = traced(graph, false);
+    for (const own of tasks)
+      expect(own.slackSeconds).toBeCloseTo(end + 1000 - endWith(nameOf(own), (seconds) => seconds + 1000), 6);
+    for (const step of steps) expect(step.savingSeconds).toBeCloseTo(end - endWith(nameOf(step), () => 0), 6);
+  });
+  fc.assert(property, SEEDED);
+});
+
+/** Ticks second by second. In each pool only the first in line may start. */
+function naiveReplay(graph: Graph, places: number, poolSize: number) {
+  const all = graph.flatMap((node, index) => node.work.map((seconds) => ({ ...node, index, seconds, end: Infinity })));
+  for (let now = 0; all.some(({ end }) => end === Infinity); now++) {
+    for (;;) {
+      const running = all.filter(({ end }) => end > now && end < Infinity);
+      const released = all.filter(({ end, after, first }) => {
+        const done = all.filter(({ index }) => after.includes(index)).map((other) => other.end <= now);
+        return end === Infinity && (first && done.length > 0 ? done.some(Boolean) : done.every(Boolean));
+      });
+      const line = released.sort((a, b) => b.priority - a.priority);
+      const used = (pool: string) => running.reduce((total, node) => total + (node.pool === pool ? node.slots : 0), 0);
+      const next = line.find(
+        (node) => node === line.find(({ pool }) => pool === node.pool) && used(node.pool) + node.slots <= poolSize,
+      );
+      if (!next || running.length >= places) break;
+      next.end = now + 1 + next.seconds;
+    }
+  }
+  return Math.max(...all.map(({ end }) => end));
+}
+
+test('the replay equals a second-by-second simulation under the same limits', () => {
+  const property = fc.property(
+    graphs,
+    fc.integer({ min: 1, max: 6 }),
+    fc.integer({ min: 2, max: 5 }),
+    (graph, places, poolSize) => {
+      const tasks = graph.map(({ after, work, first, ...rest }): ProfileTask => ({
+        ...rest,
+        after: after.map((index) => `t${index}`),
+        afterItem: [],
+        release: first ? 'first' : 'all',
+        workSeconds: work,
+        sensorSeconds: 0,
+        retrySeconds: 0,
+      }));
+      const limits = {
+        maxActiveTasks: places,
+        poolSlots: new Map([
+          ['a', poolSize],
+          ['b', poolSize],
+        ]),
+      };
+      expect(replay({ tasks, limits }, { hopSeconds: 1 }).seconds).toBe(naiveReplay(graph, places, poolSize));
+    },
+  );
+  fc.assert(property, SEEDED);
+});
+
+test('whatever the dates say, no time is negative and the steps leave no gap', () => {
+  const dates = fc.array(fc.tuple(fc.integer({ min: -20, max: 60 }), fc.integer({ min: -5, max: 30 })), {
+    minLength: 12,
+  });
+  const property = fc.property(graphs, dates, (graph, spans) => {
+    const tasks = graph.map(({ id, first }, index) =>
+      task(
+        id,
+        graph.filter(({ after }) => after.includes(index)).map((other) => other.id),
+        { kind: first ? 'sensor' : 'task' },
+      ),
+    );
+    const instances = graph.map(({ id }, index) => instance(id, spans[index]![0], spans[index]![0] + spans[index]![1]));
+    const { steps } = analyse(record(tasks, instances, { maxActiveTasks: 2 })).trace;
+    expect(steps.map((step) => step.readyMs)).toEqual(
+      [at(0), ...steps.map((step) => step.endMs)].slice(0, steps.length),
+    );
+    expect(steps.flatMap((step) => Object.values(splitOf(step))).filter((seconds) => !(seconds >= 0))).toEqual([]);
+  });
+  fc.assert(property, SEEDED);
+});
+
+test('a chain 50,000 deep and 5,000 instances feeding 5,000 are traced', () => {
+  const ids = Array.from({ length: 50_000 }, (_, index) => `t${index}`);
+  const chain = record(
+    ids.map((id, index) => task(id, ids.slice(index + 1, index + 2))),
+    ids.map((id, index) => instance(id, index, index + 1)),
+  );
+  expect(analyse(chain).trace.steps).toHaveLength(50_000);
+  const items = (id: string, start: number) =>
+    ids.slice(0, 5000).map((_, mapIndex) => instance(id, start, start + (mapIndex === 77 ? 9 : 1), { mapIndex }));
+  const mapped = record(
+    [task('a', ['b'], { isMapped: true }), task('b', [], { isMapped: true })],
+    [...items('a', 0), ...items('b', 9)],
+  );
+  expect(analyse(mapped).trace.steps.map(nameOf)).toEqual(['a 77', 'b 77']);
+});
