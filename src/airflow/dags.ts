@@ -57,7 +57,7 @@ export interface ImportError {
 
 export async function listImportErrors(session: Session): Promise<ImportError[]> {
   const row = z.object({ filename: z.string(), stack_trace: z.string(), timestamp: z.string() });
-  const listing = { key: 'import_errors', row, idOf: JSON.stringify };
+  const listing = { key: 'import_errors', row, idOf: (error: z.infer<typeof row>) => JSON.stringify(error) };
   const rows = await readWhole(session, session.path('importErrors'), {}, listing).catch(tolerate(403));
   return (rows ?? []).map(({ filename, stack_trace, timestamp }) => ({
     file: filename,

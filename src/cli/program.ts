@@ -83,5 +83,8 @@ async function execute(name: string, run: Command, flags: Flags): Promise<number
     commits: () => (settings.commit === undefined ? checkedOutCommits() : Promise.resolve([settings.commit])),
     changedFiles: () => filesChangedSince(settings.baseRef),
   };
-  return run(settings, host, screen(flags.url === true));
+  return run(settings, host, screen(flags.url === true)).catch((error: unknown) => {
+ host.signal.throwIfAborted();
+ throw error;
+});
 }

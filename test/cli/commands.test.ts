@@ -118,7 +118,7 @@ describe('trace', () => {
     const cwd = folder({
       '.config/flightpath/config.json': JSON.stringify({ baseurl: url, username: 'admin', password: PASSWORD }),
     });
-    expect((await cli(['trace', '--end-dag-id', 'branch'], {}, { cwd })).stdout).toContain('Longest Task:  taken');
+    expect((await cli(['trace', '--end-dag-id', 'branch'], {}, { cwd })).stdout).toContain('End Task:      join');
   });
 
   test.each([50, 80, 120, 200])('fits %i columns', async (width) => {

@@ -66,7 +66,7 @@ describe(`live Airflow ${airflow.major} behind a stand-in for`, () => {
     const { url, requests } = await proxy(airflow.url, ({ headers }, forward) =>
       accepts(headers.authorization) ? forward({ headers: own }) : { status: 401 },
     );
-    expect(await trace({ 'airflow-url': url, 'token-command': COUNTING })).toContain('Longest Task:  work');
+    expect(await trace({ 'airflow-url': url, 'token-command': COUNTING })).toContain('End Task:      finish');
     expect([...new Set(requests.map(({ headers }) => headers.authorization))]).toEqual([
       'Bearer token-1',
       'Bearer token-2',
@@ -88,7 +88,7 @@ describe(`live Airflow ${airflow.major} behind a stand-in for`, () => {
       const session = (airflow.major === 2 ? headers.cookie : headers.authorization) ?? '';
       return session.includes('mwaa-') && accepts(session) ? forward({ headers: own }) : { status: 401 };
     });
-    expect(await trace({ 'airflow-url': url, mwaa: true, 'token-command': COUNTING })).toContain('Longest Task:  work');
+    expect(await trace({ 'airflow-url': url, mwaa: true, 'token-command': COUNTING })).toContain('End Task:      finish');
     expect(sessions).toBe(2);
   });
 
@@ -99,7 +99,7 @@ describe(`live Airflow ${airflow.major} behind a stand-in for`, () => {
     );
     const inputs = { ...login, 'airflow-url': url };
     expect(await trace({ ...inputs, 'token-header': 'Proxy-Authorization', 'token-command': COUNTING })).toContain(
-      'Longest Task:  work',
+      'End Task:      finish',
     );
     expect(await trace(inputs)).toContain('login page');
   });
@@ -111,7 +111,7 @@ describe(`live Airflow ${airflow.major} behind a stand-in for`, () => {
         : ASK_LOGIN,
     );
     const headers = 'CF-Access-Client-Id: id.access\nCF-Access-Client-Secret: cf-secret';
-    expect(await trace({ ...login, 'airflow-url': url, headers })).toContain('Longest Task:  work');
+    expect(await trace({ ...login, 'airflow-url': url, headers })).toContain('End Task:      finish');
   });
 
   test("a private CA, reached directly or through the runner's proxy", async () => {
@@ -119,7 +119,7 @@ describe(`live Airflow ${airflow.major} behind a stand-in for`, () => {
     const secure = await proxy(airflow.url, undefined, tls);
     const inputs = { ...login, 'airflow-url': secure.url };
     expect(await trace(inputs)).toContain('set ca-cert');
-    expect(await trace({ ...inputs, 'ca-cert': tls.cert })).toContain('Longest Task:  work');
+    expect(await trace({ ...inputs, 'ca-cert': tls.cert })).toContain('End Task:      finish');
 
     const tunnel = await proxy(airflow.url);
     let tunnels = 0;
@@ -132,15 +132,15 @@ describe(`live Airflow ${airflow.major} behind a stand-in for`, () => {
         .on('error', () => socket.destroy())
         .pipe(socket);
     });
-    expect(await trace({ ...inputs, 'ca-cert': path }, { HTTPS_PROXY: tunnel.url })).toContain('Longest Task:  work');
+    expect(await trace({ ...inputs, 'ca-cert': path }, { HTTPS_PROXY: tunnel.url })).toContain('End Task:      finish');
     expect([tunnels > 0, tunnel.requests]).toEqual([true, []]);
   });
 
   test("the runner's proxy for plain HTTP, and NO_PROXY", async () => {
     const { url, requests } = await proxy(airflow.url);
-    expect(await trace(login, { HTTP_PROXY: url, NO_PROXY: '127.0.0.1' })).toContain('Longest Task:  work');
+    expect(await trace(login, { HTTP_PROXY: url, NO_PROXY: '127.0.0.1' })).toContain('End Task:      finish');
     expect(requests).toEqual([]);
-    expect(await trace(login, { HTTP_PROXY: url })).toContain('Longest Task:  work');
+    expect(await trace(login, { HTTP_PROXY: url })).toContain('End Task:      finish');
     expect(requests).not.toEqual([]);
   });
 });
