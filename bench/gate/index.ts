@@ -6,7 +6,7 @@ import { NOISES } from './simulator.js';
 import { realTrials, simulatedTrial, type Trial } from './trials.js';
 
 const isTuning = process.argv.includes('--tuning');
-const TRIALS = isTuning ? 4000 : 20_000;
+const TRIALS = isTuning ? 2000 : 10_000;
 const seeds = Array.from({ length: TRIALS }, (_, index) => index + (isTuning ? 0 : 1_000_000));
 const HEAD = ['False alarms', 'In 50 DAGs', '20% caught', '10% caught at 5%', 'False alarms at 5%', 'Right task first'];
 

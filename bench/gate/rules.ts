@@ -10,12 +10,25 @@ export type Rule = (
   thresholdPercent: number,
 ) => false | { taskId?: string | null };
 
+const judged = new WeakMap<Change, Map<string, { verdict: string; taskId: string | null | undefined }>>();
+
+/** Remembers its answers, as several tables ask for each. */
+function judge(baseline: Profile[], change: Change, thresholdPercent: number, runs: number) {
+  const known = judged.get(change) ?? judged.set(change, new Map()).get(change)!;
+  const key = `${thresholdPercent} ${runs}`;
+  if (!known.has(key)) {
+    const result = compare(change.runs.slice(0, runs), baseline, { thresholdPercent, minChangeSeconds: 5 });
+    known.set(key, { verdict: result.verdict, taskId: result.change!.causes[0]?.taskId });
+  }
+  return known.get(key)!;
+}
+
 function longpole(confirms: boolean): Rule {
-  return (baseline, { runs }, thresholdPercent) => {
-    const rules = { thresholdPercent, minChangeSeconds: 5 };
-    let result = compare(runs.slice(0, 1), baseline, rules);
-    if (confirms && /regression|inconclusive/.test(result.verdict)) result = compare(runs, baseline, rules);
-    return result.verdict === 'regression' && { taskId: result.change!.causes[0]!.taskId };
+  return (baseline, change, thresholdPercent) => {
+    const first = judge(baseline, change, thresholdPercent, 1);
+    const { verdict, taskId } =
+      confirms && /regression|inconclusive/.test(first.verdict) ? judge(baseline, change, thresholdPercent, 2) : first;
+    return verdict === 'regression' && { taskId };
   };
 }
 

@@ -46,6 +46,8 @@ configure() {
   export AIRFLOW__CORE__LOAD_EXAMPLES=False AIRFLOW__CORE__DAGS_ARE_PAUSED_AT_CREATION=False
   export AIRFLOW__CORE__HOSTNAME_CALLABLE=compat.loopback_name
   export AIRFLOW__CORE__MIN_SERIALIZED_DAG_UPDATE_INTERVAL=5 AIRFLOW__CORE__MIN_SERIALIZED_DAG_FETCH_INTERVAL=1
+  # On a small, busy machine the usual time limits fail tasks that have done nothing wrong.
+  export AIRFLOW__WORKERS__EXECUTION_API_TIMEOUT=120 AIRFLOW__CORE__DAGBAG_IMPORT_TIMEOUT=120
   if [[ $major == 2 ]]; then
     export AIRFLOW__API__AUTH_BACKENDS=airflow.api.auth.backend.basic_auth,airflow.api.auth.backend.session
     export AIRFLOW__WEBSERVER__BASE_URL=$url AIRFLOW__USAGE_DATA_COLLECTION__ENABLED=False

@@ -10,7 +10,7 @@ import { cancelledMarkdown, checkMarkdown, COMMENT, runningMarkdown, signature }
 import type { CheckResult, Outcome } from '../report/result.js';
 import { state } from './state.js';
 
-const QUIET: readonly Outcome[] = ['unchanged', 'no-baseline', 'inconclusive', 'skipped'];
+const QUIET_ON_CHANGE: readonly Outcome[] = ['unchanged', 'no-baseline', 'inconclusive', 'skipped'];
 /** Each update waits three times as long as the last, so any number of runs costs few requests. */
 const FIRST_UPDATE_GAP_MS = 10_000;
 
@@ -18,6 +18,7 @@ const FIRST_UPDATE_GAP_MS = 10_000;
 export class Commenter {
   readonly warnings = new Set<string>();
   private comment?: Comment;
+  private lastPull?: Pull;
   private readonly stamp = state.running() || `<!-- running ${randomUUID()} -->`;
   private readonly runs: DagRun[] = [];
   private showsRunning = state.running() !== '';
@@ -34,11 +35,13 @@ export class Commenter {
   async pull(): Promise<Pull | undefined> {
     const { event, settings } = this;
     const pull = await findPull(this.github, event).catch((error: unknown) => {
-      if (!event.pull && settings.comment !== 'never') this.warnings.add(messageOf(error));
-      return event.pull;
+      this.note(error);
+      return this.lastPull ?? event.pull;
     });
+    this.lastPull = pull;
     this.isCurrent = !event.pull || pull?.headSha === event.pull.headSha;
-    if (pull && settings.comment !== 'never') this.comment ??= new Comment(this.github, pull.number, settings.key);
+    if (pull && settings.comment !== 'never' && event.name !== 'merge_group')
+      this.comment ??= new Comment(this.github, pull.number, settings.key);
     return pull;
   }
 
@@ -60,12 +63,9 @@ export class Commenter {
 
   /** Call `pull` first. A job that a newer commit has overtaken replaces only its own "running" comment. */
   async finish(result: CheckResult): Promise<void> {
-    const wanted =
-      this.settings.comment === 'always'
-        ? result.verdict !== 'skipped'
-        : result.dags.length === 0
-          ? result.verdict === 'error'
-          : result.dags.some(({ verdict }) => !QUIET.includes(verdict));
+    const verdicts = [result.verdict, ...result.dags.map(({ verdict }) => verdict)];
+    const quiet = this.settings.comment === 'always' ? ['skipped'] : QUIET_ON_CHANGE;
+    const wanted = verdicts.some((verdict) => !quiet.includes(verdict));
     if (this.isCurrent || (await this.stillShowsRunning())) {
       if (!(await this.write(checkMarkdown(result, COMMENT), wanted))) return;
     }

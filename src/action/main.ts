@@ -2,7 +2,7 @@ import { Artifacts } from '../github/artifacts.js';
 import { connectToGitHub, type GitHub } from '../github/client.js';
 import { readEvent, type Event } from '../github/event.js';
 import { changedFiles } from '../github/pulls.js';
-import { messageOf } from '../model/errors.js';
+import { messageOf, TokenCommandError } from '../model/errors.js';
 import { check, exitStatusOf } from '../pipeline/check.js';
 import { interruption } from '../pipeline/interruption.js';
 import type { Host } from '../pipeline/job.js';
@@ -14,13 +14,14 @@ import { hasCredentials, log, readGitHubSettings, readSettings, workspace } from
 import { state } from './state.js';
 import { artifactStore } from './store.js';
 
+const NO_CREDENTIALS =
+  'A job for a fork or for Dependabot gets no Airflow credentials, so this change was skipped and its timing is unknown.';
+
 /** Returns the exit status. */
 export async function main(): Promise<number> {
   const event = readEvent();
   if (event.isOutsider && !hasCredentials()) {
-    const reason =
-      'A job for a fork or for Dependabot gets no Airflow credentials, so this change was skipped and its timing is unknown.';
-    await publish(withoutDags('skipped', reason, Date.now()), false);
+    await publish(withoutDags('skipped', NO_CREDENTIALS, Date.now()), false);
     return 0;
   }
   const signal = interruption();
@@ -30,6 +31,8 @@ export async function main(): Promise<number> {
 
   const result = await judge(github, event, commenter, signal).catch((error: unknown) => {
     signal.throwIfAborted();
+    if (event.isOutsider && error instanceof TokenCommandError)
+      return withoutDags('skipped', NO_CREDENTIALS, Date.now());
     return withoutDags('error', messageOf(error), Date.now());
   });
   const needsPull = settings.comment !== 'never' || result.dags.some(({ verdict }) => verdict === 'regression');

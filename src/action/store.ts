@@ -15,7 +15,7 @@ export function artifactStore(artifacts: Artifacts, branch: string): BaselineSto
     );
 
   const load = async (): Promise<Stored> => {
-    const found = await artifacts.find();
+    const found = await artifacts.find(true);
     const instead =
       found.files.length > 0 ? 'an older one is used' : "Airflow's earlier runs are used, if there are any";
     const problem = found.lostNewer
@@ -32,6 +32,7 @@ export function artifactStore(artifacts: Artifacts, branch: string): BaselineSto
     name: branch,
     load: () => load().catch(fallBack),
     // If the history cannot be read, nothing is uploaded: a newer artifact without it would hide it.
-    add: async (runs) => upload(name, serializeBaseline(merge(baselineOf(await artifacts.find()), runs)), tempFolder),
+    add: (runs) =>
+      upload(name, async () => serializeBaseline(merge(baselineOf(await artifacts.find()), runs)), tempFolder),
   };
 }

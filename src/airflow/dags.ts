@@ -31,7 +31,9 @@ export async function listDags(session: Session): Promise<Dag[]> {
     row: dag,
     idOf: (row) => row.dagId,
   });
-  return dags.filter((row) => !row.isStale || row.hasImportErrors);
+  // A removed DAG keeps the mark of an import error for good, so the error itself must still be listed.
+  const errors = dags.some((row) => row.isStale && row.hasImportErrors) ? await listImportErrors(session) : [];
+  return dags.filter((row) => !row.isStale || errors.some((error) => isErrorOf(row, error)));
 }
 
 export function setPaused(session: Session, dagId: string, paused: boolean): Promise<void> {
@@ -46,13 +48,18 @@ export async function askToParse(session: Session, { fileToken }: Dag): Promise<
 export async function readSource(session: Session, { dagId, fileToken }: Dag): Promise<string | undefined> {
   const path = session.path('dagSources', session.major === 2 ? fileToken : dagId);
   const reply = await session.get(z.object({ content: z.string().nullable() }), path).catch(tolerate(403, 404));
-  return reply?.content ?? undefined;
+  // Airflow 3 answers so to a user who may not read every DAG in the file.
+  return reply?.content?.startsWith('REDACTED') ? undefined : (reply?.content ?? undefined);
 }
 
 export interface ImportError {
   file: string;
   atMs: number;
   error: string;
+}
+
+export function isErrorOf(dag: Dag, { file }: ImportError): boolean {
+  return `/${file}`.endsWith(`/${dag.file}`);
 }
 
 export async function listImportErrors(session: Session): Promise<ImportError[]> {

@@ -1,7 +1,7 @@
 import { exec } from 'node:child_process';
 import { promisify } from 'node:util';
 import { z } from 'zod';
-import { LongpoleError } from '../model/errors.js';
+import { LongpoleError, TokenCommandError } from '../model/errors.js';
 import type { Secrets } from '../model/secrets.js';
 import type { Http } from './http.js';
 import { readReply } from './replies.js';
@@ -81,7 +81,7 @@ export class Login {
     const { stdout } = await promisify(exec)(tokenCommand, { timeout: COMMAND_TIMEOUT_MS }).catch(
       (error: { code?: unknown }) => {
         const why = typeof error.code === 'number' ? `exited with status ${error.code}` : 'did not finish';
-        throw new LongpoleError(`token-command ${why}. Run it by hand to see why.`);
+        throw new TokenCommandError(`token-command ${why}. Run it by hand to see why.`);
       },
     );
     const printed = stdout.trim().replace(/^"(.*)"$/, '$1');

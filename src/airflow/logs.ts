@@ -17,9 +17,14 @@ const logSchema = z.object({ content: z.union([z.string(), z.array(z.union([z.st
 export async function readLog(session: Session, instance: TaskInstance): Promise<string[]> {
   const path = instancePath(session, instance, 'logs', Math.max(1, instance.tryNumber));
   const query = { full_content: true, map_index: instance.mapIndex < 0 ? undefined : instance.mapIndex };
-  const content = (await session.get(logSchema, path, query).catch(tolerate(403, 404)))?.content ?? [];
-  // Airflow 2 sends the text as Python prints a list of tuples, with its line breaks escaped.
-  if (typeof content === 'string') return content.replace(/['"]\)\]$/, '').split(/\\n|\n/);
+  const content = (await session.get(logSchema, path, query).catch(tolerate(400, 403, 404)))?.content ?? [];
+  // Airflow 2 sends the text as Python prints a list of tuples. A secret is found only once it is unescaped.
+  const unescaped = (_: string, sign: string): string => ({ n: '\n', r: '\r', t: '\t' })[sign] ?? sign;
+  if (typeof content === 'string')
+    return content
+      .replace(/['"]\)\]$/, '')
+      .replace(/\\(['\\nrt])/g, unescaped)
+      .split('\n');
   return content.flatMap((line) =>
     typeof line === 'string'
       ? line

@@ -1,6 +1,7 @@
 import { execFile } from 'node:child_process';
 import { promisify } from 'node:util';
 import { CAPS } from '../model/caps.js';
+import type { ChangedFile } from '../model/change.js';
 import { LongpoleError } from '../model/errors.js';
 
 async function git(...args: string[]): Promise<string | undefined> {
@@ -14,12 +15,15 @@ export async function checkedOutCommits(): Promise<string[]> {
   return head === undefined ? [] : [head.trim()];
 }
 
-export async function filesChangedSince(ref: string): Promise<string[]> {
-  const names = await git('diff', '--name-only', '--no-renames', '-z', '--merge-base', '--end-of-options', ref, '--');
+export async function filesChangedSince(ref: string): Promise<ChangedFile[]> {
+  const names = await git('diff', '--name-status', '--no-renames', '-z', '--merge-base', '--end-of-options', ref, '--');
   if (names === undefined) {
     throw new LongpoleError(
       `changed-only cannot compare the checkout with ${ref}. Fetch that ref and its history, or set base-ref.`,
     );
   }
-  return names.split('\0').filter((name) => name !== '');
+  return [...names.matchAll(/(\w)\0([^\0]+)\0/g)].map(([, status, path]) => ({
+    path: path!,
+    isRemoved: status === 'D',
+  }));
 }

@@ -84,7 +84,7 @@ async function execute(name: string, run: Command, flags: Flags): Promise<number
     changedFiles: () => filesChangedSince(settings.baseRef),
   };
   return run(settings, host, screen(flags.url === true)).catch((error: unknown) => {
- host.signal.throwIfAborted();
- throw error;
-});
+    host.signal.throwIfAborted();
+    throw error;
+  });
 }

@@ -1,20 +1,23 @@
-import { DELAY_KINDS, idle, type Profile } from '../model/profile.js';
+import { idle, type Profile } from '../model/profile.js';
 import { median, toMillisecond } from '../model/statistics.js';
 import { duration, plural, someOf } from '../model/wording.js';
 import { replay, type ReplayOptions } from '../trace/replay.js';
 import { explain } from './causes.js';
+import { extraDelays, idleOf } from './clock.js';
 import { differences } from './differences.js';
 import { confNotice, driftOf, parseTimeNotice } from './notices.js';
 import { referenceOf, type Reference } from './reference.js';
 import { withCurrentNames } from './renames.js';
 import { repeatedDelays, withDelay } from './repeats.js';
 import type { Change, Comparison, Rules } from './result.js';
+import { independentRuns, jointSeconds, speakerOf } from './samples.js';
 import { levelOf, noiseBound } from './series.js';
 
 /** Older runs count only toward drift. */
 const RECENT_RUNS = 20;
-const TOTAL_SIGMAS = 2.75;
-const CLOCK_SIGMAS = 2.5;
+
+/** A team that lowers the threshold asks to see smaller changes, so the bound on noise narrows with it. */
+const sigmasFor = ({ thresholdPercent }: Rules): number => Math.max(2.1, Math.min(3, 1.2 + 0.18 * thresholdPercent));
 
 /** Judges one or more runs of the same code against a history, oldest first. docs/method.md explains how. */
 export function compare(allRuns: readonly Profile[], stored: readonly Profile[], rules: Rules): Comparison {
@@ -31,39 +34,41 @@ export function compare(allRuns: readonly Profile[], stored: readonly Profile[],
   const plans = runs.map((run) => ({ ...run, tasks: run.tasks.map((task) => withDelay(task, repeats.get(task.id))) }));
   const totals = plans.map((plan) => replay(plan, options).seconds);
   const judged = speakerOf(totals, recent.length > 0 ? replay(recent.at(-1)!, options).seconds : 0);
-  const adjustedSeconds = toMillisecond(totals[judged]!);
-  const overBudget = adjustedSeconds > (rules.budgetSeconds ?? Infinity);
+  const budgeted = (total: number): Pick<Comparison, 'judged' | 'adjustedSeconds' | 'overBudget'> => ({
+    judged,
+    adjustedSeconds: toMillisecond(total),
+    overBudget: total > (rules.budgetSeconds ?? Infinity),
+  });
   if (recent.length === 0) {
-    return { verdict: overBudget ? 'regression' : 'no-baseline', judged, adjustedSeconds, overBudget, warnings: [] };
+    const alone = budgeted(totals[judged]!);
+    return { ...alone, verdict: alone.overBudget ? 'regression' : 'no-baseline', warnings: [] };
   }
 
   const run = runs[judged]!;
   const reference = referenceOf(recent, run);
   const level = levelOf(
     reference.samples.map((sample) => replay(sample, options).seconds),
-    adjustedSeconds,
+    totals[judged]!,
   );
+  const { adjustedSeconds, overBudget } = budgeted(jointSeconds(totals, judged, level.spread));
   const baselineSeconds = toMillisecond(level.seconds);
   const seconds = toMillisecond(adjustedSeconds - baselineSeconds);
-  const list = differences(reference, run, repeats, runs.length);
+  const list = differences(reference, run, repeats, independentRuns(runs.length));
   const { causes, certainSeconds, absorbed } = explain(reference.plan, plans[judged]!, list, seconds, options);
 
   const limitOf = (base: number): number => Math.max((base * rules.thresholdPercent) / 100, rules.minChangeSeconds);
   const limit = limitOf(baselineSeconds);
-  const noise = noiseBound(level, TOTAL_SIGMAS, runs.length);
+  const noise = noiseBound(level, sigmasFor(rules), independentRuns(runs.length));
   // A task's own history is sharper evidence than the total's, which carries every other task's noise.
   const real = Math.abs(seconds) > limit && (Math.abs(seconds) > noise || Math.sign(seconds) * certainSeconds > limit);
 
   const historySeconds = history.map((other) => replay(other, options).seconds);
-  const idleSeconds = Math.min(...runs.map((other, index) => other.wallSeconds - totals[index]!));
-  const usualIdle = levelOf(
-    recent.map((other, index) => Math.max(0, other.wallSeconds - historySeconds.at(index - recent.length)!)),
-    idleSeconds,
+  const waited = idleOf(
+    runs.map((other, index) => other.wallSeconds - totals[index]!),
+    recent.map((other, index) => other.wallSeconds - historySeconds.at(index - recent.length)!),
   );
-  const extraIdle = idleSeconds - usualIdle.seconds;
-  const heldUp =
-    extraIdle > noiseBound(usualIdle, CLOCK_SIGMAS, 1) &&
-    Math.min(extraIdle, extraIdle + seconds) > limitOf(baselineSeconds + usualIdle.seconds);
+  const usualWall = baselineSeconds + waited.usualSeconds;
+  const heldUp = waited.isUnusual && waited.extraSeconds + Math.min(0, seconds) > limitOf(usualWall);
 
   const change: Change = {
     seconds,
@@ -74,7 +79,7 @@ export function compare(allRuns: readonly Profile[], stored: readonly Profile[],
     causes,
     absorbed: absorbed.filter((cause) => cause.to! - cause.from! > rules.minChangeSeconds / 2),
     extraDelaySeconds: extraDelays(run, recent),
-    wallChangeSeconds: run.wallSeconds - baselineSeconds - usualIdle.seconds,
+    wallChangeSeconds: run.wallSeconds - usualWall,
     baselinePath: pathOf(reference, options),
     historySeconds,
     driftSeconds: driftOf(historySeconds, limitOf),
@@ -99,19 +104,6 @@ function withoutIgnored(run: Profile, { ignores, endTaskId }: Rules): Profile {
   const options = { hopSeconds: run.hopSeconds, endTaskId };
   const savedSeconds = replay(run, options).seconds - replay({ ...run, tasks }, options).seconds;
   return { ...run, tasks, wallSeconds: run.wallSeconds - savedSeconds };
-}
-
-/** The median run. Of two middle runs the one nearer the baseline speaks, so both must agree on a change. */
-function speakerOf(totals: readonly number[], baselineSeconds: number): number {
-  const order = [...totals.keys()].sort((a, b) => totals[a]! - totals[b]!);
-  const [lower, upper] = [order[Math.floor((order.length - 1) / 2)]!, order[Math.floor(order.length / 2)]!];
-  return totals[upper]! < baselineSeconds ? upper : lower;
-}
-
-function extraDelays(run: Profile, history: readonly Profile[]): Change['extraDelaySeconds'] {
-  const extra = { ...run.delaySeconds };
-  for (const kind of DELAY_KINDS) extra[kind] -= median(history.map((other) => other.delaySeconds[kind]));
-  return extra;
 }
 
 function pathOf({ plan, levels }: Reference, options: ReplayOptions): Change['baselinePath'] {

@@ -17,9 +17,10 @@ export function referenceOf(history: readonly Profile[], current: Plan): Referen
   const shape = likeliestShape(history, current);
   const { maxActiveTasks, poolSlots } = shape.limits;
   const sizeOf = (task: ProfileTask): number => {
+    if (task.workSeconds.length === 1) return Number(task.workSeconds[0]);
     const work = task.workSeconds.map(Number);
     const lanes = Math.min(maxActiveTasks ?? Infinity, (poolSlots.get(task.pool) ?? Infinity) / task.slots || 1);
-    return work.length === 1 ? work[0]! : Math.max(quantile(work, 1), sum(work) / Math.max(1, lanes));
+    return Math.max(quantile(work, 1), sum(work) / Math.max(1, lanes));
   };
   const scaled = (task: ProfileTask, seconds: number): ProfileTask['workSeconds'] => {
     const size = sizeOf(task);

@@ -1,6 +1,7 @@
 import type { RestEndpointMethodTypes } from '@octokit/rest';
+import { LongpoleError } from '../model/errors.js';
+import { isDenied, refusal, statusOf, type GitHub } from './client.js';
 import { download } from './download.js';
-import { refusal, statusOf, type GitHub } from './client.js';
 import { RECORDING_EVENTS } from './event.js';
 
 export type Artifact = RestEndpointMethodTypes['actions']['getArtifact']['response']['data'];
@@ -35,11 +36,12 @@ export class Artifacts {
     this.name = parts.map((part) => encodeURIComponent(part).replaceAll('*', '%2A')).join('-');
   }
 
-  find(): Promise<Found> {
-    return this.read().catch(refusal('read the baseline artifact', 'actions: read'));
+  /** With `skipsUnreadable`, an artifact that GitHub fails to send counts as vanished. */
+  find(skipsUnreadable = false): Promise<Found> {
+    return this.read(skipsUnreadable).catch(refusal('read the baseline artifact', 'actions: read'));
   }
 
-  private async read(): Promise<Found> {
+  private async read(skipsUnreadable: boolean): Promise<Found> {
     const found: Found = { files: [], lostNewer: false };
     const listed = await this.list();
     let oldestMs = -Infinity;
@@ -48,7 +50,13 @@ export class Artifacts {
       const isOwn = artifact.workflow_run!.id === this.github.runId;
       if (!isOwn && (createdMs(artifact) < oldestMs || found.files.length >= MOST_READ || index >= MOST_TRIED))
         continue;
-      if (!this.texts.has(artifact.id)) this.texts.set(artifact.id, await this.open(artifact));
+      try {
+        if (!this.texts.has(artifact.id)) this.texts.set(artifact.id, await this.open(artifact));
+      } catch (error) {
+        // Each failure has taken all its retries, so only the first is passed over.
+        if (!skipsUnreadable || error instanceof LongpoleError || isDenied(error)) throw error;
+        skipsUnreadable = false;
+      }
       const text = this.texts.get(artifact.id);
       if (text === undefined) found.lostNewer ||= found.files.length === 0;
       else if (text !== null) {

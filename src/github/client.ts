@@ -39,13 +39,17 @@ export function statusOf(error: unknown): number | undefined {
   return (error as { status?: number }).status;
 }
 
+/** The token may not do this, as opposed to a failure that may pass. */
+export function isDenied(error: unknown): boolean {
+  return [401, 403, 404].includes(statusOf(error) ?? 0) && !/rate limit/i.test(messageOf(error));
+}
+
 /** For `.catch`: says what could not be done, and names the permission that it needs. */
 export function refusal(doing: string, permission: string): (error: unknown) => never {
   return (error) => {
     if (error instanceof LongpoleError) throw error;
     const status = statusOf(error) ?? 0;
-    const isDenied = [401, 403, 404].includes(status) && !/rate limit/i.test(messageOf(error));
-    const why = isDenied
+    const why = isDenied(error)
       ? `GitHub answered ${status}. Give the job the permission "${permission}".`
       : `the request to GitHub failed (${status || 'no reply'}: ${messageOf(error).slice(0, 100)}). Run the job again.`;
     throw new StatusError(`Longpole could not ${doing}: ${why}`, status);

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { refusal, statusOf, type GitHub } from './client.js';
+import { isDenied, refusal, statusOf, type GitHub } from './client.js';
 
 const ATTEMPTS = 4;
 
@@ -72,7 +72,7 @@ export class Comment {
     try {
       return (await this.github.api.users.getAuthenticated()).data.login;
     } catch (error) {
-      if (statusOf(error)! >= 500) throw error;
+      if (!isDenied(error)) throw error;
       return undefined;
     }
   }

@@ -13,6 +13,8 @@ export interface Event {
   branch: string;
   records: boolean;
   pull?: Pull;
+  /** The pull request that a merge group tests. It gets no comment, but its label counts. */
+  queuedPullNumber?: number;
   /** From a fork or from Dependabot, and so without the repository's secrets. */
   isOutsider: boolean;
   /** The commits between which a push or a merge group made its changes. */
@@ -34,7 +36,7 @@ const payloadSchema = z.object({
   pull_request: z
     .object({ number: z.number(), head: side, base: side, labels: z.array(z.object({ name: z.string() })).default([]) })
     .optional(),
-  merge_group: z.object({ base_ref: z.string(), base_sha: z.string() }).optional(),
+  merge_group: z.object({ base_ref: z.string(), base_sha: z.string(), head_ref: z.string().optional() }).optional(),
   repository: z.object({ default_branch: z.string().optional() }).optional(),
   before: z.string().optional(),
 });
@@ -63,8 +65,9 @@ export function readEvent(): Event {
     };
   }
   if (payload.merge_group) {
-    const { base_ref, base_sha } = payload.merge_group;
-    return { ...event, branch: branchOf(base_ref) ?? base_ref, range: `${base_sha}...${sha}` };
+    const { base_ref, base_sha, head_ref = '' } = payload.merge_group;
+    const queuedPullNumber = Number(/\/pr-(\d+)-\w+$/.exec(head_ref)?.[1]) || undefined;
+    return { ...event, queuedPullNumber, branch: branchOf(base_ref) ?? base_ref, range: `${base_sha}...${sha}` };
   }
   const branch = RECORDING_EVENTS.includes(name) ? branchOf(ref) : undefined;
   // The first push of a branch comes after a commit id of zeros.

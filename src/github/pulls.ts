@@ -1,3 +1,4 @@
+import type { ChangedFile } from '../model/change.js';
 import { refusal, type GitHub } from './client.js';
 import type { Event, Pull } from './event.js';
 
@@ -13,7 +14,8 @@ export async function findPull({ api, repo }: GitHub, event: Event): Promise<Pul
     labels: pull.labels.map((label) => label.name),
     headSha: pull.head.sha,
   });
-  if (event.pull) return toPull((await api.pulls.get({ ...repo, pull_number: event.pull.number }).catch(denied)).data);
+  const number = event.pull?.number ?? event.queuedPullNumber;
+  if (number !== undefined) return toPull((await api.pulls.get({ ...repo, pull_number: number }).catch(denied)).data);
   if (event.name !== 'push' || !event.records) return undefined;
   const { data } = await api.repos
     .listPullRequestsAssociatedWithCommit({ ...repo, commit_sha: event.commits[0]! })
@@ -23,13 +25,17 @@ export async function findPull({ api, repo }: GitHub, event: Event): Promise<Pul
 }
 
 /** Undefined if the event has no changes of its own, or more than GitHub will list. */
-export async function changedFiles({ api, repo }: GitHub, { pull, range }: Event): Promise<string[] | undefined> {
+export async function changedFiles({ api, repo }: GitHub, { pull, range }: Event): Promise<ChangedFile[] | undefined> {
   const paths = (
-    files: { filename: string; previous_filename?: string }[] | undefined,
+    files: { filename: string; previous_filename?: string; status: string }[] | undefined,
     most: number,
-  ): string[] | undefined =>
+  ): ChangedFile[] | undefined =>
     files && files.length < most
-      ? files.flatMap((file) => [file.filename, file.previous_filename ?? []].flat())
+      ? files.flatMap((file) =>
+          [file.filename, file.previous_filename ?? []]
+            .flat()
+            .map((path) => ({ path, isRemoved: file.status === 'removed' })),
+        )
       : undefined;
   if (pull) {
     const files = await api

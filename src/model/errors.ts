@@ -1,6 +1,9 @@
 /** An expected failure. Its message is one line that names the cause and the cure. */
 export class LongpoleError extends Error {}
 
+/** token-command gave no token, as when the job has no cloud login. */
+export class TokenCommandError extends LongpoleError {}
+
 /** The server answered, with a status that is not success. */
 export class StatusError extends LongpoleError {
   constructor(

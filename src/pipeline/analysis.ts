@@ -1,4 +1,5 @@
 import { searchInstances } from '../airflow/instances.js';
+import { messageOf } from '../model/errors.js';
 import type { Profile } from '../model/profile.js';
 import type { RunRecord, TaskInstance } from '../model/run.js';
 import { failureOf, type Failure } from '../trace/failure.js';
@@ -48,12 +49,17 @@ export async function inContext({ session, settings }: Job, record: RunRecord, t
   });
   const isForeign = ({ dagId, runId }: TaskInstance): boolean =>
     dagId !== record.run.dagId || runId !== record.run.runId;
+  const warnings = [...trace.warnings];
+  const found = await Promise.all(searches).catch((error: unknown) => {
+    warnings.push(`Other runs that may have held this one's slots could not be read: ${messageOf(error)}`);
+    return [];
+  });
   const neighbours = new Map(
-    (await Promise.all(searches))
+    found
       .flat()
       .filter(isForeign)
       .map((instance) => [instance.url, instance]),
   );
-  const named = { ...trace, steps: nameHolders(trace.steps, record, [...neighbours.values()]) };
+  const named = { ...trace, warnings, steps: nameHolders(trace.steps, record, [...neighbours.values()]) };
   return settings.external ? followLinks(session, named) : named;
 }

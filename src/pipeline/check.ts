@@ -114,7 +114,8 @@ async function checkDag(job: Job, sampler: Sampler, baseline: Baseline, store?: 
 
 async function describeFailure({ session, settings }: Job, { failure }: Analysis): Promise<Failure> {
   if (failure!.kind !== 'task' || !settings.quoteLog) return failure!;
-  const lines = (await readLog(session, failure!.first)).filter((line) => line.trim() !== '');
+  const unread = (error: unknown): string[] => [`The log could not be read: ${messageOf(error)}`];
+  const lines = (await readLog(session, failure!.first).catch(unread)).filter((line) => line.trim() !== '');
   return { ...failure!, log: session.secrets.redact(lines.join('\n')).split('\n').slice(-QUOTED_LOG_LINES).join('\n') };
 }
 

@@ -1,9 +1,10 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { askToParse, findDag, listImportErrors, readSource, type ImportError } from '../airflow/dags.js';
+import { askToParse, findDag, readSource } from '../airflow/dags.js';
 import { LongpoleError } from '../model/errors.js';
 import type { Dag, DagRun } from '../model/run.js';
 import { duration } from '../model/wording.js';
 import type { Proof } from '../report/result.js';
+import { importErrorOf, isFromOtherCode } from './import-errors.js';
 import type { Job } from './job.js';
 import { requireDag, type Target } from './select.js';
 
@@ -67,23 +68,6 @@ async function evidenceOf({ session, host, checkout }: Job, dag: Dag): Promise<E
   };
 }
 
-/** The error in the DAG's file or, for a DAG that Airflow has never seen, in a checked-out file that names it. */
-export async function importErrorOf(
-  { session, checkout }: Job,
-  dagId: string,
-  dag?: Dag,
-): Promise<ImportError | undefined> {
-  if (dag && !dag.hasImportErrors && !dag.isStale) return undefined;
-  for (const error of await listImportErrors(session)) {
-    const named = dag ? [] : await checkout.find(error.file);
-    const namesDag = named.some(({ text }) =>
-      [`"${dagId}"`, `'${dagId}'`, `def ${dagId}(`].some((name) => text.includes(name)),
-    );
-    if (namesDag || (dag && `/${error.file}`.endsWith(`/${dag.file}`))) return error;
-  }
-  return undefined;
-}
-
 /**
  * Waits until Airflow has the code under test. The scheduler's copy of the graph may lag behind
  * the first parse of new code, so only a parse that comes code-settle later ends the wait.
@@ -103,8 +87,8 @@ export async function waitForCode(job: Job, target: Target, pollMs: number): Pro
     const late = Date.now() - startMs >= settings.waitForCode * 1000;
     const error = await importErrorOf(job, dagId, dag);
     // An error from before the wait may be the very one that this commit fixes, so it gets one more parse.
-    if (error && (error.atMs >= startMs || late || Date.now() - startMs > settleMs))
-      return { importError: error.error };
+    const isFresh = error && (error.atMs >= startMs || Date.now() - startMs > settleMs);
+    if (error && (late || (isFresh && !(await isFromOtherCode(job, error))))) return { importError: error.error };
 
     if (dag && !error && !dag.isStale) {
       if (evidence?.parsedMs !== dag.parsedMs) evidence = { ...(await evidenceOf(job, dag)), parsedMs: dag.parsedMs };
@@ -143,9 +127,11 @@ export async function proofOfRuns(
   const own = runs.flatMap((run) => bundleEvidence(run.bundleVersion, commits) ?? []);
   let evidence = own.find(({ matches }) => !matches) ?? own[0];
   if (!job.settings.waitForCode) {
-    if (evidence?.matches === false)
-      return { proof: 'none', warnings: [`This run had other code than the commit under test: ${evidence.has}.`] };
-    return { proof: evidence?.proof ?? 'none', warnings: [] };
+    if (evidence?.matches !== false) return { proof: evidence?.proof ?? 'none', warnings: [] };
+    const problem = `The run of ${dagId} had other code than the commit under test: ${evidence.has}.`;
+    if (job.settings.trigger)
+      throw new LongpoleError(`${problem} Set wait-for-code, or set commit to the one that is meant.`);
+    return { proof: 'none', warnings: [problem] };
   }
   const dag = evidence ? undefined : await findDag(job.session, dagId);
   evidence ??= dag && (await evidenceOf(job, dag));

@@ -3,6 +3,7 @@ import type { Recording } from '../airflow/recording.js';
 import { Session } from '../airflow/session.js';
 import type { Purpose } from '../baseline/eligibility.js';
 import { CAPS } from '../model/caps.js';
+import type { ChangedFile } from '../model/change.js';
 import { LongpoleError } from '../model/errors.js';
 import type { Log } from '../model/log.js';
 import type { DagRun } from '../model/run.js';
@@ -21,7 +22,7 @@ export interface Host {
   /** Any of these counts as the code under test. */
   commits(): Promise<string[]>;
   /** Undefined if that cannot be told, in which case every DAG counts as changed. */
-  changedFiles(): Promise<string[] | undefined>;
+  changedFiles(): Promise<ChangedFile[] | undefined>;
   /** Told what must be undone in Airflow, before it is done, in case the process is killed. */
   keepUndo?(undo: Undo): void;
   onRunStarted?(run: DagRun): Promise<void>;

@@ -35,11 +35,11 @@ export async function newestRuns(
   count: number,
   wanted: (run: DagRun) => boolean,
 ): Promise<DagRun[]> {
-  // PostgreSQL sorts runs with no end date first. A bound on the date leaves them out.
+  // PostgreSQL sorts runs with no end date first. A bound on the date leaves them out, but only on Airflow 2.
   const bounded = { endedByMs: Date.UTC(9000, 0), ...filter };
   for (let most = 100; ; most = MOST_RUNS_SEARCHED) {
     const listed = await listRuns(session, dagId, bounded, most);
-    const runs = listed.filter(wanted).slice(0, count);
+    const runs = listed.filter((run) => run.endMs !== null && wanted(run)).slice(0, count);
     if (runs.length === count || listed.length < most || most === MOST_RUNS_SEARCHED) return runs;
   }
 }

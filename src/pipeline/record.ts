@@ -29,7 +29,7 @@ export async function record(settings: Settings, host: Host, store: BaselineStor
     sample: async (sampler) => {
       const { dagId, baselineKey } = sampler.target;
       await sampler.take(settings.runs ?? 1);
-      if (settings.waitForCode) await proofOfRuns(job, dagId, sampler.runs);
+      if (settings.trigger) await proofOfRuns(job, dagId, sampler.runs);
       const runs = sampler.samples.map(({ profile, failure, observation }): Entry['runs'][number] => {
         const { runId, endMs } = profile;
         const reason = whyIneligible({ failed: failure !== undefined, cleared: observation.cleared });

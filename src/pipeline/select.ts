@@ -1,5 +1,6 @@
 import picomatch from 'picomatch';
 import { findDag, listDags, listImportErrors } from '../airflow/dags.js';
+import type { ChangedFile } from '../model/change.js';
 import { LongpoleError } from '../model/errors.js';
 import type { Dag } from '../model/run.js';
 import { groupBy } from '../model/statistics.js';
@@ -39,7 +40,9 @@ export async function selectDags(job: Job, config: Config = {}): Promise<Selecti
   if (changed) {
     const broken = (await listImportErrors(session)).map(({ file }) => file);
     const files = [...dags.map((dag) => dag.file), ...broken];
-    const touched = new Set(changed.flatMap((path) => (path.endsWith('.py') ? sameFiles(path, files) : [])));
+    const touched = new Set(
+      changed.flatMap(({ path, isRemoved }) => (path.endsWith('.py') && !isRemoved ? sameFiles(path, files) : [])),
+    );
     targets = targets.filter(({ dag, paths }) => !dag || touched.has(dag.file) || changed.some(matcherOf(paths)));
     const unknown = broken.filter((file) => touched.has(file) && !dags.some((dag) => dag.file === file));
     if (unknown.length > 0 && patterns.some(isGlob)) {
@@ -59,12 +62,12 @@ export async function selectDags(job: Job, config: Config = {}): Promise<Selecti
 }
 
 /** A folder stands for all that is in it. */
-function matcherOf(paths: readonly string[]): (file: string) => boolean {
+function matcherOf(paths: readonly string[]): (file: ChangedFile) => boolean {
   const globs = paths
     .map((path) => path.replace(/^\.?\//, '').replace(/\/$/, ''))
     .flatMap((path) => [path || '**', `${path}/**`]);
   const matches = picomatch(globs, { dot: true });
-  return (file) => matches(file);
+  return ({ path }) => matches(path);
 }
 
 function expand(patterns: readonly string[], ids: readonly string[]): string[] {

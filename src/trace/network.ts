@@ -28,17 +28,28 @@ export function expand(tasks: readonly Wiring[], sizeOf: (task: number) => numbe
 
   tasks.forEach(({ id, after, afterItem, release }, task) => {
     const size = sizeOf(task);
-    let shared = after.flatMap((name) => {
+    // Plain loops: a comparison expands each graph dozens of times.
+    let shared: number[] = [];
+    for (const name of after) {
       const upstream = placed.get(name);
-      if (!upstream) return [];
-      return release === 'first' && upstream.items.length > 0 ? upstream.items : upstream.exit;
-    });
+      if (upstream && release === 'first' && upstream.items.length > 0)
+        for (const node of upstream.items) shared.push(node);
+      else if (upstream) shared.push(upstream.exit);
+    }
     if (size > 1 && shared.length > 1) shared = [add({ task, item: -1, upstream: shared, release })];
 
-    const items = Array.from({ length: size }, (_, item) => {
-      const paired = afterItem.flatMap((name) => placed.get(name)?.items[item] ?? placed.get(name)?.exit ?? []);
-      return add({ task, item, upstream: paired.length > 0 ? [...shared, ...paired] : shared, release });
-    });
+    const items: number[] = [];
+    for (let item = 0; item < size; item++) {
+      const paired = (name: string): number | [] => placed.get(name)?.items[item] ?? placed.get(name)?.exit ?? [];
+      items.push(
+        add({
+          task,
+          item,
+          upstream: afterItem.length > 0 ? [...shared, ...afterItem.flatMap(paired)] : shared,
+          release,
+        }),
+      );
+    }
     const exit = size === 1 ? items[0]! : add({ task, item: -1, upstream: size ? items : shared, release: 'all' });
     exits.push(exit);
     placed.set(id, { items, exit });

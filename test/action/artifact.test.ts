@@ -142,3 +142,13 @@ test('on GitHub Enterprise Server the artifact gives way to baseline-file', asyn
   expect(readFileSync(join(options.workspace, file['baseline-file']), 'utf8')).toBe(before);
   expect(github.artifacts).toEqual([]);
 });
+
+test('an artifact that GitHub fails to send gives way to the one before, and is not hidden by a new one', async () => {
+  const { github, push, faultyGitHub } = await team();
+  await push();
+  await push();
+  const fault = when(new RegExp(`/${github.artifacts[1]!.meta.id}/zip`), () => ({ status: 400, body: {} }));
+  const { report } = await push({}, await faultyGitHub(fault));
+  expect(report.dags[0].baseline).toMatchObject({ source: 'artifact', runs: 1 });
+  expect([github.artifacts.length, report.warnings[1]]).toEqual([2, expect.stringContaining('not added')]);
+});

@@ -84,7 +84,7 @@ test('a mistake in a setting replaces the old verdict', async () => {
 });
 
 test('a label added after the event accepts a slowdown, but not a failure', async () => {
-  const { airflow, github, pullRequest } = await team();
+  const { airflow, github, on, pullRequest } = await team();
   github.labels = ['Longpole-Accept'];
   airflow.plays('slow');
   expect(await pullRequest()).toMatchObject({
@@ -92,6 +92,7 @@ test('a label added after the event accepts a slowdown, but not a failure', asyn
     report: { verdict: 'regression', accepted_by: 'Longpole-Accept' },
   });
   expect(github.comments[0].body).toContain('accepts the slowdown');
+  expect(await on('merge_group')()).toMatchObject({ status: 0, outputs: { verdict: 'regression' } });
   airflow.plays(airflow.recording('failing', 'example'));
   expect((await pullRequest({ 'dag-id': 'failing' })).status).toBe(1);
 });
@@ -173,4 +174,11 @@ test("the team's own pull request with no credentials is an error", async () => 
     status: 2,
     log: expect.stringContaining('password is empty'),
   });
+});
+
+test('a fork whose token-command has no cloud login is skipped too', async () => {
+  const { pullRequest } = await team();
+  const inputs = { username: '', password: '', 'token-command': 'exit 1' };
+  expect(await pullRequest(inputs, { fork: true })).toMatchObject({ status: 0, outputs: { verdict: 'skipped' } });
+  expect((await pullRequest(inputs)).status).toBe(2);
 });

@@ -76,3 +76,11 @@ test.each([
   expect(status).toBe(2);
   expect(stderr).not.toMatch(SECRETS);
 });
+
+test("a secret is cut out of Airflow 2's log, whatever Python did to its quotes", async () => {
+  const { inputs, faultyAirflow } = await team(2);
+  const content = String.raw`[('host', 'Say "hi"\nUsing it\'s\\new')]`;
+  const fault = await faultyAirflow(when(/\/logs\//, () => ({ body: { content } })));
+  const more = { trigger: false, 'dag-id': 'failing', 'quote-log': true, headers: String.raw`X-Key: it's\new` };
+  expect((await cli('check', { ...inputs, ...fault, ...more })).stdout).toContain('| Using ***\n');
+});

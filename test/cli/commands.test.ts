@@ -221,7 +221,7 @@ test('changed-only asks Git in another CI system', async () => {
     execFileSync('git', ['-c', 'user.name=test', '-c', 'user.email=test@localhost', ...line.split(' ')], { cwd });
   ['init -q -b main', 'add .', 'commit -qm base', 'switch -qc change'].forEach(git);
   writeFileSync(join(cwd, 'dags/other.py'), 'changed');
-  git('commit -qam change');
+  ['rm -q dags/nightly_orders.py', 'commit -qam change'].forEach(git);
   const { dags } = await check({ 'dag-id': '*', 'changed-only': true, 'base-ref': 'main' }, { cwd });
   expect(dags.map((dag: any) => dag.dag_id)).toEqual(['other']);
   expect(await cli('check', { ...inputs, 'changed-only': true }, { cwd })).toMatchObject({

@@ -88,7 +88,9 @@ describe(`live Airflow ${airflow.major} behind a stand-in for`, () => {
       const session = (airflow.major === 2 ? headers.cookie : headers.authorization) ?? '';
       return session.includes('mwaa-') && accepts(session) ? forward({ headers: own }) : { status: 401 };
     });
-    expect(await trace({ 'airflow-url': url, mwaa: true, 'token-command': COUNTING })).toContain('End Task:      finish');
+    expect(await trace({ 'airflow-url': url, mwaa: true, 'token-command': COUNTING })).toContain(
+      'End Task:      finish',
+    );
     expect(sessions).toBe(2);
   });
 

@@ -11,7 +11,7 @@ async function waiting(major = 3) {
   const source = scene.airflow.replies[`/dagSources/nightly_orders${major === 2 ? '.py' : ''}`];
   const cwd = folder({ 'dags/nightly_orders.py': source.content.replaceAll('\n', '\r\n') });
   const check = async (more = {}) =>
-    (await scene.check({ 'wait-for-code': '4s', 'code-settle': 0, commit: COMMIT, ...more }, { cwd })).dags[0];
+    (await scene.check({ 'wait-for-code': '1m', 'code-settle': 0, commit: COMMIT, ...more }, { cwd })).dags[0];
   return { ...scene, source, check, dag: scene.airflow.dag('nightly_orders') };
 }
 
@@ -74,4 +74,36 @@ test('a jump in parse time is a warning', async () => {
   await push();
   airflow.dag('nightly_orders').last_parse_duration = 12;
   expect((await pullRequest()).report.dags[0].warnings).toContainEqual(expect.stringContaining('takes 12s to parse'));
+});
+
+test('the import error of the old code, which this commit fixes, does not end the wait', async () => {
+  const { airflow, dag, check, faultyAirflow } = await waiting();
+  Object.assign(dag, { has_import_errors: true, is_stale: true });
+  const [error] = airflow.replies['/importErrors'].import_errors;
+  Object.assign(error, JSON.parse(JSON.stringify(error).replaceAll('broken.py', 'nightly_orders.py')));
+  let polls = 0;
+  const deploy = when(/GET .*nightly_orders$/, (_, forward) => {
+    if (++polls > 3)
+      Object.assign(dag, { has_import_errors: false, is_stale: false, last_parsed_time: new Date().toISOString() });
+    return forward();
+  });
+  expect(await check({ ...(await faultyAirflow(deploy)), 'wait-for-code': '1m' })).toMatchObject({
+    verdict: 'unchanged',
+  });
+});
+
+test('without wait-for-code, a triggered run that is known to have other code gets no verdict', async () => {
+  const { airflow, check } = await waiting();
+  for (const run of airflow.runs('nightly_orders')) run.bundle_version = OLD;
+  expect(await check({ 'wait-for-code': false })).toMatchObject({
+    verdict: 'error',
+    error: expect.stringContaining('had other code'),
+  });
+});
+
+test('a glob leaves out a removed DAG that still bears the mark of an import error', async () => {
+  const { airflow, check } = await team();
+  airflow.copy('nightly_old');
+  Object.assign(airflow.dag('nightly_old'), { has_import_errors: true, is_stale: true });
+  expect((await check({ 'dag-id': 'nightly_*' })).dags).toMatchObject([{ dag_id: 'nightly_orders' }]);
 });

@@ -70,7 +70,14 @@ export function jobFor(github: GitHub, event: string, options: JobOptions = {}) 
     repository: { default_branch: 'main' },
     before: 'b'.repeat(40),
     pull_request: isPull ? pull(PULL, options.headSha ?? github.headSha, [], options.fork ? 2 : undefined) : undefined,
-    merge_group: event === 'merge_group' ? { base_ref: 'refs/heads/main', base_sha: 'b'.repeat(40) } : undefined,
+    merge_group:
+      event === 'merge_group'
+        ? {
+            head_ref: `refs/heads/gh-readonly-queue/main/pr-${PULL}-bbb`,
+            base_ref: 'refs/heads/main',
+            base_sha: 'b'.repeat(40),
+          }
+        : undefined,
   };
   const temp = folder({ 'event.json': JSON.stringify(payload), output: '', state: '', summary: '' });
   const claims = Buffer.from(JSON.stringify({ scp: `Actions.Results:${run.id}:job` })).toString('base64url');

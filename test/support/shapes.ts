@@ -38,11 +38,14 @@ export async function runShapes(airflow: LiveAirflow) {
       await until('the pool to be taken', async () => (await airflow.get(hog)).start_date);
       await airflow.run('tenant', id);
     },
-    () => airflow.run('parent', id).then(() => newest('detached')),
+    () => airflow.run('parent', id),
     () => airflow.run('producer', id).then(() => newest('consumer')),
     () => airflow.run('nightly_orders', 'too_early', { logical_date: '2020-01-01T00:00:00Z' }),
     ...(airflow.major === 2 ? [() => airflow.run('with_subdag', id)] : []),
     ...SIMPLE.map((dagId) => () => airflow.run(dagId, id)),
   ];
+  // The first parse and a server's first task are slow, and would upset the order that the sleeps fix.
+  for (const dagId of SIMPLE) await airflow.parsed(dagId);
+  await airflow.run('detached', 'warm_up');
   await pLimit(4).map(scenes, (scene) => scene());
 }
