@@ -21,10 +21,11 @@ function picture(name: string, markdown: string, height: number, open = false): 
   const body = html.replaceAll('<details>', open ? '<details open>' : '<details>');
   const script = `<script src="file://${resolve('node_modules/mermaid/dist/mermaid.min.js')}"></script><script>
     for (const code of document.querySelectorAll('[open] .language-mermaid')) Object.assign(code.parentNode, { className: 'mermaid', textContent: code.textContent });
+    mermaid.run();
   </script>`;
   writeFileSync(
     join(scratch, 'page.html'),
-    `<meta charset="utf-8"><style>${STYLE}</style><main>${body}</main>${script}`,
+    `<!doctype html><meta charset="utf-8"><style>${STYLE}</style><main>${body}</main>${script}`,
   );
   const quiet =
     '--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking --disable-component-update --disable-sync --hide-scrollbars';
@@ -51,7 +52,7 @@ function check(line: string): Promise<string> {
 
 mkdirSync(target, { recursive: true });
 const regression = await check('--dag-id nightly_orders --runs 2');
-picture('regression', regression, 345);
+picture('regression', regression, 358);
 picture('regression-open', regression, 1250, true);
 for (const dagId of ['sales_eu', 'sales_us', 'sales_apac']) airflow.copy(dagId);
 airflow.forget(2).forget(1, 'sales_eu').forget(1, 'sales_us').forget(2, 'sales_apac');

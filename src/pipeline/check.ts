@@ -115,7 +115,9 @@ async function checkDag(job: Job, sampler: Sampler, baseline: Baseline, store?: 
 async function describeFailure({ session, settings }: Job, { failure }: Analysis): Promise<Failure> {
   if (failure!.kind !== 'task' || !settings.quoteLog) return failure!;
   const unread = (error: unknown): string[] => [`The log could not be read: ${messageOf(error)}`];
-  const lines = (await readLog(session, failure!.first).catch(unread)).filter((line) => line.trim() !== '');
+  const lines = (await readLog(session, failure!.first).catch(unread)).filter(
+    (line) => line.trim() !== '' && !/::(end)?group::/.test(line),
+  );
   return { ...failure!, log: session.secrets.redact(lines.join('\n')).split('\n').slice(-QUOTED_LOG_LINES).join('\n') };
 }
 

@@ -62,10 +62,7 @@ export function waitSentences(trace: Trace, style: Style): string[] {
   );
   const sensors = trace.slotSensors
     .toSorted((a, b) => b.seconds - a.seconds)
-    .slice(0, MOST_ITEMS)
-    .map(
-      ({ instance, seconds }) =>
-        `${name(instance)} is a poke-mode sensor that sat on a slot for ${duration(seconds)}. Enough of those deadlock a DAG: make it deferrable, or use reschedule mode.`,
-    );
-  return [...slots, ...retries, ...sensors];
+    .map(({ instance, seconds }) => `${name(instance)} (${duration(seconds)})`);
+  const poking = `Poke-mode sensors sat on slots: ${someOf(sensors, MOST_ITEMS)}. Enough of those deadlock a DAG, so make them deferrable or use reschedule mode.`;
+  return [...slots, ...retries, ...(sensors.length > 0 ? [poking] : [])];
 }

@@ -85,7 +85,10 @@ export function absorbedSentences({ comparison }: DagResult, style: Style): stri
 
 /** Task, baseline, this run and effect. The effects add up to the whole change. */
 export function causeRows(causes: readonly Cause[], style: Style): string[][] {
-  const named = causes.filter((cause) => cause.kind !== 'noise').slice(0, MOST_ROWS);
+  const least = Math.abs(causes[0]?.seconds ?? 0) / 20;
+  const named = causes
+    .filter((cause) => cause.kind !== 'noise' && Math.abs(cause.seconds) >= least)
+    .slice(0, MOST_ROWS);
   const rest = causes.reduce((total, cause) => total + (named.includes(cause) ? 0 : cause.seconds), 0);
   const rows = named.map((cause) => {
     const [subject, predicate] = partsOf(cause, style);

@@ -40,6 +40,7 @@ export function gantt(trace: Trace): Block {
   const tick = TICK_SECONDS.find((length) => length * 8 >= seconds);
   return [
     '```mermaid',
+    '%%{init: {"gantt": {"fontSize": 15, "barHeight": 26}}}%%',
     'gantt',
     'dateFormat YYYY-MM-DDTHH:mm:ss.SSS',
     `axisFormat ${seconds < 3600 ? '%M:%S' : seconds < DAY_SECONDS ? '%Hh%M' : 'day %-j, %Hh'}`,
@@ -49,7 +50,7 @@ export function gantt(trace: Trace): Block {
     'todayMarker off',
     ...bars.map((bar) => {
       const endMs = Math.max(bar.endMs, bar.startMs + Math.max(1, seconds * 2));
-      return `${bar.isCritical ? '●' : '○'} ${label(bar.instance)} :${bar.isCritical ? 'crit' : 'done'}, ${at(bar.startMs)}, ${at(endMs)}`;
+      return `${bar.isCritical ? '●' : '○'} ${label(bar.instance)} :${bar.isCritical ? 'crit, active' : 'done'}, ${at(bar.startMs)}, ${at(endMs)}`;
     }),
     '```',
   ].join('\n');

@@ -87,7 +87,7 @@ export function pathBlocks(trace: Trace): Block[] {
       : '';
   return [
     table('lrrr', ['Task', 'Waited to start', 'Ran', 'Total'], rows),
-    timeSplitSentence(trace) + cut,
+    timeSplitSentence(trace) + cut + (shown.length > 0 ? ' In the chart, ● and a red edge mark the path.' : ''),
     gantt(trace),
   ];
 }
@@ -114,9 +114,7 @@ function judgement({ runs, rules, comparison }: DagResult): Block {
     .join(', ');
   const { change, adjustedSeconds } = comparison!;
   return bullets([
-    runs.length === 1
-      ? `One run was judged: ${links}.`
-      : `${runs.length} runs were judged together, by the middle one: ${links}.`,
+    runs.length === 1 ? `One run was judged: ${links}.` : `${runs.length} runs were judged together: ${links}.`,
     `On a quiet Airflow it would have taken ${duration(adjustedSeconds)}. That figure is judged, so waiting for other DAGs' slots, for sensors and for a chance retry does not count.`,
     change &&
       `A change counts when it is over ${rules.thresholdPercent}%, over ${duration(rules.minChangeSeconds)} and beyond the baseline's noise. Here that is ${duration(change.detectableSeconds)}.`,

@@ -51,12 +51,13 @@ export function explanation(result: DagResult, style: Style): string {
   if (failure) return failureSentence(failure, style);
   if (!comparison) return `Why: ${style.text(error ?? '')}`;
   const { change } = comparison;
-  if (!change) return 'There is no earlier run to compare it with.';
+  if (!change)
+    return `With all its waiting it took ${duration(totalOf(trace!, 'total'))}. There is no earlier run to compare it with.`;
   if (verdict === 'inconclusive') {
     const kind = maxBy(DELAY_KINDS, (other) => change.extraDelaySeconds[other])!;
     return `It spent ${duration(change.extraDelaySeconds[kind])} more than usual ${delayPhrase(trace!, kind, style)}. Its own work changed by ${signed(change.seconds)}.`;
   }
-  const within = `That is ${signed(change.seconds)} from its usual time, and a change counts from ${duration(change.detectableSeconds)}.`;
+  const within = `That is ${duration(change.seconds)} ${change.seconds < 0 ? 'under' : 'over'} its usual time. It takes ${duration(change.detectableSeconds)} to count as a change.`;
   if (verdict === 'unchanged') return [within, ...absorbedSentences(result, style)].join(' ');
   return comparison.overBudget && change.seconds < change.detectableSeconds ? within : leadSentence(result, style);
 }

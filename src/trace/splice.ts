@@ -10,6 +10,7 @@ function between(step: Step, readyMs: number, endMs: number): Step {
     startMs: clamp(step.startMs),
     lastTryStartMs: clamp(step.lastTryStartMs),
     endMs: clamp(endMs),
+    savingSeconds: step.savingSeconds && Math.min(step.savingSeconds, (clamp(endMs) - clamp(step.startMs)) / 1000),
   };
 }
 

@@ -41,7 +41,7 @@ test.each(workflows)('workflow %# has settings that Longpole accepts', (text) =>
   );
   expect(steps).not.toEqual([]);
   const filled = (value: unknown) =>
-    `${value ?? ''}`.replace(/^\$\{\{ vars\.\w+_URL \}\}/, 'http://localhost').replace(/\$\{\{.*?\}\}/g, 'value');
+    `${value ?? ''}`.replace(/^\$\{\{ vars\.\w+_URL \}\}/, 'http://localhost').replace(/\$\{\{.*?\}\}/g, '5');
   for (const step of steps) expect(parseSettings((_, { name }) => filled(step.with[name])).airflowUrl).toBeDefined();
 });
 
