@@ -9,8 +9,8 @@ import { instanceUrl } from './urls.js';
 
 type Row = z.infer<typeof instanceSchema>;
 
-/** The batch endpoint is not held to the 100 rows of other lists. */
-const BATCH_SIZE = 1000;
+/** The batch endpoint is not held to 100 rows. Most runs fit one page, which Airflow 2 then cannot shuffle. */
+const BATCH_SIZE = 5000;
 const MOST_NEIGHBOURS = 2000;
 const IDS_IN_A_FILTER = 100;
 

@@ -36,7 +36,7 @@ export async function readAll<Row>(session: Session, listing: Listing<Row>): Pro
 
   const readPage = async (offset: number, end: number): Promise<number> => {
     const page = await session.call(schema, (failure) => {
-      if (failure?.wasSlow) size = Math.max(Math.min(size, SMALLEST_PAGE), Math.floor(size / 2));
+      if (failure?.wasSlow) size = Math.max(Math.min(size, SMALLEST_PAGE), Math.floor(size / 4));
       return listing.request(offset, Math.min(size, end - offset));
     });
     total = Math.min(page.total_entries as number, listing.firstRows ?? Infinity);

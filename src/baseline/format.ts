@@ -5,7 +5,7 @@ import type { Profile } from '../model/profile.js';
 import { MOST_RUNS, type Baseline } from './history.js';
 
 // docs/formats.md describes this format. Every later version must go on reading it.
-export const FORMAT = 1;
+const FORMAT = 1;
 
 const seconds = z.number().min(0).max(1e9);
 const count = z.int().min(0);

@@ -21,7 +21,7 @@ export interface Difference {
   apply(draft: Draft): void;
 }
 
-export const TASK_SIGMAS = 3.5;
+const TASK_SIGMAS = 3.5;
 const NAMED_SIGMAS = 1.5;
 
 const edit =

@@ -2,7 +2,7 @@ import type { Plan, Profile, ProfileTask } from '../model/profile.js';
 import { groupBy, sum } from '../model/statistics.js';
 
 /** Old id to new id, for tasks that stand in the same place under another name. */
-export function findRenames(before: Plan, after: Plan): Map<string, string> {
+function findRenames(before: Plan, after: Plan): Map<string, string> {
   const ids = (plan: Plan): Set<string> => new Set(plan.tasks.map((task) => task.id));
   const [gone, added] = [placesOfStrangers(before, ids(after)), placesOfStrangers(after, ids(before))];
   const renames = new Map<string, string>();

@@ -1,7 +1,6 @@
-import { mkdir } from 'node:fs/promises';
+import { mkdir, realpath, rename, writeFile } from 'node:fs/promises';
 import { dirname, resolve } from 'node:path';
 import { lock } from 'proper-lockfile';
-import writeFileAtomic from 'write-file-atomic';
 import { parseBaseline, serializeBaseline } from '../baseline/format.js';
 import { merge, type Baseline } from '../baseline/history.js';
 import { CAPS } from '../model/caps.js';
@@ -34,7 +33,10 @@ export function fileStore(name: string, workspace: string): BaselineStore {
     await mkdir(dirname(path), { recursive: true });
     const release = await lock(path, { realpath: false, retries: { retries: 60, minTimeout: 50, maxTimeout: 500 } });
     try {
-      await writeFileAtomic(path, serializeBaseline(merge((await load()).baseline, runs)));
+      // A reader sees the old file or the new, never a part. A link to the file stays a link.
+      const target = await realpath(path).catch(() => path);
+      await writeFile(`${target}.new`, serializeBaseline(merge((await load()).baseline, runs)), { flush: true });
+      await rename(`${target}.new`, target);
     } finally {
       await release();
     }

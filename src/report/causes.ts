@@ -58,7 +58,7 @@ export function causeSentence(cause: Cause, style: Style): string {
 }
 
 /** The largest cause in the direction of the whole change. */
-export function leadCause({ comparison }: DagResult): Cause | undefined {
+function leadCause({ comparison }: DagResult): Cause | undefined {
   const { seconds = 0, causes = [] } = comparison?.change ?? {};
   return causes.find((cause) => cause.kind !== 'noise' && cause.seconds * seconds > 0);
 }

@@ -40,7 +40,6 @@ export function gantt(trace: Trace): Block {
   const tick = TICK_SECONDS.find((length) => length * 8 >= seconds);
   return [
     '```mermaid',
-    '%%{init: {"gantt": {"fontSize": 15, "barHeight": 26}}}%%',
     'gantt',
     'dateFormat YYYY-MM-DDTHH:mm:ss.SSS',
     `axisFormat ${seconds < 3600 ? '%M:%S' : seconds < DAY_SECONDS ? '%Hh%M' : 'day %-j, %Hh'}`,

@@ -18,7 +18,7 @@ interface Hold extends Span {
 }
 
 /** A task holds its slots from when it is queued. Deferred and rescheduled ones are queued anew. */
-export function heldSpan(instance: TaskInstance): Span {
+function heldSpan(instance: TaskInstance): Span {
   return { startMs: instance.queuedMs ?? instance.startMs ?? Infinity, endMs: instance.endMs ?? Infinity };
 }
 

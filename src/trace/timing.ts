@@ -16,7 +16,7 @@ export interface Timing extends Span {
   deferred: boolean;
 }
 
-export function isFromEarlierPass(instance: TaskInstance, runStartMs: number): boolean {
+function isFromEarlierPass(instance: TaskInstance, runStartMs: number): boolean {
   return instance.endMs !== null && instance.endMs < runStartMs - CLOCK_TOLERANCE_MS;
 }
 

@@ -182,3 +182,27 @@ test('a fork whose token-command has no cloud login is skipped too', async () =>
   expect(await pullRequest(inputs, { fork: true })).toMatchObject({ status: 0, outputs: { verdict: 'skipped' } });
   expect((await pullRequest(inputs)).status).toBe(2);
 });
+
+test('a neighbour that holds the pool makes the verdict inconclusive, and is named', async () => {
+  const { airflow, github, pullRequest } = await team();
+  const later = (date: string) => new Date(Date.parse(date) + 60_000).toISOString();
+  const held = structuredClone(airflow.recording('nightly_orders', airflow.runs('nightly_orders')[0].dag_run_id));
+  const join = held.list.task_instances.find((row: any) => row.task_id === 'join');
+  for (const field of ['queued_when', 'start_date', 'end_date']) join[field] = later(join[field]);
+  join.pool = 'shared';
+  held.run.end_date = later(held.run.end_date);
+  const [hog] = airflow.recording('neighbour', 'example').list.task_instances;
+  Object.assign(hog, {
+    state: 'running',
+    end_date: null,
+    queued_when: '2020-01-01T00:00:00Z',
+    start_date: '2020-01-01T00:00:00Z',
+  });
+  airflow.plays(held);
+  expect(await pullRequest()).toMatchObject({ status: 0, outputs: { verdict: 'inconclusive' } });
+  expect(airflow.triggered).toHaveLength(2);
+  expect(github.comments[0].body).toMatch(
+    /late, but this change may not be why.*\nIt spent .* more than usual waiting for pool `shared`/,
+  );
+  expect(github.comments[0].body).toContain('held by `neighbour:hog`');
+});

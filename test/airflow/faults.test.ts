@@ -197,6 +197,31 @@ describe('a link to another DAG', () => {
     expect([path, warnings]).toEqual([['one_task'], [expect.stringContaining('not followed past one_task')]]);
   });
 
+  test('stops at the limit in an endless chain', async () => {
+    const { airflow, faultyAirflow } = await team();
+    const real = airflow.runs('consumer')[0].dag_run_id;
+    let links = 0;
+    const fault = await faultyAirflow(async ({ path, json }, forward) => {
+      const asked = /link_\d+/.exec(path + JSON.stringify(json))?.[0] ?? real;
+      const swap = (value: unknown, from: string, to: string) =>
+        value && JSON.parse(JSON.stringify(value).replaceAll(from, to));
+      const answer = await forward({
+        path: path.replace(/link_\d+/, encodeURIComponent(real)),
+        json: swap(json, asked, real),
+      });
+      const source = { source_dag_id: 'consumer', source_task_id: 'consume', source_run_id: `link_${links}` };
+      if (answer.body.asset_events && ++links) Object.assign(answer.body.asset_events[0], source);
+      return { ...answer, body: swap(answer.body, real, asked) };
+    });
+    const env = { NODE_OPTIONS: '--max-old-space-size=128' };
+    const { warnings } = await cliJson(
+      'trace',
+      { ...airflow.login, ...fault, 'dag-id': 'consumer', external: true },
+      { env },
+    );
+    expect([links, warnings]).toEqual([50, [expect.stringContaining('limit of 50 links')]]);
+  });
+
   test('ends, though it leads back to itself', async () => {
     const selfTriggered = editing((body, { path }) => {
       if (path.endsWith('/run_child')) body.rendered_fields.trigger_dag_id = 'parent';
