@@ -1,5 +1,6 @@
 import { DELAY_KINDS, type DelayKind, type Profile } from '../model/profile.js';
 import { median } from '../model/statistics.js';
+import type { Comparison } from './result.js';
 import { levelOf, noiseBound } from './series.js';
 
 const CLOCK_SIGMAS = 2.5;
@@ -26,4 +27,14 @@ export function extraDelays(run: Profile, history: readonly Profile[]): Record<D
   const extra = { ...run.delaySeconds };
   for (const kind of DELAY_KINDS) extra[kind] -= median(history.map((other) => other.delaySeconds[kind]));
   return extra;
+}
+
+/** A run's own dates cannot tell a pool that other runs filled from a slow scheduler. This moves what is since known. */
+export function withNeighbourWait(comparison: Comparison, seconds: number): Comparison {
+  const { change } = comparison;
+  if (!change) return comparison;
+  const { slot, scheduler } = change.extraDelaySeconds;
+  const moved = Math.max(0, Math.min(seconds, scheduler));
+  const extraDelaySeconds = { ...change.extraDelaySeconds, slot: slot + moved, scheduler: scheduler - moved };
+  return { ...comparison, change: { ...change, extraDelaySeconds } };
 }

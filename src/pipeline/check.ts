@@ -2,6 +2,7 @@ import { readLog } from '../airflow/logs.js';
 import { setNote } from '../airflow/runs.js';
 import { whyIneligible } from '../baseline/eligibility.js';
 import type { Baseline } from '../baseline/history.js';
+import { withNeighbourWait } from '../compare/clock.js';
 import { compare } from '../compare/compare.js';
 import type { Comparison } from '../compare/result.js';
 import { messageOf } from '../model/errors.js';
@@ -9,6 +10,7 @@ import type { Profile } from '../model/profile.js';
 import { NOTE_PREFIX, noteOf } from '../report/note.js';
 import { withoutDags, worstFirst, type CheckResult, type DagResult } from '../report/result.js';
 import type { Failure } from '../trace/failure.js';
+import { neighbourSeconds } from '../trace/holders.js';
 import { inContext, type Analysis } from './analysis.js';
 import { lineOfTask } from './checkout.js';
 import { proofOfRuns } from './code.js';
@@ -105,7 +107,7 @@ async function checkDag(job: Job, sampler: Sampler, baseline: Baseline, store?: 
   return {
     ...common,
     verdict,
-    comparison,
+    comparison: withNeighbourWait(comparison!, neighbourSeconds(shown.trace.steps, trace.steps)),
     baseline: history!.used,
     location: file && { file: file.path, line: taskId ? lineOfTask(file, taskId) : undefined },
     warnings: [...common.warnings, ...history!.warnings, ...comparison!.warnings],

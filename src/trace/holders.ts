@@ -1,5 +1,6 @@
 import type { RunRecord, TaskInstance } from '../model/run.js';
-import type { Limit, Step } from '../model/step.js';
+import { sum } from '../model/statistics.js';
+import { splitOf, type Limit, type Step } from '../model/step.js';
 import { holdersOf } from './slots.js';
 import type { Span } from './timing.js';
 
@@ -41,4 +42,10 @@ export function nameHolders(steps: readonly Step[], record: RunRecord, neighbour
     }
     return step;
   });
+}
+
+/** How much of a run's waiting `nameHolders` put down to other runs. */
+export function neighbourSeconds(alone: readonly Step[], named: readonly Step[]): number {
+  const own = new Map(alone.map((step) => [step.instance, splitOf(step).slot]));
+  return sum(named.map((step) => splitOf(step).slot - (own.get(step.instance) ?? splitOf(step).slot)));
 }

@@ -23,36 +23,34 @@ export interface Network {
 export function expand(tasks: readonly Wiring[], sizeOf: (task: number) => number): Network {
   const nodes: Node[] = [];
   const exits: number[] = [];
-  const placed = new Map<string, { items: number[]; exit: number }>();
+  const firsts: number[] = [];
+  const placed = new Map<string, number>();
   const add = (node: Node): number => nodes.push(node) - 1;
+  const itemsOf = (task: number): number[] => Array.from({ length: sizeOf(task) }, (_, item) => firsts[task]! + item);
+  const tasksOf = (ids: readonly string[]): number[] => {
+    const found = ids.map((id) => placed.get(id) ?? -1);
+    return found.includes(-1) ? found.filter((task) => task >= 0) : found;
+  };
 
+  // Few arrays are made here, and at their final size: a comparison expands each graph dozens of times.
   tasks.forEach(({ id, after, afterItem, release }, task) => {
     const size = sizeOf(task);
-    // Plain loops: a comparison expands each graph dozens of times.
-    let shared: number[] = [];
-    for (const name of after) {
-      const upstream = placed.get(name);
-      if (upstream && release === 'first' && upstream.items.length > 0)
-        for (const node of upstream.items) shared.push(node);
-      else if (upstream) shared.push(upstream.exit);
-    }
+    let shared =
+      release === 'first'
+        ? tasksOf(after).flatMap((other) => (sizeOf(other) > 0 ? itemsOf(other) : exits[other]!))
+        : tasksOf(after).map((other) => exits[other]!);
     if (size > 1 && shared.length > 1) shared = [add({ task, item: -1, upstream: shared, release })];
 
-    const items: number[] = [];
+    const paired = tasksOf(afterItem);
+    firsts.push(nodes.length);
     for (let item = 0; item < size; item++) {
-      const paired = (name: string): number | [] => placed.get(name)?.items[item] ?? placed.get(name)?.exit ?? [];
-      items.push(
-        add({
-          task,
-          item,
-          upstream: afterItem.length > 0 ? [...shared, ...afterItem.flatMap(paired)] : shared,
-          release,
-        }),
-      );
+      const pair = (other: number): number => (item < sizeOf(other) ? firsts[other]! + item : exits[other]!);
+      add({ task, item, upstream: paired.length > 0 ? shared.concat(paired.map(pair)) : shared, release });
     }
-    const exit = size === 1 ? items[0]! : add({ task, item: -1, upstream: size ? items : shared, release: 'all' });
-    exits.push(exit);
-    placed.set(id, { items, exit });
+    exits.push(
+      size === 1 ? firsts[task]! : add({ task, item: -1, upstream: size ? itemsOf(task) : shared, release: 'all' }),
+    );
+    placed.set(id, task);
   });
   return { nodes, exits };
 }
@@ -61,7 +59,7 @@ export function expand(tasks: readonly Wiring[], sizeOf: (task: number) => numbe
 export function dependencyOrder(upstreams: readonly (readonly number[])[]): number[] {
   const waiting = upstreams.map((list) => list.length);
   const downstreams = invert(upstreams);
-  const order = waiting.flatMap((count, index) => (count === 0 ? index : []));
+  const order = [...waiting.keys()].filter((index) => waiting[index] === 0);
   for (const index of order) {
     for (const next of downstreams[index]!) if (--waiting[next]! === 0) order.push(next);
   }
@@ -70,7 +68,13 @@ export function dependencyOrder(upstreams: readonly (readonly number[])[]): numb
 }
 
 export function invert(upstreams: readonly (readonly number[])[]): number[][] {
-  const downstreams = upstreams.map((): number[] => []);
-  upstreams.forEach((list, index) => list.forEach((upstream) => downstreams[upstream]!.push(index)));
+  // Counted first, because an array that grows by pushing reserves room for 17.
+  const counts = new Uint32Array(upstreams.length);
+  for (const list of upstreams) for (const upstream of list) counts[upstream]!++;
+  const downstreams = upstreams.map((_, index) => new Array<number>(counts[index]!));
+  counts.fill(0);
+  upstreams.forEach((list, index) => {
+    for (const upstream of list) downstreams[upstream]![counts[upstream]!++] = index;
+  });
   return downstreams;
 }

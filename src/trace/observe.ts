@@ -54,9 +54,10 @@ export function observe(record: RunRecord): Observation {
     const instance = task.instances[node.item];
     const timing = timings[node.task]![node.item];
     const latestMs = Math.max(deadlineMs(node), startMs) + CLOCK_TOLERANCE_MS;
-    let upstream = node.upstream.filter((index) => events[index]!.doneMs <= latestMs);
+    const isInTime = (index: number): boolean => events[index]!.doneMs <= latestMs;
+    let upstream = node.upstream.every(isInTime) ? node.upstream : node.upstream.filter(isInTime);
     if (node.release === 'all' && upstream.length < node.upstream.length) {
-      const late = node.upstream.filter((index) => events[index]!.doneMs > latestMs);
+      const late = node.upstream.filter((index) => !isInTime(index));
       const ids = new Set(late.map((index) => tasks[events[index]!.task]!.id).filter((id) => id !== task.id));
       if (node.item < 0 || task.instances.length === 1) task.after = task.after.filter((id) => !ids.has(id));
       if (timing || !instance) contradicted.push(...[...ids].slice(0, 3).map((id) => `${task.id} before ${id}`));

@@ -1,5 +1,5 @@
-import type { Profile, ProfileTask } from '../model/profile.js';
-import { groupBy, quantile, sum, toMillisecond } from '../model/statistics.js';
+import type { DelayKind, Profile, ProfileTask } from '../model/profile.js';
+import { quantile, sum, toMillisecond } from '../model/statistics.js';
 import { splitOf, type Step } from '../model/step.js';
 import type { Observation } from './observe.js';
 import type { SlotUse } from './slots.js';
@@ -9,12 +9,17 @@ import { FIRING_STATES } from './wiring.js';
 /** Cuts a run down to what a comparison needs. `steps` is its critical path within its own DAG. */
 export function profileOf(observation: Observation, slots: SlotUse, steps: readonly Step[]): Profile {
   const { record, events, startMs } = observation;
-  const nodesOf = groupBy(events.keys(), (node) => events[node]!.task);
-  const instancesOf = new Map(observation.tasks.map((task) => [task.id, task.instances]));
+  const firers = new Set(observation.tasks.filter(({ release }) => release === 'first').flatMap(({ after }) => after));
+  const instancesOf = new Map(
+    observation.tasks.filter(({ id }) => firers.has(id)).map((task) => [task.id, task.instances]),
+  );
   const hops: number[] = [];
+  // A task's nodes stand together, in the order of the tasks.
+  let next = 0;
 
   const tasks = observation.tasks.map(({ id, after, afterItem, release, task, instances }, index): ProfileTask => {
-    const own = nodesOf.get(index)!.filter((node) => events[node]!.instance);
+    const own: number[] = [];
+    for (; events[next]?.task === index; next++) if (events[next]!.instance) own.push(next);
     const splits = own.map((node) => {
       if (!events[node]!.timing) return null;
       const step = stepOf(observation, slots, node);
@@ -24,7 +29,9 @@ export function profileOf(observation: Observation, slots: SlotUse, steps: reado
     const most = (part: 'sensor' | 'retry' | 'work'): number =>
       toMillisecond(splits.reduce((largest, split) => Math.max(largest, split?.[part] ?? 0), 0));
     const firing = FIRING_STATES.get(task.triggerRule);
-    const fired = after.filter((name) => instancesOf.get(name)!.some(({ state }) => firing?.includes(state)));
+    const fired = firing
+      ? after.filter((name) => instancesOf.get(name)!.some(({ state }) => firing.includes(state)))
+      : [];
     const holdsSlot = most('work') > 0 && !own.some((node) => events[node]!.timing?.deferred);
     return {
       id,
@@ -40,8 +47,7 @@ export function profileOf(observation: Observation, slots: SlotUse, steps: reado
     };
   });
 
-  const path = steps.map(splitOf);
-  const total = (part: keyof Profile['delaySeconds']): number => toMillisecond(sum(path.map((split) => split[part])));
+  const total = (part: DelayKind): number => toMillisecond(sum(steps.map((step) => splitOf(step)[part])));
   const endMs = steps.at(-1)?.endMs ?? startMs;
   return {
     runId: record.run.runId,

@@ -17,10 +17,11 @@ export interface Slack {
 /** `ends` are the nodes that count as the end of the run: by default, all. */
 export function slackOf({ upstreams, seconds }: Schedule, ends?: ReadonlySet<number>): Slack {
   const order = dependencyOrder(upstreams);
-  const head = seconds.map(() => 0);
+  const head = new Float64Array(seconds.length);
   const tail = seconds.map((_, node) => (!ends || ends.has(node) ? 0 : -Infinity));
   for (const node of order) {
-    head[node] = upstreams[node]!.reduce((most, upstream) => Math.max(most, head[upstream]!), 0) + seconds[node]!;
+    for (const upstream of upstreams[node]!) head[node] = Math.max(head[node]!, head[upstream]!);
+    head[node]! += seconds[node]!;
   }
   for (const node of order.toReversed()) {
     for (const upstream of upstreams[node]!) tail[upstream] = Math.max(tail[upstream]!, tail[node]! + seconds[node]!);
@@ -29,7 +30,7 @@ export function slackOf({ upstreams, seconds }: Schedule, ends?: ReadonlySet<num
 
   // Every chain that avoids a node has an edge that jumps over it in the order, or lies wholly on
   // one side of it. Sweeping backwards with those chains in a heap finds the longest for all nodes.
-  const position = seconds.map(() => 0);
+  const position = new Uint32Array(seconds.length);
   order.forEach((node, index) => (position[node] = index));
   const bypasses = new TinyQueue<{ length: number; from: number }>([], (a, b) => b.length - a.length);
   const longestBefore = [0];
@@ -50,5 +51,5 @@ export function slackOf({ upstreams, seconds }: Schedule, ends?: ReadonlySet<num
       if (position[upstream]! < index - 1) bypasses.push({ length: head[upstream]! + rest, from: position[upstream]! });
     }
   }
-  return { slackSeconds: head.map((length, node) => Math.max(0, total - length - tail[node]!)), leadSeconds };
+  return { slackSeconds: tail.map((length, node) => Math.max(0, total - head[node]! - length)), leadSeconds };
 }

@@ -23,23 +23,26 @@ function heldSpan(instance: TaskInstance): Span {
 }
 
 export function slotUse({ events, record }: Observation): SlotUse {
-  const holds = events.flatMap(holdsOf).sort((a, b) => a.startMs - b.startMs);
+  const holds: Hold[] = [];
+  events.forEach((event, node) => holds.push(...holdsOf(event, node)));
+  holds.sort((a, b) => a.startMs - b.startMs);
   const waits: SlotUse['waits'] = new Map();
 
   const handOver = (users: Hold[], limit: Limit): number => {
+    const size = (hold: Hold): number => (limit.pool === null ? 1 : hold.slots);
     const byEnd = users.toSorted((a, b) => a.endMs - b.endMs);
     // Free slots, oldest first: if even the oldest was freed after a task was ready, the task waited.
     const freed: Hold[] = [];
     let [unused, taken, ended, slots] = [limit.slots, 0, 0, limit.slots];
     for (const hold of users) {
       for (; byEnd[ended]!.endMs <= hold.startMs; ended++) {
-        for (let slot = 0; slot < byEnd[ended]!.slots; slot++) freed.push(byEnd[ended]!);
+        for (let slot = 0; slot < size(byEnd[ended]!); slot++) freed.push(byEnd[ended]!);
       }
-      const fresh = Math.min(unused, hold.slots);
-      const reused = Math.min(hold.slots - fresh, freed.length - taken);
+      const fresh = Math.min(unused, size(hold));
+      const reused = Math.min(size(hold) - fresh, freed.length - taken);
       unused -= fresh;
       taken += reused;
-      slots += hold.slots - fresh - reused;
+      slots += size(hold) - fresh - reused;
       const last = reused > 0 ? freed[taken - 1] : undefined;
       const sinceMs = waits.get(hold.node)?.untilMs ?? events[hold.node]!.readyMs;
       if (last && hold.isFirst && last.endMs > sinceMs)
@@ -54,15 +57,16 @@ export function slotUse({ events, record }: Observation): SlotUse {
     if (slots !== undefined) poolSlots.set(pool, handOver(users, { pool, slots }));
   }
   const most = record.limits.maxActiveTasks;
-  const singles = holds.map((hold) => ({ ...hold, slots: 1 }));
-  const maxActiveTasks = most === null ? null : handOver(singles, { pool: null, slots: most });
+  const maxActiveTasks = most === null ? null : handOver(holds, { pool: null, slots: most });
   return { limits: { maxActiveTasks, poolSlots }, waits };
 }
 
 function holdsOf({ instance, timing }: Event, node: number): Hold[] {
   if (!instance || !timing) return [];
+  const slots = instance.poolSlots;
+  // Fields are spelt out here, because objects made by spreading are far slower to sort.
   return [...timing.failedTries, heldSpan(instance)]
-    .map((span, index) => ({ ...span, node, slots: instance.poolSlots, isFirst: index === 0 && !timing.deferred }))
+    .map(({ startMs, endMs }, index) => ({ startMs, endMs, node, slots, isFirst: index === 0 && !timing.deferred }))
     .filter((hold) => hold.endMs > hold.startMs);
 }
 

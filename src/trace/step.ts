@@ -27,7 +27,7 @@ export function stepOf({ events, tasks }: Observation, { waits }: SlotUse, node:
     startMs,
     lastTryStartMs,
     endMs: doneMs,
-    slotWait: wait && { ...wait.limit, holders: [events[wait.holder]!.instance!] },
+    slotWait: wait && { pool: wait.limit.pool, slots: wait.limit.slots, holders: [events[wait.holder]!.instance!] },
     savingSeconds: null,
   };
 }

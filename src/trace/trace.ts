@@ -35,7 +35,7 @@ export function endsAtTask({ record }: Observation, taskId: string | undefined):
 export function traceRun(observation: Observation, isEnd?: IsEnd, slots: SlotUse = slotUse(observation)): Trace {
   const { events, record, tasks } = observation;
   const warnings = [...observation.warnings];
-  const ends = events.flatMap(({ instance }, node) => (instance && (!isEnd || isEnd(instance)) ? node : []));
+  const ends = [...events.keys()].filter((node) => events[node]!.instance && (isEnd?.(events[node]!.instance) ?? true));
   // Among equals the later node wins, so that an instant task ends the path rather than its upstream.
   const end = maxBy(ends.toReversed(), (node) => events[node]!.doneMs) ?? -1;
   const endRan = events[end]?.timing !== undefined;
@@ -46,7 +46,8 @@ export function traceRun(observation: Observation, isEnd?: IsEnd, slots: SlotUse
   const steps: Step[] = [];
   for (let node = endRan ? end : (events[end]?.releaser ?? -1); node >= 0; node = events[node]!.releaser) {
     const step = stepOf(observation, slots, node);
-    steps.push({ ...step, savingSeconds: Math.min(leadSeconds[node]!, splitOf(step).running) });
+    step.savingSeconds = Math.min(leadSeconds[node]!, splitOf(step).running);
+    steps.push(step);
   }
   steps.reverse();
   for (const { kind, instance } of steps) {

@@ -2,7 +2,7 @@ import type { Wiring } from '../model/profile.js';
 import { didRun, type RunRecord, type Task, type TaskInstance } from '../model/run.js';
 import { groupBy } from '../model/statistics.js';
 import { someOf } from '../model/wording.js';
-import { dependencyOrder } from './network.js';
+import { dependencyOrder, invert } from './network.js';
 
 export interface WiredTask extends Wiring {
   task: Task;
@@ -16,28 +16,40 @@ export const FIRING_STATES: ReadonlyMap<string, readonly (string | null)[]> = ne
   ['one_done', ['success', 'failed']],
 ]);
 
+const NONE: readonly string[] = [];
+
 /** Joins a run's instances to its graph, in dependency order. */
 export function wire(record: RunRecord, warnings: string[]): WiredTask[] {
   const instances = groupBy(record.instances, (instance) => instance.taskId);
   for (const list of instances.values()) list.sort((a, b) => a.mapIndex - b.mapIndex);
-  const tasks = withRemovedTasks(record.tasks, instances, warnings);
-  const position = new Map(tasks.map((task, index) => [task.taskId, index]));
-  const upstreams = tasks.map((): number[] => []);
-  tasks.forEach((task, index) => task.downstream.forEach((id) => upstreams[position.get(id) ?? -1]?.push(index)));
+  const position = new Map<string, number>();
+  record.tasks.forEach((task, index) => position.set(task.taskId, index));
+  const removed = [...instances.keys()].filter((id) => !position.has(id) && instances.get(id)!.some(didRun));
+  removed.forEach((id, index) => position.set(id, record.tasks.length + index));
+  if (removed.length > 0)
+    warnings.push(`${someOf(removed)} ran but left the DAG since, so the dependencies there are guessed from dates.`);
+  const tasks = removed.length > 0 ? withRemovedTasks(record.tasks, removed, instances) : record.tasks;
+  const upstreams = invert(
+    tasks.map((task) => task.downstream.map((id) => position.get(id) ?? -1).filter((index) => index >= 0)),
+  );
 
-  const wired = tasks.map((task): WiredTask & { after: string[]; afterItem: string[] } => ({
+  const wired = tasks.map((task): WiredTask => ({
     id: task.taskId,
     task,
     instances: instances.get(task.taskId) ?? [],
-    after: [],
-    afterItem: [],
+    after: NONE,
+    afterItem: NONE,
     release: FIRING_STATES.has(task.triggerRule) ? 'first' : 'all',
   }));
   return dependencyOrder(upstreams).map((index) => {
     const current = wired[index]!;
-    for (const upstream of current.task.triggerRule === 'always' ? [] : upstreams[index]!) {
-      (runItemByItem(wired[upstream]!, current) ? current.afterItem : current.after).push(wired[upstream]!.id);
-    }
+    if (current.task.triggerRule === 'always') return current;
+    const idsOf = (itemByItem: boolean): string[] =>
+      upstreams[index]!.filter((other) => runItemByItem(wired[other]!, current) === itemByItem).map(
+        (other) => wired[other]!.id,
+      );
+    current.after = idsOf(false);
+    if (current.after.length < upstreams[index]!.length) current.afterItem = idsOf(true);
     return current;
   });
 }
@@ -45,7 +57,7 @@ export function wire(record: RunRecord, warnings: string[]): WiredTask[] {
 /** The API does not name a task's mapped group, so ids and, failing those, dates tell it. */
 function runItemByItem(upstream: WiredTask, downstream: WiredTask): boolean {
   const inMappedGroup = ({ task, instances }: WiredTask): boolean => !task.isMapped && instances.length > 1;
-  if (!inMappedGroup(upstream) || !inMappedGroup(downstream)) return false;
+  if (!inMappedGroup(downstream) || !inMappedGroup(upstream)) return false;
   if (upstream.instances.length !== downstream.instances.length) return false;
   const group = (id: string): string => id.slice(0, id.lastIndexOf('.') + 1);
   if (upstream.id.startsWith(group(downstream.id)) || downstream.id.startsWith(group(upstream.id))) return true;
@@ -61,12 +73,8 @@ function extent(instances: readonly TaskInstance[]): { startMs: number; endMs: n
 }
 
 /** A task that ran but has left the graph goes between the tasks that ran just before and after it. */
-function withRemovedTasks(tasks: Task[], instances: Map<string, TaskInstance[]>, warnings: string[]): Task[] {
+function withRemovedTasks(tasks: Task[], removed: string[], instances: Map<string, TaskInstance[]>): Task[] {
   const known = new Set(tasks.map((task) => task.taskId));
-  const removed = [...instances.keys()].filter((id) => !known.has(id) && instances.get(id)!.some(didRun));
-  if (removed.length === 0) return tasks;
-  warnings.push(`${someOf(removed)} ran but left the DAG since, so the dependencies there are guessed from dates.`);
-
   const all = new Map(tasks.map((task) => [task.taskId, { ...task, downstream: [...task.downstream] }]));
   for (const taskId of removed) {
     all.set(taskId, { taskId, downstream: [], triggerRule: 'all_success', kind: 'task', isMapped: true });
