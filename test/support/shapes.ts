@@ -2,7 +2,8 @@ import pLimit from 'p-limit';
 import type { LiveAirflow } from './live-airflow.js';
 import { until } from './until.js';
 
-const SIMPLE = `mapped_group sensor_poke sensor_reschedule sensor_deferred deferrable retries pool_wait one_at_a_time
+const RESUMED = ['sensor_reschedule', 'sensor_deferred', 'deferrable'];
+const SIMPLE = `mapped_group sensor_poke retries pool_wait one_at_a_time
   branch trigger_rules setup_teardown green_with_failure failing groups mapped mapped_nothing`.split(/\s+/);
 
 /** Makes one run, with the id `example`, of each DAG shape in examples/dags. */
@@ -11,6 +12,15 @@ export async function runShapes(airflow: LiveAirflow) {
   const newest = async (dagId: string) => {
     const done = async () => (await airflow.get(`/dags/${dagId}/dagRuns`)).dag_runs[0]?.state === 'success';
     await until(`a run of ${dagId}`, done);
+  };
+  // Airflow fails a task that resumes before its last process has exited, which on a busy machine can take seconds.
+  const runResumed = async (dagId: string, tries = 3): Promise<void> => {
+    await airflow.run(dagId, id);
+    const path = `/dags/${dagId}/dagRuns/${id}`;
+    if ((await airflow.get(path)).state === 'success') return;
+    if (tries === 1) throw new Error(`Airflow keeps failing ${dagId}`);
+    await airflow.call('DELETE', path);
+    await runResumed(dagId, tries - 1);
   };
   const scenes = [
     async () => {
@@ -42,10 +52,11 @@ export async function runShapes(airflow: LiveAirflow) {
     () => airflow.run('producer', id).then(() => newest('consumer')),
     () => airflow.run('nightly_orders', 'too_early', { logical_date: '2020-01-01T00:00:00Z' }),
     ...(airflow.major === 2 ? [() => airflow.run('with_subdag', id)] : []),
+    ...RESUMED.map((dagId) => () => runResumed(dagId)),
     ...SIMPLE.map((dagId) => () => airflow.run(dagId, id)),
   ];
   // The first parse and a server's first task are slow, and would upset the order that the sleeps fix.
-  for (const dagId of SIMPLE) await airflow.parsed(dagId);
+  for (const dagId of [...RESUMED, ...SIMPLE]) await airflow.parsed(dagId);
   await airflow.run('detached', 'warm_up');
   await pLimit(4).map(scenes, (scene) => scene());
 }
