@@ -1,4 +1,4 @@
-# Made by `npm run bundle` from src/pipeline/settings.ts. Edit that file.
+# Made by `npm run bundle` from src/settings/schema.ts. Edit that file.
 name: Longpole
 description: Fail a pull request that makes an Airflow DAG slower, and say why.
 branding:

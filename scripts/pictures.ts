@@ -3,7 +3,7 @@ import { execFile, execFileSync } from 'node:child_process';
 import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
-import { cancelledMarkdown, runningMarkdown } from '../src/report/markdown.js';
+import { cancelledMarkdown, runningMarkdown } from '../src/report/markdown/pages.js';
 import { record } from '../test/support/records.js';
 import { RecordedAirflow } from '../test/support/recorded-airflow.js';
 

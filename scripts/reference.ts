@@ -1,6 +1,6 @@
 import { markdownTable } from 'markdown-table';
 import { stringify } from 'yaml';
-import { SETTINGS, type Setting } from '../src/pipeline/settings.js';
+import { SETTINGS, type Setting } from '../src/settings/schema.js';
 
 const OUTPUTS: Record<string, string> = {
   verdict:
@@ -10,7 +10,7 @@ const OUTPUTS: Record<string, string> = {
   'change-percent': 'The same, as a share of the baseline.',
   'report-file': 'The path of the JSON report.',
 };
-const ORIGIN = 'Made by `npm run bundle` from src/pipeline/settings.ts. Edit that file.';
+const ORIGIN = 'Made by `npm run bundle` from src/settings/schema.ts. Edit that file.';
 
 export function actionFile(): string {
   const inputs = [...SETTINGS.values()]

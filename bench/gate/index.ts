@@ -1,37 +1,120 @@
 // Scores the gate. `--tuning` uses the data and the seeds that are set aside for choosing constants.
+import { parseArgs } from 'node:util';
 import { markdownTable } from 'markdown-table';
-import { RULES } from './rules.js';
-import { score } from './score.js';
+import { flowbenchTrials, HISTORIES, readWorkflows } from './flowbench.js';
+import { loadScenes } from './load.js';
+import { RIVALS } from './rivals.js';
+import { isAlarm, longpole, score, share, type Rule, type Trial } from './score.js';
 import { NOISES } from './simulator.js';
-import { realTrials, simulatedTrial, type Trial } from './trials.js';
+import { busyTrials, EVENTS, simulatedTrial } from './trials.js';
 
-const isTuning = process.argv.includes('--tuning');
-const TRIALS = isTuning ? 2000 : 10_000;
-const seeds = Array.from({ length: TRIALS }, (_, index) => index + (isTuning ? 0 : 1_000_000));
-const HEAD = ['False alarms', 'In 50 DAGs', '20% caught', '10% caught at 5%', 'False alarms at 5%', 'Right task first'];
+const { values, positionals } = parseArgs({
+  options: { tuning: { type: 'boolean' }, flowbench: { type: 'string' }, trials: { type: 'string' } },
+  allowPositionals: true,
+});
+const split = values.tuning ? 'tuning' : 'reporting';
+const count = Number(values.trials ?? 10_000);
+const seeds = Array.from({ length: count }, (_, index) => index + (values.tuning ? 0 : 1_000_000));
+const HEAD = [
+  'False alarms',
+  'In 50 DAGs',
+  'Inconclusive',
+  '20% caught',
+  '10% caught at 5%',
+  'False alarms at 5%',
+  'Right task first',
+];
 
-function print(title: string, rows: [string, ReturnType<typeof score>][]) {
-  const cells = rows.map(([name, shares]) => [
-    name,
-    ...Object.values(shares).map((share) =>
-      Number.isNaN(share) ? '' : `${(100 * share).toFixed(share < 0.02 ? 2 : 1)}%`,
-    ),
-  ]);
-  console.log(`\n${markdownTable([[title, ...HEAD], ...cells], { align: [...'lrrrrrr'], alignDelimiters: false })}`);
+const percent = (value: number) => `${(100 * value).toFixed(value > 0 && value < 0.02 ? 2 : 1)}%`;
+const cells = ([once, confirmed]: number[][]) =>
+  once!.map((value, index) => (Number.isNaN(value) ? '' : `${percent(value)} / ${percent(confirmed![index]!)}`));
+const row = (name: string, rule: Rule, trials: Trial[]) => [name, ...cells(score(rule, trials).map(Object.values))];
+const rivals = (trials: Trial[]) => Object.entries(RIVALS).map(([name, rule]) => row(name, rule, trials));
+const noiseOf = (seed: number) => NOISES[seed % NOISES.length]!;
+
+function print(head: string[], rows: string[][]) {
+  console.log(
+    `\n${markdownTable([head, ...rows], { align: head.map((_, index) => (index ? 'r' : 'l')), alignDelimiters: false })}`,
+  );
 }
-const byRule = (trials: Trial[]) =>
-  Object.entries(RULES).map(([name, rule]): [string, ReturnType<typeof score>] => [name, score(rule, trials)]);
 
-print('Real runs', byRule(seeds.map(realTrials(isTuning ? 'tuning' : 'reporting'))));
-const simulated = seeds.map((seed, index) => simulatedTrial(seed, NOISES[index % NOISES.length]!));
-print('Simulated runs', byRule(simulated));
-print(
-  'Longpole, by noise',
-  NOISES.flatMap((noise, kind) => {
-    const trials = simulated.filter((_, index) => index % NOISES.length === kind);
-    return [
-      [`${noise}, one run`, score(RULES['Longpole, one run'], trials)],
-      [`${noise}, confirmed`, score(RULES['Longpole, with `confirm-runs`'], trials)],
-    ];
-  }),
-);
+/** Remembers a rule's answers, as a table may ask for each twice. */
+function remembering(rule: Rule): Rule {
+  const known = new Map<number, WeakMap<object, ReturnType<Rule>>>(
+    [5, 10].map((threshold) => [threshold, new WeakMap()]),
+  );
+  return (baseline, change, threshold) => {
+    const answers = known.get(threshold)!;
+    if (!answers.has(change)) answers.set(change, rule(baseline, change, threshold));
+    return answers.get(change)!;
+  };
+}
+
+const PARTS: Record<string, () => void> = {
+  flowbench() {
+    if (!values.flowbench) return console.log('\nFlow-Bench is left out: give its file with --flowbench.');
+    const workflows = readWorkflows(values.flowbench);
+    const rounds = values.tuning ? 2 : 3;
+    const trials = flowbenchTrials(workflows, split, 'as recorded', rounds);
+    print(
+      [`Flow-Bench, ${trials.length} trials`, ...HEAD],
+      [
+        row('History as recorded', longpole(), trials),
+        ...HISTORIES.slice(1).map((kind) =>
+          row(`With ${kind}`, longpole(), flowbenchTrials(workflows, split, kind, rounds)),
+        ),
+        row(
+          'Told which task was touched',
+          longpole(({ taskId }) => [taskId!]),
+          trials,
+        ),
+        ...rivals(trials),
+      ],
+    );
+    const toldAll = longpole(({ runs }) => runs[0].tasks.map(({ id }) => id));
+    const caught = (change: 'allSlower' | 'none') => {
+      const answers = trials.map((trial) => toldAll(trial.baseline, trial[change], 10));
+      return cells([0, 1].map((stage) => [share(answers, (pair) => isAlarm(pair[stage]!))]));
+    };
+    console.log(
+      `\nTold that all were touched: every task 15% slower, ${caught('allSlower')} caught; ${caught('none')} false alarms`,
+    );
+  },
+  busy() {
+    const trials = seeds.map(busyTrials(split));
+    print(['A busy Airflow', ...HEAD], [row('Longpole', longpole(), trials), ...rivals(trials)]);
+  },
+  simulated() {
+    const trials = seeds.map((seed) => simulatedTrial(seed, noiseOf(seed)));
+    const rule = remembering(longpole());
+    const byNoise = NOISES.map((noise) =>
+      row(
+        `Of those, ${noise}`,
+        rule,
+        trials.filter((_, index) => noiseOf(seeds[index]!) === noise),
+      ),
+    );
+    print(['Simulated', ...HEAD], [row('Longpole', rule, trials), ...byNoise, ...rivals(trials)]);
+  },
+  events() {
+    const few = seeds.slice(0, count / 10);
+    const rows = EVENTS.map((event) =>
+      row(
+        event,
+        longpole(),
+        few.map((seed) => simulatedTrial(seed, noiseOf(seed), event)),
+      ),
+    );
+    print(['Simulated, with', ...HEAD], rows);
+  },
+  load() {
+    const rows = loadScenes(split, seeds.slice(0, count / 10)).map(({ name, stages }) => [name, ...cells(stages)]);
+    print(
+      ['CPU-bound tasks', '`regression`', '`improvement`', '`inconclusive`', '`unchanged`', 'Caught and named'],
+      rows,
+    );
+  },
+};
+
+console.log('Each figure is after one run / with a confirming run.');
+for (const part of positionals.length > 0 ? positionals : Object.keys(PARTS)) PARTS[part]!();

@@ -1,34 +1,23 @@
-// Stores the runs that start-busy.ts queued as bench/data/busy.json: milliseconds from each run's start.
-import { writeFileSync } from 'node:fs';
+// Stores the runs that start-busy.ts queued as bench/data/busy.json.
 import { LiveAirflow } from '../../test/support/live-airflow.js';
+import { datesOf, saveRecording } from './recordings.js';
 
 const airflow = new LiveAirflow(3);
-const { tasks } = await airflow.get('/dags/busy/tasks');
-const graph = Object.fromEntries(tasks.map((task: any) => [task.task_id, task.downstream_task_ids.sort()]));
-const runs: any[] = [];
-for (
-  let page;
-  (page = await airflow.get(`/dags/busy/dagRuns?order_by=id&limit=100&offset=${runs.length}`)).dag_runs.length > 0;
-) {
-  runs.push(...page.dag_runs);
+const runIds: string[] = [];
+for (;;) {
+  const { dag_runs } = await airflow.get(`/dags/busy/dagRuns?order_by=id&limit=100&offset=${runIds.length}`);
+  if (dag_runs.length === 0) break;
+  runIds.push(...dag_runs.map((run: any) => run.dag_run_id));
 }
 
-const lines = [];
-for (const run of runs) {
-  await airflow.finished('busy', run.dag_run_id, 3600);
-  const path = `/dags/busy/dagRuns/${run.dag_run_id}`;
-  const startMs = Date.parse((await airflow.get(path)).start_date);
-  const dates = (row: any) =>
-    [row.scheduled_when, row.queued_when, row.start_date, row.end_date].map((date) => Date.parse(date) - startMs);
-  const rows = (await airflow.get(`${path}/taskInstances`)).task_instances;
-  const [, percent, task] = run.dag_run_id.split('__');
-  const instances = Object.fromEntries(rows.map((row: any) => [row.task_id, dates(row)]));
-  lines.push(JSON.stringify({ percent: Number(percent), task: task === 'none' ? null : task, instances }));
+const runs = [];
+for (const runId of runIds) {
+  await airflow.finished('busy', runId, 3600);
+  const [, percent, task] = runId.split('__');
+  runs.push({
+    percent: Number(percent),
+    task: task === 'none' ? null : task,
+    instances: await datesOf(airflow, 'busy', runId),
+  });
 }
-const head = {
-  airflow: (await airflow.get('/version')).version,
-  dates: ['scheduled', 'queued', 'start', 'end'],
-  pool_slots: 16,
-  graph,
-};
-writeFileSync('bench/data/busy.json', `${JSON.stringify(head).slice(0, -1)},"runs":[\n${lines.join(',\n')}\n]}\n`);
+await saveRecording(airflow, 'busy', 16, runs);

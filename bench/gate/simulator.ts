@@ -1,4 +1,5 @@
 // A model of a busy Airflow that shares no code with Longpole's replay. It makes what Airflow's API would give.
+import { group } from 'd3-array';
 import type { RunRecord, TaskInstance } from '../../src/model/run.js';
 import type { Random } from '../../test/support/random.js';
 import { at, instance, record, task } from '../../test/support/records.js';
@@ -12,6 +13,10 @@ export interface Job {
   seconds: number;
   /** The share of runs in which the job takes 30% longer. */
   humpShare: number;
+  /** A mapped job's items, each as a share of `seconds`. */
+  items?: number[];
+  /** A run takes one of the two branches, and skips the job of the other. */
+  branch?: 'left' | 'right';
 }
 
 export interface World {
@@ -45,6 +50,22 @@ export function makeWorld(random: Random, noise: Noise): World {
   return { jobs, slots: random.pick([3, 6, 16, 16]), noise, contention: random.pick([0, 0.1, 0.4]) };
 }
 
+/** One job becomes a choice between itself and a twin of another length. */
+export function withBranch(world: World, random: Random): World {
+  const left = random.pick(world.jobs);
+  const right: Job = { ...left, id: 'twin', seconds: left.seconds * random.between(0.3, 3), branch: 'right' };
+  const jobs = world.jobs.flatMap((job): Job[] => {
+    if (job === left) return [{ ...left, branch: 'left' }, right];
+    return [job.after.includes(left.id) ? { ...job, after: [...job.after, right.id] } : job];
+  });
+  return { ...world, jobs };
+}
+
+export function withMappedJobs(world: World, random: Random): World {
+  const items = () => Array.from({ length: random.whole(2, 12) }, () => random.between(0.3, 1));
+  return { ...world, jobs: world.jobs.map((job) => (random.chance(0.25) ? { ...job, items: items() } : job)) };
+}
+
 function workOf(job: Job, noise: Noise, random: Random): number {
   if (noise === 'skewed') return job.seconds * (0.94 + random.exponential(0.06));
   const hump = random.chance(job.humpShare) ? 1.3 : 1;
@@ -55,39 +76,49 @@ function workOf(job: Job, noise: Noise, random: Random): number {
 
 /** Steps from one job's end to the next. Without `random`, there is no noise and no other tenant. */
 function play({ jobs, slots, noise, contention }: World, random?: Random): TaskInstance[] {
-  const ends = new Map<string, number>();
-  const instances: TaskInstance[] = [];
   const pressure = random ? random.exponential(60 * contention) : 0;
-  for (let now = 0; ends.size < jobs.length; now = Math.min(...[...ends.values()].filter((end) => end > now))) {
-    for (const job of jobs) {
-      const isFull = [...ends.values()].filter((end) => end > now).length >= slots;
-      if (isFull || ends.has(job.id) || !job.after.every((id) => (ends.get(id) ?? Infinity) <= now)) continue;
-      const queued = now + (random?.between(0.1, 1) ?? 0.5);
-      const start = queued + 0.3 + (random?.chance(0.5) ? random.exponential(2 * pressure) : 0);
-      const end = start + (random ? workOf(job, noise, random) : job.seconds * (1 + 0.3 * job.humpShare));
-      ends.set(job.id, end);
-      instances.push(
-        instance(job.id, start, end, { queuedMs: at(queued), priorityWeight: jobs.length - jobs.indexOf(job) }),
-      );
+  const skipped = jobs.some(({ branch }) => branch) && random?.chance(0.5) ? 'left' : 'right';
+  const units = jobs.flatMap((job) => (job.items ?? [1]).map((size, item) => ({ job, size, item, end: Infinity })));
+  const unitsByJob = group(units, ({ job }) => job.id);
+  const isDone = (id: string, now: number) => unitsByJob.get(id)!.every(({ end }) => end <= now);
+  let running: number[] = [];
+  const instances: TaskInstance[] = [];
+  for (let now = 0; instances.length < units.length; now = Math.min(...running)) {
+    running = running.filter((end) => end > now);
+    for (const unit of units) {
+      const { job, size, item } = unit;
+      if (unit.end < Infinity || !job.after.every((id) => isDone(id, now))) continue;
+      const fields = { mapIndex: job.items ? item : -1, priorityWeight: jobs.length - jobs.indexOf(job) };
+      if (job.branch === skipped) {
+        unit.end = now;
+        instances.push(instance(job.id, now, now, { ...fields, state: 'skipped' }));
+      } else if (running.length < slots) {
+        const queued = now + (random?.between(0.1, 1) ?? 0.5);
+        const start = queued + 0.3 + (random?.chance(0.5) ? random.exponential(2 * pressure) : 0);
+        unit.end = start + size * (random ? workOf(job, noise, random) : job.seconds * (1 + 0.3 * job.humpShare));
+        running.push(unit.end);
+        instances.push(instance(job.id, start, unit.end, { ...fields, queuedMs: at(queued) }));
+      }
     }
   }
   return instances;
 }
 
 export function simulate(world: World, random: Random): RunRecord {
-  const tasks = world.jobs.map(({ id }) =>
+  const tasks = world.jobs.map(({ id, items }) =>
     task(
       id,
       world.jobs.filter(({ after }) => after.includes(id)).map((job) => job.id),
+      { isMapped: items !== undefined, triggerRule: 'none_failed' },
     ),
   );
-  return record(tasks, play(world, random), { maxActiveTasks: world.slots });
+  return { ...record(tasks, play(world, random), { maxActiveTasks: world.slots }), mayLimitTasks: false };
 }
 
 /** The same world with one job, on the path or off it, slowed until a quiet run takes `percent` longer. */
 export function slowed(world: World, percent: number, random: Random): { world: World; taskId: string } {
   const quietMs = (other: World) => Math.max(...play(other).map(({ endMs }) => endMs! - at(0)));
-  const target = random.pick(world.jobs);
+  const target = random.pick(world.jobs.filter(({ branch }) => !branch));
   const longer = (extra: number) => ({
     ...world,
     jobs: world.jobs.map((job) => (job === target ? { ...job, seconds: job.seconds + extra } : job)),

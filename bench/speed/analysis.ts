@@ -1,8 +1,8 @@
 // Times the analysis of one run (path, slack, savings, profile and replay), each in a fresh process.
 import { markdownTable } from 'markdown-table';
 import { median } from 'simple-statistics';
-import { analyse } from '../../src/pipeline/analysis.js';
-import { replay } from '../../src/trace/replay.js';
+import { analyse } from '../../src/trace/analysis.js';
+import { replay } from '../../src/replay/replay.js';
 import { seeded } from '../../test/support/random.js';
 import { instance, record, task } from '../../test/support/records.js';
 import { run } from './timing.js';
@@ -43,7 +43,7 @@ const [shape, size] = process.argv.slice(2);
 if (shape) {
   const input = SHAPES[shape as keyof typeof SHAPES](Number(size));
   const start = performance.now();
-  replay(analyse(input).profile, { hopSeconds: 0.1 });
+  replay(analyse(input).profile);
   console.log(
     JSON.stringify({ seconds: (performance.now() - start) / 1000, megabytes: process.resourceUsage().maxRSS / 1000 }),
   );

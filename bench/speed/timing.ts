@@ -33,3 +33,17 @@ export async function race(commands: string[][], rounds: number) {
   }
   return results.map(({ times, stdout }) => ({ seconds: median(times), stdout }));
 }
+
+/** Node programs, taking turns. Gives each one's median CPU time over all its threads, its peak memory and its last output. */
+export async function cpuRace(commands: string[][], rounds: number) {
+  const results = commands.map(() => ({ times: [] as number[], megabytes: 0, stdout: '' }));
+  for (let round = 0; round < rounds; round++) {
+    for (const [index, [node, ...args]] of commands.entries()) {
+      const { stdout, stderr } = await run([node!, '--require', './bench/speed/usage.cjs', ...args]);
+      const [seconds, megabytes] = /^usage (.*)$/m.exec(stderr)![1]!.split(' ').map(Number);
+      results[index]!.times.push(seconds!);
+      Object.assign(results[index]!, { stdout, megabytes });
+    }
+  }
+  return results.map(({ times, ...rest }) => ({ seconds: median(times), ...rest }));
+}

@@ -5,9 +5,9 @@ import type { Event, Pull } from '../github/event.js';
 import { findPull } from '../github/pulls.js';
 import { messageOf } from '../model/errors.js';
 import type { DagRun } from '../model/run.js';
-import type { Settings } from '../pipeline/settings.js';
-import { cancelledMarkdown, checkMarkdown, COMMENT, runningMarkdown, signature } from '../report/markdown.js';
-import type { CheckResult, Outcome } from '../report/result.js';
+import type { Settings } from '../settings/schema.js';
+import { cancelledMarkdown, checkMarkdown, COMMENT, runningMarkdown, signature } from '../report/markdown/pages.js';
+import type { CheckResult, Outcome } from '../model/result.js';
 import { state } from './state.js';
 
 const QUIET_ON_CHANGE: readonly Outcome[] = ['unchanged', 'no-baseline', 'inconclusive', 'skipped'];

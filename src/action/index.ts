@@ -5,13 +5,13 @@ import { main } from './main.js';
 import { post } from './post.js';
 import { state } from './state.js';
 
-try {
-  if (state.isPost()) await post();
-  else {
-    state.begin();
-    process.exitCode = await main();
-  }
-} catch (error) {
+async function run(): Promise<void> {
+  if (state.isPost()) return post();
+  state.begin();
+  process.exitCode = await main();
+}
+
+run().catch((error: unknown) => {
   core.error(oneLine(messageOf(error)));
   process.exitCode = 2;
-}
+});

@@ -1,13 +1,16 @@
 import { Artifacts } from '../github/artifacts.js';
 import { connectToGitHub, type GitHub } from '../github/client.js';
 import { readEvent, type Event } from '../github/event.js';
+import { Lineages } from '../github/lineage.js';
+import { isShallow, lineageInCheckout } from '../checkout/git.js';
+import type { Lineage } from '../model/change.js';
 import { changedFiles } from '../github/pulls.js';
 import { messageOf, TokenCommandError } from '../model/errors.js';
-import { check, exitStatusOf } from '../pipeline/check.js';
-import { interruption } from '../pipeline/interruption.js';
-import type { Host } from '../pipeline/job.js';
-import { fileStore } from '../pipeline/store.js';
-import { withoutDags, type CheckResult } from '../report/result.js';
+import { check, exitStatusOf } from '../commands/check.js';
+import { interruption } from '../runs/interruption.js';
+import type { Host } from '../commands/host.js';
+import { fileStore } from '../checkout/baseline-file.js';
+import { withoutDags, type CheckResult } from '../model/result.js';
 import { Commenter } from './commenter.js';
 import { publish } from './publish.js';
 import { hasCredentials, log, readGitHubSettings, readSettings, workspace } from './runner.js';
@@ -54,12 +57,14 @@ async function judge(github: GitHub, event: Event, commenter: Commenter, signal:
     baselineFile === undefined
       ? artifactStore(new Artifacts(github, event.branch, key), event.branch)
       : fileStore(baselineFile, workspace);
+  const lineages = new Lineages(github, event.branch);
   const host: Host = {
     log,
     signal,
     workspace,
     purpose: event.records ? 'base' : 'review',
     commits: () => Promise.resolve(commit === undefined ? event.commits : [commit]),
+    lineage: (own, others) => lineageOf(own, others, lineages),
     changedFiles: () => changedFiles(github, event),
     keepUndo: state.keepUndo,
     onRunStarted: (run) => commenter.runStarted(run),
@@ -72,4 +77,11 @@ async function judge(github: GitHub, event: Event, commenter: Commenter, signal:
       .catch((error: unknown) => result.warnings.push(`This run was not added to the baseline. ${messageOf(error)}`));
   }
   return result;
+}
+
+/** A default checkout holds one commit, so then GitHub is asked. */
+async function lineageOf(commit: string, others: readonly string[], lineages: Lineages): Promise<Lineage | undefined> {
+  const local = await lineageInCheckout(workspace, commit, others);
+  if (local && !(await isShallow(workspace))) return local;
+  return (await lineages.of(commit, others)) ?? local;
 }

@@ -1,8 +1,8 @@
 import { connectToGitHub } from '../github/client.js';
 import { readEvent } from '../github/event.js';
 import { messageOf } from '../model/errors.js';
-import { connect } from '../pipeline/job.js';
-import { Journal } from '../pipeline/undo.js';
+import { connect } from '../commands/connect.js';
+import { Journal } from '../runs/undo.js';
 import { Commenter } from './commenter.js';
 import { log, readGitHubSettings, readSettings, warn, workspace } from './runner.js';
 import { state } from './state.js';
@@ -25,5 +25,5 @@ export async function post(): Promise<void> {
 
 async function restoreAirflow(): Promise<void> {
   const session = await connect(readSettings(), { log, workspace });
-  (await new Journal(session, log, () => undefined, state.undo()).undo()).forEach(warn);
+  (await new Journal(session, log, undefined, state.undo()).undo()).forEach(warn);
 }

@@ -2,11 +2,11 @@ import { mkdtemp, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import * as core from '@actions/core';
 import { messageOf } from '../model/errors.js';
-import { checkJson, jsonText } from '../report/json.js';
-import { checkMarkdown, SUMMARY } from '../report/markdown.js';
-import type { CheckResult } from '../report/result.js';
+import { checkJson, jsonText } from '../report/json/pages.js';
+import { checkMarkdown, SUMMARY } from '../report/markdown/pages.js';
+import type { CheckResult } from '../model/result.js';
 import { explanation, headline } from '../report/sentences.js';
-import { checkText } from '../report/terminal.js';
+import { checkText } from '../report/terminal/pages.js';
 import { oneLine, PLAIN } from '../report/text.js';
 import { log, tempFolder, warn } from './runner.js';
 

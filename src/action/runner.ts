@@ -1,7 +1,7 @@
 import { tmpdir } from 'node:os';
 import * as core from '@actions/core';
 import type { Log } from '../model/log.js';
-import { parseSettings, type SettingKey, type Settings } from '../pipeline/settings.js';
+import { parseSettings, type SettingKey, type Settings } from '../settings/schema.js';
 import { oneLine } from '../report/text.js';
 
 export const workspace = process.env.GITHUB_WORKSPACE ?? process.cwd();

@@ -1,5 +1,5 @@
 import * as core from '@actions/core';
-import { undoSchema, type Undo } from '../pipeline/undo.js';
+import { undoSchema, type Undo } from '../runs/undo.js';
 
 /** What the main step leaves for the post step, which runs even when the job is cancelled. */
 export const state = {

@@ -1,13 +1,13 @@
 import { parseBaseline, serializeBaseline } from '../baseline/format.js';
-import { merge, type Baseline } from '../baseline/history.js';
+import { merge, type Baseline, type BaselineStore, type Stored } from '../baseline/history.js';
 import type { Artifacts, Found } from '../github/artifacts.js';
 import { upload } from '../github/upload.js';
 import { StatusError } from '../model/errors.js';
-import type { BaselineStore, Stored } from '../pipeline/store.js';
 import { tempFolder } from './runner.js';
 
 export function artifactStore(artifacts: Artifacts, branch: string): BaselineStore {
   const { name } = artifacts;
+  const origin = { source: 'artifact', name: branch } as const;
   const baselineOf = ({ files }: Found): Baseline =>
     files.reduce<Baseline>(
       (all, { id, text }) => merge(all, parseBaseline(text, `artifact ${name} (id ${id})`)),
@@ -21,15 +21,17 @@ export function artifactStore(artifacts: Artifacts, branch: string): BaselineSto
     const problem = found.lostNewer
       ? `The newest baseline artifact of ${branch} has expired or vanished`
       : found.files.length === 0 && `${branch} has no baseline artifact yet`;
-    return { baseline: baselineOf(found), warnings: problem ? [`${problem}, so ${instead}.`] : [] };
+    return { ...origin, baseline: baselineOf(found), warnings: problem ? [`${problem}, so ${instead}.`] : [] };
   };
   const fallBack = (error: unknown): Stored => {
     if (!(error instanceof StatusError)) throw error;
-    return { baseline: new Map(), warnings: [`${error.message} Until then, Airflow's earlier runs are used.`] };
+    return {
+      ...origin,
+      baseline: new Map(),
+      warnings: [`${error.message} Until then, Airflow's earlier runs are used.`],
+    };
   };
   return {
-    source: 'artifact',
-    name: branch,
     load: () => load().catch(fallBack),
     // If the history cannot be read, nothing is uploaded: a newer artifact without it would hide it.
     add: (runs) =>

@@ -1,8 +1,8 @@
 import { z } from 'zod';
-import type { Dag } from '../model/run.js';
+import type { Dag, Limits } from '../model/run.js';
 import { readWhole } from './paging.js';
 import { tolerate } from './replies.js';
-import { dagSchema } from './schemas.js';
+import { dagSchema, maybe } from './schemas.js';
 import type { Session } from './session.js';
 
 const dag = dagSchema.transform((row): Dag => ({
@@ -17,6 +17,7 @@ const dag = dagSchema.transform((row): Dag => ({
   parsedMs: row.last_parsed_time,
   parseSeconds: row.last_parse_duration,
   maxActiveTasks: row.max_active_tasks,
+  mayLimitTasks: row.has_task_concurrency_limits !== false,
 }));
 
 export function findDag(session: Session, dagId: string): Promise<Dag | undefined> {
@@ -73,11 +74,18 @@ export async function listImportErrors(session: Session): Promise<ImportError[]>
   }));
 }
 
+export type Pools = Omit<Limits, 'maxActiveTasks'>;
+
 /** Undefined if the user may not read pools. */
-export async function readPoolSlots(session: Session): Promise<Map<string, number> | undefined> {
-  const row = z.object({ name: z.string(), slots: z.number() });
+export async function readPools(session: Session): Promise<Pools | undefined> {
+  const row = z.object({ name: z.string(), slots: z.number(), include_deferred: maybe(z.boolean()) });
   const listing = { key: 'pools', row, idOf: (pool: z.infer<typeof row>) => pool.name };
   const pools = await readWhole(session, session.path('pools'), {}, listing).catch(tolerate(403));
+  if (!pools) return undefined;
   // A size of -1 means no limit.
-  return pools && new Map(pools.filter((pool) => pool.slots >= 0).map((pool) => [pool.name, pool.slots]));
+  const limited = pools.filter((pool) => pool.slots >= 0);
+  return {
+    poolSlots: new Map(limited.map((pool) => [pool.name, pool.slots])),
+    deferredPools: limited.filter((pool) => pool.include_deferred).map((pool) => pool.name),
+  };
 }

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { LongpoleError } from '../model/errors.js';
 import type { Task, TaskKind } from '../model/run.js';
-import { groupBy } from '../model/statistics.js';
+import { group } from 'd3-array';
 import { tolerate } from './replies.js';
 import { maybe, taskSchema } from './schemas.js';
 import type { Session } from './session.js';
@@ -9,32 +9,44 @@ import type { Session } from './session.js';
 /** BaseSensorOperator's colour, which gives away a subclass of any name. */
 const SENSOR_COLOUR = '#e6f1f2';
 
-function kindOf(names: string, fields: readonly string[] = [], colour?: string | null): TaskKind {
-  if (/SubDagOperator/.test(names)) return 'subdag';
-  if (fields.includes('trigger_dag_id')) return 'trigger';
-  if (fields.includes('external_dag_id') && !/Marker/.test(names)) return 'external-sensor';
-  return /Sensor(?![a-z])|\.sensors?(\.|\s|$)/.test(names) || colour === SENSOR_COLOUR ? 'sensor' : 'task';
+/** A private API that fails twice more is not going to answer, and the run can be traced without it. */
+const OLD_GRAPH_RETRIES = 2;
+
+interface Operator {
+  /** Its class, and the name that Airflow shows for it. */
+  names: (string | null | undefined)[];
+  module?: string | null;
+  fields?: readonly string[] | null;
+  colour?: string | null;
+}
+
+function kindOf({ names, module, fields, colour }: Operator): TaskKind {
+  const isNamed = (pattern: RegExp): boolean => names.some((name) => pattern.test(name ?? ''));
+  if (isNamed(/SubDagOperator/)) return 'subdag';
+  if (fields?.includes('trigger_dag_id')) return 'trigger';
+  if (fields?.includes('external_dag_id') && !isNamed(/Marker/)) return 'external-sensor';
+  // "Sensor" inside a name, as in LoadSensorDataOperator, tells what the task handles and not what it is.
+  const hasSensorName = isNamed(/(Sensor(Async|Operator|V?\d+)?|\.sensor)$/);
+  const isAmongSensors = /\.sensors?(\.|$)/.test(module ?? '') && !isNamed(/Operator$/);
+  return hasSensorName || isAmongSensors || colour === SENSOR_COLOUR ? 'sensor' : 'task';
 }
 
 /** The newest version's graph. */
 export async function readTasks(session: Session, dagId: string): Promise<Task[]> {
   const { tasks } = await session.get(z.object({ tasks: z.array(taskSchema) }), session.path('dags', dagId, 'tasks'));
   return tasks
-    .map((task) => {
-      // A DAG file's own name is in the module path of the classes that it defines.
-      const module = task.class_ref?.module_path?.replace(/^unusual_prefix.*/, '');
-      return {
-        taskId: task.task_id,
-        downstream: (task.downstream_task_ids ?? []).sort(),
-        triggerRule: task.trigger_rule ?? 'all_success',
-        kind: kindOf(
-          `${task.class_ref?.class_name} ${task.operator_name} ${module}`,
-          task.template_fields ?? [],
-          task.ui_color,
-        ),
-        isMapped: task.is_mapped === true,
-      };
-    })
+    .map((task) => ({
+      taskId: task.task_id,
+      downstream: (task.downstream_task_ids ?? []).sort(),
+      triggerRule: task.trigger_rule ?? 'all_success',
+      kind: kindOf({
+        names: [task.class_ref?.class_name, task.operator_name],
+        module: task.class_ref?.module_path,
+        fields: task.template_fields,
+        colour: task.ui_color,
+      }),
+      isMapped: task.is_mapped === true,
+    }))
     .sort((a, b) => (a.taskId < b.taskId ? -1 : 1));
 }
 
@@ -76,15 +88,16 @@ export async function readOldTasks(
   version: number,
   newest: Task[],
 ): Promise<Task[] | undefined> {
+  const query = { dag_id: dagId, version_number: version };
   const structure = await session
-    .get(structureSchema, '/ui/structure/structure_data', { dag_id: dagId, version_number: version })
+    .call(structureSchema, () => ({ method: 'GET', path: '/ui/structure/structure_data', query }), OLD_GRAPH_RETRIES)
     .catch((error: unknown) => (error instanceof LongpoleError ? undefined : Promise.reject(error as Error)));
   if (!structure) return undefined;
 
   const leaves = (node: StructureNode): StructureNode[] => node.children?.flatMap(leaves) ?? [node];
   const nodes = structure.nodes.flatMap(leaves);
   const joins = new Set(nodes.filter((node) => node.type === 'join').map((node) => node.id));
-  const edges = groupBy(structure.edges, (edge) => edge.source_id);
+  const edges = group(structure.edges, (edge) => edge.source_id);
   const downstreamOf = (id: string): string[] => {
     const reached = new Set([id]);
     for (const from of reached) {
@@ -99,7 +112,7 @@ export async function readOldTasks(
       ...(known.get(id) ?? {
         taskId: id,
         triggerRule: 'all_success',
-        kind: kindOf(operator ?? ''),
+        kind: kindOf({ names: [operator] }),
         isMapped: is_mapped === true,
       }),
       downstream: downstreamOf(id),

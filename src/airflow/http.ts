@@ -39,6 +39,7 @@ export class TransientError extends LongpoleError {
   constructor(
     message: string,
     readonly wasSlow = false,
+    readonly status?: number,
   ) {
     super(message);
   }
@@ -74,10 +75,10 @@ export class Http {
   }
 
   /** `build` runs before every attempt, and is told why the last one failed. */
-  send(build: (failure?: TransientError) => Request | Promise<Request>): Promise<Reply> {
+  send(build: (failure?: TransientError) => Request | Promise<Request>, retries = RETRIES): Promise<Reply> {
     let failure: TransientError | undefined;
     return pRetry(async () => this.attempt(await build(failure)), {
-      retries: RETRIES,
+      retries,
       minTimeout: 50,
       factor: 1.6,
       randomize: true,
@@ -115,6 +116,7 @@ export class Http {
       throw new TransientError(
         `Airflow keeps answering ${status} to ${method} ${path}. Check its web server's log.`,
         status === 504,
+        status,
       );
     });
   }

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import type { DagRun, InstanceId, TaskInstance } from '../model/run.js';
-import { maxBy } from '../model/statistics.js';
+import { greatest } from 'd3-array';
 import { instancePath, mapSegment, searchInstances } from './instances.js';
 import { readLog } from './logs.js';
 import { tolerate } from './replies.js';
@@ -54,7 +54,7 @@ export async function findSensed(session: Session, sensor: TaskInstance): Promis
     const began = (await listRuns(session, dagId, {})).filter(
       (run) => (run.startMs ?? Infinity) <= (sensor.endMs ?? 0),
     );
-    runs = [maxBy(began, (run) => run.startMs!) ?? []].flat();
+    runs = [greatest(began, (run) => run.startMs!) ?? []].flat();
   }
   const taskIds = fields.external_task_ids ?? (fields.external_task_id ? [fields.external_task_id] : []);
   return { runs, taskIds, groupId: fields.external_task_group_id ?? null, guessed: dates.length === 0 };
@@ -113,7 +113,7 @@ async function findProducer(session: Session, run: DagRun): Promise<InstanceId |
     z.object({ [key]: z.array(event) }),
     session.path('dags', run.dagId, 'dagRuns', run.runId, resource),
   );
-  const newest = maxBy(reply[key]!, ({ timestamp }) => timestamp ?? 0);
+  const newest = greatest(reply[key]!, ({ timestamp }) => timestamp ?? 0);
   if (!newest) return undefined;
   const { source_dag_id: dagId, source_run_id: runId, source_task_id: taskId, source_map_index: mapIndex } = newest;
   return dagId && runId && taskId ? { dagId, runId, taskId, mapIndex: mapIndex ?? -1 } : null;

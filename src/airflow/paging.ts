@@ -20,8 +20,13 @@ export interface Rows<Row> {
   missing: number;
 }
 
+/** Airflow cuts most pages to this without saying so. */
+const USUAL_PAGE = 100;
+/** A page that times out is asked for again at a quarter of its size, down to this. */
 const SMALLEST_PAGE = 25;
+/** Rows that four passes never bring are not going to come. */
 const PASSES = 4;
+/** As many as there may be requests in flight. */
 const LANES = 4;
 
 /**
@@ -29,44 +34,68 @@ const LANES = 4;
  * It goes over the list again, with other page edges, until it has as many rows as the server counts.
  */
 export async function readAll<Row>(session: Session, listing: Listing<Row>): Promise<Rows<Row>> {
-  const schema = z.object({ [listing.key]: z.array(listing.row), total_entries: z.number() });
-  const found = new Map<string, Row>();
-  let size = listing.pageSize ?? 100;
-  let total = 0;
+  const reader = new PageReader(session, listing);
+  for (let pass = 0; pass < PASSES; pass++) {
+    const firstPageRows = await reader.readPage(0, listing.firstRows ?? Infinity);
+    const lanes = firstPageRows > 0 ? lanesAfter(firstPageRows, reader.total, pass) : [];
+    await Promise.all(lanes.map(({ start, end }) => reader.readRange(start, end)));
+    if (reader.found.size >= reader.total) break;
+  }
+  return { rows: [...reader.found.values()], missing: Math.max(0, reader.total - reader.found.size) };
+}
 
-  const readPage = async (offset: number, end: number): Promise<number> => {
-    const page = await session.call(schema, (failure) => {
-      if (failure?.wasSlow) size = Math.max(Math.min(size, SMALLEST_PAGE), Math.floor(size / 4));
-      return listing.request(offset, Math.min(size, end - offset));
+/** Shares out the rows after the first page in whole pages, less one row for each pass so that the edges move. */
+function lanesAfter(pageRows: number, total: number, pass: number): { start: number; end: number }[] {
+  const pagesInLane = Math.ceil((total - pageRows) / pageRows / LANES);
+  const length = Math.max(1, pagesInLane * pageRows - pass);
+  const lanes = [];
+  for (let start = pageRows; start < total; start += length)
+    lanes.push({ start, end: Math.min(start + length, total) });
+  return lanes;
+}
+
+class PageReader<Row> {
+  readonly found = new Map<string, Row>();
+  /** How many rows are wanted, by the server's latest count. */
+  total = 0;
+  private pageSize: number;
+  private readonly schema: z.ZodType<Record<string, Row[] | number>>;
+
+  constructor(
+    private readonly session: Session,
+    private readonly listing: Listing<Row>,
+  ) {
+    this.pageSize = listing.pageSize ?? USUAL_PAGE;
+    this.schema = z.object({ [listing.key]: z.array(listing.row), total_entries: z.number() });
+  }
+
+  async readRange(start: number, end: number): Promise<void> {
+    let offset = start;
+    while (offset < end) {
+      const received = await this.readPage(offset, end);
+      if (received === 0) return;
+      offset += received;
+    }
+  }
+
+  /** Returns how many rows came. */
+  async readPage(offset: number, end: number): Promise<number> {
+    const { listing } = this;
+    const page = await this.session.call(this.schema, (failure) => {
+      if (failure?.wasSlow)
+        this.pageSize = Math.max(Math.min(this.pageSize, SMALLEST_PAGE), Math.floor(this.pageSize / 4));
+      return listing.request(offset, Math.min(this.pageSize, end - offset));
     });
-    total = Math.min(page.total_entries as number, listing.firstRows ?? Infinity);
-    if (total > CAPS.instancesInRun) {
+    this.total = Math.min(page.total_entries as number, listing.firstRows ?? Infinity);
+    if (this.total > CAPS.instancesInRun) {
       throw new LongpoleError(
-        `Airflow lists ${total} ${listing.key.replace('_', ' ')}, over Longpole's limit of ${CAPS.instancesInRun}. Split the DAG.`,
+        `Airflow lists ${this.total} ${listing.key.replace('_', ' ')}, over Longpole's limit of ${CAPS.instancesInRun}. Split the DAG.`,
       );
     }
     const rows = page[listing.key] as Row[];
-    for (const row of rows) found.set(listing.idOf(row), row);
+    for (const row of rows) this.found.set(listing.idOf(row), row);
     return rows.length;
-  };
-  const readRange = async (start: number, end: number): Promise<void> => {
-    for (let offset = start, received = 1; received > 0 && offset < end; offset += received) {
-      received = await readPage(offset, end);
-    }
-  };
-
-  for (let pass = 0; pass < PASSES && (pass === 0 || found.size < total); pass++) {
-    const first = await readPage(0, listing.firstRows ?? Infinity);
-    const rest = total - first;
-    if (first === 0 || rest <= 0) continue;
-    const share = Math.ceil(rest / first / LANES) * first - pass;
-    const starts = Array.from(
-      { length: Math.ceil(rest / Math.max(1, share)) },
-      (_, lane) => first + lane * Math.max(1, share),
-    );
-    await Promise.all(starts.map((start, lane) => readRange(start, starts[lane + 1] ?? total)));
   }
-  return { rows: [...found.values()], missing: Math.max(0, total - found.size) };
 }
 
 /** For a plain `GET` list that is of no use unless whole. */

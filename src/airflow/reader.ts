@@ -1,7 +1,7 @@
 import type { Dag, DagRun, RunRecord, Task, TaskInstance } from '../model/run.js';
-import { groupBy, maxBy } from '../model/statistics.js';
+import { greatest, group } from 'd3-array';
 import { plural, someOf } from '../model/wording.js';
-import { readPoolSlots } from './dags.js';
+import { readPools, type Pools } from './dags.js';
 import { readNewestVersion, readOldTasks, readTasks } from './graph.js';
 import { readEarlierTries, readInstances } from './instances.js';
 import type { Session } from './session.js';
@@ -12,7 +12,7 @@ const MOST_RETRIED = 200;
 /** Reads runs of one DAG, fetching its graph and limits only once. */
 export class RunReader {
   private tasks?: Promise<Task[]>;
-  private facts?: Promise<[number | undefined, Map<string, number> | undefined]>;
+  private facts?: Promise<[number | undefined, Pools | undefined]>;
   private readonly oldTasks = new Map<number, Promise<Task[] | undefined>>();
 
   constructor(
@@ -23,17 +23,17 @@ export class RunReader {
   async read(run: DagRun): Promise<RunRecord> {
     const { session, dag } = this;
     const newestTasks = (this.tasks ??= readTasks(session, dag.dagId));
-    const [newest, { rows, missing }, [version, poolSlots]] = await Promise.all([
+    const [newest, { rows, missing }, [version, pools]] = await Promise.all([
       newestTasks,
       readInstances(session, run, async () => (await newestTasks).map((task) => task.taskId)),
-      (this.facts ??= Promise.all([readNewestVersion(session, dag.dagId), readPoolSlots(session)])),
+      (this.facts ??= Promise.all([readNewestVersion(session, dag.dagId), readPools(session)])),
     ]);
     const warnings: string[] = [];
     if (missing > 0)
       warnings.push(
         `Rows are missing: Airflow never sent ${plural(missing, 'task instance')} of this run, so the path may be wrong.`,
       );
-    if (!poolSlots) warnings.push('The Airflow user may not read pools, so their sizes are left out.');
+    if (!pools) warnings.push('The Airflow user may not read pools, so their sizes are left out.');
 
     let tasks: Task[] | undefined = newest;
     if (run.dagVersion !== null && version !== undefined && run.dagVersion < version) {
@@ -42,12 +42,20 @@ export class RunReader {
       }
       tasks = await this.oldTasks.get(run.dagVersion);
       if (!tasks)
-        warnings.push(`The graph of DAG version ${run.dagVersion} could not be read, so the newest stands in for it.`);
+        warnings.push(
+          `The graph of DAG version ${run.dagVersion} could not be read, so the newest and the run's dates stand in for it.`,
+        );
     }
     const instances = mergeLoops(rows, warnings);
     await this.addTries(instances, warnings);
-    const limits = { maxActiveTasks: dag.maxActiveTasks, poolSlots: poolSlots ?? new Map<string, number>() };
-    return { run, tasks: tasks ?? newest, instances, limits, missingRows: missing, warnings };
+    const limits = {
+      maxActiveTasks: dag.maxActiveTasks,
+      poolSlots: new Map<string, number>(),
+      deferredPools: [],
+      ...pools,
+    };
+    const graph = { tasks: tasks ?? newest, hasOtherGraph: tasks === undefined };
+    return { run, ...graph, instances, limits, mayLimitTasks: dag.mayLimitTasks, missingRows: missing, warnings };
   }
 
   private async addTries(instances: TaskInstance[], warnings: string[]): Promise<void> {
@@ -71,15 +79,15 @@ export class RunReader {
 
 /** The iterations of a loop share a task id and a map index. They become one instance, first start to last end. */
 function mergeLoops(instances: TaskInstance[], warnings: string[]): TaskInstance[] {
-  const groups = [...groupBy(instances, (instance) => `${instance.mapIndex} ${instance.taskId}`).values()];
+  const groups = [...group(instances, (instance) => `${instance.mapIndex} ${instance.taskId}`).values()];
   const looped = groups.filter((group) => group.length > 1).map((group) => group[0]!.taskId);
   if (looped.length === 0) return instances;
   warnings.push(
     `${someOf(looped)} ran in a loop. Longpole times a loop as one step, from its first start to its last end.`,
   );
   return groups.map((group) => {
-    const first = maxBy(group, (instance) => -(instance.startMs ?? Number.MAX_VALUE))!;
-    const last = maxBy(group, (instance) => instance.endMs ?? 0)!;
+    const first = greatest(group, (instance) => -(instance.startMs ?? Number.MAX_VALUE))!;
+    const last = greatest(group, (instance) => instance.endMs ?? 0)!;
     return {
       ...first,
       endMs: last.endMs,

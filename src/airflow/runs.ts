@@ -1,5 +1,7 @@
 import { createHash } from 'node:crypto';
 import { z } from 'zod';
+import { COMMIT_ID } from '../model/change.js';
+import { commitInRunId } from '../model/run-ids.js';
 import type { DagRun } from '../model/run.js';
 import { readWhole } from './paging.js';
 import { tolerate } from './replies.js';
@@ -20,6 +22,19 @@ function hashOf(conf: unknown): string | null {
   return text === '{}' ? null : createHash('sha256').update(text).digest('hex').slice(0, CONF_HASH_LENGTH);
 }
 
+type Row = z.infer<typeof runSchema>;
+
+/** Airflow 2 dates only a scheduled run's due time, and a backfill's lies in the past. */
+function dueMsOf({ run_type, run_after, data_interval_end, queued_at, start_date }: Row): number | null {
+  const dueMs = run_type === 'scheduled' ? (run_after ?? data_interval_end) : null;
+  return dueMs ?? queued_at ?? start_date;
+}
+
+function commitOf({ bundle_version, dag_run_id }: Row): string | null {
+  if (bundle_version !== null && COMMIT_ID.test(bundle_version)) return bundle_version;
+  return commitInRunId(dag_run_id) ?? null;
+}
+
 function run(session: Session): z.ZodType<DagRun> {
   return runSchema.transform((row) => {
     session.secrets.add(row.conf);
@@ -30,12 +45,14 @@ function run(session: Session): z.ZodType<DagRun> {
       state: row.state,
       runType: row.run_type,
       logicalMs: row.logical_date,
+      dueMs: dueMsOf(row),
       queuedMs: row.queued_at,
       startMs: row.start_date,
       endMs: row.end_date,
       confHash: hashOf(row.conf),
       note: row.note,
       bundleVersion: row.bundle_version,
+      commit: commitOf(row),
       dagVersion: versions.length > 0 ? Math.max(...versions) : null,
       url: runUrl(session, row.dag_id, row.dag_run_id),
     };

@@ -20,6 +20,7 @@ export const dagSchema = z.object({
   last_parsed_time: date,
   last_parse_duration: maybe(z.number()),
   max_active_tasks: maybe(z.number()),
+  has_task_concurrency_limits: maybe(z.boolean()),
 });
 
 export const taskSchema = z.object({
@@ -39,6 +40,8 @@ export const runSchema = z.object({
   state: z.string(),
   run_type: z.string(),
   logical_date: date,
+  run_after: date,
+  data_interval_end: date,
   queued_at: date,
   start_date: date,
   end_date: date,

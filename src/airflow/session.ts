@@ -60,15 +60,15 @@ export class Session {
     await this.call(z.unknown(), () => ({ method, path, body, query }));
   }
 
-  async call<T>(schema: z.ZodType<T>, build: Build): Promise<T> {
+  async call<T>(schema: z.ZodType<T>, build: Build, retries?: number): Promise<T> {
     let used = this.headers;
     let failures = 0;
     const send = (): Promise<Reply> =>
       this.http.send(async (failure) => {
-        if (failure && ++failures === FAILURES_BEFORE_LOGIN && failure.message.includes(' 500 ')) this.renew(used);
+        if (failure && ++failures === FAILURES_BEFORE_LOGIN && failure.status === 500) this.renew(used);
         used = this.headers;
         return { ...build(failure), headers: await used };
-      });
+      }, retries);
     let reply = await send();
     if (reply.status === 401 || reply.status === 403 || isRedirect(reply) || isWebPage(reply)) {
       this.renew(used);

@@ -1,8 +1,23 @@
 import type { Profile } from '../model/profile.js';
-import { sum } from '../model/statistics.js';
+import { sum } from 'd3-array';
 
 /** Runs by baseline key, oldest first. */
 export type Baseline = ReadonlyMap<string, readonly Profile[]>;
+
+export interface Stored {
+  source: 'artifact' | 'file';
+  /** The branch or the file, for the report. */
+  name: string;
+  baseline: Baseline;
+  /** Why the store holds less than one would expect. */
+  warnings: string[];
+}
+
+export interface BaselineStore {
+  load(): Promise<Stored>;
+  /** Merges with what is stored by now, which may be more than `load` saw. */
+  add(runs: Baseline): Promise<void>;
+}
 
 export const MOST_RUNS = 30;
 /** A very large DAG keeps fewer runs, but never fewer than FEWEST_RUNS. */

@@ -1,15 +1,16 @@
 import { LongpoleError } from '../model/errors.js';
-import { check, exitStatusOf } from '../pipeline/check.js';
-import { trace, trends } from '../pipeline/inspect.js';
-import type { Host } from '../pipeline/job.js';
-import { record, recordStatusOf } from '../pipeline/record.js';
-import type { Settings } from '../pipeline/settings.js';
-import { fileStore } from '../pipeline/store.js';
-import { checkJson, jsonText, recordJson, traceJson, trendsJson } from '../report/json.js';
-import { checkMarkdown, COMMENT, traceMarkdown, trendsMarkdown } from '../report/markdown.js';
+import { check, exitStatusOf } from '../commands/check.js';
+import { trace } from '../commands/trace.js';
+import { trends } from '../commands/trends.js';
+import type { Host } from '../commands/host.js';
+import { record, recordStatusOf } from '../commands/record.js';
+import type { Settings } from '../settings/schema.js';
+import { fileStore } from '../checkout/baseline-file.js';
+import { checkJson, jsonText, recordJson, traceJson, trendsJson } from '../report/json/pages.js';
+import { checkMarkdown, COMMENT, traceMarkdown, trendsMarkdown } from '../report/markdown/pages.js';
 import { recordText } from '../report/record.js';
-import type { Screen } from '../report/screen.js';
-import { checkText, traceText, trendsText } from '../report/terminal.js';
+import type { Screen } from '../report/terminal/screen.js';
+import { checkText, traceText, trendsText } from '../report/terminal/pages.js';
 import { MARKDOWN, PLAIN } from '../report/text.js';
 import { print, printError } from './console.js';
 

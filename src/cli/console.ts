@@ -1,5 +1,5 @@
 import type { Log } from '../model/log.js';
-import type { Screen } from '../report/screen.js';
+import type { Screen } from '../report/terminal/screen.js';
 import { oneLine } from '../report/text.js';
 
 export function print(text: string): void {

@@ -1,6 +1,6 @@
 import { dirname } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { parseSettings, type SettingKey } from '../pipeline/settings.js';
+import { parseSettings, type SettingKey } from '../settings/schema.js';
 import { checkCommand, type Command } from './commands.js';
 import recording from './demo.json' with { type: 'json' };
 

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { z } from 'zod';
 import { CAPS } from '../model/caps.js';
 import { LongpoleError } from '../model/errors.js';
-import { readText } from '../pipeline/files.js';
+import { readText } from '../checkout/files.js';
 
 const text = z
   .string()

@@ -1,13 +1,13 @@
 import { Command as Program, Option } from 'commander';
 import manifest from '../../package.json' with { type: 'json' };
-import { interruption } from '../pipeline/interruption.js';
-import type { Host } from '../pipeline/job.js';
-import { parseSettings, SETTINGS, type SettingKey, type Setting, type Shell } from '../pipeline/settings.js';
+import { interruption } from '../runs/interruption.js';
+import type { Host } from '../commands/host.js';
+import { parseSettings, SETTINGS, type SettingKey, type Setting, type Shell } from '../settings/schema.js';
 import { checkCommand, recordCommand, traceCommand, trendsCommand, type Command } from './commands.js';
 import { logger, print, printError, screen } from './console.js';
 import { demoCommand } from './demo.js';
 import { readFlightpathConfig } from './flightpath.js';
-import { checkedOutCommits, filesChangedSince } from './git.js';
+import { checkedOutCommit, filesChangedSince, lineageInCheckout } from '../checkout/git.js';
 
 type Flags = Partial<Record<string, string | true>>;
 
@@ -75,13 +75,15 @@ async function execute(name: string, run: Command, flags: Flags): Promise<number
     !given('airflowUrl', SETTINGS.get('airflowUrl')!) || (flags.baseurl !== undefined && !flags.password);
   const saved: Flags = name === 'trace' && lacksLogin ? await readFlightpathConfig() : {};
   const settings = parseSettings((key, setting) => given(key, setting) ?? saved[key]?.toString());
+  const workspace = process.cwd();
   const host: Host = {
     log: logger(flags.verbose === true),
     signal: settings.trigger ? interruption() : new AbortController().signal,
-    workspace: process.cwd(),
+    workspace,
     purpose: name === 'record' ? 'base' : 'review',
-    commits: () => (settings.commit === undefined ? checkedOutCommits() : Promise.resolve([settings.commit])),
-    changedFiles: () => filesChangedSince(settings.baseRef),
+    commits: async () => [settings.commit ?? (await checkedOutCommit(workspace)) ?? []].flat(),
+    lineage: (commit, others) => lineageInCheckout(workspace, commit, others),
+    changedFiles: () => filesChangedSince(workspace, settings.baseRef),
   };
   return run(settings, host, screen(flags.url === true)).catch((error: unknown) => {
     host.signal.throwIfAborted();

@@ -1,53 +1,81 @@
-import type { Limits } from './run.js';
+import type { Plan, PlanTask } from './plan.js';
 
-/** A task's place in the graph. */
-export interface Wiring {
-  id: string;
-  /** Upstream tasks, all of whose instances count. */
-  after: readonly string[];
-  /** Upstream tasks in the same mapped group: item i waits for item i. */
-  afterItem: readonly string[];
-  /** Whether the last upstream to end releases the task, or the first. */
-  release: 'all' | 'first';
+/** A named part of a task's work, such as one dbt model. */
+export interface InnerStep {
+  name: string;
+  seconds: number;
 }
 
-export interface ProfileTask extends Wiring {
-  pool: string;
-  /** 0 for a task that holds no slot while it works. */
-  slots: number;
-  priority: number;
-  /** Each instance's own work, or null if that instance did not run. */
-  workSeconds: readonly (number | null)[];
+export interface ProfileTask extends PlanTask {
   sensorSeconds: number;
+  /** How much later the task ended for its failed tries. */
   retrySeconds: number;
+  /** When a sensor ended, from the run's start. */
+  sensorEndSeconds?: number;
+  /** The task beside it whose end a sensor's end followed, which may be what it waited for. */
+  follows?: { taskId: string; lagSeconds: number };
+  /** Stands for the task's code and arguments. */
+  fingerprint?: string;
+  steps?: readonly InnerStep[];
 }
 
-/** What a replay needs. Tasks come after their upstreams. */
-export interface Plan {
-  tasks: readonly ProfileTask[];
-  limits: Limits;
+/** A run of another DAG that a run waited for. */
+export interface Link {
+  kind: 'sensor' | 'child' | 'origin';
+  /** The task that waited, or null if the run's start did. */
+  taskId: string | null;
+  dagId: string;
+  runId: string;
+  /** The task waited for, or null for the whole run. */
+  otherTaskId: string | null;
 }
 
 export const DELAY_KINDS = ['sensor', 'retry', 'slot', 'scheduler'] as const;
 export type DelayKind = (typeof DELAY_KINDS)[number];
 
+/** The time between queued and start, over a run's tasks. */
+export interface Launch {
+  count: number;
+  leastSeconds: number;
+  medianSeconds: number;
+}
+
 /** One run, cut down to what a comparison needs. This is what a baseline keeps. */
 export interface Profile extends Plan {
+  tasks: readonly ProfileTask[];
   runId: string;
+  commit: string | null;
+  /** When the run should have begun. This and its start are null in runs stored in format 1. */
+  dueMs: number | null;
+  startMs: number | null;
   endMs: number;
   confHash: string | null;
   wallSeconds: number;
-  /** The scheduler's usual delay between one task and the next. */
-  hopSeconds: number;
+  launch: Launch | null;
   parseSeconds: number | null;
   /** Time on the critical path that was not work. */
   delaySeconds: Record<DelayKind, number>;
+  /** The part of the scheduler's delay in which Airflow shows a task waiting for a slot that this run did not hold. */
+  crowdedSeconds: number;
+  links: readonly Link[];
 }
 
-export function hasRun(task: ProfileTask): boolean {
-  return task.workSeconds.some((seconds) => seconds !== null);
+/** A sensor sees its condition within a moment, or within a share of a long wait. A later end is as likely chance. */
+const PROMPT_SECONDS = 3;
+const PROMPT_SHARE = 0.1;
+
+export function isPrompt(lagSeconds: number, waitedSeconds: number): boolean {
+  return lagSeconds <= Math.max(PROMPT_SECONDS, PROMPT_SHARE * waitedSeconds);
 }
 
-export function idle(task: ProfileTask): ProfileTask {
-  return { ...task, workSeconds: task.workSeconds.map(() => null) };
+export function isSameRun(a: Pick<Profile, 'runId' | 'endMs'>, b: { runId: string; endMs: number | null }): boolean {
+  return a.runId === b.runId && a.endMs === b.endMs;
+}
+
+/** An idle scheduler's loop. */
+const LOOP_SECONDS = 1;
+
+/** For runs that do not tell the scheduler's part of a hop from the worker's. */
+export function markerSecondsIn(hopSeconds: number): number {
+  return Math.min(hopSeconds, LOOP_SECONDS);
 }

@@ -45,6 +45,8 @@ export interface DagRun {
   state: string;
   runType: string;
   logicalMs: number | null;
+  /** When it should have begun: the end of a scheduled run's interval, or when any other was asked for. */
+  dueMs: number | null;
   queuedMs: number | null;
   startMs: number | null;
   endMs: number | null;
@@ -52,6 +54,8 @@ export interface DagRun {
   confHash: string | null;
   note: string | null;
   bundleVersion: string | null;
+  /** Known if its Git bundle names it, or if Longpole started the run for it. */
+  commit: string | null;
   dagVersion: number | null;
   url: string;
 }
@@ -70,20 +74,27 @@ export interface Dag {
   parsedMs: number | null;
   parseSeconds: number | null;
   maxActiveTasks: number | null;
+  /** False if Airflow says that no task has a concurrency limit of its own. */
+  mayLimitTasks: boolean;
 }
 
 /** A limit that is absent or null is no limit. */
 export interface Limits {
   maxActiveTasks: number | null;
   poolSlots: ReadonlyMap<string, number>;
+  /** The pools with `include_deferred`, in which a deferred task keeps its slots. */
+  deferredPools: readonly string[];
 }
 
 /** All that Airflow knows of one run. */
 export interface RunRecord {
   run: DagRun;
   tasks: Task[];
+  /** The run is known to have had another graph than `tasks`, which could not be read. */
+  hasOtherGraph: boolean;
   instances: TaskInstance[];
   limits: Limits;
+  mayLimitTasks: boolean;
   /** Instances that Airflow counted and never sent. */
   missingRows: number;
   warnings: string[];
@@ -91,6 +102,13 @@ export interface RunRecord {
 
 export function isFinished(run: DagRun): boolean {
   return run.state === 'success' || run.state === 'failed';
+}
+
+const SETTLED = new Set(['success', 'failed', 'skipped', 'upstream_failed', 'removed', null]);
+
+/** It is neither running nor waiting to. */
+export function isSettled({ state }: TaskInstance): boolean {
+  return SETTLED.has(state);
 }
 
 export function isSensor(kind: TaskKind): boolean {

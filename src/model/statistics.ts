@@ -1,41 +1,38 @@
+import { quantileSorted } from 'd3-array';
+
+/** A typed array sorts numbers several times as fast, and d3 reads it like any other. */
+function sorted(values: readonly number[]): number[] {
+  return new Float64Array(values).sort() as unknown as number[];
+}
+
 /** Interpolates between neighbours. An empty list gives 0, so that no figure is ever NaN. */
 export function quantile(values: readonly number[], share: number): number {
-  const sorted = new Float64Array(values).sort();
-  const position = (sorted.length - 1) * share;
-  const below = sorted[Math.floor(position)] ?? 0;
-  const above = sorted[Math.ceil(position)] ?? 0;
-  return below + (above - below) * (position - Math.floor(position));
+  return quantileSorted(sorted(values), share) ?? 0;
 }
 
 export function median(values: readonly number[]): number {
   return quantile(values, 0.5);
 }
 
-export function sum(values: readonly number[]): number {
-  return values.reduce((total, value) => total + value, 0);
+/** The value at or just below a quantile: always one of the values, so a lone large one has no part in it. */
+export function lowerQuantile(values: readonly number[], share: number): number {
+  return sorted(values)[Math.floor((values.length - 1) * share)] ?? 0;
 }
 
-export function maxBy<T>(items: Iterable<T>, score: (item: T) => number): T | undefined {
-  let best: T | undefined;
-  let bestScore = -Infinity;
-  for (const item of items) {
-    const value = score(item);
-    if (value > bestScore) [best, bestScore] = [item, value];
-  }
-  return best;
+/** Makes the median size of normal deviations equal their standard deviation. */
+const MEDIAN_TO_DEVIATION = 1.4826;
+
+/** A standard deviation that shrugs off a few wild deviations. */
+export function robustSpread(deviations: readonly number[]): number {
+  return MEDIAN_TO_DEVIATION * median(deviations.map(Math.abs));
+}
+
+/** From each value to the next. */
+export function jumpsOf(values: readonly number[]): number[] {
+  return values.slice(1).map((value, index) => value - values[index]!);
 }
 
 export function toMillisecond(seconds: number): number {
   // Adding zero turns -0 into 0.
   return Math.round(seconds * 1000) / 1000 + 0;
-}
-
-export function groupBy<T, K>(items: Iterable<T>, keyOf: (item: T) => K): Map<K, T[]> {
-  const groups = new Map<K, T[]>();
-  for (const item of items) {
-    const group = groups.get(keyOf(item));
-    if (group) group.push(item);
-    else groups.set(keyOf(item), [item]);
-  }
-  return groups;
 }

@@ -1,8 +1,8 @@
 import type { DelayKind } from './profile.js';
-import { isSensor, type TaskInstance, type TaskKind } from './run.js';
+import { isSensor, type DagRun, type TaskInstance, type TaskKind } from './run.js';
 
-/** `pool` is null for the DAG's `max_active_tasks`. */
 export interface Limit {
+  kind: 'pool' | 'max_active_tasks' | 'max_active_tis_per_dag';
   pool: string | null;
   slots: number;
 }
@@ -22,8 +22,18 @@ export interface Step {
   lastTryStartMs: number;
   endMs: number;
   slotWait?: SlotWait;
-  /** How much sooner the run would end if this task were instant. Null outside the run's own DAG. */
+  /** How much sooner the run would end if this task were instant. Null until that is worked out. */
   savingSeconds: number | null;
+}
+
+export interface Trace {
+  run: DagRun;
+  steps: Step[];
+  /** Every instance that ran. Slack is null for one that the end task does not depend on. */
+  tasks: { instance: TaskInstance; slackSeconds: number | null; savingSeconds: number }[];
+  /** Poke-mode sensors, which keep a worker slot while they wait. */
+  slotSensors: { instance: TaskInstance; seconds: number }[];
+  warnings: string[];
 }
 
 export type Split = Record<DelayKind | 'work' | 'ready' | 'running' | 'total', number>;

@@ -1,8 +1,8 @@
-import { instanceName, type InstanceId } from '../model/run.js';
-import { sum } from '../model/statistics.js';
-import { splitOf, type Split, type Step } from '../model/step.js';
+import { instanceName, type InstanceId, type TaskInstance } from '../model/run.js';
+import { group, sum } from 'd3-array';
+import { splitOf, type Limit, type Split, type Step } from '../model/step.js';
 import { duration, plural, someOf } from '../model/wording.js';
-import type { Trace } from '../trace/trace.js';
+import type { Trace } from '../model/step.js';
 import type { Style } from './text.js';
 
 const MOST_ITEMS = 5;
@@ -33,8 +33,8 @@ export function timeSplitSentence(trace: Trace): string {
   return `The path took ${duration(totalOf(trace, 'total'))} on the clock${parts.length > 0 ? ': ' : ''}${parts.join(', ')}.`;
 }
 
-export function limitName({ pool }: NonNullable<Step['slotWait']>, style: Style): string {
-  return pool === null ? style.name('max_active_tasks') : `pool ${style.name(pool)}`;
+export function limitName({ kind, pool }: Limit, style: Style): string {
+  return pool === null ? style.name(kind) : `pool ${style.name(pool)}`;
 }
 
 /** The steps that lost the most to one part of their time, the worst first. */
@@ -43,10 +43,25 @@ export function worstSteps({ steps }: Trace, part: keyof Split): Step[] {
   return notable.sort((a, b) => splitOf(b)[part] - splitOf(a)[part]).slice(0, MOST_ITEMS);
 }
 
-/** The steps whose work matters most to the end of the run. */
-export function bestSavings({ steps }: Trace): Step[] {
-  const useful = steps.filter((step) => (step.savingSeconds ?? 0) >= 0.05);
-  return useful.sort((a, b) => b.savingSeconds! - a.savingSeconds!).slice(0, MOST_ITEMS);
+export interface Saving {
+  instance: TaskInstance;
+  runningSeconds: number;
+  savingSeconds: number;
+}
+
+/** The instances whose work matters most to the end of the run: on the path, or holding a slot that the path waited for. */
+export function bestSavings({ steps, tasks }: Trace): Saving[] {
+  const savings = new Map<TaskInstance, Saving>();
+  for (const { instance, savingSeconds } of tasks) {
+    savings.set(instance, { instance, runningSeconds: (instance.endMs! - instance.startMs!) / 1000, savingSeconds });
+  }
+  // A task that waited for another DAG is on the path before that DAG and after it.
+  for (const [instance, parts] of group(steps, (step) => step.instance)) {
+    const runningSeconds = sum(parts, (step) => splitOf(step).running);
+    savings.set(instance, { instance, runningSeconds, savingSeconds: sum(parts, (step) => step.savingSeconds) });
+  }
+  const useful = [...savings.values()].filter(({ savingSeconds }) => savingSeconds >= 0.05);
+  return useful.sort((a, b) => b.savingSeconds - a.savingSeconds).slice(0, MOST_ITEMS);
 }
 
 export function waitSentences(trace: Trace, style: Style): string[] {
@@ -57,6 +72,11 @@ export function waitSentences(trace: Trace, style: Style): string[] {
     const holders = someOf([...new Set(step.slotWait.holders.map(name))]);
     return `${name(step.instance)} waited ${duration(splitOf(step).slot)} for ${limit}, held by ${holders}.`;
   });
+  const limited = trace.steps.filter(({ slotWait }) => slotWait?.kind === 'max_active_tis_per_dag');
+  const ownLimits = limited.map(
+    ({ instance, slotWait }) =>
+      `The items of ${style.name(instance.taskId)} ran ${slotWait!.slots} at a time, as under ${limitName(slotWait!, style)}.`,
+  );
   const retries = worstSteps(trace, 'retry').map(
     (step) => `${name(step.instance)} lost ${duration(splitOf(step).retry)} to failed tries and retry delays.`,
   );
@@ -64,5 +84,5 @@ export function waitSentences(trace: Trace, style: Style): string[] {
     .toSorted((a, b) => b.seconds - a.seconds)
     .map(({ instance, seconds }) => `${name(instance)} (${duration(seconds)})`);
   const poking = `Poke-mode sensors sat on slots: ${someOf(sensors, MOST_ITEMS)}. Enough of those deadlock a DAG, so make them deferrable or use reschedule mode.`;
-  return [...slots, ...retries, ...(sensors.length > 0 ? [poking] : [])];
+  return [...slots, ...new Set(ownLimits), ...retries, ...(sensors.length > 0 ? [poking] : [])];
 }

@@ -1,10 +1,13 @@
-import type { Cause } from '../compare/result.js';
+import type { Cause, CauseKind } from '../model/comparison.js';
 import { duration, plural, someOf } from '../model/wording.js';
 import { signed } from './figures.js';
-import type { DagResult } from './result.js';
+import type { DagResult } from '../model/result.js';
 import type { Style } from './text.js';
 
 const MOST_ROWS = 8;
+const SLOT_KINDS: readonly CauseKind[] = ['pool_size', 'concurrency'];
+const TAGGED_KINDS: readonly CauseKind[] = ['new', 'removed', 'skipped'];
+const WORK_KINDS: readonly CauseKind[] = ['slower', 'faster', 'newly_run', ...TAGGED_KINDS];
 
 /** The subject of a cause, and what happened to it. */
 function partsOf(cause: Cause, style: Style): [subject: string, predicate: string] {
@@ -39,12 +42,26 @@ function partsOf(cause: Cause, style: Style): [subject: string, predicate: strin
       return [`Pool ${others}`, `went from ${cause.from} to ${plural(cause.to ?? 0, 'slot')}`];
     case 'concurrency':
       return [style.name('max_active_tasks'), `went from ${cause.from} to ${cause.to}`];
+    case 'task_concurrency':
+      return [
+        task,
+        cause.to === undefined
+          ? 'no longer has a limit on its items'
+          : `now runs at most ${plural(cause.to, 'item')} at a time`,
+      ];
+    case 'priority':
+      return ['The priority weights', 'now start the tasks in another order'];
+    case 'launch':
+      return [
+        'Every task',
+        `now takes ${to} from queued to running, up from ${from}, as slow top-level code or a slower image would cause`,
+      ];
     case 'sensor_wait':
       return [task, `waited ${to} or more in every run, which it does not in the baseline`];
     case 'retry':
       return [task, `lost ${to} or more to failed tries in every run, which it does not in the baseline`];
     case 'many':
-      return ['Many other tasks', 'each changed a little'];
+      return ['Many tasks', 'each changed a little'];
     case 'noise':
       return ['All the rest', 'varied as it does from run to run'];
   }
@@ -65,7 +82,7 @@ function leadCause({ comparison }: DagResult): Cause | undefined {
 
 export function leadSentence(result: DagResult, style: Style): string {
   const cause = leadCause(result);
-  if (!cause) return 'No one task stands out: many each changed a little.';
+  if (!cause || cause.kind === 'many') return 'No one task stands out: many each changed a little.';
   const sentence = `${partsOf(cause, style).join(' ')}.`;
   if (cause.kind !== 'slower' || !cause.newlyOnPath || cause.slackSeconds === undefined) return sentence;
 
@@ -92,11 +109,10 @@ export function causeRows(causes: readonly Cause[], style: Style): string[][] {
   const rest = causes.reduce((total, cause) => total + (named.includes(cause) ? 0 : cause.seconds), 0);
   const rows = named.map((cause) => {
     const [subject, predicate] = partsOf(cause, style);
-    const isSlots = /^(pool_size|concurrency)$/.test(cause.kind);
-    const isWork = /^(slower|faster|new|removed|newly_run|skipped)$/.test(cause.kind);
-    if (!isSlots && !isWork) return [`${subject} ${predicate}`, '', '', signed(cause.seconds)];
+    const isSlots = SLOT_KINDS.includes(cause.kind);
+    if (!isSlots && !WORK_KINDS.includes(cause.kind)) return [`${subject} ${predicate}`, '', '', signed(cause.seconds)];
     const figure = (value?: number): string => (value === undefined ? '–' : isSlots ? String(value) : duration(value));
-    const tag = /^(new|removed|skipped)$/.test(cause.kind) ? cause.kind : cause.newlyOnPath && 'newly on the path';
+    const tag = TAGGED_KINDS.includes(cause.kind) ? cause.kind : cause.newlyOnPath && 'newly on the path';
     return [tag ? `${subject} (${tag})` : subject, figure(cause.from), figure(cause.to), signed(cause.seconds)];
   });
   return Math.abs(rest) < 0.05 ? rows : [...rows, ['All the rest', '', '', signed(rest)]];

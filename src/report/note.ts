@@ -1,4 +1,4 @@
-import type { DagResult } from './result.js';
+import type { DagResult } from '../model/result.js';
 import { basisSentence, explanation, headline } from './sentences.js';
 import { MARKDOWN, type Style } from './text.js';
 

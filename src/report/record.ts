@@ -1,4 +1,4 @@
-import type { RecordResult } from './result.js';
+import type { RecordResult } from '../model/result.js';
 import type { Style } from './text.js';
 
 /** One line for each run, as a list that reads the same in a terminal and in Markdown. */

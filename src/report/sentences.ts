@@ -1,14 +1,24 @@
+import type { CauseKind, Change, Doubt } from '../model/comparison.js';
 import { DELAY_KINDS, type DelayKind } from '../model/profile.js';
-import { maxBy } from '../model/statistics.js';
+import { greatest } from 'd3-array';
 import { splitOf } from '../model/step.js';
 import { duration, plural } from '../model/wording.js';
-import type { Trace } from '../trace/trace.js';
+import type { Trace } from '../model/step.js';
 import { fullName, limitName, PART_NAMES, totalOf, worstSteps } from './advice.js';
 import { absorbedSentences, leadSentence } from './causes.js';
 import { failureHeadline, failureSentence } from './failure.js';
 import { age, signed, signedPercent } from './figures.js';
-import type { CheckResult, DagResult, Outcome, Proof } from './result.js';
+import type { CheckResult, DagResult, Outcome, Proof } from '../model/result.js';
 import type { Style } from './text.js';
+
+/** The causes that make each kind of waiting part of the change. */
+const COUNTED_AS: Record<DelayKind, readonly CauseKind[]> = {
+  sensor: ['sensor_wait'],
+  retry: ['retry'],
+  slot: ['pool', 'pool_size', 'concurrency', 'task_concurrency'],
+  scheduler: ['launch'],
+};
+const NOTABLE_HOST_SHIFT = Math.log(1.1);
 
 export const ICONS: Record<Outcome, string> = {
   error: '⚠️',
@@ -35,12 +45,12 @@ export function headline(result: DagResult, style: Style): string {
 function predicateOf({ verdict, failure, comparison, rules }: DagResult): string {
   if (failure) return failureHeadline(failure);
   if (!comparison) return 'could not be checked';
-  const { change, adjustedSeconds, overBudget } = comparison;
+  const { change, adjustedSeconds, overBudget, doubt } = comparison;
   if (overBudget) return `takes ${duration(adjustedSeconds)}, over its budget of ${duration(rules.budgetSeconds!)}`;
   if (!change) return `takes ${duration(adjustedSeconds)}, and has no baseline yet`;
   const percent = change.percent === null ? '' : ` (${signedPercent(change.percent)})`;
-  if (verdict === 'inconclusive')
-    return `ran ${duration(change.wallChangeSeconds)} late, but this change may not be why`;
+  if (doubt)
+    return `ran ${duration(doubt.seconds)} ${doubt.kind === 'waits' ? 'late' : 'longer'}, but this change may not be why`;
   if (verdict === 'unchanged') return `is unchanged at ${duration(adjustedSeconds)}`;
   return `is ${duration(change.seconds)} ${change.seconds > 0 ? 'slower' : 'faster'}${percent}`;
 }
@@ -53,13 +63,43 @@ export function explanation(result: DagResult, style: Style): string {
   const { change } = comparison;
   if (!change)
     return `With all its waiting it took ${duration(totalOf(trace!, 'total'))}. There is no earlier run to compare it with.`;
-  if (verdict === 'inconclusive') {
-    const kind = maxBy(DELAY_KINDS, (other) => change.extraDelaySeconds[other])!;
-    return `It spent ${duration(change.extraDelaySeconds[kind])} more than usual ${delayPhrase(trace!, kind, style)}. Its own work changed by ${signed(change.seconds)}.`;
+  if (comparison.doubt) return doubtSentence(result, comparison.doubt, change, style);
+  if (verdict === 'unchanged') return [unchangedSentence(change), ...absorbedSentences(result, style)].join(' ');
+  const isOnlyOverBudget = comparison.overBudget && change.seconds <= change.detectableSeconds;
+  return isOnlyOverBudget ? unchangedSentence(change) : leadSentence(result, style);
+}
+
+function unchangedSentence({ seconds, detectableSeconds, excusedSeconds }: Change): string {
+  const difference =
+    Math.abs(seconds) < 0.05
+      ? 'Nothing in it moved beyond its usual noise.'
+      : `That is ${duration(seconds)} ${seconds < 0 ? 'under' : 'over'} its usual time.`;
+  const excuse =
+    excusedSeconds > 0
+      ? ` It also waited ${duration(excusedSeconds)} for slots that other runs held, which does not count.`
+      : '';
+  return `${difference} It takes ${duration(detectableSeconds)} to count as a change.${excuse}`;
+}
+
+function doubtSentence(result: DagResult, doubt: Doubt, change: Change, style: Style): string {
+  switch (doubt.kind) {
+    case 'waits': {
+      const kind = greatest(DELAY_KINDS, (other) => change.extraDelaySeconds[other])!;
+      return `It spent ${duration(change.extraDelaySeconds[kind])} more than usual ${delayPhrase(result.trace!, kind, style)}. Its own work changed by ${signed(change.seconds)}.`;
+    }
+    case 'busy':
+      return `Its tasks all took about ${times(doubt.factor)} as long. Either the workers were busy, or this change slows every task alike.`;
+    case 'familiar':
+      return `${style.name(doubt.taskId)} went from ${duration(doubt.fromSeconds)} to ${duration(doubt.toSeconds)}, but it has now and then been as slow on the base branch too.`;
+    case 'unexplained':
+      return "It was slower than any baseline run, yet nothing that would explain it is beyond the tasks' own noise.";
+    case 'behind':
+      return `${leadSentence(result, style)} But this branch is behind ${result.baseline?.source === 'artifact' ? style.name(result.baseline.name!) : 'main, or whichever branch it is based on'}, so the difference may come from commits there. Merge or rebase, and run again.`;
   }
-  const within = `That is ${duration(change.seconds)} ${change.seconds < 0 ? 'under' : 'over'} its usual time. It takes ${duration(change.detectableSeconds)} to count as a change.`;
-  if (verdict === 'unchanged') return [within, ...absorbedSentences(result, style)].join(' ');
-  return comparison.overBudget && change.seconds < change.detectableSeconds ? within : leadSentence(result, style);
+}
+
+function times(factor: number): string {
+  return `${factor.toFixed(factor < 2 ? 2 : 1)} times`;
 }
 
 function delayPhrase(trace: Trace, kind: DelayKind, style: Style): string {
@@ -82,18 +122,22 @@ export function basisSentence(
   const where = { artifact: `in the artifact of ${name}`, file: `in ${name}`, airflow: "in Airflow's own history" }[
     baseline.source
   ];
-  const runs = `${plural(baseline.runs, 'run')} ${where}, the newest ${age(nowMs - baseline.newestMs)}`;
+  const toppedUp = baseline.source === 'airflow' ? 0 : baseline.runsFromAirflow;
+  const more = toppedUp > 0 ? ` and ${toppedUp} in Airflow's own history` : '';
+  const runs = `${plural(baseline.runs - toppedUp, 'run')} ${where}${more}, the newest ${age(nowMs - baseline.newestMs)}`;
   const uncounted = DELAY_KINDS.flatMap((kind) => {
-    const counted = change.causes.some((cause) => cause.kind.startsWith(kind));
-    // The run's own tasks queueing for a limit are part of the replay.
-    const seconds = /slot|scheduler/.test(kind) ? change.extraDelaySeconds[kind] : totalOf(trace!, kind);
-    const ownQueue = kind === 'slot' && change.causes.some((cause) => /pool|concurrency/.test(cause.kind));
-    return counted || ownQueue || seconds < Math.max(3, change.baselineSeconds / 50)
+    const isCounted = change.causes.some((cause) => COUNTED_AS[kind].includes(cause.kind));
+    const seconds = kind === 'slot' || kind === 'scheduler' ? change.extraDelaySeconds[kind] : totalOf(trace!, kind);
+    return isCounted || seconds < Math.max(3, change.baselineSeconds / 50)
       ? []
       : `${duration(seconds)} ${delayPhrase(trace!, kind, style)}`;
   });
   const rest = uncounted.length > 0 ? ` Not counted: ${uncounted.join(', ')}.` : '';
-  return `Usually ${duration(change.baselineSeconds)} ± ${duration(change.spreadSeconds)} (${runs}).${rest}`;
+  const isHostNotable = Math.abs(Math.log(change.hostFactor)) > NOTABLE_HOST_SHIFT && comparison.doubt?.kind !== 'busy';
+  const host = isHostNotable
+    ? ` The tasks all took about ${times(change.hostFactor)} as long as usual, which is put down to the workers' load.`
+    : '';
+  return `Usually ${duration(change.baselineSeconds)} ± ${duration(change.spreadSeconds)} (${runs}).${rest}${host}`;
 }
 
 /** For several DAGs: `Of 12 DAGs, 1 failed and 2 are slower`. */

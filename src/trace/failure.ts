@@ -1,23 +1,15 @@
-import { didRun, isFinished, type RunRecord, type TaskInstance } from '../model/run.js';
-import { maxBy } from '../model/statistics.js';
-
-export type Failure =
-  | { kind: 'task'; first: TaskInstance; others: number; blocked: string[]; runWasGreen: boolean; log?: string }
-  | { kind: 'timeout'; stuck: TaskInstance[]; neverStarted: boolean }
-  | { kind: 'no-tasks'; beforeStartDate: boolean }
-  | { kind: 'marked-failed' }
-  | { kind: 'import-error'; error: string };
-
-const SETTLED = new Set(['success', 'failed', 'skipped', 'upstream_failed', 'removed', null]);
+import type { Failure } from '../model/result.js';
+import { didRun, isFinished, isSettled, type RunRecord } from '../model/run.js';
+import { greatest } from 'd3-array';
 
 /** Why a run does not count as a success, whatever Airflow calls it. */
 export function failureOf({ run, instances }: RunRecord): Failure | undefined {
   if (!isFinished(run)) {
-    const stuck = instances.filter((instance) => !SETTLED.has(instance.state));
+    const stuck = instances.filter((instance) => !isSettled(instance));
     return { kind: 'timeout', stuck, neverStarted: run.startMs === null };
   }
   const failed = instances.filter((instance) => instance.state === 'failed');
-  const first = maxBy(failed, (instance) => -(instance.endMs ?? Number.MAX_VALUE));
+  const first = greatest(failed, (instance) => -(instance.endMs ?? Number.MAX_VALUE));
   const blocked = instances.filter((instance) => instance.state === 'upstream_failed');
   if (first) {
     const ids = [...new Set(blocked.map((instance) => instance.taskId))].sort();

@@ -1,11 +1,14 @@
 import type { RunRecord, TaskInstance } from '../model/run.js';
-import { sum } from '../model/statistics.js';
+import { sum } from 'd3-array';
 import { splitOf, type Limit, type Step } from '../model/step.js';
-import { holdersOf } from './slots.js';
+import { heldSpan } from './slots.js';
 import type { Span } from './timing.js';
 
+/** A shorter wait may be the scheduler's own, and each that is looked into costs requests. */
 const NOTABLE_WAIT_MS = 5000;
 const MOST_WAITS_EXPLAINED = 10;
+/** Slots stand empty for a moment between holders, so a full limit averages a little under its size. */
+const FULL_SHARE = 0.7;
 
 /** From a step's release to when it got a slot. */
 export function waitOf(step: Step): Span {
@@ -28,12 +31,12 @@ export function nameHolders(steps: readonly Step[], record: RunRecord, neighbour
   const longest = new Set([...unexplained, ...longestWaits(steps.filter((step) => step.slotWait))]);
   const others = [...record.instances, ...neighbours];
   return steps.map((step) => {
-    if (!longest.has(step)) return step;
+    if (!longest.has(step) || step.slotWait?.kind === 'max_active_tis_per_dag') return step;
     const { pool } = step.instance;
     const limits: Limit[] = [
       ...(step.slotWait ? [step.slotWait] : []),
-      { pool, slots: record.limits.poolSlots.get(pool) ?? Infinity },
-      { pool: null, slots: record.limits.maxActiveTasks ?? Infinity },
+      { kind: 'pool', pool, slots: record.limits.poolSlots.get(pool) ?? Infinity },
+      { kind: 'max_active_tasks', pool: null, slots: record.limits.maxActiveTasks ?? Infinity },
     ];
     const wait = unexplained.has(step) ? waitOf(step) : { startMs: step.readyMs, endMs: step.slotUntilMs };
     for (const limit of limits) {
@@ -48,4 +51,19 @@ export function nameHolders(steps: readonly Step[], record: RunRecord, neighbour
 export function neighbourSeconds(alone: readonly Step[], named: readonly Step[]): number {
   const own = new Map(alone.map((step) => [step.instance, splitOf(step).slot]));
   return sum(named.map((step) => splitOf(step).slot - (own.get(step.instance) ?? splitOf(step).slot)));
+}
+
+/** The instances that filled a limit while `waiter` could not get in, or none if it was never full. */
+function holdersOf(waiter: TaskInstance, wait: Span, limit: Limit, others: TaskInstance[]): TaskInstance[] {
+  const size = (instance: TaskInstance): number => (limit.pool === null ? 1 : instance.poolSlots);
+  const overlapMs = (instance: TaskInstance): number => {
+    const held = heldSpan(instance);
+    return Math.min(held.endMs, wait.endMs) - Math.max(held.startMs, wait.startMs);
+  };
+  const sharesLimit = (other: TaskInstance): boolean =>
+    limit.pool === null ? other.dagId === waiter.dagId : other.pool === limit.pool;
+  const holders = others.filter((other) => other !== waiter && sharesLimit(other) && overlapMs(other) > 0);
+  const usedSlots = sum(holders, (other) => size(other) * overlapMs(other)) / (wait.endMs - wait.startMs);
+  const wasFull = usedSlots >= FULL_SHARE * (limit.slots - size(waiter) + 1);
+  return wasFull ? holders.sort((a, b) => overlapMs(b) - overlapMs(a)) : [];
 }

@@ -1,96 +1,94 @@
+import { greatest, least, min } from 'd3-array';
+import { expand, type Place } from '../model/network.js';
 import type { RunRecord, TaskInstance } from '../model/run.js';
-import { maxBy } from '../model/statistics.js';
 import { someOf } from '../model/wording.js';
-import { expand, type Node } from './network.js';
-import { CLOCK_TOLERANCE_MS, timingOf, wasCleared, type Timing } from './timing.js';
+import { CLOCK_TOLERANCE_MS, MOST_SKEW_MS, timingOf, wasCleared, type Timing } from './timing.js';
 import { FIRING_STATES, wire, type WiredTask } from './wiring.js';
 
-/** A node of the network, with what happened to it. */
+/** An instance, or a hub that joins several, with what happened to it. */
 export interface Event {
-  task: number;
+  task: WiredTask;
   instance?: TaskInstance;
   /** Absent for hubs and for instances that did not run. */
   timing?: Timing;
-  /** The nodes that it had to wait for. */
-  upstream: number[];
-  /** The node of the instance that ran and released it, or -1 for the start of the run. */
-  releaser: number;
+  /** What it had to wait for. */
+  upstream: readonly Event[];
+  /** The instance that ran and released it. Absent if the start of the run did. */
+  releaser?: RanEvent;
   readyMs: number;
   /** Never before `readyMs`, whatever the workers' clocks said. */
   doneMs: number;
 }
 
+export type RanEvent = Event & { instance: TaskInstance; timing: Timing };
+
 export interface Observation {
   record: RunRecord;
   startMs: number;
-  /** Without the dependencies that this run's dates contradict. */
   tasks: WiredTask[];
+  /** In dependency order. */
   events: Event[];
   cleared: boolean;
   warnings: string[];
 }
 
+/** Airflow's stamps on one machine may be out of order by this much, which is not worth a warning. */
+const UNREMARKABLE_MS = 100;
+
+export function hasTiming(event: Event): event is RanEvent {
+  return event.timing !== undefined;
+}
+
 /** Works out, for every instance of a run, what released it and when. */
 export function observe(record: RunRecord): Observation {
-  const warnings = [...record.warnings];
-  const firstStarted = maxBy(record.instances, (instance) => -(instance.startMs ?? Infinity));
-  const startMs = record.run.startMs ?? firstStarted?.startMs ?? record.run.queuedMs ?? 0;
-  const tasks = wire(record, warnings);
-  const { nodes } = expand(tasks, (task) => tasks[task]!.instances.length);
-  const timings = tasks.map((task) => task.instances.map((instance) => timingOf(instance, startMs)));
-  const events: Event[] = [];
-  const contradicted: string[] = [];
-  const skewed: string[] = [];
+  const { run, instances } = record;
+  const startMs = run.startMs ?? min(instances, (instance) => instance.startMs) ?? run.queuedMs ?? 0;
+  const { tasks, warnings: graphWarnings } = wire(record);
+  const { nodes: events } = expand<WiredTask, Event>(
+    tasks,
+    (task) => task.instances.length,
+    (place) => eventAt(place, startMs),
+  );
 
-  /** The moment by which the node's upstreams must have been done. */
-  const deadlineMs = ({ task, item, upstream }: Node): number => {
-    if (item >= 0) return timings[task]![item]?.startMs ?? tasks[task]!.instances[item]!.endMs ?? Infinity;
-    if (nodes[upstream[0] ?? -1]?.task === task) return Infinity;
-    return timings[task]!.reduce((first, timing) => Math.min(first, timing?.startMs ?? Infinity), Infinity);
-  };
-
-  for (const node of nodes) {
-    const task = tasks[node.task]!;
-    const instance = task.instances[node.item];
-    const timing = timings[node.task]![node.item];
-    const latestMs = Math.max(deadlineMs(node), startMs) + CLOCK_TOLERANCE_MS;
-    const isInTime = (index: number): boolean => events[index]!.doneMs <= latestMs;
-    let upstream = node.upstream.every(isInTime) ? node.upstream : node.upstream.filter(isInTime);
-    if (node.release === 'all' && upstream.length < node.upstream.length) {
-      const late = node.upstream.filter((index) => !isInTime(index));
-      const ids = new Set(late.map((index) => tasks[events[index]!.task]!.id).filter((id) => id !== task.id));
-      if (node.item < 0 || task.instances.length === 1) task.after = task.after.filter((id) => !ids.has(id));
-      if (timing || !instance) contradicted.push(...[...ids].slice(0, 3).map((id) => `${task.id} before ${id}`));
-    }
-    const states = instance?.state === 'upstream_failed' ? FIRING_STATES.get('one_failed') : undefined;
-    const firing = states ?? (node.release === 'first' ? FIRING_STATES.get(task.task.triggerRule) : undefined);
-    if (firing) upstream = firstToFire(upstream, events, firing);
-
-    const last = maxBy(upstream, (index) => events[index]!.doneMs);
-    const cause = events[last ?? -1];
-    const readyMs = cause?.doneMs ?? startMs;
-    if (timing && (timing.startMs < readyMs - 100 || instance!.endMs! < instance!.startMs!)) skewed.push(task.id);
-    const releaser = cause?.timing ? last! : (cause?.releaser ?? -1);
-    const doneMs = Math.max(readyMs, timing?.endMs ?? readyMs);
-    events.push({ task: node.task, instance, timing, upstream, releaser, readyMs, doneMs });
-  }
-
-  const cleared = record.instances.some((instance) => wasCleared(instance, startMs));
+  const warnings = [...record.warnings, ...graphWarnings];
+  const cleared = instances.some((instance) => wasCleared(instance, startMs));
   if (cleared) warnings.push('This run was cleared, so only its last pass is traced, and it stays out of baselines.');
-  if (contradicted.length > 0) {
-    const pairs = someOf([...new Set(contradicted)]);
-    warnings.push(
-      `Tasks began before an upstream ended (${pairs}). Those dependencies are ignored as newer than the run.`,
-    );
-  }
-  if (skewed.length > 0) {
-    warnings.push(`The dates of ${someOf([...new Set(skewed)])} run backwards. Workers' clocks may differ.`);
-  }
+  const skewed = new Set(events.filter(runsBackwards).map(({ task }) => task.id));
+  if (skewed.size > 0) warnings.push(`The dates of ${someOf([...skewed])} run backwards. Workers' clocks may differ.`);
   return { record, startMs, tasks, events, cleared, warnings };
 }
 
-function firstToFire(upstream: number[], events: readonly Event[], states: readonly (string | null)[]): number[] {
-  const fired = upstream.filter((index) => !events[index]!.instance || states.includes(events[index]!.instance.state));
-  const first = maxBy(fired, (index) => -events[index]!.doneMs);
-  return first === undefined ? upstream : [first];
+function eventAt(place: Place<WiredTask, Event>, runStartMs: number): Event {
+  const { task, item } = place;
+  const instance = task.instances[item];
+  const timing = instance && timingOf(instance, runStartMs);
+  const beganMs = Math.max(runStartMs, timing?.startMs ?? instance?.endMs ?? Infinity);
+  const upstream = waitedFor(place, instance, beganMs);
+  const last = greatest(upstream, (other) => other.doneMs);
+  const readyMs = last?.doneMs ?? runStartMs;
+  const releaser = last && hasTiming(last) ? last : last?.releaser;
+  return { task, instance, timing, upstream, releaser, readyMs, doneMs: Math.max(readyMs, timing?.endMs ?? readyMs) };
+}
+
+/** Airflow skips or blocks a task as soon as its fate is known, so that one need not have waited for every upstream. */
+function waitedFor(
+  place: Place<WiredTask, Event>,
+  instance: TaskInstance | undefined,
+  beganMs: number,
+): readonly Event[] {
+  const toleranceMs = instance?.state === 'success' ? MOST_SKEW_MS : CLOCK_TOLERANCE_MS;
+  const isInTime = ({ doneMs }: Event): boolean => doneMs <= beganMs + toleranceMs;
+  const inTime = place.upstream.every(isInTime) ? place.upstream : place.upstream.filter(isInTime);
+
+  const isBlocked = instance?.state === 'upstream_failed';
+  if (!isBlocked && place.release === 'all') return inTime;
+  const firing = FIRING_STATES.get(isBlocked ? 'one_failed' : place.task.task.triggerRule)!;
+  const fired = inTime.filter((other) => !other.instance || firing.includes(other.instance.state));
+  const first = least(fired, (other) => other.doneMs);
+  return first ? [first] : inTime;
+}
+
+function runsBackwards(event: Event): boolean {
+  if (!hasTiming(event)) return false;
+  return event.timing.startMs < event.readyMs - UNREMARKABLE_MS || event.instance.endMs! < event.instance.startMs!;
 }

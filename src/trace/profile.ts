@@ -1,61 +1,58 @@
+import { greatest, group, max, sum } from 'd3-array';
+import { byId, type Mode } from '../model/plan.js';
 import type { DelayKind, Profile, ProfileTask } from '../model/profile.js';
-import { quantile, sum, toMillisecond } from '../model/statistics.js';
+import { didRun, isSensor } from '../model/run.js';
+import { toMillisecond } from '../model/statistics.js';
 import { splitOf, type Step } from '../model/step.js';
-import type { Observation } from './observe.js';
+import { crowdedSecondsOf, hopsOf, isMarker } from './hops.js';
+import { hasTiming, type Event, type Observation, type RanEvent } from './observe.js';
 import type { SlotUse } from './slots.js';
 import { stepOf } from './step.js';
-import { FIRING_STATES } from './wiring.js';
+import { followedTasks, type Followed } from './watches.js';
+import { FIRING_STATES, type WiredTask } from './wiring.js';
 
-/** Cuts a run down to what a comparison needs. `steps` is its critical path within its own DAG. */
-export function profileOf(observation: Observation, slots: SlotUse, steps: readonly Step[]): Profile {
+/** Cuts a run down to what a comparison needs. `path` is its critical path within its own DAG. */
+export function profileOf(observation: Observation, slots: SlotUse, path: readonly Step[]): Profile {
   const { record, events, startMs } = observation;
-  const firers = new Set(observation.tasks.filter(({ release }) => release === 'first').flatMap(({ after }) => after));
-  const instancesOf = new Map(
-    observation.tasks.filter(({ id }) => firers.has(id)).map((task) => [task.id, task.instances]),
-  );
-  const hops: number[] = [];
-  // A task's nodes stand together, in the order of the tasks.
-  let next = 0;
+  const { run } = record;
+  const wired = byId(observation.tasks);
+  const followed = followedTasks(observation, slots);
+  const instances = events.filter(({ instance }) => instance);
+  const eventsByTask = group(instances, ({ task }) => task.id);
 
-  const tasks = observation.tasks.map(({ id, after, afterItem, release, task, instances }, index): ProfileTask => {
-    const own: number[] = [];
-    for (; events[next]?.task === index; next++) if (events[next]!.instance) own.push(next);
-    const splits = own.map((node) => {
-      if (!events[node]!.timing) return null;
-      const step = stepOf(observation, slots, node);
-      hops.push(hopSecondsOf(step));
-      return splitOf(step);
-    });
-    const most = (part: 'sensor' | 'retry' | 'work'): number =>
-      toMillisecond(splits.reduce((largest, split) => Math.max(largest, split?.[part] ?? 0), 0));
-    const firing = FIRING_STATES.get(task.triggerRule);
-    const fired = firing
-      ? after.filter((name) => instancesOf.get(name)!.some(({ state }) => firing.includes(state)))
-      : [];
-    const holdsSlot = most('work') > 0 && !own.some((node) => events[node]!.timing?.deferred);
-    return {
-      id,
-      after: fired.length > 0 ? fired : after,
-      afterItem,
-      release,
-      pool: instances[0]?.pool ?? '',
-      slots: holdsSlot ? instances[0]!.poolSlots : 0,
-      priority: instances[0]?.priorityWeight ?? 0,
-      workSeconds: splits.map((split) => split && toMillisecond(split.work)),
-      sensorSeconds: most('sensor'),
-      retrySeconds: most('retry'),
+  const tasks = observation.tasks.map((task): ProfileTask => {
+    const own = eventsByTask.get(task.id) ?? [];
+    const ran = own.filter(hasTiming);
+    const [first] = task.instances;
+    const mode = modeOf(task, ran);
+    const profiled: ProfileTask = {
+      id: task.id,
+      after: upstreamsThatMayFire(task, wired),
+      afterItem: task.afterItem,
+      release: task.release,
+      mode,
+      pool: first?.pool ?? '',
+      slots: first?.poolSlots ?? 1,
+      priority: first?.priorityWeight ?? 0,
+      maxActive: slots.maxActive.get(task.id) ?? null,
+      workSeconds: own.map((event) => (hasTiming(event) ? workSecondsOf(event, mode) : null)),
+      sensorSeconds: 0,
+      retrySeconds: retrySecondsOf(ran, mode),
     };
+    return mode === 'sensor' && ran.length > 0 ? { ...profiled, ...waitOf(ran, slots, followed, startMs) } : profiled;
   });
 
-  const total = (part: DelayKind): number => toMillisecond(sum(steps.map((step) => splitOf(step)[part])));
-  const endMs = steps.at(-1)?.endMs ?? startMs;
+  const total = (part: DelayKind): number => toMillisecond(sum(path, (step) => splitOf(step)[part]));
+  const endMs = path.at(-1)?.endMs ?? startMs;
   return {
-    runId: record.run.runId,
-    endMs: record.run.endMs ?? endMs,
-    confHash: record.run.confHash,
+    runId: run.runId,
+    commit: run.commit,
+    dueMs: run.dueMs,
+    startMs,
+    endMs: run.endMs ?? endMs,
+    confHash: run.confHash,
     wallSeconds: (endMs - startMs) / 1000,
-    // Most of a busy run's hops include waiting for someone else, so the quick ones are the guide.
-    hopSeconds: toMillisecond(quantile(hops, 0.25)),
+    ...hopsOf(events.filter(hasTiming).map((event) => stepOf(event, slots))),
     parseSeconds: null,
     delaySeconds: {
       sensor: total('sensor'),
@@ -63,13 +60,51 @@ export function profileOf(observation: Observation, slots: SlotUse, steps: reado
       slot: total('slot'),
       scheduler: total('scheduler'),
     },
+    crowdedSeconds: crowdedSecondsOf(path),
     limits: slots.limits,
     tasks,
+    links: [],
   };
 }
 
-/** Airflow 3 dates the wait for a slot, between `scheduled` and `queued`, so it can be taken out. */
-function hopSecondsOf({ instance: { scheduledMs, queuedMs }, readyMs, slotUntilMs, startMs }: Step): number {
-  const dated = scheduledMs !== null && queuedMs !== null && readyMs <= scheduledMs && queuedMs <= startMs;
-  return Math.max(0, dated ? scheduledMs - readyMs + startMs - queuedMs : startMs - slotUntilMs) / 1000;
+function modeOf({ task }: WiredTask, ran: readonly RanEvent[]): Mode {
+  if (isSensor(task.kind)) return 'sensor';
+  if (ran.length > 0 && ran.every(isMarker)) return 'marker';
+  return ran.some(({ timing }) => timing.deferred) ? 'deferred' : 'worker';
+}
+
+/** Both dates are from one worker, so its clock may be wrong and the work still right. */
+function workSecondsOf({ timing }: RanEvent, mode: Mode): number {
+  return mode === 'sensor' ? 0 : (timing.endMs - timing.lastTryStartMs) / 1000;
+}
+
+/** A short item's retry costs nothing while a longer item is still at work. */
+function retrySecondsOf(ran: readonly RanEvent[], mode: Mode): number {
+  const failedSeconds = ({ timing }: RanEvent): number => (timing.lastTryStartMs - timing.startMs) / 1000;
+  const withRetries = max(ran, (event) => workSecondsOf(event, mode) + failedSeconds(event)) ?? 0;
+  return toMillisecond(withRetries - (max(ran, (event) => workSecondsOf(event, mode)) ?? 0));
+}
+
+function waitOf(
+  ran: readonly RanEvent[],
+  slots: SlotUse,
+  followed: ReadonlyMap<Event, Followed>,
+  runStartMs: number,
+): Pick<ProfileTask, 'sensorSeconds' | 'sensorEndSeconds' | 'follows'> {
+  const last = greatest(ran, (event) => event.doneMs)!;
+  const other = followed.get(last);
+  return {
+    sensorSeconds: max(ran, (event) => splitOf(stepOf(event, slots)).sensor)!,
+    sensorEndSeconds: (last.doneMs - runStartMs) / 1000,
+    ...(other && { follows: { taskId: other.event.task.id, lagSeconds: other.lagSeconds } }),
+  };
+}
+
+/** A replay knows no states, so under a rule such as one_success, an upstream that ran and did not fire is left out. */
+function upstreamsThatMayFire({ task, after }: WiredTask, wired: ReadonlyMap<string, WiredTask>): readonly string[] {
+  const firing = FIRING_STATES.get(task.triggerRule);
+  if (!firing) return after;
+  const hasFired = (id: string): boolean => wired.get(id)!.instances.some(({ state }) => firing.includes(state));
+  if (!after.some(hasFired)) return after;
+  return after.filter((id) => hasFired(id) || !wired.get(id)!.instances.some(didRun));
 }

@@ -1,89 +1,110 @@
+import { group } from 'd3-array';
 import type { Limits, TaskInstance } from '../model/run.js';
-import { groupBy, sum } from '../model/statistics.js';
 import type { Limit } from '../model/step.js';
-import type { Event, Observation } from './observe.js';
+import { handoversOf, type Handovers, type Hold } from './handovers.js';
+import { hasTiming, type Event, type Observation, type RanEvent } from './observe.js';
 import type { Span } from './timing.js';
+
+/** A wait behind one of the run's own tasks. */
+export interface Wait {
+  holder: RanEvent;
+  untilMs: number;
+  limit: Limit;
+}
 
 export interface SlotUse {
   /** The configured limits, raised where the run shows that they were higher at the time. */
   limits: Limits;
-  /** For each node that waited behind this run's own tasks: the node whose end let it in. */
-  waits: Map<number, { holder: number; untilMs: number; limit: Limit }>;
+  /** The limits of single tasks. Airflow's API does not tell them, so they are read from the dates. */
+  maxActive: Map<string, number>;
+  waits: Map<Event, Wait>;
 }
 
-interface Hold extends Span {
-  node: number;
-  slots: number;
+interface EventHold extends Hold {
+  event: RanEvent;
+  /** The hold that ended the instance's first wait. Later ones are retries, or a deferred task coming back. */
   isFirst: boolean;
 }
 
+/** A scheduler fills a freed slot within a loop or two. An item that came later was waiting for something else. */
+const PROMPT_HANDOVER_MS = 5000;
+
 /** A task holds its slots from when it is queued. Deferred and rescheduled ones are queued anew. */
-function heldSpan(instance: TaskInstance): Span {
+export function heldSpan(instance: TaskInstance): Span {
   return { startMs: instance.queuedMs ?? instance.startMs ?? Infinity, endMs: instance.endMs ?? Infinity };
 }
 
+/** Which of a run's tasks waited behind which, and under what limit. */
 export function slotUse({ events, record }: Observation): SlotUse {
-  const holds: Hold[] = [];
-  events.forEach((event, node) => holds.push(...holdsOf(event, node)));
-  holds.sort((a, b) => a.startMs - b.startMs);
-  const waits: SlotUse['waits'] = new Map();
+  const { maxActiveTasks, poolSlots, deferredPools } = record.limits;
+  const ran = events.filter(hasTiming);
+  const waits = new Map<Event, Wait>();
 
-  const handOver = (users: Hold[], limit: Limit): number => {
-    const size = (hold: Hold): number => (limit.pool === null ? 1 : hold.slots);
-    const byEnd = users.toSorted((a, b) => a.endMs - b.endMs);
-    // Free slots, oldest first: if even the oldest was freed after a task was ready, the task waited.
-    const freed: Hold[] = [];
-    let [unused, taken, ended, slots] = [limit.slots, 0, 0, limit.slots];
-    for (const hold of users) {
-      for (; byEnd[ended]!.endMs <= hold.startMs; ended++) {
-        for (let slot = 0; slot < size(byEnd[ended]!); slot++) freed.push(byEnd[ended]!);
-      }
-      const fresh = Math.min(unused, size(hold));
-      const reused = Math.min(size(hold) - fresh, freed.length - taken);
-      unused -= fresh;
-      taken += reused;
-      slots += size(hold) - fresh - reused;
-      const last = reused > 0 ? freed[taken - 1] : undefined;
-      const sinceMs = waits.get(hold.node)?.untilMs ?? events[hold.node]!.readyMs;
-      if (last && hold.isFirst && last.endMs > sinceMs)
-        waits.set(hold.node, { holder: last.node, untilMs: last.endMs, limit });
-    }
-    return slots;
-  };
-
-  const poolSlots = new Map<string, number>();
-  for (const [pool, users] of groupBy(holds, (hold) => events[hold.node]!.instance!.pool)) {
-    const slots = record.limits.poolSlots.get(pool);
-    if (slots !== undefined) poolSlots.set(pool, handOver(users, { pool, slots }));
+  const poolSizes = new Map<string, number>();
+  for (const [pool, users] of group(ran, ({ instance }) => instance.pool)) {
+    const slots = poolSlots.get(pool);
+    if (slots === undefined) continue;
+    const handovers = handoversOf(holdsOf(users, deferredPools.includes(pool)), slots, (hold) => hold.slots);
+    noteWaits(waits, laterWaits(handovers, waits), { kind: 'pool', pool, slots });
+    poolSizes.set(pool, handovers.size);
   }
-  const most = record.limits.maxActiveTasks;
-  const maxActiveTasks = most === null ? null : handOver(holds, { pool: null, slots: most });
-  return { limits: { maxActiveTasks, poolSlots }, waits };
-}
 
-function holdsOf({ instance, timing }: Event, node: number): Hold[] {
-  if (!instance || !timing) return [];
-  const slots = instance.poolSlots;
-  // Fields are spelt out here, because objects made by spreading are far slower to sort.
-  return [...timing.failedTries, heldSpan(instance)]
-    .map(({ startMs, endMs }, index) => ({ startMs, endMs, node, slots, isFirst: index === 0 && !timing.deferred }))
-    .filter((hold) => hold.endMs > hold.startMs);
-}
+  let dagSize = maxActiveTasks;
+  if (maxActiveTasks !== null) {
+    const handovers = handoversOf(holdsOf(ran, false), maxActiveTasks, () => 1);
+    noteWaits(waits, laterWaits(handovers, waits), { kind: 'max_active_tasks', pool: null, slots: maxActiveTasks });
+    dagSize = handovers.size;
+  }
 
-/** The instances that filled a limit while `waiter` could not get in, or none if it was never full. */
-export function holdersOf(waiter: TaskInstance, wait: Span, limit: Limit, others: TaskInstance[]): TaskInstance[] {
-  const size = (instance: TaskInstance): number => (limit.pool === null ? 1 : instance.poolSlots);
-  const overlapMs = (instance: TaskInstance): number => {
-    const held = heldSpan(instance);
-    return Math.min(held.endMs, wait.endMs) - Math.max(held.startMs, wait.startMs);
+  const maxActive = new Map<string, number>();
+  const mapped = record.mayLimitTasks ? ran.filter(({ task }) => task.instances.length > 1) : [];
+  for (const [taskId, items] of group(mapped, ({ task }) => task.id)) {
+    const slots = inferLimit(items, waits);
+    if (slots !== undefined) maxActive.set(taskId, slots);
+  }
+
+  const usedDeferredPools = deferredPools.filter((pool) => poolSizes.has(pool));
+  return {
+    limits: { maxActiveTasks: dagSize, poolSlots: poolSizes, deferredPools: usedDeferredPools },
+    maxActive,
+    waits,
   };
-  const holders = others.filter(
-    (other) =>
-      other !== waiter &&
-      (limit.pool === null ? other.dagId === waiter.dagId : other.pool === limit.pool) &&
-      overlapMs(other) > 0,
+}
+
+/** A task has a limit of its own if most of its later items each came in as another ended, with no other limit full. */
+function inferLimit(items: readonly RanEvent[], waits: Map<Event, Wait>): number | undefined {
+  const holds = holdsOf(items, false);
+  const { size: slots } = handoversOf(holds, 0, () => 1);
+  const handovers = handoversOf(holds, slots, () => 1);
+  const unexplained = laterWaits(handovers, waits);
+  const prompt = unexplained.filter(([hold, holder]) => hold.startMs - holder.endMs <= PROMPT_HANDOVER_MS);
+  if (2 * prompt.length <= items.length - slots) return undefined;
+  noteWaits(waits, unexplained, { kind: 'max_active_tis_per_dag', pool: null, slots });
+  return slots;
+}
+
+/** The handovers that came later than the waiter's release, and than any wait known so far. */
+function laterWaits({ after }: Handovers<EventHold>, waits: ReadonlyMap<Event, Wait>): [EventHold, EventHold][] {
+  return [...after].filter(
+    ([{ event, isFirst }, holder]) => isFirst && holder.endMs > (waits.get(event)?.untilMs ?? event.readyMs),
   );
-  // Slots stand empty for a moment between holders, so a full limit averages a little under its size.
-  const usedSlots = sum(holders.map((other) => size(other) * overlapMs(other))) / (wait.endMs - wait.startMs);
-  return usedSlots >= 0.7 * (limit.slots - size(waiter) + 1) ? holders.sort((a, b) => overlapMs(b) - overlapMs(a)) : [];
+}
+
+function noteWaits(waits: Map<Event, Wait>, pairs: readonly [EventHold, EventHold][], limit: Limit): void {
+  for (const [{ event }, holder] of pairs) waits.set(event, { holder: holder.event, untilMs: holder.endMs, limit });
+}
+
+/** In order of their starts. A marker holds nothing. */
+function holdsOf(events: readonly RanEvent[], includesDeferred: boolean): EventHold[] {
+  const holds: EventHold[] = [];
+  for (const event of events) {
+    const { instance, timing } = event;
+    const isHeldThroughout = timing.deferred && includesDeferred;
+    const lastTry = isHeldThroughout ? { startMs: timing.lastTryStartMs, endMs: timing.endMs } : heldSpan(instance);
+    for (const [index, { startMs, endMs }] of [...timing.failedTries, lastTry].entries()) {
+      const isFirst = index === 0 && (isHeldThroughout || !timing.deferred);
+      if (endMs > startMs) holds.push({ startMs, endMs, slots: instance.poolSlots, event, isFirst });
+    }
+  }
+  return holds.sort((a, b) => a.startMs - b.startMs);
 }

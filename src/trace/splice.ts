@@ -1,7 +1,7 @@
 import type { Step } from '../model/step.js';
 
 /** The same step, cut or stretched to lie between two moments. */
-function between(step: Step, readyMs: number, endMs: number): Step {
+export function between(step: Step, readyMs: number, endMs: number): Step {
   const clamp = (ms: number): number => Math.max(readyMs, Math.min(ms, endMs));
   return {
     ...step,

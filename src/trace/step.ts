@@ -1,33 +1,32 @@
 import { isSensor } from '../model/run.js';
 import type { Step } from '../model/step.js';
-import type { Observation } from './observe.js';
+import type { RanEvent } from './observe.js';
 import type { SlotUse } from './slots.js';
 
 /** A sensor that was not even scheduled for this long after its release was poking and rescheduling. */
 const RESCHEDULE_GAP_MS = 3000;
 
-export function stepOf({ events, tasks }: Observation, { waits }: SlotUse, node: number): Step {
-  const { instance, timing, readyMs, doneMs, task } = events[node]!;
-  const { kind } = tasks[task]!.task;
-  const wait = waits.get(node);
-  let startMs = Math.max(timing!.startMs, readyMs);
-  let lastTryStartMs = Math.max(timing!.lastTryStartMs, readyMs);
+export function stepOf(event: RanEvent, { waits }: SlotUse): Step {
+  const { instance, timing, readyMs, doneMs } = event;
+  const { kind } = event.task.task;
+  const wait = waits.get(event);
+  const admittedMs = wait?.untilMs ?? readyMs;
+  const datedStartMs = Math.max(timing.startMs, readyMs);
 
   // Airflow dates a reschedule-mode sensor from its last poke, which would pass its wait off as ready time.
-  const unscheduledMs = (instance!.scheduledMs ?? instance!.queuedMs ?? startMs) - (wait?.untilMs ?? readyMs);
-  const rescheduled = isSensor(kind) && !timing!.deferred && startMs === lastTryStartMs;
-  if (rescheduled && unscheduledMs > Math.max(RESCHEDULE_GAP_MS, doneMs - startMs)) {
-    startMs = lastTryStartMs = wait?.untilMs ?? readyMs;
-  }
+  const unscheduledMs = (instance.scheduledMs ?? instance.queuedMs ?? datedStartMs) - admittedMs;
+  const mayBeRescheduled = isSensor(kind) && !timing.deferred && timing.failedTries.length === 0;
+  const wasRescheduled = mayBeRescheduled && unscheduledMs > Math.max(RESCHEDULE_GAP_MS, doneMs - datedStartMs);
+  const startMs = wasRescheduled ? admittedMs : datedStartMs;
   return {
-    instance: instance!,
+    instance,
     kind,
     readyMs,
-    slotUntilMs: Math.min(wait?.untilMs ?? readyMs, startMs),
+    slotUntilMs: Math.min(admittedMs, startMs),
     startMs,
-    lastTryStartMs,
+    lastTryStartMs: wasRescheduled ? admittedMs : Math.max(timing.lastTryStartMs, readyMs),
     endMs: doneMs,
-    slotWait: wait && { pool: wait.limit.pool, slots: wait.limit.slots, holders: [events[wait.holder]!.instance!] },
+    slotWait: wait && { ...wait.limit, holders: [wait.holder.instance] },
     savingSeconds: null,
   };
 }

@@ -1,7 +1,9 @@
 import { didRun, type TaskInstance } from '../model/run.js';
 
-/** Workers' clocks may differ by this much before their dates count as a contradiction. */
+/** Even well-kept clocks and Airflow's own stamps may differ by this much. */
 export const CLOCK_TOLERANCE_MS = 2000;
+/** A worker whose clock is not kept may be this far off. Beyond it, the dates are believed. */
+export const MOST_SKEW_MS = 10_000;
 
 export interface Span {
   startMs: number;
@@ -16,8 +18,14 @@ export interface Timing extends Span {
   deferred: boolean;
 }
 
-function isFromEarlierPass(instance: TaskInstance, runStartMs: number): boolean {
-  return instance.endMs !== null && instance.endMs < runStartMs - CLOCK_TOLERANCE_MS;
+/** How far into a span a date may fall, and still be put down to a wrong clock. */
+export function skewWithin({ startMs, endMs }: Span): number {
+  return Math.max(CLOCK_TOLERANCE_MS, Math.min((endMs - startMs) / 2, MOST_SKEW_MS));
+}
+
+/** The scheduler stamps the queue and the run's start, so a worker's slow clock cannot put those out of order. */
+function isFromEarlierPass({ endMs, queuedMs }: TaskInstance, runStartMs: number): boolean {
+  return endMs !== null && Math.max(endMs, queuedMs ?? endMs) < runStartMs - CLOCK_TOLERANCE_MS;
 }
 
 export function wasCleared(instance: TaskInstance, runStartMs: number): boolean {
@@ -29,19 +37,31 @@ export function wasCleared(instance: TaskInstance, runStartMs: number): boolean 
 
 export function timingOf(instance: TaskInstance, runStartMs: number): Timing | undefined {
   if (!didRun(instance) || isFromEarlierPass(instance, runStartMs)) return undefined;
-  const lastTryStartMs = instance.startMs!;
-  const failedTries = instance.earlierTries
-    .flatMap(({ startMs, endMs, state, maxTries }) => {
-      const samePass = state !== 'success' && maxTries === instance.maxTries;
-      if (!samePass || startMs === null || startMs < runStartMs - CLOCK_TOLERANCE_MS) return [];
-      return startMs < lastTryStartMs ? { startMs, endMs: Math.max(startMs, endMs ?? startMs) } : [];
-    })
-    .sort((a, b) => a.startMs - b.startMs);
+  const lastTry = { startMs: instance.startMs!, endMs: Math.max(instance.endMs!, instance.startMs!) };
+  const failedTries: Span[] = [];
+  for (const { startMs, endMs, state, maxTries } of instance.earlierTries) {
+    const isSamePass = state !== 'success' && maxTries === instance.maxTries;
+    if (!isSamePass || startMs === null || startMs < runStartMs - MOST_SKEW_MS || startMs >= lastTry.startMs) continue;
+    failedTries.push({ startMs, endMs: Math.max(startMs, endMs ?? startMs) });
+  }
+  failedTries.sort((a, b) => a.startMs - b.startMs);
+  const queuedMs = instance.queuedMs ?? 0;
   return {
-    startMs: failedTries[0]?.startMs ?? lastTryStartMs,
-    lastTryStartMs,
-    endMs: Math.max(instance.endMs!, lastTryStartMs),
+    startMs: failedTries[0]?.startMs ?? lastTry.startMs,
+    lastTryStartMs: lastTry.startMs,
+    endMs: lastTry.endMs,
     failedTries,
-    deferred: (instance.queuedMs ?? 0) > lastTryStartMs + CLOCK_TOLERANCE_MS,
+    deferred: queuedMs > lastTry.startMs + skewWithin(lastTry) && queuedMs < lastTry.endMs + CLOCK_TOLERANCE_MS,
   };
+}
+
+/** From the first start to the last end of those that ran, or undefined if none did. */
+export function extentOf(instances: readonly TaskInstance[]): Span | undefined {
+  const extent = { startMs: Infinity, endMs: -Infinity };
+  for (const instance of instances) {
+    if (!didRun(instance)) continue;
+    extent.startMs = Math.min(extent.startMs, instance.startMs!);
+    extent.endMs = Math.max(extent.endMs, instance.endMs!);
+  }
+  return extent.startMs === Infinity ? undefined : extent;
 }

@@ -1,24 +1,26 @@
+import { greatest } from 'd3-array';
 import { LongpoleError } from '../model/errors.js';
-import { isFinished, isSensor, type DagRun, type TaskInstance } from '../model/run.js';
-import { maxBy } from '../model/statistics.js';
-import { splitOf, type Step } from '../model/step.js';
-import type { Observation } from './observe.js';
-import { slackOf } from './slack.js';
+import { isPrompt } from '../model/profile.js';
+import { isFinished, isSensor, type TaskInstance } from '../model/run.js';
+import { splitOf, type Step, type Trace } from '../model/step.js';
+import { chainsOf, type Chains } from './chains.js';
+import { leadsOf } from './leads.js';
+import { hasTiming, type Event, type Observation, type RanEvent } from './observe.js';
 import { slotUse, type SlotUse } from './slots.js';
+import { between } from './splice.js';
 import { stepOf } from './step.js';
-
-export interface Trace {
-  run: DagRun;
-  steps: Step[];
-  /** Every instance that ran. Slack is null for one that the end task does not depend on. */
-  tasks: { instance: TaskInstance; slackSeconds: number | null }[];
-  /** Poke-mode sensors, which keep a worker slot while they wait. */
-  slotSensors: { instance: TaskInstance; seconds: number }[];
-  warnings: string[];
-}
+import { followedTasks } from './watches.js';
 
 export type IsEnd = (instance: TaskInstance) => boolean;
 
+/** What held an instance up after its release, among the run's own tasks. */
+interface Blocker {
+  event: RanEvent;
+  /** The path goes through it. It does not through the holder of a pool's slot, which any task could have been. */
+  isOnPath: boolean;
+}
+
+/** A poke-mode sensor that waits less than this costs too little to mention. */
 const NOTABLE_SENSOR_MS = 10_000;
 
 export function endsAtTask({ record }: Observation, taskId: string | undefined): IsEnd | undefined {
@@ -33,55 +35,76 @@ export function endsAtTask({ record }: Observation, taskId: string | undefined):
 
 /** Walks back from the last instance to end, among those that `isEnd` accepts. */
 export function traceRun(observation: Observation, isEnd?: IsEnd, slots: SlotUse = slotUse(observation)): Trace {
-  const { events, record, tasks } = observation;
-  const warnings = [...observation.warnings];
-  const ends = [...events.keys()].filter((node) => events[node]!.instance && (isEnd?.(events[node]!.instance) ?? true));
-  // Among equals the later node wins, so that an instant task ends the path rather than its upstream.
-  const end = maxBy(ends.toReversed(), (node) => events[node]!.doneMs) ?? -1;
-  const endRan = events[end]?.timing !== undefined;
-  if (isEnd && !endRan) warnings.push('The end task did not run, so the path ends at the task that decided that.');
-  if (!isFinished(record.run)) warnings.push('The run has not finished, so the path covers only the tasks that have.');
+  const { events, record } = observation;
+  const countsAsEnd = ({ instance }: Event): boolean => instance !== undefined && (isEnd?.(instance) ?? true);
+  // Among equals the later event wins, so that an instant task ends the path rather than its upstream.
+  const end = greatest(events.filter(countsAsEnd).reverse(), (event) => event.doneMs);
 
-  const { slackSeconds, leadSeconds } = observedSlack(observation, slots, isEnd && new Set(ends));
+  const blockers = blockersOf(observation, slots);
+  const chains = observedChains(events, blockers, countsAsEnd);
+  const leads = leadsOf(chains);
+  const savingOf = (event: Event, step: Step): number => Math.min(leads.get(event) ?? 0, splitOf(step).running);
+
   const steps: Step[] = [];
-  for (let node = endRan ? end : (events[end]?.releaser ?? -1); node >= 0; node = events[node]!.releaser) {
-    const step = stepOf(observation, slots, node);
-    step.savingSeconds = Math.min(leadSeconds[node]!, splitOf(step).running);
-    steps.push(step);
+  let current = end && hasTiming(end) ? end : end?.releaser;
+  while (current) {
+    const blocker = blockers.get(current);
+    const whole = stepOf(current, slots);
+    const step = blocker?.isOnPath ? between(whole, blocker.event.doneMs, whole.endMs) : whole;
+    steps.push({ ...step, savingSeconds: savingOf(current, step) });
+    current = blocker?.isOnPath ? blocker.event : current.releaser;
   }
   steps.reverse();
+
+  const warnings = [...observation.warnings];
+  if (isEnd && !end?.timing) warnings.push('The end task did not run, so the path ends at the task that decided that.');
+  if (!isFinished(record.run)) warnings.push('The run has not finished, so the path covers only the tasks that have.');
   for (const { kind, instance } of steps) {
     if (kind === 'subdag') warnings.push(`${instance.taskId} is a SubDAG, and is timed as one task.`);
   }
 
-  return {
-    run: record.run,
-    steps,
-    tasks: events.flatMap(({ instance, timing }, node) =>
-      timing ? { instance: instance!, slackSeconds: slackSeconds[node] === Infinity ? null : slackSeconds[node]! } : [],
-    ),
-    slotSensors: events.flatMap(({ instance, timing, task }) => {
-      const heldMs = timing && !timing.deferred ? timing.endMs - timing.lastTryStartMs : 0;
-      const notable = heldMs >= NOTABLE_SENSOR_MS && isSensor(tasks[task]!.task.kind);
-      return notable ? { instance: instance!, seconds: heldMs / 1000 } : [];
-    }),
-    warnings,
-  };
+  const ran = events.filter(hasTiming);
+  const tasks = ran.map((event) => {
+    const { slackSeconds } = chains.links.get(event)!;
+    return {
+      instance: event.instance,
+      slackSeconds: slackSeconds === Infinity ? null : slackSeconds,
+      savingSeconds: leads.has(event) ? savingOf(event, stepOf(event, slots)) : 0,
+    };
+  });
+  return { run: record.run, steps, tasks, slotSensors: ran.flatMap(slotSensorOf), warnings };
 }
 
-/** Slack on the run's real timeline, where a task that waited for a slot also follows its holder. */
-function observedSlack({ events }: Observation, { waits }: SlotUse, ends?: Set<number>): ReturnType<typeof slackOf> {
-  const holderOf = (node: number): number | undefined => {
-    const wait = waits.get(node);
+function blockersOf(observation: Observation, slots: SlotUse): Map<Event, Blocker> {
+  const blockers = new Map<Event, Blocker>();
+  for (const [waiter, { holder, untilMs, limit }] of slots.waits) {
     // A holder that came back for another try ended too late to stand before the waiter.
-    return wait && events[wait.holder]!.doneMs === wait.untilMs ? wait.holder : undefined;
-  };
-  const upstreams = events.map(({ upstream }, node) => {
-    const holder = holderOf(node);
-    return holder === undefined ? upstream : [...upstream, holder];
+    if (holder.doneMs !== untilMs || holder.doneMs >= waiter.doneMs) continue;
+    blockers.set(waiter, { event: holder, isOnPath: limit.kind === 'max_active_tis_per_dag' });
+  }
+  for (const [sensor, { event, lagSeconds, waitedSeconds }] of followedTasks(observation, slots)) {
+    if (isPrompt(lagSeconds, waitedSeconds)) blockers.set(sensor, { event, isOnPath: event.doneMs < sensor.doneMs });
+  }
+  return blockers;
+}
+
+/** The run's real timeline, on which an instance follows its blocker as well as its upstreams. */
+function observedChains(
+  events: readonly Event[],
+  blockers: ReadonlyMap<Event, Blocker>,
+  isEnd: (event: Event) => boolean,
+): Chains<Event> {
+  return chainsOf(events, {
+    before: (event) => {
+      const blocker = blockers.get(event);
+      return blocker ? [...event.upstream, blocker.event] : event.upstream;
+    },
+    secondsOf: (event) => Math.max(0, event.doneMs - (blockers.get(event)?.event.doneMs ?? event.readyMs)) / 1000,
+    isEnd,
   });
-  const seconds = events.map(({ readyMs, doneMs }, node) => {
-    return Math.max(0, doneMs - (events[holderOf(node) ?? -1]?.doneMs ?? readyMs)) / 1000;
-  });
-  return slackOf({ upstreams, seconds }, ends);
+}
+
+function slotSensorOf({ instance, timing, task }: RanEvent): Trace['slotSensors'] {
+  const heldMs = timing.deferred ? 0 : timing.endMs - timing.lastTryStartMs;
+  return heldMs >= NOTABLE_SENSOR_MS && isSensor(task.task.kind) ? [{ instance, seconds: heldMs / 1000 }] : [];
 }

@@ -1,7 +1,8 @@
 import type { DagRun } from '../model/run.js';
-import { groupBy, median, quantile } from '../model/statistics.js';
-import { splitOf, type Step } from '../model/step.js';
-import type { Observation } from './observe.js';
+import { group } from 'd3-array';
+import { median, quantile } from '../model/statistics.js';
+import { splitOf } from '../model/step.js';
+import type { Analysis } from './analysis.js';
 
 export interface TaskTrend {
   taskId: string;
@@ -20,12 +21,12 @@ export interface Trends {
 }
 
 /** `runs` come oldest first. */
-export function trendsOf(dagId: string, runs: readonly { observation: Observation; steps: Step[] }[]): Trends {
+export function trendsOf(dagId: string, runs: readonly Analysis[]): Trends {
   const tasks = new Map<string, Pick<TaskTrend, 'runsOnPath' | 'seconds'>>();
-  runs.forEach(({ observation, steps }, index) => {
+  runs.forEach(({ observation, trace: { steps } }, index) => {
     const onPath = new Map(steps.map((step) => [step.instance.taskId, splitOf(step).running]));
     const ran = observation.events.filter(({ timing }) => timing);
-    for (const [taskId, events] of groupBy(ran, (event) => event.instance!.taskId)) {
+    for (const [taskId, events] of group(ran, (event) => event.instance!.taskId)) {
       const task = tasks.get(taskId) ?? { runsOnPath: 0, seconds: runs.map(() => null) };
       const lengths = events.map(({ timing }) => (timing!.endMs - timing!.startMs) / 1000);
       task.seconds[index] = Math.max(quantile(lengths, 1), onPath.get(taskId) ?? 0);

@@ -1,12 +1,15 @@
-import type { Wiring } from '../model/profile.js';
+import { group } from 'd3-array';
+import { byId, inDependencyOrder, type Wiring } from '../model/plan.js';
 import { didRun, type RunRecord, type Task, type TaskInstance } from '../model/run.js';
-import { groupBy } from '../model/statistics.js';
 import { someOf } from '../model/wording.js';
-import { dependencyOrder, invert } from './network.js';
+import { withDatedDependencies, withRemovedTasks } from './guesses.js';
+import { extentOf, MOST_SKEW_MS, skewWithin } from './timing.js';
 
 export interface WiredTask extends Wiring {
   task: Task;
   instances: TaskInstance[];
+  after: string[];
+  afterItem: string[];
 }
 
 /** The rules that fire on the first upstream to reach one of these states. The rest wait for all. */
@@ -16,42 +19,64 @@ export const FIRING_STATES: ReadonlyMap<string, readonly (string | null)[]> = ne
   ['one_done', ['success', 'failed']],
 ]);
 
-const NONE: readonly string[] = [];
-
-/** Joins a run's instances to its graph, in dependency order. */
-export function wire(record: RunRecord, warnings: string[]): WiredTask[] {
-  const instances = groupBy(record.instances, (instance) => instance.taskId);
+/** Joins a run's instances to its graph, in dependency order, without the dependencies that its dates contradict. */
+export function wire(record: RunRecord): { tasks: WiredTask[]; warnings: string[] } {
+  const instances = group(record.instances, (instance) => instance.taskId);
   for (const list of instances.values()) list.sort((a, b) => a.mapIndex - b.mapIndex);
-  const position = new Map<string, number>();
-  record.tasks.forEach((task, index) => position.set(task.taskId, index));
-  const removed = [...instances.keys()].filter((id) => !position.has(id) && instances.get(id)!.some(didRun));
-  removed.forEach((id, index) => position.set(id, record.tasks.length + index));
-  if (removed.length > 0)
-    warnings.push(`${someOf(removed)} ran but left the DAG since, so the dependencies there are guessed from dates.`);
-  const tasks = removed.length > 0 ? withRemovedTasks(record.tasks, removed, instances) : record.tasks;
-  const upstreams = invert(
-    tasks.map((task) => task.downstream.map((id) => position.get(id) ?? -1).filter((index) => index >= 0)),
-  );
+  const known = new Set(record.tasks.map((task) => task.taskId));
+  const removed = [...instances.keys()].filter((id) => !known.has(id) && instances.get(id)!.some(didRun));
+  const complete = removed.length > 0 ? withRemovedTasks(record.tasks, removed, instances) : record.tasks;
+  const graph = record.hasOtherGraph ? withDatedDependencies(complete, instances) : complete;
 
-  const wired = tasks.map((task): WiredTask => ({
+  const tasks = graph.map((task): WiredTask => ({
     id: task.taskId,
     task,
     instances: instances.get(task.taskId) ?? [],
-    after: NONE,
-    afterItem: NONE,
+    after: [],
+    afterItem: [],
     release: FIRING_STATES.has(task.triggerRule) ? 'first' : 'all',
   }));
-  return dependencyOrder(upstreams).map((index) => {
-    const current = wired[index]!;
-    if (current.task.triggerRule === 'always') return current;
-    const idsOf = (itemByItem: boolean): string[] =>
-      upstreams[index]!.filter((other) => runItemByItem(wired[other]!, current) === itemByItem).map(
-        (other) => wired[other]!.id,
-      );
-    current.after = idsOf(false);
-    if (current.after.length < upstreams[index]!.length) current.afterItem = idsOf(true);
-    return current;
-  });
+  const contradictions = connect(tasks);
+
+  const warnings: string[] = [];
+  if (removed.length > 0) {
+    warnings.push(`${someOf(removed)} ran but left the DAG since, so the dependencies there are guessed from dates.`);
+  }
+  if (contradictions.length > 0) {
+    const pairs = someOf(contradictions);
+    warnings.push(
+      `Tasks began before an upstream ended (${pairs}). Those dependencies are ignored as newer than the run.`,
+    );
+  }
+  return { tasks: inDependencyOrder(tasks), warnings };
+}
+
+/** Fills in each task's upstreams, and returns the dependencies that were left out. */
+function connect(tasks: readonly WiredTask[]): string[] {
+  const wired = byId(tasks);
+  const contradictions: string[] = [];
+  for (const upstream of tasks) {
+    for (const id of upstream.task.downstream) {
+      const downstream = wired.get(id);
+      if (!downstream || downstream.task.triggerRule === 'always') continue;
+      if (runItemByItem(upstream, downstream)) downstream.afterItem.push(upstream.id);
+      else if (beganTooEarly(upstream, downstream)) contradictions.push(`${id} before ${upstream.id}`);
+      else downstream.after.push(upstream.id);
+    }
+  }
+  return contradictions;
+}
+
+/** The graph is believed over a few seconds, as two workers' clocks may differ by that. */
+function beganTooEarly(upstream: WiredTask, downstream: WiredTask): boolean {
+  if (downstream.release === 'first') return false;
+  const before = extentOf(upstream.instances);
+  const after = extentOf(downstream.instances);
+  if (!before || !after) return false;
+  // The scheduler's stamp is the better one, unless it is that of a deferred task coming back.
+  const queuedMs = downstream.instances.find(({ startMs }) => startMs === after.startMs)?.queuedMs ?? after.startMs;
+  const beganMs = Math.max(after.startMs, Math.min(queuedMs, after.startMs + MOST_SKEW_MS));
+  return beganMs < before.endMs - skewWithin(before);
 }
 
 /** The API does not name a task's mapped group, so ids and, failing those, dates tell it. */
@@ -59,40 +84,7 @@ function runItemByItem(upstream: WiredTask, downstream: WiredTask): boolean {
   const inMappedGroup = ({ task, instances }: WiredTask): boolean => !task.isMapped && instances.length > 1;
   if (!inMappedGroup(downstream) || !inMappedGroup(upstream)) return false;
   if (upstream.instances.length !== downstream.instances.length) return false;
-  const group = (id: string): string => id.slice(0, id.lastIndexOf('.') + 1);
-  if (upstream.id.startsWith(group(downstream.id)) || downstream.id.startsWith(group(upstream.id))) return true;
-  return extent(downstream.instances).startMs < extent(upstream.instances).endMs;
-}
-
-function extent(instances: readonly TaskInstance[]): { startMs: number; endMs: number } {
-  const ran = instances.filter(didRun);
-  return {
-    startMs: ran.reduce((first, { startMs }) => Math.min(first, startMs!), Infinity),
-    endMs: ran.reduce((last, { endMs }) => Math.max(last, endMs!), -Infinity),
-  };
-}
-
-/** A task that ran but has left the graph goes between the tasks that ran just before and after it. */
-function withRemovedTasks(tasks: Task[], removed: string[], instances: Map<string, TaskInstance[]>): Task[] {
-  const known = new Set(tasks.map((task) => task.taskId));
-  const all = new Map(tasks.map((task) => [task.taskId, { ...task, downstream: [...task.downstream] }]));
-  for (const taskId of removed) {
-    all.set(taskId, { taskId, downstream: [], triggerRule: 'all_success', kind: 'task', isMapped: true });
-  }
-  const events = [...instances]
-    .filter(([, list]) => list.some(didRun))
-    .flatMap(([id, list]) => {
-      const { startMs, endMs } = extent(list);
-      return [
-        { id, ms: startMs, isEnd: false },
-        { id, ms: endMs, isEnd: true },
-      ];
-    })
-    .sort((a, b) => a.ms - b.ms);
-  let lastEnded: string | undefined;
-  for (const { id, isEnd } of events) {
-    if (isEnd) lastEnded = id;
-    else if (lastEnded && !(known.has(id) && known.has(lastEnded))) all.get(lastEnded)!.downstream.push(id);
-  }
-  return [...all.values()];
+  const prefixOf = (id: string): string => id.slice(0, id.lastIndexOf('.') + 1);
+  if (upstream.id.startsWith(prefixOf(downstream.id)) || downstream.id.startsWith(prefixOf(upstream.id))) return true;
+  return (extentOf(downstream.instances)?.startMs ?? Infinity) < (extentOf(upstream.instances)?.endMs ?? -Infinity);
 }

@@ -33,7 +33,7 @@ test("newer artifacts from a fork's main, a pull request or another branch are i
   airflow.plays('slow');
   expect((await pullRequest()).report.dags[0]).toMatchObject({
     verdict: 'regression',
-    baseline: { source: 'artifact', runs: 2 },
+    baseline: { source: 'artifact', runs: 10, runs_from_airflow: 8 },
   });
 });
 
@@ -86,7 +86,7 @@ test.each([
   await push();
   await push();
   for (const [index, baseline] of [
-    [1, { source: 'artifact', runs: 1 }],
+    [1, { source: 'artifact', runs: 10, runs_from_airflow: 9 }],
     [0, { source: 'airflow' }],
   ] as const) {
     spoil(github.artifacts[index]!.meta);
@@ -116,7 +116,7 @@ test('without actions: read it falls back, names the permission and hides no his
 
 test.each([
   ['is corrupt', () => '{"format":1,"dags":[{'],
-  ['is in the newer format 2', () => '{"format":2}'],
+  ['is in the newer format 3', () => '{"format":3}'],
   ['is not a zip file', () => Buffer.from('<html>')],
   ['over the limit of 32 MiB packed', () => Buffer.alloc(33 * MEBIBYTE)],
   [
@@ -138,7 +138,11 @@ test('on GitHub Enterprise Server the artifact gives way to baseline-file', asyn
   const file = { 'baseline-file': '.longpole/baseline.json' };
   await push(file, options);
   const before = readFileSync(join(options.workspace, file['baseline-file']), 'utf8');
-  expect((await pullRequest(file, options)).report.dags[0].baseline).toMatchObject({ source: 'file', runs: 1 });
+  expect((await pullRequest(file, options)).report.dags[0].baseline).toMatchObject({
+    source: 'file',
+    runs: 10,
+    runs_from_airflow: 9,
+  });
   expect(readFileSync(join(options.workspace, file['baseline-file']), 'utf8')).toBe(before);
   expect(github.artifacts).toEqual([]);
 });
@@ -149,6 +153,6 @@ test('an artifact that GitHub fails to send gives way to the one before, and is 
   await push();
   const fault = when(new RegExp(`/${github.artifacts[1]!.meta.id}/zip`), () => ({ status: 400, body: {} }));
   const { report } = await push({}, await faultyGitHub(fault));
-  expect(report.dags[0].baseline).toMatchObject({ source: 'artifact', runs: 1 });
+  expect(report.dags[0].baseline).toMatchObject({ source: 'artifact', runs: 10, runs_from_airflow: 9 });
   expect([github.artifacts.length, report.warnings[1]]).toEqual([2, expect.stringContaining('not added')]);
 });

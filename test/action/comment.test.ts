@@ -17,7 +17,7 @@ test.each(MAJORS)('on Airflow %i a slowdown fails with its cause, and a fix rewr
   const slow = await pullRequest({}, { workspace });
   expect(slow).toMatchObject({ status: 1, outputs: { verdict: 'regression' } });
   expect(slow.report.dags[0]).toMatchObject({
-    baseline: { source: 'artifact', runs: 3 },
+    baseline: { source: 'artifact', runs: 10, runs_from_airflow: 7 },
     run_id: slow.outputs['dag-run-id'],
   });
   expect(Number(slow.outputs['change-seconds'])).toBeCloseTo(9, -0.5);

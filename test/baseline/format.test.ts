@@ -1,9 +1,10 @@
 import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { compare } from '../../src/compare/compare.js';
+import { compare } from '../../src/judge/compare.js';
 import { parseBaseline, serializeBaseline } from '../../src/baseline/format.js';
 import { merge } from '../../src/baseline/history.js';
-import { changed, historyOf, ORDERS } from '../support/scenes.js';
+import type { Profile } from '../../src/model/profile.js';
+import { changed, historyOf, ORDERS, runOf } from '../support/scenes.js';
 
 // Never edit this file: it is what released versions stored, and every later version must open it whole.
 const FORMAT_1 = readFileSync('test/fixtures/baseline-format-1.json', 'utf8');
@@ -18,22 +19,28 @@ test('a format-1 baseline opens whole', () => {
     'retries 1',
     'sensor_poke 1',
   ]);
-  expect(JSON.parse(serializeBaseline(baseline))).toEqual(JSON.parse(FORMAT_1));
+  const migrated = serializeBaseline(baseline);
+  expect(JSON.parse(migrated)).toMatchObject({ ...JSON.parse(FORMAT_1), format: 2 });
+  expect(parseBaseline(migrated, 'text')).toEqual(baseline);
+  expect(baseline.get('sensor_poke')![0]!.tasks.map(({ id, mode }) => `${id} ${mode}`)).toContain('wait sensor');
   const runs = baseline.get('nightly_orders')!;
   const { verdict, change } = compare(runs.slice(10), runs.slice(0, 10), { thresholdPercent: 10, minChangeSeconds: 5 });
   expect([verdict, change!.causes[0]!.taskId]).toEqual(['regression', 'enrich_customers']);
 });
 
 test('runs come back as they were stored, under any key', () => {
-  const baseline = new Map([
-    [
-      '__proto__',
-      [
-        ...historyOf(ORDERS, 2),
-        ...historyOf(changed({ load: { retry: 9 }, wait: { seconds: 9, sensor: true } }), 1, 200),
-      ],
-    ],
-  ]);
+  const waiting = changed({
+    load: { retry: 9, deferred: true },
+    wait: { seconds: 9, sensor: true, watches: 'extract' },
+  });
+  const { profile } = runOf(waiting, 200, { includeDeferred: true });
+  const full: Profile = {
+    ...profile,
+    commit: 'a1b2c3d',
+    links: [{ kind: 'sensor', taskId: 'wait', dagId: 'other', runId: 'run', otherTaskId: null }],
+    tasks: profile.tasks.map((task) => ({ ...task, fingerprint: task.id, steps: [{ name: 'model', seconds: 3 }] })),
+  };
+  const baseline = new Map([['__proto__', [...historyOf(ORDERS, 2), full]]]);
   expect(parseBaseline(serializeBaseline(baseline), 'text')).toEqual(baseline);
 });
 
@@ -47,7 +54,8 @@ test.each<[string, (json: any) => unknown]>([
   ['does not match its graph', (json) => json.dags[0].runs[0].work_seconds.pop()],
   ['must come after its upstreams', (json) => json.dags[0].graphs[0][0].after.push(0)],
   ['a key is repeated', (json) => json.dags.push(json.dags[0])],
-  ['newer format 2', (json) => (json.format = 2)],
+  ['newer format 3', (json) => (json.format = 3)],
+  ['work_seconds', (json) => (json.dags[0].runs[0].work_seconds[0] = ['9'])],
 ])('a spoiled baseline is refused: %s', (why, spoil) => {
   const json = JSON.parse(FORMAT_1);
   spoil(json);

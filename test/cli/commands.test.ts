@@ -165,7 +165,7 @@ describe('record', () => {
     airflow.plays('slow');
     expect((await check({ 'baseline-file': 'base.json' }, { cwd })).dags[0]).toMatchObject({
       verdict: 'regression',
-      baseline: { source: 'file', runs: 5 },
+      baseline: { source: 'file', runs: 10, runs_from_airflow: 5 },
     });
     expect([text(), readdirSync(cwd)]).toEqual([before, ['base.json']]);
   });

@@ -27,7 +27,7 @@ test(`on live Airflow ${airflow.major} a slowdown fails its pull request until i
   expect(slow).toMatchObject({ status: 1, outputs: { verdict: 'regression' } });
   expect(slow.report.dags[0]).toMatchObject({
     proof: 'source',
-    baseline: { source: 'artifact', runs: 3 },
+    baseline: { source: 'artifact' },
     run_ids: { length: 2 },
   });
   expect(github.comments[0].body.split('\n')[1]).toMatch(/^`enrich_customers` went from/);

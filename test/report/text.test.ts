@@ -1,8 +1,8 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { checkJson, jsonText } from '../../src/report/json.js';
-import { checkMarkdown, COMMENT } from '../../src/report/markdown.js';
-import { checkText, traceText } from '../../src/report/terminal.js';
+import { checkJson, jsonText } from '../../src/report/json/pages.js';
+import { checkMarkdown, COMMENT } from '../../src/report/markdown/pages.js';
+import { checkText, traceText } from '../../src/report/terminal/pages.js';
 import { hostileText, resultWith } from '../support/hostile.js';
 
 const COMMAND_OR_CONTROL = /^\s*::|##\[|[^\P{Cc}\n]|\p{Bidi_Control}/mu;

@@ -88,6 +88,8 @@ export const mergedPulls = (
 export const files = (names: string[]): Reply<'pulls/list-files'> =>
   names.map((filename) => ({ filename, status: 'modified' }));
 
+export const commits = (ids: string[]): Reply<'repos/list-commits'> => ids.map((sha) => ({ sha }));
+
 export const comparison = (names: string[]): Reply<'repos/compare-commits'> => ({ behind_by: 0, files: files(names) });
 
 export const problem = (message: string): Schema<'basic-error'> => ({ message });

@@ -21,6 +21,8 @@ export class GitHub {
   headSha = 'a1b2c3d'.padEnd(40, '0');
   labels: string[] = [];
   files: string[] = [];
+  /** The commits that lead to each ref, newest first. */
+  readonly histories = new Map<string, string[]>();
   isMerged = false;
   may = { writeComments: true, readActions: true };
   server!: Server;
@@ -112,6 +114,10 @@ export class GitHub {
         return paged(reply.files(this.files));
       case 'GET /commits/:id/pulls':
         return { body: this.isMerged ? reply.mergedPulls(PULL, this.labels) : [] };
+      case 'GET /commits': {
+        const history = this.histories.get(url.searchParams.get('sha')!);
+        return history ? paged(reply.commits(history)) : refuse(404, 'Not Found');
+      }
       case 'GET /compare/:id':
         return { body: reply.comparison(this.files) };
       case 'GET /actions/artifacts': {

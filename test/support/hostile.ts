@@ -1,6 +1,6 @@
 import fc from 'fast-check';
-import { compare } from '../../src/compare/compare.js';
-import type { CheckResult, DagResult } from '../../src/report/result.js';
+import { compare } from '../../src/judge/compare.js';
+import type { CheckResult, DagResult } from '../../src/model/result.js';
 import { historyOf, runOf } from './scenes.js';
 
 const PIECES = [

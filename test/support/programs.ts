@@ -6,11 +6,15 @@ import { dirname, join, resolve } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { onTestFinished } from 'vitest';
 import { parse } from 'yaml';
+import { BUILT } from './build.js';
 import { JOB_TOKEN, PULL, type GitHub } from './github.js';
 import { pull, type Run } from './github-replies.js';
 
 export type Inputs = Record<string, string | number | boolean | undefined>;
 type Env = Record<string, string | undefined>;
+
+/** A shipped program's path, or that of the same program built from the current source. */
+const program = (shipped: string) => resolve(shipped.replace('dist', process.env.LONGPOLE_PROGRAMS ?? BUILT));
 
 /** A folder with these files, until the test ends. */
 export function folder(files: Record<string, string | Buffer> = {}) {
@@ -24,8 +28,8 @@ export function folder(files: Record<string, string | Buffer> = {}) {
 }
 
 /** The child sees none of this process's environment, so no proxy or token leaks into a test. */
-export function launch(program: string, args: string[], cwd: string, env: Env = {}) {
-  const child = spawn(program, args, {
+export function launch(path: string, args: string[], cwd: string, env: Env = {}) {
+  const child = spawn(path, args, {
     cwd,
     env: { PATH: process.env.PATH, HOME: cwd, ...env },
     stdio: ['ignore', 'pipe', 'pipe'],
@@ -42,7 +46,7 @@ export function startCli(command: string | string[], inputs: Inputs = {}, { cwd 
   const flags = Object.entries(inputs).flatMap(([name, value]) =>
     value === undefined ? [] : value === true ? `--${name}` : `--${name}=${value}`,
   );
-  return launch(process.execPath, [resolve('dist/cli/index.js'), ...[command].flat(), ...flags], cwd, env);
+  return launch(process.execPath, [program('dist/cli/index.js'), ...[command].flat(), ...flags], cwd, env);
 }
 
 export const cli = (...args: Parameters<typeof startCli>) => startCli(...args).ended;
@@ -115,7 +119,7 @@ export function startAction(github: GitHub, event: string, inputs: Inputs, optio
   const withPrefix = (prefix: string, values: Inputs, name = (key: string) => key) =>
     Object.fromEntries(Object.entries(values).map(([key, value]) => [prefix + name(key), `${value ?? ''}`]));
   const step = (file: string, more = {}) =>
-    launch(process.execPath, [resolve(file)], env.GITHUB_WORKSPACE, {
+    launch(process.execPath, [program(file)], env.GITHUB_WORKSPACE, {
       ...env,
       ...withPrefix('INPUT_', given, (key) => key.toUpperCase()),
       ...more,

@@ -43,12 +43,23 @@ export function record(tasks: Task[], instances: TaskInstance[], limits: Partial
     endMs,
     url: 'http://localhost/run',
   };
-  const unset = { logicalMs: null, queuedMs: null, confHash: null, note: null, bundleVersion: null, dagVersion: null };
+  const unset = {
+    logicalMs: null,
+    queuedMs: null,
+    confHash: null,
+    note: null,
+    bundleVersion: null,
+    dagVersion: null,
+    commit: null,
+    dueMs: START_MS,
+  };
   return {
     run: { ...run, ...unset },
     tasks,
     instances,
-    limits: { maxActiveTasks: null, poolSlots: new Map(), ...limits },
+    limits: { maxActiveTasks: null, poolSlots: new Map(), deferredPools: [], ...limits },
+    mayLimitTasks: true,
+    hasOtherGraph: false,
     missingRows: 0,
     warnings: [],
   };

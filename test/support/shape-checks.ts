@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { cliJson, type Inputs } from './programs.js';
+import { cli, cliJson, type Inputs } from './programs.js';
 
 const nameOf = ({ dag_id, task_id, map_index }: any, own: string) =>
   `${dag_id === own ? '' : `${dag_id}:`}${task_id}${map_index < 0 ? '' : `[${map_index}]`}`;
@@ -28,6 +28,8 @@ export function checkShapes(major: number, login: () => Inputs) {
     ['mapped', 'items nap[1] end'],
     ['mapped_group', 'each.first[1] each.second[1] end'],
     ['mapped_nothing', 'items end'],
+    ['markers', 'start load loaded ready publish end'],
+    ['one_item_at_a_time', 'upload[0] upload[1] upload[2] end'],
   ])('the path of %s is %s', async (dagId, path) => {
     expect(await trace(dagId)).toMatchObject({ path, status: 0, warnings: [] });
   });
@@ -78,6 +80,35 @@ export function checkShapes(major: number, login: () => Inputs) {
     const { step } = await trace(dagId);
     expect(step(taskId)).toMatchObject({ waited_for });
     expect(step(taskId).slot_seconds).toBeGreaterThan(5);
+  });
+
+  test("a task's own limit is read from its items' dates", async () => {
+    const { critical_path, tasks } = await trace('one_item_at_a_time');
+    expect(critical_path[1].waited_for).toMatchObject({ limit: 'max_active_tis_per_dag', slots: 1 });
+    expect(tasks.map((task: any) => task.slack_seconds)).toEqual([0, 0, 0, 0]);
+  });
+
+  test('each task in a queue for one slot has a saving', async () => {
+    const loads = (await trace('pool_queue')).tasks.filter((task: any) => task.task_id.startsWith('load'));
+    expect(loads.map((task: any) => task.saving_seconds >= 2)).toEqual([true, true, true, true]);
+  });
+
+  test('a task that a sensor of its own DAG waits for has no slack', async () => {
+    const { tasks } = await trace('watcher');
+    expect(tasks.find((task: any) => task.task_id === 'build').slack_seconds).toBeLessThan(1);
+  });
+
+  test("the savings list another DAG's tasks, and each task once", async () => {
+    const savings = async (dagId: string, more = {}) => {
+      const { stdout } = await cli('trace', { ...login(), 'dag-id': dagId, external: true, ...more });
+      return /were instant\n(.*?)\n\n/s
+        .exec(`${stdout}\n\n`)![1]!
+        .split('\n')
+        .map((line) => line.split(' ').at(-1));
+    };
+    expect((await savings('downstream', { 'end-task-id': 'one_task' }))[0]).toBe('upstream:load.slow');
+    const names = await savings('parent');
+    expect([names.includes('child:work'), new Set(names).size]).toEqual([true, names.length]);
   });
 
   test('a failed task fails the run, even a green one', async () => {

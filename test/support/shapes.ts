@@ -2,9 +2,10 @@ import pLimit from 'p-limit';
 import type { LiveAirflow } from './live-airflow.js';
 import { until } from './until.js';
 
-const RESUMED = ['sensor_reschedule', 'sensor_deferred', 'deferrable'];
+const RESUMED = ['sensor_reschedule', 'sensor_deferred', 'deferrable', 'deferred_pool'];
 const SIMPLE = `mapped_group sensor_poke retries pool_wait one_at_a_time
-  branch trigger_rules setup_teardown green_with_failure failing groups mapped mapped_nothing`.split(/\s+/);
+  branch trigger_rules setup_teardown green_with_failure failing groups mapped mapped_nothing
+  markers passing one_item_at_a_time pool_queue watcher`.split(/\s+/);
 
 /** Makes one run, with the id `example`, of each DAG shape in examples/dags. */
 export async function runShapes(airflow: LiveAirflow) {

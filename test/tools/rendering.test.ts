@@ -2,8 +2,8 @@ import { execFileSync } from 'node:child_process';
 import fc from 'fast-check';
 import { Window } from 'happy-dom';
 import { expect, test } from 'vitest';
-import { gantt } from '../../src/report/gantt.js';
-import { checkMarkdown, SUMMARY } from '../../src/report/markdown.js';
+import { gantt } from '../../src/report/markdown/gantt.js';
+import { checkMarkdown, SUMMARY } from '../../src/report/markdown/pages.js';
 import { hostileText, resultWith } from '../support/hostile.js';
 
 const window = new Window();

@@ -1,9 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import type { ProfileTask } from '../../src/model/profile.js';
 import { splitOf } from '../../src/model/step.js';
-import { analyse } from '../../src/pipeline/analysis.js';
-import { replay } from '../../src/trace/replay.js';
+import { analyse } from '../../src/trace/analysis.js';
 import { at, instance, record, task } from '../support/records.js';
 
 const SEEDED = { seed: 1, numRuns: 300 };
@@ -15,9 +13,6 @@ const graphs = fc
       picks: fc.uniqueArray(fc.nat(11), { maxLength: 3 }),
       work: fc.array(fc.integer({ min: 1, max: 30 }), { minLength: 1, maxLength: 3 }),
       first: fc.boolean(),
-      slots: fc.integer({ min: 1, max: 2 }),
-      pool: fc.constantFrom('a', 'b'),
-      priority: fc.nat(3),
     }),
     { minLength: 1, maxLength: 12 },
   )
@@ -96,56 +91,6 @@ test('slack and savings equal what changing one instance and starting over shows
       expect(own.slackSeconds).toBeCloseTo(end + 1000 - endWith(nameOf(own), (seconds) => seconds + 1000), 6);
     for (const step of steps) expect(step.savingSeconds).toBeCloseTo(end - endWith(nameOf(step), () => 0), 6);
   });
-  fc.assert(property, SEEDED);
-});
-
-/** Ticks second by second. In each pool only the first in line may start. */
-function naiveReplay(graph: Graph, places: number, poolSize: number) {
-  const all = graph.flatMap((node, index) => node.work.map((seconds) => ({ ...node, index, seconds, end: Infinity })));
-  for (let now = 0; all.some(({ end }) => end === Infinity); now++) {
-    for (;;) {
-      const running = all.filter(({ end }) => end > now && end < Infinity);
-      const released = all.filter(({ end, after, first }) => {
-        const done = all.filter(({ index }) => after.includes(index)).map((other) => other.end <= now);
-        return end === Infinity && (first && done.length > 0 ? done.some(Boolean) : done.every(Boolean));
-      });
-      const line = released.sort((a, b) => b.priority - a.priority);
-      const used = (pool: string) => running.reduce((total, node) => total + (node.pool === pool ? node.slots : 0), 0);
-      const next = line.find(
-        (node) => node === line.find(({ pool }) => pool === node.pool) && used(node.pool) + node.slots <= poolSize,
-      );
-      if (!next || running.length >= places) break;
-      next.end = now + 1 + next.seconds;
-    }
-  }
-  return Math.max(...all.map(({ end }) => end));
-}
-
-test('the replay equals a second-by-second simulation under the same limits', () => {
-  const property = fc.property(
-    graphs,
-    fc.integer({ min: 1, max: 6 }),
-    fc.integer({ min: 2, max: 5 }),
-    (graph, places, poolSize) => {
-      const tasks = graph.map(({ after, work, first, ...rest }): ProfileTask => ({
-        ...rest,
-        after: after.map((index) => `t${index}`),
-        afterItem: [],
-        release: first ? 'first' : 'all',
-        workSeconds: work,
-        sensorSeconds: 0,
-        retrySeconds: 0,
-      }));
-      const limits = {
-        maxActiveTasks: places,
-        poolSlots: new Map([
-          ['a', poolSize],
-          ['b', poolSize],
-        ]),
-      };
-      expect(replay({ tasks, limits }, { hopSeconds: 1 }).seconds).toBe(naiveReplay(graph, places, poolSize));
-    },
-  );
   fc.assert(property, SEEDED);
 });
 

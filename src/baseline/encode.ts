@@ -1,0 +1,100 @@
+import type { Profile, ProfileTask } from '../model/profile.js';
+import type { StoredHistory, StoredRun, StoredTask } from './schema.js';
+
+/** A list in which each distinct value stands once. */
+class Table<Value> {
+  readonly values: Value[] = [];
+  private readonly indexes = new Map<string, number>();
+
+  indexOf(value: Value): number {
+    const text = JSON.stringify(value);
+    if (!this.indexes.has(text)) {
+      this.indexes.set(text, this.values.length);
+      this.values.push(value);
+    }
+    return this.indexes.get(text)!;
+  }
+}
+
+export function encode(key: string, profiles: readonly Profile[]): StoredHistory {
+  const graphs = new Table<StoredTask[]>();
+  const fingerprints = new Table<(string | null)[]>();
+  const dateOf = (ms: number | null): string | null => (ms === null ? null : new Date(ms).toISOString());
+  const runs = profiles.map((run): StoredRun => {
+    const { tasks, limits, launch } = run;
+    const hasFingerprints = tasks.some(({ fingerprint }) => fingerprint !== undefined);
+    return {
+      run_id: run.runId,
+      commit: run.commit,
+      due_date: dateOf(run.dueMs),
+      start_date: dateOf(run.startMs),
+      end_date: dateOf(run.endMs)!,
+      graph: graphs.indexOf(graphOf(tasks)),
+      fingerprints: hasFingerprints ? fingerprints.indexOf(tasks.map(({ fingerprint }) => fingerprint ?? null)) : null,
+      conf_hash: run.confHash,
+      wall_seconds: run.wallSeconds,
+      hop_seconds: run.hopSeconds,
+      marker_seconds: run.markerSeconds,
+      launch: launch && {
+        count: launch.count,
+        least_seconds: launch.leastSeconds,
+        median_seconds: launch.medianSeconds,
+      },
+      parse_seconds: run.parseSeconds,
+      delay_seconds: run.delaySeconds,
+      crowded_seconds: run.crowdedSeconds,
+      max_active_tasks: limits.maxActiveTasks,
+      pools: [...limits.poolSlots].map(([name, slots]) => ({
+        name,
+        slots,
+        include_deferred: limits.deferredPools.includes(name),
+      })),
+      work_seconds: tasks.map((task) => [...task.workSeconds]),
+      waits: tasks.flatMap(waitOf),
+      steps: tasks.flatMap(({ steps }, task) => (steps ? [{ task, steps: [...steps] }] : [])),
+      links: run.links.map((link) => ({
+        kind: link.kind,
+        task_id: link.taskId,
+        dag_id: link.dagId,
+        run_id: link.runId,
+        other_task_id: link.otherTaskId,
+      })),
+    };
+  });
+  return { key, graphs: graphs.values, fingerprints: fingerprints.values, runs };
+}
+
+function graphOf(tasks: readonly ProfileTask[]): StoredTask[] {
+  const positions = new Map(tasks.map((task, index) => [task.id, index]));
+  return tasks.map(({ id, after, afterItem, release, mode, pool, slots, priority, maxActive }, index) => {
+    const indexesOf = (ids: readonly string[]): number[] =>
+      ids.map((other) => positions.get(other) ?? index).filter((other) => other < index);
+    return {
+      task_id: id,
+      after: indexesOf(after),
+      after_item: indexesOf(afterItem),
+      release,
+      mode,
+      pool,
+      slots,
+      priority,
+      max_active: maxActive,
+    };
+  });
+}
+
+function waitOf(
+  { sensorSeconds, retrySeconds, sensorEndSeconds, follows }: ProfileTask,
+  task: number,
+): StoredRun['waits'] {
+  if (sensorSeconds + retrySeconds === 0 && sensorEndSeconds === undefined) return [];
+  return [
+    {
+      task,
+      sensor_seconds: sensorSeconds,
+      retry_seconds: retrySeconds,
+      end_seconds: sensorEndSeconds,
+      follows: follows && { task_id: follows.taskId, lag_seconds: follows.lagSeconds },
+    },
+  ];
+}

@@ -1,0 +1,57 @@
+import { readFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import { glob } from 'tinyglobby';
+
+/**
+ * The files among `candidates` that `path` most likely is, where one side is a path on Airflow's
+ * server and the other a path in the repository: those that share the longest tail with it.
+ */
+export function sameFiles(path: string, candidates: readonly string[]): string[] {
+  const tail = (file: string): string[] => file.split('/').reverse();
+  const own = tail(path);
+  const scored = [...new Set(candidates)].map((file) => {
+    const other = tail(file);
+    const differs = other.findIndex((segment, index) => segment !== own[index]);
+    const shared = differs < 0 ? other.length : differs;
+    const atRoot = [own, other].some((segments) => shared === segments.length || segments[shared] === 'dags');
+    return { file, shared, atRoot };
+  });
+  const most = scored.reduce((best, { shared }) => Math.max(best, shared), 1);
+  const best = scored.filter(({ shared }) => shared === most);
+  if (best.length === 1) return [best[0]!.file];
+  // Many folders may each hold a dag.py. Then a shared name alone is not enough.
+  return best.filter(({ atRoot }) => atRoot).map(({ file }) => file);
+}
+
+export interface SourceFile {
+  path: string;
+  text: string;
+}
+
+/** The repository's Python files, if it is checked out. */
+export class Sources {
+  private paths?: Promise<string[]>;
+
+  constructor(private readonly root: string) {}
+
+  /** The files that may be the one that Airflow calls `serverPath`, the nearest to the root first. */
+  async find(serverPath: string): Promise<SourceFile[]> {
+    const ignore = ['**/node_modules', '**/site-packages'];
+    this.paths ??= glob('**/*.py', { cwd: this.root, ignore, followSymbolicLinks: false });
+    const paths = sameFiles(serverPath, await this.paths).sort((a, b) => a.length - b.length);
+    return Promise.all(paths.map(async (path) => ({ path, text: await readFile(join(this.root, path), 'utf8') })));
+  }
+}
+
+/** The line that names a task, in quotes or as a function. A group's prefix is not in the source. */
+export function lineOfTask({ text }: SourceFile, taskId: string): number | undefined {
+  const lines = text.split('\n');
+  const spellings = [taskId, taskId.slice(taskId.lastIndexOf('.') + 1)].flatMap((id) => [
+    [`task_id="${id}"`, `task_id='${id}'`, `def ${id}(`],
+    [`"${id}"`, `'${id}'`],
+  ]);
+  const found = spellings.map(
+    (group) => lines.findIndex((line) => group.some((spelling) => line.includes(spelling))) + 1,
+  );
+  return found.find((line) => line > 0);
+}

@@ -1,0 +1,31 @@
+import { readLog } from '../airflow/logs.js';
+import { setNote } from '../airflow/runs.js';
+import type { Session } from '../airflow/session.js';
+import { messageOf } from '../model/errors.js';
+import type { DagResult, Failure } from '../model/result.js';
+import { NOTE_PREFIX, noteOf } from '../report/note.js';
+
+/** About a Python stack trace. */
+const QUOTED_LOG_LINES = 30;
+
+/** Adds the end of a failed task's log. */
+export async function withLog(session: Session, failure: Failure): Promise<Failure> {
+  if (failure.kind !== 'task') return failure;
+  const all = await readLog(session, failure.first).catch((error: unknown) => [
+    `The log could not be read: ${messageOf(error)}`,
+  ]);
+  const lines = all.filter((line) => line.trim() !== '' && !/::(end)?group::/.test(line));
+  return { ...failure, log: session.secrets.redact(lines.join('\n')).split('\n').slice(-QUOTED_LOG_LINES).join('\n') };
+}
+
+/** Writes the verdict to the run's note, and adds a warning if that cannot be done. */
+export async function withNote(session: Session, result: DagResult): Promise<DagResult> {
+  const { run } = result.trace!;
+  const warn = (warning: string): DagResult => ({ ...result, warnings: [...result.warnings, warning] });
+  if (run.note && !run.note.startsWith(NOTE_PREFIX))
+    return warn('The run has a note that a person wrote, so Longpole left it as it is.');
+  return setNote(session, run, noteOf(result, Date.now())).then(
+    () => result,
+    (error: unknown) => warn(`The run's note was not written: ${messageOf(error)}`),
+  );
+}

@@ -1,0 +1,26 @@
+import type { Recording } from '../airflow/recording.js';
+import type { ChangedFile, Lineage } from '../model/change.js';
+import type { Log } from '../model/log.js';
+import type { Purpose } from '../model/run-ids.js';
+import type { DagRun } from '../model/run.js';
+import type { Undo } from '../runs/undo.js';
+
+/** What a shell hands to a command. */
+export interface Host {
+  log: Log;
+  /** Aborts when the job is cancelled. */
+  signal: AbortSignal;
+  workspace: string;
+  purpose: Purpose;
+  /** Any of these counts as the code under test. A pull request's head comes before its merge commit. */
+  commits: () => Promise<string[]>;
+  /** Where a commit stands among `others`. Undefined if that cannot be told. */
+  lineage: (commit: string, others: readonly string[]) => Promise<Lineage | undefined>;
+  /** Undefined if that cannot be told, in which case every DAG counts as changed. */
+  changedFiles: () => Promise<ChangedFile[] | undefined>;
+  /** Told what must be undone in Airflow, before it is done, in case the process is killed. */
+  keepUndo?: (undo: Undo) => void;
+  onRunStarted?: (run: DagRun) => Promise<void>;
+  /** Stands in for the network. */
+  recording?: Recording;
+}

@@ -1,0 +1,153 @@
+import pLimit from 'p-limit';
+import { RunReader } from '../airflow/reader.js';
+import type { Session } from '../airflow/session.js';
+import { checkedOutCommit } from '../checkout/git.js';
+import { Sources } from '../checkout/sources.js';
+import { LongpoleError, messageOf } from '../model/errors.js';
+import type { Profile } from '../model/profile.js';
+import type { Proof } from '../model/result.js';
+import { isFinished, type Dag, type DagRun } from '../model/run.js';
+import { CodeWait, type Code } from '../runs/code-wait.js';
+import { importErrorOf } from '../runs/import-errors.js';
+import { locateRuns } from '../runs/locate.js';
+import { Prover } from '../runs/proof.js';
+import { Sampler } from '../runs/sampler.js';
+import { requireDag, type Target } from '../runs/select.js';
+import { Trigger } from '../runs/trigger.js';
+import { Journal } from '../runs/undo.js';
+import type { Settings } from '../settings/schema.js';
+import type { Host } from './host.js';
+
+export interface Handlers<T extends { warnings: string[] }> {
+  sample(sampler: Sampler): Promise<T>;
+  importError(target: Target, error: string): T;
+  error(target: Target, error: string): T;
+}
+
+/** With many DAGs each is asked about less often, so that Airflow gets about four requests a second. */
+const POLL_MS_FOR_EACH_DAG = 250;
+const SHORTEST_POLL_MS = 1000;
+
+/** The steps that `check` and `record` share: wait for each DAG's code, get its runs, and put Airflow back. */
+export class Sampling {
+  readonly sources: Sources;
+  private readonly journal: Journal;
+  private readonly prover: Prover;
+
+  private constructor(
+    private readonly session: Session,
+    private readonly settings: Settings,
+    private readonly host: Host,
+    commits: readonly string[],
+    /** The one commit that a triggered run is for, if that can be told. */
+    private readonly commit: string | undefined,
+  ) {
+    this.sources = new Sources(host.workspace);
+    this.journal = new Journal(session, host.log, host.keepUndo);
+    this.prover = new Prover(session, this.sources, commits);
+  }
+
+  static async open(session: Session, settings: Settings, host: Host): Promise<Sampling> {
+    const commits = await host.commits();
+    // Of a pull request's head and its merge commit, a workflow deploys the one that it checked out.
+    const checkedOut = commits.length > 1 ? await checkedOutCommit(host.workspace) : commits[0];
+    return new Sampling(
+      session,
+      settings,
+      host,
+      commits,
+      commits.find((commit) => commit === checkedOut),
+    );
+  }
+
+  /** Works through the DAGs, a few at a time. Whatever happens to one, Airflow is put back and the others go on. */
+  async forEachDag<T extends { warnings: string[] }>(targets: Target[], handlers: Handlers<T>): Promise<T[]> {
+    const { log, signal } = this.host;
+    const limit = pLimit(this.settings.maxParallel);
+    const pollMs = Math.max(SHORTEST_POLL_MS, POLL_MS_FOR_EACH_DAG * targets.length);
+    const failing = (target: Target, error: unknown): T => {
+      if (!(error instanceof LongpoleError) && !signal.aborted) log.debug(String((error as Error).stack));
+      return handlers.error(target, messageOf(error));
+    };
+    const sample = async (target: Target, dag: Dag): Promise<T> => {
+      const result = await handlers
+        .sample(this.samplerFor(target, dag))
+        .catch((error: unknown) => failing(target, error));
+      return { ...result, warnings: [...result.warnings, ...(await this.journal.undo(target.dagId))] };
+    };
+    const handle = async (target: Target): Promise<T> => {
+      const code = await this.codeOf(target, pollMs);
+      return 'importError' in code ? handlers.importError(target, code.importError) : limit(sample, target, code.dag);
+    };
+
+    const results = await Promise.all(
+      targets.map((target) => handle(target).catch((error: unknown) => failing(target, error))),
+    );
+    if (signal.aborted) for (const warning of results.flatMap(({ warnings }) => warnings)) log.info(warning);
+    signal.throwIfAborted();
+    return results;
+  }
+
+  /** What is known, once the runs have ended, of the code that they had. */
+  async proofOf({ target: { dagId }, runs }: Sampler): Promise<{ proof: Proof; warnings: string[] }> {
+    const { waitForCode, trigger } = this.settings;
+    return waitForCode ? this.prover.confirm(dagId, runs) : this.prover.ofRuns(dagId, runs, trigger);
+  }
+
+  private async codeOf({ dagId, dag: known }: Target, pollMs: number): Promise<Code> {
+    const { session, sources, settings, host } = this;
+    if (settings.waitForCode) {
+      host.log.info(`${dagId}: waiting for Airflow to have this code.`);
+      const patience = {
+        mostSeconds: settings.waitForCode,
+        settleSeconds: settings.codeSettle,
+        pollMs,
+        signal: host.signal,
+      };
+      return new CodeWait(session, sources, this.prover, dagId, patience).untilReady();
+    }
+    const error = settings.dagRunId ? undefined : await importErrorOf(session, sources, dagId, known);
+    if (error) return { importError: error.error };
+    const dag = await requireDag(session, dagId, known);
+    if (dag.isStale && settings.trigger)
+      throw new LongpoleError(`No file defines ${dagId} any more. Check the deploy, or dag-id.`);
+    return { dag };
+  }
+
+  private samplerFor(target: Target, dag: Dag): Sampler {
+    const { trigger, dagRunId, commit } = this.settings;
+    const withFacts = (profile: Profile): Profile => {
+      // Airflow keeps only the newest parse time, which says nothing of a run that ended long before.
+      const isCurrent = trigger || !dagRunId || (dag.parsedMs ?? 0) < profile.endMs;
+      return {
+        ...profile,
+        commit: profile.commit ?? commit ?? null,
+        parseSeconds: isCurrent ? dag.parseSeconds : null,
+      };
+    };
+    const source = (count: number): AsyncIterable<DagRun> =>
+      trigger ? this.triggered(target, dag, count) : this.located(target, count);
+    return new Sampler(target, new RunReader(this.session, dag), source, withFacts);
+  }
+
+  private async *triggered(target: Target, dag: Dag, count: number): AsyncIterable<DagRun> {
+    const { logicalDate, unpause } = this.settings;
+    const trigger = new Trigger(this.session, this.journal, this.host);
+    const commit = this.prover.taggedCommit(dag) ?? this.commit;
+    for (let taken = 0; taken < count; taken++) {
+      yield trigger.run({ ...target, purpose: this.host.purpose, commit, logicalDate, unpause });
+    }
+  }
+
+  private async *located({ dagId }: Target, count: number): AsyncIterable<DagRun> {
+    for (const run of await locateRuns(this.session, dagId, {
+      runIds: this.settings.dagRunId,
+      count,
+      purpose: this.host.purpose,
+    })) {
+      if (!isFinished(run))
+        throw new LongpoleError(`Run ${run.runId} of ${dagId} is still ${run.state}. Try again once it has finished.`);
+      yield run;
+    }
+  }
+}

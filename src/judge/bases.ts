@@ -1,0 +1,36 @@
+import type { Base } from '../baseline/ancestry.js';
+import type { Comparison, Rules } from '../model/comparison.js';
+import type { Profile } from '../model/profile.js';
+import { compare, type Facts } from './compare.js';
+
+/**
+ * Judges runs against the base that their code was built on. Where the runs may instead have had
+ * newer commits of the base branch, or nothing is known of their own base, a slowdown is only a doubt.
+ */
+export function compareWithBase(
+  runs: readonly Profile[],
+  base: Base,
+  isCommitKnown: boolean,
+  rules: Rules,
+  facts: Facts,
+): Comparison {
+  const own = compare(runs, base.runs, rules, facts);
+  if (own.overBudget) return own;
+  if (base.isAhead) {
+    const warnings = [
+      ...own.warnings,
+      'Every baseline run is of a commit that this code lacks. Merge or rebase to be judged exactly.',
+    ];
+    return { ...(own.verdict === 'regression' ? doubted(own) : own), warnings };
+  }
+  if (isCommitKnown || base.later.length === 0) return own;
+
+  const newest = compare(runs, [...base.runs, ...base.later], rules, facts);
+  const slower = [own, newest].filter(({ verdict }) => verdict === 'regression');
+  if (slower.length === 1) return doubted(slower[0]!);
+  return own.verdict === 'improvement' ? newest : own;
+}
+
+function doubted(comparison: Comparison): Comparison {
+  return { ...comparison, verdict: 'inconclusive', doubt: { kind: 'behind', seconds: comparison.change!.seconds } };
+}

@@ -1,0 +1,49 @@
+import { sum } from 'd3-array';
+import type { Edit } from '../model/edit.js';
+import type { Profile } from '../model/profile.js';
+import { allowingFor, hasLoadLifted, type HostEffect } from './control.js';
+import type { Suspect } from './find-work.js';
+import { FALSE_ALARM_RATE, type Finding } from './finding.js';
+import { agreedExcess, areBeyond, estimateOf, toLog, type Estimate } from './noise.js';
+
+/** This test is one more among the suspects', and seldom the one that matters, so it gets a small part of the rate. */
+const POOLED_RATE = FALSE_ALARM_RATE / 10;
+
+/**
+ * One test of several tasks together, for a change that slows or speeds each by too little to be
+ * found alone. It compares their mean deviation, weighted by their lengths, with that of each baseline run.
+ */
+export function findMany(suspects: readonly Suspect[], hosts: readonly HostEffect[]): Finding[] {
+  const totalSeconds = sum(suspects, ({ level }) => level.seconds);
+  if (suspects.length < 2 || totalSeconds === 0) return [];
+  const shareOf = ({ level }: Suspect): number => level.seconds / totalSeconds;
+  const [estimate, rate] = allowingFor(hosts, usualDeviation(suspects, shareOf), POOLED_RATE);
+  const deviationIn = (run: number, factor: number): number =>
+    sum(
+      suspects,
+      (suspect) => shareOf(suspect) * (suspect.timings[run]!.value - toLog(suspect.level.seconds * factor)),
+    );
+
+  const rises = hosts.map(({ factor }, run) => deviationIn(run, Math.max(1, factor)));
+  const falls = hosts.map(({ factor }, run) => -deviationIn(run, Math.min(1, factor)));
+  let shift: number;
+  if (areBeyond(rises, estimate, rate)) shift = agreedExcess(rises, estimate);
+  else if (!hasLoadLifted(hosts) && areBeyond(falls, estimate, rate)) shift = -agreedExcess(falls, estimate);
+  else return [];
+  const edits = suspects.map(({ task }): Edit => ({ kind: 'scale', taskId: task.id, factor: Math.exp(shift) }));
+  return [{ edits, cause: { kind: 'many', taskId: null } }];
+}
+
+/** Taken from whole runs, so that it holds however much the tasks vary together. */
+function usualDeviation(suspects: readonly Suspect[], shareOf: (suspect: Suspect) => number): Estimate {
+  const deviations = new Map<Profile, number>();
+  for (const suspect of suspects) {
+    const { current, centre } = suspect.level;
+    const share = shareOf(suspect);
+    for (const { run, value } of current) deviations.set(run, (deviations.get(run) ?? 0) + share * (value - centre));
+  }
+  const ifIndependent = Math.sqrt(sum(suspects, (suspect) => (shareOf(suspect) * suspect.level.spread.size) ** 2));
+  const { spread } = estimateOf([...deviations.values()], { size: ifIndependent, weight: 3 });
+  const runs = 1 / sum(suspects, (suspect) => shareOf(suspect) / suspect.level.runs);
+  return { centre: 0, spread: { ...spread, size: Math.max(spread.size, ifIndependent) }, runs };
+}

@@ -1,0 +1,102 @@
+import type { DelayKind } from './profile.js';
+
+export type Verdict = 'failed' | 'regression' | 'inconclusive' | 'no-baseline' | 'improvement' | 'unchanged';
+
+export type CauseKind =
+  | 'slower'
+  | 'faster'
+  | 'new'
+  | 'removed'
+  | 'newly_run'
+  | 'skipped'
+  | 'new_dependency'
+  | 'dropped_dependency'
+  | 'trigger_rule'
+  | 'pool'
+  | 'pool_size'
+  | 'concurrency'
+  | 'task_concurrency'
+  | 'priority'
+  | 'launch'
+  | 'sensor_wait'
+  | 'retry'
+  | 'many'
+  | 'noise';
+
+export interface Cause {
+  taskId: string | null;
+  kind: CauseKind;
+  /** Its effect on the run. */
+  seconds: number;
+  /** Seconds of work, or slots for a limit. */
+  from?: number;
+  to?: number;
+  instances?: readonly [from: number, to: number];
+  /** The dependencies or the pool concerned. */
+  others?: readonly string[];
+  /** The task's slack in the baseline. */
+  slackSeconds?: number;
+  newlyOnPath?: boolean;
+}
+
+export interface Rules {
+  thresholdPercent: number;
+  minChangeSeconds: number;
+  budgetSeconds?: number;
+  endTaskId?: string;
+  ignores?: (taskId: string) => boolean;
+}
+
+/** Why a run that looks slower cannot be laid at the change's door. `seconds` is what it would cost if it could. */
+export type Doubt =
+  /** The clock was slow, from waits that the change may not have caused. */
+  | { kind: 'waits'; seconds: number }
+  /** Every task slowed alike. */
+  | { kind: 'busy'; seconds: number; factor: number }
+  /** The task has been this slow on the base branch too, now and then. */
+  | { kind: 'familiar'; seconds: number; taskId: string; fromSeconds: number; toSeconds: number }
+  /** Every judged run was slower than any baseline run, and no one thing explains it. */
+  | { kind: 'unexplained'; seconds: number }
+  /** The run's code may lack commits that the baseline has. */
+  | { kind: 'behind'; seconds: number };
+
+export interface Comparison {
+  verdict: Exclude<Verdict, 'failed'>;
+  /** Index of the run that speaks for all those judged. */
+  judged: number;
+  adjustedSeconds: number;
+  overBudget: boolean;
+  change?: Change;
+  /** Present if the verdict is inconclusive. */
+  doubt?: Doubt;
+  warnings: string[];
+}
+
+export interface Change {
+  seconds: number;
+  /** Null when the baseline took no time. */
+  percent: number | null;
+  baselineSeconds: number;
+  spreadSeconds: number;
+  /** The least change that would have counted. */
+  detectableSeconds: number;
+  causes: Cause[];
+  /** Tasks that are surely slower, and had the slack for it. */
+  absorbed: Cause[];
+  /** Time on the clock beyond the baseline's, in each kind of delay. */
+  extraDelaySeconds: Record<DelayKind, number>;
+  /** Waiting for slots that other runs held, if that alone made the run late. */
+  excusedSeconds: number;
+  /** How many times their usual time all tasks took alike. 1 if they did not move together. */
+  hostFactor: number;
+  /** The baseline's critical tasks, in order, with their usual work. */
+  baselinePath: { taskId: string; seconds: number }[];
+  /** Adjusted time of each baseline run, oldest first. */
+  historySeconds: number[];
+  driftSeconds: number | null;
+}
+
+/** The least change in a run of this length that the team cares about. */
+export function limitOf({ thresholdPercent, minChangeSeconds }: Rules, usualSeconds: number): number {
+  return Math.max((usualSeconds * thresholdPercent) / 100, minChangeSeconds);
+}

@@ -1,0 +1,22 @@
+import type { PlanTask, Queueing, Wiring, Work } from './plan.js';
+
+/** One change to a DAG or its Airflow, as plain data. It may be measured in a run, read from code, or supposed. */
+export type Edit =
+  | { kind: 'scale'; taskId: string; factor: number }
+  /** Adds time to the task's longest instance. */
+  | { kind: 'lengthen'; taskId: string; seconds: number }
+  | { kind: 'set-work'; taskId: string; workSeconds: Work }
+  | { kind: 'add'; task: PlanTask }
+  /** What waited for the task still waits for that task's upstreams. */
+  | { kind: 'remove'; taskId: string }
+  | { kind: 'add-dependency'; taskId: string; upstreamId: string; byItem?: boolean }
+  | { kind: 'drop-dependency'; taskId: string; upstreamId: string }
+  | {
+      kind: 'configure';
+      taskId: string;
+      settings: Partial<Queueing & Pick<Wiring, 'release'> & Pick<PlanTask, 'mode'>>;
+    }
+  | { kind: 'pool-size'; pool: string; slots: number }
+  | { kind: 'max-active-tasks'; count: number | null }
+  /** Adds time between queued and start to every task that reaches a worker. */
+  | { kind: 'launch'; seconds: number };

@@ -1,0 +1,69 @@
+import { maxIndex } from 'd3-array';
+import type { Edit } from '../model/edit.js';
+import { byId, idle, inDependencyOrder, type Plan, type PlanTask } from '../model/plan.js';
+
+type TaskEdit = Extract<Edit, { taskId: string }>;
+type SettingEdit = Exclude<Edit, TaskEdit | { kind: 'add' }>;
+
+/** The plan with the edits made, in order. An edit of a task that the plan lacks does nothing. */
+export function applyEdits(plan: Plan, edits: readonly Edit[]): Plan {
+  if (edits.length === 0) return plan;
+  const tasks = byId(plan.tasks);
+  let edited = plan;
+  for (const edit of edits) {
+    if (edit.kind === 'add') {
+      tasks.set(edit.task.id, edit.task);
+    } else if ('taskId' in edit) {
+      const task = tasks.get(edit.taskId);
+      if (task) tasks.set(task.id, editTask(task, edit));
+    } else {
+      edited = editSettings(edited, edit);
+    }
+  }
+  const mayBeOutOfOrder = edits.some(({ kind }) => kind === 'add' || kind === 'add-dependency');
+  const list = [...tasks.values()];
+  return { ...edited, tasks: mayBeOutOfOrder ? inDependencyOrder(list) : list };
+}
+
+function editTask(task: PlanTask, edit: TaskEdit): PlanTask {
+  switch (edit.kind) {
+    case 'scale':
+      return { ...task, workSeconds: task.workSeconds.map((seconds) => seconds && seconds * edit.factor) };
+    case 'lengthen': {
+      const longest = maxIndex(task.workSeconds);
+      if (longest < 0) return task;
+      const seconds = Math.max(0, task.workSeconds[longest]! + edit.seconds);
+      return { ...task, workSeconds: task.workSeconds.with(longest, seconds) };
+    }
+    case 'set-work':
+      return { ...task, workSeconds: edit.workSeconds };
+    case 'remove':
+      return idle(task);
+    case 'add-dependency': {
+      const free = withoutUpstream(task, edit.upstreamId);
+      if (edit.byItem) return { ...free, afterItem: [...free.afterItem, edit.upstreamId] };
+      return { ...free, after: [...free.after, edit.upstreamId] };
+    }
+    case 'drop-dependency':
+      return withoutUpstream(task, edit.upstreamId);
+    case 'configure':
+      return { ...task, ...edit.settings };
+  }
+}
+
+function withoutUpstream(task: PlanTask, upstreamId: string): PlanTask {
+  const isOther = (id: string): boolean => id !== upstreamId;
+  return { ...task, after: task.after.filter(isOther), afterItem: task.afterItem.filter(isOther) };
+}
+
+function editSettings(plan: Plan, edit: SettingEdit): Plan {
+  const { limits } = plan;
+  switch (edit.kind) {
+    case 'pool-size':
+      return { ...plan, limits: { ...limits, poolSlots: new Map(limits.poolSlots).set(edit.pool, edit.slots) } };
+    case 'max-active-tasks':
+      return { ...plan, limits: { ...limits, maxActiveTasks: edit.count } };
+    case 'launch':
+      return { ...plan, hopSeconds: plan.hopSeconds + edit.seconds };
+  }
+}

@@ -1,0 +1,32 @@
+import type { Edit } from '../model/edit.js';
+import type { Plan } from '../model/plan.js';
+import { median, quantile } from '../model/statistics.js';
+import { applyEdits } from './edits.js';
+import { secondsOf } from './replay.js';
+
+export interface Price {
+  /** The median change in a run's length. */
+  seconds: number;
+  /** Eight runs in ten change by an amount between these. */
+  lowSeconds: number;
+  highSeconds: number;
+  /** Each run's length without and with the edits. */
+  runs: { beforeSeconds: number; afterSeconds: number }[];
+}
+
+const RANGE_TAIL = 0.1;
+
+/** Replays each run of a history with and without the edits. Both replays carry the same noise, so it cancels. */
+export function price(edits: readonly Edit[], history: readonly Plan[], endTaskId?: string): Price {
+  const runs = history.map((run) => ({
+    beforeSeconds: secondsOf(run, endTaskId),
+    afterSeconds: secondsOf(applyEdits(run, edits), endTaskId),
+  }));
+  const changes = runs.map(({ beforeSeconds, afterSeconds }) => afterSeconds - beforeSeconds);
+  return {
+    seconds: median(changes),
+    lowSeconds: quantile(changes, RANGE_TAIL),
+    highSeconds: quantile(changes, 1 - RANGE_TAIL),
+    runs,
+  };
+}

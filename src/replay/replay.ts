@@ -1,0 +1,156 @@
+import TinyQueue from 'tinyqueue';
+import { expand, HUB, type Network, type Place } from '../model/network.js';
+import type { Plan, PlanTask } from '../model/plan.js';
+import type { Booking, Schedule } from './schedule.js';
+import { Slots } from './slots.js';
+
+interface Node extends Booking {
+  order: number;
+  /** The index of its task in the plan. */
+  position: number;
+  release: PlanTask['release'];
+  wiredTo: readonly Node[];
+  downstream: Node[];
+  /** Upstreams yet to end. Zero once the node is released. */
+  waitingFor: number;
+  /** It ran, or is a hub behind something that did. Only that releases a task under a rule such as one_success. */
+  hasFired: boolean;
+  holdsSlots: boolean;
+}
+
+/** Plays a plan on an Airflow that has nothing else to do. */
+export function replay(plan: Plan, endTaskId?: string): Schedule {
+  return playOn(networkOf(plan), plan, endTaskId);
+}
+
+// Judging a large DAG takes dozens of replays of one graph, and building its network is half the cost of each.
+let spare: { tasks: Plan['tasks']; network: Network<Node> } | undefined;
+const knownSeconds = new WeakMap<Plan, { endTaskId?: string; seconds: number }>();
+
+/** The length of a plan's replay. Plans never change, and one history is priced many times, so it is remembered. */
+export function secondsOf(plan: Plan, endTaskId?: string): number {
+  const known = knownSeconds.get(plan);
+  if (known && known.endTaskId === endTaskId) return known.seconds;
+  if (!spare || !isWiredAlike(spare.tasks, plan.tasks)) spare = { tasks: plan.tasks, network: networkOf(plan) };
+  const { seconds } = playOn(spare.network, plan, endTaskId);
+  knownSeconds.set(plan, { endTaskId, seconds });
+  return seconds;
+}
+
+function isWiredAlike(tasks: Plan['tasks'], others: Plan['tasks']): boolean {
+  if (tasks.length !== others.length) return false;
+  return tasks.every(({ id, after, afterItem, release, workSeconds }, position) => {
+    const other = others[position]!;
+    const hasSameUpstreams = after === other.after && afterItem === other.afterItem && release === other.release;
+    return id === other.id && hasSameUpstreams && workSeconds.length === other.workSeconds.length;
+  });
+}
+
+function networkOf({ tasks }: Plan): Network<Node> {
+  let order = 0;
+  let position = 0;
+  const nodeAt = ({ task, item, upstream, release }: Place<PlanTask, Node>): Node => {
+    while (tasks[position] !== task) position++;
+    const node: Node = {
+      task,
+      item,
+      order,
+      position,
+      release,
+      wiredTo: upstream,
+      upstream,
+      downstream: [],
+      workSeconds: null,
+      readySeconds: NaN,
+      startSeconds: NaN,
+      endSeconds: NaN,
+      admittedBy: undefined,
+      waitingFor: 0,
+      hasFired: false,
+      holdsSlots: false,
+    };
+    order++;
+    for (const other of upstream) other.downstream.push(node);
+    return node;
+  };
+  return expand(tasks, (task) => task.workSeconds.length, nodeAt);
+}
+
+function playOn({ nodes, tasks }: Network<Node>, plan: Plan, endTaskId: string | undefined): Schedule {
+  for (const node of nodes) {
+    node.task = plan.tasks[node.position]!;
+    node.workSeconds = node.item === HUB ? null : (node.task.workSeconds[node.item] ?? null);
+    node.hasFired = node.workSeconds !== null;
+    node.waitingFor = node.wiredTo.length;
+  }
+  const lastSeconds = new Player(plan).play(nodes);
+  const end = endTaskId === undefined ? undefined : tasks.get(endTaskId)?.exit;
+  return { bookings: nodes, end, seconds: end?.endSeconds ?? lastSeconds };
+}
+
+/** Moves a clock from one end to the next. */
+class Player {
+  private nowSeconds = 0;
+  private lastToFreeSlots?: Node;
+  private readonly running = new TinyQueue<Node>([], (a, b) => a.endSeconds - b.endSeconds || a.order - b.order);
+  private readonly slots: Slots<Node>;
+
+  constructor(private readonly plan: Plan) {
+    this.slots = new Slots(plan.limits);
+  }
+
+  /** Returns when the last node ends. */
+  play(nodes: readonly Node[]): number {
+    for (const node of nodes) if (node.waitingFor === 0) this.release(node);
+    for (;;) {
+      // All that ends at this instant is released before any slot is given away.
+      while ((this.running.peek()?.endSeconds ?? Infinity) <= this.nowSeconds) this.finish(this.running.pop()!);
+      this.admitAllThatFit();
+      const next = this.running.peek();
+      if (!next) return this.nowSeconds;
+      this.nowSeconds = next.endSeconds;
+    }
+  }
+
+  private release(node: Node): void {
+    node.readySeconds = this.nowSeconds;
+    node.holdsSlots = node.workSeconds !== null && this.slots.isNeededBy(node.task);
+    if (node.holdsSlots) this.slots.claim(node);
+    else this.start(node);
+  }
+
+  private admitAllThatFit(): void {
+    for (let node = this.slots.admit(); node; node = this.slots.admit()) {
+      if (node.readySeconds < this.nowSeconds) node.admittedBy = this.lastToFreeSlots;
+      this.start(node);
+    }
+  }
+
+  private start(node: Node): void {
+    const { task, workSeconds } = node;
+    node.startSeconds = this.nowSeconds;
+    node.endSeconds = this.nowSeconds;
+    if (workSeconds !== null) {
+      const hopSeconds = task.mode === 'marker' ? this.plan.markerSeconds : this.plan.hopSeconds;
+      node.endSeconds = Math.max(this.nowSeconds + hopSeconds + workSeconds, task.notBeforeSeconds ?? 0);
+    }
+    this.running.push(node);
+  }
+
+  private finish(node: Node): void {
+    if (node.holdsSlots) {
+      this.slots.giveBack(node);
+      this.lastToFreeSlots = node;
+    }
+    for (const next of node.downstream) {
+      if (next.waitingFor === 0) continue;
+      next.waitingFor--;
+      if (next.item === HUB && node.hasFired) next.hasFired = true;
+      if (next.release === 'first' && node.hasFired) {
+        next.waitingFor = 0;
+        next.upstream = [node];
+      }
+      if (next.waitingFor === 0) this.release(next);
+    }
+  }
+}

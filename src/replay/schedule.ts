@@ -1,0 +1,41 @@
+import type { PlanTask } from '../model/plan.js';
+import { chainsOf } from '../trace/chains.js';
+
+/** One instance in a replay, or a hub that joins several. Times are seconds from the run's start. */
+export interface Booking {
+  task: PlanTask;
+  item: number;
+  /** Null for a hub, and for an instance that does not run. */
+  workSeconds: number | null;
+  /** What it had to wait for. Under a rule such as one_success, only the upstream that released it. */
+  upstream: readonly Booking[];
+  readySeconds: number;
+  /** When it got its slots. Its hop comes first, then its work. */
+  startSeconds: number;
+  endSeconds: number;
+  /** If it waited for a slot: the instance whose end let it in. */
+  admittedBy?: Booking;
+}
+
+export interface Schedule {
+  /** In dependency order. */
+  bookings: readonly Booking[];
+  /** What the run's length is measured to, if not to its last task. */
+  end?: Booking;
+  seconds: number;
+}
+
+/** How much longer each task that runs could take before the run does. Infinity if the end does not depend on it. */
+export function slackByTask({ bookings, end }: Schedule): Map<string, number> {
+  const chains = chainsOf(bookings, {
+    before: ({ upstream, admittedBy }) => (admittedBy ? [...upstream, admittedBy] : upstream),
+    secondsOf: ({ startSeconds, endSeconds }) => endSeconds - startSeconds,
+    isEnd: (booking) => end === undefined || booking === end,
+  });
+  const slack = new Map<string, number>();
+  for (const { item, slackSeconds } of chains.links.values()) {
+    if (item.workSeconds === null) continue;
+    slack.set(item.task.id, Math.min(slackSeconds, slack.get(item.task.id) ?? Infinity));
+  }
+  return slack;
+}

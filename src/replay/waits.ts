@@ -1,0 +1,25 @@
+import type { Edit } from '../model/edit.js';
+import type { Plan } from '../model/plan.js';
+import { isPrompt, type Profile, type ProfileTask } from '../model/profile.js';
+import { applyEdits } from './edits.js';
+
+/** The task of its own DAG that a sensor seems to have waited for, going by one run. */
+export function watchedBy({ follows, sensorSeconds }: ProfileTask): string | undefined {
+  return follows && isPrompt(follows.lagSeconds, sensorSeconds) ? follows.taskId : undefined;
+}
+
+/** A run with the waits that it really had: its failed tries, and sensors that end when their data came. */
+export function withItsWaits(run: Profile): Plan {
+  const edits: Edit[] = [];
+  const tasks = run.tasks.map((task): ProfileTask => {
+    const { id: taskId, retrySeconds, sensorSeconds, sensorEndSeconds } = task;
+    const upstreamId = watchedBy(task);
+    if (retrySeconds > 0) edits.push({ kind: 'lengthen', taskId, seconds: retrySeconds });
+    if (upstreamId !== undefined) edits.push({ kind: 'add-dependency', taskId, upstreamId });
+    else if (sensorEndSeconds !== undefined) return { ...task, notBeforeSeconds: sensorEndSeconds };
+    // Format 1 kept only how long a sensor waited.
+    else if (sensorSeconds > 0) edits.push({ kind: 'lengthen', taskId, seconds: sensorSeconds });
+    return task;
+  });
+  return applyEdits({ ...run, tasks }, edits);
+}

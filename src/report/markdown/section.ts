@@ -1,0 +1,123 @@
+import { splitOf } from '../../model/step.js';
+import { duration, plural } from '../../model/wording.js';
+import type { Trace } from '../../model/step.js';
+import { bestSavings, fullName, timeSplitSentence, waitSentences } from '../advice.js';
+import { blocks, bullets, fold, quote, table, type Block } from './blocks.js';
+import { absorbedSentences, causeRows } from '../causes.js';
+import { failureQuote } from '../failure.js';
+import { largest, sparkline } from '../figures.js';
+import { gantt } from './gantt.js';
+import { hasMoved, type DagResult } from '../../model/result.js';
+import { basisSentence, explanation, headline, ICONS, PROOFS } from '../sentences.js';
+import { MARKDOWN as md } from '../text.js';
+
+const MOST_STEPS = 30;
+const MOST_NAMES = 12;
+const MOST_WARNINGS = 10;
+
+/** Two lines for someone who has never opened Airflow. The spaces at the end of the first break the line. */
+export function opening(icon: string, title: string, line: string): string {
+  return `**${icon} ${title}**  \n${line}`;
+}
+
+export function warningBlock(warnings: readonly string[], prefix = ''): Block {
+  const lines = warnings.slice(0, MOST_WARNINGS).map((warning) => `⚠️ ${prefix}${md.text(warning)}`);
+  const more = warnings.length - MOST_WARNINGS;
+  return [...lines, ...(more > 0 ? [`⚠️ The JSON report has ${plural(more, 'more warning')}.`] : [])].join('  \n');
+}
+
+/** All about one DAG. `remark` goes beneath its opening. */
+export function section(result: DagResult, nowMs: number, withFolds: boolean, remark?: Block): string {
+  const { verdict, comparison, trace } = result;
+  const moved = hasMoved(verdict);
+  const quoted = failureQuote(result.failure);
+  const footnote = [
+    ...(moved ? absorbedSentences(result, md) : []),
+    basisSentence(result, nowMs, md),
+    trace && PROOFS[result.proof],
+  ];
+  return blocks(
+    opening(ICONS[verdict], headline(result, md), explanation(result, md)),
+    remark,
+    moved &&
+      table(
+        'lrrr',
+        ['Task', 'Baseline', 'This run', 'Effect on the run'],
+        causeRows(comparison!.change?.causes ?? [], md),
+      ),
+    quoted && quote(quoted),
+    footnote.filter(Boolean).join(' '),
+    warningBlock(result.warnings),
+    ...(withFolds && trace ? folds(result, trace) : []),
+  );
+}
+
+function folds(result: DagResult, trace: Trace): Block[] {
+  const { comparison } = result;
+  const change = comparison?.change;
+  const chain = (ids: string[]): string => {
+    const names = ids.slice(-MOST_NAMES).map((id) => md.name(id));
+    return (ids.length > MOST_NAMES ? ['…', ...names] : names).join(' → ');
+  };
+  const paths = change && [
+    `This run: ${chain(trace.steps.map(({ instance }) => fullName(trace, instance)))}`,
+    `Baseline: ${chain(change.baselinePath.map(({ taskId }) => taskId))}`,
+  ];
+  return [
+    trace.steps.length > 0 &&
+      fold('Critical path: the tasks that the run waited for', paths && bullets(paths), ...pathBlocks(trace)),
+    change && fold('Trend', trend(change.historySeconds, comparison.adjustedSeconds)),
+    comparison && fold('Where to speed it up', ...adviceBlocks(trace)),
+    comparison && fold('How this was judged', judgement(result)),
+  ];
+}
+
+export function pathBlocks(trace: Trace): Block[] {
+  const shown = largest(trace.steps, MOST_STEPS, (step) => splitOf(step).total);
+  const rows = shown.map((step) => {
+    const { ready, running, total } = splitOf(step);
+    return [
+      md.link(md.name(fullName(trace, step.instance)), step.instance.url),
+      ...[ready, running, total].map(duration),
+    ];
+  });
+  const cut =
+    shown.length < trace.steps.length
+      ? ` The table has the longest ${shown.length} of its ${trace.steps.length} steps.`
+      : '';
+  return [
+    table('lrrr', ['Task', 'Waited to start', 'Ran', 'Total'], rows),
+    timeSplitSentence(trace) + cut + (shown.length > 0 ? ' In the chart, ● and a red edge mark the path.' : ''),
+    gantt(trace),
+  ];
+}
+
+export function adviceBlocks(trace: Trace): Block[] {
+  const rows = bestSavings(trace).map(({ instance, runningSeconds, savingSeconds }) => [
+    md.name(fullName(trace, instance)),
+    duration(runningSeconds),
+    duration(savingSeconds),
+  ]);
+  return [table('lrr', ['Task', 'Ran', 'Saved if it were instant'], rows), bullets(waitSentences(trace, md))];
+}
+
+function trend(history: readonly number[], now: number): string {
+  const line = sparkline([...history, now]);
+  const range = `${duration(Math.min(...history))} to ${duration(Math.max(...history))}`;
+  return `\`${line.slice(0, -1)} ${line.at(-1)}\` The baseline's runs, oldest first (${range}), then this one (${duration(now)}).`;
+}
+
+function judgement({ runs, rules, comparison }: DagResult): Block {
+  const links = runs
+    .slice(0, 5)
+    .map((run) => md.link(md.name(run.runId), run.url))
+    .join(', ');
+  const { change, adjustedSeconds } = comparison!;
+  return bullets([
+    runs.length === 1 ? `One run was judged: ${links}.` : `${runs.length} runs were judged together: ${links}.`,
+    `On a quiet Airflow it would have taken ${duration(adjustedSeconds)}. That figure is judged, so waiting for other DAGs' slots, for sensors and for a chance retry does not count.`,
+    change &&
+      `A change counts when it is over ${rules.thresholdPercent}%, over ${duration(rules.minChangeSeconds)}, and comes from the shape or from tasks beyond their own noise. Here that takes ${duration(change.detectableSeconds)}.`,
+    rules.endTaskId !== undefined && `Time is counted up to the end of ${md.name(rules.endTaskId)}.`,
+  ]);
+}

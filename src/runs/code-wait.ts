@@ -1,0 +1,89 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { askToParse, findDag, type ImportError } from '../airflow/dags.js';
+import type { Session } from '../airflow/session.js';
+import type { Sources } from '../checkout/sources.js';
+import { LongpoleError } from '../model/errors.js';
+import type { Dag } from '../model/run.js';
+import { duration } from '../model/wording.js';
+import { importErrorOf, isFromOtherCode } from './import-errors.js';
+import type { Evidence, Prover } from './proof.js';
+import { requireDag } from './select.js';
+
+export type Code = { dag: Dag } | { importError: string };
+
+export interface Patience {
+  mostSeconds: number;
+  /** How long after the first parse of new code the scheduler's copy of the graph may still be the old one. */
+  settleSeconds: number;
+  pollMs: number;
+  signal: AbortSignal;
+}
+
+/** A parse takes a few seconds, and each request for one jumps Airflow's own queue. */
+const ASK_AGAIN_MS = 10_000;
+
+/** Waits until Airflow has the code under test for one DAG, and has parsed it again since it first did. */
+export class CodeWait {
+  private readonly startMs = Date.now();
+  private latest?: { evidence: Evidence; parsedMs: number };
+  private firstMatch?: { parsedMs: number; seenMs: number };
+  private askedMs = 0;
+
+  constructor(
+    private readonly session: Session,
+    private readonly sources: Sources,
+    private readonly prover: Prover,
+    private readonly dagId: string,
+    private readonly patience: Patience,
+  ) {}
+
+  async untilReady(): Promise<Code> {
+    const { session, dagId, patience } = this;
+    for (;;) {
+      const dag = await findDag(session, dagId);
+      const isLate = Date.now() - this.startMs >= patience.mostSeconds * 1000;
+      const error = await importErrorOf(session, this.sources, dagId, dag);
+      if (error && (isLate || (await this.isOfThisCode(error)))) return { importError: error.error };
+      if (dag && !error && !dag.isStale && (await this.hasSettled(dag))) return { dag };
+      if (isLate) return this.giveUp(dag);
+      if (dag) await this.askToParseIfDue(dag);
+      await sleep(patience.pollMs, undefined, { signal: patience.signal });
+    }
+  }
+
+  /** An error from before the wait may be the very one that this commit fixes, so it gets one more parse. */
+  private async isOfThisCode(error: ImportError): Promise<boolean> {
+    const isFresh = error.atMs >= this.startMs || Date.now() - this.startMs > this.patience.settleSeconds * 1000;
+    return isFresh && !(await isFromOtherCode(this.sources, error));
+  }
+
+  private async hasSettled(dag: Dag): Promise<boolean> {
+    const parsedMs = dag.parsedMs ?? 0;
+    if (this.latest?.parsedMs !== parsedMs) this.latest = { evidence: await this.prover.evidenceOf(dag), parsedMs };
+    if (!this.latest.evidence.matches) {
+      this.firstMatch = undefined;
+      return false;
+    }
+    this.firstMatch ??= { parsedMs, seenMs: Date.now() };
+    const sinceFirstMs = parsedMs - this.firstMatch.parsedMs;
+    return sinceFirstMs > 0 && sinceFirstMs >= this.patience.settleSeconds * 1000;
+  }
+
+  private async askToParseIfDue(dag: Dag): Promise<void> {
+    const settledMs = this.firstMatch && this.firstMatch.seenMs + this.patience.settleSeconds * 1000;
+    const dueMs = settledMs !== undefined && this.askedMs < settledMs ? settledMs : this.askedMs + ASK_AGAIN_MS;
+    if (Date.now() < dueMs) return;
+    this.askedMs = Date.now();
+    await askToParse(this.session, dag);
+  }
+
+  private async giveUp(dag: Dag | undefined): Promise<never> {
+    await requireDag(this.session, this.dagId, dag);
+    const state = this.firstMatch
+      ? 'it has not parsed the file a second time'
+      : (this.latest?.evidence.has ?? 'no file defines the DAG any more');
+    throw new LongpoleError(
+      `Airflow does not have this code for ${this.dagId} after ${duration(this.patience.mostSeconds)}: ${state}. Check the deploy, or raise wait-for-code.`,
+    );
+  }
+}

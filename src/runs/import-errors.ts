@@ -1,0 +1,32 @@
+import { isErrorOf, listImportErrors, type ImportError } from '../airflow/dags.js';
+import type { Dag } from '../model/run.js';
+import type { Session } from '../airflow/session.js';
+import type { Sources } from '../checkout/sources.js';
+
+/** The error in the DAG's file or, for a DAG that Airflow has never seen, in a checked-out file that names it. */
+export async function importErrorOf(
+  session: Session,
+  sources: Sources,
+  dagId: string,
+  dag?: Dag,
+): Promise<ImportError | undefined> {
+  if (dag && !dag.hasImportErrors && !dag.isStale) return undefined;
+  for (const error of await listImportErrors(session)) {
+    const named = dag ? [] : await sources.find(error.file);
+    const namesDag = named.some(({ text }) =>
+      [`"${dagId}"`, `'${dagId}'`, `def ${dagId}(`].some((name) => text.includes(name)),
+    );
+    if (namesDag || (dag && isErrorOf(dag, error))) return error;
+  }
+  return undefined;
+}
+
+/** Whether the stack trace quotes a line that the checked-out file does not have there. */
+export async function isFromOtherCode(sources: Sources, { error }: ImportError): Promise<boolean> {
+  for (const [, path, line, code] of error.matchAll(/File "([^"]+)", line (\d+).*\n {4}(.+)/g)) {
+    const files = /site-packages|\/lib\/python|\*\*\*/.test(path! + code!) ? [] : await sources.find(path!);
+    if (files.length > 0 && !files.some(({ text }) => text.split('\n')[Number(line) - 1]?.trim() === code!.trim()))
+      return true;
+  }
+  return false;
+}

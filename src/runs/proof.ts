@@ -1,0 +1,98 @@
+import { findDag, readSource } from '../airflow/dags.js';
+import type { Session } from '../airflow/session.js';
+import type { Sources } from '../checkout/sources.js';
+import { COMMIT_ID, isSameCommit } from '../model/change.js';
+import { LongpoleError } from '../model/errors.js';
+import type { Proof } from '../model/result.js';
+import type { Dag, DagRun } from '../model/run.js';
+
+export interface Evidence {
+  proof: Proof;
+  matches: boolean;
+  /** What Airflow has, for when it does not match. */
+  has: string;
+}
+
+/** Tells whether Airflow has the code under test. */
+export class Prover {
+  constructor(
+    private readonly session: Session,
+    private readonly sources: Sources,
+    private readonly commits: readonly string[],
+  ) {}
+
+  /** The strongest evidence that there is decides: a matching file does not outweigh an old commit. */
+  async evidenceOf(dag: Dag): Promise<Evidence> {
+    return this.byBundle(dag.bundleVersion) ?? this.byTag(dag) ?? (await this.bySource(dag));
+  }
+
+  /** The commit under test that one of the DAG's tags names. */
+  taggedCommit({ tags }: Dag): string | undefined {
+    return this.commits.find((commit) => commitsIn(tags).some((id) => isSameCommit(commit, id)));
+  }
+
+  /** What the runs' own bundle versions show, where nothing was waited for. */
+  ofRuns(dagId: string, runs: readonly DagRun[], wereTriggered: boolean): { proof: Proof; warnings: string[] } {
+    const evidence = this.byBundles(runs);
+    if (evidence?.matches !== false) return { proof: evidence?.proof ?? 'none', warnings: [] };
+    const problem = `The run of ${dagId} had other code than the commit under test: ${evidence.has}.`;
+    if (wereTriggered) throw new LongpoleError(`${problem} Set wait-for-code, or set commit to the one that is meant.`);
+    return { proof: 'none', warnings: [problem] };
+  }
+
+  /** Checks that the code that was waited for is still there, now that the runs have ended. */
+  async confirm(dagId: string, runs: readonly DagRun[]): Promise<{ proof: Proof; warnings: string[] }> {
+    const evidence = this.byBundles(runs) ?? (await this.evidenceNow(dagId));
+    if (evidence?.matches) return { proof: evidence.proof, warnings: [] };
+    const state = evidence?.has ?? 'the DAG is gone';
+    throw new LongpoleError(
+      `The code of ${dagId} changed during the run: ${state}. Run again, and let one job at a time deploy.`,
+    );
+  }
+
+  private async evidenceNow(dagId: string): Promise<Evidence | undefined> {
+    const dag = await findDag(this.session, dagId);
+    return dag && this.evidenceOf(dag);
+  }
+
+  private byBundles(runs: readonly DagRun[]): Evidence | undefined {
+    if (runs.some(({ bundleVersion }) => bundleVersion === null)) return undefined;
+    const all = runs.flatMap(({ bundleVersion }) => this.byBundle(bundleVersion) ?? []);
+    return all.find(({ matches }) => !matches) ?? all[0];
+  }
+
+  private byBundle(version: string | null): Evidence | undefined {
+    if (version === null || !COMMIT_ID.test(version) || this.commits.length === 0) return undefined;
+    const matches = this.commits.some((commit) => isSameCommit(commit, version));
+    return { proof: 'bundle', matches, has: `its Git bundle is at ${version.slice(0, 7)}` };
+  }
+
+  private byTag(dag: Dag): Evidence | undefined {
+    if (this.taggedCommit(dag) !== undefined) return { proof: 'tag', matches: true, has: 'its tag names this commit' };
+    // A date or a word can be made of hex digits too, but is seldom a mix of digits and letters.
+    const other = commitsIn(dag.tags).find((id) => /\d/.test(id) && /[a-f]/.test(id));
+    if (other === undefined || this.commits.length === 0) return undefined;
+    return { proof: 'tag', matches: false, has: `its tag names commit ${other.slice(0, 7)}` };
+  }
+
+  private async bySource(dag: Dag): Promise<Evidence> {
+    const [source, files] = await Promise.all([readSource(this.session, dag), this.sources.find(dag.file)]);
+    if (source === undefined || files.length === 0) {
+      const cure =
+        source === undefined
+          ? "Let the Airflow user read the DAG's code"
+          : `Check out the repository that holds ${dag.file}`;
+      throw new LongpoleError(
+        `wait-for-code cannot tell which code ${dag.dagId} has. ${cure}, or tag the DAG with its commit.`,
+      );
+    }
+    const clean = (text: string): string => text.replaceAll('\r\n', '\n').trim();
+    const matches = files.some(({ text }) => clean(text) === clean(source));
+    return { proof: 'source', matches, has: `its source differs from ${files[0]!.path}` };
+  }
+}
+
+/** The last word of each tag, where that could be a commit's id. */
+function commitsIn(tags: readonly string[]): string[] {
+  return tags.map((tag) => /[\da-z]*$/.exec(tag.toLowerCase())![0]).filter((id) => COMMIT_ID.test(id));
+}

@@ -1,0 +1,127 @@
+import { resolve } from 'node:path';
+import picomatch from 'picomatch';
+import { parseDocument } from 'yaml';
+import { z } from 'zod';
+import type { Rules } from '../model/comparison.js';
+import { CAPS } from '../model/caps.js';
+import { LongpoleError } from '../model/errors.js';
+import { readText } from '../checkout/files.js';
+import type { Settings } from './schema.js';
+import { suggest } from '../model/suggest.js';
+import * as value from './values.js';
+
+const DEFAULT_PATH = '.github/longpole.yml';
+
+const scalar = z.union([z.string(), z.number(), z.boolean()], 'must be a single value').transform(String);
+const items = z.union(
+  [scalar.pipe(value.list), z.array(scalar.pipe(value.text).pipe(z.string().min(1)))],
+  'must be a list',
+);
+
+/** A YAML mapping in which an empty value is the same as none, and an unknown key is an error. */
+function mapping<Shape extends z.ZodRawShape>(shape: Shape): z.ZodType<Partial<z.infer<z.ZodObject<Shape>>>> {
+  const keys = Object.keys(shape);
+  const error = (issue: z.core.$ZodRawIssue): string => {
+    if (issue.code !== 'unrecognized_keys') return 'must be a mapping of keys to values';
+    return `has the unknown key "${issue.keys[0]}".${suggest(issue.keys[0]!, keys) || ` The keys are ${keys.join(', ')}`}`;
+  };
+  const withoutEmpty = (input: unknown): unknown => {
+    const entries = value.confObject.safeParse(input ?? {}).data;
+    return entries
+      ? Object.fromEntries(Object.entries(entries).filter(([key, item]) => item !== null || !keys.includes(key)))
+      : input;
+  };
+  return z.preprocess(withoutEmpty, z.strictObject(shape, { error }).partial()) as z.ZodType<
+    Partial<z.infer<z.ZodObject<Shape>>>
+  >;
+}
+
+const entrySchema = mapping({
+  threshold: scalar.pipe(value.percent),
+  'min-change': scalar.pipe(value.seconds),
+  budget: scalar.pipe(value.positiveSeconds),
+  timeout: scalar.pipe(value.positiveSeconds),
+  conf: z.preprocess(
+    (input) => (typeof input === 'string' ? (value.conf.safeParse(input).data ?? input) : input),
+    value.confObject,
+  ),
+  'end-task-id': scalar.pipe(value.text),
+  'baseline-key': scalar.pipe(value.text),
+  'ignore-tasks': items,
+  paths: items,
+});
+const configSchema = mapping({
+  dags: z.record(z.string().min(1), entrySchema, 'must map DAG ids or globs to their settings'),
+});
+
+export type Config = Record<string, z.infer<typeof entrySchema>>;
+
+/** The settings that can differ from one DAG to the next. */
+export interface DagSettings {
+  rules: Rules;
+  baselineKey: string;
+  timeoutSeconds: number;
+  conf?: Record<string, unknown>;
+  paths: string[];
+}
+
+export async function loadConfig(settings: Settings, workspace: string): Promise<Config> {
+  const name = settings.config ?? DEFAULT_PATH;
+  const text = await readText(resolve(workspace, name), 'config file', CAPS.configBytes);
+  if (text === undefined && settings.config) {
+    throw new LongpoleError(
+      `The config file ${name} does not exist. Check the path, and check out the repository first.`,
+    );
+  }
+  return parseConfig(text ?? '', name);
+}
+
+export function parseConfig(text: string, name: string): Config {
+  const document = parseDocument(text, { merge: true });
+  // The parser's own messages quote the text, which may hold a secret in `conf`.
+  const invalid = (where: string): LongpoleError =>
+    new LongpoleError(
+      `${name} is not valid YAML (${where}). Indent with spaces, and put quotes around a glob that starts with *.`,
+    );
+  const [problem] = document.errors;
+  if (problem) throw invalid(`line ${problem.linePos?.[0].line}: ${problem.code.toLowerCase().replaceAll('_', ' ')}`);
+  let json: unknown;
+  try {
+    json = document.toJS();
+  } catch {
+    throw invalid('bad alias');
+  }
+  const { data, error } = configSchema.safeParse(json);
+  if (!error) return data.dags ?? {};
+  const { path, message } = error.issues[0]!;
+  throw new LongpoleError(
+    `In ${name}, ${path.join('.') || 'the top level'} ${message}${message.endsWith('?') ? '' : '.'}`,
+  );
+}
+
+export function isGlob(pattern: string): boolean {
+  return picomatch.scan(pattern).isGlob || pattern.startsWith('!');
+}
+
+/** Entries override the inputs, later globs override earlier ones, and the DAG's own id overrides all. Lists add up. */
+export function settingsFor(dagId: string, settings: Settings, config: Config): DagSettings {
+  const entries = Object.entries(config)
+    .filter(([pattern]) => picomatch.isMatch(dagId, pattern, { dot: true }))
+    .sort(([a], [b]) => Number(a === dagId) - Number(b === dagId))
+    .map(([, entry]) => entry);
+  const own = entries.reduce((all, entry) => ({ ...all, ...entry }), {});
+  const ignored = entries.flatMap((entry) => entry['ignore-tasks'] ?? []);
+  return {
+    rules: {
+      thresholdPercent: own.threshold ?? settings.threshold,
+      minChangeSeconds: own['min-change'] ?? settings.minChange,
+      budgetSeconds: own.budget,
+      endTaskId: own['end-task-id'] ?? settings.endTaskId,
+      ignores: ignored.length > 0 ? picomatch(ignored, { dot: true }) : undefined,
+    },
+    baselineKey: own['baseline-key'] ?? settings.baselineKey ?? dagId,
+    timeoutSeconds: own.timeout ?? settings.timeout,
+    conf: entries.reduce((all, entry) => ({ ...all, ...entry.conf }), settings.conf),
+    paths: entries.flatMap((entry) => entry.paths ?? []),
+  };
+}

@@ -1,0 +1,26 @@
+import { group } from 'd3-array';
+import { instanceName, isSettled, type RunRecord, type TaskInstance } from '../model/run.js';
+
+/** The scheduler finishes these itself, and before Airflow 2.10 counts no try for them. */
+const MARKER_OPERATORS = /Empty|Dummy|Marker/;
+
+/** Why the dates of a run that Airflow calls a success say nothing of how long its DAG takes, if they do not. */
+export function flawOf({ run, tasks, instances }: RunRecord): string | undefined {
+  if (run.state !== 'success') return undefined;
+  for (const instance of instances) {
+    const flaw = flawOfInstance(instance);
+    if (flaw) return `${instanceName(instance)} ${flaw}`;
+  }
+  const byTask = group(instances, (instance) => instance.taskId);
+  const removed = tasks.find(({ taskId }) => byTask.get(taskId)?.every(({ state }) => state === 'removed'));
+  return removed && `Airflow ran an old graph, in which ${removed.taskId} counts as removed`;
+}
+
+function flawOfInstance(instance: TaskInstance): string | undefined {
+  const { state, startMs, endMs, tryNumber, operator } = instance;
+  if (!isSettled(instance)) return `is still ${state}, though the run is marked as a success`;
+  if (state !== 'success') return undefined;
+  if (startMs === null || endMs === null) return `is a success with no ${startMs === null ? 'start' : 'end'} date`;
+  const neverRan = tryNumber === 0 && startMs === endMs && !MARKER_OPERATORS.test(operator);
+  return neverRan ? 'was marked as a success without running' : undefined;
+}

@@ -1,0 +1,49 @@
+import { bisector, min } from 'd3-array';
+import type { Task, TaskInstance } from '../model/run.js';
+import { CLOCK_TOLERANCE_MS, extentOf } from './timing.js';
+
+// Where a run's own graph is lost, its dates stand in for what differs from today's.
+
+/** A task that ran but has left the graph goes between the tasks that ran just before and after it. */
+export function withRemovedTasks(tasks: Task[], removed: string[], instances: Map<string, TaskInstance[]>): Task[] {
+  const known = new Set(tasks.map((task) => task.taskId));
+  const all = new Map(tasks.map((task) => [task.taskId, { ...task, downstream: [...task.downstream] }]));
+  for (const taskId of removed) {
+    all.set(taskId, { taskId, downstream: [], triggerRule: 'all_success', kind: 'task', isMapped: true });
+  }
+  const events: { id: string; ms: number; isEnd: boolean }[] = [];
+  for (const [id, list] of instances) {
+    const extent = extentOf(list);
+    if (extent) events.push({ id, ms: extent.startMs, isEnd: false }, { id, ms: extent.endMs, isEnd: true });
+  }
+  let lastEnded: string | undefined;
+  for (const { id, isEnd } of events.sort((a, b) => a.ms - b.ms)) {
+    if (isEnd) lastEnded = id;
+    else if (lastEnded && !(known.has(id) && known.has(lastEnded))) all.get(lastEnded)!.downstream.push(id);
+  }
+  return [...all.values()];
+}
+
+/** A task that was not even scheduled until long after its upstreams had ended waited for the last task to end before. */
+export function withDatedDependencies(tasks: Task[], instances: Map<string, TaskInstance[]>): Task[] {
+  const dated = tasks.flatMap((task) => {
+    const own = instances.get(task.taskId) ?? [];
+    const extent = extentOf(own);
+    if (!extent) return [];
+    const isFirstTry = own.every(({ tryNumber }) => tryNumber <= 1) && task.kind === 'task';
+    const scheduledMs = Math.min(extent.startMs, min(own, (instance) => instance.scheduledMs) ?? Infinity);
+    return [{ task, endMs: extent.endMs, scheduledMs: isFirstTry ? scheduledMs : -Infinity }];
+  });
+  dated.sort((a, b) => a.endMs - b.endMs);
+  const readyMs = new Map<string, number>();
+  for (const { task, endMs } of dated) for (const id of task.downstream) readyMs.set(id, endMs);
+
+  const byEnd = bisector((entry: (typeof dated)[number]) => entry.endMs);
+  const guessed = new Map(tasks.map((task) => [task, [...task.downstream]]));
+  for (const { task, scheduledMs } of dated) {
+    const before = dated[byEnd.left(dated, scheduledMs) - 1];
+    const knownMs = readyMs.get(task.taskId) ?? -Infinity;
+    if (before && before.endMs > knownMs + CLOCK_TOLERANCE_MS) guessed.get(before.task)!.push(task.taskId);
+  }
+  return [...guessed].map(([task, downstream]) => ({ ...task, downstream }));
+}

@@ -1,0 +1,67 @@
+import { mean, min, sum } from 'd3-array';
+import { markerSecondsIn, type Launch, type Profile } from '../model/profile.js';
+import { isSensor } from '../model/run.js';
+import { median, quantile, toMillisecond } from '../model/statistics.js';
+import type { Step } from '../model/step.js';
+
+/** An idle scheduler sleeps for 1 s between loops, so its own delays lie within two loops of the quick ones. */
+const OWN_DELAY_SECONDS = 2;
+
+/** The scheduler stamps a marker as ending when it starts, and never queues it. */
+export function isMarker({ instance: { startMs, endMs, queuedMs } }: Pick<Step, 'instance'>): boolean {
+  return startMs === endMs && queuedMs === null;
+}
+
+/** How long Airflow took to get from one task to the next, over all the steps of a run. */
+export function hopsOf(steps: readonly Step[]): Pick<Profile, 'hopSeconds' | 'markerSeconds' | 'launch'> {
+  const hops: number[] = [];
+  const launches: number[] = [];
+  const schedulings: number[] = [];
+  for (const step of steps) {
+    // A rescheduled sensor's dates are those of its last poke.
+    if (isSensor(step.kind) && step.startMs === step.slotUntilMs) continue;
+    const hop = hopSecondsOf(step);
+    const launch = launchSecondsOf(step);
+    if (isMarker(step)) schedulings.push(hop);
+    else hops.push(hop);
+    if (launch === undefined) continue;
+    launches.push(launch);
+    schedulings.push(Math.max(0, hop - launch));
+  }
+  return {
+    hopSeconds: unhindered(hops.length > 0 ? hops : schedulings),
+    markerSeconds: schedulings.length > 0 ? unhindered(schedulings) : markerSecondsIn(unhindered(hops)),
+    launch: launches.length > 0 ? launchOf(launches) : null,
+  };
+}
+
+/** The time that Airflow 3 dates between `scheduled` and `queued`, less what the run's own tasks explain. */
+export function crowdedSecondsOf(steps: readonly Step[]): number {
+  const ms = sum(steps, ({ instance: { scheduledMs, queuedMs }, slotUntilMs, startMs }) => {
+    if (scheduledMs === null || queuedMs === null || queuedMs > startMs) return 0;
+    return Math.max(0, queuedMs - Math.max(scheduledMs, slotUntilMs));
+  });
+  return ms / 1000;
+}
+
+/** Many of a busy run's delays include waiting for someone else, so only those near the quick ones count. */
+function unhindered(delays: readonly number[]): number {
+  const longest = quantile(delays, 0.25) + OWN_DELAY_SECONDS;
+  return toMillisecond(mean(delays.filter((seconds) => seconds <= longest)) ?? 0);
+}
+
+/** Airflow 3 dates the wait for a slot, so a long one can be taken out even if its holder is not known. */
+function hopSecondsOf({ instance: { scheduledMs, queuedMs }, readyMs, slotUntilMs, startMs }: Step): number {
+  const seconds = Math.max(0, startMs - slotUntilMs) / 1000;
+  if (scheduledMs === null || queuedMs === null || scheduledMs < readyMs || queuedMs > startMs) return seconds;
+  const waitSeconds = (queuedMs - Math.max(scheduledMs, slotUntilMs)) / 1000;
+  return waitSeconds > OWN_DELAY_SECONDS ? seconds - waitSeconds : seconds;
+}
+
+function launchSecondsOf({ instance: { queuedMs }, startMs, slotUntilMs }: Step): number | undefined {
+  return queuedMs !== null && slotUntilMs <= queuedMs && queuedMs <= startMs ? (startMs - queuedMs) / 1000 : undefined;
+}
+
+function launchOf(launches: readonly number[]): Launch {
+  return { count: launches.length, leastSeconds: min(launches)!, medianSeconds: toMillisecond(median(launches)) };
+}

@@ -1,0 +1,46 @@
+import TinyQueue from 'tinyqueue';
+import type { Chains, Link } from './chains.js';
+
+/** The longest chain through an edge, which avoids every link between that edge's two ends. */
+interface Bypass {
+  seconds: number;
+  fromPosition: number;
+}
+
+/**
+ * The most that shortening each item could bring the end forward: its lead over the longest chain
+ * that avoids it. In dependency order, such a chain lies wholly before the item, lies wholly after
+ * it, or has an edge that jumps over it. One sweep backwards keeps the longest of each kind at hand.
+ */
+export function leadsOf<Item>({ links, totalSeconds }: Chains<Item>): Map<Item, number> {
+  const ordered = [...links.values()];
+  const longestBefore = longestEndingBefore(ordered);
+  const bypasses = new TinyQueue<Bypass>([], (a, b) => b.seconds - a.seconds);
+  const leads = new Map<Item, number>();
+  let longestAfter = 0;
+
+  for (const { item, position, before, seconds, tailSeconds } of ordered.toReversed()) {
+    while ((bypasses.peek()?.fromPosition ?? -1) >= position) bypasses.pop();
+    const avoiding = Math.max(longestBefore[position]!, longestAfter, bypasses.peek()?.seconds ?? 0);
+    if (avoiding < totalSeconds) leads.set(item, totalSeconds - avoiding);
+
+    const restSeconds = seconds + tailSeconds;
+    if (restSeconds === -Infinity) continue;
+    longestAfter = Math.max(longestAfter, restSeconds);
+    for (const other of before) {
+      bypasses.push({ seconds: other.headSeconds + restSeconds, fromPosition: other.position });
+    }
+  }
+  return leads;
+}
+
+/** For each position, the longest whole chain among the links before it. */
+function longestEndingBefore(ordered: readonly Link<unknown>[]): number[] {
+  const lengths: number[] = [];
+  let longest = 0;
+  for (const { isEnd, headSeconds } of ordered) {
+    lengths.push(longest);
+    if (isEnd) longest = Math.max(longest, headSeconds);
+  }
+  return lengths;
+}

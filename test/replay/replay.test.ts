@@ -1,0 +1,204 @@
+import fc from 'fast-check';
+import { describe, expect, test } from 'vitest';
+import type { Edit } from '../../src/model/edit.js';
+import type { Plan, PlanTask } from '../../src/model/plan.js';
+import type { Limits } from '../../src/model/run.js';
+import { applyEdits } from '../../src/replay/edits.js';
+import { price } from '../../src/replay/price.js';
+import { replay, secondsOf } from '../../src/replay/replay.js';
+import { slackByTask } from '../../src/replay/schedule.js';
+import { withItsWaits } from '../../src/replay/waits.js';
+import { changed, LINE, runOf } from '../support/scenes.js';
+
+const DEFAULTS = {
+  after: [],
+  afterItem: [],
+  release: 'all',
+  mode: 'worker',
+  pool: 'a',
+  slots: 1,
+  priority: 0,
+  maxActive: null,
+} as const;
+const job = (id: string, work: number | null | number[], rest: Partial<PlanTask> = {}): PlanTask => ({
+  ...DEFAULTS,
+  id,
+  workSeconds: [work].flat(),
+  ...rest,
+});
+const planOf = (tasks: PlanTask[], limits: Partial<Limits> = {}): Plan => ({
+  tasks,
+  limits: { maxActiveTasks: null, poolSlots: new Map(), deferredPools: [], ...limits },
+  hopSeconds: 1,
+  markerSeconds: 0.25,
+});
+const spans = (plan: Plan) =>
+  replay(plan)
+    .bookings.filter(({ workSeconds }) => workSeconds !== null)
+    .map(
+      ({ task, readySeconds, startSeconds, endSeconds }) => `${task.id} ${readySeconds} ${startSeconds}-${endSeconds}`,
+    );
+const pool = (slots: number) => ({ poolSlots: new Map([['a', slots]]) });
+
+describe('the schedule', () => {
+  test('lets a small task pass one that does not fit', () => {
+    const plan = planOf(
+      [job('long', 9, { priority: 9 }), job('wide', 1, { slots: 2, priority: 5 }), job('small', 4)],
+      pool(2),
+    );
+    expect(spans(plan)).toEqual(['long 0 0-10', 'wide 0 10-12', 'small 0 0-5']);
+    expect(Object.fromEntries(slackByTask(replay(plan)))).toMatchObject({ long: 0, wide: 0 });
+  });
+
+  test('gives markers and sensors no slot, and markers no worker', () => {
+    const tasks = [
+      job('busy', 9),
+      job('mark', 0, { mode: 'marker' }),
+      job('wait', 0, { mode: 'sensor', notBeforeSeconds: 7 }),
+    ];
+    expect(spans(planOf(tasks, { ...pool(1), maxActiveTasks: 1 }))).toEqual([
+      'busy 0 0-10',
+      'mark 0 0-0.25',
+      'wait 0 0-7',
+    ]);
+  });
+
+  test('counts a deferred task only in a pool that does, and never toward max_active_tasks', () => {
+    const tasks = [job('a', 9, { mode: 'deferred', slots: 0 }), job('b', 9, { mode: 'deferred' })];
+    const limits = [pool(1), { ...pool(1), deferredPools: ['a'] }, { maxActiveTasks: 1, deferredPools: ['a'] }];
+    expect(limits.map((own) => secondsOf(planOf(tasks, own)))).toEqual([10, 20, 10]);
+  });
+
+  test('releases a task under one_success by the first upstream that ran', () => {
+    const upstreams = [job('skipped', null), job('quick', [4, 19]), job('slow', 30)];
+    const first = (after: string[], work: number[]) =>
+      secondsOf(planOf([...upstreams, job('z', work, { after, release: 'first' })]), 'z');
+    expect([
+      first(['skipped', 'quick', 'slow'], [1]),
+      first(['skipped', 'slow'], [1, 1]),
+      first(['skipped'], [1]),
+    ]).toEqual([7, 33, 2]);
+  });
+
+  test('runs a mapped group item by item', () => {
+    const plan = planOf([job('a', [9, 0]), job('b', [0, 19], { afterItem: ['a'] }), job('aside', 4)]);
+    expect([secondsOf(plan), secondsOf(plan, 'a'), secondsOf(plan, 'gone')]).toEqual([21, 10, 21]);
+    expect(Object.fromEntries(slackByTask(replay(plan)))).toEqual({ a: 0, b: 0, aside: 16 });
+    expect(slackByTask(replay(plan, 'a')).get('aside')).toBe(Infinity);
+  });
+});
+
+/** Ticks second by second, and starts whichever released instance of the highest priority fits. */
+function naiveSeconds({ tasks, limits }: Plan) {
+  const all = tasks.flatMap((task) =>
+    task.workSeconds.map((seconds) => ({ ...task, seconds: seconds!, end: Infinity })),
+  );
+  for (let now = 0; all.some(({ end }) => end === Infinity); now++) {
+    for (;;) {
+      const running = all.filter(({ end }) => end > now && end < Infinity);
+      const released = all.filter(({ end, after, release }) => {
+        const done = all.filter(({ id }) => after.includes(id)).map((other) => other.end <= now);
+        return end === Infinity && (release === 'first' && done.length > 0 ? done.some(Boolean) : done.every(Boolean));
+      });
+      const used = (name: string) => running.reduce((total, own) => total + (own.pool === name ? own.slots : 0), 0);
+      const fits = (own: PlanTask) =>
+        used(own.pool) + own.slots <= limits.poolSlots.get(own.pool)! &&
+        running.filter(({ id }) => id === own.id).length < (own.maxActive ?? Infinity);
+      const next = released.sort((a, b) => b.priority - a.priority).find(fits);
+      if (!next || running.length >= limits.maxActiveTasks!) break;
+      next.end = now + 1 + next.seconds;
+    }
+  }
+  return Math.max(...all.map(({ end }) => end));
+}
+
+test('the replay equals a second-by-second simulation under the same limits', () => {
+  const task = fc.record({
+    picks: fc.uniqueArray(fc.nat(11), { maxLength: 3 }),
+    workSeconds: fc.array(fc.integer({ min: 1, max: 20 }), { minLength: 1, maxLength: 4 }),
+    release: fc.constantFrom('all', 'first'),
+    slots: fc.integer({ min: 1, max: 2 }),
+    pool: fc.constantFrom('a', 'b'),
+    priority: fc.nat(3),
+    maxActive: fc.constantFrom(null, 1, 2),
+  });
+  const sizes = [fc.integer({ min: 1, max: 6 }), fc.integer({ min: 2, max: 5 })] as const;
+  const property = fc.property(
+    fc.array(task, { minLength: 1, maxLength: 10 }),
+    ...sizes,
+    (graph, maxActiveTasks, size) => {
+      const tasks = graph.map(({ picks, ...rest }, index) =>
+        job(`t${index}`, null, {
+          ...rest,
+          after: [...new Set(index > 0 ? picks.map((pick) => `t${pick % index}`) : [])],
+        }),
+      );
+      const plan = planOf(tasks, { maxActiveTasks, poolSlots: new Map(['a', 'b'].map((name) => [name, size])) });
+      const doubled = applyEdits(plan, [{ kind: 'scale', taskId: 't0', factor: 2 }]);
+      expect([replay(plan).seconds, secondsOf(plan), secondsOf(doubled)]).toEqual(
+        [plan, plan, doubled].map(naiveSeconds),
+      );
+    },
+  );
+  fc.assert(property, { seed: 1, numRuns: 200 });
+});
+
+describe('a price', () => {
+  const plan = planOf([job('a', 9), job('b', [19, 4], { after: ['a'] }), job('c', 4), job('d', 9, { after: ['b'] })]);
+
+  test.each<[Edit[], number]>([
+    [[], 0],
+    [[{ kind: 'scale', taskId: 'b', factor: 2 }], 19],
+    [[{ kind: 'scale', taskId: 'c', factor: 2 }], 0],
+    [[{ kind: 'scale', taskId: 'gone', factor: 2 }], 0],
+    [[{ kind: 'lengthen', taskId: 'b', seconds: 7 }], 7],
+    [[{ kind: 'lengthen', taskId: 'a', seconds: -99 }], -9],
+    [[{ kind: 'set-work', taskId: 'c', workSeconds: [49] }], 10],
+    [[{ kind: 'remove', taskId: 'b' }], -20],
+    [
+      [
+        { kind: 'add', task: job('e', 4) },
+        { kind: 'add-dependency', taskId: 'a', upstreamId: 'e' },
+      ],
+      5,
+    ],
+    [[{ kind: 'add-dependency', taskId: 'c', upstreamId: 'd' }], 5],
+    [[{ kind: 'drop-dependency', taskId: 'd', upstreamId: 'b' }], -10],
+    [
+      [
+        { kind: 'set-work', taskId: 'd', workSeconds: [0, 9] },
+        { kind: 'add-dependency', taskId: 'd', upstreamId: 'b', byItem: true },
+      ],
+      -9,
+    ],
+    [[{ kind: 'configure', taskId: 'b', settings: { maxActive: 1 } }], 5],
+    [[{ kind: 'pool-size', pool: 'a', slots: 1 }], 10],
+    [[{ kind: 'max-active-tasks', count: 1 }], 10],
+    [[{ kind: 'launch', seconds: 2 }], 6],
+  ])('of %j is %i s', (edits, seconds) => {
+    expect(price(edits, [plan]).seconds).toBe(seconds);
+  });
+
+  test('is the median over the runs, with a range', () => {
+    const history = Array.from({ length: 11 }, (_, index) => planOf([job('a', 10 * index), job('b', 50)]));
+    const { runs, ...figures } = price([{ kind: 'scale', taskId: 'a', factor: 2 }], history);
+    expect([figures, runs[10]]).toEqual([
+      { seconds: 50, lowSeconds: 0, highSeconds: 90 },
+      { beforeSeconds: 101, afterSeconds: 201 },
+    ]);
+  });
+});
+
+test('a run with its own waits takes as long as it did, and its sensor ends when its data came', () => {
+  const parts = {
+    ...changed({ transform: { retry: 30 } }, LINE),
+    wait: { seconds: 99, sensor: true, after: ['load'] },
+  };
+  const { profile } = runOf(parts, 0, { jitter: 0 });
+  expect([secondsOf(profile), secondsOf(withItsWaits(profile)), secondsOf(withItsWaits(profile), 'load')]).toEqual([
+    204, 333, 233,
+  ]);
+  expect(price([{ kind: 'scale', taskId: 'load', factor: 2 }], [withItsWaits(profile)]).seconds).toBe(0);
+  const inFormat1 = { ...profile, tasks: profile.tasks.map((task) => ({ ...task, sensorEndSeconds: undefined })) };
+  expect(secondsOf(withItsWaits(inFormat1))).toBe(333);
+});

@@ -1,0 +1,27 @@
+import { execFileSync } from 'node:child_process';
+import { mkdirSync, rmSync, writeFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { folder } from './programs.js';
+
+/** A Git repository on `main`, until the test ends. */
+export function repository(root = folder()) {
+  const identity = ['-c', 'user.name=test', '-c', 'user.email=test@localhost'];
+  const git = (...args: string[]) =>
+    execFileSync('git', [...identity, ...args], { cwd: root, encoding: 'utf8' }).trim();
+  /** Null removes a file. */
+  const write = (files: Record<string, string | null>) => {
+    for (const [path, text] of Object.entries(files)) {
+      mkdirSync(dirname(join(root, path)), { recursive: true });
+      if (text === null) rmSync(join(root, path));
+      else writeFileSync(join(root, path), text);
+    }
+  };
+  const commit = (files: Record<string, string | null> = {}) => {
+    write(files);
+    git('add', '--all');
+    git('commit', '-q', '--allow-empty', '-m', 'Change');
+    return git('rev-parse', 'HEAD');
+  };
+  git('init', '-q', '-b', 'main');
+  return { root, git, write, commit };
+}
