@@ -2,30 +2,35 @@ import { defineConfig } from 'eslint/config';
 import tseslint from 'typescript-eslint';
 
 // Data flows one way: each folder of src/ may import only these others.
-const CORE = ['model', 'trace', 'baseline', 'compare', 'report'];
+const CORE = ['model', 'trace', 'replay', 'baseline', 'judge', 'report'];
 const MAY_IMPORT = {
   model: [],
   trace: ['model'],
+  replay: ['model', 'trace'],
   baseline: ['model'],
-  compare: ['model', 'trace', 'baseline'],
+  judge: ['model', 'replay', 'baseline'],
   report: ['model'],
   airflow: ['model'],
   github: ['model'],
-  pipeline: [...CORE, 'airflow'],
-  action: [...CORE, 'airflow', 'github', 'pipeline'],
-  cli: [...CORE, 'airflow', 'pipeline'],
+  checkout: ['model', 'baseline'],
+  settings: ['model', 'checkout'],
+  runs: ['model', 'trace', 'baseline', 'airflow', 'checkout', 'settings'],
+  commands: [...CORE, 'airflow', 'checkout', 'settings', 'runs'],
+  action: [...CORE, 'airflow', 'github', 'checkout', 'settings', 'runs', 'commands'],
+  cli: [...CORE, 'airflow', 'checkout', 'settings', 'runs', 'commands'],
 };
-const TYPES_ONLY = { report: ['trace', 'baseline', 'compare'] };
-const PURE_LIBRARIES = 'zod|tinyqueue|markdown-table|picocolors|string-width|wrap-ansi|node:util';
+const PURE_LIBRARIES = [
+  'zod|tinyqueue|d3-array|jstat|simple-statistics|fastest-levenshtein|luxon',
+  'markdown-table|picocolors|string-width|wrap-ansi|node:util',
+].join('|');
 
 function layerRules(folder) {
   const isCore = CORE.includes(folder);
   const patterns = Object.keys(MAY_IMPORT)
     .filter((other) => other !== folder && !MAY_IMPORT[folder].includes(other))
     .map((other) => ({
-      regex: `^\\.\\./${other}/`,
+      regex: `^(\\.\\./)+${other}/`,
       message: `${folder}/ may not import ${other}/.`,
-      allowTypeImports: TYPES_ONLY[folder]?.includes(other) ?? false,
     }));
   if (isCore) patterns.push({ regex: `^(?!\\.|(${PURE_LIBRARIES})$)`, message: 'The core does no I/O.' });
   if (folder !== 'action' && folder !== 'github') {

@@ -1,6 +1,9 @@
 import { defineConfig } from 'vitest/config';
 
-/** These two suites run what is shipped. The fast one runs the current source. */
+/** These spend most of their time waiting out retries and GitHub's rate limits. */
+const SLOW = ['test/action/*.test.ts', 'test/airflow/faults.test.ts'];
+const onSource = { testTimeout: 180_000, isolate: false, globalSetup: 'test/support/build.ts' };
+/** The other suites run what is shipped. */
 const env = { LONGPOLE_PROGRAMS: process.env.LONGPOLE_PROGRAMS ?? 'dist' };
 
 export default defineConfig({
@@ -10,12 +13,11 @@ export default defineConfig({
         test: {
           name: 'fast',
           include: ['test/**/*.test.ts'],
-          exclude: ['test/live/**', 'test/tools/**'],
-          testTimeout: 120_000,
-          isolate: false,
-          globalSetup: 'test/support/build.ts',
+          exclude: ['test/live/**', 'test/tools/**', 'test/python/**', ...SLOW],
+          ...onSource,
         },
       },
+      { test: { name: 'slow', include: SLOW, ...onSource } },
       { test: { name: 'tools', include: ['test/tools/*.test.ts'], testTimeout: 180_000, env } },
       {
         test: {

@@ -1,14 +1,19 @@
 #!/usr/bin/env bash
 # Prints the tables of docs/benchmarks.md. Name some of gate, analysis and live to run only those.
+# FLOWBENCH is the path of the Flow-Bench timings, which are not part of this repository.
 set -euo pipefail
 airflow=examples/airflow/airflow.sh
 
-gate() { npx tsx bench/gate/index.ts; }
-analysis() { npx tsx bench/speed/analysis.ts; }
+gate() { npx tsx bench/gate/index.ts ${FLOWBENCH:+--flowbench "$FLOWBENCH"}; }
+analysis() {
+  npx tsx bench/speed/analysis.ts
+  npx tsx bench/speed/large-check.ts
+}
 live() {
   for major in 2 3; do
     trap '$airflow stop $major' EXIT
     $airflow start $major >&2
+    npx tsx bench/live/replay.ts $major
     npx tsx bench/speed/large-run.ts $major
     if [[ $major == 2 ]]; then
       venv=$(dirname "$($airflow home 2)")/flightpath

@@ -4,8 +4,8 @@ import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { cancelledMarkdown, runningMarkdown } from '../src/report/markdown/pages.js';
-import { record } from '../test/support/records.js';
 import { RecordedAirflow } from '../test/support/recorded-airflow.js';
+import { record } from '../test/support/records.js';
 
 const target = resolve(process.argv[2] ?? 'pictures');
 const scratch = mkdtempSync(join(tmpdir(), 'longpole-pictures-'));

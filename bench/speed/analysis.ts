@@ -1,8 +1,8 @@
 // Times the analysis of one run (path, slack, savings, profile and replay), each in a fresh process.
 import { markdownTable } from 'markdown-table';
 import { median } from 'simple-statistics';
-import { analyse } from '../../src/trace/analysis.js';
 import { replay } from '../../src/replay/replay.js';
+import { analyse } from '../../src/trace/analysis.js';
 import { seeded } from '../../test/support/random.js';
 import { instance, record, task } from '../../test/support/records.js';
 import { run } from './timing.js';

@@ -4,10 +4,10 @@ import { Comment } from '../github/comment.js';
 import type { Event, Pull } from '../github/event.js';
 import { findPull } from '../github/pulls.js';
 import { messageOf } from '../model/errors.js';
-import type { DagRun } from '../model/run.js';
-import type { Settings } from '../settings/schema.js';
-import { cancelledMarkdown, checkMarkdown, COMMENT, runningMarkdown, signature } from '../report/markdown/pages.js';
 import type { CheckResult, Outcome } from '../model/result.js';
+import type { DagRun } from '../model/run.js';
+import { cancelledMarkdown, checkMarkdown, COMMENT, runningMarkdown, signature } from '../report/markdown/pages.js';
+import type { Settings } from '../settings/schema.js';
 import { state } from './state.js';
 
 const QUIET_ON_CHANGE: readonly Outcome[] = ['unchanged', 'no-baseline', 'inconclusive', 'skipped'];

@@ -1,7 +1,7 @@
+import { connect } from '../commands/connect.js';
 import { connectToGitHub } from '../github/client.js';
 import { readEvent } from '../github/event.js';
 import { messageOf } from '../model/errors.js';
-import { connect } from '../commands/connect.js';
 import { Journal } from '../runs/undo.js';
 import { Commenter } from './commenter.js';
 import { log, readGitHubSettings, readSettings, warn, workspace } from './runner.js';

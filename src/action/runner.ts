@@ -1,8 +1,8 @@
 import { tmpdir } from 'node:os';
 import * as core from '@actions/core';
 import type { Log } from '../model/log.js';
-import { parseSettings, type SettingKey, type Settings } from '../settings/schema.js';
 import { oneLine } from '../report/text.js';
+import { parseSettings, type SettingKey, type Settings } from '../settings/schema.js';
 
 export const workspace = process.env.GITHUB_WORKSPACE ?? process.cwd();
 export const tempFolder = process.env.RUNNER_TEMP ?? tmpdir();

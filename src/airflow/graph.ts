@@ -1,7 +1,7 @@
+import { group } from 'd3-array';
 import { z } from 'zod';
 import { LongpoleError } from '../model/errors.js';
 import type { Task, TaskKind } from '../model/run.js';
-import { group } from 'd3-array';
 import { tolerate } from './replies.js';
 import { maybe, taskSchema } from './schemas.js';
 import type { Session } from './session.js';

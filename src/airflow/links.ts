@@ -1,6 +1,6 @@
+import { greatest } from 'd3-array';
 import { z } from 'zod';
 import type { DagRun, InstanceId, TaskInstance } from '../model/run.js';
-import { greatest } from 'd3-array';
 import { instancePath, mapSegment, searchInstances } from './instances.js';
 import { readLog } from './logs.js';
 import { tolerate } from './replies.js';

@@ -1,5 +1,5 @@
-import type { Dag, DagRun, RunRecord, Task, TaskInstance } from '../model/run.js';
 import { greatest, group } from 'd3-array';
+import type { Dag, DagRun, RunRecord, Task, TaskInstance } from '../model/run.js';
 import { plural, someOf } from '../model/wording.js';
 import { readPools, type Pools } from './dags.js';
 import { readNewestVersion, readOldTasks, readTasks } from './graph.js';

@@ -1,5 +1,5 @@
-import type { Profile } from '../model/profile.js';
 import { sum } from 'd3-array';
+import type { Profile } from '../model/profile.js';
 
 /** Runs by baseline key, oldest first. */
 export type Baseline = ReadonlyMap<string, readonly Profile[]>;

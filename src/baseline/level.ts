@@ -1,4 +1,4 @@
-import { group } from 'd3-array';
+import { group, mean } from 'd3-array';
 import { median } from '../model/statistics.js';
 
 /** One task's time in one run, on a scale on which its noise is even, with what is known of the code that it had. */
@@ -22,14 +22,16 @@ const NOISY_SHARE = 0.25;
  */
 export function pointsAtLevel<Item extends Point>(points: readonly Item[], noise: number, judgedValue: number): Item[] {
   const isOwnCode = (point: Point): boolean => !hasNewCode(point, points.at(-1)!);
-  const chosen = new Set(byTimings(points.filter(isOwnCode), noise, judgedValue));
+  const chosen = new Set(withoutCreep(byTimings(points.filter(isOwnCode), noise, judgedValue), noise));
   const level = levelOf([...chosen]);
   for (const [commit, runs] of group(points, (point) => point.commit)) {
     const left = runs.filter((point) => !chosen.has(point));
     if (commit === null || left.length === runs.length || left.length < NOISY_SHARE * runs.length) continue;
     for (const point of left) chosen.add(point);
   }
-  return points.filter((point) => chosen.has(point) || (!isOwnCode(point) && Math.abs(point.value - level) <= ALIKE * noise));
+  return points.filter(
+    (point) => chosen.has(point) || (!isOwnCode(point) && Math.abs(point.value - level) <= ALIKE * noise),
+  );
 }
 
 /**
@@ -53,6 +55,15 @@ function byTimings<Item extends Point>(points: readonly Item[], noise: number, j
   return isAsBefore && !isNewCommit ? earlier : stretch;
 }
 
+/** Small merges add up, so while the newer half of the runs clearly differs from the older, only the newer counts. */
+function withoutCreep<Item extends Point>(points: readonly Item[], noise: number): readonly Item[] {
+  const half = Math.floor(points.length / 2);
+  if (half < 2) return points;
+  const [older, newer] = [points.slice(0, half), points.slice(-half)];
+  const difference = mean(newer, ({ value }) => value)! - mean(older, ({ value }) => value)!;
+  return Math.abs(difference) > WILD * noise * Math.sqrt(2 / half) ? withoutCreep(newer, noise) : points;
+}
+
 function levelOf(points: readonly Point[]): number {
   return median(points.map(({ value }) => value));
 }
@@ -69,8 +80,8 @@ export function isFamiliar(value: number, points: readonly Point[], level: reado
   if (like.some((point) => level.some((other) => isSameCommit(point, other)))) return true;
   // A level that rests on one run may itself be the fluke.
   if (level.length === 1 && like.length > 0) return true;
-  const isOneRow = like.length > 1 && points.indexOf(like.at(-1)!) - points.indexOf(like[0]!) === like.length - 1;
-  return like.length > 0 && !isOneRow;
+  if (like.length < 2) return like.length === 1;
+  return points.slice(points.indexOf(like[0]!), points.indexOf(like.at(-1)!)).some((point) => level.includes(point));
 }
 
 /** The newest points, back to the first that is unlike them. */

@@ -1,17 +1,17 @@
-import { LongpoleError } from '../model/errors.js';
+import { fileStore } from '../checkout/baseline-file.js';
 import { check, exitStatusOf } from '../commands/check.js';
-import { trace } from '../commands/trace.js';
-import { trends } from '../commands/trends.js';
 import type { Host } from '../commands/host.js';
 import { record, recordStatusOf } from '../commands/record.js';
-import type { Settings } from '../settings/schema.js';
-import { fileStore } from '../checkout/baseline-file.js';
+import { trace } from '../commands/trace.js';
+import { trends } from '../commands/trends.js';
+import { LongpoleError } from '../model/errors.js';
 import { checkJson, jsonText, recordJson, traceJson, trendsJson } from '../report/json/pages.js';
 import { checkMarkdown, COMMENT, traceMarkdown, trendsMarkdown } from '../report/markdown/pages.js';
 import { recordText } from '../report/record.js';
-import type { Screen } from '../report/terminal/screen.js';
 import { checkText, traceText, trendsText } from '../report/terminal/pages.js';
+import type { Screen } from '../report/terminal/screen.js';
 import { MARKDOWN, PLAIN } from '../report/text.js';
+import type { Settings } from '../settings/schema.js';
 import { print, printError } from './console.js';
 
 /** Returns the exit status. */

@@ -1,9 +1,9 @@
 import { homedir } from 'node:os';
 import { join } from 'node:path';
 import { z } from 'zod';
+import { readText } from '../checkout/files.js';
 import { CAPS } from '../model/caps.js';
 import { LongpoleError } from '../model/errors.js';
-import { readText } from '../checkout/files.js';
 
 const text = z
   .string()

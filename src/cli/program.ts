@@ -1,13 +1,13 @@
 import { Command as Program, Option } from 'commander';
 import manifest from '../../package.json' with { type: 'json' };
-import { interruption } from '../runs/interruption.js';
+import { checkedOutCommit, filesChangedSince, lineageInCheckout } from '../checkout/git.js';
 import type { Host } from '../commands/host.js';
-import { parseSettings, SETTINGS, type SettingKey, type Setting, type Shell } from '../settings/schema.js';
+import { interruption } from '../runs/interruption.js';
+import { parseSettings, SETTINGS, type Setting, type SettingKey, type Shell } from '../settings/schema.js';
 import { checkCommand, recordCommand, traceCommand, trendsCommand, type Command } from './commands.js';
 import { logger, print, printError, screen } from './console.js';
 import { demoCommand } from './demo.js';
 import { readFlightpathConfig } from './flightpath.js';
-import { checkedOutCommit, filesChangedSince, lineageInCheckout } from '../checkout/git.js';
 
 type Flags = Partial<Record<string, string | true>>;
 

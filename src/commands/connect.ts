@@ -1,10 +1,10 @@
 import { resolve } from 'node:path';
 import { Session } from '../airflow/session.js';
+import { readText } from '../checkout/files.js';
 import { CAPS } from '../model/caps.js';
 import { LongpoleError } from '../model/errors.js';
-import { readText } from '../checkout/files.js';
-import type { Host } from './host.js';
 import type { Settings } from '../settings/schema.js';
+import type { Host } from './host.js';
 
 export async function connect(
   settings: Settings,

@@ -1,9 +1,10 @@
 import { RunReader } from '../airflow/reader.js';
+import type { Trends } from '../model/result.js';
 import { locateRuns } from '../runs/locate.js';
 import { selectOne } from '../runs/select.js';
 import type { Settings } from '../settings/schema.js';
 import { analyse, analyseEarlier } from '../trace/analysis.js';
-import { trendsOf, type Trends } from '../trace/trends.js';
+import { trendsOf } from '../trace/trends.js';
 import { connect } from './connect.js';
 import type { Host } from './host.js';
 

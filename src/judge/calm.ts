@@ -20,9 +20,16 @@ export function calmRuns(
   timings: ReadonlyMap<string, Timing[]>,
   lastingRuns: number,
 ): readonly Profile[] {
-  const shifts = shiftsOf(new Set(history), timings);
+  const deviations = deviationsOf(new Set(history), timings);
+  const shifts = new Map([...deviations].map(([run, own]) => [run, lowerQuantile(own, 0.25)]));
   const shiftOf = (run: Profile): number => shifts.get(run) ?? 0;
-  const calmShift = lowerQuantile(history.map(shiftOf), 0.25);
+  // A run sets the calm level only if nearly all of its tasks were quick, and not because one task was.
+  const upperShiftOf = (run: Profile): number =>
+    -lowerQuantile(
+      (deviations.get(run) ?? []).map((value) => -value),
+      0.25,
+    );
+  const calmShift = lowerQuantile(history.map(upperShiftOf), 0.25);
   const isCalm = (run: Profile): boolean => shiftOf(run) <= calmShift + SLOW_SHIFT;
 
   const lasting = history.slice(history.findLastIndex(isCalm) + 1);
@@ -35,8 +42,8 @@ export function calmRuns(
   return 2 * calm.length >= history.length ? calm : history;
 }
 
-/** For each run, how far above their medians three in four of its tasks were. */
-function shiftsOf(history: ReadonlySet<Profile>, timings: ReadonlyMap<string, Timing[]>): Map<Profile, number> {
+/** For each run, how far above its median each of its tasks was. */
+function deviationsOf(history: ReadonlySet<Profile>, timings: ReadonlyMap<string, Timing[]>): Map<Profile, number[]> {
   const deviations = new Map<Profile, number[]>();
   for (const own of timings.values()) {
     const earlier = own.filter(({ run }) => history.has(run));
@@ -47,8 +54,5 @@ function shiftsOf(history: ReadonlySet<Profile>, timings: ReadonlyMap<string, Ti
       deviations.get(run)!.push(value - centre);
     }
   }
-  const shifts = new Map<Profile, number>();
-  for (const [run, values] of deviations)
-    if (values.length >= FEWEST_TASKS) shifts.set(run, lowerQuantile(values, 0.25));
-  return shifts;
+  return new Map([...deviations].filter(([, own]) => own.length >= FEWEST_TASKS));
 }

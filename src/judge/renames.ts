@@ -1,5 +1,5 @@
-import type { Profile, ProfileTask } from '../model/profile.js';
 import { group, sum } from 'd3-array';
+import type { Profile, ProfileTask } from '../model/profile.js';
 
 /** Old id to new id, for tasks that stand in the same place under another name. */
 function findRenames(before: Profile, after: Profile): Map<string, string> {

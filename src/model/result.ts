@@ -86,3 +86,19 @@ export function worstFirst(dags: readonly DagResult[]): DagResult[] {
 export function hasMoved(verdict: Outcome): boolean {
   return verdict === 'regression' || verdict === 'improvement';
 }
+
+export interface TaskTrend {
+  taskId: string;
+  runsOnPath: number;
+  medianSeconds: number;
+  p90Seconds: number;
+  /** Running time in each run, oldest first: of the slowest instance, or null if the task did not run. */
+  seconds: (number | null)[];
+}
+
+export interface Trends {
+  dagId: string;
+  runs: DagRun[];
+  tasks: TaskTrend[];
+  warnings: string[];
+}

@@ -1,8 +1,7 @@
-import { instanceName, type InstanceId, type TaskInstance } from '../model/run.js';
 import { group, sum } from 'd3-array';
-import { splitOf, type Limit, type Split, type Step } from '../model/step.js';
+import { instanceName, type InstanceId, type TaskInstance } from '../model/run.js';
+import { splitOf, type Limit, type Split, type Step, type Trace } from '../model/step.js';
 import { duration, plural, someOf } from '../model/wording.js';
-import type { Trace } from '../model/step.js';
 import type { Style } from './text.js';
 
 const MOST_ITEMS = 5;

@@ -1,7 +1,7 @@
 import type { Cause, CauseKind } from '../model/comparison.js';
+import type { DagResult } from '../model/result.js';
 import { duration, plural, someOf } from '../model/wording.js';
 import { signed } from './figures.js';
-import type { DagResult } from '../model/result.js';
 import type { Style } from './text.js';
 
 const MOST_ROWS = 8;

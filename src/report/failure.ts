@@ -1,6 +1,6 @@
+import type { Failure } from '../model/result.js';
 import { instanceName, type TaskInstance } from '../model/run.js';
 import { plural, someOf } from '../model/wording.js';
-import type { Failure } from '../model/result.js';
 import type { Style } from './text.js';
 
 const MOST_STUCK = 5;

@@ -1,14 +1,13 @@
+import { greatest } from 'd3-array';
 import type { CauseKind, Change, Doubt } from '../model/comparison.js';
 import { DELAY_KINDS, type DelayKind } from '../model/profile.js';
-import { greatest } from 'd3-array';
-import { splitOf } from '../model/step.js';
+import type { CheckResult, DagResult, Outcome, Proof } from '../model/result.js';
+import { splitOf, type Trace } from '../model/step.js';
 import { duration, plural } from '../model/wording.js';
-import type { Trace } from '../model/step.js';
 import { fullName, limitName, PART_NAMES, totalOf, worstSteps } from './advice.js';
 import { absorbedSentences, leadSentence } from './causes.js';
 import { failureHeadline, failureSentence } from './failure.js';
 import { age, signed, signedPercent } from './figures.js';
-import type { CheckResult, DagResult, Outcome, Proof } from '../model/result.js';
 import type { Style } from './text.js';
 
 /** The causes that make each kind of waiting part of the change. */

@@ -1,3 +1,4 @@
+import { greatest } from 'd3-array';
 import { findDag } from '../airflow/dags.js';
 import { findChild, findOrigin, findSensed } from '../airflow/links.js';
 import { RunReader } from '../airflow/reader.js';
@@ -6,7 +7,6 @@ import type { Session } from '../airflow/session.js';
 import { CAPS } from '../model/caps.js';
 import { LongpoleError } from '../model/errors.js';
 import type { DagRun } from '../model/run.js';
-import { greatest } from 'd3-array';
 import type { Step, Trace } from '../model/step.js';
 import { observe } from '../trace/observe.js';
 import { splice, until } from '../trace/splice.js';

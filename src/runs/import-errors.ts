@@ -1,7 +1,7 @@
 import { isErrorOf, listImportErrors, type ImportError } from '../airflow/dags.js';
-import type { Dag } from '../model/run.js';
 import type { Session } from '../airflow/session.js';
 import type { Sources } from '../checkout/sources.js';
+import type { Dag } from '../model/run.js';
 
 /** The error in the DAG's file or, for a DAG that Airflow has never seen, in a checked-out file that names it. */
 export async function importErrorOf(

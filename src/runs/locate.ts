@@ -1,7 +1,7 @@
 import { findRun, listRuns } from '../airflow/runs.js';
 import type { Session } from '../airflow/session.js';
-import { wasStartedForReview, type Purpose } from '../model/run-ids.js';
 import { LongpoleError } from '../model/errors.js';
+import { wasStartedForReview, type Purpose } from '../model/run-ids.js';
 import type { DagRun } from '../model/run.js';
 
 /** A shared staging server's newest runs may all be those of pull requests. */

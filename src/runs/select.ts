@@ -1,15 +1,15 @@
+import { group } from 'd3-array';
 import picomatch from 'picomatch';
 import { findDag, listDags, listImportErrors } from '../airflow/dags.js';
+import type { Session } from '../airflow/session.js';
+import { sameFiles } from '../checkout/sources.js';
 import type { ChangedFile } from '../model/change.js';
 import { LongpoleError } from '../model/errors.js';
 import type { Dag } from '../model/run.js';
-import { group } from 'd3-array';
-import { someOf } from '../model/wording.js';
-import { sameFiles } from '../checkout/sources.js';
-import { isGlob, settingsFor, type Config, type DagSettings } from '../settings/config.js';
-import type { Session } from '../airflow/session.js';
-import type { Settings } from '../settings/schema.js';
 import { suggest } from '../model/suggest.js';
+import { someOf } from '../model/wording.js';
+import { isGlob, settingsFor, type Config, type DagSettings } from '../settings/config.js';
+import type { Settings } from '../settings/schema.js';
 
 export interface Target extends DagSettings {
   dagId: string;

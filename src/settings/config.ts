@@ -2,12 +2,12 @@ import { resolve } from 'node:path';
 import picomatch from 'picomatch';
 import { parseDocument } from 'yaml';
 import { z } from 'zod';
-import type { Rules } from '../model/comparison.js';
-import { CAPS } from '../model/caps.js';
-import { LongpoleError } from '../model/errors.js';
 import { readText } from '../checkout/files.js';
-import type { Settings } from './schema.js';
+import { CAPS } from '../model/caps.js';
+import type { Rules } from '../model/comparison.js';
+import { LongpoleError } from '../model/errors.js';
 import { suggest } from '../model/suggest.js';
+import type { Settings } from './schema.js';
 import * as value from './values.js';
 
 const DEFAULT_PATH = '.github/longpole.yml';

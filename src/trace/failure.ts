@@ -1,6 +1,6 @@
+import { greatest } from 'd3-array';
 import type { Failure } from '../model/result.js';
 import { didRun, isFinished, isSettled, type RunRecord } from '../model/run.js';
-import { greatest } from 'd3-array';
 
 /** Why a run does not count as a success, whatever Airflow calls it. */
 export function failureOf({ run, instances }: RunRecord): Failure | undefined {

@@ -1,5 +1,5 @@
-import type { RunRecord, TaskInstance } from '../model/run.js';
 import { sum } from 'd3-array';
+import type { RunRecord, TaskInstance } from '../model/run.js';
 import { splitOf, type Limit, type Step } from '../model/step.js';
 import { heldSpan } from './slots.js';
 import type { Span } from './timing.js';

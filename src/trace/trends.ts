@@ -1,24 +1,8 @@
-import type { DagRun } from '../model/run.js';
 import { group } from 'd3-array';
+import type { TaskTrend, Trends } from '../model/result.js';
 import { median, quantile } from '../model/statistics.js';
 import { splitOf } from '../model/step.js';
 import type { Analysis } from './analysis.js';
-
-export interface TaskTrend {
-  taskId: string;
-  runsOnPath: number;
-  medianSeconds: number;
-  p90Seconds: number;
-  /** Running time in each run, oldest first: of the slowest instance, or null if the task did not run. */
-  seconds: (number | null)[];
-}
-
-export interface Trends {
-  dagId: string;
-  runs: DagRun[];
-  tasks: TaskTrend[];
-  warnings: string[];
-}
 
 /** `runs` come oldest first. */
 export function trendsOf(dagId: string, runs: readonly Analysis[]): Trends {

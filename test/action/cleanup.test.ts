@@ -70,3 +70,12 @@ test('without trigger nothing in Airflow is written', async () => {
   );
   expect(writes).toEqual([]);
 });
+
+test('after a job that ended well, the post step sends no request', async () => {
+  const { airflow, pullRequest } = await team();
+  const { log } = await pullRequest({}, { alwaysPost: true });
+  expect([airflow.server.requests.filter(({ path }) => path === '/auth/token').length, log]).toEqual([
+    1,
+    expect.not.stringContaining('::error'),
+  ]);
+});

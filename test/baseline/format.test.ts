@@ -1,8 +1,8 @@
 import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { compare } from '../../src/judge/compare.js';
 import { parseBaseline, serializeBaseline } from '../../src/baseline/format.js';
 import { merge } from '../../src/baseline/history.js';
+import { compare } from '../../src/judge/compare.js';
 import type { Profile } from '../../src/model/profile.js';
 import { changed, historyOf, ORDERS, runOf } from '../support/scenes.js';
 

@@ -7,8 +7,8 @@ import { text } from 'node:stream/consumers';
 import { onTestFinished } from 'vitest';
 import { parse } from 'yaml';
 import { BUILT } from './build.js';
-import { JOB_TOKEN, PULL, type GitHub } from './github.js';
 import { pull, type Run } from './github-replies.js';
+import { JOB_TOKEN, PULL, type GitHub } from './github.js';
 
 export type Inputs = Record<string, string | number | boolean | undefined>;
 type Env = Record<string, string | undefined>;
@@ -61,6 +61,7 @@ export async function cliJson(command: string, inputs: Inputs, options?: Paramet
 export interface JobOptions {
   run?: Run;
   fork?: boolean;
+  alwaysPost?: boolean;
   headSha?: string;
   workspace?: string;
   env?: Env;
@@ -130,7 +131,12 @@ export function startAction(github: GitHub, event: string, inputs: Inputs, optio
 
   const main = step(action.runs.main);
   const ended = main.ended.then(async ({ status, stdout, stderr }) => {
-    const post = await step(action.runs.post, withPrefix('STATE_', values('state'))).ended;
+    // The post step costs as much to start as the main one, so it is left out where it has nothing to do.
+    const state = values('state');
+    const hasChores = options.alwaysPost || state.running || (state.undo ?? '[]') !== '[]';
+    const post = hasChores
+      ? await step(action.runs.post, withPrefix('STATE_', state)).ended
+      : { stdout: '', stderr: '' };
     const outputs = values('output');
     const report = outputs['report-file'] && JSON.parse(readFileSync(outputs['report-file'], 'utf8'));
     // The runner takes these lines in, and never shows them.

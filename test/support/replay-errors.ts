@@ -1,7 +1,7 @@
-import { RunReader } from '../../src/airflow/reader.js';
-import { Session } from '../../src/airflow/session.js';
 import { findDag } from '../../src/airflow/dags.js';
+import { RunReader } from '../../src/airflow/reader.js';
 import { findRun } from '../../src/airflow/runs.js';
+import { Session } from '../../src/airflow/session.js';
 import { secondsOf } from '../../src/replay/replay.js';
 import { withItsWaits } from '../../src/replay/waits.js';
 import { analyse } from '../../src/trace/analysis.js';

@@ -1,13 +1,10 @@
 import { greatest } from 'd3-array';
+import type { CheckResult, DagResult, Failure, RecordResult, Trends } from '../../model/result.js';
 import { toMillisecond } from '../../model/statistics.js';
-import { splitOf, type Step } from '../../model/step.js';
-import type { Failure } from '../../model/result.js';
-import type { Trace } from '../../model/step.js';
-import type { Trends } from '../../trace/trends.js';
+import { splitOf, type Step, type Trace } from '../../model/step.js';
 import { totalOf } from '../advice.js';
 import { causeSentence } from '../causes.js';
 import { failureQuote, failureSentence } from '../failure.js';
-import type { CheckResult, DagResult, RecordResult } from '../../model/result.js';
 import { explanation, headline } from '../sentences.js';
 import { PLAIN } from '../text.js';
 

@@ -1,9 +1,8 @@
 import type { TaskInstance } from '../../model/run.js';
-import { splitOf } from '../../model/step.js';
-import type { Trace } from '../../model/step.js';
+import { splitOf, type Trace } from '../../model/step.js';
 import { fullName } from '../advice.js';
-import type { Block } from './blocks.js';
 import { largest } from '../figures.js';
+import type { Block } from './blocks.js';
 
 const MOST_ON_PATH = 20;
 const MOST_BARS = 28;

@@ -1,16 +1,14 @@
+import { hasMoved, type CheckResult, type DagResult, type Failure, type Trends } from '../../model/result.js';
 import type { DagRun } from '../../model/run.js';
-import { duration, plural } from '../../model/wording.js';
-import type { Failure } from '../../model/result.js';
 import type { Trace } from '../../model/step.js';
-import type { Trends } from '../../trace/trends.js';
+import { duration, plural } from '../../model/wording.js';
 import { totalOf } from '../advice.js';
-import { blocks, bullets, fold, table, type Block } from './blocks.js';
 import { failureSentence } from '../failure.js';
 import { signed, signedPercent, sparkline } from '../figures.js';
-import { hasMoved, type CheckResult, type DagResult } from '../../model/result.js';
-import { adviceBlocks, opening, pathBlocks, section, warningBlock } from './section.js';
 import { acceptance, explanation, headline, ICONS, tally } from '../sentences.js';
 import { MARKDOWN as md } from '../text.js';
+import { blocks, bullets, fold, table, type Block } from './blocks.js';
+import { adviceBlocks, opening, pathBlocks, section, warningBlock } from './section.js';
 
 export interface Page {
   mostBytes: number;

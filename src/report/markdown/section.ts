@@ -1,15 +1,14 @@
-import { splitOf } from '../../model/step.js';
+import { hasMoved, type DagResult } from '../../model/result.js';
+import { splitOf, type Trace } from '../../model/step.js';
 import { duration, plural } from '../../model/wording.js';
-import type { Trace } from '../../model/step.js';
 import { bestSavings, fullName, timeSplitSentence, waitSentences } from '../advice.js';
-import { blocks, bullets, fold, quote, table, type Block } from './blocks.js';
 import { absorbedSentences, causeRows } from '../causes.js';
 import { failureQuote } from '../failure.js';
 import { largest, sparkline } from '../figures.js';
-import { gantt } from './gantt.js';
-import { hasMoved, type DagResult } from '../../model/result.js';
 import { basisSentence, explanation, headline, ICONS, PROOFS } from '../sentences.js';
 import { MARKDOWN as md } from '../text.js';
+import { blocks, bullets, fold, quote, table, type Block } from './blocks.js';
+import { gantt } from './gantt.js';
 
 const MOST_STEPS = 30;
 const MOST_NAMES = 12;

@@ -1,19 +1,16 @@
-import { instanceName } from '../../model/run.js';
 import { greatest } from 'd3-array';
-import { splitOf, type Step } from '../../model/step.js';
+import { hasMoved, type CheckResult, type DagResult, type Failure, type Trends } from '../../model/result.js';
+import { instanceName } from '../../model/run.js';
+import { splitOf, type Step, type Trace } from '../../model/step.js';
 import { duration, plural } from '../../model/wording.js';
-import type { Failure } from '../../model/result.js';
-import type { Trace } from '../../model/step.js';
-import type { Trends } from '../../trace/trends.js';
 import { bestSavings, fullName, timeSplitSentence, totalOf, waitSentences } from '../advice.js';
-import { blocks, type Block } from '../markdown/blocks.js';
 import { absorbedSentences, causeSentence } from '../causes.js';
 import { failureQuote, failureSentence } from '../failure.js';
 import { sparkline } from '../figures.js';
-import { hasMoved, type CheckResult, type DagResult } from '../../model/result.js';
-import { colours, paragraph, styleFor, tableText, type Column, type Screen } from './screen.js';
+import { blocks, type Block } from '../markdown/blocks.js';
 import { basisSentence, explanation, headline, ICONS, PROOFS, tally } from '../sentences.js';
 import { linesOf, PLAIN, withoutCommands } from '../text.js';
+import { colours, paragraph, styleFor, tableText, type Column, type Screen } from './screen.js';
 
 const BAR_WIDTH = 20;
 const MOST_SLACK_ROWS = 10;

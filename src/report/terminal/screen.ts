@@ -1,7 +1,7 @@
+import { sum } from 'd3-array';
 import pc from 'picocolors';
 import stringWidth from 'string-width';
 import wrapAnsi from 'wrap-ansi';
-import { sum } from 'd3-array';
 import { PLAIN, type Style } from '../text.js';
 
 export interface Screen {
