@@ -18,6 +18,7 @@ export default defineConfig({
         },
       },
       { test: { name: 'slow', include: SLOW, ...onSource } },
+      { test: { name: 'python', include: ['test/python/*.test.ts'], ...onSource } },
       { test: { name: 'tools', include: ['test/tools/*.test.ts'], testTimeout: 180_000, env } },
       {
         test: {
