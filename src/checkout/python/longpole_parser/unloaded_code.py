@@ -69,7 +69,7 @@ class UnloadedCode:
         if source is None:
             part.facts.append(content_digest(path))
             return
-        imports = []
+        imports: list[ast.Import | ast.ImportFrom] = []
         used = {name} if name else set()
         for statement in source.module.body:
             summary = source.summary(statement)

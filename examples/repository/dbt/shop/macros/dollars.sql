@@ -1,0 +1,3 @@
+{% macro dollars(cents) %}
+round({{ cents }} / 100, 2)
+{% endmacro %}

@@ -1,0 +1,3 @@
+select customer, count(*) as orders
+from {{ ref('stg_orders') }}
+group by customer
