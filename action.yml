@@ -5,6 +5,9 @@ branding:
   icon: clock
   color: red
 inputs:
+  command:
+    description: "`check` times a run. `plan` reads the code, and starts nothing."
+    default: check
   airflow-url:
     description: Airflow's address. A path prefix is kept.
   username:
@@ -31,8 +34,16 @@ inputs:
   dag-id:
     description: "The DAGs: a list of ids or globs."
   changed-only:
-    description: Keep only the DAGs whose files the change touched.
+    description: Keep only the DAGs that the change touched, as `plan` always does.
     default: "false"
+  python:
+    description: The interpreter that can import the repository's DAGs. Setting it turns parsing on. For `plan` it is `python3` by default.
+  dags-folder:
+    description: Where the DAGs are, from the repository's root.
+    default: dags
+  parse-timeout:
+    description: How long one DAG file may take to load.
+    default: 30s
   config:
     description: The file of settings by DAG. Without this, `.github/longpole.yml` is read if it exists.
   dag-run-id:
@@ -103,7 +114,7 @@ inputs:
     default: ${{ github.token }}
 outputs:
   verdict:
-    description: "The worst verdict: `error`, `failed`, `regression`, `inconclusive`, `no-baseline`, `improvement` or `unchanged`. It is `skipped` if nothing was checked."
+    description: "The worst verdict: `error`, `failed`, `regression`, `inconclusive`, `untimed`, `no-baseline`, `improvement` or `unchanged`. It is `skipped` if nothing was checked."
   dag-run-id:
     description: The run that was judged, of the worst DAG.
   change-seconds:

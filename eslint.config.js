@@ -20,7 +20,7 @@ const MAY_IMPORT = {
   cli: [...CORE, 'airflow', 'checkout', 'settings', 'runs', 'commands'],
 };
 const PURE_LIBRARIES = [
-  'zod|tinyqueue|d3-array|jstat|simple-statistics|fastest-levenshtein|luxon',
+  'zod|tinyqueue|d3-array|jstat|simple-statistics|fastest-levenshtein|picomatch|luxon',
   'markdown-table|picocolors|string-width|wrap-ansi|node:util',
 ].join('|');
 

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Prints the tables of docs/benchmarks.md. Name some of gate, analysis and live to run only those.
+# Prints the tables of docs/benchmarks.md. Name some of gate, analysis, parse and live to run only those.
 # FLOWBENCH is the path of the Flow-Bench timings, which are not part of this repository.
 set -euo pipefail
 airflow=examples/airflow/airflow.sh
@@ -9,11 +9,18 @@ analysis() {
   npx tsx bench/speed/analysis.ts
   npx tsx bench/speed/large-check.ts
 }
+parse() {
+  for major in 2 3; do
+    $airflow install $major
+    npx tsx bench/speed/many-files.ts "$(dirname "$($airflow home $major)")/venv$major/bin/python"
+  done
+}
 live() {
   for major in 2 3; do
     trap '$airflow stop $major' EXIT
     $airflow start $major >&2
     npx tsx bench/live/replay.ts $major
+    npx tsx bench/live/plan.ts $major
     npx tsx bench/speed/large-run.ts $major
     if [[ $major == 2 ]]; then
       venv=$(dirname "$($airflow home 2)")/flightpath
@@ -25,8 +32,8 @@ live() {
   done
 }
 
-if (($# == 0)); then set -- gate analysis live; fi
+if (($# == 0)); then set -- gate analysis parse live; fi
 for part in "$@"; do
-  [[ $part =~ ^(gate|analysis|live)$ ]] || { echo "usage: $0 [gate] [analysis] [live]" >&2; exit 2; }
+  [[ $part =~ ^(gate|analysis|parse|live)$ ]] || { echo "usage: $0 [gate] [analysis] [parse] [live]" >&2; exit 2; }
   "$part"
 done

@@ -4,7 +4,7 @@ import { SETTINGS, type Setting } from '../src/settings/schema.js';
 
 const OUTPUTS: Record<string, string> = {
   verdict:
-    'The worst verdict: `error`, `failed`, `regression`, `inconclusive`, `no-baseline`, `improvement` or `unchanged`. It is `skipped` if nothing was checked.',
+    'The worst verdict: `error`, `failed`, `regression`, `inconclusive`, `untimed`, `no-baseline`, `improvement` or `unchanged`. It is `skipped` if nothing was checked.',
   'dag-run-id': 'The run that was judged, of the worst DAG.',
   'change-seconds': "The worst DAG's change in adjusted time. Empty without a baseline.",
   'change-percent': 'The same, as a share of the baseline.',
@@ -35,7 +35,7 @@ export function settingsPage(): string {
     `\`${name}\``,
     preset === undefined ? '' : `\`${preset}\``,
     help + (env ? ` The CLI also reads \`${env}\`.` : ''),
-    shells.length === 5 ? 'all' : shells.join(', '),
+    shells.length === 6 ? 'all' : shells.join(', '),
   ];
   const table = (rows: string[][]): string => markdownTable(rows, { alignDelimiters: false });
   return `<!-- ${ORIGIN} -->

@@ -17,17 +17,17 @@ export const longpole = (url: string, ...args: string[]) => [
   ...args,
 ];
 
-export function run([program, ...args]: string[]) {
-  return promisify(execFile)(program!, args, { maxBuffer: 2 ** 28 });
+export function run([program, ...args]: string[], cwd?: string) {
+  return promisify(execFile)(program!, args, { cwd, maxBuffer: 2 ** 28 });
 }
 
 /** Whole processes, start-up included, taking turns. Gives each one's median time and last output. */
-export async function race(commands: string[][], rounds: number) {
+export async function race(commands: string[][], rounds: number, cwd?: string) {
   const results = commands.map(() => ({ times: [] as number[], stdout: '' }));
   for (let round = 0; round < rounds; round++) {
     for (const [index, command] of commands.entries()) {
       const start = performance.now();
-      results[index]!.stdout = (await run(command)).stdout;
+      results[index]!.stdout = (await run(command, cwd)).stdout;
       results[index]!.times.push((performance.now() - start) / 1000);
     }
   }

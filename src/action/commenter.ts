@@ -10,7 +10,7 @@ import { cancelledMarkdown, checkMarkdown, COMMENT, runningMarkdown, signature }
 import type { Settings } from '../settings/schema.js';
 import { state } from './state.js';
 
-const QUIET_ON_CHANGE: readonly Outcome[] = ['unchanged', 'no-baseline', 'inconclusive', 'skipped'];
+const QUIET_ON_CHANGE: readonly Outcome[] = ['unchanged', 'untimed', 'no-baseline', 'inconclusive', 'skipped'];
 /** Each update waits three times as long as the last, so any number of runs costs few requests. */
 const FIRST_UPDATE_GAP_MS = 10_000;
 
@@ -40,8 +40,11 @@ export class Commenter {
     });
     this.lastPull = pull;
     this.isCurrent = !event.pull || pull?.headSha === event.pull.headSha;
-    if (pull && settings.comment !== 'never' && event.name !== 'merge_group')
-      this.comment ??= new Comment(this.github, pull.number, settings.key);
+    // A plan shares a check's key, to read its artifact, and has a comment of its own. A fork's job may write none.
+    const isPlan = settings.command === 'plan';
+    const key = isPlan ? `plan ${settings.key ?? ''}`.trim() : settings.key;
+    const mayComment = settings.comment !== 'never' && event.name !== 'merge_group' && !(isPlan && event.isOutsider);
+    if (pull && mayComment) this.comment ??= new Comment(this.github, pull.number, key);
     return pull;
   }
 
@@ -65,7 +68,7 @@ export class Commenter {
   async finish(result: CheckResult): Promise<void> {
     const verdicts = [result.verdict, ...result.dags.map(({ verdict }) => verdict)];
     const quiet = this.settings.comment === 'always' ? ['skipped'] : QUIET_ON_CHANGE;
-    const wanted = verdicts.some((verdict) => !quiet.includes(verdict));
+    const wanted = result.unclaimedFiles.length > 0 || verdicts.some((verdict) => !quiet.includes(verdict));
     if (this.isCurrent || (await this.stillShowsRunning())) {
       if (!(await this.write(checkMarkdown(result, COMMENT), wanted))) return;
     }

@@ -1,20 +1,17 @@
 import { fileStore } from '../checkout/baseline-file.js';
-import { isShallow, lineageInCheckout } from '../checkout/git.js';
 import { check, exitStatusOf } from '../commands/check.js';
-import type { Host } from '../commands/host.js';
+import { plan } from '../commands/plan.js';
 import { Artifacts } from '../github/artifacts.js';
 import { connectToGitHub, type GitHub } from '../github/client.js';
 import { readEvent, type Event } from '../github/event.js';
-import { Lineages } from '../github/lineage.js';
-import { changedFiles } from '../github/pulls.js';
-import type { Lineage } from '../model/change.js';
 import { messageOf, TokenCommandError } from '../model/errors.js';
 import { withoutDags, type CheckResult } from '../model/result.js';
+import type { DagRun } from '../model/run.js';
 import { interruption } from '../runs/interruption.js';
 import { Commenter } from './commenter.js';
+import { hostFor } from './host.js';
 import { publish } from './publish.js';
-import { hasCredentials, log, readGitHubSettings, readSettings, workspace } from './runner.js';
-import { state } from './state.js';
+import { hasCredentials, readGitHubSettings, readSettings, workspace } from './runner.js';
 import { artifactStore } from './store.js';
 
 const NO_CREDENTIALS =
@@ -23,12 +20,12 @@ const NO_CREDENTIALS =
 /** Returns the exit status. */
 export async function main(): Promise<number> {
   const event = readEvent();
-  if (event.isOutsider && !hasCredentials()) {
+  const settings = readGitHubSettings();
+  if (event.isOutsider && !hasCredentials() && settings.command !== 'plan') {
     await publish(withoutDags('skipped', NO_CREDENTIALS, Date.now()), false);
     return 0;
   }
   const signal = interruption();
-  const settings = readGitHubSettings();
   const github = connectToGitHub(settings.githubToken);
   const commenter = new Commenter(github, event, settings);
 
@@ -52,23 +49,20 @@ export async function main(): Promise<number> {
 
 async function judge(github: GitHub, event: Event, commenter: Commenter, signal: AbortSignal): Promise<CheckResult> {
   const settings = readSettings();
-  const { baselineFile, commit, key } = settings;
+  const { baselineFile, key } = settings;
   const store =
     baselineFile === undefined
       ? artifactStore(new Artifacts(github, event.branch, key), event.branch)
       : fileStore(baselineFile, workspace);
-  const lineages = new Lineages(github, event.branch);
-  const host: Host = {
-    log,
+  const host = {
+    ...(await hostFor(github, event, settings.commit)),
     signal,
-    workspace,
-    purpose: event.records ? 'base' : 'review',
-    commits: () => Promise.resolve(commit === undefined ? event.commits : [commit]),
-    lineage: (own, others) => lineageOf(own, others, lineages),
-    changedFiles: () => changedFiles(github, event),
-    keepUndo: state.keepUndo,
-    onRunStarted: (run) => commenter.runStarted(run),
+    onRunStarted: (run: DagRun) => commenter.runStarted(run),
   };
+  if (settings.command === 'plan') {
+    const mayAsk = !event.isOutsider || hasCredentials();
+    return plan(mayAsk ? settings : { ...settings, airflowUrl: undefined }, host, store);
+  }
   if (settings.trigger) await commenter.begin();
   const { result, recordable } = await check(settings, host, store);
   if (event.records && recordable.size > 0) {
@@ -77,11 +71,4 @@ async function judge(github: GitHub, event: Event, commenter: Commenter, signal:
       .catch((error: unknown) => result.warnings.push(`This run was not added to the baseline. ${messageOf(error)}`));
   }
   return result;
-}
-
-/** A default checkout holds one commit, so then GitHub is asked. */
-async function lineageOf(commit: string, others: readonly string[], lineages: Lineages): Promise<Lineage | undefined> {
-  const local = await lineageInCheckout(workspace, commit, others);
-  if (local && !(await isShallow(workspace))) return local;
-  return (await lineages.of(commit, others)) ?? local;
 }

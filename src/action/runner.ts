@@ -26,7 +26,7 @@ export function readSettings(only?: readonly SettingKey[]): Settings {
 
 /** Read apart from the rest, so that a mistake in any other setting can be reported in the comment. */
 export function readGitHubSettings(): Settings {
-  return readSettings(['githubToken', 'comment', 'key', 'acceptLabel', 'failOn']);
+  return readSettings(['command', 'githubToken', 'comment', 'key', 'acceptLabel', 'failOn']);
 }
 
 /** A secret that a job may not have arrives as an empty input. */

@@ -46,6 +46,8 @@ export async function readTasks(session: Session, dagId: string): Promise<Task[]
         colour: task.ui_color,
       }),
       isMapped: task.is_mapped === true,
+      pool: task.pool ?? undefined,
+      poolSlots: task.pool_slots ?? undefined,
     }))
     .sort((a, b) => (a.taskId < b.taskId ? -1 : 1));
 }

@@ -28,6 +28,8 @@ export const taskSchema = z.object({
   downstream_task_ids: maybe(z.array(z.string())),
   trigger_rule: text,
   is_mapped: maybe(z.boolean()),
+  pool: text,
+  pool_slots: maybe(z.number()),
   ui_color: text,
   template_fields: maybe(z.array(z.string())),
   class_ref: maybe(z.object({ module_path: text, class_name: text })),

@@ -7,15 +7,33 @@ import { LongpoleError } from '../model/errors.js';
 /** A baseline's oldest run is seldom more commits back than this. */
 const MOST_ANCESTORS = 20_000;
 
+/** A fetch of one commit takes seconds. One that takes this long is stuck. */
+const TIMEOUT_MS = 5 * 60_000;
+
 /** Undefined if the command fails, as it does outside a repository. */
-export async function git(folder: string, ...args: string[]): Promise<string | undefined> {
-  const options = { cwd: folder, maxBuffer: CAPS.replyBytes };
+export async function gitWith(more: NodeJS.ProcessEnv, folder: string, ...args: string[]): Promise<string | undefined> {
+  const env = { ...process.env, GIT_TERMINAL_PROMPT: '0', GIT_OPTIONAL_LOCKS: '0', ...more };
+  const options = { cwd: folder, env, maxBuffer: CAPS.replyBytes, timeout: TIMEOUT_MS };
   const result = await promisify(execFile)('git', args, options).catch(() => undefined);
   return result?.stdout;
 }
 
-async function gitLines(folder: string, ...args: string[]): Promise<string[] | undefined> {
+export function git(folder: string, ...args: string[]): Promise<string | undefined> {
+  return gitWith({}, folder, ...args);
+}
+
+export async function gitLines(folder: string, ...args: string[]): Promise<string[] | undefined> {
   return (await git(folder, ...args))?.split('\n').filter((line) => line !== '');
+}
+
+/** For commands that are given `-z`. */
+export async function gitPaths(folder: string, ...args: string[]): Promise<string[] | undefined> {
+  return (await git(folder, ...args))?.split('\0').filter((path) => path !== '');
+}
+
+/** The top of the repository that a folder is in, or else the folder itself. */
+export async function rootOf(folder: string): Promise<string> {
+  return (await gitLines(folder, 'rev-parse', '--show-toplevel'))?.[0] ?? folder;
 }
 
 export async function checkedOutCommit(folder: string): Promise<string | undefined> {
@@ -42,25 +60,21 @@ export async function lineageInCheckout(
   return { ancestors, lacked: lacked ?? [] };
 }
 
-export async function filesChangedSince(folder: string, ref: string): Promise<ChangedFile[]> {
-  const names = await git(
-    folder,
-    'diff',
-    '--name-status',
-    '--no-renames',
-    '-z',
-    '--merge-base',
-    '--end-of-options',
-    ref,
-    '--',
-  );
-  if (names === undefined) {
-    throw new LongpoleError(
-      `changed-only cannot compare the checkout with ${ref}. Fetch that ref and its history, or set base-ref.`,
-    );
-  }
-  return [...names.matchAll(/(\w)\0([^\0]+)\0/g)].map(([, status, path]) => ({
+/** Without what a job installs or Python leaves in the work tree. */
+export async function untrackedFiles(root: string): Promise<string[]> {
+  const paths = (await gitPaths(root, 'ls-files', '-z', '--others', '--exclude-standard')) ?? [];
+  return paths.filter((path) => !/(^|\/)(site-packages|node_modules|__pycache__)\//.test(path));
+}
+
+/** From a commit to the work tree. */
+export async function filesChangedSince(root: string, commit: string): Promise<ChangedFile[]> {
+  const names = await git(root, 'diff', '--name-status', '--no-renames', '-z', commit, '--');
+  if (names === undefined)
+    throw new LongpoleError(`The checkout cannot be compared with ${commit}. Fetch that commit, or set base-ref.`);
+  const tracked = [...names.matchAll(/(\w)\0([^\0]+)\0/g)].map(([, status, path]) => ({
     path: path!,
+    isAdded: status === 'A',
     isRemoved: status === 'D',
   }));
+  return [...tracked, ...(await untrackedFiles(root)).map((path) => ({ path, isAdded: true, isRemoved: false }))];
 }

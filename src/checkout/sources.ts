@@ -55,3 +55,12 @@ export function lineOfTask({ text }: SourceFile, taskId: string): number | undef
   );
   return found.find((line) => line > 0);
 }
+
+/** Whether a Python file builds a DAG, going by its text. Airflow loads only those that hold both "airflow" and "dag". */
+export async function dagLikeness(root: string, path: string): Promise<'sure' | 'possible' | 'no'> {
+  const text = await readFile(join(root, path), 'utf8').catch(() => undefined);
+  // Without a checkout, only the path is known.
+  if (text === undefined) return 'possible';
+  if (!/airflow/i.test(text) || !/dag/i.test(text)) return 'no';
+  return /^(with .*DAG\(|\w+ = \w*(DAG|Dag)\(|@dag\b)/m.test(text) ? 'sure' : 'possible';
+}

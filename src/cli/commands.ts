@@ -1,10 +1,13 @@
+import type { BaselineStore } from '../baseline/history.js';
 import { fileStore } from '../checkout/baseline-file.js';
 import { check, exitStatusOf } from '../commands/check.js';
 import type { Host } from '../commands/host.js';
+import { plan } from '../commands/plan.js';
 import { record, recordStatusOf } from '../commands/record.js';
 import { trace } from '../commands/trace.js';
 import { trends } from '../commands/trends.js';
 import { LongpoleError } from '../model/errors.js';
+import type { CheckResult } from '../model/result.js';
 import { checkJson, jsonText, recordJson, traceJson, trendsJson } from '../report/json/pages.js';
 import { checkMarkdown, COMMENT, traceMarkdown, trendsMarkdown } from '../report/markdown/pages.js';
 import { recordText } from '../report/record.js';
@@ -41,9 +44,20 @@ export const trendsCommand: Command = async (settings, host, screen) => {
   return 0;
 };
 
+function storeOf({ baselineFile }: Settings, { workspace }: Host): BaselineStore | undefined {
+  return baselineFile === undefined ? undefined : fileStore(baselineFile, workspace);
+}
+
 export const checkCommand: Command = async (settings, host, screen) => {
-  const store = settings.baselineFile === undefined ? undefined : fileStore(settings.baselineFile, host.workspace);
-  const { result } = await check(settings, host, store);
+  const { result } = await check(settings, host, storeOf(settings, host));
+  return showVerdict(result, settings, screen);
+};
+
+export const planCommand: Command = async (settings, host, screen) => {
+  return showVerdict(await plan(settings, host, storeOf(settings, host)), settings, screen);
+};
+
+function showVerdict(result: CheckResult, settings: Settings, screen: Screen): number {
   if (printErrors(result.dags, settings)) {
     show(settings, {
       table: () => checkText(result, screen),
@@ -52,7 +66,7 @@ export const checkCommand: Command = async (settings, host, screen) => {
     });
   }
   return exitStatusOf(result, settings.failOn);
-};
+}
 
 export const recordCommand: Command = async (settings, host) => {
   if (settings.baselineFile === undefined)

@@ -17,7 +17,7 @@ export const demoCommand: Command = async ({ format }, host, screen) => {
   const workspace = dirname(fileURLToPath(import.meta.url));
   const status = await checkCommand(
     parseSettings((key) => given[key]),
-    { ...host, recording, workspace },
+    { ...host, recording, workspace, root: workspace },
     screen,
   );
   return status === 2 ? status : 0;

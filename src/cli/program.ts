@@ -1,10 +1,11 @@
 import { Command as Program, Option } from 'commander';
 import manifest from '../../package.json' with { type: 'json' };
-import { checkedOutCommit, filesChangedSince, lineageInCheckout } from '../checkout/git.js';
+import { findBase } from '../checkout/base.js';
+import { checkedOutCommit, filesChangedSince, lineageInCheckout, rootOf } from '../checkout/git.js';
 import type { Host } from '../commands/host.js';
 import { interruption } from '../runs/interruption.js';
 import { parseSettings, SETTINGS, type Setting, type SettingKey, type Shell } from '../settings/schema.js';
-import { checkCommand, recordCommand, traceCommand, trendsCommand, type Command } from './commands.js';
+import { checkCommand, planCommand, recordCommand, traceCommand, trendsCommand, type Command } from './commands.js';
 import { logger, print, printError, screen } from './console.js';
 import { demoCommand } from './demo.js';
 import { readFlightpathConfig } from './flightpath.js';
@@ -14,6 +15,7 @@ type Flags = Partial<Record<string, string | true>>;
 const COMMANDS: [name: Exclude<Shell, 'action'> | 'demo', run: Command, help: string][] = [
   ['trace', traceCommand, "Print one run's critical path."],
   ['check', checkCommand, 'Compare a run with the baseline, and never change the baseline.'],
+  ['plan', planCommand, "Price what the checkout changes on the DAGs' history, without running anything."],
   ['record', recordCommand, 'Add runs to a baseline file.'],
   ['trends', trendsCommand, 'Show how often each task was on the path over the last runs.'],
   ['demo', demoCommand, 'Run check offline, on runs recorded from a real Airflow.'],
@@ -76,14 +78,18 @@ async function execute(name: string, run: Command, flags: Flags): Promise<number
   const saved: Flags = name === 'trace' && lacksLogin ? await readFlightpathConfig() : {};
   const settings = parseSettings((key, setting) => given(key, setting) ?? saved[key]?.toString());
   const workspace = process.cwd();
+  const root = await rootOf(workspace);
+  const baseRef = { ref: settings.baseRef, isExact: false };
   const host: Host = {
     log: logger(flags.verbose === true),
-    signal: settings.trigger ? interruption() : new AbortController().signal,
+    signal: settings.trigger || settings.python || name === 'plan' ? interruption() : new AbortController().signal,
     workspace,
+    root,
     purpose: name === 'record' ? 'base' : 'review',
     commits: async () => [settings.commit ?? (await checkedOutCommit(workspace)) ?? []].flat(),
     lineage: (commit, others) => lineageInCheckout(workspace, commit, others),
-    changedFiles: () => filesChangedSince(workspace, settings.baseRef),
+    baseRef: () => Promise.resolve(baseRef),
+    changedFiles: async () => filesChangedSince(root, await findBase(root, baseRef)),
   };
   return run(settings, host, screen(flags.url === true)).catch((error: unknown) => {
     host.signal.throwIfAborted();

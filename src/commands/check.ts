@@ -1,26 +1,17 @@
-import type { Session } from '../airflow/session.js';
-import { baseOf, type Base } from '../baseline/ancestry.js';
-import type { Baseline, BaselineStore, Stored } from '../baseline/history.js';
-import { lineOfTask } from '../checkout/sources.js';
-import { compareWithBase } from '../judge/bases.js';
-import type { Comparison } from '../model/comparison.js';
-import { LongpoleError } from '../model/errors.js';
+import type { Baseline, BaselineStore } from '../baseline/history.js';
 import type { Profile } from '../model/profile.js';
-import { withoutDags, worstFirst, type CheckResult, type DagResult } from '../model/result.js';
-import type { Trace } from '../model/step.js';
-import { followLinks } from '../runs/external.js';
-import { historyFor, type History } from '../runs/history.js';
-import { withHolders } from '../runs/neighbours.js';
-import type { Sampler } from '../runs/sampler.js';
-import { selectDags, type Target } from '../runs/select.js';
-import { loadConfig } from '../settings/config.js';
+import { blankResult, resultOf, type CheckResult, type DagResult } from '../model/result.js';
+import { unclaimedWarning } from '../report/touched.js';
+import type { Target } from '../runs/select.js';
+import { loadConfig, settingsFor } from '../settings/config.js';
 import type { Settings } from '../settings/schema.js';
 import { whyUnfit } from '../trace/analysis.js';
-import { neighbourSeconds } from '../trace/holders.js';
-import { withLog, withNote } from './annotate.js';
+import { withNote } from './annotate.js';
+import { DagCheck } from './check-dag.js';
 import { connect } from './connect.js';
 import type { Host } from './host.js';
 import { Sampling } from './sampling.js';
+import { select } from './selection.js';
 
 export interface Check {
   result: CheckResult;
@@ -29,153 +20,44 @@ export interface Check {
 }
 
 export async function check(settings: Settings, host: Host, store?: BaselineStore): Promise<Check> {
-  const config = await loadConfig(settings, host.workspace);
+  const config = await loadConfig(settings, host.workspace, host.root);
   const session = await connect(settings, host);
-  const { targets, warnings } = await selectDags(session, settings, config, host.changedFiles);
-  const recordable = new Map<string, Profile[]>();
-  if (targets.length === 0)
-    return { result: withoutDags('skipped', 'This change touches no DAG.', Date.now()), recordable };
-  const stored = await store?.load();
+  const { targets, broken, unclaimed, warnings } = await select(session, settings, host, config);
+  const stored = targets.length > 0 ? await store?.load() : undefined;
   const sampling = await Sampling.open(session, settings, host);
+  const recordable = new Map<string, Profile[]>();
+  const unloadable = (target: Pick<Target, 'dagId' | 'rules'>, error: string): DagResult => ({
+    ...blankResult(target),
+    verdict: 'failed',
+    failure: { kind: 'import-error', error },
+  });
 
   const results = await sampling.forEachDag<DagResult>(targets, {
     sample: async (sampler) => {
       const result = await new DagCheck(session, settings, host, sampling, sampler).run(stored);
+      const isUnproven = sampling.unprovenFiles(sampler, result.proof).length > 0;
       const fit = sampler.samples.filter((sample) => whyUnfit(sample) === undefined).map(({ profile }) => profile);
-      if (fit.length > 0) recordable.set(sampler.target.baselineKey, fit);
+      if (fit.length > 0) recordable.set(sampler.target.baselineKey, isUnproven ? fit.map(withoutFingerprints) : fit);
       return settings.note ? withNote(session, result) : result;
     },
-    importError: (target, error) => ({ ...blank(target), verdict: 'failed', failure: { kind: 'import-error', error } }),
-    error: (target, error) => ({ ...blank(target), verdict: 'error', error }),
+    importError: unloadable,
+    error: (target, error) => ({ ...blankResult(target), verdict: 'error', error }),
   });
-  const dags = worstFirst(results);
-  const result = {
-    verdict: dags[0]!.verdict,
-    dags,
-    nowMs: Date.now(),
-    warnings: [...warnings, ...(stored?.warnings ?? [])],
-  };
-  return { result, recordable };
+  for (const { name, file, error } of broken) {
+    results.push({ ...unloadable({ dagId: name, ...settingsFor(name, settings, config) }, error), location: { file } });
+  }
+  if (unclaimed.length > 0) warnings.unshift(unclaimedWarning(unclaimed, settings.python !== undefined));
+  warnings.push(...(stored?.warnings ?? []));
+  return { result: resultOf(results, { warnings, unclaimedFiles: unclaimed }, Date.now()), recordable };
+}
+
+/** A fingerprint counts as a fact, so it is not stored with a run that may have had other code. */
+function withoutFingerprints(run: Profile): Profile {
+  return { ...run, tasks: run.tasks.map((task) => ({ ...task, fingerprint: undefined })) };
 }
 
 /** 2 if any DAG could not be judged, 1 if the verdict blocks the merge. */
 export function exitStatusOf({ verdict, acceptedBy }: CheckResult, failOn: Settings['failOn']): number {
   if (verdict === 'error') return 2;
   return Number(failOn !== 'never' && (verdict === 'failed' || (verdict === 'regression' && acceptedBy === undefined)));
-}
-
-function blank({ dagId, rules }: Target): Omit<DagResult, 'verdict'> {
-  return { dagId, rules, runs: [], proof: 'none', warnings: [] };
-}
-
-/** The steps of checking one DAG. */
-class DagCheck {
-  /** Each judged run's trace, with the other runs that held it up. */
-  private readonly traces: Trace[] = [];
-
-  constructor(
-    private readonly session: Session,
-    private readonly settings: Settings,
-    private readonly host: Host,
-    private readonly sampling: Sampling,
-    private readonly sampler: Sampler,
-  ) {}
-
-  async run(stored: Stored | undefined): Promise<DagResult> {
-    const { settings, sampler } = this;
-    await this.take(settings.runs ?? 1);
-    if (sampler.failed) return this.failedResult();
-    const history = await historyFor(this.session, sampler, stored);
-    const base = await this.baseIn(history);
-    let comparison = this.compare(base);
-    for (let extra = 0; settings.trigger && extra < settings.confirmRuns && isWorthConfirming(comparison); extra++) {
-      this.host.log.info(`${sampler.target.dagId}: the run looks slower, so it runs again to confirm that.`);
-      await this.take(1);
-      if (sampler.failed) return this.failedResult();
-      comparison = this.compare(base);
-    }
-    return this.judgedResult(comparison, history, base);
-  }
-
-  private async take(count: number): Promise<void> {
-    await this.sampler.take(count, this.settings.trigger);
-    for (const { observation, trace, flaw } of this.sampler.samples.slice(this.traces.length)) {
-      const { dagId, runId } = trace.run;
-      if (flaw !== undefined && !this.sampler.failed) {
-        throw new LongpoleError(`Run ${runId} of ${dagId} cannot be judged: ${flaw}. Run the DAG again.`);
-      }
-      this.traces.push(await withHolders(this.session, observation.record, trace));
-    }
-  }
-
-  private async baseIn({ profiles }: History): Promise<Base> {
-    const commit = this.sampler.samples[0]!.profile.commit ?? (await this.host.commits())[0];
-    const others = [...new Set(profiles.flatMap((profile) => profile.commit ?? []))];
-    return baseOf(
-      profiles,
-      commit === undefined || others.length === 0 ? undefined : await this.host.lineage(commit, others),
-    );
-  }
-
-  private compare(base: Base): Comparison {
-    const { samples, target } = this.sampler;
-    const runs = samples.map(({ profile }) => profile);
-    const facts = {
-      neighbourSeconds: samples.map(({ trace }, index) => neighbourSeconds(trace.steps, this.traces[index]!.steps)),
-    };
-    return compareWithBase(runs, base, runs[0]!.commit !== null, target.rules, facts);
-  }
-
-  private async resultShowing(index: number): Promise<Omit<DagResult, 'verdict'>> {
-    const { proof, warnings } = await this.sampling.proofOf(this.sampler);
-    const own = this.traces[index]!;
-    const trace = this.settings.external ? await followLinks(this.session, own) : own;
-    return {
-      ...blank(this.sampler.target),
-      runs: this.sampler.runs,
-      trace,
-      proof,
-      warnings: [...warnings, ...trace.warnings],
-    };
-  }
-
-  private async failedResult(): Promise<DagResult> {
-    const failed = this.sampler.failed!;
-    const failure = this.settings.quoteLog ? await withLog(this.session, failed.failure!) : failed.failure;
-    return { ...(await this.resultShowing(this.sampler.samples.indexOf(failed))), verdict: 'failed', failure };
-  }
-
-  private async judgedResult(comparison: Comparison, history: History, { runs }: Base): Promise<DagResult> {
-    const result = await this.resultShowing(comparison.judged);
-    const warnings = [...result.warnings, ...history.warnings, ...comparison.warnings];
-    if (history.holdsJudgedRun && this.host.purpose === 'review') {
-      warnings.push('This run is itself in the baseline, so it shows the code of the base branch, not of this change.');
-    }
-    const baseline = {
-      ...history.origin,
-      runs: runs.length,
-      runsFromAirflow: runs.filter((run) => history.fetched.has(run)).length,
-      newestMs: Math.max(...runs.map(({ endMs }) => endMs)),
-    };
-    const location = comparison.verdict === 'regression' ? await this.locationOf(comparison) : undefined;
-    return {
-      ...result,
-      verdict: comparison.verdict,
-      comparison,
-      baseline: runs.length > 0 ? baseline : undefined,
-      location,
-      warnings,
-    };
-  }
-
-  private async locationOf({ change }: Comparison): Promise<DagResult['location']> {
-    const [file] = await this.sampling.sources.find(this.sampler.reader.dag.file);
-    const taskId = change?.causes.find((cause) => cause.seconds > 0 && cause.taskId !== null)?.taskId;
-    return file && { file: file.path, line: taskId ? lineOfTask(file, taskId) : undefined };
-  }
-}
-
-/** Another run cannot tell which commits the code had. */
-function isWorthConfirming({ verdict, doubt }: Comparison): boolean {
-  return verdict === 'regression' || (verdict === 'inconclusive' && doubt?.kind !== 'behind');
 }

@@ -1,4 +1,5 @@
 import type { Recording } from '../airflow/recording.js';
+import type { BaseRef } from '../checkout/base.js';
 import type { ChangedFile, Lineage } from '../model/change.js';
 import type { Log } from '../model/log.js';
 import type { Purpose } from '../model/run-ids.js';
@@ -10,12 +11,17 @@ export interface Host {
   log: Log;
   /** Aborts when the job is cancelled. */
   signal: AbortSignal;
+  /** The folder that paths in settings start from. */
   workspace: string;
+  /** The top of the repository, or the workspace if there is none. */
+  root: string;
   purpose: Purpose;
   /** Any of these counts as the code under test. A pull request's head comes before its merge commit. */
   commits: () => Promise<string[]>;
   /** Where a commit stands among `others`. Undefined if that cannot be told. */
   lineage: (commit: string, others: readonly string[]) => Promise<Lineage | undefined>;
+  /** Undefined if the event has no change of its own. */
+  baseRef: () => Promise<BaseRef | undefined>;
   /** Undefined if that cannot be told, in which case every DAG counts as changed. */
   changedFiles: () => Promise<ChangedFile[] | undefined>;
   /** Told what must be undone in Airflow, before it is done, in case the process is killed. */

@@ -1,24 +1,27 @@
 import type { BaselineStore } from '../baseline/history.js';
 import { isSameRun, type Profile } from '../model/profile.js';
 import type { RecordResult } from '../model/result.js';
-import { selectDags, type Target } from '../runs/select.js';
+import { unclaimedWarning } from '../report/touched.js';
+import type { Target } from '../runs/select.js';
 import { loadConfig } from '../settings/config.js';
 import type { Settings } from '../settings/schema.js';
 import { whyUnfit } from '../trace/analysis.js';
 import { connect } from './connect.js';
 import type { Host } from './host.js';
 import { Sampling } from './sampling.js';
+import { select } from './selection.js';
 
 type Entry = RecordResult['dags'][number] & { warnings: string[] };
 
 export async function record(settings: Settings, host: Host, store: BaselineStore): Promise<RecordResult> {
-  const config = await loadConfig(settings, host.workspace);
+  const config = await loadConfig(settings, host.workspace, host.root);
   const { baseline } = await store.load();
   const session = await connect(settings, host);
-  const { targets, warnings } = await selectDags(session, settings, config, host.changedFiles);
+  const { targets, broken, unclaimed, warnings } = await select(session, settings, host, config);
+  if (unclaimed.length > 0) warnings.unshift(unclaimedWarning(unclaimed, settings.python !== undefined));
   const sampling = await Sampling.open(session, settings, host);
   const added = new Map<string, Profile[]>();
-  const failing = ({ dagId, baselineKey }: Target, error: string): Entry => ({
+  const failing = ({ dagId, baselineKey }: Pick<Target, 'dagId' | 'baselineKey'>, error: string): Entry => ({
     dagId,
     baselineKey,
     runs: [],
@@ -46,6 +49,8 @@ export async function record(settings: Settings, host: Host, store: BaselineStor
       failing(target, `Airflow cannot import ${target.dagId}: ${error.split('\n').at(-1)}`),
     error: failing,
   });
+  for (const { name, error } of broken)
+    dags.push(failing({ dagId: name, baselineKey: name }, `${name} cannot be imported: ${error.split('\n').at(-1)}`));
   if (added.size > 0) await store.add(added);
   return { dags, warnings: [...warnings, ...dags.flatMap((dag) => dag.warnings)] };
 }

@@ -2,12 +2,16 @@ import pLimit from 'p-limit';
 import { RunReader } from '../airflow/reader.js';
 import type { Session } from '../airflow/session.js';
 import { checkedOutCommit } from '../checkout/git.js';
-import { Sources } from '../checkout/sources.js';
+import { sameFiles, Sources } from '../checkout/sources.js';
+import { isSameCommit } from '../model/change.js';
 import { LongpoleError, messageOf } from '../model/errors.js';
+import type { DagChange } from '../model/parse.js';
+import { byId } from '../model/plan.js';
 import type { Profile } from '../model/profile.js';
 import type { Proof } from '../model/result.js';
 import { isFinished, type Dag, type DagRun } from '../model/run.js';
 import { CodeWait, type Code } from '../runs/code-wait.js';
+import { expectedGraph, isRewired } from '../runs/graphs.js';
 import { importErrorOf } from '../runs/import-errors.js';
 import { locateRuns } from '../runs/locate.js';
 import { Prover } from '../runs/proof.js';
@@ -15,7 +19,7 @@ import { Sampler } from '../runs/sampler.js';
 import { requireDag, type Target } from '../runs/select.js';
 import { Trigger } from '../runs/trigger.js';
 import { Journal } from '../runs/undo.js';
-import type { Settings } from '../settings/schema.js';
+import { USUAL_CODE_WAIT_SECONDS, type Settings } from '../settings/schema.js';
 import type { Host } from './host.js';
 
 export interface Handlers<T extends { warnings: string[] }> {
@@ -42,7 +46,7 @@ export class Sampling {
     /** The one commit that a triggered run is for, if that can be told. */
     private readonly commit: string | undefined,
   ) {
-    this.sources = new Sources(host.workspace);
+    this.sources = new Sources(host.root);
     this.journal = new Journal(session, host.log, host.keepUndo);
     this.prover = new Prover(session, this.sources, commits);
   }
@@ -50,7 +54,7 @@ export class Sampling {
   static async open(session: Session, settings: Settings, host: Host): Promise<Sampling> {
     const commits = await host.commits();
     // Of a pull request's head and its merge commit, a workflow deploys the one that it checked out.
-    const checkedOut = commits.length > 1 ? await checkedOutCommit(host.workspace) : commits[0];
+    const checkedOut = commits.length > 1 ? await checkedOutCommit(host.root) : commits[0];
     return new Sampling(
       session,
       settings,
@@ -94,22 +98,32 @@ export class Sampling {
     return waitForCode ? this.prover.confirm(dagId, runs) : this.prover.ofRuns(dagId, runs, trigger);
   }
 
-  private async codeOf({ dagId, dag: known }: Target, pollMs: number): Promise<Code> {
+  /** The changed files that reach a DAG, if all that shows the deploy is the text of a DAG file that did not change. */
+  unprovenFiles({ target: { changedFiles = [], declared }, reader }: Sampler, proof: Proof): string[] {
+    const hasOwnFile = changedFiles.some((path) => sameFiles(path, [reader.dag.file]).length > 0);
+    return proof !== 'source' || hasOwnFile || (declared && isRewired(declared)) ? [] : changedFiles;
+  }
+
+  private async codeOf(target: Target, pollMs: number): Promise<Code> {
+    const { dagId, dag: known, declared } = target;
     const { session, sources, settings, host } = this;
-    if (settings.waitForCode) {
+    const isNew = settings.trigger && !known && declared !== undefined;
+    if (settings.waitForCode || isNew) {
       host.log.info(`${dagId}: waiting for Airflow to have this code.`);
       const patience = {
-        mostSeconds: settings.waitForCode,
+        mostSeconds: settings.waitForCode || USUAL_CODE_WAIT_SECONDS,
         settleSeconds: settings.codeSettle,
         pollMs,
         signal: host.signal,
       };
-      return new CodeWait(session, sources, this.prover, dagId, patience).untilReady();
+      const graph = declared && expectedGraph(declared);
+      const expected = graph && { graph, isNeeded: isRewired(declared) && !declared.files.includes(declared.file) };
+      return new CodeWait(session, sources, this.prover, dagId, patience, expected).untilReady();
     }
     const error = settings.dagRunId ? undefined : await importErrorOf(session, sources, dagId, known);
     if (error) return { importError: error.error };
     const dag = await requireDag(session, dagId, known);
-    if (dag.isStale && settings.trigger)
+    if (dag.isStale && (settings.trigger || (host.purpose === 'review' && !settings.dagRunId)))
       throw new LongpoleError(`No file defines ${dagId} any more. Check the deploy, or dag-id.`);
     return { dag };
   }
@@ -119,9 +133,12 @@ export class Sampling {
     const withFacts = (profile: Profile): Profile => {
       // Airflow keeps only the newest parse time, which says nothing of a run that ended long before.
       const isCurrent = trigger || !dagRunId || (dag.parsedMs ?? 0) < profile.endMs;
+      const own = profile.commit ?? commit ?? null;
+      const hadThisCode = trigger || (own !== null && this.commit !== undefined && isSameCommit(own, this.commit));
       return {
         ...profile,
-        commit: profile.commit ?? commit ?? null,
+        tasks: hadThisCode ? withFingerprints(profile.tasks, target.declared) : profile.tasks,
+        commit: own,
         parseSeconds: isCurrent ? dag.parseSeconds : null,
       };
     };
@@ -150,4 +167,10 @@ export class Sampling {
       yield run;
     }
   }
+}
+
+function withFingerprints(tasks: Profile['tasks'], declared: DagChange | undefined): Profile['tasks'] {
+  if (!declared) return tasks;
+  const parsed = byId(declared.head.tasks);
+  return tasks.map((task) => ({ ...task, fingerprint: parsed.get(task.id)?.fingerprint }));
 }

@@ -19,6 +19,8 @@ export interface Event {
   isOutsider: boolean;
   /** The commits between which a push or a merge group made its changes. */
   range?: string;
+  /** The commit before a push or a merge group, or the tip of a pull request's base branch. */
+  baseSha?: string;
 }
 
 export interface Pull {
@@ -60,6 +62,7 @@ export function readEvent(): Event {
       // A workflow may deploy the head or the merge commit. On pull_request_target the latter is the base.
       commits: name === 'pull_request_target' ? [headSha] : [headSha, sha],
       branch: base.ref ?? fallback,
+      baseSha: base.sha,
       pull: { number, headSha, labels: labels.map((label) => label.name) },
       isOutsider: event.isOutsider || isFork,
     };
@@ -67,10 +70,22 @@ export function readEvent(): Event {
   if (payload.merge_group) {
     const { base_ref, base_sha, head_ref = '' } = payload.merge_group;
     const queuedPullNumber = Number(/\/pr-(\d+)-\w+$/.exec(head_ref)?.[1]) || undefined;
-    return { ...event, queuedPullNumber, branch: branchOf(base_ref) ?? base_ref, range: `${base_sha}...${sha}` };
+    return {
+      ...event,
+      queuedPullNumber,
+      branch: branchOf(base_ref) ?? base_ref,
+      range: `${base_sha}...${sha}`,
+      baseSha: base_sha,
+    };
   }
   const branch = RECORDING_EVENTS.includes(name) ? branchOf(ref) : undefined;
   // The first push of a branch comes after a commit id of zeros.
   const range = name === 'push' && /[^0]/.test(payload.before ?? '') ? `${payload.before}...${sha}` : undefined;
-  return { ...event, branch: branch ?? fallback, records: branch !== undefined, range };
+  return {
+    ...event,
+    branch: branch ?? fallback,
+    records: branch !== undefined,
+    range,
+    baseSha: range && payload.before,
+  };
 }

@@ -32,9 +32,11 @@ export async function changedFiles({ api, repo }: GitHub, { pull, range }: Event
   ): ChangedFile[] | undefined =>
     files && files.length < most
       ? files.flatMap((file) =>
-          [file.filename, file.previous_filename ?? []]
-            .flat()
-            .map((path) => ({ path, isRemoved: file.status === 'removed' })),
+          [file.filename, file.previous_filename ?? []].flat().map((path) => ({
+            path,
+            isAdded: path === file.filename && ['added', 'renamed', 'copied'].includes(file.status),
+            isRemoved: file.status === 'removed',
+          })),
         )
       : undefined;
   if (pull) {

@@ -34,3 +34,10 @@ export function compareWithBase(
 function doubted(comparison: Comparison): Comparison {
   return { ...comparison, verdict: 'inconclusive', doubt: { kind: 'behind', seconds: comparison.change!.seconds } };
 }
+
+/** A run that may have had the old code cannot clear a change. One that is slower can still convict it. */
+export function withUnproven(comparison: Comparison, files: readonly string[]): Comparison {
+  const { verdict, change } = comparison;
+  if (files.length === 0 || !change || (verdict !== 'unchanged' && verdict !== 'improvement')) return comparison;
+  return { ...comparison, verdict: 'inconclusive', doubt: { kind: 'unproven', seconds: change.seconds, files } };
+}

@@ -1,5 +1,6 @@
 import { deviation, max } from 'd3-array';
 import type { Change, Comparison, Doubt, Rules } from '../model/comparison.js';
+import { LongpoleError } from '../model/errors.js';
 import type { Profile } from '../model/profile.js';
 import { toMillisecond } from '../model/statistics.js';
 import { applyEdits } from '../replay/edits.js';
@@ -30,6 +31,11 @@ export function compare(
   rules: Rules,
   facts: Facts = {},
 ): Comparison {
+  if (judgedRuns[0]!.tasks.every(({ id }) => rules.ignores?.(id))) {
+    throw new LongpoleError(
+      'ignore-tasks matches every task, which leaves nothing to time. Check it in the config file.',
+    );
+  }
   const sides = alike(judgedRuns, stored, rules);
   if (stored.length === 0) return withoutBaseline(sides.runs, rules);
   const judgement = judge(sides, rules, facts.touched);
@@ -65,16 +71,20 @@ export function compare(
     limitSeconds - Math.min(0, judgement.seconds),
     !hasMovedPool,
   );
-  const otherDoubt =
-    lateDoubt(lateness) ?? (facts.touched ? undefined : unexplainedDoubt(judgement, quietSeconds, rules));
+  const otherDoubt = lateDoubt(lateness) ?? unexplainedDoubt(judgement, quietSeconds, rules);
   const { verdict, doubt } = verdictOf(judgement, otherDoubt, overBudget);
 
   const historySeconds = earlier.map(({ replaySeconds }) => replaySeconds);
   const change: Change = {
     ...figuresOf(judgement, adjustedSeconds, sides, rules),
-    extraDelaySeconds: extraDelays(clocked[judged]!, usual.runs),
-    excusedSeconds: lateness.excusedSeconds,
-    hostFactor: hosts[judged]!.isUnusual ? hosts[judged]!.factor : 1,
+    observed: {
+      extraDelaySeconds: extraDelays(clocked[judged]!, usual.runs),
+      excusedSeconds: lateness.excusedSeconds,
+      hostFactor: hosts[judged]!.isUnusual ? hosts[judged]!.factor : 1,
+      baselinePath: usual.plan.tasks
+        .filter(({ id }) => toMillisecond(judgement.slack.get(id) ?? Infinity) === 0)
+        .map(({ id }) => id),
+    },
     historySeconds,
     driftSeconds: driftOf(sides.history, historySeconds, rules),
   };
@@ -129,7 +139,7 @@ function speakerOf(totals: readonly number[], usualSeconds: number): number {
   return Math.abs(totals[upper]! - usualSeconds) < Math.abs(totals[lower]! - usualSeconds) ? upper : lower;
 }
 
-type Figures = Omit<Change, 'extraDelaySeconds' | 'excusedSeconds' | 'hostFactor' | 'historySeconds' | 'driftSeconds'>;
+type Figures = Omit<Change, 'observed' | 'historySeconds' | 'driftSeconds'>;
 
 function figuresOf(judgement: Judgement, adjustedSeconds: number, { runs }: Sides, rules: Rules): Figures {
   const { usual, slack, limitSeconds, findings } = judgement;
@@ -145,7 +155,6 @@ function figuresOf(judgement: Judgement, adjustedSeconds: number, { runs }: Side
   const seconds = toMillisecond(agrees ? measured : judgement.seconds);
 
   const { causes, absorbed } = explain(usual.plan, findings, rules.endTaskId);
-  const critical = usual.plan.tasks.filter(({ id }) => toMillisecond(slack.get(id) ?? Infinity) === 0);
   return {
     seconds,
     percent: baselineSeconds > 0 ? (100 * seconds) / baselineSeconds : null,
@@ -154,7 +163,7 @@ function figuresOf(judgement: Judgement, adjustedSeconds: number, { runs }: Side
     detectableSeconds,
     causes: withRemainder(causes, seconds),
     absorbed: absorbed.filter((cause) => cause.to! - cause.from! > rules.minChangeSeconds / 2),
-    baselinePath: critical.map(({ id }) => ({ taskId: id, seconds: usual.levels.get(id)!.seconds })),
+    slack,
   };
 }
 

@@ -1,12 +1,18 @@
 import { group, sum } from 'd3-array';
-import type { Profile, ProfileTask } from '../model/profile.js';
+import type { PlanTask } from '../model/plan.js';
+import type { ProfileTask } from '../model/profile.js';
+
+type Task = PlanTask & Pick<ProfileTask, 'follows'>;
+interface Graph {
+  tasks: readonly Task[];
+}
 
 /** Old id to new id, for tasks that stand in the same place under another name. */
-function findRenames(before: Profile, after: Profile): Map<string, string> {
+function findRenames(before: Graph, after: Graph): Map<string, string> {
   const isSame =
     before.tasks.length === after.tasks.length && before.tasks.every(({ id }, index) => id === after.tasks[index]!.id);
   if (isSame) return new Map();
-  const ids = (plan: Profile): Set<string> => new Set(plan.tasks.map((task) => task.id));
+  const ids = (plan: Graph): Set<string> => new Set(plan.tasks.map((task) => task.id));
   const [gone, added] = [placesOfStrangers(before, ids(after)), placesOfStrangers(after, ids(before))];
   const renames = new Map<string, string>();
   for (const [place, olds] of gone) {
@@ -17,7 +23,7 @@ function findRenames(before: Profile, after: Profile): Map<string, string> {
 }
 
 /** The tasks that the other plan lacks, grouped by their neighbours, the shortest first. */
-function placesOfStrangers({ tasks }: Profile, known: ReadonlySet<string>): Map<string, ProfileTask[]> {
+function placesOfStrangers({ tasks }: Graph, known: ReadonlySet<string>): Map<string, Task[]> {
   const strangers = tasks.filter((task) => !known.has(task.id));
   const label = (id: string): string => (known.has(id) ? id : '');
   const neighbours = new Map(strangers.map((task): [string, string[]] => [task.id, []]));
@@ -27,19 +33,19 @@ function placesOfStrangers({ tasks }: Profile, known: ReadonlySet<string>): Map<
       neighbours.get(upstream)?.push(`>${label(task.id)}`);
     }
   }
-  const work = (task: ProfileTask): number => sum(task.workSeconds.map(Number));
+  const work = (task: Task): number => sum(task.workSeconds.map(Number));
   strangers.sort((a, b) => work(a) - work(b));
   return group(strangers, (task) => JSON.stringify(neighbours.get(task.id)!.sort()));
 }
 
 /** Gives every run of a history the names that `current` uses, through renames merged earlier too. */
-export function withCurrentNames(history: readonly Profile[], current: Profile): Profile[] {
-  const renamed: Profile[] = [];
+export function withCurrentNames<Run extends Graph>(history: readonly Run[], current: Graph): Run[] {
+  const renamed: Run[] = [];
   let next = current;
   for (const run of history.toReversed()) {
     const renames = findRenames(run, next);
     const name = (id: string): string => renames.get(id) ?? id;
-    const rename = (task: ProfileTask): ProfileTask => ({
+    const rename = (task: Task): Task => ({
       ...task,
       id: name(task.id),
       after: task.after.map(name),

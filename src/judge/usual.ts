@@ -55,8 +55,17 @@ export function usualOf(history: readonly Profile[], judgedRuns: readonly Profil
     const level = levels.get(task.id);
     return level && takes(task) ? atLevel(task, level) : idle(task);
   });
-  const samples = samplesOf(tasks, levels, runs).map((sample) => ({ ...frame, tasks: sample }));
-  return { plan: { ...frame, tasks }, runs, samples, levels, judged, sizeOf };
+  const sampled = runs.slice(-SAMPLED_RUNS);
+  const samples =
+    judgedRuns.length > 0 ? samplesOf(tasks, levels, sampled) : samplesOnOwnBranches(newest.tasks, levels, sampled);
+  return {
+    plan: { ...frame, tasks },
+    runs,
+    samples: samples.map((sample) => ({ ...frame, tasks: sample })),
+    levels,
+    judged,
+    sizeOf,
+  };
 }
 
 /** If the baseline is from a busier hour, the judged runs know better what a hop takes. */
@@ -100,7 +109,7 @@ function samplesOf(
   levels: ReadonlyMap<string, Level>,
   runs: readonly Profile[],
 ): PlanTask[][] {
-  const samples = new Map(runs.slice(-SAMPLED_RUNS).map((run) => [run, [...tasks]]));
+  const samples = new Map(runs.map((run) => [run, [...tasks]]));
   for (const [index, task] of tasks.entries()) {
     if (!hasRun(task)) continue;
     for (const { run, task: own } of levels.get(task.id)!.current) {
@@ -109,4 +118,17 @@ function samplesOf(
     }
   }
   return [...samples.values()];
+}
+
+/** With no judged run to follow, each sample takes the branch that its own run took. */
+function samplesOnOwnBranches(
+  shape: readonly ProfileTask[],
+  levels: ReadonlyMap<string, Level>,
+  runs: readonly Profile[],
+): PlanTask[][] {
+  const tasks = shape.map((task) => (levels.has(task.id) ? atLevel(task, levels.get(task.id)!) : idle(task)));
+  return samplesOf(tasks, levels, runs).map((sample, index) => {
+    const skipped = byId(runs[index]!.tasks.filter((task) => !hasRun(task)));
+    return sample.map((task) => (skipped.has(task.id) ? idle(task) : task));
+  });
 }

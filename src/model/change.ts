@@ -1,6 +1,7 @@
 /** A file that a change touched, by its path from the repository's root. */
 export interface ChangedFile {
   path: string;
+  isAdded: boolean;
   isRemoved: boolean;
 }
 

@@ -1,6 +1,7 @@
 import type { DelayKind } from './profile.js';
 
-export type Verdict = 'failed' | 'regression' | 'inconclusive' | 'no-baseline' | 'improvement' | 'unchanged';
+export type Verdict =
+  'failed' | 'regression' | 'inconclusive' | 'untimed' | 'no-baseline' | 'improvement' | 'unchanged';
 
 export type CauseKind =
   | 'slower'
@@ -57,6 +58,8 @@ export type Doubt =
   | { kind: 'familiar'; seconds: number; taskId: string; fromSeconds: number; toSeconds: number }
   /** Every judged run was slower than any baseline run, and no one thing explains it. */
   | { kind: 'unexplained'; seconds: number }
+  /** Nothing was slower, but it is not proven that Airflow had these changed files. */
+  | { kind: 'unproven'; seconds: number; files: readonly string[] }
   /** The run's code may lack commits that the baseline has. */
   | { kind: 'behind'; seconds: number };
 
@@ -83,14 +86,10 @@ export interface Change {
   causes: Cause[];
   /** Tasks that are surely slower, and had the slack for it. */
   absorbed: Cause[];
-  /** Time on the clock beyond the baseline's, in each kind of delay. */
-  extraDelaySeconds: Record<DelayKind, number>;
-  /** Waiting for slots that other runs held, if that alone made the run late. */
-  excusedSeconds: number;
-  /** How many times their usual time all tasks took alike. 1 if they did not move together. */
-  hostFactor: number;
-  /** The baseline's critical tasks, in order, with their usual work. */
-  baselinePath: { taskId: string; seconds: number }[];
+  /** Each task's slack in the usual run, with the change made if it is only planned. */
+  slack: ReadonlyMap<string, number>;
+  /** What only a run can show. */
+  observed?: Observed;
   /** Adjusted time of each baseline run, oldest first. */
   historySeconds: number[];
   driftSeconds: number | null;
@@ -99,4 +98,20 @@ export interface Change {
 /** The least change in a run of this length that the team cares about. */
 export function limitOf({ thresholdPercent, minChangeSeconds }: Rules, usualSeconds: number): number {
   return Math.max((usualSeconds * thresholdPercent) / 100, minChangeSeconds);
+}
+
+export interface Observed {
+  /** Time on the clock beyond the baseline's, in each kind of delay. */
+  extraDelaySeconds: Record<DelayKind, number>;
+  /** Waiting for slots that other runs held, if that alone made the run late. */
+  excusedSeconds: number;
+  /** How many times their usual time all tasks took alike. 1 if they did not move together. */
+  hostFactor: number;
+  /** The baseline's critical tasks, in order. */
+  baselinePath: string[];
+}
+
+/** The task that costs the run most. */
+export function culpritOf({ change }: Comparison): string | undefined {
+  return change?.causes.find(({ seconds, taskId }) => seconds > 0 && taskId !== null)?.taskId ?? undefined;
 }

@@ -25,6 +25,23 @@ export interface BaselineUsed {
   newestMs: number;
 }
 
+export interface TouchedTask {
+  taskId: string;
+  isNew: boolean;
+  /** The changed files that it depends on. */
+  files: string[];
+  /** Null if the history does not tell, or the end of the run does not depend on it. */
+  slackSeconds: number | null;
+}
+
+/** The changed part of a graph. */
+export interface Sketch {
+  tasks: { id: string; state: 'same' | 'changed' | 'new' | 'removed' }[];
+  edges: { from: string; to: string; state: 'same' | 'new' | 'removed' }[];
+  /** Changed tasks that did not fit. */
+  hidden: number;
+}
+
 export interface DagResult {
   dagId: string;
   verdict: Exclude<Outcome, 'skipped'>;
@@ -35,6 +52,12 @@ export interface DagResult {
   baseline?: BaselineUsed;
   failure?: Failure;
   error?: string;
+  /** Why its file could not be loaded, where that is not the change's fault or may not be a fault. */
+  unread?: string;
+  /** The least slack first. Absent if it is not known what the change touched. */
+  touched?: TouchedTask[];
+  /** Present in a plan. */
+  sketch?: Sketch;
   rules: Rules;
   proof: Proof;
   location?: { file: string; line?: number };
@@ -50,11 +73,29 @@ export interface CheckResult {
   acceptedBy?: string;
   /** Why nothing was judged. */
   reason?: string;
+  /** Changed files that a DAG may use, and that none was seen to. */
+  unclaimedFiles: string[];
   warnings: string[];
 }
 
 export function withoutDags(verdict: 'error' | 'skipped', reason: string, nowMs: number): CheckResult {
-  return { verdict, reason, nowMs, dags: [], warnings: [] };
+  return { verdict, reason, nowMs, dags: [], unclaimedFiles: [], warnings: [] };
+}
+
+export function blankResult({ dagId, rules }: Pick<DagResult, 'dagId' | 'rules'>): Omit<DagResult, 'verdict'> {
+  return { dagId, rules, runs: [], proof: 'none', warnings: [] };
+}
+
+export function resultOf(
+  results: readonly DagResult[],
+  notes: Pick<CheckResult, 'warnings' | 'unclaimedFiles'>,
+  nowMs: number,
+): CheckResult {
+  const dags = worstFirst(results);
+  if (dags.length > 0) return { verdict: dags[0]!.verdict, dags, nowMs, ...notes };
+  const reason =
+    notes.unclaimedFiles.length > 0 ? 'No DAG is known to use the files that changed.' : 'This change touches no DAG.';
+  return { ...withoutDags('skipped', reason, nowMs), ...notes };
 }
 
 export interface RecordResult {
@@ -72,12 +113,13 @@ const WORST_FIRST: readonly Outcome[] = [
   'failed',
   'regression',
   'inconclusive',
+  'untimed',
   'no-baseline',
   'improvement',
   'unchanged',
 ];
 
-export function worstFirst(dags: readonly DagResult[]): DagResult[] {
+function worstFirst(dags: readonly DagResult[]): DagResult[] {
   const rank = ({ verdict }: DagResult): number => WORST_FIRST.indexOf(verdict);
   const size = ({ comparison }: DagResult): number => Math.abs(comparison?.change?.seconds ?? 0);
   return dags.toSorted((a, b) => rank(a) - rank(b) || size(b) - size(a));

@@ -37,6 +37,9 @@ export interface Task {
   kind: TaskKind;
   /** False for a task in a mapped group, though it has mapped instances. */
   isMapped: boolean;
+  /** Known only for the newest version of the graph. */
+  pool?: string;
+  poolSlots?: number;
 }
 
 export interface DagRun {
@@ -124,3 +127,10 @@ export function didRun(instance: TaskInstance): boolean {
 export function instanceName({ taskId, mapIndex }: Pick<InstanceId, 'taskId' | 'mapIndex'>): string {
   return mapIndex < 0 ? taskId : `${taskId}[${mapIndex}]`;
 }
+
+/** The rules that fire on the first upstream to reach one of these states. The rest wait for all. */
+export const FIRING_STATES: ReadonlyMap<string, readonly (string | null)[]> = new Map([
+  ['one_success', ['success']],
+  ['one_failed', ['failed', 'upstream_failed']],
+  ['one_done', ['success', 'failed']],
+]);

@@ -23,9 +23,9 @@ function partsOf(cause: Cause, style: Style): [subject: string, predicate: strin
       return [task, `went from ${from} to ${to}${counts}`];
     }
     case 'new':
-      return [task, `is new and takes ${to}`];
+      return [task, cause.to === undefined ? 'is new' : `is new and takes ${to}`];
     case 'removed':
-      return [task, `was removed, and used to take ${from}`];
+      return [task, cause.from === undefined ? 'was removed' : `was removed, and used to take ${from}`];
     case 'newly_run':
       return [task, `used to be skipped, and now takes ${to}`];
     case 'skipped':
@@ -87,7 +87,7 @@ export function leadSentence(result: DagResult, style: Style): string {
   if (cause.kind !== 'slower' || !cause.newlyOnPath || cause.slackSeconds === undefined) return sentence;
 
   const path = result.trace!.steps.map((step) => step.instance.taskId);
-  const before = result.comparison!.change!.baselinePath.map((task) => task.taskId);
+  const before = result.comparison!.change!.observed!.baselinePath;
   const next = path.includes(cause.taskId!) ? path[path.lastIndexOf(cause.taskId!) + 1] : undefined;
   const replaced = next === undefined ? undefined : before[before.indexOf(next) - 1];
   const holdsUp = next === undefined ? 'the end of the run' : style.name(next);

@@ -42,7 +42,7 @@ export function failureSentence(failure: Failure, style: Style): string {
     case 'marked-failed':
       return 'No task failed, yet the run did. Someone may have marked it failed, or it may have hit its own time limit.';
     case 'import-error':
-      return `Airflow could not import its file: ${style.name(failure.error.split('\n').at(-1)!)}`;
+      return `Airflow could not import its file: ${style.name(failure.error.trim().split('\n').at(-1)!)}`;
   }
 }
 

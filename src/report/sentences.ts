@@ -3,12 +3,13 @@ import type { CauseKind, Change, Doubt } from '../model/comparison.js';
 import { DELAY_KINDS, type DelayKind } from '../model/profile.js';
 import type { CheckResult, DagResult, Outcome, Proof } from '../model/result.js';
 import { splitOf, type Trace } from '../model/step.js';
-import { duration, plural } from '../model/wording.js';
+import { duration, plural, someOf } from '../model/wording.js';
 import { fullName, limitName, PART_NAMES, totalOf, worstSteps } from './advice.js';
 import { absorbedSentences, leadSentence } from './causes.js';
 import { failureHeadline, failureSentence } from './failure.js';
 import { age, signed, signedPercent } from './figures.js';
 import type { Style } from './text.js';
+import { untimedSentence } from './touched.js';
 
 /** The causes that make each kind of waiting part of the change. */
 const COUNTED_AS: Record<DelayKind, readonly CauseKind[]> = {
@@ -24,6 +25,7 @@ export const ICONS: Record<Outcome, string> = {
   failed: '❌',
   regression: '🔴',
   inconclusive: '🟡',
+  untimed: '🔵',
   'no-baseline': '⚪',
   improvement: '🟢',
   unchanged: '✅',
@@ -41,24 +43,33 @@ export function headline(result: DagResult, style: Style): string {
   return `${style.name(result.dagId)} ${predicateOf(result)}`;
 }
 
-function predicateOf({ verdict, failure, comparison, rules }: DagResult): string {
+function predicateOf({ verdict, failure, comparison, rules, sketch, unread }: DagResult): string {
   if (failure) return failureHeadline(failure);
+  if (unread !== undefined) return 'could not be read here';
+  if (verdict === 'untimed') return 'has changes that only a run can time';
+  if (sketch && !comparison) return 'has no history to price this change on';
   if (!comparison) return 'could not be checked';
   const { change, adjustedSeconds, overBudget, doubt } = comparison;
-  if (overBudget) return `takes ${duration(adjustedSeconds)}, over its budget of ${duration(rules.budgetSeconds!)}`;
+  if (overBudget)
+    return `${sketch ? 'would take' : 'takes'} ${duration(adjustedSeconds)}, over its budget of ${duration(rules.budgetSeconds!)}`;
   if (!change) return `takes ${duration(adjustedSeconds)}, and has no baseline yet`;
   const percent = change.percent === null ? '' : ` (${signedPercent(change.percent)})`;
+  if (doubt?.kind === 'unproven') return 'was no slower, but may have run the old code';
   if (doubt)
     return `ran ${duration(doubt.seconds)} ${doubt.kind === 'waits' ? 'late' : 'longer'}, but this change may not be why`;
   if (verdict === 'unchanged') return `is unchanged at ${duration(adjustedSeconds)}`;
-  return `is ${duration(change.seconds)} ${change.seconds > 0 ? 'slower' : 'faster'}${percent}`;
+  return `${sketch ? 'would be' : 'is'} ${duration(change.seconds)} ${change.seconds > 0 ? 'slower' : 'faster'}${percent}`;
 }
 
 /** The line beneath the headline. */
 export function explanation(result: DagResult, style: Style): string {
   const { verdict, failure, comparison, trace, error } = result;
   if (failure) return failureSentence(failure, style);
-  if (!comparison) return `Why: ${style.text(error ?? '')}`;
+  if (verdict === 'untimed' || (result.sketch && !comparison && result.touched?.length))
+    return untimedSentence(result, style);
+  if (result.sketch && !comparison)
+    return 'Its shape changed. Give a baseline or an Airflow with earlier runs to have that priced.';
+  if (!comparison) return `Why: ${style.text(error ?? result.unread ?? '')}`;
   const { change } = comparison;
   if (!change)
     return `With all its waiting it took ${duration(totalOf(trace!, 'total'))}. There is no earlier run to compare it with.`;
@@ -68,10 +79,12 @@ export function explanation(result: DagResult, style: Style): string {
   return isOnlyOverBudget ? unchangedSentence(change) : leadSentence(result, style);
 }
 
-function unchangedSentence({ seconds, detectableSeconds, excusedSeconds }: Change): string {
+function unchangedSentence({ seconds, detectableSeconds, observed }: Change): string {
+  const excusedSeconds = observed?.excusedSeconds ?? 0;
+  const nothing = observed ? 'Nothing in it moved beyond its usual noise.' : 'Its new shape costs nothing.';
   const difference =
     Math.abs(seconds) < 0.05
-      ? 'Nothing in it moved beyond its usual noise.'
+      ? nothing
       : `That is ${duration(seconds)} ${seconds < 0 ? 'under' : 'over'} its usual time.`;
   const excuse =
     excusedSeconds > 0
@@ -82,16 +95,21 @@ function unchangedSentence({ seconds, detectableSeconds, excusedSeconds }: Chang
 
 function doubtSentence(result: DagResult, doubt: Doubt, change: Change, style: Style): string {
   switch (doubt.kind) {
+    case 'unproven':
+      return `Airflow has the DAG's own file, which did not change. That does not show that it has ${someOf(doubt.files.map((file) => style.name(file)))}. Tag the DAG with its commit to prove that.`;
     case 'waits': {
-      const kind = greatest(DELAY_KINDS, (other) => change.extraDelaySeconds[other])!;
-      return `It spent ${duration(change.extraDelaySeconds[kind])} more than usual ${delayPhrase(result.trace!, kind, style)}. Its own work changed by ${signed(change.seconds)}.`;
+      const { extraDelaySeconds } = change.observed!;
+      const kind = greatest(DELAY_KINDS, (other) => extraDelaySeconds[other])!;
+      return `It spent ${duration(extraDelaySeconds[kind])} more than usual ${delayPhrase(result.trace!, kind, style)}. Its own work changed by ${signed(change.seconds)}.`;
     }
     case 'busy':
       return `Its tasks all took about ${times(doubt.factor)} as long. Either the workers were busy, or this change slows every task alike.`;
     case 'familiar':
       return `${style.name(doubt.taskId)} went from ${duration(doubt.fromSeconds)} to ${duration(doubt.toSeconds)}, but it has now and then been as slow on the base branch too.`;
     case 'unexplained':
-      return "It was slower than any baseline run, yet nothing that would explain it is beyond the tasks' own noise.";
+      return result.touched
+        ? 'It was slower than any baseline run, but not in the tasks that this change reaches.'
+        : "It was slower than any baseline run, yet nothing that would explain it is beyond the tasks' own noise.";
     case 'behind':
       return `${leadSentence(result, style)} But this branch is behind ${result.baseline?.source === 'artifact' ? style.name(result.baseline.name!) : 'main, or whichever branch it is based on'}, so the difference may come from commits there. Merge or rebase, and run again.`;
   }
@@ -124,19 +142,23 @@ export function basisSentence(
   const toppedUp = baseline.source === 'airflow' ? 0 : baseline.runsFromAirflow;
   const more = toppedUp > 0 ? ` and ${toppedUp} in Airflow's own history` : '';
   const runs = `${plural(baseline.runs - toppedUp, 'run')} ${where}${more}, the newest ${age(nowMs - baseline.newestMs)}`;
+  const usual = `Usually ${duration(change.baselineSeconds)} ± ${duration(change.spreadSeconds)} (${runs}).`;
+  const { observed } = change;
+  if (!observed) return `${usual} Nothing was run: the change was read from the code.`;
   const uncounted = DELAY_KINDS.flatMap((kind) => {
     const isCounted = change.causes.some((cause) => COUNTED_AS[kind].includes(cause.kind));
-    const seconds = kind === 'slot' || kind === 'scheduler' ? change.extraDelaySeconds[kind] : totalOf(trace!, kind);
+    const seconds = kind === 'slot' || kind === 'scheduler' ? observed.extraDelaySeconds[kind] : totalOf(trace!, kind);
     return isCounted || seconds < Math.max(3, change.baselineSeconds / 50)
       ? []
       : `${duration(seconds)} ${delayPhrase(trace!, kind, style)}`;
   });
   const rest = uncounted.length > 0 ? ` Not counted: ${uncounted.join(', ')}.` : '';
-  const isHostNotable = Math.abs(Math.log(change.hostFactor)) > NOTABLE_HOST_SHIFT && comparison.doubt?.kind !== 'busy';
+  const isHostNotable =
+    Math.abs(Math.log(observed.hostFactor)) > NOTABLE_HOST_SHIFT && comparison.doubt?.kind !== 'busy';
   const host = isHostNotable
-    ? ` The tasks all took about ${times(change.hostFactor)} as long as usual, which is put down to the workers' load.`
+    ? ` The tasks all took about ${times(observed.hostFactor)} as long as usual, which is put down to the workers' load.`
     : '';
-  return `Usually ${duration(change.baselineSeconds)} ± ${duration(change.spreadSeconds)} (${runs}).${rest}${host}`;
+  return usual + rest + host;
 }
 
 /** For several DAGs: `Of 12 DAGs, 1 failed and 2 are slower`. */
@@ -146,6 +168,7 @@ export function tally({ dags }: CheckResult): string {
     ['failed', 'failed'],
     ['regression', 'is slower', 'are slower'],
     ['inconclusive', 'is inconclusive', 'are inconclusive'],
+    ['untimed', 'needs a run to be timed', 'need a run to be timed'],
     ['no-baseline', 'has no baseline', 'have no baseline'],
     ['improvement', 'is faster', 'are faster'],
   ];

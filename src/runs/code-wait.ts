@@ -1,10 +1,13 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { askToParse, findDag, type ImportError } from '../airflow/dags.js';
+import { readTasks } from '../airflow/graph.js';
 import type { Session } from '../airflow/session.js';
 import type { Sources } from '../checkout/sources.js';
 import { LongpoleError } from '../model/errors.js';
+import type { ParsedDag } from '../model/parse.js';
 import type { Dag } from '../model/run.js';
 import { duration } from '../model/wording.js';
+import { hasGraph } from './graphs.js';
 import { importErrorOf, isFromOtherCode } from './import-errors.js';
 import type { Evidence, Prover } from './proof.js';
 import { requireDag } from './select.js';
@@ -19,14 +22,21 @@ export interface Patience {
   signal: AbortSignal;
 }
 
+export interface Expected {
+  graph: ParsedDag;
+  /** Nothing else shows that the deploy has landed, as when only a factory's input changed. */
+  isNeeded: boolean;
+}
+
 /** A parse takes a few seconds, and each request for one jumps Airflow's own queue. */
 const ASK_AGAIN_MS = 10_000;
 
-/** Waits until Airflow has the code under test for one DAG, and has parsed it again since it first did. */
+/** Waits until Airflow has the code under test for one DAG, and has its graph or has parsed it a second time. */
 export class CodeWait {
   private readonly startMs = Date.now();
   private latest?: { evidence: Evidence; parsedMs: number };
   private firstMatch?: { parsedMs: number; seenMs: number };
+  private lacksGraph = false;
   private askedMs = 0;
 
   constructor(
@@ -35,6 +45,7 @@ export class CodeWait {
     private readonly prover: Prover,
     private readonly dagId: string,
     private readonly patience: Patience,
+    private readonly expected?: Expected,
   ) {}
 
   async untilReady(): Promise<Code> {
@@ -59,14 +70,20 @@ export class CodeWait {
 
   private async hasSettled(dag: Dag): Promise<boolean> {
     const parsedMs = dag.parsedMs ?? 0;
-    if (this.latest?.parsedMs !== parsedMs) this.latest = { evidence: await this.prover.evidenceOf(dag), parsedMs };
+    const isNewParse = this.latest?.parsedMs !== parsedMs;
+    if (isNewParse || !this.latest) this.latest = { evidence: await this.prover.evidenceOf(dag), parsedMs };
     if (!this.latest.evidence.matches) {
       this.firstMatch = undefined;
       return false;
     }
+    if (isNewParse && this.expected) {
+      this.lacksGraph = !hasGraph(dag, await readTasks(this.session, this.dagId), this.expected.graph);
+      if (!this.lacksGraph) return true;
+    }
     this.firstMatch ??= { parsedMs, seenMs: Date.now() };
     const sinceFirstMs = parsedMs - this.firstMatch.parsedMs;
-    return sinceFirstMs > 0 && sinceFirstMs >= this.patience.settleSeconds * 1000;
+    const isAwaited = this.lacksGraph && this.expected?.isNeeded;
+    return !isAwaited && sinceFirstMs > 0 && sinceFirstMs >= this.patience.settleSeconds * 1000;
   }
 
   private async askToParseIfDue(dag: Dag): Promise<void> {
@@ -79,9 +96,10 @@ export class CodeWait {
 
   private async giveUp(dag: Dag | undefined): Promise<never> {
     await requireDag(this.session, this.dagId, dag);
-    const state = this.firstMatch
-      ? 'it has not parsed the file a second time'
-      : (this.latest?.evidence.has ?? 'no file defines the DAG any more');
+    let state = this.latest?.evidence.has ?? 'no file defines the DAG any more';
+    if (this.firstMatch) state = 'it has not parsed the file a second time';
+    if (this.firstMatch && this.lacksGraph && this.expected?.isNeeded)
+      state = 'its graph is not the one that the code declares';
     throw new LongpoleError(
       `Airflow does not have this code for ${this.dagId} after ${duration(this.patience.mostSeconds)}: ${state}. Check the deploy, or raise wait-for-code.`,
     );

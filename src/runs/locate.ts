@@ -52,3 +52,15 @@ export async function newestRuns(
     if (runs.length === count || listed.length < most || most === MOST_RUNS_SEARCHED) return runs;
   }
 }
+
+/** A warning if a run that began after these is still going, as a reader may take the verdict to be about that one. */
+export async function newerRunWarnings(session: Session, judged: readonly DagRun[]): Promise<string[]> {
+  const newest = judged.at(-1)!;
+  const going = await listRuns(session, newest.dagId, { states: ['queued', 'running'] }).catch(() => []);
+  const newer = going.find((run) => (run.startMs ?? Infinity) > (newest.startMs ?? 0));
+  return newer
+    ? [
+        `The newest run, ${newer.runId}, is still ${newer.state}, so this verdict is about the older run ${newest.runId}.`,
+      ]
+    : [];
+}

@@ -6,11 +6,12 @@ import { readText } from '../checkout/files.js';
 import { CAPS } from '../model/caps.js';
 import type { Rules } from '../model/comparison.js';
 import { LongpoleError } from '../model/errors.js';
+import { nameMatcher } from '../model/paths.js';
 import { suggest } from '../model/suggest.js';
 import type { Settings } from './schema.js';
 import * as value from './values.js';
 
-const DEFAULT_PATH = '.github/longpole.yml';
+const DEFAULT_PATHS = ['.github/longpole.yml', '.github/longpole.yaml'];
 
 const scalar = z.union([z.string(), z.number(), z.boolean()], 'must be a single value').transform(String);
 const items = z.union(
@@ -65,15 +66,35 @@ export interface DagSettings {
   paths: string[];
 }
 
-export async function loadConfig(settings: Settings, workspace: string): Promise<Config> {
-  const name = settings.config ?? DEFAULT_PATH;
-  const text = await readText(resolve(workspace, name), 'config file', CAPS.configBytes);
-  if (text === undefined && settings.config) {
+/** A named file is found from the working folder, and the usual one there or else from the repository's root. */
+export async function loadConfig({ config }: Settings, workspace: string, root = workspace): Promise<Config> {
+  const read = (folder: string, name: string): Promise<string | undefined> =>
+    readText(resolve(folder, name), 'config file', CAPS.configBytes);
+  if (config !== undefined) {
+    const text = await read(workspace, config);
+    if (text !== undefined) return parseConfig(text, config);
     throw new LongpoleError(
-      `The config file ${name} does not exist. Check the path, and check out the repository first.`,
+      `The config file ${config} does not exist. Check the path, and check out the repository first.`,
     );
   }
-  return parseConfig(text ?? '', name);
+  for (const folder of new Set([workspace, root])) {
+    const texts = await Promise.all(DEFAULT_PATHS.map((name) => read(folder, name)));
+    if (texts.every((text) => text !== undefined))
+      throw new LongpoleError(`${DEFAULT_PATHS.join(' and ')} both exist. Keep one.`);
+    const found = texts.findIndex((text) => text !== undefined);
+    if (found >= 0) return parseConfig(texts[found]!, DEFAULT_PATHS[found]!);
+  }
+  return {};
+}
+
+/** A warning for each entry that matches no DAG, as its settings then do nothing. */
+export function strayKeys(config: Config, dagIds: readonly string[]): string[] {
+  return Object.keys(config)
+    .filter((pattern) => !dagIds.some(nameMatcher([pattern])))
+    .map(
+      (pattern) =>
+        `The config file's entry "${pattern}" matches no DAG, so it does nothing.${suggest(pattern, dagIds)}`,
+    );
 }
 
 export function parseConfig(text: string, name: string): Config {
@@ -117,7 +138,7 @@ export function settingsFor(dagId: string, settings: Settings, config: Config): 
       minChangeSeconds: own['min-change'] ?? settings.minChange,
       budgetSeconds: own.budget,
       endTaskId: own['end-task-id'] ?? settings.endTaskId,
-      ignores: ignored.length > 0 ? picomatch(ignored, { dot: true }) : undefined,
+      ignores: ignored.length > 0 ? nameMatcher(ignored) : undefined,
     },
     baselineKey: own['baseline-key'] ?? settings.baselineKey ?? dagId,
     timeoutSeconds: own.timeout ?? settings.timeout,

@@ -3,7 +3,7 @@ import { LongpoleError } from '../model/errors.js';
 import * as value from './values.js';
 
 /** `action` is the GitHub Action; the rest are the CLI's commands. */
-export type Shell = 'action' | 'check' | 'record' | 'trace' | 'trends';
+export type Shell = 'action' | 'check' | 'plan' | 'record' | 'trace' | 'trends';
 
 export interface Setting {
   name: string;
@@ -15,11 +15,16 @@ export interface Setting {
   shells: readonly Shell[];
 }
 
-const ALL = ['action', 'check', 'record', 'trace', 'trends'] as const;
+const ALL = ['action', 'check', 'plan', 'record', 'trace', 'trends'] as const;
 const RUNNING = ['action', 'check', 'record', 'trace'] as const;
 const STORING = ['action', 'check', 'record'] as const;
-const JUDGING = ['action', 'check'] as const;
+const SELECTING = [...STORING, 'plan'] as const;
+const CHECKING = ['action', 'check'] as const;
+const JUDGING = [...CHECKING, 'plan'] as const;
 const ACTION = ['action'] as const;
+
+/** Long enough for a deploy to reach a managed Airflow, which can take five minutes. */
+export const USUAL_CODE_WAIT_SECONDS = 600;
 
 type About = Omit<Setting, 'name'>;
 const about = z.registry<About>();
@@ -48,6 +53,12 @@ function preset<T>(
 
 // The one list of settings: action.yml, the CLI's flags and docs/settings.md are all made from it.
 const schema = z.object({
+  command: preset(
+    value.choice('check', 'plan'),
+    'check',
+    ACTION,
+    '`check` times a run. `plan` reads the code, and starts nothing.',
+  ),
   airflowUrl: optional(value.baseUrl, ALL, "Airflow's address. A path prefix is kept.", 'AIRFLOW_URL'),
   username: optional(value.text, ALL, 'The Airflow user.', 'AIRFLOW_USERNAME'),
   password: optional(value.verbatim, ALL, "That user's password.", 'AIRFLOW_PASSWORD'),
@@ -69,16 +80,28 @@ const schema = z.object({
   requestTimeout: preset(value.positiveSeconds, '30s', ALL, 'How long one request may take.'),
 
   dagId: optional(value.list, ALL, 'The DAGs: a list of ids or globs.'),
-  changedOnly: preset(value.flag, 'false', STORING, 'Keep only the DAGs whose files the change touched.'),
+  changedOnly: preset(
+    value.flag,
+    'false',
+    SELECTING,
+    'Keep only the DAGs that the change touched, as `plan` always does.',
+  ),
+  python: optional(
+    value.text,
+    SELECTING,
+    "The interpreter that can import the repository's DAGs. Setting it turns parsing on. For `plan` it is `python3` by default.",
+  ),
+  dagsFolder: preset(value.folder, 'dags', SELECTING, "Where the DAGs are, from the repository's root."),
+  parseTimeout: preset(value.positiveSeconds, '30s', SELECTING, 'How long one DAG file may take to load.'),
   baseRef: preset(
     value.text,
     'origin/HEAD',
-    ['check', 'record'],
-    'The Git ref that `changed-only` compares the checkout with.',
+    ['check', 'plan', 'record'],
+    'The Git ref that the checkout is compared with.',
   ),
   config: optional(
     value.text,
-    STORING,
+    SELECTING,
     'The file of settings by DAG. Without this, `.github/longpole.yml` is read if it exists.',
   ),
   dagRunId: optional(
@@ -92,7 +115,7 @@ const schema = z.object({
     'How many runs to trigger, or how many of the newest to read: 1 by default, and 20 for `trends`.',
   ),
   endTaskId: optional(value.text, ALL, 'The task at which the path ends, in place of the last to finish.'),
-  external: preset(value.flag, 'false', [...JUDGING, 'trace'], 'Follow the path into other DAGs.'),
+  external: preset(value.flag, 'false', [...CHECKING, 'trace'], 'Follow the path into other DAGs.'),
 
   trigger: preset(value.flag, 'false', RUNNING, 'Start a run and wait for it. Without this, Longpole starts nothing.'),
   conf: optional(value.conf, RUNNING, "The triggered run's `conf`, as a JSON object."),
@@ -107,11 +130,11 @@ const schema = z.object({
   confirmRuns: preset(
     value.count(0, 10),
     '1',
-    JUDGING,
+    CHECKING,
     'The most extra runs to trigger when a run looks slower or is inconclusive.',
   ),
   waitForCode: preset(
-    value.flagOrSeconds(600),
+    value.flagOrSeconds(USUAL_CODE_WAIT_SECONDS),
     'false',
     STORING,
     'Before triggering, wait until Airflow has this commit: `true` for up to 10 minutes, or a duration.',
@@ -130,10 +153,10 @@ const schema = z.object({
 
   baselineFile: optional(
     value.text,
-    STORING,
+    SELECTING,
     "Keep the baseline in this file. Otherwise the Action uses its artifact; lacking both, Airflow's earlier runs serve.",
   ),
-  baselineKey: optional(value.text, STORING, "The name that history is kept under, in place of the DAG's id."),
+  baselineKey: optional(value.text, SELECTING, "The name that history is kept under, in place of the DAG's id."),
   threshold: preset(value.percent, '10%', JUDGING, 'A regression is larger than this share of the baseline.'),
   minChange: preset(value.seconds, '5s', JUDGING, 'A regression is also larger than this.'),
   failOn: preset(
@@ -146,14 +169,14 @@ const schema = z.object({
   note: preset(
     value.flag,
     'false',
-    JUDGING,
+    CHECKING,
     "Write the verdict to the run's note in Airflow, unless a person has written one.",
   ),
-  quoteLog: preset(value.flag, 'false', JUDGING, "Quote the end of a failed task's log, which may hold secrets."),
+  quoteLog: preset(value.flag, 'false', CHECKING, "Quote the end of a failed task's log, which may hold secrets."),
   format: preset(
     value.choice('table', 'json', 'markdown'),
     'table',
-    ['check', 'record', 'trace', 'trends'],
+    ['check', 'plan', 'record', 'trace', 'trends'],
     '`table`, `json` or `markdown`.',
   ),
   comment: preset(value.choice('always', 'on-change', 'never'), 'always', ACTION, '`always`, `on-change` or `never`.'),
@@ -187,6 +210,8 @@ export function parseSettings(read: (key: SettingKey, setting: Setting) => strin
 }
 
 function conflictIn(settings: Settings): string | undefined {
+  if (settings.command === 'plan' && settings.trigger)
+    return 'plan starts nothing. Remove trigger, or set command to check.';
   if (settings.trigger && settings.dagRunId)
     return 'trigger starts a new run and dag-run-id names an old one. Set only one.';
   if (settings.runs && settings.dagRunId) return 'runs and dag-run-id both choose the runs. Set only one.';

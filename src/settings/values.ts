@@ -1,5 +1,6 @@
 import parseDuration from 'parse-duration';
 import { z } from 'zod';
+import { cleanPath } from '../model/paths.js';
 
 // Each schema reads a value as people type it. Its message follows the setting's name.
 
@@ -24,6 +25,11 @@ function reader<T>(expected: string, read: (value: string) => T | undefined, { s
 }
 
 export const text: Reader<string> = z.string().transform(unquoted);
+
+export const folder = reader('a folder inside the repository, such as dags', (value) => {
+  const path = cleanPath(value);
+  return path.split('/').includes('..') ? undefined : path;
+});
 
 /** Quotes may be part of a password or a command, so they stay. */
 export const verbatim: Reader<string> = z.string().trim();

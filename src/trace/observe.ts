@@ -1,9 +1,9 @@
 import { greatest, least, min } from 'd3-array';
 import { expand, type Place } from '../model/network.js';
-import type { RunRecord, TaskInstance } from '../model/run.js';
+import { FIRING_STATES, type RunRecord, type TaskInstance } from '../model/run.js';
 import { someOf } from '../model/wording.js';
 import { CLOCK_TOLERANCE_MS, MOST_SKEW_MS, timingOf, wasCleared, type Timing } from './timing.js';
-import { FIRING_STATES, wire, type WiredTask } from './wiring.js';
+import { wire, type WiredTask } from './wiring.js';
 
 /** An instance, or a hub that joins several, with what happened to it. */
 export interface Event {

@@ -1,7 +1,7 @@
 import { greatest, group, max, sum } from 'd3-array';
 import { byId, type Mode } from '../model/plan.js';
 import type { DelayKind, Profile, ProfileTask } from '../model/profile.js';
-import { didRun, isSensor } from '../model/run.js';
+import { didRun, FIRING_STATES, isSensor } from '../model/run.js';
 import { toMillisecond } from '../model/statistics.js';
 import { splitOf, type Step } from '../model/step.js';
 import { crowdedSecondsOf, hopsOf, isMarker } from './hops.js';
@@ -9,7 +9,7 @@ import { hasTiming, type Event, type Observation, type RanEvent } from './observ
 import type { SlotUse } from './slots.js';
 import { stepOf } from './step.js';
 import { followedTasks, type Followed } from './watches.js';
-import { FIRING_STATES, type WiredTask } from './wiring.js';
+import type { WiredTask } from './wiring.js';
 
 /** Cuts a run down to what a comparison needs. `path` is its critical path within its own DAG. */
 export function profileOf(observation: Observation, slots: SlotUse, path: readonly Step[]): Profile {

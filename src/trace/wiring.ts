@@ -1,6 +1,6 @@
 import { group } from 'd3-array';
 import { byId, inDependencyOrder, type Wiring } from '../model/plan.js';
-import { didRun, type RunRecord, type Task, type TaskInstance } from '../model/run.js';
+import { didRun, FIRING_STATES, type RunRecord, type Task, type TaskInstance } from '../model/run.js';
 import { someOf } from '../model/wording.js';
 import { withDatedDependencies, withRemovedTasks } from './guesses.js';
 import { extentOf, MOST_SKEW_MS, skewWithin } from './timing.js';
@@ -11,13 +11,6 @@ export interface WiredTask extends Wiring {
   after: string[];
   afterItem: string[];
 }
-
-/** The rules that fire on the first upstream to reach one of these states. The rest wait for all. */
-export const FIRING_STATES: ReadonlyMap<string, readonly (string | null)[]> = new Map([
-  ['one_success', ['success']],
-  ['one_failed', ['failed', 'upstream_failed']],
-  ['one_done', ['success', 'failed']],
-]);
 
 /** Joins a run's instances to its graph, in dependency order, without the dependencies that its dates contradict. */
 export function wire(record: RunRecord): { tasks: WiredTask[]; warnings: string[] } {

@@ -60,9 +60,11 @@ test('changed-only keeps the DAGs whose files or other paths changed', async () 
   const { airflow, github, pullRequest, push } = await teamOf('sales', 'stock');
   const inputs = { 'dag-id': 'sales,stock,nightly_orders', 'changed-only': true };
   const workspace = folder({ '.github/longpole.yml': 'dags:\n  sto*:\n    paths: [sql/stock/]\n' });
+  github.files = ['README.md'];
+  await pullRequest(inputs, { workspace });
   github.files = ['README.md', 'sql/other.sql'];
   expect(await pullRequest(inputs, { workspace })).toMatchObject({ status: 0, outputs: { verdict: 'skipped' } });
-  expect([github.written, airflow.triggered]).toEqual([[], []]);
+  expect([github.written, airflow.triggered]).toEqual([[expect.stringContaining('sql/other.sql')], []]);
   github.files = [
     ...Array.from({ length: 150 }, (_, index) => `docs/${index}.md`),
     'airflow/dags/sales.py',

@@ -6,7 +6,7 @@ import { commitOf, lineWith } from '../support/judging.js';
 import { MadeUpAirflow } from '../support/made-up-airflow.js';
 import { action, cli, cliJson, folder } from '../support/programs.js';
 import { proxy, when } from '../support/proxy.js';
-import { repository } from '../support/repository.js';
+import { repositoryAt } from '../support/repository.js';
 import { LINE } from '../support/scenes.js';
 import { ARTIFACT, team } from '../support/story.js';
 
@@ -95,7 +95,7 @@ describe('a branch that is behind main', () => {
   }
 
   test('is judged against its own base, by the checkout', async () => {
-    const repo = repository();
+    const repo = repositoryAt(folder());
     const commits = Array.from({ length: 8 }, () => repo.commit());
     repo.git('switch', '-qc', 'feature', commits[4]!);
     const commit = repo.commit({ 'README.md': 'changed' });

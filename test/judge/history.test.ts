@@ -80,7 +80,7 @@ test.each([
     cold.includes(index) ? runOf(slowedBy(1.4, LINE), index).profile : run,
   );
   expect(judged(lineWith(140), history)).toMatchObject({ verdict: 'regression', lead: { taskId: 'transform' } });
-  expect(judged(LINE, history)).toMatchObject({ verdict: 'unchanged', change: { hostFactor: 1 } });
+  expect(judged(LINE, history)).toMatchObject({ verdict: 'unchanged', change: { observed: { hostFactor: 1 } } });
 });
 
 test('a merge that slowed every task becomes the usual after three runs', () => {

@@ -31,7 +31,11 @@ describe('a busy host', () => {
     const { verdict, lead, change } = judged(slowedBy([2.4, 2.8, 7.8, 2.6, 2.3, 2.7], SIX), historyOf(SIX), {
       runs: 2,
     });
-    expect([verdict, lead, change.hostFactor]).toMatchObject(['regression', { taskId: 't2' }, expect.closeTo(2.6, 0)]);
+    expect([verdict, lead, change.observed!.hostFactor]).toMatchObject([
+      'regression',
+      { taskId: 't2' },
+      expect.closeTo(2.6, 0),
+    ]);
     expect(Math.abs(change.seconds - 80)).toBeLessThan(15);
   });
 
@@ -64,7 +68,7 @@ describe('knowing what the change touched', () => {
 
   test('a task beyond its reach is never blamed, and one downstream is', () => {
     const touched = new Set(['enrich']);
-    expect(judged(changed({ load: { seconds: 600 } }), historyOf(ORDERS), { touched }).verdict).toBe('unchanged');
+    expect(judged(changed({ load: { seconds: 600 } }), historyOf(ORDERS), { touched }).verdict).toBe('inconclusive');
     expect(judged(changed({ join: { seconds: 200 } }), historyOf(ORDERS), { touched }).lead).toMatchObject({
       taskId: 'join',
     });
@@ -125,7 +129,7 @@ describe('waiting for slots', () => {
   test('that other runs are shown to have held is no doubt', () => {
     expect(judged(queued, historyOf(ORDERS), { neighbourSeconds: [300] })).toMatchObject({
       verdict: 'unchanged',
-      change: { excusedSeconds: 300, extraDelaySeconds: { slot: expect.closeTo(300, -1) } },
+      change: { observed: { excusedSeconds: 300, extraDelaySeconds: { slot: expect.closeTo(300, -1) } } },
     });
     expect(judged(queued, historyOf(ORDERS), { neighbourSeconds: [100] }).verdict).toBe('inconclusive');
   });

@@ -66,7 +66,7 @@ describe('not a regression', () => {
   ])('%s, which is inconclusive', (_, parts, history, kind) => {
     expect(judge(parts, history)).toMatchObject({
       verdict: 'inconclusive',
-      change: { extraDelaySeconds: { [kind]: expect.closeTo(300, -2) } },
+      change: { observed: { extraDelaySeconds: { [kind]: expect.closeTo(300, -2) } } },
     });
   });
 

@@ -11,6 +11,7 @@ export default async function buildPrograms() {
     const folder = join(BUILT, name);
     mkdirSync(folder, { recursive: true });
     cpSync('test/support/launcher.cjs', join(folder, 'index.js'));
+    cpSync('src/checkout/python', join(folder, 'python'), { recursive: true });
     await build({
       entryPoints: [`src/${name}/index.ts`],
       outfile: join(folder, 'program.js'),

@@ -17,6 +17,15 @@ export class LiveAirflow {
     this.home = execFileSync('examples/airflow/airflow.sh', ['home', `${major}`], { encoding: 'utf8' }).trim();
   }
 
+  get python() {
+    return join(this.home, `../venv${this.major}/bin/python`);
+  }
+
+  /** For a command line. */
+  get flags() {
+    return ['--airflow-url', this.url, '-u', 'admin', '-p', 'admin'];
+  }
+
   async authorization() {
     if (this.major === 2) return `Basic ${btoa('admin:admin')}`;
     this.token ??= await fetch(`${this.url}/auth/token`, {

@@ -61,6 +61,8 @@ export async function cliJson(command: string, inputs: Inputs, options?: Paramet
 export interface JobOptions {
   run?: Run;
   fork?: boolean;
+  /** The commit before a push. */
+  before?: string;
   alwaysPost?: boolean;
   headSha?: string;
   workspace?: string;
@@ -73,7 +75,7 @@ export function jobFor(github: GitHub, event: string, options: JobOptions = {}) 
   const run = options.run ?? github.newRun(event, isPull ? 'feature' : 'main');
   const payload = {
     repository: { default_branch: 'main' },
-    before: 'b'.repeat(40),
+    before: options.before ?? 'b'.repeat(40),
     pull_request: isPull ? pull(PULL, options.headSha ?? github.headSha, [], options.fork ? 2 : undefined) : undefined,
     merge_group:
       event === 'merge_group'

@@ -1,10 +1,9 @@
 import { execFileSync } from 'node:child_process';
 import { mkdirSync, rmSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { folder } from './programs.js';
 
-/** A Git repository on `main`, until the test ends. */
-export function repository(root = folder()) {
+/** A Git repository on `main`. */
+export function repositoryAt(root: string) {
   const identity = ['-c', 'user.name=test', '-c', 'user.email=test@localhost'];
   const git = (...args: string[]) =>
     execFileSync('git', [...identity, ...args], { cwd: root, encoding: 'utf8' }).trim();

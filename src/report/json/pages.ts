@@ -150,13 +150,26 @@ function dagJson(result: DagResult): object {
       newly_on_path: cause.newlyOnPath ?? false,
       description: causeSentence(cause, PLAIN),
     })),
+    touched_tasks:
+      result.touched?.map(({ taskId, files, slackSeconds }) => ({
+        task_id: taskId,
+        files,
+        slack_seconds: rounded(slackSeconds),
+      })) ?? null,
     ...traceJson(trace, result.failure),
     warnings: result.warnings,
   };
 }
 
-export function checkJson({ verdict, dags, acceptedBy, reason, warnings }: CheckResult): object {
-  return { verdict, reason: reason ?? null, accepted_by: acceptedBy ?? null, dags: dags.map(dagJson), warnings };
+export function checkJson({ verdict, dags, acceptedBy, reason, unclaimedFiles, warnings }: CheckResult): object {
+  return {
+    verdict,
+    reason: reason ?? null,
+    accepted_by: acceptedBy ?? null,
+    dags: dags.map(dagJson),
+    unclaimed_files: unclaimedFiles,
+    warnings,
+  };
 }
 
 export function recordJson({ dags, warnings }: RecordResult): object {

@@ -1,4 +1,3 @@
-import type { TaskInstance } from '../../model/run.js';
 import { splitOf, type Trace } from '../../model/step.js';
 import { fullName } from '../advice.js';
 import { largest } from '../figures.js';
@@ -31,11 +30,6 @@ export function gantt(trace: Trace): Block {
   const seconds = (trace.steps.at(-1)!.endMs - startMs) / 1000;
   // A date without a zone is read and shown in the same zone, so every viewer sees the same axis.
   const at = (ms: number): string => new Date(Date.UTC(2001, 0) + Math.max(0, ms - startMs)).toISOString().slice(0, -1);
-  // Mermaid has no escapes here. The leading sign keeps a name from being read as a keyword.
-  const label = (instance: TaskInstance): string =>
-    fullName(trace, instance)
-      .replace(/[^\w.[\]-]/gu, (sign) => (/\p{L}/u.test(sign) ? sign : ' '))
-      .slice(-LONGEST_LABEL);
   const tick = TICK_SECONDS.find((length) => length * 8 >= seconds);
   return [
     '```mermaid',
@@ -46,10 +40,16 @@ export function gantt(trace: Trace): Block {
       ? []
       : [`tickInterval ${tick < 60 ? `${tick}second` : tick < 3600 ? `${tick / 60}minute` : `${tick / 3600}hour`}`]),
     'todayMarker off',
+    // The leading sign keeps a name from being read as a keyword.
     ...bars.map((bar) => {
       const endMs = Math.max(bar.endMs, bar.startMs + Math.max(1, seconds * 2));
-      return `${bar.isCritical ? '●' : '○'} ${label(bar.instance)} :${bar.isCritical ? 'crit, active' : 'done'}, ${at(bar.startMs)}, ${at(endMs)}`;
+      return `${bar.isCritical ? '●' : '○'} ${chartLabel(fullName(trace, bar.instance))} :${bar.isCritical ? 'crit, active' : 'done'}, ${at(bar.startMs)}, ${at(endMs)}`;
     }),
     '```',
   ].join('\n');
+}
+
+/** Mermaid has no escapes that hold in every kind of chart, so all but plain signs are dropped. */
+export function chartLabel(name: string): string {
+  return name.replace(/[^\w.[\]\p{L}-]/gu, ' ').slice(-LONGEST_LABEL);
 }

@@ -1,14 +1,16 @@
 import { hasMoved, type DagResult } from '../../model/result.js';
 import { splitOf, type Trace } from '../../model/step.js';
-import { duration, plural } from '../../model/wording.js';
+import { duration, plural, someOf } from '../../model/wording.js';
 import { bestSavings, fullName, timeSplitSentence, waitSentences } from '../advice.js';
 import { absorbedSentences, causeRows } from '../causes.js';
 import { failureQuote } from '../failure.js';
 import { largest, sparkline } from '../figures.js';
 import { basisSentence, explanation, headline, ICONS, PROOFS } from '../sentences.js';
 import { MARKDOWN as md } from '../text.js';
+import { roomOf } from '../touched.js';
 import { blocks, bullets, fold, quote, table, type Block } from './blocks.js';
 import { gantt } from './gantt.js';
+import { sketchBlock } from './sketch.js';
 
 const MOST_STEPS = 30;
 const MOST_NAMES = 12;
@@ -41,10 +43,12 @@ export function section(result: DagResult, nowMs: number, withFolds: boolean, re
     moved &&
       table(
         'lrrr',
-        ['Task', 'Baseline', 'This run', 'Effect on the run'],
+        ['Task', 'Baseline', result.sketch ? 'This change' : 'This run', 'Effect on the run'],
         causeRows(comparison!.change?.causes ?? [], md),
       ),
     quoted && quote(quoted),
+    result.sketch && touchedTable(result),
+    withFolds && result.sketch && sketchBlock(result.sketch),
     footnote.filter(Boolean).join(' '),
     warningBlock(result.warnings),
     ...(withFolds && trace ? folds(result, trace) : []),
@@ -60,15 +64,31 @@ function folds(result: DagResult, trace: Trace): Block[] {
   };
   const paths = change && [
     `This run: ${chain(trace.steps.map(({ instance }) => fullName(trace, instance)))}`,
-    `Baseline: ${chain(change.baselinePath.map(({ taskId }) => taskId))}`,
+    `Baseline: ${chain(change.observed!.baselinePath)}`,
   ];
   return [
     trace.steps.length > 0 &&
       fold('Critical path: the tasks that the run waited for', paths && bullets(paths), ...pathBlocks(trace)),
+    fold('What the change touches', touchedTable(result)),
     change && fold('Trend', trend(change.historySeconds, comparison.adjustedSeconds)),
     comparison && fold('Where to speed it up', ...adviceBlocks(trace)),
     comparison && fold('How this was judged', judgement(result)),
   ];
+}
+
+function touchedTable({ touched = [] }: DagResult): Block {
+  const rows = touched
+    .slice(0, MOST_NAMES)
+    .map((task) => [
+      md.name(task.taskId) + (task.isNew ? ' (new)' : ''),
+      someOf(task.files.map((file) => md.name(file))),
+      roomOf(task),
+    ]);
+  const more = touched.length - rows.length;
+  return blocks(
+    table('llr', ['Touched task', 'Through', 'Room before the run gets longer'], rows),
+    more > 0 && `The JSON report has ${more} more.`,
+  );
 }
 
 export function pathBlocks(trace: Trace): Block[] {

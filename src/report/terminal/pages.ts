@@ -10,6 +10,7 @@ import { sparkline } from '../figures.js';
 import { blocks, type Block } from '../markdown/blocks.js';
 import { basisSentence, explanation, headline, ICONS, PROOFS, tally } from '../sentences.js';
 import { linesOf, PLAIN, withoutCommands } from '../text.js';
+import { touchedSentence } from '../touched.js';
 import { colours, paragraph, styleFor, tableText, type Column, type Screen } from './screen.js';
 
 const BAR_WIDTH = 20;
@@ -151,6 +152,11 @@ function dagText(result: DagResult, nowMs: number, screen: Screen, alone: boolea
         [...causes.slice(0, 10).map((cause) => causeSentence(cause, style)), ...absorbedSentences(result, style)],
         screen,
       ),
+    list(
+      'Touched',
+      (result.touched ?? []).slice(0, MOST_SLACK_ROWS).map((task) => touchedSentence(task, style)),
+      screen,
+    ),
     trace && pathTable(trace, screen, false),
     paragraph(footnote, screen),
     warnings,

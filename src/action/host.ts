@@ -1,0 +1,38 @@
+import { parentsOfHead, type BaseRef } from '../checkout/base.js';
+import { checkedOutCommit, isShallow, lineageInCheckout, rootOf } from '../checkout/git.js';
+import type { Host } from '../commands/host.js';
+import type { GitHub } from '../github/client.js';
+import type { Event } from '../github/event.js';
+import { Lineages } from '../github/lineage.js';
+import { changedFiles } from '../github/pulls.js';
+import { log, workspace } from './runner.js';
+import { state } from './state.js';
+
+/** What the event, the checkout and GitHub tell a command. `commit` is the setting of that name. */
+export async function hostFor(github: GitHub, event: Event, commit: string | undefined): Promise<Omit<Host, 'signal'>> {
+  const root = await rootOf(workspace);
+  const lineages = new Lineages(github, event.branch);
+  return {
+    log,
+    workspace,
+    root,
+    purpose: event.records ? 'base' : 'review',
+    commits: () => Promise.resolve(commit === undefined ? event.commits : [commit]),
+    lineage: async (own, others) => {
+      const local = await lineageInCheckout(root, own, others);
+      // A default checkout holds one commit, so then GitHub is asked.
+      return local && !(await isShallow(root)) ? local : ((await lineages.of(own, others)) ?? local);
+    },
+    baseRef: () => baseRefOf(event, root),
+    changedFiles: () => changedFiles(github, event),
+    keepUndo: state.keepUndo,
+  };
+}
+
+async function baseRefOf({ pull, commits, baseSha, branch }: Event, root: string): Promise<BaseRef | undefined> {
+  if (!pull) return baseSha === undefined ? undefined : { ref: baseSha, isExact: true };
+  const [mergedInto, merged] = await parentsOfHead(root);
+  const isMergeCommit =
+    merged !== undefined && (await checkedOutCommit(root)) === commits[1] && commits[1] !== pull.headSha;
+  return isMergeCommit ? { ref: mergedInto!, isExact: true } : { ref: baseSha ?? `origin/${branch}`, isExact: false };
+}

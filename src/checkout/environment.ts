@@ -1,0 +1,28 @@
+import { join } from 'node:path';
+
+/** The Action's inputs, the runner's tokens and command files, and Longpole's own login. */
+const OURS = /^(INPUT_|STATE_|ACTIONS_|GITHUB_(ENV|OUTPUT|PATH|STATE|STEP_SUMMARY)$|AIRFLOW_(URL|USERNAME|HEADERS)$)/;
+/** What could lead to a real metadata database, secrets backend or API server. */
+const SERVERS = /^AIRFLOW_(CONFIG$|_(DATABASE|SECRETS|CELERY|API|API_AUTH|WORKERS)__|_CORE__(SQL_ALCHEMY|.*API_))/;
+const SECRET_NAME = /TOKEN|SECRET|PASSWORD|PASSWD|CREDENTIAL|(PRIVATE|ACCESS|API)_?KEY/i;
+/** A team sets these on purpose, so that its DAGs can be imported. */
+const FOR_THE_DAGS = /^AIRFLOW_(VAR|CONN)_/;
+/** A shorter secret, such as "admin", may be part of any path. */
+const SHORTEST_SOUGHT = 8;
+
+/** The environment in which a pull request's code is loaded. `home` is an empty folder. */
+export function parserEnvironment(home: string, secrets: readonly string[]): NodeJS.ProcessEnv {
+  const holdsSecret = (value: string): boolean =>
+    secrets.some((secret) => value === secret || (secret.length >= SHORTEST_SOUGHT && value.includes(secret)));
+  const kept = Object.entries(process.env).filter(([name, value = '']) => {
+    if (OURS.test(name) || SERVERS.test(name) || holdsSecret(value)) return false;
+    return FOR_THE_DAGS.test(name) || !SECRET_NAME.test(name);
+  });
+  return {
+    ...Object.fromEntries(kept),
+    AIRFLOW_HOME: home,
+    AIRFLOW__DATABASE__SQL_ALCHEMY_CONN: `sqlite:///${join(home, 'empty.db')}`,
+    PYTHONDONTWRITEBYTECODE: '1',
+    PYTHONHASHSEED: '0',
+  };
+}

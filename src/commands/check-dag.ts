@@ -1,0 +1,148 @@
+import type { Session } from '../airflow/session.js';
+import { baseOf, type Base } from '../baseline/ancestry.js';
+import type { Stored } from '../baseline/history.js';
+import { placeOfCause } from '../checkout/places.js';
+import { lineOfTask } from '../checkout/sources.js';
+import { compareWithBase, withUnproven } from '../judge/bases.js';
+import { touchedTasksOf } from '../judge/declared/sketch.js';
+import { culpritOf, type Comparison } from '../model/comparison.js';
+import { LongpoleError } from '../model/errors.js';
+import { blankResult, type DagResult } from '../model/result.js';
+import type { Trace } from '../model/step.js';
+import { followLinks } from '../runs/external.js';
+import { historyFor, type History } from '../runs/history.js';
+import { newerRunWarnings } from '../runs/locate.js';
+import { withHolders } from '../runs/neighbours.js';
+import type { Sampler } from '../runs/sampler.js';
+import type { Settings } from '../settings/schema.js';
+import { neighbourSeconds } from '../trace/holders.js';
+import { withLog } from './annotate.js';
+import type { Host } from './host.js';
+import { Sampling } from './sampling.js';
+
+/** The steps of checking one DAG. */
+export class DagCheck {
+  /** Each judged run's trace, with the other runs that held it up. */
+  private readonly traces: Trace[] = [];
+
+  constructor(
+    private readonly session: Session,
+    private readonly settings: Settings,
+    private readonly host: Host,
+    private readonly sampling: Sampling,
+    private readonly sampler: Sampler,
+  ) {}
+
+  async run(stored: Stored | undefined): Promise<DagResult> {
+    const { settings, sampler } = this;
+    await this.take(settings.runs ?? 1);
+    if (sampler.failed) return this.failedResult();
+    const history = await historyFor(this.session, sampler, stored);
+    const base = await this.baseIn(history);
+    let comparison = this.compare(base);
+    for (let extra = 0; settings.trigger && extra < settings.confirmRuns && isWorthConfirming(comparison); extra++) {
+      this.host.log.info(`${sampler.target.dagId}: the run looks slower, so it runs again to confirm that.`);
+      await this.take(1);
+      if (sampler.failed) return this.failedResult();
+      comparison = this.compare(base);
+    }
+    return this.judgedResult(comparison, history, base);
+  }
+
+  private async take(count: number): Promise<void> {
+    await this.sampler.take(count, this.settings.trigger);
+    for (const { observation, trace, flaw } of this.sampler.samples.slice(this.traces.length)) {
+      const { dagId, runId } = trace.run;
+      if (flaw !== undefined && !this.sampler.failed) {
+        throw new LongpoleError(`Run ${runId} of ${dagId} cannot be judged: ${flaw}. Run the DAG again.`);
+      }
+      this.traces.push(await withHolders(this.session, observation.record, trace));
+    }
+  }
+
+  private async baseIn({ profiles }: History): Promise<Base> {
+    const commit = this.sampler.samples[0]!.profile.commit ?? (await this.host.commits())[0];
+    const others = [...new Set(profiles.flatMap((profile) => profile.commit ?? []))];
+    return baseOf(
+      profiles,
+      commit === undefined || others.length === 0 ? undefined : await this.host.lineage(commit, others),
+    );
+  }
+
+  private compare(base: Base): Comparison {
+    const { samples, target } = this.sampler;
+    const runs = samples.map(({ profile }) => profile);
+    const facts = {
+      touched: target.reached,
+      neighbourSeconds: samples.map(({ trace }, index) => neighbourSeconds(trace.steps, this.traces[index]!.steps)),
+    };
+    return compareWithBase(runs, base, runs[0]!.commit !== null, target.rules, facts);
+  }
+
+  private async resultShowing(index: number): Promise<Omit<DagResult, 'verdict'>> {
+    const { proof, warnings } = await this.sampling.proofOf(this.sampler);
+    const own = this.traces[index]!;
+    const trace = this.settings.external ? await followLinks(this.session, own) : own;
+    return {
+      ...blankResult(this.sampler.target),
+      runs: this.sampler.runs,
+      trace,
+      proof,
+      warnings: [...warnings, ...trace.warnings],
+    };
+  }
+
+  private async failedResult(): Promise<DagResult> {
+    const failed = this.sampler.failed!;
+    const failure = this.settings.quoteLog ? await withLog(this.session, failed.failure!) : failed.failure;
+    return { ...(await this.resultShowing(this.sampler.samples.indexOf(failed))), verdict: 'failed', failure };
+  }
+
+  private async judgedResult(judged: Comparison, history: History, { runs }: Base): Promise<DagResult> {
+    const { sampler, settings } = this;
+    const { declared } = sampler.target;
+    const result = await this.resultShowing(judged.judged);
+    const comparison = withUnproven(judged, this.sampling.unprovenFiles(sampler, result.proof));
+    const isLocated = !settings.trigger && !settings.dagRunId;
+    const newer = isLocated ? await newerRunWarnings(this.session, sampler.runs) : [];
+    const warnings = [
+      ...newer,
+      ...(declared?.warnings ?? []),
+      ...result.warnings,
+      ...history.warnings,
+      ...comparison.warnings,
+    ];
+    if (history.holdsJudgedRun && this.host.purpose === 'review') {
+      warnings.push('This run is itself in the baseline, so it shows the code of the base branch, not of this change.');
+    }
+    const baseline = {
+      ...history.origin,
+      runs: runs.length,
+      runsFromAirflow: runs.filter((run) => history.fetched.has(run)).length,
+      newestMs: Math.max(...runs.map(({ endMs }) => endMs)),
+    };
+    const location = comparison.verdict === 'regression' ? await this.locationOf(comparison) : undefined;
+    return {
+      ...result,
+      verdict: comparison.verdict,
+      comparison,
+      baseline: runs.length > 0 ? baseline : undefined,
+      touched: declared && sampler.target.changedFiles && touchedTasksOf(declared, comparison.change),
+      location,
+      warnings,
+    };
+  }
+
+  private async locationOf(comparison: Comparison): Promise<DagResult['location']> {
+    const { declared } = this.sampler.target;
+    if (declared) return placeOfCause(this.host.root, declared, comparison);
+    const [file] = await this.sampling.sources.find(this.sampler.reader.dag.file);
+    const taskId = culpritOf(comparison);
+    return file && { file: file.path, line: taskId ? lineOfTask(file, taskId) : undefined };
+  }
+}
+
+/** Another run cannot tell which commits the code had. */
+function isWorthConfirming({ verdict, doubt }: Comparison): boolean {
+  return verdict === 'regression' || (verdict === 'inconclusive' && doubt?.kind !== 'behind');
+}

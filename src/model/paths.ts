@@ -1,0 +1,49 @@
+import picomatch from 'picomatch';
+
+/** As Git writes a path: forward slashes, with none at either end. */
+export function cleanPath(path: string): string {
+  return path
+    .replace(/\\(?![[\](){}])/g, '/')
+    .replace(/^\.(\/|$)|^\//, '')
+    .replace(/\/$/, '');
+}
+
+export function isWithin(path: string, folder: string): boolean {
+  return folder === '' || path.startsWith(`${folder}/`);
+}
+
+/** Files, folders or globs. A folder stands for all that is in it. */
+export function pathMatcher(paths: readonly string[]): (path: string) => boolean {
+  return nameMatcher(paths.map(cleanPath).flatMap((path) => (path === '' ? '**' : [path, `${path}/**`])));
+}
+
+/** Names or globs, of which those that start with `!` leave names out. With only those, all the rest match. */
+export function nameMatcher(patterns: readonly string[]): (name: string) => boolean {
+  const negated = patterns.filter((pattern) => /^!./.test(pattern));
+  const included = patterns.filter((pattern) => !negated.includes(pattern));
+  const isIncluded = picomatch(included.length === 0 && negated.length > 0 ? ['**'] : included, { dot: true });
+  const isExcluded = picomatch(
+    negated.map((pattern) => pattern.slice(1)),
+    { dot: true },
+  );
+  return (name) => isIncluded(name) && !isExcluded(name);
+}
+
+const ENVIRONMENT_FILE =
+  /^((.*[-_.])?(requirements|constraints)([-_.].*)?\.(txt|in)|(.*\.)?(docker|container)file(\..*)?|pyproject\.toml|(poetry|uv|pdm|pipfile)\.lock|pipfile|setup\.(py|cfg)|packages\.txt|environment\.ya?ml)$/i;
+
+/** Whether a file says what Airflow's workers have installed. One in another project's folder does not. */
+export function isEnvironmentFile(path: string, dagsFolder: string): boolean {
+  const segments = path.split('/');
+  const name = segments.pop()!;
+  const folder = segments.join('/');
+  const isListed = ENVIRONMENT_FILE.test(name) || (segments.at(-1) === 'requirements' && /\.(txt|in)$/.test(name));
+  const isNearDags = isWithin(dagsFolder, folder) || isWithin(path, dagsFolder);
+  return isListed && (isNearDags || /airflow|docker|requirements|image/i.test(folder));
+}
+
+/** Without a parse, a guess at whether a DAG could use a file: anything among the DAGs, and code or SQL elsewhere. */
+export function mayBePipelineFile(path: string, dagsFolder: string): boolean {
+  if (isWithin(path, dagsFolder) || /(^|\/)dags\//.test(path) || isEnvironmentFile(path, dagsFolder)) return true;
+  return /\.(py|sql|hql|sh|ya?ml|j2|jinja2?)$/.test(path) && !/(^|\/)(\.|tests?\/|docs?\/)/.test(path);
+}
