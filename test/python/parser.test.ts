@@ -61,7 +61,7 @@ describe.each([2, 3])('on Airflow %i', (major) => {
     ]);
     const tasks = tasksOf(first.head);
     expect(tasks.get('orders.publish')?.files).toEqual(['dags/orders.py', 'dags/shop/currency.py']);
-    expect(tasks.get('dbt_shell.build')?.files).toEqual(['dags/dbt_shell.py', 'dbt/shop/']);
+    expect(tasks.get('dbt_shell.build')?.files).toEqual(['dags/shell_dbt.py', 'dbt/shop/']);
     expect(tasks.get('export_sales.refunds')?.files).toEqual(['dags/config/exports.yaml', 'dags/exports.py']);
     expect(tasks.get('dbt_cosmos.daily_revenue_run')?.files).not.toContain('dbt/shop/models/customers.sql');
 
@@ -76,6 +76,25 @@ describe.each([2, 3])('on Airflow %i', (major) => {
     expect(touched({ base: first.base, head: second.head })).toEqual(
       [...cosmos, 'dbt_shell.build', 'orders.check'].sort(),
     );
+  });
+
+  test('under `dbt ls`, one model is edited and another leaves the selection', async () => {
+    const cosmos = Object.entries(EXAMPLE).filter(([path]) => /^dbt\/|cosmos_dbt/.test(path));
+    const base = edited(Object.fromEntries(cosmos), [
+      'dags/cosmos_dbt.py',
+      'LoadMode.CUSTOM',
+      'LoadMode.DBT_LS, exclude=["tag:retired"], invocation_mode=InvocationMode.SUBPROCESS',
+    ]);
+    const head = edited(
+      base,
+      ['dbt/shop/models/daily_revenue.sql', 'select', "{{ config(tags=['retired']) }} select"],
+      ['dbt/shop/models/customers.sql', 'count(*)', 'count(day)'],
+    );
+    const result = await parse(python, base, head);
+    expect(failures(result.head)).toEqual([]);
+    const removed = [...tasksOf(result.base).keys()].filter((name) => !tasksOf(result.head).has(name));
+    expect(removed).toEqual(['dbt_cosmos.daily_revenue_run']);
+    expect(touched(result)).toEqual(['dbt_cosmos.customers.run']);
   });
 
   test('the shape is what the scheduler sees, and the base is parsed only where a change reaches', async () => {

@@ -1,5 +1,7 @@
 """An Airflow DAG in which Cosmos makes a task of each dbt model."""
 
+# This file's name must not start with dbt_: dbt imports every such module on PYTHONPATH as a plugin.
+
 import os
 from datetime import datetime
 from pathlib import Path

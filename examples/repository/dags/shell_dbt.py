@@ -1,5 +1,7 @@
 """An Airflow DAG that runs a whole dbt project with one command."""
 
+# This file's name must not start with dbt_: dbt imports every such module on PYTHONPATH as a plugin.
+
 from datetime import datetime
 from pathlib import Path
 

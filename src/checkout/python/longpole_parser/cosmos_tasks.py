@@ -15,6 +15,8 @@ NODE_FOLDERS = {"model-paths": "models", "seed-paths": "seeds", "snapshot-paths"
 NODE_SECTIONS = ("models", "seeds", "snapshots")
 TEST_KEYS = ("tests", "data_tests")
 DOCUMENTATION_KEYS = ("description", "docs", "meta", "version")
+# These name the whole project, repeat the node's wiring and documentation, or depend on the machine.
+UNHASHED_ARGUMENTS = ("project_dir", "manifest_filepath", "extra_context", "dbt_executable_path")
 REF = re.compile(r"""\bref\(\s*(?:["'][^"']+["']\s*,\s*)?["']([^"']+)["']""")
 
 
@@ -124,6 +126,4 @@ class CosmosTasks:
                 user.uses.append(project.tests[name])
         else:
             self.named_files.link_folder(user, folder)
-        # The first two describe the whole project, and the last repeats the node's wiring and documentation.
-        dropped = ("project_dir", "manifest_filepath", "extra_context")
-        return {name: value for name, value in arguments.items() if name not in dropped}
+        return {name: value for name, value in arguments.items() if name not in UNHASHED_ARGUMENTS}

@@ -6,6 +6,7 @@ import os
 from typing import Any
 
 from .airflow_api import Airflow
+from .contents import content_digest
 from .cosmos_tasks import CosmosTasks, project_of
 from .named_files import NamedFiles
 from .parts import Part, Parts, digest
@@ -55,6 +56,9 @@ class Fingerprinter:
         """The task's fingerprint, and the files behind it."""
         root = Part(files={self.tree.relative(self.dag_file), *self.data_files})
         arguments = self.arguments_of(task)
+        # The modules inside a packaged DAG cannot be told apart.
+        if not self.dag_file.endswith(".py"):
+            root.facts.append(content_digest(self.dag_file))
         project = project_of(self.tree, task)
         if project:
             arguments = self.cosmos.link(root, task, project, arguments)

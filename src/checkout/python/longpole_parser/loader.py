@@ -11,6 +11,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from .airflow_api import Airflow
+from .cosmos_tasks import project_of
 from .isolation import Guard
 from .request import Tree, empty_record
 from .shape import describe_dag
@@ -37,6 +38,9 @@ class Loader:
             record["sought"] = self.watcher.sought()
             if record["status"] != "ok":
                 return record
+            # Cosmos may leave the reading to a dbt process, and any model there can enter or leave its selection.
+            projects = {project_of(self.tree, task) for dag in dags for task in dag.tasks}
+            record["sought"] += [self.tree.relative(project) + "/" for project in projects if project]
             try:
                 path = self.tree.absolute(file)
                 record["dags"] = [describe_dag(self.airflow, self.tree, dag, path, data_files) for dag in dags]

@@ -81,6 +81,9 @@ class NamedFiles:
         for name in names:
             paths = {os.path.normpath(os.path.join(folder, name)) for folder in folders}
             found = [path for path in paths if os.path.exists(path) and not self.tree.is_git_ignored(path)]
+            # /usr/bin/dbt is a program, and not the repository's folder of that name.
+            if word.endswith("/bin/" + name):
+                found = [path for path in found if os.path.isfile(path)]
             if found:
                 return found
         return []

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import os
 import re
+import sys
 from dataclasses import dataclass
 from typing import Any
 
@@ -33,7 +34,8 @@ class Tree:
         return os.path.normpath(os.path.join(self.root, path))
 
     def without_location(self, text: str) -> str:
-        return MODULE_PREFIX.sub("", text.replace(self.root + "/", "").replace(self.root, "."))
+        text = text.replace(self.root + "/", "").replace(self.root, ".")
+        return MODULE_PREFIX.sub("", text.replace(sys.prefix + "/bin/", ""))
 
     def is_git_ignored(self, path: str) -> bool:
         """Ignored entries are not copied, but linked to the real checkout."""

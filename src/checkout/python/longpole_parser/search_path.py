@@ -50,7 +50,8 @@ class SearchPath:
         os.environ["AIRFLOW_HOME"] = project
         os.environ["AIRFLOW__CORE__DAGS_FOLDER"] = tree.dags_folder
         os.environ["AIRFLOW__CORE__PLUGINS_FOLDER"] = plugins
-        vars(sys.modules["airflow.settings"]).update(DAGS_FOLDER=tree.dags_folder)
+        vars(sys.modules["airflow.settings"]).update(AIRFLOW_HOME=project, DAGS_FOLDER=tree.dags_folder)
+        vars(sys.modules["airflow.configuration"]).update(AIRFLOW_HOME=project)
         os.chdir(tree.root)
 
     def move_editable_installs(self, tree: Tree) -> None:

@@ -34,8 +34,9 @@ class BaseSelection:
 
     def choose(self, head_files: list[str], base_files: list[str]) -> list[str]:
         for path in self.unclaimed.difference(base_files):
-            # A test such as os.path.exists leaves no trace, so any DAG file may have noticed.
-            if self.is_added_or_removed(path) and not NEVER_LOADED.search(path):
+            # os.path.exists leaves no trace, nor does a read by a subprocess or by C code. An import always does.
+            may_be_unseen = self.is_added_or_removed(path) or not path.endswith(".py")
+            if may_be_unseen and not NEVER_LOADED.search(path):
                 return base_files
         unaffected = set(head_files) - self.reached
         return [file for file in base_files if file not in unaffected]
