@@ -6,7 +6,7 @@ branding:
   color: red
 inputs:
   command:
-    description: "`check` times a run. `plan` reads the code, and starts nothing."
+    description: "`check` times a run. `plan` reads the code, and starts nothing. `record` stores production's runs."
     default: check
   airflow-url:
     description: Airflow's address. A path prefix is kept.
@@ -49,11 +49,11 @@ inputs:
   dag-run-id:
     description: The runs to read, in place of the newest finished. Several runs are several samples.
   runs:
-    description: "How many runs to trigger, or how many of the newest to read: 1 by default, and 20 for `trends`."
+    description: "How many runs to trigger, or how many of the newest to read: 1 by default, 20 for `trends`, and 30 for `command: record`."
   end-task-id:
     description: The task at which the path ends, in place of the last to finish.
   external:
-    description: Follow the path into other DAGs.
+    description: Follow the path into other DAGs. `record` stores the links to them.
     default: "false"
   trigger:
     description: Start a run and wait for it. Without this, Longpole starts nothing.
@@ -95,6 +95,12 @@ inputs:
   fail-on:
     description: "`regression` fails on a regression or a failed run. `never` only reports."
     default: regression
+  production-file:
+    description: Production's history, as a baseline file. With it, the forecast decides the verdict.
+  production-key:
+    description: Production's history, as the `key` of the job that records it.
+  deadline:
+    description: "When a run must have ended: `07:00 Europe/Berlin` (the first such time after it was due, in UTC if no zone), or `3h` after it was due."
   note:
     description: Write the verdict to the run's note in Airflow, unless a person has written one.
     default: "false"

@@ -21,6 +21,10 @@ live() {
     $airflow start $major >&2
     npx tsx bench/live/replay.ts $major
     npx tsx bench/live/plan.ts $major
+    if [[ $major == 3 ]]; then
+      npx tsx bench/live/what-if.ts 3
+      npx tsx bench/live/forecast.ts
+    fi
     npx tsx bench/speed/large-run.ts $major
     if [[ $major == 2 ]]; then
       venv=$(dirname "$($airflow home 2)")/flightpath

@@ -35,7 +35,7 @@ export function settingsPage(): string {
     `\`${name}\``,
     preset === undefined ? '' : `\`${preset}\``,
     help + (env ? ` The CLI also reads \`${env}\`.` : ''),
-    shells.length === 6 ? 'all' : shells.join(', '),
+    shells.length === 7 ? 'all' : shells.join(', '),
   ];
   const table = (rows: string[][]): string => markdownTable(rows, { alignDelimiters: false });
   return `<!-- ${ORIGIN} -->

@@ -3,6 +3,7 @@ import { parseArgs } from 'node:util';
 import { markdownTable } from 'markdown-table';
 import { flowbenchTrials, HISTORIES, readWorkflows } from './flowbench.js';
 import { loadScenes } from './load.js';
+import { outlookScores } from './outlook.js';
 import { RIVALS } from './rivals.js';
 import { isAlarm, longpole, score, share, type Rule, type Trial } from './score.js';
 import { NOISES } from './simulator.js';
@@ -78,6 +79,13 @@ const PARTS: Record<string, () => void> = {
     };
     console.log(
       `\nTold that all were touched: every task 15% slower, ${caught('allSlower')} caught; ${caught('none')} false alarms`,
+    );
+  },
+  outlook() {
+    if (!values.flowbench) return;
+    const { runs, within10, held } = outlookScores(readWorkflows(values.flowbench), split);
+    console.log(
+      `\nThe finish at half-way, on ${runs} runs: ${percent(within10)} within 10%, and ${percent(held)} within the 80% range`,
     );
   },
   busy() {

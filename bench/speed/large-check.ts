@@ -50,6 +50,9 @@ const current = 'dist/cli/index.js';
 const [now, before] = await cpuSeconds(3000, 30, [current, released]);
 const [small] = await cpuSeconds(3000, 5, [current]);
 const [large] = await cpuSeconds(30_000, 5, [current]);
+const whatIf = [process.execPath, current, 'what-if', '--baseline-file', join(folder, '3000-30-0.json'), '-f', 'json'];
+const [priced, searched] = await cpuRace([[...whatIf, '--scale', 't0=50%', '--add-dependency', 't1:t2'], whatIf], 3);
+assert.notDeepEqual(JSON.parse(searched!.stdout).suggestions, []);
 rmSync(folder, { recursive: true });
 const row = (name: string, a: number, b: number) => [
   name,
@@ -59,8 +62,9 @@ const row = (name: string, a: number, b: number) => [
 ];
 console.log(
   markdownTable([
-    ['CPU time of `check`', 'First', 'Second', 'Ratio'],
-    row(`3,000 tasks and 30 runs: today, and at ${RELEASE}`, now!, before!),
-    row('30,000 tasks and 3,000, with 5 runs', large!, small!),
+    ['CPU time', 'First', 'Second', 'Ratio'],
+    row(`\`check\` of 3,000 tasks and 30 runs: today, and at ${RELEASE}`, now!, before!),
+    row('`check` of 30,000 tasks and 3,000, with 5 runs', large!, small!),
+    row('`what-if` on 3,000 tasks and 30 runs: with its search, and with flags', searched!.seconds, priced!.seconds),
   ]),
 );

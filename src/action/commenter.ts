@@ -4,6 +4,7 @@ import { Comment } from '../github/comment.js';
 import type { Event, Pull } from '../github/event.js';
 import { findPull } from '../github/pulls.js';
 import { messageOf } from '../model/errors.js';
+import type { Outlook } from '../model/forecast.js';
 import type { CheckResult, Outcome } from '../model/result.js';
 import type { DagRun } from '../model/run.js';
 import { cancelledMarkdown, checkMarkdown, COMMENT, runningMarkdown, signature } from '../report/markdown/pages.js';
@@ -20,7 +21,7 @@ export class Commenter {
   private comment?: Comment;
   private lastPull?: Pull;
   private readonly stamp = state.running() || `<!-- running ${randomUUID()} -->`;
-  private readonly runs: DagRun[] = [];
+  private readonly runs: { run: DagRun; outlook?: Outlook }[] = [];
   private showsRunning = state.running() !== '';
   private isCurrent = false;
   private updates = { notBeforeMs: 0, gapMs: FIRST_UPDATE_GAP_MS };
@@ -55,8 +56,8 @@ export class Commenter {
     await this.showRunning(false);
   }
 
-  async runStarted(run: DagRun): Promise<void> {
-    this.runs.push(run);
+  async runStarted(run: DagRun, outlook?: Outlook): Promise<void> {
+    this.runs.push({ run, outlook });
     const { notBeforeMs, gapMs } = this.updates;
     if (Date.now() < notBeforeMs || !(this.showsRunning || this.settings.comment === 'always')) return;
     this.updates = { notBeforeMs: Date.now() + gapMs, gapMs: gapMs * 3 };

@@ -1,18 +1,18 @@
-import { fileStore } from '../checkout/baseline-file.js';
 import { check, exitStatusOf } from '../commands/check.js';
 import { plan } from '../commands/plan.js';
-import { Artifacts } from '../github/artifacts.js';
 import { connectToGitHub, type GitHub } from '../github/client.js';
 import { readEvent, type Event } from '../github/event.js';
 import { messageOf, TokenCommandError } from '../model/errors.js';
+import type { Outlook } from '../model/forecast.js';
 import { withoutDags, type CheckResult } from '../model/result.js';
 import type { DagRun } from '../model/run.js';
 import { interruption } from '../runs/interruption.js';
 import { Commenter } from './commenter.js';
 import { hostFor } from './host.js';
 import { publish } from './publish.js';
-import { hasCredentials, readGitHubSettings, readSettings, workspace } from './runner.js';
-import { artifactStore } from './store.js';
+import { recordMain } from './record.js';
+import { hasCredentials, readGitHubSettings, readSettings } from './runner.js';
+import { storesFor } from './store.js';
 
 const NO_CREDENTIALS =
   'A job for a fork or for Dependabot gets no Airflow credentials, so this change was skipped and its timing is unknown.';
@@ -27,6 +27,7 @@ export async function main(): Promise<number> {
   }
   const signal = interruption();
   const github = connectToGitHub(settings.githubToken);
+  if (settings.command === 'record') return recordMain(github, event, signal);
   const commenter = new Commenter(github, event, settings);
 
   const result = await judge(github, event, commenter, signal).catch((error: unknown) => {
@@ -49,24 +50,20 @@ export async function main(): Promise<number> {
 
 async function judge(github: GitHub, event: Event, commenter: Commenter, signal: AbortSignal): Promise<CheckResult> {
   const settings = readSettings();
-  const { baselineFile, key } = settings;
-  const store =
-    baselineFile === undefined
-      ? artifactStore(new Artifacts(github, event.branch, key), event.branch)
-      : fileStore(baselineFile, workspace);
+  const stores = storesFor(github, event, settings);
   const host = {
     ...(await hostFor(github, event, settings.commit)),
     signal,
-    onRunStarted: (run: DagRun) => commenter.runStarted(run),
+    onRunStarted: (run: DagRun, outlook?: Outlook) => commenter.runStarted(run, outlook),
   };
   if (settings.command === 'plan') {
     const mayAsk = !event.isOutsider || hasCredentials();
-    return plan(mayAsk ? settings : { ...settings, airflowUrl: undefined }, host, store);
+    return plan(mayAsk ? settings : { ...settings, airflowUrl: undefined }, host, stores);
   }
   if (settings.trigger) await commenter.begin();
-  const { result, recordable } = await check(settings, host, store);
+  const { result, recordable } = await check(settings, host, stores);
   if (event.records && recordable.size > 0) {
-    await store
+    await stores.baseline
       .add(recordable)
       .catch((error: unknown) => result.warnings.push(`This run was not added to the baseline. ${messageOf(error)}`));
   }

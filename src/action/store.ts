@@ -1,11 +1,38 @@
 import { parseBaseline, serializeBaseline } from '../baseline/format.js';
 import { merge, type Baseline, type BaselineStore, type Stored } from '../baseline/history.js';
-import type { Artifacts, Found } from '../github/artifacts.js';
+import { fileStore } from '../checkout/baseline-file.js';
+import type { Stores } from '../commands/production.js';
+import { Artifacts, type Found } from '../github/artifacts.js';
+import type { GitHub } from '../github/client.js';
+import type { Event } from '../github/event.js';
 import { upload } from '../github/upload.js';
 import { StatusError } from '../model/errors.js';
-import { tempFolder } from './runner.js';
+import type { Settings } from '../settings/schema.js';
+import { tempFolder, workspace } from './runner.js';
 
-export function artifactStore(artifacts: Artifacts, branch: string): BaselineStore {
+export function storesFor(github: GitHub, event: Event, settings: Settings): Stores & { baseline: BaselineStore } {
+  const { baselineFile, key, productionFile, productionKey } = settings;
+  const baseline =
+    baselineFile === undefined
+      ? artifactStore(
+          new Artifacts(github, event.branch, key),
+          event.branch,
+          "Airflow's earlier runs are used, if there are any",
+        )
+      : fileStore(baselineFile, workspace);
+  if (productionKey === undefined) {
+    return { baseline, production: productionFile === undefined ? undefined : fileStore(productionFile, workspace) };
+  }
+  const { defaultBranch } = event;
+  const lacking = `there is no forecast. Check the job that records with the key ${productionKey}`;
+  return {
+    baseline,
+    production: artifactStore(new Artifacts(github, defaultBranch, productionKey), defaultBranch, lacking),
+  };
+}
+
+/** `withoutIt` says what happens if there is no artifact. */
+function artifactStore(artifacts: Artifacts, branch: string, withoutIt: string): BaselineStore {
   const { name } = artifacts;
   const origin = { source: 'artifact', name: branch } as const;
   const baselineOf = ({ files }: Found): Baseline =>
@@ -16,8 +43,7 @@ export function artifactStore(artifacts: Artifacts, branch: string): BaselineSto
 
   const load = async (): Promise<Stored> => {
     const found = await artifacts.find(true);
-    const instead =
-      found.files.length > 0 ? 'an older one is used' : "Airflow's earlier runs are used, if there are any";
+    const instead = found.files.length > 0 ? 'an older one is used' : withoutIt;
     const problem = found.lostNewer
       ? `The newest baseline artifact of ${branch} has expired or vanished`
       : found.files.length === 0 && `${branch} has no baseline artifact yet`;
@@ -28,7 +54,7 @@ export function artifactStore(artifacts: Artifacts, branch: string): BaselineSto
     return {
       ...origin,
       baseline: new Map(),
-      warnings: [`${error.message} Until then, Airflow's earlier runs are used.`],
+      warnings: [`${error.message} Until then, ${withoutIt}.`],
     };
   };
   return {

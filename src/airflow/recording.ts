@@ -13,7 +13,9 @@ export function playBack(recording: Recording): AxiosAdapter {
       const { dag_ids, dag_run_ids } = JSON.parse(config.data as string) as Record<string, string[] | undefined>;
       key = `/dags/${dag_ids?.[0]}/dagRuns/${encodeURIComponent(dag_run_ids?.[0] ?? '')}/taskInstances`;
     }
-    const reply = recording[key];
+    const [, list = '', runId = ''] = /^(.*\/dagRuns)\/([^/]+)$/.exec(key) ?? [];
+    const runs = (recording[list] as { dag_runs: { dag_run_id: string }[] } | undefined)?.dag_runs;
+    const reply = recording[key] ?? runs?.find((run) => run.dag_run_id === decodeURIComponent(runId));
     return Promise.resolve({
       status: reply ? 200 : 404,
       statusText: '',

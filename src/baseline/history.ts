@@ -38,3 +38,8 @@ function newest(runs: Profile[]): Profile[] {
   const size = sum((runs.at(-1)?.tasks ?? []).map((task) => Math.max(1, task.workSeconds.length)));
   return runs.slice(-Math.min(MOST_RUNS, Math.max(FEWEST_RUNS, Math.floor(MOST_INSTANCES / size))));
 }
+
+/** The size of every pool that some DAG's newest run used. */
+export function poolSlotsIn(baseline: Baseline): Map<string, number> {
+  return new Map([...baseline.values()].flatMap((runs) => [...(runs.at(-1)?.limits.poolSlots ?? [])]));
+}

@@ -3,16 +3,22 @@ import { fileStore } from '../checkout/baseline-file.js';
 import { check, exitStatusOf } from '../commands/check.js';
 import type { Host } from '../commands/host.js';
 import { plan } from '../commands/plan.js';
+import type { Stores } from '../commands/production.js';
 import { record, recordStatusOf } from '../commands/record.js';
 import { trace } from '../commands/trace.js';
 import { trends } from '../commands/trends.js';
+import { whatIf } from '../commands/what-if.js';
 import { LongpoleError } from '../model/errors.js';
-import type { CheckResult } from '../model/result.js';
+import type { CheckResult, TraceResult } from '../model/result.js';
+import { whatIfJson } from '../report/json/forecast.js';
 import { checkJson, jsonText, recordJson, traceJson, trendsJson } from '../report/json/pages.js';
+import { whatIfMarkdown } from '../report/markdown/forecast.js';
 import { checkMarkdown, COMMENT, traceMarkdown, trendsMarkdown } from '../report/markdown/pages.js';
 import { recordText } from '../report/record.js';
-import { checkText, traceText, trendsText } from '../report/terminal/pages.js';
+import { checkText, trendsText } from '../report/terminal/pages.js';
 import type { Screen } from '../report/terminal/screen.js';
+import { traceText } from '../report/terminal/trace.js';
+import { whatIfText } from '../report/terminal/what-if.js';
 import { MARKDOWN, PLAIN } from '../report/text.js';
 import type { Settings } from '../settings/schema.js';
 import { print, printError } from './console.js';
@@ -25,14 +31,22 @@ function show({ format }: Settings, views: { table(): string; markdown(): string
 }
 
 export const traceCommand: Command = async (settings, host, screen) => {
-  const { trace: path, failure } = await trace(settings, host);
-  show(settings, {
-    table: () => traceText(path, failure, screen),
-    markdown: () => traceMarkdown(path, failure),
-    json: () => traceJson(path, failure),
-  });
-  return failure ? 1 : 0;
+  return showTrace(await trace(settings, host, storesOf(settings, host)), settings, screen);
 };
+
+/** flightpath's command line gets flightpath's columns, and reads no other run. */
+export const flightpathCommand: Command = async (settings, host, screen) => {
+  return showTrace(await trace(settings, host, undefined), settings, screen);
+};
+
+function showTrace(result: TraceResult, settings: Settings, screen: Screen): number {
+  show(settings, {
+    table: () => traceText(result, screen),
+    markdown: () => traceMarkdown(result),
+    json: () => traceJson(result),
+  });
+  return result.failure ? 1 : 0;
+}
 
 export const trendsCommand: Command = async (settings, host, screen) => {
   const result = await trends(settings, host);
@@ -44,20 +58,32 @@ export const trendsCommand: Command = async (settings, host, screen) => {
   return 0;
 };
 
-function storeOf({ baselineFile }: Settings, { workspace }: Host): BaselineStore | undefined {
-  return baselineFile === undefined ? undefined : fileStore(baselineFile, workspace);
+function storesOf({ baselineFile, productionFile }: Settings, { workspace }: Host): Stores {
+  const storeOf = (file: string | undefined): BaselineStore | undefined =>
+    file === undefined ? undefined : fileStore(file, workspace);
+  return { baseline: storeOf(baselineFile), production: storeOf(productionFile) };
 }
 
+export const whatIfCommand: Command = async (settings, host, screen) => {
+  const result = await whatIf(settings, host, storesOf(settings, host));
+  show(settings, {
+    table: () => whatIfText(result, screen),
+    markdown: () => whatIfMarkdown(result),
+    json: () => whatIfJson(result),
+  });
+  return 0;
+};
+
 export const checkCommand: Command = async (settings, host, screen) => {
-  const { result } = await check(settings, host, storeOf(settings, host));
+  const { result } = await check(settings, host, storesOf(settings, host));
   return showVerdict(result, settings, screen);
 };
 
 export const planCommand: Command = async (settings, host, screen) => {
-  return showVerdict(await plan(settings, host, storeOf(settings, host)), settings, screen);
+  return showVerdict(await plan(settings, host, storesOf(settings, host)), settings, screen);
 };
 
-function showVerdict(result: CheckResult, settings: Settings, screen: Screen): number {
+export function showVerdict(result: CheckResult, settings: Settings, screen: Screen): number {
   if (printErrors(result.dags, settings)) {
     show(settings, {
       table: () => checkText(result, screen),

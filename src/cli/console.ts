@@ -27,6 +27,7 @@ export function screen(fullUrls: boolean): Screen {
   return {
     width: Number(COLUMNS) > 0 ? Number(COLUMNS) : columns || Infinity,
     colour: isRich,
+    listsUrls: fullUrls,
     links: fullUrls || !isTTY ? 'url' : isRich ? 'osc8' : 'none',
   };
 }

@@ -1,24 +1,43 @@
 import { dirname } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { parseSettings, type SettingKey } from '../settings/schema.js';
-import { checkCommand, type Command } from './commands.js';
+import { merge, type Baseline, type BaselineStore } from '../baseline/history.js';
+import { check } from '../commands/check.js';
+import { record } from '../commands/record.js';
+import { parseSettings, type SettingKey, type Settings } from '../settings/schema.js';
+import { showVerdict, type Command } from './commands.js';
 import recording from './demo.json' with { type: 'json' };
 
-/** `check`, with a real Airflow's recorded replies in place of the network. */
-export const demoCommand: Command = async ({ format }, host, screen) => {
-  const given: Partial<Record<SettingKey, string>> = {
-    airflowUrl: 'http://localhost:8080',
-    dagId: 'nightly_orders',
-    runs: '2',
-    format,
+const SLOW_RUNS = 2;
+
+/** `record` and then `check`, with a real Airflow's recorded replies in place of the network. */
+export const demoCommand: Command = async ({ format }, shell, screen) => {
+  const settingsWith = (more: Partial<Record<SettingKey, string>>): Settings => {
+    const given: typeof more = { airflowUrl: 'http://localhost:8080', dagId: 'nightly_orders', format, ...more };
+    return parseSettings((key) => given[key]);
   };
-  host.log.info('These runs were recorded from a real Airflow. One task was slowed before the last two.');
+  shell.log.info('These runs were recorded from a real Airflow. One task was slowed before the last two.');
+  shell.log.info("The ten runs before those also stand for production's history, with a deadline of 15 s.");
   // The program's own folder has no config file, whatever the current one has.
   const workspace = dirname(fileURLToPath(import.meta.url));
-  const status = await checkCommand(
-    parseSettings((key) => given[key]),
-    { ...host, recording, workspace, root: workspace },
-    screen,
-  );
+  const runs = recording['/dags/nightly_orders/dagRuns'].dag_runs;
+  const host = { ...shell, recording, workspace, root: workspace, nowMs: Date.parse(runs[0]!.end_date) };
+
+  const production = memoryStore();
+  const earlier = runs.slice(SLOW_RUNS);
+  await record(settingsWith({ dagRunId: earlier.map((run) => run.dag_run_id).join('\n') }), host, production);
+  const settings = settingsWith({ runs: `${SLOW_RUNS}`, deadline: '15s' });
+  const { result } = await check(settings, host, { production });
+  const status = showVerdict(result, settings, screen);
   return status === 2 ? status : 0;
 };
+
+function memoryStore(): BaselineStore {
+  let baseline: Baseline = new Map();
+  return {
+    load: () => Promise.resolve({ source: 'file', name: 'the demo', baseline, warnings: [] }),
+    add: (runs) => {
+      baseline = merge(baseline, runs);
+      return Promise.resolve();
+    },
+  };
+}

@@ -5,7 +5,16 @@ import { checkedOutCommit, filesChangedSince, lineageInCheckout, rootOf } from '
 import type { Host } from '../commands/host.js';
 import { interruption } from '../runs/interruption.js';
 import { parseSettings, SETTINGS, type Setting, type SettingKey, type Shell } from '../settings/schema.js';
-import { checkCommand, planCommand, recordCommand, traceCommand, trendsCommand, type Command } from './commands.js';
+import {
+  checkCommand,
+  flightpathCommand,
+  planCommand,
+  recordCommand,
+  traceCommand,
+  trendsCommand,
+  whatIfCommand,
+  type Command,
+} from './commands.js';
 import { logger, print, printError, screen } from './console.js';
 import { demoCommand } from './demo.js';
 import { readFlightpathConfig } from './flightpath.js';
@@ -13,17 +22,29 @@ import { readFlightpathConfig } from './flightpath.js';
 type Flags = Partial<Record<string, string | true>>;
 
 const COMMANDS: [name: Exclude<Shell, 'action'> | 'demo', run: Command, help: string][] = [
-  ['trace', traceCommand, "Print one run's critical path."],
+  ['trace', traceCommand, "Print one run's critical path, and what was unusual in it."],
   ['check', checkCommand, 'Compare a run with the baseline, and never change the baseline.'],
   ['plan', planCommand, "Price what the checkout changes on the DAGs' history, without running anything."],
+  ['what-if', whatIfCommand, 'Price changes that you suppose or, with none, suggest some.'],
   ['record', recordCommand, 'Add runs to a baseline file.'],
   ['trends', trendsCommand, 'Show how often each task was on the path over the last runs.'],
-  ['demo', demoCommand, 'Run check offline, on runs recorded from a real Airflow.'],
+  ['demo', demoCommand, 'Run check offline, with a forecast and a deadline, on runs recorded from a real Airflow.'],
 ];
 const SHORT: Partial<Record<SettingKey, string>> = { username: '-u', password: '-p', external: '-e', format: '-f' };
 /** flightpath's names for the same settings. */
 const ALIASES: Partial<Record<SettingKey, string>> = { airflowUrl: 'baseurl', dagId: 'endDagId' };
-const LISTS: readonly SettingKey[] = ['dagId', 'dagRunId', 'headers'];
+const LISTS: readonly SettingKey[] = [
+  'dagId',
+  'dagRunId',
+  'headers',
+  'scale',
+  'split',
+  'remove',
+  'addDependency',
+  'dropDependency',
+  'pool',
+  'priority',
+];
 
 export function buildProgram(): Program {
   const program = new Program('longpole')
@@ -55,7 +76,9 @@ export function buildProgram(): Program {
       command.addOption(new Option('--end-dag-id <value>', 'The same as --dag-id.').conflicts('dagId'));
     }
     command.action(async () => {
-      process.exitCode = await execute(name, run, command.optsWithGlobals<Flags>());
+      const flags = command.optsWithGlobals<Flags>();
+      const isFlightpath = flags.baseurl !== undefined || flags.endDagId !== undefined;
+      process.exitCode = await execute(name, isFlightpath ? flightpathCommand : run, flags);
     });
   }
   return program;

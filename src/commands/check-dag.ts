@@ -4,9 +4,13 @@ import type { Stored } from '../baseline/history.js';
 import { placeOfCause } from '../checkout/places.js';
 import { lineOfTask } from '../checkout/sources.js';
 import { compareWithBase, withUnproven } from '../judge/bases.js';
+import { compare } from '../judge/compare.js';
 import { touchedTasksOf } from '../judge/declared/sketch.js';
+import type { Estate } from '../judge/forecast/downstream.js';
+import { onProduction } from '../judge/forecast/production.js';
 import { culpritOf, type Comparison } from '../model/comparison.js';
 import { LongpoleError } from '../model/errors.js';
+import type { Profile } from '../model/profile.js';
 import { blankResult, type DagResult } from '../model/result.js';
 import type { Trace } from '../model/step.js';
 import { followLinks } from '../runs/external.js';
@@ -18,7 +22,15 @@ import type { Settings } from '../settings/schema.js';
 import { neighbourSeconds } from '../trace/holders.js';
 import { withLog } from './annotate.js';
 import type { Host } from './host.js';
+import { concluded } from './production.js';
 import { Sampling } from './sampling.js';
+
+interface Production {
+  /** Empty if there is no history of this DAG. */
+  runs: readonly Profile[];
+  warnings: string[];
+  estate: Estate;
+}
 
 /** The steps of checking one DAG. */
 export class DagCheck {
@@ -33,20 +45,21 @@ export class DagCheck {
     private readonly sampler: Sampler,
   ) {}
 
-  async run(stored: Stored | undefined): Promise<DagResult> {
+  async run(stored: Stored | undefined, production: Production): Promise<DagResult> {
     const { settings, sampler } = this;
     await this.take(settings.runs ?? 1);
     if (sampler.failed) return this.failedResult();
     const history = await historyFor(this.session, sampler, stored);
     const base = await this.baseIn(history);
-    let comparison = this.compare(base);
+    let comparison = this.compare(base, production);
     for (let extra = 0; settings.trigger && extra < settings.confirmRuns && isWorthConfirming(comparison); extra++) {
       this.host.log.info(`${sampler.target.dagId}: the run looks slower, so it runs again to confirm that.`);
       await this.take(1);
       if (sampler.failed) return this.failedResult();
-      comparison = this.compare(base);
+      comparison = this.compare(base, production);
     }
-    return this.judgedResult(comparison, history, base);
+    const result = await this.judgedResult(comparison, history, base);
+    return { ...result, warnings: [...result.warnings, ...production.warnings] };
   }
 
   private async take(count: number): Promise<void> {
@@ -69,14 +82,17 @@ export class DagCheck {
     );
   }
 
-  private compare(base: Base): Comparison {
+  private compare(base: Base, { runs: inProduction, estate }: Production): Comparison {
     const { samples, target } = this.sampler;
     const runs = samples.map(({ profile }) => profile);
     const facts = {
       touched: target.reached,
       neighbourSeconds: samples.map(({ trace }, index) => neighbourSeconds(trace.steps, this.traces[index]!.steps)),
     };
-    return compareWithBase(runs, base, runs[0]!.commit !== null, target.rules, facts);
+    return compareWithBase(base, runs[0]!.commit !== null, (history) => {
+      const staging = compare(runs, history, target.rules, facts);
+      return onProduction(target.dagId, staging, runs[0]!, inProduction, target.rules, estate);
+    });
   }
 
   private async resultShowing(index: number): Promise<Omit<DagResult, 'verdict'>> {
@@ -125,7 +141,7 @@ export class DagCheck {
     return {
       ...result,
       verdict: comparison.verdict,
-      comparison,
+      ...concluded(comparison, sampler.target.rules),
       baseline: runs.length > 0 ? baseline : undefined,
       touched: declared && sampler.target.changedFiles && touchedTasksOf(declared, comparison.change),
       location,

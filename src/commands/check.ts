@@ -1,7 +1,11 @@
-import type { Baseline, BaselineStore } from '../baseline/history.js';
+import type { Baseline, Stored } from '../baseline/history.js';
+import { outlookOf } from '../judge/forecast/outlook.js';
+import type { Outlook } from '../model/forecast.js';
 import type { Profile } from '../model/profile.js';
 import { blankResult, resultOf, type CheckResult, type DagResult } from '../model/result.js';
+import type { DagRun } from '../model/run.js';
 import { unclaimedWarning } from '../report/touched.js';
+import { WANTED_RUNS } from '../runs/history.js';
 import type { Target } from '../runs/select.js';
 import { loadConfig, settingsFor } from '../settings/config.js';
 import type { Settings } from '../settings/schema.js';
@@ -10,6 +14,7 @@ import { withNote } from './annotate.js';
 import { DagCheck } from './check-dag.js';
 import { connect } from './connect.js';
 import type { Host } from './host.js';
+import { estateOf, productionRunsOf, type Stores } from './production.js';
 import { Sampling } from './sampling.js';
 import { select } from './selection.js';
 
@@ -19,12 +24,17 @@ export interface Check {
   recordable: Baseline;
 }
 
-export async function check(settings: Settings, host: Host, store?: BaselineStore): Promise<Check> {
+export async function check(settings: Settings, host: Host, stores: Stores): Promise<Check> {
   const config = await loadConfig(settings, host.workspace, host.root);
   const session = await connect(settings, host);
   const { targets, broken, unclaimed, warnings } = await select(session, settings, host, config);
-  const stored = targets.length > 0 ? await store?.load() : undefined;
-  const sampling = await Sampling.open(session, settings, host);
+  const stored = targets.length > 0 ? await stores.baseline?.load() : undefined;
+  const production = targets.length > 0 ? await stores.production?.load() : undefined;
+  const estate = estateOf(production?.baseline ?? new Map(), settings, config);
+  const sampling = await Sampling.open(session, settings, {
+    ...host,
+    onRunStarted: (run) => host.onRunStarted?.(run, outlookAtStart(run, targets, stored)) ?? Promise.resolve(),
+  });
   const recordable = new Map<string, Profile[]>();
   const unloadable = (target: Pick<Target, 'dagId' | 'rules'>, error: string): DagResult => ({
     ...blankResult(target),
@@ -34,7 +44,10 @@ export async function check(settings: Settings, host: Host, store?: BaselineStor
 
   const results = await sampling.forEachDag<DagResult>(targets, {
     sample: async (sampler) => {
-      const result = await new DagCheck(session, settings, host, sampling, sampler).run(stored);
+      const result = await new DagCheck(session, settings, host, sampling, sampler).run(stored, {
+        ...productionRunsOf(sampler.target, production, host.nowMs),
+        estate,
+      });
       const isUnproven = sampling.unprovenFiles(sampler, result.proof).length > 0;
       const fit = sampler.samples.filter((sample) => whyUnfit(sample) === undefined).map(({ profile }) => profile);
       if (fit.length > 0) recordable.set(sampler.target.baselineKey, isUnproven ? fit.map(withoutFingerprints) : fit);
@@ -47,8 +60,24 @@ export async function check(settings: Settings, host: Host, store?: BaselineStor
     results.push({ ...unloadable({ dagId: name, ...settingsFor(name, settings, config) }, error), location: { file } });
   }
   if (unclaimed.length > 0) warnings.unshift(unclaimedWarning(unclaimed, settings.python !== undefined));
-  warnings.push(...(stored?.warnings ?? []));
-  return { result: resultOf(results, { warnings, unclaimedFiles: unclaimed }, Date.now()), recordable };
+  warnings.push(...(stored?.warnings ?? []), ...(production?.warnings ?? []));
+  return { result: resultOf(results, { warnings, unclaimedFiles: unclaimed }, host.nowMs ?? Date.now()), recordable };
+}
+
+/** When a run that has just been started should end, going by the stored baseline. */
+function outlookAtStart(
+  { dagId }: DagRun,
+  targets: readonly Target[],
+  stored: Stored | undefined,
+): Outlook | undefined {
+  const { baselineKey, rules } = targets.find((target) => target.dagId === dagId)!;
+  const history = stored?.baseline.get(baselineKey)?.slice(-WANTED_RUNS) ?? [];
+  const newest = history.at(-1);
+  const nowMs = Date.now();
+  return (
+    newest &&
+    outlookOf({ run: newest, progress: new Map(), dueMs: nowMs, nowMs }, history, { ...rules, deadline: undefined })
+  );
 }
 
 /** A fingerprint counts as a fact, so it is not stored with a run that may have had other code. */

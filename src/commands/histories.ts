@@ -2,7 +2,7 @@ import { findDag, readPools } from '../airflow/dags.js';
 import { RunReader } from '../airflow/reader.js';
 import type { Session } from '../airflow/session.js';
 import { baseOf } from '../baseline/ancestry.js';
-import type { Stored } from '../baseline/history.js';
+import { poolSlotsIn, type Stored } from '../baseline/history.js';
 import type { Profile } from '../model/profile.js';
 import type { BaselineUsed } from '../model/result.js';
 import { earlierRuns, WANTED_RUNS } from '../runs/history.js';
@@ -48,8 +48,7 @@ export class Histories {
 
   /** The size of every pool that some stored run used, or that Airflow has if it was asked for anything. */
   poolSlots(): Promise<ReadonlyMap<string, number>> {
-    const newest = [...(this.stored?.baseline.values() ?? [])].flatMap((runs) => runs.slice(-1));
-    const stored = new Map(newest.flatMap(({ limits }) => [...limits.poolSlots]));
+    const stored = poolSlotsIn(this.stored?.baseline ?? new Map());
     this.pools ??= this.session?.then(async (session) => (await readPools(session))?.poolSlots ?? stored);
     return this.pools ?? Promise.resolve(stored);
   }

@@ -1,6 +1,7 @@
 import type { Recording } from '../airflow/recording.js';
 import type { BaseRef } from '../checkout/base.js';
 import type { ChangedFile, Lineage } from '../model/change.js';
+import type { Outlook } from '../model/forecast.js';
 import type { Log } from '../model/log.js';
 import type { Purpose } from '../model/run-ids.js';
 import type { DagRun } from '../model/run.js';
@@ -26,7 +27,8 @@ export interface Host {
   changedFiles: () => Promise<ChangedFile[] | undefined>;
   /** Told what must be undone in Airflow, before it is done, in case the process is killed. */
   keepUndo?: (undo: Undo) => void;
-  onRunStarted?: (run: DagRun) => Promise<void>;
-  /** Stands in for the network. */
+  onRunStarted?: (run: DagRun, outlook?: Outlook) => Promise<void>;
+  /** These stand in for the network, and for the date by which a history's age is told. */
   recording?: Recording;
+  nowMs?: number;
 }

@@ -1,12 +1,19 @@
-import type { BaselineStore } from '../baseline/history.js';
+import { poolSlotsIn } from '../baseline/history.js';
 import { placeOfCause } from '../checkout/places.js';
 import { lastLineOf } from '../judge/declared/changes.js';
-import { judgePlan } from '../judge/declared/plan.js';
+import { judgePlan, type Ground } from '../judge/declared/plan.js';
 import { sketchOf, touchedTasksOf } from '../judge/declared/sketch.js';
 import { LongpoleError, messageOf } from '../model/errors.js';
 import type { BrokenFile, DagChange } from '../model/parse.js';
 import { nameMatcher } from '../model/paths.js';
-import { blankResult, resultOf, withoutDags, type CheckResult, type DagResult } from '../model/result.js';
+import {
+  blankResult,
+  resultOf,
+  withoutDags,
+  type BaselineUsed,
+  type CheckResult,
+  type DagResult,
+} from '../model/result.js';
 import { suggest } from '../model/suggest.js';
 import { someOf } from '../model/wording.js';
 import { unclaimedWarning } from '../report/touched.js';
@@ -17,11 +24,15 @@ import { connect } from './connect.js';
 import { readDeclared } from './declared.js';
 import { Histories } from './histories.js';
 import type { Host } from './host.js';
+import { concluded, estateOf, productionRunsOf, type Stores } from './production.js';
+
+type Chosen = Ground & { used?: BaselineUsed; warnings: string[] };
 
 /** Prices what the checkout changes, for each DAG that it touches. It starts nothing. */
-export async function plan(settings: Settings, host: Host, store?: BaselineStore): Promise<CheckResult> {
+export async function plan(settings: Settings, host: Host, stores: Stores): Promise<CheckResult> {
   const config = await loadConfig(settings, host.workspace, host.root);
-  const stored = await store?.load();
+  const production = await stores.production?.load();
+  const stored = await stores.baseline?.load();
   const { dags, broken, removedDagIds, unclaimed, base, warnings } = await readDeclared(settings, host, config, true);
   if (!base) return withoutDags('skipped', 'This event has no change to compare with a base.', Date.now());
 
@@ -38,6 +49,27 @@ export async function plan(settings: Settings, host: Host, store?: BaselineStore
 
   const toAirflow = settings.airflowUrl === undefined ? undefined : () => connect(settings, host);
   const histories = new Histories(stored, toAirflow, host.lineage);
+  const groundOf = async (target: Target): Promise<Chosen> => {
+    const { runs, warnings: doubts } = productionRunsOf(target, production);
+    if (!production || runs.length === 0) {
+      const chosen = await histories.of(target, base.commit);
+      return { ...chosen, poolSlots: await histories.poolSlots(), warnings: doubts };
+    }
+    const used = {
+      source: production.source,
+      name: production.name,
+      runs: runs.length,
+      runsFromAirflow: 0,
+      newestMs: runs.at(-1)!.endMs,
+    };
+    return {
+      runs,
+      used,
+      poolSlots: poolSlotsIn(production.baseline),
+      estate: estateOf(production.baseline, settings, config),
+      warnings: doubts,
+    };
+  };
   const results = broken.flatMap((file) => resultsOfBroken(file, settings, config, unknown !== undefined));
   for (const target of targets) {
     const failing = (error: unknown): DagResult => ({
@@ -45,34 +77,33 @@ export async function plan(settings: Settings, host: Host, store?: BaselineStore
       verdict: 'error',
       error: messageOf(error),
     });
-    results.push(await planDag(target, dags.get(target.dagId)!, base.commit, histories, host.root).catch(failing));
+    results.push(
+      await groundOf(target)
+        .then((ground) => planDag(target, dags.get(target.dagId)!, ground, host.root))
+        .catch(failing),
+    );
   }
 
   if (unclaimed.length > 0) warnings.unshift(unclaimedWarning(unclaimed, true));
-  warnings.push(...strayKeys(config, ids), ...(results.length > 0 ? (stored?.warnings ?? []) : []));
+  warnings.push(...strayKeys(config, ids), ...(results.length > 0 ? ((production ?? stored)?.warnings ?? []) : []));
   if (removedDagIds.length > 0) warnings.push(`This change removes ${someOf(removedDagIds)}.`);
   return resultOf(results, { warnings, unclaimedFiles: unclaimed }, Date.now());
 }
 
-async function planDag(
-  target: Target,
-  change: DagChange,
-  baseCommit: string,
-  histories: Histories,
-  root: string,
-): Promise<DagResult> {
-  const { runs, used } = await histories.of(target, baseCommit);
-  const comparison = used && judgePlan(change, runs, target.rules, await histories.poolSlots()).comparison;
+async function planDag(target: Target, change: DagChange, ground: Chosen, root: string): Promise<DagResult> {
+  const { used } = ground;
+  const { comparison, remedies } = used ? concluded(judgePlan(change, ground, target.rules), target.rules) : {};
   const touched = touchedTasksOf(change, comparison?.change);
   return {
     ...blankResult(target),
     verdict: comparison?.verdict ?? 'no-baseline',
     comparison,
+    remedies,
     baseline: used,
     touched,
     sketch: sketchOf(change),
     location: comparison?.verdict === 'regression' ? await placeOfCause(root, change, comparison) : undefined,
-    warnings: [...change.warnings, ...(comparison?.warnings ?? [])],
+    warnings: [...change.warnings, ...ground.warnings, ...(comparison?.warnings ?? [])],
   };
 }
 

@@ -1,7 +1,11 @@
-import type { BaselineStore } from '../baseline/history.js';
+import type { Baseline, BaselineStore } from '../baseline/history.js';
+import { lastLineOf } from '../judge/declared/changes.js';
 import { isSameRun, type Profile } from '../model/profile.js';
 import type { RecordResult } from '../model/result.js';
+import type { DagRun } from '../model/run.js';
 import { unclaimedWarning } from '../report/touched.js';
+import { LinkReader } from '../runs/links.js';
+import type { Sampler } from '../runs/sampler.js';
 import type { Target } from '../runs/select.js';
 import { loadConfig } from '../settings/config.js';
 import type { Settings } from '../settings/schema.js';
@@ -11,48 +15,70 @@ import type { Host } from './host.js';
 import { Sampling } from './sampling.js';
 import { select } from './selection.js';
 
-type Entry = RecordResult['dags'][number] & { warnings: string[] };
+type Entry = RecordResult['dags'][number] & { profiles: Profile[]; warnings: string[] };
+type Outcome = Entry['runs'][number];
 
 export async function record(settings: Settings, host: Host, store: BaselineStore): Promise<RecordResult> {
   const config = await loadConfig(settings, host.workspace, host.root);
   const { baseline } = await store.load();
   const session = await connect(settings, host);
   const { targets, broken, unclaimed, warnings } = await select(session, settings, host, config);
-  if (unclaimed.length > 0) warnings.unshift(unclaimedWarning(unclaimed, settings.python !== undefined));
   const sampling = await Sampling.open(session, settings, host);
-  const added = new Map<string, Profile[]>();
-  const failing = ({ dagId, baselineKey }: Pick<Target, 'dagId' | 'baselineKey'>, error: string): Entry => ({
-    dagId,
-    baselineKey,
-    runs: [],
-    error,
-    warnings: [],
-  });
+  const links = settings.external ? new LinkReader(session) : undefined;
 
   const dags = await sampling.forEachDag<Entry>(targets, {
     sample: async (sampler) => {
-      const { dagId, baselineKey } = sampler.target;
-      await sampler.take(settings.runs ?? 1, settings.trigger);
+      const entry = await recordDag(sampler, baseline, settings, links);
       if (settings.trigger) await sampling.proofOf(sampler);
-      const runs = sampler.samples.map((sample): Entry['runs'][number] => {
-        const { profile, failure } = sample;
-        const { runId } = profile;
-        const reason = whyUnfit(sample);
-        if (reason) return { runId, outcome: failure ? 'failed' : 'refused', reason };
-        if (baseline.get(baselineKey)?.some((run) => isSameRun(run, profile))) return { runId, outcome: 'known' };
-        added.set(baselineKey, [...(added.get(baselineKey) ?? []), profile]);
-        return { runId, outcome: 'added' };
-      });
-      return { dagId, baselineKey, runs, warnings: [] };
+      return entry;
     },
-    importError: (target, error) =>
-      failing(target, `Airflow cannot import ${target.dagId}: ${error.split('\n').at(-1)}`),
+    importError: (target, error) => failing(target, `Airflow cannot import ${target.dagId}: ${lastLineOf(error)}`),
     error: failing,
   });
-  for (const { name, error } of broken)
-    dags.push(failing({ dagId: name, baselineKey: name }, `${name} cannot be imported: ${error.split('\n').at(-1)}`));
+  for (const { name, error } of broken) {
+    dags.push(failing({ dagId: name, baselineKey: name }, `${name} cannot be imported: ${lastLineOf(error)}`));
+  }
+  const added = new Map(
+    dags.filter(({ profiles }) => profiles.length > 0).map((dag) => [dag.baselineKey, dag.profiles]),
+  );
   if (added.size > 0) await store.add(added);
-  return { dags, warnings: [...warnings, ...dags.flatMap((dag) => dag.warnings)] };
+  if (unclaimed.length > 0) warnings.unshift(unclaimedWarning(unclaimed, settings.python !== undefined));
+  return { dags, warnings: [...warnings, ...(links?.warnings ?? []), ...dags.flatMap((dag) => dag.warnings)] };
+}
+
+function failing({ dagId, baselineKey }: Pick<Target, 'dagId' | 'baselineKey'>, error: string): Entry {
+  return { dagId, baselineKey, runs: [], error, profiles: [], warnings: [] };
+}
+
+async function recordDag(
+  sampler: Sampler,
+  baseline: Baseline,
+  settings: Settings,
+  links: LinkReader | undefined,
+): Promise<Entry> {
+  const { dagId, baselineKey } = sampler.target;
+  const stored = baseline.get(baselineKey) ?? [];
+  const outcomes = new Map<string, Outcome>();
+  // The list of runs already tells these apart, so their tasks are never read.
+  const isWorthReading = (run: DagRun): boolean => {
+    const { runId } = run;
+    if (stored.some((profile) => isSameRun(profile, run))) outcomes.set(runId, { runId, outcome: 'known' });
+    else if (run.state === 'failed' && !settings.trigger)
+      outcomes.set(runId, { runId, outcome: 'failed', reason: 'it failed or ran no task' });
+    else outcomes.set(runId, { runId, outcome: 'added' });
+    return outcomes.get(runId)!.outcome === 'added';
+  };
+  await sampler.take(settings.runs ?? 1, settings.trigger, isWorthReading);
+
+  const profiles: Profile[] = [];
+  for (const sample of sampler.samples) {
+    const { profile, failure, observation } = sample;
+    const { runId } = profile;
+    const reason = whyUnfit(sample);
+    if (reason === undefined) profiles.push({ ...profile, links: (await links?.linksOf(observation.record)) ?? [] });
+    else outcomes.set(runId, { runId, outcome: failure ? 'failed' : 'refused', reason });
+  }
+  return { dagId, baselineKey, runs: [...outcomes.values()], profiles, warnings: [] };
 }
 
 /** For a DAG of which nothing could be recorded: 1 if its runs failed, and otherwise 2. */

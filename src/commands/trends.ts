@@ -1,4 +1,5 @@
 import { RunReader } from '../airflow/reader.js';
+import { movesOf } from '../judge/moves.js';
 import type { Trends } from '../model/result.js';
 import { locateRuns } from '../runs/locate.js';
 import { selectOne } from '../runs/select.js';
@@ -21,5 +22,6 @@ export async function trends(settings: Settings, host: Host): Promise<Trends> {
       (run === runs.at(-1) ? analyse : analyseEarlier)(await reader.read(run), settings.endTaskId),
     ),
   );
-  return trendsOf(dagId, analyses);
+  const result = trendsOf(dagId, analyses);
+  return { ...result, tasks: result.tasks.map((task) => ({ ...task, moves: movesOf(task.seconds) })) };
 }

@@ -11,6 +11,8 @@ export interface Event {
   commits: string[];
   /** The branch whose baseline applies. */
   branch: string;
+  /** Scheduled jobs run on this branch, so production's history is there. */
+  defaultBranch: string;
   records: boolean;
   pull?: Pull;
   /** The pull request that a merge group tests. It gets no comment, but its label counts. */
@@ -51,7 +53,13 @@ export function readEvent(): Event {
   if (!payload)
     throw new LongpoleError(`The ${name} event's payload is not what GitHub sends. Check GITHUB_EVENT_PATH.`);
   const fallback = payload.repository?.default_branch ?? 'main';
-  const event = { name, commits: [sha], records: false, isOutsider: actor === 'dependabot[bot]' };
+  const event = {
+    name,
+    commits: [sha],
+    defaultBranch: fallback,
+    records: false,
+    isOutsider: actor === 'dependabot[bot]',
+  };
 
   if (payload.pull_request) {
     const { number, head, base, labels } = payload.pull_request;

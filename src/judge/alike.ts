@@ -28,7 +28,7 @@ export function alike(judged: readonly Profile[], stored: readonly Profile[], ru
 }
 
 /** An ignored task takes no time, in the replay or on the clock. */
-function withoutIgnored(run: Profile, { ignores, endTaskId }: Rules): Profile {
+export function withoutIgnored(run: Profile, { ignores, endTaskId }: Rules): Profile {
   if (!ignores) return run;
   const tasks = run.tasks.map((task) =>
     ignores(task.id) ? { ...idle(task), sensorSeconds: 0, retrySeconds: 0 } : task,

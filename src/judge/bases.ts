@@ -1,20 +1,17 @@
 import type { Base } from '../baseline/ancestry.js';
-import type { Comparison, Rules } from '../model/comparison.js';
+import type { Comparison } from '../model/comparison.js';
 import type { Profile } from '../model/profile.js';
-import { compare, type Facts } from './compare.js';
 
 /**
  * Judges runs against the base that their code was built on. Where the runs may instead have had
  * newer commits of the base branch, or nothing is known of their own base, a slowdown is only a doubt.
  */
 export function compareWithBase(
-  runs: readonly Profile[],
   base: Base,
   isCommitKnown: boolean,
-  rules: Rules,
-  facts: Facts,
+  compareWith: (history: readonly Profile[]) => Comparison,
 ): Comparison {
-  const own = compare(runs, base.runs, rules, facts);
+  const own = compareWith(base.runs);
   if (own.overBudget) return own;
   if (base.isAhead) {
     const warnings = [
@@ -25,7 +22,7 @@ export function compareWithBase(
   }
   if (isCommitKnown || base.later.length === 0) return own;
 
-  const newest = compare(runs, [...base.runs, ...base.later], rules, facts);
+  const newest = compareWith([...base.runs, ...base.later]);
   const slower = [own, newest].filter(({ verdict }) => verdict === 'regression');
   if (slower.length === 1) return doubted(slower[0]!);
   return own.verdict === 'improvement' ? newest : own;

@@ -1,13 +1,12 @@
 import { sum } from 'd3-array';
 import type { Cause } from '../model/comparison.js';
-import type { Edit } from '../model/edit.js';
+import { editsOf, type Edit, type Finding } from '../model/edit.js';
 import type { Plan } from '../model/plan.js';
 import { toMillisecond } from '../model/statistics.js';
 import { applyEdits } from '../replay/edits.js';
 import { price } from '../replay/price.js';
 import { replay } from '../replay/replay.js';
 import { slackByTask } from '../replay/schedule.js';
-import type { Finding } from './finding.js';
 
 /** Each named finding costs a replay, so only the weightiest are priced alone. */
 const MOST_NAMED = 40;
@@ -21,19 +20,24 @@ export interface Explanation {
   absorbed: Cause[];
 }
 
-/** Prices the findings on the usual run one after another, so that their effects add up even when the path moves. */
-export function explain(usual: Plan, findings: readonly Finding[], endTaskId?: string): Explanation {
+/** Prices the findings on a history one after another, so that their effects add up even when the path moves. */
+export function explain(
+  usual: Plan,
+  findings: readonly Finding[],
+  endTaskId?: string,
+  history: readonly Plan[] = [usual],
+): Explanation {
   if (findings.length === 0) return { causes: [], absorbed: [] };
   const effects: Cause[] = [];
-  let plan = usual;
+  let plans = history;
   for (const { edits, cause } of withLesserMerged(findings)) {
-    const { seconds } = price(edits, [plan], endTaskId);
+    const { seconds } = price(edits, plans, endTaskId);
     effects.push({ ...(cause ?? { kind: 'many', taskId: null }), seconds });
-    plan = applyEdits(plan, edits);
+    plans = plans.map((plan) => applyEdits(plan, edits));
   }
 
   const slackBefore = slackByTask(replay(usual, endTaskId));
-  const slackAfter = slackByTask(replay(plan, endTaskId));
+  const slackAfter = slackByTask(replay(applyEdits(usual, editsOf(findings)), endTaskId));
   const isOnPath = (slack: Map<string, number>, id: string): boolean =>
     (slack.get(id) ?? Infinity) < LEAST_EFFECT_SECONDS;
   const named = effects.filter(({ kind }) => kind !== 'many');

@@ -1,5 +1,6 @@
 import { deviation, max } from 'd3-array';
 import type { Change, Comparison, Doubt, Rules } from '../model/comparison.js';
+import { editsOf } from '../model/edit.js';
 import { LongpoleError } from '../model/errors.js';
 import type { Profile } from '../model/profile.js';
 import { toMillisecond } from '../model/statistics.js';
@@ -10,7 +11,6 @@ import { explain, withRemainder } from './causes.js';
 import { extraDelays, latenessOf, type Clocked, type Lateness } from './clock.js';
 import { allowingFor } from './control.js';
 import { withoutHost } from './find-tasks.js';
-import { editsOf } from './finding.js';
 import { judge, type Judgement } from './judge.js';
 import { boundOf, toSeconds } from './noise.js';
 import { driftOf, noticesOf } from './notices.js';
@@ -89,7 +89,8 @@ export function compare(
     driftSeconds: driftOf(sides.history, historySeconds, rules),
   };
   const warnings = noticesOf(sides.runs[judged]!, sides.history.slice(-RECENT_RUNS), usual, change, rules);
-  return { verdict, doubt, judged, adjustedSeconds, overBudget, change, warnings };
+  const basis = { findings, usual: usual.plan, history: usual.samples };
+  return { verdict, doubt, judged, adjustedSeconds, overBudget, change, basis, warnings };
 }
 
 function withoutBaseline(runs: readonly Profile[], { endTaskId, budgetSeconds }: Rules): Comparison {

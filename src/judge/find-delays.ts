@@ -1,11 +1,9 @@
 import { group, min, sum } from 'd3-array';
-import type { Profile, ProfileTask } from '../model/profile.js';
+import type { Finding } from '../model/edit.js';
+import { NO_WAIT_SECONDS, type Profile, type ProfileTask } from '../model/profile.js';
 import { median } from '../model/statistics.js';
 import type { HostEffect } from './control.js';
-import type { Finding } from './finding.js';
 
-/** A sensor that finds its condition met still takes a moment to start and poke. */
-const NO_WAIT_SECONDS = 3;
 /** In a history this long, one old run may have been unlucky. */
 const LONG_HISTORY = 5;
 /** A smaller rise in the time to start is within what the scheduler and a worker do by themselves. */

@@ -1,9 +1,8 @@
-import { sum } from 'd3-array';
-import type { Edit } from '../model/edit.js';
+import { mean, sum } from 'd3-array';
+import type { Edit, Finding } from '../model/edit.js';
 import type { Profile } from '../model/profile.js';
 import { allowingFor, hasLoadLifted, type HostEffect } from './control.js';
-import type { Suspect } from './find-work.js';
-import { FALSE_ALARM_RATE, type Finding } from './finding.js';
+import { FALSE_ALARM_RATE, type Suspect } from './find-work.js';
 import { agreedExcess, areBeyond, estimateOf, toLog, type Estimate } from './noise.js';
 
 /** This test is one more among the suspects', and seldom the one that matters, so it gets a small part of the rate. */
@@ -46,4 +45,20 @@ function usualDeviation(suspects: readonly Suspect[], shareOf: (suspect: Suspect
   const { spread } = estimateOf([...deviations.values()], { size: ifIndependent, weight: 3 });
   const runs = 1 / sum(suspects, (suspect) => shareOf(suspect) / suspect.level.runs);
   return { centre: 0, spread: { ...spread, size: Math.max(spread.size, ifIndependent) }, runs };
+}
+
+/**
+ * Where the suspects as a whole have clearly moved and the host has not, those that were not found alone
+ * moved with them. `shared` is what they have in common in each run.
+ */
+export function findShared(
+  cleared: readonly Suspect[],
+  shared: readonly HostEffect[],
+  hosts: readonly HostEffect[],
+): Finding[] | undefined {
+  const isClear = shared.every(({ isUnusual, factor }) => isUnusual && factor > 1);
+  if (!isClear || hosts.some(({ isUnusual }) => isUnusual) || cleared.length === 0) return undefined;
+  const factor = mean(shared, (own, run) => own.factor / Math.max(1, hosts[run]!.factor))!;
+  const edits = cleared.map(({ task }): Edit => ({ kind: 'scale', taskId: task.id, factor }));
+  return [{ edits, cause: { kind: 'many', taskId: null } }];
 }

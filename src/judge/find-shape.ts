@@ -1,7 +1,6 @@
-import type { Edit } from '../model/edit.js';
+import type { Edit, Finding } from '../model/edit.js';
 import { byId, idle, upstreamsOf, type Plan, type PlanTask } from '../model/plan.js';
 import type { Limits } from '../model/run.js';
-import type { Finding } from './finding.js';
 
 /**
  * How the graph and the limits differ, without the tasks' work. Made in this order, the edits never

@@ -1,7 +1,7 @@
 import { least } from 'd3-array';
+import type { Finding } from '../model/edit.js';
 import { byId, hasRun, type PlanTask } from '../model/plan.js';
 import type { HostEffect } from './control.js';
-import type { Finding } from './finding.js';
 import type { Usual } from './usual.js';
 
 /** The tasks that the base runs, and that are gone or skipped in every judged run. */

@@ -1,9 +1,8 @@
 import { min, sum } from 'd3-array';
 import { isFamiliar } from '../baseline/level.js';
-import type { Edit } from '../model/edit.js';
+import type { Edit, Finding } from '../model/edit.js';
 import type { PlanTask } from '../model/plan.js';
 import { allowingFor, hasLoadLifted, type HostEffect } from './control.js';
-import { FALSE_ALARM_RATE, type Finding } from './finding.js';
 import type { Level } from './levels.js';
 import { agreedExcess, areBeyond, toLog, toSeconds } from './noise.js';
 import type { Timing } from './timings.js';
@@ -27,6 +26,9 @@ export interface WorkFindings {
   /** The suspects in which nothing was found. */
   cleared: Suspect[];
 }
+
+/** The share of harmless runs in which some task is found slower. Only the few that cost enough then raise an alarm. */
+export const FALSE_ALARM_RATE = 0.05;
 
 /** Below this, a task's time is all start-up, and a ratio of it means nothing. */
 const SHORTEST_SCALED_SECONDS = 1;

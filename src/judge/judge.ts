@@ -1,5 +1,5 @@
 import { limitOf, type Doubt, type Rules } from '../model/comparison.js';
-import type { Edit } from '../model/edit.js';
+import { editsOf, type Edit, type Finding } from '../model/edit.js';
 import { byId, hasRun, type PlanTask } from '../model/plan.js';
 import type { Profile } from '../model/profile.js';
 import { median } from '../model/statistics.js';
@@ -9,11 +9,10 @@ import { slackByTask } from '../replay/schedule.js';
 import type { Sides } from './alike.js';
 import { hostEffectsOf, type HostEffect } from './control.js';
 import { findLaunch, findRepeats } from './find-delays.js';
-import { findMany } from './find-many.js';
+import { findMany, findShared } from './find-many.js';
 import { findShape } from './find-shape.js';
 import { findGone, findNew } from './find-tasks.js';
 import { findWork, suspectsOf, type Suspect } from './find-work.js';
-import { editsOf, type Finding } from './finding.js';
 import { rolesOf } from './suspects.js';
 import { RECENT_RUNS, usualOf, type Usual } from './usual.js';
 
@@ -51,6 +50,7 @@ export function judge({ runs, history }: Sides, rules: Rules, touched?: Readonly
   const suspects = suspectsOf(usual, roles.suspects, runs.length);
   const work = findWork(suspects, hosts);
   const nearThePath = work.cleared.filter(({ task }) => slack.get(task.id)! <= limitSeconds);
+  const shared = touched && findShared(work.cleared, hostEffectsOf(usual, roles.suspects, runs), hosts);
   const recent = history.slice(-RECENT_RUNS);
   const delays = [...findLaunch(runs, recent, hosts), ...findRepeats(runs, recent)];
   const findings = [
@@ -59,7 +59,7 @@ export function judge({ runs, history }: Sides, rules: Rules, touched?: Readonly
     ...findShape(usual.plan, { ...run, tasks: withKnownModes(run.tasks, usual) }),
     ...findNew(usual, hosts),
     ...work.slower,
-    ...findMany(nearThePath, hosts),
+    ...(shared ?? findMany(nearThePath, hosts)),
     ...delays,
   ];
 

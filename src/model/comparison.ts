@@ -1,3 +1,7 @@
+import type { Deadline } from './deadline.js';
+import type { Finding } from './edit.js';
+import type { Forecast } from './forecast.js';
+import type { Plan } from './plan.js';
 import type { DelayKind } from './profile.js';
 
 export type Verdict =
@@ -44,6 +48,7 @@ export interface Rules {
   thresholdPercent: number;
   minChangeSeconds: number;
   budgetSeconds?: number;
+  deadline?: Deadline;
   endTaskId?: string;
   ignores?: (taskId: string) => boolean;
 }
@@ -70,8 +75,14 @@ export interface Comparison {
   adjustedSeconds: number;
   overBudget: boolean;
   change?: Change;
-  /** Present if the verdict is inconclusive. */
+  /** Why the runs may be slower than the findings say. It makes any verdict but a regression inconclusive. */
   doubt?: Doubt;
+  /** In a plan: the change has parts that only a run can time. */
+  isUntimed?: boolean;
+  /** With production's history, this decides the verdict. */
+  forecast?: Forecast;
+  /** What was priced, and on what, for whoever prices more. */
+  basis?: { findings: Finding[]; usual: Plan; history: readonly Plan[] };
   warnings: string[];
 }
 
@@ -112,6 +123,8 @@ export interface Observed {
 }
 
 /** The task that costs the run most. */
-export function culpritOf({ change }: Comparison): string | undefined {
-  return change?.causes.find(({ seconds, taskId }) => seconds > 0 && taskId !== null)?.taskId ?? undefined;
+export function culpritOf({ change, forecast }: Comparison): string | undefined {
+  return (
+    (forecast ?? change)?.causes.find(({ seconds, taskId }) => seconds > 0 && taskId !== null)?.taskId ?? undefined
+  );
 }

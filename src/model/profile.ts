@@ -79,3 +79,10 @@ const LOOP_SECONDS = 1;
 export function markerSecondsIn(hopSeconds: number): number {
   return Math.min(hopSeconds, LOOP_SECONDS);
 }
+
+/** A sensor that finds its condition met still takes a moment to start and poke. */
+export const NO_WAIT_SECONDS = 3;
+
+export type ItemProgress = 'waiting' | { runningSeconds: number } | 'done' | 'skipped';
+/** How far each instance of each task has come, in a run that is still going. */
+export type Progress = ReadonlyMap<string, readonly ItemProgress[]>;

@@ -1,4 +1,5 @@
 import type { Comparison, Rules, Verdict } from './comparison.js';
+import type { Review, Suggestion } from './forecast.js';
 import type { DagRun, TaskInstance } from './run.js';
 import type { Trace } from './step.js';
 
@@ -56,6 +57,8 @@ export interface DagResult {
   unread?: string;
   /** The least slack first. Absent if it is not known what the change touched. */
   touched?: TouchedTask[];
+  /** What would win a regression back. */
+  remedies?: Suggestion[];
   /** Present in a plan. */
   sketch?: Sketch;
   rules: Rules;
@@ -129,6 +132,21 @@ export function hasMoved(verdict: Outcome): boolean {
   return verdict === 'regression' || verdict === 'improvement';
 }
 
+export interface TraceResult {
+  trace: Trace;
+  failure?: Failure;
+  /** Absent for a flightpath command line. */
+  review?: Review;
+}
+
+/** A lasting change in a task's time. */
+export interface Move {
+  /** The index of the first run at the new level. */
+  run: number;
+  fromSeconds: number;
+  toSeconds: number;
+}
+
 export interface TaskTrend {
   taskId: string;
   runsOnPath: number;
@@ -136,6 +154,7 @@ export interface TaskTrend {
   p90Seconds: number;
   /** Running time in each run, oldest first: of the slowest instance, or null if the task did not run. */
   seconds: (number | null)[];
+  moves: Move[];
 }
 
 export interface Trends {

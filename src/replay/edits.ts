@@ -37,6 +37,13 @@ function editTask(task: PlanTask, edit: TaskEdit): PlanTask {
     }
     case 'set-work':
       return { ...task, workSeconds: edit.workSeconds };
+    case 'split': {
+      const partsOf = (seconds: number | null): (number | null)[] =>
+        new Array<number | null>(edit.parts).fill(seconds && seconds / edit.parts);
+      return { ...task, workSeconds: task.workSeconds.flatMap(partsOf) };
+    }
+    case 'not-before':
+      return { ...task, notBeforeSeconds: edit.seconds };
     case 'remove':
       return idle(task);
     case 'add-dependency': {

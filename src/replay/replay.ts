@@ -64,6 +64,7 @@ function networkOf({ tasks }: Plan): Network<Node> {
       readySeconds: NaN,
       startSeconds: NaN,
       endSeconds: NaN,
+      ownSeconds: NaN,
       admittedBy: undefined,
       waitingFor: 0,
       hasFired: false,
@@ -130,9 +131,11 @@ class Player {
     const { task, workSeconds } = node;
     node.startSeconds = this.nowSeconds;
     node.endSeconds = this.nowSeconds;
+    node.ownSeconds = 0;
     if (workSeconds !== null) {
       const hopSeconds = task.mode === 'marker' ? this.plan.markerSeconds : this.plan.hopSeconds;
-      node.endSeconds = Math.max(this.nowSeconds + hopSeconds + workSeconds, task.notBeforeSeconds ?? 0);
+      node.ownSeconds = hopSeconds + workSeconds;
+      node.endSeconds = Math.max(this.nowSeconds + node.ownSeconds, task.notBeforeSeconds ?? 0);
     }
     this.running.push(node);
   }

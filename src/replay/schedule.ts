@@ -1,3 +1,4 @@
+import { greatest } from 'd3-array';
 import type { PlanTask } from '../model/plan.js';
 import { chainsOf } from '../trace/chains.js';
 
@@ -13,6 +14,8 @@ export interface Booking {
   /** When it got its slots. Its hop comes first, then its work. */
   startSeconds: number;
   endSeconds: number;
+  /** Its hop and its work. A sensor may end later, when its data comes. */
+  ownSeconds: number;
   /** If it waited for a slot: the instance whose end let it in. */
   admittedBy?: Booking;
 }
@@ -29,7 +32,8 @@ export interface Schedule {
 export function slackByTask({ bookings, end }: Schedule): Map<string, number> {
   const chains = chainsOf(bookings, {
     before: ({ upstream, admittedBy }) => (admittedBy ? [...upstream, admittedBy] : upstream),
-    secondsOf: ({ startSeconds, endSeconds }) => endSeconds - startSeconds,
+    secondsOf: ({ ownSeconds }) => ownSeconds,
+    notBefore: ({ task, workSeconds }) => (workSeconds === null ? 0 : (task.notBeforeSeconds ?? 0)),
     isEnd: (booking) => end === undefined || booking === end,
   });
   const slack = new Map<string, number>();
@@ -38,4 +42,16 @@ export function slackByTask({ bookings, end }: Schedule): Map<string, number> {
     slack.set(item.task.id, Math.min(slackSeconds, slack.get(item.task.id) ?? Infinity));
   }
   return slack;
+}
+
+/** The instances that released one another up to the end, in order. It starts at a sensor that waited for its data. */
+export function pathOf({ bookings, end }: Schedule): Booking[] {
+  const path: Booking[] = [];
+  const lastOf = (among: readonly Booking[]): Booking | undefined => greatest(among, ({ endSeconds }) => endSeconds);
+  for (let booking = end ?? lastOf(bookings); booking; booking = lastOf(booking.upstream)) {
+    if (booking.workSeconds === null) continue;
+    path.push(booking);
+    if (booking.endSeconds === booking.task.notBeforeSeconds) break;
+  }
+  return path.reverse();
 }

@@ -1,6 +1,6 @@
 import type { Edit } from '../model/edit.js';
 import type { Plan } from '../model/plan.js';
-import { isPrompt, type Profile, type ProfileTask } from '../model/profile.js';
+import { isPrompt, NO_WAIT_SECONDS, type Profile, type ProfileTask } from '../model/profile.js';
 import { applyEdits } from './edits.js';
 
 /** The task of its own DAG that a sensor seems to have waited for, going by one run. */
@@ -16,8 +16,9 @@ export function withItsWaits(run: Profile): Plan {
     const upstreamId = watchedBy(task);
     if (retrySeconds > 0) edits.push({ kind: 'lengthen', taskId, seconds: retrySeconds });
     if (upstreamId !== undefined) edits.push({ kind: 'add-dependency', taskId, upstreamId });
-    else if (sensorEndSeconds !== undefined) return { ...task, notBeforeSeconds: sensorEndSeconds };
-    // Format 1 kept only how long a sensor waited.
+    else if (sensorEndSeconds !== undefined && sensorSeconds > NO_WAIT_SECONDS)
+      return { ...task, notBeforeSeconds: sensorEndSeconds };
+    // It did not have to wait, or format 1 kept only how long it did.
     else if (sensorSeconds > 0) edits.push({ kind: 'lengthen', taskId, seconds: sensorSeconds });
     return task;
   });

@@ -1,7 +1,9 @@
-import type { Cause, CauseKind } from '../model/comparison.js';
+import type { Cause, CauseKind, Change } from '../model/comparison.js';
+import type { Forecast } from '../model/forecast.js';
 import type { DagResult } from '../model/result.js';
 import { duration, plural, someOf } from '../model/wording.js';
 import { signed } from './figures.js';
+import { costSentence } from './forecast.js';
 import type { Style } from './text.js';
 
 const MOST_ROWS = 8;
@@ -67,11 +69,20 @@ function partsOf(cause: Cause, style: Style): [subject: string, predicate: strin
   }
 }
 
+export function causePhrase(cause: Cause, style: Style): string {
+  return partsOf(cause, style).join(' ');
+}
+
+/** Whether it took a run to find, or could be read from the graph. */
+export function isMeasured({ kind }: Cause): boolean {
+  return [...WORK_KINDS, 'many', 'launch', 'retry', 'sensor_wait'].includes(kind) && kind !== 'removed';
+}
+
 /** One sentence: what changed, and its effect on the run. */
 export function causeSentence(cause: Cause, style: Style): string {
   const effect = `${cause.seconds < 0 ? 'saves the run' : 'costs the run'} ${duration(cause.seconds)}`;
   const path = cause.newlyOnPath ? 'puts it on the critical path and ' : '';
-  return `${partsOf(cause, style).join(' ')}, which ${path}${effect}.`;
+  return `${causePhrase(cause, style)}, which ${path}${effect}.`;
 }
 
 /** The largest cause in the direction of the whole change. */
@@ -82,8 +93,10 @@ function leadCause({ comparison }: DagResult): Cause | undefined {
 
 export function leadSentence(result: DagResult, style: Style): string {
   const cause = leadCause(result);
+  const forecast = result.comparison?.forecast;
+  if (forecast) return forecastLead(forecast, result.comparison!.change!, style);
   if (!cause || cause.kind === 'many') return 'No one task stands out: many each changed a little.';
-  const sentence = `${partsOf(cause, style).join(' ')}.`;
+  const sentence = `${causePhrase(cause, style)}.`;
   if (cause.kind !== 'slower' || !cause.newlyOnPath || cause.slackSeconds === undefined) return sentence;
 
   const path = result.trace!.steps.map((step) => step.instance.taskId);
@@ -95,9 +108,17 @@ export function leadSentence(result: DagResult, style: Style): string {
   return `${sentence} It had ${duration(cause.slackSeconds)} to spare, and now holds up ${holdsUp}${instead}.`;
 }
 
+function forecastLead(forecast: Forecast, staging: Change, style: Style): string {
+  const costly = forecast.causes.find(({ seconds }) => seconds * forecast.changeSeconds > 0);
+  const cause = costly ?? forecast.causes[0] ?? staging.causes.find(({ kind }) => kind !== 'noise');
+  return cause
+    ? `${causePhrase(cause, style)}. ${costSentence(forecast)}`
+    : 'Nothing was found that would cost it time.';
+}
+
 export function absorbedSentences({ comparison }: DagResult, style: Style): string[] {
-  const absorbed = comparison?.change?.absorbed ?? [];
-  return absorbed.slice(0, 3).map((cause) => `${partsOf(cause, style).join(' ')}, but the run does not wait for it.`);
+  const absorbed = comparison?.forecast ? [] : (comparison?.change?.absorbed ?? []);
+  return absorbed.slice(0, 3).map((cause) => `${causePhrase(cause, style)}, but the run does not wait for it.`);
 }
 
 /** Task, baseline, this run and effect. The effects add up to the whole change. */

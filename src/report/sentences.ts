@@ -8,6 +8,7 @@ import { fullName, limitName, PART_NAMES, totalOf, worstSteps } from './advice.j
 import { absorbedSentences, leadSentence } from './causes.js';
 import { failureHeadline, failureSentence } from './failure.js';
 import { age, signed, signedPercent } from './figures.js';
+import { changePredicate, deadlinePredicate, productionSentences } from './forecast.js';
 import type { Style } from './text.js';
 import { untimedSentence } from './touched.js';
 
@@ -40,10 +41,10 @@ export const PROOFS: Record<Proof, string> = {
 };
 
 export function headline(result: DagResult, style: Style): string {
-  return `${style.name(result.dagId)} ${predicateOf(result)}`;
+  return `${style.name(result.dagId)} ${predicateOf(result, style)}`;
 }
 
-function predicateOf({ verdict, failure, comparison, rules, sketch, unread }: DagResult): string {
+function predicateOf({ verdict, failure, comparison, rules, sketch, unread }: DagResult, style: Style): string {
   if (failure) return failureHeadline(failure);
   if (unread !== undefined) return 'could not be read here';
   if (verdict === 'untimed') return 'has changes that only a run can time';
@@ -53,6 +54,12 @@ function predicateOf({ verdict, failure, comparison, rules, sketch, unread }: Da
   if (overBudget)
     return `${sketch ? 'would take' : 'takes'} ${duration(adjustedSeconds)}, over its budget of ${duration(rules.budgetSeconds!)}`;
   if (!change) return `takes ${duration(adjustedSeconds)}, and has no baseline yet`;
+  const { forecast } = comparison;
+  if (forecast && !doubt) {
+    if (verdict === 'unchanged')
+      return `is unchanged in production, at ${duration(forecast.usualSeconds + forecast.changeSeconds)}`;
+    return deadlinePredicate(forecast, style) ?? changePredicate(forecast);
+  }
   const percent = change.percent === null ? '' : ` (${signedPercent(change.percent)})`;
   if (doubt?.kind === 'unproven') return 'was no slower, but may have run the old code';
   if (doubt)
@@ -74,6 +81,7 @@ export function explanation(result: DagResult, style: Style): string {
   if (!change)
     return `With all its waiting it took ${duration(totalOf(trace!, 'total'))}. There is no earlier run to compare it with.`;
   if (comparison.doubt) return doubtSentence(result, comparison.doubt, change, style);
+  if (comparison.forecast) return leadSentence(result, style);
   if (verdict === 'unchanged') return [unchangedSentence(change), ...absorbedSentences(result, style)].join(' ');
   const isOnlyOverBudget = comparison.overBudget && change.seconds <= change.detectableSeconds;
   return isOnlyOverBudget ? unchangedSentence(change) : leadSentence(result, style);
@@ -142,9 +150,14 @@ export function basisSentence(
   const toppedUp = baseline.source === 'airflow' ? 0 : baseline.runsFromAirflow;
   const more = toppedUp > 0 ? ` and ${toppedUp} in Airflow's own history` : '';
   const runs = `${plural(baseline.runs - toppedUp, 'run')} ${where}${more}, the newest ${age(nowMs - baseline.newestMs)}`;
-  const usual = `Usually ${duration(change.baselineSeconds)} ± ${duration(change.spreadSeconds)} (${runs}).`;
+  const usual = `${comparison.forecast && change.observed ? 'In staging it usually takes' : 'Usually'} ${duration(change.baselineSeconds)} ± ${duration(change.spreadSeconds)} (${runs}).`;
   const { observed } = change;
-  if (!observed) return `${usual} Nothing was run: the change was read from the code.`;
+  const production = comparison.forecast
+    ? ` ${productionSentences(comparison.forecast, style)
+        .slice(observed ? 0 : 1)
+        .join(' ')}`
+    : '';
+  if (!observed) return `${usual}${production.trimEnd()} Nothing was run: the change was read from the code.`;
   const uncounted = DELAY_KINDS.flatMap((kind) => {
     const isCounted = change.causes.some((cause) => COUNTED_AS[kind].includes(cause.kind));
     const seconds = kind === 'slot' || kind === 'scheduler' ? observed.extraDelaySeconds[kind] : totalOf(trace!, kind);
@@ -158,7 +171,7 @@ export function basisSentence(
   const host = isHostNotable
     ? ` The tasks all took about ${times(observed.hostFactor)} as long as usual, which is put down to the workers' load.`
     : '';
-  return usual + rest + host;
+  return usual + rest + host + production;
 }
 
 /** For several DAGs: `Of 12 DAGs, 1 failed and 2 are slower`. */

@@ -1,3 +1,4 @@
+import { greatest } from 'd3-array';
 import { findRun, listRuns } from '../airflow/runs.js';
 import type { Session } from '../airflow/session.js';
 import { LongpoleError } from '../model/errors.js';
@@ -56,11 +57,16 @@ export async function newestRuns(
 /** A warning if a run that began after these is still going, as a reader may take the verdict to be about that one. */
 export async function newerRunWarnings(session: Session, judged: readonly DagRun[]): Promise<string[]> {
   const newest = judged.at(-1)!;
-  const going = await listRuns(session, newest.dagId, { states: ['queued', 'running'] }).catch(() => []);
-  const newer = going.find((run) => (run.startMs ?? Infinity) > (newest.startMs ?? 0));
+  const going = await newestGoingRun(session, newest.dagId).catch(() => undefined);
+  const newer = going && (going.startMs ?? Infinity) > (newest.startMs ?? 0) ? going : undefined;
   return newer
     ? [
         `The newest run, ${newer.runId}, is still ${newer.state}, so this verdict is about the older run ${newest.runId}.`,
       ]
     : [];
+}
+
+export async function newestGoingRun(session: Session, dagId: string): Promise<DagRun | undefined> {
+  const going = await listRuns(session, dagId, { states: ['queued', 'running'] });
+  return greatest(going, (run) => run.startMs ?? 0);
 }

@@ -28,8 +28,9 @@ export class Sampler {
     return this.samples.find(({ failure }) => failure);
   }
 
-  async take(count: number, stopsAtFailure: boolean): Promise<void> {
+  async take(count: number, stopsAtFailure: boolean, isWanted: (run: DagRun) => boolean = () => true): Promise<void> {
     for await (const run of this.source(count)) {
+      if (!isWanted(run)) continue;
       const record = await this.reader.read(run);
       if (record.missingRows > 0) {
         throw new LongpoleError(

@@ -8,6 +8,7 @@ import type { Rules } from '../model/comparison.js';
 import { LongpoleError } from '../model/errors.js';
 import { nameMatcher } from '../model/paths.js';
 import { suggest } from '../model/suggest.js';
+import { deadline } from './pairs.js';
 import type { Settings } from './schema.js';
 import * as value from './values.js';
 
@@ -41,6 +42,7 @@ const entrySchema = mapping({
   threshold: scalar.pipe(value.percent),
   'min-change': scalar.pipe(value.seconds),
   budget: scalar.pipe(value.positiveSeconds),
+  deadline: scalar.pipe(deadline),
   timeout: scalar.pipe(value.positiveSeconds),
   conf: z.preprocess(
     (input) => (typeof input === 'string' ? (value.conf.safeParse(input).data ?? input) : input),
@@ -137,6 +139,7 @@ export function settingsFor(dagId: string, settings: Settings, config: Config): 
       thresholdPercent: own.threshold ?? settings.threshold,
       minChangeSeconds: own['min-change'] ?? settings.minChange,
       budgetSeconds: own.budget,
+      deadline: own.deadline ?? settings.deadline,
       endTaskId: own['end-task-id'] ?? settings.endTaskId,
       ignores: ignored.length > 0 ? nameMatcher(ignored) : undefined,
     },

@@ -1,9 +1,10 @@
 import { z } from 'zod';
 import { LongpoleError } from '../model/errors.js';
+import * as pairs from './pairs.js';
 import * as value from './values.js';
 
 /** `action` is the GitHub Action; the rest are the CLI's commands. */
-export type Shell = 'action' | 'check' | 'plan' | 'record' | 'trace' | 'trends';
+export type Shell = 'action' | 'check' | 'plan' | 'record' | 'trace' | 'trends' | 'what-if';
 
 export interface Setting {
   name: string;
@@ -15,12 +16,14 @@ export interface Setting {
   shells: readonly Shell[];
 }
 
-const ALL = ['action', 'check', 'plan', 'record', 'trace', 'trends'] as const;
+const ALL = ['action', 'check', 'plan', 'record', 'trace', 'trends', 'what-if'] as const;
 const RUNNING = ['action', 'check', 'record', 'trace'] as const;
 const STORING = ['action', 'check', 'record'] as const;
 const SELECTING = [...STORING, 'plan'] as const;
 const CHECKING = ['action', 'check'] as const;
 const JUDGING = [...CHECKING, 'plan'] as const;
+const PRICING = [...JUDGING, 'trace', 'what-if'] as const;
+const WHAT_IF = ['what-if'] as const;
 const ACTION = ['action'] as const;
 
 /** Long enough for a deploy to reach a managed Airflow, which can take five minutes. */
@@ -54,10 +57,10 @@ function preset<T>(
 // The one list of settings: action.yml, the CLI's flags and docs/settings.md are all made from it.
 const schema = z.object({
   command: preset(
-    value.choice('check', 'plan'),
+    value.choice('check', 'plan', 'record'),
     'check',
     ACTION,
-    '`check` times a run. `plan` reads the code, and starts nothing.',
+    "`check` times a run. `plan` reads the code, and starts nothing. `record` stores production's runs.",
   ),
   airflowUrl: optional(value.baseUrl, ALL, "Airflow's address. A path prefix is kept.", 'AIRFLOW_URL'),
   username: optional(value.text, ALL, 'The Airflow user.', 'AIRFLOW_USERNAME'),
@@ -101,7 +104,7 @@ const schema = z.object({
   ),
   config: optional(
     value.text,
-    SELECTING,
+    [...PRICING, 'record'],
     'The file of settings by DAG. Without this, `.github/longpole.yml` is read if it exists.',
   ),
   dagRunId: optional(
@@ -112,10 +115,16 @@ const schema = z.object({
   runs: optional(
     value.count(1, 100),
     [...STORING, 'trends'],
-    'How many runs to trigger, or how many of the newest to read: 1 by default, and 20 for `trends`.',
+    'How many runs to trigger, or how many of the newest to read: 1 by default, 20 for `trends`, and 30 for `command: record`.',
+  ),
+  running: preset(
+    value.flag,
+    'false',
+    ['trace'],
+    'Trace the newest run that is still going, and say when it should finish.',
   ),
   endTaskId: optional(value.text, ALL, 'The task at which the path ends, in place of the last to finish.'),
-  external: preset(value.flag, 'false', [...CHECKING, 'trace'], 'Follow the path into other DAGs.'),
+  external: preset(value.flag, 'false', RUNNING, 'Follow the path into other DAGs. `record` stores the links to them.'),
 
   trigger: preset(value.flag, 'false', RUNNING, 'Start a run and wait for it. Without this, Longpole starts nothing.'),
   conf: optional(value.conf, RUNNING, "The triggered run's `conf`, as a JSON object."),
@@ -153,10 +162,14 @@ const schema = z.object({
 
   baselineFile: optional(
     value.text,
-    SELECTING,
+    [...PRICING, 'record'],
     "Keep the baseline in this file. Otherwise the Action uses its artifact; lacking both, Airflow's earlier runs serve.",
   ),
-  baselineKey: optional(value.text, SELECTING, "The name that history is kept under, in place of the DAG's id."),
+  baselineKey: optional(
+    value.text,
+    [...PRICING, 'record'],
+    "The name that history is kept under, in place of the DAG's id.",
+  ),
   threshold: preset(value.percent, '10%', JUDGING, 'A regression is larger than this share of the baseline.'),
   minChange: preset(value.seconds, '5s', JUDGING, 'A regression is also larger than this.'),
   failOn: preset(
@@ -164,6 +177,35 @@ const schema = z.object({
     'regression',
     JUDGING,
     '`regression` fails on a regression or a failed run. `never` only reports.',
+  ),
+
+  productionFile: optional(
+    value.text,
+    PRICING,
+    "Production's history, as a baseline file. With it, the forecast decides the verdict.",
+  ),
+  productionKey: optional(value.text, ACTION, "Production's history, as the `key` of the job that records it."),
+  deadline: optional(
+    pairs.deadline,
+    PRICING,
+    'When a run must have ended: `07:00 Europe/Berlin` (the first such time after it was due, in UTC if no zone), or `3h` after it was due.',
+  ),
+
+  scale: optional(pairs.factors, WHAT_IF, 'Suppose that a task takes this share of its time: `load=50%`.'),
+  split: optional(
+    pairs.counts('load=4'),
+    WHAT_IF,
+    'Suppose that a task runs as this many equal parts side by side: `load=4`.',
+  ),
+  remove: optional(value.list, WHAT_IF, 'Suppose that a task is gone. What waited for it waits for its upstreams.'),
+  addDependency: optional(pairs.dependencies, WHAT_IF, 'Suppose that `b` waits for `a`: `a:b`.'),
+  dropDependency: optional(pairs.dependencies, WHAT_IF, 'Suppose that `b` no longer waits for `a`: `a:b`.'),
+  pool: optional(pairs.counts('etl=4'), WHAT_IF, 'Suppose that a pool has this many slots: `etl=4`.'),
+  maxActiveTasks: optional(value.count(1, 100_000), WHAT_IF, 'Suppose that the DAG may run this many tasks at a time.'),
+  priority: optional(
+    pairs.weights,
+    WHAT_IF,
+    "Suppose that a task has this priority, with its downstreams' weights counted in: `load=100`.",
   ),
 
   note: preset(
@@ -176,7 +218,7 @@ const schema = z.object({
   format: preset(
     value.choice('table', 'json', 'markdown'),
     'table',
-    ['check', 'plan', 'record', 'trace', 'trends'],
+    ['check', 'plan', 'record', 'trace', 'trends', 'what-if'],
     '`table`, `json` or `markdown`.',
   ),
   comment: preset(value.choice('always', 'on-change', 'never'), 'always', ACTION, '`always`, `on-change` or `never`.'),
@@ -214,6 +256,10 @@ function conflictIn(settings: Settings): string | undefined {
     return 'plan starts nothing. Remove trigger, or set command to check.';
   if (settings.trigger && settings.dagRunId)
     return 'trigger starts a new run and dag-run-id names an old one. Set only one.';
+  if (settings.running && (settings.trigger || settings.dagRunId))
+    return 'running chooses the run. Leave out trigger and dag-run-id.';
+  if (settings.productionFile && settings.productionKey)
+    return "production-file and production-key both give production's history. Set only one.";
   if (settings.runs && settings.dagRunId) return 'runs and dag-run-id both choose the runs. Set only one.';
   if (settings.waitForCode && !settings.trigger)
     return 'wait-for-code proves which code a new run gets. Set trigger too.';

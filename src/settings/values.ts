@@ -4,7 +4,7 @@ import { cleanPath } from '../model/paths.js';
 
 // Each schema reads a value as people type it. Its message follows the setting's name.
 
-type Reader<T> = z.ZodType<T, string>;
+export type Reader<T> = z.ZodType<T, string>;
 
 function unquoted(value: string): string {
   return value
@@ -15,7 +15,11 @@ function unquoted(value: string): string {
 }
 
 /** `read` returns undefined for a value that it cannot accept. A secret is not echoed. */
-function reader<T>(expected: string, read: (value: string) => T | undefined, { secret = false } = {}): Reader<T> {
+export function reader<T>(
+  expected: string,
+  read: (value: string) => T | undefined,
+  { secret = false } = {},
+): Reader<T> {
   return z.string().transform((raw, context) => {
     const value = read(unquoted(raw));
     if (value === undefined)
@@ -63,7 +67,7 @@ const DURATION = new RegExp(
 );
 const LONGEST_SECONDS = 20 * 86_400;
 
-function readSeconds(value: string): number | undefined {
+export function readSeconds(value: string): number | undefined {
   const spelled = new RegExp(`^${NUMBER}$`).test(value) ? `${value}s` : value;
   const seconds = DURATION.test(spelled) ? parseDuration(spelled.toLowerCase(), 's') : null;
   return seconds !== null && seconds <= LONGEST_SECONDS ? seconds : undefined;

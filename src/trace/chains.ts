@@ -4,6 +4,8 @@ import { dependencyOrder } from '../model/network.js';
 export interface Timeline<Item> {
   before(item: Item): readonly Item[];
   secondsOf(item: Item): number;
+  /** It ends no earlier than this, whatever came before it. */
+  notBefore?(item: Item): number;
   /** Whether the run counts as going on until this item ends. */
   isEnd(item: Item): boolean;
 }
@@ -39,7 +41,8 @@ export function chainsOf<Item>(items: readonly Item[], timeline: Timeline<Item>)
       .filter((link) => link !== undefined);
     const seconds = timeline.secondsOf(item);
     const isEnd = timeline.isEnd(item);
-    const headSeconds = before.reduce((longest, other) => Math.max(longest, other.headSeconds), 0) + seconds;
+    const readySeconds = before.reduce((longest, other) => Math.max(longest, other.headSeconds), 0);
+    const headSeconds = Math.max(readySeconds + seconds, timeline.notBefore?.(item) ?? 0);
     const tailSeconds = isEnd ? 0 : -Infinity;
     links.set(item, { item, position: links.size, before, seconds, isEnd, headSeconds, tailSeconds, slackSeconds: 0 });
     if (isEnd) totalSeconds = Math.max(totalSeconds, headSeconds);

@@ -24,7 +24,7 @@ export function trendsOf(dagId: string, runs: readonly Analysis[]): Trends {
     tasks: [...tasks]
       .map(([taskId, task]) => {
         const known = task.seconds.filter((seconds) => seconds !== null);
-        return { taskId, ...task, medianSeconds: median(known), p90Seconds: quantile(known, 0.9) };
+        return { taskId, ...task, moves: [], medianSeconds: median(known), p90Seconds: quantile(known, 0.9) };
       })
       .sort((a, b) => b.runsOnPath - a.runsOnPath || b.medianSeconds - a.medianSeconds),
     warnings: [...new Set(runs.flatMap(({ observation }) => observation.warnings))],

@@ -15,7 +15,7 @@ test('demo gives a real verdict offline, whatever is set around it', async () =>
     { cwd, env: { AIRFLOW_URL: 'nonsense', AIRFLOW_USERNAME: 'admin' } },
   );
   expect(status).toBe(0);
-  expect(stdout).toMatch(/nightly_orders is .* slower .*\nenrich_customers went from/);
+  expect(stdout).toMatch(/nightly_orders would miss its 15s deadline .*\nenrich_customers went from.*costs production/);
 });
 
 describe.each(MAJORS)('on Airflow %i', (major) => {
@@ -129,7 +129,7 @@ describe('trace', () => {
       { env: { COLUMNS: `${width}` } },
     );
     expect(stdout.split('\n').filter((line) => line.length > width && !/http|manual__/.test(line))).toEqual([]);
-    expect(stdout).toContain('Total (');
+    expect(stdout).toMatch(/Task ID +Waited +Ran/);
   });
 });
 

@@ -1,6 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { baseOf } from '../../src/baseline/ancestry.js';
 import { compareWithBase } from '../../src/judge/bases.js';
+import { compare } from '../../src/judge/compare.js';
 import type { Profile } from '../../src/model/profile.js';
 import { commitOf, judged, lineHistory, lineWith, RULES, slowedBy, times } from '../support/judging.js';
 import { changed, historyOf, LINE, runOf } from '../support/scenes.js';
@@ -120,7 +121,7 @@ describe('ancestry', () => {
     lacked: Array.from({ length: tip - head }, (_, ahead) => commitOf(head + 1 + ahead)),
   });
   const verdictOf = (seconds: number, history: Profile[], own: ReturnType<typeof lineage>, isKnown = true) =>
-    compareWithBase([runOf(lineWith(seconds)).profile], baseOf(history, own), isKnown, RULES, {});
+    compareWithBase(baseOf(history, own), isKnown, (base) => compare([runOf(lineWith(seconds)).profile], base, RULES));
 
   test('a re-run of an old, slow commit stays old', () => {
     const history = lineHistory([...times(8, 100), 200, 200], (_, index) => ({

@@ -3,9 +3,10 @@ import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { serializeBaseline } from '../../src/baseline/format.js';
 import { GitHub } from '../support/github.js';
+import { baselineFile, nightsOf } from '../support/production.js';
 import { action, cli, cliJson, folder } from '../support/programs.js';
 import { repositoryAt } from '../support/repository.js';
-import { historyOf, type Parts } from '../support/scenes.js';
+import { changed, historyOf, type Parts } from '../support/scenes.js';
 import { ARTIFACT, team } from '../support/story.js';
 
 const pythonOf = (major: number) => process.env[`LONGPOLE_PYTHON_${major}`]!;
@@ -40,7 +41,7 @@ function example(...without: string[]) {
     plan: (more = {}, env = {}) => cliJson('plan', { ...inputs, ...more }, { cwd: repo.root, env }),
   };
 }
-const small = () => example('dbt_cosmos.py');
+const small = () => example('cosmos_dbt.py');
 const touchedIn = ({ dags }: any) =>
   Object.fromEntries(dags.map((dag: any) => [dag.dag_id, dag.touched_tasks.map((task: any) => task.task_id).sort()]));
 
@@ -121,6 +122,25 @@ test.each<[string, string | RegExp, string, object]>([
   const { edit, plan } = small();
   edit('dags/orders.py', from, to);
   expect(await plan()).toMatchObject(expected);
+});
+
+test("with production's history the price is production's, and its deadline counts", async () => {
+  const { edit, plan } = small();
+  edit('dags/orders.py', /$/, '    cents >> customers\n');
+  const nights = nightsOf(changed({ revenue: { seconds: 9000 }, cohorts: { seconds: 610 } }, ORDERS), [
+    ...Array(7).fill(0),
+    900,
+    900,
+    2000,
+  ]);
+  const { dags } = await plan({ 'production-file': baselineFile({ orders: nights }), deadline: '03:50 Africa/Lagos' });
+  expect(dags).toMatchObject([
+    {
+      verdict: 'regression',
+      change_seconds: 600,
+      forecast: { usual_seconds: 9104, deadline: { met_before: 9, met_after: 7 } },
+    },
+  ]);
 });
 
 test('new requirements make every task a suspect, and paths add to what the parse finds', async () => {

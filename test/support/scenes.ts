@@ -1,5 +1,5 @@
 import type { Profile } from '../../src/model/profile.js';
-import type { TaskInstance } from '../../src/model/run.js';
+import type { RunRecord, TaskInstance } from '../../src/model/run.js';
 import { analyse } from '../../src/trace/analysis.js';
 import { seeded } from './random.js';
 import { at, instance, record, task } from './records.js';
@@ -114,4 +114,15 @@ export function changed(changes: Record<string, Partial<Part>>, parts: Parts = O
     ...parts,
     ...Object.fromEntries(Object.entries(changes).map(([id, change]) => [id, { ...parts[id]!, ...change }])),
   };
+}
+
+/** A finished run as Airflow showed it at an earlier moment. */
+export function stoppedAt(whole: RunRecord, nowMs: number): RunRecord {
+  const instances = whole.instances.map((own) => {
+    if (own.endMs! <= nowMs) return own;
+    return own.startMs! <= nowMs
+      ? { ...own, state: 'running', endMs: null }
+      : { ...own, state: null, queuedMs: null, startMs: null, endMs: null };
+  });
+  return { ...whole, instances, run: { ...whole.run, state: 'running', endMs: null } };
 }

@@ -1,8 +1,8 @@
+import type { Finding } from '../../model/edit.js';
 import type { ParsedDag } from '../../model/parse.js';
-import { byId, withDownstreams } from '../../model/plan.js';
+import { byId, withDownstreams, type Plan } from '../../model/plan.js';
 import type { Profile, ProfileTask } from '../../model/profile.js';
 import { findShape } from '../find-shape.js';
-import type { Finding } from '../finding.js';
 
 /** The edits that turn one parse into the other. A new task costs its hop, and no work that could be known. */
 export function declaredFindings(
@@ -39,11 +39,17 @@ export function reachedTasks(base: ParsedDag, head: ParsedDag, touched: Iterable
  * A run's timings on the graph that the base declares, which the run may predate. Its own `max_active_tasks`
  * stays unless the change sets another, as the code leaves a default to each server's configuration.
  */
-export function onDeclaredShape(run: Profile, base: ParsedDag, head: ParsedDag): Profile {
+export function onDeclaredShape(run: Profile, base: ParsedDag, head: ParsedDag, usual?: Plan): Profile {
   const timed = byId(run.tasks);
+  const standIns = byId(usual?.tasks ?? []);
   const tasks = base.tasks.map(
     ({ id, after, afterItem, release, pool, slots, priority, maxActive, mode }): ProfileTask => {
-      const own = timed.get(id) ?? { mode, workSeconds: [0], sensorSeconds: 0, retrySeconds: 0 };
+      const own = timed.get(id) ?? {
+        mode,
+        workSeconds: standIns.get(id)?.workSeconds ?? [0],
+        sensorSeconds: 0,
+        retrySeconds: 0,
+      };
       return { ...own, id, after, afterItem, release, pool, slots, priority, maxActive };
     },
   );

@@ -1,5 +1,7 @@
 import { deviation } from 'd3-array';
 import { limitOf, type Change, type Comparison, type Rules } from '../../model/comparison.js';
+import { editsOf, type Finding } from '../../model/edit.js';
+import type { Forecast } from '../../model/forecast.js';
 import type { DagChange, ParsedDag } from '../../model/parse.js';
 import { byId, type Plan } from '../../model/plan.js';
 import type { Profile } from '../../model/profile.js';
@@ -9,68 +11,79 @@ import { applyEdits } from '../../replay/edits.js';
 import { price } from '../../replay/price.js';
 import { replay } from '../../replay/replay.js';
 import { slackByTask } from '../../replay/schedule.js';
-import { alike } from '../alike.js';
+import { alike, withoutIgnored } from '../alike.js';
 import { explain, withRemainder } from '../causes.js';
-import { editsOf, type Finding } from '../finding.js';
+import type { Estate } from '../forecast/downstream.js';
+import { forecastOf, withForecast } from '../forecast/forecast.js';
+import { nightOf, typicalOf } from '../forecast/nights.js';
 import { withCurrentNames } from '../renames.js';
 import { usualOf } from '../usual.js';
 import { declaredFindings, onDeclaredShape } from './edits.js';
 
-export interface Planned {
-  comparison: Comparison;
-  findings: Finding[];
-  /** The history on the base's graph, under the names that the change gives its tasks. */
-  history: Profile[];
+export interface Ground {
+  /** In the order of their commits. */
+  runs: readonly Profile[];
+  poolSlots: ReadonlyMap<string, number>;
+  /** Present if the runs are production's, whose waits are real and whose deadlines count. */
+  estate?: Estate;
 }
 
-/** Prices the shape of a change on a history, in the order of its commits, with no run of the change. */
-export function judgePlan(
-  change: DagChange,
-  stored: readonly Profile[],
-  rules: Rules,
-  poolSlots: ReadonlyMap<string, number>,
-): Planned {
+/** Prices the shape of a change on a history, with no run of the change. */
+export function judgePlan(change: DagChange, { runs: stored, poolSlots, estate }: Ground, rules: Rules): Comparison {
   const { head } = change;
-  const newest = stored.at(-1)!;
+  const { endTaskId } = rules;
   // Where the base did not load, the history's newest run is the best that is known of it.
-  const [base] = withCurrentNames([change.base ?? declaredAs(newest, head)], head) as [ParsedDag];
+  const [base] = withCurrentNames([change.base ?? declaredAs(stored.at(-1)!, head)], head) as [ParsedDag];
   const named = withCurrentNames(stored, head).map((run) => withPools(run, poolSlots));
-  const history = named.map((run) => onDeclaredShape(run, base, head));
-  const timed = new Set(named.flatMap(({ tasks }) => tasks.map(({ id }) => id)));
-  const lastOnBase = [...named.slice(0, -1), history.at(-1)!];
-  const usual = usualOf(alike(history.slice(-1), lastOnBase, rules).history);
+  const newest = onDeclaredShape(named.at(-1)!, base, head);
+  const usual = usualOf(alike([newest], [...named.slice(0, -1), newest], rules).history);
+  const nights =
+    estate && named.map((run) => nightOf(withoutIgnored(onDeclaredShape(run, base, head, usual.plan), rules)));
+  const history = nights?.map(({ plan }) => plan) ?? usual.samples;
+  const typical = nights ? typicalOf(history, endTaskId) : usual.plan;
 
   const all = declaredFindings(base, head, (id) => usual.levels.get(id)?.seconds);
   const findings = all.filter(({ cause }) => cause?.kind !== 'new' || !rules.ignores?.(cause.taskId!));
-  const edits = editsOf(findings);
-  const { seconds, runs } = price(edits, usual.samples, rules.endTaskId);
-  const baselineSeconds = toMillisecond(median(runs.map(({ beforeSeconds }) => beforeSeconds)));
-  const adjustedSeconds = toMillisecond(baselineSeconds + seconds);
-  const limitSeconds = limitOf(rules, baselineSeconds);
-  const overBudget = adjustedSeconds > (rules.budgetSeconds ?? Infinity);
+  const forecast = nights && forecastOf(head.dagId, { findings, bounds: [] }, nights, rules, estate);
+  const figures = figuresOf(findings, history, typical, rules, forecast);
+  const adjustedSeconds = toMillisecond(figures.baselineSeconds + figures.seconds);
+  const overBudget = !forecast && adjustedSeconds > (rules.budgetSeconds ?? Infinity);
 
-  const gaps = gapsIn(base, head, timed, usual.plan);
-  const isUntimed = gaps.length > 0 || [...change.touched.keys()].some((id) => !rules.ignores?.(id));
-  let verdict: Comparison['verdict'] = seconds < -limitSeconds ? 'improvement' : 'unchanged';
+  const timed = new Set(named.flatMap(({ tasks }) => tasks.map(({ id }) => id)));
+  const warnings = gapsIn(base, head, timed, usual.plan);
+  const isUntimed = warnings.length > 0 || [...change.touched.keys()].some((id) => !rules.ignores?.(id));
+  let verdict: Comparison['verdict'] = figures.seconds < -figures.detectableSeconds ? 'improvement' : 'unchanged';
   if (isUntimed) verdict = 'untimed';
-  if (overBudget || seconds > limitSeconds) verdict = 'regression';
+  if (overBudget || figures.seconds > figures.detectableSeconds) verdict = 'regression';
+  const basis = { findings, usual: typical, history };
+  const comparison = { verdict, judged: 0, adjustedSeconds, overBudget, isUntimed, change: figures, basis, warnings };
+  return forecast ? withForecast(comparison, forecast, rules) : comparison;
+}
 
-  const figures: Change = {
-    seconds: toMillisecond(seconds),
+function figuresOf(
+  findings: Finding[],
+  history: readonly Plan[],
+  typical: Plan,
+  rules: Rules,
+  forecast: Forecast | undefined,
+): Change {
+  const { endTaskId } = rules;
+  const edits = editsOf(findings);
+  const priced = price(edits, history, endTaskId);
+  const seconds = toMillisecond(priced.seconds);
+  const historySeconds = priced.runs.map(({ beforeSeconds }) => beforeSeconds);
+  const baselineSeconds = forecast?.usualSeconds ?? toMillisecond(median(historySeconds));
+  return {
+    seconds,
     percent: baselineSeconds > 0 ? (100 * seconds) / baselineSeconds : null,
     baselineSeconds,
-    spreadSeconds: deviation(runs, ({ beforeSeconds }) => beforeSeconds) ?? 0,
-    detectableSeconds: limitSeconds,
-    causes: withRemainder(explain(usual.plan, findings, rules.endTaskId).causes, toMillisecond(seconds)),
+    spreadSeconds: deviation(historySeconds) ?? 0,
+    detectableSeconds: limitOf(rules, baselineSeconds),
+    causes: withRemainder((forecast ?? explain(typical, findings, endTaskId)).causes, seconds),
     absorbed: [],
-    slack: slackByTask(replay(applyEdits(usual.plan, edits), rules.endTaskId)),
-    historySeconds: runs.map(({ beforeSeconds }) => beforeSeconds),
+    slack: slackByTask(replay(applyEdits(typical, edits), endTaskId)),
+    historySeconds,
     driftSeconds: null,
-  };
-  return {
-    comparison: { verdict, judged: 0, adjustedSeconds, overBudget, change: figures, warnings: gaps },
-    findings,
-    history,
   };
 }
 

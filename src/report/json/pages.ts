@@ -1,12 +1,14 @@
 import { greatest } from 'd3-array';
-import type { CheckResult, DagResult, Failure, RecordResult, Trends } from '../../model/result.js';
+import type { CheckResult, DagResult, RecordResult, TraceResult, Trends } from '../../model/result.js';
 import { toMillisecond } from '../../model/statistics.js';
 import { splitOf, type Step, type Trace } from '../../model/step.js';
 import { totalOf } from '../advice.js';
 import { causeSentence } from '../causes.js';
 import { failureQuote, failureSentence } from '../failure.js';
+import { usualSecondsOf } from '../review.js';
 import { explanation, headline } from '../sentences.js';
 import { PLAIN } from '../text.js';
+import { forecastJson, reviewJson, suggestionJson } from './forecast.js';
 
 // Scripts depend on these keys: add to them, and never rename one. docs/formats.md lists them.
 
@@ -87,9 +89,13 @@ function statisticsJson(trace: Trace): object {
   };
 }
 
-export function traceJson(trace: Trace | undefined, failure?: Failure): object {
+export function traceJson({ trace, failure, review }: Partial<TraceResult>): object {
   return {
-    critical_path: trace?.steps.map(stepJson) ?? [],
+    critical_path:
+      trace?.steps.map((step, index) => ({
+        ...stepJson(step, index),
+        usual_seconds: rounded(usualSecondsOf(trace, step, review)),
+      })) ?? [],
     statistics: trace ? statisticsJson(trace) : null,
     tasks: (trace?.tasks ?? []).map(({ instance, slackSeconds, savingSeconds }) => ({
       task_id: instance.taskId,
@@ -110,6 +116,7 @@ export function traceJson(trace: Trace | undefined, failure?: Failure): object {
           text: failureQuote(failure) ?? null,
         }
       : null,
+    ...(review && { review: reviewJson(review) }),
     warnings: trace?.warnings ?? [],
   };
 }
@@ -156,7 +163,9 @@ function dagJson(result: DagResult): object {
         files,
         slack_seconds: rounded(slackSeconds),
       })) ?? null,
-    ...traceJson(trace, result.failure),
+    forecast: comparison?.forecast ? forecastJson(comparison.forecast) : null,
+    suggestions: (result.remedies ?? []).map(suggestionJson),
+    ...traceJson(result),
     warnings: result.warnings,
   };
 }
@@ -188,12 +197,19 @@ export function trendsJson({ dagId, runs, tasks, warnings }: Trends): object {
   return {
     dag_id: dagId,
     run_ids: runs.map((run) => run.runId),
+    run_dates: runs.map((run) => iso(run.startMs ?? run.endMs!)),
     tasks: tasks.map((task) => ({
       task_id: task.taskId,
       runs_on_path: task.runsOnPath,
       median_seconds: rounded(task.medianSeconds),
       p90_seconds: rounded(task.p90Seconds),
       seconds: task.seconds,
+      moves: task.moves.map(({ run, fromSeconds, toSeconds }) => ({
+        run_id: runs[run]!.runId,
+        date: iso(runs[run]!.startMs ?? runs[run]!.endMs!),
+        from_seconds: rounded(fromSeconds),
+        to_seconds: rounded(toSeconds),
+      })),
     })),
     warnings,
   };

@@ -1,5 +1,6 @@
 import { markdownTable } from 'markdown-table';
-import { clip, fenceFor, linesOf } from '../text.js';
+import { plural } from '../../model/wording.js';
+import { clip, fenceFor, linesOf, MARKDOWN as md } from '../text.js';
 
 export type Block = string | false | undefined;
 
@@ -31,4 +32,12 @@ export function quote(text: string): string {
     .join('\n');
   const fence = fenceFor(body, 3);
   return `${fence}text\n${body}\n${fence}`;
+}
+
+const MOST_WARNINGS = 10;
+
+export function warningBlock(warnings: readonly string[], prefix = ''): Block {
+  const lines = warnings.slice(0, MOST_WARNINGS).map((warning) => `⚠️ ${prefix}${md.text(warning)}`);
+  const more = warnings.length - MOST_WARNINGS;
+  return [...lines, ...(more > 0 ? [`⚠️ The JSON report has ${plural(more, 'more warning')}.`] : [])].join('  \n');
 }

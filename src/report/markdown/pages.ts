@@ -1,14 +1,15 @@
-import { hasMoved, type CheckResult, type DagResult, type Failure, type Trends } from '../../model/result.js';
+import type { Outlook } from '../../model/forecast.js';
+import { hasMoved, type CheckResult, type DagResult, type TraceResult, type Trends } from '../../model/result.js';
 import type { DagRun } from '../../model/run.js';
-import type { Trace } from '../../model/step.js';
 import { duration, plural } from '../../model/wording.js';
 import { totalOf } from '../advice.js';
 import { failureSentence } from '../failure.js';
 import { signed, signedPercent, sparkline } from '../figures.js';
+import { moveSentences, outlookSentence, reviewSentences, spanPhrase } from '../review.js';
 import { acceptance, explanation, headline, ICONS, tally } from '../sentences.js';
 import { MARKDOWN as md } from '../text.js';
-import { blocks, bullets, fold, table, type Block } from './blocks.js';
-import { adviceBlocks, opening, pathBlocks, section, warningBlock } from './section.js';
+import { blocks, bullets, fold, table, warningBlock, type Block } from './blocks.js';
+import { adviceBlocks, opening, pathBlocks, section } from './section.js';
 
 export interface Page {
   mostBytes: number;
@@ -80,7 +81,10 @@ function layOut(result: CheckResult, detail: { sections: number; folds: boolean;
 
 function overview(dags: readonly DagResult[]): Block {
   const rows = dags.map(({ dagId, verdict, comparison, failure, trace, baseline, proof }) => {
-    const change = comparison?.change;
+    const forecast = comparison?.forecast;
+    const change = forecast
+      ? { seconds: forecast.changeSeconds, percent: null, causes: forecast.causes }
+      : comparison?.change;
     const cause = change?.causes.find(({ taskId, seconds }) => taskId !== null && seconds * change.seconds > 0)?.taskId;
     const task = failure?.kind === 'task' ? failure.first.taskId : hasMoved(verdict) && cause;
     const percent = change?.percent == null ? '' : ` (${signedPercent(change.percent)})`;
@@ -95,8 +99,10 @@ function overview(dags: readonly DagResult[]): Block {
   return table('lrlll', ['DAG', 'Change', 'Cause', 'Baseline', 'Proof of code'], rows);
 }
 
-export function runningMarkdown(runs: readonly DagRun[]): string {
-  const links = runs.slice(-OPEN_ROWS).map((run) => md.link(md.name(run.dagId), run.url));
+export function runningMarkdown(runs: readonly { run: DagRun; outlook?: Outlook }[]): string {
+  const links = runs
+    .slice(-OPEN_ROWS)
+    .map(({ run, outlook }) => md.link(md.name(run.dagId), run.url) + (outlook ? `. ${outlookSentence(outlook)}` : ''));
   return blocks(
     opening('⏳', 'Longpole is running', 'It is timing this commit in Airflow. The verdict will replace this comment.'),
     bullets([...new Set(links)]),
@@ -117,18 +123,20 @@ export function signature(commit: string, jobUrl: string, key?: string): string 
   return `<sub>${[...parts, md.link('job summary', jobUrl)].join(' · ')}</sub>`;
 }
 
-export function traceMarkdown(trace: Trace, failure?: Failure): string {
+export function traceMarkdown({ trace, failure, review }: TraceResult): string {
   const { dagId, runId, url } = trace.run;
   return blocks(
     `**${md.name(dagId)} took ${duration(totalOf(trace, 'total'))}** in run ${md.link(md.name(runId), url)}.`,
     failure && failureSentence(failure, md),
-    ...pathBlocks(trace),
+    review && reviewSentences(trace, review, md).join(' '),
+    ...pathBlocks(trace, review),
     ...adviceBlocks(trace),
     warningBlock(trace.warnings),
   );
 }
 
-export function trendsMarkdown({ dagId, runs, tasks, warnings }: Trends): string {
+export function trendsMarkdown(trends: Trends): string {
+  const { dagId, runs, tasks, warnings } = trends;
   const rows = tasks.map((task) => [
     md.name(task.taskId),
     `${task.runsOnPath}/${runs.length}`,
@@ -137,8 +145,9 @@ export function trendsMarkdown({ dagId, runs, tasks, warnings }: Trends): string
     `\`${sparkline(task.seconds)}\``,
   ]);
   return blocks(
-    `**${md.name(dagId)} over its last ${plural(runs.length, 'run')}**`,
+    `**${md.name(dagId)} over its last ${plural(runs.length, 'run')}**, ${spanPhrase(trends)}`,
     table('lrrrl', ['Task', 'On the path', 'Median', '90th percentile', 'Oldest to newest'], rows),
+    bullets(moveSentences(trends, md)),
     warningBlock(warnings),
   );
 }

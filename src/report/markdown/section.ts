@@ -1,30 +1,26 @@
+import type { Review } from '../../model/forecast.js';
 import { hasMoved, type DagResult } from '../../model/result.js';
 import { splitOf, type Trace } from '../../model/step.js';
-import { duration, plural, someOf } from '../../model/wording.js';
+import { duration, someOf } from '../../model/wording.js';
 import { bestSavings, fullName, timeSplitSentence, waitSentences } from '../advice.js';
 import { absorbedSentences, causeRows } from '../causes.js';
 import { failureQuote } from '../failure.js';
 import { largest, sparkline } from '../figures.js';
+import { usualCell } from '../review.js';
 import { basisSentence, explanation, headline, ICONS, PROOFS } from '../sentences.js';
 import { MARKDOWN as md } from '../text.js';
 import { roomOf } from '../touched.js';
-import { blocks, bullets, fold, quote, table, type Block } from './blocks.js';
+import { blocks, bullets, fold, quote, table, warningBlock, type Block } from './blocks.js';
+import { sideBySide, suggestionTable } from './forecast.js';
 import { gantt } from './gantt.js';
 import { sketchBlock } from './sketch.js';
 
 const MOST_STEPS = 30;
 const MOST_NAMES = 12;
-const MOST_WARNINGS = 10;
 
 /** Two lines for someone who has never opened Airflow. The spaces at the end of the first break the line. */
 export function opening(icon: string, title: string, line: string): string {
   return `**${icon} ${title}**  \n${line}`;
-}
-
-export function warningBlock(warnings: readonly string[], prefix = ''): Block {
-  const lines = warnings.slice(0, MOST_WARNINGS).map((warning) => `⚠️ ${prefix}${md.text(warning)}`);
-  const more = warnings.length - MOST_WARNINGS;
-  return [...lines, ...(more > 0 ? [`⚠️ The JSON report has ${plural(more, 'more warning')}.`] : [])].join('  \n');
 }
 
 /** All about one DAG. `remark` goes beneath its opening. */
@@ -40,7 +36,9 @@ export function section(result: DagResult, nowMs: number, withFolds: boolean, re
   return blocks(
     opening(ICONS[verdict], headline(result, md), explanation(result, md)),
     remark,
+    comparison?.forecast && sideBySide(result, comparison),
     moved &&
+      !comparison?.forecast &&
       table(
         'lrrr',
         ['Task', 'Baseline', result.sketch ? 'This change' : 'This run', 'Effect on the run'],
@@ -51,6 +49,7 @@ export function section(result: DagResult, nowMs: number, withFolds: boolean, re
     withFolds && result.sketch && sketchBlock(result.sketch),
     footnote.filter(Boolean).join(' '),
     warningBlock(result.warnings),
+    withFolds && fold('What would win it back', suggestionTable(result.remedies ?? [])),
     ...(withFolds && trace ? folds(result, trace) : []),
   );
 }
@@ -91,13 +90,14 @@ function touchedTable({ touched = [] }: DagResult): Block {
   );
 }
 
-export function pathBlocks(trace: Trace): Block[] {
+export function pathBlocks(trace: Trace, review?: Review): Block[] {
   const shown = largest(trace.steps, MOST_STEPS, (step) => splitOf(step).total);
   const rows = shown.map((step) => {
     const { ready, running, total } = splitOf(step);
     return [
       md.link(md.name(fullName(trace, step.instance)), step.instance.url),
       ...[ready, running, total].map(duration),
+      ...(review?.runs ? [usualCell(trace, step, review)] : []),
     ];
   });
   const cut =
@@ -105,7 +105,7 @@ export function pathBlocks(trace: Trace): Block[] {
       ? ` The table has the longest ${shown.length} of its ${trace.steps.length} steps.`
       : '';
   return [
-    table('lrrr', ['Task', 'Waited to start', 'Ran', 'Total'], rows),
+    table('lrrrr', ['Task', 'Waited to start', 'Ran', 'Total', ...(review?.runs ? ['Usually runs'] : [])], rows),
     timeSplitSentence(trace) + cut + (shown.length > 0 ? ' In the chart, ● and a red edge mark the path.' : ''),
     gantt(trace),
   ];
@@ -137,6 +137,8 @@ function judgement({ runs, rules, comparison }: DagResult): Block {
     `On a quiet Airflow it would have taken ${duration(adjustedSeconds)}. That figure is judged, so waiting for other DAGs' slots, for sensors and for a chance retry does not count.`,
     change &&
       `A change counts when it is over ${rules.thresholdPercent}%, over ${duration(rules.minChangeSeconds)}, and comes from the shape or from tasks beyond their own noise. Here that takes ${duration(change.detectableSeconds)}.`,
+    comparison!.forecast &&
+      "The verdict is production's: the same limits, on what the findings would have cost its runs. Work is carried over as a ratio, so it is an estimate.",
     rules.endTaskId !== undefined && `Time is counted up to the end of ${md.name(rules.endTaskId)}.`,
   ]);
 }

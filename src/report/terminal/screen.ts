@@ -10,6 +10,8 @@ export interface Screen {
   colour: boolean;
   /** `osc8` is a terminal's hyperlink. `url` prints each address in full. */
   links: 'osc8' | 'url' | 'none';
+  /** The addresses were asked for, so even the compact table is followed by them. */
+  listsUrls?: boolean;
 }
 
 export interface Column {

@@ -1,0 +1,56 @@
+import { withoutIgnored } from '../judge/alike.js';
+import { bottleneckOf } from '../judge/forecast/bottleneck.js';
+import { forecastOf } from '../judge/forecast/forecast.js';
+import { nightOf, typicalOf } from '../judge/forecast/nights.js';
+import { suggestionsFor } from '../judge/forecast/suggestions.js';
+import { supposedEdits } from '../judge/forecast/supposed.js';
+import { withCurrentNames } from '../judge/renames.js';
+import { LongpoleError } from '../model/errors.js';
+import type { WhatIf } from '../model/forecast.js';
+import { suggest } from '../model/suggest.js';
+import { applyEdits } from '../replay/edits.js';
+import { onlyOne, targetsAmong } from '../runs/select.js';
+import { loadConfig } from '../settings/config.js';
+import type { Settings } from '../settings/schema.js';
+import { connect } from './connect.js';
+import { Histories } from './histories.js';
+import type { Host } from './host.js';
+import { estateOf, productionRunsOf, type Stores } from './production.js';
+
+/** Prices the changes that the flags suppose or, with none, looks for those that would gain most. */
+export async function whatIf(settings: Settings, host: Host, stores: Stores): Promise<WhatIf> {
+  const config = await loadConfig(settings, host.workspace, host.root);
+  const production = await stores.production?.load();
+  const stored = production ?? (await stores.baseline?.load());
+  const toAirflow = settings.airflowUrl === undefined || production ? undefined : () => connect(settings, host);
+  if (!stored && !toAirflow)
+    throw new LongpoleError('what-if needs a history. Set production-file, baseline-file or airflow-url.');
+  const keys = [...(stored?.baseline.keys() ?? [])];
+  const dagId = settings.dagId ?? (keys.length === 1 ? keys : undefined);
+  const target = onlyOne(targetsAmong(keys, [], { ...settings, dagId }, config));
+  const { rules } = target;
+
+  const { runs, used } = await new Histories(stored, toAirflow, host.lineage).of(target);
+  const newest = runs.at(-1);
+  if (!newest || !used) {
+    const hint = stored?.warnings[0] ?? (suggest(target.dagId, keys).trim() || 'Check dag-id.');
+    throw new LongpoleError(`There is no successful run of ${target.dagId} to price changes on. ${hint}`);
+  }
+  if (rules.endTaskId !== undefined && !newest.tasks.some(({ id }) => id === rules.endTaskId)) {
+    throw new LongpoleError(`${target.dagId} has no task "${rules.endTaskId}". Check end-task-id.`);
+  }
+
+  const nights = withCurrentNames(runs, newest).map((run) => nightOf(withoutIgnored(run, rules)));
+  const plans = nights.map(({ plan }) => plan);
+  const edits = supposedEdits(settings, plans.at(-1)!);
+  const estate = estateOf(stored?.baseline ?? new Map(), settings, config);
+  return {
+    dagId: target.dagId,
+    forecast: forecastOf(target.dagId, { findings: [{ edits }], bounds: [] }, nights, rules, estate),
+    hasEdits: edits.length > 0,
+    bottleneck: bottleneckOf(applyEdits(typicalOf(plans, rules.endTaskId), edits), rules.endTaskId),
+    suggestions: edits.length > 0 ? [] : suggestionsFor(plans, rules.endTaskId),
+    source: used.name ?? "Airflow's own history",
+    warnings: production ? productionRunsOf(target, production).warnings : [],
+  };
+}

@@ -1,0 +1,37 @@
+import { DateTime } from 'luxon';
+import { duration } from './wording.js';
+
+export type Deadline =
+  { kind: 'time'; hour: number; minute: number; second: number; zone: string } | { kind: 'after'; seconds: number };
+
+/** The first such time after a run was due. A time that daylight saving skips moves on by the hour skipped. */
+export function deadlineMsOf(deadline: Deadline, dueMs: number): number {
+  if (deadline.kind === 'after') return dueMs + deadline.seconds * 1000;
+  const { hour, minute, second, zone } = deadline;
+  const day = DateTime.fromMillis(dueMs, { zone }).startOf('day');
+  const [today, tomorrow] = [day, day.plus({ days: 1 })].map((own) => own.set({ hour, minute, second }).toMillis());
+  return today! > dueMs ? today! : tomorrow!;
+}
+
+/** `07:00` or `3h 00m`. */
+export function deadlineName(deadline: Deadline): string {
+  return finishWithMargin(deadline, 0);
+}
+
+/** When a run ends that has so much time left, in the deadline's own terms. */
+export function finishWithMargin(deadline: Deadline, marginSeconds: number): string {
+  if (deadline.kind === 'after') return duration(deadline.seconds - marginSeconds);
+  const { hour, minute, second } = deadline;
+  return DateTime.fromObject({ hour, minute, second }, { zone: 'UTC' })
+    .minus({ seconds: marginSeconds })
+    .toFormat('HH:mm');
+}
+
+/** A moment as a time of day, in the deadline's zone or else in UTC. */
+export function timeOfDay(ms: number, deadline: Deadline | undefined, withSeconds: boolean): string {
+  return DateTime.fromMillis(ms, { zone: zoneOf(deadline) }).toFormat(withSeconds ? 'HH:mm:ss' : 'HH:mm');
+}
+
+export function zoneOf(deadline: Deadline | undefined): string {
+  return deadline?.kind === 'time' ? deadline.zone : 'UTC';
+}

@@ -1,0 +1,76 @@
+import type { DeadlineCount, Forecast, Outlook, Review, Suggestion, WhatIf } from '../../model/forecast.js';
+import { toMillisecond } from '../../model/statistics.js';
+import { suggestionText } from '../forecast.js';
+import { oddityText } from '../review.js';
+import { PLAIN } from '../text.js';
+
+// Scripts depend on these keys: add to them, and never rename one. docs/formats.md lists them.
+
+const iso = (ms: number): string => new Date(ms).toISOString();
+
+function countJson({ metBefore, metAfter, marginBeforeSeconds, marginAfterSeconds }: DeadlineCount): object {
+  return {
+    met_before: metBefore,
+    met_after: metAfter,
+    margin_before_seconds: toMillisecond(marginBeforeSeconds),
+    margin_after_seconds: toMillisecond(marginAfterSeconds),
+  };
+}
+
+export function forecastJson(forecast: Forecast): object {
+  return {
+    runs: forecast.runs,
+    usual_seconds: forecast.usualSeconds,
+    change_seconds: forecast.changeSeconds,
+    low_seconds: forecast.lowSeconds,
+    high_seconds: forecast.highSeconds,
+    is_estimate: forecast.isEstimate,
+    deadline: forecast.deadline && countJson(forecast.deadline),
+    downstream: forecast.downstream.map((other) => ({
+      dag_id: other.dagId,
+      runs: other.runs,
+      change_seconds: toMillisecond(other.changeSeconds),
+      deadline: countJson(other),
+    })),
+  };
+}
+
+export function suggestionJson(suggestion: Suggestion): object {
+  return {
+    description: `${suggestionText(suggestion, PLAIN)}.`,
+    flags: suggestion.flags,
+    change_seconds: suggestion.changeSeconds,
+  };
+}
+
+export function whatIfJson({ dagId, forecast, bottleneck, suggestions, warnings }: WhatIf): object {
+  return {
+    dag_id: dagId,
+    ...forecastJson(forecast),
+    bottleneck: bottleneck ? { name: null, ...bottleneck, seconds: toMillisecond(bottleneck.seconds) } : null,
+    suggestions: suggestions.map(suggestionJson),
+    warnings,
+  };
+}
+
+function outlookJson({ finishMs, earliestMs, latestMs, deadline }: Outlook): object {
+  return {
+    finish_date: iso(finishMs),
+    earliest_date: iso(earliestMs),
+    latest_date: iso(latestMs),
+    deadline_date: deadline ? iso(deadline.atMs) : null,
+    deadline_chance: deadline?.chance ?? null,
+  };
+}
+
+export function reviewJson(review: Review): object {
+  const { runs, usualSeconds, lateStartSeconds, margin, outlook } = review;
+  return {
+    runs,
+    usual_seconds: runs > 0 ? toMillisecond(usualSeconds) : null,
+    late_start_seconds: lateStartSeconds,
+    deadline_margin_seconds: margin ? toMillisecond(margin.seconds) : null,
+    unusual: oddityText(review, PLAIN) ?? null,
+    expected: outlook ? outlookJson(outlook) : null,
+  };
+}
