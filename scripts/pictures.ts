@@ -66,7 +66,7 @@ const short = [
 ];
 airflow.holds = true;
 short.push(await check('--dag-id nightly_orders --trigger --timeout 1'));
-short.push(runningMarkdown([{ ...record([], []).run, dagId: 'nightly_orders' }]), cancelledMarkdown());
+short.push(runningMarkdown([{ run: { ...record([], []).run, dagId: 'nightly_orders' } }]), cancelledMarkdown());
 picture('others', short.join('\n\n---\n\n'), 1400);
 airflow.server.close();
 rmSync(scratch, { recursive: true });

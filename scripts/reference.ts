@@ -53,6 +53,7 @@ ${table([['Setting', 'Default', 'Meaning', 'Where'], ...[...SETTINGS.values()].m
 - A duration has units: \`90s\`, \`30m\`, \`1h30m\`. A bare number is seconds.
 - \`10\`, \`10%\` and \`10 %\` are the same. A bare \`0.1\` is refused, as it could mean 10% or 0.1%.
 - \`true\`, \`True\`, \`yes\` and \`on\` are the same. On the command line, \`--trigger\` alone means true.
+- A deadline is \`07:00\`, \`7am Europe/Berlin\` or \`3h\`. A bare \`7\` is refused.
 - Spaces and quotes around a value are dropped, except the quotes of a password or a command. An empty value is unset.
 
 ## Outputs of the Action

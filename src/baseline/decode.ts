@@ -16,6 +16,7 @@ export function decode({ graphs, fingerprints, runs }: StoredHistory): Profile[]
     endMs: Date.parse(run.end_date),
     confHash: run.conf_hash,
     wallSeconds: run.wall_seconds,
+    endTaskId: run.end_task_id,
     hopSeconds: run.hop_seconds,
     markerSeconds: run.marker_seconds,
     launch: run.launch && {

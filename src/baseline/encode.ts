@@ -33,6 +33,7 @@ export function encode(key: string, profiles: readonly Profile[]): StoredHistory
       fingerprints: hasFingerprints ? fingerprints.indexOf(tasks.map(({ fingerprint }) => fingerprint ?? null)) : null,
       conf_hash: run.confHash,
       wall_seconds: run.wallSeconds,
+      end_task_id: run.endTaskId,
       hop_seconds: run.hopSeconds,
       marker_seconds: run.markerSeconds,
       launch: launch && {

@@ -49,6 +49,7 @@ const run2 = run1.extend({
   commit: z.string().regex(COMMIT_ID).nullable(),
   due_date: date.nullable(),
   start_date: date.nullable(),
+  end_task_id: z.string().optional(),
   marker_seconds: seconds,
   launch: z.object({ count, least_seconds: seconds, median_seconds: seconds }).nullable(),
   crowded_seconds: seconds,

@@ -76,5 +76,8 @@ export async function filesChangedSince(root: string, commit: string): Promise<C
     isAdded: status === 'A',
     isRemoved: status === 'D',
   }));
-  return [...tracked, ...(await untrackedFiles(root)).map((path) => ({ path, isAdded: true, isRemoved: false }))];
+  return [
+    ...tracked,
+    ...(await untrackedFiles(root)).map((path) => ({ path, isAdded: true, isRemoved: false, isUntracked: true })),
+  ];
 }

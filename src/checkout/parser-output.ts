@@ -17,7 +17,12 @@ const taskSchema = z.object({
   fingerprint: z.string(),
   files: z.array(z.string()),
 });
-const dagSchema = z.object({ dag_id: z.string(), max_active_tasks: z.number().nullable(), tasks: z.array(taskSchema) });
+const dagSchema = z.object({
+  dag_id: z.string(),
+  schedule: z.string(),
+  max_active_tasks: z.number().nullable(),
+  tasks: z.array(taskSchema),
+});
 const lineSchema = z.union([
   z.object({
     side: z.enum(['head', 'base']),
@@ -54,7 +59,7 @@ export async function readOutput(path: string): Promise<Output> {
   return output;
 }
 
-function dagOf({ dag_id, max_active_tasks, tasks: rows }: z.infer<typeof dagSchema>): ParsedDag {
+function dagOf({ dag_id, schedule, max_active_tasks, tasks: rows }: z.infer<typeof dagSchema>): ParsedDag {
   const tasks = rows.map((row) => ({
     id: row.task_id,
     after: [] as string[],
@@ -80,5 +85,5 @@ function dagOf({ dag_id, max_active_tasks, tasks: rows }: z.infer<typeof dagSche
     }
   }
   const limits = { maxActiveTasks: max_active_tasks, poolSlots: new Map<string, number>(), deferredPools: [] };
-  return { dagId: dag_id, limits, tasks: inDependencyOrder<ParsedTask>(tasks) };
+  return { dagId: dag_id, schedule, limits, tasks: inDependencyOrder<ParsedTask>(tasks) };
 }

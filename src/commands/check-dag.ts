@@ -10,7 +10,6 @@ import type { Estate } from '../judge/forecast/downstream.js';
 import { onProduction } from '../judge/forecast/production.js';
 import { culpritOf, type Comparison } from '../model/comparison.js';
 import { LongpoleError } from '../model/errors.js';
-import type { Profile } from '../model/profile.js';
 import { blankResult, type DagResult } from '../model/result.js';
 import type { Trace } from '../model/step.js';
 import { followLinks } from '../runs/external.js';
@@ -22,15 +21,10 @@ import type { Settings } from '../settings/schema.js';
 import { neighbourSeconds } from '../trace/holders.js';
 import { withLog } from './annotate.js';
 import type { Host } from './host.js';
-import { concluded } from './production.js';
+import { concluded, type ProductionRuns } from './production.js';
 import { Sampling } from './sampling.js';
 
-interface Production {
-  /** Empty if there is no history of this DAG. */
-  runs: readonly Profile[];
-  warnings: string[];
-  estate: Estate;
-}
+type Production = ProductionRuns & { estate: Estate };
 
 /** The steps of checking one DAG. */
 export class DagCheck {
@@ -82,7 +76,7 @@ export class DagCheck {
     );
   }
 
-  private compare(base: Base, { runs: inProduction, estate }: Production): Comparison {
+  private compare(base: Base, { key, runs: inProduction, estate }: Production): Comparison {
     const { samples, target } = this.sampler;
     const runs = samples.map(({ profile }) => profile);
     const facts = {
@@ -91,7 +85,7 @@ export class DagCheck {
     };
     return compareWithBase(base, runs[0]!.commit !== null, (history) => {
       const staging = compare(runs, history, target.rules, facts);
-      return onProduction(target.dagId, staging, runs[0]!, inProduction, target.rules, estate);
+      return onProduction(key, staging, runs[0]!, inProduction, target.rules, estate);
     });
   }
 
@@ -143,7 +137,7 @@ export class DagCheck {
       verdict: comparison.verdict,
       ...concluded(comparison, sampler.target.rules),
       baseline: runs.length > 0 ? baseline : undefined,
-      touched: declared && sampler.target.changedFiles && touchedTasksOf(declared, comparison.change),
+      touched: declared && sampler.target.isCompared ? touchedTasksOf(declared, comparison.change) : undefined,
       location,
       warnings,
     };

@@ -50,7 +50,7 @@ export async function plan(settings: Settings, host: Host, stores: Stores): Prom
   const toAirflow = settings.airflowUrl === undefined ? undefined : () => connect(settings, host);
   const histories = new Histories(stored, toAirflow, host.lineage);
   const groundOf = async (target: Target): Promise<Chosen> => {
-    const { runs, warnings: doubts } = productionRunsOf(target, production);
+    const { key, runs, warnings: doubts } = productionRunsOf(target, production);
     if (!production || runs.length === 0) {
       const chosen = await histories.of(target, base.commit);
       return { ...chosen, poolSlots: await histories.poolSlots(), warnings: doubts };
@@ -66,7 +66,7 @@ export async function plan(settings: Settings, host: Host, stores: Stores): Prom
       runs,
       used,
       poolSlots: poolSlotsIn(production.baseline),
-      estate: estateOf(production.baseline, settings, config),
+      production: { key, estate: estateOf(production.baseline, settings, config) },
       warnings: doubts,
     };
   };

@@ -5,6 +5,7 @@ import { suggestionsFor } from '../judge/forecast/suggestions.js';
 import type { Comparison, Rules } from '../model/comparison.js';
 import { editsOf } from '../model/edit.js';
 import type { Suggestion } from '../model/forecast.js';
+import { nameMatcher } from '../model/paths.js';
 import type { Profile } from '../model/profile.js';
 import { applyEdits } from '../replay/edits.js';
 import type { Target } from '../runs/select.js';
@@ -20,23 +21,46 @@ export interface Stores {
 /** As many as a comment has room for. */
 const MOST_REMEDIES = 3;
 
+/** The `deadline` and `end-task-id` settings are for the DAGs that dag-id names. Others have only the config file's. */
 export function estateOf(baseline: Baseline, settings: Settings, config: Config): Estate {
-  return { baseline, rulesOf: (dagId) => settingsFor(dagId, settings, config).rules };
+  const isNamed = nameMatcher(settings.dagId ?? ['**']);
+  const others = { ...settings, deadline: undefined, endTaskId: undefined };
+  return { baseline, rulesOf: (dagId) => settingsFor(dagId, isNamed(dagId) ? settings : others, config).rules };
 }
 
-/** One DAG's runs in production, oldest first, and what a reader should know of them. */
+export interface ProductionRuns {
+  /** The DAG's id in production. */
+  key: string;
+  /** Oldest first. Empty if there is no history of this DAG. */
+  runs: readonly Profile[];
+  warnings: string[];
+}
+
 export function productionRunsOf(
   { dagId, baselineKey, rules }: Target,
   production: Stored | undefined,
   nowMs = Date.now(),
-): { runs: readonly Profile[]; warnings: string[] } {
+): ProductionRuns {
   if (!production) {
     const unused =
       "The deadline was not checked, as that takes production's history. Set production-key or production-file.";
-    return { runs: [], warnings: rules.deadline ? [unused] : [] };
+    return { key: dagId, runs: [], warnings: rules.deadline ? [unused] : [] };
   }
-  const runs = production.baseline.get(baselineKey) ?? production.baseline.get(dagId) ?? [];
-  return { runs, warnings: productionWarnings(baselineKey, runs, nowMs) };
+  const key = production.baseline.has(baselineKey) ? baselineKey : dagId;
+  const runs = regularAmong(production.baseline.get(key) ?? []);
+  return { key, runs, warnings: productionWarnings(key, runs, nowMs) };
+}
+
+export function withRegularRuns(production: Stored): Stored {
+  return { ...production, baseline: new Map([...production.baseline].map(([key, runs]) => [key, regularAmong(runs)])) };
+}
+
+/** A backfill or an afternoon's re-run is no night: it starts at another hour, beside other runs. */
+function regularAmong(runs: readonly Profile[]): readonly Profile[] {
+  const own = runs.filter(({ runId }) => !runId.startsWith('backfill__'));
+  const scheduled = own.filter(({ runId }) => runId.startsWith('scheduled__'));
+  if (scheduled.length > 0 && 2 * scheduled.length >= own.length) return scheduled;
+  return own.length > 0 ? own : runs;
 }
 
 /** The comparison as it is kept for the report, without the plans behind it, and what would win a regression back. */

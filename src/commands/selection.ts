@@ -30,14 +30,16 @@ export async function select(session: Session, settings: Settings, host: Host, c
   const patterns = patternsOf(settings);
   const parsed =
     settings.python === undefined ? undefined : await readDeclared(settings, host, config, settings.changedOnly);
-  const changed = parsed ? parsed.base?.changed : await changedFilesFor(settings, host);
+  const changed = parsed?.base?.changed ?? (await changedFilesFor(settings, host));
   const isChosenByChange = settings.changedOnly && changed !== undefined;
   const listing = isChosenByChange
     ? await listingWithNewFiles(session, settings, host, changed, parsed)
     : { dags: await dagsFor(session, patterns), errors: [] };
 
   const removed = new Set(parsed?.removedDagIds);
-  const touchedIds = [...(parsed?.dags ?? [])].filter(([, { files }]) => files.length > 0).map(([id]) => id);
+  const touchedIds = [...(parsed?.base ? parsed.dags : [])]
+    .filter(([, { files }]) => files.length > 0)
+    .map(([id]) => id);
   const ids = [...new Set([...listing.dags.map(({ dagId }) => dagId), ...touchedIds])].filter((id) => !removed.has(id));
   const named = targetsAmong(ids, listing.dags, settings, config);
   const unclaimed = parsed?.base
@@ -128,17 +130,17 @@ function withChange(
 ): Target {
   const declared = parsed?.dags.get(target.dagId);
   if (!changed) return { ...target, declared };
-  if (declared) {
+  if (declared && parsed?.base) {
     const { base, head, touched, files } = declared;
     const reached = base && unclaimed.length === 0 ? reachedTasks(base, head, touched.keys()) : undefined;
-    return { ...target, declared, reached, changedFiles: [...files, ...unclaimed] };
+    return { ...target, declared, isCompared: true, reached, changedFiles: [...files, ...unclaimed] };
   }
   const own = target.dag ? changedAs(target.dag.file, changed, listing) : [];
   const listed = changed.map(({ path }) => path).filter(pathMatcher(target.paths));
   const isOwnFile = ({ file, dagIds }: Declared['broken'][number]): boolean =>
     dagIds.includes(target.dagId) || sameFiles(file, [target.dag?.file ?? '']).length > 0;
   const unread = parsed?.broken.filter(isOwnFile).map(({ file }) => file) ?? [];
-  return { ...target, changedFiles: [...new Set([...own, ...listed, ...unread, ...unclaimed])] };
+  return { ...target, declared, changedFiles: [...new Set([...own, ...listed, ...unread, ...unclaimed])] };
 }
 
 /** With wait-for-code Airflow's own word is waited for, as the job may lack a package that the server has. */

@@ -1,7 +1,7 @@
-import { withoutIgnored } from '../judge/alike.js';
+import { requireSomethingToTime, withoutIgnored } from '../judge/alike.js';
 import { bottleneckOf } from '../judge/forecast/bottleneck.js';
 import { forecastOf } from '../judge/forecast/forecast.js';
-import { nightOf, typicalOf } from '../judge/forecast/nights.js';
+import { nightsOf, typicalOf } from '../judge/forecast/nights.js';
 import { suggestionsFor } from '../judge/forecast/suggestions.js';
 import { supposedEdits } from '../judge/forecast/supposed.js';
 import { withCurrentNames } from '../judge/renames.js';
@@ -15,7 +15,7 @@ import type { Settings } from '../settings/schema.js';
 import { connect } from './connect.js';
 import { Histories } from './histories.js';
 import type { Host } from './host.js';
-import { estateOf, productionRunsOf, type Stores } from './production.js';
+import { estateOf, productionRunsOf, withRegularRuns, type Stores } from './production.js';
 
 /** Prices the changes that the flags suppose or, with none, looks for those that would gain most. */
 export async function whatIf(settings: Settings, host: Host, stores: Stores): Promise<WhatIf> {
@@ -30,23 +30,25 @@ export async function whatIf(settings: Settings, host: Host, stores: Stores): Pr
   const target = onlyOne(targetsAmong(keys, [], { ...settings, dagId }, config));
   const { rules } = target;
 
-  const { runs, used } = await new Histories(stored, toAirflow, host.lineage).of(target);
+  const { runs, used } = await new Histories(
+    production ? withRegularRuns(production) : stored,
+    toAirflow,
+    host.lineage,
+  ).of(target);
   const newest = runs.at(-1);
   if (!newest || !used) {
     const hint = stored?.warnings[0] ?? (suggest(target.dagId, keys).trim() || 'Check dag-id.');
     throw new LongpoleError(`There is no successful run of ${target.dagId} to price changes on. ${hint}`);
   }
-  if (rules.endTaskId !== undefined && !newest.tasks.some(({ id }) => id === rules.endTaskId)) {
-    throw new LongpoleError(`${target.dagId} has no task "${rules.endTaskId}". Check end-task-id.`);
-  }
+  requireSomethingToTime(newest.tasks, rules);
 
-  const nights = withCurrentNames(runs, newest).map((run) => nightOf(withoutIgnored(run, rules)));
+  const nights = nightsOf(withCurrentNames(runs, newest).map((run) => withoutIgnored(run, rules)));
   const plans = nights.map(({ plan }) => plan);
   const edits = supposedEdits(settings, plans.at(-1)!);
-  const estate = estateOf(stored?.baseline ?? new Map(), settings, config);
+  const estate = estateOf(stored?.baseline ?? new Map(), { ...settings, dagId }, config);
   return {
     dagId: target.dagId,
-    forecast: forecastOf(target.dagId, { findings: [{ edits }], bounds: [] }, nights, rules, estate),
+    forecast: forecastOf(target.baselineKey, { findings: [{ edits }], bounds: [] }, nights, rules, estate),
     hasEdits: edits.length > 0,
     bottleneck: bottleneckOf(applyEdits(typicalOf(plans, rules.endTaskId), edits), rules.endTaskId),
     suggestions: edits.length > 0 ? [] : suggestionsFor(plans, rules.endTaskId),

@@ -1,12 +1,11 @@
 import { deviation, max } from 'd3-array';
 import type { Change, Comparison, Doubt, Rules } from '../model/comparison.js';
 import { editsOf } from '../model/edit.js';
-import { LongpoleError } from '../model/errors.js';
 import type { Profile } from '../model/profile.js';
 import { toMillisecond } from '../model/statistics.js';
 import { applyEdits } from '../replay/edits.js';
 import { secondsOf } from '../replay/replay.js';
-import { alike, type Sides } from './alike.js';
+import { alike, requireSomethingToTime, type Sides } from './alike.js';
 import { explain, withRemainder } from './causes.js';
 import { extraDelays, latenessOf, type Clocked, type Lateness } from './clock.js';
 import { allowingFor } from './control.js';
@@ -31,11 +30,7 @@ export function compare(
   rules: Rules,
   facts: Facts = {},
 ): Comparison {
-  if (judgedRuns[0]!.tasks.every(({ id }) => rules.ignores?.(id))) {
-    throw new LongpoleError(
-      'ignore-tasks matches every task, which leaves nothing to time. Check it in the config file.',
-    );
-  }
+  requireSomethingToTime(judgedRuns[0]!.tasks, rules);
   const sides = alike(judgedRuns, stored, rules);
   if (stored.length === 0) return withoutBaseline(sides.runs, rules);
   const judgement = judge(sides, rules, facts.touched);

@@ -3,6 +3,7 @@ export interface ChangedFile {
   path: string;
   isAdded: boolean;
   isRemoved: boolean;
+  isUntracked?: boolean;
 }
 
 /** Where a commit stands in its repository's history. */

@@ -11,6 +11,8 @@ export interface ParsedTask extends PlanTask {
 
 export interface ParsedDag extends Pick<Plan, 'limits'> {
   dagId: string;
+  /** As Airflow sums it up. */
+  schedule: string;
   /** In dependency order. */
   tasks: ParsedTask[];
 }

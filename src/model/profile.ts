@@ -50,7 +50,9 @@ export interface Profile extends Plan {
   startMs: number | null;
   endMs: number;
   confHash: string | null;
+  /** From the run's start to the end of `endTaskId`, or of its last task. */
   wallSeconds: number;
+  endTaskId?: string;
   launch: Launch | null;
   parseSeconds: number | null;
   /** Time on the critical path that was not work. */

@@ -1,4 +1,5 @@
 import { group, sum } from 'd3-array';
+import type { DelayKind } from '../model/profile.js';
 import { instanceName, type InstanceId, type TaskInstance } from '../model/run.js';
 import { splitOf, type Limit, type Split, type Step, type Trace } from '../model/step.js';
 import { duration, plural, someOf } from '../model/wording.js';
@@ -84,4 +85,12 @@ export function waitSentences(trace: Trace, style: Style): string[] {
     .map(({ instance, seconds }) => `${name(instance)} (${duration(seconds)})`);
   const poking = `Poke-mode sensors sat on slots: ${someOf(sensors, MOST_ITEMS)}. Enough of those deadlock a DAG, so make them deferrable or use reschedule mode.`;
   return [...slots, ...new Set(ownLimits), ...retries, ...(sensors.length > 0 ? [poking] : [])];
+}
+
+export function delayPhrase(trace: Trace, kind: DelayKind, style: Style): string {
+  const [worst] = worstSteps(trace, kind);
+  if (!worst || kind === 'scheduler' || splitOf(worst)[kind] < totalOf(trace, kind) / 2) return PART_NAMES[kind];
+  if (kind === 'slot') return worst.slotWait ? `waiting for ${limitName(worst.slotWait, style)}` : PART_NAMES.slot;
+  const task = style.name(fullName(trace, worst.instance));
+  return kind === 'sensor' ? `waiting in the sensor ${task}` : `on failed tries of ${task}`;
 }

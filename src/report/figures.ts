@@ -33,3 +33,7 @@ export function largest<T>(items: readonly T[], most: number, sizeOf: (item: T) 
   const kept = new Set(items.toSorted((a, b) => sizeOf(b) - sizeOf(a)).slice(0, most));
   return items.filter((item) => kept.has(item));
 }
+
+export function times(factor: number): string {
+  return `${factor.toFixed(factor < 2 ? 2 : 1)} times`;
+}

@@ -67,11 +67,6 @@ export function deadlineSentences({ deadline, downstream }: Forecast, style: Sty
   ];
 }
 
-export function productionSentences(forecast: Forecast, style: Style): string[] {
-  const usual = `In production it usually takes ${duration(forecast.usualSeconds)} (${plural(forecast.runs, 'run')}).`;
-  return [usual, ...deadlineSentences(forecast, style)];
-}
-
 /** One cause's effect in production, for a table. */
 export function productionCell(cause: Cause | undefined, isMeasured: boolean): string {
   if (cause && Math.abs(cause.seconds) >= NOTHING_SECONDS)

@@ -1,5 +1,6 @@
 import type { DagResult } from '../model/result.js';
-import { basisSentence, explanation, headline } from './sentences.js';
+import { basisSentence } from './basis.js';
+import { explanation, headline } from './sentences.js';
 import { MARKDOWN, type Style } from './text.js';
 
 /** Tells Longpole's notes from a person's. */

@@ -18,6 +18,8 @@ export interface Target extends DagSettings {
   changedFiles?: string[];
   /** What the parse shows of it. */
   declared?: DagChange;
+  /** The parse had a base, so its touched tasks are all that were touched. */
+  isCompared?: boolean;
   /** The tasks that the change reaches. Absent if that is not known. */
   reached?: ReadonlySet<string>;
 }

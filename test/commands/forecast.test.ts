@@ -51,6 +51,21 @@ describe('check with production', () => {
     expect(stdout).toContain('What would win it back');
   });
 
+  test('prices a task that production has had only lately on every night', async () => {
+    const lately = nightsOf((night) => (night < 7 ? { extract: NIGHT.extract!, load: NIGHT.load! } : NIGHT));
+    expect((await checking(changed({ enrich: { seconds: 280 } }), { orders: lately })).forecast.change_seconds).toBe(
+      1200,
+    );
+  });
+
+  test('leaves out backfills', async () => {
+    const mixed = nightsOf(NIGHT).map((run, night) => ({
+      ...run,
+      runId: `${night < 4 ? 'backfill' : 'scheduled'}__${night}`,
+    }));
+    expect((await checking(ORDERS, { orders: mixed })).forecast.runs).toBe(6);
+  });
+
   test('passes the reverse', async () => {
     const { verdict, change_seconds, forecast } = await checking(changed({ load: { seconds: 450 } }));
     expect([verdict, change_seconds, forecast.change_seconds]).toEqual(['unchanged', 150, 0]);
@@ -134,12 +149,18 @@ describe('a deadline downstream', () => {
       'production-file': baselineFile(estate()),
       'dag-id': 'orders',
       scale: 'join=160%',
-      deadline: '01:25',
+      config: join(folder({ config: 'dags:\n  "*":\n    deadline: 01:25' }), 'config'),
     });
     const changes = Object.fromEntries(
       downstream.map((own: any) => [own.dag_id, [own.change_seconds, own.deadline.met_after]]),
     );
     expect(changes).toEqual({ sensing: [600, 0], early: [0, 10], relaxed: [201, 0], fed: [600, 0], parent: [600, 0] });
+  });
+
+  test('is not the one that was set for the checked DAG', async () => {
+    expect(
+      (await checking(changed({ join: { seconds: 120 } }), estate(), { deadline: '01:22' })).forecast.downstream,
+    ).toEqual([]);
   });
 
   test('fails the change upstream', async () => {

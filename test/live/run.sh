@@ -19,5 +19,5 @@ suite() { LONGPOLE_MAJOR=$1 npx vitest run --project live --reporter dot "$2"; }
 for major in "${majors[@]}"; do airflow "$major" install; done
 trap 'for_each_airflow airflow stop' EXIT
 for_each_airflow airflow start
-if (($# == 0)); then set -- shapes hosts story care; fi
+if (($# == 0)); then set -- shapes hosts story parsed care; fi
 for file in "$@"; do for_each_airflow suite "test/live/$file.test.ts"; done

@@ -98,6 +98,12 @@ test.each<[string, string | RegExp, string, object]>([
     'max_active_tasks=1',
     { verdict: 'regression', dags: [{ change_seconds: 361 }] },
   ],
+  [
+    'a new schedule',
+    'schedule=None',
+    'schedule="30 6 * * *"',
+    { verdict: 'untimed', dags: [{ warnings: [expect.stringContaining('30 6 * * *')] }] },
+  ],
   ['a higher limit', 'max_active_tasks=4', 'max_active_tasks=9', { verdict: 'unchanged' }],
   ['a removed task', /AtLeastOperator\(task_id.* >> /, '', { verdict: 'unchanged', dags: [{ change_seconds: -11 }] }],
   [
@@ -144,10 +150,15 @@ test("with production's history the price is production's, and its deadline coun
 });
 
 test('new requirements make every task a suspect, and paths add to what the parse finds', async () => {
-  const { write, plan } = small();
-  write({ 'spark/job.scala': '', '.github/longpole.yml': 'dags:\n  reports:\n    paths: [spark]' });
+  const { git, write, plan } = small();
+  write({
+    'spark/job.scala': '',
+    'constraints.txt': '',
+    '.github/longpole.yml': 'dags:\n  reports:\n    paths: [spark]',
+  });
   expect(touchedIn(await plan())).toEqual({ reports: ['calendar', 'daily', 'done', 'top_customers'] });
   write({ 'requirements.txt': 'duckdb' });
+  git('add', 'requirements.txt');
   expect(touchedIn(await plan({ 'dag-id': 'orders' }))).toEqual({ orders: Object.keys(ORDERS).sort() });
 });
 

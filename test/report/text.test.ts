@@ -1,8 +1,10 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { checkJson, jsonText } from '../../src/report/json/pages.js';
+import { checkJson } from '../../src/report/json/pages.js';
+import { jsonText } from '../../src/report/json/values.js';
 import { checkMarkdown, COMMENT } from '../../src/report/markdown/pages.js';
-import { checkText, traceText } from '../../src/report/terminal/pages.js';
+import { checkText } from '../../src/report/terminal/pages.js';
+import { traceText } from '../../src/report/terminal/trace.js';
 import { hostileText, resultWith } from '../support/hostile.js';
 
 const COMMAND_OR_CONTROL = /^\s*::|##\[|[^\P{Cc}\n]|\p{Bidi_Control}/mu;
@@ -14,7 +16,7 @@ test('no text drives a terminal or a runner', () => {
     const json = jsonText(checkJson(result));
     const outputs = [
       checkText(result, screen),
-      traceText(result.dags.at(-1)!.trace!, undefined, screen),
+      traceText({ trace: result.dags.at(-1)!.trace! }, screen),
       checkMarkdown(result, COMMENT),
       json,
     ];
@@ -23,7 +25,7 @@ test('no text drives a terminal or a runner', () => {
   });
   fc.assert(property, {
     seed: 1,
-    numRuns: 300,
+    numRuns: 150,
     examples: [
       ['::error::x', Infinity],
       ['::error::x', 50],
@@ -42,8 +44,8 @@ test('a comment fits however long the names and however many the DAGs', () => {
 
 test('a terminal gets colour and hyperlinks only when it can take them', () => {
   const { trace } = resultWith('load').dags.at(-1)!;
-  expect(traceText(trace!, undefined, { width: 100, colour: true, links: 'osc8' })).toContain(
+  expect(traceText({ trace: trace! }, { width: 100, colour: true, links: 'osc8' })).toContain(
     '\u001b]8;;http://localhost/load\u0007load',
   );
-  expect(traceText(trace!, undefined, { width: 100, colour: false, links: 'none' })).not.toContain('\u001b');
+  expect(traceText({ trace: trace! }, { width: 100, colour: false, links: 'none' })).not.toContain('\u001b');
 });

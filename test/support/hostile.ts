@@ -1,6 +1,9 @@
 import fc from 'fast-check';
+import { concluded } from '../../src/commands/production.js';
+import { withUnproven } from '../../src/judge/bases.js';
 import { compare } from '../../src/judge/compare.js';
-import type { CheckResult, DagResult } from '../../src/model/result.js';
+import { onProduction } from '../../src/judge/forecast/production.js';
+import type { CheckResult, DagResult, Sketch } from '../../src/model/result.js';
 import { historyOf, runOf } from './scenes.js';
 
 const PIECES = [
@@ -43,6 +46,15 @@ export const hostileText = fc
   .array(fc.constantFrom(...PIECES), { minLength: 1, maxLength: 8 })
   .map((pieces) => pieces.join(''));
 
+export const sketchWith = (text: string): Sketch => ({
+  tasks: [
+    { id: 'start', state: 'same' },
+    { id: text, state: 'new' },
+  ],
+  edges: [{ from: 'start', to: text, state: 'new' }],
+  hidden: 0,
+});
+
 /** A report of every kind of verdict, with `text` wherever Airflow or a user supplies words. */
 export function resultWith(text: string): CheckResult {
   const parts = (seconds: number) => ({ start: { seconds: 60 }, [text]: { seconds, after: ['start'] } });
@@ -57,8 +69,28 @@ export function resultWith(text: string): CheckResult {
     proof: 'none' as const,
     warnings: [text, `Before ${text} after`],
   };
+  const history = historyOf(parts(100), 5);
+  const staging = compare([profile], history, rules);
+  const late = { ...rules, deadline: { kind: 'after', seconds: 200 } } as const;
+  const forecast = onProduction(text, staging, profile, history, late, { baseline: new Map(), rulesOf: () => late });
+  const baseline = { source: 'file', name: text, runs: 5, runsFromAirflow: 0, newestMs: 0 } as const;
   const dags: DagResult[] = [
     { ...common, verdict: 'error', error: text },
+    { ...common, verdict: 'inconclusive', unread: text },
+    { ...common, verdict: 'regression', trace, baseline, ...concluded(forecast, late) },
+    {
+      ...common,
+      verdict: 'inconclusive',
+      trace,
+      baseline,
+      comparison: withUnproven({ ...staging, verdict: 'unchanged' }, [text]),
+    },
+    {
+      ...common,
+      verdict: 'no-baseline',
+      touched: [{ taskId: text, isNew: true, files: [text], slackSeconds: 9 }],
+      sketch: sketchWith(text),
+    },
     { ...common, verdict: 'failed', failure: { kind: 'import-error', error: text } },
     {
       ...common,
@@ -76,9 +108,9 @@ export function resultWith(text: string): CheckResult {
       ...common,
       verdict: 'regression',
       trace,
-      comparison: compare([profile], historyOf(parts(100), 5), rules),
-      baseline: { source: 'file', name: text, runs: 5, newestMs: 0 },
+      comparison: staging,
+      baseline,
     },
   ];
-  return { verdict: 'error', dags, nowMs: 0, acceptedBy: text, warnings: [text] };
+  return { verdict: 'error', dags, nowMs: 0, acceptedBy: text, unclaimedFiles: [text], warnings: [text] };
 }

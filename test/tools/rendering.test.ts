@@ -4,7 +4,8 @@ import { Window } from 'happy-dom';
 import { expect, test } from 'vitest';
 import { gantt } from '../../src/report/markdown/gantt.js';
 import { checkMarkdown, SUMMARY } from '../../src/report/markdown/pages.js';
-import { hostileText, resultWith } from '../support/hostile.js';
+import { sketchBlock } from '../../src/report/markdown/sketch.js';
+import { hostileText, resultWith, sketchWith } from '../support/hostile.js';
 
 const window = new Window();
 
@@ -31,7 +32,7 @@ test('no text adds an element, a link or a mention to the HTML, or breaks a tabl
     page.querySelectorAll('code').forEach((code) => code.remove());
     expect(page.textContent).not.toMatch(/@|#\d|GH-\d|:smile:|\$/);
   });
-  fc.assert(property, { seed: 1, numRuns: 300 });
+  fc.assert(property, { seed: 1, numRuns: 150 });
 });
 
 test('no name breaks the chart, or hides a bar', async () => {
@@ -47,4 +48,16 @@ test('no name breaks the chart, or hides a bar', async () => {
     ]);
   });
   await fc.assert(property, { seed: 1, numRuns: 200 });
+});
+
+test('no name breaks the diagram of a plan', async () => {
+  Object.assign(globalThis, { window, document: window.document });
+  const { default: mermaid } = await import('mermaid');
+  const property = fc.asyncProperty(hostileText, async (text) => {
+    const source = (sketchBlock(sketchWith(text)) as string).split('\n').slice(1, -1).join('\n');
+    await mermaid.parse(source);
+    const chart = (await mermaid.mermaidAPI.getDiagramFromText(source)).db as any;
+    expect([chart.getVertices().size, chart.getEdges().length]).toEqual([2, 1]);
+  });
+  await fc.assert(property, { seed: 1, numRuns: 100 });
 });

@@ -19,7 +19,9 @@ const asWorkflow = (text: string) =>
   text.startsWith('- ')
     ? `on: push\njobs:\n  job:\n    runs-on: ubuntu-latest\n    steps:\n${text.replace(/^(?=.)/gm, '      ')}`
     : text;
-const workflows = [README, ...['docs/recipes.md', 'docs/hosts.md'].flatMap(yamlIn).map(asWorkflow)];
+const workflows = [
+  ...['README.md', 'docs/recipes.md', 'docs/hosts.md', 'docs/production.md'].flatMap(yamlIn).map(asWorkflow),
+];
 
 test.each([...workflows, readFileSync('.github/workflows/ci.yml', 'utf8')])(
   'workflow %# passes actionlint, inputs and outputs included',
@@ -42,7 +44,10 @@ test.each(workflows)('workflow %# has settings that Longpole accepts', (text) =>
   expect(steps).not.toEqual([]);
   const filled = (value: unknown) =>
     `${value ?? ''}`.replace(/^\$\{\{ vars\.\w+_URL \}\}/, 'http://localhost').replace(/\$\{\{.*?\}\}/g, '5');
-  for (const step of steps) expect(parseSettings((_, { name }) => filled(step.with[name])).airflowUrl).toBeDefined();
+  for (const step of steps) {
+    const { airflowUrl, productionKey } = parseSettings((_, { name }) => filled(step.with[name]));
+    expect(airflowUrl ?? productionKey).toBeDefined();
+  }
 });
 
 test("the config page's example is valid", () => {

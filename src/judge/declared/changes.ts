@@ -14,7 +14,9 @@ export interface Reach {
 /** Which DAGs and tasks a change touches, from their parses at the base and in the checkout. */
 export function declaredBy({ head, base }: Parse, { dagsFolder, isListedFor }: Reach): Declared {
   const changed = base?.changed.map(({ path }) => path) ?? [];
-  const environment = changed.filter((path) => isEnvironmentFile(path, dagsFolder));
+  // A job may itself download constraints or write a lock file.
+  const tracked = base?.changed.filter(({ isUntracked }) => !isUntracked).map(({ path }) => path) ?? [];
+  const environment = tracked.filter((path) => isEnvironmentFile(path, dagsFolder));
   const oldFiles = new Map(base?.files.map((file) => [file.file, file]));
   const oldDags = new Map(base?.files.flatMap((file) => file.dags.map((dag) => [dag.dagId, { dag, file }] as const)));
   const claimed = new Set(environment);
@@ -87,11 +89,16 @@ function changeOf(
   return { head: dag, file: file.file, base: old?.dag, touched, files: [...files], warnings };
 }
 
-export function hasOtherShape(base: ParsedDag, head: ParsedDag): boolean {
+function hasOtherShape(base: ParsedDag, head: ParsedDag): boolean {
   if (base === head) return false;
   const rules = new Map(base.tasks.map(({ id, triggerRule }) => [id, triggerRule]));
   const hasOtherRules = head.tasks.some(({ id, triggerRule }) => rules.get(id) !== triggerRule);
-  return hasOtherRules || base.tasks.length !== head.tasks.length || findShape(base, head).length > 0;
+  return (
+    hasOtherRules ||
+    base.schedule !== head.schedule ||
+    base.tasks.length !== head.tasks.length ||
+    findShape(base, head).length > 0
+  );
 }
 
 function brokenBy(file: ParsedFile, old: ParsedFile | undefined, changed: readonly string[]): BrokenFile | undefined {

@@ -1,17 +1,18 @@
 import { deviation } from 'd3-array';
 import { limitOf, type Change, type Comparison, type Rules } from '../../model/comparison.js';
-import { editsOf, type Finding } from '../../model/edit.js';
+import { editsOf, type Edit, type Finding } from '../../model/edit.js';
 import type { Forecast } from '../../model/forecast.js';
 import type { DagChange, ParsedDag } from '../../model/parse.js';
-import { byId, type Plan } from '../../model/plan.js';
+import { byId, hasRun, type Plan } from '../../model/plan.js';
 import type { Profile } from '../../model/profile.js';
 import { median, toMillisecond } from '../../model/statistics.js';
-import { someOf } from '../../model/wording.js';
+import { duration, someOf } from '../../model/wording.js';
 import { applyEdits } from '../../replay/edits.js';
 import { price } from '../../replay/price.js';
 import { replay } from '../../replay/replay.js';
 import { slackByTask } from '../../replay/schedule.js';
-import { alike, withoutIgnored } from '../alike.js';
+import { withItsWaits } from '../../replay/waits.js';
+import { alike, requireSomethingToTime, withoutIgnored } from '../alike.js';
 import { explain, withRemainder } from '../causes.js';
 import type { Estate } from '../forecast/downstream.js';
 import { forecastOf, withForecast } from '../forecast/forecast.js';
@@ -25,32 +26,44 @@ export interface Ground {
   runs: readonly Profile[];
   poolSlots: ReadonlyMap<string, number>;
   /** Present if the runs are production's, whose waits are real and whose deadlines count. */
-  estate?: Estate;
+  production?: { key: string; estate: Estate };
 }
 
 /** Prices the shape of a change on a history, with no run of the change. */
-export function judgePlan(change: DagChange, { runs: stored, poolSlots, estate }: Ground, rules: Rules): Comparison {
+export function judgePlan(
+  change: DagChange,
+  { runs: stored, poolSlots, production }: Ground,
+  rules: Rules,
+): Comparison {
   const { head } = change;
   const { endTaskId } = rules;
+  requireSomethingToTime(head.tasks, rules);
   // Where the base did not load, the history's newest run is the best that is known of it.
   const [base] = withCurrentNames([change.base ?? declaredAs(stored.at(-1)!, head)], head) as [ParsedDag];
   const named = withCurrentNames(stored, head).map((run) => withPools(run, poolSlots));
   const newest = onDeclaredShape(named.at(-1)!, base, head);
+  const timed = new Set(named.flatMap(({ tasks }) => tasks.filter(hasRun).map(({ id }) => id)));
   const usual = usualOf(alike([newest], [...named.slice(0, -1), newest], rules).history);
   const nights =
-    estate && named.map((run) => nightOf(withoutIgnored(onDeclaredShape(run, base, head, usual.plan), rules)));
+    production && named.map((run) => nightOf(withoutIgnored(onDeclaredShape(run, base, head, usual.plan), rules)));
   const history = nights?.map(({ plan }) => plan) ?? usual.samples;
   const typical = nights ? typicalOf(history, endTaskId) : usual.plan;
 
   const all = declaredFindings(base, head, (id) => usual.levels.get(id)?.seconds);
   const findings = all.filter(({ cause }) => cause?.kind !== 'new' || !rules.ignores?.(cause.taskId!));
-  const forecast = nights && forecastOf(head.dagId, { findings, bounds: [] }, nights, rules, estate);
+  const forecast = nights && forecastOf(production.key, { findings, bounds: [] }, nights, rules, production.estate);
   const figures = figuresOf(findings, history, typical, rules, forecast);
   const adjustedSeconds = toMillisecond(figures.baselineSeconds + figures.seconds);
   const overBudget = !forecast && adjustedSeconds > (rules.budgetSeconds ?? Infinity);
 
-  const timed = new Set(named.flatMap(({ tasks }) => tasks.map(({ id }) => id)));
-  const warnings = gapsIn(base, head, timed, usual.plan);
+  const warnings = gapsIn(base, head, editsOf(findings), timed, usual.plan);
+  const waited = production ? [] : named.map((run) => withItsWaits(onDeclaredShape(run, base, head, usual.plan)));
+  const waitedSeconds = price(editsOf(findings), waited, endTaskId).seconds;
+  if (figures.seconds <= figures.detectableSeconds && waitedSeconds > figures.detectableSeconds) {
+    warnings.push(
+      `With the waits that these runs' sensors had, it would cost ${duration(waitedSeconds)}. Those count only in production's history.`,
+    );
+  }
   const isUntimed = warnings.length > 0 || [...change.touched.keys()].some((id) => !rules.ignores?.(id));
   let verdict: Comparison['verdict'] = figures.seconds < -figures.detectableSeconds ? 'improvement' : 'unchanged';
   if (isUntimed) verdict = 'untimed';
@@ -87,9 +100,9 @@ function figuresOf(
   };
 }
 
-function declaredAs(run: Profile, { dagId }: ParsedDag): ParsedDag {
+function declaredAs(run: Profile, { dagId, schedule }: ParsedDag): ParsedDag {
   const tasks = run.tasks.map((task) => ({ ...task, triggerRule: '', fingerprint: '', files: [] }));
-  return { dagId, tasks, limits: run.limits };
+  return { dagId, schedule, tasks, limits: run.limits };
 }
 
 function withPools(run: Profile, poolSlots: ReadonlyMap<string, number>): Profile {
@@ -97,12 +110,27 @@ function withPools(run: Profile, poolSlots: ReadonlyMap<string, number>): Profil
 }
 
 /** What the price had to leave out. */
-function gapsIn(base: ParsedDag, head: ParsedDag, timed: ReadonlySet<string>, { limits }: Plan): string[] {
+function gapsIn(
+  base: ParsedDag,
+  head: ParsedDag,
+  edits: readonly Edit[],
+  timed: ReadonlySet<string>,
+  { limits }: Plan,
+): string[] {
   const old = byId(base.tasks);
   const gaps: string[] = [];
-  const unseen = head.tasks.filter(({ id, mode }) => old.has(id) && !timed.has(id) && mode !== 'marker');
+  const concerned = new Set(
+    edits.flatMap((edit) => (edit.kind === 'add-dependency' ? [edit.taskId, edit.upstreamId] : [])),
+  );
+  const unseen = head.tasks.filter(
+    ({ id, mode }) => concerned.has(id) && old.has(id) && !timed.has(id) && mode !== 'marker',
+  );
   if (unseen.length > 0)
     gaps.push(`The history has no run of ${someOf(unseen.map(({ id }) => id))}, which is priced as taking no time.`);
+  if (base.schedule !== head.schedule)
+    gaps.push(
+      `Its schedule changes from ${base.schedule} to ${head.schedule}, and what that does to its finish is not priced.`,
+    );
   const moved = head.tasks.filter(
     ({ id, pool }) => pool !== (old.get(id)?.pool ?? 'default_pool') && !limits.poolSlots.has(pool),
   );

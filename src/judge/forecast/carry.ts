@@ -1,5 +1,5 @@
 import { editsOf, type Edit, type Finding } from '../../model/edit.js';
-import { upstreamsOf, byId, hasRun, type Plan } from '../../model/plan.js';
+import { byId, hasRun, upstreamsOf, type Plan } from '../../model/plan.js';
 import type { Profile } from '../../model/profile.js';
 import { median } from '../../model/statistics.js';
 import { sizerFor } from '../sizes.js';
@@ -35,13 +35,17 @@ export function carry(findings: readonly Finding[], staging: Plan, production: r
       (cause?.kind === 'slower' || cause?.kind === 'faster') &&
       Math.abs(cause.to! - cause.from!) < LEAST_CARRIED_SECONDS;
     if (isTooSmall) continue;
-    const kept = edits.flatMap((edit) => withItsPlace(edit, staging, newest)).filter((edit) => {
-      if (edit.kind === 'add') return !newest.has(edit.task.id);
-      if (edit.kind === 'set-work') return !everRan.has(edit.taskId) || newest.get(edit.taskId)?.mode === 'marker';
-      return true;
-    });
+    const kept = edits
+      .flatMap((edit) => withItsPlace(edit, staging, newest))
+      .filter((edit) => {
+        if (edit.kind === 'add') return !newest.has(edit.task.id);
+        if (edit.kind === 'set-work') return !everRan.has(edit.taskId) || newest.get(edit.taskId)?.mode === 'marker';
+        return true;
+      });
     for (const id of kept.flatMap(tasksIn)) if (stagingSeconds.has(id) && !everRan.has(id)) lacking.add(id);
-    const ranges = kept.map((edit) => rangeOf(edit, stagingSeconds, growth));
+    const ranges = kept.map((edit) =>
+      rangeOf(cause?.kind === 'slower' ? asRatio(edit, cause.from!) : edit, stagingSeconds, growth),
+    );
     likely.push({ cause, edits: ranges.map((range) => range[1]) });
     low.push({ edits: ranges.map((range) => range[0]) });
     high.push({ edits: ranges.map((range) => range[2]) });
@@ -52,15 +56,30 @@ export function carry(findings: readonly Finding[], staging: Plan, production: r
 
 /** Airflow shows old runs on today's graph, so staging's base may hold a new task already, idle. Production does not. */
 function withItsPlace(edit: Edit, staging: Plan, production: ReadonlyMap<string, unknown>): Edit[] {
-  const task = edit.kind === 'set-work' && !production.has(edit.taskId) && staging.tasks.find(({ id }) => id === edit.taskId);
+  const task =
+    edit.kind === 'set-work' && !production.has(edit.taskId) && staging.tasks.find(({ id }) => id === edit.taskId);
   if (!task) return [edit];
   const waiters = staging.tasks.filter((other) => upstreamsOf(other).includes(task.id));
-  return [{ kind: 'add', task }, ...waiters.map(({ id }): Edit => ({ kind: 'add-dependency', taskId: id, upstreamId: task.id })), edit];
+  return [
+    { kind: 'add', task },
+    ...waiters.map(({ id }): Edit => ({ kind: 'add-dependency', taskId: id, upstreamId: task.id })),
+    edit,
+  ];
 }
 
 function tasksIn(edit: Edit): string[] {
   if (edit.kind === 'add-dependency') return [edit.taskId, edit.upstreamId];
   return 'taskId' in edit && edit.kind !== 'remove' && edit.kind !== 'configure' ? [edit.taskId] : [];
+}
+
+/** Staging prices a task of under a second by its extra seconds, which says nothing of a long one. */
+function asRatio(edit: Edit, fromSeconds: number): Edit {
+  if (edit.kind !== 'lengthen') return edit;
+  return {
+    kind: 'scale',
+    taskId: edit.taskId,
+    factor: 1 + edit.seconds / Math.max(fromSeconds, LEAST_CARRIED_SECONDS),
+  };
 }
 
 /** The least, the likeliest and the most that an edit comes to. */

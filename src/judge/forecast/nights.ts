@@ -1,7 +1,7 @@
 import { least } from 'd3-array';
 import { deadlineMsOf, type Deadline } from '../../model/deadline.js';
 import type { DeadlineCount } from '../../model/forecast.js';
-import type { Plan } from '../../model/plan.js';
+import { byId, type Plan } from '../../model/plan.js';
 import type { Profile } from '../../model/profile.js';
 import { median } from '../../model/statistics.js';
 import { secondsOf } from '../../replay/replay.js';
@@ -15,8 +15,11 @@ export interface Night {
   startMs: number;
 }
 
-/** Airflow stamps a run's end within a scheduler loop or two of its last task's. */
-const CLOSING_SECONDS = 5;
+/** A history's runs on today's graph and limits, so that an edit of a task that came lately is priced on them all. */
+export function nightsOf(runs: readonly Profile[]): Night[] {
+  const newest = runs.at(-1);
+  return newest ? runs.map((run) => nightOf(onGraphOf(newest, run))) : [];
+}
 
 export function nightOf(run: Profile): Night {
   // Format 1 kept neither date.
@@ -24,13 +27,25 @@ export function nightOf(run: Profile): Night {
   return { run, plan: withItsWaits(run), startMs, dueMs: run.dueMs ?? startMs };
 }
 
+function onGraphOf(newest: Profile, run: Profile): Profile {
+  const { limits } = newest;
+  // Stored runs of one graph share its lists.
+  const isSame =
+    run.tasks.length === newest.tasks.length &&
+    run.tasks.every(({ after }, index) => after === newest.tasks[index]!.after);
+  if (isSame) return { ...run, limits };
+  const own = byId(run.tasks);
+  const tasks = newest.tasks.map((task) => {
+    const { after, afterItem, release, pool, slots, priority } = task;
+    return { ...(own.get(task.id) ?? { ...task, retrySeconds: 0 }), after, afterItem, release, pool, slots, priority };
+  });
+  return { ...run, tasks, limits };
+}
+
 /** From a run's start to the end of a task, or of them all. Waiting that the replay does not know is spread evenly. */
-export function realSecondsOf({ run, plan, startMs }: Night, endTaskId: string | undefined): number {
-  const wholeSeconds = (run.endMs - startMs) / 1000;
-  const wasCutShort = wholeSeconds - run.wallSeconds > CLOSING_SECONDS;
-  if (endTaskId === undefined) return wasCutShort ? wholeSeconds : run.wallSeconds;
-  if (wasCutShort) return run.wallSeconds;
-  const replayed = secondsOf(plan);
+export function realSecondsOf({ run, plan }: Night, endTaskId: string | undefined): number {
+  if (endTaskId === run.endTaskId) return run.wallSeconds;
+  const replayed = secondsOf(plan, run.endTaskId);
   return replayed > 0 ? (run.wallSeconds * secondsOf(plan, endTaskId)) / replayed : run.wallSeconds;
 }
 

@@ -6,7 +6,7 @@ import { withCurrentNames } from '../renames.js';
 import { carry } from './carry.js';
 import type { Estate } from './downstream.js';
 import { forecastOf, withForecast } from './forecast.js';
-import { nightOf } from './nights.js';
+import { nightsOf } from './nights.js';
 
 /** With fewer runs, one night is more than the tenth that decides a deadline. */
 const FEW_RUNS = 10;
@@ -27,7 +27,7 @@ export function onProduction(
   if (!basis || !change || stored.length === 0) return staging;
   const runs = withCurrentNames(stored, judged).map((run) => withoutIgnored(run, rules));
   const carried = carry(basis.findings, basis.usual, runs);
-  const nights = runs.map(nightOf);
+  const nights = nightsOf(runs);
   const forecast = forecastOf(dagId, carried, nights, rules, estate);
   const decided = {
     ...withForecast(staging, forecast, rules),

@@ -3,10 +3,7 @@ import { toMillisecond } from '../../model/statistics.js';
 import { suggestionText } from '../forecast.js';
 import { oddityText } from '../review.js';
 import { PLAIN } from '../text.js';
-
-// Scripts depend on these keys: add to them, and never rename one. docs/formats.md lists them.
-
-const iso = (ms: number): string => new Date(ms).toISOString();
+import { iso } from './values.js';
 
 function countJson({ metBefore, metAfter, marginBeforeSeconds, marginAfterSeconds }: DeadlineCount): object {
   return {

@@ -1,11 +1,12 @@
 import { hasMoved, type CheckResult, type DagResult, type Trends } from '../../model/result.js';
 import { duration, plural } from '../../model/wording.js';
+import { basisSentence } from '../basis.js';
 import { absorbedSentences, causePhrase, causeSentence, isMeasured } from '../causes.js';
 import { failureQuote } from '../failure.js';
 import { sparkline } from '../figures.js';
 import { productionCell } from '../forecast.js';
 import { moveSentences, spanPhrase } from '../review.js';
-import { basisSentence, explanation, headline, ICONS, PROOFS, tally } from '../sentences.js';
+import { explanation, headline, ICONS, PROOFS, tally } from '../sentences.js';
 import { linesOf, PLAIN } from '../text.js';
 import { touchedSentence } from '../touched.js';
 import { list, page, warningLines } from './parts.js';

@@ -15,7 +15,22 @@ def describe_dag(airflow: Airflow, tree: Tree, dag: Any, dag_file: str, data_fil
     for task in dag.tasks:
         fingerprint, files = fingerprinter.of(task)
         tasks.append({**describe_task(airflow, task), "fingerprint": fingerprint, "files": files})
-    return {"dag_id": str(dag.dag_id), "max_active_tasks": int(dag.max_active_tasks), "tasks": tasks}
+    return {
+        "dag_id": str(dag.dag_id),
+        "schedule": describe_schedule(dag),
+        "max_active_tasks": int(dag.max_active_tasks),
+        "tasks": tasks,
+    }
+
+
+def describe_schedule(dag: Any) -> str:
+    """A cron expression or an interval, and for any other timetable its kind."""
+    timetable = dag.timetable
+    for name in ("expression", "_expression", "delta", "_delta"):
+        if hasattr(timetable, name):
+            return str(getattr(timetable, name))
+    kind = type(timetable).__name__
+    return "none" if kind == "NullTimetable" else kind
 
 
 def describe_task(airflow: Airflow, task: Any) -> dict[str, Any]:

@@ -1,0 +1,106 @@
+import { greatest } from 'd3-array';
+import type { TraceResult } from '../../model/result.js';
+import { splitOf, type Step, type Trace } from '../../model/step.js';
+import { totalOf } from '../advice.js';
+import { failureQuote, failureSentence } from '../failure.js';
+import { usualSecondsOf } from '../review.js';
+import { PLAIN } from '../text.js';
+import { reviewJson } from './forecast.js';
+import { iso, rounded } from './values.js';
+
+function stepJson(step: Step, index: number): object {
+  const { instance, slotWait } = step;
+  const split = splitOf(step);
+  return {
+    path_index: index,
+    dag_id: instance.dagId,
+    run_id: instance.runId,
+    task_id: instance.taskId,
+    map_index: instance.mapIndex,
+    state: instance.state,
+    tries: instance.tryNumber,
+    pool: instance.pool,
+    priority_weight: instance.priorityWeight,
+    ready_date: iso(step.readyMs),
+    start_date: iso(step.startMs),
+    end_date: iso(step.endMs),
+    ready_seconds: split.ready,
+    running_seconds: split.running,
+    total_seconds: split.total,
+    work_seconds: split.work,
+    sensor_seconds: split.sensor,
+    retry_seconds: split.retry,
+    slot_seconds: split.slot,
+    scheduler_seconds: split.scheduler,
+    saving_seconds: rounded(step.savingSeconds),
+    waited_for: slotWait
+      ? {
+          limit: slotWait.kind,
+          pool: slotWait.pool,
+          slots: slotWait.slots,
+          held_by: slotWait.holders.slice(0, 20).map((holder) => ({
+            dag_id: holder.dagId,
+            run_id: holder.runId,
+            task_id: holder.taskId,
+            map_index: holder.mapIndex,
+          })),
+        }
+      : null,
+    url: instance.url,
+  };
+}
+
+function statisticsJson(trace: Trace): object {
+  const total = totalOf(trace, 'total');
+  const longest = greatest(trace.steps, (step) => splitOf(step).total);
+  return {
+    ready_time_seconds: rounded(totalOf(trace, 'ready')),
+    running_time_seconds: rounded(totalOf(trace, 'running')),
+    total_time_seconds: rounded(total),
+    longest_task: longest
+      ? {
+          dag_id: longest.instance.dagId,
+          task_id: longest.instance.taskId,
+          total_seconds: splitOf(longest).total,
+          percent_of_total: rounded(total > 0 ? (100 * splitOf(longest).total) / total : 0),
+        }
+      : null,
+    parameters: {
+      run_id: trace.run.runId,
+      end_dag: trace.run.dagId,
+      end_task: trace.steps.at(-1)?.instance.taskId ?? null,
+    },
+  };
+}
+
+export function traceJson({ trace, failure, review }: Partial<TraceResult>): object {
+  return {
+    critical_path:
+      trace?.steps.map((step, index) => ({
+        ...stepJson(step, index),
+        usual_seconds: rounded(usualSecondsOf(trace, step, review)),
+      })) ?? [],
+    statistics: trace ? statisticsJson(trace) : null,
+    tasks: (trace?.tasks ?? []).map(({ instance, slackSeconds, savingSeconds }) => ({
+      task_id: instance.taskId,
+      map_index: instance.mapIndex,
+      slack_seconds: rounded(slackSeconds),
+      saving_seconds: rounded(savingSeconds),
+    })),
+    poke_sensors: (trace?.slotSensors ?? []).map(({ instance, seconds }) => ({
+      task_id: instance.taskId,
+      map_index: instance.mapIndex,
+      seconds,
+    })),
+    failure: failure
+      ? {
+          kind: failure.kind,
+          task_id: failure.kind === 'task' ? failure.first.taskId : null,
+          description: failureSentence(failure, PLAIN),
+          text: failureQuote(failure) ?? null,
+        }
+      : null,
+    ...(review && { review: reviewJson(review) }),
+    warnings: trace?.warnings ?? [],
+  };
+}
