@@ -1,4 +1,4 @@
-"""Two Airflow DAGs that run the same DuckDB queries, one on a tenth of the other's rows.
+"""Two Airflow DAGs that run the same DuckDB queries, one on a fifth of the other's rows.
 
 The run's conf names one of the slower forms of a query, or a longer call to an API.
 """
@@ -20,7 +20,7 @@ QUERIES = {
     "rank_window": "select max(r) from (select rank() over (partition by customer order by cents, id) r from orders)",
     "rank_median": "select customer, median(cents), quantile_disc(id::varchar, 0.9) from orders group by all",
 }
-CALLS = {"call_api": 4, "call_api_longer": 6.5}
+CALLS = {"call_api": 7, "call_api_longer": 9.5}
 
 
 def work(rows: int, dag_run: Any, task: Any) -> None:
@@ -41,6 +41,6 @@ def step(task_id: str, rows: int) -> Any:
     return operator(task_id=task_id, python_callable=work, op_args=[rows])
 
 
-for size, rows in {"small": 2_000_000, "large": 20_000_000}.items():
+for size, rows in {"small": 6_000_000, "large": 30_000_000}.items():
     with example(f"warehouse_{size}"):
         step("extract", rows) >> [step("revenue", rows), step("call_api", rows)] >> step("rank", rows)

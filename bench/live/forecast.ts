@@ -1,4 +1,4 @@
-// Forecasts slowdowns of real DuckDB work from a tenth of the data, then runs them on all of it. It needs Airflow 3.
+// Forecasts slowdowns of real DuckDB work from a fifth of the data, then runs them on all of it. It needs Airflow 3.
 import { mkdtempSync, readFileSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';

@@ -1,0 +1,90 @@
+"""Hashes of files, blind to comments and layout where the language makes that safe."""
+
+from __future__ import annotations
+
+import functools
+import hashlib
+import importlib
+import os
+import re
+from typing import Any
+
+from .parts import digest
+from .request import Tree
+
+# What dbt and Python write beside their sources.
+GENERATED = frozenset(("target", "logs", "dbt_packages", "dbt_modules", "__pycache__", "node_modules"))
+# Anything larger is data, and is hashed as it streams by.
+LARGEST_TEXT_BYTES = 1 << 20
+# Enough for a large dbt project that many DAGs name.
+HASHED_FILES = 20_000
+
+SQL_TOKEN = re.compile(
+    r"""(?P<kept>'[^']*'|"[^"]*"|`[^`]*`)|(?P<gap>(?:\s|\{\#.*?\#\}|--(?=\s)[^\n{]*(?=\n|\Z)|/\*(?![+!])[^{]*?\*/)+)"""
+    r"""|--[^\n]*\n|/\*.*?\*/""",
+    re.DOTALL,
+)
+# With escapes, dollar or triple quotes, or # and // comments, where a string ends depends on the dialect.
+UNSAFE_SQL = re.compile(r"""\\['"]|\$\w*\$|'''|\"\"\"|(?<!\{)#(?!\})|(?<!:)//""")
+SHELL_COMMENT = re.compile(r"^[ \t]*(#(?!!)[^\n{]*)?\n", re.MULTILINE)
+
+
+def text_of(path: str) -> str | None:
+    try:
+        if os.path.getsize(path) > LARGEST_TEXT_BYTES:
+            return None
+        with open(path, encoding="utf-8") as file:
+            return file.read()
+    except (OSError, UnicodeDecodeError):
+        return None
+
+
+def yaml_of(text: str) -> Any:
+    """None if it is not YAML, as a template may not be. PyYAML comes with Airflow."""
+    yaml = importlib.import_module("yaml")
+    try:
+        return yaml.load(text, getattr(yaml, "CSafeLoader", yaml.SafeLoader))
+    except (yaml.YAMLError, ValueError):
+        return None
+
+
+def essence_of(path: str, text: str) -> str:
+    if path.endswith(".sql") and not UNSAFE_SQL.search(text):
+        return SQL_TOKEN.sub(lambda token: " " if token["gap"] else token[0], text).strip()
+    if path.endswith((".sh", ".bash")) and "<<" not in text:
+        return SHELL_COMMENT.sub("", text)
+    if path.endswith((".yml", ".yaml", ".json")):
+        data = yaml_of(text)
+        return text if data is None else repr(data)
+    return text
+
+
+@functools.lru_cache(maxsize=HASHED_FILES)
+def content_digest(path: str) -> str:
+    text = text_of(path)
+    if text is not None:
+        return digest(essence_of(path, text))
+    content = hashlib.sha256()
+    try:
+        with open(path, "rb") as file:
+            for block in iter(lambda: file.read(LARGEST_TEXT_BYTES), b""):
+                content.update(block)
+    except OSError:
+        return "unreadable"
+    return content.hexdigest()
+
+
+def files_under(tree: Tree, folder: str) -> list[str]:
+    """Leaves out what is generated, hidden, ignored by git or only there to be read by people."""
+    found = []
+    for parent, folders, names in os.walk(folder):
+        # A model's folder may well be called logs, so only those at the top of a project are dropped.
+        generated = GENERATED if parent == folder or "dbt_project.yml" in names else {"__pycache__"}
+        folders[:] = [name for name in folders if name not in generated and not name.startswith(".")]
+        if parent == folder and "dbt_project.yml" in names:
+            folders[:] = [name for name in folders if os.path.join(parent, name) != tree.dags_folder]
+        for name in names:
+            path = os.path.join(parent, name)
+            if not name.startswith(".") and not name.endswith(".md") and not tree.is_git_ignored(path):
+                found.append(path)
+    return sorted(path for path in found if os.path.isfile(path))

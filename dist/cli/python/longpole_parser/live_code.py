@@ -1,0 +1,126 @@
+"""Follows loaded functions and classes to the code and the values that they use."""
+
+from __future__ import annotations
+
+import os
+import sys
+from types import CodeType, FunctionType, ModuleType
+from typing import Any, Callable
+
+from .named_files import NamedFiles
+from .parts import Part, Parts
+from .request import Tree
+from .syntax import Summary, source_of
+from .watcher import is_module_of
+
+METHODS = (FunctionType, staticmethod, classmethod, property)
+PLAIN_DATA = (str, int, float, list, tuple, dict, set)
+
+
+class LiveCode:
+    def __init__(
+        self, tree: Tree, parts: Parts, named_files: NamedFiles, describe: Callable[[object, Part], str]
+    ) -> None:
+        self.tree = tree
+        self.parts = parts
+        self.named_files = named_files
+        self.describe = describe
+
+    def link(self, user: Part, code: Any) -> str:
+        """Gives the name of a function, class or module. The repository's own are followed, and libraries are not."""
+        if isinstance(code, ModuleType):
+            if is_module_of(self.tree, code):
+                self.parts.link(user, code, lambda part: self.fill_module(part, code))
+            return self.tree.without_location(code.__name__)
+        if isinstance(code, FunctionType):
+            if self.tree.holds(code.__code__.co_filename):
+                self.parts.link(user, code, lambda part: self.fill_function(part, code))
+                return code.__name__
+            self.parts.link(user, code, lambda part: self.fill_library_function(part, code))
+        elif is_module_of(self.tree, sys.modules.get(code.__module__)):
+            self.parts.link(user, code, lambda part: self.fill_class(part, code))
+            return str(code.__name__)
+        return self.tree.without_location(f"{code.__module__}.{code.__qualname__}")
+
+    def fill_function(self, part: Part, function: FunctionType) -> None:
+        code = function.__code__
+        path = os.path.normpath(code.co_filename)
+        part.files.add(self.tree.relative(path))
+        scope = {name: function.__globals__[name] for name in global_names(code) if name in function.__globals__}
+        scope.update(closure_of(function))
+        source = source_of(path)
+        nodes = source.functions.get((code.co_firstlineno, code.co_name)) if source else None
+        if source and nodes:
+            for node in nodes:
+                self.add_code(part, path, source.summary(node), scope)
+        else:
+            self.named_files.link_file(part, path)
+            part.facts.append(self.describe(scope, part))
+        part.facts.append(self.describe([function.__defaults__, function.__kwdefaults__], part))
+
+    def fill_library_function(self, part: Part, function: FunctionType) -> None:
+        """A library's decorator may hide one of the repository's functions, and `exec` makes some with no file."""
+        for inner in [vars(function).get("__wrapped__"), *closure_of(function).values()]:
+            if isinstance(inner, FunctionType):
+                self.link(part, inner)
+        if function.__code__.co_filename == "<string>":
+            code = function.__code__
+            constants = [constant for constant in code.co_consts if not isinstance(constant, CodeType)]
+            part.facts.append(self.describe([code.co_code, code.co_names, constants], part))
+
+    def fill_class(self, part: Part, owner: type) -> None:
+        module = sys.modules[owner.__module__]
+        path = os.path.normpath(module.__file__ or "")
+        part.files.add(self.tree.relative(path))
+        source = source_of(path)
+        if source:
+            for node in source.classes.get(owner.__name__, []):
+                self.add_code(part, path, source.summary(node), vars(module))
+        # The source does not show closures, or attributes that were set later.
+        members = {
+            name: member
+            for name, member in vars(owner).items()
+            if isinstance(member, METHODS) or (isinstance(member, PLAIN_DATA) and not name.startswith("_"))
+        }
+        part.facts.append(self.describe([owner.__bases__, members], part))
+
+    def fill_module(self, part: Part, module: ModuleType) -> None:
+        """For a module that is passed around whole, of which anything may be used."""
+        if vars(module).get("__file__"):
+            part.files.add(self.tree.relative(str(module.__file__)))
+        members = {name: member for name, member in vars(module).items() if not name.startswith("__")}
+        part.facts.append(self.describe(members, part))
+
+    def add_code(self, part: Part, path: str, summary: Summary, scope: dict[str, Any]) -> None:
+        part.facts.append(summary.digest)
+        for name, *attributes in sorted(summary.names):
+            if name not in scope or name in ("__file__", "__name__", "__doc__"):
+                continue
+            value = scope[name]
+            for attribute in attributes:
+                if type(value) is not ModuleType or not is_module_of(self.tree, value) or attribute not in vars(value):
+                    break
+                if vars(value).get("__file__"):
+                    part.files.add(self.tree.relative(str(value.__file__)))
+                value = vars(value)[attribute]
+            part.facts.append(f"{name}={self.describe(value, part)}")
+        self.named_files.link_from_code(part, path, summary)
+
+
+def global_names(code: CodeType) -> set[str]:
+    """Attribute names come with them, but only those that the syntax tree also reads as a name are used."""
+    names = set(code.co_names)
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            names |= global_names(constant)
+    return names - set(code.co_varnames)
+
+
+def closure_of(function: FunctionType) -> dict[str, Any]:
+    values = {}
+    for name, cell in zip(function.__code__.co_freevars, function.__closure__ or ()):
+        try:
+            values[name] = cell.cell_contents
+        except ValueError:
+            continue  # The enclosing function never assigned it.
+    return values

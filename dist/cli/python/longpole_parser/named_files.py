@@ -1,0 +1,135 @@
+"""Finds the templates, scripts and folders that a piece of text names by path."""
+
+from __future__ import annotations
+
+import os
+import re
+
+from .contents import content_digest, essence_of, files_under, text_of
+from .parts import Part, Parts
+from .request import Tree, is_within
+from .syntax import Summary
+from .unloaded_code import UnloadedCode
+
+PATH_WORD = re.compile(r"[\w./@+-]+")
+WORD = re.compile(r"\w+")
+RUN_MODULE = re.compile(r"\s-m\s+([\w.]+)")
+COMPUTED_INCLUDE = re.compile(r"""\{%[-+]?\s*(?:include|import|from|extends)\s+(?!\s|(["'])[^"']*\1\s*[^\s~+|])""")
+# Files that can name further files, by an include or a command.
+NAMING_FILES = (".sql", ".hql", ".sh", ".bash", ".j2", ".jinja", ".jinja2", ".tpl", ".html")
+
+
+class NamedFiles:
+    def __init__(self, tree: Tree, parts: Parts, dag_file: str, template_folders: list[str]) -> None:
+        self.tree = tree
+        self.parts = parts
+        self.dag_file = dag_file
+        self.template_folders = [self.in_this_copy(folder) for folder in template_folders]
+        folders = [*self.template_folders, tree.dags_folder, os.path.dirname(tree.dags_folder), tree.root]
+        self.folders = [folder for folder in dict.fromkeys(folders) if tree.holds(folder)]
+        self.unloaded = UnloadedCode(tree, parts, self.link_from_code)
+        self.found: dict[tuple[str, str | None], list[str]] = {}
+
+    def in_this_copy(self, folder: str) -> str:
+        """A folder may be named as it is mounted in production, such as /opt/airflow/include."""
+        if self.tree.holds(folder):
+            return folder
+        return next((path for path in map(self.tree.absolute, endings_of(folder)) if os.path.isdir(path)), folder)
+
+    def link_from_code(self, user: Part, path: str, summary: Summary) -> None:
+        self.unloaded.link_imports(user, path, summary.imports, summary.names)
+        imports_by_name = any(name[-1] in ("import_module", "import_string", "__import__") for name in summary.names)
+        for text in summary.strings:
+            self.link_named(user, text, os.path.dirname(path))
+            if imports_by_name:
+                self.unloaded.link_dotted(user, self.unloaded.import_roots(path), text.split("."))
+
+    def link_named(self, user: Part, text: str, beside: str | None = None) -> None:
+        if "{{" in text or "{%" in text:
+            user.template_words.update(WORD.findall(text))
+            if COMPUTED_INCLUDE.search(text):
+                self.link_every_template(user)
+        for module in RUN_MODULE.findall(text):
+            self.unloaded.link_dotted(user, self.unloaded.import_roots(self.dag_file), module.split("."))
+        # The copy's own path may hold characters that would split a word.
+        text = text.replace(self.tree.root, "/.")
+        words = set(PATH_WORD.findall(text))
+        if "\n" not in text:
+            words.add(text)
+        for word in words:
+            # A bare word is a path only as the folder of a dbt command.
+            if "/" in word or "." in word or "dbt" in text:
+                for path in self.find(word, beside):
+                    self.link_path(user, path, is_bare="/" not in word)
+        if "dbt" in words and os.path.isfile(self.tree.absolute("dbt_project.yml")):
+            self.link_folder(user, self.tree.root)
+
+    def find(self, word: str, beside: str | None) -> list[str]:
+        if (word, beside) not in self.found:
+            self.found[word, beside] = self.search(word, [beside, *self.folders] if beside else self.folders)
+        return self.found[word, beside]
+
+    def search(self, word: str, folders: list[str]) -> list[str]:
+        if not word.strip("./") or "\0" in word or word.startswith("//"):
+            return []
+        names = [word]
+        if word.startswith("/./"):
+            names, folders = [word[3:]], [self.tree.root]
+        # What comes before the repository's part of a path may be a mount point or a variable.
+        elif word.startswith("/") or word.split("/")[0].isupper():
+            names = endings_of(word)
+        for name in names:
+            paths = {os.path.normpath(os.path.join(folder, name)) for folder in folders}
+            found = [path for path in paths if os.path.exists(path) and not self.tree.is_git_ignored(path)]
+            # /usr/bin/dbt is a program, and not the repository's folder of that name.
+            if word.endswith("/bin/" + name):
+                found = [path for path in found if os.path.isfile(path)]
+            if found:
+                return found
+        return []
+
+    def link_path(self, user: Part, path: str, is_bare: bool) -> None:
+        if path == self.dag_file:
+            return
+        if os.path.isfile(path):
+            self.link_file(user, path)
+        # A folder that holds the DAG file is a starting point for other paths, and not an input.
+        elif os.path.isfile(os.path.join(path, "dbt_project.yml")) or not (is_bare or is_within(self.dag_file, path)):
+            self.link_folder(user, path)
+
+    def link_every_template(self, user: Part) -> None:
+        for folder in filter(self.tree.holds, self.template_folders):
+            for path in files_under(self.tree, folder):
+                if path.endswith(NAMING_FILES):
+                    self.link_file(user, path)
+
+    def link_file(self, user: Part, path: str) -> None:
+        if path.endswith(".py"):
+            self.unloaded.link(user, path)
+        else:
+            self.parts.link(user, path, lambda part: self.fill_file(part, path))
+
+    def fill_file(self, part: Part, path: str) -> None:
+        part.files.add(self.tree.relative(path))
+        part.facts += [self.tree.relative(path), content_digest(path)]
+        text = text_of(path) if path.endswith(NAMING_FILES) else None
+        if text:
+            self.link_named(part, essence_of(path, text), os.path.dirname(path))
+
+    def link_folder(self, user: Part, folder: str) -> None:
+        self.parts.link(user, folder, lambda part: self.fill_folder(part, folder))
+
+    def fill_folder(self, part: Part, folder: str) -> None:
+        part.files.add(self.tree.relative(folder) + "/")
+        for path in files_under(self.tree, folder):
+            part.facts.append(self.tree.relative(path))
+            if path.endswith(".py"):
+                self.unloaded.link(part, path)
+            else:
+                part.facts.append(content_digest(path))
+
+
+def endings_of(path: str) -> list[str]:
+    """For /a/b/c, these are a/b/c, b/c and c."""
+    segments = [segment for segment in path.split("/") if segment]
+    return ["/".join(segments[start:]) for start in range(len(segments))]
