@@ -49,7 +49,7 @@ function usualDeviation(suspects: readonly Suspect[], shareOf: (suspect: Suspect
 
 /**
  * Where the suspects as a whole have clearly moved and the host has not, those that were not found alone
- * moved with them. `shared` is what they have in common in each run.
+ * moved with them, by no more than they measured together. `shared` is what they have in common in each run.
  */
 export function findShared(
   cleared: readonly Suspect[],
@@ -58,7 +58,12 @@ export function findShared(
 ): Finding[] | undefined {
   const isClear = shared.every(({ isUnusual, factor }) => isUnusual && factor > 1);
   if (!isClear || hosts.some(({ isUnusual }) => isUnusual) || cleared.length === 0) return undefined;
-  const factor = mean(shared, (own, run) => own.factor / Math.max(1, hosts[run]!.factor))!;
+  const common = mean(shared, (own, run) => own.factor / Math.max(1, hosts[run]!.factor))!;
+  // Short tasks can share a large ratio, as from a slower import, that long ones do not show.
+  const measured =
+    sum(cleared, ({ timings }) => mean(timings, ({ seconds }) => seconds)) / sum(cleared, ({ level }) => level.seconds);
+  const factor = Math.min(common, measured);
+  if (!(factor > 1)) return undefined;
   const edits = cleared.map(({ task }): Edit => ({ kind: 'scale', taskId: task.id, factor }));
   return [{ edits, cause: { kind: 'many', taskId: null } }];
 }

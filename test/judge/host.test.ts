@@ -159,3 +159,11 @@ test.each([-4, 4])("a worker's clock that is %i s off hides no slowdown, and mak
     lead: undefined,
   });
 });
+
+test('a ratio that the short touched tasks share is not charged to a long one that did not show it', () => {
+  const base = { a: { seconds: 1 }, b: { seconds: 1 }, c: { seconds: 1 }, long: { seconds: 600, jitter: 0.1 } };
+  const slower = { a: { seconds: 2 }, b: { seconds: 2 }, c: { seconds: 2 }, long: { seconds: 600, jitter: 0 } };
+  const { verdict, change } = judged(slower, historyOf(base), { runs: 2, touched: everyTask(base) });
+  expect(verdict).toBe('unchanged');
+  expect(change.seconds).toBeLessThan(30);
+});

@@ -55,7 +55,7 @@ describe(`live Airflow ${airflow.major} behind a stand-in for`, () => {
         ? forward({ path: path.slice(8), headers: own })
         : { status: 403 };
     });
-    expect(await trace({ 'airflow-url': `${url}/d1x2y3z`, token: 'astro-token' })).toContain(
+    expect(await trace({ 'airflow-url': `${url}/d1x2y3z`, token: 'astro-token', url: true })).toContain(
       `${url}/d1x2y3z/dags/child/`,
     );
     expect(await trace({ 'airflow-url': `${url}/d1x2y3z`, token: 'other-token' })).toContain('refused the token');
