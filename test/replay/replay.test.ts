@@ -6,7 +6,7 @@ import type { Limits } from '../../src/model/run.js';
 import { applyEdits } from '../../src/replay/edits.js';
 import { price } from '../../src/replay/price.js';
 import { replay, secondsOf } from '../../src/replay/replay.js';
-import { slackByTask } from '../../src/replay/schedule.js';
+import { pathOf, slackByTask } from '../../src/replay/schedule.js';
 import { withItsWaits } from '../../src/replay/waits.js';
 import { changed, LINE, runOf } from '../support/scenes.js';
 
@@ -201,4 +201,91 @@ test('a run with its own waits takes as long as it did, and its sensor ends when
   expect(price([{ kind: 'scale', taskId: 'load', factor: 2 }], [withItsWaits(profile)]).seconds).toBe(0);
   const inFormat1 = { ...profile, tasks: profile.tasks.map((task) => ({ ...task, sensorEndSeconds: undefined })) };
   expect(secondsOf(withItsWaits(inFormat1))).toBe(333);
+});
+
+describe('edits', () => {
+  const plan = planOf([job('a', [9, 0]), job('b', [0, 19]), job('c', [1, 1], { after: ['a'], afterItem: ['b'] })]);
+  const after = (...edits: Edit[]) => applyEdits(plan, edits);
+
+  test('split work, and hold a task until a time', () => {
+    expect(after({ kind: 'split', taskId: 'a', parts: 3 }).tasks[0]!.workSeconds).toEqual([3, 3, 3, 0, 0, 0]);
+    expect(secondsOf(after({ kind: 'not-before', taskId: 'a', seconds: 50 }))).toBe(52);
+  });
+
+  test('drop one dependency, of either kind, and keep the rest', () => {
+    const without = (upstreamId: string) => after({ kind: 'drop-dependency', taskId: 'c', upstreamId }).tasks[2];
+    expect([without('a'), without('b')]).toMatchObject([
+      { after: [], afterItem: ['b'] },
+      { after: ['a'], afterItem: [] },
+    ]);
+  });
+
+  test('add a dependency on all items, and put the tasks in order', () => {
+    const { tasks } = after(
+      { kind: 'scale', taskId: 'a', factor: 1 },
+      { kind: 'add-dependency', taskId: 'a', upstreamId: 'b' },
+    );
+    expect(tasks).toMatchObject([{ id: 'b' }, { id: 'a', after: ['b'], afterItem: [] }, { id: 'c' }]);
+  });
+
+  test('do not lengthen a task that did not run', () => {
+    const edited = after({ kind: 'remove', taskId: 'a' }, { kind: 'lengthen', taskId: 'a', seconds: 5 });
+    expect(edited.tasks[0]!.workSeconds.filter((seconds) => seconds !== null)).toEqual([]);
+  });
+});
+
+test.each<Partial<PlanTask>>([
+  { after: [] },
+  { afterItem: ['b'] },
+  { release: 'first' },
+  { workSeconds: [1, 1, 50] },
+  { id: 'other' },
+])('a replay after that of a plan that differs only in %j is its own', (difference) => {
+  const tasks = [job('a', 9), job('d', 3), job('b', [29, 0]), job('c', [40, 1], { after: ['a', 'd'] })];
+  const other = planOf(tasks.with(3, { ...tasks[3]!, ...difference }));
+  const end = other.tasks[3]!.id;
+  const withTail = (plan: Plan) => ({ ...plan, tasks: [...plan.tasks, job('tail', 99)] });
+  expect(secondsOf(planOf(tasks), 'c')).toBe(51);
+  expect(secondsOf(withTail(other), end)).toBe(replay(other, end).seconds);
+  expect(secondsOf(withTail(planOf(tasks)), 'c')).toBe(51);
+  expect(secondsOf(planOf(tasks))).toBe(51);
+  expect(secondsOf(other, end)).toBe(replay(other, end).seconds);
+});
+
+describe('a path', () => {
+  const tasks = [job('a', 9), job('skipped', null, { after: ['a'] }), job('b', 4, { after: ['skipped'] })];
+  const idsOf = (plan: Plan, end?: string) => pathOf(replay(plan, end)).map(({ task }) => task.id);
+
+  test('passes over what did not run, and stops at the end task', () => {
+    const plan = planOf([...tasks, job('c', 1, { after: ['b'] })]);
+    expect([idsOf(plan), idsOf(plan, 'b')]).toEqual([
+      ['a', 'b', 'c'],
+      ['a', 'b'],
+    ]);
+    expect(Object.fromEntries(slackByTask(replay(plan, 'b')))).toEqual({ a: 0, b: 0, c: Infinity });
+  });
+
+  test('starts at a sensor that waited, whose upstreams have slack', () => {
+    const sensor = job('wait', 0, { mode: 'sensor', after: ['b'], notBeforeSeconds: 100 });
+    const plan = planOf([...tasks, sensor, job('c', 1, { after: ['wait'] })]);
+    expect(idsOf(plan)).toEqual(['wait', 'c']);
+    expect(slackByTask(replay(plan)).get('a')).toBe(84);
+  });
+});
+
+test('slots go to no skipped task or sensor, and a deferred task passes one that max_active_tasks holds', () => {
+  const tasks = [
+    job('a', 9),
+    job('skipped', null),
+    job('b', 9),
+    job('away', 4, { mode: 'deferred', after: ['skipped'] }),
+    job('wait', 0, { mode: 'sensor' }),
+  ];
+  const plan = planOf(tasks, { ...pool(2), maxActiveTasks: 1, deferredPools: ['a'] });
+  expect(spans(plan)).toEqual(['a 0 0-10', 'b 0 10-20', 'away 0 0-5', 'wait 0 0-1']);
+});
+
+test("a task's own limit frees up for items that are released later", () => {
+  const plan = planOf([job('a', [0, 9, 9]), job('b', [4, 4, 4], { afterItem: ['a'], maxActive: 1 })]);
+  expect(spans(plan).slice(3)).toEqual(['b 1 1-6', 'b 10 10-15', 'b 10 15-20']);
 });
