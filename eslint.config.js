@@ -2,14 +2,16 @@ import { defineConfig } from 'eslint/config';
 import tseslint from 'typescript-eslint';
 
 // Data flows one way: each folder of src/ may import only these others.
-const CORE = ['model', 'trace', 'replay', 'baseline', 'judge', 'report'];
+const CORE = ['model', 'trace', 'replay', 'baseline', 'judge', 'timeline', 'report'];
 const MAY_IMPORT = {
   model: [],
   trace: ['model'],
   replay: ['model', 'trace'],
   baseline: ['model'],
   judge: ['model', 'replay', 'baseline'],
+  timeline: ['model', 'trace', 'replay'],
   report: ['model'],
+  page: ['model'],
   airflow: ['model'],
   github: ['model'],
   checkout: ['model', 'baseline'],

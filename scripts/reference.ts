@@ -9,6 +9,8 @@ const OUTPUTS: Record<string, string> = {
   'change-seconds': "The worst DAG's change in adjusted time. Empty without a baseline.",
   'change-percent': 'The same, as a share of the baseline.',
   'report-file': 'The path of the JSON report.',
+  'timeline-file': 'The path of the timeline, an HTML page. Empty if there is nothing to draw.',
+  'timeline-url': 'The address of the artifact that holds that page. Empty if it was not uploaded.',
 };
 const ORIGIN = 'Made by `npm run bundle` from src/settings/schema.ts. Edit that file.';
 

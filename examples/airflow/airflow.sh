@@ -41,6 +41,8 @@ install() {
 
 configure() {
   export PATH=$venv/bin:$PATH AIRFLOW_HOME=$home PYTHONWARNINGS=ignore PYTHONPATH=$home/dags
+  # `npm run test:python` installs dbt here, for the DAG `building`.
+  if [[ -x $root/tools/bin/dbt ]]; then export LONGPOLE_DBT=$root/tools/bin/dbt; fi
   export AIRFLOW__DATABASE__SQL_ALCHEMY_CONN=postgresql+psycopg2://airflow@127.0.0.1:$db_port/postgres
   export AIRFLOW__CORE__EXECUTOR=LocalExecutor AIRFLOW__CORE__PARALLELISM=${LONGPOLE_AIRFLOW_SLOTS:-16}
   export AIRFLOW__CORE__LOAD_EXAMPLES=False AIRFLOW__CORE__DAGS_ARE_PAUSED_AT_CREATION=False

@@ -13,6 +13,7 @@ import { publish } from './publish.js';
 import { recordMain } from './record.js';
 import { hasCredentials, readGitHubSettings, readSettings } from './runner.js';
 import { storesFor } from './store.js';
+import { publishTimeline } from './timeline.js';
 
 const NO_CREDENTIALS =
   'A job for a fork or for Dependabot gets no Airflow credentials, so this change was skipped and its timing is unknown.';
@@ -38,10 +39,9 @@ export async function main(): Promise<number> {
   });
   const needsPull = settings.comment !== 'never' || result.dags.some(({ verdict }) => verdict === 'regression');
   const labels = needsPull ? (await commenter.pull())?.labels : undefined;
-  const final = {
-    ...result,
-    acceptedBy: labels?.find((label) => label.toLowerCase() === settings.acceptLabel.toLowerCase()),
-  };
+  const acceptedBy = labels?.find((label) => label.toLowerCase() === settings.acceptLabel.toLowerCase());
+  const timelineUrl = await publishTimeline(github, { ...result, acceptedBy }, settings);
+  const final = { ...result, acceptedBy, timelineUrl };
   await commenter.finish(final);
   const status = exitStatusOf(final, settings.failOn);
   await publish({ ...final, warnings: [...final.warnings, ...commenter.warnings] }, status !== 0);
@@ -54,6 +54,7 @@ async function judge(github: GitHub, event: Event, commenter: Commenter, signal:
   const host = {
     ...(await hostFor(github, event, settings.commit)),
     signal,
+    wantsTimelines: true,
     onRunStarted: (run: DagRun, outlook?: Outlook) => commenter.runStarted(run, outlook),
   };
   if (settings.command === 'plan') {
@@ -61,8 +62,8 @@ async function judge(github: GitHub, event: Event, commenter: Commenter, signal:
     return plan(mayAsk ? settings : { ...settings, airflowUrl: undefined }, host, stores);
   }
   if (settings.trigger) await commenter.begin();
-  const { result, recordable } = await check(settings, host, stores);
-  if (event.records && recordable.size > 0) {
+  const { result, recordable } = await check(settings, host, stores, event.records);
+  if (recordable.size > 0) {
     await stores.baseline
       .add(recordable)
       .catch((error: unknown) => result.warnings.push(`This run was not added to the baseline. ${messageOf(error)}`));

@@ -1,5 +1,4 @@
-import { mkdtemp, writeFile } from 'node:fs/promises';
-import { join } from 'node:path';
+import { writeFile } from 'node:fs/promises';
 import * as core from '@actions/core';
 import { messageOf } from '../model/errors.js';
 import type { CheckResult } from '../model/result.js';
@@ -9,7 +8,7 @@ import { checkMarkdown, SUMMARY } from '../report/markdown/pages.js';
 import { explanation, headline } from '../report/sentences.js';
 import { checkText } from '../report/terminal/pages.js';
 import { oneLine, PLAIN } from '../report/text.js';
-import { log, tempFolder, warn } from './runner.js';
+import { log, newTempFile, warn } from './runner.js';
 
 /** GitHub shows no more of each level. */
 const MOST_ANNOTATIONS = 10;
@@ -18,13 +17,14 @@ const MOST_ANNOTATIONS = 10;
 export async function publish(result: CheckResult, fails: boolean): Promise<void> {
   const [worst] = result.dags;
   const change = worst?.comparison?.change;
-  const reportFile = join(await mkdtemp(join(tempFolder, 'longpole-')), 'report.json');
+  const reportFile = await newTempFile('report.json');
   await writeFile(reportFile, `${jsonText(checkJson(result))}\n`);
   core.setOutput('verdict', result.verdict);
   core.setOutput('dag-run-id', oneLine(worst?.trace?.run.runId ?? ''));
   core.setOutput('change-seconds', change?.seconds ?? '');
   core.setOutput('change-percent', change?.percent == null ? '' : Number(change.percent.toFixed(3)));
   core.setOutput('report-file', reportFile);
+  core.setOutput('timeline-url', result.timelineUrl ?? '');
   await core.summary
     .addRaw(checkMarkdown(result, SUMMARY), true)
     .write()

@@ -1,5 +1,4 @@
-import { mkdtemp, writeFile } from 'node:fs/promises';
-import { join } from 'node:path';
+import { writeFile } from 'node:fs/promises';
 import * as core from '@actions/core';
 import { MOST_RUNS } from '../baseline/history.js';
 import { record } from '../commands/record.js';
@@ -11,7 +10,7 @@ import { jsonText } from '../report/json/values.js';
 import { recordText } from '../report/record.js';
 import { MARKDOWN, PLAIN } from '../report/text.js';
 import { hostFor } from './host.js';
-import { log, readSettings, tempFolder, warn } from './runner.js';
+import { log, newTempFile, readSettings, warn } from './runner.js';
 import { storesFor } from './store.js';
 
 /** `command: record`. Returns the exit status: a failed run is production's affair, and only left out. */
@@ -28,7 +27,7 @@ export async function recordMain(github: GitHub, event: Event, signal: AbortSign
   const host = { ...(await hostFor(github, event, settings.commit)), signal };
   const result = await record({ ...settings, runs }, host, storesFor(github, event, settings).baseline);
 
-  const reportFile = join(await mkdtemp(join(tempFolder, 'longpole-')), 'report.json');
+  const reportFile = await newTempFile('report.json');
   await writeFile(reportFile, `${jsonText(recordJson(result))}\n`);
   core.setOutput('report-file', reportFile);
   const news = {

@@ -1,11 +1,17 @@
+import { mkdtemp } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
+import { join } from 'node:path';
 import * as core from '@actions/core';
 import type { Log } from '../model/log.js';
 import { oneLine } from '../report/text.js';
 import { parseSettings, type SettingKey, type Settings } from '../settings/schema.js';
 
 export const workspace = process.env.GITHUB_WORKSPACE ?? process.cwd();
-export const tempFolder = process.env.RUNNER_TEMP ?? tmpdir();
+
+/** A path in a folder of its own, which the runner clears after the job. */
+export async function newTempFile(name: string): Promise<string> {
+  return join(await mkdtemp(join(process.env.RUNNER_TEMP ?? tmpdir(), 'longpole-')), name);
+}
 
 export const log: Log = {
   info: (message) => core.info(oneLine(message)),

@@ -1,14 +1,16 @@
+import { writeFile } from 'node:fs/promises';
 import { parseBaseline, serializeBaseline } from '../baseline/format.js';
 import { merge, type Baseline, type BaselineStore, type Stored } from '../baseline/history.js';
 import { fileStore } from '../checkout/baseline-file.js';
 import type { Stores } from '../commands/production.js';
 import { Artifacts, type Found } from '../github/artifacts.js';
 import type { GitHub } from '../github/client.js';
+import { BASELINE_FILE } from '../github/download.js';
 import type { Event } from '../github/event.js';
 import { upload } from '../github/upload.js';
 import { StatusError } from '../model/errors.js';
 import type { Settings } from '../settings/schema.js';
-import { tempFolder, workspace } from './runner.js';
+import { newTempFile, workspace } from './runner.js';
 
 export function storesFor(github: GitHub, event: Event, settings: Settings): Stores & { baseline: BaselineStore } {
   const { baselineFile, key, productionFile, productionKey } = settings;
@@ -60,7 +62,12 @@ function artifactStore(artifacts: Artifacts, branch: string, withoutIt: string):
   return {
     load: () => load().catch(fallBack),
     // If the history cannot be read, nothing is uploaded: a newer artifact without it would hide it.
-    add: (runs) =>
-      upload(name, async () => serializeBaseline(merge(baselineOf(await artifacts.find()), runs)), tempFolder),
+    add: async (runs) => {
+      const file = await newTempFile(BASELINE_FILE);
+      const write = async (): Promise<void> =>
+        writeFile(file, serializeBaseline(merge(baselineOf(await artifacts.find()), runs)));
+      await write();
+      await upload(name, file, write);
+    },
   };
 }

@@ -26,6 +26,7 @@ export interface Request {
   query?: Record<string, unknown>;
   body?: unknown;
   headers?: Record<string, string>;
+  mostBytes?: number;
 }
 
 export interface Reply {
@@ -67,7 +68,6 @@ export class Http {
       httpsAgent: new HttpsAgent({ keepAlive: true, ca }),
       adapter: options.recording ? playBack(options.recording) : 'http',
       maxRedirects: 0,
-      maxContentLength: CAPS.replyBytes,
       paramsSerializer: { indexes: null },
       responseType: 'text',
       validateStatus: null,
@@ -92,13 +92,21 @@ export class Http {
     });
   }
 
-  private attempt({ method, path, query, body, headers }: Request): Promise<Reply> {
+  private attempt({ method, path, query, body, headers, mostBytes = CAPS.replyBytes }: Request): Promise<Reply> {
     return this.limit(async () => {
       while (this.notBeforeMs > Date.now()) await sleep(this.notBeforeMs - Date.now());
       const signal = AbortSignal.timeout(Math.ceil(this.options.timeoutSeconds * 1000));
       const response = await this.axios
-        .request<string>({ method, url: this.options.baseUrl + path, params: query, data: body, headers, signal })
-        .catch((error: unknown) => Promise.reject(this.explain(error, `${method} ${path}`, signal)));
+        .request<string>({
+          method,
+          url: this.options.baseUrl + path,
+          params: query,
+          data: body,
+          headers,
+          signal,
+          maxContentLength: mostBytes,
+        })
+        .catch((error: unknown) => Promise.reject(this.explain(error, `${method} ${path}`, signal, mostBytes)));
       this.everAnswered = true;
       const { status } = response;
       this.options.log.debug(`${method} ${path}: ${status}`);
@@ -122,7 +130,7 @@ export class Http {
   }
 
   /** Axios's own errors carry the request's credentials, so none is ever passed on. */
-  private explain(error: unknown, what: string, signal: AbortSignal): LongpoleError {
+  private explain(error: unknown, what: string, signal: AbortSignal, mostBytes: number): LongpoleError {
     const { baseUrl, timeoutSeconds } = this.options;
     const code = (isAxiosError(error) && error.code) || 'no reply';
     if (signal.aborted) {
@@ -130,9 +138,7 @@ export class Http {
       return new TransientError(message, true);
     }
     if (isAxiosError(error) && error.message.includes('maxContentLength')) {
-      return new LongpoleError(
-        `The reply to ${what} is over the limit of ${CAPS.replyBytes / MEBIBYTE} MiB. Check that airflow-url points at Airflow.`,
-      );
+      return new LongpoleError(`The reply to ${what} is over the limit of ${mostBytes / MEBIBYTE} MiB.`);
     }
     if (BAD_CERTIFICATE.test(code)) {
       return new LongpoleError(

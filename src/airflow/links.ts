@@ -41,7 +41,7 @@ export async function findSensed(session: Session, sensor: TaskInstance): Promis
   const fields = await renderedFields(session, sensor);
   const dagId = fields.external_dag_id;
   if (!dagId) return undefined;
-  const poke = (await readLog(session, sensor)).findLast((line) => /Poking for .* on \d/.test(line));
+  const poke = (await readLog(session, sensor)).findLast(({ text }) => /Poking for .* on \d/.test(text))?.text;
   const dates = poke?.slice(poke.lastIndexOf(' on ')).match(/\d{4}-\d\d-\d\dT[\d:.]+(Z|[+-]\d\d:\d\d)/g) ?? [];
 
   let runs: DagRun[];

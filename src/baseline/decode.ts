@@ -82,7 +82,7 @@ function tasksOf(run: StoredRun, shapes: readonly Shape[], fingerprints: readonl
   }
   for (const { task: index, steps } of run.steps) {
     const task = tasks[index];
-    if (task) task.steps = steps;
+    if (task) task.steps = steps.map(({ start_seconds, ...step }) => ({ ...step, startSeconds: start_seconds }));
   }
   return tasks;
 }

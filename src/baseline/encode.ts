@@ -1,3 +1,4 @@
+import type { InnerStep } from '../model/inner.js';
 import type { Profile, ProfileTask } from '../model/profile.js';
 import type { StoredHistory, StoredRun, StoredTask } from './schema.js';
 
@@ -52,7 +53,7 @@ export function encode(key: string, profiles: readonly Profile[]): StoredHistory
       })),
       work_seconds: tasks.map((task) => [...task.workSeconds]),
       waits: tasks.flatMap(waitOf),
-      steps: tasks.flatMap(({ steps }, task) => (steps ? [{ task, steps: [...steps] }] : [])),
+      steps: tasks.flatMap(({ steps }, task) => (steps ? [{ task, steps: steps.map(stepOf) }] : [])),
       links: run.links.map((link) => ({
         kind: link.kind,
         task_id: link.taskId,
@@ -82,6 +83,10 @@ function graphOf(tasks: readonly ProfileTask[]): StoredTask[] {
       max_active: maxActive,
     };
   });
+}
+
+function stepOf({ kind, name, startSeconds, seconds }: InnerStep): StoredRun['steps'][number]['steps'][number] {
+  return { kind, name, start_seconds: startSeconds, seconds };
 }
 
 function waitOf(

@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { COMMIT_ID } from '../model/change.js';
+import { INNER_KINDS } from '../model/inner.js';
 import { MODES } from '../model/plan.js';
 
 // docs/formats.md describes these formats. Every later version must go on reading each of them.
@@ -45,6 +46,12 @@ const run1 = z.object({
 });
 
 const task2 = task1.extend({ mode: z.enum(MODES), max_active: count.nullable() });
+const step2 = z.object({
+  kind: z.enum(INNER_KINDS).default('group'),
+  name: z.string(),
+  start_seconds: seconds.default(0),
+  seconds,
+});
 const run2 = run1.extend({
   commit: z.string().regex(COMMIT_ID).nullable(),
   due_date: date.nullable(),
@@ -61,7 +68,7 @@ const run2 = run1.extend({
     }),
   ),
   fingerprints: count.nullable(),
-  steps: z.array(z.object({ task: count, steps: z.array(z.object({ name: z.string(), seconds })) })),
+  steps: z.array(z.object({ task: count, steps: z.array(step2) })),
   links: z.array(
     z.object({
       kind: z.enum(['sensor', 'child', 'origin']),

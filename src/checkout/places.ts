@@ -1,8 +1,10 @@
 import { readFile } from 'node:fs/promises';
 import { basename, extname, join } from 'node:path';
 import { greatest } from 'd3-array';
-import { culpritOf, type Comparison } from '../model/comparison.js';
+import { glob } from 'tinyglobby';
+import { culpritOf, leadingSteps, worstCauseOf, type Comparison } from '../model/comparison.js';
 import type { DagChange } from '../model/parse.js';
+import { isWithin } from '../model/paths.js';
 import { withDownstreams } from '../model/plan.js';
 import { lineOfTask } from './sources.js';
 
@@ -21,6 +23,29 @@ export async function placeOfCause(
   const text = await readFile(join(root, file), 'utf8').catch(() => undefined);
   if (text === undefined) return { file: change.file };
   return { file, line: taskId === undefined ? undefined : lineOfTask({ path: file, text }, taskId) };
+}
+
+/** The file of the dbt model, seed, snapshot or test that explains a regression, if the checkout has just one. */
+export async function placeOfNode(
+  root: string,
+  comparison: Comparison,
+  changedFiles: readonly string[] = [],
+): Promise<{ file: string } | undefined> {
+  const cause = worstCauseOf(comparison);
+  const [step] = cause ? leadingSteps(cause) : [];
+  if (!step || step.kind === 'group' || !/^\w+$/.test(step.name)) return undefined;
+  const ignore = ['**/{node_modules,site-packages,target,dbt_packages}'];
+  const find = (pattern: string): Promise<string[]> => glob(pattern, { cwd: root, ignore, followSymbolicLinks: false });
+  const [projects, named] = await Promise.all([find('**/dbt_project.yml'), find(`**/${step.name}.{sql,py,csv}`)]);
+  const folders = projects.map((path) => path.split('/').slice(0, -1).join('/'));
+  const inProject = named.filter((path) => folders.some((folder) => isWithin(path, folder)));
+  const choices = [
+    named.filter((path) => changedFiles.includes(path)),
+    inProject,
+    named.filter((path) => path.includes(`${step.kind}s/`)),
+  ];
+  const [file] = choices.find((files) => files.length === 1) ?? [];
+  return file === undefined ? undefined : { file };
 }
 
 /** A task that was not touched itself may be slower for what an upstream now gives it. */

@@ -2,6 +2,7 @@ import type { BaselineStore } from '../baseline/history.js';
 import { fileStore } from '../checkout/baseline-file.js';
 import { check, exitStatusOf } from '../commands/check.js';
 import type { Host } from '../commands/host.js';
+import { readPageCode } from '../commands/page-code.js';
 import { plan } from '../commands/plan.js';
 import type { Stores } from '../commands/production.js';
 import { record, recordStatusOf } from '../commands/record.js';
@@ -10,12 +11,14 @@ import { trends } from '../commands/trends.js';
 import { whatIf } from '../commands/what-if.js';
 import { LongpoleError } from '../model/errors.js';
 import type { CheckResult, TraceResult } from '../model/result.js';
+import { checkHtml, traceHtml, whatIfHtml } from '../report/html/pages.js';
 import { whatIfJson } from '../report/json/forecast.js';
 import { checkJson, recordJson, trendsJson } from '../report/json/pages.js';
 import { traceJson } from '../report/json/trace.js';
 import { jsonText } from '../report/json/values.js';
 import { whatIfMarkdown } from '../report/markdown/forecast.js';
 import { checkMarkdown, COMMENT, traceMarkdown, trendsMarkdown } from '../report/markdown/pages.js';
+import { perfettoJson } from '../report/perfetto.js';
 import { recordText } from '../report/record.js';
 import { checkText, trendsText } from '../report/terminal/pages.js';
 import type { Screen } from '../report/terminal/screen.js';
@@ -28,8 +31,10 @@ import { print, printError } from './console.js';
 /** Returns the exit status. */
 export type Command = (settings: Settings, host: Host, screen: Screen) => Promise<number>;
 
-function show({ format }: Settings, views: { table(): string; markdown(): string; json(): object }): void {
-  print(format === 'json' ? jsonText(views.json()) : views[format]());
+/** program.ts has refused a format that the command lacks. */
+function show({ format }: Settings, views: Partial<Record<Settings['format'], () => string | object>>): void {
+  const view = views[format]!();
+  print(typeof view === 'string' ? view : jsonText(view));
 }
 
 export const traceCommand: Command = async (settings, host, screen) => {
@@ -46,6 +51,8 @@ function showTrace(result: TraceResult, settings: Settings, screen: Screen): num
     table: () => traceText(result, screen),
     markdown: () => traceMarkdown(result),
     json: () => traceJson(result),
+    html: () => traceHtml(result, readPageCode()),
+    perfetto: () => perfettoJson(result.timeline!),
   });
   return result.failure ? 1 : 0;
 }
@@ -72,6 +79,7 @@ export const whatIfCommand: Command = async (settings, host, screen) => {
     table: () => whatIfText(result, screen),
     markdown: () => whatIfMarkdown(result),
     json: () => whatIfJson(result),
+    html: () => whatIfHtml(result, readPageCode()),
   });
   return 0;
 };
@@ -91,6 +99,7 @@ export function showVerdict(result: CheckResult, settings: Settings, screen: Scr
       table: () => checkText(result, screen),
       markdown: () => checkMarkdown(result, { ...COMMENT, rest: 'the JSON report' }),
       json: () => checkJson(result),
+      html: () => checkHtml(result, readPageCode()),
     });
   }
   return exitStatusOf(result, settings.failOn);

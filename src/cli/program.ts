@@ -2,9 +2,17 @@ import { Command as Program, Option } from 'commander';
 import manifest from '../../package.json' with { type: 'json' };
 import { findBase } from '../checkout/base.js';
 import { checkedOutCommit, filesChangedSince, lineageInCheckout, rootOf } from '../checkout/git.js';
-import type { Host } from '../commands/host.js';
+import { isDrawn, type Host } from '../commands/host.js';
+import { LongpoleError } from '../model/errors.js';
 import { interruption } from '../runs/interruption.js';
-import { parseSettings, SETTINGS, type Setting, type SettingKey, type Shell } from '../settings/schema.js';
+import {
+  parseSettings,
+  SETTINGS,
+  type Setting,
+  type SettingKey,
+  type Settings,
+  type Shell,
+} from '../settings/schema.js';
 import {
   checkCommand,
   flightpathCommand,
@@ -93,6 +101,16 @@ function optionOf(key: SettingKey, { name, help, isFlag, env, default: preset }:
     : option;
 }
 
+function requireFormat(name: string, settings: Settings): void {
+  const { format } = settings;
+  if (!isDrawn(settings)) return;
+  const commands = format === 'html' ? ['trace', 'check', 'plan', 'what-if', 'demo'] : ['trace'];
+  if (!commands.includes(name))
+    throw new LongpoleError(`${name} has no format ${format}. That is for ${commands.join(', ')}.`);
+  const file = format === 'html' ? 'timeline.html' : 'trace.json';
+  if (process.stdout.isTTY) throw new LongpoleError(`The format ${format} is a file. Add "> ${file}" to the command.`);
+}
+
 async function execute(name: string, run: Command, flags: Flags): Promise<number> {
   const given = (key: SettingKey, { env }: Setting): string | undefined =>
     (flags[key] ?? flags[ALIASES[key] ?? key] ?? (env && name !== 'demo' ? process.env[env] : undefined))?.toString();
@@ -100,6 +118,7 @@ async function execute(name: string, run: Command, flags: Flags): Promise<number
     !given('airflowUrl', SETTINGS.get('airflowUrl')!) || (flags.baseurl !== undefined && !flags.password);
   const saved: Flags = name === 'trace' && lacksLogin ? await readFlightpathConfig() : {};
   const settings = parseSettings((key, setting) => given(key, setting) ?? saved[key]?.toString());
+  requireFormat(name, settings);
   const workspace = process.cwd();
   const root = await rootOf(workspace);
   const baseRef = { ref: settings.baseRef, isExact: false };

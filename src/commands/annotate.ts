@@ -11,9 +11,10 @@ const QUOTED_LOG_LINES = 30;
 /** Adds the end of a failed task's log. */
 export async function withLog(session: Session, failure: Failure): Promise<Failure> {
   if (failure.kind !== 'task') return failure;
-  const all = await readLog(session, failure.first).catch((error: unknown) => [
-    `The log could not be read: ${messageOf(error)}`,
-  ]);
+  const all = await readLog(session, failure.first).then(
+    (lines) => lines.map(({ text }) => text),
+    (error: unknown) => [`The log could not be read: ${messageOf(error)}`],
+  );
   const lines = all.filter((line) => line.trim() !== '' && !/::(end)?group::/.test(line));
   return { ...failure, log: session.secrets.redact(lines.join('\n')).split('\n').slice(-QUOTED_LOG_LINES).join('\n') };
 }

@@ -1,26 +1,30 @@
 import type { Session } from '../airflow/session.js';
 import { baseOf, type Base } from '../baseline/ancestry.js';
 import type { Stored } from '../baseline/history.js';
-import { placeOfCause } from '../checkout/places.js';
+import { placeOfCause, placeOfNode } from '../checkout/places.js';
 import { lineOfTask } from '../checkout/sources.js';
 import { compareWithBase, withUnproven } from '../judge/bases.js';
 import { compare } from '../judge/compare.js';
 import { touchedTasksOf } from '../judge/declared/sketch.js';
 import type { Estate } from '../judge/forecast/downstream.js';
 import { onProduction } from '../judge/forecast/production.js';
+import { withWorkLimit } from '../judge/work.js';
 import { culpritOf, type Comparison } from '../model/comparison.js';
 import { LongpoleError } from '../model/errors.js';
 import { blankResult, type DagResult } from '../model/result.js';
 import type { Trace } from '../model/step.js';
+import type { Timeline } from '../model/timeline.js';
 import { followLinks } from '../runs/external.js';
 import { historyFor, type History } from '../runs/history.js';
 import { newerRunWarnings } from '../runs/locate.js';
 import { withHolders } from '../runs/neighbours.js';
 import type { Sampler } from '../runs/sampler.js';
 import type { Settings } from '../settings/schema.js';
+import { checkTimelines, type Judged } from '../timeline/verdict.js';
 import { neighbourSeconds } from '../trace/holders.js';
 import { withLog } from './annotate.js';
-import type { Host } from './host.js';
+import { isDrawn, type Host } from './host.js';
+import { lookInside } from './inside.js';
 import { concluded, type ProductionRuns } from './production.js';
 import { Sampling } from './sampling.js';
 
@@ -52,8 +56,15 @@ export class DagCheck {
       if (sampler.failed) return this.failedResult();
       comparison = this.compare(base, production);
     }
+    const speakerFirst = [this.traces[comparison.judged]!, ...this.traces.toSpliced(comparison.judged, 1)];
+    comparison = await lookInside(this.sampling.inner, comparison, speakerFirst, base.runs);
     const result = await this.judgedResult(comparison, history, base);
-    return { ...result, warnings: [...result.warnings, ...production.warnings] };
+    const timelines = await this.timelinesOf(result.trace!, {
+      comparison,
+      history: base.runs,
+      inProduction: production.runs,
+    });
+    return { ...result, timelines, warnings: [...result.warnings, ...production.warnings] };
   }
 
   private async take(count: number): Promise<void> {
@@ -85,7 +96,7 @@ export class DagCheck {
     };
     return compareWithBase(base, runs[0]!.commit !== null, (history) => {
       const staging = compare(runs, history, target.rules, facts);
-      return onProduction(key, staging, runs[0]!, inProduction, target.rules, estate);
+      return withWorkLimit(onProduction(key, staging, runs[0]!, inProduction, target.rules, estate), target.rules);
     });
   }
 
@@ -105,7 +116,20 @@ export class DagCheck {
   private async failedResult(): Promise<DagResult> {
     const failed = this.sampler.failed!;
     const failure = this.settings.quoteLog ? await withLog(this.session, failed.failure!) : failed.failure;
-    return { ...(await this.resultShowing(this.sampler.samples.indexOf(failed))), verdict: 'failed', failure };
+    const result = await this.resultShowing(this.sampler.samples.indexOf(failed));
+    return { ...result, verdict: 'failed', failure, timelines: await this.timelinesOf(result.trace!) };
+  }
+
+  private async timelinesOf(trace: Trace, judged?: Judged): Promise<Timeline[] | undefined> {
+    const { inner } = this.sampling;
+    if (isDrawn(this.settings)) await inner.readForDrawing(trace);
+    else if (!this.host.wantsTimelines) return undefined;
+    return checkTimelines(
+      trace,
+      { steps: await inner.readSoFar(trace), nowMs: Date.now() },
+      this.sampler.target.rules,
+      judged,
+    );
   }
 
   private async judgedResult(judged: Comparison, history: History, { runs }: Base): Promise<DagResult> {
@@ -144,7 +168,9 @@ export class DagCheck {
   }
 
   private async locationOf(comparison: Comparison): Promise<DagResult['location']> {
-    const { declared } = this.sampler.target;
+    const { declared, changedFiles } = this.sampler.target;
+    const node = await placeOfNode(this.host.root, comparison, changedFiles);
+    if (node) return node;
     if (declared) return placeOfCause(this.host.root, declared, comparison);
     const [file] = await this.sampling.sources.find(this.sampler.reader.dag.file);
     const taskId = culpritOf(comparison);

@@ -24,7 +24,8 @@ export interface Check {
   recordable: Baseline;
 }
 
-export async function check(settings: Settings, host: Host, stores: Stores): Promise<Check> {
+/** `records` says that the runs will be added to the baseline. */
+export async function check(settings: Settings, host: Host, stores: Stores, records = false): Promise<Check> {
   const config = await loadConfig(settings, host.workspace, host.root);
   const session = await connect(settings, host);
   const { targets, broken, unclaimed, warnings } = await select(session, settings, host, config);
@@ -49,7 +50,8 @@ export async function check(settings: Settings, host: Host, stores: Stores): Pro
         estate,
       });
       const isUnproven = sampling.unprovenFiles(sampler, result.proof).length > 0;
-      const fit = sampler.samples.filter((sample) => whyUnfit(sample) === undefined).map(({ profile }) => profile);
+      const samples = records ? sampler.samples.filter((sample) => whyUnfit(sample) === undefined) : [];
+      const fit = await sampling.inner.withSteps(samples);
       if (fit.length > 0) recordable.set(sampler.target.baselineKey, isUnproven ? fit.map(withoutFingerprints) : fit);
       return settings.note ? withNote(session, result) : result;
     },

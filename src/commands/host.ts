@@ -6,6 +6,7 @@ import type { Log } from '../model/log.js';
 import type { Purpose } from '../model/run-ids.js';
 import type { DagRun } from '../model/run.js';
 import type { Undo } from '../runs/undo.js';
+import type { Settings } from '../settings/schema.js';
 
 /** What a shell hands to a command. */
 export interface Host {
@@ -28,7 +29,13 @@ export interface Host {
   /** Told what must be undone in Airflow, before it is done, in case the process is killed. */
   keepUndo?: (undo: Undo) => void;
   onRunStarted?: (run: DagRun, outlook?: Outlook) => Promise<void>;
+  /** The shell will draw them, whatever `format` says. */
+  wantsTimelines?: boolean;
   /** These stand in for the network, and for the date by which a history's age is told. */
   recording?: Recording;
   nowMs?: number;
+}
+
+export function isDrawn({ format }: Settings): boolean {
+  return format === 'html' || format === 'perfetto';
 }

@@ -20,10 +20,11 @@ import { unclaimedWarning } from '../report/touched.js';
 import { requireOwnKeys, targetsAmong, type Target } from '../runs/select.js';
 import { isGlob, loadConfig, settingsFor, strayKeys, type Config } from '../settings/config.js';
 import type { Settings } from '../settings/schema.js';
+import { pricedTimeline } from '../timeline/verdict.js';
 import { connect } from './connect.js';
 import { readDeclared } from './declared.js';
 import { Histories } from './histories.js';
-import type { Host } from './host.js';
+import { isDrawn, type Host } from './host.js';
 import { concluded, estateOf, productionRunsOf, type Stores } from './production.js';
 
 type Chosen = Ground & { used?: BaselineUsed; warnings: string[] };
@@ -79,7 +80,9 @@ export async function plan(settings: Settings, host: Host, stores: Stores): Prom
     });
     results.push(
       await groundOf(target)
-        .then((ground) => planDag(target, dags.get(target.dagId)!, ground, host.root))
+        .then((ground) =>
+          planDag(target, dags.get(target.dagId)!, ground, host.root, isDrawn(settings) || host.wantsTimelines),
+        )
         .catch(failing),
     );
   }
@@ -90,9 +93,16 @@ export async function plan(settings: Settings, host: Host, stores: Stores): Prom
   return resultOf(results, { warnings, unclaimedFiles: unclaimed }, Date.now());
 }
 
-async function planDag(target: Target, change: DagChange, ground: Chosen, root: string): Promise<DagResult> {
+async function planDag(
+  target: Target,
+  change: DagChange,
+  ground: Chosen,
+  root: string,
+  draws = false,
+): Promise<DagResult> {
   const { used } = ground;
-  const { comparison, remedies } = used ? concluded(judgePlan(change, ground, target.rules), target.rules) : {};
+  const judged = used && judgePlan(change, ground, target.rules);
+  const { comparison, remedies } = judged ? concluded(judged, target.rules) : {};
   const touched = touchedTasksOf(change, comparison?.change);
   return {
     ...blankResult(target),
@@ -102,6 +112,7 @@ async function planDag(target: Target, change: DagChange, ground: Chosen, root: 
     baseline: used,
     touched,
     sketch: sketchOf(change),
+    timelines: judged && draws ? [pricedTimeline(target.dagId, judged, ground.runs, target.rules)] : undefined,
     location: comparison?.verdict === 'regression' ? await placeOfCause(root, change, comparison) : undefined,
     warnings: [...change.warnings, ...ground.warnings, ...(comparison?.warnings ?? [])],
   };

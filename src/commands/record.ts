@@ -4,12 +4,13 @@ import { isSameRun, type Profile } from '../model/profile.js';
 import type { RecordResult } from '../model/result.js';
 import type { DagRun } from '../model/run.js';
 import { unclaimedWarning } from '../report/touched.js';
+import type { InnerReader } from '../runs/inner.js';
 import { LinkReader } from '../runs/links.js';
 import type { Sampler } from '../runs/sampler.js';
 import type { Target } from '../runs/select.js';
 import { loadConfig } from '../settings/config.js';
 import type { Settings } from '../settings/schema.js';
-import { whyUnfit } from '../trace/analysis.js';
+import { whyUnfit, type Analysis } from '../trace/analysis.js';
 import { connect } from './connect.js';
 import type { Host } from './host.js';
 import { Sampling } from './sampling.js';
@@ -28,7 +29,7 @@ export async function record(settings: Settings, host: Host, store: BaselineStor
 
   const dags = await sampling.forEachDag<Entry>(targets, {
     sample: async (sampler) => {
-      const entry = await recordDag(sampler, baseline, settings, links);
+      const entry = await recordDag(sampler, baseline, settings, sampling.inner, links);
       if (settings.trigger) await sampling.proofOf(sampler);
       return entry;
     },
@@ -54,6 +55,7 @@ async function recordDag(
   sampler: Sampler,
   baseline: Baseline,
   settings: Settings,
+  inner: InnerReader,
   links: LinkReader | undefined,
 ): Promise<Entry> {
   const { dagId, baselineKey } = sampler.target;
@@ -70,15 +72,16 @@ async function recordDag(
   };
   await sampler.take(settings.runs ?? 1, settings.trigger, isWorthReading);
 
-  const profiles: Profile[] = [];
+  const fit: Analysis[] = [];
   for (const sample of sampler.samples) {
     const { profile, failure, observation } = sample;
     const { runId } = profile;
     const reason = whyUnfit(sample);
-    if (reason === undefined) profiles.push({ ...profile, links: (await links?.linksOf(observation.record)) ?? [] });
+    if (reason === undefined)
+      fit.push({ ...sample, profile: { ...profile, links: (await links?.linksOf(observation.record)) ?? [] } });
     else outcomes.set(runId, { runId, outcome: failure ? 'failed' : 'refused', reason });
   }
-  return { dagId, baselineKey, runs: [...outcomes.values()], profiles, warnings: [] };
+  return { dagId, baselineKey, runs: [...outcomes.values()], profiles: await inner.withSteps(fit), warnings: [] };
 }
 
 /** For a DAG of which nothing could be recorded: 1 if its runs failed, and otherwise 2. */

@@ -13,6 +13,7 @@ import { isFinished, type Dag, type DagRun } from '../model/run.js';
 import { CodeWait, type Code } from '../runs/code-wait.js';
 import { expectedGraph, isRewired } from '../runs/graphs.js';
 import { importErrorOf } from '../runs/import-errors.js';
+import { InnerReader } from '../runs/inner.js';
 import { locateRuns } from '../runs/locate.js';
 import { Prover } from '../runs/proof.js';
 import { Sampler } from '../runs/sampler.js';
@@ -35,6 +36,7 @@ const SHORTEST_POLL_MS = 1000;
 /** The steps that `check` and `record` share: wait for each DAG's code, get its runs, and put Airflow back. */
 export class Sampling {
   readonly sources: Sources;
+  readonly inner: InnerReader;
   private readonly journal: Journal;
   private readonly prover: Prover;
 
@@ -47,6 +49,7 @@ export class Sampling {
     private readonly commit: string | undefined,
   ) {
     this.sources = new Sources(host.root);
+    this.inner = new InnerReader(session, host.log);
     this.journal = new Journal(session, host.log, host.keepUndo);
     this.prover = new Prover(session, this.sources, commits);
   }

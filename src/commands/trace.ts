@@ -1,13 +1,20 @@
 import { RunReader } from '../airflow/reader.js';
 import type { Session } from '../airflow/session.js';
+import { nightsOf, typicalOf } from '../judge/forecast/nights.js';
 import { outlookOf } from '../judge/forecast/outlook.js';
+import { withCurrentNames } from '../judge/renames.js';
 import { reviewOf } from '../judge/review.js';
+import type { Rules } from '../model/comparison.js';
 import { LongpoleError, messageOf } from '../model/errors.js';
 import { isSameRun, type Profile } from '../model/profile.js';
 import type { TraceResult } from '../model/result.js';
 import { isFinished, type DagRun, type RunRecord } from '../model/run.js';
+import type { Trace } from '../model/step.js';
+import type { Timeline } from '../model/timeline.js';
+import { replay } from '../replay/replay.js';
 import { followLinks } from '../runs/external.js';
 import { earlierRuns, WANTED_RUNS } from '../runs/history.js';
+import { InnerReader } from '../runs/inner.js';
 import { locateRuns, newestGoingRun } from '../runs/locate.js';
 import { withHolders } from '../runs/neighbours.js';
 import { selectOne, type Target } from '../runs/select.js';
@@ -15,10 +22,11 @@ import { Trigger } from '../runs/trigger.js';
 import { Journal } from '../runs/undo.js';
 import { loadConfig, type Config } from '../settings/config.js';
 import type { Settings } from '../settings/schema.js';
+import { realTimeline } from '../timeline/real.js';
 import { analyse } from '../trace/analysis.js';
 import { progressOf } from '../trace/progress.js';
 import { connect } from './connect.js';
-import type { Host } from './host.js';
+import { isDrawn, type Host } from './host.js';
 import type { Stores } from './production.js';
 
 /** A trace is asked for while Airflow is in trouble, so a large DAG gets fewer earlier runs, down to three. */
@@ -42,7 +50,9 @@ export async function trace(settings: Settings, host: Host, stores: Stores | und
     const own = await withHolders(session, record, alone);
     const path = settings.external ? await followLinks(session, own) : own;
     const isOver = settings.trigger || isFinished(run);
-    if (!stores) return { trace: path, failure: isOver ? failure : undefined };
+    const draw = (history: Profile[]): Promise<Timeline> | undefined =>
+      isDrawn(settings) ? timelineOf(path, history, rules, new InnerReader(session, host.log)) : undefined;
+    if (!stores) return { trace: path, failure: isOver ? failure : undefined, timeline: await draw([]) };
 
     const warnings = [...path.warnings];
     const history = await historyBefore(session, reader, record, target, stores).catch((error: unknown) => {
@@ -60,10 +70,27 @@ export async function trace(settings: Settings, host: Host, stores: Stores | und
       };
       review.outlook = outlookOf(going, history, rules);
     }
-    return { trace: { ...path, warnings }, failure: isOver ? failure : undefined, review };
+    return {
+      trace: { ...path, warnings },
+      failure: isOver ? failure : undefined,
+      review,
+      timeline: await draw(withCurrentNames(history, profile)),
+    };
   } finally {
     for (const warning of await journal.undo()) host.log.info(warning);
   }
+}
+
+async function timelineOf(
+  path: Trace,
+  history: Profile[],
+  { endTaskId, deadline }: Rules,
+  inner: InnerReader,
+): Promise<Timeline> {
+  await inner.readForDrawing(path);
+  const plans = nightsOf(history).map(({ plan }) => plan);
+  const usual = plans.length > 0 ? replay(typicalOf(plans, endTaskId), endTaskId) : undefined;
+  return realTimeline(path, { steps: await inner.readSoFar(path), usual, history, deadline, nowMs: Date.now() });
 }
 
 /** The rest of the config file is for pull requests, and must not change which run is traced or where its path ends. */

@@ -12,9 +12,10 @@ import { applyEdits } from '../replay/edits.js';
 import { onlyOne, targetsAmong } from '../runs/select.js';
 import { loadConfig } from '../settings/config.js';
 import type { Settings } from '../settings/schema.js';
+import { replayedTimeline } from '../timeline/replayed.js';
 import { connect } from './connect.js';
 import { Histories } from './histories.js';
-import type { Host } from './host.js';
+import { isDrawn, type Host } from './host.js';
 import { estateOf, productionRunsOf, withRegularRuns, type Stores } from './production.js';
 
 /** Prices the changes that the flags suppose or, with none, looks for those that would gain most. */
@@ -46,11 +47,24 @@ export async function whatIf(settings: Settings, host: Host, stores: Stores): Pr
   const plans = nights.map(({ plan }) => plan);
   const edits = supposedEdits(settings, plans.at(-1)!);
   const estate = estateOf(stored?.baseline ?? new Map(), { ...settings, dagId }, config);
+  const forecast = forecastOf(target.baselineKey, { findings: [{ edits }], bounds: [] }, nights, rules, estate);
+  const usual = typicalOf(plans, rules.endTaskId);
+  const title = edits.length > 0 ? 'a usual run with these changes' : 'a usual run';
+  const supposed = {
+    dagId: target.dagId,
+    title,
+    usual,
+    edits,
+    history: runs,
+    endTaskId: rules.endTaskId,
+    deadline: forecast.deadline,
+  };
   return {
     dagId: target.dagId,
-    forecast: forecastOf(target.baselineKey, { findings: [{ edits }], bounds: [] }, nights, rules, estate),
+    forecast,
+    timeline: isDrawn(settings) ? replayedTimeline(supposed) : undefined,
     hasEdits: edits.length > 0,
-    bottleneck: bottleneckOf(applyEdits(typicalOf(plans, rules.endTaskId), edits), rules.endTaskId),
+    bottleneck: bottleneckOf(applyEdits(usual, edits), rules.endTaskId),
     suggestions: edits.length > 0 ? [] : suggestionsFor(plans, rules.endTaskId),
     source: used.name ?? "Airflow's own history",
     warnings: production ? productionRunsOf(target, production).warnings : [],

@@ -3,6 +3,7 @@ import { LongpoleError } from '../model/errors.js';
 import { isDenied, refusal, statusOf, type GitHub } from './client.js';
 import { download } from './download.js';
 import { RECORDING_EVENTS } from './event.js';
+import { artifactName } from './upload.js';
 
 export type Artifact = RestEndpointMethodTypes['actions']['getArtifact']['response']['data'];
 
@@ -32,8 +33,7 @@ export class Artifacts {
     private readonly branch: string,
     key?: string,
   ) {
-    const parts = ['longpole-baseline', ...(key === undefined ? [] : [key]), branch];
-    this.name = parts.map((part) => encodeURIComponent(part).replaceAll('*', '%2A')).join('-');
+    this.name = artifactName('longpole-baseline', key, branch);
   }
 
   /** With `skipsUnreadable`, an artifact that GitHub fails to send counts as vanished. */

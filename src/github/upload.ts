@@ -1,22 +1,24 @@
-import { mkdtemp, rm, writeFile } from 'node:fs/promises';
-import { join } from 'node:path';
+import { dirname } from 'node:path';
 import artifact, { GHESNotSupportedError } from '@actions/artifact';
 import { LongpoleError, messageOf } from '../model/errors.js';
-import { BASELINE_FILE } from './download.js';
 
-/** This run's earlier artifact of that name is replaced, so `makeText` must give all that it holds by then. */
-export async function upload(name: string, makeText: () => Promise<string>, tempFolder: string): Promise<void> {
-  const folder = await mkdtemp(join(tempFolder, 'longpole-'));
-  const file = join(folder, BASELINE_FILE);
-  const send = (): Promise<unknown> => artifact.uploadArtifact(name, [file], folder);
+export function artifactName(...parts: (string | undefined)[]): string {
+  return parts
+    .filter((part) => part !== undefined)
+    .map((part) => encodeURIComponent(part).replaceAll('*', '%2A'))
+    .join('-');
+}
+
+/** Returns the artifact's id. This run's earlier artifact of that name is replaced, after `beforeReplacing`. */
+export async function upload(name: string, file: string, beforeReplacing?: () => Promise<void>): Promise<number> {
+  const send = async (): Promise<number> => (await artifact.uploadArtifact(name, [file], dirname(file))).id!;
   try {
-    await writeFile(file, await makeText());
-    await send().catch(async (error: unknown) => {
+    return await send().catch(async (error: unknown) => {
       // A re-run, or a second step in one workflow, finds the name taken.
       if (!messageOf(error).includes('(409)')) throw error;
-      await writeFile(file, await makeText());
+      await beforeReplacing?.();
       await artifact.deleteArtifact(name);
-      await send();
+      return send();
     });
   } catch (error) {
     if (error instanceof LongpoleError) throw error;
@@ -25,7 +27,5 @@ export async function upload(name: string, makeText: () => Promise<string>, temp
     throw new LongpoleError(
       `The artifact ${name} could not be uploaded (${messageOf(error).split('\n')[0]}). Run the job again.`,
     );
-  } finally {
-    await rm(folder, { recursive: true });
   }
 }

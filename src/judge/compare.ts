@@ -14,6 +14,7 @@ import { judge, type Judgement } from './judge.js';
 import { boundOf, toSeconds } from './noise.js';
 import { driftOf, noticesOf } from './notices.js';
 import { RECENT_RUNS } from './usual.js';
+import { measuredWork } from './work.js';
 
 /** What is known of the judged runs, besides their timings. */
 export interface Facts {
@@ -159,6 +160,7 @@ function figuresOf(judgement: Judgement, adjustedSeconds: number, { runs }: Side
     detectableSeconds,
     causes: withRemainder(causes, seconds),
     absorbed: absorbed.filter((cause) => cause.to! - cause.from! > rules.minChangeSeconds / 2),
+    work: measuredWork(judgement, rules),
     slack,
   };
 }

@@ -1,6 +1,7 @@
 import type { Deadline } from './deadline.js';
 import type { Finding } from './edit.js';
 import type { Forecast } from './forecast.js';
+import { growthOf, type InnerChange } from './inner.js';
 import type { Plan } from './plan.js';
 import type { DelayKind } from './profile.js';
 
@@ -42,11 +43,24 @@ export interface Cause {
   /** The task's slack in the baseline. */
   slackSeconds?: number;
   newlyOnPath?: boolean;
+  /** What changed inside the task, the largest first. Absent if its logs were not read. */
+  steps?: InnerChange[];
+}
+
+/** The sum of all tasks' work, on the critical path or off it. */
+export interface TotalWork {
+  usualSeconds: number;
+  /** Only what is beyond the noise. */
+  changeSeconds: number;
+  isNotable: boolean;
+  /** The largest first. Their `seconds` are of work, and not of the run. */
+  causes: Cause[];
 }
 
 export interface Rules {
   thresholdPercent: number;
   minChangeSeconds: number;
+  workThresholdPercent?: number;
   budgetSeconds?: number;
   deadline?: Deadline;
   endTaskId?: string;
@@ -74,6 +88,8 @@ export interface Comparison {
   judged: number;
   adjustedSeconds: number;
   overBudget: boolean;
+  /** It is a regression only by its total work. */
+  isForWork?: boolean;
   change?: Change;
   /** Why the runs may be slower than the findings say. It makes any verdict but a regression inconclusive. */
   doubt?: Doubt;
@@ -82,7 +98,13 @@ export interface Comparison {
   /** With production's history, this decides the verdict. */
   forecast?: Forecast;
   /** What was priced, and on what, for whoever prices more. */
-  basis?: { findings: Finding[]; usual: Plan; history: readonly Plan[] };
+  basis?: {
+    findings: Finding[];
+    usual: Plan;
+    history: readonly Plan[];
+    /** The run that stands for `history`, where that is not `usual`. */
+    typical?: Plan;
+  };
   warnings: string[];
 }
 
@@ -97,6 +119,7 @@ export interface Change {
   causes: Cause[];
   /** Tasks that are surely slower, and had the slack for it. */
   absorbed: Cause[];
+  work: TotalWork;
   /** Each task's slack in the usual run, with the change made if it is only planned. */
   slack: ReadonlyMap<string, number>;
   /** What only a run can show. */
@@ -122,9 +145,29 @@ export interface Observed {
   baselinePath: string[];
 }
 
-/** The task that costs the run most. */
-export function culpritOf({ change, forecast }: Comparison): string | undefined {
-  return (
-    (forecast ?? change)?.causes.find(({ seconds, taskId }) => seconds > 0 && taskId !== null)?.taskId ?? undefined
-  );
+/** The cause that costs most, among those that are a task's. */
+export function worstCauseOf({ change, forecast, isForWork }: Comparison): Cause | undefined {
+  const causes = (isForWork ? change?.work : (forecast ?? change))?.causes;
+  return causes?.find(({ seconds, taskId }) => seconds > 0 && taskId !== null);
+}
+
+export function culpritOf(comparison: Comparison): string | undefined {
+  return worstCauseOf(comparison)?.taskId ?? undefined;
+}
+
+/** A task's steps explain its change if one of them makes up this share of it. Others are named from a smaller share. */
+const LEADING_SHARE = 0.25;
+const NAMED_SHARE = 0.1;
+/** A step that came or went is news even if it is small, as long as it is not as quick as a test. */
+const NAMED_NEW_SECONDS = 1;
+const MOST_NAMED_STEPS = 4;
+
+/** The steps worth naming for a task's change, the one that best explains it first. None if no step stands out. */
+export function leadingSteps({ steps = [], from = 0, to = 0 }: Cause): InnerChange[] {
+  const shareOf = (step: InnerChange): number => growthOf(step) / (to - from);
+  const lead = steps.find((step) => shareOf(step) >= LEADING_SHARE);
+  const cameOrWent = (step: InnerChange): boolean =>
+    (step.fromSeconds === null || step.toSeconds === null) && Math.abs(growthOf(step)) >= NAMED_NEW_SECONDS;
+  const others = steps.filter((step) => step !== lead && (Math.abs(shareOf(step)) >= NAMED_SHARE || cameOrWent(step)));
+  return lead ? [lead, ...others].slice(0, MOST_NAMED_STEPS) : [];
 }

@@ -1,5 +1,6 @@
 import type { Cause } from './comparison.js';
 import type { Deadline } from './deadline.js';
+import type { Timeline } from './timeline.js';
 
 /** How a history's runs stand to a deadline, without and with a change. */
 export interface DeadlineCount {
@@ -51,6 +52,8 @@ export interface WhatIf {
   suggestions: Suggestion[];
   /** Where the history came from. */
   source: string;
+  /** Present if it was asked for. */
+  timeline?: Timeline;
   warnings: string[];
 }
 

@@ -1,10 +1,5 @@
+import type { InnerStep } from './inner.js';
 import type { Plan, PlanTask } from './plan.js';
-
-/** A named part of a task's work, such as one dbt model. */
-export interface InnerStep {
-  name: string;
-  seconds: number;
-}
 
 export interface ProfileTask extends PlanTask {
   sensorSeconds: number;

@@ -2,6 +2,7 @@ import type { Comparison, Rules, Verdict } from './comparison.js';
 import type { Review, Suggestion } from './forecast.js';
 import type { DagRun, TaskInstance } from './run.js';
 import type { Trace } from './step.js';
+import type { Timeline } from './timeline.js';
 
 export type Failure =
   | { kind: 'task'; first: TaskInstance; others: number; blocked: string[]; runWasGreen: boolean; log?: string }
@@ -61,6 +62,8 @@ export interface DagResult {
   remedies?: Suggestion[];
   /** Present in a plan. */
   sketch?: Sketch;
+  /** Present if they were asked for. */
+  timelines?: Timeline[];
   rules: Rules;
   proof: Proof;
   location?: { file: string; line?: number };
@@ -74,6 +77,8 @@ export interface CheckResult {
   nowMs: number;
   /** The label that accepts the slowdowns. */
   acceptedBy?: string;
+  /** Where the page of timelines was uploaded. */
+  timelineUrl?: string;
   /** Why nothing was judged. */
   reason?: string;
   /** Changed files that a DAG may use, and that none was seen to. */
@@ -137,6 +142,8 @@ export interface TraceResult {
   failure?: Failure;
   /** Absent for a flightpath command line. */
   review?: Review;
+  /** Present if it was asked for. */
+  timeline?: Timeline;
 }
 
 /** A lasting change in a task's time. */

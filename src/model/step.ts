@@ -1,5 +1,6 @@
+import type { Wiring } from './plan.js';
 import type { DelayKind } from './profile.js';
-import { isSensor, type DagRun, type TaskInstance, type TaskKind } from './run.js';
+import { isSensor, type DagRun, type Limits, type TaskInstance, type TaskKind } from './run.js';
 
 export interface Limit {
   kind: 'pool' | 'max_active_tasks' | 'max_active_tis_per_dag';
@@ -30,7 +31,12 @@ export interface Trace {
   run: DagRun;
   steps: Step[];
   /** Every instance that ran. Slack is null for one that the end task does not depend on. */
-  tasks: { instance: TaskInstance; slackSeconds: number | null; savingSeconds: number }[];
+  tasks: { instance: TaskInstance; step: Step; slackSeconds: number | null; savingSeconds: number }[];
+  /** In dependency order, with the instances that did not run too. */
+  graph: readonly (Wiring & { instances: readonly TaskInstance[] })[];
+  limits: Limits;
+  /** The runs of other DAGs that the path goes through. */
+  linked: Trace[];
   /** Poke-mode sensors, which keep a worker slot while they wait. */
   slotSensors: { instance: TaskInstance; seconds: number }[];
   warnings: string[];

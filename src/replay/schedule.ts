@@ -1,6 +1,6 @@
 import { greatest } from 'd3-array';
 import type { PlanTask } from '../model/plan.js';
-import { chainsOf } from '../trace/chains.js';
+import { chainsOf, type Chains } from '../trace/chains.js';
 
 /** One instance in a replay, or a hub that joins several. Times are seconds from the run's start. */
 export interface Booking {
@@ -28,16 +28,19 @@ export interface Schedule {
   seconds: number;
 }
 
-/** How much longer each task that runs could take before the run does. Infinity if the end does not depend on it. */
-export function slackByTask({ bookings, end }: Schedule): Map<string, number> {
-  const chains = chainsOf(bookings, {
+export function chainsOfSchedule({ bookings, end }: Schedule): Chains<Booking> {
+  return chainsOf(bookings, {
     before: ({ upstream, admittedBy }) => (admittedBy ? [...upstream, admittedBy] : upstream),
     secondsOf: ({ ownSeconds }) => ownSeconds,
     notBefore: ({ task, workSeconds }) => (workSeconds === null ? 0 : (task.notBeforeSeconds ?? 0)),
     isEnd: (booking) => end === undefined || booking === end,
   });
+}
+
+/** How much longer each task that runs could take before the run does. Infinity if the end does not depend on it. */
+export function slackByTask(schedule: Schedule): Map<string, number> {
   const slack = new Map<string, number>();
-  for (const { item, slackSeconds } of chains.links.values()) {
+  for (const { item, slackSeconds } of chainsOfSchedule(schedule).links.values()) {
     if (item.workSeconds === null) continue;
     slack.set(item.task.id, Math.min(slackSeconds, slack.get(item.task.id) ?? Infinity));
   }

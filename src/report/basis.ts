@@ -7,6 +7,7 @@ import { delayPhrase, totalOf } from './advice.js';
 import { age, times } from './figures.js';
 import { deadlineSentences } from './forecast.js';
 import type { Style } from './text.js';
+import { workSentence } from './work.js';
 
 /** The causes that make each kind of waiting part of the change. */
 const COUNTED_AS: Record<DelayKind, readonly CauseKind[]> = {
@@ -32,6 +33,8 @@ export function basisSentence(
   const usual = `${duration(change.baselineSeconds)} ± ${duration(change.spreadSeconds)} (${runsPhrase(baseline, nowMs, style)})`;
   const sentences = [forecast && observed ? `In staging it usually takes ${usual}.` : `Usually ${usual}.`];
 
+  const work = workSentence(comparison);
+  if (work) sentences.unshift(work);
   if (observed) {
     const uncounted = uncountedWaits(change, observed, trace!, style);
     if (uncounted.length > 0) sentences.push(`Not counted: ${uncounted.join(', ')}.`);

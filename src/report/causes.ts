@@ -1,9 +1,10 @@
-import type { Cause, CauseKind, Change } from '../model/comparison.js';
+import { leadingSteps, type Cause, type CauseKind, type Change } from '../model/comparison.js';
 import type { Forecast } from '../model/forecast.js';
 import type { DagResult } from '../model/result.js';
 import { duration, plural, someOf } from '../model/wording.js';
 import { signed } from './figures.js';
 import { costSentence } from './forecast.js';
+import { insidePredicate } from './inner.js';
 import type { Style } from './text.js';
 
 const MOST_ROWS = 8;
@@ -22,7 +23,8 @@ function partsOf(cause: Cause, style: Style): [subject: string, predicate: strin
       const counts = cause.instances
         ? `, and from ${cause.instances[0]} to ${plural(cause.instances[1], 'instance')}`
         : '';
-      return [task, `went from ${from} to ${to}${counts}`];
+      const inside = cause.instances ? undefined : insidePredicate(cause, style);
+      return [task, inside ?? `went from ${from} to ${to}${counts}`];
     }
     case 'new':
       return [task, cause.to === undefined ? 'is new' : `is new and takes ${to}`];
@@ -82,7 +84,8 @@ export function isMeasured({ kind }: Cause): boolean {
 export function causeSentence(cause: Cause, style: Style): string {
   const effect = `${cause.seconds < 0 ? 'saves the run' : 'costs the run'} ${duration(cause.seconds)}`;
   const path = cause.newlyOnPath ? 'puts it on the critical path and ' : '';
-  return `${causePhrase(cause, style)}, which ${path}${effect}.`;
+  const hasSteps = leadingSteps(cause).length > 0;
+  return `${causePhrase(cause, style)}${hasSteps ? '. The task as a whole' : ', which'} ${path}${effect}.`;
 }
 
 /** The largest cause in the direction of the whole change. */
@@ -105,7 +108,8 @@ export function leadSentence(result: DagResult, style: Style): string {
   const replaced = next === undefined ? undefined : before[before.indexOf(next) - 1];
   const holdsUp = next === undefined ? 'the end of the run' : style.name(next);
   const instead = replaced === undefined ? '' : ` in place of ${style.name(replaced)}`;
-  return `${sentence} It had ${duration(cause.slackSeconds)} to spare, and now holds up ${holdsUp}${instead}.`;
+  const subject = leadingSteps(cause).length > 0 ? 'The task' : 'It';
+  return `${sentence} ${subject} had ${duration(cause.slackSeconds)} to spare, and now holds up ${holdsUp}${instead}.`;
 }
 
 function forecastLead(forecast: Forecast, staging: Change, style: Style): string {

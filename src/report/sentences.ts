@@ -9,6 +9,7 @@ import { signedPercent } from './figures.js';
 import { changePredicate, deadlinePredicate } from './forecast.js';
 import type { Style } from './text.js';
 import { untimedSentence } from './touched.js';
+import { workExplanation, workPredicate } from './work.js';
 
 export const ICONS: Record<Outcome, string> = {
   error: '⚠️',
@@ -42,6 +43,7 @@ function predicateOf({ verdict, failure, comparison, rules, sketch, unread }: Da
   const { change, adjustedSeconds, overBudget, doubt } = comparison;
   if (overBudget)
     return `${sketch ? 'would take' : 'takes'} ${duration(adjustedSeconds)}, over its budget of ${duration(rules.budgetSeconds!)}`;
+  if (change && comparison.isForWork) return workPredicate(change.work, rules);
   if (!change) return `takes ${duration(adjustedSeconds)}, and has no baseline yet`;
   const { forecast } = comparison;
   if (doubt) return doubtPredicate(doubt);
@@ -67,6 +69,7 @@ export function explanation(result: DagResult, style: Style): string {
   const { change } = comparison;
   if (!change)
     return `With all its waiting it took ${duration(totalOf(trace!, 'total'))}. There is no earlier run to compare it with.`;
+  if (comparison.isForWork) return workExplanation(comparison, style);
   if (comparison.doubt) return doubtSentence(result, comparison.doubt, change, style);
   if (comparison.forecast) return leadSentence(result, style);
   if (verdict === 'unchanged') return [unchangedSentence(change), ...absorbedSentences(result, style)].join(' ');

@@ -17,7 +17,11 @@ import { traceRun, type IsEnd } from '../trace/trace.js';
 export async function followLinks(session: Session, trace: Trace): Promise<Trace> {
   const walk = new Walk(session);
   const steps = await walk.extend(trace, true);
-  return { ...trace, steps, warnings: [...new Set([...trace.warnings, ...walk.warnings])] };
+  const onPath = new Set(steps.map(({ instance }) => JSON.stringify([instance.dagId, instance.runId])));
+  const linked = [...walk.traces]
+    .filter(([key, { run }]) => onPath.has(key) && run.url !== trace.run.url)
+    .map(([, other]) => other);
+  return { ...trace, steps, linked, warnings: [...new Set([...trace.warnings, ...walk.warnings])] };
 }
 
 const endMsOf = ({ steps }: Trace): number => steps.at(-1)?.endMs ?? -Infinity;
@@ -31,6 +35,8 @@ function savingAtMost(step: Step, waiter: Step): Step {
 
 class Walk {
   readonly warnings: string[] = [];
+  /** By the ids of their DAGs and runs. */
+  readonly traces = new Map<string, Trace>();
   private readonly followed = new Set<string>();
 
   constructor(private readonly session: Session) {}
@@ -108,6 +114,8 @@ class Walk {
     if (!dag) throw new LongpoleError(`${run.dagId} no longer exists.`);
     const observation = observe(await new RunReader(this.session, dag).read(run));
     this.warnings.push(...observation.warnings.map((warning) => `In ${run.dagId}: ${warning}`));
-    return traceRun(observation, isEnd);
+    const trace = traceRun(observation, isEnd);
+    this.traces.set(JSON.stringify([run.dagId, run.runId]), trace);
+    return trace;
   }
 }

@@ -41,6 +41,7 @@ function mapping<Shape extends z.ZodRawShape>(shape: Shape): z.ZodType<Partial<z
 const entrySchema = mapping({
   threshold: scalar.pipe(value.percent),
   'min-change': scalar.pipe(value.seconds),
+  'work-threshold': scalar.pipe(value.percent),
   budget: scalar.pipe(value.positiveSeconds),
   deadline: scalar.pipe(deadline),
   timeout: scalar.pipe(value.positiveSeconds),
@@ -138,6 +139,7 @@ export function settingsFor(dagId: string, settings: Settings, config: Config): 
     rules: {
       thresholdPercent: own.threshold ?? settings.threshold,
       minChangeSeconds: own['min-change'] ?? settings.minChange,
+      workThresholdPercent: own['work-threshold'] ?? settings.workThreshold,
       budgetSeconds: own.budget,
       deadline: own.deadline ?? settings.deadline,
       endTaskId: own['end-task-id'] ?? settings.endTaskId,

@@ -172,6 +172,11 @@ const schema = z.object({
   ),
   threshold: preset(value.percent, '10%', JUDGING, 'A regression is larger than this share of the baseline.'),
   minChange: preset(value.seconds, '5s', JUDGING, 'A regression is also larger than this.'),
+  workThreshold: optional(
+    value.percent,
+    JUDGING,
+    "It is also a regression if the sum of all tasks' work grows by more than this share, and by `min-change`.",
+  ),
   failOn: preset(
     value.choice('regression', 'never'),
     'regression',
@@ -216,10 +221,10 @@ const schema = z.object({
   ),
   quoteLog: preset(value.flag, 'false', CHECKING, "Quote the end of a failed task's log, which may hold secrets."),
   format: preset(
-    value.choice('table', 'json', 'markdown'),
+    value.choice('table', 'json', 'markdown', 'html', 'perfetto'),
     'table',
     ['check', 'plan', 'record', 'trace', 'trends', 'what-if'],
-    '`table`, `json` or `markdown`.',
+    '`table`, `json` or `markdown`. `html` is a timeline, from all but `record` and `trends`. `perfetto` is for `trace`.',
   ),
   comment: preset(value.choice('always', 'on-change', 'never'), 'always', ACTION, '`always`, `on-change` or `never`.'),
   acceptLabel: preset(value.text, 'longpole-accept', ACTION, 'The pull request label that accepts a slowdown.'),

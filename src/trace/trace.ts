@@ -66,13 +66,16 @@ export function traceRun(observation: Observation, isEnd?: IsEnd, slots: SlotUse
   const ran = events.filter(hasTiming);
   const tasks = ran.map((event) => {
     const { slackSeconds } = chains.links.get(event)!;
+    const step = stepOf(event, slots);
     return {
       instance: event.instance,
+      step,
       slackSeconds: slackSeconds === Infinity ? null : slackSeconds,
-      savingSeconds: leads.has(event) ? savingOf(event, stepOf(event, slots)) : 0,
+      savingSeconds: leads.has(event) ? savingOf(event, step) : 0,
     };
   });
-  return { run: record.run, steps, tasks, slotSensors: ran.flatMap(slotSensorOf), warnings };
+  const whole = { graph: observation.tasks, limits: slots.limits, linked: [] };
+  return { run: record.run, steps, tasks, ...whole, slotSensors: ran.flatMap(slotSensorOf), warnings };
 }
 
 function blockersOf(observation: Observation, slots: SlotUse): Map<Event, Blocker> {

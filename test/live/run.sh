@@ -16,8 +16,9 @@ for_each_airflow() {
 airflow() { examples/airflow/airflow.sh "$2" "$1"; }
 suite() { LONGPOLE_MAJOR=$1 npx vitest run --project live --reporter dot "$2"; }
 
-for major in "${majors[@]}"; do airflow "$major" install; done
+# It installs both Airflows, and dbt.
+test/python/run.sh --install-only >/dev/null
 trap 'for_each_airflow airflow stop' EXIT
 for_each_airflow airflow start
-if (($# == 0)); then set -- shapes hosts story parsed care; fi
+if (($# == 0)); then set -- shapes hosts story parsed inside care; fi
 for file in "$@"; do for_each_airflow suite "test/live/$file.test.ts"; done

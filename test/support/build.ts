@@ -2,6 +2,7 @@
 import { cpSync, mkdirSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { build } from 'esbuild';
+import { shipCompanions } from '../../scripts/companions.js';
 
 export const BUILT = 'node_modules/.cache/longpole';
 
@@ -11,7 +12,7 @@ export default async function buildPrograms() {
     const folder = join(BUILT, name);
     mkdirSync(folder, { recursive: true });
     cpSync('test/support/launcher.cjs', join(folder, 'index.js'));
-    cpSync('src/checkout/python', join(folder, 'python'), { recursive: true });
+    await shipCompanions(folder);
     await build({
       entryPoints: [`src/${name}/index.ts`],
       outfile: join(folder, 'program.js'),

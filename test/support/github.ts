@@ -17,6 +17,8 @@ export class GitHub {
   /** Every text that a comment has had. */
   readonly written: string[] = [];
   readonly artifacts: { meta: any; zip: Buffer }[] = [];
+  /** Kept apart from the baselines in `artifacts`. */
+  readonly timelines: { meta: any; zip: Buffer }[] = [];
   readonly runs = new Map<number, reply.Run>();
   headSha = 'a1b2c3d'.padEnd(40, '0');
   labels: string[] = [];
@@ -63,7 +65,7 @@ export class GitHub {
       zip.length,
       `sha256:${createHash('sha256').update(zip).digest('hex')}`,
     );
-    this.artifacts.push({ meta, zip });
+    this.shelfFor(name).push({ meta, zip });
     return meta;
   }
 
@@ -76,6 +78,10 @@ export class GitHub {
     return Object.fromEntries(
       JSON.parse(this.baselineText(index)).dags.map((dag: any) => [dag.key, dag.runs.map((run: any) => run.run_id)]),
     );
+  }
+
+  private shelfFor(name = '') {
+    return name.startsWith('longpole-timeline') ? this.timelines : this.artifacts;
   }
 
   private rest({ method, url, json, headers }: Received): Answer {
@@ -153,7 +159,8 @@ export class GitHub {
     const run = this.runs.get(Number(json.workflow_run_backend_id))!;
     const name = json.name ?? json.name_filter;
     const key = Buffer.from(`${run.id} ${name}`).toString('hex');
-    const own = this.artifacts.filter(({ meta }) => meta.workflow_run?.id === run.id && meta.name === name);
+    const shelf = this.shelfFor(name);
+    const own = shelf.filter(({ meta }) => meta.workflow_run?.id === run.id && meta.name === name);
     if (last === 'CreateArtifact') {
       if (own.length > 0)
         return {
@@ -171,7 +178,7 @@ export class GitHub {
       const ids = { workflow_run_backend_id: `${run.id}`, workflow_job_run_backend_id: 'job' };
       return { body: { artifacts: own.map(({ meta }) => ({ ...ids, database_id: `${meta.id}`, name, size: '1' })) } };
     }
-    this.artifacts.splice(this.artifacts.indexOf(own[0]!), 1);
+    shelf.splice(shelf.indexOf(own[0]!), 1);
     return { body: { ok: true, artifact_id: `${own[0]!.meta.id}` } };
   }
 }

@@ -1,5 +1,5 @@
 import { spawnSync } from 'node:child_process';
-import { chmodSync, readFileSync } from 'node:fs';
+import { chmodSync, cpSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { parse } from 'yaml';
@@ -71,11 +71,8 @@ test("the README's workflow runs under act: a push records, and a slower pull re
   ]) {
     spawnSync('git', ['-c', 'user.name=test', '-c', 'user.email=test@localhost', ...line.split(' ')], { cwd });
   }
-  const release = folder(
-    Object.fromEntries(
-      ['action.yml', 'dist/action/index.js', 'dist/action/package.json'].map((file) => [file, readFileSync(file)]),
-    ),
-  );
+  const release = folder({ 'action.yml': readFileSync('action.yml') });
+  cpSync('dist/action', join(release, 'dist/action'), { recursive: true });
   const act = (event: string) => {
     const { env } = jobFor(github, event);
     const passed = Object.entries(env).filter(([name]) => /_URL$|RUNTIME_TOKEN|RUN_ID|REPOSITORY/.test(name));

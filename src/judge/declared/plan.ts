@@ -19,6 +19,7 @@ import { forecastOf, withForecast } from '../forecast/forecast.js';
 import { nightOf, typicalOf } from '../forecast/nights.js';
 import { withCurrentNames } from '../renames.js';
 import { usualOf } from '../usual.js';
+import { workOf } from '../work.js';
 import { declaredFindings, onDeclaredShape } from './edits.js';
 
 export interface Ground {
@@ -94,6 +95,7 @@ function figuresOf(
     detectableSeconds: limitOf(rules, baselineSeconds),
     causes: withRemainder((forecast ?? explain(typical, findings, endTaskId)).causes, seconds),
     absorbed: [],
+    work: workOf(typical, findings, rules),
     slack: slackByTask(replay(applyEdits(typical, edits), endTaskId)),
     historySeconds,
     driftSeconds: null,

@@ -6,7 +6,7 @@ import { withCurrentNames } from '../renames.js';
 import { carry } from './carry.js';
 import type { Estate } from './downstream.js';
 import { forecastOf, withForecast } from './forecast.js';
-import { nightsOf } from './nights.js';
+import { nightsOf, typicalOf } from './nights.js';
 
 /** With fewer runs, one night is more than the tenth that decides a deadline. */
 const FEW_RUNS = 10;
@@ -29,9 +29,10 @@ export function onProduction(
   const carried = carry(basis.findings, basis.usual, runs);
   const nights = nightsOf(runs);
   const forecast = forecastOf(dagId, carried, nights, rules, estate);
+  const history = nights.map(({ plan }) => plan);
   const decided = {
     ...withForecast(staging, forecast, rules),
-    basis: { ...basis, findings: carried.findings, history: nights.map(({ plan }) => plan) },
+    basis: { ...basis, findings: carried.findings, history, typical: typicalOf(history, rules.endTaskId) },
   };
   if (carried.lacking.length === 0) return decided;
 

@@ -23,6 +23,7 @@ function dagJson(result: DagResult): object {
     change_percent: rounded(change?.percent),
     detectable_seconds: rounded(change?.detectableSeconds),
     drift_seconds: rounded(change?.driftSeconds),
+    work_change_seconds: change && !comparison.isUntimed ? change.work.changeSeconds : null,
     over_budget: comparison?.overBudget ?? false,
     baseline:
       baseline && change
@@ -41,6 +42,12 @@ function dagJson(result: DagResult): object {
       seconds: cause.seconds,
       newly_on_path: cause.newlyOnPath ?? false,
       description: causeSentence(cause, PLAIN),
+      steps: (cause.steps ?? []).map(({ name, kind, fromSeconds, toSeconds }) => ({
+        name,
+        kind,
+        from_seconds: fromSeconds,
+        to_seconds: toSeconds,
+      })),
     })),
     touched_tasks:
       result.touched?.map(({ taskId, files, slackSeconds }) => ({

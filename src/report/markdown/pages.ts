@@ -42,7 +42,8 @@ function layOut(result: CheckResult, detail: { sections: number; folds: boolean;
   const [worst] = dags;
   const warnings = warningBlock(result.warnings);
   const accepted = acceptance(result, md);
-  const remark = accepted && `✔️ ${accepted}`;
+  const timeline = result.timelineUrl && `📊 ${md.link('Timeline', result.timelineUrl)}`;
+  const remark = blocks(accepted && `✔️ ${accepted}`, timeline);
   if (!worst) {
     const title = verdict === 'error' ? 'Longpole could not check this change' : 'Longpole checked nothing';
     return blocks(opening(ICONS[verdict], title, `Why: ${md.text(result.reason ?? '')}`), warnings);

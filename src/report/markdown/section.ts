@@ -7,6 +7,7 @@ import { basisSentence } from '../basis.js';
 import { absorbedSentences, causeRows } from '../causes.js';
 import { failureQuote } from '../failure.js';
 import { largest, sparkline } from '../figures.js';
+import { OVERLAP_NOTE, stepRows } from '../inner.js';
 import { usualCell } from '../review.js';
 import { explanation, headline, ICONS, PROOFS } from '../sentences.js';
 import { MARKDOWN as md } from '../text.js';
@@ -27,7 +28,7 @@ export function opening(icon: string, title: string, line: string): string {
 /** All about one DAG. `remark` goes beneath its opening. */
 export function section(result: DagResult, nowMs: number, withFolds: boolean, remark?: Block): string {
   const { verdict, comparison, trace } = result;
-  const moved = hasMoved(verdict);
+  const moved = hasMoved(verdict) && !comparison?.isForWork;
   const quoted = failureQuote(result.failure);
   const footnote = [
     ...(moved ? absorbedSentences(result, md) : []),
@@ -62,6 +63,13 @@ function folds(result: DagResult, trace: Trace): Block[] {
     const names = ids.slice(-MOST_NAMES).map((id) => md.name(id));
     return (ids.length > MOST_NAMES ? ['…', ...names] : names).join(' → ');
   };
+  const inside =
+    change &&
+    table(
+      'llrr',
+      ['Task', 'Step', 'Baseline', 'This run'],
+      stepRows([...change.causes, ...change.absorbed, ...change.work.causes], md),
+    );
   const paths = change && [
     `This run: ${chain(trace.steps.map(({ instance }) => fullName(trace, instance)))}`,
     `Baseline: ${chain(change.observed!.baselinePath)}`,
@@ -69,6 +77,7 @@ function folds(result: DagResult, trace: Trace): Block[] {
   return [
     trace.steps.length > 0 &&
       fold('Critical path: the tasks that the run waited for', paths && bullets(paths), ...pathBlocks(trace)),
+    change && fold('Inside the tasks', inside && blocks(inside, OVERLAP_NOTE)),
     fold('What the change touches', touchedTable(result)),
     change && fold('Trend', trend(change.historySeconds, comparison.adjustedSeconds)),
     comparison && fold('Where to speed it up', ...adviceBlocks(trace)),

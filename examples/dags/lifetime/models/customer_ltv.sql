@@ -1,0 +1,3 @@
+select customer, sum(cents) as cents
+from {{ ref('orders') }}
+group by customer

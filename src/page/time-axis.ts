@@ -1,0 +1,140 @@
+import { max, min } from 'd3-array';
+import { axisTop } from 'd3-axis';
+import { scaleLinear, scaleUtc, type ScaleLinear } from 'd3-scale';
+import { create, select } from 'd3-selection';
+import { zoom, zoomIdentity, zoomTransform } from 'd3-zoom';
+import type { Interval, Timeline } from '../model/timeline.js';
+import { duration } from '../model/wording.js';
+import { make } from './dom.js';
+
+export type Scale = ScaleLinear<number, number>;
+
+const PIXELS_FOR_A_TICK = 100;
+/** Room for the duration that is written after the last bar. */
+const END_MARGIN_PIXELS = 76;
+const START_MARGIN_PIXELS = 12;
+/** A deadline that is further off than this many lengths of the run would squeeze the run into a corner. */
+const FARTHEST_DEADLINE = 2;
+const NARROWEST_VIEW_SECONDS = 1;
+
+export function signedTime(seconds: number): string {
+  return (seconds < 0 ? '−' : '') + duration(seconds);
+}
+
+/** The scale that all of a timeline's charts share, with its zoom. */
+export class TimeAxis {
+  readonly element = make('div', { class: 'axis track' });
+  private readonly svg = create('svg').attr('aria-hidden', true);
+  private readonly deadlineLabel = make('span', { class: 'deadline-label' });
+  private readonly whole: Scale;
+  private readonly behaviour = zoom<HTMLElement, unknown>();
+
+  /** Dragging on `surface` pans, and so that the page still scrolls, the wheel zooms only with Ctrl. */
+  constructor(
+    private readonly timeline: Timeline,
+    private readonly surface: HTMLElement,
+    onZoom: () => void,
+  ) {
+    const [start, end] = domainOf(timeline);
+    this.whole = scaleLinear().domain([start, end]);
+    this.element.append(this.deadlineLabel, this.svg.node()!);
+    this.behaviour
+      .scaleExtent([1, Math.max(1, (end - start) / NARROWEST_VIEW_SECONDS)])
+      .touchable(false)
+      .filter((event: MouseEvent) =>
+        event.type === 'wheel' ? event.ctrlKey || event.metaKey : event.type !== 'dblclick' && !event.button,
+      )
+      .on('zoom', onZoom);
+    select(surface).call(this.behaviour);
+  }
+
+  get width(): number {
+    return this.element.clientWidth;
+  }
+
+  /** From seconds to pixels within a track. */
+  get scale(): Scale {
+    const left = this.left;
+    const zoomed = zoomTransform(this.surface).rescaleX(this.whole);
+    return zoomed.range(zoomed.range().map((pixel) => pixel - left));
+  }
+
+  /** Call it whenever the page's width may have changed. */
+  measure(): void {
+    const { left, width } = this;
+    const extent: [[number, number], [number, number]] = [
+      [left, 0],
+      [left + width, 0],
+    ];
+    this.whole.range([left + START_MARGIN_PIXELS, left + width - END_MARGIN_PIXELS]);
+    this.behaviour.extent(extent).translateExtent(extent);
+  }
+
+  /** Returns the lines to draw down a track: one for each tick, and the deadline. */
+  draw(): () => HTMLElement {
+    const { scale, width } = this;
+    // A scale of dates has its ticks at whole seconds, minutes and hours.
+    const shown = [0, width].map((pixel) => scale.invert(pixel) * 1000);
+    const ticks = scaleUtc()
+      .domain(shown)
+      .ticks(width / PIXELS_FOR_A_TICK)
+      .map((date) => date.getTime() / 1000);
+    const axis = axisTop(scale).tickValues(ticks).tickSizeOuter(0);
+    this.svg.selectChildren().remove();
+    this.svg
+      .append('g')
+      .attr('transform', 'translate(0,23)')
+      .call(axis.tickFormat((seconds) => signedTime(Number(seconds))));
+    this.placeDeadline();
+
+    const { deadline } = this.timeline;
+    const line = (seconds: number, name: string): HTMLElement =>
+      make('i', { class: name, style: `left:${scale(seconds)}px` });
+    return () =>
+      make(
+        'div',
+        { class: 'lines' },
+        ...ticks.map((tick) => line(tick, 'tick-line')),
+        deadline && line(deadline.seconds, 'deadline'),
+      );
+  }
+
+  /** Keeps the moment `aroundSeconds` in its place, if it is in view. */
+  zoomBy(factor: number, aroundSeconds = NaN): void {
+    const pixel = this.scale(aroundSeconds);
+    const point = this.left + (pixel >= 0 && pixel <= this.width ? pixel : this.width / 2);
+    this.behaviour.scaleBy(select(this.surface), factor, [point, 0]);
+  }
+
+  panBy(shareOfWidth: number): void {
+    this.behaviour.translateBy(select(this.surface), (-shareOfWidth * this.width) / zoomTransform(this.surface).k, 0);
+  }
+
+  reset(): void {
+    select(this.surface).call((surface) => this.behaviour.transform(surface, zoomIdentity));
+  }
+
+  private get left(): number {
+    return this.element.getBoundingClientRect().left - this.surface.getBoundingClientRect().left;
+  }
+
+  private placeDeadline(): void {
+    const { deadline } = this.timeline;
+    if (!deadline) return;
+    const { width } = this;
+    const pixel = this.scale(deadline.seconds);
+    const at = Math.max(0, Math.min(width, pixel));
+    const name = `Deadline ${deadline.name}`;
+    this.deadlineLabel.textContent =
+      pixel < 0 ? `← ${name}` : pixel > width ? `${name}, at ${signedTime(deadline.seconds)} →` : name;
+    this.deadlineLabel.style.cssText = at > width / 2 ? `right:${width - at}px` : `left:${at}px`;
+  }
+}
+
+function domainOf({ bars, tasks, deadline }: Timeline): Interval {
+  const start = Math.min(0, min(bars, ({ times }) => times?.[0]) ?? 0);
+  const lastEnd = Math.max(max(bars, ({ times }) => times?.[4]) ?? 0, max(tasks, ({ usual }) => usual?.[1]) ?? 0);
+  const end = Math.max(lastEnd, start + NARROWEST_VIEW_SECONDS);
+  const isNear = deadline && deadline.seconds <= start + FARTHEST_DEADLINE * (end - start);
+  return [start, isNear ? Math.max(end, deadline.seconds) : end];
+}

@@ -1,0 +1,153 @@
+import { greatest, group, maxIndex } from 'd3-array';
+import pLimit from 'p-limit';
+import { TransientError } from '../airflow/http.js';
+import { readLog, type Logged } from '../airflow/logs.js';
+import type { Session } from '../airflow/session.js';
+import { messageOf } from '../model/errors.js';
+import type { InnerStep } from '../model/inner.js';
+import type { Log } from '../model/log.js';
+import type { Profile } from '../model/profile.js';
+import { instanceName, type TaskInstance } from '../model/run.js';
+import { splitOf, type Trace } from '../model/step.js';
+import type { Analysis } from '../trace/analysis.js';
+import { innerStepsOf } from '../trace/inner/steps.js';
+
+// docs/limits.md states these caps.
+const MOST_LOGS_IN_A_JOB = 300;
+const STORED_RUNS = 3;
+const STORED_TASKS = 5;
+const DRAWN_TASKS = 10;
+const FETCHED_USUAL_RUNS = 2;
+const STORED_USUAL_RUNS = 5;
+/** A shorter task is all start-up. */
+const SHORTEST_TASK_SECONDS = 2;
+/** After this many, the place where logs are kept is taken to be down or too slow. */
+const MOST_FAILURES = 2;
+/** A run that took this much more or less than the usual time had other code, or a bad day. */
+const USUAL_SHARE = 0.25;
+const LONGEST_NAME = 200;
+
+/** Reads the steps inside tasks from their logs, one log at a time. A log that cannot be had gives no steps. */
+export class InnerReader {
+  private readonly known = new Map<string, Promise<InnerStep[]>>();
+  private readonly oneAtATime = pLimit(1);
+  private failures = 0;
+
+  constructor(
+    private readonly session: Session,
+    private readonly log: Log,
+  ) {}
+
+  /** The runs, given oldest first, as a baseline keeps them: the newest with the steps of their longest tasks. */
+  async withSteps(runs: readonly Analysis[]): Promise<Profile[]> {
+    const profiles = runs.slice(0, -STORED_RUNS).map(({ profile }) => profile);
+    for (const { profile, trace } of runs.slice(-STORED_RUNS)) {
+      const found = new Map<string, InnerStep[]>();
+      for (const instance of longestOf(trace).slice(0, STORED_TASKS)) {
+        const steps = await this.of(instance);
+        if (steps.length > 0) found.set(instance.taskId, steps);
+      }
+      profiles.push({ ...profile, tasks: profile.tasks.map((task) => ({ ...task, steps: found.get(task.id) })) });
+    }
+    return profiles;
+  }
+
+  /** For a timeline: the steps of the longest tasks, those on the path first. */
+  async readForDrawing(trace: Trace): Promise<void> {
+    const onPath = new Set(trace.steps.map(({ instance }) => instance));
+    const all = [trace, ...trace.linked].flatMap(longestOf);
+    all.sort((a, b) => Number(onPath.has(b)) - Number(onPath.has(a)) || secondsOf(b) - secondsOf(a));
+    for (const instance of all.slice(0, DRAWN_TASKS)) await this.of(instance);
+  }
+
+  /** Whatever has been read so far of a trace's instances. */
+  async readSoFar(trace: Trace): Promise<Map<TaskInstance, InnerStep[]>> {
+    const steps = new Map<TaskInstance, InnerStep[]>();
+    for (const { instance } of [trace, ...trace.linked].flatMap(({ tasks }) => tasks)) {
+      const known = this.known.get(keyOf(instance));
+      if (known) steps.set(instance, await known);
+    }
+    return steps;
+  }
+
+  /** A task's steps in the baseline runs in which it took its usual time: as stored, or else from their logs. */
+  async usualOf(
+    judged: TaskInstance,
+    usualSeconds: number,
+    history: readonly Profile[],
+  ): Promise<(readonly InnerStep[])[]> {
+    const runs = history.toReversed().flatMap(({ runId, tasks }) => {
+      const task = tasks.find(({ id }) => id === judged.taskId);
+      const item = maxIndex(task?.workSeconds ?? []);
+      if (!task || item < 0) return [];
+      const isUsual =
+        Math.abs(task.workSeconds[item]! - usualSeconds) <= USUAL_SHARE * usualSeconds + SHORTEST_TASK_SECONDS;
+      // The usual time of a mapped task is that of all its items.
+      return isUsual || task.workSeconds.length > 1 ? [{ runId, task, item }] : [];
+    });
+    const stored = runs.flatMap(({ task }) => (task.steps ? [task.steps] : []));
+    if (stored.length > 0) return stored.slice(0, STORED_USUAL_RUNS);
+
+    const firstTries = runs.filter(({ task }) => task.retrySeconds === 0).slice(0, FETCHED_USUAL_RUNS);
+    return this.ofEach(
+      firstTries.map(({ runId, item }) => ({
+        ...judged,
+        runId,
+        tryNumber: 1,
+        mapIndex: judged.mapIndex < 0 ? -1 : item,
+      })),
+    );
+  }
+
+  /** Leaves out those that show no steps. */
+  async ofEach(instances: readonly Logged[]): Promise<InnerStep[][]> {
+    const lists = await Promise.all(instances.map((instance) => this.of(instance)));
+    return lists.filter((steps) => steps.length > 0);
+  }
+
+  private of(instance: Logged): Promise<InnerStep[]> {
+    const key = keyOf(instance);
+    if (!this.known.has(key) && this.known.size < MOST_LOGS_IN_A_JOB) {
+      this.known.set(
+        key,
+        this.oneAtATime(() => this.read(instance)),
+      );
+    }
+    return this.known.get(key) ?? Promise.resolve([]);
+  }
+
+  private async read(instance: Logged): Promise<InnerStep[]> {
+    if (this.failures >= MOST_FAILURES) return [];
+    try {
+      const steps = innerStepsOf(await readLog(this.session, instance, 0));
+      return steps.map((step) => ({ ...step, name: this.session.secrets.redact(step.name).slice(0, LONGEST_NAME) }));
+    } catch (error) {
+      if (error instanceof TransientError) this.failures++;
+      this.log.info(`${instance.dagId}: the steps inside ${instanceName(instance)} are left out. ${messageOf(error)}`);
+      return [];
+    }
+  }
+}
+
+function keyOf({ dagId, runId, taskId, mapIndex }: Logged): string {
+  return JSON.stringify([dagId, runId, taskId, mapIndex]);
+}
+
+function secondsOf({ startMs, endMs }: TaskInstance): number {
+  return (endMs! - startMs!) / 1000;
+}
+
+/** A task's instance that took longest, if it ran. */
+export function longestInstanceOf({ tasks }: Trace, taskId: string): TaskInstance | undefined {
+  const instances = tasks.map(({ instance }) => instance).filter((instance) => instance.taskId === taskId);
+  return greatest(instances, secondsOf);
+}
+
+/** One instance of each task that works for long enough, the longest first. */
+function longestOf({ tasks }: Trace): TaskInstance[] {
+  const working = tasks
+    .filter(({ step }) => splitOf(step).work >= SHORTEST_TASK_SECONDS)
+    .map(({ instance }) => instance);
+  const longest = [...group(working, ({ taskId }) => taskId).values()].map((items) => greatest(items, secondsOf)!);
+  return longest.sort((a, b) => secondsOf(b) - secondsOf(a));
+}

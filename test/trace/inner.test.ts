@@ -1,0 +1,91 @@
+import { expect, test } from 'vitest';
+import { innerChangesOf } from '../../src/judge/inner.js';
+import { MOST_INNER_STEPS, type InnerStep } from '../../src/model/inner.js';
+import { innerStepsOf } from '../../src/trace/inner/steps.js';
+
+const stepsIn = (...lines: [number, string][]) =>
+  innerStepsOf(lines.map(([seconds, text]) => ({ atMs: 1e12 + seconds * 1000, text })));
+const brief = (steps: InnerStep[]) => steps.map(({ kind, name, seconds }) => `${kind} ${name} ${seconds}`);
+
+test.each([
+  [
+    '1 of 9 OK created sql incremental model pr_12.orders ...... [MERGE (1.2k rows, 3 MiB processed) in 3.25s]',
+    'model orders 3.25',
+  ],
+  [
+    '1 of 9 OK created table model db.main.orders .............. [\u001b[32mSELECT 5\u001b[0m in 61.00s]',
+    'model orders 61',
+  ],
+  ['[base] 12:00:01  2 of 9 ERROR creating python table model main.scores .... [ERROR in 0.50s]', 'model scores 0.5'],
+  [
+    `3 of 9 OK created sql view model main.${'long_'.repeat(20)}name  [OK in 1.00s]`,
+    `model ${'long_'.repeat(20)}name 1`,
+  ],
+  ['4 of 9 FAIL 12 unique_orders_id ..... [FAIL 12 in 2.00s]', 'test unique_orders_id 2'],
+  ['4 of 9 PASS orders::adds_up ..... [PASS in 2.00s]', 'test orders::adds_up 2'],
+  ['5 of 9 OK loaded seed file main.regions ..... [INSERT 3 in 0.10s]', 'seed regions 0.1'],
+  ['6 of 9 OK snapshotted snaps.history ..... [success in 4.00s]', 'snapshot history 4'],
+])("dbt's line %j is a step", (line, step) => {
+  expect(brief(stepsIn([100, line]))).toEqual([step]);
+});
+
+test.each([
+  '7 of 9 SKIP relation main.orders ..... [SKIP]',
+  'Batch 1 of 3 OK created batch 2026-01-01 of main.events ..... [OK in 1.00s]',
+  '1 of 1 OK hook: shop.on-run-end.0 ..... [OK in 0.01s]',
+  "Running command: ['bash', '-c', 'echo ::group::Load']",
+  '{"invocation_id": cut off',
+  `1 of 2 OK ${'a '.repeat(500_000)}[`,
+])('line %# is no step', (line) => {
+  expect(stepsIn([0, line], [5, 'Done'])).toEqual([]);
+});
+
+test("dbt's start-up holds its import and `dbt deps`, and not the silent work before it", () => {
+  const start = '1 of 1 START sql table model main.orders .... [RUN]';
+  expect(
+    brief(stepsIn([0, 'Output:'], [3, 'Running with dbt=1.11'], [9, 'Running with dbt=1.11'], [14, start])),
+  ).toEqual(['start-up dbt start-up 14']);
+  expect(brief(stepsIn([0, 'Output:'], [600, 'Running with dbt=1.11'], [605, start]))).toEqual([
+    'start-up dbt start-up 25',
+  ]);
+});
+
+test('groups nest, a stray end is passed over, and an open group lasts until the log ends', () => {
+  const steps = stepsIn(
+    [0, '::endgroup::'],
+    [1, '::group::Load'],
+    [2, '[base] ##[group]Copy'],
+    [5, '[base] ##[endgroup]'],
+    [7, '::endgroup::'],
+    [8, '::group::Publish'],
+    [10, 'Done'],
+  );
+  expect(brief(steps)).toEqual(['group Load 6', 'group Copy 3', 'group Publish 2']);
+});
+
+const step = (name: string, seconds: number): InnerStep => ({ kind: 'model', name, seconds, startSeconds: 0 });
+const changesOf = (usual: InnerStep[][], judged: InnerStep[][]) =>
+  innerChangesOf({ taskId: 't', kind: 'slower', seconds: 50, from: 50, to: 100 }, usual, judged).map(
+    ({ name, fromSeconds, toSeconds }) => [name, fromSeconds, toSeconds],
+  );
+
+test('changes come largest first, with new and removed steps, and without noise or names that never come back', () => {
+  const usual = [1, 2, 3].map((day) => [step('ltv', 8 + day), step('old', 4), step('same', 20), step(`day_${day}`, 9)]);
+  expect(changesOf(usual, [[step('ltv', 30), step('ltv', 25), step('added', 7), step('same', 21)]])).toEqual([
+    ['ltv', 10, 55],
+    ['added', null, 7],
+    ['old', 4, null],
+  ]);
+});
+
+test('a step that was too quick to be kept is not called new', () => {
+  const lines = Array.from({ length: 1000 }, (_, index): [number, string] => [
+    index,
+    `1 of 1 PASS t${index} . [PASS in ${index / 100}s]`,
+  ]);
+  const usual = stepsIn(...lines);
+  expect(usual).toHaveLength(MOST_INNER_STEPS);
+  expect(changesOf([usual], [stepsIn(...lines.slice(1), [1000, '1 of 1 PASS t0 . [PASS in 50s]'])])).toEqual([
+    ['t0', 7, 50],
+  ]);
+});
