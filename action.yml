@@ -92,6 +92,8 @@ inputs:
   min-change:
     description: A regression is also larger than this.
     default: 5s
+  work-threshold:
+    description: It is also a regression if the sum of all tasks' work grows by more than this share, and by `min-change`.
   fail-on:
     description: "`regression` fails on a regression or a failed run. `never` only reports."
     default: regression
@@ -129,6 +131,10 @@ outputs:
     description: The same, as a share of the baseline.
   report-file:
     description: The path of the JSON report.
+  timeline-file:
+    description: The path of the timeline, an HTML page. Empty if there is nothing to draw.
+  timeline-url:
+    description: The address of the artifact that holds that page. Empty if it was not uploaded.
 runs:
   using: node24
   main: dist/action/index.js

@@ -17,11 +17,14 @@ const MOST_NAMED = 3;
 const NOTABLE_PERCENT = 5;
 
 /** What the judged runs changed in the sum of all tasks' work, counting only what lies beyond the noise. */
-export function measuredWork({ usual, findings, delays, suspects, hosts }: Judgement, rules: Rules): TotalWork {
+export function measuredWork(judgement: Judgement, rules: Rules): TotalWork {
+  const { usual, findings, delays, suspects, hosts, slack, limitSeconds } = judgement;
   const own = findings.filter((finding) => !delays.includes(finding));
   const found = new Set(editsOf(own).flatMap((edit) => (changesWork(edit) ? edit.taskId : [])));
   // The judge pools only the tasks near the path, and sizes a mapped task by how long its items take side by side.
-  const offThePath = suspects.filter((suspect) => !found.has(suspect.task.id) && !isMapped(suspect));
+  const offThePath = suspects.filter(
+    (suspect) => slack.get(suspect.task.id)! > limitSeconds && !found.has(suspect.task.id) && !isMapped(suspect),
+  );
   const mapped = suspects.filter(isMapped).map((suspect) => totalOfItems(suspect, hosts));
   return workOf(usual.plan, [...own, ...findMany(offThePath, hosts), ...mapped], rules);
 }

@@ -38,7 +38,11 @@ test('runs come back as they were stored, under any key', () => {
     ...profile,
     commit: 'a1b2c3d',
     links: [{ kind: 'sensor', taskId: 'wait', dagId: 'other', runId: 'run', otherTaskId: null }],
-    tasks: profile.tasks.map((task) => ({ ...task, fingerprint: task.id, steps: [{ name: 'model', seconds: 3 }] })),
+    tasks: profile.tasks.map((task) => ({
+      ...task,
+      fingerprint: task.id,
+      steps: [{ kind: 'model', name: 'orders', startSeconds: 1, seconds: 3 }],
+    })),
   };
   const baseline = new Map([['__proto__', [...historyOf(ORDERS, 2), full]]]);
   expect(parseBaseline(serializeBaseline(baseline), 'text')).toEqual(baseline);

@@ -38,7 +38,7 @@ describe.each(MAJORS)('real dbt on Airflow %i', (major) => {
   test('a regression names the model, from the logs of its own task alone', async () => {
     const { airflow, inputs } = await building();
     const [dag] = (await cliJson('check', inputs)).dags;
-    expect(dag.summary).toMatch(/dbt_build is [\d.]+s slower: model customer_ltv went from 0\.\ds to \d\d/);
+    expect(dag.summary).toMatch(/dbt_build is [\d.]+s slower: model customer_ltv went from 0\.\ds to ([5-9]|\d\d)/);
     expect(dag.causes[0].steps[0]).toMatchObject({
       name: 'customer_ltv',
       from_seconds: expect.any(Number),

@@ -33,7 +33,7 @@ test('twice the items side by side are twice the work, though the task takes no 
 test('many tasks off the path that are each a little slower add up', () => {
   const side = (seconds: number) =>
     Object.fromEntries(Array.from({ length: 12 }, (_, index) => [`side_${index}`, { seconds, jitter: 0.05 }]));
-  const rest = Object.fromEntries(Array.from({ length: 14 }, (_, index) => [`main_${index}`, { seconds: 400 }]));
+  const rest = Object.fromEntries(Array.from({ length: 36 }, (_, index) => [`main_${index}`, { seconds: 400 }]));
   const { changeSeconds } = workOf(
     { ...rest, ...side(108) },
     { ...rest, ...side(100) },

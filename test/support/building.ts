@@ -5,7 +5,7 @@ export const MODEL = 'lifetime/models/customer_ltv.sql';
 
 /** Makes one dbt model of the DAG `building` hash each order many times, and returns its new text. */
 export function slowDownModel(airflow: LiveAirflow) {
-  const hashed = 'max(sha256(repeat(order_id::varchar, 300))) as proof, sum(cents)';
+  const hashed = 'max(sha256(repeat(order_id::varchar, 500))) as proof, sum(cents)';
   const text = readFileSync(`examples/dags/${MODEL}`, 'utf8').replace('sum(cents)', hashed);
   airflow.deploy(MODEL, text);
   return text;

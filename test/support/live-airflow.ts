@@ -42,7 +42,7 @@ export class LiveAirflow {
       headers: {
         authorization: await this.authorization(),
         accept: 'application/json',
-        'content-type': 'application/json',
+        ...(body !== undefined && { 'content-type': 'application/json' }),
         connection: 'close',
       },
       body: body === undefined ? undefined : JSON.stringify(body),
