@@ -5,9 +5,6 @@ branding:
   icon: clock
   color: red
 inputs:
-  command:
-    description: "`check` times a run. `plan` reads the code, and starts nothing. `record` stores production's runs."
-    default: check
   airflow-url:
     description: Airflow's address. A path prefix is kept.
   username:
@@ -63,7 +60,7 @@ inputs:
   logical-date:
     description: The triggered run's logical date, in place of now. In UTC unless it names a zone.
   timeout:
-    description: How long a triggered run may take before Longpole stops it.
+    description: How long a triggered run may take before Longpole stops it, and how long an outage is waited out.
     default: 1h
   unpause:
     description: Unpause a paused DAG for the run, and pause it again afterwards.
@@ -86,6 +83,10 @@ inputs:
     description: Keep the baseline in this file. Otherwise the Action uses its artifact; lacking both, Airflow's earlier runs serve.
   baseline-key:
     description: The name that history is kept under, in place of the DAG's id.
+  production-file:
+    description: Production's history, as a baseline file. With it, the forecast decides the verdict.
+  production-key:
+    description: Production's history, as the `key` of the job that records it.
   threshold:
     description: A regression is larger than this share of the baseline.
     default: 10%
@@ -94,21 +95,20 @@ inputs:
     default: 5s
   work-threshold:
     description: It is also a regression if the sum of all tasks' work grows by more than this share, and by `min-change`.
+  deadline:
+    description: "When a run must have ended: `07:00 Europe/Berlin` (the first such time after it was due, in UTC if no zone), or `3h` after it was due."
   fail-on:
     description: "`regression` fails on a regression or a failed run. `never` only reports."
     default: regression
-  production-file:
-    description: Production's history, as a baseline file. With it, the forecast decides the verdict.
-  production-key:
-    description: Production's history, as the `key` of the job that records it.
-  deadline:
-    description: "When a run must have ended: `07:00 Europe/Berlin` (the first such time after it was due, in UTC if no zone), or `3h` after it was due."
   note:
     description: Write the verdict to the run's note in Airflow, unless a person has written one.
     default: "false"
   quote-log:
     description: Quote the end of a failed task's log, which may hold secrets.
     default: "false"
+  command:
+    description: "`check` times a run. `plan` reads the code, and starts nothing. `record` stores production's runs."
+    default: check
   comment:
     description: "`always`, `on-change` or `never`."
     default: always

@@ -1,3 +1,4 @@
+import { groups } from 'd3-array';
 import { markdownTable } from 'markdown-table';
 import { stringify } from 'yaml';
 import { SETTINGS, type Setting } from '../src/settings/schema.js';
@@ -40,14 +41,18 @@ export function settingsPage(): string {
     shells.length === 7 ? 'all' : shells.join(', '),
   ];
   const table = (rows: string[][]): string => markdownTable(rows, { alignDelimiters: false });
+  const sections = groups(SETTINGS.values(), ({ group }) => group).map(
+    ([heading, settings]) =>
+      `## ${heading}\n\n${table([['Setting', 'Default', 'Meaning', 'Where'], ...settings.map(row)])}`,
+  );
   return `<!-- ${ORIGIN} -->
 
 # Settings
 
 An Action input and a CLI flag have the same name and take the same values. [The config file](config.md) sets some
-of them for each DAG.
+of them for each DAG. "Where" names the commands that take a setting, and \`action\` is the GitHub Action.
 
-${table([['Setting', 'Default', 'Meaning', 'Where'], ...[...SETTINGS.values()].map(row)])}
+${sections.join('\n\n')}
 
 ## Values
 

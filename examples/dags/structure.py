@@ -36,7 +36,9 @@ with example("mapped_group"):
     def each(first, second):
         nap.override(task_id="first")(first) >> nap.override(task_id="second")(second)
 
-    each.expand_kwargs([{"first": 8, "second": 0}, {"first": 0, "second": 18}]) >> sleep("end")
+    # Groups can be mapped from Airflow 2.5 on.
+    if hasattr(each, "expand_kwargs"):
+        each.expand_kwargs([{"first": 8, "second": 0}, {"first": 0, "second": 18}]) >> sleep("end")
 
 with example("mapped_nothing"):
     nap.expand(seconds=items([])) >> sleep("end", trigger_rule="none_failed")

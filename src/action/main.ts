@@ -11,7 +11,7 @@ import { Commenter } from './commenter.js';
 import { hostFor } from './host.js';
 import { publish } from './publish.js';
 import { recordMain } from './record.js';
-import { hasCredentials, readGitHubSettings, readSettings } from './runner.js';
+import { hasCredentials, log, readGitHubSettings, readSettings } from './runner.js';
 import { storesFor } from './store.js';
 import { publishTimeline } from './timeline.js';
 
@@ -26,7 +26,7 @@ export async function main(): Promise<number> {
     await publish(withoutDags('skipped', NO_CREDENTIALS, Date.now()), false);
     return 0;
   }
-  const signal = interruption();
+  const signal = interruption(log);
   const github = connectToGitHub(settings.githubToken);
   if (settings.command === 'record') return recordMain(github, event, signal);
   const commenter = new Commenter(github, event, settings);
@@ -62,11 +62,5 @@ async function judge(github: GitHub, event: Event, commenter: Commenter, signal:
     return plan(mayAsk ? settings : { ...settings, airflowUrl: undefined }, host, stores);
   }
   if (settings.trigger) await commenter.begin();
-  const { result, recordable } = await check(settings, host, stores, event.records);
-  if (recordable.size > 0) {
-    await stores.baseline
-      .add(recordable)
-      .catch((error: unknown) => result.warnings.push(`This run was not added to the baseline. ${messageOf(error)}`));
-  }
-  return result;
+  return check(settings, host, stores, event.records);
 }

@@ -1,8 +1,9 @@
+import { NO_PATIENCE } from '../airflow/retries.js';
 import { connect } from '../commands/connect.js';
 import { connectToGitHub } from '../github/client.js';
 import { readEvent } from '../github/event.js';
 import { messageOf } from '../model/errors.js';
-import { Journal } from '../runs/undo.js';
+import { choreOf, Journal } from '../runs/undo.js';
 import { Commenter } from './commenter.js';
 import { log, readGitHubSettings, readSettings, warn, workspace } from './runner.js';
 import { state } from './state.js';
@@ -11,8 +12,7 @@ import { state } from './state.js';
 export async function post(): Promise<void> {
   if (state.undo().length > 0) {
     await restoreAirflow().catch((error: unknown) => {
-      const dags = [...new Set(state.undo().map(({ dagId }) => dagId))].join(', ');
-      warn(`Check the runs and the pause state of ${dags} by hand, as Longpole could not: ${messageOf(error)}`);
+      for (const entry of state.undo()) warn(`${choreOf(entry)}, as Longpole could not: ${messageOf(error)}`);
     });
   }
   if (state.running()) {
@@ -23,7 +23,8 @@ export async function post(): Promise<void> {
   }
 }
 
+/** A cancelled job has little time left, so no outage is waited out. */
 async function restoreAirflow(): Promise<void> {
-  const session = await connect(readSettings(), { log, workspace });
-  (await new Journal(session, log, undefined, state.undo()).undo()).forEach(warn);
+  const session = await connect(readSettings(), { log, workspace }, NO_PATIENCE);
+  (await new Journal(session, { log }, 0, state.undo()).undo()).forEach(warn);
 }

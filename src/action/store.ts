@@ -1,6 +1,8 @@
 import { writeFile } from 'node:fs/promises';
-import { parseBaseline, serializeBaseline } from '../baseline/format.js';
-import { merge, type Baseline, type BaselineStore, type Stored } from '../baseline/history.js';
+import { Baseline } from '../baseline/baseline.js';
+import { parseBaseline } from '../baseline/format.js';
+import { textWith } from '../baseline/limit.js';
+import type { BaselineStore, Stored } from '../baseline/store.js';
 import { fileStore } from '../checkout/baseline-file.js';
 import type { Stores } from '../commands/production.js';
 import { Artifacts, type Found } from '../github/artifacts.js';
@@ -17,9 +19,10 @@ export function storesFor(github: GitHub, event: Event, settings: Settings): Sto
   const baseline =
     baselineFile === undefined
       ? artifactStore(
-          new Artifacts(github, event.branch, key),
+          new Artifacts(github, event.branch, key, parseBaseline),
           event.branch,
           "Airflow's earlier runs are used, if there are any",
+          event.records,
         )
       : fileStore(baselineFile, workspace);
   if (productionKey === undefined) {
@@ -29,45 +32,56 @@ export function storesFor(github: GitHub, event: Event, settings: Settings): Sto
   const lacking = `there is no forecast. Check the job that records with the key ${productionKey}`;
   return {
     baseline,
-    production: artifactStore(new Artifacts(github, defaultBranch, productionKey), defaultBranch, lacking),
+    production: artifactStore(
+      new Artifacts(github, defaultBranch, productionKey, parseBaseline),
+      defaultBranch,
+      lacking,
+    ),
   };
 }
 
-/** `withoutIt` says what happens if there is no artifact. */
-function artifactStore(artifacts: Artifacts, branch: string, withoutIt: string): BaselineStore {
+/** `withoutIt` says what happens if there is no artifact. That is no warning to the job that `isSeeding` it. */
+function artifactStore(
+  artifacts: Artifacts<Baseline>,
+  branch: string,
+  withoutIt: string,
+  isSeeding = false,
+): BaselineStore {
   const { name } = artifacts;
   const origin = { source: 'artifact', name: branch } as const;
-  const baselineOf = ({ files }: Found): Baseline =>
-    files.reduce<Baseline>(
-      (all, { id, text }) => merge(all, parseBaseline(text, `artifact ${name} (id ${id})`)),
-      new Map(),
-    );
+  const baselineOf = ({ files }: Found<Baseline>): Baseline =>
+    files.reduce((all, file) => all.with(file), Baseline.EMPTY);
 
   const load = async (): Promise<Stored> => {
     const found = await artifacts.find(true);
     const instead = found.files.length > 0 ? 'an older one is used' : withoutIt;
     const problem = found.lostNewer
       ? `The newest baseline artifact of ${branch} has expired or vanished`
-      : found.files.length === 0 && `${branch} has no baseline artifact yet`;
+      : found.files.length === 0 && !isSeeding && `${branch} has no baseline artifact yet`;
     return { ...origin, baseline: baselineOf(found), warnings: problem ? [`${problem}, so ${instead}.`] : [] };
   };
   const fallBack = (error: unknown): Stored => {
     if (!(error instanceof StatusError)) throw error;
     return {
       ...origin,
-      baseline: new Map(),
+      baseline: Baseline.EMPTY,
       warnings: [`${error.message} Until then, ${withoutIt}.`],
     };
   };
   return {
     load: () => load().catch(fallBack),
     // If the history cannot be read, nothing is uploaded: a newer artifact without it would hide it.
-    add: async (runs) => {
+    add: async (addition) => {
       const file = await newTempFile(BASELINE_FILE);
-      const write = async (): Promise<void> =>
-        writeFile(file, serializeBaseline(merge(baselineOf(await artifacts.find()), runs)));
+      let cuts: string[] = [];
+      const write = async (): Promise<void> => {
+        const { text, warnings } = await textWith(baselineOf(await artifacts.find()), addition);
+        cuts = warnings;
+        await writeFile(file, text);
+      };
       await write();
       await upload(name, file, write);
+      return cuts;
     },
   };
 }

@@ -1,7 +1,10 @@
+import { Duration } from 'luxon';
 import { z } from 'zod';
-import type { Dag, Limits } from '../model/run.js';
+import type { Dag } from '../model/run.js';
+import { isErrorOf, listImportErrors, LISTING_FRESH_MS } from './import-errors.js';
 import { readWhole } from './paging.js';
 import { tolerate } from './replies.js';
+import { withoutDetail } from './retries.js';
 import { dagSchema, maybe } from './schemas.js';
 import type { Session } from './session.js';
 
@@ -16,6 +19,7 @@ const dag = dagSchema.transform((row): Dag => ({
   bundleVersion: row.bundle_version,
   parsedMs: row.last_parsed_time,
   parseSeconds: row.last_parse_duration,
+  nextLogicalMs: row.next_dagrun_logical_date ?? row.next_dagrun,
   maxActiveTasks: row.max_active_tasks,
   mayLimitTasks: row.has_task_concurrency_limits !== false,
 }));
@@ -25,7 +29,11 @@ export function findDag(session: Session, dagId: string): Promise<Dag | undefine
 }
 
 /** The DAGs that exist today, and those that an import error has made stale. */
-export async function listDags(session: Session): Promise<Dag[]> {
+export function listDags(session: Session): Promise<Dag[]> {
+  return session.shared('dags', () => readDags(session), LISTING_FRESH_MS);
+}
+
+async function readDags(session: Session): Promise<Dag[]> {
   const query = { order_by: 'dag_id', [session.major === 2 ? 'only_active' : 'exclude_stale']: false };
   const dags = await readWhole(session, session.path('dags'), query, {
     key: 'dags',
@@ -33,8 +41,11 @@ export async function listDags(session: Session): Promise<Dag[]> {
     idOf: (row) => row.dagId,
   });
   // A removed DAG keeps the mark of an import error for good, so the error itself must still be listed.
-  const errors = dags.some((row) => row.isStale && row.hasImportErrors) ? await listImportErrors(session) : [];
-  return dags.filter((row) => !row.isStale || errors.some((error) => isErrorOf(row, error)));
+  if (!dags.some((row) => row.isStale && row.hasImportErrors)) return dags.filter((row) => !row.isStale);
+  const { errors, unread } = await listImportErrors(session);
+  const isBroken = (row: Dag): boolean =>
+    unread === undefined ? errors.some((error) => isErrorOf(row, error)) : row.hasImportErrors;
+  return dags.filter((row) => !row.isStale || isBroken(row));
 }
 
 export function setPaused(session: Session, dagId: string, paused: boolean): Promise<void> {
@@ -43,7 +54,9 @@ export function setPaused(session: Session, dagId: string, paused: boolean): Pro
 
 /** Does nothing where Airflow is too old, the user may not ask, or a parse is already queued. */
 export async function askToParse(session: Session, { fileToken }: Dag): Promise<void> {
-  await session.write('PUT', session.path('parseDagFile', fileToken)).catch(tolerate(403, 404, 405, 409));
+  if (session.isBefore(2, 10)) return;
+  const path = session.path('parseDagFile', fileToken);
+  await session.call(z.unknown(), () => ({ method: 'PUT', path }), 'once').catch(withoutDetail());
 }
 
 export async function readSource(session: Session, { dagId, fileToken }: Dag): Promise<string | undefined> {
@@ -53,39 +66,20 @@ export async function readSource(session: Session, { dagId, fileToken }: Dag): P
   return reply?.content?.startsWith('REDACTED') ? undefined : (reply?.content ?? undefined);
 }
 
-export interface ImportError {
-  file: string;
-  atMs: number;
-  error: string;
+export interface DagDetails {
+  runTimeoutSeconds: number | null;
+  catchesUp: boolean;
 }
 
-export function isErrorOf(dag: Dag, { file }: ImportError): boolean {
-  return `/${file}`.endsWith(`/${dag.file}`);
-}
+/** Airflow 3 writes a duration as ISO 8601 does, and Airflow 2 as Python holds it. */
+const durationSeconds = z.union([
+  z.string().transform((text) => Duration.fromISO(text).as('seconds')),
+  z.object({ days: z.number(), seconds: z.number() }).transform((parts) => Duration.fromObject(parts).as('seconds')),
+]);
 
-export async function listImportErrors(session: Session): Promise<ImportError[]> {
-  const row = z.object({ filename: z.string(), stack_trace: z.string(), timestamp: z.string() });
-  const listing = { key: 'import_errors', row, idOf: (error: z.infer<typeof row>) => JSON.stringify(error) };
-  const rows = await readWhole(session, session.path('importErrors'), {}, listing).catch(tolerate(403));
-  return (rows ?? []).map(({ filename, stack_trace, timestamp }) => ({
-    file: filename,
-    atMs: Date.parse(timestamp),
-    error: session.secrets.redact(stack_trace).trim(),
-  }));
-}
-
-export type Pools = Omit<Limits, 'maxActiveTasks'>;
-
-/** Undefined if the user may not read pools. */
-export async function readPools(session: Session): Promise<Pools | undefined> {
-  const row = z.object({ name: z.string(), slots: z.number(), include_deferred: maybe(z.boolean()) });
-  const listing = { key: 'pools', row, idOf: (pool: z.infer<typeof row>) => pool.name };
-  const pools = await readWhole(session, session.path('pools'), {}, listing).catch(tolerate(403));
-  if (!pools) return undefined;
-  // A size of -1 means no limit.
-  const limited = pools.filter((pool) => pool.slots >= 0);
-  return {
-    poolSlots: new Map(limited.map((pool) => [pool.name, pool.slots])),
-    deferredPools: limited.filter((pool) => pool.include_deferred).map((pool) => pool.name),
-  };
+/** Undefined if they cannot be read. */
+export async function readDetails(session: Session, dagId: string): Promise<DagDetails | undefined> {
+  const schema = z.object({ dag_run_timeout: maybe(durationSeconds), catchup: maybe(z.boolean()) });
+  const reply = await session.get(schema, session.path('dags', dagId, 'details'), {}, 'detail').catch(withoutDetail());
+  return reply && { runTimeoutSeconds: reply.dag_run_timeout, catchesUp: reply.catchup === true };
 }

@@ -1,16 +1,19 @@
 import { group } from 'd3-array';
 import { z } from 'zod';
-import { LongpoleError } from '../model/errors.js';
+import { LongpoleError, StatusError } from '../model/errors.js';
 import type { Task, TaskKind } from '../model/run.js';
-import { tolerate } from './replies.js';
+import { withoutDetail } from './retries.js';
 import { maybe, taskSchema } from './schemas.js';
 import type { Session } from './session.js';
 
 /** BaseSensorOperator's colour, which gives away a subclass of any name. */
 const SENSOR_COLOUR = '#e6f1f2';
 
-/** A private API that fails twice more is not going to answer, and the run can be traced without it. */
-const OLD_GRAPH_RETRIES = 2;
+/** What in a DAG makes Airflow 2 refuse to send its tasks. */
+const CURES: [reason: RegExp, cure: string][] = [
+  [/ui_(fg)?color|#\[a-f/, "Give each operator's ui_color and ui_fgcolor as a hex code, such as #ff0000."],
+  [/start_date/, 'Give the DAG a start_date.'],
+];
 
 interface Operator {
   /** Its class, and the name that Airflow shows for it. */
@@ -33,9 +36,10 @@ function kindOf({ names, module, fields, colour }: Operator): TaskKind {
 
 /** The newest version's graph. */
 export async function readTasks(session: Session, dagId: string): Promise<Task[]> {
-  const { tasks } = await session.get(z.object({ tasks: z.array(taskSchema) }), session.path('dags', dagId, 'tasks'));
+  const path = session.path('dags', dagId, 'tasks');
+  const { tasks } = await session.get(z.object({ tasks: z.array(taskSchema) }), path).catch(withCure);
   return tasks
-    .map((task) => ({
+    .map((task): Task => ({
       taskId: task.task_id,
       downstream: (task.downstream_task_ids ?? []).sort(),
       triggerRule: task.trigger_rule ?? 'all_success',
@@ -48,15 +52,23 @@ export async function readTasks(session: Session, dagId: string): Promise<Task[]
       isMapped: task.is_mapped === true,
       pool: task.pool ?? undefined,
       poolSlots: task.pool_slots ?? undefined,
+      needsPast: task.wait_for_downstream ? 'downstream' : task.depends_on_past ? 'own' : undefined,
     }))
     .sort((a, b) => (a.taskId < b.taskId ? -1 : 1));
+}
+
+function withCure(error: unknown): never {
+  if (!(error instanceof StatusError) || error.status !== 500) throw error;
+  const cure = CURES.find(([reason]) => reason.test(error.message))?.[1] ?? 'Change that in the DAG.';
+  throw new LongpoleError(`${error.message} ${cure}`);
 }
 
 export async function readNewestVersion(session: Session, dagId: string): Promise<number | undefined> {
   if (session.major === 2) return undefined;
   const schema = z.object({ dag_versions: z.array(z.object({ version_number: z.number() })) });
   const query = { limit: 1, order_by: '-version_number' };
-  const reply = await session.get(schema, session.path('dags', dagId, 'dagVersions'), query).catch(tolerate(403, 404));
+  const path = session.path('dags', dagId, 'dagVersions');
+  const reply = await session.get(schema, path, query, 'detail').catch(withoutDetail());
   return reply?.dag_versions[0]?.version_number;
 }
 
@@ -92,8 +104,8 @@ export async function readOldTasks(
 ): Promise<Task[] | undefined> {
   const query = { dag_id: dagId, version_number: version };
   const structure = await session
-    .call(structureSchema, () => ({ method: 'GET', path: '/ui/structure/structure_data', query }), OLD_GRAPH_RETRIES)
-    .catch((error: unknown) => (error instanceof LongpoleError ? undefined : Promise.reject(error as Error)));
+    .get(structureSchema, '/ui/structure/structure_data', query, 'detail')
+    .catch(withoutDetail());
   if (!structure) return undefined;
 
   const leaves = (node: StructureNode): StructureNode[] => node.children?.flatMap(leaves) ?? [node];

@@ -4,18 +4,21 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { rootCertificates } from 'node:tls';
 import axios, { isAxiosError, type AxiosInstance } from 'axios';
 import pLimit from 'p-limit';
-import pRetry from 'p-retry';
 import { CAPS, MEBIBYTE } from '../model/caps.js';
 import { LongpoleError } from '../model/errors.js';
 import type { Log } from '../model/log.js';
+import type { Secrets } from '../model/secrets.js';
 import { duration } from '../model/wording.js';
 import { playBack, type Recording } from './recording.js';
+import { breaksOwnSchema, reasonIn, type Reply } from './replies.js';
+import { NO_PATIENCE, Retrier, TransientError, type Need, type Patience } from './retries.js';
 
 export interface HttpOptions {
   baseUrl: string;
   headers: Record<string, string>;
   caCertificate?: string;
   timeoutSeconds: number;
+  patience?: Patience;
   log: Log;
   recording?: Recording;
 }
@@ -29,38 +32,32 @@ export interface Request {
   mostBytes?: number;
 }
 
-export interface Reply {
-  status: number;
-  text: string;
-  header(name: string): string;
-}
-
-/** A failure that may pass: no reply, a 429 or a 5xx. */
-export class TransientError extends LongpoleError {
-  constructor(
-    message: string,
-    readonly wasSlow = false,
-    readonly status?: number,
-  ) {
-    super(message);
-  }
-}
+export class TooLargeError extends LongpoleError {}
 
 /** Workers report through the same server, whose few database connections are soon used up. */
 const MOST_IN_FLIGHT = 4;
-const RETRIES = 11;
 const LONGEST_RETRY_AFTER_SECONDS = 120;
-const UNREACHABLE = /^(ECONNREFUSED|ENOTFOUND|EAI_AGAIN|EHOSTUNREACH|ENETUNREACH|EPROTO)$/;
+/** A Date header is in whole seconds, and a server may renew it only once a second. */
+const DATE_HEADER_LAG_MS = 2000;
+const UNREACHABLE = /^(ECONNREFUSED|ENOTFOUND|EAI_AGAIN|EHOSTUNREACH|ENETUNREACH)$/;
 const BAD_CERTIFICATE = /CERT|SELF_SIGNED|UNABLE_TO_VERIFY/;
 
 /** Requests to one origin, few at a time, each with a deadline. Redirects are never followed. */
 export class Http {
+  /** Asks how Airflow is. Until its version is known, any failure is taken for an outage. */
+  healthRequest?: Request;
   private readonly axios: AxiosInstance;
+  private readonly retrier: Retrier;
   private readonly limit = pLimit(MOST_IN_FLIGHT);
   private everAnswered = false;
   private notBeforeMs = 0;
+  /** The least by which the server's clock is ahead of this machine's. */
+  private leadMs?: number;
 
-  constructor(readonly options: HttpOptions) {
+  constructor(
+    readonly options: HttpOptions,
+    private readonly secrets: Secrets,
+  ) {
     const ca = options.caCertificate === undefined ? undefined : [...rootCertificates, options.caCertificate];
     this.axios = axios.create({
       headers: { accept: 'application/json', 'user-agent': 'longpole', ...options.headers },
@@ -72,27 +69,31 @@ export class Http {
       responseType: 'text',
       validateStatus: null,
     });
+    this.retrier = new Retrier(options.log, options.timeoutSeconds, () => this.isHealthy());
+  }
+
+  /** By the server's clock. */
+  get nowMs(): number {
+    const { leadMs = 0 } = this;
+    return Date.now() + (leadMs < 0 && leadMs > -DATE_HEADER_LAG_MS ? 0 : leadMs);
   }
 
   /** `build` runs before every attempt, and is told why the last one failed. */
-  send(build: (failure?: TransientError) => Request | Promise<Request>, retries = RETRIES): Promise<Reply> {
-    let failure: TransientError | undefined;
-    return pRetry(async () => this.attempt(await build(failure)), {
-      retries,
-      minTimeout: 50,
-      factor: 1.6,
-      randomize: true,
-      maxRetryTime: (60 + 4 * this.options.timeoutSeconds) * 1000,
-      shouldRetry: ({ error }) => {
-        if (!(error instanceof TransientError)) return false;
-        failure = error;
-        this.options.log.debug(`Trying again: ${error.message}`);
-        return true;
-      },
-    });
+  send(
+    build: (failure?: TransientError) => Request | Promise<Request>,
+    need: Need = 'essential',
+    patience = this.options.patience ?? NO_PATIENCE,
+  ): Promise<Reply> {
+    return this.retrier.run(async (failure) => this.attempt(await build(failure)), need, patience);
+  }
+
+  private async isHealthy(): Promise<boolean> {
+    const reply = this.healthRequest && (await this.attempt(this.healthRequest).catch(() => undefined));
+    return reply !== undefined && !/"metadatabase":\s*\{\s*"status":\s*"unhealthy"/.test(reply.text);
   }
 
   private attempt({ method, path, query, body, headers, mostBytes = CAPS.replyBytes }: Request): Promise<Reply> {
+    const what = `${method} ${path}`;
     return this.limit(async () => {
       while (this.notBeforeMs > Date.now()) await sleep(this.notBeforeMs - Date.now());
       const signal = AbortSignal.timeout(Math.ceil(this.options.timeoutSeconds * 1000));
@@ -106,27 +107,34 @@ export class Http {
           signal,
           maxContentLength: mostBytes,
         })
-        .catch((error: unknown) => Promise.reject(this.explain(error, `${method} ${path}`, signal, mostBytes)));
+        .catch((error: unknown) => Promise.reject(this.explain(error, what, signal, mostBytes)));
       this.everAnswered = true;
       const { status } = response;
-      this.options.log.debug(`${method} ${path}: ${status}`);
+      this.options.log.debug(`${what}: ${status}`);
       const header = (name: string): string => [response.headers[name] ?? []].flat().join('\n');
-      if (status !== 408 && status !== 429 && status < 500) return { status, text: response.data, header };
-
-      const after = header('retry-after');
-      const seconds = Number(after) || (Date.parse(after) - Date.now()) / 1000 || 0;
-      if (seconds > LONGEST_RETRY_AFTER_SECONDS) {
-        throw new LongpoleError(
-          `Airflow answered ${status} and asked to be left alone for ${duration(seconds)}. Try again then.`,
-        );
-      }
-      this.notBeforeMs = Math.max(this.notBeforeMs, Date.now() + seconds * 1000);
-      throw new TransientError(
-        `Airflow keeps answering ${status} to ${method} ${path}. Check its web server's log.`,
-        status === 504,
-        status,
-      );
+      const reply = { status, text: response.data, header };
+      const leadMs = Date.parse(header('date')) - Date.now();
+      if (leadMs > (this.leadMs ?? -Infinity)) this.leadMs = leadMs;
+      if (status === 408 || status === 429 || (status >= 500 && !breaksOwnSchema(reply))) this.backOff(reply, what);
+      return reply;
     });
+  }
+
+  private backOff(reply: Reply, what: string): never {
+    const { status } = reply;
+    const after = reply.header('retry-after');
+    const seconds = Number(after) || (Date.parse(after) - this.nowMs) / 1000 || 0;
+    if (seconds > LONGEST_RETRY_AFTER_SECONDS) {
+      throw new LongpoleError(
+        `Airflow answered ${status} and asked to be left alone for ${duration(seconds)}. Try again then.`,
+      );
+    }
+    this.notBeforeMs = Math.max(this.notBeforeMs, Date.now() + seconds * 1000);
+    const reason = reasonIn(reply, this.secrets);
+    throw new TransientError(
+      `Airflow keeps answering ${status} to ${what}${reason && `: ${reason}`}. Check its web server's log.`,
+      status === 500 ? 'fault' : status === 504 ? 'slow' : 'away',
+    );
   }
 
   /** Axios's own errors carry the request's credentials, so none is ever passed on. */
@@ -135,10 +143,10 @@ export class Http {
     const code = (isAxiosError(error) && error.code) || 'no reply';
     if (signal.aborted) {
       const message = `Airflow did not answer ${what} within ${duration(timeoutSeconds)}. Check its load, or raise request-timeout.`;
-      return new TransientError(message, true);
+      return new TransientError(message, 'slow');
     }
     if (isAxiosError(error) && error.message.includes('maxContentLength')) {
-      return new LongpoleError(`The reply to ${what} is over the limit of ${mostBytes / MEBIBYTE} MiB.`);
+      return new TooLargeError(`The reply to ${what} is over the limit of ${mostBytes / MEBIBYTE} MiB.`);
     }
     if (BAD_CERTIFICATE.test(code)) {
       return new LongpoleError(
@@ -146,7 +154,8 @@ export class Http {
       );
     }
     const message = `Cannot reach Airflow at ${baseUrl} (${code}). Check airflow-url, and that this machine can reach it.`;
-    // A server that has answered before is restarting. One that never has is a wrong address.
-    return UNREACHABLE.test(code) && !this.everAnswered ? new LongpoleError(message) : new TransientError(message);
+    if (this.everAnswered) return new TransientError(message, 'away');
+    if (code === 'EPROTO') return new LongpoleError(message);
+    return new TransientError(message, UNREACHABLE.test(code) ? 'refused' : 'away');
   }
 }

@@ -1,9 +1,12 @@
+import { group } from 'd3-array';
 import { z } from 'zod';
+import { StatusError } from '../model/errors.js';
 import type { DagRun, InstanceId, TaskInstance, Try } from '../model/run.js';
 import type { Request } from './http.js';
 import { readAll, type Listing, type Rows } from './paging.js';
 import { tolerate } from './replies.js';
-import { instanceSchema, trySchema } from './schemas.js';
+import { withoutDetail, type Need } from './retries.js';
+import { instanceSchema, iso, trySchema } from './schemas.js';
 import type { Session } from './session.js';
 import { instanceUrl } from './urls.js';
 
@@ -20,12 +23,14 @@ const rows = {
   idOf: (row: Row) => row.id ?? JSON.stringify([row.dag_id, row.dag_run_id, row.task_id, row.map_index]),
 };
 
-function batch(session: Session, filter: Record<string, unknown>): Listing<Row> {
+function batch(session: Session, filter: Record<string, unknown>, need?: Need): Listing<Row> {
   const path = session.path('dags', '~', 'dagRuns', '~', 'taskInstances', 'list');
   // Airflow 2 refuses an order here.
   const order = session.major === 2 ? {} : { order_by: 'id' };
+  if (hasPlainBatch(session)) return { ...rows, need, request: () => ({ method: 'POST', path, body: filter }) };
   return {
     ...rows,
+    need,
     pageSize: BATCH_SIZE,
     request: (offset, limit) => ({
       method: 'POST',
@@ -33,6 +38,11 @@ function batch(session: Session, filter: Record<string, unknown>): Listing<Row> 
       body: { ...filter, ...order, page_offset: offset, page_limit: limit },
     }),
   };
+}
+
+/** It then has no pages, and takes no ids of runs or of tasks. */
+function hasPlainBatch(session: Session): boolean {
+  return session.isBefore(2, 7);
 }
 
 function toTry(row: z.infer<typeof trySchema>): Try {
@@ -59,13 +69,17 @@ function toInstance(session: Session, row: Row): TaskInstance {
   });
 }
 
+function inOrder(session: Session, found: readonly Row[]): TaskInstance[] {
+  const instances = found.map((row) => toInstance(session, row));
+  return instances.sort((a, b) => (a.taskId === b.taskId ? a.mapIndex - b.mapIndex : a.taskId < b.taskId ? -1 : 1));
+}
+
 /** `taskIds` is called only if the list loses rows, to ask for those tasks by name. */
 export async function readInstances(
   session: Session,
-  run: DagRun,
+  run: Pick<DagRun, 'dagId' | 'runId' | 'logicalMs'>,
   taskIds: () => Promise<string[]>,
 ): Promise<Rows<TaskInstance>> {
-  const filter = { dag_ids: [run.dagId], dag_run_ids: [run.runId] };
   const path = session.path('dags', run.dagId, 'dagRuns', run.runId, 'taskInstances');
   const order = session.major === 2 ? {} : { order_by: 'id' };
   const paged = (offset: number, limit: number): Request => ({
@@ -73,26 +87,54 @@ export async function readInstances(
     path,
     query: { ...order, offset, limit },
   });
-  // A user who may read only some DAGs may be refused the batch endpoint.
-  const batched = await readAll(session, batch(session, filter)).catch(tolerate(403, 404, 405));
-  const first = batched ?? (await readAll(session, { ...rows, request: paged }));
+  // A user who may read only some DAGs may be refused the batch endpoint, and a proxy may let no POST through.
+  const batched = await readBatched(session, run, taskIds).catch(withoutDetail());
+  const { rows: found, missing } = batched ?? (await readAll(session, { ...rows, request: paged }));
+  const own = found.filter((row) => row.dag_run_id === run.runId);
+  return { rows: inOrder(session, own), missing };
+}
+
+async function readBatched(
+  session: Session,
+  { dagId, runId, logicalMs }: Pick<DagRun, 'dagId' | 'runId' | 'logicalMs'>,
+  taskIds: () => Promise<string[]>,
+): Promise<Rows<Row>> {
+  if (hasPlainBatch(session)) {
+    // Airflow's dates have microseconds and ours do not, so the range reaches one millisecond further.
+    const dates = { execution_date_gte: iso(logicalMs!), execution_date_lte: iso(logicalMs! + 1) };
+    return readAll(session, batch(session, { dag_ids: [dagId], ...dates }));
+  }
+  const filter = { dag_ids: [dagId], dag_run_ids: [runId] };
+  const first = await readAll(session, batch(session, filter));
+  if (first.missing === 0) return first;
 
   const found = new Map(first.rows.map((row) => [rows.idOf(row), row]));
   const total = found.size + first.missing;
-  if (batched && first.missing > 0) {
-    const whole = new Set(first.rows.filter((row) => row.map_index < 0).map((row) => row.task_id));
-    const doubtful = (await taskIds()).filter((id) => !whole.has(id));
-    for (let start = 0; start < doubtful.length && found.size < total; start += IDS_IN_A_FILTER) {
-      const more = await readAll(
-        session,
-        batch(session, { ...filter, task_ids: doubtful.slice(start, start + IDS_IN_A_FILTER) }),
-      );
-      for (const row of more.rows) found.set(rows.idOf(row), row);
-    }
+  const whole = new Set(first.rows.filter((row) => row.map_index < 0).map((row) => row.task_id));
+  const doubtful = (await taskIds()).filter((id) => !whole.has(id));
+  for (let start = 0; start < doubtful.length && found.size < total; start += IDS_IN_A_FILTER) {
+    const more = await readAll(
+      session,
+      batch(session, { ...filter, task_ids: doubtful.slice(start, start + IDS_IN_A_FILTER) }),
+    );
+    for (const row of more.rows) found.set(rows.idOf(row), row);
   }
-  const instances = [...found.values()].map((row) => toInstance(session, row));
-  instances.sort((a, b) => (a.taskId === b.taskId ? a.mapIndex - b.mapIndex : a.taskId < b.taskId ? -1 : 1));
-  return { rows: instances, missing: Math.max(0, total - found.size) };
+  return { rows: [...found.values()], missing: Math.max(0, total - found.size) };
+}
+
+/** How many runs of this size `readInstancesTogether` should be given. */
+export function runsInABatch(session: Session, instancesInARun: number): number {
+  return hasPlainBatch(session) ? 1 : Math.max(1, Math.floor(BATCH_SIZE / Math.max(1, instancesInARun)));
+}
+
+/** The instances of several runs of one DAG, by run. It is empty unless they all came, and the runs must then be read singly. */
+export async function readInstancesTogether(
+  session: Session,
+  runs: readonly DagRun[],
+): Promise<Map<string, TaskInstance[]>> {
+  const filter = { dag_ids: [runs[0]!.dagId], dag_run_ids: runs.map(({ runId }) => runId) };
+  const result = await readAll(session, batch(session, filter, 'detail')).catch(withoutDetail());
+  return group(result?.missing === 0 ? inOrder(session, result.rows) : [], ({ runId }) => runId);
 }
 
 export function instancePath(
@@ -107,10 +149,12 @@ export function mapSegment({ mapIndex }: InstanceId): number[] {
   return mapIndex < 0 ? [] : [mapIndex];
 }
 
-/** Undefined before Airflow 2.10, which kept no earlier tries. */
+/** Undefined if they cannot be read, as before Airflow 2.10, which kept none. */
 export async function readEarlierTries(session: Session, instance: TaskInstance): Promise<Try[] | undefined> {
+  if (session.isBefore(2, 10)) return undefined;
   const path = instancePath(session, instance, ...mapSegment(instance), 'tries');
-  const reply = await session.get(z.object({ task_instances: z.array(trySchema) }), path).catch(tolerate(403, 404));
+  const schema = z.object({ task_instances: z.array(trySchema) });
+  const reply = await session.get(schema, path, {}, 'detail').catch(withoutDetail());
   const earlier = reply?.task_instances.map(toTry).filter((attempt) => attempt.tryNumber < instance.tryNumber);
   // The list can hold a try twice, once without its dates.
   earlier?.sort((a, b) => Number(a.startMs !== null) - Number(b.startMs !== null));
@@ -128,22 +172,32 @@ export interface Search {
 
 /** Instances of any run that the user may see. Stops at a few thousand. */
 export async function searchInstances(session: Session, search: Search): Promise<TaskInstance[]> {
-  const iso = (ms?: number): string | undefined => (ms === undefined ? undefined : new Date(ms).toISOString());
-  const listing = batch(session, {
+  const filter = {
     pool: search.pool === undefined ? undefined : [search.pool],
     dag_ids: search.dagId === undefined ? undefined : [search.dagId],
     state: search.state === undefined ? undefined : [search.state],
     start_date_gte: iso(search.startedFromMs),
     start_date_lte: iso(search.startedByMs),
     end_date_gte: iso(search.endedFromMs),
-  });
-  const result = await readAll(session, { ...listing, firstRows: MOST_NEIGHBOURS }).catch(tolerate(403, 404, 405));
+  };
+  const listing = { ...batch(session, filter, 'detail'), firstRows: MOST_NEIGHBOURS };
+  const result = await readAll(session, listing).catch(tolerate(403, 404, 405));
   return result?.rows.map((row) => toInstance(session, row)) ?? [];
 }
 
-/** The ids on the first page of running instances, which is enough to show progress. */
-export async function readRunningTasks(session: Session, { dagId, runId }: DagRun): Promise<string[]> {
+/** The first page of a run's instances that are at work, or are waiting between two pokes. */
+export async function readActiveInstances(session: Session, { dagId, runId }: DagRun): Promise<TaskInstance[]> {
   const path = session.path('dags', dagId, 'dagRuns', runId, 'taskInstances');
-  const reply = await session.get(z.object({ task_instances: z.array(instanceSchema) }), path, { state: 'running' });
-  return [...new Set(reply.task_instances.map((row) => row.task_id))];
+  const query = { state: ['running', 'up_for_reschedule', 'deferred'] };
+  const reply = await session.get(z.object({ task_instances: z.array(instanceSchema) }), path, query, 'once');
+  return inOrder(session, reply.task_instances);
+}
+
+/** Fails if the user may not read a DAG's runs and their tasks. Any other answer will do. */
+export async function requireRightToRead(session: Session, dagId: string): Promise<void> {
+  const path = session.path('dags', dagId, 'dagRuns', '~', 'taskInstances');
+  // No instance is this old, which spares Airflow counting them.
+  await session.get(z.unknown(), path, { limit: 1, start_date_lte: iso(0) }, 'once').catch((error: unknown) => {
+    if (error instanceof StatusError && error.status === 403) throw error;
+  });
 }

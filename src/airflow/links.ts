@@ -21,10 +21,23 @@ const fieldsSchema = z.object({
 const PARENT_WINDOW_MS = 10 * 60_000;
 const MOST_PARENTS_ASKED = 20;
 
-/** Lists leave these empty, and Airflow keeps them only for a task's newest instances. */
-async function renderedFields(session: Session, instance: InstanceId): Promise<Partial<z.infer<typeof fieldsSchema>>> {
-  const schema = z.object({ rendered_fields: maybe(fieldsSchema) });
-  return (await session.get(schema, instancePath(session, instance, ...mapSegment(instance)))).rendered_fields ?? {};
+const detailsSchema = z.object({
+  rendered_fields: maybe(fieldsSchema),
+  trigger: maybe(z.object({ kwargs: text })).catch(null),
+});
+
+/** Lists leave the fields empty, and Airflow keeps them only for a task's newest instances. */
+async function detailsOf(
+  session: Session,
+  instance: InstanceId,
+): Promise<{ fields: Partial<z.infer<typeof fieldsSchema>>; triggerArguments: string }> {
+  const reply = await session.get(
+    detailsSchema,
+    instancePath(session, instance, ...mapSegment(instance)),
+    {},
+    'detail',
+  );
+  return { fields: reply.rendered_fields ?? {}, triggerArguments: reply.trigger?.kwargs ?? '' };
 }
 
 export interface Sensed {
@@ -36,28 +49,47 @@ export interface Sensed {
   guessed: boolean;
 }
 
-/** What an ExternalTaskSensor waited for. Only its log names the logical dates. */
-export async function findSensed(session: Session, sensor: TaskInstance): Promise<Sensed | undefined> {
-  const fields = await renderedFields(session, sensor);
-  const dagId = fields.external_dag_id;
-  if (!dagId) return undefined;
+/** The DAG that an ExternalTaskSensor watches, and the logical dates that it pokes for. Only its log names those. */
+export async function readPoked(
+  session: Session,
+  sensor: TaskInstance,
+): Promise<(Pick<Sensed, 'taskIds' | 'groupId'> & { dagId: string; logicalMs: number[] }) | undefined> {
+  const { fields, triggerArguments } = await detailsOf(session, sensor);
+  if (!fields.external_dag_id) return undefined;
   const poke = (await readLog(session, sensor)).findLast(({ text }) => /Poking for .* on \d/.test(text))?.text;
   const dates = poke?.slice(poke.lastIndexOf(' on ')).match(/\d{4}-\d\d-\d\dT[\d:.]+(Z|[+-]\d\d:\d\d)/g) ?? [];
+  return {
+    dagId: fields.external_dag_id,
+    logicalMs: poke ? dates.map(Date.parse) : datesAmong(triggerArguments),
+    taskIds: fields.external_task_ids ?? (fields.external_task_id ? [fields.external_task_id] : []),
+    groupId: fields.external_task_group_id ?? null,
+  };
+}
 
-  let runs: DagRun[];
-  if (dates.length > 0) {
-    const wanted = new Set(dates.map(Date.parse));
-    // Airflow's dates have microseconds and ours do not, so the range reaches one millisecond further.
-    const listed = await listRuns(session, dagId, { logicalMs: [Math.min(...wanted), Math.max(...wanted) + 1] });
-    runs = listed.filter((run) => wanted.has(run.logicalMs ?? NaN));
-  } else {
-    const began = (await listRuns(session, dagId, {})).filter(
-      (run) => (run.startMs ?? Infinity) <= (sensor.endMs ?? 0),
-    );
-    runs = [greatest(began, (run) => run.startMs!) ?? []].flat();
-  }
-  const taskIds = fields.external_task_ids ?? (fields.external_task_id ? [fields.external_task_id] : []);
-  return { runs, taskIds, groupId: fields.external_task_group_id ?? null, guessed: dates.length === 0 };
+/** A deferred sensor never pokes. While it waits, its trigger's arguments hold the dates, as Python prints them. */
+function datesAmong(triggerArguments: string): number[] {
+  const list = /'(?:execution|logical)_dates': \[(.*?)\]/.exec(triggerArguments)?.[1] ?? '';
+  return [...list.matchAll(/datetime\(([\d, ]+), tzinfo=[\w.]*\(?'?UTC/gi)].map(([, parts]) => {
+    const [year, month, day, hour = 0, minute = 0, second = 0, microsecond = 0] = parts!.split(',').map(Number);
+    return Date.UTC(year!, month! - 1, day, hour, minute, second, microsecond / 1000);
+  });
+}
+
+export async function runsDated(session: Session, dagId: string, logicalMs: readonly number[]): Promise<DagRun[]> {
+  // Airflow's dates have microseconds and ours do not, so the range reaches one millisecond further.
+  const listed = await listRuns(session, dagId, { logicalMs: [Math.min(...logicalMs), Math.max(...logicalMs) + 1] });
+  return listed.filter((run) => logicalMs.includes(run.logicalMs ?? NaN));
+}
+
+/** What an ExternalTaskSensor waited for. */
+export async function findSensed(session: Session, sensor: TaskInstance): Promise<Sensed | undefined> {
+  const poked = await readPoked(session, sensor);
+  if (!poked) return undefined;
+  const { dagId, logicalMs, taskIds, groupId } = poked;
+  if (logicalMs.length > 0)
+    return { runs: await runsDated(session, dagId, logicalMs), taskIds, groupId, guessed: false };
+  const began = (await listRuns(session, dagId, {})).filter((run) => (run.startMs ?? Infinity) <= (sensor.endMs ?? 0));
+  return { runs: [greatest(began, (run) => run.startMs!) ?? []].flat(), taskIds, groupId, guessed: true };
 }
 
 async function childOf(
@@ -66,9 +98,9 @@ async function childOf(
 ): Promise<{ dagId: string; runId: string } | undefined> {
   const query = { map_index: operator.mapIndex < 0 ? undefined : operator.mapIndex };
   const xcom = await session
-    .get(z.object({ value: text }), instancePath(session, operator, 'xcomEntries', 'trigger_run_id'), query)
+    .get(z.object({ value: text }), instancePath(session, operator, 'xcomEntries', 'trigger_run_id'), query, 'detail')
     .catch(tolerate(403, 404));
-  const dagId = xcom?.value && (await renderedFields(session, operator)).trigger_dag_id;
+  const dagId = xcom?.value && (await detailsOf(session, operator)).fields.trigger_dag_id;
   // Airflow 3.0 sends the value as JSON text.
   return dagId ? { dagId, runId: xcom.value!.replace(/^"(.*)"$/, '$1') } : undefined;
 }
@@ -112,6 +144,8 @@ async function findProducer(session: Session, run: DagRun): Promise<InstanceId |
   const reply = await session.get(
     z.object({ [key]: z.array(event) }),
     session.path('dags', run.dagId, 'dagRuns', run.runId, resource),
+    {},
+    'detail',
   );
   const newest = greatest(reply[key]!, ({ timestamp }) => timestamp ?? 0);
   if (!newest) return undefined;

@@ -4,6 +4,7 @@ import type { LogLine } from '../model/inner.js';
 import type { InstanceId, Try } from '../model/run.js';
 import { instancePath } from './instances.js';
 import { tolerate } from './replies.js';
+import type { Need } from './retries.js';
 import type { Session } from './session.js';
 
 export type Logged = InstanceId & Pick<Try, 'tryNumber'>;
@@ -23,11 +24,11 @@ const PREFIX = /^\[(\d{4}-\d\d-\d\d)[T ]([\d:.,]+)(Z|[+-][\d:]+)?\] (?:\{[^}]*\}
 const ESCAPES: Partial<Record<string, string>> = { n: '\n', r: '\r', t: '\t' };
 
 /** The lines of an instance's last try, as they are: redact them before showing any. Empty if there is no log. */
-export async function readLog(session: Session, instance: Logged, retries?: number): Promise<LogLine[]> {
+export async function readLog(session: Session, instance: Logged, need: Need = 'detail'): Promise<LogLine[]> {
   const path = instancePath(session, instance, 'logs', Math.max(1, instance.tryNumber));
   const query = { full_content: true, map_index: instance.mapIndex < 0 ? undefined : instance.mapIndex };
   const reply = await session
-    .call(logSchema, () => ({ method: 'GET', path, query, mostBytes: CAPS.logBytes }), retries)
+    .call(logSchema, () => ({ method: 'GET', path, query, mostBytes: CAPS.logBytes }), need)
     .catch(tolerate(400, 403, 404));
   const content = reply?.content ?? [];
   if (typeof content === 'string') return unquoted(content).split('\n').map(lineOf);

@@ -1,7 +1,9 @@
 import { z } from 'zod';
-import { CAPS } from '../model/caps.js';
+import { CAPS, MEBIBYTE } from '../model/caps.js';
 import { LongpoleError } from '../model/errors.js';
-import type { Request } from './http.js';
+import type { Build } from './channel.js';
+import { TooLargeError, type Request } from './http.js';
+import type { Need } from './retries.js';
 import type { Session } from './session.js';
 
 export interface Listing<Row> {
@@ -13,6 +15,7 @@ export interface Listing<Row> {
   pageSize?: number;
   /** Stop here without complaint: the caller wants only the first rows. */
   firstRows?: number;
+  need?: Need;
 }
 
 export interface Rows<Row> {
@@ -21,9 +24,11 @@ export interface Rows<Row> {
 }
 
 /** Airflow cuts most pages to this without saying so. */
-const USUAL_PAGE = 100;
-/** A page that times out is asked for again at a quarter of its size, down to this. */
+export const USUAL_PAGE = 100;
+/** A page that times out or is too large is asked for again at a quarter of its size, down to this. */
 const SMALLEST_PAGE = 25;
+/** Several pages are in memory at a time, each as text and as rows. */
+const LARGE_PAGE_BYTES = 32 * MEBIBYTE;
 /** Rows that four passes never bring are not going to come. */
 const PASSES = 4;
 /** As many as there may be requests in flight. */
@@ -81,11 +86,7 @@ class PageReader<Row> {
   /** Returns how many rows came. */
   async readPage(offset: number, end: number): Promise<number> {
     const { listing } = this;
-    const page = await this.session.call(this.schema, (failure) => {
-      if (failure?.wasSlow)
-        this.pageSize = Math.max(Math.min(this.pageSize, SMALLEST_PAGE), Math.floor(this.pageSize / 4));
-      return listing.request(offset, Math.min(this.pageSize, end - offset));
-    });
+    const page = await this.fetchPage(offset, end);
     this.total = Math.min(page.total_entries as number, listing.firstRows ?? Infinity);
     if (this.total > CAPS.instancesInRun) {
       throw new LongpoleError(
@@ -95,6 +96,25 @@ class PageReader<Row> {
     const rows = page[listing.key] as Row[];
     for (const row of rows) this.found.set(listing.idOf(row), row);
     return rows.length;
+  }
+
+  private async fetchPage(offset: number, end: number): Promise<Record<string, Row[] | number>> {
+    let size = this.pageSize;
+    const build: Build = (failure) => {
+      if (failure?.trouble === 'slow') this.shrinkBelow(size);
+      size = this.pageSize;
+      const mostBytes = size > USUAL_PAGE ? LARGE_PAGE_BYTES : undefined;
+      return { ...this.listing.request(offset, Math.min(size, end - offset)), mostBytes };
+    };
+    return this.session.call(this.schema, build, this.listing.need).catch((error: unknown) => {
+      if (!(error instanceof TooLargeError) || size <= USUAL_PAGE) throw error;
+      this.shrinkBelow(size);
+      return this.fetchPage(offset, end);
+    });
+  }
+
+  private shrinkBelow(size: number): void {
+    this.pageSize = Math.min(this.pageSize, Math.max(SMALLEST_PAGE, Math.floor(size / 4)));
   }
 }
 

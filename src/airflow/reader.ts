@@ -1,39 +1,50 @@
 import { greatest, group } from 'd3-array';
 import type { Dag, DagRun, RunRecord, Task, TaskInstance } from '../model/run.js';
 import { plural, someOf } from '../model/wording.js';
-import { readPools, type Pools } from './dags.js';
+import { readDetails } from './dags.js';
 import { readNewestVersion, readOldTasks, readTasks } from './graph.js';
-import { readEarlierTries, readInstances } from './instances.js';
+import { readEarlierTries, readInstances, readInstancesTogether, runsInABatch } from './instances.js';
+import type { Rows } from './paging.js';
+import { readPools } from './pools.js';
+import { RunList } from './run-list.js';
 import type { Session } from './session.js';
 
 /** Earlier tries cost a request for each instance. */
 const MOST_RETRIED = 200;
 
-/** Reads runs of one DAG, fetching its graph and limits only once. */
+/** Reads runs of one DAG, fetching its graph only once. */
 export class RunReader {
+  readonly list: RunList;
   private tasks?: Promise<Task[]>;
-  private facts?: Promise<[number | undefined, Pools | undefined]>;
+  private version?: Promise<number | undefined>;
   private readonly oldTasks = new Map<number, Promise<Task[] | undefined>>();
+  private readonly readAhead = new Map<string, TaskInstance[]>();
+  private mostInstances = 0;
 
   constructor(
-    private readonly session: Session,
+    readonly session: Session,
     readonly dag: Dag,
-  ) {}
+  ) {
+    this.list = new RunList(session, dag.dagId);
+  }
 
-  async read(run: DagRun): Promise<RunRecord> {
+  /** `next` are the runs that will be read after this one, whose instances may then come in the same request. */
+  async read(run: DagRun, next: readonly DagRun[] = []): Promise<RunRecord> {
     const { session, dag } = this;
-    const newestTasks = (this.tasks ??= readTasks(session, dag.dagId));
-    const [newest, { rows, missing }, [version, pools]] = await Promise.all([
-      newestTasks,
-      readInstances(session, run, async () => (await newestTasks).map((task) => task.taskId)),
-      (this.facts ??= Promise.all([readNewestVersion(session, dag.dagId), readPools(session)])),
+    const [newest, { rows, missing }, version] = await Promise.all([
+      this.newestTasks(),
+      this.instancesOf(run, next),
+      (this.version ??= readNewestVersion(session, dag.dagId)),
     ]);
-    const warnings: string[] = [];
+    this.mostInstances = Math.max(this.mostInstances, rows.length);
+    const { warnings, ...pools } = await readPools(
+      session,
+      rows.map(({ pool }) => pool),
+    );
     if (missing > 0)
       warnings.push(
         `Rows are missing: Airflow never sent ${plural(missing, 'task instance')} of this run, so the path may be wrong.`,
       );
-    if (!pools) warnings.push('The Airflow user may not read pools, so their sizes are left out.');
 
     let tasks: Task[] | undefined = newest;
     if (run.dagVersion !== null && version !== undefined && run.dagVersion < version) {
@@ -48,14 +59,36 @@ export class RunReader {
     }
     const instances = mergeLoops(rows, warnings);
     await this.addTries(instances, warnings);
-    const limits = {
-      maxActiveTasks: dag.maxActiveTasks,
-      poolSlots: new Map<string, number>(),
-      deferredPools: [],
-      ...pools,
+    const details = run.state === 'failed' ? await readDetails(session, dag.dagId) : undefined;
+    return {
+      run,
+      tasks: tasks ?? newest,
+      hasOtherGraph: tasks === undefined,
+      instances,
+      limits: { maxActiveTasks: dag.maxActiveTasks, ...pools },
+      mayLimitTasks: dag.mayLimitTasks,
+      runTimeoutSeconds: details?.runTimeoutSeconds ?? undefined,
+      missingRows: missing,
+      warnings,
     };
-    const graph = { tasks: tasks ?? newest, hasOtherGraph: tasks === undefined };
-    return { run, ...graph, instances, limits, mayLimitTasks: dag.mayLimitTasks, missingRows: missing, warnings };
+  }
+
+  newestTasks(): Promise<Task[]> {
+    return (this.tasks ??= readTasks(this.session, this.dag.dagId));
+  }
+
+  private async instancesOf(run: DagRun, next: readonly DagRun[]): Promise<Rows<TaskInstance>> {
+    const { session, readAhead } = this;
+    if (next.length > 0 && !readAhead.has(run.runId)) {
+      const size = this.mostInstances || (await this.newestTasks()).length;
+      const runs = [run, ...next].slice(0, runsInABatch(session, size));
+      const found = runs.length > 1 ? await readInstancesTogether(session, runs) : undefined;
+      for (const { runId } of runs) readAhead.set(runId, found?.get(runId) ?? []);
+    }
+    const rows = readAhead.get(run.runId) ?? [];
+    readAhead.delete(run.runId);
+    if (rows.length > 0) return { rows, missing: 0 };
+    return readInstances(session, run, async () => (await this.newestTasks()).map((task) => task.taskId));
   }
 
   private async addTries(instances: TaskInstance[], warnings: string[]): Promise<void> {

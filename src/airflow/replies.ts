@@ -1,7 +1,12 @@
 import { z } from 'zod';
 import { LongpoleError, StatusError } from '../model/errors.js';
 import type { Secrets } from '../model/secrets.js';
-import type { Reply } from './http.js';
+
+export interface Reply {
+  status: number;
+  text: string;
+  header(name: string): string;
+}
 
 const LOGIN_PROXY = 'Check airflow-url. If a login proxy guards Airflow, set headers or token.';
 const detailSchema = z.object({
@@ -28,6 +33,19 @@ function jsonOf({ text }: Reply): unknown {
   }
 }
 
+/** Airflow 2 holds its own replies to its schema, and answers 500 for as long as its data does not fit. */
+export function breaksOwnSchema({ status, text }: Reply): boolean {
+  return status === 500 && /does not conform to specification|Failed validating/.test(text);
+}
+
+/** What Airflow says went wrong, in one line. Empty if it says nothing. */
+export function reasonIn(reply: Reply, secrets: Secrets): string {
+  const detail = secrets.redact(detailSchema.safeParse(jsonOf(reply)).data?.detail ?? '');
+  const field = /^On instance.*\['(\w+)'\]:$/m.exec(detail)?.[1];
+  const line = detail.split('\n')[0]!.slice(0, 300).replace(/\.$/, '');
+  return field ? `${line} (in ${field})` : line;
+}
+
 /** The reply's JSON, held to a schema, or an error that says what came instead. `what` is the request. */
 export function readReply<T>(reply: Reply, schema: z.ZodType<T>, what: string, secrets: Secrets): T {
   if (isRedirect(reply)) {
@@ -42,18 +60,15 @@ export function readReply<T>(reply: Reply, schema: z.ZodType<T>, what: string, s
   }
   if (isWebPage(reply))
     throw new LongpoleError(`${what} returned a login page or other HTML, not JSON. ${LOGIN_PROXY}`);
-  const json = jsonOf(reply);
   if (reply.status >= 400) {
-    const detail = secrets
-      .redact(detailSchema.safeParse(json).data?.detail ?? '')
-      .split('\n')[0]!
-      .slice(0, 300);
+    const reason = reasonIn(reply, secrets);
     const cure = reply.status === 403 ? ' Give the user the permission, or check the token.' : '';
     throw new StatusError(
-      `Airflow answered ${reply.status} to ${what}${detail && `: ${detail.replace(/\.$/, '')}`}.${cure}`,
+      `Airflow answered ${reply.status} to ${what}${reason && `: ${reason}`}.${cure}`,
       reply.status,
     );
   }
+  const json = jsonOf(reply);
   const { data, error } = schema.safeParse(json);
   if (!error) return data;
   const problem =

@@ -1,11 +1,14 @@
 import { createHash } from 'node:crypto';
 import { z } from 'zod';
 import { COMMIT_ID } from '../model/change.js';
+import { LongpoleError } from '../model/errors.js';
 import { commitInRunId } from '../model/run-ids.js';
 import type { DagRun } from '../model/run.js';
+import type { Request } from './http.js';
 import { readWhole } from './paging.js';
 import { tolerate } from './replies.js';
-import { runSchema } from './schemas.js';
+import type { Need } from './retries.js';
+import { iso, runSchema } from './schemas.js';
 import type { Session } from './session.js';
 import { runUrl } from './urls.js';
 
@@ -23,6 +26,7 @@ function hashOf(conf: unknown): string | null {
 }
 
 type Row = z.infer<typeof runSchema>;
+const pageSchema = z.object({ dag_runs: z.array(runSchema) });
 
 /** Airflow 2 dates only a scheduled run's due time, and a backfill's lies in the past. */
 function dueMsOf({ run_type, run_after, data_interval_end, queued_at, start_date }: Row): number | null {
@@ -35,54 +39,76 @@ function commitOf({ bundle_version, dag_run_id }: Row): string | null {
   return commitInRunId(dag_run_id) ?? null;
 }
 
-function run(session: Session): z.ZodType<DagRun> {
-  return runSchema.transform((row) => {
-    session.secrets.add(row.conf);
-    const versions = row.dag_versions?.map((version) => version.version_number) ?? [];
-    return {
-      dagId: row.dag_id,
-      runId: row.dag_run_id,
-      state: row.state,
-      runType: row.run_type,
-      logicalMs: row.logical_date,
-      dueMs: dueMsOf(row),
-      queuedMs: row.queued_at,
-      startMs: row.start_date,
-      endMs: row.end_date,
-      confHash: hashOf(row.conf),
-      note: row.note,
-      bundleVersion: row.bundle_version,
-      commit: commitOf(row),
-      dagVersion: versions.length > 0 ? Math.max(...versions) : null,
-      url: runUrl(session, row.dag_id, row.dag_run_id),
-    };
-  });
+function runOf(session: Session, row: Row): DagRun {
+  session.secrets.add(row.conf);
+  const versions = row.dag_versions?.map((version) => version.version_number) ?? [];
+  return {
+    dagId: row.dag_id,
+    runId: row.dag_run_id,
+    state: row.state,
+    runType: row.run_type,
+    logicalMs: row.logical_date,
+    dueMs: dueMsOf(row),
+    queuedMs: row.queued_at,
+    startMs: row.start_date,
+    endMs: row.end_date,
+    confHash: hashOf(row.conf),
+    note: row.note,
+    bundleVersion: row.bundle_version,
+    commit: commitOf(row),
+    dagVersion: versions.length > 0 ? Math.max(...versions) : null,
+    url: runUrl(session, row.dag_id, row.dag_run_id),
+  };
 }
 
-export function findRun(session: Session, dagId: string, runId: string): Promise<DagRun | undefined> {
-  return session.get(run(session), session.path('dags', dagId, 'dagRuns', runId)).catch(tolerate(404));
+export async function findRun(session: Session, dagId: string, runId: string): Promise<DagRun | undefined> {
+  const row = await session.get(runSchema, session.path('dags', dagId, 'dagRuns', runId)).catch(tolerate(404));
+  return row && runOf(session, row);
 }
 
 export interface RunFilter {
-  states?: string[];
+  states?: readonly string[];
   endedByMs?: number;
-  logicalMs?: [from: number, to: number];
+  logicalMs?: [from: number | undefined, to: number];
+  /** The date by which the newest come first. */
+  order?: 'end' | 'start' | 'logical';
+  need?: Need;
+}
+
+function queryOf(session: Session, { states, endedByMs, logicalMs, order = 'end' }: RunFilter): Request['query'] {
+  const logical = session.major === 2 ? 'execution_date' : 'logical_date';
+  return {
+    order_by: order === 'logical' ? `-${logical}` : `-${order}_date`,
+    state: states,
+    end_date_lte: iso(endedByMs),
+    [`${logical}_gte`]: iso(logicalMs?.[0]),
+    [`${logical}_lte`]: iso(logicalMs?.[1]),
+  };
 }
 
 /** Up to `most` runs, the last to end first. */
 export async function listRuns(session: Session, dagId: string, filter: RunFilter, most = 100): Promise<DagRun[]> {
-  const iso = (ms?: number): string | undefined => (ms === undefined ? undefined : new Date(ms).toISOString());
-  const logical = session.major === 2 ? 'execution_date' : 'logical_date';
-  const query = {
-    order_by: '-end_date',
-    state: filter.states,
-    end_date_lte: iso(filter.endedByMs),
-    [`${logical}_gte`]: iso(filter.logicalMs?.[0]),
-    [`${logical}_lte`]: iso(filter.logicalMs?.[1]),
+  const listing = {
+    key: 'dag_runs',
+    row: runSchema,
+    idOf: (own: Row) => own.dag_run_id,
+    firstRows: most,
+    need: filter.need,
   };
-  const listing = { key: 'dag_runs', row: run(session), idOf: (row: DagRun) => row.runId, firstRows: most };
-  const runs = await readWhole(session, session.path('dags', dagId, 'dagRuns'), query, listing);
-  return runs.sort((a, b) => (b.endMs ?? 0) - (a.endMs ?? 0));
+  const rows = await readWhole(session, session.path('dags', dagId, 'dagRuns'), queryOf(session, filter), listing);
+  return rows.map((own) => runOf(session, own)).sort((a, b) => (b.endMs ?? 0) - (a.endMs ?? 0));
+}
+
+/** The run at one place in a list, or undefined past its end. */
+export async function readRunAt(
+  session: Session,
+  dagId: string,
+  filter: RunFilter,
+  offset: number,
+): Promise<DagRun | undefined> {
+  const query = { ...queryOf(session, filter), offset, limit: 1 };
+  const reply = await session.get(pageSchema, session.path('dags', dagId, 'dagRuns'), query, 'once');
+  return reply.dag_runs[0] && runOf(session, reply.dag_runs[0]);
 }
 
 export interface NewRun {
@@ -103,16 +129,17 @@ export async function createRun(
   session.secrets.add(conf);
   const body = { dag_run_id: runId, logical_date: new Date(logicalMs).toISOString(), conf: conf ?? {} };
   const created = await session
-    .call(run(session), () => ({ method: 'POST', path: session.path('dags', dagId, 'dagRuns'), body }))
+    .call(runSchema, () => ({ method: 'POST', path: session.path('dags', dagId, 'dagRuns'), body }))
     .catch(tolerate(409));
-  return created ?? findRun(session, dagId, runId);
+  return created ? runOf(session, created) : findRun(session, dagId, runId);
 }
 
 export function markFailed(session: Session, dagId: string, runId: string): Promise<void> {
   return session.write('PATCH', session.path('dags', dagId, 'dagRuns', runId), { state: 'failed' });
 }
 
-export function setNote(session: Session, { dagId, runId }: DagRun, text: string): Promise<void> {
+export async function setNote(session: Session, { dagId, runId }: DagRun, text: string): Promise<void> {
+  if (session.isBefore(2, 5)) throw new LongpoleError('Runs have notes only from Airflow 2.5 on.');
   const path = session.path('dags', dagId, 'dagRuns', runId);
   const characters = [...text];
   const note = characters.length > NOTE_LENGTH ? `${characters.slice(0, NOTE_LENGTH - 1).join('')}…` : text;

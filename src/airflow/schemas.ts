@@ -6,6 +6,10 @@ export const maybe = <T>(schema: z.ZodType<T>): z.ZodType<T | null> => schema.nu
 export const date = maybe(z.string().transform(Date.parse).pipe(z.number()));
 const text = maybe(z.string());
 
+export function iso(ms: number | undefined): string | undefined {
+  return ms === undefined ? undefined : new Date(ms).toISOString();
+}
+
 export const dagSchema = z.object({
   dag_id: z.string(),
   is_paused: maybe(z.boolean()),
@@ -19,6 +23,8 @@ export const dagSchema = z.object({
   bundle_version: text,
   last_parsed_time: date,
   last_parse_duration: maybe(z.number()),
+  next_dagrun: date,
+  next_dagrun_logical_date: date,
   max_active_tasks: maybe(z.number()),
   has_task_concurrency_limits: maybe(z.boolean()),
 });
@@ -30,6 +36,8 @@ export const taskSchema = z.object({
   is_mapped: maybe(z.boolean()),
   pool: text,
   pool_slots: maybe(z.number()),
+  depends_on_past: maybe(z.boolean()),
+  wait_for_downstream: maybe(z.boolean()),
   ui_color: text,
   template_fields: maybe(z.array(z.string())),
   class_ref: maybe(z.object({ module_path: text, class_name: text })),

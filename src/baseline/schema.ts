@@ -94,10 +94,10 @@ function runsFitGraphs({ graphs, runs }: { graphs: unknown[][]; runs: z.infer<ty
   return runs.every((run) => graphs[run.graph]?.length === run.work_seconds.length);
 }
 
-const history1 = z
+export const history1 = z
   .object({ key: z.string(), graphs: z.array(graphOf(task1)), runs: z.array(run1) })
   .refine(runsFitGraphs, 'a run does not match its graph');
-const history2 = z
+export const history2 = z
   .object({
     key: z.string(),
     graphs: z.array(graphOf(task2)),
@@ -115,12 +115,19 @@ const history2 = z
 
 export const FORMAT = 2;
 
-export const fileSchema = z
-  .discriminatedUnion('format', [
-    z.object({ format: z.literal(1), dags: z.array(history1) }),
-    z.object({ format: z.literal(FORMAT), dags: z.array(history2) }),
-  ])
-  .refine(({ dags }) => new Set(dags.map((dag) => dag.key)).size === dags.length, 'a key is repeated');
+export const fileSchema = z.object({ format: z.literal([1, FORMAT]), dags: z.array(z.unknown()) });
+
+/** What is read of every DAG, in either format, without unpacking its runs. */
+export const outlineSchema = z.object({
+  key: z.string(),
+  runs: z.array(
+    z.object({
+      end_date: z.string(),
+      pools: z.array(pool1),
+      links: z.array(z.object({ dag_id: z.string() })).optional(),
+    }),
+  ),
+});
 
 export type HistoryInFormat1 = z.infer<typeof history1>;
 export type StoredHistory = z.infer<typeof history2>;

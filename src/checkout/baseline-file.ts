@@ -1,8 +1,10 @@
-import { mkdir, realpath, rename, writeFile } from 'node:fs/promises';
+import { access, chmod, constants, mkdir, realpath, rename, rm, stat, writeFile } from 'node:fs/promises';
 import { dirname, resolve } from 'node:path';
 import { lock } from 'proper-lockfile';
+import { Baseline } from '../baseline/baseline.js';
 import { parseBaseline, serializeBaseline } from '../baseline/format.js';
-import { merge, type Baseline, type BaselineStore, type Stored } from '../baseline/history.js';
+import { textWith } from '../baseline/limit.js';
+import type { Addition, BaselineStore, Stored } from '../baseline/store.js';
 import { CAPS } from '../model/caps.js';
 import { LongpoleError } from '../model/errors.js';
 import { readText } from './files.js';
@@ -12,24 +14,55 @@ export function fileStore(name: string, workspace: string): BaselineStore {
   const load = async (): Promise<Stored> => {
     const text = await readText(path, 'baseline', CAPS.baselineBytes);
     const warnings = text === undefined ? [`The baseline file ${name} does not exist yet.`] : [];
-    return { source: 'file', name, baseline: text === undefined ? new Map() : parseBaseline(text, name), warnings };
+    return {
+      source: 'file',
+      name,
+      baseline: text === undefined ? Baseline.EMPTY : parseBaseline(text, name),
+      warnings,
+    };
   };
-  const add = async (runs: Baseline): Promise<void> => {
+  /** `work` is given the file itself, so that a link to it stays a link. */
+  const underLock = async <T>(work: (target: string) => Promise<T>): Promise<T> => {
     await mkdir(dirname(path), { recursive: true });
     const release = await lock(path, { realpath: false, retries: { retries: 60, minTimeout: 50, maxTimeout: 500 } });
     try {
-      // A reader sees the old file or the new, never a part. A link to the file stays a link.
-      const target = await realpath(path).catch(() => path);
-      await writeFile(`${target}.new`, serializeBaseline(merge((await load()).baseline, runs)), { flush: true });
-      await rename(`${target}.new`, target);
+      return await work(await realpath(path).catch(() => path));
     } finally {
       await release();
     }
   };
+  const rehearse = async (target: string): Promise<void> => {
+    await access(dirname(target), constants.W_OK);
+    serializeBaseline((await load()).baseline);
+  };
+  const add = async (target: string, addition: Addition): Promise<string[]> => {
+    const { text, warnings } = await textWith((await load()).baseline, addition);
+    await replace(target, text);
+    return warnings;
+  };
   const explain = (error: NodeJS.ErrnoException): never => {
+    if (error.code === 'ELOCKED')
+      throw new LongpoleError(`The baseline ${name} is locked. If no other job is writing it, delete ${path}.lock.`);
     throw error.code
       ? new LongpoleError(`The baseline ${name} cannot be written (${error.code}). Check the path and its permissions.`)
       : error;
   };
-  return { load, add: (runs) => add(runs).catch(explain) };
+  return {
+    load,
+    requireWritable: () => underLock(rehearse).catch(explain),
+    add: (addition) => underLock((target) => add(target, addition)).catch(explain),
+  };
+}
+
+/** A reader sees the old file or the new, never a part. */
+async function replace(path: string, text: string): Promise<void> {
+  const draft = `${path}.new`;
+  const old = await stat(path).catch(() => undefined);
+  try {
+    await writeFile(draft, text, { flush: true });
+    if (old) await chmod(draft, old.mode);
+    await rename(draft, path);
+  } finally {
+    await rm(draft, { force: true });
+  }
 }

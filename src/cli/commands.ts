@@ -1,4 +1,4 @@
-import type { BaselineStore } from '../baseline/history.js';
+import type { BaselineStore } from '../baseline/store.js';
 import { fileStore } from '../checkout/baseline-file.js';
 import { check, exitStatusOf } from '../commands/check.js';
 import type { Host } from '../commands/host.js';
@@ -85,8 +85,7 @@ export const whatIfCommand: Command = async (settings, host, screen) => {
 };
 
 export const checkCommand: Command = async (settings, host, screen) => {
-  const { result } = await check(settings, host, storesOf(settings, host));
-  return showVerdict(result, settings, screen);
+  return showVerdict(await check(settings, host, storesOf(settings, host)), settings, screen);
 };
 
 export const planCommand: Command = async (settings, host, screen) => {

@@ -14,6 +14,16 @@ export function printError(message: string): void {
   printProgress(`longpole: ${message}`);
 }
 
+/** A report that could not be written is a failure, unless its reader wanted no more, as `head` does. */
+export function watchOutput(): void {
+  process.stderr.on('error', () => undefined);
+  process.stdout.on('error', ({ code }: NodeJS.ErrnoException) => {
+    if (code === 'EPIPE') return;
+    printError(`The report could not be written (${code}). Check where the output goes.`);
+    process.once('exit', () => (process.exitCode = 2));
+  });
+}
+
 export function logger(verbose: boolean): Log {
   const ignore = (): void => undefined;
   return { info: printProgress, debug: verbose ? printProgress : ignore, secret: ignore };

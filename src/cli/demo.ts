@@ -1,6 +1,7 @@
 import { dirname } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { merge, type Baseline, type BaselineStore } from '../baseline/history.js';
+import { Baseline } from '../baseline/baseline.js';
+import type { BaselineStore } from '../baseline/store.js';
 import { check } from '../commands/check.js';
 import { record } from '../commands/record.js';
 import { parseSettings, type SettingKey, type Settings } from '../settings/schema.js';
@@ -26,18 +27,18 @@ export const demoCommand: Command = async ({ format }, shell, screen) => {
   const earlier = runs.slice(SLOW_RUNS);
   await record(settingsWith({ dagRunId: earlier.map((run) => run.dag_run_id).join('\n') }), host, production);
   const settings = settingsWith({ runs: `${SLOW_RUNS}`, deadline: '15s' });
-  const { result } = await check(settings, host, { production });
+  const result = await check(settings, host, { production });
   const status = showVerdict(result, settings, screen);
   return status === 2 ? status : 0;
 };
 
 function memoryStore(): BaselineStore {
-  let baseline: Baseline = new Map();
+  let baseline = Baseline.EMPTY;
   return {
     load: () => Promise.resolve({ source: 'file', name: 'the demo', baseline, warnings: [] }),
-    add: (runs) => {
-      baseline = merge(baseline, runs);
-      return Promise.resolve();
+    add: ({ runs }) => {
+      baseline = baseline.with(Baseline.of(runs));
+      return Promise.resolve([]);
     },
   };
 }

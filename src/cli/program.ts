@@ -5,6 +5,7 @@ import { checkedOutCommit, filesChangedSince, lineageInCheckout, rootOf } from '
 import { isDrawn, type Host } from '../commands/host.js';
 import { LongpoleError } from '../model/errors.js';
 import { interruption } from '../runs/interruption.js';
+import { choreOf, type Undo } from '../runs/undo.js';
 import {
   parseSettings,
   SETTINGS,
@@ -29,14 +30,57 @@ import { readFlightpathConfig } from './flightpath.js';
 
 type Flags = Partial<Record<string, string | true>>;
 
-const COMMANDS: [name: Exclude<Shell, 'action'> | 'demo', run: Command, help: string][] = [
-  ['trace', traceCommand, "Print one run's critical path, and what was unusual in it."],
-  ['check', checkCommand, 'Compare a run with the baseline, and never change the baseline.'],
-  ['plan', planCommand, "Price what the checkout changes on the DAGs' history, without running anything."],
-  ['what-if', whatIfCommand, 'Price changes that you suppose or, with none, suggest some.'],
-  ['record', recordCommand, 'Add runs to a baseline file.'],
-  ['trends', trendsCommand, 'Show how often each task was on the path over the last runs.'],
-  ['demo', demoCommand, 'Run check offline, with a forecast and a deadline, on runs recorded from a real Airflow.'],
+interface Entry {
+  name: Exclude<Shell, 'action'> | 'demo';
+  run: Command;
+  help: string;
+  /** Its flags. AIRFLOW_URL and a login are taken to be set. */
+  example: string;
+}
+
+const COMMANDS: Entry[] = [
+  {
+    name: 'check',
+    run: checkCommand,
+    help: 'Compare a run with the baseline, and name the cause if it is slower.',
+    example: '--dag-id nightly_orders --trigger --baseline-file baseline.json',
+  },
+  {
+    name: 'record',
+    run: recordCommand,
+    help: 'Add runs to a baseline file.',
+    example: '--dag-id nightly_orders --runs 10 --baseline-file baseline.json',
+  },
+  {
+    name: 'plan',
+    run: planCommand,
+    help: "Price what the checkout changes on the DAGs' history, without running anything.",
+    example: '--base-ref origin/main --production-file production.json',
+  },
+  {
+    name: 'what-if',
+    run: whatIfCommand,
+    help: 'Price changes that you suppose or, with none, suggest some.',
+    example: '--dag-id nightly_orders --scale load_orders=50% --deadline 07:00',
+  },
+  {
+    name: 'trace',
+    run: traceCommand,
+    help: "Print one run's critical path, and what was unusual in it.",
+    example: '--dag-id nightly_orders --external -f html > timeline.html',
+  },
+  {
+    name: 'trends',
+    run: trendsCommand,
+    help: "Show how each task's time has moved over the last runs.",
+    example: '--dag-id nightly_orders --runs 30',
+  },
+  {
+    name: 'demo',
+    run: demoCommand,
+    help: 'Run check offline, with a forecast and a deadline, on runs recorded from a real Airflow.',
+    example: '-f markdown',
+  },
 ];
 const SHORT: Partial<Record<SettingKey, string>> = { username: '-u', password: '-p', external: '-e', format: '-f' };
 /** flightpath's names for the same settings. */
@@ -72,13 +116,15 @@ export function buildProgram(): Program {
     });
   program.command('version', { hidden: true }).action(() => print(manifest.version));
 
-  for (const [name, run, help] of COMMANDS) {
+  for (const { name, run, help, example } of COMMANDS) {
     const command = program.command(name).description(help);
+    command.addHelpText('after', `\nExample:\n  longpole ${name} ${example}`);
     const keys = [...SETTINGS].filter(([key, { shells }]) =>
       name === 'demo' ? key === 'format' : shells.includes(name),
     );
     for (const [key, setting] of keys) command.addOption(optionOf(key, setting));
     if (name === 'trace') {
+      command.optionsGroup("flightpath's flags:");
       command.option('--url', "Print each task's address in full, in place of a hyperlink.");
       command.addOption(new Option('--baseurl <value>', 'The same as --airflow-url.').conflicts('airflowUrl'));
       command.addOption(new Option('--end-dag-id <value>', 'The same as --dag-id.').conflicts('dagId'));
@@ -92,10 +138,10 @@ export function buildProgram(): Program {
   return program;
 }
 
-function optionOf(key: SettingKey, { name, help, isFlag, env, default: preset }: Setting): Option {
+function optionOf(key: SettingKey, { name, group, help, isFlag, env, default: preset }: Setting): Option {
   const flags = `${SHORT[key] ? `${SHORT[key]}, ` : ''}--${name} ${isFlag ? '[value]' : '<value>'}`;
   const remark = env ? ` Or set ${env}.` : preset && !isFlag ? ` Default: ${preset}.` : '';
-  const option = new Option(flags, help.replaceAll('`', '') + remark);
+  const option = new Option(flags, help.replaceAll('`', '') + remark).helpGroup(`${group}:`);
   return LISTS.includes(key)
     ? option.argParser((value, earlier?: string) => (earlier ? `${earlier}\n${value}` : value))
     : option;
@@ -122,9 +168,12 @@ async function execute(name: string, run: Command, flags: Flags): Promise<number
   const workspace = process.cwd();
   const root = await rootOf(workspace);
   const baseRef = { ref: settings.baseRef, isExact: false };
+  const log = logger(flags.verbose === true);
+  let leftInAirflow: Undo = [];
+  process.once('exit', () => leftInAirflow.forEach((entry) => printError(`${choreOf(entry)}, as Longpole was ended.`)));
   const host: Host = {
-    log: logger(flags.verbose === true),
-    signal: settings.trigger || settings.python || name === 'plan' ? interruption() : new AbortController().signal,
+    log,
+    signal: settings.trigger || settings.python || name === 'plan' ? interruption(log) : new AbortController().signal,
     workspace,
     root,
     purpose: name === 'record' ? 'base' : 'review',
@@ -132,9 +181,15 @@ async function execute(name: string, run: Command, flags: Flags): Promise<number
     lineage: (commit, others) => lineageInCheckout(workspace, commit, others),
     baseRef: () => Promise.resolve(baseRef),
     changedFiles: async () => filesChangedSince(root, await findBase(root, baseRef)),
+    keepUndo: (undo) => (leftInAirflow = undo),
   };
-  return run(settings, host, screen(flags.url === true)).catch((error: unknown) => {
+  try {
+    return await run(settings, host, screen(flags.url === true));
+  } catch (error) {
     host.signal.throwIfAborted();
     throw error;
-  });
+  } finally {
+    // A command that has come to its end has said so itself.
+    leftInAirflow = [];
+  }
 }

@@ -1,6 +1,5 @@
-import type { Session } from '../airflow/session.js';
 import { baseOf, type Base } from '../baseline/ancestry.js';
-import type { Stored } from '../baseline/history.js';
+import type { Stored } from '../baseline/store.js';
 import { placeOfCause, placeOfNode } from '../checkout/places.js';
 import { lineOfTask } from '../checkout/sources.js';
 import { compareWithBase, withUnproven } from '../judge/bases.js';
@@ -10,7 +9,7 @@ import type { Estate } from '../judge/forecast/downstream.js';
 import { onProduction } from '../judge/forecast/production.js';
 import { withWorkLimit } from '../judge/work.js';
 import { culpritOf, type Comparison } from '../model/comparison.js';
-import { LongpoleError } from '../model/errors.js';
+import { LongpoleError, ObstacleError } from '../model/errors.js';
 import { blankResult, type DagResult } from '../model/result.js';
 import type { Trace } from '../model/step.js';
 import type { Timeline } from '../model/timeline.js';
@@ -34,9 +33,9 @@ type Production = ProductionRuns & { estate: Estate };
 export class DagCheck {
   /** Each judged run's trace, with the other runs that held it up. */
   private readonly traces: Trace[] = [];
+  private readonly warnings: string[] = [];
 
   constructor(
-    private readonly session: Session,
     private readonly settings: Settings,
     private readonly host: Host,
     private readonly sampling: Sampling,
@@ -45,14 +44,16 @@ export class DagCheck {
 
   async run(stored: Stored | undefined, production: Production): Promise<DagResult> {
     const { settings, sampler } = this;
+    // Reading a DAG's stored runs also checks them, and a run is too dear to waste on a corrupt baseline.
+    if (settings.trigger) stored?.baseline.get(sampler.target.baselineKey);
     await this.take(settings.runs ?? 1);
     if (sampler.failed) return this.failedResult();
-    const history = await historyFor(this.session, sampler, stored);
+    const history = await historyFor(sampler, stored);
     const base = await this.baseIn(history);
     let comparison = this.compare(base, production);
     for (let extra = 0; settings.trigger && extra < settings.confirmRuns && isWorthConfirming(comparison); extra++) {
       this.host.log.info(`${sampler.target.dagId}: the run looks slower, so it runs again to confirm that.`);
-      await this.take(1);
+      if (!(await this.takeAnother())) break;
       if (sampler.failed) return this.failedResult();
       comparison = this.compare(base, production);
     }
@@ -64,7 +65,7 @@ export class DagCheck {
       history: base.runs,
       inProduction: production.runs,
     });
-    return { ...result, timelines, warnings: [...result.warnings, ...production.warnings] };
+    return { ...result, timelines, warnings: [...result.warnings, ...this.warnings, ...production.warnings] };
   }
 
   private async take(count: number): Promise<void> {
@@ -74,7 +75,19 @@ export class DagCheck {
       if (flaw !== undefined && !this.sampler.failed) {
         throw new LongpoleError(`Run ${runId} of ${dagId} cannot be judged: ${flaw}. Run the DAG again.`);
       }
-      this.traces.push(await withHolders(this.session, observation.record, trace));
+      this.traces.push(await withHolders(this.sampler.reader.session, observation.record, trace));
+    }
+  }
+
+  /** A run that cannot be repeated, as when its sensor has a partner for only one date, is judged alone. */
+  private async takeAnother(): Promise<boolean> {
+    try {
+      await this.take(1);
+      return true;
+    } catch (error) {
+      if (!(error instanceof ObstacleError)) throw error;
+      this.warnings.push(`No second run could confirm this. ${error.message}`);
+      return false;
     }
   }
 
@@ -103,7 +116,7 @@ export class DagCheck {
   private async resultShowing(index: number): Promise<Omit<DagResult, 'verdict'>> {
     const { proof, warnings } = await this.sampling.proofOf(this.sampler);
     const own = this.traces[index]!;
-    const trace = this.settings.external ? await followLinks(this.session, own) : own;
+    const trace = this.settings.external ? await followLinks(this.sampler.reader.session, own) : own;
     return {
       ...blankResult(this.sampler.target),
       runs: this.sampler.runs,
@@ -115,7 +128,9 @@ export class DagCheck {
 
   private async failedResult(): Promise<DagResult> {
     const failed = this.sampler.failed!;
-    const failure = this.settings.quoteLog ? await withLog(this.session, failed.failure!) : failed.failure;
+    const failure = this.settings.quoteLog
+      ? await withLog(this.sampler.reader.session, failed.failure!)
+      : failed.failure;
     const result = await this.resultShowing(this.sampler.samples.indexOf(failed));
     return { ...result, verdict: 'failed', failure, timelines: await this.timelinesOf(result.trace!) };
   }
@@ -126,7 +141,7 @@ export class DagCheck {
     else if (!this.host.wantsTimelines) return undefined;
     return checkTimelines(
       trace,
-      { steps: await inner.readSoFar(trace), nowMs: Date.now() },
+      { steps: await inner.readSoFar(trace), nowMs: this.sampler.reader.session.nowMs },
       this.sampler.target.rules,
       judged,
     );
@@ -138,7 +153,7 @@ export class DagCheck {
     const result = await this.resultShowing(judged.judged);
     const comparison = withUnproven(judged, this.sampling.unprovenFiles(sampler, result.proof));
     const isLocated = !settings.trigger && !settings.dagRunId;
-    const newer = isLocated ? await newerRunWarnings(this.session, sampler.runs) : [];
+    const newer = isLocated ? await newerRunWarnings(sampler.reader.list, sampler.runs) : [];
     const warnings = [
       ...newer,
       ...(declared?.warnings ?? []),

@@ -1,12 +1,14 @@
-import type { Baseline, Stored } from '../baseline/history.js';
+import { Baseline } from '../baseline/baseline.js';
+import type { Stored } from '../baseline/store.js';
 import { outlookOf } from '../judge/forecast/outlook.js';
+import { messageOf } from '../model/errors.js';
 import type { Outlook } from '../model/forecast.js';
 import type { Profile } from '../model/profile.js';
 import { blankResult, resultOf, type CheckResult, type DagResult } from '../model/result.js';
 import type { DagRun } from '../model/run.js';
 import { unclaimedWarning } from '../report/touched.js';
 import { WANTED_RUNS } from '../runs/history.js';
-import type { Target } from '../runs/select.js';
+import { liveKeysFinder, type Target } from '../runs/select.js';
 import { loadConfig, settingsFor } from '../settings/config.js';
 import type { Settings } from '../settings/schema.js';
 import { whyUnfit } from '../trace/analysis.js';
@@ -18,20 +20,14 @@ import { estateOf, productionRunsOf, type Stores } from './production.js';
 import { Sampling } from './sampling.js';
 import { select } from './selection.js';
 
-export interface Check {
-  result: CheckResult;
-  /** The runs that are fit to join a baseline. */
-  recordable: Baseline;
-}
-
-/** `records` says that the runs will be added to the baseline. */
-export async function check(settings: Settings, host: Host, stores: Stores, records = false): Promise<Check> {
+/** With `records`, the runs that are fit for it join the baseline. */
+export async function check(settings: Settings, host: Host, stores: Stores, records = false): Promise<CheckResult> {
   const config = await loadConfig(settings, host.workspace, host.root);
   const session = await connect(settings, host);
   const { targets, broken, unclaimed, warnings } = await select(session, settings, host, config);
   const stored = targets.length > 0 ? await stores.baseline?.load() : undefined;
   const production = targets.length > 0 ? await stores.production?.load() : undefined;
-  const estate = estateOf(production?.baseline ?? new Map(), settings, config);
+  const estate = estateOf(production?.baseline ?? Baseline.EMPTY, settings, config);
   const sampling = await Sampling.open(session, settings, {
     ...host,
     onRunStarted: (run) => host.onRunStarted?.(run, outlookAtStart(run, targets, stored)) ?? Promise.resolve(),
@@ -45,7 +41,7 @@ export async function check(settings: Settings, host: Host, stores: Stores, reco
 
   const results = await sampling.forEachDag<DagResult>(targets, {
     sample: async (sampler) => {
-      const result = await new DagCheck(session, settings, host, sampling, sampler).run(stored, {
+      const result = await new DagCheck(settings, host, sampling, sampler).run(stored, {
         ...productionRunsOf(sampler.target, production, host.nowMs),
         estate,
       });
@@ -53,7 +49,8 @@ export async function check(settings: Settings, host: Host, stores: Stores, reco
       const samples = records ? sampler.samples.filter((sample) => whyUnfit(sample) === undefined) : [];
       const fit = await sampling.inner.withSteps(samples);
       if (fit.length > 0) recordable.set(sampler.target.baselineKey, isUnproven ? fit.map(withoutFingerprints) : fit);
-      return settings.note ? withNote(session, result) : result;
+      const noted = { ...result, isRecorded: fit.length > 0 };
+      return settings.note ? withNote(session, noted) : noted;
     },
     importError: unloadable,
     error: (target, error) => ({ ...blankResult(target), verdict: 'error', error }),
@@ -63,7 +60,14 @@ export async function check(settings: Settings, host: Host, stores: Stores, reco
   }
   if (unclaimed.length > 0) warnings.unshift(unclaimedWarning(unclaimed, settings.python !== undefined));
   warnings.push(...(stored?.warnings ?? []), ...(production?.warnings ?? []));
-  return { result: resultOf(results, { warnings, unclaimedFiles: unclaimed }, host.nowMs ?? Date.now()), recordable };
+  try {
+    const findLiveKeys = liveKeysFinder(session, settings, config);
+    if (recordable.size > 0) warnings.push(...(await stores.baseline!.add({ runs: recordable, findLiveKeys })));
+  } catch (error) {
+    warnings.push(`This run was not added to the baseline. ${messageOf(error)}`);
+    for (const result of results) result.isRecorded = false;
+  }
+  return resultOf(results, { warnings, unclaimedFiles: unclaimed }, host.nowMs ?? session.nowMs);
 }
 
 /** When a run that has just been started should end, going by the stored baseline. */

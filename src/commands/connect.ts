@@ -1,14 +1,17 @@
 import { resolve } from 'node:path';
+import { NO_PATIENCE, type Patience } from '../airflow/retries.js';
 import { Session } from '../airflow/session.js';
 import { readText } from '../checkout/files.js';
 import { CAPS } from '../model/caps.js';
 import { LongpoleError } from '../model/errors.js';
+import type { DagSettings } from '../settings/config.js';
 import type { Settings } from '../settings/schema.js';
 import type { Host } from './host.js';
 
 export async function connect(
   settings: Settings,
-  { log, workspace, recording }: Pick<Host, 'log' | 'workspace' | 'recording'>,
+  { log, workspace, recording, signal }: Pick<Host, 'log' | 'workspace' | 'recording'> & { signal?: AbortSignal },
+  patience = patienceBeforeRuns(settings, signal),
 ): Promise<Session> {
   const { airflowUrl, username, password, token, tokenCommand, tokenHeader, mwaa, caCert } = settings;
   if (airflowUrl === undefined)
@@ -23,6 +26,7 @@ export async function connect(
     headers: settings.headers ?? {},
     caCertificate: caCert === undefined ? undefined : await readCertificate(caCert, workspace),
     timeoutSeconds: settings.requestTimeout,
+    patience,
     log,
     recording,
     username: password && username,
@@ -32,6 +36,21 @@ export async function connect(
     tokenHeader,
     mwaa,
   });
+}
+
+/** A job that starts no run has been given no time to wait, and is cheap to run again. */
+function patienceBeforeRuns({ trigger, waitForCode, timeout }: Settings, signal?: AbortSignal): Patience {
+  return trigger ? { seconds: waitForCode || timeout, followsDeploy: waitForCode > 0, signal } : NO_PATIENCE;
+}
+
+/** For triggering a DAG and reading its runs. */
+export function sessionForRuns(
+  session: Session,
+  { trigger }: Settings,
+  target: DagSettings,
+  signal: AbortSignal,
+): Session {
+  return trigger ? session.waiting({ seconds: target.timeoutSeconds, signal }) : session;
 }
 
 async function readCertificate(setting: string, workspace: string): Promise<string> {

@@ -1,8 +1,9 @@
-import { findDag, readPools } from '../airflow/dags.js';
+import { findDag } from '../airflow/dags.js';
+import { readPools } from '../airflow/pools.js';
 import { RunReader } from '../airflow/reader.js';
 import type { Session } from '../airflow/session.js';
 import { baseOf } from '../baseline/ancestry.js';
-import { poolSlotsIn, type Stored } from '../baseline/history.js';
+import type { Stored } from '../baseline/store.js';
 import type { Profile } from '../model/profile.js';
 import type { BaselineUsed } from '../model/result.js';
 import { earlierRuns, WANTED_RUNS } from '../runs/history.js';
@@ -13,12 +14,12 @@ export interface Chosen {
   /** In the order of their commits. */
   runs: Profile[];
   used?: BaselineUsed;
+  warnings: string[];
 }
 
 /** The history for commands that run nothing: a DAG's stored runs or, lacking those, its runs in Airflow. */
 export class Histories {
   private session?: Promise<Session>;
-  private pools?: Promise<ReadonlyMap<string, number>>;
 
   constructor(
     private readonly stored: Stored | undefined,
@@ -30,8 +31,9 @@ export class Histories {
   /** With a commit, only the runs of what it was built on. */
   async of(target: Target, commit?: string): Promise<Chosen> {
     const stored = this.stored?.baseline.get(target.baselineKey) ?? [];
-    const all = stored.length > 0 ? stored : await this.inAirflow(target);
-    if (all.length === 0) return { runs: [] };
+    const { profiles: all, warnings } =
+      stored.length > 0 ? { profiles: stored, warnings: [] } : await this.inAirflow(target);
+    if (all.length === 0) return { runs: [], warnings };
     const others = [...new Set(all.flatMap((run) => run.commit ?? []))];
     const { runs } = baseOf(
       all,
@@ -42,23 +44,23 @@ export class Histories {
     const newestMs = Math.max(...runs.map(({ endMs }) => endMs));
     return {
       runs,
+      warnings,
       used: { ...origin, runs: runs.length, runsFromAirflow: stored.length > 0 ? 0 : runs.length, newestMs },
     };
   }
 
-  /** The size of every pool that some stored run used, or that Airflow has if it was asked for anything. */
-  poolSlots(): Promise<ReadonlyMap<string, number>> {
-    const stored = poolSlotsIn(this.stored?.baseline ?? new Map());
-    this.pools ??= this.session?.then(async (session) => (await readPools(session))?.poolSlots ?? stored);
-    return this.pools ?? Promise.resolve(stored);
+  /** The sizes of these pools in Airflow, if it was asked for anything, and of any pool that a stored run used. */
+  async poolSlots(names: readonly string[]): Promise<ReadonlyMap<string, number>> {
+    const session = await this.session;
+    const current = session && (await readPools(session, names)).poolSlots;
+    return new Map([...(this.stored?.baseline.poolSlots ?? []), ...(current ?? [])]);
   }
 
-  private async inAirflow({ dagId, rules }: Target): Promise<Profile[]> {
+  private async inAirflow({ dagId, rules }: Target): ReturnType<typeof earlierRuns> {
     this.session ??= this.connect?.();
     const session = await this.session;
     const dag = session && (await findDag(session, dagId));
-    if (!session || !dag) return [];
-    const wanted = { count: WANTED_RUNS, endedByMs: Date.now(), known: new Set<string>(), endTaskId: rules.endTaskId };
-    return earlierRuns(session, new RunReader(session, dag), wanted);
+    if (!session || !dag) return { profiles: [], warnings: [] };
+    return earlierRuns(new RunReader(session, dag), { count: WANTED_RUNS, endTaskId: rules.endTaskId });
   }
 }

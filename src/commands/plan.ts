@@ -1,4 +1,3 @@
-import { poolSlotsIn } from '../baseline/history.js';
 import { placeOfCause } from '../checkout/places.js';
 import { lastLineOf } from '../judge/declared/changes.js';
 import { judgePlan, type Ground } from '../judge/declared/plan.js';
@@ -54,7 +53,8 @@ export async function plan(settings: Settings, host: Host, stores: Stores): Prom
     const { key, runs, warnings: doubts } = productionRunsOf(target, production);
     if (!production || runs.length === 0) {
       const chosen = await histories.of(target, base.commit);
-      return { ...chosen, poolSlots: await histories.poolSlots(), warnings: doubts };
+      const poolSlots = await histories.poolSlots(dags.get(target.dagId)!.head.tasks.map(({ pool }) => pool));
+      return { ...chosen, poolSlots, warnings: [...doubts, ...chosen.warnings] };
     }
     const used = {
       source: production.source,
@@ -66,7 +66,7 @@ export async function plan(settings: Settings, host: Host, stores: Stores): Prom
     return {
       runs,
       used,
-      poolSlots: poolSlotsIn(production.baseline),
+      poolSlots: production.baseline.poolSlots,
       production: { key, estate: estateOf(production.baseline, settings, config) },
       warnings: doubts,
     };

@@ -1,4 +1,5 @@
-import type { Baseline, BaselineStore, Stored } from '../baseline/history.js';
+import { Baseline } from '../baseline/baseline.js';
+import type { BaselineStore, Stored } from '../baseline/store.js';
 import type { Estate } from '../judge/forecast/downstream.js';
 import { productionWarnings } from '../judge/forecast/production.js';
 import { suggestionsFor } from '../judge/forecast/suggestions.js';
@@ -51,8 +52,9 @@ export function productionRunsOf(
   return { key, runs, warnings: productionWarnings(key, runs, nowMs) };
 }
 
-export function withRegularRuns(production: Stored): Stored {
-  return { ...production, baseline: new Map([...production.baseline].map(([key, runs]) => [key, regularAmong(runs)])) };
+/** The history of one DAG alone. */
+export function withRegularRuns(production: Stored, key: string): Stored {
+  return { ...production, baseline: Baseline.of(new Map([[key, regularAmong(production.baseline.get(key) ?? [])]])) };
 }
 
 /** A backfill or an afternoon's re-run is no night: it starts at another hour, beside other runs. */

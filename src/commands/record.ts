@@ -1,4 +1,5 @@
-import type { Baseline, BaselineStore } from '../baseline/history.js';
+import type { Baseline } from '../baseline/baseline.js';
+import type { BaselineStore } from '../baseline/store.js';
 import { lastLineOf } from '../judge/declared/changes.js';
 import { isSameRun, type Profile } from '../model/profile.js';
 import type { RecordResult } from '../model/result.js';
@@ -7,7 +8,7 @@ import { unclaimedWarning } from '../report/touched.js';
 import type { InnerReader } from '../runs/inner.js';
 import { LinkReader } from '../runs/links.js';
 import type { Sampler } from '../runs/sampler.js';
-import type { Target } from '../runs/select.js';
+import { liveKeysFinder, type Target } from '../runs/select.js';
 import { loadConfig } from '../settings/config.js';
 import type { Settings } from '../settings/schema.js';
 import { whyUnfit, type Analysis } from '../trace/analysis.js';
@@ -22,6 +23,7 @@ type Outcome = Entry['runs'][number];
 export async function record(settings: Settings, host: Host, store: BaselineStore): Promise<RecordResult> {
   const config = await loadConfig(settings, host.workspace, host.root);
   const { baseline } = await store.load();
+  if (settings.trigger) await store.requireWritable?.();
   const session = await connect(settings, host);
   const { targets, broken, unclaimed, warnings } = await select(session, settings, host, config);
   const sampling = await Sampling.open(session, settings, host);
@@ -42,7 +44,8 @@ export async function record(settings: Settings, host: Host, store: BaselineStor
   const added = new Map(
     dags.filter(({ profiles }) => profiles.length > 0).map((dag) => [dag.baselineKey, dag.profiles]),
   );
-  if (added.size > 0) await store.add(added);
+  const findLiveKeys = liveKeysFinder(session, settings, config);
+  if (added.size > 0) warnings.push(...(await store.add({ runs: added, findLiveKeys })));
   if (unclaimed.length > 0) warnings.unshift(unclaimedWarning(unclaimed, settings.python !== undefined));
   return { dags, warnings: [...warnings, ...(links?.warnings ?? []), ...dags.flatMap((dag) => dag.warnings)] };
 }

@@ -14,13 +14,14 @@ import { CodeWait, type Code } from '../runs/code-wait.js';
 import { expectedGraph, isRewired } from '../runs/graphs.js';
 import { importErrorOf } from '../runs/import-errors.js';
 import { InnerReader } from '../runs/inner.js';
-import { locateRuns } from '../runs/locate.js';
+import { namedRuns, newestFinishedRuns } from '../runs/locate.js';
 import { Prover } from '../runs/proof.js';
 import { Sampler } from '../runs/sampler.js';
 import { requireDag, type Target } from '../runs/select.js';
 import { Trigger } from '../runs/trigger.js';
 import { Journal } from '../runs/undo.js';
 import { USUAL_CODE_WAIT_SECONDS, type Settings } from '../settings/schema.js';
+import { sessionForRuns } from './connect.js';
 import type { Host } from './host.js';
 
 export interface Handlers<T extends { warnings: string[] }> {
@@ -50,7 +51,7 @@ export class Sampling {
   ) {
     this.sources = new Sources(host.root);
     this.inner = new InnerReader(session, host.log);
-    this.journal = new Journal(session, host.log, host.keepUndo);
+    this.journal = new Journal(session, host, settings.timeout);
     this.prover = new Prover(session, this.sources, commits);
   }
 
@@ -72,13 +73,14 @@ export class Sampling {
     const { log, signal } = this.host;
     const limit = pLimit(this.settings.maxParallel);
     const pollMs = Math.max(SHORTEST_POLL_MS, POLL_MS_FOR_EACH_DAG * targets.length);
+    const ids = targets.map(({ dagId }) => dagId);
     const failing = (target: Target, error: unknown): T => {
       if (!(error instanceof LongpoleError) && !signal.aborted) log.debug(String((error as Error).stack));
       return handlers.error(target, messageOf(error));
     };
     const sample = async (target: Target, dag: Dag): Promise<T> => {
       const result = await handlers
-        .sample(this.samplerFor(target, dag))
+        .sample(this.samplerFor(target, dag, ids))
         .catch((error: unknown) => failing(target, error));
       return { ...result, warnings: [...result.warnings, ...(await this.journal.undo(target.dagId))] };
     };
@@ -90,15 +92,16 @@ export class Sampling {
     const results = await Promise.all(
       targets.map((target) => handle(target).catch((error: unknown) => failing(target, error))),
     );
-    if (signal.aborted) for (const warning of results.flatMap(({ warnings }) => warnings)) log.info(warning);
     signal.throwIfAborted();
     return results;
   }
 
   /** What is known, once the runs have ended, of the code that they had. */
-  async proofOf({ target: { dagId }, runs }: Sampler): Promise<{ proof: Proof; warnings: string[] }> {
+  async proofOf({ target: { dagId }, runs, reader }: Sampler): Promise<{ proof: Proof; warnings: string[] }> {
     const { waitForCode, trigger } = this.settings;
-    return waitForCode ? this.prover.confirm(dagId, runs) : this.prover.ofRuns(dagId, runs, trigger);
+    return waitForCode
+      ? this.prover.through(reader.session).confirm(dagId, runs)
+      : this.prover.ofRuns(dagId, runs, trigger);
   }
 
   /** The changed files that reach a DAG, if all that shows the deploy is the text of a DAG file that did not change. */
@@ -113,7 +116,7 @@ export class Sampling {
     const isNew = settings.trigger && !known && declared !== undefined;
     if (settings.waitForCode || isNew) {
       host.log.info(`${dagId}: waiting for Airflow to have this code.`);
-      const patience = {
+      const pace = {
         mostSeconds: settings.waitForCode || USUAL_CODE_WAIT_SECONDS,
         settleSeconds: settings.codeSettle,
         pollMs,
@@ -121,7 +124,7 @@ export class Sampling {
       };
       const graph = declared && expectedGraph(declared);
       const expected = graph && { graph, isNeeded: isRewired(declared) && !declared.files.includes(declared.file) };
-      return new CodeWait(session, sources, this.prover, dagId, patience, expected).untilReady();
+      return new CodeWait(session, sources, this.prover, dagId, pace, expected).untilReady();
     }
     const error = settings.dagRunId ? undefined : await importErrorOf(session, sources, dagId, known);
     if (error) return { importError: error.error };
@@ -131,7 +134,7 @@ export class Sampling {
     return { dag };
   }
 
-  private samplerFor(target: Target, dag: Dag): Sampler {
+  private samplerFor(target: Target, dag: Dag, peerIds: readonly string[]): Sampler {
     const { trigger, dagRunId, commit } = this.settings;
     const withFacts = (profile: Profile): Profile => {
       // Airflow keeps only the newest parse time, which says nothing of a run that ended long before.
@@ -145,26 +148,32 @@ export class Sampling {
         parseSeconds: isCurrent ? dag.parseSeconds : null,
       };
     };
+    const reader = new RunReader(sessionForRuns(this.session, this.settings, target, this.host.signal), dag);
     const source = (count: number): AsyncIterable<DagRun> =>
-      trigger ? this.triggered(target, dag, count) : this.located(target, count);
-    return new Sampler(target, new RunReader(this.session, dag), source, withFacts);
+      trigger ? this.triggered(target, reader, peerIds, count) : this.located(reader, count);
+    return new Sampler(target, reader, source, withFacts);
   }
 
-  private async *triggered(target: Target, dag: Dag, count: number): AsyncIterable<DagRun> {
+  private async *triggered(
+    target: Target,
+    { session, dag }: RunReader,
+    peerIds: readonly string[],
+    count: number,
+  ): AsyncIterable<DagRun> {
     const { logicalDate, unpause } = this.settings;
-    const trigger = new Trigger(this.session, this.journal, this.host);
+    const trigger = new Trigger(session, this.journal, this.host);
     const commit = this.prover.taggedCommit(dag) ?? this.commit;
     for (let taken = 0; taken < count; taken++) {
-      yield trigger.run({ ...target, purpose: this.host.purpose, commit, logicalDate, unpause });
+      yield trigger.run({ ...target, purpose: this.host.purpose, commit, logicalDate, peerIds, unpause });
     }
   }
 
-  private async *located({ dagId }: Target, count: number): AsyncIterable<DagRun> {
-    for (const run of await locateRuns(this.session, dagId, {
-      runIds: this.settings.dagRunId,
-      count,
-      purpose: this.host.purpose,
-    })) {
+  private async *located({ dag: { dagId }, list }: RunReader, count: number): AsyncIterable<DagRun> {
+    const { dagRunId } = this.settings;
+    const runs = dagRunId?.length
+      ? await namedRuns(this.session, dagId, dagRunId)
+      : await newestFinishedRuns(list, count, this.host.purpose === 'review');
+    for (const run of runs) {
       if (!isFinished(run))
         throw new LongpoleError(`Run ${run.runId} of ${dagId} is still ${run.state}. Try again once it has finished.`);
       yield run;

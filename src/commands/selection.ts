@@ -32,7 +32,7 @@ export async function select(session: Session, settings: Settings, host: Host, c
     settings.python === undefined ? undefined : await readDeclared(settings, host, config, settings.changedOnly);
   const changed = parsed?.base?.changed ?? (await changedFilesFor(settings, host));
   const isChosenByChange = settings.changedOnly && changed !== undefined;
-  const listing = isChosenByChange
+  const listing: Listing = isChosenByChange
     ? await listingWithNewFiles(session, settings, host, changed, parsed)
     : { dags: await dagsFor(session, patterns), errors: [] };
 
@@ -55,6 +55,8 @@ export async function select(session: Session, settings: Settings, host: Host, c
   requireOwnKeys(targets);
 
   const warnings = [...(parsed?.warnings ?? []), ...(await strayKeyWarnings(session, config, ids))];
+  if (listing.unread !== undefined)
+    warnings.push(`A new file that fails to import may have been missed. ${listing.unread}`);
   if (settings.changedOnly && !changed)
     warnings.push('The changed files are not known for this event, so every DAG was checked.');
   return { targets, broken, unclaimed: settings.changedOnly || parsed ? unclaimed : [], warnings };

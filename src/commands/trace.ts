@@ -1,5 +1,4 @@
 import { RunReader } from '../airflow/reader.js';
-import type { Session } from '../airflow/session.js';
 import { nightsOf, typicalOf } from '../judge/forecast/nights.js';
 import { outlookOf } from '../judge/forecast/outlook.js';
 import { withCurrentNames } from '../judge/renames.js';
@@ -15,7 +14,7 @@ import { replay } from '../replay/replay.js';
 import { followLinks } from '../runs/external.js';
 import { earlierRuns, WANTED_RUNS } from '../runs/history.js';
 import { InnerReader } from '../runs/inner.js';
-import { locateRuns, newestGoingRun } from '../runs/locate.js';
+import { goingRun, namedRuns, runsToShow } from '../runs/locate.js';
 import { withHolders } from '../runs/neighbours.js';
 import { selectOne, type Target } from '../runs/select.js';
 import { Trigger } from '../runs/trigger.js';
@@ -25,7 +24,7 @@ import type { Settings } from '../settings/schema.js';
 import { realTimeline } from '../timeline/real.js';
 import { analyse } from '../trace/analysis.js';
 import { progressOf } from '../trace/progress.js';
-import { connect } from './connect.js';
+import { connect, sessionForRuns } from './connect.js';
 import { isDrawn, type Host } from './host.js';
 import type { Stores } from './production.js';
 
@@ -38,30 +37,34 @@ export async function trace(settings: Settings, host: Host, stores: Stores | und
   if ((settings.dagRunId?.length ?? 0) > 1)
     throw new LongpoleError('trace shows one run. Give dag-run-id a single id.');
   const config = stores && (await loadConfig(settings, host.workspace, host.root));
-  const session = await connect(settings, host);
-  const target = await selectOne(session, settings, config && deadlinesIn(config));
+  const connection = await connect(settings, host);
+  const target = await selectOne(connection, settings, config && deadlinesIn(config));
   const { rules } = target;
-  const journal = new Journal(session, host.log);
+  const session = sessionForRuns(connection, settings, target, host.signal);
+  const journal = new Journal(session, host, target.timeoutSeconds);
+  const reader = new RunReader(session, target.dag);
   try {
-    const run = await runToTrace(session, journal, target, settings, host);
-    const reader = new RunReader(session, target.dag);
+    const { run, warnings } = await runToTrace(reader, journal, target, settings, host);
     const record = await reader.read(run);
     const { trace: alone, profile, failure, observation } = analyse(record, rules.endTaskId);
     const own = await withHolders(session, record, alone);
-    const path = settings.external ? await followLinks(session, own) : own;
+    const linked = settings.external ? await followLinks(session, own) : own;
+    const path = { ...linked, warnings: [...warnings, ...linked.warnings] };
     const isOver = settings.trigger || isFinished(run);
     const draw = (history: Profile[]): Promise<Timeline> | undefined =>
-      isDrawn(settings) ? timelineOf(path, history, rules, new InnerReader(session, host.log)) : undefined;
+      isDrawn(settings)
+        ? timelineOf(path, history, rules, new InnerReader(session, host.log), session.nowMs)
+        : undefined;
     if (!stores) return { trace: path, failure: isOver ? failure : undefined, timeline: await draw([]) };
 
-    const warnings = [...path.warnings];
-    const history = await historyBefore(session, reader, record, target, stores).catch((error: unknown) => {
-      warnings.push(`Earlier runs could not be read, so no usual times are shown: ${messageOf(error)}`);
-      return [];
-    });
+    const earlier = await historyBefore(reader, record, target, stores).catch((error: unknown) => ({
+      profiles: [],
+      warnings: [`Earlier runs could not be read, so no usual times are shown: ${messageOf(error)}`],
+    }));
+    const history = earlier.profiles;
     const review = reviewOf(profile, alone.steps, history, rules, isFinished(run));
     if (!isOver && history.length > 0) {
-      const nowMs = Date.now();
+      const { nowMs } = session;
       const going = {
         run: profile,
         progress: progressOf(record.instances, nowMs),
@@ -71,13 +74,13 @@ export async function trace(settings: Settings, host: Host, stores: Stores | und
       review.outlook = outlookOf(going, history, rules);
     }
     return {
-      trace: { ...path, warnings },
+      trace: { ...path, warnings: [...path.warnings, ...earlier.warnings] },
       failure: isOver ? failure : undefined,
       review,
       timeline: await draw(withCurrentNames(history, profile)),
     };
   } finally {
-    for (const warning of await journal.undo()) host.log.info(warning);
+    await journal.undo();
   }
 }
 
@@ -86,11 +89,12 @@ async function timelineOf(
   history: Profile[],
   { endTaskId, deadline }: Rules,
   inner: InnerReader,
+  nowMs: number,
 ): Promise<Timeline> {
   await inner.readForDrawing(path);
   const plans = nightsOf(history).map(({ plan }) => plan);
   const usual = plans.length > 0 ? replay(typicalOf(plans, endTaskId), endTaskId) : undefined;
-  return realTimeline(path, { steps: await inner.readSoFar(path), usual, history, deadline, nowMs: Date.now() });
+  return realTimeline(path, { steps: await inner.readSoFar(path), usual, history, deadline, nowMs });
 }
 
 /** The rest of the config file is for pull requests, and must not change which run is traced or where its path ends. */
@@ -104,40 +108,37 @@ function deadlinesIn(config: Config): Config {
 }
 
 async function runToTrace(
-  session: Session,
+  { session, list }: RunReader,
   journal: Journal,
   target: Target,
-  settings: Settings,
+  { trigger, dagRunId, running, includePullRequests, logicalDate, unpause }: Settings,
   host: Host,
-): Promise<DagRun> {
-  const { dagRunId: runIds, logicalDate, unpause } = settings;
-  const { purpose } = host;
-  if (settings.trigger) return new Trigger(session, journal, host).run({ ...target, purpose, logicalDate, unpause });
-  if (!settings.running) return (await locateRuns(session, target.dagId, { runIds, count: 1, purpose }))[0]!;
-  const going = await newestGoingRun(session, target.dagId);
-  if (!going)
-    throw new LongpoleError(
-      `${target.dagId} has no run that is still going. Leave out running to trace the newest finished one.`,
-    );
-  return going;
+): Promise<{ run: DagRun; warnings: string[] }> {
+  if (trigger) {
+    const order = { ...target, purpose: host.purpose, logicalDate, unpause };
+    return { run: await new Trigger(session, journal, host).run(order), warnings: [] };
+  }
+  if (dagRunId?.length) return { run: (await namedRuns(session, target.dagId, dagRunId))[0]!, warnings: [] };
+  if (running) return { run: await goingRun(list, includePullRequests), warnings: [] };
+  const { runs, warnings } = await runsToShow(list, 1, includePullRequests);
+  return { run: runs[0]!, warnings };
 }
 
 async function historyBefore(
-  session: Session,
   reader: RunReader,
   { run, instances }: RunRecord,
   target: Target,
   stores: Stores,
-): Promise<Profile[]> {
-  const endedByMs = run.endMs ?? Date.now();
+): ReturnType<typeof earlierRuns> {
+  const endedByMs = run.endMs ?? reader.session.nowMs;
   const stored = (await (stores.production ?? stores.baseline)?.load())?.baseline.get(target.baselineKey) ?? [];
   const earlier = stored.filter((profile) => profile.endMs <= endedByMs && !isSameRun(profile, run));
-  if (earlier.length > 0) return earlier;
+  if (earlier.length > 0) return { profiles: earlier, warnings: [] };
   const count = Math.max(
     FEWEST_EARLIER_RUNS,
     Math.min(WANTED_RUNS, Math.floor(MOST_EARLIER_INSTANCES / instances.length)),
   );
-  return earlierRuns(session, reader, {
+  return earlierRuns(reader, {
     count,
     endedByMs,
     known: new Set([run.runId]),

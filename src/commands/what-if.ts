@@ -1,10 +1,12 @@
-import { requireSomethingToTime, withoutIgnored } from '../judge/alike.js';
+import { Baseline } from '../baseline/baseline.js';
+import { withoutIgnored } from '../judge/alike.js';
 import { bottleneckOf } from '../judge/forecast/bottleneck.js';
 import { forecastOf } from '../judge/forecast/forecast.js';
 import { nightsOf, typicalOf } from '../judge/forecast/nights.js';
 import { suggestionsFor } from '../judge/forecast/suggestions.js';
 import { supposedEdits } from '../judge/forecast/supposed.js';
 import { withCurrentNames } from '../judge/renames.js';
+import { requireSomethingToTime } from '../model/comparison.js';
 import { LongpoleError } from '../model/errors.js';
 import type { WhatIf } from '../model/forecast.js';
 import { suggest } from '../model/suggest.js';
@@ -31,14 +33,14 @@ export async function whatIf(settings: Settings, host: Host, stores: Stores): Pr
   const target = onlyOne(targetsAmong(keys, [], { ...settings, dagId }, config));
   const { rules } = target;
 
-  const { runs, used } = await new Histories(
-    production ? withRegularRuns(production) : stored,
+  const { runs, used, warnings } = await new Histories(
+    production ? withRegularRuns(production, target.baselineKey) : stored,
     toAirflow,
     host.lineage,
   ).of(target);
   const newest = runs.at(-1);
   if (!newest || !used) {
-    const hint = stored?.warnings[0] ?? (suggest(target.dagId, keys).trim() || 'Check dag-id.');
+    const hint = warnings[0] ?? stored?.warnings[0] ?? (suggest(target.dagId, keys).trim() || 'Check dag-id.');
     throw new LongpoleError(`There is no successful run of ${target.dagId} to price changes on. ${hint}`);
   }
   requireSomethingToTime(newest.tasks, rules);
@@ -46,7 +48,7 @@ export async function whatIf(settings: Settings, host: Host, stores: Stores): Pr
   const nights = nightsOf(withCurrentNames(runs, newest).map((run) => withoutIgnored(run, rules)));
   const plans = nights.map(({ plan }) => plan);
   const edits = supposedEdits(settings, plans.at(-1)!);
-  const estate = estateOf(stored?.baseline ?? new Map(), { ...settings, dagId }, config);
+  const estate = estateOf(stored?.baseline ?? Baseline.EMPTY, { ...settings, dagId }, config);
   const forecast = forecastOf(target.baselineKey, { findings: [{ edits }], bounds: [] }, nights, rules, estate);
   const usual = typicalOf(plans, rules.endTaskId);
   const title = edits.length > 0 ? 'a usual run with these changes' : 'a usual run';
@@ -67,6 +69,6 @@ export async function whatIf(settings: Settings, host: Host, stores: Stores): Pr
     bottleneck: bottleneckOf(applyEdits(usual, edits), rules.endTaskId),
     suggestions: edits.length > 0 ? [] : suggestionsFor(plans, rules.endTaskId),
     source: used.name ?? "Airflow's own history",
-    warnings: production ? productionRunsOf(target, production).warnings : [],
+    warnings: production ? productionRunsOf(target, production).warnings : warnings,
   };
 }

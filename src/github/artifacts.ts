@@ -7,9 +7,9 @@ import { artifactName } from './upload.js';
 
 export type Artifact = RestEndpointMethodTypes['actions']['getArtifact']['response']['data'];
 
-export interface Found {
+export interface Found<File> {
   /** Newest first. */
-  files: { id: number; text: string }[];
+  files: File[];
   /** A newer artifact has expired or vanished. */
   lostNewer: boolean;
 }
@@ -23,26 +23,27 @@ const MOST_PAGES = 10;
 const createdMs = ({ created_at }: Artifact): number => Date.parse(created_at ?? '') || 0;
 
 /** The baseline artifacts of one branch. */
-export class Artifacts {
+export class Artifacts<File> {
   readonly name: string;
   /** Null for an artifact that is not to be trusted, undefined for one that is gone. */
-  private readonly texts = new Map<number, string | null | undefined>();
+  private readonly opened = new Map<number, File | null | undefined>();
 
   constructor(
     private readonly github: GitHub,
     private readonly branch: string,
-    key?: string,
+    key: string | undefined,
+    private readonly parse: (text: string, name: string) => File,
   ) {
     this.name = artifactName('longpole-baseline', key, branch);
   }
 
   /** With `skipsUnreadable`, an artifact that GitHub fails to send counts as vanished. */
-  find(skipsUnreadable = false): Promise<Found> {
+  find(skipsUnreadable = false): Promise<Found<File>> {
     return this.read(skipsUnreadable).catch(refusal('read the baseline artifact', 'actions: read'));
   }
 
-  private async read(skipsUnreadable: boolean): Promise<Found> {
-    const found: Found = { files: [], lostNewer: false };
+  private async read(skipsUnreadable: boolean): Promise<Found<File>> {
+    const found: Found<File> = { files: [], lostNewer: false };
     const listed = await this.list();
     let oldestMs = -Infinity;
     for (const [index, artifact] of listed.entries()) {
@@ -51,16 +52,16 @@ export class Artifacts {
       if (!isOwn && (createdMs(artifact) < oldestMs || found.files.length >= MOST_READ || index >= MOST_TRIED))
         continue;
       try {
-        if (!this.texts.has(artifact.id)) this.texts.set(artifact.id, await this.open(artifact));
+        if (!this.opened.has(artifact.id)) this.opened.set(artifact.id, await this.open(artifact));
       } catch (error) {
         // Each failure has taken all its retries, so only the first is passed over.
         if (!skipsUnreadable || error instanceof LongpoleError || isDenied(error)) throw error;
         skipsUnreadable = false;
       }
-      const text = this.texts.get(artifact.id);
-      if (text === undefined) found.lostNewer ||= found.files.length === 0;
-      else if (text !== null) {
-        found.files.push({ id: artifact.id, text });
+      const file = this.opened.get(artifact.id);
+      if (file === undefined) found.lostNewer ||= found.files.length === 0;
+      else if (file !== null) {
+        found.files.push(file);
         oldestMs = Math.max(oldestMs, createdMs(artifact) - OVERLAP_MS);
       }
     }
@@ -91,12 +92,13 @@ export class Artifacts {
     return all.filter(isOurs).sort((a, b) => createdMs(b) - createdMs(a) || b.id - a.id);
   }
 
-  private async open(artifact: Artifact): Promise<string | null | undefined> {
+  private async open(artifact: Artifact): Promise<File | null | undefined> {
     const { api, repo } = this.github;
     if (artifact.expired) return undefined;
     try {
       const { data: run } = await api.actions.getWorkflowRun({ ...repo, run_id: artifact.workflow_run!.id! });
-      return RECORDING_EVENTS.includes(run.event) ? await download(this.github, artifact) : null;
+      if (!RECORDING_EVENTS.includes(run.event)) return null;
+      return this.parse(await download(this.github, artifact), `artifact ${this.name} (id ${artifact.id})`);
     } catch (error) {
       if (statusOf(error) === 404 || statusOf(error) === 410) return undefined;
       throw error;

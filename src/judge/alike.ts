@@ -1,6 +1,5 @@
 import { group } from 'd3-array';
 import type { Rules } from '../model/comparison.js';
-import { LongpoleError } from '../model/errors.js';
 import { byId, hasRun, idle, inDependencyOrder } from '../model/plan.js';
 import type { Profile, ProfileTask } from '../model/profile.js';
 import { median } from '../model/statistics.js';
@@ -26,17 +25,6 @@ export function alike(judged: readonly Profile[], stored: readonly Profile[], ru
     runs: runs.map((run) => withWatches(run, watches)),
     history: history.map((run) => withWatches(run, watches)),
   };
-}
-
-export function requireSomethingToTime(tasks: readonly { id: string }[], { ignores, endTaskId }: Rules): void {
-  if (ignores && tasks.every(({ id }) => ignores(id))) {
-    throw new LongpoleError(
-      'ignore-tasks matches every task, which leaves nothing to time. Check it in the config file.',
-    );
-  }
-  if (endTaskId !== undefined && !tasks.some(({ id }) => id === endTaskId)) {
-    throw new LongpoleError(`The DAG has no task "${endTaskId}". Check end-task-id.`);
-  }
 }
 
 /** An ignored task takes no time, in the replay or on the clock. */

@@ -1,11 +1,11 @@
 import { deviation, max } from 'd3-array';
-import type { Change, Comparison, Doubt, Rules } from '../model/comparison.js';
+import { requireSomethingToTime, type Change, type Comparison, type Doubt, type Rules } from '../model/comparison.js';
 import { editsOf } from '../model/edit.js';
 import type { Profile } from '../model/profile.js';
 import { toMillisecond } from '../model/statistics.js';
 import { applyEdits } from '../replay/edits.js';
 import { secondsOf } from '../replay/replay.js';
-import { alike, requireSomethingToTime, type Sides } from './alike.js';
+import { alike, type Sides } from './alike.js';
 import { explain, withRemainder } from './causes.js';
 import { extraDelays, latenessOf, type Clocked, type Lateness } from './clock.js';
 import { allowingFor } from './control.js';

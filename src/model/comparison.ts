@@ -1,3 +1,4 @@
+import { LongpoleError } from './errors.js';
 import type { Deadline } from './deadline.js';
 import type { Finding } from './edit.js';
 import type { Forecast } from './forecast.js';
@@ -170,4 +171,15 @@ export function leadingSteps({ steps = [], from = 0, to = 0 }: Cause): InnerChan
     (step.fromSeconds === null || step.toSeconds === null) && Math.abs(growthOf(step)) >= NAMED_NEW_SECONDS;
   const others = steps.filter((step) => step !== lead && (Math.abs(shareOf(step)) >= NAMED_SHARE || cameOrWent(step)));
   return lead ? [lead, ...others].slice(0, MOST_NAMED_STEPS) : [];
+}
+
+export function requireSomethingToTime(tasks: readonly { id: string }[], { ignores, endTaskId }: Rules): void {
+  if (ignores && tasks.every(({ id }) => ignores(id))) {
+    throw new LongpoleError(
+      'ignore-tasks matches every task, which leaves nothing to time. Check it in the config file.',
+    );
+  }
+  if (endTaskId !== undefined && !tasks.some(({ id }) => id === endTaskId)) {
+    throw new LongpoleError(`The DAG has no task "${endTaskId}". Check end-task-id.`);
+  }
 }

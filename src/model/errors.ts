@@ -4,6 +4,9 @@ export class LongpoleError extends Error {}
 /** token-command gave no token, as when the job has no cloud login. */
 export class TokenCommandError extends LongpoleError {}
 
+/** A triggered run would wait for something that is not going to come. */
+export class ObstacleError extends LongpoleError {}
+
 /** The server answered, with a status that is not success. */
 export class StatusError extends LongpoleError {
   constructor(

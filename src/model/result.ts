@@ -6,7 +6,7 @@ import type { Timeline } from './timeline.js';
 
 export type Failure =
   | { kind: 'task'; first: TaskInstance; others: number; blocked: string[]; runWasGreen: boolean; log?: string }
-  | { kind: 'timeout'; stuck: TaskInstance[]; neverStarted: boolean }
+  | { kind: 'timeout'; stuck: TaskInstance[]; neverStarted: boolean; dagLimitSeconds?: number }
   | { kind: 'no-tasks'; beforeStartDate: boolean }
   | { kind: 'marked-failed' }
   | { kind: 'import-error'; error: string };
@@ -60,6 +60,8 @@ export interface DagResult {
   touched?: TouchedTask[];
   /** What would win a regression back. */
   remedies?: Suggestion[];
+  /** Its runs were added to the baseline. */
+  isRecorded?: boolean;
   /** Present in a plan. */
   sketch?: Sketch;
   /** Present if they were asked for. */

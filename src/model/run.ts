@@ -40,6 +40,8 @@ export interface Task {
   /** Known only for the newest version of the graph. */
   pool?: string;
   poolSlots?: number;
+  /** What it needs to have passed in the DAG's previous run: itself, or its direct downstreams too. */
+  needsPast?: 'own' | 'downstream';
 }
 
 export interface DagRun {
@@ -76,6 +78,8 @@ export interface Dag {
   bundleVersion: string | null;
   parsedMs: number | null;
   parseSeconds: number | null;
+  /** The logical date of the next run that its schedule will make. */
+  nextLogicalMs: number | null;
   maxActiveTasks: number | null;
   /** False if Airflow says that no task has a concurrency limit of its own. */
   mayLimitTasks: boolean;
@@ -98,6 +102,8 @@ export interface RunRecord {
   instances: TaskInstance[];
   limits: Limits;
   mayLimitTasks: boolean;
+  /** The DAG's `dagrun_timeout`. It is read only for a run that failed. */
+  runTimeoutSeconds?: number;
   /** Instances that Airflow counted and never sent. */
   missingRows: number;
   warnings: string[];

@@ -1,6 +1,6 @@
 import type { Failure } from '../model/result.js';
 import { instanceName, type TaskInstance } from '../model/run.js';
-import { plural, someOf } from '../model/wording.js';
+import { duration, plural, someOf } from '../model/wording.js';
 import type { Style } from './text.js';
 
 const MOST_STUCK = 5;
@@ -30,17 +30,17 @@ export function failureSentence(failure: Failure, style: Style): string {
       const stuck = failure.stuck.map((instance) => `${task(instance)} ${whyStuck(instance, style)}.`);
       const more =
         stuck.length > MOST_STUCK ? [`${plural(stuck.length - MOST_STUCK, 'more task')} had not ended.`] : [];
-      return (
-        [...stuck.slice(0, MOST_STUCK), ...more].join(' ') ||
-        'No task was running or waiting. The DAG may have been paused, or the scheduler may be down.'
-      );
+      const tasks = [...stuck.slice(0, MOST_STUCK), ...more].join(' ');
+      if (failure.dagLimitSeconds === undefined)
+        return tasks || 'No task was running or waiting. The DAG may have been paused, or the scheduler may be down.';
+      return `Airflow stopped the run at the DAG's ${style.name('dagrun_timeout')} of ${duration(failure.dagLimitSeconds)}. ${tasks}`.trim();
     }
     case 'no-tasks':
       return failure.beforeStartDate
         ? `Airflow made no task for this run, as it does when the logical date is before the DAG's ${style.name('start_date')}.`
         : 'Every task was skipped, so there is nothing to time.';
     case 'marked-failed':
-      return 'No task failed, yet the run did. Someone may have marked it failed, or it may have hit its own time limit.';
+      return 'No task failed, yet the run did. Someone may have marked it failed.';
     case 'import-error':
       return `Airflow could not import its file: ${style.name(failure.error.trim().split('\n').at(-1)!)}`;
   }

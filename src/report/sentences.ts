@@ -34,7 +34,8 @@ export function headline(result: DagResult, style: Style): string {
   return `${style.name(result.dagId)} ${predicateOf(result, style)}`;
 }
 
-function predicateOf({ verdict, failure, comparison, rules, sketch, unread }: DagResult, style: Style): string {
+function predicateOf(result: DagResult, style: Style): string {
+  const { verdict, failure, comparison, rules, sketch, unread, isRecorded } = result;
   if (failure) return failureHeadline(failure);
   if (unread !== undefined) return 'could not be read here';
   if (verdict === 'untimed') return 'has changes that only a run can time';
@@ -44,7 +45,8 @@ function predicateOf({ verdict, failure, comparison, rules, sketch, unread }: Da
   if (overBudget)
     return `${sketch ? 'would take' : 'takes'} ${duration(adjustedSeconds)}, over its budget of ${duration(rules.budgetSeconds!)}`;
   if (change && comparison.isForWork) return workPredicate(change.work, rules);
-  if (!change) return `takes ${duration(adjustedSeconds)}, and has no baseline yet`;
+  if (!change)
+    return `takes ${duration(adjustedSeconds)}, and ${isRecorded ? 'this starts its baseline' : 'has no baseline yet'}`;
   const { forecast } = comparison;
   if (doubt) return doubtPredicate(doubt);
   if (forecast) {
@@ -59,7 +61,7 @@ function predicateOf({ verdict, failure, comparison, rules, sketch, unread }: Da
 
 /** The line beneath the headline. */
 export function explanation(result: DagResult, style: Style): string {
-  const { verdict, failure, comparison, trace, error } = result;
+  const { verdict, failure, comparison, error } = result;
   if (failure) return failureSentence(failure, style);
   if (verdict === 'untimed' || (result.sketch && !comparison && result.touched?.length))
     return untimedSentence(result, style);
@@ -67,14 +69,19 @@ export function explanation(result: DagResult, style: Style): string {
     return 'Its shape changed. Give a baseline or an Airflow with earlier runs to have that priced.';
   if (!comparison) return `Why: ${style.text(error ?? result.unread ?? '')}`;
   const { change } = comparison;
-  if (!change)
-    return `With all its waiting it took ${duration(totalOf(trace!, 'total'))}. There is no earlier run to compare it with.`;
+  if (!change) return firstRunSentence(result, comparison.adjustedSeconds);
   if (comparison.isForWork) return workExplanation(comparison, style);
   if (comparison.doubt) return doubtSentence(result, comparison.doubt, change, style);
   if (comparison.forecast) return leadSentence(result, style);
   if (verdict === 'unchanged') return [unchangedSentence(change), ...absorbedSentences(result, style)].join(' ');
   const isOnlyOverBudget = comparison.overBudget && change.seconds <= change.detectableSeconds;
   return isOnlyOverBudget ? unchangedSentence(change) : leadSentence(result, style);
+}
+
+function firstRunSentence({ trace, isRecorded }: DagResult, adjustedSeconds: number): string {
+  const waitedSeconds = totalOf(trace!, 'total') - adjustedSeconds;
+  const waiting = waitedSeconds >= 1 ? ` That time leaves out ${duration(waitedSeconds)} of waiting.` : '';
+  return `${isRecorded ? 'Later runs will be compared with this one.' : 'There is no earlier run to compare it with.'}${waiting}`;
 }
 
 function unchangedSentence({ seconds, detectableSeconds, observed }: Change): string {

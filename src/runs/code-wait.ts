@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { askToParse, findDag, type ImportError } from '../airflow/dags.js';
+import { askToParse, findDag } from '../airflow/dags.js';
 import { readTasks } from '../airflow/graph.js';
+import type { ImportError } from '../airflow/import-errors.js';
 import type { Session } from '../airflow/session.js';
 import type { Sources } from '../checkout/sources.js';
 import { LongpoleError } from '../model/errors.js';
@@ -14,7 +15,7 @@ import { requireDag } from './select.js';
 
 export type Code = { dag: Dag } | { importError: string };
 
-export interface Patience {
+export interface Pace {
   mostSeconds: number;
   /** How long after the first parse of new code the scheduler's copy of the graph may still be the old one. */
   settleSeconds: number;
@@ -44,27 +45,28 @@ export class CodeWait {
     private readonly sources: Sources,
     private readonly prover: Prover,
     private readonly dagId: string,
-    private readonly patience: Patience,
+    private readonly pace: Pace,
     private readonly expected?: Expected,
   ) {}
 
   async untilReady(): Promise<Code> {
-    const { session, dagId, patience } = this;
+    const { session, dagId, pace } = this;
     for (;;) {
       const dag = await findDag(session, dagId);
-      const isLate = Date.now() - this.startMs >= patience.mostSeconds * 1000;
+      const isLate = Date.now() - this.startMs >= pace.mostSeconds * 1000;
       const error = await importErrorOf(session, this.sources, dagId, dag);
       if (error && (isLate || (await this.isOfThisCode(error)))) return { importError: error.error };
       if (dag && !error && !dag.isStale && (await this.hasSettled(dag))) return { dag };
       if (isLate) return this.giveUp(dag);
       if (dag) await this.askToParseIfDue(dag);
-      await sleep(patience.pollMs, undefined, { signal: patience.signal });
+      await sleep(pace.pollMs, undefined, { signal: pace.signal });
     }
   }
 
   /** An error from before the wait may be the very one that this commit fixes, so it gets one more parse. */
   private async isOfThisCode(error: ImportError): Promise<boolean> {
-    const isFresh = error.atMs >= this.startMs || Date.now() - this.startMs > this.patience.settleSeconds * 1000;
+    const waitedMs = Date.now() - this.startMs;
+    const isFresh = error.atMs >= this.session.nowMs - waitedMs || waitedMs > this.pace.settleSeconds * 1000;
     return isFresh && !(await isFromOtherCode(this.sources, error));
   }
 
@@ -83,11 +85,11 @@ export class CodeWait {
     this.firstMatch ??= { parsedMs, seenMs: Date.now() };
     const sinceFirstMs = parsedMs - this.firstMatch.parsedMs;
     const isAwaited = this.lacksGraph && this.expected?.isNeeded;
-    return !isAwaited && sinceFirstMs > 0 && sinceFirstMs >= this.patience.settleSeconds * 1000;
+    return !isAwaited && sinceFirstMs > 0 && sinceFirstMs >= this.pace.settleSeconds * 1000;
   }
 
   private async askToParseIfDue(dag: Dag): Promise<void> {
-    const settledMs = this.firstMatch && this.firstMatch.seenMs + this.patience.settleSeconds * 1000;
+    const settledMs = this.firstMatch && this.firstMatch.seenMs + this.pace.settleSeconds * 1000;
     const dueMs = settledMs !== undefined && this.askedMs < settledMs ? settledMs : this.askedMs + ASK_AGAIN_MS;
     if (Date.now() < dueMs) return;
     this.askedMs = Date.now();
@@ -101,7 +103,7 @@ export class CodeWait {
     if (this.firstMatch && this.lacksGraph && this.expected?.isNeeded)
       state = 'its graph is not the one that the code declares';
     throw new LongpoleError(
-      `Airflow does not have this code for ${this.dagId} after ${duration(this.patience.mostSeconds)}: ${state}. Check the deploy, or raise wait-for-code.`,
+      `Airflow does not have this code for ${this.dagId} after ${duration(this.pace.mostSeconds)}: ${state}. Check the deploy, or raise wait-for-code.`,
     );
   }
 }

@@ -1,4 +1,4 @@
-import { isErrorOf, listImportErrors, type ImportError } from '../airflow/dags.js';
+import { isErrorOf, listImportErrors, type ImportError } from '../airflow/import-errors.js';
 import type { Session } from '../airflow/session.js';
 import type { Sources } from '../checkout/sources.js';
 import type { Dag } from '../model/run.js';
@@ -11,14 +11,17 @@ export async function importErrorOf(
   dag?: Dag,
 ): Promise<ImportError | undefined> {
   if (dag && !dag.hasImportErrors && !dag.isStale) return undefined;
-  for (const error of await listImportErrors(session)) {
+  const { errors, unread } = await listImportErrors(session);
+  for (const error of errors) {
     const named = dag ? [] : await sources.find(error.file);
     const namesDag = named.some(({ text }) =>
       [`"${dagId}"`, `'${dagId}'`, `def ${dagId}(`].some((name) => text.includes(name)),
     );
     if (namesDag || (dag && isErrorOf(dag, error))) return error;
   }
-  return undefined;
+  // A DAG that was removed keeps the mark too, but then no file is checked out for it.
+  if (unread === undefined || !dag?.hasImportErrors || (await sources.find(dag.file)).length === 0) return undefined;
+  return { file: dag.file, atMs: 0, error: `Its error could not be read. ${unread}` };
 }
 
 /** Whether the stack trace quotes a line that the checked-out file does not have there. */

@@ -1,7 +1,7 @@
 import { greatest, group, maxIndex } from 'd3-array';
 import pLimit from 'p-limit';
-import { TransientError } from '../airflow/http.js';
 import { readLog, type Logged } from '../airflow/logs.js';
+import { TransientError } from '../airflow/retries.js';
 import type { Session } from '../airflow/session.js';
 import { messageOf } from '../model/errors.js';
 import type { InnerStep } from '../model/inner.js';
@@ -119,7 +119,7 @@ export class InnerReader {
   private async read(instance: Logged): Promise<InnerStep[]> {
     if (this.failures >= MOST_FAILURES) return [];
     try {
-      const steps = innerStepsOf(await readLog(this.session, instance, 0));
+      const steps = innerStepsOf(await readLog(this.session, instance, 'once'));
       return steps.map((step) => ({ ...step, name: this.session.secrets.redact(step.name).slice(0, LONGEST_NAME) }));
     } catch (error) {
       if (error instanceof TransientError) this.failures++;

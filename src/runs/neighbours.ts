@@ -3,12 +3,14 @@ import type { Session } from '../airflow/session.js';
 import { messageOf } from '../model/errors.js';
 import type { RunRecord, TaskInstance } from '../model/run.js';
 import type { Step, Trace } from '../model/step.js';
-import { nameHolders, unexplainedWaits, waitOf } from '../trace/holders.js';
+import { mayHaveWaitedForSlot, nameHolders, unexplainedWaits, waitOf } from '../trace/holders.js';
 
 /** Adds who held the slots that a run waited for, in other runs too. */
 export async function withHolders(session: Session, record: RunRecord, trace: Trace): Promise<Trace> {
   const warnings = [...trace.warnings];
-  const searches = unexplainedWaits(trace.steps).map((step) => instancesDuring(session, step));
+  const searches = unexplainedWaits(trace.steps)
+    .filter(mayHaveWaitedForSlot)
+    .map((step) => instancesDuring(session, step));
   const found = await Promise.all(searches).catch((error: unknown) => {
     warnings.push(`Other runs that may have held this one's slots could not be read: ${messageOf(error)}`);
     return [];

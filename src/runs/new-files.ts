@@ -1,12 +1,12 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { listDags, listImportErrors, type ImportError } from '../airflow/dags.js';
+import { listDags } from '../airflow/dags.js';
+import { listImportErrors, type ImportErrors } from '../airflow/import-errors.js';
 import type { Session } from '../airflow/session.js';
 import { sameFiles } from '../checkout/sources.js';
 import type { Dag } from '../model/run.js';
 
-export interface Listing {
+export interface Listing extends ImportErrors {
   dags: Dag[];
-  errors: ImportError[];
 }
 
 /** Each look lists every DAG, and Airflow looks for new files only every few minutes, so they grow further apart. */
@@ -15,7 +15,7 @@ const LONGEST_PAUSE_MS = 15_000;
 
 export async function readListing(session: Session): Promise<Listing> {
   const [dags, errors] = await Promise.all([listDags(session), listImportErrors(session)]);
-  return { dags, errors };
+  return { dags, ...errors };
 }
 
 /** The paths of the checkout in which Airflow has found neither a DAG nor an error. */

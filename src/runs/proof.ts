@@ -21,6 +21,11 @@ export class Prover {
     private readonly commits: readonly string[],
   ) {}
 
+  /** The same, in another phase of the job. */
+  through(session: Session): Prover {
+    return new Prover(session, this.sources, this.commits);
+  }
+
   /** The strongest evidence that there is decides: a matching file does not outweigh an old commit. */
   async evidenceOf(dag: Dag): Promise<Evidence> {
     return this.byBundle(dag.bundleVersion) ?? this.byTag(dag) ?? (await this.bySource(dag));

@@ -1,6 +1,8 @@
 import { group } from 'd3-array';
-import { findDag, listDags, listImportErrors } from '../airflow/dags.js';
+import { findDag, listDags } from '../airflow/dags.js';
+import { listImportErrors } from '../airflow/import-errors.js';
 import type { Session } from '../airflow/session.js';
+import type { Addition } from '../baseline/store.js';
 import { LongpoleError } from '../model/errors.js';
 import type { DagChange } from '../model/parse.js';
 import { nameMatcher } from '../model/paths.js';
@@ -80,7 +82,7 @@ function expand(patterns: readonly string[], ids: readonly string[]): string[] {
 /** The DAG, or an error that says why Airflow may lack it. */
 export async function requireDag(session: Session, dagId: string, dag: Dag | undefined): Promise<Dag> {
   if (dag) return dag;
-  const [dags, errors] = await Promise.all([listDags(session), listImportErrors(session)]);
+  const [dags, { errors }] = await Promise.all([listDags(session), listImportErrors(session)]);
   const ids = dags.map((other) => other.dagId);
   const broken = errors.map(({ file, error }) => `${file} (${error.split('\n').at(-1)})`);
   const hidden = broken.length > 0 ? ` It may be in a file that fails to import: ${someOf(broken, 2)}.` : '';
@@ -110,4 +112,12 @@ export function onlyOne(targets: readonly Target[]): Target {
   throw new LongpoleError(
     `This command shows one DAG, and dag-id names ${someOf(targets.map(({ dagId }) => dagId)) || 'none'}. Choose one.`,
   );
+}
+
+/** For a baseline that is full: tells the keys of the DAGs that Airflow has. */
+export function liveKeysFinder(session: Session, settings: Settings, config: Config): Addition['findLiveKeys'] {
+  return async () => {
+    const dags = await listDags(session).catch(() => undefined);
+    return dags && new Set(dags.flatMap(({ dagId }) => [dagId, settingsFor(dagId, settings, config).baselineKey]));
+  };
 }

@@ -1,23 +1,29 @@
 import { randomBytes } from 'node:crypto';
-import { setTimeout as sleep } from 'node:timers/promises';
 import { findDag, setPaused } from '../airflow/dags.js';
-import { TransientError } from '../airflow/http.js';
-import { readRunningTasks } from '../airflow/instances.js';
-import { createRun, findRun, listRuns } from '../airflow/runs.js';
+import { readTasks } from '../airflow/graph.js';
+import { requireRightToRead } from '../airflow/instances.js';
+import { NO_PATIENCE } from '../airflow/retries.js';
+import { createRun, listRuns } from '../airflow/runs.js';
 import type { Session } from '../airflow/session.js';
+import { requireSomethingToTime, type Rules } from '../model/comparison.js';
 import { LongpoleError } from '../model/errors.js';
 import type { Log } from '../model/log.js';
 import { runIdFor, wasStartedByLongpole, type Purpose } from '../model/run-ids.js';
-import { isFinished, type DagRun } from '../model/run.js';
-import { duration, someOf } from '../model/wording.js';
+import { isFinished, type DagRun, type Task } from '../model/run.js';
+import { PartnerWatch } from './partners.js';
+import { requireClearPast } from './past.js';
+import { RunWait } from './run-wait.js';
 import type { Journal } from './undo.js';
 
 export interface Order {
   dagId: string;
+  rules: Rules;
   purpose: Purpose;
   commit?: string;
   conf?: Record<string, unknown>;
   logicalDate?: number;
+  /** The other DAGs that this job runs. */
+  peerIds?: readonly string[];
   timeoutSeconds: number;
   unpause: boolean;
 }
@@ -31,12 +37,6 @@ export interface Onlooker {
 /** Another job may take a free date first, but hardly this many times in a row. */
 const DATE_ATTEMPTS = 10;
 const MOST_DATE_SHIFT_SECONDS = 3600;
-/** Polls slow down as a run goes on, so that its end is seen within a fifteenth of its length, or within 15 s. */
-const SHORTEST_POLL_MS = 500;
-const LONGEST_POLL_MS = 15_000;
-const POLLS_IN_A_RUN = 15;
-/** Lines of progress come this far apart at first, and later after a tenth of the time so far. */
-const PROGRESS_MS = 15_000;
 
 /** Starts runs and waits for them. */
 export class Trigger {
@@ -48,18 +48,42 @@ export class Trigger {
 
   /** A run that is unfinished at the timeout stays in the journal, for the caller to stop. */
   async run(order: Order): Promise<DagRun> {
-    const { log, signal, onRunStarted } = this.onlooker;
-    signal.throwIfAborted();
+    const { session, onlooker } = this;
+    const { dagId, logicalDate, peerIds = [] } = order;
+    onlooker.signal.throwIfAborted();
+    const logicalMs = await this.dateFor(order);
+    const tasks = await this.preflight(order, logicalMs);
     await this.ensureUnpaused(order);
-    const started = await this.start(order);
-    log.info(`${order.dagId}: started ${started.url}`);
-    await onRunStarted?.(started);
-    const run = await this.wait(started, order);
+    const started = await this.start(order, logicalMs);
+    onlooker.log.info(`${dagId}: started ${started.url}`);
+    await onlooker.onRunStarted?.(started);
+
+    // A poll that fails is followed by the next, so it waits for nothing.
+    const polling = session.waiting(NO_PATIENCE);
+    const partners = new PartnerWatch(polling, tasks, logicalDate === undefined ? [] : peerIds);
+    const run = await new RunWait(polling, onlooker, started, async (going, active) => {
+      // Another job that unpaused the same DAG may have finished and paused it again.
+      if (order.unpause) await this.ensureUnpaused(order);
+      if (active.length === 0) await requireClearPast(polling, dagId, tasks, going.logicalMs ?? logicalMs);
+      await partners.look(going, active);
+    }).until(order.timeoutSeconds);
     if (isFinished(run)) {
-      log.info(`${order.dagId}: the run ended as ${run.state}.`);
+      onlooker.log.info(`${dagId}: the run ended as ${run.state}.`);
       this.journal.drop(run);
     }
     return run;
+  }
+
+  /** Fails now for whatever would otherwise fail only after the run, or keep it from ending. Gives the DAG's tasks. */
+  private async preflight({ dagId, rules }: Order, logicalMs: number): Promise<Task[]> {
+    const { session } = this;
+    const [tasks] = await Promise.all([readTasks(session, dagId), requireRightToRead(session, dagId)]);
+    requireSomethingToTime(
+      tasks.map(({ taskId }) => ({ id: taskId })),
+      rules,
+    );
+    await requireClearPast(session, dagId, tasks, logicalMs);
+    return tasks;
   }
 
   private async ensureUnpaused({ dagId, unpause }: Order): Promise<void> {
@@ -70,21 +94,28 @@ export class Trigger {
     await setPaused(this.session, dagId, false);
   }
 
-  private async start({ dagId, conf, purpose, commit, logicalDate }: Order): Promise<DagRun> {
-    const stamp = new Date().toISOString().replace(/[-:]|\..*/g, '');
+  private async start(order: Order, firstChoiceMs: number): Promise<DagRun> {
+    const { dagId, conf, purpose, commit } = order;
+    const stamp = new Date(this.session.nowMs).toISOString().replace(/[-:]|\..*/g, '');
     const runId = runIdFor(purpose, `${stamp}_${randomBytes(4).toString('hex')}`, commit);
-    if (logicalDate !== undefined && logicalDate > Date.now()) {
-      throw new LongpoleError(
-        'logical-date is in the future, and Airflow would hold the run until then. Choose a past date.',
-      );
-    }
+    this.onlooker.signal.throwIfAborted();
     this.journal.add({ dagId, runId });
     for (let attempt = 0; attempt < DATE_ATTEMPTS; attempt++) {
-      const logicalMs = logicalDate === undefined ? Date.now() - 1000 : await this.freeDate(dagId, logicalDate);
+      const logicalMs = attempt === 0 ? firstChoiceMs : await this.dateFor(order);
       const run = await createRun(this.session, { dagId, runId, logicalMs, conf });
       if (run) return run;
     }
     throw new LongpoleError(`Airflow refused every new run of ${dagId} as a duplicate. Check logical-date.`);
+  }
+
+  /** Airflow holds a run back until its logical date has come. */
+  private async dateFor({ dagId, logicalDate }: Order): Promise<number> {
+    const { nowMs } = this.session;
+    if (logicalDate === undefined) return nowMs - 1000;
+    if (logicalDate <= nowMs) return this.freeDate(dagId, logicalDate);
+    throw new LongpoleError(
+      'logical-date is in the future, and Airflow would hold the run until then. Choose a past date.',
+    );
   }
 
   /** A DAG has one run for each logical date, so Longpole's own later runs move on by a second each. */
@@ -101,41 +132,5 @@ export class Trigger {
     let ms = askedMs;
     while (taken.has(ms)) ms += 1000;
     return ms;
-  }
-
-  private async wait(started: DagRun, order: Order): Promise<DagRun> {
-    const { log, signal } = this.onlooker;
-    const startMs = Date.now();
-    const deadlineMs = startMs + order.timeoutSeconds * 1000;
-    let shownMs = startMs;
-    let run = started;
-    while (!isFinished(run) && Date.now() < deadlineMs) {
-      const pollMs = Math.min(LONGEST_POLL_MS, SHORTEST_POLL_MS + (Date.now() - startMs) / POLLS_IN_A_RUN);
-      await sleep(Math.min(pollMs, deadlineMs - Date.now()), undefined, { signal });
-      try {
-        run = await this.refreshed(run);
-        if (isFinished(run) || Date.now() - shownMs < Math.max(PROGRESS_MS, (shownMs - startMs) / 10)) continue;
-        shownMs = Date.now();
-        await this.showProgress(run, (shownMs - startMs) / 1000);
-        // Another job that unpaused the same DAG may have finished and paused it again.
-        if (order.unpause) await this.ensureUnpaused(order);
-      } catch (error) {
-        if (!(error instanceof TransientError) || Date.now() >= deadlineMs) throw error;
-        log.info(`${run.dagId}: Airflow is not answering. Still waiting.`);
-      }
-    }
-    return run;
-  }
-
-  private async refreshed({ dagId, runId }: DagRun): Promise<DagRun> {
-    const run = await findRun(this.session, dagId, runId);
-    if (!run) throw new LongpoleError(`Run ${runId} of ${dagId} was deleted while Longpole waited for it. Try again.`);
-    return run;
-  }
-
-  private async showProgress(run: DagRun, seconds: number): Promise<void> {
-    const running = await readRunningTasks(this.session, run);
-    const where = running.length > 0 ? `, at ${someOf(running)}` : '';
-    this.onlooker.log.info(`${run.dagId}: ${run.state} after ${duration(seconds)}${where}.`);
   }
 }

@@ -10,14 +10,32 @@ import { isFinished } from '../model/run.js';
 export const undoSchema = z.array(z.object({ dagId: z.string(), runId: z.string().optional() }));
 export type Undo = z.infer<typeof undoSchema>;
 
+/** About as long as a restart takes. A job should not hold its runner for another hour only to tidy up. */
+const LONGEST_WAIT_SECONDS = 300;
+
+export function choreOf({ dagId, runId }: Undo[number]): string {
+  return `${runId === undefined ? `Pause ${dagId}` : `Stop run ${runId} of ${dagId}`} by hand`;
+}
+
+export interface Keeper {
+  log: Log;
+  /** After a cancellation, the clean-up does not wait out an outage. */
+  signal?: AbortSignal;
+  keepUndo?: (undo: Undo) => void;
+}
+
 /** What Longpole has changed in Airflow and not yet put back. */
 export class Journal {
+  private readonly session: Session;
+
   constructor(
-    private readonly session: Session,
-    private readonly log: Log,
-    private readonly keep?: (undo: Undo) => void,
+    session: Session,
+    private readonly keeper: Keeper,
+    timeoutSeconds: number,
     private entries: Undo = [],
-  ) {}
+  ) {
+    this.session = session.waiting({ seconds: Math.min(timeoutSeconds, LONGEST_WAIT_SECONDS), signal: keeper.signal });
+  }
 
   add(entry: Undo[number]): void {
     this.set([...this.entries, entry]);
@@ -27,7 +45,10 @@ export class Journal {
     this.set(this.entries.filter((entry) => entry.dagId !== dagId || entry.runId !== runId));
   }
 
-  /** Stops runs before it pauses, as a paused DAG's runs freeze. Returns a warning for each failure. */
+  /**
+   * Stops runs before it pauses, as a paused DAG's runs freeze. Returns a warning for each failure,
+   * and logs it too, since there may never be a report.
+   */
   async undo(onlyDagId?: string): Promise<string[]> {
     const due = this.entries.filter(({ dagId }) => dagId === (onlyDagId ?? dagId));
     const warnings: string[] = [];
@@ -37,8 +58,8 @@ export class Journal {
         await (runId === undefined ? this.pause(dagId) : this.stop(dagId, runId));
         this.drop(entry);
       } catch (error) {
-        const chore = runId === undefined ? `Pause ${dagId}` : `Stop run ${runId} of ${dagId}`;
-        warnings.push(`${chore} by hand, as Longpole could not: ${messageOf(error)}`);
+        warnings.push(`${choreOf(entry)}, as Longpole could not: ${messageOf(error)}`);
+        this.keeper.log.info(warnings.at(-1)!);
       }
     }
     return warnings;
@@ -46,18 +67,18 @@ export class Journal {
 
   private async pause(dagId: string): Promise<void> {
     await setPaused(this.session, dagId, true);
-    this.log.info(`${dagId}: paused again.`);
+    this.keeper.log.info(`${dagId}: paused again.`);
   }
 
   private async stop(dagId: string, runId: string): Promise<void> {
     const run = await findRun(this.session, dagId, runId);
     if (!run || isFinished(run)) return;
     await markFailed(this.session, dagId, runId);
-    this.log.info(`${dagId}: stopped run ${runId}.`);
+    this.keeper.log.info(`${dagId}: stopped run ${runId}.`);
   }
 
   private set(entries: Undo): void {
     this.entries = entries;
-    this.keep?.(entries);
+    this.keeper.keepUndo?.(entries);
   }
 }

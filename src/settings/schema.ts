@@ -8,6 +8,8 @@ export type Shell = 'action' | 'check' | 'plan' | 'record' | 'trace' | 'trends' 
 
 export interface Setting {
   name: string;
+  /** The heading that it stands under, in the docs and in `--help`. */
+  group: string;
   help: string;
   default?: string;
   /** On the command line it needs no value. */
@@ -29,8 +31,9 @@ const ACTION = ['action'] as const;
 /** Long enough for a deploy to reach a managed Airflow, which can take five minutes. */
 export const USUAL_CODE_WAIT_SECONDS = 600;
 
-type About = Omit<Setting, 'name'>;
+type About = Omit<Setting, 'name' | 'group'>;
 const about = z.registry<About>();
+const groups = z.registry<Pick<Setting, 'group'>>();
 
 function optional<T>(
   reader: z.ZodType<T, string>,
@@ -54,182 +57,231 @@ function preset<T>(
   return field;
 }
 
+function group<Fields extends Record<string, z.ZodType>>(heading: string, fields: Fields): Fields {
+  for (const field of Object.values(fields)) groups.add(field, { group: heading });
+  return fields;
+}
+
 // The one list of settings: action.yml, the CLI's flags and docs/settings.md are all made from it.
 const schema = z.object({
-  command: preset(
-    value.choice('check', 'plan', 'record'),
-    'check',
-    ACTION,
-    "`check` times a run. `plan` reads the code, and starts nothing. `record` stores production's runs.",
-  ),
-  airflowUrl: optional(value.baseUrl, ALL, "Airflow's address. A path prefix is kept.", 'AIRFLOW_URL'),
-  username: optional(value.text, ALL, 'The Airflow user.', 'AIRFLOW_USERNAME'),
-  password: optional(value.verbatim, ALL, "That user's password.", 'AIRFLOW_PASSWORD'),
-  token: optional(value.token, ALL, 'A bearer token, in place of a password.', 'AIRFLOW_TOKEN'),
-  tokenCommand: optional(
-    value.verbatim,
-    ALL,
-    'A shell command that prints a token. It runs again whenever the token lapses.',
-  ),
-  tokenHeader: preset(value.headerName, 'Authorization', ALL, 'The header that carries the token.'),
-  mwaa: preset(value.flag, 'false', ALL, 'Trade the token for an Amazon MWAA session.'),
-  headers: optional(
-    value.headers,
-    ALL,
-    'Extra headers for every request, one `Name: value` to a line.',
-    'AIRFLOW_HEADERS',
-  ),
-  caCert: optional(value.text, ALL, "A private CA's certificate: PEM text, or the path of a PEM file."),
-  requestTimeout: preset(value.positiveSeconds, '30s', ALL, 'How long one request may take.'),
-
-  dagId: optional(value.list, ALL, 'The DAGs: a list of ids or globs.'),
-  changedOnly: preset(
-    value.flag,
-    'false',
-    SELECTING,
-    'Keep only the DAGs that the change touched, as `plan` always does.',
-  ),
-  python: optional(
-    value.text,
-    SELECTING,
-    "The interpreter that can import the repository's DAGs. Setting it turns parsing on. For `plan` it is `python3` by default.",
-  ),
-  dagsFolder: preset(value.folder, 'dags', SELECTING, "Where the DAGs are, from the repository's root."),
-  parseTimeout: preset(value.positiveSeconds, '30s', SELECTING, 'How long one DAG file may take to load.'),
-  baseRef: preset(
-    value.text,
-    'origin/HEAD',
-    ['check', 'plan', 'record'],
-    'The Git ref that the checkout is compared with.',
-  ),
-  config: optional(
-    value.text,
-    [...PRICING, 'record'],
-    'The file of settings by DAG. Without this, `.github/longpole.yml` is read if it exists.',
-  ),
-  dagRunId: optional(
-    value.list,
-    RUNNING,
-    'The runs to read, in place of the newest finished. Several runs are several samples.',
-  ),
-  runs: optional(
-    value.count(1, 100),
-    [...STORING, 'trends'],
-    'How many runs to trigger, or how many of the newest to read: 1 by default, 20 for `trends`, and 30 for `command: record`.',
-  ),
-  running: preset(
-    value.flag,
-    'false',
-    ['trace'],
-    'Trace the newest run that is still going, and say when it should finish.',
-  ),
-  endTaskId: optional(value.text, ALL, 'The task at which the path ends, in place of the last to finish.'),
-  external: preset(value.flag, 'false', RUNNING, 'Follow the path into other DAGs. `record` stores the links to them.'),
-
-  trigger: preset(value.flag, 'false', RUNNING, 'Start a run and wait for it. Without this, Longpole starts nothing.'),
-  conf: optional(value.conf, RUNNING, "The triggered run's `conf`, as a JSON object."),
-  logicalDate: optional(
-    value.dateMs,
-    RUNNING,
-    "The triggered run's logical date, in place of now. In UTC unless it names a zone.",
-  ),
-  timeout: preset(value.positiveSeconds, '1h', RUNNING, 'How long a triggered run may take before Longpole stops it.'),
-  unpause: preset(value.flag, 'false', RUNNING, 'Unpause a paused DAG for the run, and pause it again afterwards.'),
-  maxParallel: preset(value.count(1, 100), '4', STORING, 'The most triggered runs at a time.'),
-  confirmRuns: preset(
-    value.count(0, 10),
-    '1',
-    CHECKING,
-    'The most extra runs to trigger when a run looks slower or is inconclusive.',
-  ),
-  waitForCode: preset(
-    value.flagOrSeconds(USUAL_CODE_WAIT_SECONDS),
-    'false',
-    STORING,
-    'Before triggering, wait until Airflow has this commit: `true` for up to 10 minutes, or a duration.',
-  ),
-  commit: optional(
-    value.commit,
-    STORING,
-    "The commit that Airflow should have, in place of the event's or the checkout's.",
-  ),
-  codeSettle: preset(
-    value.seconds,
-    '30s',
-    STORING,
-    "How long new code may take to reach the scheduler: Airflow's `min_serialized_dag_update_interval`.",
-  ),
-
-  baselineFile: optional(
-    value.text,
-    [...PRICING, 'record'],
-    "Keep the baseline in this file. Otherwise the Action uses its artifact; lacking both, Airflow's earlier runs serve.",
-  ),
-  baselineKey: optional(
-    value.text,
-    [...PRICING, 'record'],
-    "The name that history is kept under, in place of the DAG's id.",
-  ),
-  threshold: preset(value.percent, '10%', JUDGING, 'A regression is larger than this share of the baseline.'),
-  minChange: preset(value.seconds, '5s', JUDGING, 'A regression is also larger than this.'),
-  workThreshold: optional(
-    value.percent,
-    JUDGING,
-    "It is also a regression if the sum of all tasks' work grows by more than this share, and by `min-change`.",
-  ),
-  failOn: preset(
-    value.choice('regression', 'never'),
-    'regression',
-    JUDGING,
-    '`regression` fails on a regression or a failed run. `never` only reports.',
-  ),
-
-  productionFile: optional(
-    value.text,
-    PRICING,
-    "Production's history, as a baseline file. With it, the forecast decides the verdict.",
-  ),
-  productionKey: optional(value.text, ACTION, "Production's history, as the `key` of the job that records it."),
-  deadline: optional(
-    pairs.deadline,
-    PRICING,
-    'When a run must have ended: `07:00 Europe/Berlin` (the first such time after it was due, in UTC if no zone), or `3h` after it was due.',
-  ),
-
-  scale: optional(pairs.factors, WHAT_IF, 'Suppose that a task takes this share of its time: `load=50%`.'),
-  split: optional(
-    pairs.counts('load=4'),
-    WHAT_IF,
-    'Suppose that a task runs as this many equal parts side by side: `load=4`.',
-  ),
-  remove: optional(value.list, WHAT_IF, 'Suppose that a task is gone. What waited for it waits for its upstreams.'),
-  addDependency: optional(pairs.dependencies, WHAT_IF, 'Suppose that `b` waits for `a`: `a:b`.'),
-  dropDependency: optional(pairs.dependencies, WHAT_IF, 'Suppose that `b` no longer waits for `a`: `a:b`.'),
-  pool: optional(pairs.counts('etl=4'), WHAT_IF, 'Suppose that a pool has this many slots: `etl=4`.'),
-  maxActiveTasks: optional(value.count(1, 100_000), WHAT_IF, 'Suppose that the DAG may run this many tasks at a time.'),
-  priority: optional(
-    pairs.weights,
-    WHAT_IF,
-    "Suppose that a task has this priority, with its downstreams' weights counted in: `load=100`.",
-  ),
-
-  note: preset(
-    value.flag,
-    'false',
-    CHECKING,
-    "Write the verdict to the run's note in Airflow, unless a person has written one.",
-  ),
-  quoteLog: preset(value.flag, 'false', CHECKING, "Quote the end of a failed task's log, which may hold secrets."),
-  format: preset(
-    value.choice('table', 'json', 'markdown', 'html', 'perfetto'),
-    'table',
-    ['check', 'plan', 'record', 'trace', 'trends', 'what-if'],
-    '`table`, `json` or `markdown`. `html` is a timeline, from all but `record` and `trends`. `perfetto` is for `trace`.',
-  ),
-  comment: preset(value.choice('always', 'on-change', 'never'), 'always', ACTION, '`always`, `on-change` or `never`.'),
-  acceptLabel: preset(value.text, 'longpole-accept', ACTION, 'The pull request label that accepts a slowdown.'),
-  key: optional(value.text, ACTION, 'Gives this job a comment and an artifact of its own. Set it in a matrix.'),
-  githubToken: optional(value.token, ACTION, "The token for comments and artifacts, in place of the job's."),
+  ...group('Reaching Airflow', {
+    airflowUrl: optional(value.baseUrl, ALL, "Airflow's address. A path prefix is kept.", 'AIRFLOW_URL'),
+    username: optional(value.text, ALL, 'The Airflow user.', 'AIRFLOW_USERNAME'),
+    password: optional(value.verbatim, ALL, "That user's password.", 'AIRFLOW_PASSWORD'),
+    token: optional(value.token, ALL, 'A bearer token, in place of a password.', 'AIRFLOW_TOKEN'),
+    tokenCommand: optional(
+      value.verbatim,
+      ALL,
+      'A shell command that prints a token. It runs again whenever the token lapses.',
+    ),
+    tokenHeader: preset(value.headerName, 'Authorization', ALL, 'The header that carries the token.'),
+    mwaa: preset(value.flag, 'false', ALL, 'Trade the token for an Amazon MWAA session.'),
+    headers: optional(
+      value.headers,
+      ALL,
+      'Extra headers for every request, one `Name: value` to a line.',
+      'AIRFLOW_HEADERS',
+    ),
+    caCert: optional(value.text, ALL, "A private CA's certificate: PEM text, or the path of a PEM file."),
+    requestTimeout: preset(value.positiveSeconds, '30s', ALL, 'How long one request may take.'),
+  }),
+  ...group('Choosing DAGs', {
+    dagId: optional(value.list, ALL, 'The DAGs: a list of ids or globs.'),
+    changedOnly: preset(
+      value.flag,
+      'false',
+      SELECTING,
+      'Keep only the DAGs that the change touched, as `plan` always does.',
+    ),
+    baseRef: preset(
+      value.text,
+      'origin/HEAD',
+      ['check', 'plan', 'record'],
+      'The Git ref that the checkout is compared with.',
+    ),
+    python: optional(
+      value.text,
+      SELECTING,
+      "The interpreter that can import the repository's DAGs. Setting it turns parsing on. For `plan` it is `python3` by default.",
+    ),
+    dagsFolder: preset(value.folder, 'dags', SELECTING, "Where the DAGs are, from the repository's root."),
+    parseTimeout: preset(value.positiveSeconds, '30s', SELECTING, 'How long one DAG file may take to load.'),
+    config: optional(
+      value.text,
+      [...PRICING, 'record'],
+      'The file of settings by DAG. Without this, `.github/longpole.yml` is read if it exists.',
+    ),
+  }),
+  ...group('Choosing runs', {
+    dagRunId: optional(
+      value.list,
+      RUNNING,
+      'The runs to read, in place of the newest finished. Several runs are several samples.',
+    ),
+    runs: optional(
+      value.count(1, 100),
+      [...STORING, 'trends'],
+      'How many runs to trigger, or how many of the newest to read: 1 by default, 20 for `trends`, and 30 for `command: record`.',
+    ),
+    running: preset(
+      value.flag,
+      'false',
+      ['trace'],
+      'Trace the newest run that is still going, and say when it should finish.',
+    ),
+    includePullRequests: preset(
+      value.flag,
+      'false',
+      ['trace', 'trends'],
+      'Count the runs that Longpole started for a change under review, whose code may never have been merged.',
+    ),
+    endTaskId: optional(value.text, ALL, 'The task at which the path ends, in place of the last to finish.'),
+    external: preset(
+      value.flag,
+      'false',
+      RUNNING,
+      'Follow the path into other DAGs. `record` stores the links to them.',
+    ),
+  }),
+  ...group('Starting runs', {
+    trigger: preset(
+      value.flag,
+      'false',
+      RUNNING,
+      'Start a run and wait for it. Without this, Longpole starts nothing.',
+    ),
+    conf: optional(value.conf, RUNNING, "The triggered run's `conf`, as a JSON object."),
+    logicalDate: optional(
+      value.dateMs,
+      RUNNING,
+      "The triggered run's logical date, in place of now. In UTC unless it names a zone.",
+    ),
+    timeout: preset(
+      value.positiveSeconds,
+      '1h',
+      RUNNING,
+      'How long a triggered run may take before Longpole stops it, and how long an outage is waited out.',
+    ),
+    unpause: preset(value.flag, 'false', RUNNING, 'Unpause a paused DAG for the run, and pause it again afterwards.'),
+    maxParallel: preset(value.count(1, 100), '4', STORING, 'The most triggered runs at a time.'),
+    confirmRuns: preset(
+      value.count(0, 10),
+      '1',
+      CHECKING,
+      'The most extra runs to trigger when a run looks slower or is inconclusive.',
+    ),
+  }),
+  ...group('Proving the code', {
+    waitForCode: preset(
+      value.flagOrSeconds(USUAL_CODE_WAIT_SECONDS),
+      'false',
+      STORING,
+      'Before triggering, wait until Airflow has this commit: `true` for up to 10 minutes, or a duration.',
+    ),
+    commit: optional(
+      value.commit,
+      STORING,
+      "The commit that Airflow should have, in place of the event's or the checkout's.",
+    ),
+    codeSettle: preset(
+      value.seconds,
+      '30s',
+      STORING,
+      "How long new code may take to reach the scheduler: Airflow's `min_serialized_dag_update_interval`.",
+    ),
+  }),
+  ...group('History', {
+    baselineFile: optional(
+      value.text,
+      [...PRICING, 'record'],
+      "Keep the baseline in this file. Otherwise the Action uses its artifact; lacking both, Airflow's earlier runs serve.",
+    ),
+    baselineKey: optional(
+      value.text,
+      [...PRICING, 'record'],
+      "The name that history is kept under, in place of the DAG's id.",
+    ),
+    productionFile: optional(
+      value.text,
+      PRICING,
+      "Production's history, as a baseline file. With it, the forecast decides the verdict.",
+    ),
+    productionKey: optional(value.text, ACTION, "Production's history, as the `key` of the job that records it."),
+  }),
+  ...group('The verdict', {
+    threshold: preset(value.percent, '10%', JUDGING, 'A regression is larger than this share of the baseline.'),
+    minChange: preset(value.seconds, '5s', JUDGING, 'A regression is also larger than this.'),
+    workThreshold: optional(
+      value.percent,
+      JUDGING,
+      "It is also a regression if the sum of all tasks' work grows by more than this share, and by `min-change`.",
+    ),
+    deadline: optional(
+      pairs.deadline,
+      PRICING,
+      'When a run must have ended: `07:00 Europe/Berlin` (the first such time after it was due, in UTC if no zone), or `3h` after it was due.',
+    ),
+    failOn: preset(
+      value.choice('regression', 'never'),
+      'regression',
+      JUDGING,
+      '`regression` fails on a regression or a failed run. `never` only reports.',
+    ),
+  }),
+  ...group('Changes to suppose', {
+    scale: optional(pairs.factors, WHAT_IF, 'Suppose that a task takes this share of its time: `load=50%`.'),
+    split: optional(
+      pairs.counts('load=4'),
+      WHAT_IF,
+      'Suppose that a task runs as this many equal parts side by side: `load=4`.',
+    ),
+    remove: optional(value.list, WHAT_IF, 'Suppose that a task is gone. What waited for it waits for its upstreams.'),
+    addDependency: optional(pairs.dependencies, WHAT_IF, 'Suppose that `b` waits for `a`: `a:b`.'),
+    dropDependency: optional(pairs.dependencies, WHAT_IF, 'Suppose that `b` no longer waits for `a`: `a:b`.'),
+    pool: optional(pairs.counts('etl=4'), WHAT_IF, 'Suppose that a pool has this many slots: `etl=4`.'),
+    maxActiveTasks: optional(
+      value.count(1, 100_000),
+      WHAT_IF,
+      'Suppose that the DAG may run this many tasks at a time.',
+    ),
+    priority: optional(
+      pairs.weights,
+      WHAT_IF,
+      "Suppose that a task has this priority, with its downstreams' weights counted in: `load=100`.",
+    ),
+  }),
+  ...group('The report', {
+    format: preset(
+      value.choice('table', 'json', 'markdown', 'html', 'perfetto'),
+      'table',
+      ['check', 'plan', 'record', 'trace', 'trends', 'what-if'],
+      '`table`, `json` or `markdown`. `html` is a timeline, from all but `record` and `trends`. `perfetto` is for `trace`.',
+    ),
+    note: preset(
+      value.flag,
+      'false',
+      CHECKING,
+      "Write the verdict to the run's note in Airflow, unless a person has written one.",
+    ),
+    quoteLog: preset(value.flag, 'false', CHECKING, "Quote the end of a failed task's log, which may hold secrets."),
+  }),
+  ...group('The Action', {
+    command: preset(
+      value.choice('check', 'plan', 'record'),
+      'check',
+      ACTION,
+      "`check` times a run. `plan` reads the code, and starts nothing. `record` stores production's runs.",
+    ),
+    comment: preset(
+      value.choice('always', 'on-change', 'never'),
+      'always',
+      ACTION,
+      '`always`, `on-change` or `never`.',
+    ),
+    acceptLabel: preset(value.text, 'longpole-accept', ACTION, 'The pull request label that accepts a slowdown.'),
+    key: optional(value.text, ACTION, 'Gives this job a comment and an artifact of its own. Set it in a matrix.'),
+    githubToken: optional(value.token, ACTION, "The token for comments and artifacts, in place of the job's."),
+  }),
 });
 
 export type Settings = z.infer<typeof schema>;
@@ -238,7 +290,10 @@ export type SettingKey = keyof Settings;
 const nameOf = (key: string): string => key.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`);
 
 export const SETTINGS: ReadonlyMap<SettingKey, Setting> = new Map(
-  Object.entries(schema.shape).map(([key, field]) => [key as SettingKey, { name: nameOf(key), ...about.get(field)! }]),
+  Object.entries(schema.shape).map(([key, field]) => [
+    key as SettingKey,
+    { name: nameOf(key), ...about.get(field)!, ...groups.get(field)! },
+  ]),
 );
 
 /** A blank value counts as not set, which is how a workflow passes a missing secret. */

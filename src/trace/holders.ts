@@ -1,11 +1,14 @@
 import { sum } from 'd3-array';
 import type { RunRecord, TaskInstance } from '../model/run.js';
 import { splitOf, type Limit, type Step } from '../model/step.js';
+import { isMarker } from './hops.js';
 import { heldSpan } from './slots.js';
 import type { Span } from './timing.js';
 
 /** A shorter wait may be the scheduler's own, and each that is looked into costs requests. */
 const NOTABLE_WAIT_MS = 5000;
+/** A task that is queued this soon after it was scheduled got a slot at the first try. */
+const SCHEDULER_LOOP_MS = 1000;
 const MOST_WAITS_EXPLAINED = 10;
 /** Slots stand empty for a moment between holders, so a full limit averages a little under its size. */
 const FULL_SHARE = 0.7;
@@ -18,6 +21,12 @@ export function waitOf(step: Step): Span {
 /** The longest waits that the run's own tasks do not explain, for which other runs are worth a look. */
 export function unexplainedWaits(steps: readonly Step[]): Step[] {
   return longestWaits(steps.filter((step) => waitOf(step).endMs - step.slotUntilMs >= NOTABLE_WAIT_MS));
+}
+
+/** A marker takes no slot. Airflow 3 dates when a task was scheduled, and any wait for a slot comes after that. */
+export function mayHaveWaitedForSlot(step: Step): boolean {
+  const { scheduledMs } = step.instance;
+  return !isMarker(step) && (scheduledMs === null || waitOf(step).endMs - scheduledMs >= SCHEDULER_LOOP_MS);
 }
 
 function longestWaits(steps: readonly Step[]): Step[] {

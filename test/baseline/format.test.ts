@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
+import { Baseline } from '../../src/baseline/baseline.js';
 import { parseBaseline, serializeBaseline } from '../../src/baseline/format.js';
-import { merge } from '../../src/baseline/history.js';
 import { compare } from '../../src/judge/compare.js';
 import type { Profile } from '../../src/model/profile.js';
 import { changed, historyOf, ORDERS, runOf } from '../support/scenes.js';
@@ -9,9 +9,11 @@ import { changed, historyOf, ORDERS, runOf } from '../support/scenes.js';
 // Never edit this file: it is what released versions stored, and every later version must open it whole.
 const FORMAT_1 = readFileSync('test/fixtures/baseline-format-1.json', 'utf8');
 
+const runsIn = (baseline: Baseline) => new Map(baseline.keys().map((key) => [key, baseline.get(key)]));
+
 test('a format-1 baseline opens whole', () => {
   const baseline = parseBaseline(FORMAT_1, 'fixture');
-  expect([...baseline].map(([key, runs]) => `${key} ${runs.length}`)).toEqual([
+  expect([...runsIn(baseline)].map(([key, runs]) => `${key} ${runs!.length}`)).toEqual([
     'branch 1',
     'mapped_group 1',
     'nightly_orders 12',
@@ -21,7 +23,7 @@ test('a format-1 baseline opens whole', () => {
   ]);
   const migrated = serializeBaseline(baseline);
   expect(JSON.parse(migrated)).toMatchObject({ ...JSON.parse(FORMAT_1), format: 2 });
-  expect(parseBaseline(migrated, 'text')).toEqual(baseline);
+  expect(runsIn(parseBaseline(migrated, 'text'))).toEqual(runsIn(baseline));
   expect(baseline.get('sensor_poke')![0]!.tasks.map(({ id, mode }) => `${id} ${mode}`)).toContain('wait sensor');
   const runs = baseline.get('nightly_orders')!;
   const { verdict, change } = compare(runs.slice(10), runs.slice(0, 10), { thresholdPercent: 10, minChangeSeconds: 5 });
@@ -45,12 +47,17 @@ test('runs come back as they were stored, under any key', () => {
     })),
   };
   const baseline = new Map([['__proto__', [...historyOf(ORDERS, 2), full]]]);
-  expect(parseBaseline(serializeBaseline(baseline), 'text')).toEqual(baseline);
+  expect(runsIn(parseBaseline(serializeBaseline(Baseline.of(baseline)), 'text'))).toEqual(baseline);
 });
 
 test('history keeps the newest 30 runs, in whatever order they come', () => {
   const runs = historyOf(ORDERS, 40);
-  expect(merge(new Map([['a', runs.slice(15)]]), new Map([['a', runs.slice(0, 20)]])).get('a')).toEqual(runs.slice(10));
+  const holding = (own: Profile[]) => Baseline.of(new Map([['a', own]]));
+  expect(
+    holding(runs.slice(15))
+      .with(holding(runs.slice(0, 20)))
+      .get('a'),
+  ).toEqual(runs.slice(10));
 });
 
 test.each<[string, (json: any) => unknown]>([
@@ -63,5 +70,7 @@ test.each<[string, (json: any) => unknown]>([
 ])('a spoiled baseline is refused: %s', (why, spoil) => {
   const json = JSON.parse(FORMAT_1);
   spoil(json);
-  expect(() => parseBaseline(JSON.stringify(json), 'main.json')).toThrow(new RegExp(`main.json.*${why}`));
+  expect(() => serializeBaseline(parseBaseline(JSON.stringify(json), 'main.json'))).toThrow(
+    new RegExp(`main.json.*${why}`),
+  );
 });

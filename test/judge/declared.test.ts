@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest';
+import { Baseline } from '../../src/baseline/baseline.js';
 import { compare } from '../../src/judge/compare.js';
 import { judgePlan } from '../../src/judge/declared/plan.js';
 import { onProduction } from '../../src/judge/forecast/production.js';
@@ -49,7 +50,7 @@ test('a task of under a second in staging carries over as a ratio too', () => {
   const staging = compare([profile], historyOf({ load: { seconds: 0.8 } }, 10, 100, STEADY), RULES);
   const production = historyOf({ load: { seconds: 100 } }, 10, 100, STEADY);
   const { forecast } = onProduction('dag', staging, profile, production, RULES, {
-    baseline: new Map(),
+    baseline: Baseline.EMPTY,
     rulesOf: () => RULES,
   });
   expect(forecast).toMatchObject({ changeSeconds: 900, lowSeconds: 7.2 });

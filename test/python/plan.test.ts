@@ -1,6 +1,7 @@
 import { cpSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
+import { Baseline } from '../../src/baseline/baseline.js';
 import { serializeBaseline } from '../../src/baseline/format.js';
 import { GitHub } from '../support/github.js';
 import { baselineFile, nightsOf } from '../support/production.js';
@@ -17,7 +18,9 @@ const ORDERS: Parts = {
   check: { seconds: 10, after: ['revenue'] },
   publish: { seconds: 30, after: ['check', 'revenue', 'cohorts'] },
 };
-const BASELINE = serializeBaseline(new Map([['orders', historyOf(ORDERS, 10, 100, { jitter: 0, maxActiveTasks: 4 })]]));
+const BASELINE = serializeBaseline(
+  Baseline.of(new Map([['orders', historyOf(ORDERS, 10, 100, { jitter: 0, maxActiveTasks: 4 })]])),
+);
 
 /** The example repository on a branch, without the given DAG files. */
 function example(...without: string[]) {

@@ -1,4 +1,5 @@
 import fc from 'fast-check';
+import { Baseline } from '../../src/baseline/baseline.js';
 import { concluded } from '../../src/commands/production.js';
 import { withUnproven } from '../../src/judge/bases.js';
 import { compare } from '../../src/judge/compare.js';
@@ -72,7 +73,10 @@ export function resultWith(text: string): CheckResult {
   const history = historyOf(parts(100), 5);
   const staging = compare([profile], history, rules);
   const late = { ...rules, deadline: { kind: 'after', seconds: 200 } } as const;
-  const forecast = onProduction(text, staging, profile, history, late, { baseline: new Map(), rulesOf: () => late });
+  const forecast = onProduction(text, staging, profile, history, late, {
+    baseline: Baseline.EMPTY,
+    rulesOf: () => late,
+  });
   const baseline = { source: 'file', name: text, runs: 5, runsFromAirflow: 0, newestMs: 0 } as const;
   const dags: DagResult[] = [
     { ...common, verdict: 'error', error: text },

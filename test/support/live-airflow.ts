@@ -10,15 +10,19 @@ export class LiveAirflow {
   readonly home: string;
   readonly api: string;
   private token?: string;
+  readonly major: number;
 
-  constructor(readonly major: number) {
+  /** `version` names a lock file in examples/airflow. */
+  constructor(readonly version: number | string) {
+    const major = Number(`${version}`[0]);
+    this.major = major;
     this.url = `http://127.0.0.1:1808${major}`;
     this.api = `${this.url}/api/v${major - 1}`;
     this.home = execFileSync('examples/airflow/airflow.sh', ['home', `${major}`], { encoding: 'utf8' }).trim();
   }
 
   get python() {
-    return join(this.home, `../venv${this.major}/bin/python`);
+    return join(this.home, `../venv${this.version}/bin/python`);
   }
 
   /** For a command line. */
@@ -75,6 +79,10 @@ export class LiveAirflow {
   async run(dagId: string, runId: string, fields = {}) {
     await this.trigger(dagId, runId, fields);
     await this.finished(dagId, runId);
+  }
+
+  async isAtLeast(version: string) {
+    return (await this.get('/version')).version.localeCompare(version, 'en', { numeric: true }) >= 0;
   }
 
   async reparse(dagId: string) {

@@ -1,4 +1,5 @@
 import { join } from 'node:path';
+import { Baseline } from '../../src/baseline/baseline.js';
 import { serializeBaseline } from '../../src/baseline/format.js';
 import type { Profile } from '../../src/model/profile.js';
 import { folder } from './programs.js';
@@ -22,5 +23,5 @@ export function nightsOf(
 }
 
 export function baselineFile(dags: Record<string, Profile[]>) {
-  return join(folder({ 'runs.json': serializeBaseline(new Map(Object.entries(dags))) }), 'runs.json');
+  return join(folder({ 'runs.json': serializeBaseline(Baseline.of(new Map(Object.entries(dags)))) }), 'runs.json');
 }

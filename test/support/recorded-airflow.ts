@@ -24,8 +24,10 @@ export class RecordedAirflow {
   private readonly unfinished = new Map<string, () => void>();
   private readonly nightly: { run: any; list: any }[];
 
-  constructor(readonly major: number) {
-    const folder = `test/fixtures/${readdirSync('test/fixtures').find((name) => name.startsWith(`airflow-${major}`))}`;
+  constructor(
+    readonly major: number,
+    folder = `test/fixtures/${readdirSync('test/fixtures').find((name) => name.startsWith(`airflow-${major}`))}`,
+  ) {
     for (const file of readdirSync(folder))
       Object.assign(this.replies, JSON.parse(readFileSync(`${folder}/${file}`, 'utf8')));
     this.nightly = this.runs('nightly_orders')
@@ -36,8 +38,8 @@ export class RecordedAirflow {
   }
 
   /** Lives until the test ends. */
-  static async start(major = 3) {
-    const airflow = await new RecordedAirflow(major).listen();
+  static async start(major = 3, folder?: string) {
+    const airflow = await new RecordedAirflow(major, folder).listen();
     onTestFinished(airflow.server.close);
     return airflow;
   }
@@ -73,7 +75,7 @@ export class RecordedAirflow {
 
   /** What the next triggered runs will be, in a loop. nightly_orders has ten usual runs and two slow ones. */
   plays(...kinds: ('usual' | 'slow' | { run: any; list: any })[]) {
-    const pick = { usual: this.nightly.slice(0, 10), slow: this.nightly.slice(10) };
+    const pick = { usual: this.nightly.slice(0, -2), slow: this.nightly.slice(-2) };
     this.playlist = kinds.flatMap((kind) =>
       typeof kind === 'string' ? pick[kind].slice(0, kinds.length > 1 ? 1 : undefined) : kind,
     );
@@ -115,6 +117,7 @@ export class RecordedAirflow {
     if (path.endsWith('/taskInstances/list')) return this.searchInstances(json);
     if (path.startsWith('/parseDagFile/')) return this.parse(dagId);
     if (path === '/dags') return this.page('dags', this.all(/^\/dags\/[^/]+$/), url);
+    if (path.startsWith('/pools/')) return this.pool(dagId);
     const isRun = /^\/dags\/[^/]+\/dagRuns\/[^/]+(\/setNote)?$/.test(path);
     const reply = isRun
       ? this.dag(dagId) && this.recording(dagId, runId!).run
@@ -129,6 +132,11 @@ export class RecordedAirflow {
     if (path.endsWith('/taskInstances'))
       return this.page('task_instances', this.filter(reply.task_instances, url.searchParams), url);
     return { body: reply };
+  }
+
+  private pool(name: string): Answer {
+    const body = this.replies['/pools'].pools.find((pool: any) => pool.name === name);
+    return body ? { body } : this.refusal('notFound');
   }
 
   private all(pattern: RegExp) {
@@ -165,10 +173,12 @@ export class RecordedAirflow {
     return { body: { [key]: rows.slice(offset, offset + limit), total_entries: rows.length } };
   }
 
-  private searchInstances({ page_offset, page_limit, ...filter }: any): Answer {
-    const one =
-      filter.dag_run_ids && this.replies[`${runPath(filter.dag_ids[0], filter.dag_run_ids[0])}/taskInstances`];
-    const lists = one ? [one] : this.all(/\/taskInstances$/);
+  private searchInstances({ page_offset = 0, page_limit = Infinity, ...filter }: any): Answer {
+    if (filter.dag_run_ids && this.replies.listByRun?.status >= 400) return this.refusal('listByRun');
+    const lists: any[] =
+      filter.dag_run_ids?.flatMap(
+        (id: string) => this.replies[`${runPath(filter.dag_ids[0], id)}/taskInstances`] ?? [],
+      ) ?? this.all(/\/taskInstances$/);
     const query = new URLSearchParams(
       Object.entries(filter).flatMap(([key, value]) => [value].flat().map((item) => [key, `${item}`])),
     );
@@ -195,7 +205,12 @@ export class RecordedAirflow {
       /^20\d\d-\d\d-\d\dT/.test(value) ? new Date(Date.parse(value) + shiftMs).toISOString() : value;
     const { run: ended, list } = JSON.parse(JSON.stringify(source), moved);
     const ids = { dag_id: dagId, dag_run_id: body.dag_run_id };
-    const rows = list.task_instances.map((row: any) => ({ ...row, ...ids }));
+    const rows = list.task_instances.map((row: any) => ({
+      ...row,
+      ...ids,
+      id: row.id && `${row.id} ${ids.dag_run_id}`,
+      execution_date: body.logical_date,
+    }));
     const setRows = (task_instances: any[]) =>
       (this.replies[`${runPath(dagId, ids.dag_run_id)}/taskInstances`] = { task_instances });
 

@@ -1,5 +1,5 @@
 import { deviation } from 'd3-array';
-import { limitOf, type Change, type Comparison, type Rules } from '../../model/comparison.js';
+import { requireSomethingToTime, limitOf, type Change, type Comparison, type Rules } from '../../model/comparison.js';
 import { editsOf, type Edit, type Finding } from '../../model/edit.js';
 import type { Forecast } from '../../model/forecast.js';
 import type { DagChange, ParsedDag } from '../../model/parse.js';
@@ -12,7 +12,7 @@ import { price } from '../../replay/price.js';
 import { replay } from '../../replay/replay.js';
 import { slackByTask } from '../../replay/schedule.js';
 import { withItsWaits } from '../../replay/waits.js';
-import { alike, requireSomethingToTime, withoutIgnored } from '../alike.js';
+import { alike, withoutIgnored } from '../alike.js';
 import { explain, withRemainder } from '../causes.js';
 import type { Estate } from '../forecast/downstream.js';
 import { forecastOf, withForecast } from '../forecast/forecast.js';

@@ -1,5 +1,5 @@
 import { max } from 'd3-array';
-import type { Baseline } from '../../baseline/history.js';
+import type { Baseline } from '../../baseline/baseline.js';
 import type { Rules } from '../../model/comparison.js';
 import type { Edit } from '../../model/edit.js';
 import type { Forecast } from '../../model/forecast.js';
@@ -41,9 +41,7 @@ function waitersOf(dagId: string, baseline: Baseline): string[] {
   const reached = new Set([dagId]);
   // The loop also visits what it adds.
   for (const awaited of reached) {
-    for (const [other, runs] of baseline) {
-      if (runs.some(({ links }) => links.some((link) => link.dagId === awaited))) reached.add(other);
-    }
+    for (const other of baseline.waitersOf(awaited)) reached.add(other);
   }
   return [...reached].slice(1);
 }

@@ -95,7 +95,10 @@ export function traceJson({ trace, failure, review }: Partial<TraceResult>): obj
     failure: failure
       ? {
           kind: failure.kind,
-          task_id: failure.kind === 'task' ? failure.first.taskId : null,
+          task_id:
+            failure.kind === 'task'
+              ? failure.first.taskId
+              : (failure.kind === 'timeout' && failure.stuck[0]?.taskId) || null,
           description: failureSentence(failure, PLAIN),
           text: failureQuote(failure) ?? null,
         }

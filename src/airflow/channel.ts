@@ -1,0 +1,75 @@
+import type { z } from 'zod';
+import { Secrets } from '../model/secrets.js';
+import { Http, type HttpOptions, type Request } from './http.js';
+import { Login, type Credentials, type Headers } from './login.js';
+import { isRedirect, isWebPage, readReply, type Reply } from './replies.js';
+import type { Need, Patience, TransientError } from './retries.js';
+import { detectVersion, type Version } from './version.js';
+
+export type Connection = HttpOptions & Credentials;
+export type Build = (failure?: TransientError) => Request;
+
+/** Keycloak answers 500 to a lapsed token, so this many in a row are worth a new login. */
+const FAULTS_BEFORE_LOGIN = 2;
+
+/** Sends requests as a logged-in user, and logs in again when that lapses. */
+export class Channel {
+  private headers: Promise<Headers>;
+  private wasAccepted = false;
+
+  private constructor(
+    readonly version: Version,
+    readonly secrets: Secrets,
+    readonly http: Http,
+    private readonly login: Login,
+    headers: Headers,
+  ) {
+    this.headers = Promise.resolve(headers);
+  }
+
+  static async open(connection: Connection): Promise<Channel> {
+    const secrets = new Secrets();
+    const values = Object.values(connection.headers).flatMap((value) => [value, value.split(' ').at(-1)!]);
+    for (const value of [connection.password, connection.token, ...values]) {
+      secrets.add(value);
+      if (value) connection.log.secret(value);
+    }
+    const http = new Http(connection, secrets);
+    const login = new Login(connection, http, secrets);
+    const headers = await login.withToken();
+    const version = await detectVersion(http, login, headers, secrets);
+    const path = version.major === 2 ? '/api/v1/health' : '/api/v2/monitor/health';
+    http.healthRequest = { method: 'GET', path, headers };
+    return new Channel(version, secrets, http, login, await login.withPassword(headers, version.major));
+  }
+
+  async call<T>(schema: z.ZodType<T>, build: Build, need?: Need, patience?: Patience): Promise<T> {
+    let used = this.headers;
+    let faults = 0;
+    const withLogin = async (failure?: TransientError): Promise<Request> => {
+      if (failure?.trouble === 'fault' && ++faults === FAULTS_BEFORE_LOGIN) this.renew(used);
+      used = this.headers;
+      return { ...build(failure), headers: await used };
+    };
+    const send = (): Promise<Reply> => this.http.send(withLogin, need, patience);
+    let reply = await send();
+    if (reply.status === 401 || reply.status === 403 || isRedirect(reply) || isWebPage(reply)) {
+      this.renew(used);
+      if (JSON.stringify(await this.headers) !== JSON.stringify(await used)) reply = await send();
+    }
+    // Airflow answers 403 to a bad login too, so until a request has passed, that is the likelier cause.
+    if (reply.status === 401 || (reply.status === 403 && !this.wasAccepted))
+      throw this.login.refusal(this.version.major, reply.status);
+    this.wasAccepted = true;
+    const { method, path } = build();
+    return readReply(reply, schema, `${method} ${path}`, this.secrets);
+  }
+
+  /** Logs in again, unless another request has done so since `stale` was handed out. */
+  private renew(stale: Promise<Headers>): void {
+    if (this.headers !== stale) return;
+    this.headers = this.login.withToken().then((headers) => this.login.withPassword(headers, this.version.major));
+    // A login that fails is the failure of the requests that wait for it, not of all later ones.
+    this.headers.catch(() => (this.headers = stale));
+  }
+}

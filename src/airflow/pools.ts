@@ -1,0 +1,51 @@
+import { z } from 'zod';
+import { messageOf } from '../model/errors.js';
+import type { Limits } from '../model/run.js';
+import { someOf } from '../model/wording.js';
+import { readWhole } from './paging.js';
+import { tolerate } from './replies.js';
+import { isBadAnswer } from './retries.js';
+import { maybe } from './schemas.js';
+import type { Session } from './session.js';
+
+export interface Pools extends Omit<Limits, 'maxActiveTasks'> {
+  warnings: string[];
+}
+
+const poolSchema = z.object({ name: z.string(), slots: z.number(), include_deferred: maybe(z.boolean()) });
+type Pool = z.infer<typeof poolSchema>;
+
+/** Each by its name, because on Airflow 2.7 to 3.0 one pool without a limit makes the whole list answer 500. */
+export async function readPools(session: Session, names: Iterable<string>): Promise<Pools> {
+  const wanted = [...new Set(names)].sort();
+  const found = await Promise.all(wanted.map((name) => session.shared(`pool ${name}`, () => readPool(session, name))));
+  const poolSlots = new Map<string, number>();
+  const deferredPools: string[] = [];
+  for (const { pool } of found) {
+    // A size of -1 means no limit.
+    if (!pool || pool.slots < 0) continue;
+    poolSlots.set(pool.name, pool.slots);
+    if (pool.include_deferred) deferredPools.push(pool.name);
+  }
+  const unread = wanted.filter((_, index) => found[index]!.unread !== undefined);
+  const why = found.find((own) => own.unread !== undefined)?.unread;
+  const warning = `The size of the pool ${someOf(unread)} could not be read, so it counts as having no limit. ${why}`;
+  return { poolSlots, deferredPools, warnings: unread.length > 0 ? [warning] : [] };
+}
+
+/** Neither key is set for a pool that no longer exists. */
+async function readPool(session: Session, name: string): Promise<{ pool?: Pool; unread?: string }> {
+  try {
+    const pool = await session.get(poolSchema, session.path('pools', name), {}, 'detail').catch(tolerate(404));
+    // A name with a slash in it cannot be asked for.
+    return { pool: pool ?? (await listPools(session)).find((other) => other.name === name) };
+  } catch (error) {
+    if (!isBadAnswer(error)) throw error;
+    return { unread: messageOf(error) };
+  }
+}
+
+function listPools(session: Session): Promise<Pool[]> {
+  const listing = { key: 'pools', row: poolSchema, idOf: ({ name }: Pool) => name, need: 'detail' } as const;
+  return session.shared('pools', () => readWhole(session, session.path('pools'), {}, listing));
+}

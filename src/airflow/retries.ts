@@ -1,0 +1,132 @@
+import pRetry from 'p-retry';
+import { LongpoleError, messageOf } from '../model/errors.js';
+import type { Log } from '../model/log.js';
+import { duration } from '../model/wording.js';
+
+/**
+ * `fault` is a 500, `slow` a timeout, `refused` a connection to a server that has never answered,
+ * and `away` any other sign that Airflow is restarting or overloaded.
+ */
+export type Trouble = 'fault' | 'slow' | 'refused' | 'away';
+
+/** A failure that may pass. */
+export class TransientError extends LongpoleError {
+  constructor(
+    message: string,
+    readonly trouble: Trouble,
+  ) {
+    super(message);
+  }
+}
+
+/** Airflow as a whole stayed down for longer than there was time to wait. */
+export class OutageError extends LongpoleError {}
+
+/** How much a reply matters. A `detail` is one that the verdict can do without. */
+export type Need = 'essential' | 'detail' | 'once';
+
+/** How long an outage is waited out, beyond the quick tries that every request gets. */
+export interface Patience {
+  seconds: number;
+  /** Ends the wait. */
+  signal?: AbortSignal;
+  /** A deploy has just been made, so a server that has never answered may be starting, and need not be a wrong address. */
+  followsDeploy?: boolean;
+}
+
+export const NO_PATIENCE: Patience = { seconds: 0 };
+
+/** With the pauses below, these take about 20 s. */
+const QUICK_TRIES = 12;
+const QUICK_SECONDS = 60;
+/** A 500 from a healthy server comes of the data that was asked for, and seldom clears. */
+const FAULT_TRIES: Record<Need, number> = { essential: 6, detail: 3, once: 1 };
+/** Once one request has spent its quick tries on an outage, the others need not. */
+const TRIES_IN_AN_OUTAGE = 2;
+const PAUSES = { minTimeout: 50, factor: 1.6, maxTimeout: 5000, randomize: true };
+
+interface Tries {
+  firstMs: number;
+  count: number;
+  faultsInARow: number;
+  /** Airflow was down at the last look. */
+  wasDown: boolean;
+}
+
+/** Decides which failed requests are sent again, and for how long. All requests to one Airflow share it. */
+export class Retrier {
+  private downSinceMs?: number;
+  private hasFaultCleared = false;
+
+  constructor(
+    private readonly log: Log,
+    private readonly requestSeconds: number,
+    private readonly isHealthy: () => Promise<boolean>,
+  ) {}
+
+  /** `attempt` is told why the last one failed. */
+  async run<T>(attempt: (failure?: TransientError) => Promise<T>, need: Need, patience: Patience): Promise<T> {
+    const tries: Tries = { firstMs: Date.now(), count: 0, faultsInARow: 0, wasDown: false };
+    let failure: TransientError | undefined;
+    const result = await pRetry(() => attempt(failure), {
+      ...PAUSES,
+      retries: need === 'once' ? 0 : Infinity,
+      shouldRetry: ({ error }) => {
+        if (!(error instanceof TransientError)) return false;
+        failure = error;
+        this.log.debug(`That failed: ${error.message}`);
+        return this.goesOn(error, tries, need, patience);
+      },
+    });
+    if (failure?.trouble === 'fault') this.hasFaultCleared = true;
+    this.downSinceMs = undefined;
+    return result;
+  }
+
+  private async goesOn(error: TransientError, tries: Tries, need: Need, patience: Patience): Promise<boolean> {
+    const { trouble } = error;
+    tries.count++;
+    tries.faultsInARow = trouble === 'fault' ? tries.faultsInARow + 1 : 0;
+    if (trouble === 'refused' && !patience.followsDeploy) return false;
+    if (trouble !== 'refused' && this.hasQuickTries(tries, need)) return true;
+
+    const isTurnedAway = trouble === 'refused' || (trouble === 'away' && need === 'essential');
+    if (!isTurnedAway && (await this.isHealthy())) {
+      // It has just come back, so the failures so far were the outage's.
+      const isBack = tries.wasDown;
+      tries.wasDown = false;
+      return isBack;
+    }
+    tries.wasDown = true;
+    const isNews = this.downSinceMs === undefined;
+    this.downSinceMs = Math.min(this.downSinceMs ?? Infinity, tries.firstMs);
+    const leftSeconds = patience.seconds - (Date.now() - this.downSinceMs) / 1000;
+    if (leftSeconds <= 0 || patience.signal?.aborted) {
+      // A few seconds of 500s from everywhere may be a database that is failing over.
+      if (trouble === 'fault' && tries.count < QUICK_TRIES && !patience.signal?.aborted) return true;
+      throw new OutageError(error.message);
+    }
+    if (isNews) this.log.info(`Airflow is not answering. Longpole waits for up to ${duration(leftSeconds)} more.`);
+    return true;
+  }
+
+  private hasQuickTries({ firstMs, count, faultsInARow }: Tries, need: Need): boolean {
+    const mostTries = this.downSinceMs === undefined ? QUICK_TRIES : TRIES_IN_AN_OUTAGE;
+    const isInTime = Date.now() - firstMs < (QUICK_SECONDS + 4 * this.requestSeconds) * 1000;
+    return count < mostTries && isInTime && (this.hasFaultCleared || faultsInARow < FAULT_TRIES[need]);
+  }
+}
+
+/** One endpoint's bad answer, as opposed to an outage, or a fault in Longpole. */
+export function isBadAnswer(error: unknown): error is LongpoleError {
+  return error instanceof LongpoleError && !(error instanceof OutageError);
+}
+
+/** For `.catch` on the read of a detail: gives undefined, and tells `warn` why. */
+export function withoutDetail(warn?: (why: string) => void): (error: unknown) => undefined {
+  return (error) => {
+    if (!isBadAnswer(error)) throw error;
+    warn?.(messageOf(error));
+    return undefined;
+  };
+}

@@ -1,0 +1,99 @@
+import { max, sum } from 'd3-array';
+import type { Profile } from '../model/profile.js';
+
+/** Runs by baseline key, oldest first. */
+export type RunsByKey = ReadonlyMap<string, readonly Profile[]>;
+
+/** One DAG's runs from one source. They are unpacked only when asked for, so that cost follows the DAGs that are checked. */
+export interface Entry {
+  newestMs: number;
+  /** Of its newest run. */
+  poolSlots: ReadonlyMap<string, number>;
+  /** The DAGs that its runs waited for. */
+  awaitedIds: ReadonlySet<string>;
+  /** Fails if the stored runs are corrupt. */
+  runs(): readonly Profile[];
+  /** Present if it came from a store: its text there, and the same in today's format, which fails likewise. */
+  stored?: { text: string; inTodaysFormat(): string };
+}
+
+export const MOST_RUNS = 30;
+/** A very large DAG keeps fewer runs, but never fewer than FEWEST_RUNS. */
+const MOST_INSTANCES = 150_000;
+const FEWEST_RUNS = 5;
+
+/** The history of many DAGs, by baseline key. */
+export class Baseline {
+  static readonly EMPTY = new Baseline(new Map());
+  private last?: { key: string; runs: readonly Profile[] };
+
+  constructor(readonly entries: ReadonlyMap<string, readonly Entry[]>) {}
+
+  static of(runs: RunsByKey): Baseline {
+    return new Baseline(new Map([...runs].map(([key, own]) => [key, [entryOf(own)]])));
+  }
+
+  get size(): number {
+    return this.entries.size;
+  }
+
+  keys(): string[] {
+    return [...this.entries.keys()];
+  }
+
+  has(key: string): boolean {
+    return this.entries.has(key);
+  }
+
+  /** Oldest first. */
+  get(key: string): readonly Profile[] | undefined {
+    const entries = this.entries.get(key);
+    if (!entries) return undefined;
+    if (this.last?.key !== key) this.last = { key, runs: entries.length === 1 ? entries[0]!.runs() : merged(entries) };
+    return this.last.runs;
+  }
+
+  /** The union of two baselines. A run that both hold is kept as this one has it. */
+  with(added: Baseline): Baseline {
+    const entries = new Map(this.entries);
+    for (const [key, more] of added.entries) {
+      const own = entries.get(key) ?? [];
+      entries.set(key, [...own, ...more.filter((entry) => !own.some((other) => isSame(entry, other)))]);
+    }
+    return new Baseline(entries);
+  }
+
+  /** The size of every pool that some DAG's newest run used, as the latest of them had it. */
+  get poolSlots(): Map<string, number> {
+    const oldestFirst = [...this.entries.values()].flat().sort((a, b) => a.newestMs - b.newestMs);
+    return new Map(oldestFirst.flatMap(({ poolSlots }) => [...poolSlots]));
+  }
+
+  /** The keys of the DAGs that wait for one directly. */
+  waitersOf(dagId: string): string[] {
+    return this.keys().filter((key) => this.entries.get(key)!.some(({ awaitedIds }) => awaitedIds.has(dagId)));
+  }
+}
+
+function entryOf(runs: readonly Profile[]): Entry {
+  return {
+    newestMs: max(runs, ({ endMs }) => endMs) ?? 0,
+    poolSlots: runs.at(-1)?.limits.poolSlots ?? new Map(),
+    awaitedIds: new Set(runs.flatMap(({ links }) => links.map(({ dagId }) => dagId))),
+    runs: () => merged([{ runs: () => runs }]),
+  };
+}
+
+function isSame(a: Entry, b: Entry): boolean {
+  return a.stored !== undefined && a.stored.text === b.stored?.text;
+}
+
+function merged(entries: readonly Pick<Entry, 'runs'>[]): Profile[] {
+  const byId = new Map<string, Profile>();
+  for (const entry of entries.toReversed()) {
+    for (const run of entry.runs()) byId.set(`${run.runId} ${run.endMs}`, run);
+  }
+  const runs = [...byId.values()].sort((a, b) => a.endMs - b.endMs || a.runId.localeCompare(b.runId));
+  const size = sum(runs.at(-1)?.tasks ?? [], (task) => Math.max(1, task.workSeconds.length));
+  return runs.slice(-Math.min(MOST_RUNS, Math.max(FEWEST_RUNS, Math.floor(MOST_INSTANCES / size))));
+}

@@ -1,0 +1,47 @@
+import { sum } from 'd3-array';
+import { CAPS, MEBIBYTE } from '../model/caps.js';
+import { LongpoleError } from '../model/errors.js';
+import { plural, someOf } from '../model/wording.js';
+import { Baseline, MOST_RUNS } from './baseline.js';
+import { fileOf, lineOf } from './format.js';
+import type { Addition } from './store.js';
+
+/** A deep cut leaves room for many more runs before the next. */
+const KEPT_SHARE = 0.7;
+const FULL = `The baseline reached its limit of ${CAPS.baselineBytes / MEBIBYTE} MiB`;
+
+/** The text to store, within the size that can be read back. DAGs that no longer exist go first, and then every DAG's oldest runs. */
+export async function textWith(
+  stored: Baseline,
+  { runs, findLiveKeys }: Addition,
+): Promise<{ text: string; warnings: string[] }> {
+  const baseline = stored.with(Baseline.of(runs));
+  const keys = baseline.keys().sort();
+  const lines = new Map(keys.map((key) => [key, lineOf(baseline, key)]));
+  const warnings: string[] = [];
+
+  const live = fits(lines) ? undefined : await findLiveKeys?.();
+  const dead = live ? keys.filter((key) => !live.has(key) && !runs.has(key)) : [];
+  for (const key of dead) lines.delete(key);
+  if (dead.length > 0)
+    warnings.push(`${FULL}, so it dropped ${plural(dead.length, 'DAG')} that Airflow no longer has: ${someOf(dead)}.`);
+
+  let kept = MOST_RUNS;
+  while (!fits(lines)) {
+    kept = Math.floor(kept * KEPT_SHARE);
+    if (kept === 0) throw new LongpoleError(`${FULL} with one run a DAG. Split the DAGs over several jobs.`);
+    for (const key of lines.keys()) lines.set(key, lineOf(baseline, key, kept));
+  }
+  if (kept < MOST_RUNS) {
+    warnings.push(
+      `${FULL}, so each DAG keeps only its newest ${plural(kept, 'run')}. Split the DAGs over several jobs, each with its own key or file.`,
+    );
+  }
+  return { text: fileOf([...lines.values()]), warnings };
+}
+
+function fits(lines: ReadonlyMap<string, string>): boolean {
+  const encoder = new TextEncoder();
+  const bytes = sum(lines.values(), (line) => encoder.encode(`${line},\n`).length);
+  return fileOf([]).length + bytes <= CAPS.baselineBytes;
+}

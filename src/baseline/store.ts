@@ -1,0 +1,24 @@
+import type { Baseline, RunsByKey } from './baseline.js';
+
+export interface Stored {
+  source: 'artifact' | 'file';
+  /** The branch or the file, for the report. */
+  name: string;
+  baseline: Baseline;
+  /** Why the store holds less than one would expect. */
+  warnings: string[];
+}
+
+export interface Addition {
+  runs: RunsByKey;
+  /** The keys of the DAGs that still exist, or undefined if that cannot be told. It is asked only of a full baseline. */
+  findLiveKeys?: () => Promise<ReadonlySet<string> | undefined>;
+}
+
+export interface BaselineStore {
+  load(): Promise<Stored>;
+  /** Fails now for what would make `add` fail. */
+  requireWritable?(): Promise<void>;
+  /** Merges with what is stored by now, which may be more than `load` saw. Returns warnings of what had to go. */
+  add(addition: Addition): Promise<string[]>;
+}

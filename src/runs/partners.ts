@@ -1,0 +1,109 @@
+import { greatest } from 'd3-array';
+import { findDag } from '../airflow/dags.js';
+import { readInstances } from '../airflow/instances.js';
+import { readPoked, runsDated } from '../airflow/links.js';
+import { listRuns } from '../airflow/runs.js';
+import type { Session } from '../airflow/session.js';
+import { ObstacleError } from '../model/errors.js';
+import { wasStartedByLongpole } from '../model/run-ids.js';
+import type { Dag, DagRun, Task, TaskInstance } from '../model/run.js';
+
+const MINUTE_MS = 60_000;
+/** Each costs three requests at a look. */
+const MOST_SENSORS_AT_A_LOOK = 5;
+
+/**
+ * Finds an ExternalTaskSensor that waits for a run which does not exist, and is not going to.
+ * Airflow tells which run that is only once the sensor has started.
+ */
+export class PartnerWatch {
+  /** The sensors whose partners exist or may yet come. */
+  private readonly cleared = new Set<string>();
+  /** The sensors whose partner was missing at the last look. One look is too few, as someone may be starting both DAGs. */
+  private readonly lonely = new Set<string>();
+  private readonly sensorIds: Set<string>;
+
+  constructor(
+    private readonly session: Session,
+    tasks: readonly Task[],
+    /** The DAGs that this job will run with the same logical date. */
+    private readonly peerIds: readonly string[],
+  ) {
+    const sensors = tasks.filter((task) => task.kind === 'external-sensor' && !mayStartItsPartner(task, tasks));
+    this.sensorIds = new Set(sensors.map(({ taskId }) => taskId));
+  }
+
+  async look(run: DagRun, active: readonly TaskInstance[]): Promise<void> {
+    const sensors = active.filter(({ taskId, url }) => this.sensorIds.has(taskId) && !this.cleared.has(url));
+    for (const sensor of sensors.slice(0, MOST_SENSORS_AT_A_LOOK)) {
+      const poked = await readPoked(this.session, sensor);
+      if (!poked?.logicalMs.length) continue;
+      const missingMs = await this.missingDate(poked.dagId, poked.logicalMs);
+      if (missingMs === undefined || (await this.passesAlone(sensor))) this.cleared.add(sensor.url);
+      else if (this.lonely.has(sensor.url)) throw await this.refusal(run, sensor, poked.dagId, missingMs);
+      else this.lonely.add(sensor.url);
+    }
+  }
+
+  private async missingDate(dagId: string, logicalMs: readonly number[]): Promise<number | undefined> {
+    if (this.peerIds.includes(dagId)) return undefined;
+    const partner = await findDag(this.session, dagId);
+    if (!partner) return logicalMs[0];
+    const made = new Set((await runsDated(this.session, dagId, logicalMs)).map((run) => run.logicalMs));
+    return logicalMs.find((ms) => !made.has(ms) && !mayBeScheduled(partner, ms));
+  }
+
+  /** A sensor with `soft_fail` gives up, and its run goes on. Only an earlier run shows that. */
+  private async passesAlone({ dagId, taskId }: TaskInstance): Promise<boolean> {
+    const [earlier] = await listRuns(this.session, dagId, { states: ['success'] }, 1);
+    const instances = earlier && (await readInstances(this.session, earlier, () => Promise.resolve([taskId])));
+    const own = instances?.rows.find((instance) => instance.taskId === taskId);
+    return own?.state === 'skipped' && own.startMs !== own.endMs;
+  }
+
+  private async refusal(run: DagRun, sensor: TaskInstance, dagId: string, missingMs: number): Promise<ObstacleError> {
+    const freeMs = await this.dateWithPartner(run.dagId, dagId, run.logicalMs! - missingMs);
+    const cure =
+      freeMs === undefined
+        ? `Run ${dagId} for a date that ${run.dagId} has no run of, and set logical-date to match.`
+        : `Set logical-date to ${dateText(freeMs)}, for which it has one.`;
+    return new ObstacleError(
+      `${sensor.taskId} of ${run.dagId} waits for the run of ${dagId} dated ${dateText(missingMs)}, and there is none. ${cure}`,
+    );
+  }
+
+  /** The newest date that no run of the DAG has, and that lies `offsetMs` after a good run of its partner. */
+  private async dateWithPartner(dagId: string, partnerId: string, offsetMs: number): Promise<number | undefined> {
+    const { session } = this;
+    if (!(await findDag(session, partnerId))) return undefined;
+    const [partners, own] = await Promise.all([
+      listRuns(session, partnerId, { states: ['success'] }),
+      listRuns(session, dagId, { order: 'logical' }),
+    ]);
+    const taken = new Set(own.map((run) => run.logicalMs));
+    // Any other manual run may have microseconds in its date, which logical-date cannot match.
+    const exact = partners.filter(
+      (run) => run.logicalMs !== null && (run.logicalMs % 1000 === 0 || wasStartedByLongpole(run)),
+    );
+    const dates = exact.map((run) => run.logicalMs! + offsetMs);
+    return greatest(dates.filter((ms) => ms <= session.nowMs && !taken.has(ms)));
+  }
+}
+
+function mayBeScheduled({ isPaused, nextLogicalMs }: Dag, ms: number): boolean {
+  if (isPaused || nextLogicalMs === null) return false;
+  return ms === nextLogicalMs || (ms > nextLogicalMs && ms % MINUTE_MS === 0);
+}
+
+/** Whether the DAG has a task that triggers runs, and that does not wait for the sensor. */
+function mayStartItsPartner(sensor: Task, tasks: readonly Task[]): boolean {
+  const downstreamOf = new Map(tasks.map(({ taskId, downstream }) => [taskId, downstream]));
+  const waiting = new Set([sensor.taskId]);
+  // The loop also visits what it adds.
+  for (const id of waiting) downstreamOf.get(id)?.forEach((next) => waiting.add(next));
+  return tasks.some(({ kind, taskId }) => kind === 'trigger' && !waiting.has(taskId));
+}
+
+function dateText(ms: number): string {
+  return new Date(ms).toISOString().replace('.000', '');
+}

@@ -1,0 +1,53 @@
+import { readFileSync } from 'node:fs';
+import { beforeAll, expect, test } from 'vitest';
+import { cliJson } from '../support/programs.js';
+import { airflow, login } from './airflow.js';
+
+const check = async (dagIds: string, more = {}) => {
+  const { dags } = await cliJson('check', { ...login, 'dag-id': dagIds, trigger: true, timeout: '4m', ...more });
+  return Object.fromEntries(dags.map((dag: any) => [dag.dag_id, dag]));
+};
+const runsOf = async (dagId: string) => (await airflow.get(`/dags/${dagId}/dagRuns`)).dag_runs;
+
+beforeAll(async () => {
+  airflow.deploy('obstacles.py', readFileSync('test/live/obstacles.py', 'utf8'));
+  await airflow.parsed('partner');
+  await Promise.all([
+    airflow.run('partner', 'earlier', { logical_date: '2025-03-01T00:00:00Z' }),
+    airflow.run('needs_past', 'broken', { logical_date: '2025-03-01T00:00:00Z', conf: { status: 1 } }),
+  ]);
+});
+
+test('a run that depends_on_past would block is never started', async () => {
+  expect((await check('needs_past')).needs_past.error).toMatch(/load ended as failed in the previous run, broken\./);
+  expect(await runsOf('needs_past')).toHaveLength(1);
+});
+
+test("a missing partner and the DAG's own time limit are named, and the date that is offered works", async () => {
+  const { time_limited, ...lonely } = await check('lonely_*,time_limited');
+  expect(time_limited.summary).toMatch(/dagrun_timeout of 15s\. slow was still running/);
+  expect(Object.keys(lonely)).toHaveLength(3);
+  for (const [dagId, { error }] of Object.entries<any>(lonely)) {
+    expect(error, dagId).toMatch(
+      /run of partner dated 2\S+, and there is none. Set logical-date to 2025-03-01T01:00:00Z/,
+    );
+    expect(await runsOf(dagId)).toMatchObject([{ state: 'failed' }]);
+  }
+  expect((await check('lonely_poke', { 'logical-date': '2025-03-01T01:00:00Z' })).lonely_poke.verdict).toBe(
+    'no-baseline',
+  );
+});
+
+test('a pool with no limit costs no verdict, and a colour that Airflow 2 cannot send is explained before any run', async () => {
+  // The versions that cannot send this pool cannot answer the request that makes it either.
+  await airflow.call('POST', '/pools', { name: 'unlimited', slots: -1 }).catch(() => undefined);
+  const { unlimited, coloured, partner } = await check('unlimited,coloured,partner', { 'confirm-runs': 0 });
+  expect([unlimited.verdict, partner.error, partner.warnings.join()]).toEqual([
+    'no-baseline',
+    null,
+    expect.not.stringContaining('pool'),
+  ]);
+  if (airflow.major === 3) return expect(coloured.verdict).toBe('no-baseline');
+  expect(coloured.error).toMatch(/'red' does not match .* \(in ui_color\)\. Give each operator's ui_color/);
+  expect(await runsOf('coloured')).toEqual([]);
+});
