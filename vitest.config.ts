@@ -1,7 +1,12 @@
 import { defineConfig } from 'vitest/config';
 
 /** These spend most of their time waiting out retries and GitHub's rate limits. */
-const SLOW = ['test/action/*.test.ts', 'test/airflow/faults.test.ts'];
+const SLOW = [
+  'test/action/*.test.ts',
+  'test/airflow/faults.test.ts',
+  'test/airflow/outages.test.ts',
+  'test/runs/waits.test.ts',
+];
 const onSource = { testTimeout: 180_000, isolate: false, globalSetup: 'test/support/build.ts' };
 /** The other suites run what is shipped. */
 const env = { LONGPOLE_PROGRAMS: process.env.LONGPOLE_PROGRAMS ?? 'dist' };

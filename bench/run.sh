@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Prints the tables of docs/benchmarks.md. Name some of gate, analysis, parse and live to run only those.
+# Prints the tables of docs/benchmarks.md. Name some of gate, analysis, size, parse and live to run only those.
 # FLOWBENCH is the path of the Flow-Bench timings, which are not part of this repository.
 set -euo pipefail
 airflow=examples/airflow/airflow.sh
@@ -8,6 +8,10 @@ gate() { npx tsx bench/gate/index.ts ${FLOWBENCH:+--flowbench "$FLOWBENCH"}; }
 analysis() {
   npx tsx bench/speed/analysis.ts
   npx tsx bench/speed/large-check.ts
+}
+size() {
+  npx tsx bench/speed/estate.ts
+  npx tsx bench/speed/timeline.ts
 }
 parse() {
   for major in 2 3; do
@@ -36,8 +40,8 @@ live() {
   done
 }
 
-if (($# == 0)); then set -- gate analysis parse live; fi
+if (($# == 0)); then set -- gate analysis size parse live; fi
 for part in "$@"; do
-  [[ $part =~ ^(gate|analysis|parse|live)$ ]] || { echo "usage: $0 [gate] [analysis] [parse] [live]" >&2; exit 2; }
+  [[ $part =~ ^(gate|analysis|size|parse|live)$ ]] || { echo "usage: $0 [gate] [analysis] [size] [parse] [live]" >&2; exit 2; }
   "$part"
 done

@@ -4,6 +4,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { rootCertificates } from 'node:tls';
 import axios, { isAxiosError, type AxiosInstance } from 'axios';
 import pLimit from 'p-limit';
+import pRetry from 'p-retry';
 import { CAPS, MEBIBYTE } from '../model/caps.js';
 import { LongpoleError } from '../model/errors.js';
 import type { Log } from '../model/log.js';
@@ -88,7 +89,11 @@ export class Http {
   }
 
   private async isHealthy(): Promise<boolean> {
-    const reply = this.healthRequest && (await this.attempt(this.healthRequest).catch(() => undefined));
+    const request = this.healthRequest;
+    if (!request) return false;
+    // Airflow 3 drops a connection after a 500, and the first try may go out on that one.
+    const ask = pRetry(() => this.attempt(request), { retries: 1, minTimeout: 100 });
+    const reply = await ask.catch(() => undefined);
     return reply !== undefined && !/"metadatabase":\s*\{\s*"status":\s*"unhealthy"/.test(reply.text);
   }
 

@@ -185,12 +185,18 @@ export async function searchInstances(session: Session, search: Search): Promise
   return result?.rows.map((row) => toInstance(session, row)) ?? [];
 }
 
-/** The first page of a run's instances that are at work, or are waiting between two pokes. */
-export async function readActiveInstances(session: Session, { dagId, runId }: DagRun): Promise<TaskInstance[]> {
+/** At work, or waiting between two pokes. */
+export const ACTIVE_STATES = ['running', 'up_for_reschedule', 'deferred'];
+
+/** The first page of a run's instances that are in one of these states. */
+export async function readInstancesIn(
+  session: Session,
+  { dagId, runId }: DagRun,
+  states: readonly string[],
+): Promise<TaskInstance[]> {
   const path = session.path('dags', dagId, 'dagRuns', runId, 'taskInstances');
-  const query = { state: ['running', 'up_for_reschedule', 'deferred'] };
-  const reply = await session.get(z.object({ task_instances: z.array(instanceSchema) }), path, query, 'once');
-  return inOrder(session, reply.task_instances);
+  const schema = z.object({ task_instances: z.array(instanceSchema) });
+  return inOrder(session, (await session.get(schema, path, { state: states }, 'once')).task_instances);
 }
 
 /** Fails if the user may not read a DAG's runs and their tasks. Any other answer will do. */

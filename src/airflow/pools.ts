@@ -49,3 +49,9 @@ function listPools(session: Session): Promise<Pool[]> {
   const listing = { key: 'pools', row: poolSchema, idOf: ({ name }: Pool) => name, need: 'detail' } as const;
   return session.shared('pools', () => readWhole(session, session.path('pools'), {}, listing));
 }
+
+/** Asks anew each time, as a deploy or a task may make the pool. */
+export async function isPoolMissing(session: Session, name: string): Promise<boolean> {
+  const reply = await session.get(z.unknown(), session.path('pools', name), {}, 'once').catch(tolerate(404));
+  return reply === undefined && !name.includes('/');
+}

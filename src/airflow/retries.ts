@@ -48,7 +48,7 @@ const PAUSES = { minTimeout: 50, factor: 1.6, maxTimeout: 5000, randomize: true 
 interface Tries {
   firstMs: number;
   count: number;
-  faultsInARow: number;
+  faults: number;
   /** Airflow was down at the last look. */
   wasDown: boolean;
 }
@@ -66,7 +66,7 @@ export class Retrier {
 
   /** `attempt` is told why the last one failed. */
   async run<T>(attempt: (failure?: TransientError) => Promise<T>, need: Need, patience: Patience): Promise<T> {
-    const tries: Tries = { firstMs: Date.now(), count: 0, faultsInARow: 0, wasDown: false };
+    const tries: Tries = { firstMs: Date.now(), count: 0, faults: 0, wasDown: false };
     let failure: TransientError | undefined;
     const result = await pRetry(() => attempt(failure), {
       ...PAUSES,
@@ -86,7 +86,7 @@ export class Retrier {
   private async goesOn(error: TransientError, tries: Tries, need: Need, patience: Patience): Promise<boolean> {
     const { trouble } = error;
     tries.count++;
-    tries.faultsInARow = trouble === 'fault' ? tries.faultsInARow + 1 : 0;
+    if (trouble === 'fault') tries.faults++;
     if (trouble === 'refused' && !patience.followsDeploy) return false;
     if (trouble !== 'refused' && this.hasQuickTries(tries, need)) return true;
 
@@ -110,10 +110,10 @@ export class Retrier {
     return true;
   }
 
-  private hasQuickTries({ firstMs, count, faultsInARow }: Tries, need: Need): boolean {
+  private hasQuickTries({ firstMs, count, faults }: Tries, need: Need): boolean {
     const mostTries = this.downSinceMs === undefined ? QUICK_TRIES : TRIES_IN_AN_OUTAGE;
     const isInTime = Date.now() - firstMs < (QUICK_SECONDS + 4 * this.requestSeconds) * 1000;
-    return count < mostTries && isInTime && (this.hasFaultCleared || faultsInARow < FAULT_TRIES[need]);
+    return count < mostTries && isInTime && (this.hasFaultCleared || faults < FAULT_TRIES[need]);
   }
 }
 

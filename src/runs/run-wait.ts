@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { readActiveInstances } from '../airflow/instances.js';
+import { ACTIVE_STATES, readInstancesIn } from '../airflow/instances.js';
 import { OutageError, TransientError } from '../airflow/retries.js';
 import { findRun } from '../airflow/runs.js';
 import type { Session } from '../airflow/session.js';
@@ -63,7 +63,7 @@ export class RunWait {
     if (Date.now() - this.lookedMs < Math.max(LOOK_MS, (this.lookedMs - startMs) / 10)) return;
     this.lookedMs = Date.now();
     try {
-      const active = await readActiveInstances(this.session, run);
+      const active = await readInstancesIn(this.session, run, ACTIVE_STATES);
       const where = active.length > 0 ? `, at ${someOf([...new Set(active.map(({ taskId }) => taskId))])}` : '';
       onlooker.log.info(`${run.dagId}: ${run.state} after ${duration((this.lookedMs - startMs) / 1000)}${where}.`);
       await this.inspect(run, active);

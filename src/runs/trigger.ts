@@ -10,6 +10,7 @@ import { LongpoleError } from '../model/errors.js';
 import type { Log } from '../model/log.js';
 import { runIdFor, wasStartedByLongpole, type Purpose } from '../model/run-ids.js';
 import { isFinished, type DagRun, type Task } from '../model/run.js';
+import { requireAwaitedPools } from './missing-pools.js';
 import { PartnerWatch } from './partners.js';
 import { requireClearPast } from './past.js';
 import { RunWait } from './run-wait.js';
@@ -64,8 +65,9 @@ export class Trigger {
     const run = await new RunWait(polling, onlooker, started, async (going, active) => {
       // Another job that unpaused the same DAG may have finished and paused it again.
       if (order.unpause) await this.ensureUnpaused(order);
-      if (active.length === 0) await requireClearPast(polling, dagId, tasks, going.logicalMs ?? logicalMs);
-      await partners.look(going, active);
+      if (active.length > 0) return partners.look(going, active);
+      await requireClearPast(polling, dagId, tasks, going.logicalMs ?? logicalMs);
+      await requireAwaitedPools(polling, going);
     }).until(order.timeoutSeconds);
     if (isFinished(run)) {
       onlooker.log.info(`${dagId}: the run ended as ${run.state}.`);

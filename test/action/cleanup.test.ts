@@ -1,3 +1,5 @@
+import type { ChildProcess } from 'node:child_process';
+import { once } from 'node:events';
 import { expect, test } from 'vitest';
 import { cli, startAction, startCli } from '../support/programs.js';
 import { team } from '../support/story.js';
@@ -48,6 +50,20 @@ test.each(['SIGINT', 'SIGKILL'] as const)(
     expect(github.comments.map(({ body }) => body)).toEqual([expect.stringContaining('Longpole was stopped')]);
   },
 );
+
+test.each<[string, (child: ChildProcess) => void]>([
+  ['the terminal hangs up', (child) => child.kill('SIGHUP')],
+  ['the log is closed', (child) => child.stderr!.destroy()],
+])('Airflow is put back when %s', async (_, end) => {
+  const { airflow, inputs, expectRestored } = await stuck();
+  const { child, ended } = startCli('check', { ...inputs, verbose: true });
+  const exited = once(child, 'exit');
+  ended.catch(() => 'The log cannot be read once it is closed.');
+  await until('the run', () => airflow.triggered.length);
+  end(child);
+  expect(await exited).toEqual([2, null]);
+  expectRestored();
+});
 
 test.each(['check', 'trace'])('Ctrl-C during %s puts Airflow back', async (command) => {
   const { airflow, inputs, expectRestored } = await stuck();

@@ -93,7 +93,7 @@ test('a 500 that never clears ends in one clear error', async () => {
     status: 2,
     stderr: expect.stringMatching(/^longpole: Airflow keeps answering 500.*\n$/),
   });
-  expect(tries).toBe(12);
+  expect(tries).toBe(6);
 });
 
 test('a token that lapses and a server that restarts during the wait are survived', async () => {

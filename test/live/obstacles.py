@@ -6,7 +6,7 @@ from compat import bash, example, sleep, standard
 
 ExternalTaskSensor = standard("sensors.external_task", "ExternalTaskSensor")
 
-with example("needs_past"):
+with example("needs_past", catchup=False):
     bash("load", "exit {{ dag_run.conf.get('status', 0) }}", depends_on_past=True)
 
 with example("time_limited", dagrun_timeout=timedelta(seconds=15)):
@@ -20,14 +20,18 @@ for mode in ("poke", "reschedule", "deferred"):
         ExternalTaskSensor(
             task_id="wait",
             external_dag_id="partner",
+            external_task_id="work",
             execution_delta=timedelta(hours=1),
-            poke_interval=5,
+            poke_interval=30,
             **({"deferrable": True} if mode == "deferred" and hasattr(ExternalTaskSensor, "execute_complete") else {}),
             mode="reschedule" if mode == "reschedule" else "poke",
         )
 
 with example("unlimited"):
     sleep("work", pool="unlimited")
+
+with example("lost_pool"):
+    sleep("work", pool="nowhere")
 
 with example("coloured"):
     type("Red", (standard("operators.empty", "EmptyOperator"),), {"ui_color": "red"})(task_id="only")

@@ -4,7 +4,14 @@ import { cliJson } from '../support/programs.js';
 import { airflow, login } from './airflow.js';
 
 const check = async (dagIds: string, more = {}) => {
-  const { dags } = await cliJson('check', { ...login, 'dag-id': dagIds, trigger: true, timeout: '4m', ...more });
+  const { dags } = await cliJson('check', {
+    ...login,
+    'dag-id': dagIds,
+    trigger: true,
+    timeout: '100s',
+    'max-parallel': 5,
+    ...more,
+  });
   return Object.fromEntries(dags.map((dag: any) => [dag.dag_id, dag]));
 };
 const runsOf = async (dagId: string) => (await airflow.get(`/dags/${dagId}/dagRuns`)).dag_runs;
@@ -23,8 +30,9 @@ test('a run that depends_on_past would block is never started', async () => {
   expect(await runsOf('needs_past')).toHaveLength(1);
 });
 
-test("a missing partner and the DAG's own time limit are named, and the date that is offered works", async () => {
-  const { time_limited, ...lonely } = await check('lonely_*,time_limited');
+test("a missing partner, a missing pool and the DAG's own time limit are named, and the date that is offered works", async () => {
+  const { time_limited, lost_pool, ...lonely } = await check('lonely_*,time_limited,lost_pool');
+  expect(lost_pool.error).toContain('waits for the pool nowhere, which Airflow does not have');
   expect(time_limited.summary).toMatch(/dagrun_timeout of 15s\. slow was still running/);
   expect(Object.keys(lonely)).toHaveLength(3);
   for (const [dagId, { error }] of Object.entries<any>(lonely)) {
@@ -39,8 +47,7 @@ test("a missing partner and the DAG's own time limit are named, and the date tha
 });
 
 test('a pool with no limit costs no verdict, and a colour that Airflow 2 cannot send is explained before any run', async () => {
-  // The versions that cannot send this pool cannot answer the request that makes it either.
-  await airflow.call('POST', '/pools', { name: 'unlimited', slots: -1 }).catch(() => undefined);
+  await airflow.cli('pools', 'set', '--', 'unlimited', '-1', '');
   const { unlimited, coloured, partner } = await check('unlimited,coloured,partner', { 'confirm-runs': 0 });
   expect([unlimited.verdict, partner.error, partner.warnings.join()]).toEqual([
     'no-baseline',

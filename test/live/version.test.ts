@@ -15,7 +15,6 @@ const pathOf = ({ critical_path }: any) => critical_path.map((step: any) => step
 
 beforeAll(async () => {
   for (const dagId of ['building', 'retries', 'downstream']) await airflow.parsed(dagId);
-  await airflow.run('detached', 'warm_up');
 });
 
 test('the main job: pushes record, and a slower dbt model fails its pull request', async () => {

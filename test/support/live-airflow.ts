@@ -1,7 +1,8 @@
-import { execFileSync } from 'node:child_process';
+import { execFile, execFileSync } from 'node:child_process';
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { promisify } from 'node:util';
 import { until } from './until.js';
 
 /** Drives a server started by examples/airflow/airflow.sh, without any of Longpole's own code. */
@@ -79,6 +80,13 @@ export class LiveAirflow {
   async run(dagId: string, runId: string, fields = {}) {
     await this.trigger(dagId, runId, fields);
     await this.finished(dagId, runId);
+  }
+
+  /** For what the API cannot do. */
+  cli(...args: string[]) {
+    const database = `postgresql+psycopg2://airflow@127.0.0.1:1543${this.major}/postgres`;
+    const env = { PATH: process.env.PATH, AIRFLOW_HOME: this.home, AIRFLOW__DATABASE__SQL_ALCHEMY_CONN: database };
+    return promisify(execFile)(this.python, ['-m', 'airflow', ...args], { env });
   }
 
   async isAtLeast(version: string) {
