@@ -4,7 +4,7 @@ import { readFileSync } from 'node:fs';
 import { LiveAirflow } from '../../test/support/live-airflow.js';
 import { longpole, race, run } from './timing.js';
 
-const airflow = new LiveAirflow(Number(process.argv[2]));
+const airflow = new LiveAirflow(process.argv[2]!);
 airflow.deploy('large.py', readFileSync('bench/dags/large.py', 'utf8'));
 if (!(await airflow.get('/dags/large_3000/dagRuns/bench'))) await airflow.trigger('large_3000', 'bench');
 await airflow.finished('large_3000', 'bench', 1200);
@@ -16,5 +16,5 @@ const [ours, theirs] = await race([trace, bare], 11);
 assert.deepEqual([JSON.parse(ours!.stdout).tasks.length, theirs!.stdout], [3000, '3000 3000\n']);
 const [seconds, bareSeconds] = [ours!.seconds, theirs!.seconds];
 console.log(
-  `Airflow ${airflow.major}: ${requests} requests, ${(seconds / bareSeconds).toFixed(2)} times a bare download (${seconds.toFixed(2)} s and ${bareSeconds.toFixed(2)} s)`,
+  `Airflow ${airflow.version}: ${requests} requests, ${(seconds / bareSeconds).toFixed(2)} times a bare download (${seconds.toFixed(2)} s and ${bareSeconds.toFixed(2)} s)`,
 );

@@ -1,5 +1,4 @@
-// The size of a timeline and the time until Chromium has drawn it, and what its code adds to the CLI's start.
-import { execFileSync } from 'node:child_process';
+// The size of a timeline and the time until Chromium has drawn it.
 import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
@@ -8,7 +7,7 @@ import { markdownTable } from 'markdown-table';
 import { median } from 'simple-statistics';
 import { launchBrowser } from '../../test/support/browser.js';
 import { layers, MadeUpAirflow } from '../../test/support/made-up-airflow.js';
-import { cpuRace, run } from './timing.js';
+import { run } from './timing.js';
 
 const CURRENT = 'dist/cli/index.js';
 const folder = mkdtempSync(join(tmpdir(), 'longpole-bench-'));
@@ -37,14 +36,4 @@ for (const tasks of [30, 3000, 30_000]) {
 console.log(markdownTable([['Tasks', 'File', 'Drawn in'], ...rows]));
 await browser.close();
 airflow.server.close();
-
-const released = join(folder, 'released.mjs');
-writeFileSync(released, execFileSync('git', ['show', `43e6bc2:${CURRENT}`], { maxBuffer: 2 ** 26 }));
-const [now, before] = await cpuRace(
-  [CURRENT, released].map((bundle) => [process.execPath, bundle, '--version']),
-  21,
-);
-console.log(
-  `\nStart-up: ${(now!.seconds / before!.seconds).toFixed(2)} times that of 43e6bc2 (${now!.seconds.toFixed(2)} s)`,
-);
 rmSync(folder, { recursive: true });

@@ -2,6 +2,7 @@
 # A throw-away Airflow on loopback, with PostgreSQL and the DAGs in examples/dags.
 # Needs Python 3.11 or 3.12, git, curl and PostgreSQL's server programs. 2.4 and 3-celery-fab also need micromamba.
 # A version is the name of a lock file here. One Airflow 2 and one Airflow 3 can run at a time.
+# Examples that use a feature which a version lacks show there as import errors.
 set -euo pipefail
 
 here=$(cd "$(dirname "$0")" && pwd)

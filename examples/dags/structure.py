@@ -2,6 +2,7 @@
 
 import time
 
+from airflow import __version__
 from compat import empty, example, sdk, sleep
 
 task = sdk("task", "airflow.decorators")
@@ -37,7 +38,7 @@ with example("mapped_group"):
         nap.override(task_id="first")(first) >> nap.override(task_id="second")(second)
 
     # Groups can be mapped from Airflow 2.5 on.
-    if hasattr(each, "expand_kwargs"):
+    if not __version__.startswith("2.4."):
         each.expand_kwargs([{"first": 8, "second": 0}, {"first": 0, "second": 18}]) >> sleep("end")
 
 with example("mapped_nothing"):

@@ -1,4 +1,4 @@
-import type { z } from 'zod';
+import type * as z from 'zod';
 import { Secrets } from '../model/secrets.js';
 import { Http, type HttpOptions, type Request } from './http.js';
 import { Login, type Credentials, type Headers } from './login.js';

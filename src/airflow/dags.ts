@@ -1,5 +1,5 @@
 import { Duration } from 'luxon';
-import { z } from 'zod';
+import * as z from 'zod';
 import type { Dag } from '../model/run.js';
 import { isErrorOf, listImportErrors, LISTING_FRESH_MS } from './import-errors.js';
 import { readWhole } from './paging.js';
@@ -26,6 +26,16 @@ const dag = dagSchema.transform((row): Dag => ({
 
 export function findDag(session: Session, dagId: string): Promise<Dag | undefined> {
   return session.get(dag, session.path('dags', dagId)).catch(tolerate(404));
+}
+
+/** The same as `findDag`, for a DAG that may be large: Airflow 3 loads the whole graph to answer that, and not to list it. */
+export async function lookUpDag(session: Session, dagId: string): Promise<Dag | undefined> {
+  if (session.major === 2) return findDag(session, dagId);
+  const query = { dag_id_pattern: dagId, order_by: 'dag_id' };
+  const page = await session
+    .get(z.object({ dags: z.array(dag) }), session.path('dags'), query, 'once')
+    .catch(() => undefined);
+  return page?.dags.find((row) => row.dagId === dagId) ?? findDag(session, dagId);
 }
 
 /** The DAGs that exist today, and those that an import error has made stale. */

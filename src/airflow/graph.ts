@@ -1,5 +1,5 @@
 import { group } from 'd3-array';
-import { z } from 'zod';
+import * as z from 'zod';
 import { LongpoleError, StatusError } from '../model/errors.js';
 import type { Task, TaskKind } from '../model/run.js';
 import { withoutDetail } from './retries.js';
@@ -8,6 +8,9 @@ import type { Session } from './session.js';
 
 /** BaseSensorOperator's colour, which gives away a subclass of any name. */
 const SENSOR_COLOUR = '#e6f1f2';
+
+/** Airflow loads a whole DAG to list its versions. From this size on, it is cheaper to fetch its source, which names the newest. */
+const LARGE_DAG_TASKS = 500;
 
 /** What in a DAG makes Airflow 2 refuse to send its tasks. */
 const CURES: [reason: RegExp, cure: string][] = [
@@ -63,12 +66,23 @@ function withCure(error: unknown): never {
   throw new LongpoleError(`${error.message} ${cure}`);
 }
 
-export async function readNewestVersion(session: Session, dagId: string): Promise<number | undefined> {
+/** Undefined on Airflow 2, or if it cannot be read. */
+export async function readNewestVersion(
+  session: Session,
+  dagId: string,
+  taskCount: number,
+): Promise<number | undefined> {
   if (session.major === 2) return undefined;
-  const schema = z.object({ dag_versions: z.array(z.object({ version_number: z.number() })) });
-  const query = { limit: 1, order_by: '-version_number' };
+  const numbered = z.object({ version_number: z.number() });
+  if (taskCount >= LARGE_DAG_TASKS) {
+    const source = await session.get(numbered, session.path('dagSources', dagId), {}, 'once').catch(withoutDetail());
+    if (source) return source.version_number;
+  }
   const path = session.path('dags', dagId, 'dagVersions');
-  const reply = await session.get(schema, path, query, 'detail').catch(withoutDetail());
+  const query = { limit: 1, order_by: '-version_number' };
+  const reply = await session
+    .get(z.object({ dag_versions: z.array(numbered) }), path, query, 'detail')
+    .catch(withoutDetail());
   return reply?.dag_versions[0]?.version_number;
 }
 

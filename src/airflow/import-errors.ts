@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { messageOf } from '../model/errors.js';
 import type { Dag } from '../model/run.js';
 import { USUAL_PAGE } from './paging.js';

@@ -1,5 +1,5 @@
 import { group } from 'd3-array';
-import { z } from 'zod';
+import * as z from 'zod';
 import { StatusError } from '../model/errors.js';
 import type { DagRun, InstanceId, TaskInstance, Try } from '../model/run.js';
 import type { Request } from './http.js';

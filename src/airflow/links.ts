@@ -1,5 +1,5 @@
 import { greatest } from 'd3-array';
-import { z } from 'zod';
+import * as z from 'zod';
 import type { DagRun, InstanceId, TaskInstance } from '../model/run.js';
 import { instancePath, mapSegment, searchInstances } from './instances.js';
 import { readLog } from './logs.js';

@@ -1,6 +1,6 @@
 import { exec } from 'node:child_process';
 import { promisify } from 'node:util';
-import { z } from 'zod';
+import * as z from 'zod';
 import { LongpoleError, TokenCommandError } from '../model/errors.js';
 import type { Secrets } from '../model/secrets.js';
 import type { Http } from './http.js';

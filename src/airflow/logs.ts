@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { CAPS } from '../model/caps.js';
 import type { LogLine } from '../model/inner.js';
 import type { InstanceId, Try } from '../model/run.js';

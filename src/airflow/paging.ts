@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { CAPS, MEBIBYTE } from '../model/caps.js';
 import { LongpoleError } from '../model/errors.js';
 import type { Build } from './channel.js';

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { messageOf } from '../model/errors.js';
 import type { Limits } from '../model/run.js';
 import { someOf } from '../model/wording.js';
@@ -15,7 +15,7 @@ export interface Pools extends Omit<Limits, 'maxActiveTasks'> {
 const poolSchema = z.object({ name: z.string(), slots: z.number(), include_deferred: maybe(z.boolean()) });
 type Pool = z.infer<typeof poolSchema>;
 
-/** Each by its name, because on Airflow 2.7 to 3.0 one pool without a limit makes the whole list answer 500. */
+/** Each by its name, because on many versions one pool without a limit makes the whole list answer 500. */
 export async function readPools(session: Session, names: Iterable<string>): Promise<Pools> {
   const wanted = [...new Set(names)].sort();
   const found = await Promise.all(wanted.map((name) => session.shared(`pool ${name}`, () => readPool(session, name))));

@@ -34,7 +34,7 @@ export class RunReader {
     const [newest, { rows, missing }, version] = await Promise.all([
       this.newestTasks(),
       this.instancesOf(run, next),
-      (this.version ??= readNewestVersion(session, dag.dagId)),
+      (this.version ??= this.newestTasks().then((tasks) => readNewestVersion(session, dag.dagId, tasks.length))),
     ]);
     this.mostInstances = Math.max(this.mostInstances, rows.length);
     const { warnings, ...pools } = await readPools(
@@ -73,7 +73,7 @@ export class RunReader {
     };
   }
 
-  newestTasks(): Promise<Task[]> {
+  private newestTasks(): Promise<Task[]> {
     return (this.tasks ??= readTasks(this.session, this.dag.dagId));
   }
 

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { LongpoleError, StatusError } from '../model/errors.js';
 import type { Secrets } from '../model/secrets.js';
 

@@ -1,5 +1,5 @@
 import { createHash } from 'node:crypto';
-import { z } from 'zod';
+import * as z from 'zod';
 import { COMMIT_ID } from '../model/change.js';
 import { LongpoleError } from '../model/errors.js';
 import { commitInRunId } from '../model/run-ids.js';

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 
 // Only the fields that Longpole reads. A field that some version lacks is optional.
 

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { LongpoleError } from '../model/errors.js';
 import type { Secrets } from '../model/secrets.js';
 import { Channel, type Build, type Connection } from './channel.js';

@@ -1,5 +1,5 @@
 import { greatest } from 'd3-array';
-import { z } from 'zod';
+import * as z from 'zod';
 import { LongpoleError } from '../model/errors.js';
 import { Baseline, type Entry } from './baseline.js';
 import { decode } from './decode.js';

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { COMMIT_ID } from '../model/change.js';
 import { INNER_KINDS } from '../model/inner.js';
 import { MODES } from '../model/plan.js';

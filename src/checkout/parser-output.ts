@@ -1,5 +1,5 @@
 import { open } from 'node:fs/promises';
-import { z } from 'zod';
+import * as z from 'zod';
 import type { ParsedDag, ParsedFile, ParsedTask } from '../model/parse.js';
 import { byId, inDependencyOrder } from '../model/plan.js';
 import { FIRING_STATES } from '../model/run.js';

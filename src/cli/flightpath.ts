@@ -1,6 +1,6 @@
 import { homedir } from 'node:os';
 import { join } from 'node:path';
-import { z } from 'zod';
+import * as z from 'zod';
 import { readText } from '../checkout/files.js';
 import { CAPS } from '../model/caps.js';
 import { LongpoleError } from '../model/errors.js';

@@ -1,5 +1,5 @@
 import { context } from '@actions/github';
-import { z } from 'zod';
+import * as z from 'zod';
 import { LongpoleError } from '../model/errors.js';
 
 /** Only these events run the branch's own code, so only their runs write a baseline or are trusted to have. */

@@ -1,5 +1,5 @@
 import { group } from 'd3-array';
-import { findDag, listDags } from '../airflow/dags.js';
+import { findDag, listDags, lookUpDag } from '../airflow/dags.js';
 import { listImportErrors } from '../airflow/import-errors.js';
 import type { Session } from '../airflow/session.js';
 import type { Addition } from '../baseline/store.js';
@@ -33,9 +33,9 @@ export function patternsOf({ dagId, changedOnly }: Pick<Settings, 'dagId' | 'cha
 }
 
 /** One id costs one request, where anything else takes the whole list. */
-export async function dagsFor(session: Session, patterns: readonly string[]): Promise<Dag[]> {
+export async function dagsFor(session: Session, patterns: readonly string[], find = findDag): Promise<Dag[]> {
   if (patterns.length > 1 || patterns.some(isGlob)) return listDags(session);
-  const dag = await findDag(session, patterns[0]!);
+  const dag = await find(session, patterns[0]!);
   return dag ? [dag] : [];
 }
 
@@ -95,7 +95,7 @@ export async function selectOne(
   settings: Settings,
   config: Config = {},
 ): Promise<Target & { dag: Dag }> {
-  const dags = await dagsFor(session, patternsOf(settings));
+  const dags = await dagsFor(session, patternsOf(settings), lookUpDag);
   const target = onlyOne(
     targetsAmong(
       dags.map(({ dagId }) => dagId),

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { setPaused } from '../airflow/dags.js';
 import { findRun, markFailed } from '../airflow/runs.js';
 import type { Session } from '../airflow/session.js';

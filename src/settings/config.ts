@@ -1,7 +1,7 @@
 import { resolve } from 'node:path';
 import picomatch from 'picomatch';
 import { parseDocument } from 'yaml';
-import { z } from 'zod';
+import * as z from 'zod';
 import { readText } from '../checkout/files.js';
 import { CAPS } from '../model/caps.js';
 import type { Rules } from '../model/comparison.js';

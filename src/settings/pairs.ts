@@ -1,5 +1,5 @@
 import { Info } from 'luxon';
-import { z } from 'zod';
+import * as z from 'zod';
 import type { Deadline } from '../model/deadline.js';
 import { list, reader, readSeconds, type Reader } from './values.js';
 

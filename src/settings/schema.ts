@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { LongpoleError } from '../model/errors.js';
 import * as pairs from './pairs.js';
 import * as value from './values.js';

@@ -1,5 +1,5 @@
 import parseDuration from 'parse-duration';
-import { z } from 'zod';
+import * as z from 'zod';
 import { cleanPath } from '../model/paths.js';
 
 // Each schema reads a value as people type it. Its message follows the setting's name.

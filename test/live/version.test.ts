@@ -9,8 +9,11 @@ import { repositoryAt } from '../support/repository.js';
 import { until } from '../support/until.js';
 import { airflow, login } from './airflow.js';
 
-const trace = (dagId: string, more = {}) =>
-  cliJson('trace', { ...login, username: 'viewer', password: 'viewer', 'dag-id': dagId, external: true, ...more });
+async function trace(dagId: string, more = {}) {
+  // An older Viewer may not read pools.
+  const user = (await airflow.isAtLeast('2.9')) ? 'viewer' : 'admin';
+  return cliJson('trace', { ...login, username: user, password: user, 'dag-id': dagId, external: true, ...more });
+}
 const pathOf = ({ critical_path }: any) => critical_path.map((step: any) => step.task_id).join(' ');
 
 beforeAll(async () => {

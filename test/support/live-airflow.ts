@@ -86,7 +86,9 @@ export class LiveAirflow {
   cli(...args: string[]) {
     const database = `postgresql+psycopg2://airflow@127.0.0.1:1543${this.major}/postgres`;
     const env = { PATH: process.env.PATH, AIRFLOW_HOME: this.home, AIRFLOW__DATABASE__SQL_ALCHEMY_CONN: database };
-    return promisify(execFile)(this.python, ['-m', 'airflow', ...args], { env });
+    const fab = { AIRFLOW__CORE__AUTH_MANAGER: 'airflow.providers.fab.auth_manager.fab_auth_manager.FabAuthManager' };
+    const options = { env: `${this.version}`.endsWith('fab') ? { ...env, ...fab } : env };
+    return promisify(execFile)(this.python, ['-m', 'airflow', ...args], options);
   }
 
   async isAtLeast(version: string) {

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import type { InnerKind, InnerStep } from '../../model/inner.js';
 
 /** dbt prints its first line only once Python has imported it. A longer silence before that was some other work. */
