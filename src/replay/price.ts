@@ -10,23 +10,20 @@ export interface Price {
   /** Eight runs in ten change by an amount between these. */
   lowSeconds: number;
   highSeconds: number;
-  /** Each run's length without and with the edits. */
-  runs: { beforeSeconds: number; afterSeconds: number }[];
+  /** The change in each run. */
+  changes: number[];
 }
 
-const RANGE_TAIL = 0.1;
+/** The share of runs beyond each end of a range. A history of ten runs cannot show a smaller one. */
+export const RANGE_TAIL = 0.1;
 
 /** Replays each run of a history with and without the edits. Both replays carry the same noise, so it cancels. */
 export function price(edits: readonly Edit[], history: readonly Plan[], endTaskId?: string): Price {
-  const runs = history.map((run) => ({
-    beforeSeconds: secondsOf(run, endTaskId),
-    afterSeconds: secondsOf(applyEdits(run, edits), endTaskId),
-  }));
-  const changes = runs.map(({ beforeSeconds, afterSeconds }) => afterSeconds - beforeSeconds);
+  const changes = history.map((run) => secondsOf(applyEdits(run, edits), endTaskId) - secondsOf(run, endTaskId));
   return {
     seconds: median(changes),
     lowSeconds: quantile(changes, RANGE_TAIL),
     highSeconds: quantile(changes, 1 - RANGE_TAIL),
-    runs,
+    changes,
   };
 }

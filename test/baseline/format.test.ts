@@ -1,13 +1,15 @@
 import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { Baseline } from '../../src/baseline/baseline.js';
+import { Baseline, type RunsByKey } from '../../src/baseline/baseline.js';
 import { parseBaseline, serializeBaseline } from '../../src/baseline/format.js';
 import { compare } from '../../src/judge/compare.js';
 import type { Profile } from '../../src/model/profile.js';
 import { changed, historyOf, ORDERS, runOf } from '../support/scenes.js';
 
-// Never edit this file: it is what released versions stored, and every later version must open it whole.
+// Never edit these files: they are what released versions stored, and every later version must open them whole.
 const FORMAT_1 = readFileSync('test/fixtures/baseline-format-1.json', 'utf8');
+
+const FORMAT_2 = readFileSync('test/fixtures/baseline-format-2.json', 'utf8');
 
 const runsIn = (baseline: Baseline) => new Map(baseline.keys().map((key) => [key, baseline.get(key)]));
 
@@ -28,6 +30,23 @@ test('a format-1 baseline opens whole', () => {
   const runs = baseline.get('nightly_orders')!;
   const { verdict, change } = compare(runs.slice(10), runs.slice(0, 10), { thresholdPercent: 10, minChangeSeconds: 5 });
   expect([verdict, change!.causes[0]!.taskId]).toEqual(['regression', 'enrich_customers']);
+});
+
+test('a format-2 baseline opens whole', () => {
+  const runs = runsIn(parseBaseline(FORMAT_2, 'fixture')) as RunsByKey;
+  expect(JSON.parse(serializeBaseline(Baseline.of(runs))).dags).toMatchObject(JSON.parse(FORMAT_2).dags);
+  const [building] = runs.get('building')!.slice(-1) as [Profile];
+  expect(building.commit).toMatch(/^[\da-f]{40}$/);
+  expect(building.tasks[0]).toMatchObject({
+    fingerprint: expect.any(String),
+    steps: expect.arrayContaining([expect.objectContaining({ kind: 'model', name: 'customer_ltv' })]),
+  });
+  expect(runs.get('downstream')![0]!.links).toContainEqual(
+    expect.objectContaining({ kind: 'sensor', dagId: 'upstream' }),
+  );
+  const nightly = runs.get('nightly_orders')!;
+  const { verdict } = compare(nightly.slice(10), nightly.slice(0, 10), { thresholdPercent: 10, minChangeSeconds: 5 });
+  expect(verdict).toBe('regression');
 });
 
 test('runs come back as they were stored, under any key', () => {

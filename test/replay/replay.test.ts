@@ -181,11 +181,8 @@ describe('a price', () => {
 
   test('is the median over the runs, with a range', () => {
     const history = Array.from({ length: 11 }, (_, index) => planOf([job('a', 10 * index), job('b', 50)]));
-    const { runs, ...figures } = price([{ kind: 'scale', taskId: 'a', factor: 2 }], history);
-    expect([figures, runs[10]]).toEqual([
-      { seconds: 50, lowSeconds: 0, highSeconds: 90 },
-      { beforeSeconds: 101, afterSeconds: 201 },
-    ]);
+    const { changes, ...figures } = price([{ kind: 'scale', taskId: 'a', factor: 2 }], history);
+    expect([figures, changes[10]]).toEqual([{ seconds: 50, lowSeconds: 0, highSeconds: 90 }, 100]);
   });
 });
 

@@ -9,7 +9,7 @@ import { median, toMillisecond } from '../../model/statistics.js';
 import { duration, someOf } from '../../model/wording.js';
 import { applyEdits } from '../../replay/edits.js';
 import { price } from '../../replay/price.js';
-import { replay } from '../../replay/replay.js';
+import { replay, secondsOf } from '../../replay/replay.js';
 import { slackByTask } from '../../replay/schedule.js';
 import { withItsWaits } from '../../replay/waits.js';
 import { alike, withoutIgnored } from '../alike.js';
@@ -85,7 +85,7 @@ function figuresOf(
   const edits = editsOf(findings);
   const priced = price(edits, history, endTaskId);
   const seconds = toMillisecond(priced.seconds);
-  const historySeconds = priced.runs.map(({ beforeSeconds }) => beforeSeconds);
+  const historySeconds = history.map((run) => secondsOf(run, endTaskId));
   const baselineSeconds = forecast?.usualSeconds ?? toMillisecond(median(historySeconds));
   return {
     seconds,

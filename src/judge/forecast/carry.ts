@@ -6,7 +6,7 @@ import { sizerFor } from '../sizes.js';
 import { doesWork } from '../timings.js';
 import type { Supposition } from './forecast.js';
 
-/** Real queries, slowed and timed on a tenth of their data, cost up to this many times what their ratio foretold. */
+/** Most real queries, slowed and timed on a part of their data, cost at most this many times what their ratio foretold. */
 const MOST_GROWTH = 2.5;
 /** A task's start-up varies by this much, and as a ratio of a short task that would grow into minutes. */
 const LEAST_CARRIED_SECONDS = 0.5;
@@ -24,7 +24,7 @@ export function carry(findings: readonly Finding[], staging: Plan, production: r
   const newest = byId(production.at(-1)!.tasks);
   const everRan = new Set(production.flatMap(({ tasks }) => tasks.filter(hasRun).map(({ id }) => id)));
   const stagingSeconds = secondsByTask(staging);
-  const growth = growthOf(stagingSeconds, secondsByTask(production.at(-1)!));
+  const growth = dataGrowthOf(stagingSeconds, secondsByTask(production.at(-1)!));
   const lacking = new Set<string>();
   const [likely, low, high]: [Finding[], Finding[], Finding[]] = [[], [], []];
 
@@ -105,7 +105,7 @@ function secondsByTask(plan: Plan): Map<string, number> {
 }
 
 /** A new task has no ratio of its own, so it grows with the data as its DAG's tasks typically do. */
-function growthOf(staging: ReadonlyMap<string, number>, production: ReadonlyMap<string, number>): number {
+function dataGrowthOf(staging: ReadonlyMap<string, number>, production: ReadonlyMap<string, number>): number {
   const shared = [...staging].filter(([id, seconds]) => seconds > 0 && production.has(id));
   return Math.max(1, median(shared.map(([id, seconds]) => production.get(id)! / seconds)));
 }

@@ -29,7 +29,6 @@ export function forecastOf(
   const edits = editsOf(findings);
   const likely = price(edits, plans, endTaskId);
   const all = [likely, ...bounds.map((own) => price(own, plans, endTaskId))];
-  const changes = likely.runs.map(({ beforeSeconds, afterSeconds }) => afterSeconds - beforeSeconds);
 
   const typical = typicalOf(plans, endTaskId);
   const { causes, absorbed } = explain(
@@ -45,7 +44,7 @@ export function forecastOf(
     lowSeconds: toMillisecond(Math.min(...all.map(({ lowSeconds }) => lowSeconds))),
     highSeconds: toMillisecond(Math.max(...all.map(({ highSeconds }) => highSeconds))),
     isEstimate: bounds.length > 0,
-    deadline: deadline ? countAgainst(deadline, nights, changes, endTaskId) : null,
+    deadline: deadline ? countAgainst(deadline, nights, likely.changes, endTaskId) : null,
     downstream: downstreamOf(dagId, nights, edits, estate),
     causes: [...causes, ...absorbed],
   };

@@ -4,6 +4,7 @@ import type { Outlook } from '../../model/forecast.js';
 import { byId, hasRun, type Plan, type PlanTask } from '../../model/plan.js';
 import type { Profile, Progress } from '../../model/profile.js';
 import { median, quantile } from '../../model/statistics.js';
+import { RANGE_TAIL } from '../../replay/price.js';
 import { secondsOf } from '../../replay/replay.js';
 import { nightOf, realSecondsOf, type Night } from './nights.js';
 
@@ -15,7 +16,6 @@ export interface Going {
   nowMs: number;
 }
 
-const RANGE_TAIL = 0.1;
 /** A task that has outlasted every earlier run may be about to end, or may need up to this share of its time again. */
 const MOST_OVERRUN = 0.25;
 
