@@ -38,8 +38,8 @@ export class Channel {
     const login = new Login(connection, http, secrets);
     const headers = await login.withToken();
     const version = await detectVersion(http, login, headers, secrets);
-    const path = version.major === 2 ? '/api/v1/health' : '/api/v2/monitor/health';
-    http.healthRequest = { method: 'GET', path, headers };
+    const probe = (name: string): Request => ({ method: 'GET', path: `/api/v${version.major - 1}/${name}`, headers });
+    http.probes = { version: probe('version'), health: probe(version.major === 2 ? 'health' : 'monitor/health') };
     return new Channel(version, secrets, http, login, await login.withPassword(headers, version.major));
   }
 
@@ -47,14 +47,14 @@ export class Channel {
     let used = this.headers;
     let faults = 0;
     const withLogin = async (failure?: TransientError): Promise<Request> => {
-      if (failure?.trouble === 'fault' && ++faults === FAULTS_BEFORE_LOGIN) this.renew(used);
+      if (failure?.trouble === 'fault' && ++faults === FAULTS_BEFORE_LOGIN) this.renew(used, patience);
       used = this.headers;
       return { ...build(failure), headers: await used };
     };
     const send = (): Promise<Reply> => this.http.send(withLogin, need, patience);
     let reply = await send();
     if (reply.status === 401 || reply.status === 403 || isRedirect(reply) || isWebPage(reply)) {
-      this.renew(used);
+      this.renew(used, patience);
       if (JSON.stringify(await this.headers) !== JSON.stringify(await used)) reply = await send();
     }
     // Airflow answers 403 to a bad login too, so until a request has passed, that is the likelier cause.
@@ -66,9 +66,10 @@ export class Channel {
   }
 
   /** Logs in again, unless another request has done so since `stale` was handed out. */
-  private renew(stale: Promise<Headers>): void {
+  private renew(stale: Promise<Headers>, patience?: Patience): void {
     if (this.headers !== stale) return;
-    this.headers = this.login.withToken().then((headers) => this.login.withPassword(headers, this.version.major));
+    const { login, version } = this;
+    this.headers = login.withToken(patience).then((headers) => login.withPassword(headers, version.major, patience));
     // A login that fails is the failure of the requests that wait for it, not of all later ones.
     this.headers.catch(() => (this.headers = stale));
   }

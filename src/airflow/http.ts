@@ -11,7 +11,7 @@ import type { Log } from '../model/log.js';
 import type { Secrets } from '../model/secrets.js';
 import { duration } from '../model/wording.js';
 import { playBack, type Recording } from './recording.js';
-import { breaksOwnSchema, reasonIn, type Reply } from './replies.js';
+import { breaksOwnSchema, isJson, reasonIn, type Reply } from './replies.js';
 import { NO_PATIENCE, Retrier, TransientError, type Need, type Patience } from './retries.js';
 
 export interface HttpOptions {
@@ -37,7 +37,8 @@ export class TooLargeError extends LongpoleError {}
 
 /** Workers report through the same server, whose few database connections are soon used up. */
 const MOST_IN_FLIGHT = 4;
-const LONGEST_RETRY_AFTER_SECONDS = 120;
+/** A `Retry-After` up to this long only delays a request. A longer one is an outage. */
+const LONGEST_PAUSE_SECONDS = 120;
 /** A Date header is in whole seconds, and a server may renew it only once a second. */
 const DATE_HEADER_LAG_MS = 2000;
 const UNREACHABLE = /^(ECONNREFUSED|ENOTFOUND|EAI_AGAIN|EHOSTUNREACH|ENETUNREACH)$/;
@@ -45,8 +46,8 @@ const BAD_CERTIFICATE = /CERT|SELF_SIGNED|UNABLE_TO_VERIFY/;
 
 /** Requests to one origin, few at a time, each with a deadline. Redirects are never followed. */
 export class Http {
-  /** Asks how Airflow is. Until its version is known, any failure is taken for an outage. */
-  healthRequest?: Request;
+  /** Two requests that Airflow answers whenever it is up. Until they are known, any failure is taken for an outage. */
+  probes?: { version: Request; health: Request };
   private readonly axios: AxiosInstance;
   private readonly retrier: Retrier;
   private readonly limit = pLimit(MOST_IN_FLIGHT);
@@ -70,7 +71,10 @@ export class Http {
       responseType: 'text',
       validateStatus: null,
     });
-    this.retrier = new Retrier(options.log, options.timeoutSeconds, () => this.isHealthy());
+    this.retrier = new Retrier(options.log, options.timeoutSeconds, {
+      hasAnswered: () => this.everAnswered,
+      isHealthy: () => this.isHealthy(),
+    });
   }
 
   /** By the server's clock. */
@@ -85,22 +89,30 @@ export class Http {
     need: Need = 'essential',
     patience = this.options.patience ?? NO_PATIENCE,
   ): Promise<Reply> {
-    return this.retrier.run(async (failure) => this.attempt(await build(failure)), need, patience);
+    return this.retrier.run(async (failure) => this.attemptOnAirflow(await build(failure)), need, patience);
   }
 
   private async isHealthy(): Promise<boolean> {
-    const request = this.healthRequest;
+    const request = this.probes?.health;
     if (!request) return false;
     // Airflow 3 drops a connection after a 500, and the first try may go out on that one.
-    const ask = pRetry(() => this.attempt(request), { retries: 1, minTimeout: 100 });
+    const ask = pRetry(() => this.attemptOnAirflow(request), { retries: 1, minTimeout: 100 });
     const reply = await ask.catch(() => undefined);
     return reply !== undefined && !/"metadatabase":\s*\{\s*"status":\s*"unhealthy"/.test(reply.text);
+  }
+
+  /** A router with no server behind it may answer 404 to everything, which must not read as "no such run". */
+  private async attemptOnAirflow(request: Request): Promise<Reply> {
+    const reply = await this.attempt(request);
+    if (!this.probes || reply.status !== 404 || isJson(reply)) return reply;
+    if ((await this.attempt(this.probes.version)).status !== 404) return reply;
+    throw new TransientError(`Airflow is no longer at ${this.options.baseUrl}, which now answers 404.`, 'away');
   }
 
   private attempt({ method, path, query, body, headers, mostBytes = CAPS.replyBytes }: Request): Promise<Reply> {
     const what = `${method} ${path}`;
     return this.limit(async () => {
-      while (this.notBeforeMs > Date.now()) await sleep(this.notBeforeMs - Date.now());
+      await this.keepRetryAfter();
       const signal = AbortSignal.timeout(Math.ceil(this.options.timeoutSeconds * 1000));
       const response = await this.axios
         .request<string>({
@@ -125,16 +137,26 @@ export class Http {
     });
   }
 
+  private async keepRetryAfter(): Promise<void> {
+    while (this.notBeforeMs > Date.now()) {
+      const leftMs = this.notBeforeMs - Date.now();
+      this.requireShortPause(leftMs / 1000);
+      await sleep(leftMs);
+    }
+  }
+
+  private requireShortPause(seconds: number): void {
+    if (seconds <= LONGEST_PAUSE_SECONDS) return;
+    const message = `Airflow asked to be left alone for ${duration(seconds)}. Try again then.`;
+    throw new TransientError(message, 'away', seconds);
+  }
+
   private backOff(reply: Reply, what: string): never {
     const { status } = reply;
     const after = reply.header('retry-after');
     const seconds = Number(after) || (Date.parse(after) - this.nowMs) / 1000 || 0;
-    if (seconds > LONGEST_RETRY_AFTER_SECONDS) {
-      throw new LongpoleError(
-        `Airflow answered ${status} and asked to be left alone for ${duration(seconds)}. Try again then.`,
-      );
-    }
     this.notBeforeMs = Math.max(this.notBeforeMs, Date.now() + seconds * 1000);
+    this.requireShortPause(seconds);
     const reason = reasonIn(reply, this.secrets);
     throw new TransientError(
       `Airflow keeps answering ${status} to ${what}${reason && `: ${reason}`}. Check its web server's log.`,

@@ -25,8 +25,6 @@ const rows = {
 
 function batch(session: Session, filter: Record<string, unknown>, need?: Need): Listing<Row> {
   const path = session.path('dags', '~', 'dagRuns', '~', 'taskInstances', 'list');
-  // Airflow 2 refuses an order here.
-  const order = session.major === 2 ? {} : { order_by: 'id' };
   if (hasPlainBatch(session)) return { ...rows, need, request: () => ({ method: 'POST', path, body: filter }) };
   return {
     ...rows,
@@ -35,9 +33,14 @@ function batch(session: Session, filter: Record<string, unknown>, need?: Need): 
     request: (offset, limit) => ({
       method: 'POST',
       path,
-      body: { ...filter, ...order, page_offset: offset, page_limit: limit },
+      body: { ...filter, ...orderOf(session), page_offset: offset, page_limit: limit },
     }),
   };
+}
+
+/** Airflow 2 refuses an order for instances. */
+function orderOf(session: Session): Record<string, string> {
+  return session.major === 2 ? {} : { order_by: 'id' };
 }
 
 /** It then has no pages, and takes no ids of runs or of tasks. */
@@ -81,11 +84,10 @@ export async function readInstances(
   taskIds: () => Promise<string[]>,
 ): Promise<Rows<TaskInstance>> {
   const path = session.path('dags', run.dagId, 'dagRuns', run.runId, 'taskInstances');
-  const order = session.major === 2 ? {} : { order_by: 'id' };
   const paged = (offset: number, limit: number): Request => ({
     method: 'GET',
     path,
-    query: { ...order, offset, limit },
+    query: { ...orderOf(session), offset, limit },
   });
   // A user who may read only some DAGs may be refused the batch endpoint, and a proxy may let no POST through.
   const batched = await readBatched(session, run, taskIds).catch(withoutDetail());

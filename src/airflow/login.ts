@@ -3,8 +3,9 @@ import { promisify } from 'node:util';
 import * as z from 'zod';
 import { LongpoleError, TokenCommandError } from '../model/errors.js';
 import type { Secrets } from '../model/secrets.js';
-import type { Http } from './http.js';
+import type { Http, Request } from './http.js';
 import { readReply } from './replies.js';
+import type { Patience } from './retries.js';
 
 export interface Credentials {
   username?: string;
@@ -30,14 +31,14 @@ export class Login {
   ) {}
 
   /** The headers that come from the token, which a host may want even before the version is known. */
-  async withToken(): Promise<Headers> {
-    if (this.credentials.mwaa) return this.exchangeAtMwaa();
+  async withToken(patience?: Patience): Promise<Headers> {
+    if (this.credentials.mwaa) return this.exchangeAtMwaa(patience);
     const token = await this.token();
     return token === undefined ? {} : { [this.credentials.tokenHeader]: `Bearer ${token}` };
   }
 
   /** Adds the password's header, unless the token already logs in to Airflow. */
-  async withPassword(headers: Headers, major: number): Promise<Headers> {
+  async withPassword(headers: Headers, major: number, patience?: Patience): Promise<Headers> {
     const { username, password } = this.credentials;
     if (username === undefined || headers.authorization || headers.cookie) return headers;
     if (major === 2) {
@@ -46,12 +47,8 @@ export class Login {
         authorization: `Basic ${this.hide(Buffer.from(`${username}:${password}`).toString('base64'))}`,
       };
     }
-    const reply = await this.http.send(() => ({
-      method: 'POST',
-      path: '/auth/token',
-      body: { username, password },
-      headers,
-    }));
+    const request: Request = { method: 'POST', path: '/auth/token', body: { username, password }, headers };
+    const reply = await this.http.send(() => request, 'essential', patience);
     if ([400, 401, 403].includes(reply.status)) throw this.refusal(3, reply.status);
     if (reply.status === 404 || reply.status === 405) {
       throw new LongpoleError('This Airflow takes no passwords: it has no /auth/token. Set token or token-command.');
@@ -90,13 +87,14 @@ export class Login {
   }
 
   /** MWAA trades a web login token, good for a minute, for a cookie. Its path and name differ by version. */
-  private async exchangeAtMwaa(): Promise<Headers> {
+  private async exchangeAtMwaa(patience?: Patience): Promise<Headers> {
     for (const path of MWAA_LOGINS) {
-      const reply = await this.http.send(async () => ({
+      const build = async (): Promise<Request> => ({
         method: 'POST',
         path,
         body: new URLSearchParams({ token: (await this.token()) ?? '' }),
-      }));
+      });
+      const reply = await this.http.send(build, 'essential', patience);
       const wanted = path.startsWith('/pluginsv2') ? /^_token=([^;\n]+)/m : /^session=([^;\n]+)/m;
       const cookie = reply.status < 400 ? wanted.exec(reply.header('set-cookie'))?.[1] : undefined;
       if (cookie === undefined) continue;

@@ -25,6 +25,10 @@ export function isWebPage({ status, text }: Reply): boolean {
   return status === 200 && /^\s*</.test(text);
 }
 
+export function isJson(reply: Reply): boolean {
+  return jsonOf(reply) !== undefined;
+}
+
 function jsonOf({ text }: Reply): unknown {
   try {
     return JSON.parse(text || 'null');

@@ -14,6 +14,8 @@ export class TransientError extends LongpoleError {
   constructor(
     message: string,
     readonly trouble: Trouble,
+    /** For how long Airflow has asked to be left alone. */
+    readonly restSeconds = 0,
   ) {
     super(message);
   }
@@ -43,6 +45,8 @@ const QUICK_SECONDS = 60;
 const FAULT_TRIES: Record<Need, number> = { essential: 6, detail: 3, once: 1 };
 /** Once one request has spent its quick tries on an outage, the others need not. */
 const TRIES_IN_AN_OUTAGE = 2;
+/** Behind a load balancer, one server may be restarting while another says that all is well. */
+const ROLLING_RESTART_SECONDS = 300;
 const PAUSES = { minTimeout: 50, factor: 1.6, maxTimeout: 5000, randomize: true };
 
 interface Tries {
@@ -53,6 +57,12 @@ interface Tries {
   wasDown: boolean;
 }
 
+/** What a failure is weighed against. */
+export interface Server {
+  hasAnswered(): boolean;
+  isHealthy(): Promise<boolean>;
+}
+
 /** Decides which failed requests are sent again, and for how long. All requests to one Airflow share it. */
 export class Retrier {
   private downSinceMs?: number;
@@ -61,7 +71,7 @@ export class Retrier {
   constructor(
     private readonly log: Log,
     private readonly requestSeconds: number,
-    private readonly isHealthy: () => Promise<boolean>,
+    private readonly server: Server,
   ) {}
 
   /** `attempt` is told why the last one failed. */
@@ -87,11 +97,13 @@ export class Retrier {
     const { trouble } = error;
     tries.count++;
     if (trouble === 'fault') tries.faults++;
-    if (trouble === 'refused' && !patience.followsDeploy) return false;
+    if (error.restSeconds > patience.seconds) throw new OutageError(error.message);
     if (trouble !== 'refused' && this.hasQuickTries(tries, need)) return true;
+    if (!this.server.hasAnswered() && !patience.followsDeploy) return false;
 
-    const isTurnedAway = trouble === 'refused' || (trouble === 'away' && need === 'essential');
-    if (!isTurnedAway && (await this.isHealthy())) {
+    const mayBeRestarting =
+      trouble === 'away' && need === 'essential' && Date.now() - tries.firstMs < ROLLING_RESTART_SECONDS * 1000;
+    if (!mayBeRestarting && (await this.server.isHealthy())) {
       // It has just come back, so the failures so far were the outage's.
       const isBack = tries.wasDown;
       tries.wasDown = false;

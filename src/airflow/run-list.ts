@@ -1,5 +1,5 @@
 import { greatest } from 'd3-array';
-import { messageOf } from '../model/errors.js';
+import { messageOf, type LongpoleError } from '../model/errors.js';
 import type { DagRun } from '../model/run.js';
 import { isBadAnswer, withoutDetail } from './retries.js';
 import { listRuns, readRunAt } from './runs.js';
@@ -41,7 +41,7 @@ export class RunList {
       return await this.filtered(search);
     } catch (error) {
       if (!isBadAnswer(error)) throw error;
-      return this.oneByOne(search);
+      return this.oneByOne(search, found, error);
     }
   }
 
@@ -68,14 +68,21 @@ export class RunList {
   }
 
   /** One run that Airflow cannot write out makes it answer 500 for every page that holds that run. */
-  private async oneByOne(search: Search): Promise<DagRun[]> {
+  private async oneByOne(search: Search, known: readonly DagRun[], failure: LongpoleError): Promise<DagRun[]> {
     const { states, endedByMs = FAR_OFF_MS, count, passOver } = search;
     const runs = new Map<string, DagRun>();
+    const all = (): DagRun[] => {
+      const others = known.filter(({ runId }) => !runs.has(runId));
+      return matching(
+        [...runs.values(), ...others].sort((a, b) => b.endMs! - a.endMs!),
+        search,
+      );
+    };
     let unreadable = 0;
     for (let offset = 0; offset < MOST_READ_SINGLY && unreadable < MOST_UNREADABLE; offset++) {
       try {
         const run = await readRunAt(this.session, this.dagId, { states, endedByMs }, offset);
-        if (!run) break;
+        if (!run) return all();
         runs.set(run.runId, run);
         unreadable = 0;
       } catch (error) {
@@ -83,9 +90,10 @@ export class RunList {
         passOver(messageOf(error));
         unreadable++;
       }
-      if (matching([...runs.values()], search).length === count) break;
+      if (matching([...runs.values()], search).length === count) return all();
     }
-    return matching([...runs.values()], search);
+    passOver?.(failure.message);
+    return all();
   }
 }
 

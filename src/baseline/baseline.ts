@@ -53,6 +53,11 @@ export class Baseline {
     return this.last.runs;
   }
 
+  /** When a DAG's newest run ended. */
+  newestMs(key: string): number | undefined {
+    return max(this.entries.get(key) ?? [], ({ newestMs }) => newestMs);
+  }
+
   /** The union of two baselines. A run that both hold is kept as this one has it. */
   with(added: Baseline): Baseline {
     const entries = new Map(this.entries);

@@ -1,4 +1,4 @@
-import { sum } from 'd3-array';
+import { sort, sum } from 'd3-array';
 import { CAPS, MEBIBYTE } from '../model/caps.js';
 import { LongpoleError } from '../model/errors.js';
 import { plural, someOf } from '../model/wording.js';
@@ -21,8 +21,16 @@ export async function textWith(
   const warnings: string[] = [];
 
   const live = fits(lines) ? undefined : await findLiveKeys?.();
-  const dead = live ? keys.filter((key) => !live.has(key) && !runs.has(key)) : [];
-  for (const key of dead) lines.delete(key);
+  const unlisted = live ? keys.filter((key) => !live.has(key) && !runs.has(key)) : [];
+  const dead: string[] = [];
+  // A DAG may be unlisted only because this user may not see it, so no more go than must, and the longest idle first.
+  let excess = bytesOf(lines) - CAPS.baselineBytes;
+  for (const key of sort(unlisted, (own) => baseline.newestMs(own))) {
+    if (excess <= 0) break;
+    excess -= bytesOfLine(lines.get(key)!);
+    lines.delete(key);
+    dead.push(key);
+  }
   if (dead.length > 0)
     warnings.push(`${FULL}, so it dropped ${plural(dead.length, 'DAG')} that Airflow no longer has: ${someOf(dead)}.`);
 
@@ -41,7 +49,13 @@ export async function textWith(
 }
 
 function fits(lines: ReadonlyMap<string, string>): boolean {
-  const encoder = new TextEncoder();
-  const bytes = sum(lines.values(), (line) => encoder.encode(`${line},\n`).length);
-  return fileOf([]).length + bytes <= CAPS.baselineBytes;
+  return bytesOf(lines) <= CAPS.baselineBytes;
+}
+
+function bytesOf(lines: ReadonlyMap<string, string>): number {
+  return fileOf([]).length + sum(lines.values(), bytesOfLine);
+}
+
+function bytesOfLine(line: string): number {
+  return new TextEncoder().encode(`${line},\n`).length;
 }

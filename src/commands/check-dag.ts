@@ -1,4 +1,4 @@
-import { baseOf, type Base } from '../baseline/ancestry.js';
+import type { Base } from '../baseline/ancestry.js';
 import type { Stored } from '../baseline/store.js';
 import { placeOfCause, placeOfNode } from '../checkout/places.js';
 import { lineOfTask } from '../checkout/sources.js';
@@ -22,6 +22,7 @@ import type { Settings } from '../settings/schema.js';
 import { checkTimelines, type Judged } from '../timeline/verdict.js';
 import { neighbourSeconds } from '../trace/holders.js';
 import { withLog } from './annotate.js';
+import { baseFor } from './base.js';
 import { isDrawn, type Host } from './host.js';
 import { lookInside } from './inside.js';
 import { concluded, type ProductionRuns } from './production.js';
@@ -93,11 +94,7 @@ export class DagCheck {
 
   private async baseIn({ profiles }: History): Promise<Base> {
     const commit = this.sampler.samples[0]!.profile.commit ?? (await this.host.commits())[0];
-    const others = [...new Set(profiles.flatMap((profile) => profile.commit ?? []))];
-    return baseOf(
-      profiles,
-      commit === undefined || others.length === 0 ? undefined : await this.host.lineage(commit, others),
-    );
+    return baseFor(commit, profiles, this.host.lineage);
   }
 
   private compare(base: Base, { key, runs: inProduction, estate }: Production): Comparison {
@@ -161,6 +158,8 @@ export class DagCheck {
       ...history.warnings,
       ...comparison.warnings,
     ];
+    if (history.isMissingFromStore && this.host.purpose === 'review')
+      warnings.push(`The stored baseline has no runs of ${sampler.target.baselineKey}.`);
     if (history.holdsJudgedRun && this.host.purpose === 'review') {
       warnings.push('This run is itself in the baseline, so it shows the code of the base branch, not of this change.');
     }

@@ -59,7 +59,8 @@ export async function check(settings: Settings, host: Host, stores: Stores, reco
     results.push({ ...unloadable({ dagId: name, ...settingsFor(name, settings, config) }, error), location: { file } });
   }
   if (unclaimed.length > 0) warnings.unshift(unclaimedWarning(unclaimed, settings.python !== undefined));
-  warnings.push(...(stored?.warnings ?? []), ...(production?.warnings ?? []));
+  if (!(records && stored?.source === 'file')) warnings.push(...(stored?.warnings ?? []));
+  warnings.push(...(production?.warnings ?? []));
   try {
     const findLiveKeys = liveKeysFinder(session, settings, config);
     if (recordable.size > 0) warnings.push(...(await stores.baseline!.add({ runs: recordable, findLiveKeys })));

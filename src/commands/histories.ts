@@ -2,12 +2,12 @@ import { findDag } from '../airflow/dags.js';
 import { readPools } from '../airflow/pools.js';
 import { RunReader } from '../airflow/reader.js';
 import type { Session } from '../airflow/session.js';
-import { baseOf } from '../baseline/ancestry.js';
 import type { Stored } from '../baseline/store.js';
 import type { Profile } from '../model/profile.js';
 import type { BaselineUsed } from '../model/result.js';
 import { earlierRuns, WANTED_RUNS } from '../runs/history.js';
 import type { Target } from '../runs/select.js';
+import { baseFor } from './base.js';
 import type { Host } from './host.js';
 
 export interface Chosen {
@@ -34,11 +34,7 @@ export class Histories {
     const { profiles: all, warnings } =
       stored.length > 0 ? { profiles: stored, warnings: [] } : await this.inAirflow(target);
     if (all.length === 0) return { runs: [], warnings };
-    const others = [...new Set(all.flatMap((run) => run.commit ?? []))];
-    const { runs } = baseOf(
-      all,
-      commit === undefined || others.length === 0 ? undefined : await this.lineage(commit, others),
-    );
+    const { runs } = await baseFor(commit, all, this.lineage);
     const origin =
       stored.length > 0 ? { source: this.stored!.source, name: this.stored!.name } : { source: 'airflow' as const };
     const newestMs = Math.max(...runs.map(({ endMs }) => endMs));

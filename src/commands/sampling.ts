@@ -73,14 +73,14 @@ export class Sampling {
     const { log, signal } = this.host;
     const limit = pLimit(this.settings.maxParallel);
     const pollMs = Math.max(SHORTEST_POLL_MS, POLL_MS_FOR_EACH_DAG * targets.length);
-    const ids = targets.map(({ dagId }) => dagId);
+    const unfinished = new Set(targets.map(({ dagId }) => dagId));
     const failing = (target: Target, error: unknown): T => {
       if (!(error instanceof LongpoleError) && !signal.aborted) log.debug(String((error as Error).stack));
       return handlers.error(target, messageOf(error));
     };
     const sample = async (target: Target, dag: Dag): Promise<T> => {
       const result = await handlers
-        .sample(this.samplerFor(target, dag, ids))
+        .sample(this.samplerFor(target, dag, unfinished))
         .catch((error: unknown) => failing(target, error));
       return { ...result, warnings: [...result.warnings, ...(await this.journal.undo(target.dagId))] };
     };
@@ -90,7 +90,11 @@ export class Sampling {
     };
 
     const results = await Promise.all(
-      targets.map((target) => handle(target).catch((error: unknown) => failing(target, error))),
+      targets.map((target) =>
+        handle(target)
+          .catch((error: unknown) => failing(target, error))
+          .finally(() => unfinished.delete(target.dagId)),
+      ),
     );
     signal.throwIfAborted();
     return results;
@@ -134,7 +138,7 @@ export class Sampling {
     return { dag };
   }
 
-  private samplerFor(target: Target, dag: Dag, peerIds: readonly string[]): Sampler {
+  private samplerFor(target: Target, dag: Dag, peerIds: ReadonlySet<string>): Sampler {
     const { trigger, dagRunId, commit } = this.settings;
     const withFacts = (profile: Profile): Profile => {
       // Airflow keeps only the newest parse time, which says nothing of a run that ended long before.
@@ -157,7 +161,7 @@ export class Sampling {
   private async *triggered(
     target: Target,
     { session, dag }: RunReader,
-    peerIds: readonly string[],
+    peerIds: ReadonlySet<string>,
     count: number,
   ): AsyncIterable<DagRun> {
     const { logicalDate, unpause } = this.settings;

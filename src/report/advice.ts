@@ -3,6 +3,7 @@ import type { DelayKind } from '../model/profile.js';
 import { instanceName, type InstanceId, type TaskInstance } from '../model/run.js';
 import { splitOf, type Limit, type Split, type Step, type Trace } from '../model/step.js';
 import { duration, plural, someOf } from '../model/wording.js';
+import { NOTHING_SECONDS } from './figures.js';
 import type { Style } from './text.js';
 
 const MOST_ITEMS = 5;
@@ -17,7 +18,7 @@ export function totalOf({ steps }: Trace, part: keyof Split): number {
   return sum(steps.map((step) => splitOf(step)[part]));
 }
 
-export const PART_NAMES = {
+const PART_NAMES = {
   work: 'working',
   sensor: 'waiting in sensors',
   retry: 'on failed tries and retry delays',
@@ -28,17 +29,17 @@ export const PART_NAMES = {
 export function timeSplitSentence(trace: Trace): string {
   const parts = Object.entries(PART_NAMES).flatMap(([part, words]) => {
     const seconds = totalOf(trace, part as keyof Split);
-    return seconds >= 0.05 ? `${duration(seconds)} ${words}` : [];
+    return seconds >= NOTHING_SECONDS ? `${duration(seconds)} ${words}` : [];
   });
   return `The path took ${duration(totalOf(trace, 'total'))} on the clock${parts.length > 0 ? ': ' : ''}${parts.join(', ')}.`;
 }
 
-export function limitName({ kind, pool }: Limit, style: Style): string {
+function limitName({ kind, pool }: Limit, style: Style): string {
   return pool === null ? style.name(kind) : `pool ${style.name(pool)}`;
 }
 
 /** The steps that lost the most to one part of their time, the worst first. */
-export function worstSteps({ steps }: Trace, part: keyof Split): Step[] {
+function worstSteps({ steps }: Trace, part: keyof Split): Step[] {
   const notable = steps.filter((step) => splitOf(step)[part] >= NOTABLE_SECONDS);
   return notable.sort((a, b) => splitOf(b)[part] - splitOf(a)[part]).slice(0, MOST_ITEMS);
 }
@@ -60,7 +61,7 @@ export function bestSavings({ steps, tasks }: Trace): Saving[] {
     const runningSeconds = sum(parts, (step) => splitOf(step).running);
     savings.set(instance, { instance, runningSeconds, savingSeconds: sum(parts, (step) => step.savingSeconds) });
   }
-  const useful = [...savings.values()].filter(({ savingSeconds }) => savingSeconds >= 0.05);
+  const useful = [...savings.values()].filter(({ savingSeconds }) => savingSeconds >= NOTHING_SECONDS);
   return useful.sort((a, b) => b.savingSeconds - a.savingSeconds).slice(0, MOST_ITEMS);
 }
 

@@ -2,7 +2,7 @@ import { leadingSteps, type Cause, type CauseKind, type Change } from '../model/
 import type { Forecast } from '../model/forecast.js';
 import type { DagResult } from '../model/result.js';
 import { duration, plural, someOf } from '../model/wording.js';
-import { signed } from './figures.js';
+import { NOTHING_SECONDS, signed } from './figures.js';
 import { costSentence } from './forecast.js';
 import { insidePredicate } from './inner.js';
 import type { Style } from './text.js';
@@ -140,5 +140,5 @@ export function causeRows(causes: readonly Cause[], style: Style): string[][] {
     const tag = TAGGED_KINDS.includes(cause.kind) ? cause.kind : cause.newlyOnPath && 'newly on the path';
     return [tag ? `${subject} (${tag})` : subject, figure(cause.from), figure(cause.to), signed(cause.seconds)];
   });
-  return Math.abs(rest) < 0.05 ? rows : [...rows, ['All the rest', '', '', signed(rest)]];
+  return Math.abs(rest) < NOTHING_SECONDS ? rows : [...rows, ['All the rest', '', '', signed(rest)]];
 }

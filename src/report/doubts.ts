@@ -7,10 +7,12 @@ import { delayPhrase } from './advice.js';
 import { leadSentence } from './causes.js';
 import { signed, times } from './figures.js';
 import type { Style } from './text.js';
+import { workExplanation } from './work.js';
 
 /** What follows the DAG's name in the headline. */
-export function doubtPredicate({ kind, seconds }: Doubt): string {
-  if (kind === 'unproven') return 'was no slower, but may have run the old code';
+export function doubtPredicate({ kind, seconds }: Doubt, isForWork = false): string {
+  if (kind === 'unproven') return 'shows no regression, but may have run the old code';
+  if (isForWork) return 'did more work than its work-threshold allows, but this change may not be why';
   return `ran ${duration(seconds)} ${kind === 'waits' ? 'late' : 'longer'}, but this change may not be why`;
 }
 
@@ -34,7 +36,9 @@ export function doubtSentence(result: DagResult, doubt: Doubt, change: Change, s
     case 'behind': {
       const { source, name = '' } = result.baseline!;
       const branch = source === 'artifact' ? style.name(name) : 'main, or whichever branch it is based on';
-      return `${leadSentence(result, style)} But this branch is behind ${branch}, so the difference may come from commits there. Merge or rebase, and run again.`;
+      const comparison = result.comparison!;
+      const lead = comparison.isForWork ? workExplanation(comparison, style) : leadSentence(result, style);
+      return `${lead} But this branch is behind ${branch}, so the difference may come from commits there. Merge or rebase, and run again.`;
     }
   }
 }

@@ -1,7 +1,10 @@
 import { duration, plural } from '../model/wording.js';
 
+/** Reports show tenths of a second. */
+export const NOTHING_SECONDS = 0.05;
+
 export function signed(seconds: number): string {
-  return `${seconds <= -0.05 ? '−' : '+'}${duration(seconds)}`;
+  return `${seconds <= -NOTHING_SECONDS ? '−' : '+'}${duration(seconds)}`;
 }
 
 export function signedPercent(percent: number): string {

@@ -2,11 +2,8 @@ import type { Cause } from '../model/comparison.js';
 import { deadlineName, finishWithMargin } from '../model/deadline.js';
 import { isAtRisk, type DeadlineCount, type Forecast, type Suggestion } from '../model/forecast.js';
 import { duration, plural } from '../model/wording.js';
-import { signed } from './figures.js';
+import { NOTHING_SECONDS, signed } from './figures.js';
 import type { Style } from './text.js';
-
-/** Reports show tenths of a second. */
-const NOTHING_SECONDS = 0.05;
 
 function missPhrase({ deadline, runs, metBefore, metAfter }: DeadlineCount): string {
   const before = metBefore === runs ? 'none' : runs - metBefore;
@@ -33,10 +30,14 @@ export function rangePhrase({ lowSeconds, highSeconds }: Forecast): string {
 }
 
 export function costSentence(forecast: Forecast): string {
-  const { changeSeconds, isEstimate, deadline } = forecast;
+  const { changeSeconds, isEstimate, deadline, downstream } = forecast;
   const size = `${isEstimate ? 'an estimated ' : ''}${duration(changeSeconds)}`;
-  if (Math.abs(changeSeconds) < NOTHING_SECONDS)
-    return `That ${isEstimate ? 'is estimated to cost' : 'costs'} production nothing${rangePhrase(forecast)}.`;
+  if (Math.abs(changeSeconds) < NOTHING_SECONDS) {
+    const costs = isEstimate ? 'is estimated to cost' : 'costs';
+    return [deadline ?? [], downstream].flat().some(isAtRisk)
+      ? `That ${costs} a usual run nothing, but it delays some${rangePhrase(forecast)}.`
+      : `That ${costs} production nothing${rangePhrase(forecast)}.`;
+  }
   const cost = `That ${changeSeconds > 0 ? 'costs' : 'saves'} production ${size}${rangePhrase(forecast)}.`;
   return deadline ? `${cost} ${finishSentence(deadline)}` : cost;
 }

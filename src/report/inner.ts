@@ -6,7 +6,7 @@ import type { Style } from './text.js';
 export const OVERLAP_NOTE =
   'Steps can run side by side or inside one another, so their changes need not add up to that of their task.';
 
-export function stepName({ kind, name }: { kind: InnerKind; name: string }, style: Style): string {
+function stepName({ kind, name }: { kind: InnerKind; name: string }, style: Style): string {
   if (kind === 'start-up') return "dbt's start-up";
   return `${kind === 'group' ? 'step' : kind} ${style.name(name)}`;
 }

@@ -12,5 +12,5 @@ export function recordText({ dags, warnings }: RecordResult, style: Style): stri
     });
   });
   const all = [...lines, ...warnings.map((warning) => `Warning: ${style.text(warning)}`)];
-  return (all.length > 0 ? all : ['There was nothing to record.']).map((line) => `- ${line}`).join('\n');
+  return (all.length > 0 ? all : ['There were no new runs to record.']).map((line) => `- ${line}`).join('\n');
 }

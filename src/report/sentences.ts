@@ -1,11 +1,11 @@
-import type { Change } from '../model/comparison.js';
+import { limitOf, type Change } from '../model/comparison.js';
 import type { CheckResult, DagResult, Outcome, Proof } from '../model/result.js';
 import { duration } from '../model/wording.js';
 import { totalOf } from './advice.js';
 import { absorbedSentences, leadSentence } from './causes.js';
 import { doubtPredicate, doubtSentence } from './doubts.js';
 import { failureHeadline, failureSentence } from './failure.js';
-import { signedPercent } from './figures.js';
+import { NOTHING_SECONDS, signedPercent } from './figures.js';
 import { changePredicate, deadlinePredicate } from './forecast.js';
 import type { Style } from './text.js';
 import { untimedSentence } from './touched.js';
@@ -44,11 +44,11 @@ function predicateOf(result: DagResult, style: Style): string {
   const { change, adjustedSeconds, overBudget, doubt } = comparison;
   if (overBudget)
     return `${sketch ? 'would take' : 'takes'} ${duration(adjustedSeconds)}, over its budget of ${duration(rules.budgetSeconds!)}`;
-  if (change && comparison.isForWork) return workPredicate(change.work, rules);
+  if (change && comparison.isForWork && !doubt) return workPredicate(change.work, rules);
   if (!change)
     return `takes ${duration(adjustedSeconds)}, and ${isRecorded ? 'this starts its baseline' : 'has no baseline yet'}`;
   const { forecast } = comparison;
-  if (doubt) return doubtPredicate(doubt);
+  if (doubt) return doubtPredicate(doubt, comparison.isForWork);
   if (forecast) {
     if (verdict === 'unchanged')
       return `is unchanged in production, at ${duration(forecast.usualSeconds + forecast.changeSeconds)}`;
@@ -70,12 +70,19 @@ export function explanation(result: DagResult, style: Style): string {
   if (!comparison) return `Why: ${style.text(error ?? result.unread ?? '')}`;
   const { change } = comparison;
   if (!change) return firstRunSentence(result, comparison.adjustedSeconds);
+  const { doubt, forecast } = comparison;
+  if (doubt) return doubtSentence(result, doubt, change, style);
   if (comparison.isForWork) return workExplanation(comparison, style);
-  if (comparison.doubt) return doubtSentence(result, comparison.doubt, change, style);
-  if (comparison.forecast) return leadSentence(result, style);
-  if (verdict === 'unchanged') return [unchangedSentence(change), ...absorbedSentences(result, style)].join(' ');
-  const isOnlyOverBudget = comparison.overBudget && change.seconds <= change.detectableSeconds;
-  return isOnlyOverBudget ? unchangedSentence(change) : leadSentence(result, style);
+  if (comparison.overBudget && change.seconds <= change.detectableSeconds)
+    return `This change hardly adds to that: it usually takes ${duration(change.baselineSeconds)}.`;
+  if (verdict !== 'unchanged') return leadSentence(result, style);
+  if (!forecast) return [unchangedSentence(change), ...absorbedSentences(result, style)].join(' ');
+  const limit = limitSentence(limitOf(result.rules, forecast.usualSeconds));
+  return `${leadSentence(result, style)}${Math.abs(forecast.changeSeconds) < NOTHING_SECONDS ? '' : ` ${limit}`}`;
+}
+
+function limitSentence(seconds: number): string {
+  return `It takes ${duration(seconds)} to count as a change.`;
 }
 
 function firstRunSentence({ trace, isRecorded }: DagResult, adjustedSeconds: number): string {
@@ -84,33 +91,44 @@ function firstRunSentence({ trace, isRecorded }: DagResult, adjustedSeconds: num
   return `${isRecorded ? 'Later runs will be compared with this one.' : 'There is no earlier run to compare it with.'}${waiting}`;
 }
 
-function unchangedSentence({ seconds, detectableSeconds, observed }: Change): string {
+function unchangedSentence({ seconds, detectableSeconds, observed, absorbed }: Change): string {
   const excusedSeconds = observed?.excusedSeconds ?? 0;
-  const nothing = observed ? 'Nothing in it moved beyond its usual noise.' : 'Its new shape costs nothing.';
+  const unmoved = absorbed.length > 0 ? 'That is its usual time.' : 'Nothing in it moved beyond its usual noise.';
+  const nothing = observed ? unmoved : 'Its new shape costs nothing.';
   const difference =
-    Math.abs(seconds) < 0.05
+    Math.abs(seconds) < NOTHING_SECONDS
       ? nothing
       : `That is ${duration(seconds)} ${seconds < 0 ? 'under' : 'over'} its usual time.`;
   const excuse =
     excusedSeconds > 0
       ? ` It also waited ${duration(excusedSeconds)} for slots that other runs held, which does not count.`
       : '';
-  return `${difference} It takes ${duration(detectableSeconds)} to count as a change.${excuse}`;
+  return `${difference} ${limitSentence(detectableSeconds)}${excuse}`;
+}
+
+type Standing = DagResult['verdict'] | 'over a limit' | 'starts its baseline';
+
+/** The verdict, or better words where it would mislead. */
+export function standingOf({ verdict, comparison, isRecorded }: DagResult): Standing {
+  if (verdict === 'no-baseline' && isRecorded) return 'starts its baseline';
+  return verdict === 'regression' && (comparison?.overBudget || comparison?.isForWork) ? 'over a limit' : verdict;
 }
 
 /** For several DAGs: `Of 12 DAGs, 1 failed and 2 are slower`. */
 export function tally({ dags }: CheckResult): string {
-  const words: [DagResult['verdict'], string, string?][] = [
+  const words: [Standing, string, string?][] = [
     ['error', 'could not be checked'],
     ['failed', 'failed'],
     ['regression', 'is slower', 'are slower'],
+    ['over a limit', 'is over a limit', 'are over a limit'],
     ['inconclusive', 'is inconclusive', 'are inconclusive'],
     ['untimed', 'needs a run to be timed', 'need a run to be timed'],
     ['no-baseline', 'has no baseline', 'have no baseline'],
+    ['starts its baseline', 'starts its baseline', 'start their baselines'],
     ['improvement', 'is faster', 'are faster'],
   ];
-  const parts = words.flatMap(([verdict, one, several = one]) => {
-    const count = dags.filter((dag) => dag.verdict === verdict).length;
+  const parts = words.flatMap(([standing, one, several = one]) => {
+    const count = dags.filter((dag) => standingOf(dag) === standing).length;
     return count === 0 ? [] : `${count} ${count === 1 ? one : several}`;
   });
   if (parts.length === 0) return `All ${dags.length} DAGs are unchanged`;

@@ -18,6 +18,8 @@ export interface History {
   origin: Pick<BaselineUsed, 'source' | 'name'>;
   /** The runs that came from Airflow. */
   fetched: ReadonlySet<Profile>;
+  /** The store has runs, but none of this DAG. */
+  isMissingFromStore: boolean;
   holdsJudgedRun: boolean;
   warnings: string[];
 }
@@ -35,12 +37,11 @@ export async function historyFor({ target, runs, reader }: Sampler, stored: Stor
   const wanted = { endedByMs, count, known, endTaskId: rules.endTaskId };
   const { profiles: fetched, warnings } = await earlierRuns(reader, wanted);
 
-  if (stored !== undefined && stored.baseline.size > 0 && all.length === 0)
-    warnings.push(`The stored baseline has no runs of ${baselineKey}.`);
   return {
     profiles: [...fetched, ...kept],
     origin: stored && kept.length > 0 ? { source: stored.source, name: stored.name } : { source: 'airflow' },
     fetched: new Set(fetched),
+    isMissingFromStore: stored !== undefined && stored.baseline.size > 0 && all.length === 0,
     holdsJudgedRun: kept.length < all.length,
     warnings,
   };

@@ -24,7 +24,9 @@ export async function newestFinishedRuns(list: RunList, count: number, takesRevi
   const runs = await finishedRuns(list, count, takesReviews);
   if (runs.length > 0) return runs;
   const which = takesReviews ? '' : ' apart from any for pull requests';
-  throw new LongpoleError(`${list.dagId} has no finished run${which}. Run it first, or set trigger.`);
+  throw new LongpoleError(
+    `${list.dagId} has no finished run${which}. It needs one run, which trigger can start on staging.`,
+  );
 }
 
 /** For `trace` and `trends`. Runs for pull requests had code that may never be merged, so they serve only if asked for, or if there are no others. */

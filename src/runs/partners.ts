@@ -11,13 +11,15 @@ import type { Dag, DagRun, Task, TaskInstance } from '../model/run.js';
 const MINUTE_MS = 60_000;
 /** Each costs three requests at a look. */
 const MOST_SENSORS_AT_A_LOOK = 5;
+/** Each costs a read of all its tasks. */
+const EARLIER_RUNS_SEARCHED = 3;
 
 /**
  * Finds an ExternalTaskSensor that waits for a run which does not exist, and is not going to.
  * Airflow tells which run that is only once the sensor has started.
  */
 export class PartnerWatch {
-  /** The sensors whose partners exist or may yet come. */
+  /** The sensors whose partners exist, or that give up without one. */
   private readonly cleared = new Set<string>();
   /** The sensors whose partner was missing at the last look. One look is too few, as someone may be starting both DAGs. */
   private readonly lonely = new Set<string>();
@@ -26,8 +28,8 @@ export class PartnerWatch {
   constructor(
     private readonly session: Session,
     tasks: readonly Task[],
-    /** The DAGs that this job will run with the same logical date. */
-    private readonly peerIds: readonly string[],
+    /** The DAGs that this job may yet run with the same logical date. It shrinks as the job goes on. */
+    private readonly peerIds: ReadonlySet<string>,
   ) {
     const sensors = tasks.filter((task) => task.kind === 'external-sensor' && !mayStartItsPartner(task, tasks));
     this.sensorIds = new Set(sensors.map(({ taskId }) => taskId));
@@ -38,27 +40,31 @@ export class PartnerWatch {
     for (const sensor of sensors.slice(0, MOST_SENSORS_AT_A_LOOK)) {
       const poked = await readPoked(this.session, sensor);
       if (!poked?.logicalMs.length) continue;
-      const missingMs = await this.missingDate(poked.dagId, poked.logicalMs);
-      if (missingMs === undefined || (await this.passesAlone(sensor))) this.cleared.add(sensor.url);
+      if (this.peerIds.has(poked.dagId)) continue;
+      const partner = await findDag(this.session, poked.dagId);
+      const lacking = partner ? await this.datesWithoutRun(poked.dagId, poked.logicalMs) : poked.logicalMs;
+      const missingMs = lacking.find((ms) => !partner || !mayBeScheduled(partner, ms));
+      if (lacking.length === 0) this.cleared.add(sensor.url);
+      else if (missingMs === undefined) continue;
+      else if (await this.passesAlone(sensor)) this.cleared.add(sensor.url);
       else if (this.lonely.has(sensor.url)) throw await this.refusal(run, sensor, poked.dagId, missingMs);
       else this.lonely.add(sensor.url);
     }
   }
 
-  private async missingDate(dagId: string, logicalMs: readonly number[]): Promise<number | undefined> {
-    if (this.peerIds.includes(dagId)) return undefined;
-    const partner = await findDag(this.session, dagId);
-    if (!partner) return logicalMs[0];
+  private async datesWithoutRun(dagId: string, logicalMs: readonly number[]): Promise<number[]> {
     const made = new Set((await runsDated(this.session, dagId, logicalMs)).map((run) => run.logicalMs));
-    return logicalMs.find((ms) => !made.has(ms) && !mayBeScheduled(partner, ms));
+    return logicalMs.filter((ms) => !made.has(ms));
   }
 
   /** A sensor with `soft_fail` gives up, and its run goes on. Only an earlier run shows that. */
   private async passesAlone({ dagId, taskId }: TaskInstance): Promise<boolean> {
-    const [earlier] = await listRuns(this.session, dagId, { states: ['success'] }, 1);
-    const instances = earlier && (await readInstances(this.session, earlier, () => Promise.resolve([taskId])));
-    const own = instances?.rows.find((instance) => instance.taskId === taskId);
-    return own?.state === 'skipped' && own.startMs !== own.endMs;
+    for (const earlier of await listRuns(this.session, dagId, { states: ['success'] }, EARLIER_RUNS_SEARCHED)) {
+      const { rows } = await readInstances(this.session, earlier, () => Promise.resolve([taskId]));
+      const own = rows.find((instance) => instance.taskId === taskId);
+      if (own?.state === 'skipped' && own.startMs !== own.endMs) return true;
+    }
+    return false;
   }
 
   private async refusal(run: DagRun, sensor: TaskInstance, dagId: string, missingMs: number): Promise<ObstacleError> {

@@ -1,11 +1,13 @@
 import { greatest } from 'd3-array';
 import { readDetails } from '../airflow/dags.js';
-import { readInstances } from '../airflow/instances.js';
+import { ACTIVE_STATES, readInstances } from '../airflow/instances.js';
 import { withoutDetail } from '../airflow/retries.js';
 import { listRuns } from '../airflow/runs.js';
 import type { Session } from '../airflow/session.js';
 import { ObstacleError } from '../model/errors.js';
 import { instanceName, isFinished, type DagRun, type Task, type TaskInstance } from '../model/run.js';
+
+const WAITING_STATES = [...ACTIVE_STATES, 'scheduled', 'queued', 'up_for_retry', 'restarting'];
 
 /** Fails if a task with `depends_on_past` would never start in a run of this date. */
 export async function requireClearPast(
@@ -18,8 +20,7 @@ export async function requireClearPast(
   if (dependants.length === 0) return;
   const previous = await previousRun(session, dagId, logicalMs).catch(withoutDetail());
   if (!previous) return;
-  const taskIds = (): Promise<string[]> => Promise.resolve(tasks.map(({ taskId }) => taskId));
-  const instances = (await readInstances(session, previous, taskIds).catch(withoutDetail()))?.rows ?? [];
+  const instances = (await instancesOf(session, previous, tasks).catch(withoutDetail())) ?? [];
   const blockers = instances.filter((instance) => willNeverPass(instance, previous));
 
   for (const { taskId, downstream, needsPast } of dependants) {
@@ -34,13 +35,54 @@ export async function requireClearPast(
   }
 }
 
+/**
+ * Finds a run that is stuck at a task with `depends_on_past` which the previous run did not have.
+ * The API does not show `ignore_first_depends_on_past`, so only the run can tell.
+ */
+export class NewTaskWatch {
+  /** One look is too few, as a busy scheduler may be between two tasks. */
+  private stuckAt?: string;
+
+  constructor(
+    private readonly session: Session,
+    private readonly tasks: readonly Task[],
+  ) {}
+
+  /** For a run in which nothing is at work. */
+  async look(run: DagRun): Promise<void> {
+    const { session, tasks, stuckAt } = this;
+    this.stuckAt = undefined;
+    if (run.state !== 'running' || !tasks.some(({ needsPast }) => needsPast !== undefined)) return;
+    const previous = await previousRun(session, run.dagId, run.logicalMs!);
+    if (!previous) return;
+    const own = await instancesOf(session, run, tasks);
+    if (own.some(({ state }) => state !== null && WAITING_STATES.includes(state))) return;
+
+    const earlierIds = new Set((await instancesOf(session, previous, tasks)).map(({ taskId }) => taskId));
+    const unstarted = new Set(own.filter(({ state }) => state === null).map(({ taskId }) => taskId));
+    const heldBack = new Set(tasks.flatMap(({ taskId, downstream }) => (unstarted.has(taskId) ? downstream : [])));
+    const ready = tasks.filter(({ taskId }) => unstarted.has(taskId) && !heldBack.has(taskId));
+    this.stuckAt = ready.find(({ taskId, needsPast }) => needsPast && !earlierIds.has(taskId))?.taskId;
+    if (this.stuckAt === undefined || this.stuckAt !== stuckAt) return;
+    throw new ObstacleError(
+      `${stuckAt} of ${run.dagId} has depends_on_past, and would wait for ever: the previous run, ${previous.runId}, had no such task. ` +
+        'Give it ignore_first_depends_on_past=True.',
+    );
+  }
+}
+
+async function instancesOf(session: Session, run: DagRun, tasks: readonly Task[]): Promise<TaskInstance[]> {
+  return (await readInstances(session, run, () => Promise.resolve(tasks.map(({ taskId }) => taskId)))).rows;
+}
+
 /** The one before by logical date. In a DAG with `catchup`, Airflow passes over manual runs. */
 async function previousRun(session: Session, dagId: string, logicalMs: number): Promise<DagRun | undefined> {
   const [details, runs] = await Promise.all([
     readDetails(session, dagId),
     listRuns(session, dagId, { logicalMs: [undefined, logicalMs - 1], order: 'logical', need: 'detail' }),
   ]);
-  const counts = (run: DagRun): boolean => run.logicalMs !== null && !(details?.catchesUp && run.runType === 'manual');
+  if (!details) return undefined;
+  const counts = (run: DagRun): boolean => run.logicalMs !== null && !(details.catchesUp && run.runType === 'manual');
   return greatest(runs.filter(counts), (run) => run.logicalMs!);
 }
 

@@ -14,12 +14,15 @@ const LONGEST_POLL_MS = 15_000;
 const POLLS_IN_A_RUN = 15;
 /** Looks at the run's tasks come this far apart at first, and later after a tenth of the time so far. */
 const LOOK_MS = 15_000;
+/** A healthy Airflow that answers 500 to this many polls in a row cannot write the run out, and never will. */
+const MOST_FAULTY_POLLS = 5;
 
 /** Waits for one run to end, and says now and then how far it has come. */
 export class RunWait {
   private readonly startMs = Date.now();
   private lookedMs = this.startMs;
   private isAnswering = true;
+  private faultyPolls = 0;
 
   constructor(
     private readonly session: Session,
@@ -39,9 +42,11 @@ export class RunWait {
       try {
         await this.refresh();
         this.isAnswering = true;
+        this.faultyPolls = 0;
       } catch (error) {
+        if (error instanceof TransientError && error.trouble === 'fault') this.faultyPolls++;
         const mayPass = error instanceof TransientError || error instanceof OutageError;
-        if (!mayPass || Date.now() >= deadlineMs) throw error;
+        if (!mayPass || this.faultyPolls === MOST_FAULTY_POLLS || Date.now() >= deadlineMs) throw error;
         if (this.isAnswering) log.info(`${this.run.dagId}: Airflow is not answering. Still waiting.`);
         this.isAnswering = false;
       }

@@ -12,7 +12,7 @@ import { runIdFor, wasStartedByLongpole, type Purpose } from '../model/run-ids.j
 import { isFinished, type DagRun, type Task } from '../model/run.js';
 import { requireAwaitedPools } from './missing-pools.js';
 import { PartnerWatch } from './partners.js';
-import { requireClearPast } from './past.js';
+import { NewTaskWatch, requireClearPast } from './past.js';
 import { RunWait } from './run-wait.js';
 import type { Journal } from './undo.js';
 
@@ -23,8 +23,8 @@ export interface Order {
   commit?: string;
   conf?: Record<string, unknown>;
   logicalDate?: number;
-  /** The other DAGs that this job runs. */
-  peerIds?: readonly string[];
+  /** The DAGs that this job has not finished with. */
+  peerIds?: ReadonlySet<string>;
   timeoutSeconds: number;
   unpause: boolean;
 }
@@ -50,7 +50,7 @@ export class Trigger {
   /** A run that is unfinished at the timeout stays in the journal, for the caller to stop. */
   async run(order: Order): Promise<DagRun> {
     const { session, onlooker } = this;
-    const { dagId, logicalDate, peerIds = [] } = order;
+    const { dagId, logicalDate, peerIds = new Set() } = order;
     onlooker.signal.throwIfAborted();
     const logicalMs = await this.dateFor(order);
     const tasks = await this.preflight(order, logicalMs);
@@ -61,12 +61,14 @@ export class Trigger {
 
     // A poll that fails is followed by the next, so it waits for nothing.
     const polling = session.waiting(NO_PATIENCE);
-    const partners = new PartnerWatch(polling, tasks, logicalDate === undefined ? [] : peerIds);
+    const partners = new PartnerWatch(polling, tasks, logicalDate === undefined ? new Set() : peerIds);
+    const newTasks = new NewTaskWatch(polling, tasks);
     const run = await new RunWait(polling, onlooker, started, async (going, active) => {
       // Another job that unpaused the same DAG may have finished and paused it again.
       if (order.unpause) await this.ensureUnpaused(order);
       if (active.length > 0) return partners.look(going, active);
       await requireClearPast(polling, dagId, tasks, going.logicalMs ?? logicalMs);
+      await newTasks.look(going);
       await requireAwaitedPools(polling, going);
     }).until(order.timeoutSeconds);
     if (isFinished(run)) {

@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import { expect, test } from 'vitest';
 import { cli, folder, startCli } from '../support/programs.js';
-import type { Fault } from '../support/proxy.js';
+import { when, type Fault } from '../support/proxy.js';
 import { team } from '../support/story.js';
 import { until } from '../support/until.js';
 
@@ -67,4 +67,28 @@ test('a second Ctrl-C does not wait for Airflow, and says what is left', async (
     status: 2,
     stderr: expect.stringMatching(/Stop run \S+ of nightly_orders by hand/),
   });
+});
+
+test("a router's 404 for everything is an outage, and not a deleted run", async () => {
+  const { check, faultyAirflow } = await team();
+  const fault = outage(/GET .*longpole_pr/, { status: 404, body: '404 page not found' });
+  expect((await check(await faultyAirflow(fault))).verdict).toBe('unchanged');
+});
+
+test('what will not pass is not waited for', async () => {
+  const failing = async (fault: Fault, more = {}) => {
+    const { inputs, faultyAirflow } = await team();
+    const { status, stdout, stderr } = await cli('check', { ...inputs, ...(await faultyAirflow(fault)), ...more });
+    return `${status} ${stdout}${stderr}`.replace(/\s+/g, ' ');
+  };
+  const outputs = await Promise.all([
+    failing(() => 'stall', { 'request-timeout': '0.2s' }),
+    failing(when(/GET .*longpole_pr[^/]*$/, () => ({ status: 500 }))),
+    failing(when(/tasks$/, () => ({ status: 429, headers: { 'retry-after': '7200' } }))),
+  ]);
+  expect(outputs).toEqual([
+    expect.stringMatching(/^2 .*did not answer GET/),
+    expect.stringMatching(/^2 .*keeps answering 500/),
+    expect.stringMatching(/^2 .*asked to be left alone for 2h/),
+  ]);
 });

@@ -25,6 +25,10 @@ test('at the limit, DAGs that no longer exist go first', async () => {
   });
 });
 
+test('no more of them go than must', async () => {
+  expect((await add([])).held).toHaveLength(2);
+});
+
 test.each([[['idle', 'old']], [undefined]])('with %j alive, the oldest runs go, and that is said', async (live) => {
   expect(await add(live)).toEqual({
     held: ['idle 21', 'new 21', 'old 21'],

@@ -9,6 +9,10 @@ ExternalTaskSensor = standard("sensors.external_task", "ExternalTaskSensor")
 with example("needs_past", catchup=False):
     bash("load", "exit {{ dag_run.conf.get('status', 0) }}", depends_on_past=True)
 
+with example("gains_task", catchup=False):
+    sleep("old")
+    # A test adds a task here.
+
 with example("time_limited", dagrun_timeout=timedelta(seconds=15)):
     sleep("slow", 40) >> sleep("end")
 

@@ -1,7 +1,10 @@
 import { readFileSync } from 'node:fs';
 import { beforeAll, expect, test } from 'vitest';
 import { cliJson } from '../support/programs.js';
+import { until } from '../support/until.js';
 import { airflow, login } from './airflow.js';
+
+const SOURCE = readFileSync('test/live/obstacles.py', 'utf8');
 
 const check = async (dagIds: string, more = {}) => {
   const { dags } = await cliJson('check', {
@@ -9,7 +12,7 @@ const check = async (dagIds: string, more = {}) => {
     'dag-id': dagIds,
     trigger: true,
     timeout: '100s',
-    'max-parallel': 5,
+    'max-parallel': 6,
     ...more,
   });
   return Object.fromEntries(dags.map((dag: any) => [dag.dag_id, dag]));
@@ -17,9 +20,10 @@ const check = async (dagIds: string, more = {}) => {
 const runsOf = async (dagId: string) => (await airflow.get(`/dags/${dagId}/dagRuns`)).dag_runs;
 
 beforeAll(async () => {
-  airflow.deploy('obstacles.py', readFileSync('test/live/obstacles.py', 'utf8'));
+  airflow.deploy('obstacles.py', SOURCE);
   await airflow.parsed('partner');
   await Promise.all([
+    airflow.run('gains_task', 'earlier', { logical_date: '2025-03-01T00:00:00Z' }),
     airflow.run('partner', 'earlier', { logical_date: '2025-03-01T00:00:00Z' }),
     airflow.run('needs_past', 'broken', { logical_date: '2025-03-01T00:00:00Z', conf: { status: 1 } }),
   ]);
@@ -30,8 +34,12 @@ test('a run that depends_on_past would block is never started', async () => {
   expect(await runsOf('needs_past')).toHaveLength(1);
 });
 
-test("a missing partner, a missing pool and the DAG's own time limit are named, and the date that is offered works", async () => {
-  const { time_limited, lost_pool, ...lonely } = await check('lonely_*,time_limited,lost_pool');
+test("a missing partner, pool or past and the DAG's own time limit are named, and the date that is offered works", async () => {
+  const added = 'sleep("added", depends_on_past=True, ignore_first_depends_on_past=False)';
+  airflow.deploy('obstacles.py', SOURCE.replace('# A test adds a task here.', added));
+  await until('the new task', async () => (await airflow.get('/dags/gains_task/tasks')).tasks.length === 2);
+  const { time_limited, lost_pool, gains_task, ...lonely } = await check('lonely_*,time_limited,lost_pool,gains_task');
+  expect(gains_task.error).toMatch(/^added of gains_task .* earlier, had no such task/);
   expect(lost_pool.error).toContain('waits for the pool nowhere, which Airflow does not have');
   expect(time_limited.summary).toMatch(/dagrun_timeout of 15s\. slow was still running/);
   expect(Object.keys(lonely)).toHaveLength(3);

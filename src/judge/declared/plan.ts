@@ -19,7 +19,7 @@ import { forecastOf, withForecast } from '../forecast/forecast.js';
 import { nightOf, typicalOf } from '../forecast/nights.js';
 import { withCurrentNames } from '../renames.js';
 import { usualOf } from '../usual.js';
-import { workOf } from '../work.js';
+import { withWorkLimit, workOf } from '../work.js';
 import { declaredFindings, onDeclaredShape } from './edits.js';
 
 export interface Ground {
@@ -71,7 +71,7 @@ export function judgePlan(
   if (overBudget || figures.seconds > figures.detectableSeconds) verdict = 'regression';
   const basis = { findings, usual: typical, history };
   const comparison = { verdict, judged: 0, adjustedSeconds, overBudget, isUntimed, change: figures, basis, warnings };
-  return forecast ? withForecast(comparison, forecast, rules) : comparison;
+  return withWorkLimit(forecast ? withForecast(comparison, forecast, rules) : comparison, rules);
 }
 
 function figuresOf(

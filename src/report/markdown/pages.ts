@@ -6,7 +6,7 @@ import { totalOf } from '../advice.js';
 import { failureSentence } from '../failure.js';
 import { signed, signedPercent, sparkline } from '../figures.js';
 import { moveSentences, outlookSentence, reviewSentences, spanPhrase } from '../review.js';
-import { acceptance, explanation, headline, ICONS, tally } from '../sentences.js';
+import { acceptance, explanation, headline, ICONS, standingOf, tally } from '../sentences.js';
 import { MARKDOWN as md } from '../text.js';
 import { blocks, bullets, fold, table, warningBlock, type Block } from './blocks.js';
 import { adviceBlocks, opening, pathBlocks, section } from './section.js';
@@ -81,7 +81,8 @@ function layOut(result: CheckResult, detail: { sections: number; folds: boolean;
 }
 
 function overview(dags: readonly DagResult[]): Block {
-  const rows = dags.map(({ dagId, verdict, comparison, failure, trace, baseline, proof }) => {
+  const rows = dags.map((dag) => {
+    const { dagId, verdict, comparison, failure, trace, baseline, proof } = dag;
     const forecast = comparison?.forecast;
     const change = forecast
       ? { seconds: forecast.changeSeconds, percent: null, causes: forecast.causes }
@@ -91,7 +92,7 @@ function overview(dags: readonly DagResult[]): Block {
     const percent = change?.percent == null ? '' : ` (${signedPercent(change.percent)})`;
     return [
       `${ICONS[verdict]} ${trace ? md.link(md.name(dagId), trace.run.url) : md.name(dagId)}`,
-      (hasMoved(verdict) || verdict === 'unchanged') && change ? signed(change.seconds) + percent : verdict,
+      (hasMoved(verdict) || verdict === 'unchanged') && change ? signed(change.seconds) + percent : standingOf(dag),
       task ? md.name(task) : '',
       baseline ? `${plural(baseline.runs, 'run')} (${baseline.source})` : '',
       proof,

@@ -3,7 +3,7 @@ import { duration, plural } from '../../model/wording.js';
 import { basisSentence } from '../basis.js';
 import { absorbedSentences, causePhrase, causeSentence, isMeasured } from '../causes.js';
 import { failureQuote } from '../failure.js';
-import { sparkline } from '../figures.js';
+import { NOTHING_SECONDS, sparkline } from '../figures.js';
 import { productionCell } from '../forecast.js';
 import { moveSentences, spanPhrase } from '../review.js';
 import { explanation, headline, ICONS, PROOFS, tally } from '../sentences.js';
@@ -24,7 +24,7 @@ function dagText(result: DagResult, nowMs: number, screen: Screen, alone: boolea
   if (verdict === 'unchanged' && !alone) return [title, warnings].filter(Boolean).join('\n');
   const causes =
     hasMoved(verdict) && !(result.sketch && comparison?.forecast)
-      ? (comparison?.change?.causes ?? []).filter(({ seconds }) => Math.abs(seconds) >= 0.05)
+      ? (comparison?.change?.causes ?? []).filter(({ seconds }) => Math.abs(seconds) >= NOTHING_SECONDS)
       : [];
   const quoted = failureQuote(result.failure);
   const footnote = [basisSentence(result, nowMs, style), trace && PROOFS[result.proof]].filter(Boolean).join(' ');
