@@ -82,7 +82,7 @@ configure() {
     echo '{"admin": "admin", "viewer": "viewer"}' >"$home/passwords.json"
   fi
   if [[ $version == 3-celery-fab ]]; then
-    export AIRFLOW__CORE__EXECUTOR=CeleryExecutor AIRFLOW__CELERY__WORKER_CONCURRENCY=4
+    export AIRFLOW__CORE__EXECUTOR=CeleryExecutor AIRFLOW__CELERY__WORKER_CONCURRENCY=$AIRFLOW__CORE__PARALLELISM
     export AIRFLOW__CELERY__BROKER_URL=redis://127.0.0.1:$redis_port/0
     export AIRFLOW__CORE__AUTH_MANAGER=airflow.providers.fab.auth_manager.fab_auth_manager.FabAuthManager
   fi

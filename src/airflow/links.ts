@@ -66,7 +66,7 @@ export async function readPoked(
   };
 }
 
-/** A deferred sensor never pokes. While it waits, its trigger's arguments hold the dates, as Python prints them. */
+/** A deferred sensor never pokes. While it waits, its trigger's arguments hold the dates, as Python prints them. Airflow 3.3 hides those. */
 function datesAmong(triggerArguments: string): number[] {
   const list = /'(?:execution|logical)_dates': \[(.*?)\]/.exec(triggerArguments)?.[1] ?? '';
   return [...list.matchAll(/datetime\(([\d, ]+), tzinfo=[\w.]*\(?'?UTC/gi)].map(([, parts]) => {

@@ -30,6 +30,8 @@ export class RowList {
   /** Call it after a change to the filter, or to what is folded. */
   refresh(): void {
     this.rows = this.tree.visible(this.filter);
+    // Rows that are left over would keep a shorter list scrolled past its end.
+    this.sheet.replaceChildren();
     this.sheet.style.height = `${Math.max(1, this.rows.length) * ROW_PIXELS}px`;
     this.draw();
   }

@@ -6,11 +6,13 @@ import { listRuns } from '../airflow/runs.js';
 import type { Session } from '../airflow/session.js';
 import { ObstacleError } from '../model/errors.js';
 import { wasStartedByLongpole } from '../model/run-ids.js';
-import type { Dag, DagRun, Task, TaskInstance } from '../model/run.js';
+import { isFinished, type Dag, type DagRun, type Task, type TaskInstance } from '../model/run.js';
 
 const MINUTE_MS = 60_000;
 /** Each costs three requests at a look. */
 const MOST_SENSORS_AT_A_LOOK = 5;
+/** By then even a busy triggerer has looked once, and a sensor whose partner was there has ended. */
+const FIRST_POKE_MS = 60_000;
 /** Each costs a read of all its tasks. */
 const EARLIER_RUNS_SEARCHED = 3;
 
@@ -39,17 +41,40 @@ export class PartnerWatch {
     const sensors = active.filter(({ taskId, url }) => this.sensorIds.has(taskId) && !this.cleared.has(url));
     for (const sensor of sensors.slice(0, MOST_SENSORS_AT_A_LOOK)) {
       const poked = await readPoked(this.session, sensor);
-      if (!poked?.logicalMs.length) continue;
-      if (this.peerIds.has(poked.dagId)) continue;
+      if (!poked || this.peerIds.has(poked.dagId)) continue;
       const partner = await findDag(this.session, poked.dagId);
-      const lacking = partner ? await this.datesWithoutRun(poked.dagId, poked.logicalMs) : poked.logicalMs;
-      const missingMs = lacking.find((ms) => !partner || !mayBeScheduled(partner, ms));
-      if (lacking.length === 0) this.cleared.add(sensor.url);
-      else if (missingMs === undefined) continue;
-      else if (await this.passesAlone(sensor)) this.cleared.add(sensor.url);
-      else if (this.lonely.has(sensor.url)) throw await this.refusal(run, sensor, poked.dagId, missingMs);
-      else this.lonely.add(sensor.url);
+      if (poked.logicalMs.length > 0) await this.lookAtDates(run, sensor, poked, partner);
+      else await this.lookWithoutDates(sensor, poked.dagId, partner);
     }
+  }
+
+  private async lookAtDates(
+    run: DagRun,
+    sensor: TaskInstance,
+    { dagId, logicalMs }: { dagId: string; logicalMs: number[] },
+    partner: Dag | undefined,
+  ): Promise<void> {
+    const lacking = partner ? await this.datesWithoutRun(dagId, logicalMs) : logicalMs;
+    if (lacking.length === 0) this.cleared.add(sensor.url);
+    const missingMs = lacking.find((ms) => !partner || !mayBeScheduled(partner, ms));
+    if (missingMs === undefined) return;
+    if (await this.passesAlone(sensor)) this.cleared.add(sensor.url);
+    else if (this.lonely.has(sensor.url)) throw await this.refusal(run, sensor, dagId, missingMs);
+    else this.lonely.add(sensor.url);
+  }
+
+  /** Whatever its date, a sensor waits in vain if its partner has been idle all along, and has no run coming. */
+  private async lookWithoutDates(sensor: TaskInstance, dagId: string, partner: Dag | undefined): Promise<void> {
+    const { session } = this;
+    const sinceMs = sensor.startMs ?? Infinity;
+    if (session.nowMs - sinceMs < FIRST_POKE_MS || (partner && isScheduled(partner))) return;
+    const runs = partner ? await listRuns(session, dagId, { order: 'start' }) : [];
+    if (runs.some((run) => !isFinished(run) || (run.endMs ?? 0) > sinceMs)) return;
+    if (await this.passesAlone(sensor)) return void this.cleared.add(sensor.url);
+    throw new ObstacleError(
+      `${sensor.taskId} of ${sensor.dagId} waits for a run of ${dagId}, which has none going or scheduled. Airflow does not say of which date. ` +
+        `Set logical-date so that the sensor finds a good run of ${dagId}.`,
+    );
   }
 
   private async datesWithoutRun(dagId: string, logicalMs: readonly number[]): Promise<number[]> {
@@ -96,8 +121,13 @@ export class PartnerWatch {
   }
 }
 
-function mayBeScheduled({ isPaused, nextLogicalMs }: Dag, ms: number): boolean {
-  if (isPaused || nextLogicalMs === null) return false;
+function isScheduled({ isPaused, nextLogicalMs }: Dag): boolean {
+  return !isPaused && nextLogicalMs !== null;
+}
+
+function mayBeScheduled(dag: Dag, ms: number): boolean {
+  if (!isScheduled(dag)) return false;
+  const nextLogicalMs = dag.nextLogicalMs!;
   return ms === nextLogicalMs || (ms > nextLogicalMs && ms % MINUTE_MS === 0);
 }
 

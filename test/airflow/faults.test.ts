@@ -8,6 +8,7 @@ import { team } from '../support/story.js';
 import { until } from '../support/until.js';
 
 const LIST = /taskInstances\/list/;
+const EITHER_LIST = /taskInstances(\/list|\?)/;
 const TRIGGER = /POST .*dagRuns$/;
 const comparable = (result: any) => JSON.stringify(result.dags).replace(/127\.0\.0\.1:\d+/g, '');
 
@@ -117,15 +118,15 @@ test.each<[string, Fault]>([
   [
     "over Longpole's limit of 200000",
     when(
-      LIST,
+      EITHER_LIST,
       editing((body) => (body.total_entries = 1e9)),
     ),
   ],
   [
     'is not what Airflow sends',
     when(
-      LIST,
-      editing((body) => (body.task_instances[0].start_date = 'soon')),
+      EITHER_LIST,
+      editing((body) => body.task_instances.forEach((row: any) => (row.start_date = 'soon'))),
     ),
   ],
 ])('a reply is refused as: %s', async (cause, fault) => {

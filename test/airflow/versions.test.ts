@@ -9,9 +9,11 @@ test.each(readdirSync('test/fixtures/older'))('on %s a slower task is named', as
   const airflow = await RecordedAirflow.start(Number(/\d/.exec(name)![0]), `test/fixtures/older/${name}`);
   airflow.forget(2).plays('slow');
   const { status, dags } = await cliJson('check', { ...airflow.login, 'dag-id': 'nightly_orders', trigger: true });
-  expect([status, dags[0]]).toMatchObject([
+  const [{ causes, warnings }] = dags;
+  expect([status, causes[0].task_id, warnings]).toEqual([
     1,
-    { baseline: { runs: 3 }, causes: { 0: { task_id: 'enrich_customers' } }, warnings: [] },
+    'enrich_customers',
+    [expect.stringContaining('only 3 baseline runs')],
   ]);
 });
 

@@ -11,7 +11,7 @@ const check = async (dagIds: string, more = {}) => {
     ...login,
     'dag-id': dagIds,
     trigger: true,
-    timeout: '100s',
+    timeout: '150s',
     'max-parallel': 6,
     ...more,
   });
@@ -45,7 +45,9 @@ test("a missing partner, pool or past and the DAG's own time limit are named, an
   expect(Object.keys(lonely)).toHaveLength(3);
   for (const [dagId, { error }] of Object.entries<any>(lonely)) {
     expect(error, dagId).toMatch(
-      /run of partner dated 2\S+, and there is none. Set logical-date to 2025-03-01T01:00:00Z/,
+      dagId === 'lonely_deferred' && (await airflow.isAtLeast('3.3'))
+        ? /run of partner, which has none going or scheduled/
+        : /run of partner dated 2\S+, and there is none. Set logical-date to 2025-03-01T01:00:00Z/,
     );
     expect(await runsOf(dagId)).toMatchObject([{ state: 'failed' }]);
   }

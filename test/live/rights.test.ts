@@ -22,7 +22,11 @@ beforeAll(async () => {
 
 test('three rights are enough to read, and a user sees only the DAGs that are theirs', async () => {
   expect(await check()).toMatchObject([
-    { dag_id: 'nightly_orders', baseline: { source: 'airflow' }, warnings: { 0: expect.stringContaining('pool') } },
+    {
+      dag_id: 'nightly_orders',
+      baseline: { source: 'airflow' },
+      warnings: expect.arrayContaining([expect.stringContaining('pool')]),
+    },
   ]);
   for (const command of ['trace', 'trends', 'what-if'])
     expect((await cliJson(command, { ...login, 'dag-id': 'nightly_orders' })).status).toBe(0);

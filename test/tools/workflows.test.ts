@@ -33,7 +33,9 @@ test.each([...workflows, readFileSync('.github/workflows/ci.yml', 'utf8')])(
       'action.yml': readFileSync('action.yml'),
       'dist/action/index.js': '',
     });
-    expect(spawnSync('actionlint', ['-no-color'], { cwd, encoding: 'utf8' })).toMatchObject({ status: 0, stdout: '' });
+    // actionlint does not know GitHub's `concurrency.queue` yet.
+    const flags = ['-no-color', '-ignore', 'unexpected key "queue" for "concurrency"'];
+    expect(spawnSync('actionlint', flags, { cwd, encoding: 'utf8' })).toMatchObject({ status: 0, stdout: '' });
   },
 );
 
