@@ -5,6 +5,7 @@ import type { DagRun } from '../model/run.js';
 import type { Step, Trace } from '../model/step.js';
 import { duration, plural } from '../model/wording.js';
 import { totalOf } from './advice.js';
+import { NOTHING_SECONDS } from './figures.js';
 import type { Style } from './text.js';
 
 /** In a range this narrow, minutes alone would show nothing. */
@@ -42,8 +43,9 @@ export function reviewSentences(trace: Trace, review: Review, style: Style): str
   const { runs, usualSeconds, lateStartSeconds, outlook, margin } = review;
   const isOver = trace.run.endMs !== null;
   const usual = runs > 0 ? ` It usually takes ${duration(usualSeconds)} (${plural(runs, 'earlier run')}).` : '';
+  const late = lateStartSeconds < NOTHING_SECONDS ? 'when' : `${duration(lateStartSeconds)} after`;
   const sentences = [
-    `The run began ${duration(lateStartSeconds)} after it was due, and ${isOver ? `its path took ${duration(totalOf(trace, 'total'))}` : 'is still going'}.${usual}`,
+    `The run began ${late} it was due, and ${isOver ? `its path took ${duration(totalOf(trace, 'total'))}` : 'is still going'}.${usual}`,
     margin &&
       `It ${margin.seconds < 0 ? 'missed' : 'met'} its ${deadlineName(margin.deadline)} deadline by ${duration(margin.seconds)}.`,
     oddityText(review, style),

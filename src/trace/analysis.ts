@@ -23,7 +23,7 @@ export function analyse(record: RunRecord, endTaskId?: string): Analysis {
   const slots = slotUse(observation);
   const isEnd = record.instances.length > 0 ? endsAtTask(observation, endTaskId) : undefined;
   const trace = traceRun(observation, isEnd, slots);
-  const profile = { ...profileOf(observation, slots, trace.steps), endTaskId };
+  const profile = { ...profileOf(observation, slots, trace), endTaskId };
   return { observation, trace, profile, failure: failureOf(record), flaw: flawOf(record) };
 }
 

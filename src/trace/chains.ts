@@ -32,24 +32,39 @@ export interface Chains<Item> {
 }
 
 export function chainsOf<Item>(items: readonly Item[], timeline: Timeline<Item>): Chains<Item> {
-  const links = new Map<Item, Link<Item>>();
+  // Items mostly come in order, and sorting them costs as much as all the rest.
+  const asGiven = linked(items, timeline);
+  const sorted = (): Item[] => dependencyOrder(items, (item) => timeline.before(item));
+  const { links } = asGiven.isWhole ? asGiven : linked(sorted(), timeline);
+
   let totalSeconds = 0;
-  for (const item of dependencyOrder(items, (other) => timeline.before(other))) {
-    const before = timeline
-      .before(item)
-      .map((other) => links.get(other))
-      .filter((link) => link !== undefined);
+  for (const { isEnd, headSeconds } of links.values()) if (isEnd) totalSeconds = Math.max(totalSeconds, headSeconds);
+  for (const link of [...links.values()].reverse()) {
+    link.slackSeconds = Math.max(0, totalSeconds - link.headSeconds - link.tailSeconds);
+    for (const other of link.before) other.tailSeconds = Math.max(other.tailSeconds, link.seconds + link.tailSeconds);
+  }
+  return { links, totalSeconds };
+}
+
+/** Links each item to those before it. It is not whole if some of those come later in the list. */
+function linked<Item>(
+  items: readonly Item[],
+  timeline: Timeline<Item>,
+): { links: Map<Item, Link<Item>>; isWhole: boolean } {
+  const links = new Map<Item, Link<Item>>();
+  let isWhole = true;
+  for (const item of items) {
+    let before = timeline.before(item).map((other) => links.get(other)!);
+    if (!before.every(Boolean)) {
+      isWhole = false;
+      before = before.filter(Boolean);
+    }
     const seconds = timeline.secondsOf(item);
     const isEnd = timeline.isEnd(item);
     const readySeconds = before.reduce((longest, other) => Math.max(longest, other.headSeconds), 0);
     const headSeconds = Math.max(readySeconds + seconds, timeline.notBefore?.(item) ?? 0);
     const tailSeconds = isEnd ? 0 : -Infinity;
     links.set(item, { item, position: links.size, before, seconds, isEnd, headSeconds, tailSeconds, slackSeconds: 0 });
-    if (isEnd) totalSeconds = Math.max(totalSeconds, headSeconds);
   }
-  for (const link of [...links.values()].reverse()) {
-    link.slackSeconds = Math.max(0, totalSeconds - link.headSeconds - link.tailSeconds);
-    for (const other of link.before) other.tailSeconds = Math.max(other.tailSeconds, link.seconds + link.tailSeconds);
-  }
-  return { links, totalSeconds };
+  return { links, isWhole };
 }

@@ -1,4 +1,3 @@
-import { group } from 'd3-array';
 import { instanceName, isSettled, type RunRecord, type TaskInstance } from '../model/run.js';
 
 /** The scheduler finishes these itself, and before Airflow 2.10 counts no try for them. */
@@ -11,8 +10,9 @@ export function flawOf({ run, tasks, instances }: RunRecord): string | undefined
     const flaw = flawOfInstance(instance);
     if (flaw) return `${instanceName(instance)} ${flaw}`;
   }
-  const byTask = group(instances, (instance) => instance.taskId);
-  const removed = tasks.find(({ taskId }) => byTask.get(taskId)?.every(({ state }) => state === 'removed'));
+  const removedIds = new Set(instances.filter(({ state }) => state === 'removed').map(({ taskId }) => taskId));
+  for (const { taskId, state } of instances) if (state !== 'removed') removedIds.delete(taskId);
+  const removed = tasks.find(({ taskId }) => removedIds.has(taskId));
   return removed && `Airflow ran an old graph, in which ${removed.taskId} counts as removed`;
 }
 

@@ -28,10 +28,15 @@ export function leadsOf<Item>({ links, totalSeconds }: Chains<Item>): Map<Item, 
     if (restSeconds === -Infinity) continue;
     longestAfter = Math.max(longestAfter, restSeconds);
     for (const other of before) {
-      bypasses.push({ seconds: other.headSeconds + restSeconds, fromPosition: other.position });
+      const bypass = { seconds: other.headSeconds + restSeconds, fromPosition: other.position };
+      if (other.position < position - 1 && !isOutdone(bypass, bypasses.peek())) bypasses.push(bypass);
     }
   }
   return leads;
+}
+
+function isOutdone(bypass: Bypass, other: Bypass | undefined): boolean {
+  return other !== undefined && other.seconds >= bypass.seconds && other.fromPosition <= bypass.fromPosition;
 }
 
 /** For each position, the longest whole chain among the links before it. */

@@ -28,6 +28,8 @@ export interface Observation {
   tasks: WiredTask[];
   /** In dependency order. */
   events: Event[];
+  /** The events of a task's instances. */
+  eventsOf(taskId: string): readonly Event[];
   cleared: boolean;
   warnings: string[];
 }
@@ -44,7 +46,7 @@ export function observe(record: RunRecord): Observation {
   const { run, instances } = record;
   const startMs = run.startMs ?? min(instances, (instance) => instance.startMs) ?? run.queuedMs ?? 0;
   const { tasks, warnings: graphWarnings } = wire(record);
-  const { nodes: events } = expand<WiredTask, Event>(
+  const { nodes: events, tasks: expanded } = expand<WiredTask, Event>(
     tasks,
     (task) => task.instances.length,
     (place) => eventAt(place, startMs),
@@ -55,7 +57,8 @@ export function observe(record: RunRecord): Observation {
   if (cleared) warnings.push('This run was cleared, so only its last pass is traced, and it stays out of baselines.');
   const skewed = new Set(events.filter(runsBackwards).map(({ task }) => task.id));
   if (skewed.size > 0) warnings.push(`The dates of ${someOf([...skewed])} run backwards. Workers' clocks may differ.`);
-  return { record, startMs, tasks, events, cleared, warnings };
+  const eventsOf = (taskId: string): readonly Event[] => expanded.get(taskId)?.items ?? [];
+  return { record, startMs, tasks, events, eventsOf, cleared, warnings };
 }
 
 function eventAt(place: Place<WiredTask, Event>, runStartMs: number): Event {

@@ -1,9 +1,9 @@
-import { greatest, group, max, sum } from 'd3-array';
-import { byId, type Mode } from '../model/plan.js';
+import { greatest, max, sum } from 'd3-array';
+import type { Mode } from '../model/plan.js';
 import type { DelayKind, Profile, ProfileTask } from '../model/profile.js';
-import { didRun, FIRING_STATES, isSensor } from '../model/run.js';
+import { didRun, FIRING_STATES, isSensor, type TaskInstance } from '../model/run.js';
 import { toMillisecond } from '../model/statistics.js';
-import { splitOf, type Step } from '../model/step.js';
+import { splitOf, type Trace } from '../model/step.js';
 import { crowdedSecondsOf, hopsOf, isMarker } from './hops.js';
 import { hasTiming, type Event, type Observation, type RanEvent } from './observe.js';
 import type { SlotUse } from './slots.js';
@@ -11,23 +11,21 @@ import { stepOf } from './step.js';
 import { followedTasks, type Followed } from './watches.js';
 import type { WiredTask } from './wiring.js';
 
-/** Cuts a run down to what a comparison needs. `path` is its critical path within its own DAG. */
-export function profileOf(observation: Observation, slots: SlotUse, path: readonly Step[]): Profile {
-  const { record, events, startMs } = observation;
+/** Cuts a run down to what a comparison needs. The trace is of its own DAG alone. */
+export function profileOf(observation: Observation, slots: SlotUse, trace: Trace): Profile {
+  const { record, startMs } = observation;
   const { run } = record;
-  const wired = byId(observation.tasks);
+  const path = trace.steps;
   const followed = followedTasks(observation, slots);
-  const instances = events.filter(({ instance }) => instance);
-  const eventsByTask = group(instances, ({ task }) => task.id);
 
   const tasks = observation.tasks.map((task): ProfileTask => {
-    const own = eventsByTask.get(task.id) ?? [];
+    const own = observation.eventsOf(task.id);
     const ran = own.filter(hasTiming);
     const [first] = task.instances;
     const mode = modeOf(task, ran);
     const profiled: ProfileTask = {
       id: task.id,
-      after: upstreamsThatMayFire(task, wired),
+      after: upstreamsThatMayFire(task, observation),
       afterItem: task.afterItem,
       release: task.release,
       mode,
@@ -52,7 +50,7 @@ export function profileOf(observation: Observation, slots: SlotUse, path: readon
     endMs: run.endMs ?? endMs,
     confHash: run.confHash,
     wallSeconds: (endMs - startMs) / 1000,
-    ...hopsOf(events.filter(hasTiming).map((event) => stepOf(event, slots))),
+    ...hopsOf(trace.tasks.map(({ step }) => step)),
     parseSeconds: null,
     delaySeconds: {
       sensor: total('sensor'),
@@ -101,10 +99,11 @@ function waitOf(
 }
 
 /** A replay knows no states, so under a rule such as one_success, an upstream that ran and did not fire is left out. */
-function upstreamsThatMayFire({ task, after }: WiredTask, wired: ReadonlyMap<string, WiredTask>): readonly string[] {
+function upstreamsThatMayFire({ task, after }: WiredTask, observation: Observation): readonly string[] {
   const firing = FIRING_STATES.get(task.triggerRule);
   if (!firing) return after;
-  const hasFired = (id: string): boolean => wired.get(id)!.instances.some(({ state }) => firing.includes(state));
+  const instancesOf = (id: string): TaskInstance[] => observation.eventsOf(id).map(({ instance }) => instance!);
+  const hasFired = (id: string): boolean => instancesOf(id).some(({ state }) => firing.includes(state));
   if (!after.some(hasFired)) return after;
-  return after.filter((id) => hasFired(id) || !wired.get(id)!.instances.some(didRun));
+  return after.filter((id) => hasFired(id) || !instancesOf(id).some(didRun));
 }

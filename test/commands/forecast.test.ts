@@ -270,7 +270,7 @@ describe('trace', () => {
   }
 
   test.each<[Parts, object, RegExp]>([
-    [ORDERS, {}, /began 0s after it was due.*No one thing in it was unusual/s],
+    [ORDERS, {}, /began when it was due.*No one thing in it was unusual/s],
     [
       changed({ load: { seconds: 900 } }),
       {},

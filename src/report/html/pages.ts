@@ -9,7 +9,7 @@ import { failureSentence } from '../failure.js';
 import { signed } from '../figures.js';
 import { productionCell, suggestionText } from '../forecast.js';
 import { reviewSentences } from '../review.js';
-import { acceptance, explanation, headline, ICONS, tally } from '../sentences.js';
+import { acceptance, explanation, headline, tally } from '../sentences.js';
 import { PLAIN } from '../text.js';
 import { whatIfHeadline, whatIfSentences } from '../what-if.js';
 import { element, HTML as html, scriptJson, table, type Markup } from './markup.js';
@@ -56,7 +56,7 @@ function dagSummary(result: DagResult, nowMs: number, heading: string): Markup[]
     productionCell(cause, !sketch && isMeasured(cause)),
   ]);
   return [
-    element(heading, `${ICONS[verdict]} ${headline(result, html)}`, element('small', verdict)),
+    element(heading, headline(result, html), element('small', verdict)),
     element('p', explanation(result, html)),
     table(['Task', 'Baseline', sketch ? 'This change' : 'This run', 'Effect on the run'], causeRows(causes, html)),
     table(['Change', 'Effect in production'], inProduction),
@@ -66,13 +66,13 @@ function dagSummary(result: DagResult, nowMs: number, heading: string): Markup[]
 }
 
 export function checkHtml(result: CheckResult, code: PageCode): string {
-  const { dags, nowMs, reason = '', verdict } = result;
+  const { dags, nowMs, reason = '' } = result;
   const shown = dags.slice(0, MOST_DAGS);
   const [worst, ...others] = shown;
   const isAlone = dags.length === 1;
   const more = dags.length > shown.length && `The JSON report has ${plural(dags.length - shown.length, 'more DAG')}.`;
   const summary = [
-    !isAlone && element('h1', `${ICONS[verdict]} ${worst ? tally(result) : html.text(reason)}`),
+    !isAlone && element('h1', worst ? tally(result) : html.text(reason)),
     ...(worst ? dagSummary(worst, nowMs, isAlone ? 'h1' : 'h2') : []),
     element('p', acceptance(result, html)),
     others.length > 0 &&
@@ -92,7 +92,7 @@ export function traceHtml({ trace, failure, review, timeline }: TraceResult, cod
   const { dagId, runId, url, endMs } = trace.run;
   const outcome = failure ? 'failed' : endMs === null ? 'is still going' : `took ${duration(totalOf(trace, 'total'))}`;
   const summary = [
-    element('h1', `${failure ? `${ICONS.failed} ` : ''}${html.name(dagId)} ${outcome}`),
+    element('h1', `${html.name(dagId)} ${outcome}`),
     element('p', failure && failureSentence(failure, html), ...(review ? reviewSentences(trace, review, html) : [])),
     element(
       'p class="note"',
