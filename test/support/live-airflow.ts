@@ -62,8 +62,10 @@ export class LiveAirflow {
     return this.call('GET', path);
   }
 
-  parsed(dagId: string) {
-    return until(`${dagId} to be parsed`, () => this.get(`/dags/${dagId}/tasks`));
+  /** Airflow 2 stores a new DAG's graph before the DAG itself, and refuses a trigger in between. */
+  async parsed(dagId: string) {
+    await until(`the graph of ${dagId}`, () => this.get(`/dags/${dagId}/tasks`));
+    await until(`${dagId} to be stored`, () => this.get(`/dags/${dagId}`));
   }
 
   async trigger(dagId: string, runId: string, fields = {}) {
