@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Starts both Airflows, runs each live test file against both at once, and stops them.
+# Starts both Airflows, runs each live test file against both, and stops them.
 # Files take turns, so that one file's load does not disturb another's timings.
 # LONGPOLE_VERSIONS names other Airflows, at most one 2 and one 3.
 set -euo pipefail
@@ -22,4 +22,11 @@ test/python/run.sh --install-only >/dev/null
 trap 'for_each_airflow airflow stop' EXIT
 for_each_airflow airflow start
 if (($# == 0)); then set -- shapes hosts story parsed inside obstacles care; fi
-for file in "$@"; do for_each_airflow suite "test/live/$file.test.ts"; done
+for file in "$@"; do
+  if [[ $file == inside ]]; then
+    # It times CPU-bound tasks, which the other Airflow's dbt would slow down.
+    for version in "${versions[@]}"; do suite "$version" "test/live/$file.test.ts"; done
+  else
+    for_each_airflow suite "test/live/$file.test.ts"
+  fi
+done
