@@ -23,8 +23,8 @@ trap 'for_each_airflow airflow stop' EXIT
 for_each_airflow airflow start
 if (($# == 0)); then set -- shapes hosts story parsed inside obstacles care; fi
 for file in "$@"; do
-  if [[ $file == inside ]]; then
-    # It times CPU-bound tasks, which the other Airflow's dbt would slow down.
+  if [[ $file == inside || $file == version ]]; then
+    # These time CPU-bound tasks, which the other Airflow's dbt would slow down.
     for version in "${versions[@]}"; do suite "$version" "test/live/$file.test.ts"; done
   else
     for_each_airflow suite "test/live/$file.test.ts"
