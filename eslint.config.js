@@ -2,21 +2,23 @@ import { defineConfig } from 'eslint/config';
 import tseslint from 'typescript-eslint';
 
 // Data flows one way: each folder of src/ may import only these others.
-const CORE = ['model', 'trace', 'replay', 'baseline', 'judge', 'timeline', 'report'];
+const CORE = ['model', 'statistics', 'trace', 'replay', 'store', 'history', 'edits', 'verdict', 'report'];
 const MAY_IMPORT = {
   model: [],
-  trace: ['model'],
-  replay: ['model', 'trace'],
-  baseline: ['model'],
-  judge: ['model', 'replay', 'baseline'],
-  timeline: ['model', 'trace', 'replay'],
-  report: ['model'],
+  statistics: ['model'],
+  trace: ['model', 'statistics'],
+  replay: ['model', 'statistics', 'trace'],
+  store: ['model'],
+  history: ['model', 'statistics', 'replay'],
+  edits: ['model', 'statistics', 'replay', 'history'],
+  verdict: ['model', 'statistics', 'replay', 'history', 'edits'],
+  report: ['model', 'statistics', 'trace', 'replay'],
   page: ['model'],
   airflow: ['model'],
   github: ['model'],
-  checkout: ['model', 'baseline'],
+  checkout: ['model', 'store'],
   settings: ['model', 'checkout'],
-  runs: ['model', 'trace', 'baseline', 'airflow', 'checkout', 'settings'],
+  runs: [...CORE, 'airflow', 'checkout', 'settings'],
   commands: [...CORE, 'airflow', 'checkout', 'settings', 'runs'],
   action: [...CORE, 'airflow', 'github', 'checkout', 'settings', 'runs', 'commands'],
   cli: [...CORE, 'airflow', 'checkout', 'settings', 'runs', 'commands'],

@@ -1,5 +1,5 @@
 // How well the finish of a run is foretold at half-way, on Flow-Bench's runs.
-import { outlookOf } from '../../src/judge/forecast/outlook.js';
+import { outlookOf } from '../../src/replay/outlook.js';
 import { progressOf } from '../../src/trace/progress.js';
 import { START_MS } from '../../test/support/records.js';
 import { stoppedAt } from '../../test/support/scenes.js';

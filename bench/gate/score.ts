@@ -1,5 +1,5 @@
 import { mean } from 'd3-array';
-import { compare } from '../../src/judge/compare.js';
+import { compare } from '../../src/verdict/compare.js';
 import type { Profile } from '../../src/model/profile.js';
 
 /** Two runs of the same code: the second is for a confirmation. */

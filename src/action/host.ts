@@ -1,6 +1,6 @@
 import { parentsOfHead, type BaseRef } from '../checkout/base.js';
 import { checkedOutCommit, isShallow, lineageInCheckout, rootOf } from '../checkout/git.js';
-import type { Host } from '../commands/host.js';
+import type { Host } from '../runs/host.js';
 import type { GitHub } from '../github/client.js';
 import type { Event } from '../github/event.js';
 import { Lineages } from '../github/lineage.js';

@@ -1,5 +1,5 @@
 import { NO_PATIENCE } from '../airflow/retries.js';
-import { connect } from '../commands/connect.js';
+import { connect } from '../runs/connect.js';
 import { connectToGitHub } from '../github/client.js';
 import { readEvent } from '../github/event.js';
 import { messageOf } from '../model/errors.js';

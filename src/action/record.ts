@@ -1,6 +1,6 @@
 import { writeFile } from 'node:fs/promises';
 import * as core from '@actions/core';
-import { MOST_RUNS } from '../baseline/baseline.js';
+import { MOST_RUNS } from '../store/baseline.js';
 import { record } from '../commands/record.js';
 import type { GitHub } from '../github/client.js';
 import type { Event } from '../github/event.js';

@@ -1,8 +1,8 @@
 import { writeFile } from 'node:fs/promises';
-import { Baseline } from '../baseline/baseline.js';
-import { parseBaseline } from '../baseline/format.js';
-import { textWith } from '../baseline/limit.js';
-import type { BaselineStore, Stored } from '../baseline/store.js';
+import { Baseline } from '../store/baseline.js';
+import { parseBaseline } from '../store/format.js';
+import { textWith } from '../store/size-cap.js';
+import type { BaselineStore, Stored } from '../store/store.js';
 import { fileStore } from '../checkout/baseline-file.js';
 import type { Stores } from '../commands/production.js';
 import { Artifacts, type Found } from '../github/artifacts.js';

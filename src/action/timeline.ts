@@ -1,6 +1,6 @@
 import { writeFile } from 'node:fs/promises';
 import * as core from '@actions/core';
-import { readPageCode } from '../commands/page-code.js';
+import { readPageCode } from '../checkout/page-code.js';
 import type { GitHub } from '../github/client.js';
 import { artifactName, upload } from '../github/upload.js';
 import { messageOf } from '../model/errors.js';

@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
 import * as z from 'zod';
-import { COMMIT_ID } from '../model/change.js';
+import { COMMIT_ID } from '../model/git.js';
 import { LongpoleError } from '../model/errors.js';
 import { commitInRunId } from '../model/run-ids.js';
 import type { DagRun } from '../model/run.js';

@@ -1,10 +1,10 @@
 import { access, chmod, constants, mkdir, realpath, rename, rm, stat, writeFile } from 'node:fs/promises';
 import { dirname, resolve } from 'node:path';
 import { lock } from 'proper-lockfile';
-import { Baseline } from '../baseline/baseline.js';
-import { parseBaseline, serializeBaseline } from '../baseline/format.js';
-import { textWith } from '../baseline/limit.js';
-import type { Addition, BaselineStore, Stored } from '../baseline/store.js';
+import { Baseline } from '../store/baseline.js';
+import { parseBaseline, serializeBaseline } from '../store/format.js';
+import { textWith } from '../store/size-cap.js';
+import type { Addition, BaselineStore, Stored } from '../store/store.js';
 import { CAPS } from '../model/caps.js';
 import { LongpoleError } from '../model/errors.js';
 import { readText } from './files.js';

@@ -1,7 +1,7 @@
 import { execFile } from 'node:child_process';
 import { promisify } from 'node:util';
 import { CAPS } from '../model/caps.js';
-import { isSameCommit, type ChangedFile, type Lineage } from '../model/change.js';
+import { isSameCommit, type ChangedFile, type Lineage } from '../model/git.js';
 import { LongpoleError } from '../model/errors.js';
 
 /** A baseline's oldest run is seldom more commits back than this. */

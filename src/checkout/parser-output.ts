@@ -1,7 +1,7 @@
 import { open } from 'node:fs/promises';
 import * as z from 'zod';
 import type { ParsedDag, ParsedFile, ParsedTask } from '../model/parse.js';
-import { byId, inDependencyOrder } from '../model/plan.js';
+import { byId, inDependencyOrder } from '../model/workload.js';
 import { FIRING_STATES } from '../model/run.js';
 
 const taskSchema = z.object({

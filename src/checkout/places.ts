@@ -5,7 +5,7 @@ import { glob } from 'tinyglobby';
 import { culpritOf, leadingSteps, worstCauseOf, type Comparison } from '../model/comparison.js';
 import type { DagChange } from '../model/parse.js';
 import { isWithin } from '../model/paths.js';
-import { withDownstreams } from '../model/plan.js';
+import { withDownstreams } from '../model/workload.js';
 import { lineOfTask } from './sources.js';
 
 /** Where to annotate a regression: on the changed file that its culprit depends on. */

@@ -1,8 +1,8 @@
-import type { BaselineStore } from '../baseline/store.js';
+import type { BaselineStore } from '../store/store.js';
 import { fileStore } from '../checkout/baseline-file.js';
 import { check, exitStatusOf } from '../commands/check.js';
-import type { Host } from '../commands/host.js';
-import { readPageCode } from '../commands/page-code.js';
+import type { Host } from '../runs/host.js';
+import { readPageCode } from '../checkout/page-code.js';
 import { plan } from '../commands/plan.js';
 import type { Stores } from '../commands/production.js';
 import { record, recordStatusOf } from '../commands/record.js';

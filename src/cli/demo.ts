@@ -1,7 +1,7 @@
 import { dirname } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { Baseline } from '../baseline/baseline.js';
-import type { BaselineStore } from '../baseline/store.js';
+import { Baseline } from '../store/baseline.js';
+import type { BaselineStore } from '../store/store.js';
 import { check } from '../commands/check.js';
 import { record } from '../commands/record.js';
 import { parseSettings, type SettingKey, type Settings } from '../settings/schema.js';

@@ -2,7 +2,7 @@ import { Command as Program, Option } from 'commander';
 import manifest from '../../package.json' with { type: 'json' };
 import { findBase } from '../checkout/base.js';
 import { checkedOutCommit, filesChangedSince, lineageInCheckout, rootOf } from '../checkout/git.js';
-import { isDrawn, type Host } from '../commands/host.js';
+import { isDrawn, type Host } from '../runs/host.js';
 import { LongpoleError } from '../model/errors.js';
 import { interruption } from '../runs/interruption.js';
 import { choreOf, type Undo } from '../runs/undo.js';

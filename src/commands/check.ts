@@ -1,6 +1,6 @@
-import { Baseline } from '../baseline/baseline.js';
-import type { Stored } from '../baseline/store.js';
-import { outlookOf } from '../judge/forecast/outlook.js';
+import { Baseline } from '../store/baseline.js';
+import type { Stored } from '../store/store.js';
+import { outlookOf } from '../replay/outlook.js';
 import { messageOf } from '../model/errors.js';
 import type { Outlook } from '../model/forecast.js';
 import type { Profile } from '../model/profile.js';
@@ -12,13 +12,13 @@ import { liveKeysFinder, type Target } from '../runs/select.js';
 import { loadConfig, settingsFor } from '../settings/config.js';
 import type { Settings } from '../settings/schema.js';
 import { whyUnfit } from '../trace/analysis.js';
-import { withNote } from './annotate.js';
+import { withNote } from '../runs/annotate.js';
 import { DagCheck } from './check-dag.js';
-import { connect } from './connect.js';
-import type { Host } from './host.js';
+import { connect } from '../runs/connect.js';
+import type { Host } from '../runs/host.js';
 import { estateOf, productionRunsOf, type Stores } from './production.js';
-import { Sampling } from './sampling.js';
-import { select } from './selection.js';
+import { Sampling } from '../runs/sampling.js';
+import { select } from '../runs/selection.js';
 
 /** With `records`, the runs that are fit for it join the baseline. */
 export async function check(settings: Settings, host: Host, stores: Stores, records = false): Promise<CheckResult> {

@@ -2,13 +2,13 @@ import { findDag } from '../airflow/dags.js';
 import { readPools } from '../airflow/pools.js';
 import { RunReader } from '../airflow/reader.js';
 import type { Session } from '../airflow/session.js';
-import type { Stored } from '../baseline/store.js';
+import type { Stored } from '../store/store.js';
 import type { Profile } from '../model/profile.js';
 import type { BaselineUsed } from '../model/result.js';
 import { earlierRuns, WANTED_RUNS } from '../runs/history.js';
 import type { Target } from '../runs/select.js';
 import { baseFor } from './base.js';
-import type { Host } from './host.js';
+import type { Host } from '../runs/host.js';
 
 export interface Chosen {
   /** In the order of their commits. */

@@ -1,7 +1,7 @@
 import { placeOfCause } from '../checkout/places.js';
-import { lastLineOf } from '../judge/declared/changes.js';
-import { judgePlan, type Ground } from '../judge/declared/plan.js';
-import { sketchOf, touchedTasksOf } from '../judge/declared/sketch.js';
+import { lastLineOf } from '../edits/declared/changes.js';
+import { judgePlan, type Ground } from '../verdict/plan.js';
+import { graphDiffOf, touchedTasksOf } from '../edits/declared/graph-diff.js';
 import { LongpoleError, messageOf } from '../model/errors.js';
 import type { BrokenFile, DagChange } from '../model/parse.js';
 import { nameMatcher } from '../model/paths.js';
@@ -19,11 +19,11 @@ import { unclaimedWarning } from '../report/touched.js';
 import { requireOwnKeys, targetsAmong, type Target } from '../runs/select.js';
 import { isGlob, loadConfig, settingsFor, strayKeys, type Config } from '../settings/config.js';
 import type { Settings } from '../settings/schema.js';
-import { pricedTimeline } from '../timeline/verdict.js';
-import { connect } from './connect.js';
-import { readDeclared } from './declared.js';
+import { pricedTimeline } from '../report/timeline/verdict.js';
+import { connect } from '../runs/connect.js';
+import { readDeclared } from '../runs/declared.js';
 import { Histories } from './histories.js';
-import { isDrawn, type Host } from './host.js';
+import { isDrawn, type Host } from '../runs/host.js';
 import { concluded, estateOf, productionRunsOf, type Stores } from './production.js';
 
 type Chosen = Ground & { used?: BaselineUsed; warnings: string[] };
@@ -111,7 +111,7 @@ async function planDag(
     remedies,
     baseline: used,
     touched,
-    sketch: sketchOf(change),
+    graphDiff: graphDiffOf(change),
     timelines: judged && draws ? [pricedTimeline(target.dagId, judged, ground.runs, target.rules)] : undefined,
     location: comparison?.verdict === 'regression' ? await placeOfCause(root, change, comparison) : undefined,
     warnings: [...change.warnings, ...ground.warnings, ...(comparison?.warnings ?? [])],

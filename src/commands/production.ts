@@ -1,8 +1,8 @@
-import { Baseline } from '../baseline/baseline.js';
-import type { BaselineStore, Stored } from '../baseline/store.js';
-import type { Estate } from '../judge/forecast/downstream.js';
-import { productionWarnings } from '../judge/forecast/production.js';
-import { suggestionsFor } from '../judge/forecast/suggestions.js';
+import { Baseline } from '../store/baseline.js';
+import type { BaselineStore, Stored } from '../store/store.js';
+import type { Estate } from '../replay/downstream.js';
+import { productionWarnings } from '../verdict/production.js';
+import { suggestionsFor } from '../edits/supposed/suggestions.js';
 import type { Comparison, Rules } from '../model/comparison.js';
 import { editsOf } from '../model/edit.js';
 import type { Suggestion } from '../model/forecast.js';

@@ -1,6 +1,6 @@
-import type { Baseline } from '../baseline/baseline.js';
-import type { BaselineStore } from '../baseline/store.js';
-import { lastLineOf } from '../judge/declared/changes.js';
+import type { Baseline } from '../store/baseline.js';
+import type { BaselineStore } from '../store/store.js';
+import { lastLineOf } from '../edits/declared/changes.js';
 import { isSameRun, type Profile } from '../model/profile.js';
 import type { RecordResult } from '../model/result.js';
 import type { DagRun } from '../model/run.js';
@@ -12,10 +12,10 @@ import { liveKeysFinder, type Target } from '../runs/select.js';
 import { loadConfig } from '../settings/config.js';
 import type { Settings } from '../settings/schema.js';
 import { whyUnfit, type Analysis } from '../trace/analysis.js';
-import { connect } from './connect.js';
-import type { Host } from './host.js';
-import { Sampling } from './sampling.js';
-import { select } from './selection.js';
+import { connect } from '../runs/connect.js';
+import type { Host } from '../runs/host.js';
+import { Sampling } from '../runs/sampling.js';
+import { select } from '../runs/selection.js';
 
 type Entry = RecordResult['dags'][number] & { profiles: Profile[]; warnings: string[] };
 type Outcome = Entry['runs'][number];

@@ -1,14 +1,14 @@
 import { RunReader } from '../airflow/reader.js';
-import { nightsOf, typicalOf } from '../judge/forecast/nights.js';
-import { outlookOf } from '../judge/forecast/outlook.js';
-import { withCurrentNames } from '../judge/renames.js';
-import { reviewOf } from '../judge/review.js';
+import { nightsOf, typicalOf } from '../replay/recorded-run.js';
+import { outlookOf } from '../replay/outlook.js';
+import { withCurrentNames } from '../history/renames.js';
+import { diagnose } from '../verdict/diagnosis.js';
 import type { Rules } from '../model/comparison.js';
 import { LongpoleError, messageOf } from '../model/errors.js';
 import { isSameRun, type Profile } from '../model/profile.js';
 import type { TraceResult } from '../model/result.js';
 import { isFinished, type DagRun, type RunRecord } from '../model/run.js';
-import type { Trace } from '../model/step.js';
+import type { Trace } from '../model/trace.js';
 import type { Timeline } from '../model/timeline.js';
 import { replay } from '../replay/replay.js';
 import { followLinks } from '../runs/external.js';
@@ -21,11 +21,11 @@ import { Trigger } from '../runs/trigger.js';
 import { Journal } from '../runs/undo.js';
 import { loadConfig, type Config } from '../settings/config.js';
 import type { Settings } from '../settings/schema.js';
-import { realTimeline } from '../timeline/real.js';
+import { realTimeline } from '../report/timeline/real.js';
 import { analyse } from '../trace/analysis.js';
 import { progressOf } from '../trace/progress.js';
-import { connect, sessionForRuns } from './connect.js';
-import { isDrawn, type Host } from './host.js';
+import { connect, sessionForRuns } from '../runs/connect.js';
+import { isDrawn, type Host } from '../runs/host.js';
 import type { Stores } from './production.js';
 
 /** A trace is asked for while Airflow is in trouble, so a large DAG gets fewer earlier runs, down to three. */
@@ -62,7 +62,7 @@ export async function trace(settings: Settings, host: Host, stores: Stores | und
       warnings: [`Earlier runs could not be read, so no usual times are shown: ${messageOf(error)}`],
     }));
     const history = earlier.profiles;
-    const review = reviewOf(profile, alone.steps, history, rules, isFinished(run));
+    const diagnosis = diagnose(profile, alone.steps, history, rules, isFinished(run));
     if (!isOver && history.length > 0) {
       const { nowMs } = session;
       const going = {
@@ -71,12 +71,12 @@ export async function trace(settings: Settings, host: Host, stores: Stores | und
         dueMs: run.dueMs ?? observation.startMs,
         nowMs,
       };
-      review.outlook = outlookOf(going, history, rules);
+      diagnosis.outlook = outlookOf(going, history, rules);
     }
     return {
       trace: { ...path, warnings: [...path.warnings, ...earlier.warnings] },
       failure: isOver ? failure : undefined,
-      review,
+      diagnosis,
       timeline: await draw(withCurrentNames(history, profile)),
     };
   } finally {
@@ -92,7 +92,7 @@ async function timelineOf(
   nowMs: number,
 ): Promise<Timeline> {
   await inner.readForDrawing(path);
-  const plans = nightsOf(history).map(({ plan }) => plan);
+  const plans = nightsOf(history).map(({ workload }) => workload);
   const usual = plans.length > 0 ? replay(typicalOf(plans, endTaskId), endTaskId) : undefined;
   return realTimeline(path, { steps: await inner.readSoFar(path), usual, history, deadline, nowMs });
 }

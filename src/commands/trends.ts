@@ -1,13 +1,13 @@
 import { RunReader } from '../airflow/reader.js';
-import { movesOf } from '../judge/moves.js';
+import { changePointsOf } from '../statistics/change-points.js';
 import type { Trends } from '../model/result.js';
 import { runsToShow } from '../runs/locate.js';
 import { selectOne } from '../runs/select.js';
 import type { Settings } from '../settings/schema.js';
 import { analyse, analyseEarlier, type Analysis } from '../trace/analysis.js';
 import { trendsOf } from '../trace/trends.js';
-import { connect } from './connect.js';
-import type { Host } from './host.js';
+import { connect } from '../runs/connect.js';
+import type { Host } from '../runs/host.js';
 
 /** About as many as a line of a table has room for. */
 const TREND_RUNS = 20;
@@ -25,7 +25,7 @@ export async function trends(settings: Settings, host: Host): Promise<Trends> {
   const result = trendsOf(dagId, analyses);
   return {
     ...result,
-    tasks: result.tasks.map((task) => ({ ...task, moves: movesOf(task.seconds) })),
+    tasks: result.tasks.map((task) => ({ ...task, changePoints: changePointsOf(task.seconds) })),
     warnings: [...warnings, ...result.warnings],
   };
 }

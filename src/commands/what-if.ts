@@ -1,11 +1,11 @@
-import { Baseline } from '../baseline/baseline.js';
-import { withoutIgnored } from '../judge/alike.js';
-import { bottleneckOf } from '../judge/forecast/bottleneck.js';
-import { forecastOf } from '../judge/forecast/forecast.js';
-import { nightsOf, typicalOf } from '../judge/forecast/nights.js';
-import { suggestionsFor } from '../judge/forecast/suggestions.js';
-import { supposedEdits } from '../judge/forecast/supposed.js';
-import { withCurrentNames } from '../judge/renames.js';
+import { Baseline } from '../store/baseline.js';
+import { withoutIgnored } from '../edits/measured/normalise.js';
+import { bottleneckOf } from '../replay/bottleneck.js';
+import { forecastOf } from '../verdict/forecast.js';
+import { nightsOf, typicalOf } from '../replay/recorded-run.js';
+import { suggestionsFor } from '../edits/supposed/suggestions.js';
+import { supposedEdits } from '../edits/supposed/flags.js';
+import { withCurrentNames } from '../history/renames.js';
 import { requireSomethingToTime } from '../model/comparison.js';
 import { LongpoleError } from '../model/errors.js';
 import type { WhatIf } from '../model/forecast.js';
@@ -14,10 +14,10 @@ import { applyEdits } from '../replay/edits.js';
 import { onlyOne, targetsAmong } from '../runs/select.js';
 import { loadConfig } from '../settings/config.js';
 import type { Settings } from '../settings/schema.js';
-import { replayedTimeline } from '../timeline/replayed.js';
-import { connect } from './connect.js';
+import { replayedTimeline } from '../report/timeline/replayed.js';
+import { connect } from '../runs/connect.js';
 import { Histories } from './histories.js';
-import { isDrawn, type Host } from './host.js';
+import { isDrawn, type Host } from '../runs/host.js';
 import { estateOf, productionRunsOf, withRegularRuns, type Stores } from './production.js';
 
 /** Prices the changes that the flags suppose or, with none, looks for those that would gain most. */
@@ -46,7 +46,7 @@ export async function whatIf(settings: Settings, host: Host, stores: Stores): Pr
   requireSomethingToTime(newest.tasks, rules);
 
   const nights = nightsOf(withCurrentNames(runs, newest).map((run) => withoutIgnored(run, rules)));
-  const plans = nights.map(({ plan }) => plan);
+  const plans = nights.map(({ workload }) => workload);
   const edits = supposedEdits(settings, plans.at(-1)!);
   const estate = estateOf(stored?.baseline ?? Baseline.EMPTY, { ...settings, dagId }, config);
   const forecast = forecastOf(target.baselineKey, { findings: [{ edits }], bounds: [] }, nights, rules, estate);

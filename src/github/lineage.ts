@@ -1,4 +1,4 @@
-import { isSameCommit, type Lineage } from '../model/change.js';
+import { isSameCommit, type Lineage } from '../model/git.js';
 import type { GitHub } from './client.js';
 
 const PAGE_SIZE = 100;

@@ -1,4 +1,4 @@
-import type { ChangedFile } from '../model/change.js';
+import type { ChangedFile } from '../model/git.js';
 import { refusal, type GitHub } from './client.js';
 import type { Event, Pull } from './event.js';
 

@@ -3,7 +3,7 @@ import type { Deadline } from './deadline.js';
 import type { Finding } from './edit.js';
 import type { Forecast } from './forecast.js';
 import { growthOf, type InnerChange } from './inner.js';
-import type { Plan } from './plan.js';
+import type { Workload } from './workload.js';
 import type { DelayKind } from './profile.js';
 
 export type Verdict =
@@ -91,7 +91,7 @@ export interface Comparison {
   overBudget: boolean;
   /** It is a regression only by its total work. */
   isForWork?: boolean;
-  change?: Change;
+  change?: Difference;
   /** Why the runs may be slower than the findings say. It makes any verdict but a regression inconclusive. */
   doubt?: Doubt;
   /** In a plan: the change has parts that only a run can time. */
@@ -101,15 +101,15 @@ export interface Comparison {
   /** What was priced, and on what, for whoever prices more. */
   basis?: {
     findings: Finding[];
-    usual: Plan;
-    history: readonly Plan[];
+    usual: Workload;
+    history: readonly Workload[];
     /** The run that stands for `history`, where that is not `usual`. */
-    typical?: Plan;
+    typical?: Workload;
   };
   warnings: string[];
 }
 
-export interface Change {
+export interface Difference {
   seconds: number;
   /** Null when the baseline took no time. */
   percent: number | null;
@@ -131,7 +131,7 @@ export interface Change {
 }
 
 /** The least change in a run of this length that the team cares about. */
-export function limitOf({ thresholdPercent, minChangeSeconds }: Rules, usualSeconds: number): number {
+export function toleranceOf({ thresholdPercent, minChangeSeconds }: Rules, usualSeconds: number): number {
   return Math.max((usualSeconds * thresholdPercent) / 100, minChangeSeconds);
 }
 
@@ -141,7 +141,7 @@ export interface Observed {
   /** Waiting for slots that other runs held, if that alone made the run late. */
   excusedSeconds: number;
   /** How many times their usual time all tasks took alike. 1 if they did not move together. */
-  hostFactor: number;
+  loadFactor: number;
   /** The baseline's critical tasks, in order. */
   baselinePath: string[];
 }

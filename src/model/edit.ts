@@ -1,5 +1,5 @@
 import type { Cause } from './comparison.js';
-import type { PlanTask, Queueing, Wiring, Work } from './plan.js';
+import type { WorkloadTask, Queueing, Wiring, Work } from './workload.js';
 
 /** One change to a DAG or its Airflow, as plain data. It may be measured in a run, read from code, or supposed. */
 export type Edit =
@@ -11,7 +11,7 @@ export type Edit =
   | { kind: 'split'; taskId: string; parts: number }
   /** What a sensor waits for comes this long after the run's start. */
   | { kind: 'not-before'; taskId: string; seconds: number }
-  | { kind: 'add'; task: PlanTask }
+  | { kind: 'add'; task: WorkloadTask }
   /** What waited for the task still waits for that task's upstreams. */
   | { kind: 'remove'; taskId: string }
   | { kind: 'add-dependency'; taskId: string; upstreamId: string; byItem?: boolean }
@@ -19,7 +19,7 @@ export type Edit =
   | {
       kind: 'configure';
       taskId: string;
-      settings: Partial<Queueing & Pick<Wiring, 'release'> & Pick<PlanTask, 'mode'>>;
+      settings: Partial<Queueing & Pick<Wiring, 'release'> & Pick<WorkloadTask, 'mode'>>;
     }
   | { kind: 'pool-size'; pool: string; slots: number }
   | { kind: 'max-active-tasks'; count: number | null }

@@ -67,7 +67,7 @@ export interface Outlook {
 }
 
 /** One run beside its history, for whoever is on call. */
-export interface Review {
+export interface Diagnosis {
   runs: number;
   usualSeconds: number;
   /** Each task's usual running time. */

@@ -1,4 +1,4 @@
-import type { Wiring } from './plan.js';
+import type { Wiring } from './workload.js';
 
 /** A place in the network: one instance of a task, or a hub that joins several. */
 export interface Place<Task, Node> {

@@ -1,15 +1,15 @@
-import type { ChangedFile } from './change.js';
-import type { Plan, PlanTask } from './plan.js';
+import type { ChangedFile } from './git.js';
+import type { Workload, WorkloadTask } from './workload.js';
 
 /** A task as its code declares it. It has one instance that takes no time, as only a run can tell more. */
-export interface ParsedTask extends PlanTask {
+export interface ParsedTask extends WorkloadTask {
   triggerRule: string;
   fingerprint: string;
   /** What it depends on, from the repository's root. A folder ends in a slash. */
   files: string[];
 }
 
-export interface ParsedDag extends Pick<Plan, 'limits'> {
+export interface ParsedDag extends Pick<Workload, 'limits'> {
   dagId: string;
   /** As Airflow sums it up. */
   schedule: string;

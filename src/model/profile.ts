@@ -1,7 +1,7 @@
 import type { InnerStep } from './inner.js';
-import type { Plan, PlanTask } from './plan.js';
+import type { Workload, WorkloadTask } from './workload.js';
 
-export interface ProfileTask extends PlanTask {
+export interface ProfileTask extends WorkloadTask {
   sensorSeconds: number;
   /** How much later the task ended for its failed tries. */
   retrySeconds: number;
@@ -15,7 +15,7 @@ export interface ProfileTask extends PlanTask {
 }
 
 /** A run of another DAG that a run waited for. */
-export interface Link {
+export interface DagLink {
   kind: 'sensor' | 'child' | 'origin';
   /** The task that waited, or null if the run's start did. */
   taskId: string | null;
@@ -36,7 +36,7 @@ export interface Launch {
 }
 
 /** One run, cut down to what a comparison needs. This is what a baseline keeps. */
-export interface Profile extends Plan {
+export interface Profile extends Workload {
   tasks: readonly ProfileTask[];
   runId: string;
   commit: string | null;
@@ -54,7 +54,7 @@ export interface Profile extends Plan {
   delaySeconds: Record<DelayKind, number>;
   /** The part of the scheduler's delay in which Airflow shows a task waiting for a slot that this run did not hold. */
   crowdedSeconds: number;
-  links: readonly Link[];
+  links: readonly DagLink[];
 }
 
 /** A sensor sees its condition within a moment, or within a share of a long wait. A later end is as likely chance. */

@@ -1,7 +1,7 @@
 import type { Comparison, Rules, Verdict } from './comparison.js';
-import type { Review, Suggestion } from './forecast.js';
+import type { Diagnosis, Suggestion } from './forecast.js';
 import type { DagRun, TaskInstance } from './run.js';
-import type { Trace } from './step.js';
+import type { Trace } from './trace.js';
 import type { Timeline } from './timeline.js';
 
 export type Failure =
@@ -37,7 +37,7 @@ export interface TouchedTask {
 }
 
 /** The changed part of a graph. */
-export interface Sketch {
+export interface GraphDiff {
   tasks: { id: string; state: 'same' | 'changed' | 'new' | 'removed' }[];
   edges: { from: string; to: string; state: 'same' | 'new' | 'removed' }[];
   /** Changed tasks that did not fit. */
@@ -63,7 +63,7 @@ export interface DagResult {
   /** Its runs were added to the baseline. */
   isRecorded?: boolean;
   /** Present in a plan. */
-  sketch?: Sketch;
+  graphDiff?: GraphDiff;
   /** Present if they were asked for. */
   timelines?: Timeline[];
   rules: Rules;
@@ -143,13 +143,13 @@ export interface TraceResult {
   trace: Trace;
   failure?: Failure;
   /** Absent for a flightpath command line. */
-  review?: Review;
+  diagnosis?: Diagnosis;
   /** Present if it was asked for. */
   timeline?: Timeline;
 }
 
 /** A lasting change in a task's time. */
-export interface Move {
+export interface ChangePoint {
   /** The index of the first run at the new level. */
   run: number;
   fromSeconds: number;
@@ -163,7 +163,7 @@ export interface TaskTrend {
   p90Seconds: number;
   /** Running time in each run, oldest first: of the slowest instance, or null if the task did not run. */
   seconds: (number | null)[];
-  moves: Move[];
+  changePoints: ChangePoint[];
 }
 
 export interface Trends {

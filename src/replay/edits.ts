@@ -1,15 +1,15 @@
 import { maxIndex } from 'd3-array';
 import type { Edit } from '../model/edit.js';
-import { byId, idle, inDependencyOrder, type Plan, type PlanTask } from '../model/plan.js';
+import { byId, idle, inDependencyOrder, type Workload, type WorkloadTask } from '../model/workload.js';
 
 type TaskEdit = Extract<Edit, { taskId: string }>;
 type SettingEdit = Exclude<Edit, TaskEdit | { kind: 'add' }>;
 
-/** The plan with the edits made, in order. An edit of a task that the plan lacks does nothing. */
-export function applyEdits(plan: Plan, edits: readonly Edit[]): Plan {
-  if (edits.length === 0) return plan;
-  const tasks = byId(plan.tasks);
-  let edited = plan;
+/** The workload with the edits made, in order. An edit of a task that the workload lacks does nothing. */
+export function applyEdits(workload: Workload, edits: readonly Edit[]): Workload {
+  if (edits.length === 0) return workload;
+  const tasks = byId(workload.tasks);
+  let edited = workload;
   for (const edit of edits) {
     if (edit.kind === 'add') {
       tasks.set(edit.task.id, edit.task);
@@ -25,7 +25,7 @@ export function applyEdits(plan: Plan, edits: readonly Edit[]): Plan {
   return { ...edited, tasks: mayBeOutOfOrder ? inDependencyOrder(list) : list };
 }
 
-function editTask(task: PlanTask, edit: TaskEdit): PlanTask {
+function editTask(task: WorkloadTask, edit: TaskEdit): WorkloadTask {
   switch (edit.kind) {
     case 'scale':
       return { ...task, workSeconds: task.workSeconds.map((seconds) => seconds && seconds * edit.factor) };
@@ -58,19 +58,19 @@ function editTask(task: PlanTask, edit: TaskEdit): PlanTask {
   }
 }
 
-function withoutUpstream(task: PlanTask, upstreamId: string): PlanTask {
+function withoutUpstream(task: WorkloadTask, upstreamId: string): WorkloadTask {
   const isOther = (id: string): boolean => id !== upstreamId;
   return { ...task, after: task.after.filter(isOther), afterItem: task.afterItem.filter(isOther) };
 }
 
-function editSettings(plan: Plan, edit: SettingEdit): Plan {
-  const { limits } = plan;
+function editSettings(workload: Workload, edit: SettingEdit): Workload {
+  const { limits } = workload;
   switch (edit.kind) {
     case 'pool-size':
-      return { ...plan, limits: { ...limits, poolSlots: new Map(limits.poolSlots).set(edit.pool, edit.slots) } };
+      return { ...workload, limits: { ...limits, poolSlots: new Map(limits.poolSlots).set(edit.pool, edit.slots) } };
     case 'max-active-tasks':
-      return { ...plan, limits: { ...limits, maxActiveTasks: edit.count } };
+      return { ...workload, limits: { ...limits, maxActiveTasks: edit.count } };
     case 'launch':
-      return { ...plan, hopSeconds: plan.hopSeconds + edit.seconds };
+      return { ...workload, hopSeconds: workload.hopSeconds + edit.seconds };
   }
 }

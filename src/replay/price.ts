@@ -1,6 +1,6 @@
 import type { Edit } from '../model/edit.js';
-import type { Plan } from '../model/plan.js';
-import { median, quantile } from '../model/statistics.js';
+import type { Workload } from '../model/workload.js';
+import { median, quantile } from '../statistics/summary.js';
 import { applyEdits } from './edits.js';
 import { secondsOf } from './replay.js';
 
@@ -18,7 +18,7 @@ export interface Price {
 export const RANGE_TAIL = 0.1;
 
 /** Replays each run of a history with and without the edits. Both replays carry the same noise, so it cancels. */
-export function price(edits: readonly Edit[], history: readonly Plan[], endTaskId?: string): Price {
+export function price(edits: readonly Edit[], history: readonly Workload[], endTaskId?: string): Price {
   const changes = history.map((run) => secondsOf(applyEdits(run, edits), endTaskId) - secondsOf(run, endTaskId));
   return {
     seconds: median(changes),

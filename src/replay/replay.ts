@@ -1,14 +1,14 @@
 import TinyQueue from 'tinyqueue';
 import { expand, HUB, type Network, type Place } from '../model/network.js';
-import type { Plan, PlanTask } from '../model/plan.js';
+import type { Workload, WorkloadTask } from '../model/workload.js';
 import type { Booking, Schedule } from './schedule.js';
 import { Slots } from './slots.js';
 
 interface Node extends Booking {
   order: number;
-  /** The index of its task in the plan. */
+  /** The index of its task in the workload. */
   position: number;
-  release: PlanTask['release'];
+  release: WorkloadTask['release'];
   wiredTo: readonly Node[];
   downstream: Node[];
   /** Upstreams yet to end. Zero once the node is released. */
@@ -18,26 +18,38 @@ interface Node extends Booking {
   holdsSlots: boolean;
 }
 
-/** Plays a plan on an Airflow that has nothing else to do. */
-export function replay(plan: Plan, endTaskId?: string): Schedule {
-  return playOn(networkOf(plan), plan, endTaskId);
+/** Plays a workload on an Airflow that has nothing else to do. */
+export function replay(workload: Workload, endTaskId?: string): Schedule {
+  return playOn(networkOf(workload), workload, endTaskId);
 }
 
-// Judging a large DAG takes dozens of replays of one graph, and building its network is half the cost of each.
-let spare: { tasks: Plan['tasks']; network: Network<Node> } | undefined;
-const knownSeconds = new WeakMap<Plan, { endTaskId?: string; seconds: number }>();
+/**
+ * Gives the lengths of many replays. Pricing a large DAG takes dozens of one graph, and building the network is half
+ * the cost of each, so it keeps the last network. Workloads never change, so it also keeps each length.
+ */
+export class Replayer {
+  private last?: { tasks: Workload['tasks']; network: Network<Node> };
+  private readonly lengths = new WeakMap<Workload, number>();
 
-/** The length of a plan's replay. Plans never change, and one history is priced many times, so it is remembered. */
-export function secondsOf(plan: Plan, endTaskId?: string): number {
-  const known = knownSeconds.get(plan);
-  if (known && known.endTaskId === endTaskId) return known.seconds;
-  if (!spare || !isWiredAlike(spare.tasks, plan.tasks)) spare = { tasks: plan.tasks, network: networkOf(plan) };
-  const { seconds } = playOn(spare.network, plan, endTaskId);
-  knownSeconds.set(plan, { endTaskId, seconds });
-  return seconds;
+  constructor(readonly endTaskId: string | undefined) {}
+
+  secondsOf(workload: Workload): number {
+    const known = this.lengths.get(workload);
+    if (known !== undefined) return known;
+    if (!this.last || !isWiredAlike(this.last.tasks, workload.tasks)) {
+      this.last = { tasks: workload.tasks, network: networkOf(workload) };
+    }
+    const { seconds } = playOn(this.last.network, workload, this.endTaskId);
+    this.lengths.set(workload, seconds);
+    return seconds;
+  }
 }
 
-function isWiredAlike(tasks: Plan['tasks'], others: Plan['tasks']): boolean {
+export function secondsOf(workload: Workload, endTaskId?: string): number {
+  return replay(workload, endTaskId).seconds;
+}
+
+function isWiredAlike(tasks: Workload['tasks'], others: Workload['tasks']): boolean {
   if (tasks.length !== others.length) return false;
   return tasks.every(({ id, after, afterItem, release, workSeconds }, position) => {
     const other = others[position]!;
@@ -46,10 +58,10 @@ function isWiredAlike(tasks: Plan['tasks'], others: Plan['tasks']): boolean {
   });
 }
 
-function networkOf({ tasks }: Plan): Network<Node> {
+function networkOf({ tasks }: Workload): Network<Node> {
   let order = 0;
   let position = 0;
-  const nodeAt = ({ task, item, upstream, release }: Place<PlanTask, Node>): Node => {
+  const nodeAt = ({ task, item, upstream, release }: Place<WorkloadTask, Node>): Node => {
     while (tasks[position] !== task) position++;
     const node: Node = {
       task,
@@ -77,14 +89,14 @@ function networkOf({ tasks }: Plan): Network<Node> {
   return expand(tasks, (task) => task.workSeconds.length, nodeAt);
 }
 
-function playOn({ nodes, tasks }: Network<Node>, plan: Plan, endTaskId: string | undefined): Schedule {
+function playOn({ nodes, tasks }: Network<Node>, workload: Workload, endTaskId: string | undefined): Schedule {
   for (const node of nodes) {
-    node.task = plan.tasks[node.position]!;
+    node.task = workload.tasks[node.position]!;
     node.workSeconds = node.item === HUB ? null : (node.task.workSeconds[node.item] ?? null);
     node.hasFired = node.workSeconds !== null;
     node.waitingFor = node.wiredTo.length;
   }
-  const lastSeconds = new Player(plan).play(nodes);
+  const lastSeconds = new Player(workload).play(nodes);
   const end = endTaskId === undefined ? undefined : tasks.get(endTaskId)?.exit;
   return { bookings: nodes, end, seconds: end?.endSeconds ?? lastSeconds };
 }
@@ -96,8 +108,8 @@ class Player {
   private readonly running = new TinyQueue<Node>([], (a, b) => a.endSeconds - b.endSeconds || a.order - b.order);
   private readonly slots: Slots<Node>;
 
-  constructor(private readonly plan: Plan) {
-    this.slots = new Slots(plan.limits);
+  constructor(private readonly workload: Workload) {
+    this.slots = new Slots(workload.limits);
   }
 
   /** Returns when the last node ends. */
@@ -133,7 +145,7 @@ class Player {
     node.endSeconds = this.nowSeconds;
     node.ownSeconds = 0;
     if (workSeconds !== null) {
-      const hopSeconds = task.mode === 'marker' ? this.plan.markerSeconds : this.plan.hopSeconds;
+      const hopSeconds = task.mode === 'marker' ? this.workload.markerSeconds : this.workload.hopSeconds;
       node.ownSeconds = hopSeconds + workSeconds;
       node.endSeconds = Math.max(this.nowSeconds + node.ownSeconds, task.notBeforeSeconds ?? 0);
     }

@@ -1,10 +1,10 @@
 import { greatest } from 'd3-array';
-import type { PlanTask } from '../model/plan.js';
+import type { WorkloadTask } from '../model/workload.js';
 import { chainsOf, type Chains } from '../trace/chains.js';
 
 /** One instance in a replay, or a hub that joins several. Times are seconds from the run's start. */
 export interface Booking {
-  task: PlanTask;
+  task: WorkloadTask;
   item: number;
   /** Null for a hub, and for an instance that does not run. */
   workSeconds: number | null;
@@ -40,7 +40,7 @@ export function chainsOfSchedule({ bookings, end }: Schedule): Chains<Booking> {
 /** How much longer each task that runs could take before the run does. Infinity if the end does not depend on it. */
 export function slackByTask(schedule: Schedule): Map<string, number> {
   const slack = new Map<string, number>();
-  for (const { item, slackSeconds } of chainsOfSchedule(schedule).links.values()) {
+  for (const { item, slackSeconds } of chainsOfSchedule(schedule).nodes.values()) {
     if (item.workSeconds === null) continue;
     slack.set(item.task.id, Math.min(slackSeconds, slack.get(item.task.id) ?? Infinity));
   }

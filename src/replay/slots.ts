@@ -1,9 +1,9 @@
 import TinyQueue from 'tinyqueue';
-import type { PlanTask } from '../model/plan.js';
+import type { WorkloadTask } from '../model/workload.js';
 import type { Limits } from '../model/run.js';
 
 interface Claim {
-  task: PlanTask;
+  task: WorkloadTask;
   /** Decides between equal priorities. */
   order: number;
 }
@@ -27,14 +27,14 @@ export class Slots<Item extends Claim> {
   private readonly pools = new Map<string, { size: number; free: number; lines: Line<Item>[] }>();
   private readonly lines: Line<Item>[] = [];
   /** For tasks with a limit of their own: how many more may join a line, and those that may not yet. */
-  private readonly limited = new Map<PlanTask, { free: number; held: TinyQueue<Item> }>();
+  private readonly limited = new Map<WorkloadTask, { free: number; held: TinyQueue<Item> }>();
 
   constructor(private readonly limits: Limits) {
     this.freePlaces = Math.max(1, limits.maxActiveTasks ?? Infinity);
   }
 
   /** A sensor's wait is left out of a replay, and a marker never reaches a worker. */
-  isNeededBy({ mode, pool }: PlanTask): boolean {
+  isNeededBy({ mode, pool }: WorkloadTask): boolean {
     return mode === 'worker' || (mode === 'deferred' && this.limits.deferredPools.includes(pool));
   }
 
@@ -80,7 +80,7 @@ export class Slots<Item extends Claim> {
     else own.free++;
   }
 
-  private lineOf(task: PlanTask): Line<Item> {
+  private lineOf(task: WorkloadTask): Line<Item> {
     let pool = this.pools.get(task.pool);
     if (!pool) {
       const size = Math.max(1, this.limits.poolSlots.get(task.pool) ?? Infinity);

@@ -1,5 +1,5 @@
 import type { Edit } from '../model/edit.js';
-import type { Plan } from '../model/plan.js';
+import type { Workload } from '../model/workload.js';
 import { isPrompt, NO_WAIT_SECONDS, type Profile, type ProfileTask } from '../model/profile.js';
 import { applyEdits } from './edits.js';
 
@@ -9,7 +9,7 @@ export function watchedBy({ follows, sensorSeconds }: ProfileTask): string | und
 }
 
 /** A run with the waits that it really had: its failed tries, and sensors that end when their data came. */
-export function withItsWaits(run: Profile): Plan {
+export function withItsWaits(run: Profile): Workload {
   const edits: Edit[] = [];
   const tasks = run.tasks.map((task): ProfileTask => {
     const { id: taskId, retrySeconds, sensorSeconds, sensorEndSeconds } = task;

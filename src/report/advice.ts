@@ -1,7 +1,7 @@
 import { group, sum } from 'd3-array';
 import type { DelayKind } from '../model/profile.js';
 import { instanceName, type InstanceId, type TaskInstance } from '../model/run.js';
-import { splitOf, type Limit, type Split, type Step, type Trace } from '../model/step.js';
+import { splitOf, type SlotLimit, type Split, type PathStep, type Trace } from '../model/trace.js';
 import { duration, plural, someOf } from '../model/wording.js';
 import { NOTHING_SECONDS } from './figures.js';
 import type { Style } from './text.js';
@@ -34,12 +34,12 @@ export function timeSplitSentence(trace: Trace): string {
   return `The path took ${duration(totalOf(trace, 'total'))} on the clock${parts.length > 0 ? ': ' : ''}${parts.join(', ')}.`;
 }
 
-function limitName({ kind, pool }: Limit, style: Style): string {
+function limitName({ kind, pool }: SlotLimit, style: Style): string {
   return pool === null ? style.name(kind) : `pool ${style.name(pool)}`;
 }
 
 /** The steps that lost the most to one part of their time, the worst first. */
-function worstSteps({ steps }: Trace, part: keyof Split): Step[] {
+function worstSteps({ steps }: Trace, part: keyof Split): PathStep[] {
   const notable = steps.filter((step) => splitOf(step)[part] >= NOTABLE_SECONDS);
   return notable.sort((a, b) => splitOf(b)[part] - splitOf(a)[part]).slice(0, MOST_ITEMS);
 }

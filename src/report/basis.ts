@@ -1,7 +1,7 @@
-import type { CauseKind, Change, Observed } from '../model/comparison.js';
+import type { CauseKind, Difference, Observed } from '../model/comparison.js';
 import { DELAY_KINDS, type DelayKind } from '../model/profile.js';
 import type { BaselineUsed, DagResult } from '../model/result.js';
-import type { Trace } from '../model/step.js';
+import type { Trace } from '../model/trace.js';
 import { duration, plural } from '../model/wording.js';
 import { delayPhrase, totalOf } from './advice.js';
 import { age, times } from './figures.js';
@@ -38,9 +38,9 @@ export function basisSentence(
   if (observed) {
     const uncounted = uncountedWaits(change, observed, trace!, style);
     if (uncounted.length > 0) sentences.push(`Not counted: ${uncounted.join(', ')}.`);
-    if (Math.abs(Math.log(observed.hostFactor)) > NOTABLE_HOST_SHIFT && doubt?.kind !== 'busy') {
+    if (Math.abs(Math.log(observed.loadFactor)) > NOTABLE_HOST_SHIFT && doubt?.kind !== 'busy') {
       sentences.push(
-        `The tasks all took about ${times(observed.hostFactor)} as long as usual, which is put down to the workers' load.`,
+        `The tasks all took about ${times(observed.loadFactor)} as long as usual, which is put down to the workers' load.`,
       );
     }
     if (forecast)
@@ -66,7 +66,7 @@ function runsPhrase(
 }
 
 function uncountedWaits(
-  { causes, baselineSeconds }: Change,
+  { causes, baselineSeconds }: Difference,
   { extraDelaySeconds }: Observed,
   trace: Trace,
   style: Style,

@@ -1,4 +1,4 @@
-import { leadingSteps, type Cause, type CauseKind, type Change } from '../model/comparison.js';
+import { leadingSteps, type Cause, type CauseKind, type Difference } from '../model/comparison.js';
 import type { Forecast } from '../model/forecast.js';
 import type { DagResult } from '../model/result.js';
 import { duration, plural, someOf } from '../model/wording.js';
@@ -112,7 +112,7 @@ export function leadSentence(result: DagResult, style: Style): string {
   return `${sentence} ${subject} had ${duration(cause.slackSeconds)} to spare, and now holds up ${holdsUp}${instead}.`;
 }
 
-function forecastLead(forecast: Forecast, staging: Change, style: Style): string {
+function forecastLead(forecast: Forecast, staging: Difference, style: Style): string {
   const costly = forecast.causes.find(({ seconds }) => seconds * forecast.changeSeconds > 0);
   const cause = costly ?? forecast.causes[0] ?? staging.causes.find(({ kind }) => kind !== 'noise');
   return cause

@@ -1,5 +1,5 @@
 import { greatest } from 'd3-array';
-import type { Change, Doubt } from '../model/comparison.js';
+import type { Difference, Doubt } from '../model/comparison.js';
 import { DELAY_KINDS } from '../model/profile.js';
 import type { DagResult } from '../model/result.js';
 import { duration, someOf } from '../model/wording.js';
@@ -16,7 +16,7 @@ export function doubtPredicate({ kind, seconds }: Doubt, isForWork = false): str
   return `ran ${duration(seconds)} ${kind === 'waits' ? 'late' : 'longer'}, but this change may not be why`;
 }
 
-export function doubtSentence(result: DagResult, doubt: Doubt, change: Change, style: Style): string {
+export function doubtSentence(result: DagResult, doubt: Doubt, change: Difference, style: Style): string {
   switch (doubt.kind) {
     case 'unproven':
       return `Airflow has the DAG's own file, which did not change. That does not show that it has ${someOf(doubt.files.map((file) => style.name(file)))}. Tag the DAG with its commit to prove that.`;

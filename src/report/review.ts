@@ -1,8 +1,8 @@
 import { deadlineName, timeOfDay, zoneOf } from '../model/deadline.js';
-import type { Outlook, Review } from '../model/forecast.js';
+import type { Outlook, Diagnosis } from '../model/forecast.js';
 import type { Trends } from '../model/result.js';
 import type { DagRun } from '../model/run.js';
-import type { Step, Trace } from '../model/step.js';
+import type { PathStep, Trace } from '../model/trace.js';
 import { duration, plural } from '../model/wording.js';
 import { totalOf } from './advice.js';
 import { NOTHING_SECONDS } from './figures.js';
@@ -18,7 +18,7 @@ export function outlookSentence({ runs, finishMs, earliestMs, latestMs, deadline
   return `${finish} Its chance of meeting the ${deadlineName(deadline.deadline)} deadline is about ${Math.round(runs * deadline.chance)} in ${runs}.`;
 }
 
-export function oddityText({ oddity, runs, outlook }: Review, style: Style): string | undefined {
+export function oddityText({ oddity, runs, outlook }: Diagnosis, style: Style): string | undefined {
   if (runs === 0) return undefined;
   if (!oddity) return `No one thing in it ${outlook ? 'has been' : 'was'} unusual.`;
   const extra = duration(oddity.seconds);
@@ -39,7 +39,7 @@ export function oddityText({ oddity, runs, outlook }: Review, style: Style): str
 }
 
 /** Why the run was late, or when it will end. */
-export function reviewSentences(trace: Trace, review: Review, style: Style): string[] {
+export function reviewSentences(trace: Trace, review: Diagnosis, style: Style): string[] {
   const { runs, usualSeconds, lateStartSeconds, outlook, margin } = review;
   const isOver = trace.run.endMs !== null;
   const usual = runs > 0 ? ` It usually takes ${duration(usualSeconds)} (${plural(runs, 'earlier run')}).` : '';
@@ -54,11 +54,15 @@ export function reviewSentences(trace: Trace, review: Review, style: Style): str
   return sentences.filter((sentence) => sentence !== undefined);
 }
 
-export function usualSecondsOf({ run }: Trace, { instance }: Step, review: Review | undefined): number | undefined {
+export function usualSecondsOf(
+  { run }: Trace,
+  { instance }: PathStep,
+  review: Diagnosis | undefined,
+): number | undefined {
   return instance.dagId === run.dagId ? review?.usualByTask.get(instance.taskId) : undefined;
 }
 
-export function usualCell(trace: Trace, step: Step, review: Review): string {
+export function usualCell(trace: Trace, step: PathStep, review: Diagnosis): string {
   const seconds = usualSecondsOf(trace, step, review);
   return seconds === undefined ? '' : duration(seconds);
 }
@@ -73,7 +77,7 @@ export function spanPhrase({ runs }: Trends): string {
 }
 
 export function moveSentences({ runs, tasks }: Trends, style: Style): string[] {
-  const moves = tasks.flatMap(({ taskId, moves: own }) => own.map((move) => ({ taskId, ...move })));
+  const moves = tasks.flatMap(({ taskId, changePoints: own }) => own.map((move) => ({ taskId, ...move })));
   return moves
     .sort((a, b) => a.run - b.run)
     .map(

@@ -1,4 +1,4 @@
-import { limitOf, type Change } from '../model/comparison.js';
+import { toleranceOf, type Difference } from '../model/comparison.js';
 import type { CheckResult, DagResult, Outcome, Proof } from '../model/result.js';
 import { duration } from '../model/wording.js';
 import { totalOf } from './advice.js';
@@ -35,15 +35,15 @@ export function headline(result: DagResult, style: Style): string {
 }
 
 function predicateOf(result: DagResult, style: Style): string {
-  const { verdict, failure, comparison, rules, sketch, unread, isRecorded } = result;
+  const { verdict, failure, comparison, rules, graphDiff, unread, isRecorded } = result;
   if (failure) return failureHeadline(failure);
   if (unread !== undefined) return 'could not be read here';
   if (verdict === 'untimed') return 'has changes that only a run can time';
-  if (sketch && !comparison) return 'has no history to price this change on';
+  if (graphDiff && !comparison) return 'has no history to price this change on';
   if (!comparison) return 'could not be checked';
   const { change, adjustedSeconds, overBudget, doubt } = comparison;
   if (overBudget)
-    return `${sketch ? 'would take' : 'takes'} ${duration(adjustedSeconds)}, over its budget of ${duration(rules.budgetSeconds!)}`;
+    return `${graphDiff ? 'would take' : 'takes'} ${duration(adjustedSeconds)}, over its budget of ${duration(rules.budgetSeconds!)}`;
   if (change && comparison.isForWork && !doubt) return workPredicate(change.work, rules);
   if (!change)
     return `takes ${duration(adjustedSeconds)}, and ${isRecorded ? 'this starts its baseline' : 'has no baseline yet'}`;
@@ -56,16 +56,16 @@ function predicateOf(result: DagResult, style: Style): string {
   }
   const percent = change.percent === null ? '' : ` (${signedPercent(change.percent)})`;
   if (verdict === 'unchanged') return `is unchanged at ${duration(adjustedSeconds)}`;
-  return `${sketch ? 'would be' : 'is'} ${duration(change.seconds)} ${change.seconds > 0 ? 'slower' : 'faster'}${percent}`;
+  return `${graphDiff ? 'would be' : 'is'} ${duration(change.seconds)} ${change.seconds > 0 ? 'slower' : 'faster'}${percent}`;
 }
 
 /** The line beneath the headline. */
 export function explanation(result: DagResult, style: Style): string {
   const { verdict, failure, comparison, error } = result;
   if (failure) return failureSentence(failure, style);
-  if (verdict === 'untimed' || (result.sketch && !comparison && result.touched?.length))
+  if (verdict === 'untimed' || (result.graphDiff && !comparison && result.touched?.length))
     return untimedSentence(result, style);
-  if (result.sketch && !comparison)
+  if (result.graphDiff && !comparison)
     return 'Its shape changed. Give a baseline or an Airflow with earlier runs to have that priced.';
   if (!comparison) return `Why: ${style.text(error ?? result.unread ?? '')}`;
   const { change } = comparison;
@@ -77,7 +77,7 @@ export function explanation(result: DagResult, style: Style): string {
     return `This change hardly adds to that: it usually takes ${duration(change.baselineSeconds)}.`;
   if (verdict !== 'unchanged') return leadSentence(result, style);
   if (!forecast) return [unchangedSentence(change), ...absorbedSentences(result, style)].join(' ');
-  const limit = limitSentence(limitOf(result.rules, forecast.usualSeconds));
+  const limit = limitSentence(toleranceOf(result.rules, forecast.usualSeconds));
   return `${leadSentence(result, style)}${Math.abs(forecast.changeSeconds) < NOTHING_SECONDS ? '' : ` ${limit}`}`;
 }
 
@@ -91,7 +91,7 @@ function firstRunSentence({ trace, isRecorded }: DagResult, adjustedSeconds: num
   return `${isRecorded ? 'Later runs will be compared with this one.' : 'There is no earlier run to compare it with.'}${waiting}`;
 }
 
-function unchangedSentence({ seconds, detectableSeconds, observed, absorbed }: Change): string {
+function unchangedSentence({ seconds, detectableSeconds, observed, absorbed }: Difference): string {
   const excusedSeconds = observed?.excusedSeconds ?? 0;
   const unmoved = absorbed.length > 0 ? 'That is its usual time.' : 'Nothing in it moved beyond its usual noise.';
   const nothing = observed ? unmoved : 'Its new shape costs nothing.';

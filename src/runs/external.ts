@@ -7,7 +7,7 @@ import type { Session } from '../airflow/session.js';
 import { CAPS } from '../model/caps.js';
 import { LongpoleError } from '../model/errors.js';
 import type { DagRun } from '../model/run.js';
-import type { Step, Trace } from '../model/step.js';
+import type { PathStep, Trace } from '../model/trace.js';
 import { observe } from '../trace/observe.js';
 import { splice, until } from '../trace/splice.js';
 import { CLOCK_TOLERANCE_MS } from '../trace/timing.js';
@@ -25,11 +25,11 @@ export async function followLinks(session: Session, trace: Trace): Promise<Trace
 }
 
 const endMsOf = ({ steps }: Trace): number => steps.at(-1)?.endMs ?? -Infinity;
-const heldUp = (other: Trace, step: Step): boolean =>
+const heldUp = (other: Trace, step: PathStep): boolean =>
   endMsOf(other) > step.startMs && endMsOf(other) <= step.endMs + CLOCK_TOLERANCE_MS;
 
 /** Shortening a task of another DAG saves no more than ending the wait for it would. */
-function savingAtMost(step: Step, waiter: Step): Step {
+function savingAtMost(step: PathStep, waiter: PathStep): PathStep {
   return { ...step, savingSeconds: Math.min(step.savingSeconds ?? 0, waiter.savingSeconds ?? 0) };
 }
 
@@ -42,8 +42,8 @@ class Walk {
   constructor(private readonly session: Session) {}
 
   /** Walks back from the end. A path that leaves through a sensor never comes back. */
-  async extend({ run, steps }: Trace, toOrigin: boolean): Promise<Step[]> {
-    let tail: Step[] = [];
+  async extend({ run, steps }: Trace, toOrigin: boolean): Promise<PathStep[]> {
+    let tail: PathStep[] = [];
     for (const step of steps.toReversed()) {
       const { url, taskId } = step.instance;
       const find = (): Promise<Trace | undefined> => (step.kind === 'trigger' ? this.child(step) : this.sensed(step));
@@ -79,7 +79,7 @@ class Walk {
     }
   }
 
-  private async sensed({ instance }: Step): Promise<Trace | undefined> {
+  private async sensed({ instance }: PathStep): Promise<Trace | undefined> {
     const sensed = await findSensed(this.session, instance);
     if (!sensed?.runs.length) throw new LongpoleError('Airflow no longer says which run it waited for.');
     const { runs, taskIds, groupId, guessed } = sensed;
@@ -94,7 +94,7 @@ class Walk {
     return greatest(traces, endMsOf);
   }
 
-  private async child(step: Step): Promise<Trace | undefined> {
+  private async child(step: PathStep): Promise<Trace | undefined> {
     const run = await findChild(this.session, step.instance);
     if (!run) throw new LongpoleError('Airflow no longer says which run it started.');
     return (run.endMs ?? Infinity) <= step.endMs + CLOCK_TOLERANCE_MS ? this.trace(run) : undefined;

@@ -1,5 +1,5 @@
 import type { DagChange, ParsedDag } from '../model/parse.js';
-import { byId, upstreamsOf, type Wiring } from '../model/plan.js';
+import { byId, upstreamsOf, type Wiring } from '../model/workload.js';
 import type { Dag, Task } from '../model/run.js';
 
 /** Whether Airflow's copy of a graph is the declared one, in all that its API shows. */

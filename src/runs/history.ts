@@ -1,6 +1,6 @@
 import type { RunReader } from '../airflow/reader.js';
 import { withoutDetail } from '../airflow/retries.js';
-import type { Stored } from '../baseline/store.js';
+import type { Stored } from '../store/store.js';
 import { isSameRun, type Profile } from '../model/profile.js';
 import type { BaselineUsed } from '../model/result.js';
 import { wasStartedForReview } from '../model/run-ids.js';

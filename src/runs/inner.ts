@@ -8,7 +8,7 @@ import type { InnerStep } from '../model/inner.js';
 import type { Log } from '../model/log.js';
 import type { Profile } from '../model/profile.js';
 import { instanceName, type TaskInstance } from '../model/run.js';
-import { splitOf, type Trace } from '../model/step.js';
+import { splitOf, type Trace } from '../model/trace.js';
 import type { Analysis } from '../trace/analysis.js';
 import { innerStepsOf } from '../trace/inner/steps.js';
 

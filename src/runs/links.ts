@@ -3,7 +3,7 @@ import { findChild, findOrigin, findSensed } from '../airflow/links.js';
 import type { Session } from '../airflow/session.js';
 import { CAPS } from '../model/caps.js';
 import { messageOf } from '../model/errors.js';
-import type { Link } from '../model/profile.js';
+import type { DagLink } from '../model/profile.js';
 import type { RunRecord, TaskInstance } from '../model/run.js';
 import { CLOCK_TOLERANCE_MS } from '../trace/timing.js';
 
@@ -14,13 +14,13 @@ export class LinkReader {
 
   constructor(private readonly session: Session) {}
 
-  async linksOf({ run, tasks, instances }: RunRecord): Promise<Link[]> {
+  async linksOf({ run, tasks, instances }: RunRecord): Promise<DagLink[]> {
     const kinds = new Map(tasks.map(({ taskId, kind }) => [taskId, kind]));
     const ofKind = (kind: string): TaskInstance[] =>
       instances
         .filter(({ taskId, state }) => state === 'success' && kinds.get(taskId) === kind)
         .slice(0, CAPS.linksAcrossDags);
-    const origin = async (): Promise<Link[]> => {
+    const origin = async (): Promise<DagLink[]> => {
       const id = await findOrigin(this.session, run);
       return id ? [{ kind: 'origin', taskId: null, dagId: id.dagId, runId: id.runId, otherTaskId: id.taskId }] : [];
     };
@@ -29,14 +29,14 @@ export class LinkReader {
       ...ofKind('external-sensor').map((own) => this.sensed(own)),
       ...ofKind('trigger').map((own) => this.child(own)),
     ];
-    const warn = (error: unknown): Link[] => {
+    const warn = (error: unknown): DagLink[] => {
       this.warnings.add(`A link from ${run.dagId} to another DAG was not recorded: ${messageOf(error)}`);
       return [];
     };
     return (await Promise.all(searches.map((search) => search.catch(warn)))).flat();
   }
 
-  private async sensed(sensor: TaskInstance): Promise<Link[]> {
+  private async sensed(sensor: TaskInstance): Promise<DagLink[]> {
     const sensed = await findSensed(this.session, sensor);
     if (!sensed?.runs.length) throw new Error(`Airflow no longer says which run ${sensor.taskId} waited for.`);
     const { runs, taskIds, groupId } = sensed;
@@ -44,11 +44,11 @@ export class LinkReader {
       groupId === null ? [] : (await this.tasksOf(runs[0]!.dagId)).filter((id) => id.startsWith(`${groupId}.`));
     const awaited = taskIds.length + inGroup.length > 0 ? [...taskIds, ...inGroup] : [null];
     return runs.flatMap(({ dagId, runId }) =>
-      awaited.map((otherTaskId): Link => ({ kind: 'sensor', taskId: sensor.taskId, dagId, runId, otherTaskId })),
+      awaited.map((otherTaskId): DagLink => ({ kind: 'sensor', taskId: sensor.taskId, dagId, runId, otherTaskId })),
     );
   }
 
-  private async child(operator: TaskInstance): Promise<Link[]> {
+  private async child(operator: TaskInstance): Promise<DagLink[]> {
     const child = await findChild(this.session, operator);
     const wasAwaited = child && (child.endMs ?? Infinity) <= operator.endMs! + CLOCK_TOLERANCE_MS;
     return wasAwaited

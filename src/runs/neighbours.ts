@@ -2,7 +2,7 @@ import { searchInstances } from '../airflow/instances.js';
 import type { Session } from '../airflow/session.js';
 import { messageOf } from '../model/errors.js';
 import type { RunRecord, TaskInstance } from '../model/run.js';
-import type { Step, Trace } from '../model/step.js';
+import type { PathStep, Trace } from '../model/trace.js';
 import { mayHaveWaitedForSlot, nameHolders, unexplainedWaits, waitOf } from '../trace/holders.js';
 
 /** Adds who held the slots that a run waited for, in other runs too. */
@@ -24,7 +24,7 @@ export async function withHolders(session: Session, record: RunRecord, trace: Tr
 }
 
 /** All that shared a limit with a step while it waited. */
-async function instancesDuring(session: Session, step: Step): Promise<TaskInstance[]> {
+async function instancesDuring(session: Session, step: PathStep): Promise<TaskInstance[]> {
   const { startMs, endMs } = waitOf(step);
   const { pool, dagId } = step.instance;
   // On Airflow 2, max_active_tasks is shared by all of a DAG's runs.

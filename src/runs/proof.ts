@@ -1,7 +1,7 @@
 import { findDag, readSource } from '../airflow/dags.js';
 import type { Session } from '../airflow/session.js';
 import type { Sources } from '../checkout/sources.js';
-import { COMMIT_ID, isSameCommit } from '../model/change.js';
+import { COMMIT_ID, isSameCommit } from '../model/git.js';
 import { LongpoleError } from '../model/errors.js';
 import type { Proof } from '../model/result.js';
 import type { Dag, DagRun } from '../model/run.js';

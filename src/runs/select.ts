@@ -2,7 +2,7 @@ import { group } from 'd3-array';
 import { findDag, listDags, lookUpDag } from '../airflow/dags.js';
 import { listImportErrors } from '../airflow/import-errors.js';
 import type { Session } from '../airflow/session.js';
-import type { Addition } from '../baseline/store.js';
+import type { Addition } from '../store/store.js';
 import { LongpoleError } from '../model/errors.js';
 import type { DagChange } from '../model/parse.js';
 import { nameMatcher } from '../model/paths.js';

@@ -1,7 +1,7 @@
 import type { Profile } from '../model/profile.js';
 import type { Failure } from '../model/result.js';
 import type { RunRecord } from '../model/run.js';
-import type { Trace } from '../model/step.js';
+import type { Trace } from '../model/trace.js';
 import { failureOf } from './failure.js';
 import { flawOf } from './flaws.js';
 import { observe, type Observation } from './observe.js';

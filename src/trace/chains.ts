@@ -1,7 +1,7 @@
 import { dependencyOrder } from '../model/network.js';
 
 /** A schedule with its order fixed: each item ends some seconds after the last of the items before it. */
-export interface Timeline<Item> {
+export interface Precedence<Item> {
   before(item: Item): readonly Item[];
   secondsOf(item: Item): number;
   /** It ends no earlier than this, whatever came before it. */
@@ -11,10 +11,10 @@ export interface Timeline<Item> {
 }
 
 /** An item, with the longest chains that lead to it and from it. */
-export interface Link<Item> {
+export interface ChainNode<Item> {
   item: Item;
   position: number;
-  before: Link<Item>[];
+  before: ChainNode<Item>[];
   seconds: number;
   isEnd: boolean;
   /** From the run's start to this item's end. */
@@ -27,34 +27,34 @@ export interface Link<Item> {
 
 export interface Chains<Item> {
   /** In dependency order. */
-  links: Map<Item, Link<Item>>;
+  nodes: Map<Item, ChainNode<Item>>;
   totalSeconds: number;
 }
 
-export function chainsOf<Item>(items: readonly Item[], timeline: Timeline<Item>): Chains<Item> {
+export function chainsOf<Item>(items: readonly Item[], timeline: Precedence<Item>): Chains<Item> {
   // Items mostly come in order, and sorting them costs as much as all the rest.
   const asGiven = linked(items, timeline);
   const sorted = (): Item[] => dependencyOrder(items, (item) => timeline.before(item));
-  const { links } = asGiven.isWhole ? asGiven : linked(sorted(), timeline);
+  const { nodes } = asGiven.isWhole ? asGiven : linked(sorted(), timeline);
 
   let totalSeconds = 0;
-  for (const { isEnd, headSeconds } of links.values()) if (isEnd) totalSeconds = Math.max(totalSeconds, headSeconds);
-  for (const link of [...links.values()].reverse()) {
-    link.slackSeconds = Math.max(0, totalSeconds - link.headSeconds - link.tailSeconds);
-    for (const other of link.before) other.tailSeconds = Math.max(other.tailSeconds, link.seconds + link.tailSeconds);
+  for (const { isEnd, headSeconds } of nodes.values()) if (isEnd) totalSeconds = Math.max(totalSeconds, headSeconds);
+  for (const node of [...nodes.values()].reverse()) {
+    node.slackSeconds = Math.max(0, totalSeconds - node.headSeconds - node.tailSeconds);
+    for (const other of node.before) other.tailSeconds = Math.max(other.tailSeconds, node.seconds + node.tailSeconds);
   }
-  return { links, totalSeconds };
+  return { nodes, totalSeconds };
 }
 
 /** Links each item to those before it. It is not whole if some of those come later in the list. */
 function linked<Item>(
   items: readonly Item[],
-  timeline: Timeline<Item>,
-): { links: Map<Item, Link<Item>>; isWhole: boolean } {
-  const links = new Map<Item, Link<Item>>();
+  timeline: Precedence<Item>,
+): { nodes: Map<Item, ChainNode<Item>>; isWhole: boolean } {
+  const nodes = new Map<Item, ChainNode<Item>>();
   let isWhole = true;
   for (const item of items) {
-    let before = timeline.before(item).map((other) => links.get(other)!);
+    let before = timeline.before(item).map((other) => nodes.get(other)!);
     if (!before.every(Boolean)) {
       isWhole = false;
       before = before.filter(Boolean);
@@ -64,7 +64,7 @@ function linked<Item>(
     const readySeconds = before.reduce((longest, other) => Math.max(longest, other.headSeconds), 0);
     const headSeconds = Math.max(readySeconds + seconds, timeline.notBefore?.(item) ?? 0);
     const tailSeconds = isEnd ? 0 : -Infinity;
-    links.set(item, { item, position: links.size, before, seconds, isEnd, headSeconds, tailSeconds, slackSeconds: 0 });
+    nodes.set(item, { item, position: nodes.size, before, seconds, isEnd, headSeconds, tailSeconds, slackSeconds: 0 });
   }
-  return { links, isWhole };
+  return { nodes, isWhole };
 }

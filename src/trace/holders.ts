@@ -1,6 +1,6 @@
 import { sum } from 'd3-array';
 import type { RunRecord, TaskInstance } from '../model/run.js';
-import { splitOf, type Limit, type Step } from '../model/step.js';
+import { splitOf, type SlotLimit, type PathStep } from '../model/trace.js';
 import { isMarker } from './hops.js';
 import { heldSpan } from './slots.js';
 import type { Span } from './timing.js';
@@ -14,35 +14,35 @@ const MOST_WAITS_EXPLAINED = 10;
 const FULL_SHARE = 0.7;
 
 /** From a step's release to when it got a slot. */
-export function waitOf(step: Step): Span {
+export function waitOf(step: PathStep): Span {
   return { startMs: step.readyMs, endMs: Math.min(step.instance.queuedMs ?? step.startMs, step.startMs) };
 }
 
 /** The longest waits that the run's own tasks do not explain, for which other runs are worth a look. */
-export function unexplainedWaits(steps: readonly Step[]): Step[] {
+export function unexplainedWaits(steps: readonly PathStep[]): PathStep[] {
   return longestWaits(steps.filter((step) => waitOf(step).endMs - step.slotUntilMs >= NOTABLE_WAIT_MS));
 }
 
 /** A marker takes no slot. Airflow 3 dates when a task was scheduled, and any wait for a slot comes after that. */
-export function mayHaveWaitedForSlot(step: Step): boolean {
+export function mayHaveWaitedForSlot(step: PathStep): boolean {
   const { scheduledMs } = step.instance;
   return !isMarker(step) && (scheduledMs === null || waitOf(step).endMs - scheduledMs >= SCHEDULER_LOOP_MS);
 }
 
-function longestWaits(steps: readonly Step[]): Step[] {
-  const waitMs = (step: Step): number => waitOf(step).endMs - step.readyMs;
+function longestWaits(steps: readonly PathStep[]): PathStep[] {
+  const waitMs = (step: PathStep): number => waitOf(step).endMs - step.readyMs;
   return steps.toSorted((a, b) => waitMs(b) - waitMs(a)).slice(0, MOST_WAITS_EXPLAINED);
 }
 
 /** Names the limit behind each long wait and all that held it, `neighbours` from other runs included. */
-export function nameHolders(steps: readonly Step[], record: RunRecord, neighbours: TaskInstance[]): Step[] {
+export function nameHolders(steps: readonly PathStep[], record: RunRecord, neighbours: TaskInstance[]): PathStep[] {
   const unexplained = new Set(unexplainedWaits(steps));
   const longest = new Set([...unexplained, ...longestWaits(steps.filter((step) => step.slotWait))]);
   const others = [...record.instances, ...neighbours];
   return steps.map((step) => {
     if (!longest.has(step) || step.slotWait?.kind === 'max_active_tis_per_dag') return step;
     const { pool } = step.instance;
-    const limits: Limit[] = [
+    const limits: SlotLimit[] = [
       ...(step.slotWait ? [step.slotWait] : []),
       { kind: 'pool', pool, slots: record.limits.poolSlots.get(pool) ?? Infinity },
       { kind: 'max_active_tasks', pool: null, slots: record.limits.maxActiveTasks ?? Infinity },
@@ -57,13 +57,13 @@ export function nameHolders(steps: readonly Step[], record: RunRecord, neighbour
 }
 
 /** How much of a run's waiting `nameHolders` put down to other runs. */
-export function neighbourSeconds(alone: readonly Step[], named: readonly Step[]): number {
+export function neighbourSeconds(alone: readonly PathStep[], named: readonly PathStep[]): number {
   const own = new Map(alone.map((step) => [step.instance, splitOf(step).slot]));
   return sum(named.map((step) => splitOf(step).slot - (own.get(step.instance) ?? splitOf(step).slot)));
 }
 
 /** The instances that filled a limit while `waiter` could not get in, or none if it was never full. */
-function holdersOf(waiter: TaskInstance, wait: Span, limit: Limit, others: TaskInstance[]): TaskInstance[] {
+function holdersOf(waiter: TaskInstance, wait: Span, limit: SlotLimit, others: TaskInstance[]): TaskInstance[] {
   const size = (instance: TaskInstance): number => (limit.pool === null ? 1 : instance.poolSlots);
   const overlapMs = (instance: TaskInstance): number => {
     const held = heldSpan(instance);

@@ -1,9 +1,9 @@
 import { greatest, max, sum } from 'd3-array';
-import type { Mode } from '../model/plan.js';
+import type { Mode } from '../model/workload.js';
 import type { DelayKind, Profile, ProfileTask } from '../model/profile.js';
 import { didRun, FIRING_STATES, isSensor, type TaskInstance } from '../model/run.js';
-import { toMillisecond } from '../model/statistics.js';
-import { splitOf, type Trace } from '../model/step.js';
+import { toMillisecond } from '../statistics/summary.js';
+import { splitOf, type Trace } from '../model/trace.js';
 import { crowdedSecondsOf, hopsOf, isMarker } from './hops.js';
 import { hasTiming, type Event, type Observation, type RanEvent } from './observe.js';
 import type { SlotUse } from './slots.js';

@@ -1,6 +1,6 @@
 import { group } from 'd3-array';
 import type { Limits, TaskInstance } from '../model/run.js';
-import type { Limit } from '../model/step.js';
+import type { SlotLimit } from '../model/trace.js';
 import { handoversOf, type Handovers, type Hold } from './handovers.js';
 import { hasTiming, type Event, type Observation, type RanEvent } from './observe.js';
 import type { Span } from './timing.js';
@@ -9,7 +9,7 @@ import type { Span } from './timing.js';
 export interface Wait {
   holder: RanEvent;
   untilMs: number;
-  limit: Limit;
+  limit: SlotLimit;
 }
 
 export interface SlotUse {
@@ -90,7 +90,7 @@ function laterWaits({ after }: Handovers<EventHold>, waits: ReadonlyMap<Event, W
   );
 }
 
-function noteWaits(waits: Map<Event, Wait>, pairs: readonly [EventHold, EventHold][], limit: Limit): void {
+function noteWaits(waits: Map<Event, Wait>, pairs: readonly [EventHold, EventHold][], limit: SlotLimit): void {
   for (const [{ event }, holder] of pairs) waits.set(event, { holder: holder.event, untilMs: holder.endMs, limit });
 }
 

@@ -1,12 +1,12 @@
 import { isSensor } from '../model/run.js';
-import type { Step } from '../model/step.js';
+import type { PathStep } from '../model/trace.js';
 import type { RanEvent } from './observe.js';
 import type { SlotUse } from './slots.js';
 
 /** A sensor that was not even scheduled for this long after its release was poking and rescheduling. */
 const RESCHEDULE_GAP_MS = 3000;
 
-export function stepOf(event: RanEvent, { waits }: SlotUse): Step {
+export function stepOf(event: RanEvent, { waits }: SlotUse): PathStep {
   const { instance, timing, readyMs, doneMs } = event;
   const { kind } = event.task.task;
   const wait = waits.get(event);

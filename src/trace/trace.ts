@@ -2,9 +2,9 @@ import { greatest } from 'd3-array';
 import { LongpoleError } from '../model/errors.js';
 import { isPrompt } from '../model/profile.js';
 import { isFinished, isSensor, type TaskInstance } from '../model/run.js';
-import { splitOf, type Step, type Trace } from '../model/step.js';
+import { splitOf, type PathStep, type Trace } from '../model/trace.js';
 import { chainsOf, type Chains } from './chains.js';
-import { leadsOf } from './leads.js';
+import { maxSavingsOf } from './max-savings.js';
 import { hasTiming, type Event, type Observation, type RanEvent } from './observe.js';
 import { slotUse, type SlotUse } from './slots.js';
 import { between } from './splice.js';
@@ -42,10 +42,10 @@ export function traceRun(observation: Observation, isEnd?: IsEnd, slots: SlotUse
 
   const blockers = blockersOf(observation, slots);
   const chains = observedChains(events, blockers, countsAsEnd);
-  const leads = leadsOf(chains);
-  const savingOf = (event: Event, step: Step): number => Math.min(leads.get(event) ?? 0, splitOf(step).running);
+  const leads = maxSavingsOf(chains);
+  const savingOf = (event: Event, step: PathStep): number => Math.min(leads.get(event) ?? 0, splitOf(step).running);
 
-  const steps: Step[] = [];
+  const steps: PathStep[] = [];
   let current = end && hasTiming(end) ? end : end?.releaser;
   while (current) {
     const blocker = blockers.get(current);
@@ -65,7 +65,7 @@ export function traceRun(observation: Observation, isEnd?: IsEnd, slots: SlotUse
 
   const ran = events.filter(hasTiming);
   const tasks = ran.map((event) => {
-    const { slackSeconds } = chains.links.get(event)!;
+    const { slackSeconds } = chains.nodes.get(event)!;
     const step = stepOf(event, slots);
     return {
       instance: event.instance,

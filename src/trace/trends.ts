@@ -1,7 +1,7 @@
 import { group } from 'd3-array';
 import type { TaskTrend, Trends } from '../model/result.js';
-import { median, quantile } from '../model/statistics.js';
-import { splitOf } from '../model/step.js';
+import { median, quantile } from '../statistics/summary.js';
+import { splitOf } from '../model/trace.js';
 import type { Analysis } from './analysis.js';
 
 /** `runs` come oldest first. */
@@ -24,7 +24,7 @@ export function trendsOf(dagId: string, runs: readonly Analysis[]): Trends {
     tasks: [...tasks]
       .map(([taskId, task]) => {
         const known = task.seconds.filter((seconds) => seconds !== null);
-        return { taskId, ...task, moves: [], medianSeconds: median(known), p90Seconds: quantile(known, 0.9) };
+        return { taskId, ...task, changePoints: [], medianSeconds: median(known), p90Seconds: quantile(known, 0.9) };
       })
       .sort((a, b) => b.runsOnPath - a.runsOnPath || b.medianSeconds - a.medianSeconds),
     warnings: [...new Set(runs.flatMap(({ observation }) => observation.warnings))],

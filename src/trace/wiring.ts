@@ -1,5 +1,5 @@
 import { group } from 'd3-array';
-import { byId, inDependencyOrder, type Wiring } from '../model/plan.js';
+import { byId, inDependencyOrder, type Wiring } from '../model/workload.js';
 import { didRun, FIRING_STATES, type RunRecord, type Task, type TaskInstance } from '../model/run.js';
 import { someOf } from '../model/wording.js';
 import { withDatedDependencies, withRemovedTasks } from './guesses.js';

@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import type { Link, Profile } from '../../src/model/profile.js';
+import type { DagLink, Profile } from '../../src/model/profile.js';
 import { MadeUpAirflow } from '../support/made-up-airflow.js';
 import { baselineFile, nightsOf } from '../support/production.js';
 import { cli, cliJson, folder } from '../support/programs.js';
@@ -120,7 +120,7 @@ describe('check with production', () => {
 });
 
 describe('a deadline downstream', () => {
-  const linked = (runs: Profile[], link: Omit<Link, 'runId'>) =>
+  const linked = (runs: Profile[], link: Omit<DagLink, 'runId'>) =>
     runs.map((run) => ({ ...run, links: [{ ...link, runId: run.runId }] }));
   const waiting = (seconds: number) => ({ wait: { seconds, sensor: true }, draw: { seconds: 100, after: ['wait'] } });
   const sensor = { kind: 'sensor', taskId: 'wait', dagId: 'orders', otherTaskId: null } as const;

@@ -1,8 +1,8 @@
 import { cpSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { Baseline } from '../../src/baseline/baseline.js';
-import { serializeBaseline } from '../../src/baseline/format.js';
+import { Baseline } from '../../src/store/baseline.js';
+import { serializeBaseline } from '../../src/store/format.js';
 import { GitHub } from '../support/github.js';
 import { baselineFile, nightsOf } from '../support/production.js';
 import { action, cli, cliJson, folder } from '../support/programs.js';

@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import type { Edit } from '../../src/model/edit.js';
-import type { Plan, PlanTask } from '../../src/model/plan.js';
+import type { Workload, WorkloadTask } from '../../src/model/workload.js';
 import type { Limits } from '../../src/model/run.js';
 import { applyEdits } from '../../src/replay/edits.js';
 import { price } from '../../src/replay/price.js';
@@ -20,19 +20,19 @@ const DEFAULTS = {
   priority: 0,
   maxActive: null,
 } as const;
-const job = (id: string, work: number | null | number[], rest: Partial<PlanTask> = {}): PlanTask => ({
+const job = (id: string, work: number | null | number[], rest: Partial<WorkloadTask> = {}): WorkloadTask => ({
   ...DEFAULTS,
   id,
   workSeconds: [work].flat(),
   ...rest,
 });
-const planOf = (tasks: PlanTask[], limits: Partial<Limits> = {}): Plan => ({
+const planOf = (tasks: WorkloadTask[], limits: Partial<Limits> = {}): Workload => ({
   tasks,
   limits: { maxActiveTasks: null, poolSlots: new Map(), deferredPools: [], ...limits },
   hopSeconds: 1,
   markerSeconds: 0.25,
 });
-const spans = (plan: Plan) =>
+const spans = (plan: Workload) =>
   replay(plan)
     .bookings.filter(({ workSeconds }) => workSeconds !== null)
     .map(
@@ -89,7 +89,7 @@ describe('the schedule', () => {
 });
 
 /** Ticks second by second, and starts whichever released instance of the highest priority fits. */
-function naiveSeconds({ tasks, limits }: Plan) {
+function naiveSeconds({ tasks, limits }: Workload) {
   const all = tasks.flatMap((task) =>
     task.workSeconds.map((seconds) => ({ ...task, seconds: seconds!, end: Infinity })),
   );
@@ -101,7 +101,7 @@ function naiveSeconds({ tasks, limits }: Plan) {
         return end === Infinity && (release === 'first' && done.length > 0 ? done.some(Boolean) : done.every(Boolean));
       });
       const used = (name: string) => running.reduce((total, own) => total + (own.pool === name ? own.slots : 0), 0);
-      const fits = (own: PlanTask) =>
+      const fits = (own: WorkloadTask) =>
         used(own.pool) + own.slots <= limits.poolSlots.get(own.pool)! &&
         running.filter(({ id }) => id === own.id).length < (own.maxActive ?? Infinity);
       const next = released.sort((a, b) => b.priority - a.priority).find(fits);
@@ -231,7 +231,7 @@ describe('edits', () => {
   });
 });
 
-test.each<Partial<PlanTask>>([
+test.each<Partial<WorkloadTask>>([
   { after: [] },
   { afterItem: ['b'] },
   { release: 'first' },
@@ -241,7 +241,7 @@ test.each<Partial<PlanTask>>([
   const tasks = [job('a', 9), job('d', 3), job('b', [29, 0]), job('c', [40, 1], { after: ['a', 'd'] })];
   const other = planOf(tasks.with(3, { ...tasks[3]!, ...difference }));
   const end = other.tasks[3]!.id;
-  const withTail = (plan: Plan) => ({ ...plan, tasks: [...plan.tasks, job('tail', 99)] });
+  const withTail = (plan: Workload) => ({ ...plan, tasks: [...plan.tasks, job('tail', 99)] });
   expect(secondsOf(planOf(tasks), 'c')).toBe(51);
   expect(secondsOf(withTail(other), end)).toBe(replay(other, end).seconds);
   expect(secondsOf(withTail(planOf(tasks)), 'c')).toBe(51);
@@ -251,7 +251,7 @@ test.each<Partial<PlanTask>>([
 
 describe('a path', () => {
   const tasks = [job('a', 9), job('skipped', null, { after: ['a'] }), job('b', 4, { after: ['skipped'] })];
-  const idsOf = (plan: Plan, end?: string) => pathOf(replay(plan, end)).map(({ task }) => task.id);
+  const idsOf = (plan: Workload, end?: string) => pathOf(replay(plan, end)).map(({ task }) => task.id);
 
   test('passes over what did not run, and stops at the end task', () => {
     const plan = planOf([...tasks, job('c', 1, { after: ['b'] })]);

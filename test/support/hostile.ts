@@ -1,10 +1,10 @@
 import fc from 'fast-check';
-import { Baseline } from '../../src/baseline/baseline.js';
+import { Baseline } from '../../src/store/baseline.js';
 import { concluded } from '../../src/commands/production.js';
-import { withUnproven } from '../../src/judge/bases.js';
-import { compare } from '../../src/judge/compare.js';
-import { onProduction } from '../../src/judge/forecast/production.js';
-import type { CheckResult, DagResult, Sketch } from '../../src/model/result.js';
+import { withUnproven } from '../../src/verdict/ancestry-doubts.js';
+import { compare } from '../../src/verdict/compare.js';
+import { onProduction } from '../../src/verdict/production.js';
+import type { CheckResult, DagResult, GraphDiff } from '../../src/model/result.js';
 import { historyOf, runOf } from './scenes.js';
 
 const PIECES = [
@@ -47,7 +47,7 @@ export const hostileText = fc
   .array(fc.constantFrom(...PIECES), { minLength: 1, maxLength: 8 })
   .map((pieces) => pieces.join(''));
 
-export const sketchWith = (text: string): Sketch => ({
+export const sketchWith = (text: string): GraphDiff => ({
   tasks: [
     { id: 'start', state: 'same' },
     { id: text, state: 'new' },
@@ -93,7 +93,7 @@ export function resultWith(text: string): CheckResult {
       ...common,
       verdict: 'no-baseline',
       touched: [{ taskId: text, isNew: true, files: [text], slackSeconds: 9 }],
-      sketch: sketchWith(text),
+      graphDiff: sketchWith(text),
     },
     { ...common, verdict: 'failed', failure: { kind: 'import-error', error: text } },
     {

@@ -1,4 +1,4 @@
-import { compare, type Facts } from '../../src/judge/compare.js';
+import { compare, type Facts } from '../../src/verdict/compare.js';
 import type { Rules } from '../../src/model/comparison.js';
 import type { Profile } from '../../src/model/profile.js';
 import { changed, LINE, runOf, type Parts, type Setting } from './scenes.js';

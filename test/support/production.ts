@@ -1,6 +1,6 @@
 import { join } from 'node:path';
-import { Baseline } from '../../src/baseline/baseline.js';
-import { serializeBaseline } from '../../src/baseline/format.js';
+import { Baseline } from '../../src/store/baseline.js';
+import { serializeBaseline } from '../../src/store/format.js';
 import type { Profile } from '../../src/model/profile.js';
 import { folder } from './programs.js';
 import { runOf, type Parts, type Setting } from './scenes.js';

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { innerChangesOf } from '../../src/judge/inner.js';
+import { innerChangesOf } from '../../src/verdict/inner.js';
 import { MOST_INNER_STEPS, type InnerStep } from '../../src/model/inner.js';
 import { innerStepsOf } from '../../src/trace/inner/steps.js';
 

@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { splitOf } from '../../src/model/step.js';
+import { splitOf } from '../../src/model/trace.js';
 import { analyse } from '../../src/trace/analysis.js';
 import { at, instance, record, task } from '../support/records.js';
 

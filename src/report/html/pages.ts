@@ -48,17 +48,17 @@ function warningList(warnings: readonly string[]): Markup {
 }
 
 function dagSummary(result: DagResult, nowMs: number, heading: string): Markup[] {
-  const { verdict, comparison, sketch } = result;
+  const { verdict, comparison, graphDiff } = result;
   const forecast = comparison?.forecast;
-  const causes = hasMoved(verdict) && !(forecast && sketch) ? (comparison?.change?.causes ?? []) : [];
+  const causes = hasMoved(verdict) && !(forecast && graphDiff) ? (comparison?.change?.causes ?? []) : [];
   const inProduction = (forecast?.causes ?? []).map((cause) => [
     causePhrase(cause, html),
-    productionCell(cause, !sketch && isMeasured(cause)),
+    productionCell(cause, !graphDiff && isMeasured(cause)),
   ]);
   return [
     element(heading, headline(result, html), element('small', verdict)),
     element('p', explanation(result, html)),
-    table(['Task', 'Baseline', sketch ? 'This change' : 'This run', 'Effect on the run'], causeRows(causes, html)),
+    table(['Task', 'Baseline', graphDiff ? 'This change' : 'This run', 'Effect on the run'], causeRows(causes, html)),
     table(['Change', 'Effect in production'], inProduction),
     element('p class="note"', basisSentence(result, nowMs, html)),
     warningList(result.warnings),
@@ -88,12 +88,16 @@ export function checkHtml(result: CheckResult, code: PageCode): string {
   return page(worst ? headline(worst, PLAIN) : reason, summary, timelines, code);
 }
 
-export function traceHtml({ trace, failure, review, timeline }: TraceResult, code: PageCode): string {
+export function traceHtml({ trace, failure, diagnosis, timeline }: TraceResult, code: PageCode): string {
   const { dagId, runId, url, endMs } = trace.run;
   const outcome = failure ? 'failed' : endMs === null ? 'is still going' : `took ${duration(totalOf(trace, 'total'))}`;
   const summary = [
     element('h1', `${html.name(dagId)} ${outcome}`),
-    element('p', failure && failureSentence(failure, html), ...(review ? reviewSentences(trace, review, html) : [])),
+    element(
+      'p',
+      failure && failureSentence(failure, html),
+      ...(diagnosis ? reviewSentences(trace, diagnosis, html) : []),
+    ),
     element(
       'p class="note"',
       `Run ${html.link(html.name(runId), url)}.`,

@@ -1,5 +1,5 @@
-import type { DeadlineCount, Forecast, Outlook, Review, Suggestion, WhatIf } from '../../model/forecast.js';
-import { toMillisecond } from '../../model/statistics.js';
+import type { DeadlineCount, Forecast, Outlook, Diagnosis, Suggestion, WhatIf } from '../../model/forecast.js';
+import { toMillisecond } from '../../statistics/summary.js';
 import { suggestionText } from '../forecast.js';
 import { oddityText } from '../review.js';
 import { PLAIN } from '../text.js';
@@ -60,7 +60,7 @@ function outlookJson({ finishMs, earliestMs, latestMs, deadline }: Outlook): obj
   };
 }
 
-export function reviewJson(review: Review): object {
+export function reviewJson(review: Diagnosis): object {
   const { runs, usualSeconds, lateStartSeconds, margin, outlook } = review;
   return {
     runs,

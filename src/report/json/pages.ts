@@ -96,7 +96,7 @@ export function trendsJson({ dagId, runs, tasks, warnings }: Trends): object {
       median_seconds: rounded(task.medianSeconds),
       p90_seconds: rounded(task.p90Seconds),
       seconds: task.seconds,
-      moves: task.moves.map(({ run, fromSeconds, toSeconds }) => ({
+      moves: task.changePoints.map(({ run, fromSeconds, toSeconds }) => ({
         run_id: runs[run]!.runId,
         date: iso(runs[run]!.startMs ?? runs[run]!.endMs!),
         from_seconds: rounded(fromSeconds),

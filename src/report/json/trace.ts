@@ -1,6 +1,6 @@
 import { greatest } from 'd3-array';
 import type { TraceResult } from '../../model/result.js';
-import { splitOf, type Step, type Trace } from '../../model/step.js';
+import { splitOf, type PathStep, type Trace } from '../../model/trace.js';
 import { totalOf } from '../advice.js';
 import { failureQuote, failureSentence } from '../failure.js';
 import { usualSecondsOf } from '../review.js';
@@ -8,7 +8,7 @@ import { PLAIN } from '../text.js';
 import { reviewJson } from './forecast.js';
 import { iso, rounded } from './values.js';
 
-function stepJson(step: Step, index: number): object {
+function stepJson(step: PathStep, index: number): object {
   const { instance, slotWait } = step;
   const split = splitOf(step);
   return {
@@ -73,12 +73,12 @@ function statisticsJson(trace: Trace): object {
   };
 }
 
-export function traceJson({ trace, failure, review }: Partial<TraceResult>): object {
+export function traceJson({ trace, failure, diagnosis }: Partial<TraceResult>): object {
   return {
     critical_path:
       trace?.steps.map((step, index) => ({
         ...stepJson(step, index),
-        usual_seconds: rounded(usualSecondsOf(trace, step, review)),
+        usual_seconds: rounded(usualSecondsOf(trace, step, diagnosis)),
       })) ?? [],
     statistics: trace ? statisticsJson(trace) : null,
     tasks: (trace?.tasks ?? []).map(({ instance, slackSeconds, savingSeconds }) => ({
@@ -103,7 +103,7 @@ export function traceJson({ trace, failure, review }: Partial<TraceResult>): obj
           text: failureQuote(failure) ?? null,
         }
       : null,
-    ...(review && { review: reviewJson(review) }),
+    ...(diagnosis && { review: reviewJson(diagnosis) }),
     warnings: trace?.warnings ?? [],
   };
 }

@@ -1,4 +1,4 @@
-import { toMillisecond } from '../../model/statistics.js';
+import { toMillisecond } from '../../statistics/summary.js';
 
 // Scripts depend on the keys in this folder: add to them, and never rename one. docs/formats.md lists them.
 

@@ -12,7 +12,7 @@ import { blocks, table, warningBlock, type Block } from './blocks.js';
 const MOST_ROWS = 8;
 
 /** Each cause's effect on staging, if a run was made, beside its effect on production. */
-export function sideBySide({ runs, sketch }: DagResult, { change, forecast }: Comparison): Block {
+export function sideBySide({ runs, graphDiff }: DagResult, { change, forecast }: Comparison): Block {
   const keyOf = ({ kind, taskId }: Cause): string => `${kind} ${taskId}`;
   const inProduction = new Map(forecast!.causes.map((cause) => [keyOf(cause), cause]));
   const inStaging = new Map([...change!.causes, ...change!.absorbed].map((cause) => [keyOf(cause), cause]));
@@ -20,8 +20,8 @@ export function sideBySide({ runs, sketch }: DagResult, { change, forecast }: Co
     .filter(({ kind }) => kind !== 'noise')
     .slice(0, MOST_ROWS);
   const rows = causes.map((cause) => {
-    const isTimed = !sketch && isMeasured(cause);
-    const staging = sketch ? [] : [signed(inStaging.get(keyOf(cause))?.seconds ?? 0)];
+    const isTimed = !graphDiff && isMeasured(cause);
+    const staging = graphDiff ? [] : [signed(inStaging.get(keyOf(cause))?.seconds ?? 0)];
     return [
       causePhrase(cause, md),
       isTimed ? plural(runs.length, 'run') : 'the code',
@@ -29,7 +29,7 @@ export function sideBySide({ runs, sketch }: DagResult, { change, forecast }: Co
       productionCell(inProduction.get(keyOf(cause)), isTimed),
     ];
   });
-  return sketch
+  return graphDiff
     ? table('llr', ['Change', 'Known from', 'Production'], rows)
     : table('llrr', ['Change', 'Known from', 'Staging', 'Production'], rows);
 }

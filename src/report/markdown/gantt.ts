@@ -1,4 +1,4 @@
-import { splitOf, type Trace } from '../../model/step.js';
+import { splitOf, type Trace } from '../../model/trace.js';
 import { fullName } from '../advice.js';
 import { largest } from '../figures.js';
 import type { Block } from './blocks.js';

@@ -125,13 +125,13 @@ export function signature(commit: string, jobUrl: string, key?: string): string 
   return `<sub>${[...parts, md.link('job summary', jobUrl)].join(' · ')}</sub>`;
 }
 
-export function traceMarkdown({ trace, failure, review }: TraceResult): string {
+export function traceMarkdown({ trace, failure, diagnosis }: TraceResult): string {
   const { dagId, runId, url } = trace.run;
   return blocks(
     `**${md.name(dagId)} took ${duration(totalOf(trace, 'total'))}** in run ${md.link(md.name(runId), url)}.`,
     failure && failureSentence(failure, md),
-    review && reviewSentences(trace, review, md).join(' '),
-    ...pathBlocks(trace, review),
+    diagnosis && reviewSentences(trace, diagnosis, md).join(' '),
+    ...pathBlocks(trace, diagnosis),
     ...adviceBlocks(trace),
     warningBlock(trace.warnings),
   );

@@ -1,6 +1,6 @@
-import type { Review } from '../../model/forecast.js';
+import type { Diagnosis } from '../../model/forecast.js';
 import { hasMoved, type DagResult } from '../../model/result.js';
-import { splitOf, type Trace } from '../../model/step.js';
+import { splitOf, type Trace } from '../../model/trace.js';
 import { duration, someOf } from '../../model/wording.js';
 import { bestSavings, fullName, timeSplitSentence, waitSentences } from '../advice.js';
 import { basisSentence } from '../basis.js';
@@ -43,12 +43,12 @@ export function section(result: DagResult, nowMs: number, withFolds: boolean, re
       !comparison?.forecast &&
       table(
         'lrrr',
-        ['Task', 'Baseline', result.sketch ? 'This change' : 'This run', 'Effect on the run'],
+        ['Task', 'Baseline', result.graphDiff ? 'This change' : 'This run', 'Effect on the run'],
         causeRows(comparison!.change?.causes ?? [], md),
       ),
     quoted && quote(quoted),
-    result.sketch && touchedTable(result),
-    withFolds && result.sketch && sketchBlock(result.sketch),
+    result.graphDiff && touchedTable(result),
+    withFolds && result.graphDiff && sketchBlock(result.graphDiff),
     footnote.filter(Boolean).join(' '),
     warningBlock(result.warnings),
     withFolds && fold('What would win it back', suggestionTable(result.remedies ?? [])),
@@ -100,7 +100,7 @@ function touchedTable({ touched = [] }: DagResult): Block {
   );
 }
 
-export function pathBlocks(trace: Trace, review?: Review): Block[] {
+export function pathBlocks(trace: Trace, review?: Diagnosis): Block[] {
   const shown = largest(trace.steps, MOST_STEPS, (step) => splitOf(step).total);
   const rows = shown.map((step) => {
     const { ready, running, total } = splitOf(step);

@@ -1,4 +1,4 @@
-import type { Sketch } from '../../model/result.js';
+import type { GraphDiff } from '../../model/result.js';
 import { plural } from '../../model/wording.js';
 import { blocks, type Block } from './blocks.js';
 import { chartLabel } from './gantt.js';
@@ -6,7 +6,7 @@ import { chartLabel } from './gantt.js';
 const ARROWS = { same: '-->', new: '==>|new|', removed: '-.->|removed|' } as const;
 
 /** The changed part of the graph. Words mark each change, so it does not rest on colour. */
-export function sketchBlock({ tasks, edges, hidden }: Sketch): Block {
+export function sketchBlock({ tasks, edges, hidden }: GraphDiff): Block {
   if (tasks.length === 0) return undefined;
   const keys = new Map(tasks.map(({ id }, index) => [id, `t${index}`]));
   const boxes = tasks.map(({ id, state }) => {

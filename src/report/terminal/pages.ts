@@ -23,7 +23,7 @@ function dagText(result: DagResult, nowMs: number, screen: Screen, alone: boolea
   const warnings = warningLines(result.warnings, screen);
   if (verdict === 'unchanged' && !alone) return [title, warnings].filter(Boolean).join('\n');
   const causes =
-    hasMoved(verdict) && !(result.sketch && comparison?.forecast)
+    hasMoved(verdict) && !(result.graphDiff && comparison?.forecast)
       ? (comparison?.change?.causes ?? []).filter(({ seconds }) => Math.abs(seconds) >= NOTHING_SECONDS)
       : [];
   const quoted = failureQuote(result.failure);
@@ -49,7 +49,9 @@ function dagText(result: DagResult, nowMs: number, screen: Screen, alone: boolea
       'In production',
       (comparison?.forecast?.causes ?? [])
         .slice(0, MOST_ROWS)
-        .map((cause) => `${causePhrase(cause, style)}: ${productionCell(cause, !result.sketch && isMeasured(cause))}.`),
+        .map(
+          (cause) => `${causePhrase(cause, style)}: ${productionCell(cause, !result.graphDiff && isMeasured(cause))}.`,
+        ),
       screen,
     ),
     list('What would win it back', suggestionLines(result.remedies ?? []), screen),

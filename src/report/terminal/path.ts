@@ -1,6 +1,6 @@
-import type { Review } from '../../model/forecast.js';
+import type { Diagnosis } from '../../model/forecast.js';
 import { instanceName } from '../../model/run.js';
-import { splitOf, type Step, type Trace } from '../../model/step.js';
+import { splitOf, type PathStep, type Trace } from '../../model/trace.js';
 import { duration } from '../../model/wording.js';
 import { fullName } from '../advice.js';
 import type { Block } from '../markdown/blocks.js';
@@ -15,7 +15,7 @@ export const COMPACT_WIDTH = 100;
 const WIDE_SCREEN = 160;
 
 /** Light for ready time and solid for running time, placed on the whole path's span. */
-function bar({ steps }: Trace, step: Step): string {
+function bar({ steps }: Trace, step: PathStep): string {
   const [fromMs, toMs] = [steps[0]!.readyMs, steps.at(-1)!.endMs];
   const cell = (ms: number): number => Math.round((BAR_WIDTH * (ms - fromMs)) / Math.max(1, toMs - fromMs));
   const start = Math.min(cell(step.startMs), BAR_WIDTH - 1);
@@ -26,17 +26,17 @@ function bar({ steps }: Trace, step: Step): string {
 function columnOf(
   { steps }: Trace,
   head: string,
-  cell: (step: Step, index: number) => string,
+  cell: (step: PathStep, index: number) => string,
   rest: Partial<Column> = {},
 ): Column {
   return { head, cells: steps.map(cell), ...rest };
 }
 
-function linked(name: string, { instance }: Step, screen: Screen): string {
+function linked(name: string, { instance }: PathStep, screen: Screen): string {
   return screen.links === 'osc8' ? styleFor(screen).link(PLAIN.name(name), instance.url) : PLAIN.name(name);
 }
 
-export function compactTable(trace: Trace, screen: Screen, review?: Review): Block {
+export function compactTable(trace: Trace, screen: Screen, review?: Diagnosis): Block {
   const time = (head: string, part: 'ready' | 'running' | 'total', dropOrder?: number): Column =>
     columnOf(trace, head, (step) => duration(splitOf(step)[part]), { alignRight: true, dropOrder });
   const columns = [

@@ -1,7 +1,7 @@
 import { greatest } from 'd3-array';
 import type { TraceResult } from '../../model/result.js';
 import { instanceName } from '../../model/run.js';
-import { splitOf, type Step } from '../../model/step.js';
+import { splitOf, type PathStep } from '../../model/trace.js';
 import { duration } from '../../model/wording.js';
 import { bestSavings, fullName, timeSplitSentence, totalOf, waitSentences } from '../advice.js';
 import { failureSentence } from '../failure.js';
@@ -13,14 +13,14 @@ import { colours, paragraph, styleFor, type Screen } from './screen.js';
 
 const MOST_SLACK_ROWS = 10;
 
-export function traceText({ trace, failure, review }: TraceResult, whole: Screen): string {
-  const screen = review ? { ...whole, width: Math.min(whole.width, COMPACT_WIDTH) } : whole;
+export function traceText({ trace, failure, diagnosis }: TraceResult, whole: Screen): string {
+  const screen = diagnosis ? { ...whole, width: Math.min(whole.width, COMPACT_WIDTH) } : whole;
   const style = styleFor(screen);
   const { run, steps } = trace;
-  const name = (step: Step): string => PLAIN.name(fullName(trace, step.instance));
+  const name = (step: PathStep): string => PLAIN.name(fullName(trace, step.instance));
   const total = totalOf(trace, 'total');
   const longest = greatest(steps, (step) => splitOf(step).total);
-  const share = (step: Step): string =>
+  const share = (step: PathStep): string =>
     `${splitOf(step).total.toFixed(1)} seconds, ${((100 * splitOf(step).total) / (total || 1)).toFixed(1)}% of the total`;
   const onPath = new Set(steps.map((step) => step.instance));
   const spare = trace.tasks.filter(
@@ -30,12 +30,12 @@ export function traceText({ trace, failure, review }: TraceResult, whole: Screen
   const tightest = spare.sort((a, b) => a.slackSeconds! - b.slackSeconds!).slice(0, MOST_SLACK_ROWS);
   return page(
     failure && paragraph(`${colours(screen).red('Failed:')} ${failureSentence(failure, style)}`, screen),
-    review &&
-      reviewSentences(trace, review, style)
+    diagnosis &&
+      reviewSentences(trace, diagnosis, style)
         .map((line) => paragraph(line, screen))
         .join('\n'),
-    review ? compactTable(trace, screen, review) : flightpathTable(trace, screen),
-    review &&
+    diagnosis ? compactTable(trace, screen, diagnosis) : flightpathTable(trace, screen),
+    diagnosis &&
       whole.listsUrls &&
       list(
         'In Airflow',

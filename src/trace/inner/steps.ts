@@ -1,6 +1,6 @@
 import { stripVTControlCharacters } from 'node:util';
 import { MOST_INNER_STEPS, type InnerStep, type LogLine } from '../../model/inner.js';
-import { toMillisecond } from '../../model/statistics.js';
+import { toMillisecond } from '../../statistics/summary.js';
 import { DbtSteps } from './dbt.js';
 import { GroupSteps } from './groups.js';
 

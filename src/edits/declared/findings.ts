@@ -1,0 +1,62 @@
+import type { Finding } from '../../model/edit.js';
+import type { ParsedDag } from '../../model/parse.js';
+import { byId, withDownstreams, type Workload } from '../../model/workload.js';
+import type { Profile, ProfileTask } from '../../model/profile.js';
+import { findShape } from '../find-shape.js';
+
+/** The edits that turn one parse into the other. A new task costs its hop, and no work that could be known. */
+export function declaredFindings(
+  base: ParsedDag,
+  head: ParsedDag,
+  usualSecondsOf: (taskId: string) => number | undefined,
+): Finding[] {
+  const [before, after] = [byId(base.tasks), byId(head.tasks)];
+  const removed = base.tasks.filter(({ id }) => !after.has(id));
+  const added = head.tasks.filter(({ id }) => !before.has(id));
+  return [
+    ...removed.map(({ id: taskId }): Finding => {
+      return { edits: [{ kind: 'remove', taskId }], cause: { kind: 'removed', taskId, from: usualSecondsOf(taskId) } };
+    }),
+    ...findShape(base, head),
+    ...added.map(({ id: taskId }): Finding => {
+      return { edits: [{ kind: 'set-work', taskId, workSeconds: [0] }], cause: { kind: 'new', taskId } };
+    }),
+  ];
+}
+
+/** The tasks that a change could slow directly: those whose code it touches, and those that now run beside others. */
+export function reachedTasks(base: ParsedDag, head: ParsedDag, touched: Iterable<string>): Set<string> {
+  const reached = new Set(touched);
+  for (const { cause } of findShape(base, head)) if (cause?.taskId) reached.add(cause.taskId);
+  // What followed a task that is gone may now get other data.
+  const present = byId(head.tasks);
+  const gone = base.tasks.filter(({ id }) => !present.has(id)).map(({ id }) => id);
+  for (const id of withDownstreams(gone, base.tasks)) reached.add(id);
+  return reached;
+}
+
+/**
+ * A run's timings on the graph that the base declares, which the run may predate. Its own `max_active_tasks`
+ * stays unless the change sets another, as the code leaves a default to each server's configuration.
+ */
+export function onDeclaredShape(run: Profile, base: ParsedDag, head: ParsedDag, usual?: Workload): Profile {
+  const timed = byId(run.tasks);
+  const standIns = byId(usual?.tasks ?? []);
+  const tasks = base.tasks.map(
+    ({ id, after, afterItem, release, pool, slots, priority, maxActive, mode }): ProfileTask => {
+      const own = timed.get(id) ?? {
+        mode,
+        workSeconds: standIns.get(id)?.workSeconds ?? [0],
+        sensorSeconds: 0,
+        retrySeconds: 0,
+      };
+      return { ...own, id, after, afterItem, release, pool, slots, priority, maxActive };
+    },
+  );
+  const isLimitChanged = base.limits.maxActiveTasks !== head.limits.maxActiveTasks;
+  return {
+    ...run,
+    tasks,
+    limits: { ...run.limits, maxActiveTasks: (isLimitChanged ? base : run).limits.maxActiveTasks },
+  };
+}

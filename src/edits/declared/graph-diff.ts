@@ -1,0 +1,56 @@
+import type { Difference } from '../../model/comparison.js';
+import type { DagChange } from '../../model/parse.js';
+import { byId, upstreamsOf, type Wiring } from '../../model/workload.js';
+import type { GraphDiff, TouchedTask } from '../../model/result.js';
+
+/** A diagram with more boxes than this cannot be read in a comment. */
+const MOST_TASKS = 16;
+
+export function touchedTasksOf({ touched, base }: DagChange, change: Difference | undefined): TouchedTask[] {
+  const old = byId(base?.tasks ?? []);
+  const tasks = [...touched].map(([taskId, files]) => {
+    const slack = change?.slack.get(taskId) ?? Infinity;
+    return { taskId, files, isNew: !old.has(taskId), slackSeconds: slack === Infinity ? null : slack };
+  });
+  return tasks.sort((a, b) => (a.slackSeconds ?? Number.MAX_VALUE) - (b.slackSeconds ?? Number.MAX_VALUE));
+}
+
+/** The changed part of the graph, with as many of its neighbours as fit. */
+export function graphDiffOf({ base, head, touched }: DagChange): GraphDiff {
+  const [before, after] = [edgesOf(base?.tasks ?? []), edgesOf(head.tasks)];
+  const edges: GraphDiff['edges'] = [];
+  for (const [key, edge] of new Map([...before, ...after])) {
+    edges.push({ ...edge, state: !after.has(key) ? 'removed' : before.has(key) ? 'same' : 'new' });
+  }
+  const [old, present] = [byId(base?.tasks ?? []), byId(head.tasks)];
+  const stateOf = (id: string): GraphDiff['tasks'][number]['state'] => {
+    if (!present.has(id)) return 'removed';
+    if (!old.has(id)) return 'new';
+    return touched.has(id) ? 'changed' : 'same';
+  };
+
+  const ends = ({ from, to }: Edge): string[] => [from, to];
+  const changed = new Set([
+    ...edges.filter(({ state }) => state !== 'same').flatMap(ends),
+    ...[...old.keys(), ...present.keys()].filter((id) => stateOf(id) !== 'same'),
+  ]);
+  const neighbours = edges.filter(({ from, to }) => changed.has(from) || changed.has(to)).flatMap(ends);
+  const shown = new Set([...new Set([...changed, ...neighbours])].slice(0, MOST_TASKS));
+  return {
+    tasks: [...shown].map((id) => ({ id, state: stateOf(id) })),
+    edges: edges.filter(({ from, to }) => shown.has(from) && shown.has(to)),
+    hidden: Math.max(0, changed.size - MOST_TASKS),
+  };
+}
+
+interface Edge {
+  from: string;
+  to: string;
+}
+
+function edgesOf(tasks: readonly Wiring[]): Map<string, Edge> {
+  const edges = new Map<string, Edge>();
+  for (const task of tasks)
+    for (const from of upstreamsOf(task)) edges.set(JSON.stringify([from, task.id]), { from, to: task.id });
+  return edges;
+}

@@ -1,0 +1,136 @@
+import { least, max } from 'd3-array';
+import type { Edit } from '../../model/edit.js';
+import type { Suggestion } from '../../model/forecast.js';
+import { byId, upstreamsOf, type Workload, type WorkloadTask } from '../../model/workload.js';
+import { toMillisecond } from '../../statistics/summary.js';
+import { price } from '../../replay/price.js';
+import { replay, secondsOf } from '../../replay/replay.js';
+import { pathOf, slackByTask } from '../../replay/schedule.js';
+import { doesWork } from '../measured/timings.js';
+import { typicalOf } from '../../replay/recorded-run.js';
+
+interface Candidate extends Omit<Suggestion, 'changeSeconds'> {
+  edits: Edit[];
+}
+
+/** Each candidate costs a replay, and the longest tasks hold nearly all that there is to gain. */
+const MOST_TRIED = 12;
+/** Nobody sets the weights of more tasks than this by hand. */
+const MOST_WEIGHTS = 12;
+/** A smaller gain is lost in the noise of one run. */
+const LEAST_GAIN_SHARE = 0.01;
+const LEAST_GAIN_SECONDS = 0.5;
+
+/** The best change of each kind, the greatest gain first. Each is chosen on the typical run, and then priced on them all. */
+export function suggestionsFor(history: readonly Workload[], endTaskId: string | undefined): Suggestion[] {
+  const typical = typicalOf(withNewestTasks(history), endTaskId);
+  const { bookings, ...schedule } = replay(typical, endTaskId);
+  const slack = slackByTask({ bookings, ...schedule });
+  const critical = typical.tasks.filter(({ id }) => toMillisecond(slack.get(id) ?? Infinity) === 0);
+  const queued = bookings.filter(({ admittedBy }) => admittedBy).map(({ task }) => task);
+  const kinds = [
+    largerPools(typical, queued),
+    queued.length > 0 ? higherLimits(typical) : [],
+    droppedDependencies(critical),
+    halvedTasks(critical),
+    queued.length > 0 ? priorities(typical, endTaskId) : [],
+  ];
+
+  const leastGain = Math.max(LEAST_GAIN_SECONDS, LEAST_GAIN_SHARE * secondsOf(typical, endTaskId));
+  const suggestions: Suggestion[] = [];
+  for (const candidates of kinds) {
+    // Among equal gains the first wins, and the smaller changes come first.
+    const best = least(candidates, ({ edits }) => toMillisecond(price(edits, [typical], endTaskId).seconds));
+    if (!best) continue;
+    const changeSeconds = toMillisecond(price(best.edits, history, endTaskId).seconds);
+    if (-changeSeconds >= leastGain) suggestions.push({ words: best.words, flags: best.flags, changeSeconds });
+  }
+  return suggestions.sort((a, b) => a.changeSeconds - b.changeSeconds);
+}
+
+/** The runs that had today's tasks, so that no suggestion names one that is gone. */
+function withNewestTasks(history: readonly Workload[]): Workload[] {
+  const newest = byId(history.at(-1)!.tasks);
+  return history.filter(({ tasks }) => tasks.length === newest.size && tasks.every(({ id }) => newest.has(id)));
+}
+
+function largerSizes(size: number): number[] {
+  return [...new Set([size + 1, 2 * size])];
+}
+
+function largerPools({ limits }: Workload, queued: readonly WorkloadTask[]): Candidate[] {
+  const pools = [...limits.poolSlots].filter(([pool]) => queued.some((task) => task.pool === pool));
+  return pools.slice(0, MOST_TRIED).flatMap(([pool, size]) =>
+    largerSizes(size).map((slots) => ({
+      words: ['Give the pool ', { name: pool }, ` ${slots} slots, not ${size}`],
+      flags: ['--pool', `${pool}=${slots}`],
+      edits: [{ kind: 'pool-size', pool, slots }],
+    })),
+  );
+}
+
+function higherLimits({ limits: { maxActiveTasks } }: Workload): Candidate[] {
+  return (maxActiveTasks === null ? [] : largerSizes(maxActiveTasks)).map((count) => ({
+    words: ['Raise ', { name: 'max_active_tasks' }, ` from ${maxActiveTasks} to ${count}`],
+    flags: ['--max-active-tasks', `${count}`],
+    edits: [{ kind: 'max-active-tasks', count }],
+  }));
+}
+
+function longest(tasks: readonly WorkloadTask[]): WorkloadTask[] {
+  const lengthOf = ({ workSeconds, notBeforeSeconds }: WorkloadTask): number =>
+    notBeforeSeconds ?? max(workSeconds, (seconds) => seconds) ?? 0;
+  return tasks.toSorted((a, b) => lengthOf(b) - lengthOf(a)).slice(0, MOST_TRIED);
+}
+
+function droppedDependencies(critical: readonly WorkloadTask[]): Candidate[] {
+  const candidates: Candidate[] = [];
+  for (const { id: upstreamId } of longest(critical)) {
+    for (const { id: taskId } of critical.filter(
+      (task) => task.mode !== 'sensor' && upstreamsOf(task).includes(upstreamId),
+    )) {
+      candidates.push({
+        words: [
+          'Let ',
+          { name: taskId },
+          ' start without waiting for ',
+          { name: upstreamId },
+          ', if it does not need to',
+        ],
+        flags: ['--drop-dependency', `${upstreamId}:${taskId}`],
+        edits: [{ kind: 'drop-dependency', taskId, upstreamId }],
+      });
+    }
+  }
+  return candidates.slice(0, 2 * MOST_TRIED);
+}
+
+function halvedTasks(critical: readonly WorkloadTask[]): Candidate[] {
+  return longest(critical.filter(doesWork)).map(({ id: taskId }) => ({
+    words: ['Halve the time of ', { name: taskId }],
+    flags: ['--scale', `${taskId}=50%`],
+    edits: [{ kind: 'scale', taskId, factor: 0.5 }],
+  }));
+}
+
+/** Puts the start of the longest chain, or more of it, ahead of every other task. */
+function priorities(workload: Workload, endTaskId: string | undefined): Candidate[] {
+  const unlimited = {
+    ...workload,
+    limits: { maxActiveTasks: null, poolSlots: new Map<string, number>(), deferredPools: [] },
+  };
+  const chain = pathOf(replay(unlimited, endTaskId))
+    .map(({ task }) => task)
+    .filter(doesWork)
+    .slice(0, MOST_WEIGHTS);
+  const weight = max(workload.tasks, ({ priority }) => priority)! + 1;
+  return chain.map((_, last) => {
+    const ids = chain.slice(0, last + 1).map(({ id }) => id);
+    const names = ids.flatMap((name, index) => (index > 0 ? [', ', { name }] : [{ name }]));
+    return {
+      words: ['Start the long chain first, with ', { name: `priority_weight=${weight}` }, ' on ', ...names],
+      flags: ids.flatMap((id) => ['--priority', `${id}=${weight}`]),
+      edits: ids.map((taskId) => ({ kind: 'configure', taskId, settings: { priority: weight } })),
+    };
+  });
+}

@@ -1,0 +1,60 @@
+import { group, sum } from 'd3-array';
+import type { WorkloadTask } from '../model/workload.js';
+import type { ProfileTask } from '../model/profile.js';
+
+type Task = WorkloadTask & Pick<ProfileTask, 'follows'>;
+interface Graph {
+  tasks: readonly Task[];
+}
+
+/** Old id to new id, for tasks that stand in the same place under another name. */
+function findRenames(before: Graph, after: Graph): Map<string, string> {
+  const isSame =
+    before.tasks.length === after.tasks.length && before.tasks.every(({ id }, index) => id === after.tasks[index]!.id);
+  if (isSame) return new Map();
+  const ids = (workload: Graph): Set<string> => new Set(workload.tasks.map((task) => task.id));
+  const [gone, added] = [placesOfStrangers(before, ids(after)), placesOfStrangers(after, ids(before))];
+  const renames = new Map<string, string>();
+  for (const [place, olds] of gone) {
+    const news = added.get(place);
+    if (news?.length === olds.length) olds.forEach((task, index) => renames.set(task.id, news[index]!.id));
+  }
+  return renames;
+}
+
+/** The tasks that the other workload lacks, grouped by their neighbours, the shortest first. */
+function placesOfStrangers({ tasks }: Graph, known: ReadonlySet<string>): Map<string, Task[]> {
+  const strangers = tasks.filter((task) => !known.has(task.id));
+  const label = (id: string): string => (known.has(id) ? id : '');
+  const neighbours = new Map(strangers.map((task): [string, string[]] => [task.id, []]));
+  for (const task of strangers.length > 0 ? tasks : []) {
+    for (const upstream of [...task.after, ...task.afterItem]) {
+      neighbours.get(task.id)?.push(`<${label(upstream)}`);
+      neighbours.get(upstream)?.push(`>${label(task.id)}`);
+    }
+  }
+  const work = (task: Task): number => sum(task.workSeconds.map(Number));
+  strangers.sort((a, b) => work(a) - work(b));
+  return group(strangers, (task) => JSON.stringify(neighbours.get(task.id)!.sort()));
+}
+
+/** Gives every run of a history the names that `current` uses, through renames merged earlier too. */
+export function withCurrentNames<Run extends Graph>(history: readonly Run[], current: Graph): Run[] {
+  const renamed: Run[] = [];
+  let next = current;
+  for (const run of history.toReversed()) {
+    const renames = findRenames(run, next);
+    const name = (id: string): string => renames.get(id) ?? id;
+    const rename = (task: Task): Task => ({
+      ...task,
+      id: name(task.id),
+      after: task.after.map(name),
+      afterItem: task.afterItem.map(name),
+      follows: task.follows && { ...task.follows, taskId: name(task.follows.taskId) },
+    });
+    const result = renames.size > 0 ? { ...run, tasks: run.tasks.map(rename) } : run;
+    renamed.unshift(result);
+    next = result;
+  }
+  return renamed;
+}

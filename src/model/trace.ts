@@ -1,0 +1,60 @@
+import type { Wiring } from './workload.js';
+import type { DelayKind } from './profile.js';
+import { isSensor, type DagRun, type Limits, type TaskInstance, type TaskKind } from './run.js';
+
+export interface SlotLimit {
+  kind: 'pool' | 'max_active_tasks' | 'max_active_tis_per_dag';
+  pool: string | null;
+  slots: number;
+}
+
+export interface SlotWait extends SlotLimit {
+  holders: TaskInstance[];
+}
+
+/** One instance on the critical path. Its dates never run backwards. */
+export interface PathStep {
+  instance: TaskInstance;
+  kind: TaskKind;
+  readyMs: number;
+  /** Until here it waited for a slot, and from here to `startMs` for the scheduler. */
+  slotUntilMs: number;
+  startMs: number;
+  lastTryStartMs: number;
+  endMs: number;
+  slotWait?: SlotWait;
+  /** How much sooner the run would end if this task were instant. Null until that is worked out. */
+  savingSeconds: number | null;
+}
+
+export interface Trace {
+  run: DagRun;
+  steps: PathStep[];
+  /** Every instance that ran. Slack is null for one that the end task does not depend on. */
+  tasks: { instance: TaskInstance; step: PathStep; slackSeconds: number | null; savingSeconds: number }[];
+  /** In dependency order, with the instances that did not run too. */
+  graph: readonly (Wiring & { instances: readonly TaskInstance[] })[];
+  limits: Limits;
+  /** The runs of other DAGs that the path goes through. */
+  linked: Trace[];
+  /** Poke-mode sensors, which keep a worker slot while they wait. */
+  slotSensors: { instance: TaskInstance; seconds: number }[];
+  warnings: string[];
+}
+
+export type Split = Record<DelayKind | 'work' | 'ready' | 'running' | 'total', number>;
+
+/** Where a step's time went, in seconds. Work and the four delays add up to the total. */
+export function splitOf(step: PathStep): Split {
+  const lastTry = (step.endMs - step.lastTryStartMs) / 1000;
+  return {
+    slot: (step.slotUntilMs - step.readyMs) / 1000,
+    scheduler: (step.startMs - step.slotUntilMs) / 1000,
+    retry: (step.lastTryStartMs - step.startMs) / 1000,
+    sensor: isSensor(step.kind) ? lastTry : 0,
+    work: isSensor(step.kind) ? 0 : lastTry,
+    ready: (step.startMs - step.readyMs) / 1000,
+    running: (step.endMs - step.startMs) / 1000,
+    total: (step.endMs - step.readyMs) / 1000,
+  };
+}

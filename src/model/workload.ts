@@ -1,0 +1,86 @@
+import { dependencyOrder } from './network.js';
+import type { Limits } from './run.js';
+
+/** A task's place in the graph. */
+export interface Wiring {
+  id: string;
+  /** Upstream tasks, all of whose instances count. */
+  after: readonly string[];
+  /** Upstream tasks in the same mapped group: item i waits for item i. */
+  afterItem: readonly string[];
+  /** Whether the last upstream to end releases the task, or the first. */
+  release: 'all' | 'first';
+}
+
+/**
+ * Where a task spends its time. A `marker` is an empty task that the scheduler finishes by itself,
+ * and a `deferred` one hands its work to the triggerer.
+ */
+export const MODES = ['worker', 'marker', 'deferred', 'sensor'] as const;
+export type Mode = (typeof MODES)[number];
+
+/** What decides when a released task may start. */
+export interface Queueing {
+  pool: string;
+  slots: number;
+  priority: number;
+  /** The most instances of this task at a time. */
+  maxActive: number | null;
+}
+
+/** Each instance's own work, or null if that instance does not run. */
+export type Work = readonly (number | null)[];
+
+export interface WorkloadTask extends Wiring, Queueing {
+  mode: Mode;
+  workSeconds: Work;
+  /** It cannot end earlier than this after the run's start, because what it waits for comes then. */
+  notBeforeSeconds?: number;
+}
+
+/** All that a replay needs. Tasks come after their upstreams. */
+export interface Workload {
+  tasks: readonly WorkloadTask[];
+  limits: Limits;
+  /** From a task's release to its start on a worker, when nothing is in its way. */
+  hopSeconds: number;
+  /** The part of a hop that the scheduler takes, which is all that a marker costs. */
+  markerSeconds: number;
+}
+
+export function hasRun({ workSeconds }: Pick<WorkloadTask, 'workSeconds'>): boolean {
+  return workSeconds.some((seconds) => seconds !== null);
+}
+
+/** The same task in its place, taking no time. */
+export function idle<Task extends WorkloadTask>(task: Task): Task {
+  return { ...task, workSeconds: task.workSeconds.map(() => null) };
+}
+
+export function byId<Task extends { id: string }>(tasks: readonly Task[]): Map<string, Task> {
+  const found = new Map<string, Task>();
+  for (const task of tasks) found.set(task.id, task);
+  return found;
+}
+
+export function upstreamsOf({ after, afterItem }: Wiring): readonly string[] {
+  return afterItem.length === 0 ? after : [...after, ...afterItem];
+}
+
+export function inDependencyOrder<Task extends Wiring>(tasks: readonly Task[]): Task[] {
+  const known = byId(tasks);
+  return dependencyOrder(tasks, (task) =>
+    upstreamsOf(task)
+      .map((id) => known.get(id))
+      .filter((other) => other !== undefined),
+  );
+}
+
+/** The given tasks, and all that wait for them. `tasks` come after their upstreams. */
+export function withDownstreams(ids: Iterable<string>, tasks: readonly Wiring[]): Set<string> {
+  const reached = new Set(ids);
+  for (const task of tasks) {
+    if (upstreamsOf(task).some((id) => reached.has(id))) reached.add(task.id);
+  }
+  return reached;
+}

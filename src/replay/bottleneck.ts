@@ -1,0 +1,35 @@
+import { greatest } from 'd3-array';
+import type { Bottleneck } from '../model/forecast.js';
+import type { Workload } from '../model/workload.js';
+import { replay } from './replay.js';
+import { pathOf, type Booking, type Schedule } from './schedule.js';
+
+/** The longest task on the path, or the limit that the path waits for, whichever takes more of it. */
+export function bottleneckOf(workload: Workload, endTaskId: string | undefined): Bottleneck | undefined {
+  const schedule = replay(workload, endTaskId);
+  const path = pathOf(schedule);
+  const candidates = path.map(({ task, startSeconds, endSeconds }): Bottleneck => {
+    return { kind: task.mode === 'sensor' ? 'sensor' : 'task', name: task.id, seconds: endSeconds - startSeconds };
+  });
+  const longestWait = greatest(path, waitOf);
+  if (longestWait && waitOf(longestWait) > 0) candidates.push(limitBehind(longestWait, schedule, workload));
+  return greatest(candidates, ({ seconds }) => seconds);
+}
+
+function waitOf({ readySeconds, startSeconds }: Booking): number {
+  return startSeconds - readySeconds;
+}
+
+function limitBehind(waiter: Booking, { bookings }: Schedule, { limits }: Workload): Bottleneck {
+  const { id, pool, slots, maxActive } = waiter.task;
+  const seconds = waitOf(waiter);
+  const isHolding = ({ task, workSeconds, startSeconds, endSeconds }: Booking): boolean =>
+    workSeconds !== null &&
+    task.mode !== 'sensor' &&
+    startSeconds < waiter.startSeconds &&
+    endSeconds >= waiter.startSeconds;
+  let used = 0;
+  for (const booking of bookings) if (booking.task.pool === pool && isHolding(booking)) used += booking.task.slots;
+  if (used + slots > (limits.poolSlots.get(pool) ?? Infinity)) return { kind: 'pool', name: pool, seconds };
+  return maxActive === null ? { kind: 'max_active_tasks', seconds } : { kind: 'task', name: id, seconds };
+}

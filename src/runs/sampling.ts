@@ -1,0 +1,192 @@
+import pLimit from 'p-limit';
+import { RunReader } from '../airflow/reader.js';
+import type { Session } from '../airflow/session.js';
+import { checkedOutCommit } from '../checkout/git.js';
+import { sameFiles, Sources } from '../checkout/sources.js';
+import { isSameCommit } from '../model/git.js';
+import { LongpoleError, messageOf } from '../model/errors.js';
+import type { DagChange } from '../model/parse.js';
+import { byId } from '../model/workload.js';
+import type { Profile } from '../model/profile.js';
+import type { Proof } from '../model/result.js';
+import { isFinished, type Dag, type DagRun } from '../model/run.js';
+import { CodeWait, type Code } from './code-wait.js';
+import { expectedGraph, isRewired } from './graphs.js';
+import { importErrorOf } from './import-errors.js';
+import { InnerReader } from './inner.js';
+import { namedRuns, newestFinishedRuns } from './locate.js';
+import { Prover } from './proof.js';
+import { Sampler } from './sampler.js';
+import { requireDag, type Target } from './select.js';
+import { Trigger } from './trigger.js';
+import { Journal } from './undo.js';
+import { USUAL_CODE_WAIT_SECONDS, type Settings } from '../settings/schema.js';
+import { sessionForRuns } from './connect.js';
+import type { Host } from './host.js';
+
+export interface Handlers<T extends { warnings: string[] }> {
+  sample(sampler: Sampler): Promise<T>;
+  importError(target: Target, error: string): T;
+  error(target: Target, error: string): T;
+}
+
+/** With many DAGs each is asked about less often, so that Airflow gets about four requests a second. */
+const POLL_MS_FOR_EACH_DAG = 250;
+const SHORTEST_POLL_MS = 1000;
+
+/** The steps that `check` and `record` share: wait for each DAG's code, get its runs, and put Airflow back. */
+export class Sampling {
+  readonly sources: Sources;
+  readonly inner: InnerReader;
+  private readonly journal: Journal;
+  private readonly prover: Prover;
+
+  private constructor(
+    private readonly session: Session,
+    private readonly settings: Settings,
+    private readonly host: Host,
+    commits: readonly string[],
+    /** The one commit that a triggered run is for, if that can be told. */
+    private readonly commit: string | undefined,
+  ) {
+    this.sources = new Sources(host.root);
+    this.inner = new InnerReader(session, host.log);
+    this.journal = new Journal(session, host, settings.timeout);
+    this.prover = new Prover(session, this.sources, commits);
+  }
+
+  static async open(session: Session, settings: Settings, host: Host): Promise<Sampling> {
+    const commits = await host.commits();
+    // Of a pull request's head and its merge commit, a workflow deploys the one that it checked out.
+    const checkedOut = commits.length > 1 ? await checkedOutCommit(host.root) : commits[0];
+    return new Sampling(
+      session,
+      settings,
+      host,
+      commits,
+      commits.find((commit) => commit === checkedOut),
+    );
+  }
+
+  /** Works through the DAGs, a few at a time. Whatever happens to one, Airflow is put back and the others go on. */
+  async forEachDag<T extends { warnings: string[] }>(targets: Target[], handlers: Handlers<T>): Promise<T[]> {
+    const { log, signal } = this.host;
+    const limit = pLimit(this.settings.maxParallel);
+    const pollMs = Math.max(SHORTEST_POLL_MS, POLL_MS_FOR_EACH_DAG * targets.length);
+    const unfinished = new Set(targets.map(({ dagId }) => dagId));
+    const failing = (target: Target, error: unknown): T => {
+      if (!(error instanceof LongpoleError) && !signal.aborted) log.debug(String((error as Error).stack));
+      return handlers.error(target, messageOf(error));
+    };
+    const sample = async (target: Target, dag: Dag): Promise<T> => {
+      const result = await handlers
+        .sample(this.samplerFor(target, dag, unfinished))
+        .catch((error: unknown) => failing(target, error));
+      return { ...result, warnings: [...result.warnings, ...(await this.journal.undo(target.dagId))] };
+    };
+    const handle = async (target: Target): Promise<T> => {
+      const code = await this.codeOf(target, pollMs);
+      return 'importError' in code ? handlers.importError(target, code.importError) : limit(sample, target, code.dag);
+    };
+
+    const results = await Promise.all(
+      targets.map((target) =>
+        handle(target)
+          .catch((error: unknown) => failing(target, error))
+          .finally(() => unfinished.delete(target.dagId)),
+      ),
+    );
+    signal.throwIfAborted();
+    return results;
+  }
+
+  /** What is known, once the runs have ended, of the code that they had. */
+  async proofOf({ target: { dagId }, runs, reader }: Sampler): Promise<{ proof: Proof; warnings: string[] }> {
+    const { waitForCode, trigger } = this.settings;
+    return waitForCode
+      ? this.prover.through(reader.session).confirm(dagId, runs)
+      : this.prover.ofRuns(dagId, runs, trigger);
+  }
+
+  /** The changed files that reach a DAG, if all that shows the deploy is the text of a DAG file that did not change. */
+  unprovenFiles({ target: { changedFiles = [], declared }, reader }: Sampler, proof: Proof): string[] {
+    const hasOwnFile = changedFiles.some((path) => sameFiles(path, [reader.dag.file]).length > 0);
+    return proof !== 'source' || hasOwnFile || (declared && isRewired(declared)) ? [] : changedFiles;
+  }
+
+  private async codeOf(target: Target, pollMs: number): Promise<Code> {
+    const { dagId, dag: known, declared } = target;
+    const { session, sources, settings, host } = this;
+    const isNew = settings.trigger && !known && declared !== undefined;
+    if (settings.waitForCode || isNew) {
+      host.log.info(`${dagId}: waiting for Airflow to have this code.`);
+      const pace = {
+        mostSeconds: settings.waitForCode || USUAL_CODE_WAIT_SECONDS,
+        settleSeconds: settings.codeSettle,
+        pollMs,
+        signal: host.signal,
+      };
+      const graph = declared && expectedGraph(declared);
+      const expected = graph && { graph, isNeeded: isRewired(declared) && !declared.files.includes(declared.file) };
+      return new CodeWait(session, sources, this.prover, dagId, pace, expected).untilReady();
+    }
+    const error = settings.dagRunId ? undefined : await importErrorOf(session, sources, dagId, known);
+    if (error) return { importError: error.error };
+    const dag = await requireDag(session, dagId, known);
+    if (dag.isStale && (settings.trigger || (host.purpose === 'review' && !settings.dagRunId)))
+      throw new LongpoleError(`No file defines ${dagId} any more. Check the deploy, or dag-id.`);
+    return { dag };
+  }
+
+  private samplerFor(target: Target, dag: Dag, peerIds: ReadonlySet<string>): Sampler {
+    const { trigger, dagRunId, commit } = this.settings;
+    const withFacts = (profile: Profile): Profile => {
+      // Airflow keeps only the newest parse time, which says nothing of a run that ended long before.
+      const isCurrent = trigger || !dagRunId || (dag.parsedMs ?? 0) < profile.endMs;
+      const own = profile.commit ?? commit ?? null;
+      const hadThisCode = trigger || (own !== null && this.commit !== undefined && isSameCommit(own, this.commit));
+      return {
+        ...profile,
+        tasks: hadThisCode ? withFingerprints(profile.tasks, target.declared) : profile.tasks,
+        commit: own,
+        parseSeconds: isCurrent ? dag.parseSeconds : null,
+      };
+    };
+    const reader = new RunReader(sessionForRuns(this.session, this.settings, target, this.host.signal), dag);
+    const source = (count: number): AsyncIterable<DagRun> =>
+      trigger ? this.triggered(target, reader, peerIds, count) : this.located(reader, count);
+    return new Sampler(target, reader, source, withFacts);
+  }
+
+  private async *triggered(
+    target: Target,
+    { session, dag }: RunReader,
+    peerIds: ReadonlySet<string>,
+    count: number,
+  ): AsyncIterable<DagRun> {
+    const { logicalDate, unpause } = this.settings;
+    const trigger = new Trigger(session, this.journal, this.host);
+    const commit = this.prover.taggedCommit(dag) ?? this.commit;
+    for (let taken = 0; taken < count; taken++) {
+      yield trigger.run({ ...target, purpose: this.host.purpose, commit, logicalDate, peerIds, unpause });
+    }
+  }
+
+  private async *located({ dag: { dagId }, list }: RunReader, count: number): AsyncIterable<DagRun> {
+    const { dagRunId } = this.settings;
+    const runs = dagRunId?.length
+      ? await namedRuns(this.session, dagId, dagRunId)
+      : await newestFinishedRuns(list, count, this.host.purpose === 'review');
+    for (const run of runs) {
+      if (!isFinished(run))
+        throw new LongpoleError(`Run ${run.runId} of ${dagId} is still ${run.state}. Try again once it has finished.`);
+      yield run;
+    }
+  }
+}
+
+function withFingerprints(tasks: Profile['tasks'], declared: DagChange | undefined): Profile['tasks'] {
+  if (!declared) return tasks;
+  const parsed = byId(declared.head.tasks);
+  return tasks.map((task) => ({ ...task, fingerprint: parsed.get(task.id)?.fingerprint }));
+}

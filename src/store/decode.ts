@@ -1,0 +1,88 @@
+import type { WorkloadTask } from '../model/workload.js';
+import type { Profile, ProfileTask } from '../model/profile.js';
+import type { StoredHistory, StoredRun, StoredTask } from './schema.js';
+
+type Shape = Omit<WorkloadTask, 'workSeconds'>;
+
+/** Oldest first. */
+export function decode({ graphs, fingerprints, runs }: StoredHistory): Profile[] {
+  const shapes = graphs.map(shapesOf);
+  const msOf = (date: string | null): number | null => (date === null ? null : Date.parse(date));
+  const profiles = runs.map((run): Profile => ({
+    runId: run.run_id,
+    commit: run.commit,
+    dueMs: msOf(run.due_date),
+    startMs: msOf(run.start_date),
+    endMs: Date.parse(run.end_date),
+    confHash: run.conf_hash,
+    wallSeconds: run.wall_seconds,
+    endTaskId: run.end_task_id,
+    hopSeconds: run.hop_seconds,
+    markerSeconds: run.marker_seconds,
+    launch: run.launch && {
+      count: run.launch.count,
+      leastSeconds: run.launch.least_seconds,
+      medianSeconds: run.launch.median_seconds,
+    },
+    parseSeconds: run.parse_seconds,
+    delaySeconds: run.delay_seconds,
+    crowdedSeconds: run.crowded_seconds,
+    limits: {
+      maxActiveTasks: run.max_active_tasks,
+      poolSlots: new Map(run.pools.map((pool) => [pool.name, pool.slots])),
+      deferredPools: run.pools.filter((pool) => pool.include_deferred).map((pool) => pool.name),
+    },
+    tasks: tasksOf(run, shapes[run.graph]!, fingerprints[run.fingerprints ?? -1] ?? []),
+    links: run.links.map((link) => ({
+      kind: link.kind,
+      taskId: link.task_id,
+      dagId: link.dag_id,
+      runId: link.run_id,
+      otherTaskId: link.other_task_id,
+    })),
+  }));
+  return profiles.sort((a, b) => a.endMs - b.endMs);
+}
+
+function shapesOf(graph: readonly StoredTask[]): Shape[] {
+  const idsOf = (indexes: readonly number[]): string[] => indexes.map((index) => graph[index]!.task_id);
+  return graph.map(({ task_id, after, after_item, max_active, ...rest }) => ({
+    id: task_id,
+    after: idsOf(after),
+    afterItem: idsOf(after_item),
+    maxActive: max_active,
+    ...rest,
+  }));
+}
+
+function tasksOf(run: StoredRun, shapes: readonly Shape[], fingerprints: readonly (string | null)[]): ProfileTask[] {
+  // The fields are spelt out, because a large history has a hundred thousand of these and spreading is far slower.
+  const tasks = shapes.map((shape, index): ProfileTask => ({
+    id: shape.id,
+    after: shape.after,
+    afterItem: shape.afterItem,
+    release: shape.release,
+    mode: shape.mode,
+    pool: shape.pool,
+    slots: shape.slots,
+    priority: shape.priority,
+    maxActive: shape.maxActive,
+    workSeconds: run.work_seconds[index]!,
+    sensorSeconds: 0,
+    retrySeconds: 0,
+    fingerprint: fingerprints[index] ?? undefined,
+  }));
+  for (const { task: index, sensor_seconds, retry_seconds, end_seconds, follows } of run.waits) {
+    const task = tasks[index];
+    if (!task) continue;
+    task.sensorSeconds = sensor_seconds;
+    task.retrySeconds = retry_seconds;
+    task.sensorEndSeconds = end_seconds;
+    task.follows = follows && { taskId: follows.task_id, lagSeconds: follows.lag_seconds };
+  }
+  for (const { task: index, steps } of run.steps) {
+    const task = tasks[index];
+    if (task) task.steps = steps.map(({ start_seconds, ...step }) => ({ ...step, startSeconds: start_seconds }));
+  }
+  return tasks;
+}

@@ -1,0 +1,41 @@
+import type { Mode } from '../model/workload.js';
+import { markerSecondsIn } from '../model/profile.js';
+import type { HistoryInFormat1, StoredHistory } from './schema.js';
+
+/** Keeps all that format 1 holds. What it never knew is marked as unknown. */
+export function fromFormat1({ key, graphs, runs }: HistoryInFormat1): StoredHistory {
+  return {
+    key,
+    fingerprints: [],
+    graphs: graphs.map((graph, graphIndex) => {
+      const own = runs.filter((run) => run.graph === graphIndex);
+      const sensors = new Set(
+        own.flatMap(({ waits }) => waits.filter((wait) => wait.sensor_seconds > 0).map(({ task }) => task)),
+      );
+      return graph.map((task, index) => {
+        const workOf = (): (number | null)[] => own.flatMap((run) => run.work_seconds[index]!);
+        const mode = sensors.has(index) ? 'sensor' : task.slots > 0 ? 'worker' : slotlessMode(workOf());
+        return { ...task, mode, max_active: null };
+      });
+    }),
+    runs: runs.map((run) => ({
+      ...run,
+      commit: null,
+      due_date: null,
+      start_date: null,
+      marker_seconds: markerSecondsIn(run.hop_seconds),
+      launch: null,
+      crowded_seconds: 0,
+      pools: run.pools.map((pool) => ({ ...pool, include_deferred: false })),
+      fingerprints: null,
+      steps: [],
+      links: [],
+    })),
+  };
+}
+
+/** Format 1 gave no slots to a deferred task, to one that took no time, and to one that did not run. */
+function slotlessMode(work: readonly (number | null)[]): Mode {
+  if (work.some((seconds) => seconds !== null && seconds > 0)) return 'deferred';
+  return work.includes(0) ? 'marker' : 'worker';
+}

@@ -1,0 +1,135 @@
+import * as z from 'zod';
+import { COMMIT_ID } from '../model/git.js';
+import { INNER_KINDS } from '../model/inner.js';
+import { MODES } from '../model/workload.js';
+
+// docs/formats.md describes these formats. Every later version must go on reading each of them.
+
+const MOST_SECONDS = 1e9;
+const seconds = z.number().min(0).max(MOST_SECONDS);
+const count = z.int().min(0);
+const date = z.iso.datetime({ offset: true });
+
+// These lists hold nearly all of a baseline, and a plain loop checks them ten times as fast as a schema for each number.
+const isWork = (value: unknown): boolean =>
+  value === null || (typeof value === 'number' && value >= 0 && value <= MOST_SECONDS);
+const work = z.custom<(number | null)[][]>(
+  (tasks) =>
+    Array.isArray(tasks) && tasks.length > 0 && tasks.every((items) => Array.isArray(items) && items.every(isWork)),
+  'must hold a list of seconds for each task',
+);
+
+const task1 = z.object({
+  task_id: z.string(),
+  after: z.array(count),
+  after_item: z.array(count),
+  release: z.enum(['all', 'first']),
+  pool: z.string(),
+  slots: count,
+  priority: z.number(),
+});
+const wait1 = z.object({ task: count, sensor_seconds: seconds, retry_seconds: seconds });
+const pool1 = z.object({ name: z.string(), slots: count });
+const run1 = z.object({
+  run_id: z.string(),
+  end_date: date,
+  graph: count,
+  conf_hash: z.string().nullable(),
+  wall_seconds: seconds,
+  hop_seconds: seconds,
+  parse_seconds: seconds.nullable(),
+  delay_seconds: z.object({ sensor: seconds, retry: seconds, slot: seconds, scheduler: seconds }),
+  max_active_tasks: count.nullable(),
+  pools: z.array(pool1),
+  work_seconds: work,
+  waits: z.array(wait1),
+});
+
+const task2 = task1.extend({ mode: z.enum(MODES), max_active: count.nullable() });
+const step2 = z.object({
+  kind: z.enum(INNER_KINDS).default('group'),
+  name: z.string(),
+  start_seconds: seconds.default(0),
+  seconds,
+});
+const run2 = run1.extend({
+  commit: z.string().regex(COMMIT_ID).nullable(),
+  due_date: date.nullable(),
+  start_date: date.nullable(),
+  end_task_id: z.string().optional(),
+  marker_seconds: seconds,
+  launch: z.object({ count, least_seconds: seconds, median_seconds: seconds }).nullable(),
+  crowded_seconds: seconds,
+  pools: z.array(pool1.extend({ include_deferred: z.boolean() })),
+  waits: z.array(
+    wait1.extend({
+      end_seconds: seconds.optional(),
+      follows: z.object({ task_id: z.string(), lag_seconds: seconds }).optional(),
+    }),
+  ),
+  fingerprints: count.nullable(),
+  steps: z.array(z.object({ task: count, steps: z.array(step2) })),
+  links: z.array(
+    z.object({
+      kind: z.enum(['sensor', 'child', 'origin']),
+      task_id: z.string().nullable(),
+      dag_id: z.string(),
+      run_id: z.string(),
+      other_task_id: z.string().nullable(),
+    }),
+  ),
+});
+
+function graphOf<Task extends z.infer<typeof task1>>(task: z.ZodType<Task>): z.ZodType<Task[]> {
+  return z
+    .array(task)
+    .refine(
+      (tasks) => tasks.every((own, index) => [...own.after, ...own.after_item].every((other) => other < index)),
+      'a task must come after its upstreams',
+    )
+    .refine((tasks) => new Set(tasks.map((own) => own.task_id)).size === tasks.length, 'a task id is repeated');
+}
+
+function runsFitGraphs({ graphs, runs }: { graphs: unknown[][]; runs: z.infer<typeof run1>[] }): boolean {
+  return runs.every((run) => graphs[run.graph]?.length === run.work_seconds.length);
+}
+
+export const history1 = z
+  .object({ key: z.string(), graphs: z.array(graphOf(task1)), runs: z.array(run1) })
+  .refine(runsFitGraphs, 'a run does not match its graph');
+export const history2 = z
+  .object({
+    key: z.string(),
+    graphs: z.array(graphOf(task2)),
+    fingerprints: z.array(z.array(z.string().nullable())),
+    runs: z.array(run2),
+  })
+  .refine(runsFitGraphs, 'a run does not match its graph')
+  .refine(
+    ({ fingerprints, runs }) =>
+      runs.every(
+        (run) => run.fingerprints === null || fingerprints[run.fingerprints]?.length === run.work_seconds.length,
+      ),
+    'a run does not match its fingerprints',
+  );
+
+export const FORMAT = 2;
+
+export const fileSchema = z.object({ format: z.literal([1, FORMAT]), dags: z.array(z.unknown()) });
+
+/** What is read of every DAG, in either format, without unpacking its runs. */
+export const outlineSchema = z.object({
+  key: z.string(),
+  runs: z.array(
+    z.object({
+      end_date: z.string(),
+      pools: z.array(pool1),
+      links: z.array(z.object({ dag_id: z.string() })).optional(),
+    }),
+  ),
+});
+
+export type HistoryInFormat1 = z.infer<typeof history1>;
+export type StoredHistory = z.infer<typeof history2>;
+export type StoredRun = z.infer<typeof run2>;
+export type StoredTask = z.infer<typeof task2>;

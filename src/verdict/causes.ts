@@ -1,0 +1,97 @@
+import { sum } from 'd3-array';
+import type { Cause } from '../model/comparison.js';
+import { editsOf, type Edit, type Finding } from '../model/edit.js';
+import type { Workload } from '../model/workload.js';
+import { toMillisecond } from '../statistics/summary.js';
+import { applyEdits } from '../replay/edits.js';
+import { price } from '../replay/price.js';
+import { replay } from '../replay/replay.js';
+import { slackByTask } from '../replay/schedule.js';
+
+/** Each named finding costs a replay, so only the weightiest are priced alone. */
+const MOST_NAMED = 40;
+/** Reports show tenths of a second. */
+const LEAST_EFFECT_SECONDS = 0.05;
+
+export interface Explanation {
+  /** Largest first. */
+  causes: Cause[];
+  /** Tasks that are surely slower, and had the slack for it. */
+  absorbed: Cause[];
+}
+
+/** Prices the findings on a history one after another, so that their effects add up even when the path moves. */
+export function explain(
+  usual: Workload,
+  findings: readonly Finding[],
+  endTaskId?: string,
+  history: readonly Workload[] = [usual],
+): Explanation {
+  if (findings.length === 0) return { causes: [], absorbed: [] };
+  const effects: Cause[] = [];
+  let plans = history;
+  for (const { edits, cause } of withLesserMerged(findings)) {
+    const { seconds } = price(edits, plans, endTaskId);
+    effects.push({ ...(cause ?? { kind: 'many', taskId: null }), seconds });
+    plans = plans.map((plan) => applyEdits(plan, edits));
+  }
+
+  const slackBefore = slackByTask(replay(usual, endTaskId));
+  const slackAfter = slackByTask(replay(applyEdits(usual, editsOf(findings)), endTaskId));
+  const isOnPath = (slack: Map<string, number>, id: string): boolean =>
+    (slack.get(id) ?? Infinity) < LEAST_EFFECT_SECONDS;
+  const named = effects.filter(({ kind }) => kind !== 'many');
+  const many: Cause = {
+    kind: 'many',
+    taskId: null,
+    seconds: sum(effects, ({ seconds }) => seconds) - sum(named, ({ seconds }) => seconds),
+  };
+  const all = [...named, many].map((cause): Cause => {
+    const id = cause.taskId ?? '';
+    const newlyOnPath = isOnPath(slackAfter, id) && !isOnPath(slackBefore, id);
+    return { ...cause, seconds: toMillisecond(cause.seconds), slackSeconds: slackBefore.get(id), newlyOnPath };
+  });
+  const matters = ({ seconds }: Cause): boolean => Math.abs(seconds) >= LEAST_EFFECT_SECONDS;
+  return {
+    causes: largestFirst(all.filter(matters)),
+    absorbed: all.filter((cause) => !matters(cause) && cause.kind === 'slower'),
+  };
+}
+
+/** Adds the part of a change that no finding explains, which is the judged run's own luck. */
+export function withRemainder(causes: readonly Cause[], changeSeconds: number): Cause[] {
+  const seconds = toMillisecond(changeSeconds - sum(causes, (cause) => cause.seconds));
+  return largestFirst(seconds === 0 ? causes : [...causes, { kind: 'noise', taskId: null, seconds }]);
+}
+
+function largestFirst(causes: readonly Cause[]): Cause[] {
+  return causes.toSorted((a, b) => Math.abs(b.seconds) - Math.abs(a.seconds));
+}
+
+/** The same edits in the same order, with each row of findings that are not worth naming made into one. */
+function withLesserMerged(findings: readonly Finding[]): Finding[] {
+  const weightiest = findings.filter(({ cause }) => cause).sort((a, b) => weightOf(b) - weightOf(a));
+  const named = new Set(weightiest.slice(0, MOST_NAMED));
+  const merged: Finding[] = [];
+  let lesser: Edit[] | undefined;
+  for (const finding of findings) {
+    if (named.has(finding)) {
+      merged.push(finding);
+      lesser = undefined;
+    } else if (lesser) {
+      for (const edit of finding.edits) lesser.push(edit);
+    } else {
+      lesser = [...finding.edits];
+      merged.push({ edits: lesser });
+    }
+  }
+  return merged;
+}
+
+/** A change of work can matter by no more than its size. Any other may matter by any amount. */
+function weightOf({ cause, edits }: Finding): number {
+  const isWork = edits.every(
+    ({ kind }) => kind === 'scale' || kind === 'lengthen' || kind === 'set-work' || kind === 'remove',
+  );
+  return isWork && cause?.taskId ? Math.abs((cause.to ?? 0) - (cause.from ?? 0)) : Number.MAX_VALUE;
+}

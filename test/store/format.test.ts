@@ -1,0 +1,95 @@
+import { readFileSync } from 'node:fs';
+import { expect, test } from 'vitest';
+import { Baseline, type RunsByKey } from '../../src/store/baseline.js';
+import { parseBaseline, serializeBaseline } from '../../src/store/format.js';
+import { compare } from '../../src/verdict/compare.js';
+import type { Profile } from '../../src/model/profile.js';
+import { changed, historyOf, ORDERS, runOf } from '../support/scenes.js';
+
+// Never edit these files: they are what released versions stored, and every later version must open them whole.
+const FORMAT_1 = readFileSync('test/fixtures/baseline-format-1.json', 'utf8');
+
+const FORMAT_2 = readFileSync('test/fixtures/baseline-format-2.json', 'utf8');
+
+const runsIn = (baseline: Baseline) => new Map(baseline.keys().map((key) => [key, baseline.get(key)]));
+
+test('a format-1 baseline opens whole', () => {
+  const baseline = parseBaseline(FORMAT_1, 'fixture');
+  expect([...runsIn(baseline)].map(([key, runs]) => `${key} ${runs!.length}`)).toEqual([
+    'branch 1',
+    'mapped_group 1',
+    'nightly_orders 12',
+    'pool_wait 1',
+    'retries 1',
+    'sensor_poke 1',
+  ]);
+  const migrated = serializeBaseline(baseline);
+  expect(JSON.parse(migrated)).toMatchObject({ ...JSON.parse(FORMAT_1), format: 2 });
+  expect(runsIn(parseBaseline(migrated, 'text'))).toEqual(runsIn(baseline));
+  expect(baseline.get('sensor_poke')![0]!.tasks.map(({ id, mode }) => `${id} ${mode}`)).toContain('wait sensor');
+  const runs = baseline.get('nightly_orders')!;
+  const { verdict, change } = compare(runs.slice(10), runs.slice(0, 10), { thresholdPercent: 10, minChangeSeconds: 5 });
+  expect([verdict, change!.causes[0]!.taskId]).toEqual(['regression', 'enrich_customers']);
+});
+
+test('a format-2 baseline opens whole', () => {
+  const runs = runsIn(parseBaseline(FORMAT_2, 'fixture')) as RunsByKey;
+  expect(JSON.parse(serializeBaseline(Baseline.of(runs))).dags).toMatchObject(JSON.parse(FORMAT_2).dags);
+  const [building] = runs.get('building')!.slice(-1) as [Profile];
+  expect(building.commit).toMatch(/^[\da-f]{40}$/);
+  expect(building.tasks[0]).toMatchObject({
+    fingerprint: expect.any(String),
+    steps: expect.arrayContaining([expect.objectContaining({ kind: 'model', name: 'customer_ltv' })]),
+  });
+  expect(runs.get('downstream')![0]!.links).toContainEqual(
+    expect.objectContaining({ kind: 'sensor', dagId: 'upstream' }),
+  );
+  const nightly = runs.get('nightly_orders')!;
+  const { verdict } = compare(nightly.slice(10), nightly.slice(0, 10), { thresholdPercent: 10, minChangeSeconds: 5 });
+  expect(verdict).toBe('regression');
+});
+
+test('runs come back as they were stored, under any key', () => {
+  const waiting = changed({
+    load: { retry: 9, deferred: true },
+    wait: { seconds: 9, sensor: true, watches: 'extract' },
+  });
+  const { profile } = runOf(waiting, 200, { includeDeferred: true });
+  const full: Profile = {
+    ...profile,
+    commit: 'a1b2c3d',
+    links: [{ kind: 'sensor', taskId: 'wait', dagId: 'other', runId: 'run', otherTaskId: null }],
+    tasks: profile.tasks.map((task) => ({
+      ...task,
+      fingerprint: task.id,
+      steps: [{ kind: 'model', name: 'orders', startSeconds: 1, seconds: 3 }],
+    })),
+  };
+  const baseline = new Map([['__proto__', [...historyOf(ORDERS, 2), full]]]);
+  expect(runsIn(parseBaseline(serializeBaseline(Baseline.of(baseline)), 'text'))).toEqual(baseline);
+});
+
+test('history keeps the newest 30 runs, in whatever order they come', () => {
+  const runs = historyOf(ORDERS, 40);
+  const holding = (own: Profile[]) => Baseline.of(new Map([['a', own]]));
+  expect(
+    holding(runs.slice(15))
+      .with(holding(runs.slice(0, 20)))
+      .get('a'),
+  ).toEqual(runs.slice(10));
+});
+
+test.each<[string, (json: any) => unknown]>([
+  ['dags.0.runs.0.wall_seconds', (json) => (json.dags[0].runs[0].wall_seconds = -1)],
+  ['does not match its graph', (json) => json.dags[0].runs[0].work_seconds.pop()],
+  ['must come after its upstreams', (json) => json.dags[0].graphs[0][0].after.push(0)],
+  ['a key is repeated', (json) => json.dags.push(json.dags[0])],
+  ['newer format 3', (json) => (json.format = 3)],
+  ['work_seconds', (json) => (json.dags[0].runs[0].work_seconds[0] = ['9'])],
+])('a spoiled baseline is refused: %s', (why, spoil) => {
+  const json = JSON.parse(FORMAT_1);
+  spoil(json);
+  expect(() => serializeBaseline(parseBaseline(JSON.stringify(json), 'main.json'))).toThrow(
+    new RegExp(`main.json.*${why}`),
+  );
+});
