@@ -1,15 +1,24 @@
-// Times the analysis of one run (path, slack, savings, profile and replay), each in a fresh process.
+// Times the analysis of one run (path, slack, savings, profile and replay), each in a fresh process, in turns with
+// the same work at an earlier commit. It needs that commit in the clone.
+import { mkdtemp, rm, symlink } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import { join, resolve } from 'node:path';
+import { fileURLToPath, pathToFileURL } from 'node:url';
 import { markdownTable } from 'markdown-table';
 import { median } from 'simple-statistics';
-import { replay } from '../../src/replay/replay.js';
-import { analyse } from '../../src/trace/analysis.js';
+import type { RunRecord } from '../../src/model/run.js';
 import { seeded } from '../../test/support/random.js';
 import { instance, record, task } from '../../test/support/records.js';
 import { run } from './timing.js';
 
+/** The analysis is to be no slower than it was here. */
+const REFERENCE = '43e6bc2';
+/** Garbage collection moves one sample by a tenth either way. */
+const ROUNDS = 7;
+
 const random = seeded(1);
 const range = (size: number) => Array.from({ length: size }, (_, index) => index);
-const SHAPES = {
+const SHAPES: Record<string, (size: number) => RunRecord> = {
   'Layers, 100 wide': (size: number) =>
     record(
       range(size).map((index) =>
@@ -39,36 +48,77 @@ const SHAPES = {
     ),
 };
 
-const [shape, size] = process.argv.slice(2);
-if (shape) {
-  const input = SHAPES[shape as keyof typeof SHAPES](Number(size));
-  const start = performance.now();
-  replay(analyse(input).profile);
-  console.log(
-    JSON.stringify({ seconds: (performance.now() - start) / 1000, megabytes: process.resourceUsage().maxRSS / 1000 }),
-  );
-} else {
-  const rows = [];
-  for (const name of Object.keys(SHAPES)) {
-    const measure = async (count: number) => {
-      const samples = [];
-      for (let round = 0; round < 5; round++)
-        samples.push(
-          JSON.parse((await run([process.execPath, ...process.execArgv, process.argv[1]!, name, `${count}`])).stdout),
-        );
-      return {
-        seconds: median(samples.map(({ seconds }) => seconds)),
-        megabytes: Math.max(...samples.map(({ megabytes }) => megabytes)),
-      };
-    };
-    const [small, large] = [await measure(10_000), await measure(100_000)];
-    rows.push([
-      name,
-      `${small.seconds.toFixed(2)} s`,
-      `${large.seconds.toFixed(2)} s`,
-      `${(large.seconds / small.seconds).toFixed(1)}×`,
-      `${large.megabytes.toFixed(0)} MB`,
-    ]);
-  }
-  console.log(markdownTable([['Shape', '10,000', '100,000', 'Ratio', 'Peak memory'], ...rows]));
+interface Sample {
+  seconds: number;
+  megabytes: number;
 }
+
+/** The modules that export `analyse` and `replay`. */
+type Code = [analysis: string, replay: string];
+
+const TODAY: Code = [resolve('src/trace/analysis.ts'), resolve('src/replay/replay.ts')];
+
+/** CPU time over all threads, so that garbage collection counts and other programs do not. */
+async function sampleHere(input: RunRecord, code: string[]): Promise<Sample> {
+  const [{ analyse }, { replay }] = await Promise.all(code.map((path) => import(pathToFileURL(path).href)));
+  const isReference = !code.includes(TODAY[0]);
+  const before = process.cpuUsage();
+  const { profile } = analyse(input);
+  // At the reference commit, a replay must be told the hop.
+  replay(profile, isReference ? { hopSeconds: 0.1 } : undefined);
+  const { user, system } = process.cpuUsage(before);
+  return { seconds: (user + system) / 1e6, megabytes: process.resourceUsage().maxRSS / 1000 };
+}
+
+async function sampleApart(shape: string, size: number, code: Code): Promise<Sample> {
+  const self = [process.execPath, ...process.execArgv, fileURLToPath(import.meta.url)];
+  return JSON.parse((await run([...self, shape, `${size}`, ...code])).stdout);
+}
+
+async function unpackReference(folder: string): Promise<Code> {
+  const archive = join(folder, 'source.tar');
+  await run(['git', 'archive', '--output', archive, REFERENCE, 'src', 'package.json', 'tsconfig.json']);
+  await run(['tar', '-xf', archive, '-C', folder]);
+  await symlink(resolve('node_modules'), join(folder, 'node_modules'));
+  return [join(folder, 'src/pipeline/analysis.ts'), join(folder, 'src/trace/replay.ts')];
+}
+
+async function rowOf(shape: string, reference: Code): Promise<string[]> {
+  const small: Sample[] = [];
+  const large: Sample[] = [];
+  const earlier: Sample[] = [];
+  for (let round = 0; round < ROUNDS; round++) {
+    small.push(await sampleApart(shape, 10_000, TODAY));
+    large.push(await sampleApart(shape, 100_000, TODAY));
+    earlier.push(await sampleApart(shape, 100_000, reference));
+  }
+  const secondsOf = (samples: Sample[]): number => median(samples.map(({ seconds }) => seconds));
+  return [
+    shape,
+    `${secondsOf(small).toFixed(2)} s`,
+    `${secondsOf(large).toFixed(2)} s`,
+    `${(secondsOf(large) / secondsOf(small)).toFixed(1)}×`,
+    `${secondsOf(earlier).toFixed(2)} s`,
+    `${(secondsOf(large) / secondsOf(earlier)).toFixed(2)}×`,
+    `${Math.max(...large.map(({ megabytes }) => megabytes)).toFixed(0)} MB`,
+  ];
+}
+
+async function printTable(): Promise<void> {
+  const folder = await mkdtemp(join(tmpdir(), 'longpole-reference-'));
+  try {
+    const reference = await unpackReference(folder);
+    const rows = [
+      ['Shape', '10,000', '100,000', 'Ratio', `100,000 at ${REFERENCE}`, `Today / ${REFERENCE}`, 'Peak memory'],
+    ];
+    for (const shape of Object.keys(SHAPES)) rows.push(await rowOf(shape, reference));
+    console.log(markdownTable(rows));
+  } finally {
+    await rm(folder, { recursive: true });
+  }
+}
+
+const [shape = '', size, ...code] = process.argv.slice(2);
+const make = SHAPES[shape];
+if (make) console.log(JSON.stringify(await sampleHere(make(Number(size)), code)));
+else await printTable();
