@@ -2,6 +2,8 @@ import type { Wiring } from './workload.js';
 
 /** A place in the network: one instance of a task, or a hub that joins several. */
 export interface Place<Task, Node> {
+  /** Its index among the network's nodes. */
+  order: number;
   task: Task;
   /** The index of the instance within its task, or HUB. */
   item: number;
@@ -33,8 +35,8 @@ export function expand<Task extends Wiring, Node>(
   makeNode: (place: Place<Task, Node>) => Node,
 ): Network<Node> {
   const network: Network<Node> = { nodes: [], tasks: new Map() };
-  const add = (place: Place<Task, Node>): Node => {
-    const node = makeNode(place);
+  const add = (task: Task, item: number, upstream: readonly Node[], release: Wiring['release']): Node => {
+    const node = makeNode({ order: network.nodes.length, task, item, upstream, release });
     network.nodes.push(node);
     return node;
   };
@@ -43,14 +45,15 @@ export function expand<Task extends Wiring, Node>(
     const { release } = task;
     const size = sizeOf(task);
     let shared = sharedUpstream(task, network);
-    if (size > 1 && shared.length > 1) shared = [add({ task, item: HUB, upstream: shared, release })];
+    if (size > 1 && shared.length > 1) shared = [add(task, HUB, shared, release)];
 
     const items = new Array<Node>(size);
     for (let item = 0; item < size; item++) {
       const upstream = task.afterItem.length === 0 ? shared : [...shared, ...pairedUpstream(task, item, network)];
-      items[item] = add({ task, item, upstream, release });
+      items[item] = add(task, item, upstream, release);
     }
-    const exit = size === 1 ? items[0]! : add({ task, item: HUB, upstream: size > 0 ? items : shared, release: 'all' });
+    const only = size === 1 ? items[0] : undefined;
+    const exit = only ?? add(task, HUB, size > 0 ? items : shared, 'all');
     network.tasks.set(task.id, { items, exit });
   }
   return network;
@@ -58,14 +61,30 @@ export function expand<Task extends Wiring, Node>(
 
 /** What every instance of a task waits for. */
 function sharedUpstream<Node>({ after, release }: Wiring, network: Network<Node>): Node[] {
-  const nodes: Node[] = [];
-  for (const id of after) {
+  if (release === 'all') return definedOnly(after.map((id) => network.tasks.get(id)?.exit));
+  return after.flatMap((id) => {
     const upstream = network.tasks.get(id);
-    if (!upstream) continue;
-    if (release === 'all' || upstream.items.length === 0) nodes.push(upstream.exit);
-    else for (const item of upstream.items) nodes.push(item);
-  }
-  return nodes;
+    if (!upstream) return [];
+    return upstream.items.length > 0 ? upstream.items : [upstream.exit];
+  });
+}
+
+/** The list itself if it is whole, as `filter` reserves room for 17 items and most lists in a network have one or two. */
+export function definedOnly<Item>(list: (Item | undefined)[]): Item[] {
+  return list.every(isDefined) ? list : list.filter(isDefined);
+}
+
+function isDefined<Item>(item: Item | undefined): item is Item {
+  return item !== undefined;
+}
+
+/** The list with one more item. A short list is copied and left as it is, as `push` too reserves room for 17. */
+export function grown<Item>(list: Item[], item: Item): Item[] {
+  const first = list[0];
+  if (first === undefined) return [item];
+  if (list.length === 1) return [first, item];
+  list.push(item);
+  return list;
 }
 
 function pairedUpstream<Node>({ afterItem }: Wiring, item: number, network: Network<Node>): Node[] {
@@ -75,22 +94,15 @@ function pairedUpstream<Node>({ afterItem }: Wiring, item: number, network: Netw
   });
 }
 
-/** Puts every item after its upstreams. Items caught in a cycle come last, in their given order. */
-export function dependencyOrder<Item>(items: readonly Item[], upstreamsOf: (item: Item) => readonly Item[]): Item[] {
-  interface Entry {
-    item: Item;
-    waitingFor: number;
-    downstreams: Entry[];
-  }
-  const entries = new Map<Item, Entry>();
-  for (const item of items) entries.set(item, { item, waitingFor: 0, downstreams: [] });
-  const order: Entry[] = [];
-  for (const entry of entries.values()) {
-    const upstreams = upstreamsOf(entry.item);
-    for (const upstream of upstreams) entries.get(upstream)!.downstreams.push(entry);
-    entry.waitingFor = upstreams.length;
-    if (upstreams.length === 0) order.push(entry);
-  }
+export interface Dependent<Self> {
+  /** How many upstreams it has. Sorting counts this down. */
+  waitingFor: number;
+  downstreams: Self[];
+}
+
+/** Puts every entry after its upstreams. Entries caught in a cycle come last, in their given order. */
+export function sortDependents<Entry extends Dependent<Entry>>(entries: readonly Entry[]): Entry[] {
+  const order = entries.filter(({ waitingFor }) => waitingFor === 0);
   // The loop also visits what it appends.
   for (const entry of order) {
     for (const next of entry.downstreams) {
@@ -98,6 +110,22 @@ export function dependencyOrder<Item>(items: readonly Item[], upstreamsOf: (item
       if (next.waitingFor === 0) order.push(next);
     }
   }
-  for (const entry of entries.values()) if (entry.waitingFor > 0) order.push(entry);
-  return order.map(({ item }) => item);
+  for (const entry of entries) if (entry.waitingFor > 0) order.push(entry);
+  return order;
+}
+
+/** The same order, for items that know only their upstreams. */
+export function dependencyOrder<Item>(items: readonly Item[], upstreamsOf: (item: Item) => readonly Item[]): Item[] {
+  interface Entry extends Dependent<Entry> {
+    item: Item;
+  }
+  const entries = new Map<Item, Entry>();
+  for (const item of items) entries.set(item, { item, waitingFor: 0, downstreams: [] });
+  for (const entry of entries.values()) {
+    for (const upstream of definedOnly(upstreamsOf(entry.item).map((item) => entries.get(item)))) {
+      upstream.downstreams = grown(upstream.downstreams, entry);
+      entry.waitingFor++;
+    }
+  }
+  return sortDependents([...entries.values()]).map(({ item }) => item);
 }

@@ -1,11 +1,10 @@
 import TinyQueue from 'tinyqueue';
-import { expand, HUB, type Network, type Place } from '../model/network.js';
+import { expand, grown, HUB, type Network, type Place } from '../model/network.js';
 import type { Workload, WorkloadTask } from '../model/workload.js';
 import type { Booking, Schedule } from './schedule.js';
 import { Slots } from './slots.js';
 
 interface Node extends Booking {
-  order: number;
   /** The index of its task in the workload. */
   position: number;
   release: WorkloadTask['release'];
@@ -52,16 +51,17 @@ export function secondsOf(workload: Workload, endTaskId?: string): number {
 function isWiredAlike(tasks: Workload['tasks'], others: Workload['tasks']): boolean {
   if (tasks.length !== others.length) return false;
   return tasks.every(({ id, after, afterItem, release, workSeconds }, position) => {
-    const other = others[position]!;
+    const other = others[position];
+    if (!other) return false;
     const hasSameUpstreams = after === other.after && afterItem === other.afterItem && release === other.release;
     return id === other.id && hasSameUpstreams && workSeconds.length === other.workSeconds.length;
   });
 }
 
 function networkOf({ tasks }: Workload): Network<Node> {
-  let order = 0;
   let position = 0;
-  const nodeAt = ({ task, item, upstream, release }: Place<WorkloadTask, Node>): Node => {
+  const none: Node[] = [];
+  const nodeAt = ({ order, task, item, upstream, release }: Place<WorkloadTask, Node>): Node => {
     while (tasks[position] !== task) position++;
     const node: Node = {
       task,
@@ -71,7 +71,7 @@ function networkOf({ tasks }: Workload): Network<Node> {
       release,
       wiredTo: upstream,
       upstream,
-      downstream: [],
+      downstream: none,
       workSeconds: null,
       readySeconds: NaN,
       startSeconds: NaN,
@@ -82,8 +82,7 @@ function networkOf({ tasks }: Workload): Network<Node> {
       hasFired: false,
       holdsSlots: false,
     };
-    order++;
-    for (const other of upstream) other.downstream.push(node);
+    for (const other of upstream) other.downstream = grown(other.downstream, node);
     return node;
   };
   return expand(tasks, (task) => task.workSeconds.length, nodeAt);

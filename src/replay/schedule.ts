@@ -4,6 +4,8 @@ import { chainsOf, type Chains } from '../trace/chains.js';
 
 /** One instance in a replay, or a hub that joins several. Times are seconds from the run's start. */
 export interface Booking {
+  /** Its index among the schedule's bookings. */
+  order: number;
   task: WorkloadTask;
   item: number;
   /** Null for a hub, and for an instance that does not run. */
@@ -30,7 +32,8 @@ export interface Schedule {
 
 export function chainsOfSchedule({ bookings, end }: Schedule): Chains<Booking> {
   return chainsOf(bookings, {
-    before: ({ upstream, admittedBy }) => (admittedBy ? [...upstream, admittedBy] : upstream),
+    upstreamOf: ({ upstream }) => upstream,
+    blockerOf: ({ admittedBy }) => admittedBy,
     secondsOf: ({ ownSeconds }) => ownSeconds,
     notBefore: ({ task, workSeconds }) => (workSeconds === null ? 0 : (task.notBeforeSeconds ?? 0)),
     isEnd: (booking) => end === undefined || booking === end,
@@ -40,7 +43,7 @@ export function chainsOfSchedule({ bookings, end }: Schedule): Chains<Booking> {
 /** How much longer each task that runs could take before the run does. Infinity if the end does not depend on it. */
 export function slackByTask(schedule: Schedule): Map<string, number> {
   const slack = new Map<string, number>();
-  for (const { item, slackSeconds } of chainsOfSchedule(schedule).nodes.values()) {
+  for (const { item, slackSeconds } of chainsOfSchedule(schedule).sorted) {
     if (item.workSeconds === null) continue;
     slack.set(item.task.id, Math.min(slackSeconds, slack.get(item.task.id) ?? Infinity));
   }

@@ -17,8 +17,12 @@ interface Line<Item> {
   waiting: TinyQueue<Item>;
 }
 
+function byOrder(a: Claim, b: Claim): number {
+  return a.order - b.order;
+}
+
 function byUrgency(a: Claim, b: Claim): number {
-  return b.task.priority - a.task.priority || a.order - b.order;
+  return b.task.priority - a.task.priority || byOrder(a, b);
 }
 
 /** Airflow's rules for who starts next: the highest priority among all that fit, so a small task passes a wide one. */
@@ -43,7 +47,7 @@ export class Slots<Item extends Claim> {
     if (task.maxActive !== null) {
       const own = this.limited.get(task) ?? {
         free: Math.max(1, task.maxActive),
-        held: new TinyQueue<Item>([], byUrgency),
+        held: new TinyQueue<Item>([], byOrder),
       };
       this.limited.set(task, own);
       if (own.free === 0) {
@@ -58,10 +62,13 @@ export class Slots<Item extends Claim> {
   /** Gives slots to the next claim, or returns undefined if none fits. */
   admit(): Item | undefined {
     let best: Line<Item> | undefined;
+    let mostUrgent: Item | undefined;
     for (const line of this.lines) {
       const first = line.waiting.peek();
       if (!first || line.slots > line.pool.free || line.places > this.freePlaces) continue;
-      if (!best || byUrgency(first, best.waiting.peek()!) < 0) best = line;
+      if (mostUrgent && byUrgency(first, mostUrgent) >= 0) continue;
+      best = line;
+      mostUrgent = first;
     }
     if (!best) return undefined;
     best.pool.free -= best.slots;

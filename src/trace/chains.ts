@@ -1,8 +1,11 @@
-import { dependencyOrder } from '../model/network.js';
+import { definedOnly, grown, sortDependents, type Dependent } from '../model/network.js';
+import { ByOrder, type Ordered } from './by-order.js';
 
 /** A schedule with its order fixed: each item ends some seconds after the last of the items before it. */
 export interface Precedence<Item> {
-  before(item: Item): readonly Item[];
+  upstreamOf(item: Item): readonly Item[];
+  /** What else it came after, such as the holder of its slot. */
+  blockerOf(item: Item): Item | undefined;
   secondsOf(item: Item): number;
   /** It ends no earlier than this, whatever came before it. */
   notBefore?(item: Item): number;
@@ -11,8 +14,9 @@ export interface Precedence<Item> {
 }
 
 /** An item, with the longest chains that lead to it and from it. */
-export interface ChainNode<Item> {
+export interface ChainNode<Item> extends Dependent<ChainNode<Item>> {
   item: Item;
+  /** Its index in dependency order. */
   position: number;
   before: ChainNode<Item>[];
   seconds: number;
@@ -25,46 +29,99 @@ export interface ChainNode<Item> {
   slackSeconds: number;
 }
 
-export interface Chains<Item> {
+export interface Chains<Item extends Ordered> {
+  nodes: ByOrder<Item, ChainNode<Item>>;
   /** In dependency order. */
-  nodes: Map<Item, ChainNode<Item>>;
+  sorted: readonly ChainNode<Item>[];
   totalSeconds: number;
 }
 
-export function chainsOf<Item>(items: readonly Item[], timeline: Precedence<Item>): Chains<Item> {
+// One loop to a function: V8 compiles a long loop while it runs, and throws that away on reaching code that is new to it.
+export function chainsOf<Item extends Ordered>(items: readonly Item[], timeline: Precedence<Item>): Chains<Item> {
+  const nodes = new ByOrder<Item, ChainNode<Item>>(items.length);
+  const none: ChainNode<Item>[] = [];
+  const given = items.map((item) => unlinkedNode(item, timeline, none));
+  given.forEach((node) => nodes.set(node.item, node));
+  link(given, nodes, timeline);
   // Items mostly come in order, and sorting them costs as much as all the rest.
-  const asGiven = linked(items, timeline);
-  const sorted = (): Item[] => dependencyOrder(items, (item) => timeline.before(item));
-  const { nodes } = asGiven.isWhole ? asGiven : linked(sorted(), timeline);
+  const sorted = given.every(followsAllBefore) ? given : reordered(given);
+  const totalSeconds = sweepForward(sorted, timeline);
+  sweepBack(sorted, totalSeconds);
+  return { nodes, sorted, totalSeconds };
+}
 
+function link<Item extends Ordered>(
+  given: readonly ChainNode<Item>[],
+  nodes: Chains<Item>['nodes'],
+  timeline: Precedence<Item>,
+): void {
+  const nodeOf = (item: Item): ChainNode<Item> | undefined => nodes.get(item);
+  for (const node of given) {
+    const upstream = timeline.upstreamOf(node.item).map(nodeOf);
+    const blocker = timeline.blockerOf(node.item);
+    node.before = definedOnly(blocker ? grown(upstream, nodeOf(blocker)) : upstream);
+  }
+}
+
+/** Sets each head, and returns the longest that counts as an end. */
+function sweepForward<Item>(sorted: readonly ChainNode<Item>[], timeline: Precedence<Item>): number {
   let totalSeconds = 0;
-  for (const { isEnd, headSeconds } of nodes.values()) if (isEnd) totalSeconds = Math.max(totalSeconds, headSeconds);
-  for (const node of [...nodes.values()].reverse()) {
+  for (const node of sorted) {
+    let readySeconds = 0;
+    for (const other of node.before) readySeconds = Math.max(readySeconds, other.headSeconds);
+    node.headSeconds = Math.max(readySeconds + node.seconds, timeline.notBefore?.(node.item) ?? 0);
+    if (node.isEnd) totalSeconds = Math.max(totalSeconds, node.headSeconds);
+  }
+  return totalSeconds;
+}
+
+/** Sets each tail and slack. */
+function sweepBack<Item>(sorted: readonly ChainNode<Item>[], totalSeconds: number): void {
+  for (const node of sorted.toReversed()) {
+    if (node.isEnd) node.tailSeconds = Math.max(node.tailSeconds, 0);
     node.slackSeconds = Math.max(0, totalSeconds - node.headSeconds - node.tailSeconds);
     for (const other of node.before) other.tailSeconds = Math.max(other.tailSeconds, node.seconds + node.tailSeconds);
   }
-  return { nodes, totalSeconds };
 }
 
-/** Links each item to those before it. It is not whole if some of those come later in the list. */
-function linked<Item>(
-  items: readonly Item[],
+/** All nodes share `none`, which saves two lists for each. */
+function unlinkedNode<Item extends Ordered>(
+  item: Item,
   timeline: Precedence<Item>,
-): { nodes: Map<Item, ChainNode<Item>>; isWhole: boolean } {
-  const nodes = new Map<Item, ChainNode<Item>>();
-  let isWhole = true;
-  for (const item of items) {
-    let before = timeline.before(item).map((other) => nodes.get(other)!);
-    if (!before.every(Boolean)) {
-      isWhole = false;
-      before = before.filter(Boolean);
-    }
-    const seconds = timeline.secondsOf(item);
-    const isEnd = timeline.isEnd(item);
-    const readySeconds = before.reduce((longest, other) => Math.max(longest, other.headSeconds), 0);
-    const headSeconds = Math.max(readySeconds + seconds, timeline.notBefore?.(item) ?? 0);
-    const tailSeconds = isEnd ? 0 : -Infinity;
-    nodes.set(item, { item, position: nodes.size, before, seconds, isEnd, headSeconds, tailSeconds, slackSeconds: 0 });
+  none: ChainNode<Item>[],
+): ChainNode<Item> {
+  return {
+    item,
+    position: item.order,
+    before: none,
+    downstreams: none,
+    waitingFor: 0,
+    seconds: timeline.secondsOf(item),
+    isEnd: timeline.isEnd(item),
+    // V8 would rebuild every node when a field that began as a whole number got its first fraction.
+    headSeconds: NaN,
+    tailSeconds: -Infinity,
+    slackSeconds: NaN,
+  };
+}
+
+function followsAllBefore<Item>({ before, position }: ChainNode<Item>): boolean {
+  for (const other of before) if (other.position >= position) return false;
+  return true;
+}
+
+/** Sorts nodes and numbers them anew. In a cycle, the links that still point forward are cut. */
+function reordered<Item>(nodes: readonly ChainNode<Item>[]): ChainNode<Item>[] {
+  for (const node of nodes) {
+    node.waitingFor = node.before.length;
+    for (const other of node.before) other.downstreams = grown(other.downstreams, node);
   }
-  return { nodes, isWhole };
+  const sorted = sortDependents(nodes);
+  sorted.forEach((node, position) => {
+    node.position = position;
+  });
+  for (const node of sorted) {
+    if (!followsAllBefore(node)) node.before = node.before.filter((other) => other.position < node.position);
+  }
+  return sorted;
 }

@@ -43,5 +43,6 @@ function ownTimeoutOf({ run, instances, runTimeoutSeconds }: RunRecord): Failure
 /** It had started, and the end of the run ended it. */
 function wasCutOff({ state, startMs, endMs }: TaskInstance, run: DagRun): boolean {
   if (startMs === null || startMs === endMs || state === 'success') return false;
-  return endMs === null || endMs >= run.endMs! - (state === 'skipped' ? CLOCK_TOLERANCE_MS : 0);
+  if (endMs === null || run.endMs === null) return true;
+  return endMs >= run.endMs - (state === 'skipped' ? CLOCK_TOLERANCE_MS : 0);
 }

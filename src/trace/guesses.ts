@@ -11,22 +11,26 @@ export function withRemovedTasks(tasks: Task[], removed: string[], instances: Ma
   for (const taskId of removed) {
     all.set(taskId, { taskId, downstream: [], triggerRule: 'all_success', kind: 'task', isMapped: true });
   }
-  const events: { id: string; ms: number; isEnd: boolean }[] = [];
+  const events: { task: Task; ms: number; isEnd: boolean }[] = [];
   for (const [id, list] of instances) {
+    const task = all.get(id);
     const extent = extentOf(list);
-    if (extent) events.push({ id, ms: extent.startMs, isEnd: false }, { id, ms: extent.endMs, isEnd: true });
+    if (task && extent)
+      events.push({ task, ms: extent.startMs, isEnd: false }, { task, ms: extent.endMs, isEnd: true });
   }
-  let lastEnded: string | undefined;
-  for (const { id, isEnd } of events.sort((a, b) => a.ms - b.ms)) {
-    if (isEnd) lastEnded = id;
-    else if (lastEnded && !(known.has(id) && known.has(lastEnded))) all.get(lastEnded)!.downstream.push(id);
+  let lastEnded: Task | undefined;
+  for (const { task, isEnd } of events.sort((a, b) => a.ms - b.ms)) {
+    if (isEnd) lastEnded = task;
+    else if (lastEnded && !(known.has(task.taskId) && known.has(lastEnded.taskId)))
+      lastEnded.downstream.push(task.taskId);
   }
   return [...all.values()];
 }
 
 /** A task that was not even scheduled until long after its upstreams had ended waited for the last task to end before. */
 export function withDatedDependencies(tasks: Task[], instances: Map<string, TaskInstance[]>): Task[] {
-  const dated = tasks.flatMap((task) => {
+  const guessed = tasks.map((task) => ({ ...task, downstream: [...task.downstream] }));
+  const dated = guessed.flatMap((task) => {
     const own = instances.get(task.taskId) ?? [];
     const extent = extentOf(own);
     if (!extent) return [];
@@ -39,11 +43,10 @@ export function withDatedDependencies(tasks: Task[], instances: Map<string, Task
   for (const { task, endMs } of dated) for (const id of task.downstream) readyMs.set(id, endMs);
 
   const byEnd = bisector((entry: (typeof dated)[number]) => entry.endMs);
-  const guessed = new Map(tasks.map((task) => [task, [...task.downstream]]));
   for (const { task, scheduledMs } of dated) {
     const before = dated[byEnd.left(dated, scheduledMs) - 1];
     const knownMs = readyMs.get(task.taskId) ?? -Infinity;
-    if (before && before.endMs > knownMs + CLOCK_TOLERANCE_MS) guessed.get(before.task)!.push(task.taskId);
+    if (before && before.endMs > knownMs + CLOCK_TOLERANCE_MS) before.task.downstream.push(task.taskId);
   }
-  return [...guessed].map(([task, downstream]) => ({ ...task, downstream }));
+  return guessed;
 }

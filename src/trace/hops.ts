@@ -31,7 +31,7 @@ export function hopsOf(steps: readonly PathStep[]): Pick<Profile, 'hopSeconds' |
   return {
     hopSeconds: unhindered(hops.length > 0 ? hops : schedulings),
     markerSeconds: schedulings.length > 0 ? unhindered(schedulings) : markerSecondsIn(unhindered(hops)),
-    launch: launches.length > 0 ? launchOf(launches) : null,
+    launch: launchOf(launches),
   };
 }
 
@@ -62,6 +62,8 @@ function launchSecondsOf({ instance: { queuedMs }, startMs, slotUntilMs }: PathS
   return queuedMs !== null && slotUntilMs <= queuedMs && queuedMs <= startMs ? (startMs - queuedMs) / 1000 : undefined;
 }
 
-function launchOf(launches: readonly number[]): Launch {
-  return { count: launches.length, leastSeconds: min(launches)!, medianSeconds: toMillisecond(median(launches)) };
+function launchOf(launches: readonly number[]): Launch | null {
+  const leastSeconds = min(launches);
+  if (leastSeconds === undefined) return null;
+  return { count: launches.length, leastSeconds, medianSeconds: toMillisecond(median(launches)) };
 }

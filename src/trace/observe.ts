@@ -1,12 +1,14 @@
-import { greatest, least, min } from 'd3-array';
-import { expand, type Place } from '../model/network.js';
+import { least, min } from 'd3-array';
+import { expand, HUB, type Place } from '../model/network.js';
 import { FIRING_STATES, type RunRecord, type TaskInstance } from '../model/run.js';
 import { someOf } from '../model/wording.js';
-import { CLOCK_TOLERANCE_MS, MOST_SKEW_MS, timingOf, wasCleared, type Timing } from './timing.js';
+import { CLOCK_TOLERANCE_MS, MOST_SKEW_MS, timingOf, wasCleared, type Span, type Timing } from './timing.js';
 import { wire, type WiredTask } from './wiring.js';
 
 /** An instance, or a hub that joins several, with what happened to it. */
 export interface Event {
+  /** Its index among the run's events. */
+  order: number;
   task: WiredTask;
   instance?: TaskInstance;
   /** Absent for hubs and for instances that did not run. */
@@ -20,7 +22,7 @@ export interface Event {
   doneMs: number;
 }
 
-export type RanEvent = Event & { instance: TaskInstance; timing: Timing };
+export type RanEvent = Event & { instance: TaskInstance & Span; timing: Timing };
 
 export interface Observation {
   record: RunRecord;
@@ -28,8 +30,10 @@ export interface Observation {
   tasks: WiredTask[];
   /** In dependency order. */
   events: Event[];
+  /** Those of the events that ran. */
+  ran: RanEvent[];
   /** The events of a task's instances. */
-  eventsOf(taskId: string): readonly Event[];
+  eventsOf: (taskId: string) => readonly Event[];
   cleared: boolean;
   warnings: string[];
 }
@@ -55,22 +59,45 @@ export function observe(record: RunRecord): Observation {
   const warnings = [...record.warnings, ...graphWarnings];
   const cleared = instances.some((instance) => wasCleared(instance, startMs));
   if (cleared) warnings.push('This run was cleared, so only its last pass is traced, and it stays out of baselines.');
-  const skewed = new Set(events.filter(runsBackwards).map(({ task }) => task.id));
+  const ran = events.filter(hasTiming);
+  const skewed = new Set(ran.filter(runsBackwards).map(({ task }) => task.id));
   if (skewed.size > 0) warnings.push(`The dates of ${someOf([...skewed])} run backwards. Workers' clocks may differ.`);
   const eventsOf = (taskId: string): readonly Event[] => expanded.get(taskId)?.items ?? [];
-  return { record, startMs, tasks, events, eventsOf, cleared, warnings };
+  return { record, startMs, tasks, events, ran, eventsOf, cleared, warnings };
 }
 
 function eventAt(place: Place<WiredTask, Event>, runStartMs: number): Event {
-  const { task, item } = place;
-  const instance = task.instances[item];
+  const { order, task, item } = place;
+  const instance = item === HUB ? undefined : task.instances[item];
   const timing = instance && timingOf(instance, runStartMs);
   const beganMs = Math.max(runStartMs, timing?.startMs ?? instance?.endMs ?? Infinity);
   const upstream = waitedFor(place, instance, beganMs);
-  const last = greatest(upstream, (other) => other.doneMs);
+  const last = lastDone(upstream);
   const readyMs = last?.doneMs ?? runStartMs;
   const releaser = last && hasTiming(last) ? last : last?.releaser;
-  return { task, instance, timing, upstream, releaser, readyMs, doneMs: Math.max(readyMs, timing?.endMs ?? readyMs) };
+  return {
+    order,
+    task,
+    instance,
+    timing,
+    upstream,
+    releaser,
+    readyMs,
+    doneMs: Math.max(readyMs, timing?.endMs ?? readyMs),
+  };
+}
+
+/** The first among equals. */
+function lastDone(events: readonly Event[]): Event | undefined {
+  let last: Event | undefined;
+  for (const event of events) if (!last || event.doneMs > last.doneMs) last = event;
+  return last;
+}
+
+/** The list itself if all are, as the instances of a mapped task share theirs. */
+function doneBy(events: readonly Event[], limitMs: number): readonly Event[] {
+  const isWhole = events.every(({ doneMs }) => doneMs <= limitMs);
+  return isWhole ? events : events.filter(({ doneMs }) => doneMs <= limitMs);
 }
 
 /** Airflow skips or blocks a task as soon as its fate is known, so that one need not have waited for every upstream. */
@@ -80,18 +107,17 @@ function waitedFor(
   beganMs: number,
 ): readonly Event[] {
   const toleranceMs = instance?.state === 'success' ? MOST_SKEW_MS : CLOCK_TOLERANCE_MS;
-  const isInTime = ({ doneMs }: Event): boolean => doneMs <= beganMs + toleranceMs;
-  const inTime = place.upstream.every(isInTime) ? place.upstream : place.upstream.filter(isInTime);
+  const inTime = doneBy(place.upstream, beganMs + toleranceMs);
 
   const isBlocked = instance?.state === 'upstream_failed';
   if (!isBlocked && place.release === 'all') return inTime;
-  const firing = FIRING_STATES.get(isBlocked ? 'one_failed' : place.task.task.triggerRule)!;
+  const firing = FIRING_STATES.get(isBlocked ? 'one_failed' : place.task.task.triggerRule);
+  if (!firing) return inTime;
   const fired = inTime.filter((other) => !other.instance || firing.includes(other.instance.state));
   const first = least(fired, (other) => other.doneMs);
   return first ? [first] : inTime;
 }
 
-function runsBackwards(event: Event): boolean {
-  if (!hasTiming(event)) return false;
-  return event.timing.startMs < event.readyMs - UNREMARKABLE_MS || event.instance.endMs! < event.instance.startMs!;
+function runsBackwards(event: RanEvent): boolean {
+  return event.timing.startMs < event.readyMs - UNREMARKABLE_MS || event.instance.endMs < event.instance.startMs;
 }

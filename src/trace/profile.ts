@@ -1,9 +1,9 @@
-import { greatest, max, sum } from 'd3-array';
+import { greatest } from 'd3-array';
 import type { Mode } from '../model/workload.js';
-import type { DelayKind, Profile, ProfileTask } from '../model/profile.js';
+import { DELAY_KINDS, type DelayKind, type Profile, type ProfileTask } from '../model/profile.js';
 import { didRun, FIRING_STATES, isSensor, type TaskInstance } from '../model/run.js';
 import { toMillisecond } from '../statistics/summary.js';
-import { splitOf, type Trace } from '../model/trace.js';
+import { splitOf, type PathStep, type Trace } from '../model/trace.js';
 import { crowdedSecondsOf, hopsOf, isMarker } from './hops.js';
 import { hasTiming, type Event, type Observation, type RanEvent } from './observe.js';
 import type { SlotUse } from './slots.js';
@@ -20,7 +20,7 @@ export function profileOf(observation: Observation, slots: SlotUse, trace: Trace
 
   const tasks = observation.tasks.map((task): ProfileTask => {
     const own = observation.eventsOf(task.id);
-    const ran = own.filter(hasTiming);
+    const ran = own.every(hasTiming) ? own : own.filter(hasTiming);
     const [first] = task.instances;
     const mode = modeOf(task, ran);
     const profiled: ProfileTask = {
@@ -37,10 +37,9 @@ export function profileOf(observation: Observation, slots: SlotUse, trace: Trace
       sensorSeconds: 0,
       retrySeconds: retrySecondsOf(ran, mode),
     };
-    return mode === 'sensor' && ran.length > 0 ? { ...profiled, ...waitOf(ran, slots, followed, startMs) } : profiled;
+    return mode === 'sensor' ? { ...profiled, ...waitOf(ran, slots, followed, startMs) } : profiled;
   });
 
-  const total = (part: DelayKind): number => toMillisecond(sum(path, (step) => splitOf(step)[part]));
   const endMs = path.at(-1)?.endMs ?? startMs;
   return {
     runId: run.runId,
@@ -52,17 +51,25 @@ export function profileOf(observation: Observation, slots: SlotUse, trace: Trace
     wallSeconds: (endMs - startMs) / 1000,
     ...hopsOf(trace.tasks.map(({ step }) => step)),
     parseSeconds: null,
-    delaySeconds: {
-      sensor: total('sensor'),
-      retry: total('retry'),
-      slot: total('slot'),
-      scheduler: total('scheduler'),
-    },
+    delaySeconds: delaysOf(path),
     crowdedSeconds: crowdedSecondsOf(path),
     limits: slots.limits,
     tasks,
     links: [],
   };
+}
+
+function delaysOf(path: readonly PathStep[]): Record<DelayKind, number> {
+  const total = { sensor: 0, retry: 0, slot: 0, scheduler: 0 };
+  for (const step of path) {
+    const { sensor, retry, slot, scheduler } = splitOf(step);
+    total.sensor += sensor;
+    total.retry += retry;
+    total.slot += slot;
+    total.scheduler += scheduler;
+  }
+  for (const kind of DELAY_KINDS) total[kind] = toMillisecond(total[kind]);
+  return total;
 }
 
 function modeOf({ task }: WiredTask, ran: readonly RanEvent[]): Mode {
@@ -78,9 +85,15 @@ function workSecondsOf({ timing }: RanEvent, mode: Mode): number {
 
 /** A short item's retry costs nothing while a longer item is still at work. */
 function retrySecondsOf(ran: readonly RanEvent[], mode: Mode): number {
-  const failedSeconds = ({ timing }: RanEvent): number => (timing.lastTryStartMs - timing.startMs) / 1000;
-  const withRetries = max(ran, (event) => workSecondsOf(event, mode) + failedSeconds(event)) ?? 0;
-  return toMillisecond(withRetries - (max(ran, (event) => workSecondsOf(event, mode)) ?? 0));
+  let longest = 0;
+  let longestWithRetries = 0;
+  for (const event of ran) {
+    const workSeconds = workSecondsOf(event, mode);
+    const failedSeconds = (event.timing.lastTryStartMs - event.timing.startMs) / 1000;
+    longest = Math.max(longest, workSeconds);
+    longestWithRetries = Math.max(longestWithRetries, workSeconds + failedSeconds);
+  }
+  return toMillisecond(longestWithRetries - longest);
 }
 
 function waitOf(
@@ -89,10 +102,11 @@ function waitOf(
   followed: ReadonlyMap<Event, Followed>,
   runStartMs: number,
 ): Pick<ProfileTask, 'sensorSeconds' | 'sensorEndSeconds' | 'follows'> {
-  const last = greatest(ran, (event) => event.doneMs)!;
+  const last = greatest(ran, (event) => event.doneMs);
+  if (!last) return { sensorSeconds: 0 };
   const other = followed.get(last);
   return {
-    sensorSeconds: max(ran, (event) => splitOf(stepOf(event, slots)).sensor)!,
+    sensorSeconds: ran.reduce((longest, event) => Math.max(longest, splitOf(stepOf(event, slots)).sensor), 0),
     sensorEndSeconds: (last.doneMs - runStartMs) / 1000,
     ...(other && { follows: { taskId: other.event.task.id, lagSeconds: other.lagSeconds } }),
   };
@@ -102,7 +116,8 @@ function waitOf(
 function upstreamsThatMayFire({ task, after }: WiredTask, observation: Observation): readonly string[] {
   const firing = FIRING_STATES.get(task.triggerRule);
   if (!firing) return after;
-  const instancesOf = (id: string): TaskInstance[] => observation.eventsOf(id).map(({ instance }) => instance!);
+  const instancesOf = (id: string): TaskInstance[] =>
+    observation.eventsOf(id).flatMap(({ instance }) => instance ?? []);
   const hasFired = (id: string): boolean => instancesOf(id).some(({ state }) => firing.includes(state));
   if (!after.some(hasFired)) return after;
   return after.filter((id) => hasFired(id) || !instancesOf(id).some(didRun));

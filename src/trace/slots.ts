@@ -1,9 +1,10 @@
-import { group } from 'd3-array';
 import type { Limits, TaskInstance } from '../model/run.js';
 import type { SlotLimit } from '../model/trace.js';
-import { handoversOf, type Handovers, type Hold } from './handovers.js';
+import { ByOrder } from './by-order.js';
+import { handoversOf, mostAtOnce, type Handover, type Handovers, type Hold } from './handovers.js';
 import { hasTiming, type Event, type Observation, type RanEvent } from './observe.js';
 import type { Span } from './timing.js';
+import type { WiredTask } from './wiring.js';
 
 /** A wait behind one of the run's own tasks. */
 export interface Wait {
@@ -12,12 +13,14 @@ export interface Wait {
   limit: SlotLimit;
 }
 
+type Waits = ByOrder<Event, Wait>;
+
 export interface SlotUse {
   /** The configured limits, raised where the run shows that they were higher at the time. */
   limits: Limits;
   /** The limits of single tasks. Airflow's API does not tell them, so they are read from the dates. */
   maxActive: Map<string, number>;
-  waits: Map<Event, Wait>;
+  waits: Waits;
 }
 
 interface EventHold extends Hold {
@@ -35,13 +38,12 @@ export function heldSpan(instance: TaskInstance): Span {
 }
 
 /** Which of a run's tasks waited behind which, and under what limit. */
-export function slotUse({ events, record }: Observation): SlotUse {
+export function slotUse({ events, ran, record, tasks, eventsOf }: Observation): SlotUse {
   const { maxActiveTasks, poolSlots, deferredPools } = record.limits;
-  const ran = events.filter(hasTiming);
-  const waits = new Map<Event, Wait>();
+  const waits = new ByOrder<Event, Wait>(events.length);
 
   const poolSizes = new Map<string, number>();
-  for (const [pool, users] of group(ran, ({ instance }) => instance.pool)) {
+  for (const [pool, users] of byPool(ran)) {
     const slots = poolSlots.get(pool);
     if (slots === undefined) continue;
     const handovers = handoversOf(holdsOf(users, deferredPools.includes(pool)), slots, (hold) => hold.slots);
@@ -49,18 +51,18 @@ export function slotUse({ events, record }: Observation): SlotUse {
     poolSizes.set(pool, handovers.size);
   }
 
+  const holds = holdsOf(ran, false);
   let dagSize = maxActiveTasks;
   if (maxActiveTasks !== null) {
-    const handovers = handoversOf(holdsOf(ran, false), maxActiveTasks, () => 1);
+    const handovers = handoversOf(holds, maxActiveTasks, () => 1);
     noteWaits(waits, laterWaits(handovers, waits), { kind: 'max_active_tasks', pool: null, slots: maxActiveTasks });
     dagSize = handovers.size;
   }
 
   const maxActive = new Map<string, number>();
-  const mapped = record.mayLimitTasks ? ran.filter(({ task }) => task.instances.length > 1) : [];
-  for (const [taskId, items] of group(mapped, ({ task }) => task.id)) {
-    const slots = inferLimit(items, waits);
-    if (slots !== undefined) maxActive.set(taskId, slots);
+  for (const [{ id }, own] of holdsOfMapped(record.mayLimitTasks ? tasks : [], holds)) {
+    const slots = inferLimit(own, eventsOf(id).filter(hasTiming).length, waits);
+    if (slots !== undefined) maxActive.set(id, slots);
   }
 
   const usedDeferredPools = deferredPools.filter((pool) => poolSizes.has(pool));
@@ -71,40 +73,65 @@ export function slotUse({ events, record }: Observation): SlotUse {
   };
 }
 
+function byPool(ran: readonly RanEvent[]): Map<string, RanEvent[]> {
+  const pools = new Map<string, RanEvent[]>();
+  for (const event of ran) {
+    const users = pools.get(event.instance.pool);
+    if (users) users.push(event);
+    else pools.set(event.instance.pool, [event]);
+  }
+  return pools;
+}
+
+function holdsOfMapped(tasks: readonly WiredTask[], holds: readonly EventHold[]): Map<WiredTask, EventHold[]> {
+  const byTask = new Map<WiredTask, EventHold[]>();
+  for (const task of tasks) if (task.instances.length > 1) byTask.set(task, []);
+  for (const hold of holds) byTask.get(hold.event.task)?.push(hold);
+  return byTask;
+}
+
 /** A task has a limit of its own if most of its later items each came in as another ended, with no other limit full. */
-function inferLimit(items: readonly RanEvent[], waits: Map<Event, Wait>): number | undefined {
-  const holds = holdsOf(items, false);
-  const { size: slots } = handoversOf(holds, 0, () => 1);
+function inferLimit(holds: readonly EventHold[], itemCount: number, waits: Waits): number | undefined {
+  const slots = mostAtOnce(holds);
   const handovers = handoversOf(holds, slots, () => 1);
   const unexplained = laterWaits(handovers, waits);
-  const prompt = unexplained.filter(([hold, holder]) => hold.startMs - holder.endMs <= PROMPT_HANDOVER_MS);
-  if (2 * prompt.length <= items.length - slots) return undefined;
+  const prompt = unexplained.filter(({ taker, giver }) => taker.startMs - giver.endMs <= PROMPT_HANDOVER_MS);
+  if (2 * prompt.length <= itemCount - slots) return undefined;
   noteWaits(waits, unexplained, { kind: 'max_active_tis_per_dag', pool: null, slots });
   return slots;
 }
 
 /** The handovers that came later than the waiter's release, and than any wait known so far. */
-function laterWaits({ after }: Handovers<EventHold>, waits: ReadonlyMap<Event, Wait>): [EventHold, EventHold][] {
-  return [...after].filter(
-    ([{ event, isFirst }, holder]) => isFirst && holder.endMs > (waits.get(event)?.untilMs ?? event.readyMs),
+function laterWaits({ list }: Handovers<EventHold>, waits: Waits): Handover<EventHold>[] {
+  return list.filter(
+    ({ taker: { event, isFirst }, giver }) => isFirst && giver.endMs > (waits.get(event)?.untilMs ?? event.readyMs),
   );
 }
 
-function noteWaits(waits: Map<Event, Wait>, pairs: readonly [EventHold, EventHold][], limit: SlotLimit): void {
-  for (const [{ event }, holder] of pairs) waits.set(event, { holder: holder.event, untilMs: holder.endMs, limit });
+function noteWaits(waits: Waits, handovers: readonly Handover<EventHold>[], limit: SlotLimit): void {
+  for (const { taker, giver } of handovers)
+    waits.set(taker.event, { holder: giver.event, untilMs: giver.endMs, limit });
 }
 
 /** In order of their starts. A marker holds nothing. */
 function holdsOf(events: readonly RanEvent[], includesDeferred: boolean): EventHold[] {
   const holds: EventHold[] = [];
+  const add = (event: RanEvent, { startMs, endMs }: Span, isFirst: boolean): void => {
+    if (endMs > startMs) holds.push({ startMs, endMs, slots: event.instance.poolSlots, event, isFirst });
+  };
   for (const event of events) {
     const { instance, timing } = event;
     const isHeldThroughout = timing.deferred && includesDeferred;
-    const lastTry = isHeldThroughout ? { startMs: timing.lastTryStartMs, endMs: timing.endMs } : heldSpan(instance);
-    for (const [index, { startMs, endMs }] of [...timing.failedTries, lastTry].entries()) {
-      const isFirst = index === 0 && (isHeldThroughout || !timing.deferred);
-      if (endMs > startMs) holds.push({ startMs, endMs, slots: instance.poolSlots, event, isFirst });
+    let isFirst = isHeldThroughout || !timing.deferred;
+    for (const failedTry of timing.failedTries) {
+      add(event, failedTry, isFirst);
+      isFirst = false;
     }
+    add(
+      event,
+      isHeldThroughout ? { startMs: timing.lastTryStartMs, endMs: timing.endMs } : heldSpan(instance),
+      isFirst,
+    );
   }
   return holds.sort((a, b) => a.startMs - b.startMs);
 }

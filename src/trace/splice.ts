@@ -2,16 +2,23 @@ import type { PathStep } from '../model/trace.js';
 
 /** The same step, cut or stretched to lie between two moments. */
 export function between(step: PathStep, readyMs: number, endMs: number): PathStep {
-  const clamp = (ms: number): number => Math.max(readyMs, Math.min(ms, endMs));
+  const startMs = clamp(step.startMs, readyMs, endMs);
+  const laterEndMs = Math.max(readyMs, endMs);
   return {
-    ...step,
+    instance: step.instance,
+    kind: step.kind,
     readyMs,
-    slotUntilMs: step.slotWait ? clamp(step.slotUntilMs) : readyMs,
-    startMs: clamp(step.startMs),
-    lastTryStartMs: clamp(step.lastTryStartMs),
-    endMs: clamp(endMs),
-    savingSeconds: step.savingSeconds && Math.min(step.savingSeconds, (clamp(endMs) - clamp(step.startMs)) / 1000),
+    slotUntilMs: step.slotWait ? clamp(step.slotUntilMs, readyMs, endMs) : readyMs,
+    startMs,
+    lastTryStartMs: clamp(step.lastTryStartMs, readyMs, endMs),
+    endMs: laterEndMs,
+    slotWait: step.slotWait,
+    savingSeconds: step.savingSeconds && Math.min(step.savingSeconds, (laterEndMs - startMs) / 1000),
   };
+}
+
+function clamp(ms: number, fromMs: number, toMs: number): number {
+  return Math.max(fromMs, Math.min(ms, toMs));
 }
 
 /** The part of a path up to a moment. */
@@ -25,6 +32,7 @@ export function until(steps: readonly PathStep[], endMs: number): PathStep[] {
 export function splice(before: readonly PathStep[], after: readonly PathStep[]): PathStep[] {
   const [first, ...rest] = after;
   if (!first) return [...before];
-  const head = before.at(-1) && before.at(-1)!.endMs > first.endMs ? until(before, first.endMs) : before;
+  const last = before.at(-1);
+  const head = last && last.endMs > first.endMs ? until(before, first.endMs) : before;
   return [...head, between(first, head.at(-1)?.endMs ?? first.readyMs, first.endMs), ...rest];
 }

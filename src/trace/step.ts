@@ -1,7 +1,7 @@
 import { isSensor } from '../model/run.js';
-import type { PathStep } from '../model/trace.js';
+import type { PathStep, SlotWait } from '../model/trace.js';
 import type { RanEvent } from './observe.js';
-import type { SlotUse } from './slots.js';
+import type { SlotUse, Wait } from './slots.js';
 
 /** A sensor that was not even scheduled for this long after its release was poking and rescheduling. */
 const RESCHEDULE_GAP_MS = 3000;
@@ -26,7 +26,12 @@ export function stepOf(event: RanEvent, { waits }: SlotUse): PathStep {
     startMs,
     lastTryStartMs: wasRescheduled ? admittedMs : Math.max(timing.lastTryStartMs, readyMs),
     endMs: doneMs,
-    slotWait: wait && { ...wait.limit, holders: [wait.holder.instance] },
+    slotWait: wait && slotWaitOf(wait),
     savingSeconds: null,
   };
+}
+
+/** Field by field: a spread that adds a field is many times slower, and a run may have 100,000 waits. */
+function slotWaitOf({ limit: { kind, pool, slots }, holder }: Wait): SlotWait {
+  return { kind, pool, slots, holders: [holder.instance] };
 }

@@ -13,10 +13,12 @@ export interface Span {
 /** When an instance ran in the run's last pass: from its first try's start to its last try's end. */
 export interface Timing extends Span {
   lastTryStartMs: number;
-  failedTries: Span[];
+  failedTries: readonly Span[];
   /** It gave up its slot and came back: Airflow keeps the first start and the last time in the queue. */
   deferred: boolean;
 }
+
+const NO_TRIES: readonly Span[] = [];
 
 /** How far into a span a date may fall, and still be put down to a wrong clock. */
 export function skewWithin({ startMs, endMs }: Span): number {
@@ -35,16 +37,15 @@ export function wasCleared(instance: TaskInstance, runStartMs: number): boolean 
   );
 }
 
+/** `didRun`, for code that goes on to read the dates. */
+export function hasRunDates(instance: TaskInstance): instance is TaskInstance & Span {
+  return didRun(instance);
+}
+
 export function timingOf(instance: TaskInstance, runStartMs: number): Timing | undefined {
-  if (!didRun(instance) || isFromEarlierPass(instance, runStartMs)) return undefined;
-  const lastTry = { startMs: instance.startMs!, endMs: Math.max(instance.endMs!, instance.startMs!) };
-  const failedTries: Span[] = [];
-  for (const { startMs, endMs, state, maxTries } of instance.earlierTries) {
-    const isSamePass = state !== 'success' && maxTries === instance.maxTries;
-    if (!isSamePass || startMs === null || startMs < runStartMs - MOST_SKEW_MS || startMs >= lastTry.startMs) continue;
-    failedTries.push({ startMs, endMs: Math.max(startMs, endMs ?? startMs) });
-  }
-  failedTries.sort((a, b) => a.startMs - b.startMs);
+  if (!hasRunDates(instance) || isFromEarlierPass(instance, runStartMs)) return undefined;
+  const lastTry = { startMs: instance.startMs, endMs: Math.max(instance.endMs, instance.startMs) };
+  const failedTries = instance.earlierTries.length > 0 ? failedTriesOf(instance, runStartMs) : NO_TRIES;
   const queuedMs = instance.queuedMs ?? 0;
   return {
     startMs: failedTries[0]?.startMs ?? lastTry.startMs,
@@ -55,13 +56,24 @@ export function timingOf(instance: TaskInstance, runStartMs: number): Timing | u
   };
 }
 
+function failedTriesOf(instance: TaskInstance & Span, runStartMs: number): Span[] {
+  const failedTries: Span[] = [];
+  for (const { startMs, endMs, state, maxTries } of instance.earlierTries) {
+    const isSamePass = state !== 'success' && maxTries === instance.maxTries;
+    if (!isSamePass || startMs === null || startMs < runStartMs - MOST_SKEW_MS || startMs >= instance.startMs) continue;
+    failedTries.push({ startMs, endMs: Math.max(startMs, endMs ?? startMs) });
+  }
+  return failedTries.sort((a, b) => a.startMs - b.startMs);
+}
+
 /** From the first start to the last end of those that ran, or undefined if none did. */
-export function extentOf(instances: readonly TaskInstance[]): Span | undefined {
+export function extentOf(instances: readonly TaskInstance[]): Readonly<Span> | undefined {
+  if (instances.length === 1) return instances.find(hasRunDates);
   const extent = { startMs: Infinity, endMs: -Infinity };
   for (const instance of instances) {
-    if (!didRun(instance)) continue;
-    extent.startMs = Math.min(extent.startMs, instance.startMs!);
-    extent.endMs = Math.max(extent.endMs, instance.endMs!);
+    if (!hasRunDates(instance)) continue;
+    extent.startMs = Math.min(extent.startMs, instance.startMs);
+    extent.endMs = Math.max(extent.endMs, instance.endMs);
   }
   return extent.startMs === Infinity ? undefined : extent;
 }

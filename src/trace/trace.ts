@@ -1,8 +1,8 @@
-import { greatest } from 'd3-array';
 import { LongpoleError } from '../model/errors.js';
 import { isPrompt } from '../model/profile.js';
 import { isFinished, isSensor, type TaskInstance } from '../model/run.js';
 import { splitOf, type PathStep, type Trace } from '../model/trace.js';
+import { ByOrder } from './by-order.js';
 import { chainsOf, type Chains } from './chains.js';
 import { maxSavingsOf } from './max-savings.js';
 import { hasTiming, type Event, type Observation, type RanEvent } from './observe.js';
@@ -35,26 +35,38 @@ export function endsAtTask({ record }: Observation, taskId: string | undefined):
 
 /** Walks back from the last instance to end, among those that `isEnd` accepts. */
 export function traceRun(observation: Observation, isEnd?: IsEnd, slots: SlotUse = slotUse(observation)): Trace {
-  const { events, record } = observation;
+  const { events, ran, record } = observation;
   const countsAsEnd = ({ instance }: Event): boolean => instance !== undefined && (isEnd?.(instance) ?? true);
-  // Among equals the later event wins, so that an instant task ends the path rather than its upstream.
-  const end = greatest(events.filter(countsAsEnd).reverse(), (event) => event.doneMs);
+  const end = lastToEnd(events, countsAsEnd);
 
   const blockers = blockersOf(observation, slots);
   const chains = observedChains(events, blockers, countsAsEnd);
   const leads = maxSavingsOf(chains);
-  const savingOf = (event: Event, step: PathStep): number => Math.min(leads.get(event) ?? 0, splitOf(step).running);
+  const savingOf = (event: Event, step: PathStep): number => {
+    const leadSeconds = leads.get(event);
+    return leadSeconds === undefined ? 0 : Math.min(leadSeconds, splitOf(step).running);
+  };
 
-  const steps: PathStep[] = [];
-  let current = end && hasTiming(end) ? end : end?.releaser;
-  while (current) {
-    const blocker = blockers.get(current);
-    const whole = stepOf(current, slots);
-    const step = blocker?.isOnPath ? between(whole, blocker.event.doneMs, whole.endMs) : whole;
-    steps.push({ ...step, savingSeconds: savingOf(current, step) });
-    current = blocker?.isOnPath ? blocker.event : current.releaser;
-  }
-  steps.reverse();
+  const wholeSteps = new ByOrder<Event, PathStep>(events.length);
+  const tasks = ran.map((event) => {
+    const step = stepOf(event, slots);
+    wholeSteps.set(event, step);
+    const { slackSeconds } = chains.nodes.get(event)!;
+    return {
+      instance: event.instance,
+      step,
+      slackSeconds: slackSeconds === Infinity ? null : slackSeconds,
+      savingSeconds: savingOf(event, step),
+    };
+  });
+
+  const steps = pathTo(end, blockers).map((event) => {
+    const blocker = blockers.get(event);
+    const whole = wholeSteps.get(event)!;
+    const step = blocker?.isOnPath ? between(whole, blocker.event.doneMs, whole.endMs) : { ...whole };
+    step.savingSeconds = savingOf(event, step);
+    return step;
+  });
 
   const warnings = [...observation.warnings];
   if (isEnd && !end?.timing) warnings.push('The end task did not run, so the path ends at the task that decided that.');
@@ -63,24 +75,41 @@ export function traceRun(observation: Observation, isEnd?: IsEnd, slots: SlotUse
     if (kind === 'subdag') warnings.push(`${instance.taskId} is a SubDAG, and is timed as one task.`);
   }
 
-  const ran = events.filter(hasTiming);
-  const tasks = ran.map((event) => {
-    const { slackSeconds } = chains.nodes.get(event)!;
-    const step = stepOf(event, slots);
-    return {
-      instance: event.instance,
-      step,
-      slackSeconds: slackSeconds === Infinity ? null : slackSeconds,
-      savingSeconds: leads.has(event) ? savingOf(event, step) : 0,
-    };
-  });
   const whole = { graph: observation.tasks, limits: slots.limits, linked: [] };
-  return { run: record.run, steps, tasks, ...whole, slotSensors: ran.flatMap(slotSensorOf), warnings };
+  return {
+    run: record.run,
+    steps,
+    tasks,
+    ...whole,
+    slotSensors: ran.filter(({ task }) => isSensor(task.task.kind)).flatMap(slotSensorOf),
+    warnings,
+  };
 }
 
-function blockersOf(observation: Observation, slots: SlotUse): Map<Event, Blocker> {
-  const blockers = new Map<Event, Blocker>();
-  for (const [waiter, { holder, untilMs, limit }] of slots.waits) {
+/** Among equals the later event wins, so that an instant task ends the path rather than its upstream. */
+function lastToEnd(events: readonly Event[], counts: (event: Event) => boolean): Event | undefined {
+  let last: Event | undefined;
+  for (const event of events) if (counts(event) && (!last || event.doneMs >= last.doneMs)) last = event;
+  return last;
+}
+
+function pathTo(end: Event | undefined, blockers: ByOrder<Event, Blocker>): RanEvent[] {
+  const path: RanEvent[] = [];
+  let current = end && hasTiming(end) ? end : end?.releaser;
+  while (current) {
+    path.push(current);
+    const blocker = blockers.get(current);
+    current = blocker?.isOnPath ? blocker.event : current.releaser;
+  }
+  return path.reverse();
+}
+
+function blockersOf(observation: Observation, slots: SlotUse): ByOrder<Event, Blocker> {
+  const blockers = new ByOrder<Event, Blocker>(observation.events.length);
+  for (const waiter of observation.ran) {
+    const wait = slots.waits.get(waiter);
+    if (!wait) continue;
+    const { holder, untilMs, limit } = wait;
     // A holder that came back for another try ended too late to stand before the waiter.
     if (holder.doneMs !== untilMs || holder.doneMs >= waiter.doneMs) continue;
     blockers.set(waiter, { event: holder, isOnPath: limit.kind === 'max_active_tis_per_dag' });
@@ -94,20 +123,18 @@ function blockersOf(observation: Observation, slots: SlotUse): Map<Event, Blocke
 /** The run's real timeline, on which an instance follows its blocker as well as its upstreams. */
 function observedChains(
   events: readonly Event[],
-  blockers: ReadonlyMap<Event, Blocker>,
+  blockers: ByOrder<Event, Blocker>,
   isEnd: (event: Event) => boolean,
 ): Chains<Event> {
   return chainsOf(events, {
-    before: (event) => {
-      const blocker = blockers.get(event);
-      return blocker ? [...event.upstream, blocker.event] : event.upstream;
-    },
+    upstreamOf: (event) => event.upstream,
+    blockerOf: (event) => blockers.get(event)?.event,
     secondsOf: (event) => Math.max(0, event.doneMs - (blockers.get(event)?.event.doneMs ?? event.readyMs)) / 1000,
     isEnd,
   });
 }
 
-function slotSensorOf({ instance, timing, task }: RanEvent): Trace['slotSensors'] {
+function slotSensorOf({ instance, timing }: RanEvent): Trace['slotSensors'] {
   const heldMs = timing.deferred ? 0 : timing.endMs - timing.lastTryStartMs;
-  return heldMs >= NOTABLE_SENSOR_MS && isSensor(task.task.kind) ? [{ instance, seconds: heldMs / 1000 }] : [];
+  return heldMs >= NOTABLE_SENSOR_MS ? [{ instance, seconds: heldMs / 1000 }] : [];
 }

@@ -1,6 +1,6 @@
 import { bisector } from 'd3-array';
 import { isSensor } from '../model/run.js';
-import { hasTiming, type Event, type Observation, type RanEvent } from './observe.js';
+import type { Event, Observation, RanEvent } from './observe.js';
 import type { SlotUse } from './slots.js';
 import { stepOf } from './step.js';
 
@@ -19,9 +19,8 @@ const LONGEST_LEAD_MS = 1000;
 const byEnd = bisector((event: RanEvent) => event.doneMs);
 
 /** For each sensor that may have waited for a task beside it, as in Cosmos's watcher mode: that task. */
-export function followedTasks({ events }: Observation, slots: SlotUse): Map<Event, Followed> {
+export function followedTasks({ ran }: Observation, slots: SlotUse): Map<Event, Followed> {
   const followed = new Map<Event, Followed>();
-  const ran = events.filter(hasTiming);
   const sensors = ran.filter(({ task }) => task.task.kind === 'sensor');
   if (sensors.length === 0) return followed;
   const workers = ran.filter(({ task, timing }) => !isSensor(task.task.kind) && timing.endMs > timing.startMs);

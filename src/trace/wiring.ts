@@ -1,9 +1,10 @@
 import { group } from 'd3-array';
-import { byId, inDependencyOrder, type Wiring } from '../model/workload.js';
+import { grown, sortDependents, type Dependent } from '../model/network.js';
+import type { Wiring } from '../model/workload.js';
 import { didRun, FIRING_STATES, type RunRecord, type Task, type TaskInstance } from '../model/run.js';
 import { someOf } from '../model/wording.js';
 import { withDatedDependencies, withRemovedTasks } from './guesses.js';
-import { extentOf, MOST_SKEW_MS, skewWithin } from './timing.js';
+import { extentOf, MOST_SKEW_MS, skewWithin, type Span } from './timing.js';
 
 export interface WiredTask extends Wiring {
   task: Task;
@@ -12,24 +13,20 @@ export interface WiredTask extends Wiring {
   afterItem: string[];
 }
 
+/** A task while its dependencies are weighed. */
+interface Draft extends Dependent<Draft> {
+  wired: WiredTask;
+  extent: Span | undefined;
+  upstreams: Draft[];
+}
+
 /** Joins a run's instances to its graph, in dependency order, without the dependencies that its dates contradict. */
 export function wire(record: RunRecord): { tasks: WiredTask[]; warnings: string[] } {
-  const instances = group(record.instances, (instance) => instance.taskId);
-  for (const list of instances.values()) list.sort((a, b) => a.mapIndex - b.mapIndex);
-  const known = new Set(record.tasks.map((task) => task.taskId));
-  const removed = [...instances.keys()].filter((id) => !known.has(id) && instances.get(id)!.some(didRun));
-  const complete = removed.length > 0 ? withRemovedTasks(record.tasks, removed, instances) : record.tasks;
-  const graph = record.hasOtherGraph ? withDatedDependencies(complete, instances) : complete;
-
-  const tasks = graph.map((task): WiredTask => ({
-    id: task.taskId,
-    task,
-    instances: instances.get(task.taskId) ?? [],
-    after: [],
-    afterItem: [],
-    release: FIRING_STATES.has(task.triggerRule) ? 'first' : 'all',
-  }));
-  const contradictions = connect(tasks);
+  const given = draftsOf(record.tasks, record.instances);
+  const removed = removedIn(given.strays);
+  const isGuessed = removed.length > 0 || record.hasOtherGraph;
+  const { drafts } = isGuessed ? draftsOf(guessedGraph(record, removed), record.instances) : given;
+  const contradictions = connect(drafts);
 
   const warnings: string[] = [];
   if (removed.length > 0) {
@@ -41,43 +38,105 @@ export function wire(record: RunRecord): { tasks: WiredTask[]; warnings: string[
       `Tasks began before an upstream ended (${pairs}). Those dependencies are ignored as newer than the run.`,
     );
   }
-  return { tasks: inDependencyOrder(tasks), warnings };
+  return { tasks: inOrder([...drafts.values()]), warnings };
+}
+
+/** `strays` are the instances whose task is not in the graph. */
+function draftsOf(
+  graph: readonly Task[],
+  instances: readonly TaskInstance[],
+): { drafts: Map<string, Draft>; strays: TaskInstance[] } {
+  const drafts = new Map<string, Draft>();
+  // All start with one empty list, which `grown` never changes.
+  const none: never[] = [];
+  for (const task of graph) {
+    const release = FIRING_STATES.has(task.triggerRule) ? 'first' : 'all';
+    const wired: WiredTask = { id: task.taskId, task, instances: none, after: none, afterItem: none, release };
+    drafts.set(wired.id, { wired, extent: undefined, upstreams: none, waitingFor: 0, downstreams: none });
+  }
+  const strays = dealOut(instances, drafts);
+  drafts.forEach((draft) => {
+    const own = draft.wired.instances;
+    if (own.length > 1) own.sort((a, b) => a.mapIndex - b.mapIndex);
+    draft.extent = extentOf(own);
+  });
+  return { drafts, strays };
+}
+
+/** Gives each task its instances, and returns the rest. */
+function dealOut(instances: readonly TaskInstance[], drafts: ReadonlyMap<string, Draft>): TaskInstance[] {
+  const strays: TaskInstance[] = [];
+  for (const instance of instances) {
+    const wired = drafts.get(instance.taskId)?.wired;
+    if (wired) wired.instances = grown(wired.instances, instance);
+    else strays.push(instance);
+  }
+  return strays;
+}
+
+function removedIn(strays: readonly TaskInstance[]): string[] {
+  const byTask = [...group(strays, ({ taskId }) => taskId)];
+  return byTask.filter(([, own]) => own.some(didRun)).map(([id]) => id);
+}
+
+function guessedGraph(record: RunRecord, removed: string[]): Task[] {
+  const instances = group(record.instances, ({ taskId }) => taskId);
+  const complete = removed.length > 0 ? withRemovedTasks(record.tasks, removed, instances) : record.tasks;
+  return record.hasOtherGraph ? withDatedDependencies(complete, instances) : complete;
+}
+
+/** The order that `inDependencyOrder` gives, without looking up every id again. */
+function inOrder(drafts: readonly Draft[]): WiredTask[] {
+  for (const draft of drafts) {
+    draft.waitingFor = draft.upstreams.length;
+    for (const upstream of draft.upstreams) upstream.downstreams = grown(upstream.downstreams, draft);
+  }
+  return sortDependents(drafts).map(({ wired }) => wired);
 }
 
 /** Fills in each task's upstreams, and returns the dependencies that were left out. */
-function connect(tasks: readonly WiredTask[]): string[] {
-  const wired = byId(tasks);
+function connect(drafts: ReadonlyMap<string, Draft>): string[] {
   const contradictions: string[] = [];
-  for (const upstream of tasks) {
-    for (const id of upstream.task.downstream) {
-      const downstream = wired.get(id);
-      if (!downstream || downstream.task.triggerRule === 'always') continue;
-      if (runItemByItem(upstream, downstream)) downstream.afterItem.push(upstream.id);
-      else if (beganTooEarly(upstream, downstream)) contradictions.push(`${id} before ${upstream.id}`);
-      else downstream.after.push(upstream.id);
+  for (const upstream of drafts.values()) {
+    for (const id of upstream.wired.task.downstream) {
+      const downstream = drafts.get(id);
+      if (!downstream || downstream.wired.task.triggerRule === 'always') continue;
+      if (runItemByItem(upstream, downstream)) link(upstream, downstream, 'afterItem');
+      else if (beganTooEarly(upstream, downstream)) contradictions.push(`${id} before ${upstream.wired.id}`);
+      else link(upstream, downstream, 'after');
     }
   }
   return contradictions;
 }
 
+function link(upstream: Draft, downstream: Draft, kind: 'after' | 'afterItem'): void {
+  downstream.wired[kind] = grown(downstream.wired[kind], upstream.wired.id);
+  downstream.upstreams = grown(downstream.upstreams, upstream);
+}
+
 /** The graph is believed over a few seconds, as two workers' clocks may differ by that. */
-function beganTooEarly(upstream: WiredTask, downstream: WiredTask): boolean {
-  if (downstream.release === 'first') return false;
-  const before = extentOf(upstream.instances);
-  const after = extentOf(downstream.instances);
-  if (!before || !after) return false;
+function beganTooEarly({ extent: before }: Draft, { extent: after, wired }: Draft): boolean {
+  if (wired.release === 'first' || !before || !after || after.startMs >= before.endMs) return false;
   // The scheduler's stamp is the better one, unless it is that of a deferred task coming back.
-  const queuedMs = downstream.instances.find(({ startMs }) => startMs === after.startMs)?.queuedMs ?? after.startMs;
+  const queuedMs = wired.instances.find(({ startMs }) => startMs === after.startMs)?.queuedMs ?? after.startMs;
   const beganMs = Math.max(after.startMs, Math.min(queuedMs, after.startMs + MOST_SKEW_MS));
   return beganMs < before.endMs - skewWithin(before);
 }
 
 /** The API does not name a task's mapped group, so ids and, failing those, dates tell it. */
-function runItemByItem(upstream: WiredTask, downstream: WiredTask): boolean {
-  const inMappedGroup = ({ task, instances }: WiredTask): boolean => !task.isMapped && instances.length > 1;
-  if (!inMappedGroup(downstream) || !inMappedGroup(upstream)) return false;
-  if (upstream.instances.length !== downstream.instances.length) return false;
-  const prefixOf = (id: string): string => id.slice(0, id.lastIndexOf('.') + 1);
-  if (upstream.id.startsWith(prefixOf(downstream.id)) || downstream.id.startsWith(prefixOf(upstream.id))) return true;
-  return (extentOf(downstream.instances)?.startMs ?? Infinity) < (extentOf(upstream.instances)?.endMs ?? -Infinity);
+function runItemByItem(upstream: Draft, downstream: Draft): boolean {
+  const before = upstream.wired;
+  const after = downstream.wired;
+  if (!inMappedGroup(after) || !inMappedGroup(before)) return false;
+  if (before.instances.length !== after.instances.length) return false;
+  if (before.id.startsWith(groupPrefixOf(after.id)) || after.id.startsWith(groupPrefixOf(before.id))) return true;
+  return (downstream.extent?.startMs ?? Infinity) < (upstream.extent?.endMs ?? -Infinity);
+}
+
+function inMappedGroup({ task, instances }: WiredTask): boolean {
+  return !task.isMapped && instances.length > 1;
+}
+
+function groupPrefixOf(id: string): string {
+  return id.slice(0, id.lastIndexOf('.') + 1);
 }
