@@ -1,4 +1,4 @@
-import { greatest } from 'd3-array';
+import { descending, extent, greatest } from 'd3-array';
 import * as z from 'zod';
 import type { DagRun, InstanceId, TaskInstance } from '../model/run.js';
 import { instancePath, mapSegment, searchInstances } from './instances.js';
@@ -56,29 +56,39 @@ export async function readPoked(
 ): Promise<(Pick<Sensed, 'taskIds' | 'groupId'> & { dagId: string; logicalMs: number[] }) | undefined> {
   const { fields, triggerArguments } = await detailsOf(session, sensor);
   if (!fields.external_dag_id) return undefined;
-  const poke = (await readLog(session, sensor)).findLast(({ text }) => /Poking for .* on \d/.test(text))?.text;
+  const poke = (await readLog(session, sensor)).findLast(({ text }) => isPoke(text))?.text;
   const dates = poke?.slice(poke.lastIndexOf(' on ')).match(/\d{4}-\d\d-\d\dT[\d:.]+(Z|[+-]\d\d:\d\d)/g) ?? [];
   return {
     dagId: fields.external_dag_id,
-    logicalMs: poke ? dates.map(Date.parse) : datesAmong(triggerArguments),
+    logicalMs: (poke ? dates.map(Date.parse) : datesAmong(triggerArguments)).filter(Number.isFinite),
     taskIds: fields.external_task_ids ?? (fields.external_task_id ? [fields.external_task_id] : []),
     groupId: fields.external_task_group_id ?? null,
   };
 }
 
+function isPoke(text: string): boolean {
+  const start = text.indexOf('Poking for ');
+  return start >= 0 && / on \d/.test(text.slice(start));
+}
+
 /** A deferred sensor never pokes. While it waits, its trigger's arguments hold the dates, as Python prints them. Airflow 3.3 hides those. */
 function datesAmong(triggerArguments: string): number[] {
-  const list = /'(?:execution|logical)_dates': \[(.*?)\]/.exec(triggerArguments)?.[1] ?? '';
-  return [...list.matchAll(/datetime\(([\d, ]+), tzinfo=[\w.]*\(?'?UTC/gi)].map(([, parts]) => {
-    const [year, month, day, hour = 0, minute = 0, second = 0, microsecond = 0] = parts!.split(',').map(Number);
-    return Date.UTC(year!, month! - 1, day, hour, minute, second, microsecond / 1000);
+  const list = /'(?:execution|logical)_dates': \[([^\]]*)/.exec(triggerArguments)?.[1] ?? '';
+  return [...list.matchAll(/datetime\(([\d, ]+), tzinfo=[\w.]*\(?'?UTC/gi)].map(([, parts = '']) => {
+    const [year = NaN, month = NaN, day, hour = 0, minute = 0, second = 0, microsecond = 0] = parts
+      .split(',')
+      .map(Number);
+    return Date.UTC(year, month - 1, day, hour, minute, second, microsecond / 1000);
   });
 }
 
 export async function runsDated(session: Session, dagId: string, logicalMs: readonly number[]): Promise<DagRun[]> {
+  const [firstMs, lastMs] = extent(logicalMs);
+  if (firstMs === undefined) return [];
   // Airflow's dates have microseconds and ours do not, so the range reaches one millisecond further.
-  const listed = await listRuns(session, dagId, { logicalMs: [Math.min(...logicalMs), Math.max(...logicalMs) + 1] });
-  return listed.filter((run) => logicalMs.includes(run.logicalMs ?? NaN));
+  const listed = await listRuns(session, dagId, { logicalMs: [firstMs, lastMs + 1] });
+  const wanted = new Set<number | null>(logicalMs);
+  return listed.filter((run) => wanted.has(run.logicalMs));
 }
 
 /** What an ExternalTaskSensor waited for. */
@@ -89,7 +99,7 @@ export async function findSensed(session: Session, sensor: TaskInstance): Promis
   if (logicalMs.length > 0)
     return { runs: await runsDated(session, dagId, logicalMs), taskIds, groupId, guessed: false };
   const began = (await listRuns(session, dagId, {})).filter((run) => (run.startMs ?? Infinity) <= (sensor.endMs ?? 0));
-  return { runs: [greatest(began, (run) => run.startMs!) ?? []].flat(), taskIds, groupId, guessed: true };
+  return { runs: [greatest(began, (run) => run.startMs) ?? []].flat(), taskIds, groupId, guessed: true };
 }
 
 async function childOf(
@@ -100,9 +110,10 @@ async function childOf(
   const xcom = await session
     .get(z.object({ value: text }), instancePath(session, operator, 'xcomEntries', 'trigger_run_id'), query, 'detail')
     .catch(tolerate(403, 404));
-  const dagId = xcom?.value && (await detailsOf(session, operator)).fields.trigger_dag_id;
+  if (!xcom?.value) return undefined;
+  const dagId = (await detailsOf(session, operator)).fields.trigger_dag_id;
   // Airflow 3.0 sends the value as JSON text.
-  return dagId ? { dagId, runId: xcom.value!.replace(/^"(.*)"$/, '$1') } : undefined;
+  return dagId ? { dagId, runId: xcom.value.replace(/^"(.*)"$/, '$1') } : undefined;
 }
 
 /** The run that a TriggerDagRunOperator started. */
@@ -124,7 +135,9 @@ export async function findOrigin(session: Session, run: DagRun): Promise<Instanc
   const operators = nearby.filter(
     ({ operator, dagId, runId }) => /trigger/i.test(operator) && (dagId !== run.dagId || runId !== run.runId),
   );
-  for (const operator of operators.sort((a, b) => b.startMs! - a.startMs!).slice(0, MOST_PARENTS_ASKED)) {
+  for (const operator of operators
+    .sort((a, b) => descending(a.startMs ?? undefined, b.startMs ?? undefined))
+    .slice(0, MOST_PARENTS_ASKED)) {
     const child = await childOf(session, operator);
     if (child?.dagId === run.dagId && child.runId === run.runId) return operator;
   }

@@ -9,21 +9,21 @@ import type { Session } from './session.js';
 
 export type Logged = InstanceId & Pick<Try, 'tryNumber'>;
 
-const entry = z.object({
-  event: z.string(),
-  timestamp: z.string().nullish(),
-  error_detail: z
-    .array(z.object({ exc_type: z.string(), exc_value: z.string() }))
-    .optional()
-    .catch(undefined),
-});
-const logSchema = z.object({ content: z.union([z.string(), z.array(z.union([z.string(), entry]))]) });
+interface Entry {
+  event: string;
+  timestamp?: string | null;
+  error_detail?: unknown;
+}
+
+// Entries are checked by hand: a schema would copy each of a log's millions, and keep an issue for each that is wrong.
+const entriesSchema = z.custom<(string | Entry)[]>((value) => Array.isArray(value) && value.every(isEntry));
+const logSchema = z.object({ content: z.union([z.string(), entriesSchema]) });
 
 /** Airflow 2's default: `[date] {file.py:1} INFO - `. An older one's date has a comma and no zone. */
 const PREFIX = /^\[(\d{4}-\d\d-\d\d)[T ]([\d:.,]+)(Z|[+-][\d:]+)?\] (?:\{[^}]*\}+ )?[A-Z]+ - /;
 const ESCAPES: Partial<Record<string, string>> = { n: '\n', r: '\r', t: '\t' };
 
-/** The lines of an instance's last try, as they are: redact them before showing any. Empty if there is no log. */
+/** The lines of an instance's last try, as they are but for blank ones without a date: redact them before showing any. Empty if there is no log. */
 export async function readLog(session: Session, instance: Logged, need: Need = 'detail'): Promise<LogLine[]> {
   const path = instancePath(session, instance, 'logs', Math.max(1, instance.tryNumber));
   const query = { full_content: true, map_index: instance.mapIndex < 0 ? undefined : instance.mapIndex };
@@ -31,29 +31,61 @@ export async function readLog(session: Session, instance: Logged, need: Need = '
     .call(logSchema, () => ({ method: 'GET', path, query, mostBytes: CAPS.logBytes }), need)
     .catch(tolerate(400, 403, 404));
   const content = reply?.content ?? [];
-  if (typeof content === 'string') return unquoted(content).split('\n').map(lineOf);
-  return content.flatMap((line) => (typeof line === 'string' ? lineOf(line) : linesOfEntry(line)));
+  const lines: LogLine[] = [];
+  if (typeof content === 'string') addLines(lines, unquoted(content));
+  else for (const entry of content) addEntry(lines, entry);
+  return lines;
+}
+
+function hasText<Key extends string>(value: unknown, key: Key): value is Record<Key, string> {
+  return typeof value === 'object' && value !== null && typeof Reflect.get(value, key) === 'string';
+}
+
+function isEntry(value: unknown): value is string | Entry {
+  if (typeof value === 'string') return true;
+  return hasText(value, 'event') && typeof (Reflect.get(value, 'timestamp') ?? '') === 'string';
 }
 
 /** Airflow 2 sends the text as Python prints a list of tuples. A secret is found only once it is unescaped. */
 function unquoted(content: string): string {
-  const unescaped = (_: string, code: string): string =>
-    code.length > 1 ? String.fromCharCode(parseInt(code.slice(1), 16)) : (ESCAPES[code] ?? code);
   return content
     .replace(/^\[\('[^']*', ['"]/, '')
     .replace(/['"]\)\]$/, '')
-    .replace(/\\(['\\nrt]|x[\da-f]{2}|u[\da-f]{4})/g, unescaped);
+    .replace(/\\(?:['\\nrt]|x[\da-f]{2}|u[\da-f]{4})/g, unescaped);
 }
 
-function lineOf(text: string): LogLine {
-  const [prefix, day, time, zone = 'Z'] = PREFIX.exec(text) ?? [];
-  if (prefix === undefined) return { text };
-  return { atMs: Date.parse(`${day}T${time!.replace(',', '.')}${zone}`) || undefined, text: text.slice(prefix.length) };
+function unescaped(escape: string): string {
+  const code = escape.slice(1);
+  return code.length > 1 ? String.fromCharCode(parseInt(code.slice(1), 16)) : (ESCAPES[code] ?? code);
 }
 
-function linesOfEntry({ event, timestamp, error_detail: errors = [] }: z.infer<typeof entry>): LogLine[] {
+function addEntry(lines: LogLine[], entry: string | Entry): void {
+  if (typeof entry === 'string') return addLines(lines, entry);
+  const { event, timestamp, error_detail: errors } = entry;
   const atMs = Date.parse(timestamp ?? '') || undefined;
-  const texts = [...event.split('\n'), ...errors.map((error) => `${error.exc_type}: ${error.exc_value}`)];
-  // Airflow 3 passes on the lines of an older log whole, prefix and all.
-  return texts.map((text) => ({ atMs, ...lineOf(text) }));
+  addLines(lines, event, atMs);
+  if (!Array.isArray(errors)) return;
+  for (const error of errors) {
+    if (hasText(error, 'exc_type') && hasText(error, 'exc_value')) {
+      addLines(lines, `${error.exc_type}: ${error.exc_value}`, atMs);
+    }
+  }
+}
+
+/** One at a time, so that millions of blank lines take no memory. A blank first line is kept for its date. */
+function addLines(lines: LogLine[], message: string, atMs?: number): void {
+  for (let start = 0; start < message.length || start === 0;) {
+    const found = message.indexOf('\n', start);
+    const end = found < 0 ? message.length : found;
+    if (end > start || (start === 0 && atMs !== undefined)) lines.push(lineOf(message.slice(start, end), atMs));
+    start = end + 1;
+  }
+}
+
+/** Airflow 3 passes on the lines of an older log whole, prefix and all, so a prefix's date goes before the message's. */
+function lineOf(text: string, messageMs: number | undefined): LogLine {
+  const match = PREFIX.exec(text);
+  if (!match) return { atMs: messageMs, text };
+  const [prefix, day, time, zone = 'Z'] = match;
+  return { atMs: Date.parse(`${day}T${time}${zone}`.replace(',', '.')) || undefined, text: text.slice(prefix.length) };
 }

@@ -3,6 +3,15 @@ import type { Session } from '../airflow/session.js';
 import type { Sources } from '../checkout/sources.js';
 import type { Dag } from '../model/run.js';
 
+/** Python's own limit on the depth of calls. Each frame costs a search of the checkout. */
+const MOST_FRAMES = 1000;
+
+interface Frame {
+  path: string;
+  line: number;
+  code: string;
+}
+
 /** The error in the DAG's file or, for a DAG that Airflow has never seen, in a checked-out file that names it. */
 export async function importErrorOf(
   session: Session,
@@ -26,10 +35,19 @@ export async function importErrorOf(
 
 /** Whether the stack trace quotes a line that the checked-out file does not have there. */
 export async function isFromOtherCode(sources: Sources, { error }: ImportError): Promise<boolean> {
-  for (const [, path, line, code] of error.matchAll(/File "([^"]+)", line (\d+).*\n {4}(.+)/g)) {
-    const files = /site-packages|\/lib\/python|\*\*\*/.test(path! + code!) ? [] : await sources.find(path!);
-    if (files.length > 0 && !files.some(({ text }) => text.split('\n')[Number(line) - 1]?.trim() === code!.trim()))
-      return true;
+  for (const { path, line, code } of framesOf(error)) {
+    const files = /site-packages|\/lib\/python|\*\*\*/.test(path + code) ? [] : await sources.find(path);
+    if (files.length > 0 && !files.some(({ text }) => text.split('\n')[line - 1]?.trim() === code.trim())) return true;
   }
   return false;
+}
+
+/** The frames that quote their code. The pattern begins only at a line's start, so that no line is tried twice. */
+function framesOf(stackTrace: string): Frame[] {
+  const frames: Frame[] = [];
+  for (const [, path, line, code] of stackTrace.matchAll(/^[ |]*File "([^"\n]+)", line (\d+)(?!\d).*\n {4}(.+)/gm)) {
+    if (path && code) frames.push({ path, line: Number(line), code });
+    if (frames.length === MOST_FRAMES) break;
+  }
+  return frames;
 }

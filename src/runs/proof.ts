@@ -82,7 +82,8 @@ export class Prover {
 
   private async bySource(dag: Dag): Promise<Evidence> {
     const [source, files] = await Promise.all([readSource(this.session, dag), this.sources.find(dag.file)]);
-    if (source === undefined || files.length === 0) {
+    const [first] = files;
+    if (source === undefined || !first) {
       const cure =
         source === undefined
           ? "Let the Airflow user read the DAG's code"
@@ -93,11 +94,18 @@ export class Prover {
     }
     const clean = (text: string): string => text.replaceAll('\r\n', '\n').trim();
     const matches = files.some(({ text }) => clean(text) === clean(source));
-    return { proof: 'source', matches, has: `its source differs from ${files[0]!.path}` };
+    return { proof: 'source', matches, has: `its source differs from ${first.path}` };
   }
 }
 
 /** The last word of each tag, where that could be a commit's id. */
 function commitsIn(tags: readonly string[]): string[] {
-  return tags.map((tag) => /[\da-z]*$/.exec(tag.toLowerCase())![0]).filter((id) => COMMIT_ID.test(id));
+  return tags
+    .flatMap((tag) =>
+      tag
+        .toLowerCase()
+        .split(/[^\da-z]/)
+        .slice(-1),
+    )
+    .filter((id) => COMMIT_ID.test(id));
 }

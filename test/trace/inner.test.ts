@@ -63,6 +63,72 @@ test('groups nest, a stray end is passed over, and an open group lasts until the
   expect(brief(steps)).toEqual(['group Load 6', 'group Copy 3', 'group Publish 2']);
 });
 
+const DATED: [number, string][] = [
+  [0, '::group::Build'],
+  [2, 'Running with dbt=1.11'],
+  [5, '1 of 1 START sql table model main.orders .... [RUN]'],
+  [9, '1 of 1 OK created sql table model main.orders .... [OK in 4.00s]'],
+  [10, 'Done'],
+];
+const DATED_STEPS = [
+  { kind: 'group', name: 'Build', startSeconds: 0, seconds: 10 },
+  { kind: 'start-up', name: 'dbt start-up', startSeconds: 0, seconds: 5 },
+  { kind: 'model', name: 'orders', startSeconds: 5, seconds: 4 },
+];
+const secondsTo = (date: string) => (Date.parse(date) - 1e12) / 1000;
+
+test.each(['0001-01-01', '1970-01-02', '2001-01-01', '2040-01-01', '9999-12-31'])(
+  'a line dated %s changes no step, wherever it is',
+  (date) => {
+    for (let index = 0; index <= DATED.length; index++) {
+      expect(stepsIn(...DATED.toSpliced(index, 0, [secondsTo(date), 'Wild']))).toEqual(DATED_STEPS);
+    }
+  },
+);
+
+test('impossible dates change no step even if most lines have one', () => {
+  const wild = Array.from({ length: 50 }, (_, index): [number, string] => [secondsTo('0001-01-01') + index, 'Wild']);
+  expect(stepsIn(...wild, ...DATED)).toEqual(DATED_STEPS);
+});
+
+test.each([3600, -3600])('a line in the middle that is %d s off changes no step', (seconds) => {
+  for (let index = 1; index < DATED.length; index++) {
+    expect(stepsIn(...DATED.toSpliced(index, 0, [seconds, 'Wild']))).toEqual(DATED_STEPS);
+  }
+});
+
+test('a line with a wild date is still read', () => {
+  expect(brief(stepsIn([secondsTo('9999-01-01'), '::group::Load'], [0, 'Begun'], [3, 'Done']))).toEqual([
+    'group Load 3',
+  ]);
+});
+
+const eventTaking = (seconds: number) =>
+  JSON.stringify({
+    info: { name: 'LogModelResult', msg: '', invocation_id: '0' },
+    data: { execution_time: seconds, node_info: { node_name: 'wild', resource_type: 'model' } },
+  });
+
+test('a time that no step can take is left out', () => {
+  const claims = ['99999999999', '9'.repeat(400)].map((time) => `1 of 2 PASS wild ... [PASS in ${time}s]`);
+  for (const claim of [...claims, eventTaking(1e300)]) expect(stepsIn(...DATED, [10, claim])).toEqual(DATED_STEPS);
+  expect(brief(stepsIn([0, eventTaking(7)]))).toEqual(['model wild 7']);
+});
+
+test.each([
+  ['padding', 5000, `1 of 2 OK x${' '.repeat(1900)}y`],
+  ['padding before a time', 5000, `1 of 2 OK x${' '.repeat(1900)}y in 1s]`],
+  ['brackets', 5000, '1 of 2 OK x [ in 1'.repeat(100)],
+  ['semicolons after an escape', 1, `\u001b[${';'.repeat(8e6)}`],
+  ['parameters after an escape', 1, `\u001b[${'1;'.repeat(4e6)}`],
+  ['digits after an escape', 1, `\u001b[${'1'.repeat(8e6)}`],
+  ['escapes', 1, '\u001b'.repeat(8e6)],
+  ['unended commands', 1, '\u001b]0;'.repeat(1e6)],
+])('long runs of %s are read through', (_, count, text) => {
+  const lines = [...DATED, ...Array.from({ length: count }, (): [number, string] => [10, text])];
+  expect(stepsIn(...lines)).toEqual(DATED_STEPS);
+});
+
 const step = (name: string, seconds: number): InnerStep => ({ kind: 'model', name, seconds, startSeconds: 0 });
 const changesOf = (usual: InnerStep[][], judged: InnerStep[][]) =>
   innerChangesOf({ taskId: 't', kind: 'slower', seconds: 50, from: 50, to: 100 }, usual, judged).map(

@@ -1,12 +1,18 @@
 import * as z from 'zod';
 import type { InnerKind, InnerStep } from '../../model/inner.js';
+import { LONGEST_STEP_SECONDS } from './clock.js';
 
 /** dbt prints its first line only once Python has imported it. A longer silence before that was some other work. */
 const LONGEST_IMPORT_SECONDS = 20;
 /** No line of results is near this long, and the patterns below should not be tried on megabytes. */
 const LONGEST_TEXT_LINE = 2000;
+/** An event's id and date alone are nearly this long. Text that fails to parse is slow, so shorter lines are not tried. */
+const SHORTEST_EVENT = 100;
 
-const RESULT = /(?<!Batch )\b\d+ of \d+ (OK|ERROR|PASS|WARN|FAIL|PARTIAL SUCCESS) (\S.*?) +\.* *\[.* in ([\d.]+)s\]$/;
+// A result is `1 of 9 OK words ..... [outcome in 1.00s]`. One pattern for it all would backtrack over the padding.
+const RESULT_START = /(?<!Batch )\b\d+ of \d+ (OK|ERROR|PASS|WARN|FAIL|PARTIAL SUCCESS) (?=\S)/;
+const RESULT_PADDING = /(?<! ) +(?:\.+ *)?\[/;
+const RESULT_TIME = / in ([\d.]+)s\]$/;
 const RESULT_EVENT = /^Log(Model|Test|Seed|Snapshot)Result$/;
 const NODE_KINDS = new Map<string | undefined, InnerKind>([
   ['model', 'model'],
@@ -44,14 +50,17 @@ export class DbtSteps {
       this.startingSinceSeconds = undefined;
     }
     const result = event ? resultOfEvent(event) : resultOfText(message);
-    if (result) this.steps.push({ ...result, startSeconds: Math.max(0, atSeconds - result.seconds) });
+    if (result && result.seconds <= LONGEST_STEP_SECONDS) {
+      const { kind, name, seconds } = result;
+      this.steps.push({ kind, name, startSeconds: Math.max(0, atSeconds - seconds), seconds });
+    }
     this.lastLineSeconds = atSeconds;
   }
 }
 
 /** A pod's or a container's lines come behind a prefix. */
 function eventIn(text: string): Event | undefined {
-  if (!text.includes('"invocation_id"')) return undefined;
+  if (text.length < SHORTEST_EVENT || !text.includes('"invocation_id"')) return undefined;
   try {
     return eventSchema.safeParse(JSON.parse(text.slice(text.indexOf('{"')))).data;
   } catch {
@@ -65,19 +74,26 @@ function resultOfEvent({ info, data: { node_info: node, execution_time: seconds 
 }
 
 function resultOfText(message: string): Result | undefined {
-  const [, status, words, time] = RESULT.exec(message) ?? [];
-  const kind = words === undefined ? undefined : kindOf(status!, words);
-  if (!kind || Number.isNaN(Number(time))) return undefined;
-  const relation = words!.slice(words!.lastIndexOf(' ') + 1);
+  const start = RESULT_START.exec(message);
+  if (!start) return undefined;
+  const [opening, status] = start;
+  const rest = message.slice(start.index + opening.length);
+  const wordsEnd = rest.search(RESULT_PADDING);
+  const seconds = Number(RESULT_TIME.exec(rest)?.[1]);
+  if (wordsEnd < 0 || Number.isNaN(seconds)) return undefined;
+  const words = rest.slice(0, wordsEnd);
+  const kind = kindOf(words, status === 'OK');
+  if (!kind) return undefined;
+  const relation = words.slice(words.lastIndexOf(' ') + 1);
   // A pull request often builds into a schema of its own, so the schema is no part of a name.
   const name = kind === 'test' ? relation : relation.slice(relation.lastIndexOf('.') + 1);
-  return { kind, name, seconds: Number(time) };
+  return { kind, name, seconds };
 }
 
-function kindOf(status: string, words: string): InnerKind | undefined {
+function kindOf(words: string, isOk: boolean): InnerKind | undefined {
   if (/^creat(ed|ing) (.* )?model /.test(words)) return 'model';
   if (/^load(ed|ing) seed /.test(words)) return 'seed';
   if (/^snapshott(ed|ing) /.test(words)) return 'snapshot';
   // A test has its name alone, after its count of failures if it has any.
-  return status !== 'OK' && /^(\d+ )?\S+$/.test(words) ? 'test' : undefined;
+  return !isOk && /^(\d+ )?\S+$/.test(words) ? 'test' : undefined;
 }

@@ -11,8 +11,9 @@ export class GroupSteps {
   read(text: string, atSeconds: number): void {
     const mark = MARK.exec(text);
     if (!mark) return;
-    if ((mark[1] ?? mark[2]) === undefined) {
-      this.open.push({ kind: 'group', name: mark[3]!.trim(), startSeconds: atSeconds, seconds: 0 });
+    const [, end, otherEnd, name = ''] = mark;
+    if ((end ?? otherEnd) === undefined) {
+      this.open.push({ kind: 'group', name: name.trim(), startSeconds: atSeconds, seconds: 0 });
     } else {
       this.closeInnermost(atSeconds);
     }

@@ -1,25 +1,26 @@
-import { stripVTControlCharacters } from 'node:util';
 import { MOST_INNER_STEPS, type InnerStep, type LogLine } from '../../model/inner.js';
 import { toMillisecond } from '../../statistics/summary.js';
+import { LogClock } from './clock.js';
 import { DbtSteps } from './dbt.js';
+import { withoutEscapes } from './escapes.js';
 import { GroupSteps } from './groups.js';
 
 /** The steps that a task's log shows, in order of their starts. Of very many, only the longest are kept. */
-export function innerStepsOf(lines: Iterable<LogLine>): InnerStep[] {
+export function innerStepsOf(lines: readonly LogLine[]): InnerStep[] {
   const dbt = new DbtSteps();
   const groups = new GroupSteps();
-  let firstMs: number | undefined;
-  let atSeconds = 0;
+  const clock = new LogClock(lines);
+  let hasBegun = false;
   for (const { atMs, text } of lines) {
     // Airflow puts undated notes on where it found the log at the top.
-    firstMs ??= atMs;
-    if (firstMs === undefined) continue;
-    if (atMs !== undefined) atSeconds = Math.max(atSeconds, (atMs - firstMs) / 1000);
-    const plain = stripVTControlCharacters(text);
-    dbt.read(plain, atSeconds);
-    groups.read(plain, atSeconds);
+    hasBegun ||= atMs !== undefined;
+    if (!hasBegun) continue;
+    if (atMs !== undefined) clock.advanceTo(atMs);
+    const plain = withoutEscapes(text);
+    dbt.read(plain, clock.seconds);
+    groups.read(plain, clock.seconds);
   }
-  groups.closeAll(atSeconds);
+  groups.closeAll(clock.seconds);
 
   const longest = [...groups.steps, ...dbt.steps].sort((a, b) => b.seconds - a.seconds).slice(0, MOST_INNER_STEPS);
   return longest
