@@ -29,7 +29,10 @@ export class Channel {
 
   static async open(connection: Connection): Promise<Channel> {
     const secrets = new Secrets();
-    const values = Object.values(connection.headers).flatMap((value) => [value, value.split(' ').at(-1)!]);
+    const values = Object.values(connection.headers).flatMap((value) => [
+      value,
+      value.slice(value.lastIndexOf(' ') + 1),
+    ]);
     for (const value of [connection.password, connection.token, ...values]) {
       secrets.add(value);
       if (value) connection.log.secret(value);

@@ -101,9 +101,10 @@ async function readBatched(
   { dagId, runId, logicalMs }: Pick<DagRun, 'dagId' | 'runId' | 'logicalMs'>,
   taskIds: () => Promise<string[]>,
 ): Promise<Rows<Row>> {
-  if (hasPlainBatch(session)) {
+  // Every run has a logical date before Airflow 3.
+  if (hasPlainBatch(session) && logicalMs !== null) {
     // Airflow's dates have microseconds and ours do not, so the range reaches one millisecond further.
-    const dates = { execution_date_gte: iso(logicalMs!), execution_date_lte: iso(logicalMs! + 1) };
+    const dates = { execution_date_gte: iso(logicalMs), execution_date_lte: iso(logicalMs + 1) };
     return readAll(session, batch(session, { dag_ids: [dagId], ...dates }));
   }
   const filter = { dag_ids: [dagId], dag_run_ids: [runId] };
@@ -134,7 +135,9 @@ export async function readInstancesTogether(
   session: Session,
   runs: readonly DagRun[],
 ): Promise<Map<string, TaskInstance[]>> {
-  const filter = { dag_ids: [runs[0]!.dagId], dag_run_ids: runs.map(({ runId }) => runId) };
+  const [first] = runs;
+  if (!first) return new Map();
+  const filter = { dag_ids: [first.dagId], dag_run_ids: runs.map(({ runId }) => runId) };
   const result = await readAll(session, batch(session, filter, 'detail')).catch(withoutDetail());
   return group(result?.missing === 0 ? inOrder(session, result.rows) : [], ({ runId }) => runId);
 }

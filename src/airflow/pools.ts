@@ -27,7 +27,7 @@ export async function readPools(session: Session, names: Iterable<string>): Prom
     poolSlots.set(pool.name, pool.slots);
     if (pool.include_deferred) deferredPools.push(pool.name);
   }
-  const unread = wanted.filter((_, index) => found[index]!.unread !== undefined);
+  const unread = wanted.filter((_, index) => found[index]?.unread !== undefined);
   const why = found.find((own) => own.unread !== undefined)?.unread;
   const warning = `The size of the pool ${someOf(unread)} could not be read, so it counts as having no limit. ${why}`;
   return { poolSlots, deferredPools, warnings: unread.length > 0 ? [warning] : [] };

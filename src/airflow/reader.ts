@@ -1,4 +1,4 @@
-import { greatest, group } from 'd3-array';
+import { group } from 'd3-array';
 import type { Dag, DagRun, RunRecord, Task, TaskInstance } from '../model/run.js';
 import { plural, someOf } from '../model/wording.js';
 import { readDetails } from './dags.js';
@@ -113,18 +113,17 @@ export class RunReader {
 /** The iterations of a loop share a task id and a map index. They become one instance, first start to last end. */
 function mergeLoops(instances: TaskInstance[], warnings: string[]): TaskInstance[] {
   const groups = [...group(instances, (instance) => `${instance.mapIndex} ${instance.taskId}`).values()];
-  const looped = groups.filter((group) => group.length > 1).map((group) => group[0]!.taskId);
-  if (looped.length === 0) return instances;
+  if (groups.length === instances.length) return instances;
+  const looped = groups.filter((group) => group.length > 1).map((group) => mergeLoop(group).taskId);
   warnings.push(
     `${someOf(looped)} ran in a loop. Longpole times a loop as one step, from its first start to its last end.`,
   );
-  return groups.map((group) => {
-    const first = greatest(group, (instance) => -(instance.startMs ?? Number.MAX_VALUE))!;
-    const last = greatest(group, (instance) => instance.endMs ?? 0)!;
-    return {
-      ...first,
-      endMs: last.endMs,
-      state: group.some(({ state }) => state === 'failed') ? 'failed' : last.state,
-    };
-  });
+  return groups.map(mergeLoop);
+}
+
+function mergeLoop(iterations: readonly TaskInstance[]): TaskInstance {
+  const first = iterations.reduce((a, b) => ((b.startMs ?? Infinity) < (a.startMs ?? Infinity) ? b : a));
+  const last = iterations.reduce((a, b) => ((b.endMs ?? 0) > (a.endMs ?? 0) ? b : a));
+  const state = iterations.some((iteration) => iteration.state === 'failed') ? 'failed' : last.state;
+  return { ...first, endMs: last.endMs, state };
 }

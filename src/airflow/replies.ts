@@ -46,7 +46,7 @@ export function breaksOwnSchema({ status, text }: Reply): boolean {
 export function reasonIn(reply: Reply, secrets: Secrets): string {
   const detail = secrets.redact(detailSchema.safeParse(jsonOf(reply)).data?.detail ?? '');
   const field = /^On instance.*\['(\w+)'\]:$/m.exec(detail)?.[1];
-  const line = detail.split('\n')[0]!.slice(0, 300).replace(/\.$/, '');
+  const line = detail.slice(0, 300).replace(/\n.*/s, '').replace(/\.$/, '');
   return field ? `${line} (in ${field})` : line;
 }
 
@@ -75,8 +75,8 @@ export function readReply<T>(reply: Reply, schema: z.ZodType<T>, what: string, s
   const json = jsonOf(reply);
   const { data, error } = schema.safeParse(json);
   if (!error) return data;
-  const problem =
-    json === undefined ? 'it is not JSON' : `${error.issues[0]!.path.join('.')}: ${error.issues[0]!.message}`;
+  const issue = json === undefined ? undefined : error.issues[0];
+  const problem = issue ? `${issue.path.join('.')}: ${issue.message}` : 'it is not JSON';
   throw new LongpoleError(
     `The reply to ${what} is not what Airflow sends (${problem}). Check that airflow-url points at Airflow.`,
   );

@@ -23,7 +23,7 @@ export async function findBase(root: string, { ref, isExact }: BaseRef): Promise
 /** As the commit itself lists them, since Git shows no parents at the edge of a shallow clone. */
 export async function parentsOfHead(root: string): Promise<string[]> {
   const header = (await git(root, 'cat-file', 'commit', 'HEAD'))?.split('\n\n')[0] ?? '';
-  return [...header.matchAll(/^parent (\w+)$/gm)].map((match) => match[1]!);
+  return header.match(/(?<=^parent )\w+$/gm) ?? [];
 }
 
 async function commitOf(root: string, ref: string): Promise<string | undefined> {
@@ -51,7 +51,9 @@ async function forkPoint(root: string, tip: string): Promise<string | undefined>
   const known = await mergeBase();
   if (known !== undefined || !(await isShallow(root))) return known;
   if ((await parentsOfHead(root)).includes(tip)) return tip;
-  await fetchCommits(root, [`--depth=${FETCHED_COMMITS}`], tip, (await commitOf(root, 'HEAD'))!);
+  const head = await commitOf(root, 'HEAD');
+  if (head === undefined) return undefined;
+  await fetchCommits(root, [`--depth=${FETCHED_COMMITS}`], tip, head);
   return mergeBase();
 }
 

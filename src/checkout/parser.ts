@@ -35,9 +35,10 @@ export async function parseCheckout(order: ParseOrder): Promise<Parse> {
   const scratch = await realpath(await mkdtemp(join(tmpdir(), 'longpole-')));
   try {
     const changed = baseCommit === undefined ? [] : await filesChangedSince(root, baseCommit);
+    const baseFolder = join(scratch, 'base');
     const request = {
       head: join(scratch, 'head'),
-      base: baseCommit === undefined ? null : join(scratch, 'base'),
+      base: baseCommit === undefined ? null : baseFolder,
       origin: root,
       dags_folder: dagsFolder,
       changed: changed.map(({ path }) => path),
@@ -45,7 +46,7 @@ export async function parseCheckout(order: ParseOrder): Promise<Parse> {
       output: join(scratch, 'output.ndjson'),
     };
     await copyCheckout(root, request.head);
-    if (baseCommit !== undefined) await copyCommit(root, baseCommit, request.base!);
+    if (baseCommit !== undefined) await copyCommit(root, baseCommit, baseFolder);
     await writeFile(join(scratch, 'request.json'), JSON.stringify(request));
     const lastWords = await runPython(order, scratch);
 

@@ -18,9 +18,8 @@ export function sameFiles(path: string, candidates: readonly string[]): string[]
   });
   const most = scored.reduce((best, { shared }) => Math.max(best, shared), 1);
   const best = scored.filter(({ shared }) => shared === most);
-  if (best.length === 1) return [best[0]!.file];
   // Many folders may each hold a dag.py. Then a shared name alone is not enough.
-  return best.filter(({ atRoot }) => atRoot).map(({ file }) => file);
+  return best.filter(({ atRoot }) => atRoot || best.length === 1).map(({ file }) => file);
 }
 
 export interface SourceFile {

@@ -48,7 +48,7 @@ export class Artifacts<File> {
     let oldestMs = -Infinity;
     for (const [index, artifact] of listed.entries()) {
       // An upload replaces this run's own artifact, so that one is always read.
-      const isOwn = artifact.workflow_run!.id === this.github.runId;
+      const isOwn = artifact.workflow_run?.id === this.github.runId;
       if (!isOwn && (createdMs(artifact) < oldestMs || found.files.length >= MOST_READ || index >= MOST_TRIED))
         continue;
       try {

@@ -62,7 +62,7 @@ export class Comment {
     const bots = marked.filter(({ user }) => user?.type === 'Bot');
     const ours = login
       ? marked.find(({ user }) => user?.login === login)
-      : (bots.find(({ user }) => user!.login === 'github-actions[bot]') ?? bots[0]);
+      : (bots.find(({ user }) => user?.login === 'github-actions[bot]') ?? bots[0]);
     this.id = ours?.id;
     return ours?.body;
   }

@@ -42,13 +42,11 @@ export class Lineages {
   private page(ref: string, page: number): Promise<string[]> {
     const { api, repo } = this.github;
     const key = `${page} ${ref}`;
-    if (!this.pages.has(key)) {
-      const reply = api.repos.listCommits({ ...repo, sha: ref, per_page: PAGE_SIZE, page });
-      this.pages.set(
-        key,
-        reply.then(({ data }) => data.map(({ sha }) => sha)),
-      );
-    }
-    return this.pages.get(key)!;
+    const known = this.pages.get(key);
+    if (known) return known;
+    const reply = api.repos.listCommits({ ...repo, sha: ref, per_page: PAGE_SIZE, page });
+    const commits = reply.then(({ data }) => data.map(({ sha }) => sha));
+    this.pages.set(key, commits);
+    return commits;
   }
 }

@@ -1,5 +1,5 @@
-import { max, median, min, sum } from 'd3-array';
-import { PART_LABELS, partsOf, type Bar, type Timeline } from '../model/timeline.js';
+import { extent, max, median, min, sum } from 'd3-array';
+import { PART_LABELS, partsOf, type Bar, type Interval, type Timeline } from '../model/timeline.js';
 import { duration, plural } from '../model/wording.js';
 import { button, make, type Child } from './dom.js';
 import { signedTime } from './time-axis.js';
@@ -15,8 +15,8 @@ export function detailsOf(row: Row, tree: Tree, select: (row: Row) => void): Chi
   const { task, step, bars, span } = row;
   const [only] = bars.length === 1 && !step ? bars : [];
   const facts: Fact[] = [
-    ['DAG', task && timeline.runs.length > 1 && timeline.runs[task.run]!.dagId],
-    ['Inside', step && task!.id],
+    ['DAG', task && timeline.runs.length > 1 && timeline.runs[task.run]?.dagId],
+    ['Inside', step && task?.id],
     ['Holds', row.children.length > 0 && contentsOf(row)],
     ['State', only?.state?.replaceAll('_', ' ')],
     ['Started', span && momentOf(span[0], timeline)],
@@ -26,7 +26,7 @@ export function detailsOf(row: Row, tree: Tree, select: (row: Row) => void): Chi
       PART_LABELS[part],
       duration(end - start),
     ]),
-    ...(step || !span ? [] : weightOf(row, timeline)),
+    ...(step || !span ? [] : weightOf(row, span, timeline)),
     ['Pool', only?.pool],
   ];
   const known = facts.filter(([, value]) => value);
@@ -44,9 +44,9 @@ function momentOf(seconds: number, { originMs }: Timeline): string {
 }
 
 /** How much it matters to the run. */
-function weightOf({ bars, span, isCritical, task }: Row, timeline: Timeline): Fact[] {
-  const own = new Set(bars);
-  const onPath = timeline.path.filter(({ bar }) => own.has(timeline.bars[bar]!));
+function weightOf({ bars, isCritical, task }: Row, span: Interval, timeline: Timeline): Fact[] {
+  const own = new Set<Bar | undefined>(bars);
+  const onPath = timeline.path.filter(({ bar }) => own.has(timeline.bars[bar]));
   const shareOf = (seconds: number): string => `${((100 * seconds) / (timeline.seconds || 1)).toFixed(1)}%`;
   const slack = min(bars, (bar) => bar.slack);
   const saving = max(bars, (bar) => bar.saving);
@@ -55,7 +55,7 @@ function weightOf({ bars, span, isCritical, task }: Row, timeline: Timeline): Fa
       'Share of the run',
       isCritical
         ? `${shareOf(sum(onPath, ({ span: [start, end] }) => end - start))} with waits`
-        : shareOf(span![1] - span![0]),
+        : shareOf(span[1] - span[0]),
     ],
     ['Slack', isCritical ? 'none' : slack !== undefined && duration(slack)],
     [
@@ -66,14 +66,16 @@ function weightOf({ bars, span, isCritical, task }: Row, timeline: Timeline): Fa
 }
 
 function historyOf({ task, bars }: Row): Child[] {
-  const history = task?.history;
-  if (!history) return [];
+  const history = task?.history ?? [];
+  const [shortest, longest] = extent(history);
+  const usual = median(history);
+  if (shortest === undefined || usual === undefined) return [];
   const lastTryOf = ({ times }: Bar): number | undefined => times && times[4] - times[3];
   const now = max(bars, lastTryOf);
-  const most = Math.max(...history, now ?? 0) || 1;
+  const most = Math.max(longest, now ?? 0) || 1;
   const column = (seconds: number, name?: string): HTMLElement =>
     make('i', { class: name, style: `height:${(100 * seconds) / most}%`, title: duration(seconds) });
-  const range = `${duration(min(history)!)} to ${duration(max(history)!)}`;
+  const range = `${duration(shortest)} to ${duration(longest)}`;
   return [
     make('h3', {}, 'History'),
     make(
@@ -85,7 +87,7 @@ function historyOf({ task, bars }: Row): Child[] {
     make(
       'p',
       {},
-      `Usually ${duration(median(history)!)} (${range} in ${plural(history.length, 'run')}). The last column is this run.`,
+      `Usually ${duration(usual)} (${range} in ${plural(history.length, 'run')}). The last column is this run.`,
     ),
   ];
 }
@@ -109,14 +111,15 @@ function upstreamsOf({ task }: Row, { timeline, taskRows }: Tree, select: (row: 
 
 function linkOf({ bars }: Row, { runs, tasks }: Timeline): Child {
   const [first] = bars;
-  const url = first && runs[tasks[first.task]!.run]!.url;
+  const task = first && tasks[first.task];
+  const url = task && runs[task.run]?.url;
   if (!url) return undefined;
   return make(
     'p',
     {},
     make(
       'a',
-      { href: url + (bars.length === 1 ? first.link! : ''), rel: 'noreferrer', target: '_blank' },
+      { href: url + (bars.length === 1 ? (first.link ?? '') : ''), rel: 'noreferrer', target: '_blank' },
       'Open in Airflow',
     ),
   );

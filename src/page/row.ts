@@ -45,7 +45,7 @@ export function rowElement(row: Row, view: RowView): HTMLElement {
 /** Its time, and its state unless that is a success. */
 function captionOf({ span, bars, step, children, hasFailed }: Row): string {
   const isOneInstance = bars.length === 1 && !step && (children[0]?.step !== undefined || children.length === 0);
-  const state = isOneInstance ? bars[0]!.state?.replaceAll('_', ' ') : hasFailed && 'failed';
+  const state = isOneInstance ? bars[0]?.state?.replaceAll('_', ' ') : hasFailed && 'failed';
   const seconds = step?.seconds ?? (span && span[1] - span[0]);
   return [seconds !== undefined && duration(seconds), state].filter(Boolean).join(', ') || 'not run';
 }
@@ -65,7 +65,7 @@ function marksOf(row: Row, { scale, width }: RowView): Child[] {
   if (span && kind === 'step') marks.push(box('bar inner', span, row.label));
   else if (span && bars.length > 1) marks.push(box('bar summary', span, contentsOf(row)));
   else if (span)
-    marks.push(...partsOf(bars[0]!).map(({ part, span: own }) => box(`bar ${part}`, own, PART_LABELS[part])));
+    marks.push(...bars.flatMap(partsOf).map(({ part, span: own }) => box(`bar ${part}`, own, PART_LABELS[part])));
 
   const caption = captionOf(row);
   const isUsualInTheWay = span && usual && usual[1] > span[1] && scale(usual[1]) - scale(span[1]) < LABEL_PIXELS;

@@ -40,10 +40,10 @@ export class Tree {
 
   constructor(readonly timeline: Timeline) {
     const { runs, tasks, bars, path } = timeline;
-    this.criticalBars = new Set(path.map(({ bar }) => bars[bar]!));
+    this.criticalBars = new Set(path.flatMap(({ bar }) => bars[bar] ?? []));
     const barsByTask = group(bars, ({ task }) => task);
     this.taskRows = tasks.map((task, index) => this.taskRow(task, barsByTask.get(index) ?? []));
-    const rowsByRun = group(this.taskRows, ({ task }) => task!.run);
+    const rowsByRun = group(this.taskRows, ({ task }) => task?.run);
     const runRows = runs.map(({ dagId }, run) => {
       const own = rowsByRun.get(run) ?? [];
       return {
@@ -52,7 +52,7 @@ export class Tree {
         children: grouped(own, '', own.length <= MOST_UNFOLDED_TASKS),
       };
     });
-    this.roots = runs.length === 1 ? runRows[0]!.children : runRows;
+    this.roots = runs.length === 1 ? runRows.flatMap(({ children }) => children) : runRows;
     for (const root of this.roots) gather(root);
     if (runs.length === 1) this.roots.sort(byStart);
   }
@@ -82,8 +82,8 @@ export class Tree {
 
   private taskRow(task: DrawnTask, bars: Bar[]): Row {
     const [first] = bars;
-    if (bars.length === 1 && first!.mapIndex === undefined) {
-      return { ...this.barRow('task', task.id, first!, task), usual: task.usual };
+    if (first && bars.length === 1 && first.mapIndex === undefined) {
+      return { ...this.barRow('task', task.id, first, task), usual: task.usual };
     }
     const children = bars.map((bar) => this.barRow('item', `${task.id}[${bar.mapIndex}]`, bar, task));
     for (const child of children) child.label = child.name.slice(task.id.length);
@@ -146,7 +146,7 @@ function gather(row: Row): void {
     child.parent = row;
     gather(child);
   }
-  if (children.length === 0 || children[0]!.kind === 'step') return;
+  if (children.length === 0 || children[0]?.kind === 'step') return;
   children.sort(byStart);
   row.bars = children.flatMap(({ bars }) => bars);
   row.isCritical = children.some(({ isCritical }) => isCritical);
@@ -157,7 +157,8 @@ function gather(row: Row): void {
 
 function extentOf(spans: readonly (Interval | undefined)[]): Interval | undefined {
   const start = min(spans, (span) => span?.[0]);
-  return start === undefined ? undefined : [start, max(spans, (span) => span?.[1])!];
+  const end = max(spans, (span) => span?.[1]);
+  return start === undefined || end === undefined ? undefined : [start, end];
 }
 
 function byStart(a: Row, b: Row): number {

@@ -61,6 +61,7 @@ export function showTimeline(timeline: Timeline, into: HTMLElement): void {
 /** The task that the verdict names, one that failed, or else the longest on the path. */
 function firstRowOf({ timeline, taskRows }: Tree): Row | undefined {
   const longest = greatest(timeline.path, ({ span }) => span[1] - span[0]);
-  const onPath = longest && taskRows[timeline.bars[longest.bar]!.task];
+  const bar = longest && timeline.bars[longest.bar];
+  const onPath = bar && taskRows[bar.task];
   return taskRows[timeline.focus ?? -1] ?? taskRows.find(({ hasFailed }) => hasFailed) ?? onPath ?? taskRows[0];
 }

@@ -116,12 +116,17 @@ class Player {
     for (const node of nodes) if (node.waitingFor === 0) this.release(node);
     for (;;) {
       // All that ends at this instant is released before any slot is given away.
-      while ((this.running.peek()?.endSeconds ?? Infinity) <= this.nowSeconds) this.finish(this.running.pop()!);
+      for (let node = this.takeEnded(); node; node = this.takeEnded()) this.finish(node);
       this.admitAllThatFit();
       const next = this.running.peek();
       if (!next) return this.nowSeconds;
       this.nowSeconds = next.endSeconds;
     }
+  }
+
+  private takeEnded(): Node | undefined {
+    const next = this.running.peek();
+    return next && next.endSeconds <= this.nowSeconds ? this.running.pop() : undefined;
   }
 
   private release(node: Node): void {

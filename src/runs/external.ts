@@ -55,8 +55,9 @@ class Walk {
       }
       const inner = (await this.extend(other, step.kind !== 'trigger')).map((own) => savingAtMost(own, step));
       const joined = splice(inner, [step, ...tail.reverse()]);
-      if (step.kind !== 'trigger' || inner[0]!.instance.url !== other.steps[0]!.instance.url) return joined;
-      tail = splice(until([step], inner[0]!.readyMs), joined).reverse();
+      const [first] = inner;
+      if (step.kind !== 'trigger' || !first || first.instance.url !== other.steps[0]?.instance.url) return joined;
+      tail = splice(until([step], first.readyMs), joined).reverse();
     }
     tail.reverse();
     const origin = toOrigin
@@ -81,9 +82,10 @@ class Walk {
 
   private async sensed({ instance }: PathStep): Promise<Trace | undefined> {
     const sensed = await findSensed(this.session, instance);
-    if (!sensed?.runs.length) throw new LongpoleError('Airflow no longer says which run it waited for.');
+    const first = sensed?.runs[0];
+    if (!first) throw new LongpoleError('Airflow no longer says which run it waited for.');
     const { runs, taskIds, groupId, guessed } = sensed;
-    if (guessed) this.warnings.push(`The log of ${instance.taskId} names no run, so ${runs[0]!.runId} is a guess.`);
+    if (guessed) this.warnings.push(`The log of ${instance.taskId} names no run, so ${first.runId} is a guess.`);
     const isEnd: IsEnd = ({ taskId }) =>
       taskIds.includes(taskId) || (groupId !== null && taskId.startsWith(`${groupId}.`));
     const traces = await Promise.all(

@@ -79,9 +79,9 @@ export class InnerReader {
     const runs = history.toReversed().flatMap(({ runId, tasks }) => {
       const task = tasks.find(({ id }) => id === judged.taskId);
       const item = maxIndex(task?.workSeconds ?? []);
-      if (!task || item < 0) return [];
-      const isUsual =
-        Math.abs(task.workSeconds[item]! - usualSeconds) <= USUAL_SHARE * usualSeconds + SHORTEST_TASK_SECONDS;
+      const seconds = task?.workSeconds[item];
+      if (!task || typeof seconds !== 'number') return [];
+      const isUsual = Math.abs(seconds - usualSeconds) <= USUAL_SHARE * usualSeconds + SHORTEST_TASK_SECONDS;
       // The usual time of a mapped task is that of all its items.
       return isUsual || task.workSeconds.length > 1 ? [{ runId, task, item }] : [];
     });
@@ -134,7 +134,7 @@ function keyOf({ dagId, runId, taskId, mapIndex }: Logged): string {
 }
 
 function secondsOf({ startMs, endMs }: TaskInstance): number {
-  return (endMs! - startMs!) / 1000;
+  return startMs === null || endMs === null ? 0 : (endMs - startMs) / 1000;
 }
 
 /** A task's instance that took longest, if it ran. */
@@ -148,6 +148,8 @@ function longestOf({ tasks }: Trace): TaskInstance[] {
   const working = tasks
     .filter(({ step }) => splitOf(step).work >= SHORTEST_TASK_SECONDS)
     .map(({ instance }) => instance);
-  const longest = [...group(working, ({ taskId }) => taskId).values()].map((items) => greatest(items, secondsOf)!);
+  const longest = [...group(working, ({ taskId }) => taskId).values()].flatMap(
+    (items) => greatest(items, secondsOf) ?? [],
+  );
   return longest.sort((a, b) => secondsOf(b) - secondsOf(a));
 }

@@ -38,10 +38,11 @@ export class LinkReader {
 
   private async sensed(sensor: TaskInstance): Promise<DagLink[]> {
     const sensed = await findSensed(this.session, sensor);
-    if (!sensed?.runs.length) throw new Error(`Airflow no longer says which run ${sensor.taskId} waited for.`);
+    const first = sensed?.runs[0];
+    if (!first) throw new Error(`Airflow no longer says which run ${sensor.taskId} waited for.`);
     const { runs, taskIds, groupId } = sensed;
     const inGroup =
-      groupId === null ? [] : (await this.tasksOf(runs[0]!.dagId)).filter((id) => id.startsWith(`${groupId}.`));
+      groupId === null ? [] : (await this.tasksOf(first.dagId)).filter((id) => id.startsWith(`${groupId}.`));
     const awaited = taskIds.length + inGroup.length > 0 ? [...taskIds, ...inGroup] : [null];
     return runs.flatMap(({ dagId, runId }) =>
       awaited.map((otherTaskId): DagLink => ({ kind: 'sensor', taskId: sensor.taskId, dagId, runId, otherTaskId })),
@@ -50,19 +51,17 @@ export class LinkReader {
 
   private async child(operator: TaskInstance): Promise<DagLink[]> {
     const child = await findChild(this.session, operator);
-    const wasAwaited = child && (child.endMs ?? Infinity) <= operator.endMs! + CLOCK_TOLERANCE_MS;
+    const wasAwaited =
+      child && operator.endMs !== null && (child.endMs ?? Infinity) <= operator.endMs + CLOCK_TOLERANCE_MS;
     return wasAwaited
       ? [{ kind: 'child', taskId: operator.taskId, dagId: child.dagId, runId: child.runId, otherTaskId: null }]
       : [];
   }
 
   private tasksOf(dagId: string): Promise<string[]> {
-    if (!this.taskIds.has(dagId)) {
-      this.taskIds.set(
-        dagId,
-        readTasks(this.session, dagId).then((tasks) => tasks.map(({ taskId }) => taskId)),
-      );
-    }
-    return this.taskIds.get(dagId)!;
+    const ids =
+      this.taskIds.get(dagId) ?? readTasks(this.session, dagId).then((tasks) => tasks.map(({ taskId }) => taskId));
+    this.taskIds.set(dagId, ids);
+    return ids;
   }
 }

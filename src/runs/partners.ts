@@ -93,7 +93,8 @@ export class PartnerWatch {
   }
 
   private async refusal(run: DagRun, sensor: TaskInstance, dagId: string, missingMs: number): Promise<ObstacleError> {
-    const freeMs = await this.dateWithPartner(run.dagId, dagId, run.logicalMs! - missingMs);
+    const freeMs =
+      run.logicalMs === null ? undefined : await this.dateWithPartner(run.dagId, dagId, run.logicalMs - missingMs);
     const cure =
       freeMs === undefined
         ? `Run ${dagId} for a date that ${run.dagId} has no run of, and set logical-date to match.`
@@ -113,21 +114,19 @@ export class PartnerWatch {
     ]);
     const taken = new Set(own.map((run) => run.logicalMs));
     // Any other manual run may have microseconds in its date, which logical-date cannot match.
-    const exact = partners.filter(
-      (run) => run.logicalMs !== null && (run.logicalMs % 1000 === 0 || wasStartedByLongpole(run)),
-    );
-    const dates = exact.map((run) => run.logicalMs! + offsetMs);
+    const exact = partners.filter((run) => (run.logicalMs ?? NaN) % 1000 === 0 || wasStartedByLongpole(run));
+    const dates = exact.flatMap(({ logicalMs }) => (logicalMs === null ? [] : logicalMs + offsetMs));
     return greatest(dates.filter((ms) => ms <= session.nowMs && !taken.has(ms)));
   }
 }
 
-function isScheduled({ isPaused, nextLogicalMs }: Dag): boolean {
-  return !isPaused && nextLogicalMs !== null;
+function isScheduled(dag: Dag): dag is Dag & { nextLogicalMs: number } {
+  return !dag.isPaused && dag.nextLogicalMs !== null;
 }
 
 function mayBeScheduled(dag: Dag, ms: number): boolean {
   if (!isScheduled(dag)) return false;
-  const nextLogicalMs = dag.nextLogicalMs!;
+  const { nextLogicalMs } = dag;
   return ms === nextLogicalMs || (ms > nextLogicalMs && ms % MINUTE_MS === 0);
 }
 

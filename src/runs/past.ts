@@ -53,7 +53,9 @@ export class NewTaskWatch {
     const { session, tasks, stuckAt } = this;
     this.stuckAt = undefined;
     if (run.state !== 'running' || !tasks.some(({ needsPast }) => needsPast !== undefined)) return;
-    const previous = await previousRun(session, run.dagId, run.logicalMs!);
+    // A run without a logical date has no past.
+    if (run.logicalMs === null) return;
+    const previous = await previousRun(session, run.dagId, run.logicalMs);
     if (!previous) return;
     const own = await instancesOf(session, run, tasks);
     if (own.some(({ state }) => state !== null && WAITING_STATES.includes(state))) return;
@@ -83,7 +85,7 @@ async function previousRun(session: Session, dagId: string, logicalMs: number): 
   ]);
   if (!details) return undefined;
   const counts = (run: DagRun): boolean => run.logicalMs !== null && !(details.catchesUp && run.runType === 'manual');
-  return greatest(runs.filter(counts), (run) => run.logicalMs!);
+  return greatest(runs.filter(counts), (run) => run.logicalMs);
 }
 
 function willNeverPass({ state }: TaskInstance, run: DagRun): boolean {

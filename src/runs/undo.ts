@@ -58,8 +58,9 @@ export class Journal {
         await (runId === undefined ? this.pause(dagId) : this.stop(dagId, runId));
         this.drop(entry);
       } catch (error) {
-        warnings.push(`${choreOf(entry)}, as Longpole could not: ${messageOf(error)}`);
-        this.keeper.log.info(warnings.at(-1)!);
+        const warning = `${choreOf(entry)}, as Longpole could not: ${messageOf(error)}`;
+        warnings.push(warning);
+        this.keeper.log.info(warning);
       }
     }
     return warnings;
