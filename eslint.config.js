@@ -9,7 +9,7 @@ const MAY_IMPORT = {
   trace: ['model', 'statistics'],
   replay: ['model', 'statistics', 'trace'],
   store: ['model'],
-  history: ['model', 'statistics', 'replay'],
+  history: ['model', 'statistics', 'replay', 'store'],
   edits: ['model', 'statistics', 'replay', 'history'],
   verdict: ['model', 'statistics', 'replay', 'history', 'edits'],
   report: ['model', 'statistics', 'trace', 'replay'],

@@ -1,10 +1,10 @@
 #!/usr/bin/env bash
 # Prints the tables of docs/benchmarks.md. Name some of gate, analysis, size, parse and live to run only those.
-# FLOWBENCH is the path of the Flow-Bench timings, which are not part of this repository.
+# FLOWBENCH and AIRFLOW_TIMINGS are the paths of two files of timings, which are not part of this repository.
 set -euo pipefail
 airflow=examples/airflow/airflow.sh
 
-gate() { npx tsx bench/gate/index.ts ${FLOWBENCH:+--flowbench "$FLOWBENCH"}; }
+gate() { npx tsx bench/gate/index.ts ${FLOWBENCH:+--flowbench "$FLOWBENCH"} ${AIRFLOW_TIMINGS:+--airflow "$AIRFLOW_TIMINGS"}; }
 analysis() {
   npx tsx bench/speed/analysis.ts
   npx tsx bench/speed/large-check.ts

@@ -3,7 +3,8 @@ import { execFile, execFileSync } from 'node:child_process';
 import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
-import { cancelledMarkdown, runningMarkdown } from '../src/report/markdown/pages.js';
+import { toMarkdown } from '../src/report/markdown/layout.js';
+import { cancelledView, runningView } from '../src/report/progress.js';
 import { RecordedAirflow } from '../test/support/recorded-airflow.js';
 import { record } from '../test/support/records.js';
 
@@ -66,7 +67,10 @@ const short = [
 ];
 airflow.holds = true;
 short.push(await check('--dag-id nightly_orders --trigger --timeout 1'));
-short.push(runningMarkdown([{ run: { ...record([], []).run, dagId: 'nightly_orders' } }]), cancelledMarkdown());
+short.push(
+  toMarkdown(runningView([{ run: { ...record([], []).run, dagId: 'nightly_orders' } }])),
+  toMarkdown(cancelledView()),
+);
 picture('others', short.join('\n\n---\n\n'), 1400);
 airflow.server.close();
 rmSync(scratch, { recursive: true });

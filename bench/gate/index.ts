@@ -1,16 +1,21 @@
 // Scores the gate. `--tuning` uses the data and the seeds that are set aside for choosing constants.
 import { parseArgs } from 'node:util';
 import { markdownTable } from 'markdown-table';
-import { flowbenchTrials, HISTORIES, readWorkflows } from './flowbench.js';
 import { loadScenes } from './load.js';
 import { outlookScores } from './outlook.js';
 import { RIVALS } from './rivals.js';
-import { isAlarm, longpole, score, share, type Rule, type Trial } from './score.js';
+import { isAlarm, longpole, roughScore, type Rule, score, share, type Told, type Trial } from './score.js';
 import { NOISES } from './simulator.js';
 import { busyTrials, EVENTS, simulatedTrial } from './trials.js';
+import { HISTORIES, readWorkflows, workflowTrials } from './workflows.js';
 
 const { values, positionals } = parseArgs({
-  options: { tuning: { type: 'boolean' }, flowbench: { type: 'string' }, trials: { type: 'string' } },
+  options: {
+    tuning: { type: 'boolean' },
+    flowbench: { type: 'string' },
+    airflow: { type: 'string' },
+    trials: { type: 'string' },
+  },
   allowPositionals: true,
 });
 const split = values.tuning ? 'tuning' : 'reporting';
@@ -51,28 +56,58 @@ function remembering(rule: Rule): Rule {
   };
 }
 
+const TOLD: Record<string, Told> = {
+  'With a commit for each run': { commits: true },
+  'With commits, fingerprints and the touched task': {
+    commits: true,
+    fingerprints: true,
+    touchedBy: ({ taskId }) => [taskId!],
+  },
+  'With the baseline as production too': { production: 'plain' },
+  'With that and a tight deadline': { production: 'tight' },
+};
+
 const PARTS: Record<string, () => void> = {
+  airflow() {
+    if (!values.airflow) return console.log('\nThe real Airflow DAGs are left out: give their file with --airflow.');
+    const trials = workflowTrials(readWorkflows(values.airflow), split, 'as recorded', 3);
+    // Many of these runs take under a minute, so the default of 5 s would hide most false alarms.
+    const rules = Object.entries({ 'Runs alone': {}, ...TOLD }).map(
+      ([name, told]) => [name, longpole({ ...told, minChangeSeconds: 1 })] as const,
+    );
+    print(
+      [
+        `Real Airflow, ${trials.length} trials`,
+        'False alarms',
+        'Inconclusive',
+        '20% caught',
+        '20% green',
+        '50% caught',
+        '50% green',
+      ],
+      [...rules, ...Object.entries(RIVALS)].map(([name, rule]) => [
+        name,
+        ...cells(roughScore(rule, trials).map(Object.values)),
+      ]),
+    );
+  },
   flowbench() {
     if (!values.flowbench) return console.log('\nFlow-Bench is left out: give its file with --flowbench.');
     const workflows = readWorkflows(values.flowbench);
     const rounds = values.tuning ? 2 : 3;
-    const trials = flowbenchTrials(workflows, split, 'as recorded', rounds);
+    const trials = workflowTrials(workflows, split, 'as recorded', rounds);
     print(
       [`Flow-Bench, ${trials.length} trials`, ...HEAD],
       [
         row('History as recorded', longpole(), trials),
         ...HISTORIES.slice(1).map((kind) =>
-          row(`With ${kind}`, longpole(), flowbenchTrials(workflows, split, kind, rounds)),
+          row(`With ${kind}`, longpole(), workflowTrials(workflows, split, kind, rounds)),
         ),
-        row(
-          'Told which task was touched',
-          longpole(({ taskId }) => [taskId!]),
-          trials,
-        ),
+        ...Object.entries(TOLD).map(([name, told]) => row(name, longpole(told), trials)),
         ...rivals(trials),
       ],
     );
-    const toldAll = longpole(({ runs }) => runs[0].tasks.map(({ id }) => id));
+    const toldAll = longpole({ touchedBy: ({ runs }) => runs[0].tasks.map(({ id }) => id) });
     const caught = (change: 'allSlower' | 'none') => {
       const answers = trials.map((trial) => toldAll(trial.baseline, trial[change], 10));
       return cells([0, 1].map((stage) => [share(answers, (pair) => isAlarm(pair[stage]!))]));

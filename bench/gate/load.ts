@@ -11,7 +11,7 @@ const MIN_CHANGE_SECONDS = 1;
 export function loadScenes(split: Split, seeds: number[]) {
   const recorded = splitOf(readRecording<{ load: number; task: string | null }>('cpu'), split);
   const runs = recorded.map((run) => ({ ...run, profile: profileOf(run.record) }));
-  const rule = longpole(undefined, MIN_CHANGE_SECONDS);
+  const rule = longpole({ minChangeSeconds: MIN_CHANGE_SECONDS });
   type Run = (typeof runs)[number];
   const quiet = (run: Run) => run.load === 0;
   const loaded = (run: Run) => run.load > 0 && run.task === null;

@@ -1,11 +1,12 @@
 // How well the finish of a run is foretold at half-way, on Flow-Bench's runs.
+import { prepareHistory } from '../../src/history/history.js';
 import { outlookOf } from '../../src/replay/outlook.js';
 import { progressOf } from '../../src/trace/progress.js';
 import { START_MS } from '../../test/support/records.js';
 import { stoppedAt } from '../../test/support/scenes.js';
-import { recordOf, type Workflow } from './flowbench.js';
 import { share } from './score.js';
-import { BASELINE_RUNS, profileOf, splitOf, type Split } from './trials.js';
+import { BASELINE_RUNS, profileOf, type Split, splitOf } from './trials.js';
+import { recordOf, type Workflow } from './workflows.js';
 
 export function outlookScores(workflows: Workflow[], split: Split) {
   const trials = workflows.flatMap((workflow) => {
@@ -17,7 +18,9 @@ export function outlookScores(workflows: Workflow[], split: Split) {
       const half = stoppedAt(record, nowMs);
       const going = { run: profileOf(half), progress: progressOf(half.instances, nowMs), dueMs: START_MS, nowMs };
       const rules = { thresholdPercent: 10, minChangeSeconds: 5 };
-      const { finishMs, earliestMs, latestMs } = outlookOf(going, profiles.slice(index, index + BASELINE_RUNS), rules);
+      const runs = profiles.slice(index, index + BASELINE_RUNS) as any;
+      const history = prepareHistory({ key: 'dag', environment: 'staging', runs }, rules);
+      const { finishMs, earliestMs, latestMs } = outlookOf(going, history, rules);
       // Durations here are whole seconds, so a run often ends on the very edge of its range.
       return {
         error: Math.abs(finishMs - endMs) / (endMs - START_MS),

@@ -2,13 +2,16 @@ import { randomUUID } from 'node:crypto';
 import type { GitHub } from '../github/client.js';
 import { Comment } from '../github/comment.js';
 import type { Event, Pull } from '../github/event.js';
-import { findPull } from '../github/pulls.js';
+import { findPull, pullsAhead } from '../github/pulls.js';
 import { messageOf } from '../model/errors.js';
 import type { Outlook } from '../model/forecast.js';
-import type { CheckResult, Outcome } from '../model/result.js';
+import type { Acceptance, CheckResult, Outcome } from '../model/result.js';
 import type { DagRun } from '../model/run.js';
-import { cancelledMarkdown, checkMarkdown, COMMENT, runningMarkdown, signature } from '../report/markdown/pages.js';
+import { toMarkdown } from '../report/markdown/layout.js';
+import { checkMarkdown, COMMENT, withFooter } from '../report/markdown/pages.js';
+import { cancelledView, runningView, signatureOf } from '../report/progress.js';
 import type { Settings } from '../settings/schema.js';
+import { exitStatusOf } from '../verdict/exit-status.js';
 import { state } from './state.js';
 
 const QUIET_ON_CHANGE: readonly Outcome[] = ['unchanged', 'untimed', 'no-baseline', 'inconclusive', 'skipped'];
@@ -49,6 +52,21 @@ export class Commenter {
     return pull;
   }
 
+  /** The label on this pull request or, in a merge queue, on one ahead of it, whose change this job runs too. */
+  async acceptance(): Promise<Acceptance | undefined> {
+    const labelOn = (pull: Pull | undefined): string | undefined =>
+      pull?.labels.find((label) => label.toLowerCase() === this.settings.acceptLabel.toLowerCase());
+    const own = labelOn(await this.pull());
+    if (own !== undefined) return { label: own };
+
+    const ahead = await pullsAhead(this.github, this.event).catch((error: unknown) => this.note(error));
+    for (const pull of ahead ?? []) {
+      const label = labelOn(pull);
+      if (label !== undefined) return { label, pullAhead: pull.number };
+    }
+    return undefined;
+  }
+
   /** Takes down the verdict on an earlier commit. */
   async begin(): Promise<void> {
     if (!this.event.pull || this.settings.comment === 'never') return;
@@ -69,7 +87,9 @@ export class Commenter {
   async finish(result: CheckResult): Promise<void> {
     const verdicts = [result.verdict, ...result.dags.map(({ verdict }) => verdict)];
     const quiet = this.settings.comment === 'always' ? ['skipped'] : QUIET_ON_CHANGE;
-    const wanted = result.unclaimedFiles.length > 0 || verdicts.some((verdict) => !quiet.includes(verdict));
+    const isNews = result.unclaimedFiles.length > 0 || verdicts.some((verdict) => !quiet.includes(verdict));
+    // A check that fails always says why.
+    const wanted = isNews || exitStatusOf(result, this.settings.failOn) !== 0;
     if (this.isCurrent || (await this.stillShowsRunning())) {
       if (!(await this.write(checkMarkdown(result, COMMENT), wanted))) return;
     }
@@ -79,13 +99,13 @@ export class Commenter {
   /** For the post step. */
   async abandon(): Promise<void> {
     await this.pull();
-    if (await this.stillShowsRunning()) await this.write(cancelledMarkdown(), false);
+    if (await this.stillShowsRunning()) await this.write(toMarkdown(cancelledView()), false);
   }
 
   private async showRunning(mayCreate: boolean): Promise<void> {
     if (!this.isCurrent || !this.comment) return;
     state.keepRunning(this.stamp);
-    this.showsRunning = await this.write(`${runningMarkdown(this.runs)}\n\n${this.stamp}`, mayCreate);
+    this.showsRunning = await this.write(`${toMarkdown(runningView(this.runs))}\n\n${this.stamp}`, mayCreate);
   }
 
   private async stillShowsRunning(): Promise<boolean> {
@@ -94,7 +114,7 @@ export class Commenter {
   }
 
   private async write(text: string, mayCreate: boolean): Promise<boolean> {
-    const signed = `${text}\n\n${signature(this.event.commits[0]!, this.github.jobUrl, this.settings.key)}`;
+    const signed = withFooter(text, signatureOf(this.event.commits[0], this.github.jobUrl, this.settings.key));
     return (await this.comment?.write(signed, mayCreate).catch((error: unknown) => this.note(error))) ?? false;
   }
 

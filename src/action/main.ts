@@ -1,12 +1,14 @@
-import { check, exitStatusOf } from '../commands/check.js';
+import { check } from '../commands/check.js';
 import { plan } from '../commands/plan.js';
 import { connectToGitHub, type GitHub } from '../github/client.js';
-import { readEvent, type Event } from '../github/event.js';
+import { type Event, readEvent } from '../github/event.js';
 import { messageOf, TokenCommandError } from '../model/errors.js';
 import type { Outlook } from '../model/forecast.js';
-import { withoutDags, type CheckResult } from '../model/result.js';
+import type { CheckResult } from '../model/result.js';
 import type { DagRun } from '../model/run.js';
 import { interruption } from '../runs/interruption.js';
+import { exitStatusOf } from '../verdict/exit-status.js';
+import { withoutDags } from '../verdict/result.js';
 import { Commenter } from './commenter.js';
 import { hostFor } from './host.js';
 import { publish } from './publish.js';
@@ -23,7 +25,7 @@ export async function main(): Promise<number> {
   const event = readEvent();
   const settings = readGitHubSettings();
   if (event.isOutsider && !hasCredentials() && settings.command !== 'plan') {
-    await publish(withoutDags('skipped', NO_CREDENTIALS, Date.now()), false);
+    await publish(withoutDags('skipped', NO_CREDENTIALS, Date.now()), settings.failOn);
     return 0;
   }
   const signal = interruption(log);
@@ -37,15 +39,17 @@ export async function main(): Promise<number> {
       return withoutDags('skipped', NO_CREDENTIALS, Date.now());
     return withoutDags('error', messageOf(error), Date.now());
   });
-  const needsPull = settings.comment !== 'never' || result.dags.some(({ verdict }) => verdict === 'regression');
-  const labels = needsPull ? (await commenter.pull())?.labels : undefined;
-  const acceptedBy = labels?.find((label) => label.toLowerCase() === settings.acceptLabel.toLowerCase());
-  const timelineUrl = await publishTimeline(github, { ...result, acceptedBy }, settings);
-  const final = { ...result, acceptedBy, timelineUrl };
+  const mayBeAccepted = result.dags.some(
+    ({ verdict }) => verdict === 'regression' || (verdict === 'inconclusive' && settings.failOn === 'inconclusive'),
+  );
+  const needsPull = mayBeAccepted || (settings.comment !== 'never' && event.name !== 'merge_group');
+  const acceptance = needsPull ? await commenter.acceptance() : undefined;
+  const timelineUrl = await publishTimeline(github, { ...result, acceptance }, settings);
+  const final = { ...result, acceptance, timelineUrl };
   await commenter.finish(final);
-  const status = exitStatusOf(final, settings.failOn);
-  await publish({ ...final, warnings: [...final.warnings, ...commenter.warnings] }, status !== 0);
-  return status;
+
+  await publish({ ...final, warnings: [...final.warnings, ...commenter.warnings] }, settings.failOn);
+  return exitStatusOf(final, settings.failOn);
 }
 
 async function judge(github: GitHub, event: Event, commenter: Commenter, signal: AbortSignal): Promise<CheckResult> {

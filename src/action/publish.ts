@@ -2,21 +2,25 @@ import { writeFile } from 'node:fs/promises';
 import * as core from '@actions/core';
 import { messageOf } from '../model/errors.js';
 import type { CheckResult } from '../model/result.js';
+import { summaryOf } from '../report/answer.js';
+import { ALL_DETAIL, checkView } from '../report/check.js';
 import { checkJson } from '../report/json/pages.js';
 import { jsonText } from '../report/json/values.js';
 import { checkMarkdown, SUMMARY } from '../report/markdown/pages.js';
-import { explanation, headline } from '../report/sentences.js';
-import { checkText } from '../report/terminal/pages.js';
-import { oneLine, PLAIN } from '../report/text.js';
+import { PLAIN, written } from '../report/phrase.js';
+import { toTerminal } from '../report/terminal/layout.js';
+import { oneLine } from '../report/text.js';
+import type { View } from '../report/view.js';
+import { blocksMerge, type FailOn } from '../verdict/exit-status.js';
 import { log, newTempFile, warn } from './runner.js';
 
 /** GitHub shows no more of each level. */
 const MOST_ANNOTATIONS = 10;
 
 /** The outputs, the JSON report, the job summary, the log and the annotations. */
-export async function publish(result: CheckResult, fails: boolean): Promise<void> {
+export async function publish(result: CheckResult, failOn: FailOn): Promise<void> {
   const [worst] = result.dags;
-  const change = worst?.comparison?.change;
+  const change = worst?.comparison?.difference;
   const reportFile = await newTempFile('report.json');
   await writeFile(reportFile, `${jsonText(checkJson(result))}\n`);
   core.setOutput('verdict', result.verdict);
@@ -30,23 +34,26 @@ export async function publish(result: CheckResult, fails: boolean): Promise<void
     .write()
     .catch((error: unknown) => warn(`The job summary was not written: ${messageOf(error)}`));
 
+  // An error is in its annotation already.
   const judged = result.dags.filter(({ verdict }, index) => verdict !== 'error' || index >= MOST_ANNOTATIONS);
-  const text = checkText(
-    { ...result, dags: judged, reason: undefined, warnings: [] },
-    { width: Infinity, colour: false, links: 'none' },
-  );
-  if (text) text.split('\n').forEach((line) => log.info(line));
+  if (judged.length > 0)
+    logView(checkView({ ...result, dags: judged, timelineUrl: undefined, warnings: [] }, ALL_DETAIL));
+
+  // The verdicts go first, so that no number of warnings can crowd them out.
+  annotate(result, failOn);
   result.warnings.forEach(warn);
-  annotate(result, fails);
 }
 
-function annotate({ dags, verdict, reason, acceptedBy }: CheckResult, fails: boolean): void {
+export function logView(view: View): void {
+  for (const line of toTerminal(view, { width: Infinity, colour: false, links: 'none' }).split('\n')) log.info(line);
+}
+
+function annotate({ dags, verdict, reason, acceptance }: CheckResult, failOn: FailOn): void {
   if (reason !== undefined) (verdict === 'error' ? core.error : core.notice)(oneLine(reason));
-  const alarms = dags.filter((dag) => ['error', 'failed', 'regression'].includes(dag.verdict));
+  const alarms = dags.filter((dag) => blocksMerge(dag.verdict, failOn === 'never' ? 'regression' : failOn, false));
   for (const dag of alarms.slice(0, MOST_ANNOTATIONS)) {
-    const level = fails && !(dag.verdict === 'regression' && acceptedBy !== undefined) ? core.error : core.warning;
-    const message = dag.error ?? `${headline(dag, PLAIN)}. ${explanation(dag, PLAIN)}`;
-    level(oneLine(message), {
+    const level = blocksMerge(dag.verdict, failOn, acceptance !== undefined) ? core.error : core.warning;
+    level(oneLine(dag.error ?? written(summaryOf(dag))), {
       title: `Longpole: ${PLAIN.name(dag.dagId)}`,
       file: dag.location?.file,
       startLine: dag.location?.line,

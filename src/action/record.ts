@@ -1,16 +1,17 @@
 import { writeFile } from 'node:fs/promises';
 import * as core from '@actions/core';
-import { MOST_RUNS } from '../store/baseline.js';
 import { record } from '../commands/record.js';
 import type { GitHub } from '../github/client.js';
 import type { Event } from '../github/event.js';
 import { LongpoleError } from '../model/errors.js';
 import { recordJson } from '../report/json/pages.js';
 import { jsonText } from '../report/json/values.js';
-import { recordText } from '../report/record.js';
-import { MARKDOWN, PLAIN } from '../report/text.js';
+import { toMarkdown } from '../report/markdown/layout.js';
+import { recordView } from '../report/record.js';
+import { MOST_RUNS } from '../store/retention.js';
 import { hostFor } from './host.js';
-import { log, newTempFile, readSettings, warn } from './runner.js';
+import { logView } from './publish.js';
+import { newTempFile, readSettings, warn } from './runner.js';
 import { storesFor } from './store.js';
 
 /** `command: record`. Returns the exit status: a failed run is production's affair, and only left out. */
@@ -30,12 +31,9 @@ export async function recordMain(github: GitHub, event: Event, signal: AbortSign
   const reportFile = await newTempFile('report.json');
   await writeFile(reportFile, `${jsonText(recordJson(result))}\n`);
   core.setOutput('report-file', reportFile);
-  const news = {
-    ...result,
-    dags: result.dags.map((dag) => ({ ...dag, runs: dag.runs.filter(({ outcome }) => outcome !== 'known') })),
-  };
-  for (const line of recordText(news, PLAIN).split('\n')) log.info(line);
-  await core.summary.addRaw(recordText(news, MARKDOWN), true).write();
+  const view = recordView(result);
+  logView(view);
+  await core.summary.addRaw(toMarkdown(view), true).write();
 
   const errors = result.dags.flatMap(({ error }) => error ?? []);
   for (const error of errors) warn(error);

@@ -1,10 +1,5 @@
 import { writeFile } from 'node:fs/promises';
-import { Baseline } from '../store/baseline.js';
-import { parseBaseline } from '../store/format.js';
-import { textWith } from '../store/size-cap.js';
-import type { BaselineStore, Stored } from '../store/store.js';
 import { fileStore } from '../checkout/baseline-file.js';
-import type { Stores } from '../commands/production.js';
 import { Artifacts, type Found } from '../github/artifacts.js';
 import type { GitHub } from '../github/client.js';
 import { BASELINE_FILE } from '../github/download.js';
@@ -12,6 +7,10 @@ import type { Event } from '../github/event.js';
 import { upload } from '../github/upload.js';
 import { StatusError } from '../model/errors.js';
 import type { Settings } from '../settings/schema.js';
+import { Baseline } from '../store/baseline.js';
+import { parseBaseline } from '../store/format.js';
+import { textWith } from '../store/size-cap.js';
+import type { BaselineStore, Stored, Stores } from '../store/store.js';
 import { newTempFile, workspace } from './runner.js';
 
 export function storesFor(github: GitHub, event: Event, settings: Settings): Stores & { baseline: BaselineStore } {
@@ -58,12 +57,14 @@ function artifactStore(
     const problem = found.lostNewer
       ? `The newest baseline artifact of ${branch} has expired or vanished`
       : found.files.length === 0 && !isSeeding && `${branch} has no baseline artifact yet`;
-    return { ...origin, baseline: baselineOf(found), warnings: problem ? [`${problem}, so ${instead}.`] : [] };
+    const warnings = problem ? [`${problem}, so ${instead}.`] : [];
+    return { origin, baseline: baselineOf(found), isMissing: found.files.length === 0, warnings };
   };
   const fallBack = (error: unknown): Stored => {
     if (!(error instanceof StatusError)) throw error;
     return {
-      ...origin,
+      origin,
+      isMissing: true,
       baseline: Baseline.EMPTY,
       warnings: [`${error.message} Until then, ${withoutIt}.`],
     };

@@ -1,5 +1,6 @@
 import { greatest } from 'd3-array';
-import { messageOf, type LongpoleError } from '../model/errors.js';
+import { type LongpoleError, messageOf } from '../model/errors.js';
+import { kindOfRun } from '../model/run-ids.js';
 import type { DagRun } from '../model/run.js';
 import { isBadAnswer, withoutDetail } from './retries.js';
 import { listRuns, readRunAt } from './runs.js';
@@ -43,6 +44,20 @@ export class RunList {
       if (!isBadAnswer(error)) throw error;
       return this.oneByOne(search, found, error);
     }
+  }
+
+  /** The same without backfills, unless there is nothing else. One backfill may be hundreds of runs. */
+  async newestOrdinary(search: Search): Promise<DagRun[]> {
+    const isOrdinary = (run: DagRun): boolean => kindOfRun(run) !== 'backfill';
+    const newest = await this.newest(search);
+    if (newest.every(isOrdinary)) return newest;
+    const ordinary = await this.newest({ ...search, isWanted: (run) => isOrdinary(run) && search.isWanted(run) });
+    return ordinary.length > 0 ? ordinary : newest;
+  }
+
+  /** The last hundred to start, in any state. It costs no request beyond the first page. */
+  async recent(): Promise<DagRun[]> {
+    return (await this.firstPage()) ?? [];
   }
 
   async newestGoing(isWanted: Search['isWanted'] = () => true): Promise<DagRun | undefined> {

@@ -15,8 +15,8 @@ export function fileStore(name: string, workspace: string): BaselineStore {
     const text = await readText(path, 'baseline', CAPS.baselineBytes);
     const warnings = text === undefined ? [`The baseline file ${name} does not exist yet.`] : [];
     return {
-      source: 'file',
-      name,
+      origin: { source: 'file', name },
+      isMissing: text === undefined,
       baseline: text === undefined ? Baseline.EMPTY : parseBaseline(text, name),
       warnings,
     };

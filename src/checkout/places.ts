@@ -2,7 +2,7 @@ import { readFile } from 'node:fs/promises';
 import { basename, extname, join } from 'node:path';
 import { greatest } from 'd3-array';
 import { glob } from 'tinyglobby';
-import { culpritOf, leadingSteps, worstCauseOf, type Comparison } from '../model/comparison.js';
+import type { Cause } from '../model/cause.js';
 import type { DagChange } from '../model/parse.js';
 import { isWithin } from '../model/paths.js';
 import { withDownstreams } from '../model/workload.js';
@@ -12,9 +12,9 @@ import { lineOfTask } from './sources.js';
 export async function placeOfCause(
   root: string,
   change: DagChange,
-  comparison: Comparison,
+  cause: Cause | undefined,
 ): Promise<{ file: string; line?: number }> {
-  const taskId = culpritOf(comparison);
+  const taskId = cause?.taskId ?? undefined;
   const candidates = taskId === undefined ? change.files : filesBehind(taskId, change);
   // A file named after the task is the likeliest, and the DAG's own file, which every task depends on, the least.
   const likelihood = (path: string): number =>
@@ -28,11 +28,10 @@ export async function placeOfCause(
 /** The file of the dbt model, seed, snapshot or test that explains a regression, if the checkout has just one. */
 export async function placeOfNode(
   root: string,
-  comparison: Comparison,
+  cause: Cause | undefined,
   changedFiles: readonly string[] = [],
 ): Promise<{ file: string } | undefined> {
-  const cause = worstCauseOf(comparison);
-  const [step] = cause ? leadingSteps(cause) : [];
+  const [step] = cause?.leadingSteps ?? [];
   if (!step || step.kind === 'group' || !/^\w+$/.test(step.name)) return undefined;
   const ignore = ['**/{node_modules,site-packages,target,dbt_packages}'];
   const find = (pattern: string): Promise<string[]> => glob(pattern, { cwd: root, ignore, followSymbolicLinks: false });

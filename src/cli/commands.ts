@@ -1,71 +1,47 @@
-import type { BaselineStore } from '../store/store.js';
 import { fileStore } from '../checkout/baseline-file.js';
-import { check, exitStatusOf } from '../commands/check.js';
-import type { Host } from '../runs/host.js';
 import { readPageCode } from '../checkout/page-code.js';
+import { check } from '../commands/check.js';
 import { plan } from '../commands/plan.js';
-import type { Stores } from '../commands/production.js';
-import { record, recordStatusOf } from '../commands/record.js';
+import { record } from '../commands/record.js';
 import { trace } from '../commands/trace.js';
 import { trends } from '../commands/trends.js';
 import { whatIf } from '../commands/what-if.js';
 import { LongpoleError } from '../model/errors.js';
 import type { CheckResult, TraceResult } from '../model/result.js';
-import { checkHtml, traceHtml, whatIfHtml } from '../report/html/pages.js';
+import { ALL_DETAIL, checkView } from '../report/check.js';
+import { flightpathView } from '../report/flightpath.js';
+import { checkHtml, htmlPage, traceHtml } from '../report/html/pages.js';
 import { whatIfJson } from '../report/json/forecast.js';
 import { checkJson, recordJson, trendsJson } from '../report/json/pages.js';
+import { perfettoJson } from '../report/json/perfetto.js';
 import { traceJson } from '../report/json/trace.js';
 import { jsonText } from '../report/json/values.js';
-import { whatIfMarkdown } from '../report/markdown/forecast.js';
-import { checkMarkdown, COMMENT, traceMarkdown, trendsMarkdown } from '../report/markdown/pages.js';
-import { perfettoJson } from '../report/perfetto.js';
-import { recordText } from '../report/record.js';
-import { checkText, trendsText } from '../report/terminal/pages.js';
-import type { Screen } from '../report/terminal/screen.js';
-import { traceText } from '../report/terminal/trace.js';
-import { whatIfText } from '../report/terminal/what-if.js';
-import { MARKDOWN, PLAIN } from '../report/text.js';
+import { toMarkdown } from '../report/markdown/layout.js';
+import { checkMarkdown, COMMENT } from '../report/markdown/pages.js';
+import { recordView } from '../report/record.js';
+import { toTerminal } from '../report/terminal/layout.js';
+import { COMPACT_WIDTH, type Screen } from '../report/terminal/screen.js';
+import { traceView } from '../report/trace.js';
+import { trendsView } from '../report/trends.js';
+import type { View } from '../report/view.js';
+import { whatIfView } from '../report/what-if.js';
+import type { Host } from '../runs/host.js';
 import type { Settings } from '../settings/schema.js';
+import type { BaselineStore, Stores } from '../store/store.js';
+import { exitStatusOf, recordStatusOf } from '../verdict/exit-status.js';
 import { print, printError } from './console.js';
 
 /** Returns the exit status. */
 export type Command = (settings: Settings, host: Host, screen: Screen) => Promise<number>;
 
-/** program.ts has refused a format that the command lacks. */
-function show({ format }: Settings, views: Partial<Record<Settings['format'], () => string | object>>): void {
-  const view = views[format]!();
-  print(typeof view === 'string' ? view : jsonText(view));
+type Formats = Partial<Record<Settings['format'], () => string | object>>;
+
+/** Prints a view as a table or as Markdown, unless `others` has that format. program.ts has refused any that is lacking. */
+function show({ format }: Settings, screen: Screen, view: () => View, others: Formats): void {
+  const formats: Formats = { table: () => toTerminal(view(), screen), markdown: () => toMarkdown(view()), ...others };
+  const output = formats[format]?.() ?? '';
+  print(typeof output === 'string' ? output : jsonText(output));
 }
-
-export const traceCommand: Command = async (settings, host, screen) => {
-  return showTrace(await trace(settings, host, storesOf(settings, host)), settings, screen);
-};
-
-/** flightpath's command line gets flightpath's columns, and reads no other run. */
-export const flightpathCommand: Command = async (settings, host, screen) => {
-  return showTrace(await trace(settings, host, undefined), settings, screen);
-};
-
-function showTrace(result: TraceResult, settings: Settings, screen: Screen): number {
-  show(settings, {
-    table: () => traceText(result, screen),
-    markdown: () => traceMarkdown(result),
-    json: () => traceJson(result),
-    html: () => traceHtml(result, readPageCode()),
-    perfetto: () => perfettoJson(result.timeline!),
-  });
-  return result.failure ? 1 : 0;
-}
-
-export const trendsCommand: Command = async (settings, host, screen) => {
-  const result = await trends(settings, host);
-  show(settings, {
-    table: () => trendsText(result, screen),
-    markdown: () => trendsMarkdown(result),
-    json: () => trendsJson(result),
-  });
-  return 0;
-};
 
 function storesOf({ baselineFile, productionFile }: Settings, { workspace }: Host): Stores {
   const storeOf = (file: string | undefined): BaselineStore | undefined =>
@@ -73,13 +49,40 @@ function storesOf({ baselineFile, productionFile }: Settings, { workspace }: Hos
   return { baseline: storeOf(baselineFile), production: storeOf(productionFile) };
 }
 
+export const traceCommand: Command = async (settings, host, screen) => {
+  const result = await trace(settings, host, storesOf(settings, host));
+  const compact = { ...screen, width: Math.min(screen.width, COMPACT_WIDTH) };
+  return showTrace(result, settings, () => toTerminal(traceView(result, screen.listsUrls), compact), screen);
+};
+
+/** flightpath's command line gets flightpath's columns, and reads no other run. */
+export const flightpathCommand: Command = async (settings, host, screen) => {
+  const result = await trace(settings, host, undefined);
+  const table = (): string => toTerminal(flightpathView(result, screen.width, screen.links === 'url'), screen);
+  return showTrace(result, settings, table, screen);
+};
+
+function showTrace(result: TraceResult, settings: Settings, table: () => string, screen: Screen): number {
+  show(settings, screen, () => traceView(result), {
+    table,
+    json: () => traceJson(result),
+    html: () => traceHtml(result, readPageCode()),
+    perfetto: () => (result.timeline ? perfettoJson(result.timeline) : {}),
+  });
+  return result.failure ? 1 : 0;
+}
+
+export const trendsCommand: Command = async (settings, host, screen) => {
+  const result = await trends(settings, host, storesOf(settings, host));
+  show(settings, screen, () => trendsView(result), { json: () => trendsJson(result) });
+  return 0;
+};
+
 export const whatIfCommand: Command = async (settings, host, screen) => {
   const result = await whatIf(settings, host, storesOf(settings, host));
-  show(settings, {
-    table: () => whatIfText(result, screen),
-    markdown: () => whatIfMarkdown(result),
+  show(settings, screen, () => whatIfView(result), {
     json: () => whatIfJson(result),
-    html: () => whatIfHtml(result, readPageCode()),
+    html: () => htmlPage(whatIfView(result), [result.timeline], readPageCode()),
   });
   return 0;
 };
@@ -94,8 +97,7 @@ export const planCommand: Command = async (settings, host, screen) => {
 
 export function showVerdict(result: CheckResult, settings: Settings, screen: Screen): number {
   if (printErrors(result.dags, settings)) {
-    show(settings, {
-      table: () => checkText(result, screen),
+    show(settings, screen, () => checkView(result, ALL_DETAIL), {
       markdown: () => checkMarkdown(result, { ...COMMENT, rest: 'the JSON report' }),
       json: () => checkJson(result),
       html: () => checkHtml(result, readPageCode()),
@@ -104,17 +106,12 @@ export function showVerdict(result: CheckResult, settings: Settings, screen: Scr
   return exitStatusOf(result, settings.failOn);
 }
 
-export const recordCommand: Command = async (settings, host) => {
+export const recordCommand: Command = async (settings, host, screen) => {
   if (settings.baselineFile === undefined)
     throw new LongpoleError('baseline-file is not set. Name the file to add the runs to.');
   const result = await record(settings, host, fileStore(settings.baselineFile, host.workspace));
-  if (printErrors(result.dags, settings)) {
-    show(settings, {
-      table: () => recordText(result, PLAIN),
-      markdown: () => recordText(result, MARKDOWN),
-      json: () => recordJson(result),
-    });
-  }
+  if (printErrors(result.dags, settings))
+    show(settings, screen, () => recordView(result), { json: () => recordJson(result) });
   return recordStatusOf(result);
 };
 

@@ -35,7 +35,8 @@ export const demoCommand: Command = async ({ format }, shell, screen) => {
 function memoryStore(): BaselineStore {
   let baseline = Baseline.EMPTY;
   return {
-    load: () => Promise.resolve({ source: 'file', name: 'the demo', baseline, warnings: [] }),
+    load: () =>
+      Promise.resolve({ origin: { source: 'file', name: 'the demo' }, baseline, isMissing: false, warnings: [] }),
     add: ({ runs }) => {
       baseline = baseline.with(Baseline.of(runs));
       return Promise.resolve([]);

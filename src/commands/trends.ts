@@ -1,31 +1,25 @@
-import { RunReader } from '../airflow/reader.js';
-import { changePointsOf } from '../statistics/change-points.js';
+import { prepareHistory, profilesOf } from '../history/history.js';
+import { trendsOf } from '../history/trends.js';
+import { newestOf } from '../model/lists.js';
 import type { Trends } from '../model/result.js';
-import { runsToShow } from '../runs/locate.js';
-import { selectOne } from '../runs/select.js';
-import type { Settings } from '../settings/schema.js';
-import { analyse, analyseEarlier, type Analysis } from '../trace/analysis.js';
-import { trendsOf } from '../trace/trends.js';
-import { connect } from '../runs/connect.js';
 import type { Host } from '../runs/host.js';
+import { newestRecords, onlyHistory } from '../runs/only-history.js';
+import { loadConfig } from '../settings/config.js';
+import type { Settings } from '../settings/schema.js';
+import type { Stores } from '../store/store.js';
 
 /** About as many as a line of a table has room for. */
 const TREND_RUNS = 20;
 
-export async function trends(settings: Settings, host: Host): Promise<Trends> {
-  const session = await connect(settings, host);
-  const { dagId, dag } = await selectOne(session, settings);
-  const reader = new RunReader(session, dag);
-  const { runs, warnings } = await runsToShow(reader.list, settings.runs ?? TREND_RUNS, settings.includePullRequests);
-  const analyses: Analysis[] = [];
-  for (const [index, run] of runs.entries()) {
-    const record = await reader.read(run, runs.slice(index + 1));
-    analyses.push((run === runs.at(-1) ? analyse : analyseEarlier)(record, settings.endTaskId));
-  }
-  const result = trendsOf(dagId, analyses);
-  return {
-    ...result,
-    tasks: result.tasks.map((task) => ({ ...task, changePoints: changePointsOf(task.seconds) })),
-    warnings: [...warnings, ...result.warnings],
-  };
+/** How each task's time has moved: in a stored history if one is named, and otherwise in Airflow's newest runs. */
+export async function trends(settings: Settings, host: Host, stores: Stores): Promise<Trends> {
+  const config = await loadConfig(settings, host.workspace, host.root);
+  const isStored = stores.production !== undefined || stores.baseline !== undefined;
+  const { target, found, warnings } = isStored
+    ? await onlyHistory(settings, config, host, stores)
+    : await newestRecords(settings, config, host, settings.runs ?? TREND_RUNS);
+
+  const whole = prepareHistory(found.records, target.rules);
+  const history = { ...whole, runs: newestOf(whole.runs, settings.runs ?? TREND_RUNS) };
+  return { dagId: target.dagId, runs: profilesOf(history), tasks: trendsOf(history, target.rules.endTaskId), warnings };
 }

@@ -57,7 +57,7 @@ function missingFrom(other: WorkloadTask, task: WorkloadTask): string[] {
 function findQueueing(old: WorkloadTask, task: WorkloadTask): Finding[] {
   const { id: taskId, pool, slots, maxActive, mode } = task;
   const findings: Finding[] = [];
-  // Format 1 did not keep the slots of a task that held none while it worked.
+  // Slots that were not known have not changed.
   const hasNewSlots = slots !== old.slots && old.slots > 0;
   if (pool !== old.pool || hasNewSlots) {
     const edits: Edit[] = [{ kind: 'configure', taskId, settings: { pool, slots } }];

@@ -1,61 +1,53 @@
-import { editsOf, type Edit, type Finding } from '../model/edit.js';
-import { byId, hasRun, upstreamsOf, type Workload } from '../model/workload.js';
-import type { Profile } from '../model/profile.js';
-import { median } from '../statistics/summary.js';
+import { riseOf } from '../model/cause.js';
+import { type Edit, editsOf, type Finding, isTimed, type Supposition } from '../model/edit.js';
+import type { History } from '../model/history.js';
+import { lastOf } from '../model/lists.js';
+import { byId, doesWork, hasRun, upstreamsOf, type Workload } from '../model/workload.js';
 import { makespanUnder } from '../replay/makespan.js';
-import { doesWork } from './measured/timings.js';
-import type { Supposition } from '../verdict/forecast.js';
+import { median } from '../statistics/summary.js';
 
 /** Most real queries, slowed and timed on a part of their data, cost at most this many times what their ratio foretold. */
 const MOST_GROWTH = 2.5;
 /** A task's start-up varies by this much, and as a ratio of a short task that would grow into minutes. */
 const LEAST_CARRIED_SECONDS = 0.5;
 
-export interface Carried extends Supposition {
-  /** Tasks that staging found something in, and that production has not run. */
-  lacking: string[];
-}
-
 /**
  * What findings from staging mean for production. Shape carries over exactly. Work carries over as a
  * ratio, and lies between staging's own extra seconds and several times what the ratio gives.
  */
-export function scaleToProduction(
-  findings: readonly Finding[],
-  staging: Workload,
-  production: readonly Profile[],
-): Carried {
-  const newest = byId(production.at(-1)!.tasks);
-  const everRan = new Set(production.flatMap(({ tasks }) => tasks.filter(hasRun).map(({ id }) => id)));
+export function scaleToProduction(findings: readonly Finding[], staging: Workload, production: History): Supposition {
+  const today = lastOf(production.runs).quiet;
+  const known = byId(today.tasks);
   const stagingSeconds = secondsByTask(staging);
-  const growth = dataGrowthOf(stagingSeconds, secondsByTask(production.at(-1)!));
-  const lacking = new Set<string>();
-  const [likely, low, high]: [Finding[], Finding[], Finding[]] = [[], [], []];
+  const growth = dataGrowthOf(stagingSeconds, secondsByTask(today));
+  const isNews = (edit: Edit): boolean => {
+    if (edit.kind === 'add') return !known.has(edit.task.id);
+    if (edit.kind !== 'set-work') return true;
+    return !production.timedIds.has(edit.taskId) || known.get(edit.taskId)?.mode === 'marker';
+  };
 
-  for (const { edits, cause } of findings) {
-    // Staging's pools are not production's.
-    if (cause?.kind === 'pool_size') continue;
-    const isTooSmall =
-      (cause?.kind === 'slower' || cause?.kind === 'faster') &&
-      Math.abs(cause.to! - cause.from!) < LEAST_CARRIED_SECONDS;
-    if (isTooSmall) continue;
-    const kept = edits
-      .flatMap((edit) => withItsPlace(edit, staging, newest))
-      .filter((edit) => {
-        if (edit.kind === 'add') return !newest.has(edit.task.id);
-        if (edit.kind === 'set-work') return !everRan.has(edit.taskId) || newest.get(edit.taskId)?.mode === 'marker';
-        return true;
-      });
-    for (const id of kept.flatMap(tasksIn)) if (stagingSeconds.has(id) && !everRan.has(id)) lacking.add(id);
-    const ranges = kept.map((edit) =>
-      rangeOf(cause?.kind === 'slower' ? asRatio(edit, cause.from!) : edit, stagingSeconds, growth),
-    );
-    likely.push({ cause, edits: ranges.map((range) => range[1]) });
-    low.push({ edits: ranges.map((range) => range[0]) });
-    high.push({ edits: ranges.map((range) => range[2]) });
+  const likely: Finding[] = [];
+  const low: Edit[] = [];
+  const high: Edit[] = [];
+  for (const finding of findings.filter(carriesOver)) {
+    const { cause } = finding;
+    const edits: Edit[] = [];
+    for (const edit of finding.edits.flatMap((own) => withItsPlace(own, staging, known)).filter(isNews)) {
+      const range = rangeOf(cause?.kind === 'slower' ? asRatio(edit, cause.from ?? 0) : edit, stagingSeconds, growth);
+      low.push(range.low);
+      edits.push(range.likely);
+      high.push(range.high);
+    }
+    likely.push({ ...finding, edits });
   }
-  const isEstimate = editsOf(likely).some(({ kind }) => kind === 'scale' || kind === 'set-work' || kind === 'lengthen');
-  return { findings: likely, bounds: isEstimate ? [editsOf(low), editsOf(high)] : [], lacking: [...lacking] };
+  const isEstimate = editsOf(likely).some((edit) => isTimed(edit) && edit.kind !== 'launch');
+  return { findings: likely, bounds: isEstimate ? [low, high] : [] };
+}
+
+function carriesOver({ cause }: Finding): boolean {
+  // Staging's pools are not production's.
+  if (cause?.kind === 'pool_size') return false;
+  return (cause?.kind !== 'slower' && cause?.kind !== 'faster') || Math.abs(riseOf(cause)) >= LEAST_CARRIED_SECONDS;
 }
 
 /** Airflow shows old runs on today's graph, so staging's base may hold a new task already, idle. Production does not. */
@@ -71,11 +63,6 @@ function withItsPlace(edit: Edit, staging: Workload, production: ReadonlyMap<str
   ];
 }
 
-function tasksIn(edit: Edit): string[] {
-  if (edit.kind === 'add-dependency') return [edit.taskId, edit.upstreamId];
-  return 'taskId' in edit && edit.kind !== 'remove' && edit.kind !== 'configure' ? [edit.taskId] : [];
-}
-
 /** Staging prices a task of under a second by its extra seconds, which says nothing of a long one. */
 function asRatio(edit: Edit, fromSeconds: number): Edit {
   if (edit.kind !== 'lengthen') return edit;
@@ -87,20 +74,25 @@ function asRatio(edit: Edit, fromSeconds: number): Edit {
 }
 
 /** The least, the likeliest and the most that an edit comes to. */
-function rangeOf(edit: Edit, stagingSeconds: ReadonlyMap<string, number>, growth: number): [Edit, Edit, Edit] {
+function rangeOf(
+  edit: Edit,
+  stagingSeconds: ReadonlyMap<string, number>,
+  growth: number,
+): Record<'low' | 'likely' | 'high', Edit> {
   if (edit.kind === 'scale') {
     const { taskId, factor } = edit;
     const added: Edit = { kind: 'lengthen', taskId, seconds: (factor - 1) * (stagingSeconds.get(taskId) ?? 0) };
-    return [added, edit, { ...edit, factor: factor > 1 ? 1 + MOST_GROWTH * (factor - 1) : factor ** MOST_GROWTH }];
+    const most = factor > 1 ? 1 + MOST_GROWTH * (factor - 1) : factor ** MOST_GROWTH;
+    return { low: added, likely: edit, high: { ...edit, factor: most } };
   }
   if (edit.kind === 'set-work') {
     const times = (factor: number): Edit => ({
       ...edit,
       workSeconds: edit.workSeconds.map((seconds) => seconds && seconds * factor),
     });
-    return [edit, times(growth), times(MOST_GROWTH * growth)];
+    return { low: edit, likely: times(growth), high: times(MOST_GROWTH * growth) };
   }
-  return [edit, edit, edit];
+  return { low: edit, likely: edit, high: edit };
 }
 
 function secondsByTask(plan: Workload): Map<string, number> {
@@ -110,6 +102,10 @@ function secondsByTask(plan: Workload): Map<string, number> {
 
 /** A new task has no ratio of its own, so it grows with the data as its DAG's tasks typically do. */
 function dataGrowthOf(staging: ReadonlyMap<string, number>, production: ReadonlyMap<string, number>): number {
-  const shared = [...staging].filter(([id, seconds]) => seconds > 0 && production.has(id));
-  return Math.max(1, median(shared.map(([id, seconds]) => production.get(id)! / seconds)));
+  const ratios: number[] = [];
+  for (const [id, seconds] of staging) {
+    const inProduction = production.get(id);
+    if (seconds > 0 && inProduction !== undefined) ratios.push(inProduction / seconds);
+  }
+  return Math.max(1, median(ratios));
 }

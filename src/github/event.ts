@@ -8,7 +8,7 @@ export const RECORDING_EVENTS: readonly string[] = ['push', 'schedule', 'workflo
 export interface Event {
   name: string;
   /** Any of these counts as the code under test. The first is the one to show. */
-  commits: string[];
+  commits: [string, ...string[]];
   /** The branch whose baseline applies. */
   branch: string;
   /** Scheduled jobs run on this branch, so production's history is there. */
@@ -53,7 +53,7 @@ export function readEvent(): Event {
   if (!payload)
     throw new LongpoleError(`The ${name} event's payload is not what GitHub sends. Check GITHUB_EVENT_PATH.`);
   const fallback = payload.repository?.default_branch ?? 'main';
-  const event = {
+  const event: Omit<Event, 'branch'> = {
     name,
     commits: [sha],
     defaultBranch: fallback,

@@ -6,19 +6,46 @@ import type { Event, Pull } from './event.js';
 const MOST_PULL_FILES = 3000;
 const MOST_COMPARED_FILES = 300;
 
+/** A merge queue tests at most a hundred pull requests at a time, and seldom more than a few. */
+const MOST_QUEUED_COMMITS = 100;
+
+const denied = refusal('read the pull request', 'pull-requests: write');
+
+function toPull(pull: { number: number; labels: { name: string }[]; head: { sha: string } }): Pull {
+  return { number: pull.number, labels: pull.labels.map((label) => label.name), headSha: pull.head.sha };
+}
+
+/** The open pull requests that stand ahead in a merge queue. The group's commits hold their changes too. */
+export async function pullsAhead({ api, repo }: GitHub, event: Event): Promise<Pull[]> {
+  if (event.name !== 'merge_group') return [];
+  const basehead = `${event.branch}...${event.commits[0]}`;
+  const { data } = await api.repos
+    .compareCommitsWithBasehead({ ...repo, basehead, per_page: MOST_QUEUED_COMMITS })
+    .catch(refusal('list the commits of the merge group', 'contents: read'));
+
+  const pulls = new Map<number, Pull>();
+  for (const { sha, commit } of data.commits) {
+    // A merge or a squash names its pull request. A rebased commit does not.
+    const [, merged, squashed] =
+      /^Merge pull request #(\d+)|\(#(\d+)\)$/.exec(commit.message.split('\n')[0] ?? '') ?? [];
+    const number = Number(merged ?? squashed);
+    if (number === event.queuedPullNumber || pulls.has(number)) continue;
+    const found = number
+      ? [(await api.pulls.get({ ...repo, pull_number: number }).catch(denied)).data]
+      : (await api.repos.listPullRequestsAssociatedWithCommit({ ...repo, commit_sha: sha }).catch(denied)).data;
+    for (const pull of found)
+      if (pull.state === 'open' && pull.base.ref === event.branch) pulls.set(pull.number, toPull(pull));
+  }
+  return [...pulls.values()].filter(({ number }) => number !== event.queuedPullNumber);
+}
+
 /** The pull request as it is now, or the one that a push merged. A re-run's payload has the old labels. */
 export async function findPull({ api, repo }: GitHub, event: Event): Promise<Pull | undefined> {
-  const denied = refusal('read the pull request', 'pull-requests: write');
-  const toPull = (pull: { number: number; labels: { name: string }[]; head: { sha: string } }): Pull => ({
-    number: pull.number,
-    labels: pull.labels.map((label) => label.name),
-    headSha: pull.head.sha,
-  });
   const number = event.pull?.number ?? event.queuedPullNumber;
   if (number !== undefined) return toPull((await api.pulls.get({ ...repo, pull_number: number }).catch(denied)).data);
   if (event.name !== 'push' || !event.records) return undefined;
   const { data } = await api.repos
-    .listPullRequestsAssociatedWithCommit({ ...repo, commit_sha: event.commits[0]! })
+    .listPullRequestsAssociatedWithCommit({ ...repo, commit_sha: event.commits[0] })
     .catch(denied);
   const merged = data.find((pull) => pull.merged_at !== null && pull.base.ref === event.branch);
   return merged && toPull(merged);

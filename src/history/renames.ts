@@ -1,6 +1,7 @@
-import { group, sum } from 'd3-array';
-import type { WorkloadTask } from '../model/workload.js';
+import { group, sum, zip } from 'd3-array';
+import { mapEach, type NonEmpty } from '../model/lists.js';
 import type { ProfileTask } from '../model/profile.js';
+import type { WorkloadTask } from '../model/workload.js';
 
 type Task = WorkloadTask & Pick<ProfileTask, 'follows'>;
 interface Graph {
@@ -10,14 +11,15 @@ interface Graph {
 /** Old id to new id, for tasks that stand in the same place under another name. */
 function findRenames(before: Graph, after: Graph): Map<string, string> {
   const isSame =
-    before.tasks.length === after.tasks.length && before.tasks.every(({ id }, index) => id === after.tasks[index]!.id);
+    before.tasks.length === after.tasks.length && before.tasks.every(({ id }, index) => id === after.tasks[index]?.id);
   if (isSame) return new Map();
   const ids = (workload: Graph): Set<string> => new Set(workload.tasks.map((task) => task.id));
   const [gone, added] = [placesOfStrangers(before, ids(after)), placesOfStrangers(after, ids(before))];
   const renames = new Map<string, string>();
   for (const [place, olds] of gone) {
     const news = added.get(place);
-    if (news?.length === olds.length) olds.forEach((task, index) => renames.set(task.id, news[index]!.id));
+    if (news?.length !== olds.length) continue;
+    for (const [old, renamed] of zip(olds, news)) if (old && renamed) renames.set(old.id, renamed.id);
   }
   return renames;
 }
@@ -35,26 +37,31 @@ function placesOfStrangers({ tasks }: Graph, known: ReadonlySet<string>): Map<st
   }
   const work = (task: Task): number => sum(task.workSeconds.map(Number));
   strangers.sort((a, b) => work(a) - work(b));
-  return group(strangers, (task) => JSON.stringify(neighbours.get(task.id)!.sort()));
+  return group(strangers, (task) => JSON.stringify(neighbours.get(task.id)?.sort()));
 }
 
 /** Gives every run of a history the names that `current` uses, through renames merged earlier too. */
-export function withCurrentNames<Run extends Graph>(history: readonly Run[], current: Graph): Run[] {
-  const renamed: Run[] = [];
+export function withCurrentNames<Run extends Graph>(history: NonEmpty<Run>, current: Graph): NonEmpty<Run> {
+  const renamed = new Map<Run, Run>();
   let next = current;
   for (const run of history.toReversed()) {
-    const renames = findRenames(run, next);
-    const name = (id: string): string => renames.get(id) ?? id;
-    const rename = (task: Task): Task => ({
-      ...task,
-      id: name(task.id),
-      after: task.after.map(name),
-      afterItem: task.afterItem.map(name),
-      follows: task.follows && { ...task.follows, taskId: name(task.follows.taskId) },
-    });
-    const result = renames.size > 0 ? { ...run, tasks: run.tasks.map(rename) } : run;
-    renamed.unshift(result);
-    next = result;
+    const own = withNamesOf(next, run);
+    renamed.set(run, own);
+    next = own;
   }
-  return renamed;
+  return mapEach(history, (run) => renamed.get(run) ?? run);
+}
+
+export function withNamesOf<Run extends Graph>(current: Graph, run: Run): Run {
+  const renames = findRenames(run, current);
+  if (renames.size === 0) return run;
+  const nameOf = (id: string): string => renames.get(id) ?? id;
+  const rename = (task: Task): Task => ({
+    ...task,
+    id: nameOf(task.id),
+    after: task.after.map(nameOf),
+    afterItem: task.afterItem.map(nameOf),
+    follows: task.follows && { ...task.follows, taskId: nameOf(task.follows.taskId) },
+  });
+  return { ...run, tasks: run.tasks.map(rename) };
 }

@@ -1,112 +1,30 @@
-import { LongpoleError } from './errors.js';
-import type { Deadline } from './deadline.js';
+import type { Cause } from './cause.js';
 import type { Finding } from './edit.js';
 import type { Forecast } from './forecast.js';
-import { growthOf, type InnerChange } from './inner.js';
-import type { Workload } from './workload.js';
+import type { Environment } from './history.js';
+import type { NonEmpty } from './lists.js';
 import type { DelayKind } from './profile.js';
+import type { Workload } from './workload.js';
 
-export type Verdict =
-  'failed' | 'regression' | 'inconclusive' | 'untimed' | 'no-baseline' | 'improvement' | 'unchanged';
-
-export type CauseKind =
-  | 'slower'
-  | 'faster'
-  | 'new'
-  | 'removed'
-  | 'newly_run'
-  | 'skipped'
-  | 'new_dependency'
-  | 'dropped_dependency'
-  | 'trigger_rule'
-  | 'pool'
-  | 'pool_size'
-  | 'concurrency'
-  | 'task_concurrency'
-  | 'priority'
-  | 'launch'
-  | 'sensor_wait'
-  | 'retry'
-  | 'many'
-  | 'noise';
-
-export interface Cause {
-  taskId: string | null;
-  kind: CauseKind;
-  /** Its effect on the run. */
-  seconds: number;
-  /** Seconds of work, or slots for a limit. */
-  from?: number;
-  to?: number;
-  instances?: readonly [from: number, to: number];
-  /** The dependencies or the pool concerned. */
-  others?: readonly string[];
-  /** The task's slack in the baseline. */
-  slackSeconds?: number;
-  newlyOnPath?: boolean;
-  /** What changed inside the task, the largest first. Absent if its logs were not read. */
-  steps?: InnerChange[];
-}
-
-/** The sum of all tasks' work, on the critical path or off it. */
-export interface TotalWork {
-  usualSeconds: number;
-  /** Only what is beyond the noise. */
-  changeSeconds: number;
-  isNotable: boolean;
-  /** The largest first. Their `seconds` are of work, and not of the run. */
-  causes: Cause[];
-}
-
-export interface Rules {
-  thresholdPercent: number;
-  minChangeSeconds: number;
-  workThresholdPercent?: number;
-  budgetSeconds?: number;
-  deadline?: Deadline;
-  endTaskId?: string;
-  ignores?: (taskId: string) => boolean;
-}
-
-/** Why a run that looks slower cannot be laid at the change's door. `seconds` is what it would cost if it could. */
-export type Doubt =
-  /** The clock was slow, from waits that the change may not have caused. */
-  | { kind: 'waits'; seconds: number }
-  /** Every task slowed alike. */
-  | { kind: 'busy'; seconds: number; factor: number }
-  /** The task has been this slow on the base branch too, now and then. */
-  | { kind: 'familiar'; seconds: number; taskId: string; fromSeconds: number; toSeconds: number }
-  /** Every judged run was slower than any baseline run, and no one thing explains it. */
-  | { kind: 'unexplained'; seconds: number }
-  /** Nothing was slower, but it is not proven that Airflow had these changed files. */
-  | { kind: 'unproven'; seconds: number; files: readonly string[] }
-  /** The run's code may lack commits that the baseline has. */
-  | { kind: 'behind'; seconds: number };
-
+/** A change, set beside a history. It holds the figures, and says nothing of the verdict. */
 export interface Comparison {
-  verdict: Exclude<Verdict, 'failed'>;
-  /** Index of the run that speaks for all those judged. */
-  judged: number;
+  /** How long a run takes with the change: on a quiet staging, or in production if that is all there is. */
   adjustedSeconds: number;
-  overBudget: boolean;
-  /** It is a regression only by its total work. */
-  isForWork?: boolean;
-  change?: Difference;
-  /** Why the runs may be slower than the findings say. It makes any verdict but a regression inconclusive. */
-  doubt?: Doubt;
-  /** In a plan: the change has parts that only a run can time. */
-  isUntimed?: boolean;
-  /** With production's history, this decides the verdict. */
-  forecast?: Forecast;
-  /** What was priced, and on what, for whoever prices more. */
-  basis?: {
-    findings: Finding[];
-    usual: Workload;
-    history: readonly Workload[];
-    /** The run that stands for `history`, where that is not `usual`. */
-    typical?: Workload;
-  };
+  difference: Difference;
+  /** What the change costs in staging. Absent in a plan on production's history. */
+  staging?: Cost;
+  /** The change on each run of production's history, or else of staging's. */
+  forecast: Forecast;
+  /** Why the runs may be slower than the findings say, the weightiest first. */
+  doubts: Doubt[];
+  gaps: Gap[];
   warnings: string[];
+}
+
+export interface Cost {
+  changeSeconds: number;
+  /** The least change that the team cares about. */
+  toleranceSeconds: number;
 }
 
 export interface Difference {
@@ -130,9 +48,14 @@ export interface Difference {
   driftSeconds: number | null;
 }
 
-/** The least change in a run of this length that the team cares about. */
-export function toleranceOf({ thresholdPercent, minChangeSeconds }: Rules, usualSeconds: number): number {
-  return Math.max((usualSeconds * thresholdPercent) / 100, minChangeSeconds);
+/** The sum of all tasks' work, on the critical path or off it. */
+export interface TotalWork {
+  usualSeconds: number;
+  /** Only what is beyond the noise. */
+  changeSeconds: number;
+  isNotable: boolean;
+  /** The largest first. Their `seconds` are of work, and not of the run. */
+  causes: Cause[];
 }
 
 export interface Observed {
@@ -146,40 +69,38 @@ export interface Observed {
   baselinePath: string[];
 }
 
-/** The cause that costs most, among those that are a task's. */
-export function worstCauseOf({ change, forecast, isForWork }: Comparison): Cause | undefined {
-  const causes = (isForWork ? change?.work : (forecast ?? change))?.causes;
-  return causes?.find(({ seconds, taskId }) => seconds > 0 && taskId !== null);
+/** Why measured runs can neither clear a change nor convict it. `seconds` is what the change may cost. */
+export type Doubt = { seconds: number } &
+  /** The clock was slow, from waits that the change may not have caused. */
+  (
+    | { kind: 'waits'; delay: DelayKind; delaySeconds: number }
+    /** Every task slowed alike. */
+    | { kind: 'busy'; factor: number }
+    /** The task has been this slow on the base branch too, now and then. */
+    | { kind: 'familiar'; taskId: string; fromSeconds: number; toSeconds: number }
+    /** Every judged run was slower than any baseline run, and no one thing explains it. */
+    | { kind: 'unexplained' }
+    /** The task varies so much that a slowdown of several times the tolerance would look the same. */
+    | { kind: 'noisy'; taskId: string; environment: Environment }
+  );
+
+/** A part of a change that the history cannot price. */
+export type Gap =
+  | { kind: 'tasks'; taskIds: string[]; environment: Environment }
+  | { kind: 'pools'; pools: string[]; environment: Environment }
+  | { kind: 'schedule'; from: string; to: string }
+  /** The DAG has a deadline, and production's history has no run of it. */
+  | { kind: 'deadline' };
+
+/** What a price was worked out on, for whoever prices or draws more. */
+export interface Basis {
+  findings: readonly Finding[];
+  workloads: NonEmpty<Workload>;
+  /** The run that stands for them all. */
+  typical: Workload;
 }
 
-export function culpritOf(comparison: Comparison): string | undefined {
-  return worstCauseOf(comparison)?.taskId ?? undefined;
-}
-
-/** A task's steps explain its change if one of them makes up this share of it. Others are named from a smaller share. */
-const LEADING_SHARE = 0.25;
-const NAMED_SHARE = 0.1;
-/** A step that came or went is news even if it is small, as long as it is not as quick as a test. */
-const NAMED_NEW_SECONDS = 1;
-const MOST_NAMED_STEPS = 4;
-
-/** The steps worth naming for a task's change, the one that best explains it first. None if no step stands out. */
-export function leadingSteps({ steps = [], from = 0, to = 0 }: Cause): InnerChange[] {
-  const shareOf = (step: InnerChange): number => growthOf(step) / (to - from);
-  const lead = steps.find((step) => shareOf(step) >= LEADING_SHARE);
-  const cameOrWent = (step: InnerChange): boolean =>
-    (step.fromSeconds === null || step.toSeconds === null) && Math.abs(growthOf(step)) >= NAMED_NEW_SECONDS;
-  const others = steps.filter((step) => step !== lead && (Math.abs(shareOf(step)) >= NAMED_SHARE || cameOrWent(step)));
-  return lead ? [lead, ...others].slice(0, MOST_NAMED_STEPS) : [];
-}
-
-export function requireSomethingToTime(tasks: readonly { id: string }[], { ignores, endTaskId }: Rules): void {
-  if (ignores && tasks.every(({ id }) => ignores(id))) {
-    throw new LongpoleError(
-      'ignore-tasks matches every task, which leaves nothing to time. Check it in the config file.',
-    );
-  }
-  if (endTaskId !== undefined && !tasks.some(({ id }) => id === endTaskId)) {
-    throw new LongpoleError(`The DAG has no task "${endTaskId}". Check end-task-id.`);
-  }
+/** Production's, if its history is there. */
+export function decidingCostOf({ forecast, staging }: Comparison): Cost {
+  return forecast.environment === 'production' ? forecast : (staging ?? forecast);
 }

@@ -2,15 +2,17 @@ import { DateTime } from 'luxon';
 import { duration } from './wording.js';
 
 export type Deadline =
-  { kind: 'time'; hour: number; minute: number; second: number; zone: string } | { kind: 'after'; seconds: number };
+  /** `abbreviation` is what was typed for the zone, if that can stand for more than one. */
+  | { kind: 'time'; hour: number; minute: number; second: number; zone: string; abbreviation?: string }
+  | { kind: 'after'; seconds: number };
 
 /** The first such time after a run was due. A time that daylight saving skips moves on by the hour skipped. */
 export function deadlineMsOf(deadline: Deadline, dueMs: number): number {
   if (deadline.kind === 'after') return dueMs + deadline.seconds * 1000;
   const { hour, minute, second, zone } = deadline;
   const day = DateTime.fromMillis(dueMs, { zone }).startOf('day');
-  const [today, tomorrow] = [day, day.plus({ days: 1 })].map((own) => own.set({ hour, minute, second }).toMillis());
-  return today! > dueMs ? today! : tomorrow!;
+  const todayMs = day.set({ hour, minute, second }).toMillis();
+  return todayMs > dueMs ? todayMs : day.plus({ days: 1 }).set({ hour, minute, second }).toMillis();
 }
 
 /** `07:00` or `3h 00m`. */

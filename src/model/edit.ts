@@ -1,5 +1,5 @@
-import type { Cause } from './comparison.js';
-import type { WorkloadTask, Queueing, Wiring, Work } from './workload.js';
+import { type Cause, riseOf } from './cause.js';
+import type { Queueing, Wiring, Work, WorkloadTask } from './workload.js';
 
 /** One change to a DAG or its Airflow, as plain data. It may be measured in a run, read from code, or supposed. */
 export type Edit =
@@ -31,8 +31,26 @@ export interface Finding {
   edits: Edit[];
   /** Absent for a difference that is only a step toward another. */
   cause?: Omit<Cause, 'seconds'>;
+  /** It was measured, and chance gives as much too often for a few delayed runs to fail a change. */
+  isTentative?: boolean;
+}
+
+/** Whether an edit says how long something takes, and not how the DAG is put together. */
+export function isTimed({ kind }: Edit): boolean {
+  return kind === 'scale' || kind === 'lengthen' || kind === 'set-work' || kind === 'launch';
 }
 
 export function editsOf(findings: readonly Finding[]): Edit[] {
   return findings.flatMap(({ edits }) => edits);
+}
+
+/** For sorting: the finding whose task grew most comes first. */
+export function byRise(a: Finding, b: Finding): number {
+  return riseOf(b.cause ?? {}) - riseOf(a.cause ?? {});
+}
+
+/** Findings to price, and the least and the most that they might come to where that is not sure. */
+export interface Supposition {
+  findings: readonly Finding[];
+  bounds: readonly Edit[][];
 }

@@ -1,33 +1,50 @@
-import type { Cause } from './comparison.js';
+import type { Cause } from './cause.js';
+import type { Cost } from './comparison.js';
 import type { Deadline } from './deadline.js';
+import type { Edit } from './edit.js';
+import type { Environment, Origin } from './history.js';
 import type { Timeline } from './timeline.js';
 
 /** How a history's runs stand to a deadline, without and with a change. */
 export interface DeadlineCount {
+  dagId: string;
   deadline: Deadline;
   runs: number;
+  /** The median change in the DAG's finish. */
+  changeSeconds: number;
   metBefore: number;
   metAfter: number;
   /** Runs that were on time, and would not have been. */
   newlyLate: number;
+  /** The same without the tentative findings. */
+  firmlyLate: number;
   /** The median time left. Negative if the run is usually late. */
   marginBeforeSeconds: number;
   marginAfterSeconds: number;
 }
 
 /** What edits would have done to each run of a history, with the waits that it really had. */
-export interface Forecast {
+export interface Forecast extends Cost {
+  environment: Environment;
   runs: number;
   usualSeconds: number;
-  changeSeconds: number;
   lowSeconds: number;
   highSeconds: number;
   /** Some of it is work that was measured on other data. */
   isEstimate: boolean;
   deadline: DeadlineCount | null;
   /** The deadlines of the DAGs that wait for this one. */
-  downstream: (DeadlineCount & { dagId: string; changeSeconds: number })[];
+  downstream: DeadlineCount[];
+  /** The runs that the change costs more than the tolerance, if there are any. */
+  costly?: CostlyRuns;
   /** Those that cost nothing here are included, with their slack. */
+  causes: Cause[];
+}
+
+export interface CostlyRuns {
+  runs: number;
+  /** The median change in those runs. */
+  changeSeconds: number;
   causes: Cause[];
 }
 
@@ -47,11 +64,10 @@ export type Bottleneck = { seconds: number } & (
 export interface WhatIf {
   dagId: string;
   forecast: Forecast;
-  hasEdits: boolean;
+  edits: readonly Edit[];
   bottleneck?: Bottleneck;
   suggestions: Suggestion[];
-  /** Where the history came from. */
-  source: string;
+  origin: Origin;
   /** Present if it was asked for. */
   timeline?: Timeline;
   warnings: string[];
@@ -63,7 +79,7 @@ export interface Outlook {
   finishMs: number;
   earliestMs: number;
   latestMs: number;
-  deadline?: { deadline: Deadline; atMs: number; chance: number };
+  deadline?: { deadline: Deadline; atMs: number; chance: number; hasPassed: boolean };
 }
 
 /** One run beside its history, for whoever is on call. */
@@ -82,9 +98,7 @@ export interface Diagnosis {
   margin?: { deadline: Deadline; seconds: number };
 }
 
-/** A change is a regression if it makes this share of the runs late. */
-const LATE_SHARE = 0.1;
-
-export function isAtRisk({ newlyLate, runs }: DeadlineCount): boolean {
-  return newlyLate > 0 && newlyLate >= LATE_SHARE * runs - 1e-9;
+/** The DAG's own deadline, and then those downstream. */
+export function deadlinesOf({ deadline, downstream }: Forecast): DeadlineCount[] {
+  return deadline ? [deadline, ...downstream] : downstream;
 }

@@ -5,7 +5,7 @@ export interface ProfileTask extends WorkloadTask {
   sensorSeconds: number;
   /** How much later the task ended for its failed tries. */
   retrySeconds: number;
-  /** When a sensor ended, from the run's start. */
+  /** When a sensor ended, from the run's start, if that is known. */
   sensorEndSeconds?: number;
   /** The task beside it whose end a sensor's end followed, which may be what it waited for. */
   follows?: { taskId: string; lagSeconds: number };
@@ -39,11 +39,15 @@ export interface Launch {
 export interface Profile extends Workload {
   tasks: readonly ProfileTask[];
   runId: string;
+  /** Airflow's word for how it was started, if that is known. */
+  runType?: string;
   commit: string | null;
-  /** When the run should have begun. This and its start are null in runs stored in format 1. */
-  dueMs: number | null;
-  startMs: number | null;
+  /** When the run should have begun. */
+  dueMs: number;
+  startMs: number;
   endMs: number;
+  /** Its start is inferred from its end, its due time from that, and its tasks' own limits are not known. */
+  lacksDetail?: true;
   confHash: string | null;
   /** From the run's start to the end of `endTaskId`, or of its last task. */
   wallSeconds: number;

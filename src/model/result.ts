@@ -1,8 +1,11 @@
-import type { Comparison, Rules, Verdict } from './comparison.js';
 import type { Diagnosis, Suggestion } from './forecast.js';
+import type { Origin } from './history.js';
+import type { NonEmpty } from './lists.js';
+import type { Profile } from './profile.js';
 import type { DagRun, TaskInstance } from './run.js';
-import type { Trace } from './trace.js';
 import type { Timeline } from './timeline.js';
+import type { Trace } from './trace.js';
+import type { Decision, Evidence, Verdict } from './verdict.js';
 
 export type Failure =
   | { kind: 'task'; first: TaskInstance; others: number; blocked: string[]; runWasGreen: boolean; log?: string }
@@ -11,16 +14,14 @@ export type Failure =
   | { kind: 'marked-failed' }
   | { kind: 'import-error'; error: string };
 
-/** `error` is a DAG that could not be judged. `skipped` is a check with nothing to judge. */
-export type Outcome = Verdict | 'error' | 'skipped';
+/** `skipped` is a check with nothing to judge. */
+export type Outcome = Verdict | 'skipped';
 
 /** How it is known that the run had the code under test. */
 export type Proof = 'bundle' | 'tag' | 'source' | 'none';
 
 export interface BaselineUsed {
-  source: 'artifact' | 'file' | 'airflow';
-  /** The branch or the file. */
-  name?: string;
+  origin: Origin;
   runs: number;
   /** How many of them came from Airflow's own history. */
   runsFromAirflow: number;
@@ -44,18 +45,12 @@ export interface GraphDiff {
   hidden: number;
 }
 
-export interface DagResult {
+export interface DagResult extends Evidence, Decision {
   dagId: string;
-  verdict: Exclude<Outcome, 'skipped'>;
   /** All the runs that were judged together. The trace is of the one that speaks for them. */
   runs: DagRun[];
   trace?: Trace;
-  comparison?: Comparison;
   baseline?: BaselineUsed;
-  failure?: Failure;
-  error?: string;
-  /** Why its file could not be loaded, where that is not the change's fault or may not be a fault. */
-  unread?: string;
   /** The least slack first. Absent if it is not known what the change touched. */
   touched?: TouchedTask[];
   /** What would win a regression back. */
@@ -66,10 +61,15 @@ export interface DagResult {
   graphDiff?: GraphDiff;
   /** Present if they were asked for. */
   timelines?: Timeline[];
-  rules: Rules;
   proof: Proof;
   location?: { file: string; line?: number };
   warnings: string[];
+}
+
+/** The label that accepts the slowdowns. In a merge queue, it may be on a pull request ahead of this one. */
+export interface Acceptance {
+  label: string;
+  pullAhead?: number;
 }
 
 export interface CheckResult {
@@ -77,8 +77,7 @@ export interface CheckResult {
   /** Worst first. */
   dags: DagResult[];
   nowMs: number;
-  /** The label that accepts the slowdowns. */
-  acceptedBy?: string;
+  acceptance?: Acceptance;
   /** Where the page of timelines was uploaded. */
   timelineUrl?: string;
   /** Why nothing was judged. */
@@ -86,26 +85,6 @@ export interface CheckResult {
   /** Changed files that a DAG may use, and that none was seen to. */
   unclaimedFiles: string[];
   warnings: string[];
-}
-
-export function withoutDags(verdict: 'error' | 'skipped', reason: string, nowMs: number): CheckResult {
-  return { verdict, reason, nowMs, dags: [], unclaimedFiles: [], warnings: [] };
-}
-
-export function blankResult({ dagId, rules }: Pick<DagResult, 'dagId' | 'rules'>): Omit<DagResult, 'verdict'> {
-  return { dagId, rules, runs: [], proof: 'none', warnings: [] };
-}
-
-export function resultOf(
-  results: readonly DagResult[],
-  notes: Pick<CheckResult, 'warnings' | 'unclaimedFiles'>,
-  nowMs: number,
-): CheckResult {
-  const dags = worstFirst(results);
-  if (dags.length > 0) return { verdict: dags[0]!.verdict, dags, nowMs, ...notes };
-  const reason =
-    notes.unclaimedFiles.length > 0 ? 'No DAG is known to use the files that changed.' : 'This change touches no DAG.';
-  return { ...withoutDags('skipped', reason, nowMs), ...notes };
 }
 
 export interface RecordResult {
@@ -116,27 +95,6 @@ export interface RecordResult {
     error?: string;
   }[];
   warnings: string[];
-}
-
-const WORST_FIRST: readonly Outcome[] = [
-  'error',
-  'failed',
-  'regression',
-  'inconclusive',
-  'untimed',
-  'no-baseline',
-  'improvement',
-  'unchanged',
-];
-
-function worstFirst(dags: readonly DagResult[]): DagResult[] {
-  const rank = ({ verdict }: DagResult): number => WORST_FIRST.indexOf(verdict);
-  const size = ({ comparison }: DagResult): number => Math.abs(comparison?.change?.seconds ?? 0);
-  return dags.toSorted((a, b) => rank(a) - rank(b) || size(b) - size(a));
-}
-
-export function hasMoved(verdict: Outcome): boolean {
-  return verdict === 'regression' || verdict === 'improvement';
 }
 
 export interface TraceResult {
@@ -150,11 +108,13 @@ export interface TraceResult {
 
 /** A lasting change in a task's time. */
 export interface ChangePoint {
-  /** The index of the first run at the new level. */
-  run: number;
+  /** The first run at the new level. */
+  run: TrendRun;
   fromSeconds: number;
   toSeconds: number;
 }
+
+export type TrendRun = Pick<Profile, 'runId' | 'startMs'>;
 
 export interface TaskTrend {
   taskId: string;
@@ -168,7 +128,7 @@ export interface TaskTrend {
 
 export interface Trends {
   dagId: string;
-  runs: DagRun[];
+  runs: NonEmpty<TrendRun>;
   tasks: TaskTrend[];
   warnings: string[];
 }

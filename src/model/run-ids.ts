@@ -23,3 +23,15 @@ export function wasStartedForReview(run: DagRun): boolean {
 export function wasStartedByLongpole(run: DagRun): boolean {
   return Object.values(PREFIX).some((prefix) => run.runId.startsWith(prefix));
 }
+
+/** `scheduled` is any run that Airflow starts by itself: at a time, for an asset, or for another DAG. */
+export type RunKind = 'scheduled' | 'manual' | 'backfill';
+
+const SCHEDULED_TYPES = ['scheduled', 'asset_triggered', 'dataset_triggered', 'operator_triggered'];
+
+/** A run's id begins with its type, unless a timetable or a person chose the id. */
+export function kindOfRun({ runId, runType }: { runId: string; runType?: string }): RunKind {
+  const isOfType = (type: string): boolean => runType === type || runId.startsWith(`${type}__`);
+  if (isOfType('backfill')) return 'backfill';
+  return SCHEDULED_TYPES.some(isOfType) ? 'scheduled' : 'manual';
+}

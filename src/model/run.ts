@@ -85,12 +85,30 @@ export interface Dag {
   mayLimitTasks: boolean;
 }
 
-/** A limit that is absent or null is no limit. */
-export interface Limits {
-  maxActiveTasks: number | null;
+/** A pool that is absent has no known limit. */
+export interface PoolLimits {
   poolSlots: ReadonlyMap<string, number>;
   /** The pools with `include_deferred`, in which a deferred task keeps its slots. */
   deferredPools: readonly string[];
+}
+
+/** Where several know a pool, the last is believed. */
+export function mergedPools(all: readonly (PoolLimits | undefined)[]): PoolLimits {
+  const poolSlots = new Map<string, number>();
+  const deferredPools = new Set<string>();
+  for (const pools of all) {
+    for (const [name, slots] of pools?.poolSlots ?? []) {
+      poolSlots.set(name, slots);
+      if (pools?.deferredPools.includes(name)) deferredPools.add(name);
+      else deferredPools.delete(name);
+    }
+  }
+  return { poolSlots, deferredPools: [...deferredPools] };
+}
+
+export interface Limits extends PoolLimits {
+  /** Null is no limit. */
+  maxActiveTasks: number | null;
 }
 
 /** All that Airflow knows of one run. */

@@ -22,6 +22,7 @@ export type Mode = (typeof MODES)[number];
 /** What decides when a released task may start. */
 export interface Queueing {
   pool: string;
+  /** Zero if it is not known. */
   slots: number;
   priority: number;
   /** The most instances of this task at a time. */
@@ -50,6 +51,11 @@ export interface Workload {
 
 export function hasRun({ workSeconds }: Pick<WorkloadTask, 'workSeconds'>): boolean {
   return workSeconds.some((seconds) => seconds !== null);
+}
+
+/** Markers and sensors do no work. */
+export function doesWork({ mode }: Pick<WorkloadTask, 'mode'>): boolean {
+  return mode === 'worker' || mode === 'deferred';
 }
 
 /** The same task in its place, taking no time. */

@@ -31,9 +31,9 @@ function editTask(task: WorkloadTask, edit: TaskEdit): WorkloadTask {
       return { ...task, workSeconds: task.workSeconds.map((seconds) => seconds && seconds * edit.factor) };
     case 'lengthen': {
       const longest = maxIndex(task.workSeconds);
-      if (longest < 0) return task;
-      const seconds = Math.max(0, task.workSeconds[longest]! + edit.seconds);
-      return { ...task, workSeconds: task.workSeconds.with(longest, seconds) };
+      const seconds = task.workSeconds[longest];
+      if (seconds == null) return task;
+      return { ...task, workSeconds: task.workSeconds.with(longest, Math.max(0, seconds + edit.seconds)) };
     }
     case 'set-work':
       return { ...task, workSeconds: edit.workSeconds };

@@ -5,7 +5,7 @@ export type Makespan = (task: WorkloadTask) => number;
 
 /**
  * One figure for a task's work, however many instances it has: how long they take with the workload's
- * limits to themselves. One sizer serves every run, so that a changed limit is not taken for changed work.
+ * limits to themselves. One function serves every run, so that a changed limit is not taken for changed work.
  */
 export function makespanUnder({ tasks, limits, hopSeconds }: Workload): Makespan {
   const ownLimits = new Map<string, number>();
@@ -19,7 +19,8 @@ export function makespanUnder({ tasks, limits, hopSeconds }: Workload): Makespan
     let lastEnd = 0;
     for (const seconds of workSeconds) {
       if (seconds === null) continue;
-      const end = seconds + (laneEnds.length < lanes ? 0 : laneEnds.pop()! + hopSeconds);
+      const freedAt = laneEnds.length < lanes ? undefined : laneEnds.pop();
+      const end = freedAt === undefined ? seconds : freedAt + hopSeconds + seconds;
       laneEnds.push(end);
       lastEnd = Math.max(lastEnd, end);
     }

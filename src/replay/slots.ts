@@ -94,7 +94,7 @@ export class Slots<Item extends Claim> {
       pool = { size, free: size, lines: [] };
       this.pools.set(task.pool, pool);
     }
-    // Format 1 stored a deferred task as holding no slot. A task wider than its pool is let in alone.
+    // A task whose slots are not known takes one. A task wider than its pool is let in alone.
     const slots = Math.min(Math.max(1, task.slots), pool.size);
     const places = task.mode === 'worker' ? 1 : 0;
     for (const line of pool.lines) if (line.slots === slots && line.places === places) return line;

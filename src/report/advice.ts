@@ -1,10 +1,11 @@
 import { group, sum } from 'd3-array';
 import type { DelayKind } from '../model/profile.js';
-import { instanceName, type InstanceId, type TaskInstance } from '../model/run.js';
-import { splitOf, type SlotLimit, type Split, type PathStep, type Trace } from '../model/trace.js';
-import { duration, plural, someOf } from '../model/wording.js';
+import { type InstanceId, instanceName, type TaskInstance } from '../model/run.js';
+import { type PathStep, type SlotLimit, type Split, splitOf, type Trace } from '../model/trace.js';
+import { duration, plural } from '../model/wording.js';
 import { NOTHING_SECONDS } from './figures.js';
-import type { Style } from './text.js';
+import { code, joined, type Phrase, say, someNames } from './phrase.js';
+import { type MaybeBlock, tableOf } from './view.js';
 
 const MOST_ITEMS = 5;
 const NOTABLE_SECONDS = 1;
@@ -26,16 +27,16 @@ const PART_NAMES = {
   scheduler: 'waiting for the scheduler or a worker',
 } as const;
 
-export function timeSplitSentence(trace: Trace): string {
+export function timeSplitSentence(trace: Trace): Phrase {
   const parts = Object.entries(PART_NAMES).flatMap(([part, words]) => {
     const seconds = totalOf(trace, part as keyof Split);
     return seconds >= NOTHING_SECONDS ? `${duration(seconds)} ${words}` : [];
   });
-  return `The path took ${duration(totalOf(trace, 'total'))} on the clock${parts.length > 0 ? ': ' : ''}${parts.join(', ')}.`;
+  return say`The path took ${duration(totalOf(trace, 'total'))} on the clock${parts.length > 0 ? ': ' : ''}${parts.join(', ')}.`;
 }
 
-function limitName({ kind, pool }: SlotLimit, style: Style): string {
-  return pool === null ? style.name(kind) : `pool ${style.name(pool)}`;
+function limitName({ kind, pool }: SlotLimit): Phrase {
+  return pool === null ? code(kind) : say`pool ${code(pool)}`;
 }
 
 /** The steps that lost the most to one part of their time, the worst first. */
@@ -44,17 +45,17 @@ function worstSteps({ steps }: Trace, part: keyof Split): PathStep[] {
   return notable.sort((a, b) => splitOf(b)[part] - splitOf(a)[part]).slice(0, MOST_ITEMS);
 }
 
-export interface Saving {
+interface Saving {
   instance: TaskInstance;
   runningSeconds: number;
   savingSeconds: number;
 }
 
 /** The instances whose work matters most to the end of the run: on the path, or holding a slot that the path waited for. */
-export function bestSavings({ steps, tasks }: Trace): Saving[] {
+function bestSavings({ steps, tasks }: Trace): Saving[] {
   const savings = new Map<TaskInstance, Saving>();
-  for (const { instance, savingSeconds } of tasks) {
-    savings.set(instance, { instance, runningSeconds: (instance.endMs! - instance.startMs!) / 1000, savingSeconds });
+  for (const { instance, step, savingSeconds } of tasks) {
+    if (savingSeconds > 0) savings.set(instance, { instance, runningSeconds: splitOf(step).running, savingSeconds });
   }
   // A task that waited for another DAG is on the path before that DAG and after it.
   for (const [instance, parts] of group(steps, (step) => step.instance)) {
@@ -65,33 +66,58 @@ export function bestSavings({ steps, tasks }: Trace): Saving[] {
   return useful.sort((a, b) => b.savingSeconds - a.savingSeconds).slice(0, MOST_ITEMS);
 }
 
-export function waitSentences(trace: Trace, style: Style): string[] {
-  const name = (instance: InstanceId): string => style.name(fullName(trace, instance));
-  const slots = worstSteps(trace, 'slot').flatMap((step) => {
-    if (!step.slotWait) return [];
-    const limit = `${limitName(step.slotWait, style)} (${plural(step.slotWait.slots, 'slot')})`;
-    const holders = someOf([...new Set(step.slotWait.holders.map(name))]);
-    return `${name(step.instance)} waited ${duration(splitOf(step).slot)} for ${limit}, held by ${holders}.`;
-  });
-  const limited = trace.steps.filter(({ slotWait }) => slotWait?.kind === 'max_active_tis_per_dag');
-  const ownLimits = limited.map(
-    ({ instance, slotWait }) =>
-      `The items of ${style.name(instance.taskId)} ran ${slotWait!.slots} at a time, as under ${limitName(slotWait!, style)}.`,
-  );
-  const retries = worstSteps(trace, 'retry').map(
-    (step) => `${name(step.instance)} lost ${duration(splitOf(step).retry)} to failed tries and retry delays.`,
-  );
-  const sensors = trace.slotSensors
-    .toSorted((a, b) => b.seconds - a.seconds)
-    .map(({ instance, seconds }) => `${name(instance)} (${duration(seconds)})`);
-  const poking = `Poke-mode sensors sat on slots: ${someOf(sensors, MOST_ITEMS)}. Enough of those deadlock a DAG, so make them deferrable or use reschedule mode.`;
-  return [...slots, ...new Set(ownLimits), ...retries, ...(sensors.length > 0 ? [poking] : [])];
+export function savingsTable(trace: Trace): MaybeBlock {
+  return tableOf(bestSavings(trace), [
+    { head: 'Task', cell: ({ instance }) => code(fullName(trace, instance)) },
+    { head: 'Ran', isFigure: true, cell: ({ runningSeconds }) => duration(runningSeconds) },
+    { head: 'Saved if it were instant', isFigure: true, cell: ({ savingSeconds }) => duration(savingSeconds) },
+  ]);
 }
 
-export function delayPhrase(trace: Trace, kind: DelayKind, style: Style): string {
-  const [worst] = worstSteps(trace, kind);
-  if (!worst || kind === 'scheduler' || splitOf(worst)[kind] < totalOf(trace, kind) / 2) return PART_NAMES[kind];
-  if (kind === 'slot') return worst.slotWait ? `waiting for ${limitName(worst.slotWait, style)}` : PART_NAMES.slot;
-  const task = style.name(fullName(trace, worst.instance));
-  return kind === 'sensor' ? `waiting in the sensor ${task}` : `on failed tries of ${task}`;
+export function waitSentences(trace: Trace): Phrase[] {
+  const nameOf = (instance: InstanceId): Phrase => code(fullName(trace, instance));
+  const sentences: Phrase[] = [];
+
+  for (const step of worstSteps(trace, 'slot')) {
+    if (!step.slotWait) continue;
+    const limit = say`${limitName(step.slotWait)} (${plural(step.slotWait.slots, 'slot')})`;
+    const holders = someNames([...new Set(step.slotWait.holders.map((holder) => fullName(trace, holder)))]);
+    sentences.push(
+      say`${nameOf(step.instance)} waited ${duration(splitOf(step).slot)} for ${limit}, held by ${holders}.`,
+    );
+  }
+
+  const ownLimits = new Map<string, SlotLimit>();
+  for (const { instance, slotWait } of trace.steps) {
+    if (slotWait?.kind === 'max_active_tis_per_dag') ownLimits.set(instance.taskId, slotWait);
+  }
+  for (const [taskId, limit] of ownLimits) {
+    sentences.push(say`The items of ${code(taskId)} ran ${limit.slots} at a time, as under ${limitName(limit)}.`);
+  }
+
+  for (const step of worstSteps(trace, 'retry')) {
+    sentences.push(
+      say`${nameOf(step.instance)} lost ${duration(splitOf(step).retry)} to failed tries and retry delays.`,
+    );
+  }
+  return trace.slotSensors.length > 0 ? [...sentences, pokingSentence(trace)] : sentences;
+}
+
+function pokingSentence(trace: Trace): Phrase {
+  const longestFirst = trace.slotSensors.toSorted((a, b) => b.seconds - a.seconds);
+  const shown = longestFirst
+    .slice(0, MOST_ITEMS)
+    .map(({ instance, seconds }) => say`${code(fullName(trace, instance))} (${duration(seconds)})`);
+  const more = longestFirst.length > shown.length ? ` and ${longestFirst.length - shown.length} more` : '';
+  return say`Poke-mode sensors sat on slots: ${joined(shown, ', ')}${more}. Enough of those deadlock a DAG, so make them deferrable or use reschedule mode.`;
+}
+
+/** What one kind of delay was spent on, by name where one task or limit had most of it. */
+export function delayPhrase(trace: Trace | undefined, kind: DelayKind): Phrase {
+  const [worst] = trace ? worstSteps(trace, kind) : [];
+  if (!trace || !worst || kind === 'scheduler' || splitOf(worst)[kind] < totalOf(trace, kind) / 2)
+    return [PART_NAMES[kind]];
+  if (kind === 'slot') return worst.slotWait ? say`waiting for ${limitName(worst.slotWait)}` : [PART_NAMES.slot];
+  const task = code(fullName(trace, worst.instance));
+  return kind === 'sensor' ? say`waiting in the sensor ${task}` : say`on failed tries of ${task}`;
 }

@@ -1,49 +1,56 @@
 import type { Failure } from '../model/result.js';
 import { instanceName, type TaskInstance } from '../model/run.js';
-import { duration, plural, someOf } from '../model/wording.js';
-import type { Style } from './text.js';
+import { duration, lastLineOf, plural } from '../model/wording.js';
+import { code, joined, link, type Phrase, say, someNames } from './phrase.js';
 
 const MOST_STUCK = 5;
 
 /** Follows the DAG's name. */
-export function failureHeadline(failure: Failure): string {
+export function failurePredicate(failure: Failure): string {
   if (failure.kind === 'import-error') return 'cannot be loaded';
   if (failure.kind === 'no-tasks') return 'ran no task';
   return failure.kind === 'timeout' ? 'timed out' : 'failed';
 }
 
-export function failureSentence(failure: Failure, style: Style): string {
-  const task = (instance: TaskInstance): string => style.link(style.name(instanceName(instance)), instance.url);
+export function failureSentence(failure: Failure): Phrase {
   switch (failure.kind) {
     case 'task': {
       const { first, others, blocked, runWasGreen } = failure;
       const tries = first.tryNumber > 1 ? `${first.tryNumber} tries` : '1 try';
-      const blocking = blocked.length > 0 ? `, which blocked ${someOf(blocked.map((id) => style.name(id)))}` : '';
-      const more = others > 0 ? ` ${plural(others, 'more task')} failed too.` : '';
-      const green = runWasGreen ? ' Airflow shows the run as a success only because its last tasks passed.' : '';
-      return `${style.name(instanceName(first))} failed after ${tries}${blocking}.${more}${green} See ${style.link('its log', first.url)}.`;
+      const blocking = blocked.length > 0 ? say`, which blocked ${someNames(blocked)}` : '';
+      return joined([
+        say`${code(instanceName(first))} failed after ${tries}${blocking}.`,
+        others > 0 && say`${plural(others, 'more task')} failed too.`,
+        runWasGreen && say`Airflow shows the run as a success only because its last tasks passed.`,
+        say`See ${link(say`its log`, first.url, true)}.`,
+      ]);
     }
-    case 'timeout': {
-      if (failure.neverStarted) {
-        return `The run never started. Other runs may fill the DAG's ${style.name('max_active_runs')}, or the scheduler may be down.`;
-      }
-      const stuck = failure.stuck.map((instance) => `${task(instance)} ${whyStuck(instance, style)}.`);
-      const more =
-        stuck.length > MOST_STUCK ? [`${plural(stuck.length - MOST_STUCK, 'more task')} had not ended.`] : [];
-      const tasks = [...stuck.slice(0, MOST_STUCK), ...more].join(' ');
-      if (failure.dagLimitSeconds === undefined)
-        return tasks || 'No task was running or waiting. The DAG may have been paused, or the scheduler may be down.';
-      return `Airflow stopped the run at the DAG's ${style.name('dagrun_timeout')} of ${duration(failure.dagLimitSeconds)}. ${tasks}`.trim();
-    }
+    case 'timeout':
+      return timeoutSentence(failure);
     case 'no-tasks':
       return failure.beforeStartDate
-        ? `Airflow made no task for this run, as it does when the logical date is before the DAG's ${style.name('start_date')}.`
-        : 'Every task was skipped, so there is nothing to time.';
+        ? say`Airflow made no task for this run, as it does when the logical date is before the DAG's ${code('start_date')}.`
+        : say`Every task was skipped, so there is nothing to time.`;
     case 'marked-failed':
-      return 'No task failed, yet the run did. Someone may have marked it failed.';
+      return say`No task failed, yet the run did. Someone may have marked it failed.`;
     case 'import-error':
-      return `Airflow could not import its file: ${style.name(failure.error.trim().split('\n').at(-1)!)}`;
+      return say`Airflow could not import its file: ${code(lastLineOf(failure.error))}`;
   }
+}
+
+function timeoutSentence({ stuck, neverStarted, dagLimitSeconds }: Failure & { kind: 'timeout' }): Phrase {
+  if (neverStarted) {
+    return say`The run never started. Other runs may fill the DAG's ${code('max_active_runs')}, or the scheduler may be down.`;
+  }
+  if (stuck.length === 0 && dagLimitSeconds === undefined) {
+    return say`No task was running or waiting. The DAG may have been paused, or the scheduler may be down.`;
+  }
+  return joined([
+    dagLimitSeconds !== undefined &&
+      say`Airflow stopped the run at the DAG's ${code('dagrun_timeout')} of ${duration(dagLimitSeconds)}.`,
+    ...stuck.slice(0, MOST_STUCK).map((own) => say`${link(code(instanceName(own)), own.url, true)} ${whyStuck(own)}.`),
+    stuck.length > MOST_STUCK && say`${plural(stuck.length - MOST_STUCK, 'more task')} had not ended.`,
+  ]);
 }
 
 /** The stack trace or the log to show beneath the sentence. */
@@ -52,15 +59,15 @@ export function failureQuote(failure?: Failure): string | undefined {
   return failure?.kind === 'task' ? failure.log : undefined;
 }
 
-function whyStuck({ state, pool, tryNumber }: TaskInstance, style: Style): string {
+function whyStuck({ state, pool, tryNumber }: TaskInstance): Phrase {
   const reasons = new Map([
-    ['running', 'was still running'],
-    ['scheduled', `was waiting for a slot, in pool ${style.name(pool)} or under a concurrency limit`],
-    ['queued', 'was queued, and no worker had taken it'],
-    ['deferred', 'was deferred, and its trigger had not fired'],
-    ['up_for_reschedule', 'is a sensor whose condition was not met'],
-    ['up_for_retry', `had failed try ${tryNumber} and was waiting to retry`],
-    ['awaiting_input', 'was waiting for a person'],
+    ['running', say`was still running`],
+    ['scheduled', say`was waiting for a slot, in pool ${code(pool)} or under a concurrency limit`],
+    ['queued', say`was queued, and no worker had taken it`],
+    ['deferred', say`was deferred, and its trigger had not fired`],
+    ['up_for_reschedule', say`is a sensor whose condition was not met`],
+    ['up_for_retry', say`had failed try ${tryNumber} and was waiting to retry`],
+    ['awaiting_input', say`was waiting for a person`],
   ]);
-  return reasons.get(state ?? '') ?? `was in the state ${style.name(state ?? 'none')}`;
+  return reasons.get(state ?? '') ?? say`was in the state ${code(state ?? 'none')}`;
 }

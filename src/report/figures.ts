@@ -40,3 +40,34 @@ export function largest<T>(items: readonly T[], most: number, sizeOf: (item: T) 
 export function times(factor: number): string {
   return `${factor.toFixed(factor < 2 ? 2 : 1)} times`;
 }
+
+/** An estimate, without the digits that it does not have: `50m`, and not `51m 41s`. */
+export function roughly(seconds: number): string {
+  const size = Math.abs(seconds);
+  if (size < 10) return duration(size);
+  if (size < 90) return `${Math.round(size)}s`;
+  const stepMinutes = size < 20 * 60 ? 1 : size < 2 * 3600 ? 5 : 10;
+  const minutes = stepMinutes * Math.round(size / 60 / stepMinutes);
+  return minutes < 60 ? `${minutes}m` : duration(60 * minutes);
+}
+
+/** ` (+12%)`, or nothing for a share of no time. */
+export function shareOf(changeSeconds: number, usualSeconds: number): string {
+  return usualSeconds > 0 ? ` (${signedPercent((100 * changeSeconds) / usualSeconds)})` : '';
+}
+
+/** To the minute, in UTC. */
+export function minuteOf(ms: number): string {
+  return new Date(ms).toISOString().slice(0, 16).replace('T', ' ');
+}
+
+/** `+51m 41s`, or `roughly +50m`. */
+export function changeFigure(seconds: number, isEstimate: boolean): string {
+  if (Math.abs(seconds) < NOTHING_SECONDS) return 'none';
+  return isEstimate ? `roughly ${seconds < 0 ? '−' : '+'}${roughly(seconds)}` : signed(seconds);
+}
+
+/** `51m 41s`, or `roughly 50m`. */
+export function sizeFigure(seconds: number, isEstimate: boolean): string {
+  return isEstimate ? `roughly ${roughly(seconds)}` : duration(seconds);
+}

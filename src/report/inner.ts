@@ -1,37 +1,45 @@
-import { leadingSteps, type Cause } from '../model/comparison.js';
-import type { InnerChange, InnerKind } from '../model/inner.js';
+import { type Cause, riseOf } from '../model/cause.js';
+import type { Difference } from '../model/comparison.js';
+import type { InnerChange } from '../model/inner.js';
 import { duration } from '../model/wording.js';
-import type { Style } from './text.js';
+import { code, joined, type Phrase, say } from './phrase.js';
+import { type MaybeBlock, paragraph, tableOf } from './view.js';
 
-export const OVERLAP_NOTE =
-  'Steps can run side by side or inside one another, so their changes need not add up to that of their task.';
-
-function stepName({ kind, name }: { kind: InnerKind; name: string }, style: Style): string {
-  if (kind === 'start-up') return "dbt's start-up";
-  return `${kind === 'group' ? 'step' : kind} ${style.name(name)}`;
+function stepName({ kind, name }: Pick<InnerChange, 'kind' | 'name'>): Phrase {
+  if (kind === 'start-up') return say`dbt's start-up`;
+  return say`${kind === 'group' ? 'step' : kind} ${code(name)}`;
 }
 
-function stepPhrase(step: InnerChange, style: Style): string {
+function stepPhrase(step: InnerChange): Phrase {
   const { fromSeconds, toSeconds } = step;
-  const name = stepName(step, style);
-  if (fromSeconds === null) return `${name} is new and takes ${duration(toSeconds!)}`;
-  if (toSeconds === null) return `${name} was removed, and used to take ${duration(fromSeconds)}`;
-  return `${name} went from ${duration(fromSeconds)} to ${duration(toSeconds)}`;
+  if (fromSeconds === null) return say`${stepName(step)} is new and takes ${duration(toSeconds ?? 0)}`;
+  if (toSeconds === null) return say`${stepName(step)} was removed, and used to take ${duration(fromSeconds)}`;
+  return say`${stepName(step)} went from ${duration(fromSeconds)} to ${duration(toSeconds)}`;
 }
 
 /** What follows a task's name, if its steps explain its change. It gives their own times, and never their effect. */
-export function insidePredicate(cause: Cause, style: Style): string | undefined {
-  const steps = leadingSteps(cause);
-  if (steps.length === 0) return undefined;
-  const phrases = steps.map((step) => stepPhrase(step, style));
-  return `is ${duration(cause.to! - cause.from!)} ${cause.kind}: ${phrases.join('; ')}`;
+export function insidePredicate(cause: Cause): Phrase | undefined {
+  const { leadingSteps = [] } = cause;
+  if (leadingSteps.length === 0) return undefined;
+  return say`is ${duration(riseOf(cause))} ${cause.kind}: ${joined(leadingSteps.map(stepPhrase), '; ')}`;
 }
 
-/** Task, step, baseline and this run. */
-export function stepRows(causes: readonly Cause[], style: Style): string[][] {
+export function insideBlocks({ causes, absorbed, work }: Difference): MaybeBlock[] {
   const figure = (seconds: number | null): string => (seconds === null ? '–' : duration(seconds));
-  const byTask = new Map(causes.filter(({ steps }) => steps).map(({ taskId, steps }) => [taskId!, steps!]));
-  return [...byTask].flatMap(([taskId, steps]) =>
-    steps.map((step) => [style.name(taskId), stepName(step, style), figure(step.fromSeconds), figure(step.toSeconds)]),
-  );
+  const byTask = new Map<string, InnerChange[]>();
+  for (const { taskId, steps } of [...causes, ...absorbed, ...work.causes])
+    if (taskId !== null && steps) byTask.set(taskId, steps);
+  const rows = [...byTask].flatMap(([taskId, steps]) => steps.map((step) => ({ taskId, step })));
+  return [
+    tableOf(rows, [
+      { head: 'Task', cell: ({ taskId }) => code(taskId) },
+      { head: 'Step inside it', cell: ({ step }) => stepName(step) },
+      { head: 'Usually, in staging', isFigure: true, cell: ({ step }) => figure(step.fromSeconds) },
+      { head: 'With this change', isFigure: true, cell: ({ step }) => figure(step.toSeconds) },
+    ]),
+    rows.length > 0 &&
+      paragraph(
+        say`Steps can run side by side or inside one another, so their changes need not add up to that of their task.`,
+      ),
+  ];
 }

@@ -1,15 +1,14 @@
 import type { DagResult } from '../model/result.js';
-import { basisSentence } from './basis.js';
-import { explanation, headline } from './sentences.js';
-import { MARKDOWN, type Style } from './text.js';
+import { summaryOf } from './answer.js';
+import { historySentence } from './judgement.js';
+import { MARKDOWN } from './markdown/style.js';
+import { joined, written } from './phrase.js';
 
 /** Tells Longpole's notes from a person's. */
 export const NOTE_PREFIX = 'Longpole: ';
 
 /** Airflow shows a note as Markdown. Links would use up most of its 1,000 characters. */
-const STYLE: Style = { ...MARKDOWN, link: (label) => label };
-
 export function noteOf(result: DagResult, nowMs: number): string {
-  const sentences = [`${headline(result, STYLE)}.`, explanation(result, STYLE), basisSentence(result, nowMs, STYLE)];
-  return NOTE_PREFIX + sentences.join(' ').trim();
+  const note = joined([summaryOf(result), historySentence(result, nowMs)]);
+  return NOTE_PREFIX + written(note, { ...MARKDOWN, link: (label) => label });
 }

@@ -1,16 +1,37 @@
+import { group } from 'd3-array';
 import type { RecordResult } from '../model/result.js';
-import type { Style } from './text.js';
+import { plural } from '../model/wording.js';
+import { code, joined, type Phrase, quoted, say, someNames } from './phrase.js';
+import { bullets, type View, viewOf, warningsBlock } from './view.js';
 
-/** One line for each run, as a list that reads the same in a terminal and in Markdown. */
-export function recordText({ dags, warnings }: RecordResult, style: Style): string {
-  const lines = dags.flatMap(({ dagId, runs, error }) => {
-    if (error !== undefined) return `Nothing was recorded for ${style.name(dagId)}: ${style.text(error)}`;
-    return runs.map(({ runId, outcome, reason }) => {
-      const run = `run ${style.name(runId)} of ${style.name(dagId)}`;
-      if (outcome === 'added') return `Recorded ${run}.`;
-      return outcome === 'known' ? `Already had ${run}.` : `Left out ${run}, as ${reason}.`;
-    });
-  });
-  const all = [...lines, ...warnings.map((warning) => `Warning: ${style.text(warning)}`)];
-  return (all.length > 0 ? all : ['There were no new runs to record.']).map((line) => `- ${line}`).join('\n');
+type RecordedDag = RecordResult['dags'][number];
+
+/** One line for each DAG. */
+export function recordView({ dags, warnings }: RecordResult): View {
+  const lines = dags.length > 0 ? dags.map(lineOf) : [say`There were no DAGs to record.`];
+  return viewOf(bullets(lines), warningsBlock(warnings));
+}
+
+function lineOf({ dagId, runs, error }: RecordedDag): Phrase {
+  if (error !== undefined) return say`Nothing was recorded for ${code(dagId)}: ${quoted(error)}`;
+  const added = runs.filter(({ outcome }) => outcome === 'added');
+  const known = runs.filter(({ outcome }) => outcome === 'known');
+  const leftOut = group(
+    runs.filter(({ reason }) => reason !== undefined),
+    ({ reason = '' }) => reason,
+  );
+
+  const [only] = added;
+  const what = only && added.length === 1 ? say`run ${code(only.runId)}` : plural(added.length, 'run');
+  return joined([
+    only ? say`Recorded ${what} of ${code(dagId)}.` : say`${code(dagId)} has no new run to record.`,
+    known.length > 0 && say`Already had ${plural(known.length, 'run')}.`,
+    ...[...leftOut].map(([reason, own]) => {
+      const ids = someNames(
+        own.map(({ runId }) => runId),
+        2,
+      );
+      return say`Left out ${ids}${own.length > 1 ? ', each' : ','} as ${quoted(reason)}.`;
+    }),
+  ]);
 }

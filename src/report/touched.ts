@@ -1,36 +1,44 @@
 import type { DagResult, TouchedTask } from '../model/result.js';
-import { duration, plural, someOf } from '../model/wording.js';
-import type { Style } from './text.js';
+import { duration, plural } from '../model/wording.js';
+import { code, joined, type Phrase, say, someNames } from './phrase.js';
+import { type MaybeBlock, paragraph, tableOf } from './view.js';
 
-/** Less room than this is none to speak of. */
-const LEAST_ROOM_SECONDS = 0.5;
+/** Less slack than this is none to speak of. */
+const LEAST_SLACK_SECONDS = 0.5;
+const MOST_ROWS = 12;
 
-export function roomOf({ slackSeconds }: TouchedTask): string {
-  if (slackSeconds === null) return 'not known';
-  return slackSeconds < LEAST_ROOM_SECONDS ? 'none' : duration(slackSeconds);
+/** The task with the least slack, and how many more there are. */
+export function touchedSentence({ touched = [], rules, comparison }: DagResult): Phrase {
+  const [first, ...rest] = touched.filter(({ taskId }) => !rules.ignores?.(taskId));
+  if (!first) return [];
+  const { taskId, isNew, slackSeconds } = first;
+  const where = comparison ? `In ${comparison.forecast.environment}, it` : 'It';
+  return joined([
+    say`${code(taskId)} ${isNew ? 'is new' : 'changed'}.`,
+    slackSeconds !== null &&
+      (slackSeconds < LEAST_SLACK_SECONDS
+        ? say`It has no slack: any slowdown delays the DAG.`
+        : say`${where} can take ${duration(slackSeconds)}${isNew ? '' : ' longer'} before it delays the DAG.`),
+    rest.length > 0 && say`The change touches ${plural(rest.length, 'more task')}.`,
+  ]);
 }
 
-export function touchedSentence({ taskId, isNew, slackSeconds }: TouchedTask, style: Style): string {
-  const subject = `${style.name(taskId)} ${isNew ? 'is new' : 'changed'}.`;
-  if (slackSeconds === null) return subject;
-  if (slackSeconds < LEAST_ROOM_SECONDS)
-    return `${subject} It is on the critical path, so any time that it adds, the run takes too.`;
-  return `${subject} It can take ${duration(slackSeconds)}${isNew ? '' : ' longer'} before the run ${isNew ? 'gets longer' : 'does'}.`;
-}
-
-/** The task with the least room, and how many more there are. */
-export function untimedSentence({ touched = [] }: DagResult, style: Style): string {
-  const [first, ...rest] = touched;
-  if (!first) return 'Its history does not cover all of the change, as the warning says.';
-  const more = rest.length > 0 ? ` The change touches ${plural(rest.length, 'more task')}.` : '';
-  return touchedSentence(first, style) + more;
-}
-
-const MOST_FILES = 10;
-
-export function unclaimedWarning(files: readonly string[], wasParsed: boolean): string {
-  const list = someOf(files, MOST_FILES);
-  if (wasParsed)
-    return `No DAG was seen to use the changed ${list}. If one does, name it under paths in the config file.`;
-  return `Longpole cannot tell which DAGs use the changed ${list}, so none was chosen for that. Set python, or paths in the config file.`;
+export function touchedBlocks({ touched = [], comparison }: DagResult): MaybeBlock[] {
+  const slackOf = ({ slackSeconds }: TouchedTask): string => {
+    if (slackSeconds === null) return 'not known';
+    return slackSeconds < LEAST_SLACK_SECONDS ? 'none' : duration(slackSeconds);
+  };
+  return [
+    tableOf(touched.slice(0, MOST_ROWS), [
+      { head: 'Touched task', cell: ({ taskId, isNew }) => say`${code(taskId)}${isNew ? ' (new)' : ''}` },
+      { head: 'Changed file', cell: ({ files }) => someNames(files) },
+      comparison && {
+        head: `Slack in ${comparison.staging ? 'staging' : 'production'}`,
+        isFigure: true,
+        cell: slackOf,
+      },
+    ]),
+    touched.length > MOST_ROWS &&
+      paragraph(say`The JSON report has ${plural(touched.length - MOST_ROWS, 'more touched task')}.`),
+  ];
 }

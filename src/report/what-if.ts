@@ -1,42 +1,58 @@
 import type { Bottleneck, WhatIf } from '../model/forecast.js';
 import { duration, plural } from '../model/wording.js';
-import { signed } from './figures.js';
-import { deadlineSentences, finishSentence, rangePhrase } from './forecast.js';
-import type { Style } from './text.js';
+import { deadlineTable, marginSentences } from './deadlines.js';
+import { NOTHING_SECONDS, signed } from './figures.js';
+import { originName } from './judgement.js';
+import { code, type Phrase, say, strong } from './phrase.js';
+import { suggestionTable } from './suggestions.js';
+import { bullets, paragraph, type View, viewOf, warningsBlock } from './view.js';
 
-export function whatIfHeadline({ dagId, forecast, hasEdits }: WhatIf, style: Style): string {
-  const { usualSeconds, changeSeconds } = forecast;
-  if (!hasEdits) return `${style.name(dagId)} usually takes ${duration(usualSeconds)}`;
+export function whatIfHeadline({ dagId, forecast, edits }: WhatIf): Phrase {
+  const { usualSeconds, changeSeconds, lowSeconds, highSeconds, environment } = forecast;
+  const usual = duration(usualSeconds);
+  const where = environment === 'production' ? ' in production' : '';
+  if (edits.length === 0) return say`${code(dagId)} usually takes ${usual}${where}`;
+
   const after = duration(usualSeconds + changeSeconds);
-  if (after === duration(usualSeconds)) return `${style.name(dagId)} would still take ${after}${rangePhrase(forecast)}`;
-  return `${style.name(dagId)} would take ${after}, not ${duration(usualSeconds)}: ${signed(changeSeconds)}${rangePhrase(forecast)}`;
+  const range = highSeconds - lowSeconds < NOTHING_SECONDS ? '' : ` (${signed(lowSeconds)} to ${signed(highSeconds)})`;
+  if (after === usual) return say`${code(dagId)} would still take ${after}${where}${range}`;
+  return say`${code(dagId)} would take ${after}${where}, not ${usual}: ${signed(changeSeconds)}${range}`;
 }
 
-export function whatIfSentences(
-  { forecast, hasEdits, bottleneck, suggestions, source }: WhatIf,
-  style: Style,
-): string[] {
-  return [
-    ...(hasEdits && forecast.deadline ? [finishSentence(forecast.deadline)] : []),
-    ...deadlineSentences(forecast, style),
-    ...(bottleneck
-      ? [`${hasEdits ? 'The next bottleneck' : 'Its bottleneck'} is ${bottleneckPhrase(bottleneck, style)}.`]
-      : []),
-    ...(hasEdits || suggestions.length > 0 ? [] : ['No single change that was tried would shorten it much.']),
-    `This is priced on ${plural(forecast.runs, 'run')} in ${style.text(source)}, each with the waits that it had.`,
-  ];
+export function whatIfView(result: WhatIf): View {
+  const { dagId, forecast, edits, bottleneck, suggestions, origin, warnings } = result;
+  const hasEdits = edits.length > 0;
+  const { costly, runs } = forecast;
+  const lines: Phrase[] = [];
+  if (costly && costly.runs < runs)
+    lines.push(say`It costs ${costly.runs} of the ${plural(runs, 'run')} ${duration(costly.changeSeconds)}.`);
+  if (bottleneck)
+    lines.push(say`${hasEdits ? 'The next bottleneck' : 'Its bottleneck'} is ${bottleneckPhrase(bottleneck)}.`);
+  if (!hasEdits && suggestions.length === 0) lines.push(say`No single change that was tried would shorten it much.`);
+
+  return viewOf(
+    { kind: 'opening', title: whatIfHeadline(result), lines },
+    deadlineTable(dagId, forecast, hasEdits),
+    suggestions.length > 0 && paragraph(strong('What would gain most')),
+    suggestionTable(suggestions, 'Effect'),
+    bullets([
+      ...marginSentences(forecast),
+      say`This is priced on ${plural(runs, 'run')} in ${originName(origin)}, each with the waits that it had.`,
+    ]),
+    warningsBlock(warnings),
+  );
 }
 
-function bottleneckPhrase(bottleneck: Bottleneck, style: Style): string {
+function bottleneckPhrase(bottleneck: Bottleneck): Phrase {
   const time = duration(bottleneck.seconds);
   switch (bottleneck.kind) {
     case 'task':
-      return `${style.name(bottleneck.name)}, which takes ${time} of the critical path`;
+      return say`${code(bottleneck.name)}, which takes ${time} of the critical path`;
     case 'sensor':
-      return `the sensor ${style.name(bottleneck.name)}, which waits ${time} for its data`;
+      return say`the sensor ${code(bottleneck.name)}, which waits ${time} for its data`;
     case 'pool':
-      return `the pool ${style.name(bottleneck.name)}, which the critical path waits ${time} for`;
+      return say`the pool ${code(bottleneck.name)}, which the critical path waits ${time} for`;
     case 'max_active_tasks':
-      return `${style.name('max_active_tasks')}, which the critical path waits ${time} for`;
+      return say`${code('max_active_tasks')}, which the critical path waits ${time} for`;
   }
 }

@@ -21,7 +21,8 @@ export async function withLog(session: Session, failure: Failure): Promise<Failu
 
 /** Writes the verdict to the run's note, and adds a warning if that cannot be done. */
 export async function withNote(session: Session, result: DagResult): Promise<DagResult> {
-  const { run } = result.trace!;
+  if (!result.trace) return result;
+  const { run } = result.trace;
   const warn = (warning: string): DagResult => ({ ...result, warnings: [...result.warnings, warning] });
   if (run.note && !run.note.startsWith(NOTE_PREFIX))
     return warn('The run has a note that a person wrote, so Longpole left it as it is.');

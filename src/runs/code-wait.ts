@@ -10,7 +10,7 @@ import type { Dag } from '../model/run.js';
 import { duration } from '../model/wording.js';
 import { hasGraph } from './graphs.js';
 import { importErrorOf, isFromOtherCode } from './import-errors.js';
-import type { Evidence, Prover } from './proof.js';
+import type { CodeSign, Prover } from './proof.js';
 import { requireDag } from './select.js';
 
 export type Code = { dag: Dag } | { importError: string };
@@ -35,7 +35,7 @@ const ASK_AGAIN_MS = 10_000;
 /** Waits until Airflow has the code under test for one DAG, and has its graph or has parsed it a second time. */
 export class CodeWait {
   private readonly startMs = Date.now();
-  private latest?: { evidence: Evidence; parsedMs: number };
+  private latest?: { sign: CodeSign; parsedMs: number };
   private firstMatch?: { parsedMs: number; seenMs: number };
   private lacksGraph = false;
   private askedMs = 0;
@@ -73,8 +73,8 @@ export class CodeWait {
   private async hasSettled(dag: Dag): Promise<boolean> {
     const parsedMs = dag.parsedMs ?? 0;
     const isNewParse = this.latest?.parsedMs !== parsedMs;
-    if (isNewParse || !this.latest) this.latest = { evidence: await this.prover.evidenceOf(dag), parsedMs };
-    if (!this.latest.evidence.matches) {
+    if (isNewParse || !this.latest) this.latest = { sign: await this.prover.signOf(dag), parsedMs };
+    if (!this.latest.sign.matches) {
       this.firstMatch = undefined;
       return false;
     }
@@ -98,7 +98,7 @@ export class CodeWait {
 
   private async giveUp(dag: Dag | undefined): Promise<never> {
     await requireDag(this.session, this.dagId, dag);
-    let state = this.latest?.evidence.has ?? 'no file defines the DAG any more';
+    let state = this.latest?.sign.has ?? 'no file defines the DAG any more';
     if (this.firstMatch) state = 'it has not parsed the file a second time';
     if (this.firstMatch && this.lacksGraph && this.expected?.isNeeded)
       state = 'its graph is not the one that the code declares';

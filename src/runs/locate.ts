@@ -2,8 +2,8 @@ import type { RunList } from '../airflow/run-list.js';
 import { findRun } from '../airflow/runs.js';
 import type { Session } from '../airflow/session.js';
 import { LongpoleError } from '../model/errors.js';
-import { wasStartedForReview } from '../model/run-ids.js';
-import type { DagRun } from '../model/run.js';
+import { kindOfRun, wasStartedForReview } from '../model/run-ids.js';
+import type { Dag, DagRun } from '../model/run.js';
 
 const FINISHED = ['success', 'failed'];
 
@@ -29,13 +29,29 @@ export async function newestFinishedRuns(list: RunList, count: number, takesRevi
   );
 }
 
+/** For `record`, oldest first. Scheduled runs are counted apart, so that no number of other runs hides them. */
+export async function runsToRecord(list: RunList, count: number, dag: Dag): Promise<DagRun[]> {
+  const search = { states: FINISHED, count, isWanted: choosing(false) };
+  const newest = await list.newestOrdinary(search);
+  if (newest.length === 0) return newestFinishedRuns(list, count, false);
+  const isScheduled = (run: DagRun): boolean => kindOfRun(run) === 'scheduled';
+  if (newest.length < count || newest.every(isScheduled)) return newest.reverse();
+  // The search goes through up to a thousand runs, so it is not made for a DAG that is only ever started by hand.
+  const hasSchedule = dag.nextLogicalMs !== null || (await list.recent()).some(isScheduled);
+  const scheduled = hasSchedule ? await list.newest({ ...search, isWanted: isScheduled }) : [];
+  const older = scheduled.filter(({ runId }) => !newest.some((run) => run.runId === runId));
+  return [...newest, ...older].reverse();
+}
+
 /** For `trace` and `trends`. Runs for pull requests had code that may never be merged, so they serve only if asked for, or if there are no others. */
 export async function runsToShow(
   list: RunList,
   count: number,
   takesReviews: boolean,
 ): Promise<{ runs: DagRun[]; warnings: string[] }> {
-  const runs = await finishedRuns(list, count, takesReviews);
+  const search = { states: FINISHED, count, isWanted: choosing(takesReviews) };
+  // A trace is of the newest run, whatever started it. A trend is of the ordinary ones.
+  const runs = (await (count > 1 ? list.newestOrdinary(search) : list.newest(search))).reverse();
   if (runs.length > 0) return { runs, warnings: [] };
   const warning = `${list.dagId} has only runs that Longpole started, for a pull request or a trace, so this shows those.`;
   return { runs: await newestFinishedRuns(list, count, true), warnings: [warning] };

@@ -6,7 +6,7 @@ import { LongpoleError } from '../model/errors.js';
 import type { Proof } from '../model/result.js';
 import type { Dag, DagRun } from '../model/run.js';
 
-export interface Evidence {
+export interface CodeSign {
   proof: Proof;
   matches: boolean;
   /** What Airflow has, for when it does not match. */
@@ -26,8 +26,8 @@ export class Prover {
     return new Prover(session, this.sources, this.commits);
   }
 
-  /** The strongest evidence that there is decides: a matching file does not outweigh an old commit. */
-  async evidenceOf(dag: Dag): Promise<Evidence> {
+  /** The strongest sign decides: a matching file does not outweigh an old commit. */
+  async signOf(dag: Dag): Promise<CodeSign> {
     return this.byBundle(dag.bundleVersion) ?? this.byTag(dag) ?? (await this.bySource(dag));
   }
 
@@ -38,41 +38,41 @@ export class Prover {
 
   /** What the runs' own bundle versions show, where nothing was waited for. */
   ofRuns(dagId: string, runs: readonly DagRun[], wereTriggered: boolean): { proof: Proof; warnings: string[] } {
-    const evidence = this.byBundles(runs);
-    if (evidence?.matches !== false) return { proof: evidence?.proof ?? 'none', warnings: [] };
-    const problem = `The run of ${dagId} had other code than the commit under test: ${evidence.has}.`;
+    const sign = this.byBundles(runs);
+    if (sign?.matches !== false) return { proof: sign?.proof ?? 'none', warnings: [] };
+    const problem = `The run of ${dagId} had other code than the commit under test: ${sign.has}.`;
     if (wereTriggered) throw new LongpoleError(`${problem} Set wait-for-code, or set commit to the one that is meant.`);
     return { proof: 'none', warnings: [problem] };
   }
 
   /** Checks that the code that was waited for is still there, now that the runs have ended. */
   async confirm(dagId: string, runs: readonly DagRun[]): Promise<{ proof: Proof; warnings: string[] }> {
-    const evidence = this.byBundles(runs) ?? (await this.evidenceNow(dagId));
-    if (evidence?.matches) return { proof: evidence.proof, warnings: [] };
-    const state = evidence?.has ?? 'the DAG is gone';
+    const sign = this.byBundles(runs) ?? (await this.signNow(dagId));
+    if (sign?.matches) return { proof: sign.proof, warnings: [] };
+    const state = sign?.has ?? 'the DAG is gone';
     throw new LongpoleError(
       `The code of ${dagId} changed during the run: ${state}. Run again, and let one job at a time deploy.`,
     );
   }
 
-  private async evidenceNow(dagId: string): Promise<Evidence | undefined> {
+  private async signNow(dagId: string): Promise<CodeSign | undefined> {
     const dag = await findDag(this.session, dagId);
-    return dag && this.evidenceOf(dag);
+    return dag && this.signOf(dag);
   }
 
-  private byBundles(runs: readonly DagRun[]): Evidence | undefined {
+  private byBundles(runs: readonly DagRun[]): CodeSign | undefined {
     if (runs.some(({ bundleVersion }) => bundleVersion === null)) return undefined;
     const all = runs.flatMap(({ bundleVersion }) => this.byBundle(bundleVersion) ?? []);
     return all.find(({ matches }) => !matches) ?? all[0];
   }
 
-  private byBundle(version: string | null): Evidence | undefined {
+  private byBundle(version: string | null): CodeSign | undefined {
     if (version === null || !COMMIT_ID.test(version) || this.commits.length === 0) return undefined;
     const matches = this.commits.some((commit) => isSameCommit(commit, version));
     return { proof: 'bundle', matches, has: `its Git bundle is at ${version.slice(0, 7)}` };
   }
 
-  private byTag(dag: Dag): Evidence | undefined {
+  private byTag(dag: Dag): CodeSign | undefined {
     if (this.taggedCommit(dag) !== undefined) return { proof: 'tag', matches: true, has: 'its tag names this commit' };
     // A date or a word can be made of hex digits too, but is seldom a mix of digits and letters.
     const other = commitsIn(dag.tags).find((id) => /\d/.test(id) && /[a-f]/.test(id));
@@ -80,7 +80,7 @@ export class Prover {
     return { proof: 'tag', matches: false, has: `its tag names commit ${other.slice(0, 7)}` };
   }
 
-  private async bySource(dag: Dag): Promise<Evidence> {
+  private async bySource(dag: Dag): Promise<CodeSign> {
     const [source, files] = await Promise.all([readSource(this.session, dag), this.sources.find(dag.file)]);
     const [first] = files;
     if (source === undefined || !first) {

@@ -1,17 +1,21 @@
 import pLimit from 'p-limit';
 import { RunReader } from '../airflow/reader.js';
+import { RunList } from '../airflow/run-list.js';
 import type { Session } from '../airflow/session.js';
 import { checkedOutCommit } from '../checkout/git.js';
 import { sameFiles, Sources } from '../checkout/sources.js';
-import { isSameCommit } from '../model/git.js';
 import { LongpoleError, messageOf } from '../model/errors.js';
+import { isSameCommit } from '../model/git.js';
 import type { DagChange } from '../model/parse.js';
-import { byId } from '../model/workload.js';
 import type { Profile } from '../model/profile.js';
 import type { Proof } from '../model/result.js';
-import { isFinished, type Dag, type DagRun } from '../model/run.js';
-import { CodeWait, type Code } from './code-wait.js';
+import { type Dag, type DagRun, isFinished } from '../model/run.js';
+import { byId } from '../model/workload.js';
+import { type Settings, USUAL_CODE_WAIT_SECONDS } from '../settings/schema.js';
+import { type Code, CodeWait } from './code-wait.js';
+import { sessionForRuns } from './connect.js';
 import { expectedGraph, isRewired } from './graphs.js';
+import type { Host } from './host.js';
 import { importErrorOf } from './import-errors.js';
 import { InnerReader } from './inner.js';
 import { namedRuns, newestFinishedRuns } from './locate.js';
@@ -20,15 +24,16 @@ import { Sampler } from './sampler.js';
 import { requireDag, type Target } from './select.js';
 import { Trigger } from './trigger.js';
 import { Journal } from './undo.js';
-import { USUAL_CODE_WAIT_SECONDS, type Settings } from '../settings/schema.js';
-import { sessionForRuns } from './connect.js';
-import type { Host } from './host.js';
 
 export interface Handlers<T extends { warnings: string[] }> {
   sample(sampler: Sampler): Promise<T>;
   importError(target: Target, error: string): T;
   error(target: Target, error: string): T;
+  /** Chooses among the finished runs, in place of taking the newest. */
+  locate?: Locate;
 }
+
+type Locate = (list: RunList, count: number, dag: Dag) => Promise<DagRun[]>;
 
 /** With many DAGs each is asked about less often, so that Airflow gets about four requests a second. */
 const POLL_MS_FOR_EACH_DAG = 250;
@@ -80,7 +85,7 @@ export class Sampling {
     };
     const sample = async (target: Target, dag: Dag): Promise<T> => {
       const result = await handlers
-        .sample(this.samplerFor(target, dag, unfinished))
+        .sample(this.samplerFor(target, dag, unfinished, handlers.locate))
         .catch((error: unknown) => failing(target, error));
       return { ...result, warnings: [...result.warnings, ...(await this.journal.undo(target.dagId))] };
     };
@@ -138,7 +143,7 @@ export class Sampling {
     return { dag };
   }
 
-  private samplerFor(target: Target, dag: Dag, peerIds: ReadonlySet<string>): Sampler {
+  private samplerFor(target: Target, dag: Dag, peerIds: ReadonlySet<string>, locate?: Locate): Sampler {
     const { trigger, dagRunId, commit } = this.settings;
     const withFacts = (profile: Profile): Profile => {
       // Airflow keeps only the newest parse time, which says nothing of a run that ended long before.
@@ -154,7 +159,7 @@ export class Sampling {
     };
     const reader = new RunReader(sessionForRuns(this.session, this.settings, target, this.host.signal), dag);
     const source = (count: number): AsyncIterable<DagRun> =>
-      trigger ? this.triggered(target, reader, peerIds, count) : this.located(reader, count);
+      trigger ? this.triggered(target, reader, peerIds, count) : this.located(reader, count, locate);
     return new Sampler(target, reader, source, withFacts);
   }
 
@@ -172,11 +177,12 @@ export class Sampling {
     }
   }
 
-  private async *located({ dag: { dagId }, list }: RunReader, count: number): AsyncIterable<DagRun> {
+  private async *located({ dag, list }: RunReader, count: number, locate?: Locate): AsyncIterable<DagRun> {
+    const { dagId } = dag;
     const { dagRunId } = this.settings;
     const runs = dagRunId?.length
       ? await namedRuns(this.session, dagId, dagRunId)
-      : await newestFinishedRuns(list, count, this.host.purpose === 'review');
+      : await (locate?.(list, count, dag) ?? newestFinishedRuns(list, count, this.host.purpose === 'review'));
     for (const run of runs) {
       if (!isFinished(run))
         throw new LongpoleError(`Run ${run.runId} of ${dagId} is still ${run.state}. Try again once it has finished.`);

@@ -4,9 +4,9 @@ import { parseDocument } from 'yaml';
 import * as z from 'zod';
 import { readText } from '../checkout/files.js';
 import { CAPS } from '../model/caps.js';
-import type { Rules } from '../model/comparison.js';
 import { LongpoleError } from '../model/errors.js';
 import { nameMatcher } from '../model/paths.js';
+import type { Rules } from '../model/rules.js';
 import { suggest } from '../model/suggest.js';
 import { deadline } from './pairs.js';
 import type { Settings } from './schema.js';
@@ -150,4 +150,13 @@ export function settingsFor(dagId: string, settings: Settings, config: Config): 
     conf: entries.reduce((all, entry) => ({ ...all, ...entry.conf }), settings.conf),
     paths: entries.flatMap((entry) => entry.paths ?? []),
   };
+}
+
+/** For `trace`. The rest of the config file is for pull requests, and must not change which run is traced or where its path ends. */
+export function deadlinesIn(config: Config): Config {
+  const kept: Config = {};
+  for (const [pattern, entry] of Object.entries(config)) {
+    kept[pattern] = entry.deadline ? { deadline: entry.deadline, 'end-task-id': entry['end-task-id'] } : {};
+  }
+  return kept;
 }

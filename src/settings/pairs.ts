@@ -5,7 +5,7 @@ import { list, reader, readSeconds, type Reader } from './values.js';
 
 // Values that have two parts: a deadline with its zone, and the flags of what-if.
 
-export const deadline = reader(
+const anyDeadline = reader(
   'a time such as "07:00 Europe/Berlin", or a duration such as 3h',
   (value): Deadline | undefined => {
     const match = /^(\d\d?)(?::(\d\d)(?::(\d\d))?|(?= ?[ap]m))(?: ?([ap])m)?(?: +(\S+)|Z)?$/i.exec(value);
@@ -17,11 +17,21 @@ export const deadline = reader(
     const [, hours, minute = 0, second = 0, half, zone = 'UTC'] = match;
     const hour = half ? (Number(hours) % 12) + (half.toLowerCase() === 'p' ? 12 : 0) : Number(hours);
     const isTime = Number(hours) < (half ? 13 : 24) && Number(minute) < 60 && Number(second) < 60;
-    return isTime && Info.normalizeZone(zone).isValid
-      ? { kind: 'time', hour, minute: Number(minute), second: Number(second), zone }
-      : undefined;
+    if (!isTime || !Info.normalizeZone(zone).isValid) return undefined;
+    return { kind: 'time', hour, minute: Number(minute), second: Number(second), ...zoneMeantBy(zone) };
   },
 );
+
+/** Most who type BST mean London, and the time zone database takes it for Dhaka. */
+export const deadline = anyDeadline.refine((own) => own.kind === 'after' || own.abbreviation !== 'BST', {
+  error: 'has the zone BST, which stands for two. Write Europe/London for British time, or Asia/Dhaka for Bangladesh',
+});
+
+function zoneMeantBy(typed: string): { zone: string; abbreviation?: string } {
+  if (!/^[a-z]{3,4}$/i.test(typed) || /^(utc|gmt)$/i.test(typed)) return { zone: typed };
+  const { timeZone } = new Intl.DateTimeFormat('en', { timeZone: typed }).resolvedOptions();
+  return { zone: timeZone, abbreviation: typed.toUpperCase() };
+}
 
 /** A list of items such as `name=value`. */
 function pairs<Value>(
@@ -37,14 +47,18 @@ function pairs<Value>(
   return list.pipe(z.array(pair));
 }
 
+/** A thousand times a night's work is over a year, and much more would be past the last date. */
+const MOST_FACTOR = 1000;
+
 /** A bare 50 could be half or fifty times, so a whole number needs its sign. */
 export const factors = pairs(
   /=/,
-  'a task and the share of its time that it takes, such as load=50% or load=2x',
+  `a task and the share of its time that it takes, such as load=50% or load=2x, and at most ${MOST_FACTOR}x`,
   (value) => {
     const [, number, sign] = /^(\d*\.?\d+) ?([%x×]?)$/i.exec(value) ?? [];
     if (number === undefined || (sign === '' && !number.includes('.'))) return undefined;
-    return Number(number) / (sign === '%' ? 100 : 1);
+    const factor = Number(number) / (sign === '%' ? 100 : 1);
+    return factor <= MOST_FACTOR ? factor : undefined;
   },
 );
 
@@ -58,7 +72,7 @@ export function counts(example: string): Reader<[string, number][]> {
 }
 
 export const weights = pairs(/=/, 'a task and a whole number, such as load=100', (value) =>
-  /^-?\d+$/.test(value) ? Number(value) : undefined,
+  /^-?\d{1,15}$/.test(value) ? Number(value) : undefined,
 );
 
 export const dependencies = pairs(

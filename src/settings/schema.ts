@@ -25,45 +25,45 @@ const SELECTING = [...STORING, 'plan'] as const;
 const CHECKING = ['action', 'check'] as const;
 const JUDGING = [...CHECKING, 'plan'] as const;
 const PRICING = [...JUDGING, 'trace', 'what-if'] as const;
+const READING = [...PRICING, 'trends'] as const;
 const WHAT_IF = ['what-if'] as const;
 const ACTION = ['action'] as const;
 
 /** Long enough for a deploy to reach a managed Airflow, which can take five minutes. */
 export const USUAL_CODE_WAIT_SECONDS = 600;
 
-type About = Omit<Setting, 'name' | 'group'>;
-const about = z.registry<About>();
-const groups = z.registry<Pick<Setting, 'group'>>();
+/** A setting's reader, and what is said of it. */
+interface Field<Reader extends z.ZodType> extends Omit<Setting, 'name' | 'group'> {
+  reader: Reader;
+}
 
 function optional<T>(
   reader: z.ZodType<T, string>,
-  shells: About['shells'],
+  shells: Setting['shells'],
   help: string,
   env?: string,
-): z.ZodOptional<z.ZodType<T, string>> {
-  const field = reader.optional();
-  about.add(field, { help, shells, env });
-  return field;
+): Field<z.ZodOptional<z.ZodType<T, string>>> {
+  return { reader: reader.optional(), help, shells, env };
 }
 
 function preset<T>(
   reader: z.ZodType<T, string>,
   fallback: string,
-  shells: About['shells'],
+  shells: Setting['shells'],
   help: string,
-): z.ZodPrefault<z.ZodType<T, string>> {
-  const field = reader.prefault(fallback);
-  about.add(field, { help, shells, default: fallback, isFlag: fallback === 'false' });
-  return field;
+): Field<z.ZodPrefault<z.ZodType<T, string>>> {
+  return { reader: reader.prefault(fallback), help, shells, default: fallback, isFlag: fallback === 'false' };
 }
 
-function group<Fields extends Record<string, z.ZodType>>(heading: string, fields: Fields): Fields {
-  for (const field of Object.values(fields)) groups.add(field, { group: heading });
-  return fields;
+type Grouped<Fields> = { [Key in keyof Fields]: Fields[Key] & Pick<Setting, 'group'> };
+
+function group<Fields extends Record<string, Field<z.ZodType>>>(heading: string, fields: Fields): Grouped<Fields> {
+  const entries = Object.entries(fields).map(([key, field]) => [key, { ...field, group: heading }]);
+  return Object.fromEntries(entries) as Grouped<Fields>;
 }
 
 // The one list of settings: action.yml, the CLI's flags and docs/settings.md are all made from it.
-const schema = z.object({
+const FIELDS = {
   ...group('Reaching Airflow', {
     airflowUrl: optional(value.baseUrl, ALL, "Airflow's address. A path prefix is kept.", 'AIRFLOW_URL'),
     username: optional(value.text, ALL, 'The Airflow user.', 'AIRFLOW_USERNAME'),
@@ -108,7 +108,7 @@ const schema = z.object({
     parseTimeout: preset(value.positiveSeconds, '30s', SELECTING, 'How long one DAG file may take to load.'),
     config: optional(
       value.text,
-      [...PRICING, 'record'],
+      ALL,
       'The file of settings by DAG. Without this, `.github/longpole.yml` is read if it exists.',
     ),
   }),
@@ -193,17 +193,13 @@ const schema = z.object({
   ...group('History', {
     baselineFile: optional(
       value.text,
-      [...PRICING, 'record'],
+      ALL,
       "Keep the baseline in this file. Otherwise the Action uses its artifact; lacking both, Airflow's earlier runs serve.",
     ),
-    baselineKey: optional(
-      value.text,
-      [...PRICING, 'record'],
-      "The name that history is kept under, in place of the DAG's id.",
-    ),
+    baselineKey: optional(value.text, ALL, "The name that history is kept under, in place of the DAG's id."),
     productionFile: optional(
       value.text,
-      PRICING,
+      READING,
       "Production's history, as a baseline file. With it, the forecast decides the verdict.",
     ),
     productionKey: optional(value.text, ACTION, "Production's history, as the `key` of the job that records it."),
@@ -222,10 +218,10 @@ const schema = z.object({
       'When a run must have ended: `07:00 Europe/Berlin` (the first such time after it was due, in UTC if no zone), or `3h` after it was due.',
     ),
     failOn: preset(
-      value.choice('regression', 'never'),
+      value.choice('regression', 'inconclusive', 'never'),
       'regression',
       JUDGING,
-      '`regression` fails on a regression or a failed run. `never` only reports.',
+      '`regression` fails on a regression or a failed run. `inconclusive` fails on that verdict as well. `never` only reports.',
     ),
   }),
   ...group('Changes to suppose', {
@@ -282,33 +278,33 @@ const schema = z.object({
     key: optional(value.text, ACTION, 'Gives this job a comment and an artifact of its own. Set it in a matrix.'),
     githubToken: optional(value.token, ACTION, "The token for comments and artifacts, in place of the job's."),
   }),
-});
+};
 
-export type Settings = z.infer<typeof schema>;
+export type Settings = z.infer<z.ZodObject<{ [Key in keyof typeof FIELDS]: (typeof FIELDS)[Key]['reader'] }>>;
 export type SettingKey = keyof Settings;
 
 const nameOf = (key: string): string => key.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`);
 
 export const SETTINGS: ReadonlyMap<SettingKey, Setting> = new Map(
-  Object.entries(schema.shape).map(([key, field]) => [
-    key as SettingKey,
-    { name: nameOf(key), ...about.get(field)!, ...groups.get(field)! },
-  ]),
+  Object.entries(FIELDS).map(([key, field]) => [key as SettingKey, { name: nameOf(key), ...field }]),
 );
 
 /** A blank value counts as not set, which is how a workflow passes a missing secret. */
 export function parseSettings(read: (key: SettingKey, setting: Setting) => string | undefined): Settings {
-  const given = [...SETTINGS].map(([key, setting]) => [
-    key,
-    read(key, setting)
-      ?.trim()
-      .replace(/^(""|'')$/, '') || undefined,
-  ]);
-  const { data, error } = schema.safeParse(Object.fromEntries(given));
-  if (error) throw new LongpoleError(`${nameOf(String(error.issues[0]!.path[0]))} ${error.issues[0]!.message}.`);
-  const conflict = conflictIn(data);
+  const values: Record<string, unknown> = {};
+  for (const [key, setting] of SETTINGS) {
+    const given =
+      read(key, setting)
+        ?.trim()
+        .replace(/^(""|'')$/, '') || undefined;
+    const { data, error } = FIELDS[key].reader.safeParse(given);
+    if (error) throw new LongpoleError(`${setting.name} ${error.issues[0]?.message}.`);
+    values[key] = data;
+  }
+  const settings = values as Settings;
+  const conflict = conflictIn(settings);
   if (conflict) throw new LongpoleError(conflict);
-  return data;
+  return settings;
 }
 
 function conflictIn(settings: Settings): string | undefined {

@@ -1,32 +1,91 @@
-import { pointsAtLevel } from './level.js';
-import type { ChangePoint } from '../model/result.js';
+import { sum } from 'd3-array';
+import { leastOf, mapEach, type NonEmpty } from '../model/lists.js';
+import type { Spread } from './noise.js';
 import { jumpsOf, median, robustSpread } from './summary.js';
-import { toLog, toSeconds } from './noise.js';
+import { ALIKE, CUT_PENALTY, LEAST_STEP_NOISE, NEW_CODE_PENALTY, WILD } from './tuning.js';
 
-/** A level that moves by less than a few times this is not worth a line. */
-const LEAST_NOISE = 0.03;
+/** One task's time in one run, on a scale on which its noise is even, with what is known of the code that it had. */
+export interface Point {
+  value: number;
+  commit: string | null;
+  fingerprint: string | undefined;
+}
 
-/** When a task's level moved, oldest first. A level takes two runs, so one odd run is no move. */
-export function changePointsOf(seconds: readonly (number | null)[]): ChangePoint[] {
-  const all = seconds.flatMap((own, run) =>
-    own === null ? [] : [{ run, value: toLog(own), commit: null, fingerprint: undefined }],
-  );
-  const noise = Math.max(LEAST_NOISE, robustSpread(jumpsOf(all.map(({ value }) => value))) / Math.SQRT2);
+/** Points in a row that vary around one level, and any wild ones among them. */
+export interface Segment<Item extends Point> {
+  points: readonly Item[];
+  level: number;
+  /** The task's code is known to have changed at its start. */
+  isNewCode: boolean;
+}
 
-  const stretches: (typeof all)[] = [];
-  for (let points = all; points.length > 1;) {
-    const level = new Set(pointsAtLevel(points, noise, median(points.slice(0, -1).map(({ value }) => value))));
-    const isOff = (index: number): boolean => index >= 0 && !level.has(points[index]!);
-    const lastOn = points.findLastIndex((point) => level.has(point));
-    const lastOff = points.findLastIndex((_, index) => index < lastOn && isOff(index) && isOff(index - 1));
-    stretches.unshift(points.slice(lastOff + 1).filter((point) => level.has(point)));
-    points = points.slice(0, lastOff + 1);
+/** The cheapest way to cut up the points so far, among those whose last segment lies at one level. */
+interface Partition {
+  level: number;
+  cost: number;
+  /** Where each segment starts. */
+  starts: readonly number[];
+}
+
+/**
+ * Longpole's one search for changes of level: optimal partitioning, with a squared error that is capped
+ * so that a wild point moves nothing. Each point's own value is tried as a level. `noise` is a standard deviation.
+ */
+export function segmentsOf<Item extends Point>(points: NonEmpty<Item>, noise: number): NonEmpty<Segment<Item>> {
+  const errorOf = (value: number, level: number): number => Math.min(((value - level) / noise) ** 2, WILD ** 2);
+  const whole = segmentOf(points, 0, points.length);
+  // No cut can pay for itself if there is less error than that to begin with, as in most tasks.
+  if (sum(points, ({ value }) => errorOf(value, whole.level)) <= NEW_CODE_PENALTY) return [whole];
+
+  const partitions = mapEach(points, ({ value }): Partition => ({ level: value, cost: 0, starts: [] }));
+  for (const [index, point] of points.entries()) {
+    const { cost, starts } = leastOf(partitions, (partition) => partition.cost);
+    const cut = {
+      cost: cost + (startsNewCode(points, index) ? NEW_CODE_PENALTY : CUT_PENALTY),
+      starts: [...starts, index],
+    };
+    for (const partition of partitions) {
+      if (cut.cost < partition.cost) Object.assign(partition, cut);
+      partition.cost += errorOf(point.value, partition.level);
+    }
   }
-  const lasting = stretches.filter((points) => points.length > 1);
-  const secondsOf = (points: typeof all): number => toSeconds(median(points.map(({ value }) => value)));
-  return lasting.slice(1).map((points, index) => ({
-    run: points[0]!.run,
-    fromSeconds: secondsOf(lasting[index]!),
-    toSeconds: secondsOf(points),
-  }));
+  const { starts } = leastOf(partitions, (partition) => partition.cost);
+  return mapEach([0, ...starts], (start, index) => segmentOf(points, start, starts[index] ?? points.length));
+}
+
+function segmentOf<Item extends Point>(all: readonly Item[], start: number, end: number): Segment<Item> {
+  const points = all.slice(start, end);
+  return { points, level: levelOf(points), isNewCode: startsNewCode(all, start) };
+}
+
+function startsNewCode(points: readonly Point[], index: number): boolean {
+  const [before, point] = [points[index - 1], points[index]];
+  return before !== undefined && point !== undefined && hasOtherCode(before, point);
+}
+
+export function hasOtherCode(a: Point, b: Point): boolean {
+  return a.fingerprint !== undefined && b.fingerprint !== undefined && a.fingerprint !== b.fingerprint;
+}
+
+export function levelOf(points: readonly Point[]): number {
+  return median(points.map(({ value }) => value));
+}
+
+/** Whether two segments' levels lie within a few standard errors of each other. */
+export function isSameLevel(a: Segment<Point>, b: Segment<Point>, noise: number): boolean {
+  return Math.abs(a.level - b.level) <= ALIKE * noise * Math.sqrt(1 / a.points.length + 1 / b.points.length);
+}
+
+/** The spread as seen from one run to the next, which neither a merge nor a creep widens. A median is half as telling. */
+export function jitterOf(points: readonly Point[]): Spread {
+  const jumps = jumpsOf(points.map(({ value }) => value));
+  // One or two jumps may be merges, and nothing else.
+  if (jumps.length < 3) return { size: 0, weight: 0 };
+  const trend = median(jumps);
+  return { size: robustSpread(jumps.map((jump) => jump - trend)) / Math.SQRT2, weight: jumps.length / 2 };
+}
+
+/** The noise against which a step is looked for in a series that stands alone. */
+export function stepNoiseOf(points: readonly Point[]): number {
+  return Math.max(LEAST_STEP_NOISE, jitterOf(points).size);
 }

@@ -1,10 +1,9 @@
 import { mean, min, sum } from 'd3-array';
 import jStat from 'jstat';
+import { average } from './summary.js';
+import { FIRM_FACTOR, FIRM_RATE_SHARE, OFFSET_SECONDS } from './tuning.js';
 
 // Durations are compared as logarithms, since a task that is twice as long varies about twice as much.
-
-/** A task's start and end wobble by a fraction of a second however short it is. This keeps that from looking large. */
-const OFFSET_SECONDS = 2;
 
 export function toLog(seconds: number): number {
   return Math.log(seconds + OFFSET_SECONDS);
@@ -46,9 +45,15 @@ function errorOf({ spread, runs }: Estimate, newRuns: number): number {
   return spread.size * Math.sqrt(1 / newRuns + 1 / runs);
 }
 
-/** How far above the centre the mean of some new runs lies, by chance, only `rate` of the time: the prediction bound. */
-export function boundOf(estimate: Estimate, rate: number, newRuns: number): number {
-  return jStat.studentt.inv(1 - rate, estimate.spread.weight) * errorOf(estimate, newRuns);
+/**
+ * How far above the centre the mean of some new runs lies, by chance, only `rate` of the time: the prediction bound.
+ * Student's t is costly to invert, so a caller that asks for many at one rate keeps them in `known`, by their weight.
+ */
+export function boundOf(estimate: Estimate, rate: number, newRuns: number, known = new Map<number, number>()): number {
+  const { weight } = estimate.spread;
+  const t = known.get(weight) ?? jStat.studentt.inv(1 - rate, weight);
+  known.set(weight, t);
+  return t * errorOf(estimate, newRuns);
 }
 
 function chanceOf(excess: number, estimate: Estimate, newRuns: number): number {
@@ -62,12 +67,18 @@ function chanceOf(excess: number, estimate: Estimate, newRuns: number): number {
 export function areBeyond(excesses: readonly number[], estimate: Estimate, rate: number): boolean {
   const least = min(excesses) ?? 0;
   // Most tasks are this near their centre, which no rate in use counts, and the t distribution is costly.
-  if (least <= 0 || mean(excesses)! < errorOf(estimate, excesses.length)) return false;
+  if (least <= 0 || average(excesses) < errorOf(estimate, excesses.length)) return false;
   const runs = excesses.length;
-  return chanceOf(mean(excesses)!, estimate, runs) < rate && chanceOf(least, estimate, 1) < rate ** (1 / runs);
+  return chanceOf(average(excesses), estimate, runs) < rate && chanceOf(least, estimate, 1) < rate ** (1 / runs);
 }
 
 /** The size of a change that several runs show: their mean, unless a wild one drags it from the least of them. */
 export function agreedExcess(excesses: readonly number[], { spread }: Estimate): number {
-  return Math.min(mean(excesses)!, min(excesses)! + spread.size);
+  return Math.min(average(excesses), Math.min(...excesses) + spread.size);
+}
+
+/** Whether new runs are so far beyond the noise that even a small cost can be laid at their door. */
+export function areFirm(excesses: readonly number[], estimate: Estimate, rate: number): boolean {
+  const isLargeOrRepeated = excesses.length > 1 || Math.min(...excesses) >= Math.log(FIRM_FACTOR);
+  return isLargeOrRepeated && areBeyond(excesses, estimate, rate * FIRM_RATE_SHARE);
 }

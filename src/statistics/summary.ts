@@ -1,4 +1,4 @@
-import { quantileSorted } from 'd3-array';
+import { mean, pairs, quantileSorted } from 'd3-array';
 
 /** A typed array sorts numbers several times as fast, and d3 reads it like any other. */
 function sorted(values: readonly number[]): number[] {
@@ -8,6 +8,10 @@ function sorted(values: readonly number[]): number[] {
 /** Interpolates between neighbours. An empty list gives 0, so that no figure is ever NaN. */
 export function quantile(values: readonly number[], share: number): number {
   return quantileSorted(sorted(values), share) ?? 0;
+}
+
+export function average(values: readonly number[]): number {
+  return mean(values) ?? 0;
 }
 
 export function median(values: readonly number[]): number {
@@ -29,7 +33,7 @@ export function robustSpread(deviations: readonly number[]): number {
 
 /** From each value to the next. */
 export function jumpsOf(values: readonly number[]): number[] {
-  return values.slice(1).map((value, index) => value - values[index]!);
+  return pairs(values, (before, value) => value - before);
 }
 
 export function toMillisecond(seconds: number): number {

@@ -1,5 +1,7 @@
-import { max, sum } from 'd3-array';
+import { max } from 'd3-array';
 import type { Profile } from '../model/profile.js';
+import { mergedPools, type PoolLimits } from '../model/run.js';
+import { retained } from './retention.js';
 
 /** Runs by baseline key, oldest first. */
 export type RunsByKey = ReadonlyMap<string, readonly Profile[]>;
@@ -8,7 +10,7 @@ export type RunsByKey = ReadonlyMap<string, readonly Profile[]>;
 export interface Entry {
   newestMs: number;
   /** Of its newest run. */
-  poolSlots: ReadonlyMap<string, number>;
+  pools: PoolLimits;
   /** The DAGs that its runs waited for. */
   awaitedIds: ReadonlySet<string>;
   /** Fails if the stored runs are corrupt. */
@@ -16,11 +18,6 @@ export interface Entry {
   /** Present if it came from a store: its text there, and the same in today's format, which fails likewise. */
   stored?: { text: string; inTodaysFormat(): string };
 }
-
-export const MOST_RUNS = 30;
-/** A very large DAG keeps fewer runs, but never fewer than FEWEST_RUNS. */
-const MOST_INSTANCES = 150_000;
-const FEWEST_RUNS = 5;
 
 /** The history of many DAGs, by baseline key. */
 export class Baseline {
@@ -49,7 +46,8 @@ export class Baseline {
   get(key: string): readonly Profile[] | undefined {
     const entries = this.entries.get(key);
     if (!entries) return undefined;
-    if (this.last?.key !== key) this.last = { key, runs: entries.length === 1 ? entries[0]!.runs() : merged(entries) };
+    const [only, ...others] = entries;
+    if (this.last?.key !== key) this.last = { key, runs: only && others.length === 0 ? only.runs() : merged(entries) };
     return this.last.runs;
   }
 
@@ -68,22 +66,26 @@ export class Baseline {
     return new Baseline(entries);
   }
 
-  /** The size of every pool that some DAG's newest run used, as the latest of them had it. */
-  get poolSlots(): Map<string, number> {
+  /** Every pool that some DAG's newest run used, as the latest of them had it. */
+  get pools(): PoolLimits {
     const oldestFirst = [...this.entries.values()].flat().sort((a, b) => a.newestMs - b.newestMs);
-    return new Map(oldestFirst.flatMap(({ poolSlots }) => [...poolSlots]));
+    return mergedPools(oldestFirst.map(({ pools }) => pools));
   }
 
   /** The keys of the DAGs that wait for one directly. */
   waitersOf(dagId: string): string[] {
-    return this.keys().filter((key) => this.entries.get(key)!.some(({ awaitedIds }) => awaitedIds.has(dagId)));
+    const keys: string[] = [];
+    for (const [key, entries] of this.entries) {
+      if (entries.some(({ awaitedIds }) => awaitedIds.has(dagId))) keys.push(key);
+    }
+    return keys;
   }
 }
 
 function entryOf(runs: readonly Profile[]): Entry {
   return {
     newestMs: max(runs, ({ endMs }) => endMs) ?? 0,
-    poolSlots: runs.at(-1)?.limits.poolSlots ?? new Map(),
+    pools: runs.at(-1)?.limits ?? mergedPools([]),
     awaitedIds: new Set(runs.flatMap(({ links }) => links.map(({ dagId }) => dagId))),
     runs: () => merged([{ runs: () => runs }]),
   };
@@ -98,7 +100,5 @@ function merged(entries: readonly Pick<Entry, 'runs'>[]): Profile[] {
   for (const entry of entries.toReversed()) {
     for (const run of entry.runs()) byId.set(`${run.runId} ${run.endMs}`, run);
   }
-  const runs = [...byId.values()].sort((a, b) => a.endMs - b.endMs || a.runId.localeCompare(b.runId));
-  const size = sum(runs.at(-1)?.tasks ?? [], (task) => Math.max(1, task.workSeconds.length));
-  return runs.slice(-Math.min(MOST_RUNS, Math.max(FEWEST_RUNS, Math.floor(MOST_INSTANCES / size))));
+  return retained([...byId.values()].sort((a, b) => a.endMs - b.endMs || a.runId.localeCompare(b.runId)));
 }

@@ -1,5 +1,6 @@
-import type { WorkloadTask } from '../model/workload.js';
 import type { Profile, ProfileTask } from '../model/profile.js';
+import type { PoolLimits } from '../model/run.js';
+import type { WorkloadTask } from '../model/workload.js';
 import type { StoredHistory, StoredRun, StoredTask } from './schema.js';
 
 type Shape = Omit<WorkloadTask, 'workSeconds'>;
@@ -7,13 +8,11 @@ type Shape = Omit<WorkloadTask, 'workSeconds'>;
 /** Oldest first. */
 export function decode({ graphs, fingerprints, runs }: StoredHistory): Profile[] {
   const shapes = graphs.map(shapesOf);
-  const msOf = (date: string | null): number | null => (date === null ? null : Date.parse(date));
   const profiles = runs.map((run): Profile => ({
     runId: run.run_id,
+    runType: run.run_type,
     commit: run.commit,
-    dueMs: msOf(run.due_date),
-    startMs: msOf(run.start_date),
-    endMs: Date.parse(run.end_date),
+    ...datesOf(run),
     confHash: run.conf_hash,
     wallSeconds: run.wall_seconds,
     endTaskId: run.end_task_id,
@@ -29,8 +28,7 @@ export function decode({ graphs, fingerprints, runs }: StoredHistory): Profile[]
     crowdedSeconds: run.crowded_seconds,
     limits: {
       maxActiveTasks: run.max_active_tasks,
-      poolSlots: new Map(run.pools.map((pool) => [pool.name, pool.slots])),
-      deferredPools: run.pools.filter((pool) => pool.include_deferred).map((pool) => pool.name),
+      ...poolsOf(run.pools),
     },
     tasks: tasksOf(run, shapes[run.graph]!, fingerprints[run.fingerprints ?? -1] ?? []),
     links: run.links.map((link) => ({
@@ -42,6 +40,23 @@ export function decode({ graphs, fingerprints, runs }: StoredHistory): Profile[]
     })),
   }));
   return profiles.sort((a, b) => a.endMs - b.endMs);
+}
+
+/** Format 1 kept only the end, and no limits of single tasks. */
+function datesOf(run: StoredRun): Pick<Profile, 'dueMs' | 'startMs' | 'endMs' | 'lacksDetail'> {
+  const endMs = Date.parse(run.end_date);
+  if (run.start_date === null) {
+    const startMs = endMs - Math.round(1000 * run.wall_seconds);
+    return { dueMs: startMs, startMs, endMs, lacksDetail: true };
+  }
+  return { dueMs: Date.parse(run.due_date ?? run.start_date), startMs: Date.parse(run.start_date), endMs };
+}
+
+export function poolsOf(pools: readonly { name: string; slots: number; include_deferred?: boolean }[]): PoolLimits {
+  return {
+    poolSlots: new Map(pools.map((pool) => [pool.name, pool.slots])),
+    deferredPools: pools.filter((pool) => pool.include_deferred).map((pool) => pool.name),
+  };
 }
 
 function shapesOf(graph: readonly StoredTask[]): Shape[] {

@@ -9,27 +9,29 @@ class Table<Value> {
 
   indexOf(value: Value): number {
     const text = JSON.stringify(value);
-    if (!this.indexes.has(text)) {
-      this.indexes.set(text, this.values.length);
+    const index = this.indexes.get(text) ?? this.values.length;
+    if (index === this.values.length) {
+      this.indexes.set(text, index);
       this.values.push(value);
     }
-    return this.indexes.get(text)!;
+    return index;
   }
 }
 
 export function encode(key: string, profiles: readonly Profile[]): StoredHistory {
   const graphs = new Table<StoredTask[]>();
   const fingerprints = new Table<(string | null)[]>();
-  const dateOf = (ms: number | null): string | null => (ms === null ? null : new Date(ms).toISOString());
+  const dateOf = (ms: number): string => new Date(ms).toISOString();
   const runs = profiles.map((run): StoredRun => {
     const { tasks, limits, launch } = run;
     const hasFingerprints = tasks.some(({ fingerprint }) => fingerprint !== undefined);
     return {
       run_id: run.runId,
+      run_type: run.runType,
       commit: run.commit,
-      due_date: dateOf(run.dueMs),
-      start_date: dateOf(run.startMs),
-      end_date: dateOf(run.endMs)!,
+      due_date: run.lacksDetail ? null : dateOf(run.dueMs),
+      start_date: run.lacksDetail ? null : dateOf(run.startMs),
+      end_date: dateOf(run.endMs),
       graph: graphs.indexOf(graphOf(tasks)),
       fingerprints: hasFingerprints ? fingerprints.indexOf(tasks.map(({ fingerprint }) => fingerprint ?? null)) : null,
       conf_hash: run.confHash,

@@ -1,10 +1,12 @@
 import { greatest } from 'd3-array';
 import * as z from 'zod';
 import { LongpoleError } from '../model/errors.js';
+import type { Profile } from '../model/profile.js';
 import { Baseline, type Entry } from './baseline.js';
-import { decode } from './decode.js';
+import { decode, poolsOf } from './decode.js';
 import { encode } from './encode.js';
 import { fromFormat1 } from './migration.js';
+import { retained } from './retention.js';
 import { fileSchema, FORMAT, history1, history2, outlineSchema, type StoredHistory } from './schema.js';
 
 /** Reads the file's outline. Each DAG's runs are checked when they are first used. `name` says where the text came from. */
@@ -45,7 +47,7 @@ function entryOf(
   const newest = greatest(runs, (run) => Date.parse(run.end_date));
   return {
     newestMs: Date.parse(newest?.end_date ?? '') || 0,
-    poolSlots: new Map(newest?.pools.map((pool) => [pool.name, pool.slots])),
+    pools: poolsOf(newest?.pools ?? []),
     awaitedIds: new Set(runs.flatMap(({ links = [] }) => links.map((link) => link.dag_id))),
     runs: () => decode(history()),
     stored: { text, inTodaysFormat: () => JSON.stringify(history()) },
@@ -55,8 +57,11 @@ function entryOf(
 function checked<T>(schema: z.ZodType<T>, json: unknown, name: string, path: readonly PropertyKey[]): T {
   const { data, error } = schema.safeParse(json);
   if (!error) return data;
-  const issue = error.issues[0]!;
-  throw corrupt(name, `${[...path, ...issue.path].join('.') || 'top level'}: ${issue.message}`);
+  throw corrupt(name, firstIssueOf(error, path));
+}
+
+function firstIssueOf({ issues: [issue] }: z.ZodError, path: readonly PropertyKey[]): string {
+  return `${[...path, ...(issue?.path ?? [])].join('.') || 'top level'}: ${issue?.message}`;
 }
 
 function corrupt(name: string, why: string): LongpoleError {
@@ -65,11 +70,27 @@ function corrupt(name: string, why: string): LongpoleError {
   );
 }
 
-/** One DAG's line of the file. */
+/** Why a run could not be read back once it was stored, if it could not. */
+export function whyUnstorable(run: Profile): string | undefined {
+  if ([run.dueMs, run.startMs, run.endMs].some((ms) => Number.isNaN(new Date(ms).getTime()))) {
+    return 'one of its dates is out of range';
+  }
+  const { error } = history2.safeParse(encode('', [run]));
+  return error && `a baseline cannot hold one of its values (${firstIssueOf(error, []).replace('runs.0.', '')})`;
+}
+
+/** One DAG's line of the file. It is checked as a reader will check it, so a file that is written can be read. */
 export function lineOf(baseline: Baseline, key: string, mostRuns?: number): string {
-  const [entry, ...others] = baseline.entries.get(key)!;
-  if (entry!.stored && others.length === 0 && mostRuns === undefined) return entry!.stored.inTodaysFormat();
-  return JSON.stringify(encode(key, baseline.get(key)!.slice(-(mostRuns ?? Infinity))));
+  const [entry, ...others] = baseline.entries.get(key) ?? [];
+  if (entry?.stored && others.length === 0 && mostRuns === undefined) return entry.stored.inTodaysFormat();
+  const history = encode(key, retained(baseline.get(key) ?? [], mostRuns));
+  const { error } = history2.safeParse(history);
+  if (error) {
+    throw new LongpoleError(
+      `The runs of ${key} cannot be stored (${firstIssueOf(error, [])}), so nothing was written.`,
+    );
+  }
+  return JSON.stringify(history);
 }
 
 export function fileOf(lines: readonly string[]): string {

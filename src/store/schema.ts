@@ -53,6 +53,7 @@ const step2 = z.object({
   seconds,
 });
 const run2 = run1.extend({
+  run_type: z.string().optional(),
   commit: z.string().regex(COMMIT_ID).nullable(),
   due_date: date.nullable(),
   start_date: date.nullable(),
@@ -123,7 +124,7 @@ export const outlineSchema = z.object({
   runs: z.array(
     z.object({
       end_date: z.string(),
-      pools: z.array(pool1),
+      pools: z.array(pool1.extend({ include_deferred: z.boolean().optional() })),
       links: z.array(z.object({ dag_id: z.string() })).optional(),
     }),
   ),

@@ -2,8 +2,9 @@ import { sort, sum } from 'd3-array';
 import { CAPS, MEBIBYTE } from '../model/caps.js';
 import { LongpoleError } from '../model/errors.js';
 import { plural, someOf } from '../model/wording.js';
-import { Baseline, MOST_RUNS } from './baseline.js';
+import { Baseline } from './baseline.js';
 import { fileOf, lineOf } from './format.js';
+import { MOST_RUNS } from './retention.js';
 import type { Addition } from './store.js';
 
 /** A deep cut leaves room for many more runs before the next. */
@@ -27,7 +28,7 @@ export async function textWith(
   let excess = bytesOf(lines) - CAPS.baselineBytes;
   for (const key of sort(unlisted, (own) => baseline.newestMs(own))) {
     if (excess <= 0) break;
-    excess -= bytesOfLine(lines.get(key)!);
+    excess -= bytesOfLine(lines.get(key) ?? '');
     lines.delete(key);
     dead.push(key);
   }

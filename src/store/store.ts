@@ -1,10 +1,11 @@
+import type { Origin } from '../model/history.js';
 import type { Baseline, RunsByKey } from './baseline.js';
 
 export interface Stored {
-  source: 'artifact' | 'file';
-  /** The branch or the file, for the report. */
-  name: string;
+  origin: Origin;
   baseline: Baseline;
+  /** There is no such file or artifact, or it may not be read. */
+  isMissing: boolean;
   /** Why the store holds less than one would expect. */
   warnings: string[];
 }
@@ -21,4 +22,10 @@ export interface BaselineStore {
   requireWritable?(): Promise<void>;
   /** Merges with what is stored by now, which may be more than `load` saw. Returns warnings of what had to go. */
   add(addition: Addition): Promise<string[]>;
+}
+
+/** Where the baseline and production's history are kept, if anywhere. */
+export interface Stores {
+  baseline?: BaselineStore;
+  production?: Pick<BaselineStore, 'load'>;
 }

@@ -44,7 +44,8 @@ export function profileOf(observation: Observation, slots: SlotUse, trace: Trace
   return {
     runId: run.runId,
     commit: run.commit,
-    dueMs: run.dueMs,
+    runType: run.runType,
+    dueMs: run.dueMs ?? startMs,
     startMs,
     endMs: run.endMs ?? endMs,
     confHash: run.confHash,

@@ -1,12 +1,12 @@
 import { sum } from 'd3-array';
-import type { Cause } from '../model/comparison.js';
-import { editsOf, type Edit, type Finding } from '../model/edit.js';
+import { changesWork } from '../edits/total-work.js';
+import { type Cause, riseOf } from '../model/cause.js';
+import { type Edit, editsOf, type Finding } from '../model/edit.js';
 import type { Workload } from '../model/workload.js';
-import { toMillisecond } from '../statistics/summary.js';
 import { applyEdits } from '../replay/edits.js';
-import { price } from '../replay/price.js';
-import { replay } from '../replay/replay.js';
+import { replay, Replayer } from '../replay/replay.js';
 import { slackByTask } from '../replay/schedule.js';
+import { median, toMillisecond } from '../statistics/summary.js';
 
 /** Each named finding costs a replay, so only the weightiest are priced alone. */
 const MOST_NAMED = 40;
@@ -24,18 +24,20 @@ export interface Explanation {
 export function explain(
   usual: Workload,
   findings: readonly Finding[],
-  endTaskId?: string,
+  replayer: Replayer,
   history: readonly Workload[] = [usual],
 ): Explanation {
   if (findings.length === 0) return { causes: [], absorbed: [] };
   const effects: Cause[] = [];
-  let plans = history;
+  let workloads = history;
   for (const { edits, cause } of withLesserMerged(findings)) {
-    const { seconds } = price(edits, plans, endTaskId);
+    const steps = workloads.map((before) => ({ before, after: applyEdits(before, edits) }));
+    const seconds = median(steps.map(({ before, after }) => replayer.secondsOf(after) - replayer.secondsOf(before)));
     effects.push({ ...(cause ?? { kind: 'many', taskId: null }), seconds });
-    plans = plans.map((plan) => applyEdits(plan, edits));
+    workloads = steps.map(({ after }) => after);
   }
 
+  const { endTaskId } = replayer;
   const slackBefore = slackByTask(replay(usual, endTaskId));
   const slackAfter = slackByTask(replay(applyEdits(usual, editsOf(findings)), endTaskId));
   const isOnPath = (slack: Map<string, number>, id: string): boolean =>
@@ -90,8 +92,5 @@ function withLesserMerged(findings: readonly Finding[]): Finding[] {
 
 /** A change of work can matter by no more than its size. Any other may matter by any amount. */
 function weightOf({ cause, edits }: Finding): number {
-  const isWork = edits.every(
-    ({ kind }) => kind === 'scale' || kind === 'lengthen' || kind === 'set-work' || kind === 'remove',
-  );
-  return isWork && cause?.taskId ? Math.abs((cause.to ?? 0) - (cause.from ?? 0)) : Number.MAX_VALUE;
+  return edits.every(changesWork) && cause?.taskId ? Math.abs(riseOf(cause)) : Number.MAX_VALUE;
 }

@@ -1,64 +1,81 @@
-import { toleranceOf, type Comparison, type Rules } from '../model/comparison.js';
-import { editsOf, type Edit, type Finding } from '../model/edit.js';
-import { isAtRisk, type Forecast } from '../model/forecast.js';
+import { workloadsOf } from '../history/history.js';
+import type { Cause } from '../model/cause.js';
+import type { Basis } from '../model/comparison.js';
+import { editsOf, type Finding, type Supposition } from '../model/edit.js';
+import type { Forecast } from '../model/forecast.js';
+import type { Estate, History } from '../model/history.js';
+import { isNonEmpty, type NonEmpty } from '../model/lists.js';
+import { type Rules, toleranceOf } from '../model/rules.js';
+import type { Workload } from '../model/workload.js';
+import { countAgainst, type Delay } from '../replay/deadlines.js';
+import { downstreamOf } from '../replay/downstream.js';
+import { changeIn, price, priceOf, typicalOf } from '../replay/price.js';
+import { Replayer } from '../replay/replay.js';
 import { median, toMillisecond } from '../statistics/summary.js';
-import { price } from '../replay/price.js';
 import { explain } from './causes.js';
-import { downstreamOf, type Estate } from '../replay/downstream.js';
-import { countAgainst, realSecondsOf, typicalOf, type RecordedRun } from '../replay/recorded-run.js';
 
-/** Findings to price, and the least and the most that they might come to where that is not sure. */
-export interface Supposition {
-  findings: Finding[];
-  bounds: Edit[][];
+export interface Question extends Supposition {
+  rules: Rules;
+  /** With it, deadlines are counted: the DAG's own, and those of the DAGs that wait for it. */
+  estate?: Estate;
+  /** In place of the tolerance that follows from the history's own length. */
+  toleranceSeconds?: number;
 }
 
 /** Each cause costs a replay of every run, so past this many the typical run stands for all. */
 const MOST_CAUSES_ON_ALL_RUNS = 8;
 
-/** Prices findings on each run of a history, with the waits and the late start that it really had. */
-export function forecastOf(
-  dagId: string,
-  { findings, bounds }: Supposition,
-  nights: readonly RecordedRun[],
-  rules: Rules,
-  estate: Estate,
-): Forecast {
-  const { endTaskId, deadline } = rules;
-  const plans = nights.map(({ workload }) => workload);
+/** The one price of a change: its findings on each run of a history, with the waits and the late start that it had. */
+export function forecastOf(history: History, question: Question): { forecast: Forecast; basis: Basis } {
+  const { findings, bounds, rules, estate } = question;
+  const replayer = new Replayer(rules.endTaskId);
   const edits = editsOf(findings);
-  const likely = price(edits, plans, endTaskId);
-  const all = [likely, ...bounds.map((own) => price(own, plans, endTaskId))];
+  const firmEdits = editsOf(findings.filter(({ isTentative }) => !isTentative));
+  const delays = history.runs.map((run): Delay => {
+    const seconds = changeIn(run.workload, edits, replayer);
+    const firmSeconds = firmEdits.length < edits.length ? changeIn(run.workload, firmEdits, replayer) : seconds;
+    return { run, seconds, firmSeconds };
+  });
 
-  const typical = typicalOf(plans, endTaskId);
-  const { causes, absorbed } = explain(
-    typical,
-    findings,
-    endTaskId,
-    findings.length <= MOST_CAUSES_ON_ALL_RUNS ? plans : [typical],
-  );
-  return {
-    runs: nights.length,
-    usualSeconds: toMillisecond(median(nights.map((night) => realSecondsOf(night, endTaskId)))),
+  const workloads = workloadsOf(history);
+  const likely = priceOf(delays.map(({ seconds }) => seconds));
+  const all = [likely, ...bounds.map((own) => price(own, workloads, replayer))];
+  const usualSeconds = toMillisecond(median(history.runs.map(({ seconds }) => seconds)));
+  const { toleranceSeconds = toleranceOf(rules, usualSeconds) } = question;
+  const basis = basisOf(findings, workloads, replayer);
+  const forecast: Forecast = {
+    environment: history.environment,
+    runs: delays.length,
+    usualSeconds,
     changeSeconds: toMillisecond(likely.seconds),
+    toleranceSeconds,
     lowSeconds: toMillisecond(Math.min(...all.map(({ lowSeconds }) => lowSeconds))),
     highSeconds: toMillisecond(Math.max(...all.map(({ highSeconds }) => highSeconds))),
     isEstimate: bounds.length > 0,
-    deadline: deadline ? countAgainst(deadline, nights, likely.changes, endTaskId) : null,
-    downstream: downstreamOf(dagId, nights, edits, estate),
-    causes: [...causes, ...absorbed],
+    deadline: estate && rules.deadline ? countAgainst(history.key, rules.deadline, delays) : null,
+    downstream: estate ? downstreamOf(history, edits, firmEdits, estate) : [],
+    causes: causesOn(basis, replayer),
   };
+
+  const costly = delays.filter(({ seconds, firmSeconds }) => Math.min(seconds, firmSeconds) > toleranceSeconds);
+  const costlyWorkloads = costly.map(({ run }) => run.workload);
+  if (!isNonEmpty(costlyWorkloads)) return { forecast, basis };
+  const isUsual = likely.seconds > toleranceSeconds;
+  const onCostly = isUsual ? basis : basisOf(findings, costlyWorkloads, replayer);
+  forecast.costly = {
+    runs: costly.length,
+    changeSeconds: toMillisecond(median(costly.map(({ seconds }) => seconds))),
+    causes: isUsual ? forecast.causes : causesOn(onCostly, replayer),
+  };
+  return { forecast, basis: onCostly };
 }
 
-/** The forecast decides, except that it cannot lift a doubt about what was measured, nor a broken budget. */
-export function withForecast(comparison: Comparison, forecast: Forecast, rules: Rules): Comparison {
-  const limitSeconds = toleranceOf(rules, forecast.usualSeconds);
-  const deadlines = [...(forecast.deadline ? [forecast.deadline] : []), ...forecast.downstream];
-  if (comparison.overBudget || forecast.changeSeconds > limitSeconds || deadlines.some(isAtRisk)) {
-    return { ...comparison, forecast, verdict: 'regression', doubt: undefined };
-  }
-  if (comparison.doubt || comparison.isUntimed) {
-    return { ...comparison, forecast, verdict: comparison.doubt ? 'inconclusive' : 'untimed' };
-  }
-  return { ...comparison, forecast, verdict: forecast.changeSeconds < -limitSeconds ? 'improvement' : 'unchanged' };
+function basisOf(findings: readonly Finding[], workloads: NonEmpty<Workload>, replayer: Replayer): Basis {
+  return { findings, workloads, typical: typicalOf(workloads, replayer) };
+}
+
+function causesOn({ findings, workloads, typical }: Basis, replayer: Replayer): Cause[] {
+  const priced = findings.length <= MOST_CAUSES_ON_ALL_RUNS ? workloads : [typical];
+  const { causes, absorbed } = explain(typical, findings, replayer, priced);
+  return [...causes, ...absorbed];
 }

@@ -1,6 +1,7 @@
 import { min } from 'd3-array';
-import type { Cause, Comparison } from '../model/comparison.js';
-import { growthOf, MOST_INNER_STEPS, type InnerChange, type InnerStep } from '../model/inner.js';
+import { type Cause, riseOf } from '../model/cause.js';
+import type { Comparison } from '../model/comparison.js';
+import { growthOf, type InnerChange, type InnerStep, MOST_INNER_STEPS } from '../model/inner.js';
 import { median, toMillisecond } from '../statistics/summary.js';
 
 /** One task's steps in each of some runs. */
@@ -9,13 +10,21 @@ export type InnerRuns = readonly (readonly InnerStep[])[];
 /** A step that moved by less than this share of its task's change is noise beside it. */
 const LEAST_SHARE = 0.05;
 const MOST_CHANGES = 20;
+/** A task's steps explain its change if one of them makes up this share of it. Others are named from a smaller share. */
+const LEADING_SHARE = 0.25;
+const NAMED_SHARE = 0.1;
+/** A step that came or went is news even if it is small, as long as it is not as quick as a test. */
+const NAMED_NEW_SECONDS = 1;
+const MOST_NAMED_STEPS = 4;
 
 /** The tasks whose own time changed, those that matter most first. Only their logs can say more. */
-export function causesWithInside({ change, forecast }: Comparison): Cause[] {
-  const all = [...(forecast?.causes ?? []), ...(change?.causes ?? []), ...(change?.work.causes ?? [])];
-  const byTask = new Map<string | null, Cause>();
-  for (const cause of all) if (hasInside(cause) && !byTask.has(cause.taskId)) byTask.set(cause.taskId, cause);
-  return [...byTask.values()];
+export function causesWithInside({ difference, forecast }: Comparison): Map<string, Cause> {
+  const inProduction = forecast.environment === 'production' ? forecast.causes : [];
+  const byTask = new Map<string, Cause>();
+  for (const cause of [...inProduction, ...difference.causes, ...difference.work.causes]) {
+    if (cause.taskId !== null && hasInside(cause) && !byTask.has(cause.taskId)) byTask.set(cause.taskId, cause);
+  }
+  return byTask;
 }
 
 /** The same comparison, with the changes inside tasks added to their causes. They never feed the verdict. */
@@ -23,17 +32,21 @@ export function withInnerChanges(
   comparison: Comparison,
   byTask: ReadonlyMap<string | null, InnerChange[]>,
 ): Comparison {
-  const { change, forecast } = comparison;
+  const { difference, forecast } = comparison;
   const add = (causes: readonly Cause[]): Cause[] =>
-    causes.map((cause) => (hasInside(cause) ? { ...cause, steps: byTask.get(cause.taskId) } : cause));
+    causes.map((cause) => {
+      const steps = hasInside(cause) ? byTask.get(cause.taskId) : undefined;
+      return steps ? { ...cause, steps, leadingSteps: leadingAmong(steps, riseOf(cause)) } : cause;
+    });
+  const costly = forecast.costly && { ...forecast.costly, causes: add(forecast.costly.causes) };
   return {
     ...comparison,
-    forecast: forecast && { ...forecast, causes: add(forecast.causes) },
-    change: change && {
-      ...change,
-      causes: add(change.causes),
-      absorbed: add(change.absorbed),
-      work: { ...change.work, causes: add(change.work.causes) },
+    forecast: { ...forecast, causes: add(forecast.causes), costly },
+    difference: {
+      ...difference,
+      causes: add(difference.causes),
+      absorbed: add(difference.absorbed),
+      work: { ...difference.work, causes: add(difference.work.causes) },
     },
   };
 }
@@ -42,12 +55,23 @@ function hasInside({ kind }: Cause): boolean {
   return kind === 'slower' || kind === 'faster';
 }
 
+/** None if no step stands out. */
+function leadingAmong(steps: readonly InnerChange[], riseSeconds: number): InnerChange[] {
+  const shareOf = (step: InnerChange): number => growthOf(step) / riseSeconds;
+  const lead = steps.find((step) => shareOf(step) >= LEADING_SHARE);
+  const cameOrWent = (step: InnerChange): boolean =>
+    (step.fromSeconds === null || step.toSeconds === null) && Math.abs(growthOf(step)) >= NAMED_NEW_SECONDS;
+  const others = steps.filter((step) => step !== lead && (Math.abs(shareOf(step)) >= NAMED_SHARE || cameOrWent(step)));
+  return lead ? [lead, ...others].slice(0, MOST_NAMED_STEPS) : [];
+}
+
 /** How a task's steps differ from their usual times, the largest change first. */
 export function innerChangesOf(cause: Cause, usual: InnerRuns, judged: InnerRuns): InnerChange[] {
   if (usual.length === 0 || judged.length === 0) return [];
-  const [before, after] = [usual.map(totalsOf), judged.map(totalsOf)];
+  const before = usual.map(totalsOf);
+  const after = judged.map(totalsOf);
   const named = new Map([...usual, ...judged].flat().map((step) => [keyOf(step), step]));
-  const leastSeconds = LEAST_SHARE * Math.abs(cause.to! - cause.from!);
+  const leastSeconds = LEAST_SHARE * Math.abs(riseOf(cause));
 
   const changes: InnerChange[] = [];
   for (const [key, { kind, name }] of named) {

@@ -1,6 +1,5 @@
 import { expect, test } from 'vitest';
-import { withWorkLimit } from '../../src/edits/measured/total-work.js';
-import { judged, RULES, slowedBy } from '../support/judging.js';
+import { judged, slowedBy } from '../support/judging.js';
 import { MadeUpAirflow } from '../support/made-up-airflow.js';
 import { cli, cliJson, folder } from '../support/programs.js';
 import { changed, historyOf, ORDERS, type Parts } from '../support/scenes.js';
@@ -48,8 +47,9 @@ test.each([
   [20, 'unchanged'],
   [10, 'regression'],
 ])('12%% more work under a work-threshold of %s is %s', (workThresholdPercent, verdict) => {
-  const comparison = judged(changed({ enrich: { seconds: 280 } }), historyOf(ORDERS));
-  expect(withWorkLimit(comparison, { ...RULES, workThresholdPercent }).verdict).toBe(verdict);
+  expect(
+    judged(changed({ enrich: { seconds: 280 } }), historyOf(ORDERS), { rules: { workThresholdPercent } }).verdict,
+  ).toBe(verdict);
 });
 
 test('check reports the work, and the config file can gate on it', async () => {
@@ -62,7 +62,7 @@ test('check reports the work, and the config file can gate on it', async () => {
     dags: [{ work_change_seconds: expect.closeTo(80, -1.3) }],
   });
   expect((await cli('check', { ...inputs, format: 'markdown' })).stdout).toMatch(
-    /work of all its tasks together went from 1\dm/,
+    /All its tasks added up, in staging \| 1\dm/,
   );
 
   const cwd = folder({ '.github/longpole.yml': 'dags: {orders: {work-threshold: 5%}}' });

@@ -1,6 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { compare } from '../../src/verdict/compare.js';
-import { chainOf, judged, lineWith, RULES, slowedBy } from '../support/judging.js';
+import { chainOf, compare, judged, lineWith, slowedBy } from '../support/judging.js';
 import { changed, historyOf, LINE, ORDERS, runOf } from '../support/scenes.js';
 
 const SIX = chainOf(6, 40);
@@ -100,7 +99,7 @@ describe('the time between queued and start', () => {
 
   test('is not, in one run of two, on a busy host, or once it is merged', () => {
     const slow = runOf(LINE, 1, { launch: 20 }).profile;
-    expect(compare([slow, runOf(LINE).profile], historyOf(LINE), RULES).verdict).toBe('unchanged');
+    expect(compare([slow, runOf(LINE).profile], historyOf(LINE)).verdict).toBe('unchanged');
     expect(judged(slowedBy(2, LINE), historyOf(LINE), { launch: 20, runs: 2 }).verdict).toBe('inconclusive');
     expect(judged(LINE, [...historyOf(LINE), slow], { launch: 20, runs: 2 }).verdict).not.toBe('regression');
   });
@@ -145,8 +144,8 @@ describe('waiting for slots', () => {
       crowdedSeconds: seconds,
     });
     const often = [0, 40, 0, 60, 0, 0, 50, 0, 45, 0].map((seconds, index) => crowded(seconds, 100 + index));
-    expect(compare([crowded(300, 0)], often, RULES).verdict).toBe('unchanged');
-    expect(compare([crowded(300, 0)], historyOf(ORDERS), RULES).verdict).toBe('inconclusive');
+    expect(compare([crowded(300, 0)], often).verdict).toBe('unchanged');
+    expect(compare([crowded(300, 0)], historyOf(ORDERS)).verdict).toBe('inconclusive');
   });
 });
 

@@ -1,11 +1,11 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import type { Edit } from '../../src/model/edit.js';
-import type { Workload, WorkloadTask } from '../../src/model/workload.js';
 import type { Limits } from '../../src/model/run.js';
+import type { Workload, WorkloadTask } from '../../src/model/workload.js';
 import { applyEdits } from '../../src/replay/edits.js';
 import { price } from '../../src/replay/price.js';
-import { replay, secondsOf } from '../../src/replay/replay.js';
+import { replay, Replayer, secondsOf } from '../../src/replay/replay.js';
 import { pathOf, slackByTask } from '../../src/replay/schedule.js';
 import { withItsWaits } from '../../src/replay/waits.js';
 import { changed, LINE, runOf } from '../support/scenes.js';
@@ -176,13 +176,13 @@ describe('a price', () => {
     [[{ kind: 'max-active-tasks', count: 1 }], 10],
     [[{ kind: 'launch', seconds: 2 }], 6],
   ])('of %j is %i s', (edits, seconds) => {
-    expect(price(edits, [plan]).seconds).toBe(seconds);
+    expect(price(edits, [plan], new Replayer(undefined)).seconds).toBe(seconds);
   });
 
   test('is the median over the runs, with a range', () => {
     const history = Array.from({ length: 11 }, (_, index) => planOf([job('a', 10 * index), job('b', 50)]));
-    const { changes, ...figures } = price([{ kind: 'scale', taskId: 'a', factor: 2 }], history);
-    expect([figures, changes[10]]).toEqual([{ seconds: 50, lowSeconds: 0, highSeconds: 90 }, 100]);
+    const figures = price([{ kind: 'scale', taskId: 'a', factor: 2 }], history, new Replayer(undefined));
+    expect(figures).toEqual({ seconds: 50, lowSeconds: 0, highSeconds: 90 });
   });
 });
 
@@ -195,7 +195,9 @@ test('a run with its own waits takes as long as it did, and its sensor ends when
   expect([secondsOf(profile), secondsOf(withItsWaits(profile)), secondsOf(withItsWaits(profile), 'load')]).toEqual([
     204, 333, 233,
   ]);
-  expect(price([{ kind: 'scale', taskId: 'load', factor: 2 }], [withItsWaits(profile)]).seconds).toBe(0);
+  expect(
+    price([{ kind: 'scale', taskId: 'load', factor: 2 }], [withItsWaits(profile)], new Replayer(undefined)).seconds,
+  ).toBe(0);
   const inFormat1 = { ...profile, tasks: profile.tasks.map((task) => ({ ...task, sensorEndSeconds: undefined })) };
   expect(secondsOf(withItsWaits(inFormat1))).toBe(333);
 });

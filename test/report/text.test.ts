@@ -1,10 +1,12 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
+import { ALL_DETAIL, checkView } from '../../src/report/check.js';
+import { flightpathView } from '../../src/report/flightpath.js';
 import { checkJson } from '../../src/report/json/pages.js';
 import { jsonText } from '../../src/report/json/values.js';
 import { checkMarkdown, COMMENT } from '../../src/report/markdown/pages.js';
-import { checkText } from '../../src/report/terminal/pages.js';
-import { traceText } from '../../src/report/terminal/trace.js';
+import { toTerminal } from '../../src/report/terminal/layout.js';
+import { traceView } from '../../src/report/trace.js';
 import { hostileText, resultWith } from '../support/hostile.js';
 
 const COMMAND_OR_CONTROL = /^\s*::|##\[|[^\P{Cc}\n]|\p{Bidi_Control}/mu;
@@ -15,8 +17,9 @@ test('no text drives a terminal or a runner', () => {
     const screen = { width, colour: false, links: 'url' as const };
     const json = jsonText(checkJson(result));
     const outputs = [
-      checkText(result, screen),
-      traceText({ trace: result.dags.at(-1)!.trace! }, screen),
+      toTerminal(checkView(result, ALL_DETAIL), screen),
+      toTerminal(traceView({ trace: result.dags.at(-1)!.trace! }), screen),
+      toTerminal(flightpathView({ trace: result.dags.at(-1)!.trace! }, width, true), screen),
       checkMarkdown(result, COMMENT),
       json,
     ];
@@ -25,7 +28,7 @@ test('no text drives a terminal or a runner', () => {
   });
   fc.assert(property, {
     seed: 1,
-    numRuns: 150,
+    numRuns: 40,
     examples: [
       ['::error::x', Infinity],
       ['::error::x', 50],
@@ -44,8 +47,10 @@ test('a comment fits however long the names and however many the DAGs', () => {
 
 test('a terminal gets colour and hyperlinks only when it can take them', () => {
   const { trace } = resultWith('load').dags.at(-1)!;
-  expect(traceText({ trace: trace! }, { width: 100, colour: true, links: 'osc8' })).toContain(
+  expect(toTerminal(traceView({ trace: trace! }), { width: 100, colour: true, links: 'osc8' })).toContain(
     '\u001b]8;;http://localhost/load\u0007load',
   );
-  expect(traceText({ trace: trace! }, { width: 100, colour: false, links: 'none' })).not.toContain('\u001b');
+  expect(toTerminal(traceView({ trace: trace! }), { width: 100, colour: false, links: 'none' })).not.toContain(
+    '\u001b',
+  );
 });

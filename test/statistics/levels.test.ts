@@ -1,9 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { baseOf } from '../../src/history/ancestry.js';
-import { compareWithBase } from '../../src/verdict/ancestry-doubts.js';
-import { compare } from '../../src/verdict/compare.js';
 import type { Profile } from '../../src/model/profile.js';
-import { commitOf, judged, lineHistory, lineWith, RULES, slowedBy, times } from '../support/judging.js';
+import { commitOf, compare, judged, lineHistory, lineWith, slowedBy, times } from '../support/judging.js';
 import { changed, historyOf, LINE, runOf } from '../support/scenes.js';
 
 const withCommits = (_: number, index: number) => ({ commit: commitOf(index) });
@@ -121,7 +119,9 @@ describe('ancestry', () => {
     lacked: Array.from({ length: tip - head }, (_, ahead) => commitOf(head + 1 + ahead)),
   });
   const verdictOf = (seconds: number, history: Profile[], own: ReturnType<typeof lineage>, isKnown = true) =>
-    compareWithBase(baseOf(history, own), isKnown, (base) => compare([runOf(lineWith(seconds)).profile], base, RULES));
+    compare([{ ...runOf(lineWith(seconds)).profile, commit: isKnown ? commitOf(99) : null }], history, {
+      lineage: own,
+    });
 
   test('a re-run of an old, slow commit stays old', () => {
     const history = lineHistory([...times(8, 100), 200, 200], (_, index) => ({
@@ -135,7 +135,7 @@ describe('ancestry', () => {
     expect(verdictOf(400, history, lineage(5, 9)).verdict).toBe('unchanged');
     expect(verdictOf(400, history, lineage(5, 9), false)).toMatchObject({
       verdict: 'inconclusive',
-      doubt: { kind: 'behind' },
+      reason: { kind: 'behind' },
     });
     expect(verdictOf(100, history, lineage(5, 9), false).verdict).toBe('unchanged');
     expect(verdictOf(600, history, lineage(5, 9), false).verdict).toBe('regression');
@@ -150,7 +150,7 @@ describe('ancestry', () => {
     const history = lineHistory(times(5, 100), (_, index) => ({ commit: commitOf(index + 3) }));
     expect(verdictOf(400, history, lineage(2, 7))).toMatchObject({
       verdict: 'inconclusive',
-      warnings: [expect.stringContaining('this code lacks')],
+      reason: { kind: 'behind' },
     });
   });
 

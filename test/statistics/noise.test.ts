@@ -1,14 +1,16 @@
 import { mean } from 'd3-array';
 import { describe, expect, test } from 'vitest';
-import { pointsAtLevel } from '../../src/statistics/level.js';
-import { workerLoadsOf } from '../../src/edits/measured/worker-load.js';
-import { FALSE_ALARM_RATE, findWork, suspectsOf } from '../../src/edits/measured/find-work.js';
-import { agreedExcess, areBeyond, boundOf, estimateOf, pooled, toLog, toSeconds } from '../../src/statistics/noise.js';
-import { makespanUnder } from '../../src/replay/makespan.js';
+import { findWork } from '../../src/edits/measured/find-work.js';
+import { suspectsOf } from '../../src/edits/measured/suspects.js';
 import { usualOf } from '../../src/edits/measured/usual.js';
+import { workerLoadsOf } from '../../src/edits/measured/worker-load.js';
+import { makespanUnder } from '../../src/replay/makespan.js';
+import { pointsAtLevel } from '../../src/statistics/current-level.js';
+import { agreedExcess, areBeyond, boundOf, estimateOf, pooled, toLog, toSeconds } from '../../src/statistics/noise.js';
 import { lowerQuantile, quantile, robustSpread } from '../../src/statistics/summary.js';
+import { FALSE_ALARM_RATE } from '../../src/statistics/tuning.js';
 import { chainOf, times } from '../support/judging.js';
-import { seeded, type Random } from '../support/random.js';
+import { type Random, seeded } from '../support/random.js';
 import { historyOf, runOf } from '../support/scenes.js';
 
 const NO_PRIOR = { size: 0, weight: 0 };
@@ -78,9 +80,9 @@ test.each<[string, (random: Random, task: number) => number]>([
   });
   const rate = mean(times(800, 0), () => {
     const runs = [draw()];
-    const usual = usualOf(times(10, 0).map(draw), runs);
-    const hosts = workerLoadsOf(usual, [], runs);
-    return Number(findWork(suspectsOf(usual, usual.workload.tasks, 1), hosts).slower.length > 0);
+    const usual = usualOf({ history: times(10, 0).map(draw), runs } as any);
+    const loads = workerLoadsOf(usual, [], runs as any);
+    return Number(findWork(suspectsOf(usual, usual.tasks, loads), loads).slower.length > 0);
   })!;
   // Three standard errors of 800 trials.
   expect(rate).toBeLessThan(FALSE_ALARM_RATE + 0.023);
@@ -89,8 +91,8 @@ test.each<[string, (random: Random, task: number) => number]>([
 test("a task's spread is its own in a long history, and its DAG's in a short one", () => {
   const parts = { ...chainOf(10, 100), noisy: { seconds: 100, jitter: 0.2 } };
   const spreads = (runs: number) => {
-    const { levels } = usualOf(historyOf(parts, runs));
-    return ['t0', 'noisy'].map((id) => levels.get(id)!.spread.size);
+    const { tasks } = usualOf({ history: historyOf(parts, runs), runs: [runOf(parts).profile] } as any);
+    return ['t0', 'noisy'].map((id) => tasks.find(({ task }) => task.id === id)!.level.spread.size);
   };
   expect(spreads(1)).toEqual([0.05, 0.05]);
   const [steady, noisy] = spreads(20);

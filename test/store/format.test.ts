@@ -1,9 +1,9 @@
 import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
+import type { Profile } from '../../src/model/profile.js';
 import { Baseline, type RunsByKey } from '../../src/store/baseline.js';
 import { parseBaseline, serializeBaseline } from '../../src/store/format.js';
-import { compare } from '../../src/verdict/compare.js';
-import type { Profile } from '../../src/model/profile.js';
+import { compare } from '../support/judging.js';
 import { changed, historyOf, ORDERS, runOf } from '../support/scenes.js';
 
 // Never edit these files: they are what released versions stored, and every later version must open them whole.
@@ -28,7 +28,7 @@ test('a format-1 baseline opens whole', () => {
   expect(runsIn(parseBaseline(migrated, 'text'))).toEqual(runsIn(baseline));
   expect(baseline.get('sensor_poke')![0]!.tasks.map(({ id, mode }) => `${id} ${mode}`)).toContain('wait sensor');
   const runs = baseline.get('nightly_orders')!;
-  const { verdict, change } = compare(runs.slice(10), runs.slice(0, 10), { thresholdPercent: 10, minChangeSeconds: 5 });
+  const { verdict, change } = compare(runs.slice(10), runs.slice(0, 10));
   expect([verdict, change!.causes[0]!.taskId]).toEqual(['regression', 'enrich_customers']);
 });
 
@@ -45,7 +45,7 @@ test('a format-2 baseline opens whole', () => {
     expect.objectContaining({ kind: 'sensor', dagId: 'upstream' }),
   );
   const nightly = runs.get('nightly_orders')!;
-  const { verdict } = compare(nightly.slice(10), nightly.slice(0, 10), { thresholdPercent: 10, minChangeSeconds: 5 });
+  const { verdict } = compare(nightly.slice(10), nightly.slice(0, 10));
   expect(verdict).toBe('regression');
 });
 

@@ -1,10 +1,10 @@
 import fc from 'fast-check';
-import { Baseline } from '../../src/store/baseline.js';
-import { concluded } from '../../src/commands/production.js';
-import { withUnproven } from '../../src/verdict/ancestry-doubts.js';
-import { compare } from '../../src/verdict/compare.js';
-import { onProduction } from '../../src/verdict/production.js';
+import type { Gap } from '../../src/model/comparison.js';
+import type { Profile } from '../../src/model/profile.js';
 import type { CheckResult, DagResult, GraphDiff } from '../../src/model/result.js';
+import type { Evidence } from '../../src/model/verdict.js';
+import { decided } from '../../src/verdict/result.js';
+import { compare, type Options } from './judging.js';
 import { historyOf, runOf } from './scenes.js';
 
 const PIECES = [
@@ -47,7 +47,7 @@ export const hostileText = fc
   .array(fc.constantFrom(...PIECES), { minLength: 1, maxLength: 8 })
   .map((pieces) => pieces.join(''));
 
-export const sketchWith = (text: string): GraphDiff => ({
+export const graphDiffWith = (text: string): GraphDiff => ({
   tasks: [
     { id: 'start', state: 'same' },
     { id: text, state: 'new' },
@@ -63,58 +63,42 @@ export function resultWith(text: string): CheckResult {
   const { instance } = trace.steps[1]!;
   instance.url = `http://localhost/${encodeURIComponent(text)}`;
   const rules = { thresholdPercent: 10, minChangeSeconds: 5 };
-  const common = {
-    dagId: text,
-    rules,
-    runs: [{ ...trace.run, runId: text }],
-    proof: 'none' as const,
-    warnings: [text, `Before ${text} after`],
-  };
   const history = historyOf(parts(100), 5);
-  const staging = compare([profile], history, rules);
-  const late = { ...rules, deadline: { kind: 'after', seconds: 200 } } as const;
-  const forecast = onProduction(text, staging, profile, history, late, {
-    baseline: Baseline.EMPTY,
-    rulesOf: () => late,
+  const origin = { source: 'file', name: text } as const;
+  const compared = (history: Profile[], options: Options = {}) => ({
+    rules,
+    comparison: compare([profile], history, options).comparison,
   });
-  const baseline = { source: 'file', name: text, runs: 5, runsFromAirflow: 0, newestMs: 0 } as const;
-  const dags: DagResult[] = [
-    { ...common, verdict: 'error', error: text },
-    { ...common, verdict: 'inconclusive', unread: text },
-    { ...common, verdict: 'regression', trace, baseline, ...concluded(forecast, late) },
-    {
-      ...common,
-      verdict: 'inconclusive',
-      trace,
-      baseline,
-      comparison: withUnproven({ ...staging, verdict: 'unchanged' }, [text]),
-    },
-    {
-      ...common,
-      verdict: 'no-baseline',
-      touched: [{ taskId: text, isNew: true, files: [text], slackSeconds: 9 }],
-      graphDiff: sketchWith(text),
-    },
-    { ...common, verdict: 'failed', failure: { kind: 'import-error', error: text } },
-    {
-      ...common,
-      verdict: 'failed',
-      trace,
-      failure: { kind: 'task', first: instance, others: 0, blocked: [text], runWasGreen: false, log: text },
-    },
-    {
-      ...common,
-      verdict: 'failed',
-      trace,
-      failure: { kind: 'timeout', stuck: [{ ...instance, state: text }], neverStarted: false },
-    },
-    {
-      ...common,
-      verdict: 'regression',
-      trace,
-      comparison: staging,
-      baseline,
-    },
+  const withGaps = compared([profile]);
+  const gaps: Gap[] = [
+    { kind: 'schedule', from: text, to: text },
+    { kind: 'tasks', taskIds: [text], environment: 'production' },
+    { kind: 'pools', pools: [text], environment: 'production' },
   ];
-  return { verdict: 'error', dags, nowMs: 0, acceptedBy: text, unclaimedFiles: [text], warnings: [text] };
+  const touched = [{ taskId: text, isNew: true, files: [text], slackSeconds: 9 }];
+  const remedies = [{ words: ['Halve ', { name: text }], flags: ['--scale', text], changeSeconds: -1 }];
+  const ran = { trace, baseline: { origin, runs: 5, runsFromAirflow: 0, newestMs: 0 } };
+
+  const cases: [Evidence, Partial<DagResult>?][] = [
+    [{ rules, error: text }],
+    [{ rules, unread: text }],
+    [{ rules, missingProduction: origin }],
+    [
+      compared(history, { production: history, rules: { deadline: { kind: 'after', seconds: 200 } } }),
+      { ...ran, remedies },
+    ],
+    [{ ...compared([profile]), unprovenFiles: [text] }, ran],
+    [{ rules, comparison: { ...withGaps.comparison!, gaps } }, ran],
+    [{ rules }, { touched, graphDiff: graphDiffWith(text) }],
+    [{ rules, failure: { kind: 'import-error', error: text } }],
+    [
+      { rules, failure: { kind: 'task', first: instance, others: 0, blocked: [text], runWasGreen: false, log: text } },
+      { trace },
+    ],
+    [{ rules, failure: { kind: 'timeout', stuck: [{ ...instance, state: text }], neverStarted: false } }, { trace }],
+    [compared(history), ran],
+  ];
+  const common = { runs: [{ ...trace.run, runId: text }], warnings: [text, `Before ${text} after`] };
+  const dags = cases.map(([evidence, more]) => ({ ...decided(text, evidence), ...common, ...more }));
+  return { verdict: 'error', dags, nowMs: 0, acceptance: { label: text }, unclaimedFiles: [text], warnings: [text] };
 }

@@ -1,19 +1,75 @@
-import { compare, type Facts } from '../../src/verdict/compare.js';
-import type { Rules } from '../../src/model/comparison.js';
+import type { Facts } from '../../src/edits/measured/measure.js';
+import { baseOf } from '../../src/history/ancestry.js';
+import { estateOf, recordsIn } from '../../src/history/estate.js';
+import type { Lineage } from '../../src/model/git.js';
+import type { Production } from '../../src/model/history.js';
+import type { ParsedDag } from '../../src/model/parse.js';
 import type { Profile } from '../../src/model/profile.js';
-import { changed, LINE, runOf, type Parts, type Setting } from './scenes.js';
+import type { Rules } from '../../src/model/rules.js';
+import type { Evidence } from '../../src/model/verdict.js';
+import { Baseline } from '../../src/store/baseline.js';
+import { evidenceOfCode, evidenceOfRuns } from '../../src/verdict/evidence.js';
+import { decided } from '../../src/verdict/result.js';
+import { changed, LINE, type Parts, runOf, type Setting } from './scenes.js';
 
 export const RULES = { thresholdPercent: 10, minChangeSeconds: 5 };
 
-export type Options = Setting & Facts & { runs?: number; rules?: Partial<Rules> };
+export type Options = Setting &
+  Facts & { runs?: number; rules?: Partial<Rules>; production?: Profile[]; lineage?: Lineage };
+
+/** Production's history of some DAGs, as a command gets it for the one called `dag`. */
+export function productionWith(dags: Record<string, Profile[]>, rulesOf: (key: string) => Rules): Production {
+  const baseline = Baseline.of(new Map(Object.entries(dags)));
+  return { records: recordsIn(baseline, 'dag', 'production'), estate: estateOf(baseline, 'production', rulesOf) };
+}
+
+/** A verdict, with the parts of its evidence that tests ask about. */
+function summed(evidence: Evidence) {
+  const result = decided('dag', evidence);
+  const { reason, comparison } = result;
+  const { difference: change, forecast, warnings, adjustedSeconds } = comparison!;
+  const lead = change.causes.find(({ kind }) => kind !== 'noise');
+  const doubt = reason.kind === 'doubt' ? reason.doubt : undefined;
+  return { ...result, change, forecast, warnings, adjustedSeconds, lead, doubt };
+}
+
+/** What `check` makes of some runs. */
+export function compare(runs: Profile[], history: Profile[], options: Options = {}) {
+  const rules = { ...RULES, ...options.rules };
+  const production = options.production && productionWith({ dag: options.production }, () => rules);
+  const base = options.lineage ? baseOf(history, options.lineage) : { runs: history, later: [], isAhead: false };
+  const { evidence } = evidenceOfRuns({ ...options, runs: runs as any, rules, production }, 'dag', base);
+  return { ...summed(evidence), runs };
+}
 
 /** Judges one scene, run `runs` times, or each of a list once. */
 export function judged(parts: Parts | Parts[], history: Profile[], options: Options = {}) {
   const scenes = Array.isArray(parts) ? parts : Array<Parts>(options.runs ?? 1).fill(parts);
-  const runs = scenes.map((scene, seed) => runOf(scene, seed, options).profile);
-  const comparison = compare(runs, history, { ...RULES, ...options.rules }, options);
-  const lead = comparison.change?.causes.find(({ kind }) => kind !== 'noise');
-  return { ...comparison, change: comparison.change!, lead, runs };
+  return compare(
+    scenes.map((scene, seed) => runOf(scene, seed, options).profile),
+    history,
+    options,
+  );
+}
+
+/** A scene as its code declares it. */
+export function parsed(parts: Parts, setting: Setting = {}): ParsedDag {
+  const { tasks, limits } = runOf(parts, 0, setting).profile;
+  const declared = { workSeconds: [0], triggerRule: 'all_success', fingerprint: '', files: [] };
+  return {
+    dagId: 'dag',
+    schedule: '',
+    limits: { ...limits, poolSlots: new Map() },
+    tasks: tasks.map((task) => ({ ...task, ...declared })),
+  };
+}
+
+/** What `plan` makes of a change of shape, on a baseline or on production's history. */
+export function planned(base: ParsedDag, head: ParsedDag, history: Profile[] | Production, own: Partial<Rules> = {}) {
+  const change = { base, head, file: 'dag.py', touched: new Map(), files: ['dag.py'], warnings: [] };
+  const rules = { ...RULES, ...own };
+  if (!Array.isArray(history)) return summed(evidenceOfCode(change, history.records, rules, history).evidence);
+  return summed(evidenceOfCode(change, { key: 'dag', environment: 'staging', runs: history as any }, rules).evidence);
 }
 
 export const lineWith = (seconds: number) => changed({ transform: { seconds } }, LINE);

@@ -2,10 +2,10 @@ import { execFileSync } from 'node:child_process';
 import fc from 'fast-check';
 import { Window } from 'happy-dom';
 import { expect, test } from 'vitest';
-import { gantt } from '../../src/report/markdown/gantt.js';
+import { ganttChart, graphChart } from '../../src/report/markdown/charts.js';
 import { checkMarkdown, SUMMARY } from '../../src/report/markdown/pages.js';
-import { sketchBlock } from '../../src/report/markdown/sketch.js';
-import { hostileText, resultWith, sketchWith } from '../support/hostile.js';
+import { ganttOf } from '../../src/report/path.js';
+import { graphDiffWith, hostileText, resultWith } from '../support/hostile.js';
 
 const window = new Window();
 
@@ -39,7 +39,10 @@ test('no name breaks the chart, or hides a bar', async () => {
   Object.assign(globalThis, { window, document: window.document });
   const { default: mermaid } = await import('mermaid');
   const property = fc.asyncProperty(hostileText, async (text) => {
-    const source = (gantt(resultWith(text).dags.at(-1)!.trace!) as string).split('\n').slice(1, -1).join('\n');
+    const source = ganttChart(ganttOf(resultWith(text).dags.at(-1)!.trace!)!)
+      .split('\n')
+      .slice(1, -3)
+      .join('\n');
     await mermaid.parse(source);
     const bars = ((await mermaid.mermaidAPI.getDiagramFromText(source)).db as any).getTasks();
     expect(bars.map((bar: any) => [bar.crit, Math.round((bar.endTime - bar.startTime) / 60_000)])).toEqual([
@@ -54,7 +57,7 @@ test('no name breaks the diagram of a plan', async () => {
   Object.assign(globalThis, { window, document: window.document });
   const { default: mermaid } = await import('mermaid');
   const property = fc.asyncProperty(hostileText, async (text) => {
-    const source = (sketchBlock(sketchWith(text)) as string).split('\n').slice(1, -1).join('\n');
+    const source = graphChart(graphDiffWith(text)).split('\n').slice(1, -1).join('\n');
     await mermaid.parse(source);
     const chart = (await mermaid.mermaidAPI.getDiagramFromText(source)).db as any;
     expect([chart.getVertices().size, chart.getEdges().length]).toEqual([2, 1]);

@@ -1,9 +1,8 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { compare } from '../../src/verdict/compare.js';
 import type { Profile } from '../../src/model/profile.js';
-import { judged, RULES, type Options } from '../support/judging.js';
-import { changed, historyOf, ORDERS, runOf, type Parts, type Setting } from '../support/scenes.js';
+import { compare, judged, type Options } from '../support/judging.js';
+import { changed, historyOf, ORDERS, type Parts, runOf, type Setting } from '../support/scenes.js';
 
 const USUAL = historyOf(ORDERS);
 const SLOW = changed({ load: { seconds: 450 } });
@@ -95,7 +94,7 @@ describe('several runs', () => {
   });
 
   test('a slow run that does not repeat raises no alarm', () => {
-    expect(compare([runOf(SLOW).profile, runOf(ORDERS).profile], USUAL, RULES).verdict).toBe('unchanged');
+    expect(compare([runOf(SLOW).profile, runOf(ORDERS).profile], USUAL).verdict).toBe('unchanged');
   });
 });
 
@@ -142,11 +141,7 @@ describe('the baseline', () => {
 
   test('of zero length gives no NaN', () => {
     const instant = (run: Profile) => ({ ...run, hopSeconds: 0, wallSeconds: 0 });
-    const result = compare(
-      [runOf({ a: { seconds: 60 } }).profile],
-      historyOf({ a: { seconds: 0 } }).map(instant),
-      RULES,
-    );
+    const result = compare([runOf({ a: { seconds: 60 } }).profile], historyOf({ a: { seconds: 0 } }).map(instant));
     expect(result).toMatchObject({ verdict: 'regression', change: { percent: null } });
     JSON.stringify(result, (_, value) => (expect(value).not.toBeNaN(), value));
   });

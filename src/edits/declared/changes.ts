@@ -1,9 +1,9 @@
 import type { BrokenFile, DagChange, Declared, Parse, ParsedDag, ParsedFile } from '../../model/parse.js';
 import { isEnvironmentFile, isWithin } from '../../model/paths.js';
+import { lastLineOf, someOf } from '../../model/wording.js';
 import { byId } from '../../model/workload.js';
-import { duration, someOf } from '../../model/wording.js';
 import { findShape } from '../find-shape.js';
-import { isSlowerToParse } from '../measured/notices.js';
+import { parseTimeWarning } from '../parse-time.js';
 
 export interface Reach {
   dagsFolder: string;
@@ -77,12 +77,8 @@ function changeOf(
     if (reasons.length > 0 || !before) touched.set(id, [...new Set(reasons)]);
   }
 
-  const warnings: string[] = [];
-  if (old && loaded.length > 0 && isSlowerToParse(file.seconds, old.file.seconds)) {
-    warnings.push(
-      `${file.file} takes ${duration(file.seconds)} to parse, up from ${duration(old.file.seconds)}. Airflow parses it over and over, so look for slow top-level code.`,
-    );
-  }
+  const slowerParse = old && loaded.length > 0 && parseTimeWarning(file.file, file.seconds, old.file.seconds);
+  const warnings = slowerParse ? [slowerParse] : [];
   const isReshaped = !old || warnings.length > 0 || hasOtherShape(old.dag, dag);
   const files = new Set([...(isReshaped ? loaded : []), ...[...touched.values()].flat()]);
   if (!old && files.size === 0) files.add(file.file);
@@ -120,8 +116,4 @@ function changedAmong(used: Iterable<string>, changed: readonly string[]): strin
   const files = new Set(used);
   const folders = [...files].filter((path) => path.endsWith('/'));
   return changed.filter((path) => files.has(path) || folders.some((folder) => path.startsWith(folder)));
-}
-
-export function lastLineOf(error: string): string {
-  return error.trim().split('\n').at(-1)!;
 }

@@ -1,7 +1,7 @@
+import type { DeclaredGraph } from '../../history/graph.js';
 import type { Finding } from '../../model/edit.js';
 import type { ParsedDag } from '../../model/parse.js';
-import { byId, withDownstreams, type Workload } from '../../model/workload.js';
-import type { Profile, ProfileTask } from '../../model/profile.js';
+import { byId, withDownstreams } from '../../model/workload.js';
 import { findShape } from '../find-shape.js';
 
 /** The edits that turn one parse into the other. A new task costs its hop, and no work that could be known. */
@@ -35,28 +35,8 @@ export function reachedTasks(base: ParsedDag, head: ParsedDag, touched: Iterable
   return reached;
 }
 
-/**
- * A run's timings on the graph that the base declares, which the run may predate. Its own `max_active_tasks`
- * stays unless the change sets another, as the code leaves a default to each server's configuration.
- */
-export function onDeclaredShape(run: Profile, base: ParsedDag, head: ParsedDag, usual?: Workload): Profile {
-  const timed = byId(run.tasks);
-  const standIns = byId(usual?.tasks ?? []);
-  const tasks = base.tasks.map(
-    ({ id, after, afterItem, release, pool, slots, priority, maxActive, mode }): ProfileTask => {
-      const own = timed.get(id) ?? {
-        mode,
-        workSeconds: standIns.get(id)?.workSeconds ?? [0],
-        sensorSeconds: 0,
-        retrySeconds: 0,
-      };
-      return { ...own, id, after, afterItem, release, pool, slots, priority, maxActive };
-    },
-  );
-  const isLimitChanged = base.limits.maxActiveTasks !== head.limits.maxActiveTasks;
-  return {
-    ...run,
-    tasks,
-    limits: { ...run.limits, maxActiveTasks: (isLimitChanged ? base : run).limits.maxActiveTasks },
-  };
+/** The graph that the base declares. Its `max_active_tasks` counts only if the change sets another. */
+export function declaredGraphOf(base: ParsedDag, head: ParsedDag): DeclaredGraph {
+  const { maxActiveTasks } = base.limits;
+  return maxActiveTasks === head.limits.maxActiveTasks ? { tasks: base.tasks } : { tasks: base.tasks, maxActiveTasks };
 }

@@ -1,5 +1,6 @@
 import { DELAY_KINDS, type DelayKind, type Profile } from '../../model/profile.js';
 import { median, quantile } from '../../statistics/summary.js';
+import { USUAL_IDLE_SHARE } from '../../statistics/tuning.js';
 
 /** A judged run's time on the clock, beside its replay. */
 export interface Clocked {
@@ -15,9 +16,6 @@ export interface Lateness {
   /** The waiting for other runs, if only that made the run late. */
   excusedSeconds: number;
 }
-
-/** One baseline run in ten may have been held up by anything at all. */
-const USUAL_SHARE = 0.9;
 
 /**
  * How much of the judged runs' time on the clock the replay leaves out, beyond what is usual.
@@ -42,7 +40,7 @@ export function latenessOf(
   const idleOf = ({ run, replaySeconds }: Omit<Clocked, 'neighbourSeconds'>): number => run.wallSeconds - replaySeconds;
 
   const usualIdle = history.map((earlier) => Math.max(0, idleOf(earlier) - crowdedOf(earlier.run)));
-  const mostUsual = quantile(usualIdle, USUAL_SHARE) + limitSeconds;
+  const mostUsual = quantile(usualIdle, USUAL_IDLE_SHARE) + limitSeconds;
   const unexplained = Math.min(...runs.map((judged) => idleOf(judged) - excuseOf(judged)));
   if (unexplained > mostUsual)
     return { unexplainedSeconds: Math.min(...runs.map(idleOf)) - median(usualIdle), excusedSeconds: 0 };

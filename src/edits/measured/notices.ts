@@ -1,79 +1,49 @@
-import { linearRegression, sampleCorrelation } from 'simple-statistics';
-import { toleranceOf, type Difference, type Rules } from '../../model/comparison.js';
+import type { Difference } from '../../model/comparison.js';
+import { isNonEmpty, lastOf, newestOf, type NonEmpty } from '../../model/lists.js';
 import type { Profile } from '../../model/profile.js';
-import { jumpsOf, median, robustSpread } from '../../statistics/summary.js';
+import type { Rules } from '../../model/rules.js';
 import { duration, plural, someOf } from '../../model/wording.js';
+import { median } from '../../statistics/summary.js';
+import { FEW_RUNS, NOISY_TOLERANCES, RECENT_RUNS } from '../../statistics/tuning.js';
+import { parseTimeWarning } from '../parse-time.js';
+import type { Measurement } from './measure.js';
 import type { Usual } from './usual.js';
 
-/** With fewer runs, neither a trend nor the noise is well known. */
-const FEW_RUNS = 5;
-/** A trend must be this many standard errors from none, and a jump this many deviations from the others to be a merge. */
-const CLEAR_DEVIATIONS = 4;
-/** A baseline is noisy if it hides changes of this many times the team's limit. */
-const NOISY_RATIO = 2;
-
-/** Growth over the history made of steps each too small to be a regression, or null if there is little. */
-export function driftOf(history: readonly Profile[], seconds: readonly number[], rules: Rules): number | null {
-  const isOneCommit = history.every(({ commit }) => commit !== null && commit === history[0]!.commit);
-  if (seconds.length < FEW_RUNS || isOneCommit) return null;
-  const limit = toleranceOf(rules, median(seconds));
-  const jumps = jumpsOf(seconds);
-  const mergeSeconds = Math.max(limit, CLEAR_DEVIATIONS * robustSpread(jumps));
-  const crept = [0];
-  for (const jump of jumps) crept.push(crept.at(-1)! + (Math.abs(jump) > mergeSeconds ? 0 : jump));
-
-  const drift = linearRegression([...crept.entries()]).m * jumps.length;
-  const correlation = sampleCorrelation([...crept.keys()], crept);
-  const deviations = correlation * Math.sqrt((crept.length - 2) / Math.max(1 - correlation ** 2, Number.EPSILON));
-  return drift > toleranceOf(rules, seconds[0]!) && deviations > CLEAR_DEVIATIONS ? drift : null;
-}
-
 /** What a reader should know of the baseline, and of how the run differs from it in other ways than time. */
-export function noticesOf(
-  run: Profile,
-  history: readonly Profile[],
-  usual: Usual,
-  change: Difference,
-  rules: Rules,
-): string[] {
-  const { endTaskId } = rules;
-  const lacksEnd = endTaskId !== undefined && !usual.workload.tasks.some(({ id }) => id === endTaskId);
+export function noticesOf(run: Profile, measurement: Measurement, difference: Difference, rules: Rules): string[] {
+  const { usual, sides, toleranceSeconds } = measurement;
+  const history = newestOf(sides.history, RECENT_RUNS);
   const notices = [
     confNotice(run, history),
     parseTimeNotice(run, history),
-    blindnessNotice(history.length, change, rules),
-    driftNotice(change),
+    blindnessNotice(history.length, difference, toleranceSeconds),
+    driftNotice(difference),
     mergedNotice(usual, rules),
-    lacksEnd
-      ? `The baseline has no task ${endTaskId}, so its whole run stands in for the time to that task.`
-      : undefined,
+    endTaskNotice(usual, rules),
   ];
   return notices.filter((notice) => notice !== undefined);
 }
 
-function confNotice(run: Profile, history: readonly Profile[]): string | undefined {
+function confNotice(run: Profile, history: NonEmpty<Profile>): string | undefined {
   const others = history.filter((other) => other.confHash !== run.confHash).length;
-  if (others * 2 <= history.length && history.at(-1)!.confHash === run.confHash) return undefined;
+  if (others * 2 <= history.length && lastOf(history).confHash === run.confHash) return undefined;
   return `This run's conf differs from that of ${plural(others, 'baseline run')}, so the two may not do the same work.`;
-}
-
-/** Twice as long, and by more than a second, which a busy parser adds by itself. */
-export function isSlowerToParse(seconds: number, usualSeconds: number): boolean {
-  return seconds >= Math.max(2 * usualSeconds, usualSeconds + 1);
 }
 
 function parseTimeNotice({ parseSeconds }: Profile, history: readonly Profile[]): string | undefined {
   const known = history.flatMap((run) => run.parseSeconds ?? []);
-  const usual = Math.max(median(known), known.at(-1) ?? 0);
-  if (parseSeconds === null || known.length === 0 || !isSlowerToParse(parseSeconds, usual)) return undefined;
-  return `The DAG's file takes ${duration(parseSeconds)} to parse, up from ${duration(usual)}. Airflow parses it over and over, so look for slow top-level code.`;
+  if (parseSeconds === null || !isNonEmpty(known)) return undefined;
+  return parseTimeWarning("The DAG's file", parseSeconds, Math.max(median(known), lastOf(known)));
 }
 
-function blindnessNotice(runs: number, change: Difference, rules: Rules): string | undefined {
-  const unseen = `a change of less than ${duration(change.detectableSeconds)} may go unseen`;
+function blindnessNotice(
+  runs: number,
+  { detectableSeconds }: Difference,
+  toleranceSeconds: number,
+): string | undefined {
+  const unseen = `a change of less than ${duration(detectableSeconds)} may go unseen`;
   if (runs < FEW_RUNS) return `With only ${plural(runs, 'baseline run')}, ${unseen}.`;
-  const isNoisy = change.detectableSeconds > NOISY_RATIO * toleranceOf(rules, change.baselineSeconds);
-  return isNoisy ? `The baseline is noisy, so ${unseen}.` : undefined;
+  return detectableSeconds > NOISY_TOLERANCES * toleranceSeconds ? `The baseline is noisy, so ${unseen}.` : undefined;
 }
 
 function driftNotice({ driftSeconds, historySeconds }: Difference): string | undefined {
@@ -83,14 +53,19 @@ function driftNotice({ driftSeconds, historySeconds }: Difference): string | und
 }
 
 /** Only the judged run's agreement made a lone slow baseline run the level. */
-function mergedNotice({ levels }: Usual, { minChangeSeconds }: Rules): string | undefined {
+function mergedNotice({ tasks }: Usual, { minChangeSeconds }: Rules): string | undefined {
   const merged: string[] = [];
-  for (const [id, { all, current, seconds }] of levels) {
+  for (const { task, level } of tasks) {
+    const { all, current, seconds } = level;
     const before = all.at(-2);
-    const isLone =
-      before && current.length === 1 && current[0] === all.at(-1) && before.fingerprint === current[0]!.fingerprint;
-    if (isLone && seconds - before.seconds > minChangeSeconds) merged.push(id);
+    const isLone = current.length === 1 && current[0] === lastOf(all) && before?.fingerprint === current[0].fingerprint;
+    if (isLone && before && seconds - before.seconds > minChangeSeconds) merged.push(task.id);
   }
   if (merged.length === 0) return undefined;
   return `The newest baseline run was slow in ${someOf(merged)} too, so that is taken as already merged.`;
+}
+
+function endTaskNotice({ workload }: Usual, { endTaskId }: Rules): string | undefined {
+  if (endTaskId === undefined || workload.tasks.some(({ id }) => id === endTaskId)) return undefined;
+  return `The baseline has no task ${endTaskId}, so its whole run stands in for the time to that task.`;
 }

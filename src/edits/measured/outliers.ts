@@ -1,25 +1,21 @@
+import type { TaskTime } from '../../history/timings.js';
+import { isNonEmpty, lastOf, type NonEmpty } from '../../model/lists.js';
 import type { Profile } from '../../model/profile.js';
-import { lowerQuantile, median } from '../../statistics/summary.js';
+import { doesWork } from '../../model/workload.js';
 import { toLog } from '../../statistics/noise.js';
-import { doesWork, type Timing } from './timings.js';
-
-/** With fewer tasks, a change to one of them cannot be told from a slow load. */
-const FEWEST_TASKS = 3;
-/** A run is cold or busy if three in four of its tasks took this much longer than in the calm runs. */
-const SLOW_SHIFT = Math.log(1.1);
-/** As many slow runs in a row at the end of a history are more likely a merge, such as a new image, than bad luck. */
-export const LASTING_RUNS = 3;
+import { lowerQuantile, median } from '../../statistics/summary.js';
+import { FEWEST_TASKS_FOR_OUTLIERS, OUTLIER_SHIFT } from '../../statistics/tuning.js';
 
 /**
- * The history without the runs in which nearly every task was slow, as on a cold or a busy load.
+ * The history without the runs in which nearly every task was slow, as on cold or busy workers.
  * If the newest `lastingRuns` were slow and the judged runs are too, that is the new normal.
  */
 export function withoutOutliers(
-  history: readonly Profile[],
+  history: NonEmpty<Profile>,
   judged: readonly Profile[],
-  timings: ReadonlyMap<string, Timing[]>,
+  timings: ReadonlyMap<string, readonly TaskTime[]>,
   lastingRuns: number,
-): readonly Profile[] {
+): NonEmpty<Profile> {
   const deviations = deviationsOf(new Set(history), timings);
   const shifts = new Map([...deviations].map(([run, own]) => [run, lowerQuantile(own, 0.25)]));
   const shiftOf = (run: Profile): number => shifts.get(run) ?? 0;
@@ -30,7 +26,7 @@ export function withoutOutliers(
       0.25,
     );
   const calmShift = lowerQuantile(history.map(upperShiftOf), 0.25);
-  const isCalm = (run: Profile): boolean => shiftOf(run) <= calmShift + SLOW_SHIFT;
+  const isCalm = (run: Profile): boolean => shiftOf(run) <= calmShift + OUTLIER_SHIFT;
 
   const lasting = history.slice(history.findLastIndex(isCalm) + 1);
   const judgedShift = Math.min(...judged.map(shiftOf));
@@ -38,21 +34,25 @@ export function withoutOutliers(
   if (lasting.length >= lastingRuns && isNearerLasting) return history;
 
   const calm = history.filter(isCalm);
-  // A host that is slow more often than not is simply noisy.
-  return 2 * calm.length >= history.length ? calm : history;
+  // Workers that are slow more often than not are simply noisy.
+  return 2 * calm.length >= history.length && isNonEmpty(calm) ? calm : history;
 }
 
 /** For each run, how far above its median each of its tasks was. */
-function deviationsOf(history: ReadonlySet<Profile>, timings: ReadonlyMap<string, Timing[]>): Map<Profile, number[]> {
+function deviationsOf(
+  history: ReadonlySet<Profile>,
+  timings: ReadonlyMap<string, readonly TaskTime[]>,
+): Map<Profile, number[]> {
   const deviations = new Map<Profile, number[]>();
   for (const own of timings.values()) {
     const earlier = own.filter(({ run }) => history.has(run));
-    if (earlier.length === 0 || !doesWork(earlier.at(-1)!.task)) continue;
+    if (!isNonEmpty(earlier) || !doesWork(lastOf(earlier).task)) continue;
     const centre = toLog(median(earlier.map(({ seconds }) => seconds)));
     for (const { run, value } of own) {
-      if (!deviations.has(run)) deviations.set(run, []);
-      deviations.get(run)!.push(value - centre);
+      const known = deviations.get(run);
+      if (known) known.push(value - centre);
+      else deviations.set(run, [value - centre]);
     }
   }
-  return new Map([...deviations].filter(([, own]) => own.length >= FEWEST_TASKS));
+  return new Map([...deviations].filter(([, own]) => own.length >= FEWEST_TASKS_FOR_OUTLIERS));
 }

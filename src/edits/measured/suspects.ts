@@ -1,28 +1,61 @@
-import { hasRun, withDownstreams, type WorkloadTask } from '../../model/workload.js';
-import { doesWork } from './timings.js';
+import { sum } from 'd3-array';
+import type { TaskTime } from '../../history/timings.js';
+import { mapEach, type NonEmpty } from '../../model/lists.js';
+import { doesWork, withDownstreams, type WorkloadTask } from '../../model/workload.js';
+import { FALSE_ALARM_RATE, FEWEST_CONTROL_TASKS } from '../../statistics/tuning.js';
+import type { Usual, UsualTask } from './usual.js';
+import { loadIn, type Loads, type WorkerLoad } from './worker-load.js';
 
 export interface Roles {
   /** The tasks that the change could have slowed. */
-  suspects: WorkloadTask[];
-  /** The tasks that show what the host was like. */
-  controlTasks: WorkloadTask[];
+  suspects: UsualTask[];
+  /** The tasks that show what the workers' load was. */
+  controlTasks: UsualTask[];
 }
 
-/** One task alone is too easily slow by itself to speak for the load, unless the change is known to have spared it. */
-const FEWEST_WITNESSES = 2;
+/** A task that the change could have slowed, with what the judged runs show of it. */
+export interface Suspect extends UsualTask {
+  /** One for each judged run. */
+  readings: NonEmpty<Reading>;
+  /** Its share of the false-alarm rate. */
+  rate: number;
+}
+
+export interface Reading {
+  timing: TaskTime;
+  load: WorkerLoad;
+}
 
 /** `touched` is undefined if it is not known what the change reaches. `wiring` is the graph after the change. */
 export function rolesOf(
-  tasks: readonly WorkloadTask[],
+  tasks: readonly UsualTask[],
   wiring: readonly WorkloadTask[],
   touched: ReadonlySet<string> | undefined,
 ): Roles {
-  const working = tasks.filter((task) => hasRun(task) && doesWork(task));
-  if (!touched) return { suspects: working, controlTasks: working.length >= FEWEST_WITNESSES ? working : [] };
+  const working = tasks.filter(({ task }) => doesWork(task));
+  if (!touched) return { suspects: working, controlTasks: working.length >= FEWEST_CONTROL_TASKS ? working : [] };
   const reached = withDownstreams(touched, wiring);
-  const beyondReach = working.filter(({ id }) => !reached.has(id));
+  const beyondReach = working.filter(({ task }) => !reached.has(task.id));
+  const untouched = working.filter(({ task }) => !touched.has(task.id));
   return {
-    suspects: working.filter(({ id }) => reached.has(id)),
-    controlTasks: beyondReach.length >= FEWEST_WITNESSES ? beyondReach : working.filter(({ id }) => !touched.has(id)),
+    suspects: working.filter(({ task }) => reached.has(task.id)),
+    controlTasks: beyondReach.length >= FEWEST_CONTROL_TASKS ? beyondReach : untouched,
   };
+}
+
+/** A long task gets more of the rate: it takes a much larger ratio in a short one to matter. */
+export function suspectsOf(usual: Usual, tasks: readonly UsualTask[], loads: Loads): Suspect[] {
+  const timed = tasks.flatMap((own) => {
+    const readings = readingsOf(usual.judged.get(own.task.id), loads);
+    return readings ? [{ ...own, readings }] : [];
+  });
+  const weightOf = ({ level }: UsualTask): number => Math.exp(level.centre);
+  const totalWeight = sum(timed, weightOf);
+  return timed.map((own) => ({ ...own, rate: (FALSE_ALARM_RATE * weightOf(own)) / totalWeight }));
+}
+
+/** Undefined unless every judged run ran the task. */
+export function readingsOf(timings: NonEmpty<TaskTime> | undefined, loads: Loads): NonEmpty<Reading> | undefined {
+  if (timings?.length !== loads.length) return undefined;
+  return mapEach(timings, (timing) => ({ timing, load: loadIn(loads, timing.run) }));
 }

@@ -1,13 +1,12 @@
 import { least, max } from 'd3-array';
 import type { Edit } from '../../model/edit.js';
 import type { Suggestion } from '../../model/forecast.js';
-import { byId, upstreamsOf, type Workload, type WorkloadTask } from '../../model/workload.js';
-import { toMillisecond } from '../../statistics/summary.js';
-import { price } from '../../replay/price.js';
-import { replay, secondsOf } from '../../replay/replay.js';
+import type { NonEmpty } from '../../model/lists.js';
+import { doesWork, upstreamsOf, type Workload, type WorkloadTask } from '../../model/workload.js';
+import { changeIn, price, typicalOf } from '../../replay/price.js';
+import { replay, Replayer } from '../../replay/replay.js';
 import { pathOf, slackByTask } from '../../replay/schedule.js';
-import { doesWork } from '../measured/timings.js';
-import { typicalOf } from '../../replay/recorded-run.js';
+import { toMillisecond } from '../../statistics/summary.js';
 
 interface Candidate extends Omit<Suggestion, 'changeSeconds'> {
   edits: Edit[];
@@ -21,37 +20,40 @@ const MOST_WEIGHTS = 12;
 const LEAST_GAIN_SHARE = 0.01;
 const LEAST_GAIN_SECONDS = 0.5;
 
-/** The best change of each kind, the greatest gain first. Each is chosen on the typical run, and then priced on them all. */
-export function suggestionsFor(history: readonly Workload[], endTaskId: string | undefined): Suggestion[] {
-  const typical = typicalOf(withNewestTasks(history), endTaskId);
-  const { bookings, ...schedule } = replay(typical, endTaskId);
-  const slack = slackByTask({ bookings, ...schedule });
+/**
+ * The best change of each kind, the greatest gain first. Each is chosen on the typical run, and then priced on them all.
+ * `made` are the edits of a change under review, which the runs already have.
+ */
+export function suggestionsFor(
+  history: NonEmpty<Workload>,
+  endTaskId: string | undefined,
+  made: readonly Edit[] = [],
+): Suggestion[] {
+  const replayer = new Replayer(endTaskId);
+  const typical = typicalOf(history, replayer);
+  const schedule = replay(typical, endTaskId);
+  const slack = slackByTask(schedule);
   const critical = typical.tasks.filter(({ id }) => toMillisecond(slack.get(id) ?? Infinity) === 0);
-  const queued = bookings.filter(({ admittedBy }) => admittedBy).map(({ task }) => task);
+  const queued = schedule.bookings.filter(({ admittedBy }) => admittedBy).map(({ task }) => task);
   const kinds = [
     largerPools(typical, queued),
     queued.length > 0 ? higherLimits(typical) : [],
-    droppedDependencies(critical),
+    revertedDependencies(made),
+    droppedDependencies(critical, made),
     halvedTasks(critical),
     queued.length > 0 ? priorities(typical, endTaskId) : [],
   ];
 
-  const leastGain = Math.max(LEAST_GAIN_SECONDS, LEAST_GAIN_SHARE * secondsOf(typical, endTaskId));
+  const leastGain = Math.max(LEAST_GAIN_SECONDS, LEAST_GAIN_SHARE * schedule.seconds);
   const suggestions: Suggestion[] = [];
   for (const candidates of kinds) {
     // Among equal gains the first wins, and the smaller changes come first.
-    const best = least(candidates, ({ edits }) => toMillisecond(price(edits, [typical], endTaskId).seconds));
+    const best = least(candidates, ({ edits }) => toMillisecond(changeIn(typical, edits, replayer)));
     if (!best) continue;
-    const changeSeconds = toMillisecond(price(best.edits, history, endTaskId).seconds);
+    const changeSeconds = toMillisecond(price(best.edits, history, replayer).seconds);
     if (-changeSeconds >= leastGain) suggestions.push({ words: best.words, flags: best.flags, changeSeconds });
   }
   return suggestions.sort((a, b) => a.changeSeconds - b.changeSeconds);
-}
-
-/** The runs that had today's tasks, so that no suggestion names one that is gone. */
-function withNewestTasks(history: readonly Workload[]): Workload[] {
-  const newest = byId(history.at(-1)!.tasks);
-  return history.filter(({ tasks }) => tasks.length === newest.size && tasks.every(({ id }) => newest.has(id)));
 }
 
 function largerSizes(size: number): number[] {
@@ -83,23 +85,40 @@ function longest(tasks: readonly WorkloadTask[]): WorkloadTask[] {
   return tasks.toSorted((a, b) => lengthOf(b) - lengthOf(a)).slice(0, MOST_TRIED);
 }
 
-function droppedDependencies(critical: readonly WorkloadTask[]): Candidate[] {
+type Dependency = Pick<Extract<Edit, { kind: 'add-dependency' }>, 'taskId' | 'upstreamId'>;
+
+function dropping({ taskId, upstreamId }: Dependency, words: Suggestion['words']): Candidate {
+  return {
+    words,
+    flags: ['--drop-dependency', `${upstreamId}:${taskId}`],
+    edits: [{ kind: 'drop-dependency', taskId, upstreamId }],
+  };
+}
+
+/** The dependencies that a change adds between tasks that were there before. */
+function addedDependencies(made: readonly Edit[]): Dependency[] {
+  const newIds = new Set(made.flatMap((edit) => (edit.kind === 'add' ? edit.task.id : [])));
+  return made
+    .filter((edit) => edit.kind === 'add-dependency')
+    .filter(({ taskId, upstreamId }) => !newIds.has(taskId) && !newIds.has(upstreamId));
+}
+
+function revertedDependencies(made: readonly Edit[]): Candidate[] {
+  return addedDependencies(made)
+    .slice(0, 2 * MOST_TRIED)
+    .map((own) => dropping(own, ['Revert this dependency: ', { name: `${own.upstreamId} >> ${own.taskId}` }]));
+}
+
+function droppedDependencies(critical: readonly WorkloadTask[], made: readonly Edit[]): Candidate[] {
+  const added = addedDependencies(made);
   const candidates: Candidate[] = [];
   for (const { id: upstreamId } of longest(critical)) {
-    for (const { id: taskId } of critical.filter(
-      (task) => task.mode !== 'sensor' && upstreamsOf(task).includes(upstreamId),
-    )) {
-      candidates.push({
-        words: [
-          'Let ',
-          { name: taskId },
-          ' start without waiting for ',
-          { name: upstreamId },
-          ', if it does not need to',
-        ],
-        flags: ['--drop-dependency', `${upstreamId}:${taskId}`],
-        edits: [{ kind: 'drop-dependency', taskId, upstreamId }],
-      });
+    for (const task of critical) {
+      const { id: taskId } = task;
+      const isAdded = added.some((own) => own.taskId === taskId && own.upstreamId === upstreamId);
+      if (task.mode === 'sensor' || isAdded || !upstreamsOf(task).includes(upstreamId)) continue;
+      const words = ['Let ', { name: taskId }, ' start without waiting for ', { name: upstreamId }, ', if it can'];
+      candidates.push(dropping({ taskId, upstreamId }, words));
     }
   }
   return candidates.slice(0, 2 * MOST_TRIED);
@@ -123,7 +142,7 @@ function priorities(workload: Workload, endTaskId: string | undefined): Candidat
     .map(({ task }) => task)
     .filter(doesWork)
     .slice(0, MOST_WEIGHTS);
-  const weight = max(workload.tasks, ({ priority }) => priority)! + 1;
+  const weight = (max(workload.tasks, ({ priority }) => priority) ?? 0) + 1;
   return chain.map((_, last) => {
     const ids = chain.slice(0, last + 1).map(({ id }) => id);
     const names = ids.flatMap((name, index) => (index > 0 ? [', ', { name }] : [{ name }]));

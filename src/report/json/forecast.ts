@@ -1,12 +1,12 @@
-import type { DeadlineCount, Forecast, Outlook, Diagnosis, Suggestion, WhatIf } from '../../model/forecast.js';
+import type { DeadlineCount, Diagnosis, Forecast, Outlook, Suggestion, WhatIf } from '../../model/forecast.js';
 import { toMillisecond } from '../../statistics/summary.js';
-import { suggestionText } from '../forecast.js';
-import { oddityText } from '../review.js';
-import { PLAIN } from '../text.js';
+import { odditySentence } from '../diagnosis.js';
+import { written } from '../phrase.js';
 import { iso } from './values.js';
 
-function countJson({ metBefore, metAfter, marginBeforeSeconds, marginAfterSeconds }: DeadlineCount): object {
+function countJson({ runs, metBefore, metAfter, marginBeforeSeconds, marginAfterSeconds }: DeadlineCount): object {
   return {
+    runs,
     met_before: metBefore,
     met_after: metAfter,
     margin_before_seconds: toMillisecond(marginBeforeSeconds),
@@ -22,6 +22,7 @@ export function forecastJson(forecast: Forecast): object {
     low_seconds: forecast.lowSeconds,
     high_seconds: forecast.highSeconds,
     is_estimate: forecast.isEstimate,
+    costly_runs: forecast.costly?.runs ?? 0,
     deadline: forecast.deadline && countJson(forecast.deadline),
     downstream: forecast.downstream.map((other) => ({
       dag_id: other.dagId,
@@ -34,7 +35,7 @@ export function forecastJson(forecast: Forecast): object {
 
 export function suggestionJson(suggestion: Suggestion): object {
   return {
-    description: `${suggestionText(suggestion, PLAIN)}.`,
+    description: `${written(suggestion.words)}.`,
     flags: suggestion.flags,
     change_seconds: suggestion.changeSeconds,
   };
@@ -60,14 +61,15 @@ function outlookJson({ finishMs, earliestMs, latestMs, deadline }: Outlook): obj
   };
 }
 
-export function reviewJson(review: Diagnosis): object {
-  const { runs, usualSeconds, lateStartSeconds, margin, outlook } = review;
+export function diagnosisJson(diagnosis: Diagnosis): object {
+  const { runs, usualSeconds, lateStartSeconds, margin, outlook } = diagnosis;
+  const oddity = odditySentence(diagnosis);
   return {
     runs,
     usual_seconds: runs > 0 ? toMillisecond(usualSeconds) : null,
     late_start_seconds: lateStartSeconds,
     deadline_margin_seconds: margin ? toMillisecond(margin.seconds) : null,
-    unusual: oddityText(review, PLAIN) ?? null,
+    unusual: oddity ? written(oddity) : null,
     expected: outlook ? outlookJson(outlook) : null,
   };
 }

@@ -1,34 +1,42 @@
 import type { CheckResult, DagResult, RecordResult, Trends } from '../../model/result.js';
+import { summaryOf } from '../answer.js';
 import { causeSentence } from '../causes.js';
-import { explanation, headline } from '../sentences.js';
-import { PLAIN } from '../text.js';
+import { gapSentence } from '../gaps.js';
+import { written } from '../phrase.js';
 import { forecastJson, suggestionJson } from './forecast.js';
 import { traceJson } from './trace.js';
 import { iso, rounded } from './values.js';
 
+/** Why a DAG is inconclusive, in one word. */
+function doubtOf({ verdict, reason }: DagResult): string | null {
+  if (verdict !== 'inconclusive' || reason.kind === 'unread') return null;
+  return reason.kind === 'doubt' ? reason.doubt.kind : reason.kind;
+}
+
 function dagJson(result: DagResult): object {
-  const { comparison, baseline, trace } = result;
-  const change = comparison?.change;
+  const { comparison, baseline, trace, untimedTaskIds = [] } = result;
+  const change = comparison?.difference;
+  const gaps = (comparison?.gaps ?? []).map((gap) => written(gapSentence(gap)));
   return {
     dag_id: result.dagId,
     run_id: trace?.run.runId ?? null,
     run_ids: result.runs.map((run) => run.runId),
     verdict: result.verdict,
-    summary: `${headline(result, PLAIN)}. ${explanation(result, PLAIN)}`,
+    summary: written(summaryOf(result)),
     error: result.error ?? null,
     proof: result.proof,
-    doubt: comparison?.doubt?.kind ?? null,
-    adjusted_seconds: comparison?.adjustedSeconds ?? null,
+    doubt: doubtOf(result),
+    adjusted_seconds: comparison?.adjustedSeconds ?? result.firstRunSeconds ?? null,
     change_seconds: change?.seconds ?? null,
     change_percent: rounded(change?.percent),
     detectable_seconds: rounded(change?.detectableSeconds),
     drift_seconds: rounded(change?.driftSeconds),
-    work_change_seconds: change && !comparison.isUntimed ? change.work.changeSeconds : null,
-    over_budget: comparison?.overBudget ?? false,
+    work_change_seconds: change && untimedTaskIds.length === 0 ? change.work.changeSeconds : null,
+    over_budget: result.reason.kind === 'budget',
     baseline:
       baseline && change
         ? {
-            source: baseline.source,
+            source: baseline.origin.source,
             runs: baseline.runs,
             runs_from_airflow: baseline.runsFromAirflow,
             adjusted_seconds: change.baselineSeconds,
@@ -41,7 +49,7 @@ function dagJson(result: DagResult): object {
       kind: cause.kind,
       seconds: cause.seconds,
       newly_on_path: cause.newlyOnPath ?? false,
-      description: causeSentence(cause, PLAIN),
+      description: written(causeSentence(cause)),
       steps: (cause.steps ?? []).map(({ name, kind, fromSeconds, toSeconds }) => ({
         name,
         kind,
@@ -55,18 +63,18 @@ function dagJson(result: DagResult): object {
         files,
         slack_seconds: rounded(slackSeconds),
       })) ?? null,
-    forecast: comparison?.forecast ? forecastJson(comparison.forecast) : null,
+    forecast: comparison?.forecast.environment === 'production' ? forecastJson(comparison.forecast) : null,
     suggestions: (result.remedies ?? []).map(suggestionJson),
     ...traceJson(result),
-    warnings: result.warnings,
+    warnings: [...result.warnings, ...gaps],
   };
 }
 
-export function checkJson({ verdict, dags, acceptedBy, reason, unclaimedFiles, warnings }: CheckResult): object {
+export function checkJson({ verdict, dags, acceptance, reason, unclaimedFiles, warnings }: CheckResult): object {
   return {
     verdict,
     reason: reason ?? null,
-    accepted_by: acceptedBy ?? null,
+    accepted_by: acceptance?.label ?? null,
     dags: dags.map(dagJson),
     unclaimed_files: unclaimedFiles,
     warnings,
@@ -89,7 +97,7 @@ export function trendsJson({ dagId, runs, tasks, warnings }: Trends): object {
   return {
     dag_id: dagId,
     run_ids: runs.map((run) => run.runId),
-    run_dates: runs.map((run) => iso(run.startMs ?? run.endMs!)),
+    run_dates: runs.map((run) => iso(run.startMs)),
     tasks: tasks.map((task) => ({
       task_id: task.taskId,
       runs_on_path: task.runsOnPath,
@@ -97,8 +105,8 @@ export function trendsJson({ dagId, runs, tasks, warnings }: Trends): object {
       p90_seconds: rounded(task.p90Seconds),
       seconds: task.seconds,
       moves: task.changePoints.map(({ run, fromSeconds, toSeconds }) => ({
-        run_id: runs[run]!.runId,
-        date: iso(runs[run]!.startMs ?? runs[run]!.endMs!),
+        run_id: run.runId,
+        date: iso(run.startMs),
         from_seconds: rounded(fromSeconds),
         to_seconds: rounded(toSeconds),
       })),

@@ -1,11 +1,11 @@
 import { greatest } from 'd3-array';
 import type { TraceResult } from '../../model/result.js';
-import { splitOf, type PathStep, type Trace } from '../../model/trace.js';
+import { type PathStep, splitOf, type Trace } from '../../model/trace.js';
 import { totalOf } from '../advice.js';
 import { failureQuote, failureSentence } from '../failure.js';
-import { usualSecondsOf } from '../review.js';
-import { PLAIN } from '../text.js';
-import { reviewJson } from './forecast.js';
+import { usualSecondsOf } from '../path.js';
+import { written } from '../phrase.js';
+import { diagnosisJson } from './forecast.js';
 import { iso, rounded } from './values.js';
 
 function stepJson(step: PathStep, index: number): object {
@@ -99,11 +99,11 @@ export function traceJson({ trace, failure, diagnosis }: Partial<TraceResult>): 
             failure.kind === 'task'
               ? failure.first.taskId
               : (failure.kind === 'timeout' && failure.stuck[0]?.taskId) || null,
-          description: failureSentence(failure, PLAIN),
+          description: written(failureSentence(failure)),
           text: failureQuote(failure) ?? null,
         }
       : null,
-    ...(diagnosis && { review: reviewJson(diagnosis) }),
+    ...(diagnosis && { review: diagnosisJson(diagnosis) }),
     warnings: trace?.warnings ?? [],
   };
 }

@@ -1,48 +1,51 @@
-import { culpritOf, type Comparison, type Rules } from '../../model/comparison.js';
+import type { Basis } from '../../model/comparison.js';
 import { editsOf } from '../../model/edit.js';
-import type { Profile } from '../../model/profile.js';
-import type { Trace } from '../../model/trace.js';
+import type { History } from '../../model/history.js';
+import type { DagResult } from '../../model/result.js';
 import type { Timeline } from '../../model/timeline.js';
+import type { Trace } from '../../model/trace.js';
+import { worstCauseOf } from '../../model/verdict.js';
+import type { Workload } from '../../model/workload.js';
 import { replay } from '../../replay/replay.js';
-import { realTimeline, type Extras } from './real.js';
+import { type Extras, realTimeline } from './real.js';
 import { replayedTimeline } from './replayed.js';
 
-export interface Judged {
-  comparison: Comparison;
-  history: readonly Profile[];
-  inProduction: readonly Profile[];
+/** What a check's price was worked out on. */
+interface Working {
+  basis: Basis;
+  usual: Workload;
+  staging: History;
+  production?: History;
 }
 
-/** The judged run before the usual one and, with a forecast, what the change would do to production. */
+/** The judged run before the usual one and, with production's history, what the change would do there. */
 export function checkTimelines(
   trace: Trace,
   extras: Pick<Extras, 'steps' | 'nowMs'>,
-  rules: Rules,
-  judged?: Judged,
+  result: DagResult,
+  working?: Working,
 ): Timeline[] {
-  if (!judged) return [realTimeline(trace, { ...extras, history: [] })];
-  const { comparison, history, inProduction } = judged;
-  const usual = comparison.basis && replay(comparison.basis.usual, rules.endTaskId);
-  const own = realTimeline(trace, { ...extras, usual, history, focusId: culpritOf(comparison) });
-  return comparison.forecast ? [own, pricedTimeline(trace.run.dagId, comparison, inProduction, rules)] : [own];
+  if (!working) return [realTimeline(trace, { ...extras, history: [] })];
+  const { basis, usual, staging, production } = working;
+  const own = realTimeline(trace, {
+    ...extras,
+    usual: replay(usual, result.rules.endTaskId),
+    history: staging.runs.map(({ profile }) => profile),
+    focusId: worstCauseOf(result)?.taskId ?? undefined,
+  });
+  return production ? [own, pricedTimeline(result, basis, production)] : [own];
 }
 
-/** The usual run that a change was priced on, with the change made: production's, if there is a forecast. */
-export function pricedTimeline(
-  dagId: string,
-  comparison: Comparison,
-  history: readonly Profile[],
-  { endTaskId }: Rules,
-): Timeline {
-  const { basis, forecast } = comparison;
+/** The usual run that a change was priced on, with the change made. */
+export function pricedTimeline(result: DagResult, basis: Basis, history: History): Timeline {
   return replayedTimeline({
-    dagId,
-    title: `a usual run ${forecast ? 'in production ' : ''}with this change`,
-    usual: basis!.typical ?? basis!.usual,
-    edits: editsOf(basis!.findings),
-    history,
-    endTaskId,
-    deadline: forecast?.deadline,
-    focusId: culpritOf(comparison),
+    dagId: result.dagId,
+    title: `a usual run in ${history.environment} with this change`,
+    usual: basis.typical,
+    edits: editsOf(basis.findings),
+    history: history.runs.map(({ profile }) => profile),
+    endTaskId: result.rules.endTaskId,
+    deadline: result.comparison?.forecast.deadline,
+    focusId: worstCauseOf(result)?.taskId ?? undefined,
   });
 }

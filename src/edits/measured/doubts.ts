@@ -1,0 +1,66 @@
+import type { Doubt } from '../../model/comparison.js';
+import { byRise, type Edit, editsOf } from '../../model/edit.js';
+import { leastOf } from '../../model/lists.js';
+import { DELAY_KINDS, type DelayKind } from '../../model/profile.js';
+import { price } from '../../replay/price.js';
+import type { Adjusted } from './adjusted.js';
+import type { Lateness } from './clock.js';
+import type { Measurement } from './measure.js';
+import { unusualFactorOf } from './worker-load.js';
+
+/** Other readings of the judged runs, in which the change costs more than the tolerance. */
+export function doubtsOf(
+  measurement: Measurement,
+  runs: readonly Adjusted[],
+  lateness: Lateness,
+  extraDelaySeconds: Record<DelayKind, number>,
+): Doubt[] {
+  const doubts = [
+    busyDoubt(measurement),
+    familiarDoubt(measurement),
+    waitsDoubt(lateness, extraDelaySeconds),
+    unexplainedDoubt(measurement, runs),
+  ];
+  return doubts.filter((doubt) => doubt !== undefined);
+}
+
+/** What the findings would cost with more edits, if that is over the tolerance. */
+function costWith(
+  more: readonly Edit[],
+  { findings, usual, replayer, toleranceSeconds }: Measurement,
+): number | undefined {
+  const { seconds } = price([...editsOf(findings), ...more], usual.samples, replayer);
+  return seconds > toleranceSeconds ? seconds : undefined;
+}
+
+/** The slowness that all tasks share may be the change's doing. */
+function busyDoubt(measurement: Measurement): Doubt | undefined {
+  const factor = Math.min(...measurement.loads.map(unusualFactorOf));
+  if (factor <= 1) return undefined;
+  const edits = measurement.suspects.map(({ task }): Edit => ({ kind: 'scale', taskId: task.id, factor }));
+  const seconds = costWith(edits, measurement);
+  return seconds === undefined ? undefined : { kind: 'busy', factor, seconds };
+}
+
+function familiarDoubt(measurement: Measurement): Doubt | undefined {
+  const { familiar } = measurement.work;
+  const { taskId, from = 0, to = 0 } = familiar.toSorted(byRise)[0]?.cause ?? {};
+  if (!taskId) return undefined;
+  const seconds = costWith(editsOf(familiar), measurement);
+  return seconds === undefined ? undefined : { kind: 'familiar', taskId, fromSeconds: from, toSeconds: to, seconds };
+}
+
+function waitsDoubt({ unexplainedSeconds }: Lateness, extraDelaySeconds: Record<DelayKind, number>): Doubt | undefined {
+  if (unexplainedSeconds <= 0) return undefined;
+  const delay = leastOf(DELAY_KINDS, (kind) => -extraDelaySeconds[kind]);
+  return { kind: 'waits', seconds: unexplainedSeconds, delay, delaySeconds: extraDelaySeconds[delay] };
+}
+
+/** The findings do not explain it, and yet every judged run is well beyond the slowest of the baseline. */
+function unexplainedDoubt(measurement: Measurement, runs: readonly Adjusted[]): Doubt | undefined {
+  const { usual, usualSeconds, changeSeconds, toleranceSeconds, replayer } = measurement;
+  if (changeSeconds > toleranceSeconds) return undefined;
+  const slowest = Math.max(...usual.samples.map((sample) => replayer.secondsOf(sample)));
+  const quickest = Math.min(...runs.map(({ quietSeconds }) => quietSeconds));
+  return quickest > slowest + toleranceSeconds ? { kind: 'unexplained', seconds: quickest - usualSeconds } : undefined;
+}

@@ -1,0 +1,95 @@
+import { lastOf, type NonEmpty } from '../model/lists.js';
+import type { Profile, ProfileTask } from '../model/profile.js';
+import type { Limits, PoolLimits } from '../model/run.js';
+import { byId, hasRun, type WorkloadTask } from '../model/workload.js';
+import { RUNS_THAT_LIFT_A_LIMIT } from '../statistics/tuning.js';
+
+/** A DAG as it stands today. Each task has the work of the newest run that had it, for the runs that did not. */
+export interface Graph {
+  tasks: readonly ProfileTask[];
+  limits: Limits;
+}
+
+/** What the base's code declares, which its runs may predate. */
+export interface DeclaredGraph {
+  tasks: readonly WorkloadTask[];
+  /** Absent to keep the runs' own, as the code leaves a default to each server's configuration. */
+  maxActiveTasks?: number | null;
+}
+
+/** The declared graph or else the newest run's, with the newest that is known of each limit. */
+export function todaysGraph(runs: NonEmpty<Profile>, pools: PoolLimits, declared?: DeclaredGraph): Graph {
+  const newest = lastOf(runs);
+  const latest = new Map<string, ProfileTask>();
+  for (const { tasks } of runs) for (const task of tasks) if (hasRun(task)) latest.set(task.id, task);
+  const skipped = byId(newest.tasks);
+  const ownLimits = ownLimitsOf(runs);
+
+  const tasks = (declared ?? newest).tasks.map((task): ProfileTask => {
+    const timed = latest.get(task.id) ?? skipped.get(task.id) ?? { ...task, sensorSeconds: 0 };
+    const maxActive = declared ? task.maxActive : (ownLimits.get(task.id) ?? null);
+    return { ...placed({ ...timed, retrySeconds: 0 }, task), maxActive };
+  });
+  const { maxActiveTasks = newest.limits.maxActiveTasks } = declared ?? {};
+  return { tasks, limits: { ...pools, maxActiveTasks } };
+}
+
+/** The run's own timings on today's graph. It is the same object if it had that graph. */
+export function onGraph(run: Profile, graph: Graph): Profile {
+  const isSame =
+    run.tasks.length === graph.tasks.length &&
+    run.limits.maxActiveTasks === graph.limits.maxActiveTasks &&
+    graph.tasks.every((task, index) => isPlacedAlike(run.tasks[index], task));
+  if (isSame) return { ...run, limits: graph.limits };
+  const own = byId(run.tasks.filter(hasInstances));
+  const tasks = graph.tasks.map((task) => placed(own.get(task.id) ?? task, task));
+  return { ...run, tasks, limits: graph.limits };
+}
+
+/** Whether a run on today's graph is scheduled just as it was. */
+export function isAsRecorded(today: Profile, recorded: Profile): boolean {
+  const isSamePool = (pool: string): boolean =>
+    today.limits.poolSlots.get(pool) === recorded.limits.poolSlots.get(pool) &&
+    today.limits.deferredPools.includes(pool) === recorded.limits.deferredPools.includes(pool);
+  return today.tasks === recorded.tasks && [...new Set(today.tasks.map(({ pool }) => pool))].every(isSamePool);
+}
+
+/** Airflow shows an old run on today's graph, in which a task that came later has no instance. */
+function hasInstances({ workSeconds }: WorkloadTask): boolean {
+  return workSeconds.length > 0;
+}
+
+function placed(timed: ProfileTask, place: WorkloadTask): ProfileTask {
+  const { after, afterItem, release, pool, slots, priority, maxActive } = place;
+  return { ...timed, after, afterItem, release, pool, slots, priority, maxActive };
+}
+
+function isPlacedAlike(task: WorkloadTask | undefined, other: WorkloadTask): boolean {
+  const isSameList = (a: readonly string[], b: readonly string[]): boolean =>
+    a === b || (a.length === b.length && a.every((id, index) => id === b[index]));
+  return (
+    task?.id === other.id &&
+    hasInstances(task) &&
+    task.release === other.release &&
+    task.pool === other.pool &&
+    task.slots === other.slots &&
+    task.priority === other.priority &&
+    task.maxActive === other.maxActive &&
+    isSameList(task.after, other.after) &&
+    isSameList(task.afterItem, other.afterItem)
+  );
+}
+
+/** A task's own limit is read from its items' dates. It stands until several runs with more items have not shown it. */
+export function ownLimitsOf(runs: readonly Profile[]): Map<string, number> {
+  const seen = new Map<string, { limit: number; runsWithout: number }>();
+  for (const { tasks } of runs) {
+    for (const { id, maxActive, workSeconds } of tasks) {
+      const known = seen.size > 0 ? seen.get(id) : undefined;
+      if (maxActive !== null) seen.set(id, { limit: maxActive, runsWithout: 0 });
+      else if (known && workSeconds.length > known.limit) known.runsWithout++;
+    }
+  }
+  const standing = [...seen].filter(([, { runsWithout }]) => runsWithout < RUNS_THAT_LIFT_A_LIMIT);
+  return new Map(standing.map(([id, { limit }]) => [id, limit]));
+}

@@ -1,0 +1,40 @@
+import { pairs } from 'd3-array';
+import type { History } from '../model/history.js';
+import type { NonEmpty } from '../model/lists.js';
+import type { ChangePoint, TaskTrend } from '../model/result.js';
+import { replay } from '../replay/replay.js';
+import { pathOf } from '../replay/schedule.js';
+import { withItsWaits } from '../replay/waits.js';
+import { segmentsOf, stepNoiseOf } from '../statistics/change-points.js';
+import { toSeconds } from '../statistics/noise.js';
+import { median, quantile, toMillisecond } from '../statistics/summary.js';
+import { runningSecondsOf, type TaskTime, timingsOf } from './timings.js';
+
+/** How each task's time has moved over a history. The tasks that are most often on the critical path come first. */
+export function trendsOf({ runs }: History, endTaskId: string | undefined): TaskTrend[] {
+  const profiles = runs.map(({ profile }) => profile);
+  const paths = profiles.map((run) => new Set(pathOf(replay(withItsWaits(run), endTaskId)).map(({ task }) => task.id)));
+  const trends: TaskTrend[] = [];
+  for (const [taskId, timings] of timingsOf(profiles, (task) => runningSecondsOf(task) + task.retrySeconds)) {
+    const byRun = new Map(timings.map(({ run, seconds }) => [run, toMillisecond(seconds)]));
+    const known = [...byRun.values()];
+    trends.push({
+      taskId,
+      runsOnPath: paths.filter((path) => path.has(taskId)).length,
+      medianSeconds: median(known),
+      p90Seconds: quantile(known, 0.9),
+      seconds: profiles.map((run) => byRun.get(run) ?? null),
+      changePoints: changePointsOf(timings),
+    });
+  }
+  return trends.sort((a, b) => b.runsOnPath - a.runsOnPath || b.medianSeconds - a.medianSeconds);
+}
+
+function changePointsOf(timings: NonEmpty<TaskTime>): ChangePoint[] {
+  const changePoints: ChangePoint[] = [];
+  for (const [before, { points, level }] of pairs(segmentsOf(timings, stepNoiseOf(timings)))) {
+    const [first] = points;
+    if (first) changePoints.push({ run: first.run, fromSeconds: toSeconds(before.level), toSeconds: toSeconds(level) });
+  }
+  return changePoints;
+}

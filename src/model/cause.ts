@@ -1,0 +1,47 @@
+import type { InnerChange } from './inner.js';
+
+export type CauseKind =
+  | 'slower'
+  | 'faster'
+  | 'new'
+  | 'removed'
+  | 'newly_run'
+  | 'skipped'
+  | 'new_dependency'
+  | 'dropped_dependency'
+  | 'trigger_rule'
+  | 'pool'
+  | 'pool_size'
+  | 'concurrency'
+  | 'task_concurrency'
+  | 'priority'
+  | 'launch'
+  | 'sensor_wait'
+  | 'retry'
+  | 'many'
+  | 'noise';
+
+export interface Cause {
+  taskId: string | null;
+  kind: CauseKind;
+  /** Its effect on the run. */
+  seconds: number;
+  /** Seconds of work, or slots for a limit. */
+  from?: number;
+  to?: number;
+  instances?: readonly [from: number, to: number];
+  /** The dependencies or the pool concerned. */
+  others?: readonly string[];
+  /** The task's slack in the baseline. */
+  slackSeconds?: number;
+  newlyOnPath?: boolean;
+  /** What changed inside the task, the largest first. Absent if its logs were not read. */
+  steps?: InnerChange[];
+  /** Those of the steps that are worth naming, the one that best explains the task's change first. */
+  leadingSteps?: InnerChange[];
+}
+
+/** How much a task's work, or a limit, went up. */
+export function riseOf({ from = 0, to = 0 }: Pick<Cause, 'from' | 'to'>): number {
+  return to - from;
+}

@@ -1,0 +1,68 @@
+import type { NonEmpty } from './lists.js';
+import type { Profile } from './profile.js';
+import type { Rules } from './rules.js';
+import type { PoolLimits } from './run.js';
+import type { Workload } from './workload.js';
+
+/** A baseline is staging's, and so is the history of an Airflow that is asked directly. */
+export type Environment = 'production' | 'staging';
+
+/** Where runs were read. */
+export type Origin =
+  /** `name` is the branch or the file. */
+  { source: 'artifact' | 'file'; name: string } | { source: 'airflow' };
+
+/** One DAG's runs as they were stored or fetched. */
+export interface Records {
+  /** The name that they are kept under. */
+  key: string;
+  environment: Environment;
+  /** Oldest first, or in the order of their commits. */
+  runs: NonEmpty<Profile>;
+  /** Today's pools, as far as other DAGs' runs or Airflow itself tell them. */
+  pools?: PoolLimits;
+}
+
+/** What every command prices on. */
+export interface History {
+  key: string;
+  environment: Environment;
+  /** The runs that count, in the order of their records. */
+  runs: NonEmpty<RecordedRun>;
+  /** The tasks that some run ran, ignored ones included. */
+  timedIds: ReadonlySet<string>;
+  /** For each sensor that waits for a task of its own DAG: that task. */
+  watches: ReadonlyMap<string, string>;
+}
+
+export interface RecordedRun {
+  /** As it went, with today's names, and with ignored tasks taking no time. */
+  profile: Profile;
+  /** Its work on today's graph and limits. Where a task's time has lastingly changed since, it has today's. */
+  quiet: Workload;
+  /** The same with the waits that it had: its failed tries, and sensors that end when their data came. */
+  workload: Workload;
+  /** Its length on the clock, had it had today's graph and limits. */
+  seconds: number;
+  /** The same with the time of the ignored tasks that others waited for, since a deadline ignores nothing. */
+  finishSeconds: number;
+  /** It ran at its usual hour, so a deadline applies to it. */
+  isRegular: boolean;
+}
+
+/** The other DAGs of a history. */
+export interface Estate {
+  historyOf(key: string): History | undefined;
+  rulesOf(key: string): Rules;
+  /** The DAGs that wait for one directly. */
+  waitersOf(key: string): string[];
+}
+
+/** Production's history, as far as it concerns one DAG. */
+export interface Production {
+  /** Absent if it has no run of the DAG. */
+  records?: Records;
+  estate: Estate;
+  /** Present if the file or the artifact is not there. */
+  missing?: Origin;
+}

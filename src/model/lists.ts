@@ -1,0 +1,30 @@
+import { least } from 'd3-array';
+
+export type NonEmpty<Item> = readonly [Item, ...Item[]];
+
+export function isNonEmpty<Item>(items: readonly Item[]): items is NonEmpty<Item> {
+  return items.length > 0;
+}
+
+export function lastOf<Item>(items: NonEmpty<Item>): Item {
+  return items.at(-1) ?? items[0];
+}
+
+/** `map`, for a list that stays non-empty. */
+export function mapEach<Item, Result>(
+  [first, ...rest]: NonEmpty<Item>,
+  resultOf: (item: Item, index: number) => Result,
+): NonEmpty<Result> {
+  return [resultOf(first, 0), ...rest.map((item, index) => resultOf(item, index + 1))];
+}
+
+/** The first item with the lowest score. */
+export function leastOf<Item>(items: NonEmpty<Item>, scoreOf: (item: Item) => number): Item {
+  return least(items, scoreOf) ?? items[0];
+}
+
+/** The last `count` items, and at least one. */
+export function newestOf<Item>(items: NonEmpty<Item>, count: number): NonEmpty<Item> {
+  const newest = items.slice(-count);
+  return isNonEmpty(newest) ? newest : items;
+}

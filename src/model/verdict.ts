@@ -1,0 +1,89 @@
+import type { Cause } from './cause.js';
+import type { Comparison, Doubt, Gap } from './comparison.js';
+import type { CostlyRuns, DeadlineCount } from './forecast.js';
+import type { Environment, Origin } from './history.js';
+import type { Failure } from './result.js';
+import type { Rules } from './rules.js';
+
+/** `error` is a DAG that could not be judged. */
+export type Verdict =
+  'error' | 'failed' | 'regression' | 'inconclusive' | 'untimed' | 'no-baseline' | 'improvement' | 'unchanged';
+
+/** All that a DAG's verdict rests on. */
+export interface Evidence {
+  rules: Rules;
+  error?: string;
+  failure?: Failure;
+  /** Why its file could not be loaded, where that is not the change's fault or may not be a fault. */
+  unread?: string;
+  /** Production's history was asked for, and is not there. */
+  missingProduction?: Origin;
+  /** How long the judged runs take on a quiet staging, if there is no history to compare them with. */
+  firstRunSeconds?: number;
+  comparison?: Comparison;
+  /** The same runs beside the other base that their code may have been built on. */
+  alternative?: Comparison;
+  /** Every baseline run is of a commit that the judged code lacks. */
+  isBehind?: boolean;
+  /** Changed files that Airflow is not proven to have had. */
+  unprovenFiles?: readonly string[];
+  /** The tasks whose code changed, and that no run has timed. */
+  untimedTaskIds?: readonly string[];
+}
+
+/** The ways in which a change can cost too much. */
+export type Slowdown =
+  | { kind: 'deadline'; count: DeadlineCount }
+  | { kind: 'slower'; environment: Environment }
+  | { kind: 'some-runs'; costly: CostlyRuns }
+  | { kind: 'work'; thresholdPercent: number };
+
+/** The reasons that are read from a comparison. */
+export type ComparedReason =
+  | Slowdown
+  | { kind: 'behind'; slowdown: Slowdown }
+  | { kind: 'doubt'; doubt: Doubt }
+  /** A deadline would be missed, but only by a slowdown that may be chance. */
+  | { kind: 'tentative'; count: DeadlineCount }
+  | { kind: 'unproven'; files: readonly string[] }
+  | { kind: 'gap'; gap: Gap }
+  | { kind: 'touched' }
+  | { kind: 'faster' }
+  | { kind: 'same' };
+
+/** The row of the table that gave a verdict, with what a reader needs of it. */
+export type Reason =
+  | { kind: 'error'; error: string }
+  | { kind: 'failure'; failure: Failure }
+  | { kind: 'budget'; seconds: number; budgetSeconds: number }
+  | { kind: 'unread'; why: string }
+  | { kind: 'no-production'; origin: Origin }
+  | { kind: 'no-history' }
+  | (ComparedReason & { comparison: Comparison });
+
+export interface Decision {
+  verdict: Verdict;
+  reason: Reason;
+}
+
+/** The causes, with their effects on the runs that a reason is about. */
+export function causesBehind(reason: ComparedReason, comparison: Comparison): Cause[] {
+  const { difference, forecast } = comparison;
+  if (reason.kind === 'behind') return causesBehind(reason.slowdown, comparison);
+  if (reason.kind === 'work') return difference.work.causes;
+  if (reason.kind === 'some-runs') return reason.costly.causes;
+  const isStagings = reason.kind === 'doubt' || (reason.kind === 'slower' && reason.environment === 'staging');
+  if (isStagings || forecast.environment === 'staging') return difference.causes;
+  return [...forecast.causes, ...(forecast.costly?.causes ?? [])];
+}
+
+/** The cause that costs most, among those that are a task's. */
+export function worstCauseOf({ reason }: Decision): Cause | undefined {
+  if (!('comparison' in reason)) return undefined;
+  return causesBehind(reason, reason.comparison).find(({ seconds, taskId }) => seconds > 0 && taskId !== null);
+}
+
+/** Whether a verdict says that the time changed, or may have. */
+export function hasMoved(verdict: Verdict): boolean {
+  return verdict === 'regression' || verdict === 'improvement' || verdict === 'inconclusive';
+}

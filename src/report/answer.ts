@@ -1,0 +1,186 @@
+import { type Comparison, decidingCostOf } from '../model/comparison.js';
+import type { Environment } from '../model/history.js';
+import type { DagResult } from '../model/result.js';
+import type { ComparedReason } from '../model/verdict.js';
+import { duration, plural } from '../model/wording.js';
+import { totalOf } from './advice.js';
+import { causeRowsOf } from './cause-table.js';
+import { causePhrase } from './causes.js';
+import { missPredicate } from './deadlines.js';
+import { doubtAnswer } from './doubts.js';
+import { failurePredicate, failureSentence } from './failure.js';
+import { NOTHING_SECONDS, shareOf, signed, sizeFigure } from './figures.js';
+import { gapSentence, missingProductionSentence } from './gaps.js';
+import { leadSentence } from './lead.js';
+import { code, joined, type Phrase, quoted, say, someNames } from './phrase.js';
+import { touchedSentence } from './touched.js';
+
+/** The two lines that open a DAG's report. */
+export interface Answer {
+  /** What follows the DAG's name. */
+  predicate: Phrase;
+  cause: Phrase;
+}
+
+export function headlineOf(result: DagResult): Phrase {
+  return say`${code(result.dagId)} ${answerOf(result).predicate}`;
+}
+
+/** Both lines as one, for an annotation, a note or JSON. */
+export function summaryOf(result: DagResult): Phrase {
+  return say`${headlineOf(result)}. ${answerOf(result).cause}`;
+}
+
+/** Puts the reason for a verdict into words. */
+export function answerOf(result: DagResult): Answer {
+  const { reason } = result;
+  switch (reason.kind) {
+    case 'error':
+      return { predicate: say`could not be checked`, cause: say`Why: ${quoted(reason.error)}` };
+    case 'failure':
+      return { predicate: [failurePredicate(reason.failure)], cause: failureSentence(reason.failure) };
+    case 'budget':
+      return budgetAnswer(reason.seconds, reason.budgetSeconds, result);
+    case 'unread':
+      return { predicate: say`could not be read here`, cause: say`Why: ${quoted(reason.why)}` };
+    case 'no-production':
+      return {
+        predicate: say`cannot be cleared without production's history`,
+        cause: missingProductionSentence(reason.origin),
+      };
+    case 'no-history':
+      return firstAnswer(result);
+    default:
+      return comparedAnswer(reason, reason.comparison, result);
+  }
+}
+
+function comparedAnswer(reason: ComparedReason, comparison: Comparison, result: DagResult): Answer {
+  const { difference, forecast } = comparison;
+  const lead = (): Phrase => leadSentence(reason, comparison, result);
+  switch (reason.kind) {
+    case 'deadline':
+      return { predicate: missPredicate(reason.count, forecast, 'would'), cause: lead() };
+    case 'slower':
+      return { predicate: changePredicate(comparison, reason.environment, 'slower'), cause: lead() };
+    case 'some-runs': {
+      const { runs, changeSeconds } = reason.costly;
+      const size = sizeFigure(changeSeconds, forecast.isEstimate);
+      const predicate = say`would be ${size} slower on ${runs} of its last ${plural(forecast.runs, 'run')} in ${forecast.environment}`;
+      return { predicate, cause: lead() };
+    }
+    case 'work': {
+      const { changeSeconds, usualSeconds } = difference.work;
+      const more = `${duration(changeSeconds)} more work in ${comparison.staging ? 'staging' : 'production'}`;
+      return {
+        predicate: say`does ${more}${shareOf(changeSeconds, usualSeconds)}, over its work-threshold of ${reason.thresholdPercent}%`,
+        cause: say`${lead()} The run's own length changed by ${signed(difference.seconds)}.`,
+      };
+    }
+    case 'behind': {
+      const origin = result.baseline?.origin;
+      const branch = origin?.source === 'artifact' ? code(origin.name) : 'main, or whichever branch it is based on';
+      return {
+        predicate: say`${comparedAnswer(reason.slowdown, comparison, result).predicate}, but this change may not be why`,
+        cause: say`${lead()} But this branch is behind ${branch}, so the difference may come from commits there. Merge or rebase, and run again.`,
+      };
+    }
+    case 'doubt':
+      return doubtAnswer(reason.doubt, result, comparison);
+    case 'tentative':
+      return {
+        predicate: missPredicate(reason.count, forecast, 'may'),
+        cause: say`${lead()} So small a difference may be chance.`,
+      };
+    case 'unproven':
+      return {
+        predicate: say`shows no regression, but may have run the old code`,
+        cause: say`Airflow has the DAG's own file, which did not change. That does not show that it has ${someNames(reason.files)}. Tag the DAG with its commit to prove that.`,
+      };
+    case 'gap':
+      return { predicate: say`has a change that could not be priced`, cause: gapSentence(reason.gap) };
+    case 'touched':
+      return { predicate: say`has changes that only a run can time`, cause: touchedSentence(result) };
+    case 'faster':
+      return { predicate: changePredicate(comparison, forecast.environment, 'faster'), cause: lead() };
+    case 'same':
+      return unchangedAnswer(comparison, result);
+  }
+}
+
+function changePredicate({ difference, forecast }: Comparison, environment: Environment, direction: string): Phrase {
+  if (environment === 'production') {
+    const { changeSeconds, usualSeconds, isEstimate } = forecast;
+    return say`would be ${sizeFigure(changeSeconds, isEstimate)} ${direction} in production${shareOf(changeSeconds, usualSeconds)}`;
+  }
+  const { seconds, baselineSeconds, observed } = difference;
+  return say`${observed ? 'is' : 'would be'} ${duration(seconds)} ${direction} in staging${shareOf(seconds, baselineSeconds)}`;
+}
+
+function budgetAnswer(seconds: number, budgetSeconds: number, result: DagResult): Answer {
+  const { comparison, graphDiff } = result;
+  const predicate = say`${graphDiff ? 'would take' : 'takes'} ${duration(seconds)} in staging, over its budget of ${duration(budgetSeconds)}`;
+  if (!comparison) return { predicate, cause: firstAnswer(result).cause };
+  const { difference } = comparison;
+  if (difference.seconds > difference.detectableSeconds) {
+    return { predicate, cause: leadSentence({ kind: 'slower', environment: 'staging' }, comparison, result) };
+  }
+  return {
+    predicate,
+    cause: say`This change hardly adds to that: it usually takes ${duration(difference.baselineSeconds)}.`,
+  };
+}
+
+function firstAnswer(result: DagResult): Answer {
+  const { firstRunSeconds, trace, isRecorded, touched = [] } = result;
+  if (firstRunSeconds === undefined) {
+    const cure = say`Give a baseline or an Airflow with earlier runs to have that priced.`;
+    const what = touched.length > 0 ? touchedSentence(result) : say`Its shape changed.`;
+    return { predicate: say`has no history to price this change on`, cause: joined([what, cure]) };
+  }
+  const waitedSeconds = trace ? totalOf(trace, 'total') - firstRunSeconds : 0;
+  return {
+    predicate: say`takes ${duration(firstRunSeconds)} in staging, and ${isRecorded ? 'this starts its baseline' : 'has no baseline yet'}`,
+    cause: joined([
+      isRecorded ? say`Later runs will be compared with this one.` : say`There is no earlier run to compare it with.`,
+      waitedSeconds >= 1 && say`That time leaves out ${duration(waitedSeconds)} of waiting.`,
+    ]),
+  };
+}
+
+function unchangedAnswer(comparison: Comparison, result: DagResult): Answer {
+  const { forecast, difference, adjustedSeconds } = comparison;
+  const { observed, absorbed } = difference;
+  const isForProduction = forecast.environment === 'production';
+  const seconds = isForProduction ? forecast.usualSeconds + forecast.changeSeconds : adjustedSeconds;
+  const predicate = say`is unchanged in ${forecast.environment}, at ${duration(seconds)}`;
+
+  const { changeSeconds, toleranceSeconds } = decidingCostOf(comparison);
+  const hasCause = causeRowsOf(comparison).length > 0;
+  const [slower] = absorbed;
+  const excusedSeconds = observed?.excusedSeconds ?? 0;
+  let finding = observed
+    ? say`No task moved by more than it usually varies.`
+    : say`Its new shape costs a usual run nothing.`;
+  if (hasCause && Math.abs(changeSeconds) >= NOTHING_SECONDS) {
+    const effect = `${changeSeconds > 0 ? 'costs' : 'saves'} ${forecast.environment} ${sizeFigure(changeSeconds, forecast.isEstimate)}`;
+    const lead = leadSentence({ kind: changeSeconds > 0 ? 'same' : 'faster' }, comparison, result);
+    finding = say`${lead} In all, the change ${effect}, and it takes ${duration(toleranceSeconds)} to count.`;
+  } else if (hasCause && isForProduction) {
+    finding = say`${leadSentence({ kind: 'same' }, comparison, result)} That costs a usual run in production nothing.`;
+  } else if (slower) {
+    finding = say`${causePhrase(slower)}, but the run does not wait for it.`;
+  }
+
+  const { costly } = forecast;
+  return {
+    predicate,
+    cause: joined([
+      finding,
+      costly &&
+        say`It would have cost ${costly.runs} of the last ${plural(forecast.runs, 'run')} ${sizeFigure(costly.changeSeconds, forecast.isEstimate)}.`,
+      excusedSeconds > 0 &&
+        say`It also waited ${duration(excusedSeconds)} for slots that other runs held, which does not count.`,
+    ]),
+  };
+}

@@ -1,0 +1,91 @@
+import type { Comparison } from '../model/comparison.js';
+import type { DagResult, Outcome } from '../model/result.js';
+import type { Trace } from '../model/trace.js';
+import { hasMoved } from '../model/verdict.js';
+import { savingsTable, timeSplitSentence, waitSentences } from './advice.js';
+import { answerOf, headlineOf } from './answer.js';
+import { causeRowsOf, causeTable } from './cause-table.js';
+import { deadlineTable } from './deadlines.js';
+import { failureQuote } from './failure.js';
+import { gapSentence, missingProductionSentence } from './gaps.js';
+import { insideBlocks } from './inner.js';
+import { judgementOf } from './judgement.js';
+import { lengthTable } from './length-table.js';
+import { pathBlocks } from './path.js';
+import { code, joined, type Phrase, say } from './phrase.js';
+import { suggestionTable } from './suggestions.js';
+import { touchedBlocks } from './touched.js';
+import { bullets, fold, type MaybeBlock, paragraph, type View, viewOf, warningsBlock } from './view.js';
+
+export const ICONS: Record<Outcome, string> = {
+  error: '⚠️',
+  failed: '❌',
+  regression: '🔴',
+  inconclusive: '🟡',
+  untimed: '🔵',
+  'no-baseline': '⚪',
+  improvement: '🟢',
+  unchanged: '✅',
+  skipped: '⏭️',
+};
+
+const MOST_NAMES = 12;
+
+/** All about one DAG: the answer, its cause, the figures, and then the folds. `remarks` go beneath the opening. */
+export function dagView(result: DagResult, nowMs: number, withFolds: boolean, remarks: View = []): View {
+  const { dagId, verdict, reason, comparison, trace, graphDiff, remedies = [] } = result;
+  const quote = failureQuote(result.failure);
+  // The opening names one cause, and the touched task with the least slack.
+  const showsCauses = comparison !== undefined && hasMoved(verdict) && causeRowsOf(comparison).length > 1;
+  const showsTouched = graphDiff !== undefined && (verdict === 'untimed' || verdict === 'no-baseline');
+  const isPriced = comparison !== undefined && (verdict !== 'untimed' || causeRowsOf(comparison).length > 0);
+  const remedyPlace = reason.kind === 'slower' ? reason.environment : comparison?.forecast.environment;
+
+  const open = viewOf(
+    { kind: 'opening', icon: ICONS[verdict], title: headlineOf(result), verdict, lines: [answerOf(result).cause] },
+    ...remarks,
+    quote !== undefined && { kind: 'quote', text: quote },
+    ...(showsTouched ? touchedBlocks(result) : []),
+    ...(isPriced ? [deadlineTable(dagId, comparison.forecast), lengthTable(comparison)] : []),
+    showsCauses && causeTable(comparison),
+    isPriced &&
+      verdict === 'untimed' &&
+      paragraph(say`These figures are for the part of the change that could be priced.`),
+    warningsBlock([...result.warnings, ...gapsBeside(result)]),
+  );
+  if (!withFolds) return open;
+
+  return viewOf(
+    ...open,
+    fold(
+      'What changed',
+      comparison && !showsCauses && causeTable(comparison),
+      ...(comparison ? insideBlocks(comparison.difference) : []),
+      ...(showsTouched ? [] : touchedBlocks(result)),
+      graphDiff && graphDiff.tasks.length > 0 && { kind: 'graph', diff: graphDiff },
+    ),
+    fold('What would win it back', suggestionTable(remedies, `Effect in ${remedyPlace}`)),
+    trace && trace.steps.length > 0 && fold('Timeline', ...timelineBlocks(trace, comparison)),
+    (comparison !== undefined || trace !== undefined) && fold('How this was judged', judgementOf(result, nowMs)),
+  );
+}
+
+/** What is not priced or not there, apart from what the opening already says. */
+function gapsBeside({ comparison, reason, missingProduction }: DagResult): Phrase[] {
+  const gaps = (comparison?.gaps ?? []).filter((gap) => reason.kind !== 'gap' || reason.gap !== gap).map(gapSentence);
+  return missingProduction && reason.kind !== 'no-production'
+    ? [missingProductionSentence(missingProduction), ...gaps]
+    : gaps;
+}
+
+function timelineBlocks(trace: Trace, comparison: Comparison | undefined): MaybeBlock[] {
+  const baselinePath = comparison?.difference.observed?.baselinePath;
+  const names = (baselinePath ?? []).slice(-MOST_NAMES).map(code);
+  const usual = joined([(baselinePath?.length ?? 0) > MOST_NAMES && say`…`, ...names], ' → ');
+  return [
+    paragraph(say`The critical path in staging: the tasks that the run waited for.`),
+    ...pathBlocks(trace),
+    bullets([timeSplitSentence(trace), baselinePath && say`The usual path: ${usual}`, ...waitSentences(trace)]),
+    comparison && savingsTable(trace),
+  ];
+}

@@ -1,0 +1,60 @@
+import { type Deadline, deadlineName, finishWithMargin } from '../model/deadline.js';
+import { type DeadlineCount, deadlinesOf, type Forecast } from '../model/forecast.js';
+import { duration, plural } from '../model/wording.js';
+import { NOTHING_SECONDS } from './figures.js';
+import { code, type Phrase, say, strong } from './phrase.js';
+import { type MaybeBlock, tableOf } from './view.js';
+
+/** What follows the DAG's name in a headline. `verb` is `would` or `may`. */
+export function missPredicate(count: DeadlineCount, forecast: Forecast, verb: string): Phrase {
+  const { deadline, runs, metBefore, metAfter } = count;
+  const before = metBefore === runs ? 'none' : runs - metBefore;
+  const miss = `miss its ${deadlineName(deadline)} deadline on ${runs - metAfter} of the last ${plural(runs, 'run')}, up from ${before}`;
+  return count === forecast.deadline ? say`${verb} ${miss}` : say`${verb} make ${code(count.dagId)} ${miss}`;
+}
+
+/** When each DAG that has a deadline ends, and how often it is on time. `dagId` is the name of the forecast's own. */
+export function deadlineTable(dagId: string, forecast: Forecast, hasEdits = true): MaybeBlock {
+  const endOf = ({ deadline }: DeadlineCount, marginSeconds: number): string =>
+    finishWithMargin(deadline, marginSeconds) + (deadline.kind === 'after' ? ' after due' : '');
+  const endAfter = (count: DeadlineCount): Phrase => {
+    const end = (forecast.isEstimate ? 'about ' : '') + endOf(count, count.marginAfterSeconds);
+    return count.marginAfterSeconds < 0 && count.newlyLate > 0 ? strong(end) : [end];
+  };
+  const onTime = ({ metBefore, metAfter, runs }: DeadlineCount): Phrase =>
+    metBefore === metAfter ? say`${metBefore} of ${runs}` : say`${metBefore} → ${strong(`${metAfter}`)} of ${runs}`;
+
+  return tableOf(deadlinesOf(forecast), [
+    {
+      head: forecast.environment === 'production' ? 'In production' : 'DAG',
+      cell: (count) => code(count === forecast.deadline ? dagId : count.dagId),
+    },
+    { head: 'Usually ends', isFigure: true, cell: (count) => endOf(count, count.marginBeforeSeconds) },
+    hasEdits && { head: 'With this change', isFigure: true, cell: endAfter },
+    { head: 'Deadline', isFigure: true, cell: ({ deadline }) => deadlineWithZone(deadline) },
+    { head: 'On time', isFigure: true, cell: onTime },
+  ]);
+}
+
+function deadlineWithZone(deadline: Deadline): Phrase {
+  if (deadline.kind === 'after') return [deadlineName(deadline)];
+  // A zone is typed by a user, but only the time zone database's own names get this far.
+  return say`${deadlineName(deadline)} ${deadline.zone}`;
+}
+
+function marginPhrase(seconds: number): string {
+  if (Math.abs(seconds) < NOTHING_SECONDS) return 'with no margin';
+  return seconds < 0 ? `and usually ${duration(seconds)} late` : `usually with ${duration(seconds)} to spare`;
+}
+
+/** One sentence for each deadline. */
+export function marginSentences(forecast: Forecast): Phrase[] {
+  return deadlinesOf(forecast).map((count) => {
+    const { runs, metBefore, metAfter, marginBeforeSeconds, marginAfterSeconds } = count;
+    const subject =
+      count === forecast.deadline ? say`On time` : say`${code(count.dagId)}, which waits for it, is on time`;
+    const before = say`${subject} on ${metBefore} of ${plural(runs, 'run')}, ${marginPhrase(marginBeforeSeconds)}.`;
+    const isSame = metBefore === metAfter && Math.abs(marginAfterSeconds - marginBeforeSeconds) < NOTHING_SECONDS;
+    return isSame ? before : say`${before} With the change: on ${metAfter}, ${marginPhrase(marginAfterSeconds)}.`;
+  });
+}

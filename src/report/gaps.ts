@@ -1,0 +1,35 @@
+import type { Gap } from '../model/comparison.js';
+import type { Environment, Origin } from '../model/history.js';
+import { code, type Phrase, say, someNames } from './phrase.js';
+
+/** What of a change is not priced, and why. */
+export function gapSentence(gap: Gap): Phrase {
+  switch (gap.kind) {
+    case 'tasks':
+      return say`${historyName(gap.environment)} has no run of ${someNames(gap.taskIds)}, so that part of this change is not priced.`;
+    case 'pools':
+      return say`${historyName(gap.environment)} does not show the size of the pool ${someNames(gap.pools)}, so any wait for its slots is not priced.`;
+    case 'schedule':
+      return say`Its schedule moves from ${scheduleName(gap.from)} to ${scheduleName(gap.to)}. What that does to its finish is not priced.`;
+    case 'deadline':
+      return say`Production's history has no run of it, so this change cannot be held to its deadline.`;
+  }
+}
+
+function historyName(environment: Environment): string {
+  return environment === 'production' ? "Production's history" : 'The baseline';
+}
+
+/** `02:00` for a cron line that runs once a day. */
+function scheduleName(schedule: string): Phrase {
+  const [, minute, hour] = /^(\d\d?) (\d\d?) \* \* \*$/.exec(schedule) ?? [];
+  return minute && hour ? say`${hour.padStart(2, '0')}:${minute.padStart(2, '0')}` : code(schedule);
+}
+
+export function missingProductionSentence(origin: Origin): Phrase {
+  if (origin.source === 'artifact') {
+    return say`${code(origin.name)} has no artifact of production's history that can be read. Check ${code('production-key')}, and the job that records it.`;
+  }
+  const file = origin.source === 'file' ? code(origin.name) : '';
+  return say`The file ${file} does not exist. Check ${code('production-file')}.`;
+}

@@ -1,0 +1,44 @@
+import type { Comparison } from '../model/comparison.js';
+import { duration } from '../model/wording.js';
+import { changeFigure, NOTHING_SECONDS, shareOf, signed, sizeFigure } from './figures.js';
+import { type MaybeBlock, tableOf } from './view.js';
+
+interface Row {
+  name: string;
+  usualSeconds: number;
+  changeSeconds: number;
+  isEstimate: boolean;
+}
+
+/** How long a run takes without and with the change, in each place where that is known. */
+export function lengthTable({ difference, forecast, staging }: Comparison): MaybeBlock {
+  const { work } = difference;
+  const isForProduction = forecast.environment === 'production';
+  const rows: Row[] = [];
+  if (isForProduction) rows.push({ ...forecast, name: 'In production' });
+  if (staging) {
+    rows.push({
+      name: 'In staging',
+      usualSeconds: difference.baselineSeconds,
+      changeSeconds: difference.seconds,
+      isEstimate: false,
+    });
+  }
+  if (work.isNotable) {
+    rows.push({ ...work, name: `All its tasks added up, in ${staging ? 'staging' : 'production'}`, isEstimate: false });
+  }
+
+  const after = ({ usualSeconds, changeSeconds, isEstimate }: Row): string =>
+    sizeFigure(usualSeconds + changeSeconds, isEstimate && Math.abs(changeSeconds) >= NOTHING_SECONDS);
+  const change = ({ usualSeconds, changeSeconds, isEstimate }: Row): string => {
+    if (Math.abs(changeSeconds) < NOTHING_SECONDS) return 'none';
+    if (isEstimate) return `${changeFigure(changeSeconds, true)}, scaled up from staging`;
+    return signed(changeSeconds) + shareOf(changeSeconds, usualSeconds);
+  };
+  return tableOf(rows, [
+    { head: 'A usual run', cell: ({ name }) => name },
+    { head: 'Takes', isFigure: true, cell: ({ usualSeconds }) => duration(usualSeconds) },
+    { head: 'With this change', isFigure: true, cell: after },
+    { head: 'Difference', isFigure: true, cell: change },
+  ]);
+}

@@ -1,0 +1,86 @@
+import { greatest } from 'd3-array';
+import type { TraceResult } from '../model/result.js';
+import { instanceName } from '../model/run.js';
+import { type PathStep, splitOf, type Trace } from '../model/trace.js';
+import { duration } from '../model/wording.js';
+import { fullName, savingsTable, timeSplitSentence, totalOf, waitSentences } from './advice.js';
+import { diagnosisSentences } from './diagnosis.js';
+import { failurePredicate, failureSentence } from './failure.js';
+import { pathBlocks } from './path.js';
+import { code, link, type Phrase, say } from './phrase.js';
+import { bullets, fold, type MaybeBlock, tableOf, type View, viewOf, warningsBlock } from './view.js';
+
+const MOST_SLACK_ROWS = 10;
+/** A path may have thousands of steps, which JSON has. */
+const MOST_STEPS = 200;
+
+export function traceHeadline({ trace, failure }: TraceResult): Phrase {
+  const { dagId, runId, url, endMs } = trace.run;
+  const outcome = failure
+    ? failurePredicate(failure)
+    : endMs === null
+      ? 'is still going'
+      : `took ${duration(totalOf(trace, 'total'))}`;
+  return say`${code(dagId)} ${outcome} in run ${link(code(runId), url)}`;
+}
+
+export function traceView(result: TraceResult, listsUrls = false): View {
+  const { trace, failure, diagnosis } = result;
+  const lines = [...(failure ? [failureSentence(failure)] : []), ...(diagnosis ? diagnosisSentences(diagnosis) : [])];
+  return viewOf(
+    { kind: 'opening', title: traceHeadline(result), lines },
+    ...pathBlocks(trace, diagnosis, MOST_STEPS),
+    listsUrls && fold('In Airflow', urlList(trace)),
+    ...traceDetails(trace),
+  );
+}
+
+export function urlList({ steps }: Trace): MaybeBlock {
+  return bullets(steps.map(({ instance }) => link([], instance.url, true)));
+}
+
+export function traceDetails(trace: Trace): MaybeBlock[] {
+  return [
+    fold('Statistics', statisticsList(trace)),
+    fold('Where the time went', bullets([timeSplitSentence(trace), ...waitSentences(trace)]), savingsTable(trace)),
+    slackFold(trace),
+    warningsBlock(trace.warnings),
+  ];
+}
+
+/** These are flightpath's lines, which scripts read. */
+function statisticsList(trace: Trace): MaybeBlock {
+  const { run, steps } = trace;
+  const nameOf = ({ instance }: PathStep): Phrase => code(fullName(trace, instance));
+  const total = totalOf(trace, 'total');
+  const longest = greatest(steps, (step) => splitOf(step).total);
+  const last = steps.at(-1);
+  const share = (seconds: number): string =>
+    `${seconds.toFixed(1)} seconds, ${((100 * seconds) / (total || 1)).toFixed(1)}% of the total`;
+  return bullets([
+    say`Ready Time:    ${totalOf(trace, 'ready').toFixed(1)} seconds`,
+    say`Running Time:  ${totalOf(trace, 'running').toFixed(1)} seconds`,
+    say`Total Time:    ${total.toFixed(1)} seconds`,
+    longest && say`Longest Task:  ${nameOf(longest)} (${share(splitOf(longest).total)})`,
+    say`Run Id:        ${code(run.runId)}`,
+    say`End Dag:       ${code(run.dagId)}`,
+    last && say`End Task:      ${nameOf(last)}`,
+  ]);
+}
+
+function slackFold({ steps, tasks }: Trace): MaybeBlock {
+  const onPath = new Set(steps.map((step) => step.instance));
+  const spare = tasks.flatMap(({ instance, slackSeconds, savingSeconds }) =>
+    !onPath.has(instance) && slackSeconds !== null && savingSeconds === 0 ? { instance, slackSeconds } : [],
+  );
+  const tightest = spare.sort((a, b) => a.slackSeconds - b.slackSeconds).slice(0, MOST_SLACK_ROWS);
+  return fold(
+    spare.length > tightest.length
+      ? `Slack off the path (the least of ${spare.length}; JSON has all)`
+      : 'Slack off the path',
+    tableOf(tightest, [
+      { head: 'Task', cell: ({ instance }) => code(instanceName(instance)) },
+      { head: 'Slack', isFigure: true, cell: ({ slackSeconds }) => duration(slackSeconds) },
+    ]),
+  );
+}

@@ -1,0 +1,31 @@
+import { lastOf } from '../model/lists.js';
+import type { Trends } from '../model/result.js';
+import { duration, plural } from '../model/wording.js';
+import { minuteOf, sparkline } from './figures.js';
+import { code, say, strong } from './phrase.js';
+import { bullets, paragraph, tableOf, type View, viewOf, warningsBlock } from './view.js';
+
+export function trendsView({ dagId, runs, tasks, warnings }: Trends): View {
+  const span = `from ${minuteOf(runs[0].startMs)} to ${minuteOf(lastOf(runs).startMs)} UTC`;
+  const changePoints = tasks.flatMap(({ taskId, changePoints: own }) => own.map((point) => ({ taskId, ...point })));
+  const changes = changePoints
+    .sort((a, b) => a.run.startMs - b.run.startMs)
+    .map(
+      ({ taskId, run, fromSeconds, toSeconds }) =>
+        say`${minuteOf(run.startMs)}: ${code(taskId)} went from ${duration(fromSeconds)} to ${duration(toSeconds)}.`,
+    );
+
+  return viewOf(
+    { kind: 'opening', title: say`The last ${plural(runs.length, 'run')} of ${code(dagId)}, ${span}`, lines: [] },
+    tableOf(tasks, [
+      { head: 'Task ID', cell: ({ taskId }) => code(taskId) },
+      { head: 'On path', isFigure: true, cell: ({ runsOnPath }) => `${runsOnPath}/${runs.length}` },
+      { head: 'Median', isFigure: true, cell: ({ medianSeconds }) => duration(medianSeconds) },
+      { head: 'P90', isFigure: true, cell: ({ p90Seconds }) => duration(p90Seconds) },
+      { head: 'Oldest to newest', dropOrder: 1, cell: ({ seconds }) => code(sparkline(seconds)) },
+    ]),
+    changes.length > 0 && paragraph(strong('When a level moved')),
+    bullets(changes),
+    warningsBlock(warnings),
+  );
+}

@@ -1,0 +1,207 @@
+import { placeOfCause, placeOfNode } from '../checkout/places.js';
+import { lineOfTask } from '../checkout/sources.js';
+import { touchedTasksOf } from '../edits/declared/graph-diff.js';
+import type { Base } from '../history/ancestry.js';
+import { runsThatCount } from '../history/counted.js';
+import type { Cause } from '../model/cause.js';
+import { LongpoleError, ObstacleError } from '../model/errors.js';
+import type { Production } from '../model/history.js';
+import { isNonEmpty, mapEach } from '../model/lists.js';
+import type { DagResult } from '../model/result.js';
+import type { Timeline } from '../model/timeline.js';
+import type { Trace } from '../model/trace.js';
+import { worstCauseOf } from '../model/verdict.js';
+import { checkTimelines } from '../report/timeline/verdict.js';
+import { deadlineWarnings } from '../report/warnings.js';
+import type { Settings } from '../settings/schema.js';
+import type { Analysis } from '../trace/analysis.js';
+import { neighbourSeconds } from '../trace/holders.js';
+import type { Compared, Trial } from '../verdict/compare-runs.js';
+import { decide } from '../verdict/decide.js';
+import { evidenceOfRuns, isWorthConfirming } from '../verdict/evidence.js';
+import { remediesFor } from '../verdict/remedies.js';
+import { decided } from '../verdict/result.js';
+import { withLog } from './annotate.js';
+import { baseFor } from './base.js';
+import { type BaselineRuns, baselineRunsFor, usedOf } from './earlier.js';
+import { followLinks } from './external.js';
+import { Histories } from './histories.js';
+import { type Host, isDrawn } from './host.js';
+import { lookInside } from './inside.js';
+import { newerRunWarnings } from './locate.js';
+import { withHolders } from './neighbours.js';
+import { Sampler } from './sampler.js';
+import { Sampling } from './sampling.js';
+
+/** What the DAGs of one check share. */
+export interface CheckContext {
+  settings: Settings;
+  host: Host;
+  sampling: Sampling;
+  histories: Histories;
+  /** When the check began, by Airflow's clock. */
+  startedMs: number;
+}
+
+type Judged = ReturnType<typeof evidenceOfRuns>;
+
+/** Gathers the evidence on one DAG from runs of the change. */
+export class DagCheck {
+  /** Each judged run's trace, with the other runs that held it up. */
+  private readonly traces: Trace[] = [];
+  private readonly warnings: string[] = [];
+
+  constructor(
+    private readonly context: CheckContext,
+    private readonly sampler: Sampler,
+  ) {}
+
+  async run(): Promise<DagResult> {
+    const { settings, host, histories, startedMs } = this.context;
+    const { sampler } = this;
+    const { target } = sampler;
+    const stored = await histories.stored('baseline');
+    const { production, warnings } = await histories.productionOf(target);
+    // Reading a DAG's stored runs also checks them, and a run is too dear to waste on a corrupt baseline.
+    if (settings.trigger) stored?.baseline.get(target.baselineKey);
+
+    await this.take(settings.runs ?? 1);
+    if (sampler.failed) return this.failedResult(sampler.failed);
+
+    const earlier = await baselineRunsFor(sampler, stored, settings.trigger ? startedMs : undefined);
+    const commit = sampler.samples[0]?.profile.commit ?? (await host.commits())[0];
+    const base = await baseFor(commit, earlier.profiles, host.lineage);
+    let judged = this.judge(base, production);
+    for (let extra = 0; settings.trigger && extra < settings.confirmRuns; extra++) {
+      if (!isWorthConfirming(decide(judged.evidence))) break;
+      host.log.info(`${target.dagId}: the run looks slower, so it runs again to confirm that.`);
+      if (!(await this.takeAnother())) break;
+      if (sampler.failed) return this.failedResult(sampler.failed);
+      judged = this.judge(base, production);
+    }
+
+    const result = await this.judgedResult(judged, earlier, base);
+    warnings.push(...deadlineWarnings(target.rules, production !== undefined));
+    return { ...result, warnings: [...result.warnings, ...this.warnings, ...warnings] };
+  }
+
+  private async take(count: number): Promise<void> {
+    await this.sampler.take(count, this.context.settings.trigger);
+    for (const { observation, trace, flaw } of this.sampler.samples.slice(this.traces.length)) {
+      const { dagId, runId } = trace.run;
+      if (flaw !== undefined && !this.sampler.failed) {
+        throw new LongpoleError(`Run ${runId} of ${dagId} cannot be judged: ${flaw}. Run the DAG again.`);
+      }
+      this.traces.push(await withHolders(this.sampler.reader.session, observation.record, trace));
+    }
+  }
+
+  /** A run that cannot be repeated, as when its sensor has a partner for only one date, is judged alone. */
+  private async takeAnother(): Promise<boolean> {
+    try {
+      await this.take(1);
+      return true;
+    } catch (error) {
+      if (!(error instanceof ObstacleError)) throw error;
+      this.warnings.push(`No second run could confirm this. ${error.message}`);
+      return false;
+    }
+  }
+
+  private judge(base: Base, production: Production | undefined): Judged {
+    const { samples, target } = this.sampler;
+    if (!isNonEmpty(samples)) throw new LongpoleError(`${target.dagId} has no run to judge.`);
+    const trial: Trial = {
+      runs: mapEach(samples, ({ profile }) => profile),
+      rules: target.rules,
+      production,
+      declared: target.isCompared ? target.declared : undefined,
+      touched: target.reached,
+      neighbourSeconds: samples.map(({ trace }, index) => neighbourSeconds(trace.steps, this.traces[index]!.steps)),
+    };
+    return evidenceOfRuns(trial, target.baselineKey, base);
+  }
+
+  /** The runs, the trace of one of them, and what is known of their code. */
+  private async showing(index: number): Promise<Pick<DagResult, 'runs' | 'proof' | 'warnings'> & { trace: Trace }> {
+    const { settings, sampling } = this.context;
+    const { proof, warnings } = await sampling.proofOf(this.sampler);
+    const own = this.traces[index]!;
+    const trace = settings.external ? await followLinks(this.sampler.reader.session, own) : own;
+    return { runs: this.sampler.runs, trace, proof, warnings: [...warnings, ...trace.warnings] };
+  }
+
+  private async failedResult(failed: Analysis): Promise<DagResult> {
+    const { target, reader, samples } = this.sampler;
+    const isQuoted = failed.failure && this.context.settings.quoteLog;
+    const failure = isQuoted && failed.failure ? await withLog(reader.session, failed.failure) : failed.failure;
+    const shown = await this.showing(samples.indexOf(failed));
+    const result = { ...decided(target.dagId, { rules: target.rules, failure }), ...shown };
+    return { ...result, timelines: await this.timelinesOf(shown.trace, result) };
+  }
+
+  private async judgedResult(
+    { evidence, working, speaker }: Judged,
+    earlier: BaselineRuns,
+    base: Base,
+  ): Promise<DagResult> {
+    const { sampling } = this.context;
+    const { sampler } = this;
+    const { dagId, declared, isCompared, rules } = sampler.target;
+    const shown = await this.showing(speaker);
+    const speakerFirst = [...this.traces.slice(speaker, speaker + 1), ...this.traces.toSpliced(speaker, 1)];
+    const proven = { ...evidence, unprovenFiles: sampling.unprovenFiles(sampler, shown.proof) };
+    const result = decided(dagId, await lookInside(sampling.inner, proven, speakerFirst, base.runs));
+
+    const isRegression = result.verdict === 'regression';
+    const counted = isNonEmpty(base.runs) ? runsThatCount(base.runs, 'staging') : undefined;
+    return {
+      ...result,
+      ...shown,
+      baseline: counted && usedOf(counted, earlier.origin, counted.filter((run) => earlier.fetched.has(run)).length),
+      touched: declared && isCompared ? touchedTasksOf(declared, result.comparison?.difference) : undefined,
+      remedies: isRegression && working ? remediesFor(working.basis, rules) : undefined,
+      location: isRegression ? await this.locationOf(worstCauseOf(result)) : undefined,
+      timelines: await this.timelinesOf(shown.trace, result, working),
+      warnings: [
+        ...(await this.runWarnings()),
+        ...shown.warnings,
+        ...earlier.warnings,
+        ...(result.comparison?.warnings ?? []),
+        ...this.baselineWarnings(earlier),
+      ],
+    };
+  }
+
+  private async runWarnings(): Promise<string[]> {
+    const { trigger, dagRunId } = this.context.settings;
+    const { reader, runs, target } = this.sampler;
+    const newer = trigger || dagRunId ? [] : await newerRunWarnings(reader.list, runs);
+    return [...newer, ...(target.declared?.warnings ?? [])];
+  }
+
+  private baselineWarnings({ isMissingFromStore, holdsJudgedRun }: BaselineRuns): string[] {
+    if (this.context.host.purpose !== 'review') return [];
+    if (isMissingFromStore) return [`The stored baseline has no runs of ${this.sampler.target.baselineKey}.`];
+    const warning = 'This run is itself in the baseline, so it shows the code of the base branch, not of this change.';
+    return holdsJudgedRun ? [warning] : [];
+  }
+
+  private async timelinesOf(trace: Trace, result: DagResult, working?: Compared): Promise<Timeline[] | undefined> {
+    const { settings, host, sampling } = this.context;
+    if (isDrawn(settings)) await sampling.inner.readForDrawing(trace);
+    else if (!host.wantsTimelines) return undefined;
+    const extras = { steps: await sampling.inner.readSoFar(trace), nowMs: this.sampler.reader.session.nowMs };
+    return checkTimelines(trace, extras, result, working);
+  }
+
+  private async locationOf(cause: Cause | undefined): Promise<DagResult['location']> {
+    const { host, sampling } = this.context;
+    const { declared, changedFiles } = this.sampler.target;
+    const node = await placeOfNode(host.root, cause, changedFiles);
+    if (node) return node;
+    if (declared) return placeOfCause(host.root, declared, cause);
+    const [file] = await sampling.sources.find(this.sampler.reader.dag.file);
+    return file && { file: file.path, line: cause?.taskId ? lineOfTask(file, cause.taskId) : undefined };
+  }
+}

@@ -1,0 +1,105 @@
+import { runsThatCount } from '../history/counted.js';
+import { estateOf, recordsIn } from '../history/estate.js';
+import { productionWarnings } from '../history/staleness.js';
+import type { Environment, Estate, Origin, Production, Records } from '../model/history.js';
+import { isNonEmpty } from '../model/lists.js';
+import { nameMatcher } from '../model/paths.js';
+import type { Profile } from '../model/profile.js';
+import type { BaselineUsed } from '../model/result.js';
+import type { Rules } from '../model/rules.js';
+import { type Config, settingsFor } from '../settings/config.js';
+import type { Settings } from '../settings/schema.js';
+import { Baseline } from '../store/baseline.js';
+import type { BaselineStore, Stored, Stores } from '../store/store.js';
+import { baseFor } from './base.js';
+import { usedOf } from './earlier.js';
+import type { Host } from './host.js';
+import type { Target } from './select.js';
+
+/** The runs that a command prices a DAG on. */
+export interface Chosen {
+  /** Absent if there are none. */
+  found?: { records: Records; used: BaselineUsed };
+  /** Absent if production's history was not asked for. */
+  production?: Production;
+  warnings: string[];
+}
+
+export interface Choice {
+  /** Of a baseline, keep only the runs of what this commit was built on. */
+  commit?: string;
+  /** Which stored runs may serve. */
+  isEarlier?: (run: Profile) => boolean;
+  /** Reads runs from Airflow, if no store has any. */
+  fetch: () => Promise<{ profiles: Profile[]; warnings: string[] }>;
+}
+
+/** Finds each DAG's records: production's, or else the baseline's, or else Airflow's. A store is read when first needed. */
+export class Histories {
+  private readonly loaded = new Map<keyof Stores, Promise<Stored | undefined>>();
+  private readonly estates = new Map<Environment, Estate>();
+
+  constructor(
+    private readonly stores: Partial<Record<keyof Stores, Pick<BaselineStore, 'load'>>>,
+    private readonly settings: Settings,
+    private readonly config: Config,
+    private readonly host: Pick<Host, 'lineage' | 'nowMs'>,
+  ) {}
+
+  stored(which: keyof Stores): Promise<Stored | undefined> {
+    const stored = this.loaded.get(which) ?? this.stores[which]?.load() ?? Promise.resolve(undefined);
+    this.loaded.set(which, stored);
+    return stored;
+  }
+
+  async of(target: Target, { commit, isEarlier = () => true, fetch }: Choice): Promise<Chosen> {
+    const { production, origin, warnings } = await this.productionOf(target);
+    const inProduction = production?.records?.runs.filter(isEarlier) ?? [];
+    if (production?.records && origin && isNonEmpty(inProduction)) {
+      const used = usedOf(runsThatCount(inProduction, 'production'), origin, 0);
+      return { found: { records: { ...production.records, runs: inProduction }, used }, production, warnings };
+    }
+
+    const stored = await this.stored('baseline');
+    const kept = stored?.baseline.get(target.baselineKey)?.filter(isEarlier) ?? [];
+    const fetched = kept.length > 0 ? undefined : await fetch();
+    warnings.push(...(fetched?.warnings ?? []));
+    const { runs } = await baseFor(commit, fetched?.profiles ?? kept, this.host.lineage);
+    if (!isNonEmpty(runs)) return { production, warnings };
+
+    const records: Records = { key: target.baselineKey, environment: 'staging', runs, pools: stored?.baseline.pools };
+    const counted = runsThatCount(runs, 'staging');
+    const used =
+      stored && !fetched ? usedOf(counted, stored.origin, 0) : usedOf(counted, { source: 'airflow' }, counted.length);
+    return { found: { records, used }, production, warnings };
+  }
+
+  async productionOf({
+    dagId,
+    baselineKey,
+  }: Target): Promise<{ production?: Production; origin?: Origin; warnings: string[] }> {
+    const stored = await this.stored('production');
+    if (!stored) return { warnings: [] };
+    const { baseline, origin, isMissing } = stored;
+    const estate = await this.estateOf('production');
+    if (isMissing) return { production: { estate, missing: origin }, warnings: [] };
+
+    const records = recordsIn(baseline, baseline.has(baselineKey) ? baselineKey : dagId, 'production');
+    const warnings = records
+      ? productionWarnings(records, this.host.nowMs ?? Date.now())
+      : [`Production's history has no runs of ${dagId}, so nothing is forecast for production.`];
+    return { production: { records, estate }, origin, warnings };
+  }
+
+  /** The `deadline` and `end-task-id` settings are for the DAGs that dag-id names. Others have only the config file's. */
+  async estateOf(environment: Environment): Promise<Estate> {
+    const { settings, config } = this;
+    const stored = await this.stored(environment === 'production' ? 'production' : 'baseline');
+    const isNamed = nameMatcher(settings.dagId ?? ['**']);
+    const others = { ...settings, deadline: undefined, endTaskId: undefined };
+    const rulesOf = (dagId: string): Rules => settingsFor(dagId, isNamed(dagId) ? settings : others, config).rules;
+    const estate = this.estates.get(environment) ?? estateOf(stored?.baseline ?? Baseline.EMPTY, environment, rulesOf);
+    this.estates.set(environment, estate);
+    return estate;
+  }
+}

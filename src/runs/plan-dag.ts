@@ -1,0 +1,62 @@
+import { placeOfCause } from '../checkout/places.js';
+import { graphDiffOf, touchedTasksOf } from '../edits/declared/graph-diff.js';
+import type { BrokenFile, DagChange } from '../model/parse.js';
+import { nameMatcher } from '../model/paths.js';
+import type { DagResult } from '../model/result.js';
+import { type Evidence, worstCauseOf } from '../model/verdict.js';
+import { lastLineOf } from '../model/wording.js';
+import { pricedTimeline } from '../report/timeline/verdict.js';
+import { deadlineWarnings } from '../report/warnings.js';
+import { type Config, isGlob, settingsFor } from '../settings/config.js';
+import type { Settings } from '../settings/schema.js';
+import { evidenceOfCode } from '../verdict/evidence.js';
+import { remediesFor } from '../verdict/remedies.js';
+import { decided } from '../verdict/result.js';
+import type { Chosen } from './histories.js';
+import type { Host } from './host.js';
+import type { Target } from './select.js';
+
+/** Prices what a change declares of one DAG. */
+export async function planDag(
+  target: Target,
+  change: DagChange,
+  chosen: Chosen,
+  host: Host,
+  draws: boolean,
+): Promise<DagResult> {
+  const { dagId, rules } = target;
+  const { found, production } = chosen;
+  const { evidence, working } = evidenceOfCode(change, found?.records, rules, production);
+  const result = decided(dagId, evidence);
+  const isRegression = result.verdict === 'regression';
+  return {
+    ...result,
+    baseline: found?.used,
+    touched: touchedTasksOf(change, evidence.comparison?.difference),
+    graphDiff: graphDiffOf(change),
+    remedies: isRegression && working ? remediesFor(working.basis, rules) : undefined,
+    timelines: working && draws ? [pricedTimeline(result, working.basis, working.history)] : undefined,
+    location: isRegression ? await placeOfCause(host.root, change, worstCauseOf(result)) : undefined,
+    warnings: [...change.warnings, ...chosen.warnings, ...deadlineWarnings(rules, production !== undefined)],
+  };
+}
+
+/** A file whose DAGs are not known stands under its own path. `mayHoldNamed` says that dag-id names a DAG that was not found. */
+export function resultsOfBroken(
+  broken: BrokenFile,
+  settings: Settings,
+  config: Config,
+  mayHoldNamed: boolean,
+): DagResult[] {
+  const { file, error, isBlamed, dagIds } = broken;
+  const patterns = settings.dagId ?? ['*'];
+  const names = dagIds.filter(nameMatcher(patterns));
+  if (dagIds.length === 0 && (mayHoldNamed || patterns.some(isGlob))) names.push(file);
+
+  const unread = `${file} was not read: ${lastLineOf(error)}`;
+  return names.map((dagId) => {
+    const { rules } = settingsFor(dagId, settings, config);
+    const evidence: Evidence = isBlamed ? { rules, failure: { kind: 'import-error', error } } : { rules, unread };
+    return { ...decided(dagId, evidence), location: { file }, warnings: isBlamed ? [] : [unread] };
+  });
+}

@@ -1,0 +1,113 @@
+import { declaredGraphOf } from '../edits/declared/findings.js';
+import { blindSpotsOf, mostHiddenIn } from '../edits/measured/blind-spots.js';
+import { type Facts, measure, type Measurement } from '../edits/measured/measure.js';
+import { normalise } from '../edits/measured/normalise.js';
+import { noticesOf } from '../edits/measured/notices.js';
+import { scaleToProduction } from '../edits/scale-to-production.js';
+import { prepareHistory } from '../history/history.js';
+import { withNamesOf } from '../history/renames.js';
+import type { Basis, Comparison, Gap } from '../model/comparison.js';
+import { editsOf, isTimed } from '../model/edit.js';
+import type { Forecast } from '../model/forecast.js';
+import type { History, Production, Records } from '../model/history.js';
+import { lastOf, type NonEmpty } from '../model/lists.js';
+import type { DagChange } from '../model/parse.js';
+import type { Profile } from '../model/profile.js';
+import type { Rules } from '../model/rules.js';
+import { byId, type Workload } from '../model/workload.js';
+import { toMillisecond } from '../statistics/summary.js';
+import { HIDDEN_TOLERANCES } from '../statistics/tuning.js';
+import { differenceOf } from './difference.js';
+import { forecastOf } from './forecast.js';
+import { deadlineGaps, poolGaps, scheduleGaps, taskGaps } from './gaps.js';
+
+/** Runs of a change, and all that they are judged by but their baseline. */
+export interface Trial extends Facts {
+  runs: NonEmpty<Profile>;
+  rules: Rules;
+  production?: Production;
+  declared?: DagChange;
+}
+
+export interface Compared {
+  comparison: Comparison;
+  /** The index of the run that speaks for all those judged. */
+  speaker: number;
+  /** What the verdict's price was worked out on. */
+  basis: Basis;
+  /** Staging's usual run. */
+  usual: Workload;
+  staging: History;
+  production?: History;
+}
+
+/** Finds the edits that runs of the same code show beside their baseline, and prices them. */
+export function compareRuns(trial: Trial, records: Records): Compared {
+  const { runs, rules } = trial;
+  const staging = prepareHistory(records, rules, { named: runs[0], judged: runs });
+  const measurement = measure(normalise(runs, staging, rules), rules, trial);
+  const { findings, changeSeconds, toleranceSeconds } = measurement;
+  const usual = measurement.usual.workload;
+  const { difference, speaker, doubts } = differenceOf(measurement, trial, rules);
+
+  const production = productionHistoryOf(trial, staging);
+  const { forecast, basis, gaps } = production
+    ? onProduction(measurement, production, trial)
+    : onStaging(measurement, staging, trial);
+  const hidden = mostHiddenIn(production ? basis.typical : usual, blindSpotsOf(measurement), rules.endTaskId);
+  if (hidden && hidden.seconds > HIDDEN_TOLERANCES * forecast.toleranceSeconds) {
+    doubts.push({ kind: 'noisy', ...hidden, environment: forecast.environment });
+  }
+
+  const comparison: Comparison = {
+    adjustedSeconds: toMillisecond(speaker.quietSeconds),
+    difference,
+    staging: { changeSeconds, toleranceSeconds },
+    forecast,
+    doubts,
+    gaps: [...gaps, ...scheduleGaps(trial.declared), ...deadlineGaps(findings, rules, trial.production)],
+    warnings: noticesOf(speaker.run, measurement, difference, rules),
+  };
+  return { comparison, speaker: speaker.index, basis, usual, staging, production };
+}
+
+function productionHistoryOf({ runs, rules, production, declared }: Trial, staging: History): History | undefined {
+  if (!production?.records) return undefined;
+  const [named] = runs;
+  const base = declared?.base && withNamesOf(named, declared.base);
+  const known = byId(base?.tasks ?? []);
+  // A parse that lacks some of production's tasks is of another DAG than production runs.
+  const isWhole = withNamesOf(named, lastOf(production.records.runs)).tasks.every(({ id }) => known.has(id));
+  const graph = base && isWhole ? declaredGraphOf(base, declared.head) : undefined;
+  return prepareHistory(production.records, rules, { named, declared: graph, watches: staging.watches });
+}
+
+interface Priced {
+  forecast: Forecast;
+  basis: Basis;
+  gaps: Gap[];
+}
+
+function onProduction({ findings, usual }: Measurement, history: History, { rules, production }: Trial): Priced {
+  const supposition = scaleToProduction(findings, usual.workload, history);
+  const edits = editsOf(supposition.findings);
+  return {
+    ...forecastOf(history, { ...supposition, rules, estate: production?.estate }),
+    gaps: [...taskGaps(edits, usual.workload.tasks, history, rules), ...poolGaps(edits, history)],
+  };
+}
+
+/** The judged runs took one branch, with one night's waits. What a new shape does to the other runs is priced on those. */
+function onStaging(measurement: Measurement, history: History, { rules }: Trial): Priced {
+  const { findings, usual, changeSeconds, toleranceSeconds } = measurement;
+  // Measured work is a ratio to today's level, which an older run need not have had.
+  const marked = findings.map((finding) => ({ ...finding, isTentative: finding.edits.some(isTimed) }));
+  const hasNewShape = marked.some(({ isTentative }) => !isTentative);
+  const priced = forecastOf(history, { findings: hasNewShape ? marked : [], bounds: [], rules, toleranceSeconds });
+  const isForSomeRuns = priced.forecast.costly && changeSeconds <= toleranceSeconds;
+  return {
+    forecast: priced.forecast,
+    basis: isForSomeRuns ? priced.basis : { findings, workloads: usual.samples, typical: usual.workload },
+    gaps: taskGaps(editsOf(findings), usual.workload.tasks, history, rules),
+  };
+}

@@ -1,0 +1,116 @@
+import { type Comparison, decidingCostOf } from '../model/comparison.js';
+import { deadlinesOf } from '../model/forecast.js';
+import type { ComparedReason, Decision, Evidence, Reason, Verdict } from '../model/verdict.js';
+import {
+  doesMoreWork,
+  isLateOften,
+  isSlower,
+  isSlowerOnManyRuns,
+  isSlowerWhereProductionIsBlind,
+  missesDeadline,
+  slowdownIn,
+} from './slowdowns.js';
+
+/** Gives its reason if it applies. */
+type Condition = (evidence: Evidence) => Reason | undefined;
+
+/** The first row that applies gives the verdict. docs/method.md has the same table in words. */
+const TABLE: readonly (readonly [Verdict, Condition])[] = [
+  ['error', couldNotBeChecked],
+  ['failed', hasFailed],
+  ['regression', isOverBudget],
+  ['inconclusive', compared(mayBeBehindItsBase)],
+  ['regression', compared(missesDeadline)],
+  ['regression', compared(isSlower)],
+  ['regression', compared(isSlowerOnManyRuns)],
+  ['regression', compared(isSlowerWhereProductionIsBlind)],
+  ['regression', compared(doesMoreWork)],
+  ['inconclusive', wasNotRead],
+  ['inconclusive', lacksProduction],
+  ['inconclusive', compared(isInDoubt)],
+  ['inconclusive', compared(mayMissDeadline)],
+  ['inconclusive', compared(mayHaveRunOldCode)],
+  ['untimed', compared(hasGap)],
+  ['untimed', compared(hasUntimedTasks)],
+  ['improvement', compared(isFaster)],
+  ['unchanged', compared(() => ({ kind: 'same' }))],
+];
+
+/** The one place where a DAG gets its verdict. Nothing changes it afterwards. */
+export function decide(evidence: Evidence): Decision {
+  for (const [verdict, condition] of TABLE) {
+    const reason = condition(evidence);
+    if (reason) return { verdict, reason };
+  }
+  return { verdict: 'no-baseline', reason: { kind: 'no-history' } };
+}
+
+/** A condition that cannot apply without a history to compare with. */
+function compared(condition: (comparison: Comparison, evidence: Evidence) => ComparedReason | undefined): Condition {
+  return (evidence) => {
+    const { comparison } = evidence;
+    const reason = comparison && condition(comparison, evidence);
+    return reason && { ...reason, comparison };
+  };
+}
+
+function couldNotBeChecked({ error }: Evidence): Reason | undefined {
+  return error === undefined ? undefined : { kind: 'error', error };
+}
+
+function hasFailed({ failure }: Evidence): Reason | undefined {
+  return failure && { kind: 'failure', failure };
+}
+
+/** A budget is for staging, and needs no baseline. */
+function isOverBudget({
+  rules: { budgetSeconds = Infinity },
+  comparison,
+  firstRunSeconds = 0,
+}: Evidence): Reason | undefined {
+  const seconds = comparison?.staging ? comparison.adjustedSeconds : firstRunSeconds;
+  return seconds > budgetSeconds ? { kind: 'budget', seconds, budgetSeconds } : undefined;
+}
+
+/** The slowdown may be that of commits which the judged code lacks. */
+function mayBeBehindItsBase(comparison: Comparison, evidence: Evidence): ComparedReason | undefined {
+  const { alternative, isBehind } = evidence;
+  const slowdown = slowdownIn(comparison, evidence);
+  const dependsOnBase = isBehind === true || (alternative !== undefined && !slowdownIn(alternative, evidence));
+  return slowdown && dependsOnBase ? { kind: 'behind', slowdown } : undefined;
+}
+
+function wasNotRead({ unread }: Evidence): Reason | undefined {
+  return unread === undefined ? undefined : { kind: 'unread', why: unread };
+}
+
+function lacksProduction({ missingProduction }: Evidence): Reason | undefined {
+  return missingProduction && { kind: 'no-production', origin: missingProduction };
+}
+
+function isInDoubt({ doubts: [doubt] }: Comparison): ComparedReason | undefined {
+  return doubt && { kind: 'doubt', doubt };
+}
+
+function mayMissDeadline({ forecast }: Comparison): ComparedReason | undefined {
+  const count = deadlinesOf(forecast).find(({ newlyLate, runs }) => isLateOften(newlyLate, runs));
+  return count && { kind: 'tentative', count };
+}
+
+/** A run that may have had the old code cannot clear a change. One that is slower can still convict it. */
+function mayHaveRunOldCode(_: Comparison, { unprovenFiles: files = [] }: Evidence): ComparedReason | undefined {
+  return files.length > 0 ? { kind: 'unproven', files } : undefined;
+}
+
+function hasGap({ gaps: [gap] }: Comparison): ComparedReason | undefined {
+  return gap && { kind: 'gap', gap };
+}
+
+function hasUntimedTasks(_: Comparison, { untimedTaskIds = [] }: Evidence): ComparedReason | undefined {
+  return untimedTaskIds.length > 0 ? { kind: 'touched' } : undefined;
+}
+
+function isFaster(comparison: Comparison): ComparedReason | undefined {
+  const { changeSeconds, toleranceSeconds } = decidingCostOf(comparison);
+  return changeSeconds < -toleranceSeconds ? { kind: 'faster' } : undefined;
+}

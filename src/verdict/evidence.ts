@@ -1,0 +1,80 @@
+import { speakerOf } from '../edits/measured/adjusted.js';
+import type { Base } from '../history/ancestry.js';
+import { requireSomethingToTime, withoutIgnored } from '../history/ignored.js';
+import { watchesOf, withWatches } from '../history/watches.js';
+import { type Basis, type Comparison, decidingCostOf } from '../model/comparison.js';
+import type { History, Production, Records } from '../model/history.js';
+import { isNonEmpty, mapEach, type NonEmpty } from '../model/lists.js';
+import type { DagChange } from '../model/parse.js';
+import type { Profile } from '../model/profile.js';
+import type { Rules } from '../model/rules.js';
+import type { Decision, Evidence } from '../model/verdict.js';
+import { secondsOf } from '../replay/replay.js';
+import { toMillisecond } from '../statistics/summary.js';
+import { compareCode } from './compare-code.js';
+import { type Compared, compareRuns, type Trial } from './compare-runs.js';
+import { slowdownIn } from './slowdowns.js';
+
+/** The evidence on a change, and the working behind it. */
+export interface Gathered<Working> {
+  evidence: Evidence;
+  /** Absent if there is no history. */
+  working?: Working;
+}
+
+/** Sets runs beside the base that their code was built on, and beside newer commits if they may have had those. */
+export function evidenceOfRuns(trial: Trial, key: string, base: Base): Gathered<Compared> & { speaker: number } {
+  const { runs, rules, production } = trial;
+  requireSomethingToTime(runs[0].tasks, rules);
+  const known = { rules, missingProduction: production?.missing };
+  if (!isNonEmpty(base.runs)) {
+    const { index, quietSeconds } = firstRunOf(runs, rules);
+    return { evidence: { ...known, firstRunSeconds: toMillisecond(quietSeconds) }, speaker: index };
+  }
+
+  const compareWith = (history: NonEmpty<Profile>): Compared =>
+    compareRuns(trial, { key, environment: 'staging', runs: history });
+  const own = compareWith(base.runs);
+  const mayHaveLater = runs[0].commit === null && base.later.length > 0;
+  const withLater: NonEmpty<Profile> = [base.runs[0], ...base.runs.slice(1), ...base.later];
+  const newest = mayHaveLater ? compareWith(withLater) : undefined;
+  const [working, other] = newest && isWorse(newest.comparison, own.comparison, rules) ? [newest, own] : [own, newest];
+  const evidence = { ...known, comparison: working.comparison, alternative: other?.comparison, isBehind: base.isAhead };
+  return { evidence, working, speaker: working.speaker };
+}
+
+function firstRunOf(runs: NonEmpty<Profile>, rules: Rules): { index: number; quietSeconds: number } {
+  const watches = watchesOf([], runs);
+  const timed = mapEach(runs, (whole, index) => {
+    const run = withoutIgnored(withWatches(whole, watches), rules);
+    return { index, quietSeconds: Math.min(run.wallSeconds, secondsOf(run, rules.endTaskId)) };
+  });
+  return speakerOf(timed, 0);
+}
+
+/** Of two possible bases, the one on which the change looks worse is shown, so that a gain must hold on both. */
+function isWorse(comparison: Comparison, other: Comparison, rules: Rules): boolean {
+  if (slowdownIn(other, { rules })) return false;
+  const { changeSeconds, toleranceSeconds } = decidingCostOf(other);
+  return slowdownIn(comparison, { rules }) !== undefined || changeSeconds < -toleranceSeconds;
+}
+
+/** Sets what the code declares beside a history, if there is one. */
+export function evidenceOfCode(
+  change: DagChange,
+  records: Records | undefined,
+  rules: Rules,
+  production?: Production,
+): Gathered<{ basis: Basis; history: History }> {
+  const untimedTaskIds = [...change.touched.keys()].filter((id) => !rules.ignores?.(id));
+  const known = { rules, untimedTaskIds, missingProduction: production?.missing };
+  if (!records) return { evidence: known };
+  requireSomethingToTime(change.head.tasks, rules);
+  const { comparison, ...working } = compareCode(change, records, rules, production);
+  return { evidence: { ...known, comparison }, working };
+}
+
+/** Whether one more run could change a verdict. None can tell which commits the code had, or find a missing history. */
+export function isWorthConfirming({ verdict, reason }: Decision): boolean {
+  return verdict === 'regression' || reason.kind === 'doubt' || reason.kind === 'tentative';
+}

@@ -1,0 +1,27 @@
+import type { CheckResult, RecordResult } from '../model/result.js';
+import type { Verdict } from '../model/verdict.js';
+
+export type FailOn = 'regression' | 'inconclusive' | 'never';
+
+/** Whether a DAG's verdict fails the check. The label accepts a slowdown, and so also one that may not be there. */
+export function blocksMerge(verdict: Verdict, failOn: FailOn, isAccepted: boolean): boolean {
+  if (verdict === 'error') return true;
+  if (failOn === 'never') return false;
+  if (verdict === 'failed') return true;
+  return !isAccepted && (verdict === 'regression' || (verdict === 'inconclusive' && failOn === 'inconclusive'));
+}
+
+/** 2 if any DAG could not be judged, 1 if a verdict blocks the merge. */
+export function exitStatusOf({ verdict, dags, acceptance }: CheckResult, failOn: FailOn): number {
+  if (verdict === 'error') return 2;
+  return Number(dags.some((dag) => blocksMerge(dag.verdict, failOn, acceptance !== undefined)));
+}
+
+/** For a DAG of which nothing could be recorded: 1 if its runs failed, and otherwise 2. */
+export function recordStatusOf({ dags }: RecordResult): number {
+  const statuses = dags.map(({ runs }) => {
+    if (runs.some(({ outcome }) => outcome === 'added' || outcome === 'known')) return 0;
+    return runs.some(({ outcome }) => outcome === 'failed') ? 1 : 2;
+  });
+  return Math.max(0, ...statuses);
+}

@@ -1,0 +1,59 @@
+import { type Comparison, type Cost, decidingCostOf } from '../model/comparison.js';
+import { deadlinesOf } from '../model/forecast.js';
+import { toleranceOf } from '../model/rules.js';
+import type { Evidence, Slowdown } from '../model/verdict.js';
+
+/** A change fails if it makes this share of the runs late. */
+const LATE_SHARE = 0.1;
+/** It also fails if it costs this share of them more than the tolerance, whatever the median says. */
+const COSTLY_SHARE = 0.25;
+
+/** Whether a comparison shows any of the slowdowns below. */
+export function slowdownIn(comparison: Comparison, evidence: Pick<Evidence, 'rules'>): Slowdown | undefined {
+  return (
+    missesDeadline(comparison) ??
+    isSlower(comparison) ??
+    isSlowerOnManyRuns(comparison) ??
+    isSlowerWhereProductionIsBlind(comparison) ??
+    doesMoreWork(comparison, evidence)
+  );
+}
+
+export function missesDeadline({ forecast }: Comparison): Slowdown | undefined {
+  const count = deadlinesOf(forecast).find(({ firmlyLate, runs }) => isLateOften(firmlyLate, runs));
+  return count && { kind: 'deadline', count };
+}
+
+export function isLateOften(lateRuns: number, runs: number): boolean {
+  // A tenth of 30 comes out a hair over 3.
+  return lateRuns > 0 && lateRuns >= LATE_SHARE * runs - 1e-9;
+}
+
+export function isSlower(comparison: Comparison): Slowdown | undefined {
+  const { environment } = comparison.forecast;
+  return isOverTolerance(decidingCostOf(comparison)) ? { kind: 'slower', environment } : undefined;
+}
+
+export function isSlowerOnManyRuns({ forecast: { costly, runs } }: Comparison): Slowdown | undefined {
+  return costly && costly.runs >= COSTLY_SHARE * runs ? { kind: 'some-runs', costly } : undefined;
+}
+
+/** What production cannot price, it cannot excuse. */
+export function isSlowerWhereProductionIsBlind({ staging, gaps }: Comparison): Slowdown | undefined {
+  const isBlind = gaps.some(({ kind }) => kind === 'tasks' || kind === 'pools');
+  return isBlind && staging && isOverTolerance(staging) ? { kind: 'slower', environment: 'staging' } : undefined;
+}
+
+export function doesMoreWork(
+  { difference: { work } }: Comparison,
+  { rules }: Pick<Evidence, 'rules'>,
+): Slowdown | undefined {
+  const { workThresholdPercent: thresholdPercent } = rules;
+  if (thresholdPercent === undefined) return undefined;
+  const isOver = work.changeSeconds > toleranceOf({ ...rules, thresholdPercent }, work.usualSeconds);
+  return isOver ? { kind: 'work', thresholdPercent } : undefined;
+}
+
+function isOverTolerance({ changeSeconds, toleranceSeconds }: Cost): boolean {
+  return changeSeconds > toleranceSeconds;
+}
