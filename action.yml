@@ -98,7 +98,7 @@ inputs:
   deadline:
     description: "When a run must have ended: `07:00 Europe/Berlin` (the first such time after it was due, in UTC if no zone), or `3h` after it was due."
   fail-on:
-    description: "`regression` fails on a regression or a failed run. `never` only reports."
+    description: "`regression` fails on a regression or a failed run. `inconclusive` fails on that verdict as well. `never` only reports."
     default: regression
   note:
     description: Write the verdict to the run's note in Airflow, unless a person has written one.

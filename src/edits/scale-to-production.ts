@@ -19,7 +19,8 @@ export function scaleToProduction(findings: readonly Finding[], staging: Workloa
   const today = lastOf(production.runs).quiet;
   const known = byId(today.tasks);
   const stagingSeconds = secondsByTask(staging);
-  const growth = dataGrowthOf(stagingSeconds, secondsByTask(today));
+  const productionSeconds = secondsByTask(today);
+  const growth = dataGrowthOf(stagingSeconds, productionSeconds);
   const isNews = (edit: Edit): boolean => {
     if (edit.kind === 'add') return !known.has(edit.task.id);
     if (edit.kind !== 'set-work') return true;
@@ -33,7 +34,10 @@ export function scaleToProduction(findings: readonly Finding[], staging: Workloa
     const { cause } = finding;
     const edits: Edit[] = [];
     for (const edit of finding.edits.flatMap((own) => withItsPlace(own, staging, known)).filter(isNews)) {
-      const range = rangeOf(cause?.kind === 'slower' ? asRatio(edit, cause.from ?? 0) : edit, stagingSeconds, growth);
+      const range =
+        edit.kind === 'lengthen' && cause?.kind === 'slower'
+          ? rangeOfShortTask(edit, cause.from ?? 0, productionSeconds.get(edit.taskId) ?? 0)
+          : rangeOf(edit, stagingSeconds, growth);
       low.push(range.low);
       edits.push(range.likely);
       high.push(range.high);
@@ -63,22 +67,23 @@ function withItsPlace(edit: Edit, staging: Workload, production: ReadonlyMap<str
   ];
 }
 
-/** Staging prices a task of under a second by its extra seconds, which says nothing of a long one. */
-function asRatio(edit: Edit, fromSeconds: number): Edit {
-  if (edit.kind !== 'lengthen') return edit;
-  return {
+type Range = Record<'low' | 'likely' | 'high', Edit>;
+
+/** Staging prices a task of under a second by its extra seconds. Production pays at least those, and more if its task is long. */
+function rangeOfShortTask(edit: Edit & { kind: 'lengthen' }, fromSeconds: number, productionSeconds: number): Range {
+  const divisor = Math.max(fromSeconds, LEAST_CARRIED_SECONDS);
+  if (productionSeconds <= divisor)
+    return { low: edit, likely: edit, high: { ...edit, seconds: MOST_GROWTH * edit.seconds } };
+  const scaled = (growth: number): Edit => ({
     kind: 'scale',
     taskId: edit.taskId,
-    factor: 1 + edit.seconds / Math.max(fromSeconds, LEAST_CARRIED_SECONDS),
-  };
+    factor: 1 + (growth * edit.seconds) / divisor,
+  });
+  return { low: edit, likely: scaled(1), high: scaled(MOST_GROWTH) };
 }
 
 /** The least, the likeliest and the most that an edit comes to. */
-function rangeOf(
-  edit: Edit,
-  stagingSeconds: ReadonlyMap<string, number>,
-  growth: number,
-): Record<'low' | 'likely' | 'high', Edit> {
+function rangeOf(edit: Edit, stagingSeconds: ReadonlyMap<string, number>, growth: number): Range {
   if (edit.kind === 'scale') {
     const { taskId, factor } = edit;
     const added: Edit = { kind: 'lengthen', taskId, seconds: (factor - 1) * (stagingSeconds.get(taskId) ?? 0) };

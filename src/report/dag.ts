@@ -39,6 +39,8 @@ export function dagView(result: DagResult, nowMs: number, withFolds: boolean, re
   const showsCauses = comparison !== undefined && hasMoved(verdict) && causeRowsOf(comparison).length > 1;
   const showsTouched = graphDiff !== undefined && (verdict === 'untimed' || verdict === 'no-baseline');
   const isPriced = comparison !== undefined && (verdict !== 'untimed' || causeRowsOf(comparison).length > 0);
+  // More work is news where the run's length does not show it.
+  const showsWork = reason.kind === 'work' || !hasMoved(verdict);
   const remedyPlace = reason.kind === 'slower' ? reason.environment : comparison?.forecast.environment;
 
   const open = viewOf(
@@ -46,7 +48,7 @@ export function dagView(result: DagResult, nowMs: number, withFolds: boolean, re
     ...remarks,
     quote !== undefined && { kind: 'quote', text: quote },
     ...(showsTouched ? touchedBlocks(result) : []),
-    ...(isPriced ? [deadlineTable(dagId, comparison.forecast), lengthTable(comparison)] : []),
+    ...(isPriced ? [deadlineTable(dagId, comparison.forecast), lengthTable(comparison, showsWork)] : []),
     showsCauses && causeTable(comparison),
     isPriced &&
       verdict === 'untimed' &&
@@ -64,7 +66,10 @@ export function dagView(result: DagResult, nowMs: number, withFolds: boolean, re
       ...(showsTouched ? [] : touchedBlocks(result)),
       graphDiff && graphDiff.tasks.length > 0 && { kind: 'graph', diff: graphDiff },
     ),
-    fold('What would win it back', suggestionTable(remedies, `Effect in ${remedyPlace}`)),
+    fold(
+      'What would win it back',
+      suggestionTable(remedies, `Effect in ${remedyPlace}`, comparison?.forecast.isEstimate),
+    ),
     trace && trace.steps.length > 0 && fold('Timeline', ...timelineBlocks(trace, comparison)),
     (comparison !== undefined || trace !== undefined) && fold('How this was judged', judgementOf(result, nowMs)),
   );

@@ -29,8 +29,8 @@ export function doubtAnswer(doubt: Doubt, result: DagResult, { difference }: Com
       return {
         predicate: unsure('longer'),
         cause: result.touched
-          ? say`It was slower than any baseline run, but not in the tasks that this change reaches.`
-          : say`It was slower than any baseline run, yet no task is slower by more than it usually varies.`,
+          ? say`No task that this change reaches is slower by more than it usually varies.`
+          : say`No one task is slower by more than it usually varies.`,
       };
     case 'noisy':
       return {

@@ -41,12 +41,13 @@ export function times(factor: number): string {
   return `${factor.toFixed(factor < 2 ? 2 : 1)} times`;
 }
 
-/** An estimate, without the digits that it does not have: `50m`, and not `51m 41s`. */
-export function roughly(seconds: number): string {
+/** An estimate, without the digits that it does not have: `50m`, and not `51m 41s`. `unsureSeconds` is the estimated part. */
+export function roughly(seconds: number, unsureSeconds = seconds): string {
   const size = Math.abs(seconds);
-  if (size < 10) return duration(size);
-  if (size < 90) return `${Math.round(size)}s`;
-  const stepMinutes = size < 20 * 60 ? 1 : size < 2 * 3600 ? 5 : 10;
+  const unsure = Math.abs(unsureSeconds);
+  if (unsure < 10) return duration(size);
+  if (unsure < 90) return duration(Math.round(size));
+  const stepMinutes = unsure < 20 * 60 ? 1 : unsure < 2 * 3600 ? 5 : 10;
   const minutes = stepMinutes * Math.round(size / 60 / stepMinutes);
   return minutes < 60 ? `${minutes}m` : duration(60 * minutes);
 }

@@ -1,6 +1,6 @@
 import type { Comparison } from '../model/comparison.js';
 import { duration } from '../model/wording.js';
-import { changeFigure, NOTHING_SECONDS, shareOf, signed, sizeFigure } from './figures.js';
+import { changeFigure, NOTHING_SECONDS, roughly, shareOf, signed } from './figures.js';
 import { type MaybeBlock, tableOf } from './view.js';
 
 interface Row {
@@ -11,7 +11,7 @@ interface Row {
 }
 
 /** How long a run takes without and with the change, in each place where that is known. */
-export function lengthTable({ difference, forecast, staging }: Comparison): MaybeBlock {
+export function lengthTable({ difference, forecast, staging }: Comparison, withWork: boolean): MaybeBlock {
   const { work } = difference;
   const isForProduction = forecast.environment === 'production';
   const rows: Row[] = [];
@@ -24,12 +24,14 @@ export function lengthTable({ difference, forecast, staging }: Comparison): Mayb
       isEstimate: false,
     });
   }
-  if (work.isNotable) {
+  if (withWork && work.isNotable) {
     rows.push({ ...work, name: `All its tasks added up, in ${staging ? 'staging' : 'production'}`, isEstimate: false });
   }
 
   const after = ({ usualSeconds, changeSeconds, isEstimate }: Row): string =>
-    sizeFigure(usualSeconds + changeSeconds, isEstimate && Math.abs(changeSeconds) >= NOTHING_SECONDS);
+    isEstimate && Math.abs(changeSeconds) >= NOTHING_SECONDS
+      ? `roughly ${roughly(usualSeconds + changeSeconds, changeSeconds)}`
+      : duration(usualSeconds + changeSeconds);
   const change = ({ usualSeconds, changeSeconds, isEstimate }: Row): string => {
     if (Math.abs(changeSeconds) < NOTHING_SECONDS) return 'none';
     if (isEstimate) return `${changeFigure(changeSeconds, true)}, scaled up from staging`;

@@ -24,7 +24,7 @@ export function pathBlocks(trace: Trace, diagnosis?: Diagnosis, mostSteps = MOST
   };
   return [
     tableOf(shown, [
-      { head: 'Task', cell: ({ instance }) => link(code(fullName(trace, instance)), instance.url) },
+      { head: 'Task ID', cell: ({ instance }) => link(code(fullName(trace, instance)), instance.url) },
       time('Waited', 'ready'),
       time('Ran', 'running'),
       (diagnosis?.runs ?? 0) > 0 && { head: 'Usually', isFigure: true, cell: usual },

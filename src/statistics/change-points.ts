@@ -2,7 +2,7 @@ import { sum } from 'd3-array';
 import { leastOf, mapEach, type NonEmpty } from '../model/lists.js';
 import type { Spread } from './noise.js';
 import { jumpsOf, median, robustSpread } from './summary.js';
-import { ALIKE, CUT_PENALTY, LEAST_STEP_NOISE, NEW_CODE_PENALTY, WILD } from './tuning.js';
+import { ALIKE, CUT_PENALTY, LEAST_STEP_NOISE, MOST_JITTER_CUT, NEW_CODE_PENALTY, WILD } from './tuning.js';
 
 /** One task's time in one run, on a scale on which its noise is even, with what is known of the code that it had. */
 export interface Point {
@@ -82,7 +82,11 @@ export function jitterOf(points: readonly Point[]): Spread {
   // One or two jumps may be merges, and nothing else.
   if (jumps.length < 3) return { size: 0, weight: 0 };
   const trend = median(jumps);
-  return { size: robustSpread(jumps.map((jump) => jump - trend)) / Math.SQRT2, weight: jumps.length / 2 };
+  const byJumps = robustSpread(jumps.map((jump) => jump - trend)) / Math.SQRT2;
+  // Each wild run makes two jumps, so two of them in ten runs are nearly half of the jumps.
+  const level = levelOf(points);
+  const byLevel = robustSpread(points.map(({ value }) => value - level));
+  return { size: Math.min(byJumps, Math.max(byLevel, byJumps / MOST_JITTER_CUT)), weight: jumps.length / 2 };
 }
 
 /** The noise against which a step is looked for in a series that stands alone. */

@@ -1,7 +1,7 @@
 import { group } from 'd3-array';
 import { isNonEmpty, lastOf, type NonEmpty } from '../model/lists.js';
 import { hasOtherCode, isSameLevel, levelOf, type Point, type Segment, segmentsOf } from './change-points.js';
-import { ALIKE, MERGED_REACH, NOISY_SHARE, WILD } from './tuning.js';
+import { ALIKE, LASTING_RUNS, MERGED_REACH, NOISY_SHARE, WILD } from './tuning.js';
 
 /**
  * The points, given oldest first, that speak for a task as it is on the base branch today. Facts come
@@ -38,19 +38,41 @@ function byTimings<Item extends Point>(points: NonEmpty<Item>, noise: number, ju
 
   const newest = lastOf(points);
   const last = lastOf(segments);
-  if (isNear(newest.value, last.level)) return atLevelOf(last);
-  const revertedTo = segments.findLast(({ level }) => isNear(newest.value, level));
+  const before = segments.at(-2);
+  if (isNear(newest.value, last.level)) {
+    const isYoungRise = before && last.level > before.level && last.points.length < LASTING_RUNS;
+    const isReturn = segments
+      .slice(0, -1)
+      .some((segment) => segment.points.length > 1 && isSameLevel(segment, last, noise));
+    if (!isYoungRise || isReturn) return atLevelOf(last);
+    return atLevelOf(isMergedRise(points, last, before.level, noise, judgedValue) ? last : before);
+  }
+
+  const revertedTo = segments.findLast(({ points, level }) => points.length > 1 && isNear(newest.value, level));
   if (revertedTo) return [...atLevelOf(revertedTo), newest];
-  return isFreshMerge(points, last.level, noise, judgedValue) ? [newest] : atLevelOf(last);
+  const isMerged =
+    newest.value > last.level
+      ? isMergedRise(points, { points: [newest], level: newest.value }, last.level, noise, judgedValue)
+      : isMergedFall(points, last.level, noise, judgedValue);
+  return isMerged ? [newest] : atLevelOf(last);
 }
 
-/** A lone odd newest run is either a fresh merge or a fluke, and the judged run's value tells which. */
-function isFreshMerge(points: NonEmpty<Point>, earlierLevel: number, noise: number, judgedValue: number): boolean {
+/** The newest one or two runs were slow. That is a merge if the judged run is as slow, and no earlier run was by chance. */
+function isMergedRise(
+  points: NonEmpty<Point>,
+  rise: Pick<Segment<Point>, 'points' | 'level'>,
+  earlierLevel: number,
+  noise: number,
+  judgedValue: number,
+): boolean {
+  const leastValue = Math.max((rise.level + earlierLevel) / 2, rise.level - MERGED_REACH * noise);
+  const hasHappenedBefore = points.slice(0, -rise.points.length - 1).some(({ value }) => value > leastValue);
+  return judgedValue > leastValue && !hasHappenedBefore;
+}
+
+/** Flukes are mostly slow. A fast run is one only if nothing says that the code changed, and the judged run is as before. */
+function isMergedFall(points: NonEmpty<Point>, earlierLevel: number, noise: number, judgedValue: number): boolean {
   const newest = lastOf(points);
-  if (newest.value > earlierLevel) {
-    return judgedValue > Math.max((newest.value + earlierLevel) / 2, newest.value - MERGED_REACH * noise);
-  }
-  // Flukes are mostly slow. A fast run is one only if nothing says that the code changed, and the judged run is as before.
   const commitBefore = points.at(-2)?.commit ?? null;
   const isNewCommit = commitBefore !== null && newest.commit !== null && commitBefore !== newest.commit;
   return isNewCommit || Math.abs(judgedValue - earlierLevel) > ALIKE * noise;
@@ -67,5 +89,7 @@ export function isFamiliar(value: number, points: readonly Point[], current: Non
   if (like.some(({ commit }) => commit !== null && current.some((other) => other.commit === commit))) return true;
   // A level that rests on one run may itself be the fluke.
   if (current.length === 1 || like.length < 2) return like.length > 0;
-  return points.slice(points.findIndex(isLike), points.findLastIndex(isLike)).some((point) => current.includes(point));
+  const level = levelOf(current);
+  const between = points.slice(points.findIndex(isLike), points.findLastIndex(isLike));
+  return between.some((point) => current.includes(point) || Math.abs(point.value - level) <= noise);
 }

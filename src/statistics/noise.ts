@@ -1,7 +1,7 @@
 import { mean, min, sum } from 'd3-array';
 import jStat from 'jstat';
 import { average } from './summary.js';
-import { FIRM_FACTOR, FIRM_RATE_SHARE, OFFSET_SECONDS } from './tuning.js';
+import { FIRM_FACTOR, FIRM_FLUKES, FIRM_RATE_SHARE, FIRM_REPEATED_FACTOR, OFFSET_SECONDS } from './tuning.js';
 
 // Durations are compared as logarithms, since a task that is twice as long varies about twice as much.
 
@@ -77,8 +77,12 @@ export function agreedExcess(excesses: readonly number[], { spread }: Estimate):
   return Math.min(average(excesses), Math.min(...excesses) + spread.size);
 }
 
-/** Whether new runs are so far beyond the noise that even a small cost can be laid at their door. */
-export function areFirm(excesses: readonly number[], estimate: Estimate, rate: number): boolean {
-  const isLargeOrRepeated = excesses.length > 1 || Math.min(...excesses) >= Math.log(FIRM_FACTOR);
-  return isLargeOrRepeated && areBeyond(excesses, estimate, rate * FIRM_RATE_SHARE);
+/**
+ * Whether new runs are so far beyond the noise that even a small cost can be laid at their door.
+ * `largestFluke` is the most that any task has risen by chance, which one run alone must far exceed.
+ */
+export function areFirm(excesses: readonly number[], estimate: Estimate, rate: number, largestFluke: number): boolean {
+  const leastAlone = Math.max(Math.log(FIRM_FACTOR), FIRM_FLUKES * largestFluke);
+  const leastExcess = excesses.length > 1 ? Math.log(FIRM_REPEATED_FACTOR) : leastAlone;
+  return Math.min(...excesses) >= leastExcess && areBeyond(excesses, estimate, rate * FIRM_RATE_SHARE);
 }

@@ -15,6 +15,9 @@ export const MOST_DAG_WEIGHT = 20;
 /** A task that varies this many times as much as the rest is of another kind, and they say nothing of it. */
 export const UNLIKE_RATIO = 3;
 
+/** Rounded times often equal their median, so the spread around it may undercut that of the jumps by no more than this. */
+export const MOST_JITTER_CUT = 2;
+
 // Levels and change points
 
 /** Two runs at one level are seldom further apart than this many standard deviations. */
@@ -48,8 +51,16 @@ export const POOLED_RATE = FALSE_ALARM_RATE / 10;
 export const FIRM_RATE_SHARE = 0.002;
 /** Real tails are heavier than that test assumes, so in one run alone a firm finding also slows its task by this factor. */
 export const FIRM_FACTOR = 1.15;
+/** It also rises this many times as far as any task of the base branch ever did by chance. */
+export const FIRM_FLUKES = 2;
+/** A fluke seldom comes twice, so where runs agree, this factor in each is enough. */
+export const FIRM_REPEATED_FACTOR = 1.1;
 /** A run is not cleared if its noise could hide a slowdown of this many times the tolerance. */
 export const HIDDEN_TOLERANCES = 3;
+/** Nor is it cleared if every judged run is this many times the tolerance over the usual, whatever the noise. */
+export const UNEXPLAINED_TOLERANCES = 1.5;
+/** One run's time resembles the last one's, so a rise is familiar if the newest baseline run had this share of it. */
+export const BEGUN_SHARE = 2 / 3;
 /** A slowdown counts as hidden if it would show as little as the judged runs did this often. */
 export const HIDDEN_RATE = 0.05;
 /** A baseline is called noisy if it takes this many times the tolerance to find a change. */

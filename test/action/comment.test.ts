@@ -207,3 +207,36 @@ test('a neighbour that holds the pool makes the verdict inconclusive, and is nam
   expect(github.comments[0].body).toContain('Not counted: 1m 01s waiting for pool `shared`.');
   expect(github.comments[0].body).toContain('held by `neighbour:hog`');
 });
+
+test('in a merge queue, the label of a pull request ahead counts too', async () => {
+  const { airflow, github, on } = await team();
+  airflow.plays('slow');
+  github.queued.set(5, []);
+  expect((await on('merge_group')()).status).toBe(1);
+  github.queued.set(6, ['longpole-accept']);
+  expect(await on('merge_group')()).toMatchObject({
+    status: 0,
+    summary: expect.stringContaining('on pull request 6, ahead in the queue'),
+  });
+});
+
+test('under fail-on: inconclusive that verdict fails the check, is explained, and can be accepted', async () => {
+  const { github, pullRequest } = await team();
+  const inputs = { 'production-file': 'missing.json', 'fail-on': 'inconclusive', comment: 'on-change' };
+  expect(await pullRequest(inputs)).toMatchObject({
+    status: 1,
+    log: expect.stringMatching(/^::error .*missing\.json/m),
+  });
+  expect(github.comments[0].body).toContain('`missing.json` does not exist');
+  github.labels = ['longpole-accept'];
+  expect(await pullRequest(inputs)).toMatchObject({ status: 0, outputs: { verdict: 'inconclusive' } });
+});
+
+test("the verdict's annotation comes before any number of warnings", async () => {
+  const { airflow, pullRequest } = await team();
+  airflow.plays('slow');
+  const strays = Array.from({ length: 12 }, (_, index) => `gone_${index}: {}`);
+  const workspace = folder({ '.github/longpole.yml': `dags: {${strays.join(', ')}}` });
+  const { log } = await pullRequest({ 'fail-on': 'never' }, { workspace });
+  expect(log.match(/^::warning.*/gm)![0]).toContain('nightly_orders is');
+});

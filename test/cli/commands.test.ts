@@ -15,7 +15,9 @@ test('demo gives a real verdict offline, whatever is set around it', async () =>
     { cwd, env: { AIRFLOW_URL: 'nonsense', AIRFLOW_USERNAME: 'admin' } },
   );
   expect(status).toBe(0);
-  expect(stdout).toMatch(/nightly_orders would miss its 15s deadline .*\nenrich_customers went from.*costs production/);
+  expect(stdout).toMatch(
+    /nightly_orders would miss its 15s deadline .*\nIn staging, enrich_customers went from[^]*scaled up from staging/,
+  );
 });
 
 describe.each(MAJORS)('on Airflow %i', (major) => {
@@ -159,7 +161,7 @@ describe('record', () => {
 
   test('changes nothing the second time, and check never changes the file', async () => {
     const { airflow, cwd, check, record, text } = await recording();
-    expect((await record({ runs: 5 })).stdout.match(/Recorded run/g)).toHaveLength(5);
+    expect((await record({ runs: 5 })).stdout).toBe('Recorded 5 runs of nightly_orders.\n');
     const before = text();
     expect(await record({ runs: 5 })).toMatchObject({ status: 0, stdout: expect.stringContaining('Already had') });
     airflow.plays('slow');

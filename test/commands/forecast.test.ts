@@ -46,8 +46,11 @@ describe('check with production', () => {
     });
     expect(suggestions.map((own: any) => own.flags.join(' '))).toContain('--scale enrich=50%');
     const { stdout } = await cli('check', { ...inputs, format: 'markdown' });
-    expect(stdout).toContain('`orders` would be about 20m 00s slower in production (+26%)');
-    expect(stdout).toContain('| `enrich` went from 3m 20s to 4m 40s | 1 run | +0s | about +20m 00s |');
+    expect(stdout).toContain('`orders` would be roughly 20m slower in production (+26%)');
+    expect(stdout).toContain('| In production | 1h 17m | roughly 1h 35m | roughly +20m, scaled up from staging |');
+    expect(stdout).toContain(
+      '| In staging, `enrich` went from 3m 20s to 4m 40s | none, within its 1m 40s of slack | roughly +20m |',
+    );
     expect(stdout).toContain('What would win it back');
   });
 
@@ -83,13 +86,14 @@ describe('check with production', () => {
 
   test('fails a small change that would have made a tenth of the nights late', async () => {
     const small = changed({ join: { seconds: 120 } });
-    const { verdict, forecast, summary } = await checking(small, undefined, { deadline: '01:25' });
+    const { inputs, verdict, forecast, summary } = await checking(small, undefined, { deadline: '01:25' });
     expect([verdict, forecast.deadline]).toMatchObject([
       'regression',
       { met_before: 8, met_after: 7, margin_before_seconds: 497 },
     ]);
-    expect(summary).toMatch(
-      /would miss its 01:25 deadline on 3 of the last 10 runs, up from 2.*finish at 01:20, not 01:16/,
+    expect(summary).toContain('would miss its 01:25 deadline on 3 of the last 10 runs, up from 2. In staging, join');
+    expect((await cli('check', { ...inputs, format: 'markdown' })).stdout).toContain(
+      '| `orders` | 01:16 | about 01:20 | 01:25 UTC | 8 → **7** of 10 |',
     );
     expect((await checking(small, undefined, { deadline: '2h' })).verdict).toBe('unchanged');
   });

@@ -28,7 +28,7 @@ describe('a mapped task', () => {
     expect(
       judged(
         limited,
-        free.map((run) => ({ ...run, startMs: null })),
+        free.map((run) => ({ ...run, lacksDetail: true })),
       ).verdict,
     ).toBe('unchanged');
   });
@@ -87,10 +87,8 @@ test('the figures agree with the verdict, however lucky a noisy task was', () =>
     const { verdict, change } = judged(dag(extract, 168), history);
     expect([verdict, change.seconds > change.detectableSeconds]).toEqual(['regression', true]);
     const harmless = judged(dag(extract, 100), history);
-    expect([harmless.verdict, Math.abs(harmless.change.seconds) <= harmless.change.detectableSeconds]).toEqual([
-      'unchanged',
-      true,
-    ]);
+    expect(Math.abs(harmless.change.seconds)).toBeLessThanOrEqual(harmless.change.detectableSeconds);
+    expect(harmless.verdict).toBe(extract < 200 ? 'unchanged' : 'inconclusive');
   }
 });
 

@@ -13,6 +13,8 @@ describe.each([
   test.each<[string, number[], number]>([
     ['a bad merge and its revert', [...times(10, 100), 600, 600, ...times(4, 100)], 300],
     ['two lone slow runs', times(20, 100).with(4, 300).with(13, 300), 200],
+    ['two lone slow runs, one of them the newest', times(10, 100).with(4, 220).with(9, 220), 170],
+    ['two slow newest runs that the judged one is far below', [...times(8, 100), 300, 300], 140],
     ['one run of a revert', [...times(15, 100), ...times(4, 160), 100], 160],
     ['one run of the revert of an old merge', [...times(4, 100), ...times(15, 160), 100], 160],
     ['a merged speed-up', [...times(8, 300), 100, 100], 300],
@@ -65,7 +67,11 @@ test('a lone fast newest run of a new commit leaves the old time in doubt', () =
 test('runs of one commit are one level, however far apart, and the noise is reported', () => {
   const history = lineHistory([25, 26, 39, 38, 69], () => ({ commit: commitOf(1) }));
   const { verdict, warnings, change } = judged(lineWith(60), history);
-  expect([verdict, warnings, change.driftSeconds]).toEqual(['unchanged', [expect.stringContaining('is noisy')], null]);
+  expect([verdict, warnings, change.driftSeconds]).toEqual([
+    'inconclusive',
+    [expect.stringContaining('is noisy')],
+    null,
+  ]);
   expect(change.spreadSeconds).toBeGreaterThan(12);
   expect(change.baselineSeconds).toBeLessThan(148);
 });

@@ -103,10 +103,11 @@ describe('the runs at a level', () => {
   test.each<[string, number[], number, number[]]>([
     ['are all, in plain noise', [0, 1, -1, 2], 0, [0, 1, -1, 2]],
     ['leave out a wild one', [0, 50, 1, -1], 0, [0, 1, -1]],
-    ['follow a step of two runs', [0, 1, 0, 1, 20, 21], 0, [20, 21]],
+    ['follow a step of two runs', [0, 1, 0, 1, 20, 21], 20, [20, 21]],
+    ['follow a step of three, whatever the judged run says', [0, 1, 0, 1, 20, 21, 20], 0, [20, 21, 20]],
     ['come back with a revert', [0, 1, 20, 21, 20, 21, -1], 20, [0, 1, -1]],
     ['pass over a lone slow run that the judged one is not near', [0, 1, -1, 20], 9, [0, 1, -1]],
-    ['follow one that it is', [0, 1, -1, 20], 11, [20]],
+    ['follow one that it is', [0, 1, -1, 20], 18, [20]],
     ['look past a fluke to the step before it', [0, 0, 0, 0, 20, 21, 90], 20, [20, 21]],
     ['do not take two lone flukes for a level', [0, 20, 1, 0, 21], 0, [0, 1, 0]],
   ])('%s', (_, values, judgedValue, expected) => {

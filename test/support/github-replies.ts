@@ -67,6 +67,7 @@ export const pull = (
   headRepositoryId = REPOSITORY_ID,
 ): Reply<'pulls/get'> => ({
   number,
+  state: 'open',
   labels: labels.map((name) => ({ name })),
   head: { sha, ref: 'feature', repo: { id: headRepositoryId } },
   base: { ref: 'main', repo: { id: REPOSITORY_ID } },
@@ -90,6 +91,10 @@ export const files = (names: string[]): Reply<'pulls/list-files'> =>
 
 export const commits = (ids: string[]): Reply<'repos/list-commits'> => ids.map((sha) => ({ sha }));
 
-export const comparison = (names: string[]): Reply<'repos/compare-commits'> => ({ behind_by: 0, files: files(names) });
+export const comparison = (names: string[], messages: string[] = []): Reply<'repos/compare-commits'> => ({
+  behind_by: 0,
+  files: files(names),
+  commits: messages.map((message) => ({ sha: 'd'.repeat(40), commit: { message } })),
+});
 
 export const problem = (message: string): Schema<'basic-error'> => ({ message });

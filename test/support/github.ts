@@ -23,6 +23,8 @@ export class GitHub {
   headSha = 'a1b2c3d'.padEnd(40, '0');
   labels: string[] = [];
   files: string[] = [];
+  /** The labels of the pull requests that stand ahead in the merge queue, by their numbers. */
+  readonly queued = new Map<number, string[]>();
   /** The commits that lead to each ref, newest first. */
   readonly histories = new Map<string, string[]>();
   isMerged = false;
@@ -115,7 +117,7 @@ export class GitHub {
         return comment ? { body: Object.assign(comment, { body: json.body }) } : refuse(404, 'Not Found');
       }
       case 'GET /pulls/:id':
-        return { body: reply.pull(PULL, this.headSha, this.labels) };
+        return { body: reply.pull(id, this.headSha, this.queued.get(id) ?? this.labels) };
       case 'GET /pulls/:id/files':
         return paged(reply.files(this.files));
       case 'GET /commits/:id/pulls':
@@ -126,6 +128,13 @@ export class GitHub {
       }
       case 'GET /compare/:id':
         return { body: reply.comparison(this.files) };
+      case `GET /compare/main...${'c'.repeat(40)}`:
+        return {
+          body: reply.comparison(
+            [],
+            [...this.queued.keys(), PULL].map((number) => `A change (#${number})\n\nWhy`),
+          ),
+        };
       case 'GET /actions/artifacts': {
         const named = this.artifacts
           .map(({ meta }) => meta)

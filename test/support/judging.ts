@@ -1,6 +1,7 @@
 import type { Facts } from '../../src/edits/measured/measure.js';
 import { baseOf } from '../../src/history/ancestry.js';
 import { estateOf, recordsIn } from '../../src/history/estate.js';
+import type { Comparison } from '../../src/model/comparison.js';
 import type { Lineage } from '../../src/model/git.js';
 import type { Production } from '../../src/model/history.js';
 import type { ParsedDag } from '../../src/model/parse.js';
@@ -27,8 +28,8 @@ export function productionWith(dags: Record<string, Profile[]>, rulesOf: (key: s
 function summed(evidence: Evidence) {
   const result = decided('dag', evidence);
   const { reason, comparison } = result;
-  const { difference: change, forecast, warnings, adjustedSeconds } = comparison!;
-  const lead = change.causes.find(({ kind }) => kind !== 'noise');
+  const { difference: change, forecast, warnings, adjustedSeconds } = comparison ?? ({} as Comparison);
+  const lead = change?.causes.find(({ kind }) => kind !== 'noise');
   const doubt = reason.kind === 'doubt' ? reason.doubt : undefined;
   return { ...result, change, forecast, warnings, adjustedSeconds, lead, doubt };
 }
@@ -38,8 +39,8 @@ export function compare(runs: Profile[], history: Profile[], options: Options = 
   const rules = { ...RULES, ...options.rules };
   const production = options.production && productionWith({ dag: options.production }, () => rules);
   const base = options.lineage ? baseOf(history, options.lineage) : { runs: history, later: [], isAhead: false };
-  const { evidence } = evidenceOfRuns({ ...options, runs: runs as any, rules, production }, 'dag', base);
-  return { ...summed(evidence), runs };
+  const { evidence, working } = evidenceOfRuns({ ...options, runs: runs as any, rules, production }, 'dag', base);
+  return { ...summed(evidence), runs, basis: working?.basis };
 }
 
 /** Judges one scene, run `runs` times, or each of a list once. */

@@ -6,7 +6,7 @@ const { pathToFileURL } = process.getBuiltinModule('node:url');
 const filename = `${__dirname}/program.js`;
 const cache = `${filename}.cache`;
 const cachedData = fs.existsSync(cache) ? fs.readFileSync(cache) : undefined;
-const source = fs.readFileSync(filename, 'latin1').replace(/^#!.*/, '');
+const source = fs.readFileSync(filename, 'utf8').replace(/^#!.*/, '');
 const script = new Script(`(require, programUrl) => {${source}\n}`, { filename, cachedData });
 if (!cachedData) {
   process.on('exit', () => {

@@ -104,7 +104,7 @@ export function checkShapes(major: number, login: () => Inputs) {
       return /were instant\n(.*?)\n\n/s
         .exec(`${stdout}\n\n`)![1]!
         .split('\n')
-        .map((line) => line.split(' ').at(-1));
+        .map((line) => line.trim().split(' ')[0]);
     };
     expect((await savings('downstream', { 'end-task-id': 'one_task' }))[0]).toBe('upstream:load.slow');
     const names = await savings('parent');

@@ -112,7 +112,7 @@ describe('the baseline', () => {
     const history = Array.from({ length: 10 }, (_, merges) => runOf(crept(merges), 100 + merges).profile);
     expect(judge(crept(10), history)).toMatchObject({
       verdict: 'unchanged',
-      warnings: [expect.stringContaining('Drift')],
+      warnings: expect.arrayContaining([expect.stringContaining('Drift')]),
     });
     expect(judge(ORDERS).warnings).toEqual([]);
   });

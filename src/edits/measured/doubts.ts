@@ -3,6 +3,7 @@ import { byRise, type Edit, editsOf } from '../../model/edit.js';
 import { leastOf } from '../../model/lists.js';
 import { DELAY_KINDS, type DelayKind } from '../../model/profile.js';
 import { price } from '../../replay/price.js';
+import { UNEXPLAINED_TOLERANCES } from '../../statistics/tuning.js';
 import type { Adjusted } from './adjusted.js';
 import type { Lateness } from './clock.js';
 import type { Measurement } from './measure.js';
@@ -56,11 +57,12 @@ function waitsDoubt({ unexplainedSeconds }: Lateness, extraDelaySeconds: Record<
   return { kind: 'waits', seconds: unexplainedSeconds, delay, delaySeconds: extraDelaySeconds[delay] };
 }
 
-/** The findings do not explain it, and yet every judged run is well beyond the slowest of the baseline. */
+/** The findings do not explain it, and yet every judged run is well beyond the baseline's slowest, or far beyond its usual. */
 function unexplainedDoubt(measurement: Measurement, runs: readonly Adjusted[]): Doubt | undefined {
   const { usual, usualSeconds, changeSeconds, toleranceSeconds, replayer } = measurement;
   if (changeSeconds > toleranceSeconds) return undefined;
   const slowest = Math.max(...usual.samples.map((sample) => replayer.secondsOf(sample)));
   const quickest = Math.min(...runs.map(({ quietSeconds }) => quietSeconds));
-  return quickest > slowest + toleranceSeconds ? { kind: 'unexplained', seconds: quickest - usualSeconds } : undefined;
+  const mostSeconds = Math.min(slowest + toleranceSeconds, usualSeconds + UNEXPLAINED_TOLERANCES * toleranceSeconds);
+  return quickest > mostSeconds ? { kind: 'unexplained', seconds: quickest - usualSeconds } : undefined;
 }

@@ -1,8 +1,11 @@
+import { max } from 'd3-array';
 import type { TaskTime } from '../../history/timings.js';
 import { byRise, type Edit, type Finding } from '../../model/edit.js';
+import { lastOf } from '../../model/lists.js';
 import { isFamiliar } from '../../statistics/current-level.js';
 import type { Level } from '../../statistics/levels.js';
 import { agreedExcess, areBeyond, areFirm, toLog, toSeconds } from '../../statistics/noise.js';
+import { BEGUN_SHARE } from '../../statistics/tuning.js';
 import type { Suspect } from './suspects.js';
 import { allowingFor, hasLoadLifted, type Loads, unusualFactorOf } from './worker-load.js';
 
@@ -21,6 +24,7 @@ export const SHORTEST_SCALED_SECONDS = 1;
 /** Which tasks lie beyond their own noise, once the load's part is taken out. */
 export function findWork(suspects: readonly Suspect[], loads: Loads): WorkFindings {
   const found: WorkFindings = { faster: [], slower: [], familiar: [], cleared: [] };
+  const largestFluke = max(suspects, ({ level }) => largestFlukeOf(level)) ?? 0;
   for (const suspect of suspects) {
     const { level, readings } = suspect;
     const [estimate, rate] = allowingFor(loads, level, suspect.rate);
@@ -32,7 +36,7 @@ export function findWork(suspects: readonly Suspect[], loads: Loads): WorkFindin
     if (areBeyond(rises, estimate, rate)) {
       const finding = changedTo(suspect, toSeconds(level.centre + agreedExcess(rises, estimate)));
       const kind = wasSeen(level, rises, 1) ? 'familiar' : 'slower';
-      found[kind].push({ ...finding, isTentative: !areFirm(rises, estimate, rate) });
+      found[kind].push({ ...finding, isTentative: !areFirm(rises, estimate, rate, largestFluke) });
     } else if (!hasLoadLifted(loads) && areBeyond(falls, estimate, rate) && !wasSeen(level, falls, -1)) {
       found.faster.push(changedTo(suspect, toSeconds(level.centre - agreedExcess(falls, estimate))));
     } else {
@@ -41,6 +45,12 @@ export function findWork(suspects: readonly Suspect[], loads: Loads): WorkFindin
   }
   found.slower.sort(byRise);
   return found;
+}
+
+/** How far above today's level a task has been in one run, between two runs that were lower. */
+function largestFlukeOf({ all, centre }: Level<TaskTime>): number {
+  const riseAt = (index: number): number => (all[index]?.value ?? centre) - centre;
+  return max(all, (_, index) => riseAt(index) - Math.max(0, Math.min(riseAt(index - 1), riseAt(index + 1)))) ?? 0;
 }
 
 /** Load can excuse a change, and never make one: a task that only sleeps does not speed up with the rest. */
@@ -55,7 +65,12 @@ function wasSeen(
   sign: 1 | -1,
 ): boolean {
   const isReached = current.some(({ value }) => sign * (value - centre) >= Math.min(...excesses));
-  return isReached || excesses.some((excess) => isFamiliar(centre + sign * excess, all, current, spread.size));
+  const newest = sign * (lastOf(all).value - centre);
+  const hadBegun =
+    sign > 0 && newest >= BEGUN_SHARE * Math.min(...excesses) && newest <= Math.max(...excesses) + spread.size;
+  return (
+    isReached || hadBegun || excesses.some((excess) => isFamiliar(centre + sign * excess, all, current, spread.size))
+  );
 }
 
 function changedTo(suspect: Suspect, to: number): Finding {

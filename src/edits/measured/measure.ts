@@ -1,3 +1,4 @@
+import { riseOf } from '../../model/cause.js';
 import type { Cost } from '../../model/comparison.js';
 import { editsOf, type Finding } from '../../model/edit.js';
 import { newestOf } from '../../model/lists.js';
@@ -60,6 +61,9 @@ export function measure(sides: Sides, rules: Rules, { touched }: Facts): Measure
   const work = findWork(suspects, loads);
   const nearThePath = work.cleared.filter(({ task }) => (slack.get(task.id) ?? Infinity) <= toleranceSeconds);
   const shared = touched && findShared(work.cleared, workerLoadsOf(usual, roles.suspects, runs), loads);
+  // A few seconds in one run are a slow start as often as they are slow code.
+  const isSmallAndLone = ({ cause }: Finding): boolean =>
+    runs.length === 1 && riseOf(cause ?? {}) <= rules.minChangeSeconds;
   const recent = newestOf(history, RECENT_RUNS);
   const delays = [...findLaunch(runs, recent, loads), ...findRepeats(runs, recent)];
   const findings = [
@@ -67,7 +71,7 @@ export function measure(sides: Sides, rules: Rules, { touched }: Facts): Measure
     ...work.faster,
     ...findShape(usual.workload, { ...run, tasks: withKnownModes(run.tasks, usual) }),
     ...findNew(usual, loads),
-    ...work.slower,
+    ...work.slower.map((finding) => (isSmallAndLone(finding) ? { ...finding, isTentative: true } : finding)),
     ...(shared ?? findMany(nearThePath, loads)),
     ...delays,
   ];
