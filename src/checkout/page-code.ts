@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import type { PageCode } from '../report/html/pages.js';
+import type { PageCode } from '../model/timeline.js';
 
 /** The page is built into a folder beside each bundle, so that only those who draw pay for it. */
 export function readPageCode(): PageCode {

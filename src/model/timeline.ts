@@ -89,3 +89,9 @@ export function placedSteps({ times, steps = [] }: Bar): { step: InnerStep; span
   const at = (seconds: number): number => Math.min(end, lastTry + seconds);
   return steps.map((step) => ({ step, span: [at(step.startSeconds), at(step.startSeconds + step.seconds)] }));
 }
+
+/** The built code of src/page. */
+export interface PageCode {
+  script: string;
+  style: string;
+}

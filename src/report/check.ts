@@ -33,7 +33,7 @@ export function checkView(result: CheckResult, detail: Detail): View {
   }
 
   const remarks = viewOf(paragraph(acceptanceSentence(result)));
-  const timeline = timelineUrl !== undefined && paragraph(say`📊 ${link(say`Timeline`, timelineUrl)}`);
+  const timeline = timelineUrl !== undefined && paragraph(say`📊 ${link(say`Open the whole timeline`, timelineUrl)}`);
   if (dags.length > 1 || detail.rows === 0) return severalView(result, worst, detail, viewOf(...remarks, timeline));
   const alone = dagView({ ...worst, warnings: [...warnings, ...worst.warnings] }, nowMs, detail.withFolds, remarks);
   return viewOf(...alone, !detail.withFolds && paragraph(say`The rest is in ${detail.rest}.`), timeline);

@@ -41,7 +41,8 @@ test('once a slowdown is merged, the next pull request is not blamed for it', as
   const { airflow, push, pullRequest } = await team();
   await push({ runs: 5 });
   airflow.plays('slow');
-  expect((await push({ 'confirm-runs': 0 })).outputs.verdict).toBe('regression');
+  const merge = { env: { GITHUB_SHA: 'd'.repeat(40) } };
+  expect((await push({ 'confirm-runs': 0 }, merge)).outputs.verdict).toBe('regression');
   expect((await pullRequest()).outputs.verdict).toBe('unchanged');
 });
 

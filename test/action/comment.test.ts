@@ -23,7 +23,7 @@ test.each(MAJORS)('on Airflow %i a slowdown fails with its cause, and a fix rewr
   expect(Number(slow.outputs['change-seconds'])).toBeCloseTo(9, -0.5);
   expect(slow.log).toMatch(/^::error .*file=dags\/nightly_orders.py,line=2::nightly_orders is .* slower/m);
   const [first, second] = github.comments[0].body.split('\n');
-  expect(first).toMatch(/^\*\*🔴 `nightly_orders` is .*s slower \(\+\d+%\)\*\*/);
+  expect(first).toMatch(/^\*\*🔴 `nightly_orders` is .*s slower in staging \(\+\d+%\)\*\*/);
   expect(second).toMatch(/^`enrich_customers` went from .* now holds up `join` in place of `load_orders`\.$/);
   expect(slow.summary).toContain(second);
   expect(github.artifacts).toHaveLength(1);
@@ -202,7 +202,7 @@ test('a neighbour that holds the pool makes the verdict inconclusive, and is nam
   expect(await pullRequest()).toMatchObject({ status: 0, outputs: { verdict: 'inconclusive' } });
   expect(airflow.triggered).toHaveLength(2);
   expect(github.comments[0].body).toMatch(
-    /late, but this change may not be why.*\nIt spent .* more than usual waiting for pool `shared`/,
+    /late in staging, but this change may not be why.*\nIt spent .* more than usual waiting for pool `shared`/,
   );
   expect(github.comments[0].body).toContain('Not counted: 1m 01s waiting for pool `shared`.');
   expect(github.comments[0].body).toContain('held by `neighbour:hog`');

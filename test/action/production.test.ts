@@ -12,7 +12,7 @@ test("a scheduled job records production's new runs once, and a pull request is 
   expect(airflow.runs('nightly_orders').pop().dag_run_id).toBe('too_early');
   expect((await on('schedule')(RECORD)).status).toBe(0);
   airflow.runs('nightly_orders').unshift(newest);
-  expect((await on('schedule')(RECORD)).summary).toMatch(/^- Left out .*\n- Recorded run .*\n$/);
+  expect((await on('schedule')(RECORD)).summary).toMatch(/^- Recorded run .* Already had 8 runs\. Left out .*\n$/);
 
   const { requests } = airflow.server;
   expect(requests.filter(({ path }) => path.endsWith('/list'))).toHaveLength(9);
@@ -26,7 +26,7 @@ test("a scheduled job records production's new runs once, and a pull request is 
   const { status, report } = await pullRequest({ 'production-key': 'production', deadline: '15s' });
   expect([status, report.dags[0].forecast]).toMatchObject([1, { runs: 9, deadline: { met_after: 0 } }]);
   expect(github.comments[0].body).toMatch(
-    /would miss its 15s deadline on 9 of the last 9 runs[^]*\| Staging \| Production \|/,
+    /would miss its 15s deadline on 9 of the last 9 runs[^]*\| Effect in staging \| Effect in production \|/,
   );
 });
 

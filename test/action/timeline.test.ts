@@ -21,7 +21,7 @@ test("the comment links to the uploaded timeline, and the annotation is on the s
   const url = `http://github.localhost/acme/pipelines/actions/runs/${run.id}/artifacts/${meta.id}`;
   expect([outputs['timeline-url'], github.comments[0].body]).toEqual([
     url,
-    expect.stringContaining(`[Timeline](${url})`),
+    expect.stringContaining(`[Open the whole timeline](${url})`),
   ]);
   const page = strFromU8(unzipSync(zip)['timeline.html']!);
   expect(page).toContain('"name":"customer_ltv"');
@@ -37,7 +37,7 @@ test('a timeline that cannot be uploaded costs only the link', async () => {
     status: 0,
     outputs: { verdict: 'unchanged', 'timeline-url': '' },
   });
-  expect(github.comments[0].body).not.toContain('Timeline');
+  expect(github.comments[0].body).not.toContain('whole timeline');
 });
 
 test('a push stores the steps of its longest tasks', async () => {

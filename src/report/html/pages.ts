@@ -1,16 +1,10 @@
 import type { CheckResult, TraceResult } from '../../model/result.js';
-import type { Timeline } from '../../model/timeline.js';
+import type { PageCode, Timeline } from '../../model/timeline.js';
 import { ALL_DETAIL, checkView } from '../check.js';
 import { written } from '../phrase.js';
 import { traceView } from '../trace.js';
 import type { View } from '../view.js';
 import { HTML, toHtml } from './layout.js';
-
-/** The built code of src/page. */
-export interface PageCode {
-  script: string;
-  style: string;
-}
 
 /** The worst DAGs come first, and each timeline may be a megabyte. */
 const MOST_DAGS = 20;
