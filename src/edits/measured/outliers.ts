@@ -29,7 +29,7 @@ export function withoutOutliers(
   const isCalm = (run: Profile): boolean => shiftOf(run) <= calmShift + OUTLIER_SHIFT;
 
   const lasting = history.slice(history.findLastIndex(isCalm) + 1);
-  const judgedShift = Math.max(...judged.map(shiftOf));
+  const judgedShift = Math.min(...judged.map(shiftOf));
   const isNearerLasting = judgedShift > (calmShift + median(lasting.map(shiftOf))) / 2;
   if (lasting.length >= lastingRuns && isNearerLasting) return history;
 
