@@ -55,6 +55,9 @@ mkdirSync(target, { recursive: true });
 const regression = await check('--dag-id nightly_orders --runs 2');
 picture('regression', regression, 358);
 picture('regression-open', regression, 1250, true);
+const forecast = execFileSync(process.execPath, ['dist/cli/index.js', 'demo', '-f', 'markdown'], { encoding: 'utf8' });
+picture('forecast', forecast, 1500, true);
+
 for (const dagId of ['sales_eu', 'sales_us', 'sales_apac']) airflow.copy(dagId);
 airflow.forget(2).forget(1, 'sales_eu').forget(1, 'sales_us').forget(2, 'sales_apac');
 picture('many', await check('--dag-id nightly_orders,sales_*,green_with_failure,tenant'), 1400);
@@ -74,3 +77,4 @@ short.push(
 picture('others', short.join('\n\n---\n\n'), 1400);
 airflow.server.close();
 rmSync(scratch, { recursive: true });
+await import('./timeline-pictures.js');
