@@ -22,8 +22,8 @@ export function doubtAnswer(doubt: Doubt, result: DagResult, { difference }: Com
       };
     case 'familiar':
       return {
-        predicate: unsure('longer'),
-        cause: say`${code(doubt.taskId)} went from ${duration(doubt.fromSeconds)} to ${duration(doubt.toSeconds)}, but it has now and then been as slow on the base branch too.`,
+        predicate: say`had a slow task in staging, but this change may not be why`,
+        cause: say`${code(doubt.taskId)} went from ${duration(doubt.fromSeconds)} to ${duration(doubt.toSeconds)}, but it has risen like that on the base branch too.`,
       };
     case 'unexplained':
       return {

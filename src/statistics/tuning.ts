@@ -61,6 +61,10 @@ export const HIDDEN_TOLERANCES = 3;
 export const UNEXPLAINED_TOLERANCES = 1.5;
 /** One run's time resembles the last one's, so a rise is familiar if the newest baseline run had this share of it. */
 export const BEGUN_SHARE = 2 / 3;
+/** An earlier rise is like today's if it was this share of its size. */
+export const LIKE_SHARE = 0.5;
+/** One such step up is as likely a merge. This many in the recent runs are a habit. */
+export const CLIMBING_STEPS = 2;
 /** A slowdown counts as hidden if it would show as little as the judged runs did this often. */
 export const HIDDEN_RATE = 0.05;
 /** A baseline is called noisy if it takes this many times the tolerance to find a change. */

@@ -1,5 +1,6 @@
 import { declaredGraphOf } from '../edits/declared/findings.js';
 import { blindSpotsOf, mostHiddenIn } from '../edits/measured/blind-spots.js';
+import { familiarDoubt } from '../edits/measured/doubts.js';
 import { type Facts, measure, type Measurement } from '../edits/measured/measure.js';
 import { normalise } from '../edits/measured/normalise.js';
 import { noticesOf } from '../edits/measured/notices.js';
@@ -7,7 +8,7 @@ import { scaleToProduction } from '../edits/scale-to-production.js';
 import { prepareHistory } from '../history/history.js';
 import { withNamesOf } from '../history/renames.js';
 import type { Basis, Comparison, Gap } from '../model/comparison.js';
-import { editsOf, isTimed } from '../model/edit.js';
+import { editsOf, type Finding, isTimed } from '../model/edit.js';
 import type { Forecast } from '../model/forecast.js';
 import type { History, Production, Records } from '../model/history.js';
 import { lastOf, type NonEmpty } from '../model/lists.js';
@@ -54,6 +55,9 @@ export function compareRuns(trial: Trial, records: Records): Compared {
   const { forecast, basis, gaps } = production
     ? onProduction(measurement, production, trial)
     : onStaging(measurement, staging, trial);
+  const familiar =
+    production && familiarDoubt(measurement, (more) => productionCostWith(more, measurement, production, trial));
+  if (familiar) doubts.push(familiar);
   const hidden = mostHiddenIn(production ? basis.typical : usual, blindSpotsOf(measurement), rules.endTaskId);
   if (hidden && hidden.seconds > HIDDEN_TOLERANCES * forecast.toleranceSeconds) {
     doubts.push({ kind: 'noisy', ...hidden, environment: forecast.environment });
@@ -95,6 +99,17 @@ function onProduction({ findings, usual }: Measurement, history: History, { rule
     ...forecastOf(history, { ...supposition, rules, estate: production?.estate }),
     gaps: [...taskGaps(edits, usual.workload.tasks, history, rules), ...poolGaps(edits, history)],
   };
+}
+
+/** A slowdown that staging cannot pin on the change, and has the slack for, may still be one that production has none for. */
+function productionCostWith(
+  more: readonly Finding[],
+  measurement: Measurement,
+  history: History,
+  trial: Trial,
+): number | undefined {
+  const { forecast } = onProduction({ ...measurement, findings: [...measurement.findings, ...more] }, history, trial);
+  return forecast.changeSeconds > forecast.toleranceSeconds ? forecast.changeSeconds : undefined;
 }
 
 /** The judged runs took one branch, with one night's waits. What a new shape does to the other runs is priced on those. */

@@ -1,8 +1,9 @@
 import { describe, expect, test } from 'vitest';
 import { baseOf } from '../../src/history/ancestry.js';
 import type { Profile } from '../../src/model/profile.js';
-import { commitOf, compare, judged, lineHistory, lineWith, slowedBy, times } from '../support/judging.js';
-import { changed, historyOf, LINE, runOf } from '../support/scenes.js';
+import { chainOf, commitOf, compare, judged, lineHistory, lineWith, slowedBy, times } from '../support/judging.js';
+import { nightsOf } from '../support/production.js';
+import { changed, historyOf, LINE, ORDERS, runOf } from '../support/scenes.js';
 
 const withCommits = (_: number, index: number) => ({ commit: commitOf(index) });
 
@@ -186,5 +187,36 @@ test("a branch that main has not taken since it was rewired is judged on today's
   expect(judged(dag('a', rewired), history.slice(5)).change.causes[0]).toMatchObject({
     taskId: 'a',
     kind: 'newly_run',
+  });
+});
+
+describe('a rise that the base branch has shown by itself is neither blamed nor passed', () => {
+  const familiar = { verdict: 'inconclusive', doubt: { kind: 'familiar' } };
+
+  test('in a task that keeps stepping up', () => {
+    expect(
+      judged(lineWith(250), lineHistory([...times(3, 100), ...times(4, 150), ...times(3, 200)]), { runs: 2 }),
+    ).toMatchObject(familiar);
+  });
+
+  test('in a task that is still as slow as in three busy runs', () => {
+    const history = [...historyOf(LINE, 7), ...historyOf(slowedBy(2, LINE), 3, 200)];
+    expect(judged(lineWith(200), history, { runs: 2 })).toMatchObject(familiar);
+  });
+
+  test('in tasks that have been slow together, unless the change is known to reach them', () => {
+    const eight = chainOf(8, 40);
+    const withTwo = (factor: number) => slowedBy([1, 1, 1, 1, 1, 1, factor, factor], eight);
+    const history = historyOf(eight).with(4, runOf(withTwo(1.6), 104).profile);
+    expect(judged(withTwo(2), history, { runs: 2 })).toMatchObject(familiar);
+    expect(judged(withTwo(2), history, { runs: 2, touched: new Set(['t4']) }).verdict).toBe('regression');
+  });
+
+  test('also where only production lacks the slack for it', () => {
+    const withEnrich = (seconds: number, seed: number) => runOf(changed({ enrich: { seconds } }), seed).profile;
+    const history = historyOf(ORDERS).with(2, withEnrich(280, 102)).with(6, withEnrich(280, 106));
+    const production = nightsOf(changed({ enrich: { seconds: 3000 } }));
+    expect(compare([withEnrich(280, 0)], history).verdict).toBe('unchanged');
+    expect(compare([withEnrich(280, 0)], history, { production })).toMatchObject(familiar);
   });
 });

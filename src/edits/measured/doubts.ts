@@ -1,5 +1,5 @@
 import type { Doubt } from '../../model/comparison.js';
-import { byRise, type Edit, editsOf } from '../../model/edit.js';
+import { byRise, type Edit, editsOf, type Finding } from '../../model/edit.js';
 import { leastOf } from '../../model/lists.js';
 import { DELAY_KINDS, type DelayKind } from '../../model/profile.js';
 import { price } from '../../replay/price.js';
@@ -18,7 +18,7 @@ export function doubtsOf(
 ): Doubt[] {
   const doubts = [
     busyDoubt(measurement),
-    familiarDoubt(measurement),
+    familiarDoubt(measurement, (more) => costWith(editsOf(more), measurement)),
     waitsDoubt(lateness, extraDelaySeconds),
     unexplainedDoubt(measurement, runs),
   ];
@@ -43,11 +43,14 @@ function busyDoubt(measurement: Measurement): Doubt | undefined {
   return seconds === undefined ? undefined : { kind: 'busy', factor, seconds };
 }
 
-function familiarDoubt(measurement: Measurement): Doubt | undefined {
-  const { familiar } = measurement.work;
+/** `costOf` gives what more findings would cost, if that is over the tolerance. */
+export function familiarDoubt(
+  { work: { familiar } }: Measurement,
+  costOf: (more: Finding[]) => number | undefined,
+): Doubt | undefined {
   const { taskId, from = 0, to = 0 } = familiar.toSorted(byRise)[0]?.cause ?? {};
   if (!taskId) return undefined;
-  const seconds = costWith(editsOf(familiar), measurement);
+  const seconds = costOf(familiar);
   return seconds === undefined ? undefined : { kind: 'familiar', taskId, fromSeconds: from, toSeconds: to, seconds };
 }
 

@@ -1,11 +1,9 @@
 import { max } from 'd3-array';
 import type { TaskTime } from '../../history/timings.js';
 import { byRise, type Edit, type Finding } from '../../model/edit.js';
-import { lastOf } from '../../model/lists.js';
-import { isFamiliar } from '../../statistics/current-level.js';
 import type { Level } from '../../statistics/levels.js';
 import { agreedExcess, areBeyond, areFirm, toLog, toSeconds } from '../../statistics/noise.js';
-import { BEGUN_SHARE } from '../../statistics/tuning.js';
+import { haveRisenTogether, wasRising, wasSeen } from './familiar.js';
 import type { Suspect } from './suspects.js';
 import { allowingFor, hasLoadLifted, type Loads, unusualFactorOf } from './worker-load.js';
 
@@ -22,8 +20,9 @@ export interface WorkFindings {
 export const SHORTEST_SCALED_SECONDS = 1;
 
 /** Which tasks lie beyond their own noise, once the load's part is taken out. */
-export function findWork(suspects: readonly Suspect[], loads: Loads): WorkFindings {
+export function findWork(suspects: readonly Suspect[], loads: Loads, isReachKnown = false): WorkFindings {
   const found: WorkFindings = { faster: [], slower: [], familiar: [], cleared: [] };
+  const risen: { suspect: Suspect; rise: number }[] = [];
   const largestFluke = max(suspects, ({ level }) => largestFlukeOf(level)) ?? 0;
   for (const suspect of suspects) {
     const { level, readings } = suspect;
@@ -34,8 +33,10 @@ export function findWork(suspects: readonly Suspect[], loads: Loads): WorkFindin
     );
 
     if (areBeyond(rises, estimate, rate)) {
-      const finding = changedTo(suspect, toSeconds(level.centre + agreedExcess(rises, estimate)));
-      const kind = wasSeen(level, rises, 1) ? 'familiar' : 'slower';
+      const rise = agreedExcess(rises, estimate);
+      const finding = changedTo(suspect, toSeconds(level.centre + rise));
+      const kind = wasSeen(level, rises, 1) || wasRising(suspect, rises) ? 'familiar' : 'slower';
+      risen.push({ suspect, rise });
       found[kind].push({ ...finding, isTentative: !areFirm(rises, estimate, rate, largestFluke) });
     } else if (!hasLoadLifted(loads) && areBeyond(falls, estimate, rate) && !wasSeen(level, falls, -1)) {
       found.faster.push(changedTo(suspect, toSeconds(level.centre - agreedExcess(falls, estimate))));
@@ -43,8 +44,10 @@ export function findWork(suspects: readonly Suspect[], loads: Loads): WorkFindin
       found.cleared.push(suspect);
     }
   }
-  found.slower.sort(byRise);
-  return found;
+  // Tasks that a change is known to reach have another reason to rise together.
+  if (!isReachKnown && haveRisenTogether(risen))
+    return { ...found, slower: [], familiar: [...found.familiar, ...found.slower] };
+  return { ...found, slower: found.slower.sort(byRise) };
 }
 
 /** How far above today's level a task has been in one run, between two runs that were lower. */
@@ -56,21 +59,6 @@ function largestFlukeOf({ all, centre }: Level<TaskTime>): number {
 /** Load can excuse a change, and never make one: a task that only sleeps does not speed up with the rest. */
 export function risesOf({ level, readings }: Suspect): number[] {
   return readings.map(({ timing, load }) => timing.value - toLog(level.seconds * Math.max(1, unusualFactorOf(load))));
-}
-
-/** A task with two humps has wider tails than its spread says, so what the base has itself reached is no proof. */
-function wasSeen(
-  { centre, spread, all, current }: Level<TaskTime>,
-  excesses: readonly number[],
-  sign: 1 | -1,
-): boolean {
-  const isReached = current.some(({ value }) => sign * (value - centre) >= Math.min(...excesses));
-  const newest = sign * (lastOf(all).value - centre);
-  const hadBegun =
-    sign > 0 && newest >= BEGUN_SHARE * Math.min(...excesses) && newest <= Math.max(...excesses) + spread.size;
-  return (
-    isReached || hadBegun || excesses.some((excess) => isFamiliar(centre + sign * excess, all, current, spread.size))
-  );
 }
 
 function changedTo(suspect: Suspect, to: number): Finding {

@@ -58,7 +58,7 @@ export function measure(sides: Sides, rules: Rules, { touched }: Facts): Measure
   const loads = workerLoadsOf(usual, roles.controlTasks, runs);
 
   const suspects = suspectsOf(usual, roles.suspects, loads);
-  const work = findWork(suspects, loads);
+  const work = findWork(suspects, loads, touched !== undefined);
   const nearThePath = work.cleared.filter(({ task }) => (slack.get(task.id) ?? Infinity) <= toleranceSeconds);
   const shared = touched && findShared(work.cleared, workerLoadsOf(usual, roles.suspects, runs), loads);
   // A few seconds in one run are a slow start as often as they are slow code.

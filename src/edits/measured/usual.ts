@@ -4,6 +4,7 @@ import { isNonEmpty, lastOf, mapEach, newestOf, type NonEmpty } from '../../mode
 import type { Profile, ProfileTask } from '../../model/profile.js';
 import { byId, doesWork, hasRun, idle, type Workload, type WorkloadTask } from '../../model/workload.js';
 import { type Makespan, makespanUnder } from '../../replay/makespan.js';
+import { hasOtherCode } from '../../statistics/change-points.js';
 import { type Level, levelsOf, type Series } from '../../statistics/levels.js';
 import { median } from '../../statistics/summary.js';
 import { LASTING_RUNS, RECENT_RUNS, SAMPLED_RUNS } from '../../statistics/tuning.js';
@@ -28,6 +29,8 @@ export interface Usual {
 export interface UsualTask {
   task: WorkloadTask;
   level: Level<TaskTime>;
+  /** Its times in all recent runs of its present code, the cold and busy ones too. */
+  recent: NonEmpty<TaskTime>;
 }
 
 /** `touchesAll` says that a change is known to reach every task, so that no task can show what the load was. */
@@ -60,7 +63,11 @@ export function usualOf({ history, runs: judgedRuns }: Sides, touchesAll = false
     const level = levels.get(own.id);
     if (!level || !takes(own)) return idle(own);
     const task = atLevel(own, level);
-    running.push({ task, level });
+    const code = lastOf(level.all);
+    const timings = (all.get(own.id) ?? []).filter(
+      (timing) => !judgedRuns.includes(timing.run) && !hasOtherCode(timing, code),
+    );
+    running.push({ task, level, recent: isNonEmpty(timings) ? timings : level.all });
     return task;
   });
   const samples = mapEach(samplesOf(tasks, levels, newestOf(runs, SAMPLED_RUNS)), (own) => ({ ...frame, tasks: own }));
