@@ -1,11 +1,15 @@
 import { defineConfig } from 'vitest/config';
 
-/** These spend most of their time waiting out retries and GitHub's rate limits. */
+/** These wait out retries and GitHub's rate limits, or start the CLI once for each of many cases. */
 const SLOW = [
   'test/action/*.test.ts',
   'test/airflow/faults.test.ts',
   'test/airflow/outages.test.ts',
-  'test/runs/waits.test.ts',
+  'test/airflow/details.test.ts',
+  'test/airflow/versions.test.ts',
+  'test/cli/shapes.test.ts',
+  'test/runs/*.test.ts',
+  'test/store/size-cap.test.ts',
 ];
 const onSource = { testTimeout: 180_000, isolate: false, globalSetup: 'test/support/build.ts' };
 /** The other suites run what is shipped. */

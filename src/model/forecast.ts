@@ -102,3 +102,8 @@ export interface Diagnosis {
 export function deadlinesOf({ deadline, downstream }: Forecast): DeadlineCount[] {
   return deadline ? [deadline, ...downstream] : downstream;
 }
+
+/** The usual run is spared, and some others are not. */
+export function isCostlyInSomeRuns({ costly, changeSeconds, toleranceSeconds }: Forecast): boolean {
+  return costly !== undefined && changeSeconds <= toleranceSeconds;
+}

@@ -1,7 +1,7 @@
 import { max, sum } from 'd3-array';
 import type { Cause } from '../model/cause.js';
 import type { Comparison } from '../model/comparison.js';
-import type { Forecast } from '../model/forecast.js';
+import { isCostlyInSomeRuns } from '../model/forecast.js';
 import { duration, plural } from '../model/wording.js';
 import { causePhrase, isMeasured } from './causes.js';
 import { changeFigure, NOTHING_SECONDS } from './figures.js';
@@ -38,11 +38,6 @@ export function causeRowsOf({ difference, forecast, staging }: Comparison): Row[
   // That a slower task costs the run nothing is news too.
   const notable = [...rows.values()].filter((row) => row.cause.kind === 'slower' || sizeOf(row) >= leastSeconds);
   return notable.slice(0, MOST_ROWS);
-}
-
-/** The usual run is spared, and some others are not. */
-function isCostlyInSomeRuns({ costly, changeSeconds, toleranceSeconds }: Forecast): boolean {
-  return costly !== undefined && changeSeconds <= toleranceSeconds;
 }
 
 export function causeTable(comparison: Comparison): MaybeBlock {

@@ -116,7 +116,7 @@ function productionSentences({ forecast }: Comparison): (Phrase | false)[] {
     isEstimate && say`A task's time is scaled up from staging, so the effect in production is an estimate: ${range}.`,
     !isEstimate &&
       highSeconds - lowSeconds >= NOTHING_SECONDS &&
-      say`On 8 of 10 runs in production, the effect is ${range}.`,
+      say`From run to run in production, the effect mostly ranges from ${range}.`,
     ...marginSentences(forecast),
   ];
 }

@@ -1,6 +1,8 @@
 import { expect, test } from 'vitest';
-import { compare, parsed, planned } from '../support/judging.js';
-import { changed, historyOf, type Parts, runOf } from '../support/scenes.js';
+import { written } from '../../src/report/phrase.js';
+import { remediesFor } from '../../src/verdict/remedies.js';
+import { compare, judged, parsed, planned, RULES } from '../support/judging.js';
+import { changed, historyOf, ORDERS, type Parts, runOf } from '../support/scenes.js';
 
 const STEADY = { jitter: 0 };
 
@@ -43,4 +45,16 @@ test('a task of under a second in staging carries over as a ratio too', () => {
   const production = historyOf({ load: { seconds: 100 } }, 10, 100, STEADY);
   const { forecast } = compare([profile], historyOf({ load: { seconds: 0.8 } }, 10, 100, STEADY), { production });
   expect(forecast).toMatchObject({ changeSeconds: 900, lowSeconds: 7.2 });
+});
+
+test("reverting a change's own dependency wins back just what it cost", () => {
+  const chained = changed({ enrich: { after: ['load'] }, join: { after: ['enrich'] } });
+  const { basis, change } = judged(chained, historyOf(ORDERS, 10, 100, STEADY), STEADY);
+  const revert = remediesFor(basis!, RULES).find(
+    ({ words }) => written(words) === 'Revert this dependency: load >> enrich',
+  );
+  expect(revert).toMatchObject({
+    changeSeconds: -change.seconds,
+    flags: expect.arrayContaining(['extract:enrich', 'load:join']),
+  });
 });

@@ -2,7 +2,15 @@ import { least, max } from 'd3-array';
 import type { Edit } from '../../model/edit.js';
 import type { Suggestion } from '../../model/forecast.js';
 import type { NonEmpty } from '../../model/lists.js';
-import { doesWork, upstreamsOf, type Workload, type WorkloadTask } from '../../model/workload.js';
+import {
+  doesWork,
+  hasRun,
+  upstreamsOf,
+  withDownstreams,
+  type Workload,
+  type WorkloadTask,
+} from '../../model/workload.js';
+import { applyEdits } from '../../replay/edits.js';
 import { changeIn, price, typicalOf } from '../../replay/price.js';
 import { replay, Replayer } from '../../replay/replay.js';
 import { pathOf, slackByTask } from '../../replay/schedule.js';
@@ -38,7 +46,7 @@ export function suggestionsFor(
   const kinds = [
     largerPools(typical, queued),
     queued.length > 0 ? higherLimits(typical) : [],
-    revertedDependencies(made),
+    revertedDependencies(made, typical),
     droppedDependencies(critical, made),
     halvedTasks(critical),
     queued.length > 0 ? priorities(typical, endTaskId) : [],
@@ -103,10 +111,25 @@ function addedDependencies(made: readonly Edit[]): Dependency[] {
     .filter(({ taskId, upstreamId }) => !newIds.has(taskId) && !newIds.has(upstreamId));
 }
 
-function revertedDependencies(made: readonly Edit[]): Candidate[] {
+/** Chaining two tasks often takes away the dependencies that it makes needless, and a revert brings those back. */
+function revertedDependencies(made: readonly Edit[], workload: Workload): Candidate[] {
+  const dropped = made.filter((edit) => edit.kind === 'drop-dependency');
   return addedDependencies(made)
     .slice(0, 2 * MOST_TRIED)
-    .map((own) => dropping(own, ['Revert this dependency: ', { name: `${own.upstreamId} >> ${own.taskId}` }]));
+    .map((own) => {
+      const candidate = dropping(own, ['Revert this dependency: ', { name: `${own.upstreamId} >> ${own.taskId}` }]);
+      const replaced = dropped.filter(
+        ({ taskId, upstreamId }) => taskId === own.taskId || upstreamId === own.upstreamId,
+      );
+      for (const { taskId, upstreamId } of replaced.slice(0, MOST_TRIED)) {
+        const { tasks } = applyEdits(workload, candidate.edits);
+        const isRunning = (id: string): boolean => tasks.some((task) => task.id === id && hasRun(task));
+        if (!isRunning(upstreamId) || withDownstreams([taskId], tasks).has(upstreamId)) continue;
+        candidate.edits.push({ kind: 'add-dependency', taskId, upstreamId });
+        candidate.flags.push('--add-dependency', `${upstreamId}:${taskId}`);
+      }
+      return candidate;
+    });
 }
 
 function droppedDependencies(critical: readonly WorkloadTask[], made: readonly Edit[]): Candidate[] {
