@@ -65,6 +65,10 @@ export const BEGUN_SHARE = 2 / 3;
 export const LIKE_SHARE = 0.5;
 /** One such step up is as likely a merge. This many in the recent runs are a habit. */
 export const CLIMBING_STEPS = 2;
+/** Two tasks move together if their times are this well correlated. Ten unrelated runs give as much once in 5,000 pairs. */
+export const PEER_CORRELATION = 0.9;
+/** Below this, a task's time is all start-up, and a ratio of it means nothing. */
+export const SHORTEST_SCALED_SECONDS = 1;
 /** A slowdown counts as hidden if it would show as little as the judged runs did this often. */
 export const HIDDEN_RATE = 0.05;
 /** A baseline is called noisy if it takes this many times the tolerance to find a change. */

@@ -166,3 +166,11 @@ test('a ratio that the short touched tasks share is not charged to a long one th
   expect(verdict).toBe('unchanged');
   expect(change.seconds).toBeLessThan(30);
 });
+
+test('tasks that do next to nothing do not hide the load', () => {
+  const tiny = Object.fromEntries([...'abcdef'].map((id) => [id, { seconds: 0.2, after: ['t5'] }]));
+  expect(judged({ ...slowedBy(1.5, SIX), ...tiny }, historyOf({ ...SIX, ...tiny }), { runs: 2 })).toMatchObject({
+    verdict: 'inconclusive',
+    doubt: { kind: 'busy' },
+  });
+});

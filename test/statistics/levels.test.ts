@@ -220,3 +220,13 @@ describe('a rise that the base branch has shown by itself is neither blamed nor 
     expect(compare([withEnrich(280, 0)], history, { production })).toMatchObject(familiar);
   });
 });
+
+test('one step up with the same code makes another like it familiar', () => {
+  const seconds = [...times(6, 100), ...times(4, 150)];
+  const withPrint = (run: Profile): Profile => ({
+    ...run,
+    tasks: run.tasks.map((task) => ({ ...task, fingerprint: 'a' })),
+  });
+  expect(judged(lineWith(200), lineHistory(seconds), { runs: 2 }).verdict).toBe('regression');
+  expect(judged(lineWith(200), lineHistory(seconds).map(withPrint), { runs: 2 }).verdict).toBe('inconclusive');
+});

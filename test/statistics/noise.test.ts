@@ -82,7 +82,7 @@ test.each<[string, (random: Random, task: number) => number]>([
     const runs = [draw()];
     const usual = usualOf({ history: times(10, 0).map(draw), runs } as any);
     const loads = workerLoadsOf(usual, [], runs as any);
-    return Number(findWork(suspectsOf(usual, usual.tasks, loads), loads).slower.length > 0);
+    return Number(findWork(suspectsOf(usual, usual.tasks, loads), loads, []).slower.length > 0);
   })!;
   // Three standard errors of 800 trials.
   expect(rate).toBeLessThan(FALSE_ALARM_RATE + 0.023);

@@ -5,8 +5,8 @@ import { replay } from '../../replay/replay.js';
 import { slackByTask } from '../../replay/schedule.js';
 import { boundOf, toSeconds } from '../../statistics/noise.js';
 import { average } from '../../statistics/summary.js';
-import { HIDDEN_RATE } from '../../statistics/tuning.js';
-import { risesOf, SHORTEST_SCALED_SECONDS } from './find-work.js';
+import { HIDDEN_RATE, SHORTEST_SCALED_SECONDS } from '../../statistics/tuning.js';
+import { risesOf } from './find-work.js';
 import type { Measurement } from './measure.js';
 import { allowingFor } from './worker-load.js';
 

@@ -1,13 +1,20 @@
-import { max, pairs } from 'd3-array';
+import { min, pairs, sort } from 'd3-array';
+import { sampleCorrelation } from 'simple-statistics';
 import type { TaskTime } from '../../history/timings.js';
 import { lastOf, type NonEmpty } from '../../model/lists.js';
-import type { Profile } from '../../model/profile.js';
-import { segmentsOf, stepNoiseOf } from '../../statistics/change-points.js';
+import { type Point, segmentsOf, stepNoiseOf } from '../../statistics/change-points.js';
 import { isFamiliar } from '../../statistics/current-level.js';
 import type { Level } from '../../statistics/levels.js';
 import { toSeconds } from '../../statistics/noise.js';
-import { BEGUN_SHARE, CLIMBING_STEPS, LASTING_RUNS, LIKE_SHARE } from '../../statistics/tuning.js';
-import type { UsualTask } from './usual.js';
+import {
+  BEGUN_SHARE,
+  CLIMBING_STEPS,
+  FEW_RUNS,
+  LASTING_RUNS,
+  LIKE_SHARE,
+  PEER_CORRELATION,
+} from '../../statistics/tuning.js';
+import type { Usual, UsualTask } from './usual.js';
 
 // Real tasks have humps, flukes and steps that no spread describes. What the base branch has done by itself is no proof.
 
@@ -32,24 +39,58 @@ export function wasRising({ level, recent }: UsualTask, rises: readonly number[]
   return hadBegun || wasAsSlow || climbs(recent, toSeconds(centre + Math.min(...rises)) - level.seconds);
 }
 
-/** It has stepped up by about as much several times, with no change to its code, as a task does whose data grows. */
+/** It has stepped up by about as much before, as a task does whose data grows: several times, or once with the same code. */
 function climbs(timings: NonEmpty<TaskTime>, riseSeconds: number): boolean {
-  const segments = segmentsOf(timings, stepNoiseOf(timings));
-  const steps = pairs(segments, (before, { level, isNewCode }) =>
-    isNewCode ? 0 : toSeconds(level) - toSeconds(before.level),
-  );
-  return steps.filter((seconds) => seconds >= LIKE_SHARE * riseSeconds).length >= CLIMBING_STEPS;
+  let steps = 0;
+  for (const [before, after] of pairs(segmentsOf(timings, stepNoiseOf(timings)))) {
+    const isAlike = toSeconds(after.level) - toSeconds(before.level) >= LIKE_SHARE * riseSeconds;
+    if (!isAlike || after.isNewCode) continue;
+    const stillStands = after.points.at(-1) === lastOf(timings);
+    if (stillStands && hasSameCode(before.points.at(-1), after.points[0])) return true;
+    steps++;
+  }
+  return steps >= CLIMBING_STEPS;
 }
 
-/** Whether several tasks that are slower have been slow together before, as tasks are that share a source or a warehouse. */
-export function haveRisenTogether(slower: readonly { suspect: UsualTask; rise: number }[]): boolean {
-  const secondsOfRise = ({ suspect: { level }, rise }: (typeof slower)[number]): number =>
-    toSeconds(level.centre + rise) - level.seconds;
-  const largestSeconds = max(slower, secondsOfRise) ?? 0;
-  const together = slower.filter((own) => secondsOfRise(own) >= LIKE_SHARE * largestSeconds);
-  const wasSlowIn = (run: Profile): boolean =>
-    together.every(({ suspect: { level }, rise }) =>
-      level.all.some((timing) => timing.run === run && timing.value - level.centre >= LIKE_SHARE * rise),
-    );
-  return together.length > 1 && together.some(({ suspect }) => suspect.level.all.some(({ run }) => wasSlowIn(run)));
+function hasSameCode(a: Point | undefined, b: Point | undefined): boolean {
+  if (!a || !b) return false;
+  return (
+    (a.commit !== null && a.commit === b.commit) || (a.fingerprint !== undefined && a.fingerprint === b.fingerprint)
+  );
+}
+
+/** A task that may show whether something other than the change was slow, and the least that it rose in the judged runs. */
+export interface Peer extends UsualTask {
+  rise: number;
+}
+
+/** Each is compared with every slower task, and those that rose most are the ones that could excuse any. */
+const MOST_PEERS = 30;
+
+export function peersAmong(tasks: readonly UsualTask[], { judged }: Usual): Peer[] {
+  const peers = tasks.map((own): Peer => {
+    const value = min(judged.get(own.task.id) ?? [], (timing) => timing.value) ?? -Infinity;
+    return { ...own, rise: value - own.level.centre };
+  });
+  return sort(peers, (peer) => -secondsOfRise(peer, peer.rise)).slice(0, MOST_PEERS);
+}
+
+/** Whether a task whose time has always moved with this one's rose too, as when both use one warehouse. */
+export function roseWithPeer(own: UsualTask, rise: number, peers: readonly Peer[]): boolean {
+  const roseAlike = (peer: Peer): boolean =>
+    peer.rise >= LIKE_SHARE * rise && secondsOfRise(peer, peer.rise) >= LIKE_SHARE * secondsOfRise(own, rise);
+  return peers.some((peer) => peer.task !== own.task && roseAlike(peer) && moveTogether(own, peer));
+}
+
+function secondsOfRise({ level }: UsualTask, rise: number): number {
+  return toSeconds(level.centre + rise) - level.seconds;
+}
+
+function moveTogether(own: UsualTask, other: UsualTask): boolean {
+  const others = new Map(other.recent.map(({ run, value }) => [run, value]));
+  const both = own.recent.filter(({ run }) => others.has(run));
+  if (both.length < FEW_RUNS) return false;
+  const values = both.map(({ value }) => value);
+  const otherValues = both.map(({ run }) => others.get(run) ?? 0);
+  return sampleCorrelation(values, otherValues) >= PEER_CORRELATION;
 }

@@ -10,6 +10,7 @@ import { slackByTask } from '../../replay/schedule.js';
 import { median } from '../../statistics/summary.js';
 import { RECENT_RUNS } from '../../statistics/tuning.js';
 import { findShape } from '../find-shape.js';
+import { peersAmong } from './familiar.js';
 import { findLaunch, findRepeats } from './find-delays.js';
 import { findMany, findShared } from './find-many.js';
 import { findGone, findNew } from './find-tasks.js';
@@ -58,7 +59,7 @@ export function measure(sides: Sides, rules: Rules, { touched }: Facts): Measure
   const loads = workerLoadsOf(usual, roles.controlTasks, runs);
 
   const suspects = suspectsOf(usual, roles.suspects, loads);
-  const work = findWork(suspects, loads, touched !== undefined);
+  const work = findWork(suspects, loads, peersAmong(roles.peers, usual));
   const nearThePath = work.cleared.filter(({ task }) => (slack.get(task.id) ?? Infinity) <= toleranceSeconds);
   const shared = touched && findShared(work.cleared, workerLoadsOf(usual, roles.suspects, runs), loads);
   // A few seconds in one run are a slow start as often as they are slow code.

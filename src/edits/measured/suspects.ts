@@ -2,7 +2,7 @@ import { sum } from 'd3-array';
 import type { TaskTime } from '../../history/timings.js';
 import { mapEach, type NonEmpty } from '../../model/lists.js';
 import { doesWork, withDownstreams, type WorkloadTask } from '../../model/workload.js';
-import { FALSE_ALARM_RATE, FEWEST_CONTROL_TASKS } from '../../statistics/tuning.js';
+import { FALSE_ALARM_RATE, FEWEST_CONTROL_TASKS, SHORTEST_SCALED_SECONDS } from '../../statistics/tuning.js';
 import type { Usual, UsualTask } from './usual.js';
 import { loadIn, type Loads, type WorkerLoad } from './worker-load.js';
 
@@ -11,6 +11,8 @@ export interface Roles {
   suspects: UsualTask[];
   /** The tasks that show what the workers' load was. */
   controlTasks: UsualTask[];
+  /** The tasks that the change is not known to reach. */
+  peers: UsualTask[];
 }
 
 /** A task that the change could have slowed, with what the judged runs show of it. */
@@ -33,14 +35,27 @@ export function rolesOf(
   touched: ReadonlySet<string> | undefined,
 ): Roles {
   const working = tasks.filter(({ task }) => doesWork(task));
-  if (!touched) return { suspects: working, controlTasks: working.length >= FEWEST_CONTROL_TASKS ? working : [] };
+  if (!touched) {
+    return {
+      suspects: working,
+      controlTasks: working.length >= FEWEST_CONTROL_TASKS ? longEnough(working) : [],
+      peers: working,
+    };
+  }
   const reached = withDownstreams(touched, wiring);
   const beyondReach = working.filter(({ task }) => !reached.has(task.id));
   const untouched = working.filter(({ task }) => !touched.has(task.id));
   return {
     suspects: working.filter(({ task }) => reached.has(task.id)),
-    controlTasks: beyondReach.length >= FEWEST_CONTROL_TASKS ? beyondReach : untouched,
+    controlTasks: longEnough(beyondReach.length >= FEWEST_CONTROL_TASKS ? beyondReach : untouched),
+    peers: beyondReach,
   };
+}
+
+/** A task that does next to nothing takes no longer on a busy worker, so it would hide the load from the others. */
+function longEnough(tasks: UsualTask[]): UsualTask[] {
+  const long = tasks.filter(({ level }) => level.seconds >= SHORTEST_SCALED_SECONDS);
+  return long.length >= FEWEST_CONTROL_TASKS ? long : tasks;
 }
 
 /** A long task gets more of the rate: it takes a much larger ratio in a short one to matter. */
