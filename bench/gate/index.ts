@@ -7,7 +7,7 @@ import { RIVALS } from './rivals.js';
 import { isAlarm, longpole, roughScore, type Rule, score, share, type Told, type Trial } from './score.js';
 import { NOISES } from './simulator.js';
 import { busyTrials, EVENTS, simulatedTrial } from './trials.js';
-import { HISTORIES, readWorkflows, workflowTrials } from './workflows.js';
+import { HISTORIES, readWorkflows, roughThirds, thirds, workflowTrials } from './workflows.js';
 
 const { values, positionals } = parseArgs({
   options: {
@@ -70,7 +70,7 @@ const TOLD: Record<string, Told> = {
 const PARTS: Record<string, () => void> = {
   airflow() {
     if (!values.airflow) return console.log('\nThe real Airflow DAGs are left out: give their file with --airflow.');
-    const trials = workflowTrials(readWorkflows(values.airflow), split, 'as recorded', 3);
+    const trials = workflowTrials(readWorkflows(values.airflow), roughThirds(split), 'as recorded', 3);
     // Many of these runs take under a minute, so the default of 5 s would hide most false alarms.
     const rules = Object.entries({ 'Runs alone': {}, ...TOLD }).map(
       ([name, told]) => [name, longpole({ ...told, minChangeSeconds: 1 })] as const,
@@ -95,13 +95,13 @@ const PARTS: Record<string, () => void> = {
     if (!values.flowbench) return console.log('\nFlow-Bench is left out: give its file with --flowbench.');
     const workflows = readWorkflows(values.flowbench);
     const rounds = values.tuning ? 2 : 3;
-    const trials = workflowTrials(workflows, split, 'as recorded', rounds);
+    const trials = workflowTrials(workflows, thirds(split), 'as recorded', rounds);
     print(
       [`Flow-Bench, ${trials.length} trials`, ...HEAD],
       [
         row('History as recorded', longpole(), trials),
         ...HISTORIES.slice(1).map((kind) =>
-          row(`With ${kind}`, longpole(), workflowTrials(workflows, split, kind, rounds)),
+          row(`With ${kind}`, longpole(), workflowTrials(workflows, thirds(split), kind, rounds)),
         ),
         ...Object.entries(TOLD).map(([name, told]) => row(name, longpole(told), trials)),
         ...rivals(trials),

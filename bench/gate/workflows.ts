@@ -81,11 +81,27 @@ function eventful(
   });
 }
 
+/** Chooses the runs of a workflow that trials are made from. */
+export type Part = (runs: number[][]) => number[][];
+
+export const thirds =
+  (split: Split): Part =>
+  (runs) =>
+    splitOf(runs, split);
+
+/** The first two thirds are for tuning. Each judged run of the rest is held out, though its baseline may not be. */
+export const roughThirds =
+  (split: Split): Part =>
+  (runs) => {
+    const cut = Math.floor((2 * runs.length) / 3);
+    return split === 'tuning' ? runs.slice(0, cut) : runs.slice(Math.max(0, cut - BASELINE_RUNS));
+  };
+
 /** Each ten runs in a row are a baseline, and the next two are a pull request's. `rounds` slow other tasks each. */
-export function workflowTrials(workflows: Workflow[], split: Split, kind: (typeof HISTORIES)[number], rounds: number) {
+export function workflowTrials(workflows: Workflow[], part: Part, kind: (typeof HISTORIES)[number], rounds: number) {
   const trials: (Trial & { plus50: Change; allSlower: Change })[] = [];
   for (const workflow of workflows) {
-    const runs = splitOf(workflow.runs, split);
+    const runs = part(workflow.runs);
     const profile = (seconds: number[]) => profileOf(recordOf(workflow, seconds));
     for (let start = 0; start + BASELINE_RUNS + 2 <= runs.length; start++) {
       const usual = runs.slice(start, start + BASELINE_RUNS);

@@ -27,7 +27,7 @@ export async function check(settings: Settings, host: Host, stores: Stores, reco
 
   const histories = new Histories(stores, settings, config, host);
   const stored = targets.length > 0 ? await histories.stored('baseline') : undefined;
-  const production = targets.length > 0 ? await histories.stored('production') : undefined;
+  const ofProduction = targets.length > 0 ? await histories.productionWarnings() : [];
   const onRunStarted = async (run: DagRun): Promise<void> =>
     host.onRunStarted?.(run, outlookAtStart(run, targets, stored));
   const sampling = await Sampling.open(session, settings, { ...host, onRunStarted });
@@ -51,7 +51,7 @@ export async function check(settings: Settings, host: Host, stores: Stores, reco
 
   if (unclaimed.length > 0) warnings.unshift(unclaimedWarning(unclaimed, settings.python !== undefined));
   if (!(records && stored?.origin.source === 'file')) warnings.push(...(stored?.warnings ?? []));
-  warnings.push(...(production?.warnings ?? []));
+  warnings.push(...ofProduction);
   try {
     const addition = { runs: recordable, findLiveKeys: liveKeysFinder(session, settings, config) };
     if (recordable.size > 0 && stores.baseline) warnings.push(...(await stores.baseline.add(addition)));

@@ -18,7 +18,7 @@ import { decided, resultOf, withoutDags } from '../verdict/result.js';
 export async function plan(settings: Settings, host: Host, stores: Stores): Promise<CheckResult> {
   const config = await loadConfig(settings, host.workspace, host.root);
   const histories = new Histories(stores, settings, config, host);
-  const production = await histories.stored('production');
+  const ofProduction = await histories.productionWarnings();
   const stored = await histories.stored('baseline');
   const { dags, broken, removedDagIds, unclaimed, base, warnings } = await readDeclared(settings, host, config, true);
   if (!base) return withoutDags('skipped', 'This event has no change to compare with a base.', Date.now());
@@ -52,7 +52,7 @@ export async function plan(settings: Settings, host: Host, stores: Stores): Prom
 
   if (unclaimed.length > 0) warnings.unshift(unclaimedWarning(unclaimed, true));
   warnings.push(...strayKeys(config, ids));
-  if (results.length > 0) warnings.push(...((production ?? stored)?.warnings ?? []));
+  if (results.length > 0) warnings.push(...(stores.production ? ofProduction : (stored?.warnings ?? [])));
   if (removedDagIds.length > 0) warnings.push(`This change removes ${someOf(removedDagIds)}.`);
   return resultOf(results, { warnings, unclaimedFiles: unclaimed }, Date.now());
 }

@@ -1,6 +1,7 @@
 import { RunReader } from '../airflow/reader.js';
 import { LongpoleError } from '../model/errors.js';
 import type { TraceResult } from '../model/result.js';
+import { kindOfRun } from '../model/run-ids.js';
 import { isFinished } from '../model/run.js';
 import { outlookOf } from '../replay/outlook.js';
 import { deadlineWarnings } from '../report/warnings.js';
@@ -38,6 +39,9 @@ export async function trace(settings: Settings, host: Host, stores: Stores | und
     const own = await withHolders(session, record, alone);
     const path = settings.external ? await followLinks(session, own) : own;
     warnings.push(...path.warnings, ...deadlineWarnings(rules, true));
+
+    if (rules.deadline && kindOfRun(run) === 'backfill')
+      warnings.push('This run is a backfill, so no deadline applies. Name another with dag-run-id.');
 
     const histories = stores && new Histories(stores, settings, config, { ...host, nowMs: run.endMs ?? session.nowMs });
     const earlier = histories && (await historyBefore(reader, record, profile, target, histories));

@@ -6,6 +6,8 @@ import type { WhatIf } from '../model/forecast.js';
 import { lastOf } from '../model/lists.js';
 import { bottleneckOf } from '../replay/bottleneck.js';
 import { applyEdits } from '../replay/edits.js';
+import { gapSentence } from '../report/gaps.js';
+import { written } from '../report/phrase.js';
 import { replayedTimeline } from '../report/timeline/replayed.js';
 import { deadlineWarnings } from '../report/warnings.js';
 import { type Host, isDrawn } from '../runs/host.js';
@@ -14,6 +16,7 @@ import { loadConfig } from '../settings/config.js';
 import type { Settings } from '../settings/schema.js';
 import type { Stores } from '../store/store.js';
 import { forecastOf } from '../verdict/forecast.js';
+import { historyGaps } from '../verdict/gaps.js';
 
 /** Prices the changes that the flags suppose or, with none, looks for those that would gain most. */
 export async function whatIf(given: Settings, host: Host, stores: Stores): Promise<WhatIf> {
@@ -27,6 +30,8 @@ export async function whatIf(given: Settings, host: Host, stores: Stores): Promi
   const edits = supposedEdits(given, lastOf(history.runs).workload);
   const estate = await histories.estateOf(history.environment);
   const { forecast, basis } = forecastOf(history, { findings: [{ edits }], bounds: [], rules, estate });
+
+  const gaps = historyGaps(basis.findings, basis.typical.tasks, history, rules);
 
   const title = edits.length > 0 ? 'a usual run with these changes' : 'a usual run';
   const { endTaskId } = rules;
@@ -47,6 +52,6 @@ export async function whatIf(given: Settings, host: Host, stores: Stores): Promi
     suggestions: edits.length > 0 ? [] : suggestionsFor(workloadsOf(history), endTaskId),
     origin: used.origin,
     timeline: isDrawn(given) ? replayedTimeline(drawn) : undefined,
-    warnings: [...warnings, ...deadlineWarnings(rules, true)],
+    warnings: [...warnings, ...deadlineWarnings(rules, true), ...gaps.map((gap) => written(gapSentence(gap)))],
   };
 }

@@ -1,3 +1,4 @@
+import { max } from 'd3-array';
 import { riseOf } from '../model/cause.js';
 import { type Edit, editsOf, type Finding, isTimed, type Supposition } from '../model/edit.js';
 import type { History } from '../model/history.js';
@@ -20,7 +21,7 @@ export function scaleToProduction(findings: readonly Finding[], staging: Workloa
   const known = byId(today.tasks);
   const stagingSeconds = secondsByTask(staging);
   const productionSeconds = secondsByTask(today);
-  const growth = dataGrowthOf(stagingSeconds, productionSeconds);
+  const growth = dataGrowthOf(stagingSeconds, productionSeconds, editsOf(findings));
   const isNews = (edit: Edit): boolean => {
     if (edit.kind === 'add') return !known.has(edit.task.id);
     if (edit.kind !== 'set-work') return true;
@@ -105,12 +106,20 @@ function secondsByTask(plan: Workload): Map<string, number> {
   return new Map(plan.tasks.filter((task) => hasRun(task) && doesWork(task)).map((task) => [task.id, sizeOf(task)]));
 }
 
-/** A new task has no ratio of its own, so it grows with the data as its DAG's tasks typically do. */
-function dataGrowthOf(staging: ReadonlyMap<string, number>, production: ReadonlyMap<string, number>): number {
-  const ratios: number[] = [];
+/**
+ * A new task has no ratio of its own, so it grows with the data as its DAG's tasks typically do. It may have taken
+ * over the work of a task that is removed, so it grows at least as much as any of those.
+ */
+function dataGrowthOf(
+  staging: ReadonlyMap<string, number>,
+  production: ReadonlyMap<string, number>,
+  edits: readonly Edit[],
+): number {
+  const ratios = new Map<string, number>();
   for (const [id, seconds] of staging) {
     const inProduction = production.get(id);
-    if (seconds > 0 && inProduction !== undefined) ratios.push(inProduction / seconds);
+    if (seconds > 0 && inProduction !== undefined) ratios.set(id, inProduction / seconds);
   }
-  return Math.max(1, median(ratios));
+  const ofRemoved = max(edits, (edit) => (edit.kind === 'remove' ? ratios.get(edit.taskId) : undefined));
+  return Math.max(1, median([...ratios.values()]), ofRemoved ?? 0);
 }

@@ -46,11 +46,14 @@ export function prepareHistory(records: Records, rules: Rules, today: Today = {}
     const asToday = isAsRecorded(placed, recorded) ? asItWent : withWatches(placed, watches);
     const onTheClock = { ...asToday, wallSeconds: wallSecondsAs(asToday, asItWent) };
     const timed = withoutIgnored(onTheClock, rules);
-    const quiet = scaledBy({ ...timed, limits: graph.limits }, factors.get(recorded));
+    const atTodaysLevel = (run: Profile): Profile => scaledBy({ ...run, limits: graph.limits }, factors.get(recorded));
+    const quiet = atTodaysLevel(timed);
+    const workload = withItsWaits(quiet);
     return {
       profile: asToday === asItWent ? timed : withoutIgnored(asItWent, rules),
       quiet,
-      workload: withItsWaits(quiet),
+      workload,
+      whole: timed === onTheClock ? workload : withItsWaits(atTodaysLevel(onTheClock)),
       seconds: secondsToEnd(timed, replayer),
       finishSeconds: secondsToEnd(onTheClock, replayer) - ignoredTailSeconds(onTheClock, rules),
       isRegular: regular.has(recorded),

@@ -1,9 +1,11 @@
-import { max, sum } from 'd3-array';
+import { sum } from 'd3-array';
 import { LongpoleError } from '../model/errors.js';
 import type { Profile } from '../model/profile.js';
 import type { Rules } from '../model/rules.js';
+import { suggest } from '../model/suggest.js';
 import { idle } from '../model/workload.js';
-import { replay, secondsOf } from '../replay/replay.js';
+import { finishSecondsOf } from '../replay/deadlines.js';
+import { secondsOf } from '../replay/replay.js';
 import { withItsWaits } from '../replay/waits.js';
 
 export function requireSomethingToTime(tasks: readonly { id: string }[], { ignores, endTaskId }: Rules): void {
@@ -13,7 +15,12 @@ export function requireSomethingToTime(tasks: readonly { id: string }[], { ignor
     );
   }
   if (endTaskId !== undefined && !tasks.some(({ id }) => id === endTaskId)) {
-    throw new LongpoleError(`The DAG has no task "${endTaskId}". Check end-task-id.`);
+    throw new LongpoleError(
+      `The DAG has no task "${endTaskId}". Check end-task-id.${suggest(
+        endTaskId,
+        tasks.map(({ id }) => id),
+      )}`,
+    );
   }
 }
 
@@ -39,9 +46,9 @@ export function withoutIgnored(run: Profile, { ignores }: Rules): Profile {
 }
 
 /** How long a run went on after its last task that is not ignored. */
-export function ignoredTailSeconds(run: Profile, { ignores, endTaskId }: Rules): number {
+export function ignoredTailSeconds(run: Profile, rules: Rules): number {
+  const { ignores, endTaskId } = rules;
   if (!ignores || (endTaskId ?? run.endTaskId) !== undefined) return 0;
-  const { bookings, seconds } = replay(withItsWaits(run));
-  const counted = bookings.filter(({ task, workSeconds }) => workSeconds !== null && !ignores(task.id));
-  return seconds - (max(counted, ({ endSeconds }) => endSeconds) ?? seconds);
+  const workload = withItsWaits(run);
+  return secondsOf(workload) - finishSecondsOf(workload, rules);
 }

@@ -8,7 +8,12 @@ interface Graph {
   tasks: readonly Task[];
 }
 
-/** Old id to new id, for tasks that stand in the same place under another name. */
+/** Shorter ids lie within others by chance. */
+const SHORTEST_STEM = 3;
+/** Each is compared with every other. A larger rewrite is not a matter of renames. */
+const MOST_MOVED = 200;
+
+/** Old id to new id, for tasks that stand in the same place under another name, or elsewhere under a like one. */
 function findRenames(before: Graph, after: Graph): Map<string, string> {
   const isSame =
     before.tasks.length === after.tasks.length && before.tasks.every(({ id }, index) => id === after.tasks[index]?.id);
@@ -21,7 +26,37 @@ function findRenames(before: Graph, after: Graph): Map<string, string> {
     if (news?.length !== olds.length) continue;
     for (const [old, renamed] of zip(olds, news)) if (old && renamed) renames.set(old.id, renamed.id);
   }
-  return renames;
+  const taken = new Set(renames.values());
+  const oldIds = [...gone.values()]
+    .flat()
+    .map(({ id }) => id)
+    .filter((id) => !renames.has(id));
+  const newIds = [...added.values()]
+    .flat()
+    .map(({ id }) => id)
+    .filter((id) => !taken.has(id));
+  return new Map([...renames, ...movedAmong(oldIds, newIds)]);
+}
+
+/** Tasks that were rewired as well: put into a group or taken out of one, or given a suffix such as `_v2`. */
+function movedAmong(oldIds: readonly string[], newIds: readonly string[]): Map<string, string> {
+  const moved = new Map<string, string>();
+  if (oldIds.length > MOST_MOVED || newIds.length > MOST_MOVED) return moved;
+  for (const oldId of oldIds) {
+    const [newId, ...others] = newIds.filter((id) => isNamedAlike(oldId, id));
+    const isOnlyMatch =
+      newId !== undefined && others.length === 0 && oldIds.filter((id) => isNamedAlike(id, newId)).length === 1;
+    if (isOnlyMatch) moved.set(oldId, newId);
+  }
+  return moved;
+}
+
+function isNamedAlike(id: string, otherId: string): boolean {
+  const stem = id.slice(id.lastIndexOf('.') + 1);
+  const otherStem = otherId.slice(otherId.lastIndexOf('.') + 1);
+  const extendsStem = (long: string, short: string): boolean =>
+    short.length >= SHORTEST_STEM && (long.startsWith(`${short}_`) || long.endsWith(`_${short}`));
+  return stem === otherStem || extendsStem(stem, otherStem) || extendsStem(otherStem, stem);
 }
 
 /** The tasks that the other workload lacks, grouped by their neighbours, the shortest first. */

@@ -1,6 +1,6 @@
 import type { Cause } from './cause.js';
 import type { Finding } from './edit.js';
-import type { Forecast } from './forecast.js';
+import type { CostlyRuns, Forecast } from './forecast.js';
 import type { Environment } from './history.js';
 import type { NonEmpty } from './lists.js';
 import type { DelayKind } from './profile.js';
@@ -38,6 +38,8 @@ export interface Difference {
   causes: Cause[];
   /** Tasks that are surely slower, and had the slack for it. */
   absorbed: Cause[];
+  /** Changes of shape that cost a usual run nothing. */
+  costless: Cause[];
   work: TotalWork;
   /** Each task's slack in the usual run, with the change made if it is only planned. */
   slack: ReadonlyMap<string, number>;
@@ -88,6 +90,10 @@ export type Doubt = { seconds: number } &
 export type Gap =
   | { kind: 'tasks'; taskIds: string[]; environment: Environment }
   | { kind: 'pools'; pools: string[]; environment: Environment }
+  /** The history has skipped them, and the change may make them run. */
+  | { kind: 'skips'; taskIds: string[]; environment: Environment }
+  /** A limit leaves them no way to start. */
+  | { kind: 'stuck'; taskIds: string[]; environment: Environment }
   | { kind: 'schedule'; from: string; to: string }
   /** The DAG has a deadline, and production's history has no run of it. */
   | { kind: 'deadline' };
@@ -103,4 +109,10 @@ export interface Basis {
 /** Production's, if its history is there. */
 export function decidingCostOf({ forecast, staging }: Comparison): Cost {
   return forecast.environment === 'production' ? forecast : (staging ?? forecast);
+}
+
+/** The runs that a change costs too much, if the usual run is not one of them. */
+export function unusualCostlyRuns(comparison: Comparison): CostlyRuns | undefined {
+  const { changeSeconds, toleranceSeconds } = decidingCostOf(comparison);
+  return changeSeconds <= toleranceSeconds ? comparison.forecast.costly : undefined;
 }

@@ -35,14 +35,21 @@ export interface Forecast extends Cost {
   deadline: DeadlineCount | null;
   /** The deadlines of the DAGs that wait for this one. */
   downstream: DeadlineCount[];
-  /** The runs that the change costs more than the tolerance, if there are any. */
+  runsOverTolerance: number;
+  /** Those of them that the firm findings alone cost so much, if there are any. */
   costly?: CostlyRuns;
   /** Those that cost nothing here are included, with their slack. */
   causes: Cause[];
+  /** Changes of shape that cost a usual run nothing. */
+  costless: Cause[];
 }
 
 export interface CostlyRuns {
   runs: number;
+  /** How many of the history's newest runs in a row are among them. */
+  newestRuns: number;
+  /** Their median length without the change. */
+  usualSeconds: number;
   /** The median change in those runs. */
   changeSeconds: number;
   causes: Cause[];
@@ -101,9 +108,4 @@ export interface Diagnosis {
 /** The DAG's own deadline, and then those downstream. */
 export function deadlinesOf({ deadline, downstream }: Forecast): DeadlineCount[] {
   return deadline ? [deadline, ...downstream] : downstream;
-}
-
-/** The usual run is spared, and some others are not. */
-export function isCostlyInSomeRuns({ costly, changeSeconds, toleranceSeconds }: Forecast): boolean {
-  return costly !== undefined && changeSeconds <= toleranceSeconds;
 }

@@ -42,6 +42,8 @@ export interface RecordedRun {
   quiet: Workload;
   /** The same with the waits that it had: its failed tries, and sensors that end when their data came. */
   workload: Workload;
+  /** The same with the ignored tasks taking their time. It is `workload` itself if there are none. */
+  whole: Workload;
   /** Its length on the clock, had it had today's graph and limits. */
   seconds: number;
   /** The same with the time of the ignored tasks that others waited for, since a deadline ignores nothing. */

@@ -5,6 +5,8 @@ export interface ProfileTask extends WorkloadTask {
   sensorSeconds: number;
   /** How much later the task ended for its failed tries. */
   retrySeconds: number;
+  /** The part of that in which it was at work, and not waiting to retry. A baseline does not keep it. */
+  failedWorkSeconds?: number;
   /** When a sensor ended, from the run's start, if that is known. */
   sensorEndSeconds?: number;
   /** The task beside it whose end a sensor's end followed, which may be what it waited for. */

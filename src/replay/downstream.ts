@@ -65,7 +65,7 @@ class Ripple {
       ...this.sensorEdits(run, startDelay),
     ];
     this.open.delete(run);
-    return startDelay + changeIn(run.workload, edits, new Replayer(taskId));
+    return startDelay + changeIn(run.whole, edits, new Replayer(taskId));
   }
 
   /** When what a link points to ended, and how much later it would. Undefined if that run was not recorded. */
@@ -76,8 +76,7 @@ class Ripple {
     const taskId = otherTaskId ?? undefined;
     const { endTaskId } = this.estate.rulesOf(dagId);
     // Waiting that the replay does not know is spread evenly over the run.
-    const share =
-      taskId === endTaskId ? 1 : secondsOf(run.workload, taskId) / (secondsOf(run.workload, endTaskId) || 1);
+    const share = taskId === endTaskId ? 1 : secondsOf(run.whole, taskId) / (secondsOf(run.whole, endTaskId) || 1);
     return { endMs: run.profile.startMs + 1000 * share * run.finishSeconds, delay: this.delayOf(dagId, run, taskId) };
   }
 
@@ -91,9 +90,9 @@ class Ripple {
   }
 
   /** A sensor ends when its data comes, so a later start of its own run shortens its wait. */
-  private sensorEdits({ profile, workload }: RecordedRun, startDelay: number): Edit[] {
+  private sensorEdits({ profile, whole }: RecordedRun, startDelay: number): Edit[] {
     const edits: Edit[] = [];
-    for (const { id: taskId, mode, notBeforeSeconds } of workload.tasks) {
+    for (const { id: taskId, mode, notBeforeSeconds } of whole.tasks) {
       if (mode !== 'sensor') continue;
       const awaited = profile.links
         .filter((link) => link.kind === 'sensor' && link.taskId === taskId)

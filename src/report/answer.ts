@@ -64,9 +64,13 @@ function comparedAnswer(reason: ComparedReason, comparison: Comparison, result: 
     case 'slower':
       return { predicate: changePredicate(comparison, reason.environment, 'slower'), cause: lead() };
     case 'some-runs': {
-      const { runs, changeSeconds } = reason.costly;
+      const { runs, newestRuns, changeSeconds } = reason.costly;
+      const which =
+        newestRuns === runs
+          ? `each of its last ${plural(runs, 'run')}`
+          : `${runs} of its last ${plural(forecast.runs, 'run')}`;
       const size = sizeFigure(changeSeconds, forecast.isEstimate);
-      const predicate = say`would be ${size} slower on ${runs} of its last ${plural(forecast.runs, 'run')} in ${forecast.environment}`;
+      const predicate = say`would be ${size} slower on ${which} in ${forecast.environment}`;
       return { predicate, cause: lead() };
     }
     case 'work': {
@@ -100,7 +104,12 @@ function comparedAnswer(reason: ComparedReason, comparison: Comparison, result: 
     case 'gap':
       return { predicate: say`has a change that could not be priced`, cause: gapSentence(reason.gap) };
     case 'touched':
-      return { predicate: say`has changes that only a run can time`, cause: touchedSentence(result) };
+      return {
+        predicate: difference.observed
+          ? say`has changes that this run did not time`
+          : say`has changes that only a run can time`,
+        cause: touchedSentence(result),
+      };
     case 'faster':
       return { predicate: changePredicate(comparison, forecast.environment, 'faster'), cause: lead() };
     case 'same':
@@ -149,13 +158,13 @@ function firstAnswer(result: DagResult): Answer {
 }
 
 function unchangedAnswer(comparison: Comparison, result: DagResult): Answer {
-  const { forecast, difference, adjustedSeconds } = comparison;
+  const { forecast, difference } = comparison;
   const { observed, absorbed } = difference;
   const isForProduction = forecast.environment === 'production';
-  const seconds = isForProduction ? forecast.usualSeconds + forecast.changeSeconds : adjustedSeconds;
-  const predicate = say`is unchanged in ${forecast.environment}, at ${duration(seconds)}`;
-
   const { changeSeconds, toleranceSeconds } = decidingCostOf(comparison);
+  const seconds = isForProduction ? forecast.usualSeconds : difference.baselineSeconds + difference.seconds;
+  const how = Math.abs(changeSeconds) < NOTHING_SECONDS ? `at ${duration(seconds)}` : 'within its threshold';
+  const predicate = say`is unchanged in ${forecast.environment}, ${how}`;
   const hasCause = causeRowsOf(comparison).length > 0;
   const [slower] = absorbed;
   const excusedSeconds = observed?.excusedSeconds ?? 0;
@@ -165,9 +174,9 @@ function unchangedAnswer(comparison: Comparison, result: DagResult): Answer {
   if (hasCause && Math.abs(changeSeconds) >= NOTHING_SECONDS) {
     const effect = `${changeSeconds > 0 ? 'costs' : 'saves'} ${forecast.environment} ${sizeFigure(changeSeconds, forecast.isEstimate)}`;
     const lead = leadSentence({ kind: changeSeconds > 0 ? 'same' : 'faster' }, comparison, result);
-    finding = say`${lead} In all, the change ${effect}, and it takes ${duration(toleranceSeconds)} to count.`;
-  } else if (hasCause && isForProduction) {
-    finding = say`${leadSentence({ kind: 'same' }, comparison, result)} That costs a usual run in production nothing.`;
+    finding = say`${lead} In all, the change ${effect}, which is under the threshold of ${duration(toleranceSeconds)}.`;
+  } else if (hasCause && (isForProduction || !slower)) {
+    finding = say`${leadSentence({ kind: 'same' }, comparison, result)} That costs a usual run in ${forecast.environment} nothing.`;
   } else if (slower) {
     finding = say`${causePhrase(slower)}, but the run does not wait for it.`;
   }

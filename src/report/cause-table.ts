@@ -1,7 +1,6 @@
 import { max, sum } from 'd3-array';
 import type { Cause } from '../model/cause.js';
-import type { Comparison } from '../model/comparison.js';
-import { isCostlyInSomeRuns } from '../model/forecast.js';
+import { type Comparison, unusualCostlyRuns } from '../model/comparison.js';
 import { duration, plural } from '../model/wording.js';
 import { causePhrase, isMeasured } from './causes.js';
 import { changeFigure, NOTHING_SECONDS } from './figures.js';
@@ -20,7 +19,8 @@ interface Row {
 }
 
 /** The causes that are worth a row, with their effects wherever those are known. */
-export function causeRowsOf({ difference, forecast, staging }: Comparison): Row[] {
+export function causeRowsOf(comparison: Comparison): Row[] {
+  const { difference, forecast, staging } = comparison;
   const rows = new Map<string, Row>();
   const add = (causes: readonly Cause[], where: Exclude<keyof Row, 'cause'>): void => {
     for (const cause of causes) {
@@ -30,7 +30,8 @@ export function causeRowsOf({ difference, forecast, staging }: Comparison): Row[
   };
   if (forecast.environment === 'production') add(forecast.causes, 'inProduction');
   if (staging) add([...difference.causes, ...difference.absorbed], 'inStaging');
-  if (isCostlyInSomeRuns(forecast)) add(forecast.costly?.causes ?? [], 'inCostlyRuns');
+  add(unusualCostlyRuns(comparison)?.causes ?? [], 'inCostlyRuns');
+  if (rows.size === 0) add([...forecast.costless, ...difference.costless], staging ? 'inStaging' : 'inProduction');
 
   const sizeOf = ({ inStaging, inProduction, inCostlyRuns }: Row): number =>
     Math.max(...[inStaging, inProduction, inCostlyRuns].map((cause) => Math.abs(cause?.seconds ?? 0)));
@@ -62,7 +63,7 @@ export function causeTable(comparison: Comparison): MaybeBlock {
       isFigure: true,
       cell: ({ cause, inProduction }) => effectOf(inProduction, isMeasured(cause)),
     },
-    isCostlyInSomeRuns(forecast) && {
+    unusualCostlyRuns(comparison) && {
       head: `On ${forecast.costly?.runs} of ${forecast.environment}'s ${plural(forecast.runs, 'run')}`,
       isFigure: true,
       cell: ({ cause, inCostlyRuns }) => effectOf(inCostlyRuns, isForProduction && isMeasured(cause)),

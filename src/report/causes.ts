@@ -1,5 +1,6 @@
 import type { Cause, CauseKind } from '../model/cause.js';
 import { duration, plural } from '../model/wording.js';
+import { NOTHING_SECONDS } from './figures.js';
 import { insidePredicate } from './inner.js';
 import { code, type Phrase, say, someNames } from './phrase.js';
 
@@ -20,7 +21,7 @@ export function causePhrase(cause: Cause): Phrase {
     case 'new':
       return say`${task} is new${cause.to === undefined ? '' : ` and takes ${to}`}`;
     case 'removed':
-      return say`${task} was removed${cause.from === undefined ? '' : `, and used to take ${from}`}`;
+      return say`${task} was removed${(cause.from ?? 0) < NOTHING_SECONDS ? '' : `, and used to take ${from}`}`;
     case 'newly_run':
       return say`${task} used to be skipped, and now takes ${to}`;
     case 'skipped':

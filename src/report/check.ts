@@ -129,7 +129,7 @@ function tally(dags: readonly DagResult[]): string {
     const count = dags.filter((dag) => standingOf(dag) === standing).length;
     return count === 0 ? [] : `${count} ${count === 1 ? one : several}`;
   });
-  if (parts.length === 0) return `All ${dags.length} DAGs are unchanged`;
+  if (parts.length === 0) return `${dags.length === 2 ? 'Both' : `All ${dags.length}`} DAGs are unchanged`;
   return `Of ${dags.length} DAGs, ${new Intl.ListFormat('en-GB').format(parts)}`;
 }
 

@@ -3,18 +3,24 @@ import type { DagResult } from '../model/result.js';
 import { duration } from '../model/wording.js';
 import { delayPhrase } from './advice.js';
 import type { Answer } from './answer.js';
+import { causePhrase } from './causes.js';
 import { signed, sizeFigure, times } from './figures.js';
-import { code, type Phrase, say } from './phrase.js';
+import { code, joined, type Phrase, say } from './phrase.js';
 
 export function doubtAnswer(doubt: Doubt, result: DagResult, { difference }: Comparison): Answer {
   const unsure = (how: string): Phrase =>
     say`ran ${duration(doubt.seconds)} ${how} in staging, but this change may not be why`;
   switch (doubt.kind) {
-    case 'waits':
+    case 'waits': {
+      const move = difference.costless.find(({ kind }) => kind === 'pool');
       return {
         predicate: unsure('late'),
-        cause: say`It spent ${duration(doubt.delaySeconds)} more than usual ${delayPhrase(result.trace, doubt.delay)}. Its own work changed by ${signed(difference.seconds)}.`,
+        cause: joined([
+          say`It spent ${duration(doubt.delaySeconds)} more than usual ${delayPhrase(result.trace, doubt.delay)}.`,
+          move ? say`${causePhrase(move)}.` : say`Its own work changed by ${signed(difference.seconds)}.`,
+        ]),
       };
+    }
     case 'busy':
       return {
         predicate: unsure('longer'),

@@ -9,6 +9,10 @@ export function gapSentence(gap: Gap): Phrase {
       return say`${historyName(gap.environment)} has no run of ${someNames(gap.taskIds)}, so that part of this change is not priced.`;
     case 'pools':
       return say`${historyName(gap.environment)} does not show the size of the pool ${someNames(gap.pools)}, so any wait for its slots is not priced.`;
+    case 'skips':
+      return say`${historyName(gap.environment)} has runs that skipped ${someNames(gap.taskIds)}. This change may end that, and what it would cost is not priced.`;
+    case 'stuck':
+      return say`${someNames(gap.taskIds)} could never start in ${gap.environment}: a limit is 0, or the pool has fewer slots than the task takes.`;
     case 'schedule':
       return say`Its schedule moves from ${scheduleName(gap.from)} to ${scheduleName(gap.to)}. What that does to its finish is not priced.`;
     case 'deadline':

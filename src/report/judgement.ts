@@ -65,11 +65,12 @@ export function originName(origin: Origin): Phrase {
 export function historySentence({ baseline, comparison }: DagResult, nowMs: number): Phrase | undefined {
   if (!baseline || !comparison) return undefined;
   const { origin, runs, runsFromAirflow, newestMs } = baseline;
-  const { baselineSeconds, spreadSeconds } = comparison.difference;
+  const { baselineSeconds, historySeconds } = comparison.difference;
   const isMixed = origin.source !== 'airflow' && runsFromAirflow > 0;
   const stored = say`${plural(isMixed ? runs - runsFromAirflow : runs, 'run')} in ${originName(origin)}`;
   const more = isMixed ? ` and ${runsFromAirflow} in Airflow's own history` : '';
-  const usual = `${duration(baselineSeconds)} ± ${duration(spreadSeconds)}`;
+  const range = [...new Set([Math.min(...historySeconds), Math.max(...historySeconds)].map(duration))];
+  const usual = duration(baselineSeconds) + (range.length > 1 ? `, and has taken ${range.join(' to ')}` : '');
   return say`In ${comparison.staging ? 'staging' : 'production'} it usually takes ${usual} (${stored}${more}, the newest ${age(nowMs - newestMs)}).`;
 }
 
@@ -83,7 +84,7 @@ function stagingSentences(
   const isLoaded = Math.abs(Math.log(observed.loadFactor)) > NOTABLE_LOAD && doubts[0]?.kind !== 'busy';
   const line = sparkline([...historySeconds, adjustedSeconds]);
   return [
-    say`On a quiet staging this change takes ${duration(adjustedSeconds)}. Waiting for other DAGs' slots, for sensors and for a chance retry does not count.`,
+    say`Staging's times are those of a quiet Airflow. Waiting for other DAGs' slots, for sensors and for a chance retry does not count.`,
     uncounted.length > 0 && say`Not counted: ${joined(uncounted, ', ')}.`,
     isLoaded &&
       say`The tasks all took about ${times(observed.loadFactor)} as long as usual, which is put down to the workers' load.`,
@@ -113,7 +114,9 @@ function productionSentences({ forecast }: Comparison): (Phrase | false)[] {
   const range = `${signed(lowSeconds)} to ${signed(highSeconds)}`;
   return [
     say`The verdict is production's: the change was replayed on ${plural(runs, 'run')} there, each with the waits that it had.`,
-    isEstimate && say`A task's time is scaled up from staging, so the effect in production is an estimate: ${range}.`,
+    isEstimate &&
+      highSeconds - lowSeconds >= NOTHING_SECONDS &&
+      say`A task's time is scaled up from staging, so the effect in production is an estimate: ${range}.`,
     !isEstimate &&
       highSeconds - lowSeconds >= NOTHING_SECONDS &&
       say`From run to run in production, the effect mostly ranges from ${range}.`,

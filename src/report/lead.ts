@@ -10,10 +10,12 @@ import { code, joined, type Phrase, say } from './phrase.js';
 
 /** The largest cause in the direction of the whole change. */
 export function leadCauseOf(reason: ComparedReason, comparison: Comparison): Cause | undefined {
-  const { causes: inStaging, absorbed } = comparison.difference;
+  const { causes: inStaging, absorbed, costless } = comparison.difference;
   const sign = reason.kind === 'faster' ? -1 : 1;
   const causes = causesBehind(reason, comparison).filter(({ kind }) => kind !== 'noise');
-  const any = [...causes, ...inStaging, ...absorbed].find(({ kind }) => kind !== 'noise');
+  const any = [...causes, ...inStaging, ...absorbed, ...comparison.forecast.costless, ...costless].find(
+    ({ kind }) => kind !== 'noise',
+  );
   return causes.find(({ seconds }) => seconds * sign > 0) ?? any;
 }
 

@@ -1,4 +1,4 @@
-import type { Comparison } from '../model/comparison.js';
+import { type Comparison, unusualCostlyRuns } from '../model/comparison.js';
 import { duration } from '../model/wording.js';
 import { changeFigure, NOTHING_SECONDS, roughly, shareOf, signed } from './figures.js';
 import { type MaybeBlock, tableOf } from './view.js';
@@ -11,7 +11,8 @@ interface Row {
 }
 
 /** How long a run takes without and with the change, in each place where that is known. */
-export function lengthTable({ difference, forecast, staging }: Comparison, withWork: boolean): MaybeBlock {
+export function lengthTable(comparison: Comparison, withWork: boolean): MaybeBlock {
+  const { difference, forecast, staging } = comparison;
   const { work } = difference;
   const isForProduction = forecast.environment === 'production';
   const rows: Row[] = [];
@@ -23,6 +24,11 @@ export function lengthTable({ difference, forecast, staging }: Comparison, withW
       changeSeconds: difference.seconds,
       isEstimate: false,
     });
+  }
+  const costly = unusualCostlyRuns(comparison);
+  if (costly) {
+    const name = `In ${forecast.environment}, ${costly.runs} of the last ${forecast.runs}, with their waits`;
+    rows.push({ ...costly, name, isEstimate: forecast.isEstimate });
   }
   if (withWork && work.isNotable) {
     rows.push({ ...work, name: `All its tasks added up, in ${staging ? 'staging' : 'production'}`, isEstimate: false });

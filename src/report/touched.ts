@@ -8,8 +8,10 @@ const LEAST_SLACK_SECONDS = 0.5;
 const MOST_ROWS = 12;
 
 /** The task with the least slack, and how many more there are. */
-export function touchedSentence({ touched = [], rules, comparison }: DagResult): Phrase {
-  const [first, ...rest] = touched.filter(({ taskId }) => !rules.ignores?.(taskId));
+export function touchedSentence({ touched = [], untimedTaskIds = [], comparison, runs }: DagResult): Phrase {
+  if (runs.length > 0) return say`${someNames(untimedTaskIds)} changed, and did not run in staging.`;
+  const untimed = new Set(untimedTaskIds);
+  const [first, ...rest] = touched.filter(({ taskId }) => untimed.has(taskId));
   if (!first) return [];
   const { taskId, isNew, slackSeconds } = first;
   const where = comparison ? `In ${comparison.forecast.environment}, it` : 'It';

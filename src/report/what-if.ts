@@ -1,4 +1,4 @@
-import { type Bottleneck, isCostlyInSomeRuns, type WhatIf } from '../model/forecast.js';
+import type { Bottleneck, WhatIf } from '../model/forecast.js';
 import { duration, plural } from '../model/wording.js';
 import { deadlineTable, marginSentences } from './deadlines.js';
 import { NOTHING_SECONDS, signed } from './figures.js';
@@ -24,7 +24,7 @@ export function whatIfView(result: WhatIf): View {
   const hasEdits = edits.length > 0;
   const { costly, runs } = forecast;
   const lines: Phrase[] = [];
-  if (costly && isCostlyInSomeRuns(forecast))
+  if (costly && forecast.changeSeconds <= forecast.toleranceSeconds)
     lines.push(say`It costs ${costly.runs} of the ${plural(runs, 'run')} ${duration(costly.changeSeconds)}.`);
   if (bottleneck)
     lines.push(say`${hasEdits ? 'The next bottleneck' : 'Its bottleneck'} is ${bottleneckPhrase(bottleneck)}.`);

@@ -147,7 +147,7 @@ export class DagCheck {
   ): Promise<DagResult> {
     const { sampling } = this.context;
     const { sampler } = this;
-    const { dagId, declared, isCompared, rules } = sampler.target;
+    const { dagId, declared, isCompared } = sampler.target;
     const shown = await this.showing(speaker);
     const speakerFirst = [...this.traces.slice(speaker, speaker + 1), ...this.traces.toSpliced(speaker, 1)];
     const proven = { ...evidence, unprovenFiles: sampling.unprovenFiles(sampler, shown.proof) };
@@ -160,7 +160,7 @@ export class DagCheck {
       ...shown,
       baseline: counted && usedOf(counted, earlier.origin, counted.filter((run) => earlier.fetched.has(run)).length),
       touched: declared && isCompared ? touchedTasksOf(declared, result.comparison?.difference) : undefined,
-      remedies: isRegression && working ? remediesFor(working.basis, rules) : undefined,
+      remedies: remediesFor(result, working?.basis),
       location: isRegression ? await this.locationOf(worstCauseOf(result)) : undefined,
       timelines: await this.timelinesOf(shown.trace, result, working),
       warnings: [

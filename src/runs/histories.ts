@@ -52,6 +52,12 @@ export class Histories {
     return stored;
   }
 
+  /** What there is to say of production's store. That a file is missing, the verdict says. */
+  async productionWarnings(): Promise<string[]> {
+    const stored = await this.stored('production');
+    return !stored || (stored.isMissing && stored.origin.source === 'file') ? [] : stored.warnings;
+  }
+
   async of(target: Target, { commit, isEarlier = () => true, fetch }: Choice): Promise<Chosen> {
     const { production, origin, warnings } = await this.productionOf(target);
     const inProduction = production?.records?.runs.filter(isEarlier) ?? [];

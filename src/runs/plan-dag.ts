@@ -34,7 +34,7 @@ export async function planDag(
     baseline: found?.used,
     touched: touchedTasksOf(change, evidence.comparison?.difference),
     graphDiff: graphDiffOf(change),
-    remedies: isRegression && working ? remediesFor(working.basis, rules) : undefined,
+    remedies: remediesFor(result, working?.basis),
     timelines: working && draws ? [pricedTimeline(result, working.basis, working.history)] : undefined,
     location: isRegression ? await placeOfCause(host.root, change, worstCauseOf(result)) : undefined,
     warnings: [...change.warnings, ...chosen.warnings, ...deadlineWarnings(rules, production !== undefined)],

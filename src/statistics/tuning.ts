@@ -105,6 +105,8 @@ export const LIFTED_FACTOR = 0.9;
 export const USUAL_IDLE_SHARE = 0.9;
 /** In a history this long, one old run may have been unlucky. */
 export const LONG_HISTORY = 5;
+/** Failed tries count as work up to this many times the task's own time, which is as many retries as most tasks have. */
+export const MOST_FAILED_WORK = 3;
 /** A smaller rise in the time to start is within what the scheduler and a worker do by themselves. */
 export const LEAST_LAUNCH_RISE_SECONDS = 2;
 /** Slow code or a slow image delays each start by about the same, and a queue does not. It takes this many to tell. */

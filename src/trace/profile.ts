@@ -1,14 +1,14 @@
-import { greatest } from 'd3-array';
-import type { Mode } from '../model/workload.js';
+import { greatest, sum } from 'd3-array';
 import { DELAY_KINDS, type DelayKind, type Profile, type ProfileTask } from '../model/profile.js';
 import { didRun, FIRING_STATES, isSensor, type TaskInstance } from '../model/run.js';
+import { type PathStep, splitOf, type Trace } from '../model/trace.js';
+import type { Mode } from '../model/workload.js';
 import { toMillisecond } from '../statistics/summary.js';
-import { splitOf, type PathStep, type Trace } from '../model/trace.js';
 import { crowdedSecondsOf, hopsOf, isMarker } from './hops.js';
-import { hasTiming, type Event, type Observation, type RanEvent } from './observe.js';
+import { type Event, hasTiming, type Observation, type RanEvent } from './observe.js';
 import type { SlotUse } from './slots.js';
 import { stepOf } from './step.js';
-import { followedTasks, type Followed } from './watches.js';
+import { type Followed, followedTasks } from './watches.js';
 import type { WiredTask } from './wiring.js';
 
 /** Cuts a run down to what a comparison needs. The trace is of its own DAG alone. */
@@ -37,6 +37,9 @@ export function profileOf(observation: Observation, slots: SlotUse, trace: Trace
       sensorSeconds: 0,
       retrySeconds: retrySecondsOf(ran, mode),
     };
+    const failedTries = ran.length === 1 ? (ran[0]?.timing.failedTries ?? []) : [];
+    if (failedTries.length > 0)
+      profiled.failedWorkSeconds = sum(failedTries, (span) => span.endMs - span.startMs) / 1000;
     return mode === 'sensor' ? { ...profiled, ...waitOf(ran, slots, followed, startMs) } : profiled;
   });
 

@@ -1,6 +1,6 @@
 import { sum } from 'd3-array';
 import { changesWork } from '../edits/total-work.js';
-import { type Cause, riseOf } from '../model/cause.js';
+import { type Cause, type CauseKind, riseOf } from '../model/cause.js';
 import { type Edit, editsOf, type Finding } from '../model/edit.js';
 import type { Workload } from '../model/workload.js';
 import { applyEdits } from '../replay/edits.js';
@@ -18,7 +18,19 @@ export interface Explanation {
   causes: Cause[];
   /** Tasks that are surely slower, and had the slack for it. */
   absorbed: Cause[];
+  /** Changes of shape that cost nothing. */
+  costless: Cause[];
 }
+
+/** Priorities are left out, since they follow from the dependencies. */
+const SHAPE_KINDS: readonly CauseKind[] = [
+  'new_dependency',
+  'dropped_dependency',
+  'trigger_rule',
+  'pool',
+  'concurrency',
+  'task_concurrency',
+];
 
 /** Prices the findings on a history one after another, so that their effects add up even when the path moves. */
 export function explain(
@@ -27,7 +39,7 @@ export function explain(
   replayer: Replayer,
   history: readonly Workload[] = [usual],
 ): Explanation {
-  if (findings.length === 0) return { causes: [], absorbed: [] };
+  if (findings.length === 0) return { causes: [], absorbed: [], costless: [] };
   const effects: Cause[] = [];
   let workloads = history;
   for (const { edits, cause } of withLesserMerged(findings)) {
@@ -57,6 +69,7 @@ export function explain(
   return {
     causes: largestFirst(all.filter(matters)),
     absorbed: all.filter((cause) => !matters(cause) && cause.kind === 'slower'),
+    costless: all.filter((cause) => !matters(cause) && SHAPE_KINDS.includes(cause.kind)),
   };
 }
 

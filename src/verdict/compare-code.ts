@@ -19,7 +19,7 @@ import { slackByTask } from '../replay/schedule.js';
 import { median, toMillisecond } from '../statistics/summary.js';
 import { withRemainder } from './causes.js';
 import { forecastOf } from './forecast.js';
-import { deadlineGaps, poolGaps, scheduleGaps, taskGaps } from './gaps.js';
+import { deadlineGaps, historyGaps, scheduleGaps } from './gaps.js';
 
 /** Prices the shape of a change on a history, with no run of the change. */
 export function compareCode(
@@ -33,15 +33,13 @@ export function compareCode(
   const base = withNamesOf(head, change.base ?? declaredAs(lastOf(records.runs), head));
   const history = prepareHistory(records, rules, { named: head, declared: declaredGraphOf(base, head) });
   const findings = findingsOf(base, head, history, rules);
-  const edits = editsOf(findings);
 
   const { forecast, basis, difference, staging } =
     history.environment === 'production'
       ? onProduction(findings, history, rules, production?.estate)
       : onStaging(findings, history, rules);
   const gaps = [
-    ...taskGaps(edits, base.tasks, history, rules),
-    ...poolGaps(edits, history),
+    ...historyGaps(findings, base.tasks, history, rules, { ...change, base }),
     ...scheduleGaps(change),
     ...deadlineGaps(findings, rules, production),
   ];
@@ -102,6 +100,7 @@ function differenceFrom(lengths: number[], forecast: Forecast, { findings, typic
     detectableSeconds: forecast.toleranceSeconds,
     causes: withRemainder([...causes, ...inSomeRuns], seconds),
     absorbed: [],
+    costless: forecast.costless,
     work: totalWorkOf(typical, findings, rules),
     slack: slackByTask(replay(applyEdits(typical, editsOf(findings)), rules.endTaskId)),
     historySeconds: lengths,

@@ -1,4 +1,5 @@
 import { declaredGraphOf } from '../edits/declared/findings.js';
+import { findShape } from '../edits/find-shape.js';
 import { blindSpotsOf, mostHiddenIn } from '../edits/measured/blind-spots.js';
 import { familiarDoubt } from '../edits/measured/doubts.js';
 import { type Facts, measure, type Measurement } from '../edits/measured/measure.js';
@@ -7,6 +8,7 @@ import { noticesOf } from '../edits/measured/notices.js';
 import { scaleToProduction } from '../edits/scale-to-production.js';
 import { prepareHistory } from '../history/history.js';
 import { withNamesOf } from '../history/renames.js';
+import type { CauseKind } from '../model/cause.js';
 import type { Basis, Comparison, Gap } from '../model/comparison.js';
 import { editsOf, type Finding, isTimed } from '../model/edit.js';
 import type { Forecast } from '../model/forecast.js';
@@ -20,7 +22,7 @@ import { toMillisecond } from '../statistics/summary.js';
 import { HIDDEN_TOLERANCES } from '../statistics/tuning.js';
 import { differenceOf } from './difference.js';
 import { forecastOf } from './forecast.js';
-import { deadlineGaps, poolGaps, scheduleGaps, taskGaps } from './gaps.js';
+import { deadlineGaps, historyGaps, scheduleGaps, taskGaps } from './gaps.js';
 
 /** Runs of a change, and all that they are judged by but their baseline. */
 export interface Trial extends Facts {
@@ -92,13 +94,25 @@ interface Priced {
   gaps: Gap[];
 }
 
-function onProduction({ findings, usual }: Measurement, history: History, { rules, production }: Trial): Priced {
-  const supposition = scaleToProduction(findings, usual.workload, history);
-  const edits = editsOf(supposition.findings);
+function onProduction({ findings, usual }: Measurement, history: History, trial: Trial): Priced {
+  const { rules, production, declared } = trial;
+  const supposition = scaleToProduction(withDeclaredLimits(findings, trial), usual.workload, history);
   return {
     ...forecastOf(history, { ...supposition, rules, estate: production?.estate }),
-    gaps: [...taskGaps(edits, usual.workload.tasks, history, rules), ...poolGaps(edits, history)],
+    gaps: historyGaps(supposition.findings, usual.workload.tasks, history, rules, declared),
   };
+}
+
+const LIMIT_KINDS: readonly (CauseKind | undefined)[] = ['task_concurrency', 'concurrency', 'pool'];
+
+/** Staging's few items may never reach a limit that production's will, so the code's word on limits counts over a run's. */
+function withDeclaredLimits(findings: readonly Finding[], { declared }: Trial): readonly Finding[] {
+  if (!declared?.base) return findings;
+  const shape = findShape(withNamesOf(declared.head, declared.base), declared.head);
+  const limits = shape.filter(({ cause }) => LIMIT_KINDS.includes(cause?.kind));
+  const isDeclared = ({ cause }: Finding): boolean =>
+    limits.some((limit) => limit.cause?.kind === cause?.kind && limit.cause?.taskId === cause?.taskId);
+  return [...limits, ...findings.filter((finding) => !isDeclared(finding))];
 }
 
 /** A slowdown that staging cannot pin on the change, and has the slack for, may still be one that production has none for. */

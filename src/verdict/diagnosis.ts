@@ -4,6 +4,7 @@ import type { History } from '../model/history.js';
 import { leastOf } from '../model/lists.js';
 import type { Profile } from '../model/profile.js';
 import { type Rules, toleranceOf } from '../model/rules.js';
+import { kindOfRun } from '../model/run-ids.js';
 import { type PathStep, splitOf } from '../model/trace.js';
 import { marginOf } from '../replay/deadlines.js';
 import { median } from '../statistics/summary.js';
@@ -44,7 +45,7 @@ export function diagnose(
 
   const { deadline } = rules;
   const margin =
-    deadline && isFinished
+    deadline && isFinished && kindOfRun(run) !== 'backfill'
       ? { deadline, seconds: marginOf({ profile: run, finishSeconds: run.wallSeconds }, deadline) }
       : undefined;
   return {

@@ -70,7 +70,7 @@ function figuresOf(measurement: Measurement, speaker: Adjusted, rules: Rules): F
     : Math.abs(measured) <= detectableSeconds;
   const seconds = toMillisecond(agrees ? measured : changeSeconds);
 
-  const { causes, absorbed } = explain(usual.workload, findings, replayer);
+  const { causes, absorbed, costless } = explain(usual.workload, findings, replayer);
   return {
     seconds,
     percent: baselineSeconds > 0 ? (100 * seconds) / baselineSeconds : null,
@@ -79,6 +79,7 @@ function figuresOf(measurement: Measurement, speaker: Adjusted, rules: Rules): F
     detectableSeconds,
     causes: withRemainder(causes, seconds),
     absorbed: absorbed.filter((cause) => riseOf(cause) > rules.minChangeSeconds / 2),
+    costless,
     work: totalWorkOf(usual.workload, findTotalWork(measurement), rules),
     slack,
   };

@@ -9,6 +9,7 @@ import type { DagChange } from '../model/parse.js';
 import type { Profile } from '../model/profile.js';
 import type { Rules } from '../model/rules.js';
 import type { Decision, Evidence } from '../model/verdict.js';
+import { hasRun } from '../model/workload.js';
 import { secondsOf } from '../replay/replay.js';
 import { toMillisecond } from '../statistics/summary.js';
 import { compareCode } from './compare-code.js';
@@ -26,7 +27,7 @@ export interface Gathered<Working> {
 export function evidenceOfRuns(trial: Trial, key: string, base: Base): Gathered<Compared> & { speaker: number } {
   const { runs, rules, production } = trial;
   requireSomethingToTime(runs[0].tasks, rules);
-  const known = { rules, missingProduction: production?.missing };
+  const known = { rules, missingProduction: production?.missing, untimedTaskIds: touchedButSkipped(trial) };
   if (!isNonEmpty(base.runs)) {
     const { index, quietSeconds } = firstRunOf(runs, rules);
     return { evidence: { ...known, firstRunSeconds: toMillisecond(quietSeconds) }, speaker: index };
@@ -41,6 +42,14 @@ export function evidenceOfRuns(trial: Trial, key: string, base: Base): Gathered<
   const [working, other] = newest && isWorse(newest.comparison, own.comparison, rules) ? [newest, own] : [own, newest];
   const evidence = { ...known, comparison: working.comparison, alternative: other?.comparison, isBehind: base.isAhead };
   return { evidence, working, speaker: working.speaker };
+}
+
+/** The runs say nothing of changed code that they did not run. */
+function touchedButSkipped({ runs, declared, rules }: Trial): string[] {
+  if (!declared) return [];
+  const ran = new Set(runs.flatMap(({ tasks }) => tasks.filter(hasRun).map(({ id }) => id)));
+  const changed = declared.head.tasks.filter(({ id, mode }) => declared.touched.has(id) && mode !== 'marker');
+  return changed.map(({ id }) => id).filter((id) => !ran.has(id) && !rules.ignores?.(id));
 }
 
 function firstRunOf(runs: NonEmpty<Profile>, rules: Rules): { index: number; quietSeconds: number } {

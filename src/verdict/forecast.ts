@@ -1,5 +1,4 @@
 import { workloadsOf } from '../history/history.js';
-import type { Cause } from '../model/cause.js';
 import type { Basis } from '../model/comparison.js';
 import { editsOf, type Finding, type Supposition } from '../model/edit.js';
 import type { Forecast } from '../model/forecast.js';
@@ -7,7 +6,7 @@ import type { Estate, History } from '../model/history.js';
 import { isNonEmpty, type NonEmpty } from '../model/lists.js';
 import { type Rules, toleranceOf } from '../model/rules.js';
 import type { Workload } from '../model/workload.js';
-import { countAgainst, type Delay } from '../replay/deadlines.js';
+import { countAgainst, type Delay, onTheClock } from '../replay/deadlines.js';
 import { downstreamOf } from '../replay/downstream.js';
 import { changeIn, price, priceOf, typicalOf } from '../replay/price.js';
 import { Replayer } from '../replay/replay.js';
@@ -52,9 +51,13 @@ export function forecastOf(history: History, question: Question): { forecast: Fo
     lowSeconds: toMillisecond(Math.min(...all.map(({ lowSeconds }) => lowSeconds))),
     highSeconds: toMillisecond(Math.max(...all.map(({ highSeconds }) => highSeconds))),
     isEstimate: bounds.length > 0,
-    deadline: estate && rules.deadline ? countAgainst(history.key, rules.deadline, delays) : null,
+    deadline:
+      estate && rules.deadline
+        ? countAgainst(history.key, rules.deadline, onTheClock(delays, edits, firmEdits, rules))
+        : null,
     downstream: estate ? downstreamOf(history, edits, firmEdits, estate) : [],
-    causes: causesOn(basis, replayer),
+    runsOverTolerance: delays.filter(({ seconds }) => seconds > toleranceSeconds).length,
+    ...causesOn(basis, replayer),
   };
 
   const costly = delays.filter(({ seconds, firmSeconds }) => Math.min(seconds, firmSeconds) > toleranceSeconds);
@@ -64,8 +67,10 @@ export function forecastOf(history: History, question: Question): { forecast: Fo
   const onCostly = isUsual ? basis : basisOf(findings, costlyWorkloads, replayer);
   forecast.costly = {
     runs: costly.length,
+    newestRuns: delays.length - 1 - delays.findLastIndex((delay) => !costly.includes(delay)),
+    usualSeconds: toMillisecond(median(costly.map(({ run }) => run.seconds))),
     changeSeconds: toMillisecond(median(costly.map(({ seconds }) => seconds))),
-    causes: isUsual ? forecast.causes : causesOn(onCostly, replayer),
+    causes: isUsual ? forecast.causes : causesOn(onCostly, replayer).causes,
   };
   return { forecast, basis: onCostly };
 }
@@ -74,8 +79,8 @@ function basisOf(findings: readonly Finding[], workloads: NonEmpty<Workload>, re
   return { findings, workloads, typical: typicalOf(workloads, replayer) };
 }
 
-function causesOn({ findings, workloads, typical }: Basis, replayer: Replayer): Cause[] {
+function causesOn({ findings, workloads, typical }: Basis, replayer: Replayer): Pick<Forecast, 'causes' | 'costless'> {
   const priced = findings.length <= MOST_CAUSES_ON_ALL_RUNS ? workloads : [typical];
-  const { causes, absorbed } = explain(typical, findings, replayer, priced);
-  return [...causes, ...absorbed];
+  const { causes, absorbed, costless } = explain(typical, findings, replayer, priced);
+  return { causes: [...causes, ...absorbed], costless };
 }

@@ -1,10 +1,72 @@
 import type { Gap } from '../model/comparison.js';
-import type { Edit, Finding } from '../model/edit.js';
+import { type Edit, editsOf, type Finding } from '../model/edit.js';
 import type { History, Production } from '../model/history.js';
 import { lastOf } from '../model/lists.js';
 import type { DagChange } from '../model/parse.js';
 import type { Rules } from '../model/rules.js';
-import type { WorkloadTask } from '../model/workload.js';
+import { byId, hasRun, upstreamsOf, type Workload, type WorkloadTask } from '../model/workload.js';
+import { applyEdits } from '../replay/edits.js';
+
+/** What a history cannot price of some findings. `base` is the graph before them. */
+export function historyGaps(
+  findings: readonly Finding[],
+  base: readonly WorkloadTask[],
+  history: History,
+  rules: Rules,
+  change?: DagChange,
+): Gap[] {
+  const edits = editsOf(findings);
+  const gaps = [...stuckGaps(edits, history), ...taskGaps(edits, base, history, rules), ...poolGaps(edits, history)];
+  return [...gaps, ...skipGaps(mayRunMoreOften(findings, base, change), history, rules)];
+}
+
+/** The tasks that a skip may no longer reach, and those that were seen to run where they did not before. */
+function mayRunMoreOften(
+  findings: readonly Finding[],
+  base: readonly WorkloadTask[],
+  change: DagChange | undefined,
+): Set<string> {
+  const ids = new Set<string>();
+  const removed = new Set<string>();
+  for (const { cause } of findings) {
+    if (cause?.taskId && (cause.kind === 'newly_run' || cause.kind === 'trigger_rule')) ids.add(cause.taskId);
+    if (cause?.taskId && cause.kind === 'removed') removed.add(cause.taskId);
+  }
+  for (const edit of editsOf(findings)) if (edit.kind === 'drop-dependency') ids.add(edit.taskId);
+  for (const task of base) if (upstreamsOf(task).some((id) => removed.has(id))) ids.add(task.id);
+
+  const before = byId(change?.base?.tasks ?? []);
+  for (const { id, triggerRule } of change?.head.tasks ?? []) {
+    const old = before.get(id)?.triggerRule;
+    if (old && old !== triggerRule) ids.add(id);
+  }
+  for (const id of removed) ids.delete(id);
+  return ids;
+}
+
+/** A replay skips what each run skipped, whatever the edits. */
+function skipGaps(ids: ReadonlySet<string>, { runs, environment }: History, { ignores }: Rules): Gap[] {
+  const skipped = new Set<string>();
+  for (const { profile } of ids.size > 0 ? runs : []) {
+    for (const task of profile.tasks) {
+      if (ids.has(task.id) && task.workSeconds.length > 0 && !hasRun(task) && !ignores?.(task.id)) skipped.add(task.id);
+    }
+  }
+  return skipped.size > 0 ? [{ kind: 'skips', taskIds: [...skipped], environment }] : [];
+}
+
+/** A replay lets every task start in the end, and Airflow would not. */
+function stuckGaps(edits: readonly Edit[], { runs, environment }: History): Gap[] {
+  const stuckIn = ({ tasks, limits }: Workload): string[] => {
+    const isStuck = ({ pool, slots, maxActive }: WorkloadTask): boolean =>
+      limits.maxActiveTasks === 0 || maxActive === 0 || slots > (limits.poolSlots.get(pool) ?? Infinity);
+    return tasks.filter((task) => task.mode !== 'marker' && isStuck(task)).map(({ id }) => id);
+  };
+  const today = lastOf(runs).quiet;
+  const before = new Set(stuckIn(today));
+  const taskIds = stuckIn(applyEdits(today, edits)).filter((id) => !before.has(id));
+  return taskIds.length > 0 ? [{ kind: 'stuck', taskIds, environment }] : [];
+}
 
 /** The tasks that the edits lean on, that the base has, and that the history never ran. `base` is the graph before them. */
 export function taskGaps(edits: readonly Edit[], base: readonly WorkloadTask[], history: History, rules: Rules): Gap[] {
@@ -23,7 +85,7 @@ export function taskGaps(edits: readonly Edit[], base: readonly WorkloadTask[], 
 }
 
 /** The pools that the edits put tasks in, and whose sizes the history does not know. The default one is seldom the limit. */
-export function poolGaps(edits: readonly Edit[], history: History): Gap[] {
+function poolGaps(edits: readonly Edit[], history: History): Gap[] {
   const { poolSlots } = lastOf(history.runs).quiet.limits;
   const pools = new Set<string>();
   for (const edit of edits) {

@@ -2,6 +2,7 @@ import { type Comparison, type Cost, decidingCostOf } from '../model/comparison.
 import { deadlinesOf } from '../model/forecast.js';
 import { toleranceOf } from '../model/rules.js';
 import type { Evidence, Slowdown } from '../model/verdict.js';
+import { LASTING_RUNS } from '../statistics/tuning.js';
 
 /** A change fails if it makes this share of the runs late. */
 const LATE_SHARE = 0.1;
@@ -35,12 +36,16 @@ export function isSlower(comparison: Comparison): Slowdown | undefined {
 }
 
 export function isSlowerOnManyRuns({ forecast: { costly, runs } }: Comparison): Slowdown | undefined {
-  return costly && costly.runs >= COSTLY_SHARE * runs ? { kind: 'some-runs', costly } : undefined;
+  if (!costly) return undefined;
+  // What the newest runs all have in common, tonight's will have too.
+  return costly.runs >= COSTLY_SHARE * runs || costly.newestRuns >= LASTING_RUNS
+    ? { kind: 'some-runs', costly }
+    : undefined;
 }
 
 /** What production cannot price, it cannot excuse. */
 export function isSlowerWhereProductionIsBlind({ staging, gaps }: Comparison): Slowdown | undefined {
-  const isBlind = gaps.some(({ kind }) => kind === 'tasks' || kind === 'pools');
+  const isBlind = gaps.some(({ kind }) => kind === 'tasks' || kind === 'pools' || kind === 'skips');
   return isBlind && staging && isOverTolerance(staging) ? { kind: 'slower', environment: 'staging' } : undefined;
 }
 

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { written } from '../../src/report/phrase.js';
 import { remediesFor } from '../../src/verdict/remedies.js';
-import { compare, judged, parsed, planned, RULES } from '../support/judging.js';
+import { compare, judged, parsed, planned } from '../support/judging.js';
 import { changed, historyOf, ORDERS, type Parts, runOf } from '../support/scenes.js';
 
 const STEADY = { jitter: 0 };
@@ -49,8 +49,9 @@ test('a task of under a second in staging carries over as a ratio too', () => {
 
 test("reverting a change's own dependency wins back just what it cost", () => {
   const chained = changed({ enrich: { after: ['load'] }, join: { after: ['enrich'] } });
-  const { basis, change } = judged(chained, historyOf(ORDERS, 10, 100, STEADY), STEADY);
-  const revert = remediesFor(basis!, RULES).find(
+  const result = judged(chained, historyOf(ORDERS, 10, 100, STEADY), STEADY);
+  const { change } = result;
+  const revert = remediesFor(result, result.basis)!.find(
     ({ words }) => written(words) === 'Revert this dependency: load >> enrich',
   );
   expect(revert).toMatchObject({

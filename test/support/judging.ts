@@ -4,7 +4,7 @@ import { estateOf, recordsIn } from '../../src/history/estate.js';
 import type { Comparison } from '../../src/model/comparison.js';
 import type { Lineage } from '../../src/model/git.js';
 import type { Production } from '../../src/model/history.js';
-import type { ParsedDag } from '../../src/model/parse.js';
+import type { DagChange, ParsedDag } from '../../src/model/parse.js';
 import type { Profile } from '../../src/model/profile.js';
 import type { Rules } from '../../src/model/rules.js';
 import type { Evidence } from '../../src/model/verdict.js';
@@ -16,7 +16,7 @@ import { changed, LINE, type Parts, runOf, type Setting } from './scenes.js';
 export const RULES = { thresholdPercent: 10, minChangeSeconds: 5 };
 
 export type Options = Setting &
-  Facts & { runs?: number; rules?: Partial<Rules>; production?: Profile[]; lineage?: Lineage };
+  Facts & { runs?: number; rules?: Partial<Rules>; production?: Profile[]; lineage?: Lineage; declared?: DagChange };
 
 /** Production's history of some DAGs, as a command gets it for the one called `dag`. */
 export function productionWith(dags: Record<string, Profile[]>, rulesOf: (key: string) => Rules): Production {
@@ -40,7 +40,7 @@ export function compare(runs: Profile[], history: Profile[], options: Options = 
   const production = options.production && productionWith({ dag: options.production }, () => rules);
   const base = options.lineage ? baseOf(history, options.lineage) : { runs: history, later: [], isAhead: false };
   const { evidence, working } = evidenceOfRuns({ ...options, runs: runs as any, rules, production }, 'dag', base);
-  return { ...summed(evidence), runs, basis: working?.basis };
+  return { ...summed(evidence), runs: runs as any[], basis: working?.basis };
 }
 
 /** Judges one scene, run `runs` times, or each of a list once. */

@@ -1,9 +1,17 @@
-import { group, sum } from 'd3-array';
-import type { Finding } from '../../model/edit.js';
+import { group, mean, sum } from 'd3-array';
+import type { Edit, Finding } from '../../model/edit.js';
 import { lastOf, type NonEmpty } from '../../model/lists.js';
 import { NO_WAIT_SECONDS, type Profile, type ProfileTask } from '../../model/profile.js';
 import { median } from '../../statistics/summary.js';
-import { FEWEST_LAUNCHES, LEAST_LAUNCH_RISE_SECONDS, LONG_HISTORY, STEADY_RATIO } from '../../statistics/tuning.js';
+import {
+  FEWEST_LAUNCHES,
+  LEAST_LAUNCH_RISE_SECONDS,
+  LONG_HISTORY,
+  MOST_FAILED_WORK,
+  SHORTEST_SCALED_SECONDS,
+  STEADY_RATIO,
+} from '../../statistics/tuning.js';
+import { secondsOfWork } from '../total-work.js';
 import type { Loads } from './worker-load.js';
 
 /** Waits and retries that all of several runs show, and the baseline does not, are the change's doing. */
@@ -37,9 +45,24 @@ function repeated(
   for (const [taskId, tasks] of delayedIn(runs)) {
     if (tasks.length < runs.length || newest.has(taskId) || (before.get(taskId)?.length ?? 0) > forgiven) continue;
     const seconds = Math.min(...tasks.map(delayOf));
-    findings.push({ edits: [{ kind: 'lengthen', taskId, seconds }], cause: { kind, taskId, to: seconds } });
+    const edits: Edit[] =
+      kind === 'retry' ? retryEdits(taskId, seconds, tasks) : [{ kind: 'lengthen', taskId, seconds }];
+    findings.push({ edits, cause: { kind, taskId, to: seconds } });
   }
   return findings;
+}
+
+/** The work of a failed try grows with the data, and the delay before the next one does not. */
+function retryEdits(taskId: string, seconds: number, tasks: readonly ProfileTask[]): Edit[] {
+  const workSeconds = mean(tasks, secondsOfWork) ?? 0;
+  const failedSeconds = Math.min(seconds, ...tasks.map(({ failedWorkSeconds = 0 }) => failedWorkSeconds));
+  if (workSeconds < SHORTEST_SCALED_SECONDS || failedSeconds === 0) return [{ kind: 'lengthen', taskId, seconds }];
+  // A try that hangs for longer than the task takes is waiting, and not at work.
+  const tries = Math.min(failedSeconds / workSeconds, MOST_FAILED_WORK);
+  return [
+    { kind: 'scale', taskId, factor: 1 + tries },
+    { kind: 'lengthen', taskId, seconds: seconds - tries * workSeconds },
+  ];
 }
 
 /** Every task of every run took about equally longer from queued to start, on workers that were not busy. */

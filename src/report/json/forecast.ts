@@ -22,7 +22,7 @@ export function forecastJson(forecast: Forecast): object {
     low_seconds: forecast.lowSeconds,
     high_seconds: forecast.highSeconds,
     is_estimate: forecast.isEstimate,
-    costly_runs: forecast.costly?.runs ?? 0,
+    costly_runs: forecast.runsOverTolerance,
     deadline: forecast.deadline && countJson(forecast.deadline),
     downstream: forecast.downstream.map((other) => ({
       dag_id: other.dagId,

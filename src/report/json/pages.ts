@@ -31,7 +31,7 @@ function dagJson(result: DagResult): object {
     change_percent: rounded(change?.percent),
     detectable_seconds: rounded(change?.detectableSeconds),
     drift_seconds: rounded(change?.driftSeconds),
-    work_change_seconds: change && untimedTaskIds.length === 0 ? change.work.changeSeconds : null,
+    work_change_seconds: change && (trace || untimedTaskIds.length === 0) ? change.work.changeSeconds : null,
     over_budget: result.reason.kind === 'budget',
     baseline:
       baseline && change
