@@ -68,7 +68,9 @@ describe.each([2, 3])('with Airflow %i', (major) => {
     expect(touchedIn(result).dbt_cosmos.join()).not.toMatch(/customers|stg_orders/);
     expect(result).toMatchObject({ status: 0, verdict: 'untimed', unclaimed_files: ['dags/notes.csv'] });
     expect(result.dags[0]).toMatchObject({
-      summary: expect.stringContaining('cohorts changed. It can take 4m 11s longer before the run does.'),
+      summary: expect.stringContaining(
+        'cohorts changed. In staging, it can take 4m 11s longer before it delays the DAG.',
+      ),
       touched_tasks: [{ files: ['dags/shop/sales.py'], slack_seconds: 251 }],
     });
     expect(git('status', '--porcelain', '--ignored')).toBe(before);
@@ -105,7 +107,7 @@ test.each<[string, string | RegExp, string, object]>([
     'a new schedule',
     'schedule=None',
     'schedule="30 6 * * *"',
-    { verdict: 'untimed', dags: [{ warnings: [expect.stringContaining('30 6 * * *')] }] },
+    { verdict: 'untimed', dags: [{ warnings: [expect.stringContaining('to 06:30')] }] },
   ],
   ['a higher limit', 'max_active_tasks=4', 'max_active_tasks=9', { verdict: 'unchanged' }],
   ['a removed task', /AtLeastOperator\(task_id.* >> /, '', { verdict: 'unchanged', dags: [{ change_seconds: -11 }] }],

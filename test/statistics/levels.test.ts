@@ -212,6 +212,21 @@ describe('a rise that the base branch has shown by itself is neither blamed nor 
     expect(judged(withTwo(2), history, { runs: 2, touched: new Set(['t4']) }).verdict).toBe('regression');
   });
 
+  test('in a DAG whose tasks all jump about', () => {
+    const four = chainOf(4, 40);
+    const jumping = (index: number) =>
+      runOf(
+        slowedBy(
+          [0, 1, 2, 3].map((task) => (index === 2 * task + 1 ? 0.3 : 1)),
+          four,
+        ),
+        100 + index,
+      ).profile;
+    const history = Array.from({ length: 10 }, (_, index) => jumping(index));
+    expect(judged(slowedBy([1, 1, 2, 1], four), history, { runs: 2 })).toMatchObject(familiar);
+    expect(judged(slowedBy([1, 1, 4, 1], four), history, { runs: 2 }).verdict).toBe('regression');
+  });
+
   test('also where only production lacks the slack for it', () => {
     const withEnrich = (seconds: number, seed: number) => runOf(changed({ enrich: { seconds } }), seed).profile;
     const history = historyOf(ORDERS).with(2, withEnrich(280, 102)).with(6, withEnrich(280, 106));

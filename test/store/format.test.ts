@@ -61,6 +61,7 @@ test('runs come back as they were stored, under any key', () => {
     links: [{ kind: 'sensor', taskId: 'wait', dagId: 'other', runId: 'run', otherTaskId: null }],
     tasks: profile.tasks.map((task) => ({
       ...task,
+      failedWorkSeconds: undefined,
       fingerprint: task.id,
       steps: [{ kind: 'model', name: 'orders', startSeconds: 1, seconds: 3 }],
     })),

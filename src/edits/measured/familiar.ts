@@ -1,15 +1,17 @@
-import { min, pairs, sort } from 'd3-array';
+import { max, min, pairs, sort } from 'd3-array';
 import { sampleCorrelation } from 'simple-statistics';
 import type { TaskTime } from '../../history/timings.js';
 import { lastOf, type NonEmpty } from '../../model/lists.js';
-import { type Point, segmentsOf, stepNoiseOf } from '../../statistics/change-points.js';
+import { hasOtherCode, type Point, segmentsOf, stepNoiseOf } from '../../statistics/change-points.js';
 import { isFamiliar } from '../../statistics/current-level.js';
 import type { Level } from '../../statistics/levels.js';
 import { toSeconds } from '../../statistics/noise.js';
+import { median } from '../../statistics/summary.js';
 import {
   BEGUN_SHARE,
   CLIMBING_STEPS,
   FEW_RUNS,
+  FEWEST_TASKS_FOR_OUTLIERS,
   LASTING_RUNS,
   LIKE_SHARE,
   PEER_CORRELATION,
@@ -60,23 +62,35 @@ function hasSameCode(a: Point | undefined, b: Point | undefined): boolean {
 }
 
 /** A task that may show whether something other than the change was slow, and the least that it rose in the judged runs. */
-export interface Peer extends UsualTask {
+interface Peer extends UsualTask {
   rise: number;
 }
 
 /** Each is compared with every slower task, and those that rose most are the ones that could excuse any. */
 const MOST_PEERS = 30;
 
-export function peersAmong(tasks: readonly UsualTask[], { judged }: Usual): Peer[] {
+/** What the tasks that a change is not known to reach say of a rise in another. */
+export interface Peers {
+  risen: Peer[];
+  restlessSeconds: number;
+}
+
+export function peersAmong(tasks: readonly UsualTask[], { judged }: Usual): Peers {
   const peers = tasks.map((own): Peer => {
     const value = min(judged.get(own.task.id) ?? [], (timing) => timing.value) ?? -Infinity;
     return { ...own, rise: value - own.level.centre };
   });
-  return sort(peers, (peer) => -secondsOfRise(peer, peer.rise)).slice(0, MOST_PEERS);
+  const risen = sort(peers, (peer) => -secondsOfRise(peer, peer.rise)).slice(0, MOST_PEERS);
+  return { risen, restlessSeconds: restlessSecondsOf(tasks) };
+}
+
+/** Whether most tasks jump by as much now and then, or one that moves with this task rose too. */
+export function isLikePeers(own: UsualTask, rise: number, { risen, restlessSeconds }: Peers): boolean {
+  return restlessSeconds >= LIKE_SHARE * secondsOfRise(own, rise) || roseWithPeer(own, rise, risen);
 }
 
 /** Whether a task whose time has always moved with this one's rose too, as when both use one warehouse. */
-export function roseWithPeer(own: UsualTask, rise: number, peers: readonly Peer[]): boolean {
+function roseWithPeer(own: UsualTask, rise: number, peers: readonly Peer[]): boolean {
   const roseAlike = (peer: Peer): boolean =>
     peer.rise >= LIKE_SHARE * rise && secondsOfRise(peer, peer.rise) >= LIKE_SHARE * secondsOfRise(own, rise);
   return peers.some((peer) => peer.task !== own.task && roseAlike(peer) && moveTogether(own, peer));
@@ -93,4 +107,16 @@ function moveTogether(own: UsualTask, other: UsualTask): boolean {
   const values = both.map(({ value }) => value);
   const otherValues = both.map(({ run }) => others.get(run) ?? 0);
   return sampleCorrelation(values, otherValues) >= PEER_CORRELATION;
+}
+
+/** How far most tasks have jumped from one run to the next with no change to their code. One or two may be merges. */
+function restlessSecondsOf(tasks: readonly UsualTask[]): number {
+  if (tasks.length < FEWEST_TASKS_FOR_OUTLIERS) return 0;
+  const largestJumps = tasks.map(({ level }) => {
+    const jumps = pairs(level.all, (before, after) =>
+      hasOtherCode(before, after) ? 0 : Math.abs(after.seconds - before.seconds),
+    );
+    return max(jumps) ?? 0;
+  });
+  return median(largestJumps);
 }

@@ -2,9 +2,9 @@ import { max } from 'd3-array';
 import type { TaskTime } from '../../history/timings.js';
 import { byRise, type Edit, type Finding } from '../../model/edit.js';
 import type { Level } from '../../statistics/levels.js';
-import { agreedExcess, areBeyond, areFirm, type Estimate, toLog, toSeconds } from '../../statistics/noise.js';
-import { SHORTEST_SCALED_SECONDS, WILD } from '../../statistics/tuning.js';
-import { type Peer, roseWithPeer, wasRising, wasSeen } from './familiar.js';
+import { agreedExcess, areBeyond, areFirm, toLog, toSeconds } from '../../statistics/noise.js';
+import { SHORTEST_SCALED_SECONDS } from '../../statistics/tuning.js';
+import { isLikePeers, type Peers, wasRising, wasSeen } from './familiar.js';
 import type { Suspect } from './suspects.js';
 import { allowingFor, hasLoadLifted, type Loads, unusualFactorOf } from './worker-load.js';
 
@@ -18,14 +18,14 @@ export interface WorkFindings {
 }
 
 /** Which tasks lie beyond their own noise, once the load's part is taken out. */
-export function findWork(suspects: readonly Suspect[], loads: Loads, peers: readonly Peer[]): WorkFindings {
+export function findWork(suspects: readonly Suspect[], loads: Loads, peers: Peers): WorkFindings {
   const found: WorkFindings = { faster: [], slower: [], familiar: [], cleared: [] };
 
   const largestFluke = max(suspects, ({ level }) => largestFlukeOf(level)) ?? 0;
   for (const suspect of suspects) {
     const { level, readings } = suspect;
     const [estimate, rate] = allowingFor(loads, level, suspect.rate);
-    const rises = withoutFlukes(risesOf(suspect), estimate);
+    const rises = risesOf(suspect);
     const falls = readings.map(
       ({ timing, load }) => toLog(level.seconds * Math.min(1, unusualFactorOf(load))) - timing.value,
     );
@@ -33,7 +33,7 @@ export function findWork(suspects: readonly Suspect[], loads: Loads, peers: read
     if (areBeyond(rises, estimate, rate)) {
       const rise = agreedExcess(rises, estimate);
       const finding = changedTo(suspect, toSeconds(level.centre + rise));
-      const isFamiliar = wasSeen(level, rises, 1) || wasRising(suspect, rises) || roseWithPeer(suspect, rise, peers);
+      const isFamiliar = wasSeen(level, rises, 1) || wasRising(suspect, rises) || isLikePeers(suspect, rise, peers);
       const kind = isFamiliar ? 'familiar' : 'slower';
       found[kind].push({ ...finding, isTentative: !areFirm(rises, estimate, rate, largestFluke) });
     } else if (!hasLoadLifted(loads) && areBeyond(falls, estimate, rate) && !wasSeen(level, falls, -1)) {
@@ -44,12 +44,6 @@ export function findWork(suspects: readonly Suspect[], loads: Loads, peers: read
   }
   found.slower.sort(byRise);
   return found;
-}
-
-/** A run that is far slower than another of the same code confirms nothing. */
-function withoutFlukes(rises: readonly number[], { spread }: Estimate): number[] {
-  const leastRise = Math.min(...rises);
-  return rises.filter((rise) => rise - leastRise <= WILD * Math.SQRT2 * spread.size);
 }
 
 /** How far above today's level a task has been in one run, between two runs that were lower. */
