@@ -8,8 +8,6 @@ interface Graph {
   tasks: readonly Task[];
 }
 
-/** Shorter ids lie within others by chance. */
-const SHORTEST_STEM = 3;
 /** Each is compared with every other. A larger rewrite is not a matter of renames. */
 const MOST_MOVED = 200;
 
@@ -55,7 +53,7 @@ function isNamedAlike(id: string, otherId: string): boolean {
   const stem = id.slice(id.lastIndexOf('.') + 1);
   const otherStem = otherId.slice(otherId.lastIndexOf('.') + 1);
   const extendsStem = (long: string, short: string): boolean =>
-    short.length >= SHORTEST_STEM && (long.startsWith(`${short}_`) || long.endsWith(`_${short}`));
+    long.startsWith(`${short}_`) || long.endsWith(`_${short}`);
   return stem === otherStem || extendsStem(stem, otherStem) || extendsStem(otherStem, stem);
 }
 
