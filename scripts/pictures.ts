@@ -53,7 +53,7 @@ function check(line: string): Promise<string> {
 
 mkdirSync(target, { recursive: true });
 const regression = await check('--dag-id nightly_orders --runs 2');
-picture('regression', regression, 358);
+picture('regression', regression, 284);
 picture('regression-open', regression, 1250, true);
 const forecast = execFileSync(process.execPath, ['dist/cli/index.js', 'demo', '-f', 'markdown'], { encoding: 'utf8' });
 picture('forecast', forecast, 1500, true);

@@ -101,9 +101,11 @@ function rangeOf(edit: Edit, stagingSeconds: ReadonlyMap<string, number>, growth
   return { low: edit, likely: edit, high: edit };
 }
 
-function secondsByTask(plan: Workload): Map<string, number> {
-  const sizeOf = makespanUnder(plan);
-  return new Map(plan.tasks.filter((task) => hasRun(task) && doesWork(task)).map((task) => [task.id, sizeOf(task)]));
+function secondsByTask(workload: Workload): Map<string, number> {
+  const makespanOf = makespanUnder(workload);
+  return new Map(
+    workload.tasks.filter((task) => hasRun(task) && doesWork(task)).map((task) => [task.id, makespanOf(task)]),
+  );
 }
 
 /**

@@ -60,8 +60,8 @@ function onSameBranch(runs: readonly RecordedRun[], progress: Progress): readonl
     const isUndecided = items.every((item) => item === 'waiting');
     return isUndecided || hasRun(task) === items.some((item) => item !== 'skipped');
   };
-  const alike = runs.filter(({ workload }) => workload.tasks.every(agrees));
-  return alike.length > 0 ? alike : runs;
+  const agreeing = runs.filter(({ workload }) => workload.tasks.every(agrees));
+  return agreeing.length > 0 ? agreeing : runs;
 }
 
 function remainderOf(task: WorkloadTask, going: Going, precedent: Precedent, all: readonly Precedent[]): WorkloadTask {

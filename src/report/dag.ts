@@ -1,4 +1,4 @@
-import type { Comparison } from '../model/comparison.js';
+import { type Comparison, decidingCostOf } from '../model/comparison.js';
 import type { DagResult, Outcome } from '../model/result.js';
 import type { Trace } from '../model/trace.js';
 import { hasMoved } from '../model/verdict.js';
@@ -7,6 +7,7 @@ import { answerOf, headlineOf } from './answer.js';
 import { causeRowsOf, causeTable } from './cause-table.js';
 import { deadlineTable } from './deadlines.js';
 import { failureQuote } from './failure.js';
+import { NOTHING_SECONDS } from './figures.js';
 import { gapSentence, missingProductionSentence } from './gaps.js';
 import { insideBlocks } from './inner.js';
 import { judgementOf } from './judgement.js';
@@ -38,7 +39,10 @@ export function dagView(result: DagResult, nowMs: number, withFolds: boolean, re
   // The opening names one cause, and the touched task with the least slack.
   const showsCauses = comparison !== undefined && hasMoved(verdict) && causeRowsOf(comparison).length > 1;
   const showsTouched = graphDiff !== undefined && (verdict === 'untimed' || verdict === 'no-baseline');
-  const isPriced = comparison !== undefined && (verdict !== 'untimed' || causeRowsOf(comparison).length > 0);
+  // A table of no difference would pass for the price of what was not timed.
+  const isPriced =
+    comparison !== undefined &&
+    (verdict !== 'untimed' || Math.abs(decidingCostOf(comparison).changeSeconds) >= NOTHING_SECONDS);
   // More work is news where the run's length does not show it.
   const showsWork = reason.kind === 'work' || !hasMoved(verdict);
   const remedyPlace = reason.kind === 'slower' ? reason.environment : comparison?.forecast.environment;

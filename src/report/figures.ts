@@ -7,7 +7,7 @@ export function signed(seconds: number): string {
   return `${seconds <= -NOTHING_SECONDS ? '−' : '+'}${duration(seconds)}`;
 }
 
-export function signedPercent(percent: number): string {
+function signedPercent(percent: number): string {
   const rounded = Math.round(percent);
   return `${rounded < 0 ? '−' : '+'}${Math.abs(rounded)}%`;
 }

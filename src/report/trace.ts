@@ -14,7 +14,7 @@ const MOST_SLACK_ROWS = 10;
 /** A path may have thousands of steps, which JSON has. */
 const MOST_STEPS = 200;
 
-export function traceHeadline({ trace, failure }: TraceResult): Phrase {
+function traceHeadline({ trace, failure }: TraceResult): Phrase {
   const { dagId, runId, url, endMs } = trace.run;
   const outcome = failure
     ? failurePredicate(failure)

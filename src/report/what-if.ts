@@ -7,7 +7,7 @@ import { code, type Phrase, say, strong } from './phrase.js';
 import { suggestionTable } from './suggestions.js';
 import { bullets, paragraph, type View, viewOf, warningsBlock } from './view.js';
 
-export function whatIfHeadline({ dagId, forecast, edits }: WhatIf): Phrase {
+function whatIfHeadline({ dagId, forecast, edits }: WhatIf): Phrase {
   const { usualSeconds, changeSeconds, lowSeconds, highSeconds, environment } = forecast;
   const usual = duration(usualSeconds);
   const where = environment === 'production' ? ' in production' : '';

@@ -20,18 +20,18 @@ const ROUNDING_SECONDS = 0.001;
 export function maxSavingsOf<Item extends Ordered>({ sorted, totalSeconds }: Chains<Item>): ByOrder<Item, number> {
   const longestBefore = longestEndingBefore(sorted);
   const bypasses = new Bypasses(sorted);
-  const leads = new ByOrder<Item, number>(sorted.length);
+  const maxSavings = new ByOrder<Item, number>(sorted.length);
   let longestAfter = 0;
 
   for (const node of sorted.toReversed()) {
     if (node.slackSeconds < ROUNDING_SECONDS) {
       const avoiding = Math.max(longestBefore[node.position]!, longestAfter, bypasses.longestOver(node));
-      if (avoiding < totalSeconds) leads.set(node.item, totalSeconds - avoiding);
+      if (avoiding < totalSeconds) maxSavings.set(node.item, totalSeconds - avoiding);
     }
     longestAfter = Math.max(longestAfter, node.seconds + node.tailSeconds);
     bypasses.addEdgesInto(node);
   }
-  return leads;
+  return maxSavings;
 }
 
 /** The edges that a sweep backwards has passed the end of. Only a node without slack has a lead, so only those ask. */

@@ -38,7 +38,7 @@ export function wasCleared(instance: TaskInstance, runStartMs: number): boolean 
 }
 
 /** `didRun`, for code that goes on to read the dates. */
-export function hasRunDates(instance: TaskInstance): instance is TaskInstance & Span {
+function hasRunDates(instance: TaskInstance): instance is TaskInstance & Span {
   return didRun(instance);
 }
 

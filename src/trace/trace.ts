@@ -41,10 +41,10 @@ export function traceRun(observation: Observation, isEnd?: IsEnd, slots: SlotUse
 
   const blockers = blockersOf(observation, slots);
   const chains = observedChains(events, blockers, countsAsEnd);
-  const leads = maxSavingsOf(chains);
+  const maxSavings = maxSavingsOf(chains);
   const savingOf = (event: Event, step: PathStep): number => {
-    const leadSeconds = leads.get(event);
-    return leadSeconds === undefined ? 0 : Math.min(leadSeconds, splitOf(step).running);
+    const maxSavingSeconds = maxSavings.get(event);
+    return maxSavingSeconds === undefined ? 0 : Math.min(maxSavingSeconds, splitOf(step).running);
   };
 
   const wholeSteps = new ByOrder<Event, PathStep>(events.length);

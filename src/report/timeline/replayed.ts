@@ -39,7 +39,7 @@ export function replayedTimeline({
   const before = replay(usual, endTaskId);
   const after = replay(workload, endTaskId);
   const chains = chainsOfSchedule(after);
-  const leads = maxSavingsOf(chains);
+  const maxSavings = maxSavingsOf(chains);
   const slots = new Slots(workload.limits);
   const { poolSlots, maxActiveTasks } = workload.limits;
 
@@ -66,7 +66,7 @@ export function replayedTimeline({
       times,
       isSensor: task.mode === 'sensor' || undefined,
       slack: slackSeconds === Infinity ? undefined : rounded(slackSeconds),
-      saving: rounded(Math.min(leads.get(booking) ?? 0, workSeconds)),
+      saving: rounded(Math.min(maxSavings.get(booking) ?? 0, workSeconds)),
     });
     if (!slots.isNeededBy(task)) continue;
     canvas.hold(`Pool ${task.pool}`, poolSlots.get(task.pool), task.slots, [times[1], times[4]]);
