@@ -1,5 +1,5 @@
 import { sum } from 'd3-array';
-import { leastOf, mapEach, type NonEmpty } from '../model/lists.js';
+import { mapEach, type NonEmpty } from '../model/lists.js';
 import type { Spread } from './noise.js';
 import { jumpsOf, median, robustSpread } from './summary.js';
 import { ALIKE, CUT_PENALTY, LEAST_STEP_NOISE, MOST_JITTER_CUT, NEW_CODE_PENALTY, WILD } from './tuning.js';
@@ -34,22 +34,27 @@ interface Partition {
 export function segmentsOf<Item extends Point>(points: NonEmpty<Item>, noise: number): NonEmpty<Segment<Item>> {
   const errorOf = (value: number, level: number): number => Math.min(((value - level) / noise) ** 2, WILD ** 2);
   const whole = segmentOf(points, 0, points.length);
+  const penalties = points.map((_, index) => (startsNewCode(points, index) ? NEW_CODE_PENALTY : CUT_PENALTY));
   // No cut can pay for itself if there is less error than that to begin with, as in most tasks.
-  if (sum(points, ({ value }) => errorOf(value, whole.level)) <= NEW_CODE_PENALTY) return [whole];
+  if (sum(points, ({ value }) => errorOf(value, whole.level)) <= Math.min(...penalties)) return [whole];
 
   const partitions = mapEach(points, ({ value }): Partition => ({ level: value, cost: 0, starts: [] }));
+  let best = partitions[0];
   for (const [index, point] of points.entries()) {
-    const { cost, starts } = leastOf(partitions, (partition) => partition.cost);
-    const cut = {
-      cost: cost + (startsNewCode(points, index) ? NEW_CODE_PENALTY : CUT_PENALTY),
-      starts: [...starts, index],
-    };
+    const cutCost = best.cost + (penalties[index] ?? CUT_PENALTY);
+    const cutStarts = [...best.starts, index];
+    best = partitions[0];
     for (const partition of partitions) {
-      if (cut.cost < partition.cost) Object.assign(partition, cut);
+      if (cutCost < partition.cost) {
+        partition.cost = cutCost;
+        partition.starts = cutStarts;
+      }
       partition.cost += errorOf(point.value, partition.level);
+      if (partition.cost < best.cost) best = partition;
     }
   }
-  const { starts } = leastOf(partitions, (partition) => partition.cost);
+
+  const { starts } = best;
   return mapEach([0, ...starts], (start, index) => segmentOf(points, start, starts[index] ?? points.length));
 }
 
