@@ -8,6 +8,7 @@ const SLOW = [
   'test/airflow/details.test.ts',
   'test/airflow/versions.test.ts',
   'test/cli/shapes.test.ts',
+  'test/commands/choosing.test.ts',
   'test/runs/*.test.ts',
   'test/store/size-cap.test.ts',
 ];
