@@ -1,5 +1,6 @@
-import { prepareHistory, profilesOf } from '../history/history.js';
+import { prepareHistory } from '../history/history.js';
 import { trendsOf } from '../history/trends.js';
+import { profilesOf } from '../model/history.js';
 import { newestOf } from '../model/lists.js';
 import type { Trends } from '../model/result.js';
 import type { Host } from '../runs/host.js';

@@ -1,8 +1,9 @@
 import { supposedEdits } from '../edits/supposed/flags.js';
 import { suggestionsFor } from '../edits/supposed/suggestions.js';
-import { prepareHistory, profilesOf, workloadsOf } from '../history/history.js';
+import { prepareHistory } from '../history/history.js';
 import { requireSomethingToTime } from '../history/ignored.js';
 import type { WhatIf } from '../model/forecast.js';
+import { profilesOf, workloadsOf } from '../model/history.js';
 import { lastOf } from '../model/lists.js';
 import { bottleneckOf } from '../replay/bottleneck.js';
 import { applyEdits } from '../replay/edits.js';

@@ -34,7 +34,7 @@ export function todaysGraph(runs: NonEmpty<Profile>, pools: PoolLimits, declared
   return { tasks, limits: { ...pools, maxActiveTasks } };
 }
 
-/** The run's own timings on today's graph. It is the same object if it had that graph. */
+/** The run's own timings on today's graph. If it had that graph, it keeps its very list of tasks. */
 export function onGraph(run: Profile, graph: Graph): Profile {
   const isSame =
     run.tasks.length === graph.tasks.length &&

@@ -1,9 +1,9 @@
 import type { History, RecordedRun, Records } from '../model/history.js';
-import { lastOf, mapEach, type NonEmpty } from '../model/lists.js';
+import { lastOf, mapEach } from '../model/lists.js';
 import type { Profile } from '../model/profile.js';
 import type { Rules } from '../model/rules.js';
 import { mergedPools } from '../model/run.js';
-import { hasRun, type Workload, type WorkloadTask } from '../model/workload.js';
+import { hasRun, type WorkloadTask } from '../model/workload.js';
 import { makespanUnder } from '../replay/makespan.js';
 import { Replayer, secondsOf } from '../replay/replay.js';
 import { withItsWaits } from '../replay/waits.js';
@@ -77,12 +77,4 @@ function secondsToEnd(run: Profile, replayer: Replayer): number {
   const workload = withItsWaits(run);
   const replayed = secondsOf(workload, run.endTaskId);
   return replayed > 0 ? (run.wallSeconds * replayer.secondsOf(workload)) / replayed : run.wallSeconds;
-}
-
-export function workloadsOf({ runs }: History): NonEmpty<Workload> {
-  return mapEach(runs, ({ workload }) => workload);
-}
-
-export function profilesOf({ runs }: History): NonEmpty<Profile> {
-  return mapEach(runs, ({ profile }) => profile);
 }

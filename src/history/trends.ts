@@ -1,5 +1,5 @@
 import { pairs } from 'd3-array';
-import type { History } from '../model/history.js';
+import { type History, profilesOf } from '../model/history.js';
 import type { NonEmpty } from '../model/lists.js';
 import type { ChangePoint, TaskTrend } from '../model/result.js';
 import { replay } from '../replay/replay.js';
@@ -11,8 +11,8 @@ import { median, quantile, toMillisecond } from '../statistics/summary.js';
 import { runningSecondsOf, type TaskTime, timingsOf } from './timings.js';
 
 /** How each task's time has moved over a history. The tasks that are most often on the critical path come first. */
-export function trendsOf({ runs }: History, endTaskId: string | undefined): TaskTrend[] {
-  const profiles = runs.map(({ profile }) => profile);
+export function trendsOf(history: History, endTaskId: string | undefined): TaskTrend[] {
+  const profiles = profilesOf(history);
   const paths = profiles.map((run) => new Set(pathOf(replay(withItsWaits(run), endTaskId)).map(({ task }) => task.id)));
   const trends: TaskTrend[] = [];
   for (const [taskId, timings] of timingsOf(profiles, (task) => runningSecondsOf(task) + task.retrySeconds)) {

@@ -4,11 +4,8 @@ import { byId, hasRun, inDependencyOrder, withDownstreams } from '../model/workl
 import { quantile } from '../statistics/summary.js';
 import { AT_ONCE_SECONDS, WATCH_RATE } from '../statistics/tuning.js';
 
-/** A sensor's end in one run, and the ends of the tasks beside it. */
-interface Sighting {
-  sensor: ProfileTask;
-  run: Profile;
-}
+/** A sensor as it went in one run. */
+type Sighting = ProfileTask;
 
 /**
  * The sensors that wait for a task of their own DAG, as in Cosmos's watcher mode, and that task.
@@ -42,20 +39,17 @@ export function withWatches(run: Profile, watches: ReadonlyMap<string, string>):
 }
 
 function sightingsIn(runs: readonly Profile[]): Map<string, Sighting[]> {
-  const sightings: Sighting[] = [];
-  for (const run of runs) {
-    for (const sensor of run.tasks) if (sensor.mode === 'sensor' && hasRun(sensor)) sightings.push({ sensor, run });
-  }
-  return group(sightings, ({ sensor }) => sensor.id);
+  const sightings = runs.flatMap(({ tasks }) => tasks.filter((task) => task.mode === 'sensor' && hasRun(task)));
+  return group(sightings, (sensor) => sensor.id);
 }
 
 /** In every judged run it ended at once after the task, or waited longer than usual until the task had ended. */
 function shownByJudged(judged: readonly Sighting[], earlier: readonly Sighting[]): string | undefined {
-  const watchedId = judged[0]?.sensor.follows?.taskId;
+  const watchedId = judged[0]?.follows?.taskId;
   const dated = earlier.filter(isDated);
   if (watchedId === undefined || 2 * following(dated, watchedId).length < dated.length) return undefined;
-  const longestUsual = max(earlier, ({ sensor }) => sensor.sensorSeconds) ?? Infinity;
-  const waitedForIt = ({ sensor: { follows, sensorSeconds } }: Sighting): boolean =>
+  const longestUsual = max(earlier, (sensor) => sensor.sensorSeconds) ?? Infinity;
+  const waitedForIt = ({ follows, sensorSeconds }: Sighting): boolean =>
     follows?.taskId === watchedId &&
     ((follows.lagSeconds <= AT_ONCE_SECONDS && dated.length === 0) ||
       sensorSeconds - follows.lagSeconds > longestUsual);
@@ -65,12 +59,12 @@ function shownByJudged(judged: readonly Sighting[], earlier: readonly Sighting[]
 /** In most runs it followed one task: at once, or wherever that task's end happened to fall. */
 function shownByHistory(sightings: readonly Sighting[]): string | undefined {
   const dated = sightings.filter(isDated);
-  const byTask = group(dated, ({ sensor }) => sensor.follows?.taskId);
+  const byTask = group(dated, (sensor) => sensor.follows?.taskId);
   byTask.delete(undefined);
   const [watchedId, followers = []] = greatest(byTask, ([, own]) => own.length) ?? [];
   if (watchedId === undefined || 2 * followers.length <= dated.length) return undefined;
 
-  const lags = followers.map(({ sensor }) => sensor.follows?.lagSeconds ?? Infinity);
+  const lags = followers.map((sensor) => sensor.follows?.lagSeconds ?? Infinity);
   if (quantile(lags, 0.75) <= AT_ONCE_SECONDS) return watchedId;
   return chanceOfFollowing(followers, lags, dated.length) < WATCH_RATE ? watchedId : undefined;
 }
@@ -81,9 +75,9 @@ function shownByHistory(sightings: readonly Sighting[]): string | undefined {
  */
 function chanceOfFollowing(followers: readonly Sighting[], lags: readonly number[], runs: number): number {
   const longestLag = Math.max(...lags) + AT_ONCE_SECONDS;
-  const sensorEnds = followers.map(({ sensor }) => sensor.sensorEndSeconds ?? 0);
+  const sensorEnds = followers.map((sensor) => sensor.sensorEndSeconds ?? 0);
   let matches = 0;
-  for (const { sensor } of followers) {
+  for (const sensor of followers) {
     const taskEnd = (sensor.sensorEndSeconds ?? 0) - (sensor.follows?.lagSeconds ?? 0);
     matches += sensorEnds.filter((end) => end >= taskEnd && end <= taskEnd + longestLag).length;
   }
@@ -95,10 +89,10 @@ function chanceOfFollowing(followers: readonly Sighting[], lags: readonly number
 }
 
 function following(sightings: readonly Sighting[], taskId: string): Sighting[] {
-  return sightings.filter(({ sensor }) => sensor.follows?.taskId === taskId);
+  return sightings.filter((sensor) => sensor.follows?.taskId === taskId);
 }
 
 /** Without its end, a run cannot show what a sensor followed. */
-function isDated({ sensor }: Sighting): boolean {
+function isDated(sensor: Sighting): boolean {
   return sensor.sensorEndSeconds !== undefined;
 }

@@ -80,7 +80,7 @@ export type Doubt = { seconds: number } &
     | { kind: 'busy'; factor: number }
     /** The task has been this slow on the base branch too, now and then. */
     | { kind: 'familiar'; taskId: string; fromSeconds: number; toSeconds: number }
-    /** Every judged run was slower than any baseline run, and no one thing explains it. */
+    /** Every judged run was far slower than usual, or than any baseline run, and no one thing explains it. */
     | { kind: 'unexplained' }
     /** The task varies so much that a slowdown of several times the tolerance would look the same. */
     | { kind: 'noisy'; taskId: string; environment: Environment }

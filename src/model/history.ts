@@ -1,4 +1,4 @@
-import type { NonEmpty } from './lists.js';
+import { mapEach, type NonEmpty } from './lists.js';
 import type { Profile } from './profile.js';
 import type { Rules } from './rules.js';
 import type { PoolLimits } from './run.js';
@@ -50,6 +50,14 @@ export interface RecordedRun {
   finishSeconds: number;
   /** It ran at its usual hour, so a deadline applies to it. */
   isRegular: boolean;
+}
+
+export function workloadsOf({ runs }: History): NonEmpty<Workload> {
+  return mapEach(runs, ({ workload }) => workload);
+}
+
+export function profilesOf({ runs }: History): NonEmpty<Profile> {
+  return mapEach(runs, ({ profile }) => profile);
 }
 
 /** The other DAGs of a history. */

@@ -112,14 +112,12 @@ function productionSentences({ forecast }: Comparison): (Phrase | false)[] {
   if (forecast.environment !== 'production') return [];
   const { runs, lowSeconds, highSeconds, isEstimate } = forecast;
   const range = `${signed(lowSeconds)} to ${signed(highSeconds)}`;
+  const rangeSentence = isEstimate
+    ? say`A task's time is scaled up from staging, so the effect in production is an estimate: ${range}.`
+    : say`From run to run in production, the effect mostly ranges from ${range}.`;
   return [
     say`The verdict is production's: the change was replayed on ${plural(runs, 'run')} there, each with the waits that it had.`,
-    isEstimate &&
-      highSeconds - lowSeconds >= NOTHING_SECONDS &&
-      say`A task's time is scaled up from staging, so the effect in production is an estimate: ${range}.`,
-    !isEstimate &&
-      highSeconds - lowSeconds >= NOTHING_SECONDS &&
-      say`From run to run in production, the effect mostly ranges from ${range}.`,
+    highSeconds - lowSeconds >= NOTHING_SECONDS && rangeSentence,
     ...marginSentences(forecast),
   ];
 }

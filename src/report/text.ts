@@ -16,6 +16,11 @@ export function oneLine(text: string): string {
   return withoutCommands(printable);
 }
 
+/** A character as JSON may spell it. */
+export function unicodeEscape(sign: string): string {
+  return `\\u${sign.charCodeAt(0).toString(16).padStart(4, '0')}`;
+}
+
 export function linesOf(text: string): string[] {
   return text.split(/\r\n|[\r\n]/).map(oneLine);
 }

@@ -133,8 +133,8 @@ export class DagCheck {
 
   private async failedResult(failed: Analysis): Promise<DagResult> {
     const { target, reader, samples } = this.sampler;
-    const isQuoted = failed.failure && this.context.settings.quoteLog;
-    const failure = isQuoted && failed.failure ? await withLog(reader.session, failed.failure) : failed.failure;
+    const { quoteLog } = this.context.settings;
+    const failure = quoteLog && failed.failure ? await withLog(reader.session, failed.failure) : failed.failure;
     const shown = await this.showing(samples.indexOf(failed));
     const result = { ...decided(target.dagId, { rules: target.rules, failure }), ...shown };
     return { ...result, timelines: await this.timelinesOf(shown.trace, result) };

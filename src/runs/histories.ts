@@ -101,10 +101,13 @@ export class Histories {
   async estateOf(environment: Environment): Promise<Estate> {
     const { settings, config } = this;
     const stored = await this.stored(environment === 'production' ? 'production' : 'baseline');
+    const known = this.estates.get(environment);
+    if (known) return known;
+
     const isNamed = nameMatcher(settings.dagId ?? ['**']);
     const others = { ...settings, deadline: undefined, endTaskId: undefined };
     const rulesOf = (dagId: string): Rules => settingsFor(dagId, isNamed(dagId) ? settings : others, config).rules;
-    const estate = this.estates.get(environment) ?? estateOf(stored?.baseline ?? Baseline.EMPTY, environment, rulesOf);
+    const estate = estateOf(stored?.baseline ?? Baseline.EMPTY, environment, rulesOf);
     this.estates.set(environment, estate);
     return estate;
   }

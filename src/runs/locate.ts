@@ -1,4 +1,4 @@
-import type { RunList } from '../airflow/run-list.js';
+import type { RunList, Search } from '../airflow/run-list.js';
 import { findRun } from '../airflow/runs.js';
 import type { Session } from '../airflow/session.js';
 import { LongpoleError } from '../model/errors.js';
@@ -21,8 +21,8 @@ export function namedRuns(session: Session, dagId: string, runIds: readonly stri
 
 /** Oldest first. */
 export async function newestFinishedRuns(list: RunList, count: number, takesReviews: boolean): Promise<DagRun[]> {
-  const runs = await finishedRuns(list, count, takesReviews);
-  if (runs.length > 0) return runs;
+  const runs = await list.newest(searchForFinished(count, takesReviews));
+  if (runs.length > 0) return runs.reverse();
   const which = takesReviews ? '' : ' apart from any for pull requests';
   throw new LongpoleError(
     `${list.dagId} has no finished run${which}. It needs one run, which trigger can start on staging.`,
@@ -31,7 +31,7 @@ export async function newestFinishedRuns(list: RunList, count: number, takesRevi
 
 /** For `record`, oldest first. Scheduled runs are counted apart, so that no number of other runs hides them. */
 export async function runsToRecord(list: RunList, count: number, dag: Dag): Promise<DagRun[]> {
-  const search = { states: FINISHED, count, isWanted: choosing(false) };
+  const search = searchForFinished(count, false);
   const newest = await list.newestOrdinary(search);
   if (newest.length === 0) return newestFinishedRuns(list, count, false);
   const isScheduled = (run: DagRun): boolean => kindOfRun(run) === 'scheduled';
@@ -49,7 +49,7 @@ export async function runsToShow(
   count: number,
   takesReviews: boolean,
 ): Promise<{ runs: DagRun[]; warnings: string[] }> {
-  const search = { states: FINISHED, count, isWanted: choosing(takesReviews) };
+  const search = searchForFinished(count, takesReviews);
   // A trace is of the newest run, whatever started it. A trend is of the ordinary ones.
   const runs = (await (count > 1 ? list.newestOrdinary(search) : list.newest(search))).reverse();
   if (runs.length > 0) return { runs, warnings: [] };
@@ -65,8 +65,8 @@ export async function goingRun(list: RunList, takesReviews: boolean): Promise<Da
   );
 }
 
-async function finishedRuns(list: RunList, count: number, takesReviews: boolean): Promise<DagRun[]> {
-  return (await list.newest({ states: FINISHED, count, isWanted: choosing(takesReviews) })).reverse();
+function searchForFinished(count: number, takesReviews: boolean): Search {
+  return { states: FINISHED, count, isWanted: choosing(takesReviews) };
 }
 
 function choosing(takesReviews: boolean): (run: DagRun) => boolean {

@@ -46,7 +46,7 @@ export async function recordDag(
   for (const sample of sampler.samples) {
     const { profile, failure, observation } = sample;
     const { runId } = profile;
-    const reason = whyUnfit(sample) ?? whyUnstorable(profile);
+    const reason = whyUnrecordable(sample);
     if (reason !== undefined) outcomes.set(runId, { runId, outcome: failure ? 'failed' : 'refused', reason });
     else fit.push({ ...sample, profile: { ...profile, links: (await links?.linksOf(observation.record)) ?? [] } });
   }
@@ -55,9 +55,13 @@ export async function recordDag(
 
 /** The runs of a check that may join the baseline. */
 export async function recordableRuns(sampler: Sampler, sampling: Sampling, proof: Proof): Promise<Profile[]> {
-  const samples = sampler.samples.filter((sample) => (whyUnfit(sample) ?? whyUnstorable(sample.profile)) === undefined);
+  const samples = sampler.samples.filter((sample) => whyUnrecordable(sample) === undefined);
   const runs = await sampling.inner.withSteps(samples);
   if (sampling.unprovenFiles(sampler, proof).length === 0) return runs;
   // A fingerprint counts as a fact, so it is not stored with a run that may have had other code.
   return runs.map((run) => ({ ...run, tasks: run.tasks.map((task) => ({ ...task, fingerprint: undefined })) }));
+}
+
+function whyUnrecordable(sample: Analysis): string | undefined {
+  return whyUnfit(sample) ?? whyUnstorable(sample.profile);
 }

@@ -1,8 +1,8 @@
 import { RunReader } from '../airflow/reader.js';
 import { Session } from '../airflow/session.js';
-import { prepareHistory, profilesOf, workloadsOf } from '../history/history.js';
+import { prepareHistory } from '../history/history.js';
 import { LongpoleError, messageOf } from '../model/errors.js';
-import type { History } from '../model/history.js';
+import { type History, profilesOf, workloadsOf } from '../model/history.js';
 import { isNonEmpty } from '../model/lists.js';
 import type { Log } from '../model/log.js';
 import { isSameRun, type Profile } from '../model/profile.js';

@@ -23,6 +23,7 @@ export interface Entry {
 export class Baseline {
   static readonly EMPTY = new Baseline(new Map());
   private last?: { key: string; runs: readonly Profile[] };
+  private knownPools?: PoolLimits;
 
   constructor(readonly entries: ReadonlyMap<string, readonly Entry[]>) {}
 
@@ -68,8 +69,12 @@ export class Baseline {
 
   /** Every pool that some DAG's newest run used, as the latest of them had it. */
   get pools(): PoolLimits {
-    const oldestFirst = [...this.entries.values()].flat().sort((a, b) => a.newestMs - b.newestMs);
-    return mergedPools(oldestFirst.map(({ pools }) => pools));
+    // Each DAG asks for them, and working them out goes through every DAG.
+    if (!this.knownPools) {
+      const oldestFirst = [...this.entries.values()].flat().sort((a, b) => a.newestMs - b.newestMs);
+      this.knownPools = mergedPools(oldestFirst.map(({ pools }) => pools));
+    }
+    return this.knownPools;
   }
 
   /** The keys of the DAGs that wait for one directly. */

@@ -1,8 +1,7 @@
-import { workloadsOf } from '../history/history.js';
 import type { Basis } from '../model/comparison.js';
 import { editsOf, type Finding, type Supposition } from '../model/edit.js';
 import type { Forecast } from '../model/forecast.js';
-import type { Estate, History } from '../model/history.js';
+import { type Estate, type History, workloadsOf } from '../model/history.js';
 import { isNonEmpty, type NonEmpty } from '../model/lists.js';
 import { type Rules, toleranceOf } from '../model/rules.js';
 import type { Workload } from '../model/workload.js';

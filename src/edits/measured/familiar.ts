@@ -31,14 +31,15 @@ export function wasSeen(
 }
 
 /** Whether a task was already on its way up before the change. */
-export function wasRising({ level, recent }: UsualTask, rises: readonly number[]): boolean {
+export function wasRising(own: UsualTask, rises: readonly number[]): boolean {
+  const { level, recent } = own;
   const { centre, spread, all } = level;
   const leastRise = BEGUN_SHARE * Math.min(...rises);
   const newestRise = lastOf(all).value - centre;
   const hadBegun = newestRise >= leastRise && newestRise <= Math.max(...rises) + spread.size;
   const newest = recent.slice(-LASTING_RUNS);
   const wasAsSlow = newest.length === LASTING_RUNS && newest.every(({ value }) => value - centre >= leastRise);
-  return hadBegun || wasAsSlow || climbs(recent, toSeconds(centre + Math.min(...rises)) - level.seconds);
+  return hadBegun || wasAsSlow || climbs(recent, secondsOfRise(own, Math.min(...rises)));
 }
 
 /** It has stepped up by about as much before, as a task does whose data grows: several times, or once with the same code. */

@@ -2,6 +2,7 @@ import type { CheckResult, TraceResult } from '../../model/result.js';
 import type { PageCode, Timeline } from '../../model/timeline.js';
 import { ALL_DETAIL, checkView } from '../check.js';
 import { written } from '../phrase.js';
+import { unicodeEscape } from '../text.js';
 import { traceView } from '../trace.js';
 import type { View } from '../view.js';
 import { HTML, toHtml } from './layout.js';
@@ -53,6 +54,5 @@ export function traceHtml(result: TraceResult, code: PageCode): string {
 
 /** JSON that cannot end the script element that holds it, nor give a CI runner a command. */
 function scriptJson(value: unknown): string {
-  const escape = (sign: string): string => `\\u${sign.charCodeAt(0).toString(16).padStart(4, '0')}`;
-  return JSON.stringify(value).replace(/[<#\u007f-\u009f\u2028\u2029\p{Bidi_Control}]/gu, escape);
+  return JSON.stringify(value).replace(/[<#\u007f-\u009f\u2028\u2029\p{Bidi_Control}]/gu, unicodeEscape);
 }

@@ -1,4 +1,5 @@
 import { toMillisecond } from '../../statistics/summary.js';
+import { unicodeEscape } from '../text.js';
 
 // Scripts depend on the keys in this folder: add to them, and never rename one. docs/formats.md lists them.
 
@@ -7,9 +8,8 @@ export const rounded = (value?: number | null): number | null => (value == null 
 
 /** JSON escapes only some of the characters that drive a terminal or a CI runner. */
 export function jsonText(value: object): string {
-  const escape = (sign: string): string => `\\u${sign.charCodeAt(0).toString(16).padStart(4, '0')}`;
   return JSON.stringify(value, null, 2).replace(
     /[\u007f-\u009f\u2028\u2029\p{Bidi_Control}]|#(?=#(vso)?\[)/giu,
-    escape,
+    unicodeEscape,
   );
 }

@@ -1,6 +1,6 @@
 import type { Basis } from '../../model/comparison.js';
 import { editsOf } from '../../model/edit.js';
-import type { History } from '../../model/history.js';
+import { type History, profilesOf } from '../../model/history.js';
 import type { DagResult } from '../../model/result.js';
 import type { Timeline } from '../../model/timeline.js';
 import type { Trace } from '../../model/trace.js';
@@ -30,7 +30,7 @@ export function checkTimelines(
   const own = realTimeline(trace, {
     ...extras,
     usual: replay(usual, result.rules.endTaskId),
-    history: staging.runs.map(({ profile }) => profile),
+    history: profilesOf(staging),
     focusId: worstCauseOf(result)?.taskId ?? undefined,
   });
   return production ? [own, pricedTimeline(result, basis, production)] : [own];
@@ -43,7 +43,7 @@ export function pricedTimeline(result: DagResult, basis: Basis, history: History
     title: `a usual run in ${history.environment} with this change`,
     usual: basis.typical,
     edits: editsOf(basis.findings),
-    history: history.runs.map(({ profile }) => profile),
+    history: profilesOf(history),
     endTaskId: result.rules.endTaskId,
     deadline: result.comparison?.forecast.deadline,
     focusId: worstCauseOf(result)?.taskId ?? undefined,
