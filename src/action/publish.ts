@@ -36,7 +36,7 @@ export async function publish(result: CheckResult, failOn: FailOn): Promise<void
 
   // An error is in its annotation already.
   const judged = result.dags.filter(({ verdict }, index) => verdict !== 'error' || index >= MOST_ANNOTATIONS);
-  if (judged.length > 0)
+  if (judged.length > 0 || result.reading)
     logView(checkView({ ...result, dags: judged, timelineUrl: undefined, warnings: [] }, ALL_DETAIL));
 
   // The verdicts go first, so that no number of warnings can crowd them out.

@@ -10,19 +10,26 @@ const FOR_THE_DAGS = /^AIRFLOW_(VAR|CONN)_/;
 /** A shorter secret, such as "admin", may be part of any path. */
 const SHORTEST_SOUGHT = 8;
 
-/** The environment in which a pull request's code is loaded. `home` is an empty folder. */
-export function parserEnvironment(home: string, secrets: readonly string[]): NodeJS.ProcessEnv {
+/** The job's variables that a DAG file may be meant to read, and does not get. */
+export function withheldNames(secrets: readonly string[]): string[] {
   const holdsSecret = (value: string): boolean =>
     secrets.some((secret) => value === secret || (secret.length >= SHORTEST_SOUGHT && value.includes(secret)));
-  const kept = Object.entries(process.env).filter(([name, value = '']) => {
-    if (OURS.test(name) || SERVERS.test(name) || holdsSecret(value)) return false;
-    return FOR_THE_DAGS.test(name) || !SECRET_NAME.test(name);
-  });
+  const withheld = Object.entries(process.env).filter(
+    ([name, value = '']) => holdsSecret(value) || (SECRET_NAME.test(name) && !FOR_THE_DAGS.test(name)),
+  );
+  return withheld.map(([name]) => name).filter((name) => !OURS.test(name) && !SERVERS.test(name));
+}
+
+/** The environment in which a pull request's code is loaded. `home` is an empty folder. */
+export function parserEnvironment(home: string, secrets: readonly string[]): NodeJS.ProcessEnv {
+  const withheld = withheldNames(secrets);
+  const kept = Object.entries(process.env).filter(
+    ([name]) => !OURS.test(name) && !SERVERS.test(name) && !withheld.includes(name),
+  );
   return {
     ...Object.fromEntries(kept),
     AIRFLOW_HOME: home,
     AIRFLOW__DATABASE__SQL_ALCHEMY_CONN: `sqlite:///${join(home, 'empty.db')}`,
-    PYTHONDONTWRITEBYTECODE: '1',
     PYTHONHASHSEED: '0',
   };
 }

@@ -1,12 +1,19 @@
 import { open } from 'node:fs/promises';
 import * as z from 'zod';
-import type { ParsedDag, ParsedFile, ParsedTask } from '../model/parse.js';
+import { HARMLESS_REASONS, PROBLEM_KINDS } from '../model/reading.js';
+import type { Parse, ParsedDag, ParsedFile, ParsedTask } from '../model/parse.js';
 import { byId, inDependencyOrder } from '../model/workload.js';
 import { FIRING_STATES } from '../model/run.js';
 
+const settingsSchema = z
+  .record(z.string(), z.tuple([z.enum(['work', 'shape', 'timing', 'label']), z.string(), z.string().nullable()]))
+  .transform(
+    (rows) => new Map(Object.entries(rows).map(([name, [bearing, hash, text]]) => [name, { bearing, hash, text }])),
+  );
+const names = z.array(z.string());
 const taskSchema = z.object({
   task_id: z.string(),
-  downstream: z.array(z.string()),
+  downstream: names,
   trigger_rule: z.string(),
   pool: z.string(),
   pool_slots: z.number(),
@@ -15,33 +22,60 @@ const taskSchema = z.object({
   mode: z.enum(['worker', 'marker', 'sensor']),
   mapped_group: z.string().nullable(),
   fingerprint: z.string(),
-  files: z.array(z.string()),
+  files: names,
+  settings: settingsSchema,
+  code: z.array(z.tuple([z.string(), z.string(), z.string()])),
 });
 const dagSchema = z.object({
   dag_id: z.string(),
-  schedule: z.string(),
   max_active_tasks: z.number().nullable(),
+  settings: settingsSchema,
+  task_defaults: settingsSchema,
   tasks: z.array(taskSchema),
 });
-const lineSchema = z.union([
-  z.object({
-    side: z.enum(['head', 'base']),
-    file: z.string(),
-    status: z.enum(['ok', 'import-error', 'unread']),
-    error: z.string().nullable(),
-    seconds: z.number(),
-    files: z.array(z.string()),
-    dags: z.array(dagSchema),
-  }),
-  z.object({ fatal: z.literal('no-airflow'), error: z.string() }),
-  z.object({ done: z.literal(true) }),
-]);
+const fileSchema = z.object({
+  side: z.enum(['head', 'base']),
+  file: z.string(),
+  status: z.enum(['ok', 'import-error', 'unread']),
+  error: z.string().nullable(),
+  problem: z
+    .object({ kind: z.enum(PROBLEM_KINDS), place: z.string(), names, found_at: z.string().nullable() })
+    .transform(({ found_at, ...rest }) => ({ ...rest, foundAt: found_at }))
+    .nullable(),
+  seconds: z.number(),
+  files: names,
+  shared: names,
+  inputs: z.array(
+    z.object({
+      kind: z.enum(['Variable', 'Connection', 'environment variable', 'server']),
+      name: z.string(),
+      answer: z.enum(['given', 'default', 'missing', 'stand-in', 'withheld']),
+      place: z.string().nullable(),
+    }),
+  ),
+  logged: z.string().nullable(),
+  branches_met: names,
+  branches_taken: names,
+  dags: z.array(dagSchema),
+});
+const accountSchema = z.object({
+  harmless: z.record(z.string(), z.enum(HARMLESS_REASONS)),
+  packages: z.array(
+    z.object({ file: z.string(), name: z.string(), from: z.string().nullable(), to: z.string().nullable() }),
+  ),
+  generated: names,
+  prepared_from: names,
+});
+const fatalSchema = z.object({ fatal: z.enum(['no-airflow', 'prepare']), error: z.string() });
+const lineSchema = z.union([fileSchema, accountSchema, fatalSchema, z.object({ done: z.literal(true) })]);
 
 export interface Output {
   head: ParsedFile[];
   base: ParsedFile[];
-  /** Why Airflow could not be imported. */
-  fatal?: string;
+  /** Absent if there is no base. */
+  account?: Pick<NonNullable<Parse['base']>, 'harmless' | 'packages' | 'generated' | 'preparedFrom'>;
+  /** Why no DAG file could be tried. */
+  fatal?: z.infer<typeof fatalSchema>;
   isWhole: boolean;
 }
 
@@ -52,14 +86,23 @@ export async function readOutput(path: string): Promise<Output> {
   for await (const text of handle.readLines({ start: 0 })) {
     const line = lineSchema.parse(JSON.parse(text));
     if ('done' in line) output.isWhole = true;
-    else if ('fatal' in line) output.fatal = line.error;
-    else output[line.side].push({ ...line, dags: line.dags.map(dagOf) });
+    else if ('fatal' in line) output.fatal = line;
+    else if ('side' in line) output[line.side].push(fileOf(line));
+    else {
+      const { harmless, packages, generated, prepared_from: preparedFrom } = line;
+      output.account = { harmless: new Map(Object.entries(harmless)), packages, generated, preparedFrom };
+    }
   }
   for (const files of [output.head, output.base]) files.sort((a, b) => (a.file < b.file ? -1 : 1));
   return output;
 }
 
-function dagOf({ dag_id, schedule, max_active_tasks, tasks: rows }: z.infer<typeof dagSchema>): ParsedDag {
+function fileOf({ branches_met: met, branches_taken: taken, dags, ...rest }: z.infer<typeof fileSchema>): ParsedFile {
+  return { ...rest, branches: { met, taken }, dags: dags.map(dagOf) };
+}
+
+function dagOf(dag: z.infer<typeof dagSchema>): ParsedDag {
+  const { dag_id, max_active_tasks, settings, task_defaults, tasks: rows } = dag;
   const tasks = rows.map((row) => ({
     id: row.task_id,
     after: [] as string[],
@@ -74,6 +117,8 @@ function dagOf({ dag_id, schedule, max_active_tasks, tasks: rows }: z.infer<type
     workSeconds: [0],
     fingerprint: row.fingerprint,
     files: row.files,
+    settings: row.settings,
+    code: row.code.map(([file, name, hash]) => ({ file, name, hash })),
     mappedGroup: row.mapped_group,
   }));
   const known = byId(tasks);
@@ -85,5 +130,5 @@ function dagOf({ dag_id, schedule, max_active_tasks, tasks: rows }: z.infer<type
     }
   }
   const limits = { maxActiveTasks: max_active_tasks, poolSlots: new Map<string, number>(), deferredPools: [] };
-  return { dagId: dag_id, schedule, limits, tasks: inDependencyOrder<ParsedTask>(tasks) };
+  return { dagId: dag_id, settings, taskDefaults: task_defaults, limits, tasks: inDependencyOrder<ParsedTask>(tasks) };
 }

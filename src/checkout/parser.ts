@@ -2,74 +2,103 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { mkdir, mkdtemp, realpath, rm, stat, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
-import { dirname, join } from 'node:path';
+import { basename, dirname, join } from 'node:path';
+import { createInterface } from 'node:readline';
 import { fileURLToPath } from 'node:url';
 import { LongpoleError } from '../model/errors.js';
 import type { Parse } from '../model/parse.js';
-import { parserEnvironment } from './environment.js';
-import { filesChangedSince } from './git.js';
+import { likelyDagsFolder } from './dag-folders.js';
+import { parserEnvironment, withheldNames } from './environment.js';
 import { readOutput } from './parser-output.js';
+import { changesWithinSubmodules } from './submodules.js';
 import { copyCheckout, copyCommit } from './trees.js';
 
 export interface ParseOrder {
   python: string;
   root: string;
+  workspace: string;
   dagsFolder: string;
   baseCommit?: string;
+  prepare?: string;
+  variables: Record<string, string>;
   fileSeconds: number;
   /** Values that the DAGs' code must not find in its environment. */
   secrets: readonly string[];
   signal: AbortSignal;
+  onProgress: (side: string, done: number, total: number) => void;
 }
 
 /** Each bundle has the Python program in a folder beside it. */
 const PROGRAM = join(dirname(fileURLToPath(import.meta.url)), 'python', 'parse.py');
 const PYTHON_CURE = 'Set python to an interpreter that has Airflow and can import your DAGs.';
 
+export async function hasFolder(root: string, folder: string): Promise<boolean> {
+  return (await stat(join(root, folder)).catch(() => undefined))?.isDirectory() === true;
+}
+
 /** Loads the DAGs of the checkout, and those of the base that the change could have reached. */
 export async function parseCheckout(order: ParseOrder): Promise<Parse> {
-  const { root, dagsFolder, baseCommit } = order;
-  if (!(await stat(join(root, dagsFolder)).catch(() => undefined))?.isDirectory()) {
-    throw new LongpoleError(`The checkout has no folder ${dagsFolder}. Check out the repository, and set dags-folder.`);
+  const { root, dagsFolder, baseCommit, prepare } = order;
+  if (prepare === undefined && !(await hasFolder(root, dagsFolder))) {
+    const likely = await likelyDagsFolder(root, dagsFolder);
+    const cure = likely
+      ? `Its DAGs seem to be in ${likely}: set dags-folder.`
+      : 'Check out the repository, and set dags-folder.';
+    throw new LongpoleError(`The checkout has no folder ${dagsFolder}. ${cure}`);
   }
   const scratch = await realpath(await mkdtemp(join(tmpdir(), 'longpole-')));
   try {
-    const changed = baseCommit === undefined ? [] : await filesChangedSince(root, baseCommit);
-    const baseFolder = join(scratch, 'base');
+    const changed = baseCommit === undefined ? [] : await changesWithinSubmodules(root, baseCommit);
+    // A repository that is itself a package goes by its folder's name.
+    const [headFolder, baseFolder] = [join(scratch, 'side', basename(root)), join(scratch, 'base')];
     const request = {
-      head: join(scratch, 'head'),
+      head: headFolder,
       base: baseCommit === undefined ? null : baseFolder,
       origin: root,
+      started_in: order.workspace,
       dags_folder: dagsFolder,
       changed: changed.map(({ path }) => path),
+      untracked: changed.filter(({ isUntracked }) => isUntracked).map(({ path }) => path),
+      prepare: prepare ?? null,
+      variables: order.variables,
+      withheld: withheldNames(order.secrets),
       file_seconds: order.fileSeconds,
       output: join(scratch, 'output.ndjson'),
     };
-    await copyCheckout(root, request.head);
-    if (baseCommit !== undefined) await copyCommit(root, baseCommit, baseFolder);
+    await copyCheckout(root, headFolder, prepare !== undefined);
+    if (baseCommit !== undefined) await copyCommit(root, baseCommit, baseFolder, prepare !== undefined);
     await writeFile(join(scratch, 'request.json'), JSON.stringify(request));
     const lastWords = await runPython(order, scratch);
 
-    const { head, base, fatal, isWhole } = await readOutput(request.output);
-    if (fatal !== undefined)
-      throw new LongpoleError(`${order.python} cannot import Airflow (${fatal}). ${PYTHON_CURE}`);
+    const { head, base, account, fatal, isWhole } = await readOutput(request.output);
+    if (fatal?.fatal === 'prepare')
+      throw new LongpoleError(`prepare failed in the checkout's copy, which has no .git. ${fatal.error}`);
+    if (fatal) throw new LongpoleError(`${order.python} cannot import Airflow (${fatal.error}). ${PYTHON_CURE}`);
     if (!isWhole)
       throw new LongpoleError(`${order.python} ended before the DAGs were read (${lastWords}). ${PYTHON_CURE}`);
-    return { head, base: baseCommit === undefined ? undefined : { commit: baseCommit, changed, files: base } };
+    return {
+      head,
+      likelyFolder: head.some(({ dags }) => dags.length > 0) ? undefined : await likelyDagsFolder(root, dagsFolder),
+      base: baseCommit === undefined ? undefined : account && { commit: baseCommit, changed, files: base, ...account },
+    };
   } finally {
     await rm(scratch, { recursive: true, force: true, maxRetries: 3 });
   }
 }
 
 /** Returns the last line of its errors. */
-async function runPython({ python, secrets, signal }: ParseOrder, scratch: string): Promise<string> {
+async function runPython({ python, secrets, signal, onProgress }: ParseOrder, scratch: string): Promise<string> {
   const home = join(scratch, 'airflow');
   await mkdir(home);
   const child = spawn(python, [PROGRAM, join(scratch, 'request.json')], {
     cwd: scratch,
     env: parserEnvironment(home, secrets),
-    stdio: ['ignore', 'ignore', 'pipe'],
+    stdio: ['ignore', 'pipe', 'pipe'],
     signal,
+  });
+  createInterface(child.stdout).on('line', (line) => {
+    const [, side, done, total] = /^longpole-progress (\w+) (\d+) (\d+)$/.exec(line) ?? [];
+    if (side) onProgress(side, Number(done), Number(total));
   });
   let lastLine = 'it gave no reason';
   child.stderr.on('data', (chunk: Buffer) => (lastLine = chunk.toString().trim().split('\n').at(-1) || lastLine));
@@ -77,7 +106,8 @@ async function runPython({ python, secrets, signal }: ParseOrder, scratch: strin
     signal.throwIfAborted();
     throw new LongpoleError(`${python} cannot be started (${error.code}). ${PYTHON_CURE}`);
   });
-  // A process that a DAG left behind may hold the pipe open.
+  // A process that a DAG left behind may hold the pipes open.
+  child.stdout.destroy();
   child.stderr.destroy();
   return lastLine;
 }

@@ -1,8 +1,10 @@
-import { cp, lstat, mkdir, symlink } from 'node:fs/promises';
-import { dirname, join } from 'node:path';
+import { cp, lstat, mkdir, readdir, readlink, rm, symlink } from 'node:fs/promises';
+import { basename, dirname, join, relative, resolve } from 'node:path';
 import pLimit from 'p-limit';
 import { LongpoleError } from '../model/errors.js';
+import { isWithin } from '../model/paths.js';
 import { gitPaths, gitWith, untrackedFiles } from './git.js';
+import { isCheckedOut, submodulesAt } from './submodules.js';
 
 // DAG files are loaded from copies, so that whatever they write leaves the work tree as it was.
 
@@ -10,43 +12,80 @@ import { gitPaths, gitWith, untrackedFiles } from './git.js';
 const FILES_AT_ONCE = 16;
 
 /** The checkout as it is now, with the files that Git does not track yet. */
-export async function copyCheckout(root: string, copy: string): Promise<void> {
+export async function copyCheckout(root: string, copy: string, isPrepared: boolean): Promise<void> {
   const tracked = await gitPaths(root, 'ls-files', '-z', '--cached');
   if (!tracked)
     throw new LongpoleError(`python needs a Git checkout, and ${root} is not one. Check out the repository first.`);
-  await mkdir(copy);
+  await mkdir(copy, { recursive: true });
   await pLimit(FILES_AT_ONCE).map(new Set([...tracked, ...(await untrackedFiles(root))]), async (path) => {
     const exists = await lstat(join(root, path)).catch(() => undefined);
-    if (exists) await cp(join(root, path), join(copy, path), { recursive: true, verbatimSymlinks: true });
+    if (exists) await copyEntry(join(root, path), join(copy, path));
   });
-  await linkIgnored(root, copy);
+  await finishCopy(root, copy, isPrepared);
 }
 
-export async function copyCommit(root: string, commit: string, copy: string): Promise<void> {
-  // An index of its own keeps the checkout's untouched.
-  const env = { GIT_INDEX_FILE: `${copy}.index`, GIT_LFS_SKIP_SMUDGE: '1' };
-  await mkdir(copy);
-  const wasRead = (await gitWith(env, root, 'read-tree', commit)) !== undefined;
-  if (!wasRead || (await gitWith(env, root, 'checkout-index', '--all', `--prefix=${copy}/`)) === undefined) {
+export async function copyCommit(root: string, commit: string, copy: string, isPrepared: boolean): Promise<void> {
+  if (!(await checkOut(root, commit, copy, `${copy}.index`))) {
     throw new LongpoleError(
       `The files of the base commit ${commit.slice(0, 7)} cannot be read. Check out with fetch-depth: 0.`,
     );
   }
-  for (const entry of (await gitPaths(root, 'ls-files', '-z', '--stage')) ?? []) {
-    const submodule = /^160000 .*?\t(.*)$/s.exec(entry)?.[1];
-    if (submodule) await cp(join(root, submodule), join(copy, submodule), { recursive: true, verbatimSymlinks: true });
-  }
-  await linkIgnored(root, copy);
+  await finishCopy(root, copy, isPrepared);
 }
 
-/** What a build step made, such as dbt's packages, serves both sides. */
-async function linkIgnored(root: string, copy: string): Promise<void> {
+/** Returns whether it could. An index of its own keeps the checkout's untouched. */
+async function checkOut(repository: string, commit: string, copy: string, index: string): Promise<boolean> {
+  const env = { GIT_INDEX_FILE: index, GIT_LFS_SKIP_SMUDGE: '1' };
+  await mkdir(copy, { recursive: true });
+  await rm(index, { force: true });
+  if ((await gitWith(env, repository, 'read-tree', commit)) === undefined) return false;
+  if ((await gitWith(env, repository, 'checkout-index', '--all', `--prefix=${copy}/`)) === undefined) return false;
+  for (const [path, pinned] of await submodulesAt(repository, commit)) {
+    const [from, to] = [join(repository, path), join(copy, path)];
+    // Without its old commit the submodule stays a changed file that nothing explains, so it cannot pass.
+    if ((await isCheckedOut(from)) && !(await checkOut(from, pinned, to, index))) await copyEntry(from, to);
+  }
+  return true;
+}
+
+function copyEntry(from: string, to: string): Promise<void> {
+  return cp(from, to, { recursive: true, verbatimSymlinks: true, filter: (path) => basename(path) !== '.git' });
+}
+
+async function finishCopy(root: string, copy: string, isPrepared: boolean): Promise<void> {
   const ignored = await gitPaths(root, 'ls-files', '-z', '--others', '--ignored', '--exclude-standard', '--directory');
+  const shared: string[] = [];
   for (const entry of ignored ?? []) {
     const path = entry.replace(/\/$/, '');
     const isThere = await lstat(join(copy, path)).catch(() => undefined);
     if (isThere || /__pycache__|\.pyc$/.test(path)) continue;
+    const isLink = (await lstat(join(root, path))).isSymbolicLink();
+    // With `prepare`, each side makes its own files, and gets only what was installed.
+    if (isLink || (isPrepared && basename(path) === 'dbt_packages'))
+      await copyEntry(join(root, path), join(copy, path));
+    else if (!isPrepared || (await isInstalled(join(root, path)))) shared.push(path);
+  }
+  await turnLinks(root, copy);
+  for (const path of shared) {
+    if (shared.some((other) => isWithin(path, other))) continue;
+    if (await lstat(join(copy, path)).catch(() => undefined)) continue;
     await mkdir(dirname(join(copy, path)), { recursive: true });
     await symlink(join(root, path), join(copy, path));
+  }
+}
+
+async function isInstalled(path: string): Promise<boolean> {
+  return basename(path) === 'node_modules' || (await lstat(join(path, 'pyvenv.cfg')).catch(() => false)) !== false;
+}
+
+/** A link into the checkout must lead into the copy, and one that leaves it must still lead there. */
+async function turnLinks(root: string, copy: string): Promise<void> {
+  for (const entry of await readdir(copy, { recursive: true, withFileTypes: true })) {
+    if (!entry.isSymbolicLink()) continue;
+    const link = join(entry.parentPath, entry.name);
+    const folder = join(root, relative(copy, entry.parentPath));
+    const target = resolve(folder, await readlink(link));
+    await rm(link);
+    await symlink(target === root || isWithin(target, root) ? relative(folder, target) || '.' : target, link);
   }
 }

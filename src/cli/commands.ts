@@ -1,6 +1,7 @@
 import { fileStore } from '../checkout/baseline-file.js';
 import { readPageCode } from '../checkout/page-code.js';
 import { check } from '../commands/check.js';
+import { doctor } from '../commands/doctor.js';
 import { plan } from '../commands/plan.js';
 import { record } from '../commands/record.js';
 import { trace } from '../commands/trace.js';
@@ -14,10 +15,12 @@ import { checkHtml, htmlPage, traceHtml } from '../report/html/pages.js';
 import { whatIfJson } from '../report/json/forecast.js';
 import { checkJson, recordJson, trendsJson } from '../report/json/pages.js';
 import { perfettoJson } from '../report/json/perfetto.js';
+import { doctorJson } from '../report/json/reading.js';
 import { traceJson } from '../report/json/trace.js';
 import { jsonText } from '../report/json/values.js';
 import { toMarkdown } from '../report/markdown/layout.js';
 import { checkMarkdown, COMMENT } from '../report/markdown/pages.js';
+import { doctorView } from '../report/reading.js';
 import { recordView } from '../report/record.js';
 import { toTerminal } from '../report/terminal/layout.js';
 import { COMPACT_WIDTH, type Screen } from '../report/terminal/screen.js';
@@ -105,6 +108,12 @@ export function showVerdict(result: CheckResult, settings: Settings, screen: Scr
   }
   return exitStatusOf(result, settings.failOn);
 }
+
+export const doctorCommand: Command = async (settings, host, screen) => {
+  const result = await doctor(settings, host, storesOf(settings, host));
+  show(settings, screen, () => doctorView(result), { json: () => doctorJson(result) });
+  return Number(result.reading.filesUnread.length > 0 || result.reading.dagCount === 0);
+};
 
 export const recordCommand: Command = async (settings, host, screen) => {
   if (settings.baselineFile === undefined)

@@ -26,7 +26,9 @@ export function watchOutput(): void {
 
 export function logger(verbose: boolean): Log {
   const ignore = (): void => undefined;
-  return { info: printProgress, debug: verbose ? printProgress : ignore, secret: ignore };
+  const isRewritable = process.stderr.isTTY && process.env.TERM !== 'dumb';
+  const status = isRewritable ? (message: string) => void process.stderr.write(`\r\x1b[K${message}`) : undefined;
+  return { info: printProgress, status, debug: verbose ? printProgress : ignore, secret: ignore };
 }
 
 /** A pipe gets no colour and no escape sequence, and is as wide as COLUMNS says, if it says. */

@@ -17,6 +17,7 @@ import {
 import {
   checkCommand,
   flightpathCommand,
+  doctorCommand,
   planCommand,
   recordCommand,
   traceCommand,
@@ -39,6 +40,12 @@ interface Entry {
 }
 
 const COMMANDS: Entry[] = [
+  {
+    name: 'doctor',
+    run: doctorCommand,
+    help: 'Load the DAGs once, and say what stands in the way and how to cure it. Run this first.',
+    example: '--python .venv/bin/python --dags-folder dags',
+  },
   {
     name: 'check',
     run: checkCommand,
@@ -173,7 +180,10 @@ async function execute(name: string, run: Command, flags: Flags): Promise<number
   process.once('exit', () => leftInAirflow.forEach((entry) => printError(`${choreOf(entry)}, as Longpole was ended.`)));
   const host: Host = {
     log,
-    signal: settings.trigger || settings.python || name === 'plan' ? interruption(log) : new AbortController().signal,
+    signal:
+      settings.trigger || settings.python || ['plan', 'doctor'].includes(name)
+        ? interruption(log)
+        : new AbortController().signal,
     workspace,
     root,
     purpose: name === 'record' ? 'base' : 'review',

@@ -9,6 +9,7 @@ import { connect } from '../runs/connect.js';
 import { outlookAtStart } from '../runs/earlier.js';
 import { Histories } from '../runs/histories.js';
 import type { Host } from '../runs/host.js';
+import { resultsOfUnread } from '../runs/plan-dag.js';
 import { recordableRuns } from '../runs/record-dag.js';
 import { Sampling } from '../runs/sampling.js';
 import { liveKeysFinder } from '../runs/select.js';
@@ -22,7 +23,7 @@ import { decided, resultOf } from '../verdict/result.js';
 export async function check(settings: Settings, host: Host, stores: Stores, records = false): Promise<CheckResult> {
   const config = await loadConfig(settings, host.workspace, host.root);
   const session = await connect(settings, host);
-  const { targets, broken, unclaimed, warnings } = await select(session, settings, host, config);
+  const { targets, broken, unclaimed, parsed, warnings } = await select(session, settings, host, config);
   const startedMs = session.nowMs;
 
   const histories = new Histories(stores, settings, config, host);
@@ -49,6 +50,9 @@ export async function check(settings: Settings, host: Host, stores: Stores, reco
     results.push({ ...decided(name, { rules, failure: { kind: 'import-error', error } }), location: { file } });
   }
 
+  // Without changed-only, the DAGs to run were named, and no reading chose them.
+  if (parsed && settings.changedOnly) results.push(...resultsOfUnread(parsed, settings, config, false));
+
   if (unclaimed.length > 0) warnings.unshift(unclaimedWarning(unclaimed, settings.python !== undefined));
   if (!(records && stored?.origin.source === 'file')) warnings.push(...(stored?.warnings ?? []));
   warnings.push(...ofProduction);
@@ -59,5 +63,9 @@ export async function check(settings: Settings, host: Host, stores: Stores, reco
     warnings.push(`This run was not added to the baseline. ${messageOf(error)}`);
     for (const result of results) result.isRecorded = false;
   }
-  return resultOf(results, { warnings, unclaimedFiles: unclaimed }, host.nowMs ?? session.nowMs);
+  return resultOf(
+    results,
+    { warnings, unclaimedFiles: unclaimed, reading: parsed?.reading },
+    host.nowMs ?? session.nowMs,
+  );
 }

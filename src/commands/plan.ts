@@ -1,4 +1,5 @@
 import { LongpoleError, messageOf } from '../model/errors.js';
+import type { Reading } from '../model/reading.js';
 import type { CheckResult } from '../model/result.js';
 import { suggest } from '../model/suggest.js';
 import { someOf } from '../model/wording.js';
@@ -7,7 +8,7 @@ import { readDeclared } from '../runs/declared.js';
 import { Histories } from '../runs/histories.js';
 import { type Host, isDrawn } from '../runs/host.js';
 import { OptionalAirflow } from '../runs/optional-airflow.js';
-import { planDag, resultsOfBroken } from '../runs/plan-dag.js';
+import { planDag, resultsOfBroken, resultsOfUnread } from '../runs/plan-dag.js';
 import { requireOwnKeys, targetsAmong } from '../runs/select.js';
 import { loadConfig, strayKeys } from '../settings/config.js';
 import type { Settings } from '../settings/schema.js';
@@ -20,16 +21,14 @@ export async function plan(settings: Settings, host: Host, stores: Stores): Prom
   const histories = new Histories(stores, settings, config, host);
   const ofProduction = await histories.productionWarnings();
   const stored = await histories.stored('baseline');
-  const { dags, broken, removedDagIds, unclaimed, base, warnings } = await readDeclared(settings, host, config, true);
+  const declared = await readDeclared(settings, host, config, true);
+  const { dags, broken, removedDagIds, unclaimed, reading, base, warnings } = declared;
   if (!base) return withoutDags('skipped', 'This event has no change to compare with a base.', Date.now());
 
   const ids = [...dags.keys(), ...removedDagIds, ...broken.flatMap(({ dagIds }) => dagIds)];
   const named = targetsAmong(ids, [], { ...settings, changedOnly: true }, config);
   const unknown = named.find(({ dagId }) => !ids.includes(dagId));
-  if (unknown && broken.length === 0) {
-    const hint = suggest(unknown.dagId, ids) || ' Check dag-id and dags-folder.';
-    throw new LongpoleError(`The checkout has no DAG "${unknown.dagId}".${hint}`);
-  }
+  if (unknown && broken.length === 0 && !declared.unread) throw notFound(unknown.dagId, ids, reading);
   const touched = named.flatMap((target) => {
     const change = dags.get(target.dagId);
     return change && change.files.length > 0 ? { target, change } : [];
@@ -39,6 +38,8 @@ export async function plan(settings: Settings, host: Host, stores: Stores): Prom
   const airflow = new OptionalAirflow(settings, host);
   const draws = isDrawn(settings) || host.wantsTimelines === true;
   const results = broken.flatMap((file) => resultsOfBroken(file, settings, config, unknown !== undefined));
+  const isSaid = reading.dagCount === 0 && results.some(({ verdict }) => verdict === 'failed');
+  if (!isSaid) results.unshift(...resultsOfUnread(declared, settings, config, unknown !== undefined));
   for (const { target, change } of touched) {
     try {
       const chosen = await histories.of(target, { commit: base.commit, fetch: () => airflow.runsOf(target) });
@@ -54,5 +55,17 @@ export async function plan(settings: Settings, host: Host, stores: Stores): Prom
   warnings.push(...strayKeys(config, ids));
   if (results.length > 0) warnings.push(...(stores.production ? ofProduction : (stored?.warnings ?? [])));
   if (removedDagIds.length > 0) warnings.push(`This change removes ${someOf(removedDagIds)}.`);
-  return resultOf(results, { warnings, unclaimedFiles: unclaimed }, Date.now());
+  return resultOf(results, { warnings, unclaimedFiles: unclaimed, reading }, Date.now(), removedDagIds);
+}
+
+/** The DAG may be in a file that was not read, the likeliest of which is named after it. */
+function notFound(dagId: string, ids: readonly string[], { problems, filesUnread }: Reading): LongpoleError {
+  const file = filesUnread.find((path) => path.includes(dagId)) ?? filesUnread[0];
+  const problem = problems.find(({ files }) => file !== undefined && files.includes(file));
+  const hint = suggest(dagId, ids);
+  if (!problem)
+    return new LongpoleError(`The checkout has no DAG "${dagId}".${hint || ' Check dag-id and dags-folder.'}`);
+  return new LongpoleError(
+    `No file that was read has the DAG "${dagId}".${hint} ${file} was not read. ${problem.place}: ${problem.error} Run longpole doctor.`,
+  );
 }

@@ -12,7 +12,7 @@ interface Graph {
 const MOST_MOVED = 200;
 
 /** Old id to new id, for tasks that stand in the same place under another name, or elsewhere under a like one. */
-function findRenames(before: Graph, after: Graph): Map<string, string> {
+export function findRenames(before: Graph, after: Graph): Map<string, string> {
   const isSame =
     before.tasks.length === after.tasks.length && before.tasks.every(({ id }, index) => id === after.tasks[index]?.id);
   if (isSame) return new Map();

@@ -4,6 +4,7 @@ import type { CostlyRuns, Forecast } from './forecast.js';
 import type { Environment } from './history.js';
 import type { NonEmpty } from './lists.js';
 import type { DelayKind } from './profile.js';
+import type { Input } from './reading.js';
 import type { Workload } from './workload.js';
 
 /** A change, set beside a history. It holds the figures, and says nothing of the verdict. */
@@ -95,6 +96,12 @@ export type Gap =
   /** A limit leaves them no way to start. */
   | { kind: 'stuck'; taskIds: string[]; environment: Environment }
   | { kind: 'schedule'; from: string; to: string }
+  /** They bear on when a task runs, and a replay has no part for them. */
+  | { kind: 'settings'; names: string[] }
+  /** These changed, and no task did. `inputs` are what the load lacked. */
+  | { kind: 'unexplained'; files: string[]; inputs: Input[] }
+  /** Changed branches that the load did not take. */
+  | { kind: 'untaken'; places: string[]; inputs: Input[] }
   /** The DAG has a deadline, and production's history has no run of it. */
   | { kind: 'deadline' };
 

@@ -1,5 +1,23 @@
 import type { ChangedFile } from './git.js';
+import type { Harmless, Input, PackageChange, Problem, Reading, Unread } from './reading.js';
 import type { Workload, WorkloadTask } from './workload.js';
+
+/** What a setting bears on: a task's work, the shape that a replay prices, any other timing, or only what people read. */
+export type Bearing = 'work' | 'shape' | 'timing' | 'label';
+
+export interface Setting {
+  bearing: Bearing;
+  hash: string;
+  /** With nothing in it from a Variable, a Connection or the environment. */
+  text: string | null;
+}
+
+/** A function, a class or a constant, or with no name a whole file. */
+export interface CodePiece {
+  file: string;
+  name: string;
+  hash: string;
+}
 
 /** A task as its code declares it. It has one instance that takes no time, as only a run can tell more. */
 export interface ParsedTask extends WorkloadTask {
@@ -7,12 +25,16 @@ export interface ParsedTask extends WorkloadTask {
   fingerprint: string;
   /** What it depends on, from the repository's root. A folder ends in a slash. */
   files: string[];
+  /** Its arguments, without those that are at Airflow's defaults. */
+  settings?: ReadonlyMap<string, Setting>;
+  /** Only what the change could have reached. */
+  code?: CodePiece[];
 }
 
 export interface ParsedDag extends Pick<Workload, 'limits'> {
   dagId: string;
-  /** As Airflow sums it up. */
-  schedule: string;
+  settings?: ReadonlyMap<string, Setting>;
+  taskDefaults?: ReadonlyMap<string, Setting>;
   /** In dependency order. */
   tasks: ParsedTask[];
 }
@@ -20,24 +42,49 @@ export interface ParsedDag extends Pick<Workload, 'limits'> {
 /** One DAG file, loaded at one commit. */
 export interface ParsedFile {
   file: string;
-  /** `unread` is a file that may be sound, but hung, ended the process or needed a server. */
+  /** `unread` is a file that may be sound, but hung, ended the process, or needed what only production has. */
   status: 'ok' | 'import-error' | 'unread';
   error: string | null;
+  problem: Omit<Problem, 'files' | 'error'> | null;
   seconds: number;
-  /** All that it imported or read while loading. */
+  /** All that it imported or read while loading. If it failed, also what it would have gone on to. */
   files: string[];
+  /** Those that both sides get from the real checkout, as they do what Git ignores. */
+  shared: string[];
+  inputs: Input[];
+  /** Where it first logged a warning or an error. */
+  logged: string | null;
+  /** Of the branches that the change edits, each as `file:line arm`. */
+  branches: { met: string[]; taken: string[] };
   dags: ParsedDag[];
 }
 
 export interface Parse {
   head: ParsedFile[];
+  /** Where DAG files seem to be, if none gave a DAG. */
+  likelyFolder?: string;
   /** Undefined if the checkout has no base to be compared with. */
   base?: {
     commit: string;
     changed: ChangedFile[];
     /** Only the files that the change could have reached. */
     files: ParsedFile[];
+    harmless: ReadonlyMap<string, Harmless>;
+    packages: PackageChange[];
+    /** The files that `prepare` made differently on the two sides, and the changed files that it read. */
+    generated: string[];
+    preparedFrom: string[];
   };
+}
+
+/** One thing that differs between a DAG's two parses. Null is a value that is absent. */
+export interface Change {
+  taskId: string | null;
+  /** Airflow's own, or `code`. */
+  name: string;
+  bearing: Bearing;
+  from: string | null;
+  to: string | null;
 }
 
 /** What a change does to one DAG. */
@@ -46,21 +93,34 @@ export interface DagChange {
   file: string;
   /** Undefined if the DAG is new, or its file did not load at the base. */
   base?: ParsedDag;
+  isBaseUnread?: boolean;
   /** The tasks that are new or whose code changed, with the changed files that each depends on. */
   touched: Map<string, string[]>;
+  changes: Change[];
   /** The changed files that reach the DAG. Empty if it is as it was. */
   files: string[];
+  /** Only what the workers have installed has changed for it. */
+  isOnlyReinstalled?: boolean;
+  /** Changed files that it loads, to no effect that was seen on any DAG. */
+  unexplained: string[];
+  /** Changed branches that its load came to and no load took, each as `file:line`. */
+  untaken: string[];
+  inputs: Input[];
+  /** Why its parse cannot be believed. */
+  unread?: Unread;
   warnings: string[];
 }
 
-/** A DAG file that did not load in the checkout, and that the change reaches. */
+/** A DAG file that did not load in the checkout as it should, and that the change reaches. */
 export interface BrokenFile {
   file: string;
   error: string;
-  /** It cannot be imported now, and could at the base. */
+  /** Airflow cannot take it now, and could at the base. */
   isBlamed: boolean;
   /** Its DAGs at the base. */
   dagIds: string[];
+  /** It loads, and no longer makes those DAGs. */
+  unread?: Unread;
 }
 
 /** What a change does, going by the code alone. */
@@ -69,7 +129,10 @@ export interface Declared {
   dags: Map<string, DagChange>;
   removedDagIds: string[];
   broken: BrokenFile[];
-  /** Changed files among the DAGs that nothing was seen to use. */
+  /** Changed files that are not known to be harmless, and that nothing was seen to use. */
   unclaimed: string[];
+  reading: Reading;
+  /** Why DAGs that are not among `dags` may have changed too. */
+  unread?: Unread;
   warnings: string[];
 }

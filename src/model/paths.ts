@@ -12,6 +12,13 @@ export function isWithin(path: string, folder: string): boolean {
   return folder === '' || path.startsWith(`${folder}/`);
 }
 
+/** The changed files among those that something uses. A used folder ends in a slash, and stands for all that is in it. */
+export function changedAmong(used: Iterable<string>, changed: readonly string[]): string[] {
+  const files = new Set(used);
+  const folders = [...files].filter((path) => path.endsWith('/')).map((path) => (path === './' ? '' : path));
+  return changed.filter((path) => files.has(path) || folders.some((folder) => path.startsWith(folder)));
+}
+
 /** Files, folders or globs. A folder stands for all that is in it. */
 export function pathMatcher(paths: readonly string[]): (path: string) => boolean {
   return nameMatcher(paths.map(cleanPath).flatMap((path) => (path === '' ? '**' : [path, `${path}/**`])));
@@ -30,7 +37,7 @@ export function nameMatcher(patterns: readonly string[]): (name: string) => bool
 }
 
 const ENVIRONMENT_FILE =
-  /^((.*[-_.])?(requirements|constraints)([-_.].*)?\.(txt|in)|(.*\.)?(docker|container)file(\..*)?|pyproject\.toml|(poetry|uv|pdm|pipfile)\.lock|pipfile|setup\.(py|cfg)|packages\.txt|environment\.ya?ml)$/i;
+  /^((.*[-_.])?(requirements|constraints)([-_.].*)?\.(txt|in)|(.*\.)?(docker|container)file(\..*)?|pyproject\.toml|(poetry|uv|pdm|pipfile)\.lock|pipfile|setup\.(py|cfg)|packages\.txt|airflow\.cfg|environment\.ya?ml)$/i;
 
 /** Whether a file says what Airflow's workers have installed. One in another project's folder does not. */
 export function isEnvironmentFile(path: string, dagsFolder: string): boolean {

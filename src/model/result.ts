@@ -1,6 +1,8 @@
 import type { Diagnosis, Suggestion } from './forecast.js';
 import type { Origin } from './history.js';
 import type { NonEmpty } from './lists.js';
+import type { Change } from './parse.js';
+import type { Reading } from './reading.js';
 import type { Profile } from './profile.js';
 import type { DagRun, TaskInstance } from './run.js';
 import type { Timeline } from './timeline.js';
@@ -53,6 +55,11 @@ export interface DagResult extends Evidence, Decision {
   baseline?: BaselineUsed;
   /** The least slack first. Absent if it is not known what the change touched. */
   touched?: TouchedTask[];
+  /** Absent if the code was not compared with a base. */
+  changes?: Change[];
+  isBaseUnread?: boolean;
+  /** Only what the workers have installed has changed for it. */
+  isOnlyReinstalled?: boolean;
   /** What would win a regression back. */
   remedies?: Suggestion[];
   /** Its runs were added to the baseline. */
@@ -84,6 +91,8 @@ export interface CheckResult {
   reason?: string;
   /** Changed files that a DAG may use, and that none was seen to. */
   unclaimedFiles: string[];
+  /** Absent if the DAG files were not loaded. */
+  reading?: Reading;
   warnings: string[];
 }
 

@@ -2,6 +2,7 @@ import type { Cause } from './cause.js';
 import type { Comparison, Doubt, Gap } from './comparison.js';
 import type { CostlyRuns, DeadlineCount } from './forecast.js';
 import type { Environment, Origin } from './history.js';
+import type { Unread } from './reading.js';
 import type { Failure } from './result.js';
 import type { Rules } from './rules.js';
 
@@ -14,8 +15,8 @@ export interface Evidence {
   rules: Rules;
   error?: string;
   failure?: Failure;
-  /** Why its file could not be loaded, where that is not the change's fault or may not be a fault. */
-  unread?: string;
+  /** Why its code could not be read as production reads it, where that may be no fault of the change. */
+  unread?: Unread;
   /** Production's history was asked for, and is not there. */
   missingProduction?: Origin;
   /** How long the judged runs take on a quiet staging, if there is no history to compare them with. */
@@ -27,6 +28,8 @@ export interface Evidence {
   isBehind?: boolean;
   /** Changed files that Airflow is not proven to have had. */
   unprovenFiles?: readonly string[];
+  /** What the code changes that no history could price. With one, they are among its gaps. */
+  unpriced?: readonly Gap[];
   /** The tasks whose code changed, and that no run has timed. */
   untimedTaskIds?: readonly string[];
 }
@@ -56,7 +59,7 @@ export type Reason =
   | { kind: 'error'; error: string }
   | { kind: 'failure'; failure: Failure }
   | { kind: 'budget'; seconds: number; budgetSeconds: number }
-  | { kind: 'unread'; why: string }
+  | { kind: 'unread'; why: Unread }
   | { kind: 'no-production'; origin: Origin }
   | { kind: 'no-history' }
   | (ComparedReason & { comparison: Comparison });

@@ -13,6 +13,8 @@ import { NOTHING_SECONDS, shareOf, signed, sizeFigure } from './figures.js';
 import { gapSentence, missingProductionSentence } from './gaps.js';
 import { leadSentence } from './lead.js';
 import { code, joined, type Phrase, quoted, say, someNames } from './phrase.js';
+import { changeLines } from './changes.js';
+import { unreadAnswer } from './reading.js';
 import { touchedSentence } from './touched.js';
 
 /** The two lines that open a DAG's report. */
@@ -42,7 +44,7 @@ export function answerOf(result: DagResult): Answer {
     case 'budget':
       return budgetAnswer(reason.seconds, reason.budgetSeconds, result);
     case 'unread':
-      return { predicate: say`could not be read here`, cause: say`Why: ${quoted(reason.why)}` };
+      return unreadAnswer(reason.why);
     case 'no-production':
       return {
         predicate: say`cannot be cleared without production's history`,
@@ -141,10 +143,11 @@ function budgetAnswer(seconds: number, budgetSeconds: number, result: DagResult)
 }
 
 function firstAnswer(result: DagResult): Answer {
-  const { firstRunSeconds, trace, isRecorded, touched = [] } = result;
+  const { firstRunSeconds, trace, isRecorded, touched = [], changes = [], unpriced = [] } = result;
   if (firstRunSeconds === undefined) {
     const cure = say`Give a baseline or an Airflow with earlier runs to have that priced.`;
-    const what = touched.length > 0 ? touchedSentence(result) : say`Its shape changed.`;
+    const [gap] = unpriced.filter(({ kind }) => kind === 'unexplained' || kind === 'untaken');
+    const what = touched.length > 0 ? touchedSentence(result) : (changeLines(changes)[0] ?? (gap && gapSentence(gap)));
     return { predicate: say`has no history to price this change on`, cause: joined([what, cure]) };
   }
   const waitedSeconds = trace ? totalOf(trace, 'total') - firstRunSeconds : 0;

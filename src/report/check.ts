@@ -2,6 +2,8 @@ import type { CheckResult, DagResult } from '../model/result.js';
 import { hasMoved, type Verdict } from '../model/verdict.js';
 import { plural } from '../model/wording.js';
 import { headlineOf, summaryOf } from './answer.js';
+import { changeList, sharedChanges } from './changes.js';
+import { environmentSentence, readingBlocks } from './reading.js';
 import { dagView, ICONS } from './dag.js';
 import { changeFigure, shareOf, signed } from './figures.js';
 import { leadCauseOf } from './lead.js';
@@ -21,20 +23,38 @@ export interface Detail {
 export const ALL_DETAIL: Detail = { sections: Infinity, rows: Infinity, withFolds: true, rest: 'the JSON report' };
 
 const OPEN_ROWS = 10;
+const WHOLE_FILES: readonly string[] = ['file', 'files', 'no-dags'];
 
 /** The report of `check` and of `plan`. */
 export function checkView(result: CheckResult, detail: Detail): View {
-  const { dags, nowMs, verdict, timelineUrl, warnings } = result;
+  const { reading, dags } = result;
+  if (!reading) return verdictView(result, detail, []);
+  const isInDoubt = dags.some(({ unread }) => unread !== undefined);
+  const installed = viewOf(paragraph(environmentSentence(reading)));
+  return viewOf(...verdictView(result, detail, installed), ...readingBlocks(reading, isInDoubt, detail.withFolds));
+}
+
+/** `installed` says what changed among the workers' packages. */
+function verdictView(result: CheckResult, detail: Detail, installed: View): View {
+  const { dags, nowMs, verdict, timelineUrl, warnings, unclaimedFiles } = result;
   const [worst] = dags;
   if (!worst) {
-    const title = verdict === 'error' ? say`Longpole could not check this change` : say`Longpole checked nothing`;
+    let title = say`Longpole checked nothing`;
+    if (unclaimedFiles.length > 0)
+      title = say`Longpole cannot tell what ${plural(unclaimedFiles.length, 'changed file')} would do`;
+    if (verdict === 'error') title = say`Longpole could not check this change`;
     const lines = [say`Why: ${quoted(result.reason ?? '')}`];
-    return viewOf({ kind: 'opening', icon: ICONS[verdict], title, verdict, lines }, warningsBlock(warnings));
+    return viewOf(
+      { kind: 'opening', icon: ICONS[verdict], title, verdict, lines },
+      ...installed,
+      warningsBlock(warnings),
+    );
   }
 
-  const remarks = viewOf(paragraph(acceptanceSentence(result)));
+  const remarks = viewOf(paragraph(acceptanceSentence(result)), ...installed);
   const timeline = timelineUrl !== undefined && paragraph(say`📊 ${link(say`Open the whole timeline`, timelineUrl)}`);
-  if (dags.length > 1 || detail.rows === 0) return severalView(result, worst, detail, viewOf(...remarks, timeline));
+  if (dags.length > 1 || detail.rows === 0 || verdict !== worst.verdict)
+    return severalView(result, worst, detail, viewOf(...remarks, timeline));
   const alone = dagView({ ...worst, warnings: [...warnings, ...worst.warnings] }, nowMs, detail.withFolds, remarks);
   return viewOf(...alone, !detail.withFolds && paragraph(say`The rest is in ${detail.rest}.`), timeline);
 }
@@ -44,14 +64,23 @@ function severalView(result: CheckResult, worst: DagResult, detail: Detail, rema
   const listed = dags.slice(0, detail.rows);
   const notable = listed.filter((dag) => dag.verdict !== 'unchanged');
   const quiet = listed.filter((dag) => dag.verdict === 'unchanged');
-  const inFull = notable.slice(0, detail.sections);
-  const warned = [...notable.slice(inFull.length), ...quiet].filter((dag) => dag.warnings.length > 0);
-  const left = dags.length - quiet.length - inFull.length;
-  const lead = verdict === 'unchanged' ? say`None takes much longer than it usually does.` : summaryOf(worst);
+  // What there is to say of these is said once: by the packages' sentence, or by the reading at the foot.
+  const isSaid = ({ isOnlyReinstalled, reason }: DagResult): boolean =>
+    reason.kind === 'unread' ? WHOLE_FILES.includes(reason.why.kind) : isOnlyReinstalled === true;
+  const inFull = notable.filter((dag) => !isSaid(dag)).slice(0, detail.sections);
+  const warned = listed.filter((dag) => !inFull.includes(dag) && dag.warnings.length > 0);
+  const left = dags.length - quiet.length - inFull.length - notable.filter(isSaid).length;
+  const { shared, isShared } = sharedChanges(dags);
+  const isForUnclaimed = verdict !== worst.verdict;
+  const title = isForUnclaimed
+    ? `No DAG is slower, but ${plural(result.unclaimedFiles.length, 'changed file')} could not be timed`
+    : tally(dags);
+  const lead = worst.verdict === 'unchanged' ? say`None takes much longer than it usually does.` : summaryOf(worst);
 
   return viewOf(
-    { kind: 'opening', icon: ICONS[verdict], title: [tally(dags)], verdict, lines: [lead] },
+    { kind: 'opening', icon: ICONS[verdict], title: [title], verdict, lines: [lead] },
     ...remarks,
+    detail.withFolds && changeList(shared),
     notable.length > 1 && overview(notable.slice(0, OPEN_ROWS)),
     fold(plural(notable.length - OPEN_ROWS, 'more DAG'), overview(notable.slice(OPEN_ROWS))),
     fold(plural(quiet.length, 'unchanged DAG'), overview(quiet)),
@@ -64,7 +93,7 @@ function severalView(result: CheckResult, worst: DagResult, detail: Detail, rema
     ...inFull.map((dag): Block => ({
       kind: 'section',
       title: headlineOf(dag),
-      blocks: dagView(dag, nowMs, detail.withFolds),
+      blocks: dagView({ ...dag, changes: dag.changes?.filter((change) => !isShared(change)) }, nowMs, detail.withFolds),
     })),
   );
 }

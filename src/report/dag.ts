@@ -5,6 +5,7 @@ import { hasMoved } from '../model/verdict.js';
 import { savingsTable, timeSplitSentence, waitSentences } from './advice.js';
 import { answerOf, headlineOf } from './answer.js';
 import { causeRowsOf, causeTable } from './cause-table.js';
+import { changeList } from './changes.js';
 import { deadlineTable } from './deadlines.js';
 import { failureQuote } from './failure.js';
 import { NOTHING_SECONDS } from './figures.js';
@@ -13,7 +14,8 @@ import { insideBlocks } from './inner.js';
 import { judgementOf } from './judgement.js';
 import { lengthTable } from './length-table.js';
 import { pathBlocks } from './path.js';
-import { code, joined, type Phrase, say } from './phrase.js';
+import { code, joined, type Phrase, say, written } from './phrase.js';
+import { unreadAnswer } from './reading.js';
 import { suggestionTable } from './suggestions.js';
 import { touchedBlocks } from './touched.js';
 import { bullets, fold, type MaybeBlock, paragraph, type View, viewOf, warningsBlock } from './view.js';
@@ -38,7 +40,11 @@ export function dagView(result: DagResult, nowMs: number, withFolds: boolean, re
   const quote = failureQuote(result.failure);
   // The opening names one cause, and the touched task with the least slack.
   const showsCauses = comparison !== undefined && hasMoved(verdict) && causeRowsOf(comparison).length > 1;
-  const showsTouched = graphDiff !== undefined && (verdict === 'untimed' || verdict === 'no-baseline');
+  const showsChanges = graphDiff !== undefined && (verdict === 'untimed' || verdict === 'no-baseline');
+  // With no history it would only repeat the changes, and where every task is touched alike it says nothing.
+  const touched = result.isOnlyReinstalled || result.isBaseUnread ? [] : touchedBlocks(result);
+  const showsTouched = showsChanges && (comparison !== undefined || result.changes?.length === 0);
+  const changes = changeList(result.changes ?? []);
   // A table of no difference would pass for the price of what was not timed.
   const isPriced =
     comparison !== undefined &&
@@ -51,7 +57,8 @@ export function dagView(result: DagResult, nowMs: number, withFolds: boolean, re
     { kind: 'opening', icon: ICONS[verdict], title: headlineOf(result), verdict, lines: [answerOf(result).cause] },
     ...remarks,
     quote !== undefined && { kind: 'quote', text: quote },
-    ...(showsTouched ? touchedBlocks(result) : []),
+    showsChanges && changes,
+    ...(showsTouched ? touched : []),
     ...(isPriced ? [deadlineTable(dagId, comparison.forecast), lengthTable(comparison, showsWork)] : []),
     showsCauses && causeTable(comparison),
     isPriced &&
@@ -65,9 +72,10 @@ export function dagView(result: DagResult, nowMs: number, withFolds: boolean, re
     ...open,
     fold(
       'What changed',
+      !showsChanges && changes,
       comparison && !showsCauses && causeTable(comparison),
       ...(comparison ? insideBlocks(comparison.difference) : []),
-      ...(showsTouched ? [] : touchedBlocks(result)),
+      ...(showsTouched ? [] : touched),
       graphDiff && graphDiff.tasks.length > 0 && { kind: 'graph', diff: graphDiff },
     ),
     fold(
@@ -80,8 +88,12 @@ export function dagView(result: DagResult, nowMs: number, withFolds: boolean, re
 }
 
 /** What is not priced or not there, apart from what the opening already says. */
-function gapsBeside({ comparison, reason, missingProduction }: DagResult): Phrase[] {
-  const gaps = (comparison?.gaps ?? []).filter((gap) => reason.kind !== 'gap' || reason.gap !== gap).map(gapSentence);
+function gapsBeside(result: DagResult): Phrase[] {
+  const { comparison, reason, missingProduction, unpriced = [], unread } = result;
+  const opening = written(answerOf(result).cause);
+  const hidden = unpriced.filter(({ kind }) => kind === 'unexplained' || kind === 'untaken');
+  const sentences = [...(comparison?.gaps ?? hidden).map(gapSentence), ...(unread ? [unreadAnswer(unread).cause] : [])];
+  const gaps = sentences.filter((sentence) => !opening.includes(written(sentence)));
   return missingProduction && reason.kind !== 'no-production'
     ? [missingProductionSentence(missingProduction), ...gaps]
     : gaps;

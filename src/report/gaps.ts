@@ -1,6 +1,10 @@
 import type { Gap } from '../model/comparison.js';
 import type { Environment, Origin } from '../model/history.js';
+import type { Input } from '../model/reading.js';
+import { inputsPhrase } from './reading.js';
 import { code, type Phrase, say, someNames } from './phrase.js';
+
+const MOST_INPUTS = 5;
 
 /** What of a change is not priced, and why. */
 export function gapSentence(gap: Gap): Phrase {
@@ -15,9 +19,19 @@ export function gapSentence(gap: Gap): Phrase {
       return say`${someNames(gap.taskIds)} could never start in ${gap.environment}: a limit is 0, or the pool has fewer slots than the task takes.`;
     case 'schedule':
       return say`Its schedule moves from ${scheduleName(gap.from)} to ${scheduleName(gap.to)}. What that does to its finish is not priced.`;
+    case 'settings':
+      return say`${someNames(gap.names)} changed, and what that does to its timing is not priced.`;
+    case 'unexplained':
+      return say`${someNames(gap.files)} changed, and no task did, so the effect is not known.${lacked(gap.inputs)}`;
+    case 'untaken':
+      return say`The changed branch at ${someNames(gap.places)} was not taken here, and may be in production.${lacked(gap.inputs)}`;
     case 'deadline':
       return say`Production's history has no run of it, so this change cannot be held to its deadline.`;
   }
+}
+
+function lacked(inputs: readonly Input[]): Phrase {
+  return inputs.length > 0 ? say` It was loaded without ${inputsPhrase(inputs, MOST_INPUTS)}.` : [];
 }
 
 function historyName(environment: Environment): string {

@@ -8,8 +8,11 @@ const LEAST_SLACK_SECONDS = 0.5;
 const MOST_ROWS = 12;
 
 /** The task with the least slack, and how many more there are. */
-export function touchedSentence({ touched = [], untimedTaskIds = [], comparison, runs }: DagResult): Phrase {
+export function touchedSentence(result: DagResult): Phrase {
+  const { touched = [], untimedTaskIds = [], comparison, runs } = result;
   if (runs.length > 0) return say`${someNames(untimedTaskIds)} changed, and did not run in staging.`;
+  if (result.isBaseUnread) return say`The base was not read, so any of its tasks may have changed.`;
+  if (result.isOnlyReinstalled) return say`Its code is the same, but what its workers have installed is not.`;
   const untimed = new Set(untimedTaskIds);
   const [first, ...rest] = touched.filter(({ taskId }) => untimed.has(taskId));
   if (!first) return [];

@@ -159,6 +159,7 @@ export class DagCheck {
       ...result,
       ...shown,
       baseline: counted && usedOf(counted, earlier.origin, counted.filter((run) => earlier.fetched.has(run)).length),
+      changes: isCompared ? declared?.changes : undefined,
       touched: declared && isCompared ? touchedTasksOf(declared, result.comparison?.difference) : undefined,
       remedies: remediesFor(result, working?.basis),
       location: isRegression ? await this.locationOf(worstCauseOf(result)) : undefined,

@@ -1,6 +1,7 @@
 import { resolve } from 'node:path';
 import { findBase } from '../checkout/base.js';
 import { parseCheckout } from '../checkout/parser.js';
+import { readVariables } from '../checkout/variables.js';
 import { declaredBy } from '../edits/declared/changes.js';
 import { messageOf } from '../model/errors.js';
 import type { Declared, Parse } from '../model/parse.js';
@@ -17,7 +18,6 @@ export async function readDeclared(
   config: Config,
   needsBase: boolean,
 ): Promise<Declared & Pick<Parse, 'base'>> {
-  const { python = 'python3', dagsFolder, password, token, githubToken, headers = {} } = settings;
   const warnings: string[] = [];
   const ref = await host.baseRef();
   const baseCommit =
@@ -28,23 +28,35 @@ export async function readDeclared(
       return undefined;
     }));
 
+  const parse = await readParse(settings, host, baseCommit);
+  const isListedFor = (dagId: string): ((path: string) => boolean) =>
+    pathMatcher(settingsFor(dagId, settings, config).paths);
+  const declared = declaredBy(parse, { dagsFolder: settings.dagsFolder, isListedFor });
+  return { ...declared, base: parse.base, warnings };
+}
+
+export async function readParse(settings: Settings, host: Host, baseCommit: string | undefined): Promise<Parse> {
+  const { python = 'python3', dagsFolder, variablesFile, password, token, githubToken, headers = {} } = settings;
+  const variables = variablesFile === undefined ? {} : await readVariables(variablesFile, host.workspace);
   host.log.info(`Loading the DAGs in ${dagsFolder || 'the checkout'} with ${python}.`);
   const secrets = [password, token, githubToken, ...Object.values(headers)].filter((secret) => secret !== undefined);
+  host.log.status?.('Importing Airflow and the libraries');
   const parse = await parseCheckout({
     python: /[/\\]/.test(python) ? resolve(host.workspace, python) : python,
     root: host.root,
+    workspace: host.workspace,
     dagsFolder,
     baseCommit,
+    prepare: settings.prepare,
+    variables,
     fileSeconds: settings.parseTimeout,
     secrets,
     signal: host.signal,
-  });
+    onProgress: (side, done, total) =>
+      host.log.status?.(`Loading ${side === 'head' ? 'the checkout' : 'the base'}: ${done} of ${total} files`),
+  }).finally(() => host.log.status?.(''));
+
   const hidden = new Secrets();
   hidden.add(secrets);
-  const head = parse.head.map((file) => ({ ...file, error: file.error && hidden.redact(file.error) }));
-
-  const isListedFor = (dagId: string): ((path: string) => boolean) =>
-    pathMatcher(settingsFor(dagId, settings, config).paths);
-  const declared = declaredBy({ ...parse, head }, { dagsFolder, isListedFor });
-  return { ...declared, base: parse.base, warnings: [...warnings, ...declared.warnings] };
+  return { ...parse, head: parse.head.map((file) => ({ ...file, error: file.error && hidden.redact(file.error) })) };
 }

@@ -1,10 +1,9 @@
 import { placeOfCause } from '../checkout/places.js';
 import { graphDiffOf, touchedTasksOf } from '../edits/declared/graph-diff.js';
-import type { BrokenFile, DagChange } from '../model/parse.js';
+import type { BrokenFile, DagChange, Declared } from '../model/parse.js';
 import { nameMatcher } from '../model/paths.js';
 import type { DagResult } from '../model/result.js';
 import { type Evidence, worstCauseOf } from '../model/verdict.js';
-import { lastLineOf } from '../model/wording.js';
 import { pricedTimeline } from '../report/timeline/verdict.js';
 import { deadlineWarnings } from '../report/warnings.js';
 import { type Config, isGlob, settingsFor } from '../settings/config.js';
@@ -33,11 +32,19 @@ export async function planDag(
     ...result,
     baseline: found?.used,
     touched: touchedTasksOf(change, evidence.comparison?.difference),
+    changes: change.changes,
+    isBaseUnread: change.isBaseUnread,
+    isOnlyReinstalled: change.isOnlyReinstalled,
     graphDiff: graphDiffOf(change),
     remedies: remediesFor(result, working?.basis),
     timelines: working && draws ? [pricedTimeline(result, working.basis, working.history)] : undefined,
     location: isRegression ? await placeOfCause(host.root, change, worstCauseOf(result)) : undefined,
-    warnings: [...change.warnings, ...chosen.warnings, ...deadlineWarnings(rules, production !== undefined)],
+    warnings: [
+      ...change.warnings,
+      ...(evidence.comparison?.warnings ?? []),
+      ...chosen.warnings,
+      ...deadlineWarnings(rules, production !== undefined),
+    ],
   };
 }
 
@@ -53,10 +60,22 @@ export function resultsOfBroken(
   const names = dagIds.filter(nameMatcher(patterns));
   if (dagIds.length === 0 && (mayHoldNamed || patterns.some(isGlob))) names.push(file);
 
-  const unread = `${file} was not read: ${lastLineOf(error)}`;
+  const unread = broken.unread ?? { kind: 'file', file, error };
   return names.map((dagId) => {
     const { rules } = settingsFor(dagId, settings, config);
     const evidence: Evidence = isBlamed ? { rules, failure: { kind: 'import-error', error } } : { rules, unread };
-    return { ...decided(dagId, evidence), location: { file }, warnings: isBlamed ? [] : [unread] };
+    return { ...decided(dagId, evidence), location: { file } };
   });
+}
+
+/** The DAGs that may be in files which were not read stand under their folder. None can be a named DAG that was found. */
+export function resultsOfUnread(
+  { unread, reading }: Declared,
+  settings: Settings,
+  config: Config,
+  mayHoldNamed: boolean,
+): DagResult[] {
+  if (!unread || !(mayHoldNamed || (settings.dagId ?? ['*']).some(isGlob))) return [];
+  const name = `${reading.dagsFolder || '.'}/`;
+  return [decided(name, { rules: settingsFor(name, settings, config).rules, unread })];
 }

@@ -20,6 +20,8 @@ export interface Selection {
   broken: { name: string; file: string; error: string }[];
   /** Changed files that a DAG may use, and that none was seen to. */
   unclaimed: string[];
+  /** Absent if the DAG files were not loaded. */
+  parsed?: Declared;
   warnings: string[];
 }
 
@@ -49,7 +51,9 @@ export async function select(session: Session, settings: Settings, host: Host, c
 
   const broken = isChosenByChange ? brokenAmong(changed, listing, settings, parsed) : [];
   const isReached = ({ dag, declared, changedFiles = [] }: Target): boolean =>
-    (!dag && !declared) || changedFiles.some((path) => !unclaimed.includes(path));
+    (!dag && !declared) ||
+    declared?.unread?.kind === 'shared' ||
+    changedFiles.some((path) => !unclaimed.includes(path));
   const chosen = isChosenByChange ? described.filter(isReached) : described;
   const targets = chosen.filter(({ dagId }) => !broken.some(({ name }) => name === dagId));
   requireOwnKeys(targets);
@@ -59,7 +63,7 @@ export async function select(session: Session, settings: Settings, host: Host, c
     warnings.push(`A new file that fails to import may have been missed. ${listing.unread}`);
   if (settings.changedOnly && !changed)
     warnings.push('The changed files are not known for this event, so every DAG was checked.');
-  return { targets, broken, unclaimed: settings.changedOnly || parsed ? unclaimed : [], warnings };
+  return { targets, broken, unclaimed: settings.changedOnly || parsed ? unclaimed : [], parsed, warnings };
 }
 
 /** Proof of the code needs them too, but can do without. */
@@ -133,9 +137,10 @@ function withChange(
   const declared = parsed?.dags.get(target.dagId);
   if (!changed) return { ...target, declared };
   if (declared && parsed?.base) {
-    const { base, head, touched, files } = declared;
-    const reached = base && unclaimed.length === 0 ? reachedTasks(base, head, touched.keys()) : undefined;
-    return { ...target, declared, isCompared: true, reached, changedFiles: [...files, ...unclaimed] };
+    const { base, head, touched, files, unexplained, unread } = declared;
+    const isExplained = unclaimed.length === 0 && unexplained.length === 0 && !unread;
+    const reached = base && isExplained ? reachedTasks(base, head, touched.keys()) : undefined;
+    return { ...target, declared, isCompared: true, reached, changedFiles: [...new Set([...files, ...unclaimed])] };
   }
   const own = target.dag ? changedAs(target.dag.file, changed, listing) : [];
   const listed = changed.map(({ path }) => path).filter(pathMatcher(target.paths));

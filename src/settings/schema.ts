@@ -4,7 +4,7 @@ import * as pairs from './pairs.js';
 import * as value from './values.js';
 
 /** `action` is the GitHub Action; the rest are the CLI's commands. */
-export type Shell = 'action' | 'check' | 'plan' | 'record' | 'trace' | 'trends' | 'what-if';
+export type Shell = 'action' | 'check' | 'doctor' | 'plan' | 'record' | 'trace' | 'trends' | 'what-if';
 
 export interface Setting {
   name: string;
@@ -19,9 +19,11 @@ export interface Setting {
 }
 
 const ALL = ['action', 'check', 'plan', 'record', 'trace', 'trends', 'what-if'] as const;
+const EVERY = [...ALL, 'doctor'] as const;
 const RUNNING = ['action', 'check', 'record', 'trace'] as const;
 const STORING = ['action', 'check', 'record'] as const;
 const SELECTING = [...STORING, 'plan'] as const;
+const LOADING = [...SELECTING, 'doctor'] as const;
 const CHECKING = ['action', 'check'] as const;
 const JUDGING = [...CHECKING, 'plan'] as const;
 const PRICING = [...JUDGING, 'trace', 'what-if'] as const;
@@ -65,25 +67,25 @@ function group<Fields extends Record<string, Field<z.ZodType>>>(heading: string,
 // The one list of settings: action.yml, the CLI's flags and docs/settings.md are all made from it.
 const FIELDS = {
   ...group('Reaching Airflow', {
-    airflowUrl: optional(value.baseUrl, ALL, "Airflow's address. A path prefix is kept.", 'AIRFLOW_URL'),
-    username: optional(value.text, ALL, 'The Airflow user.', 'AIRFLOW_USERNAME'),
-    password: optional(value.verbatim, ALL, "That user's password.", 'AIRFLOW_PASSWORD'),
-    token: optional(value.token, ALL, 'A bearer token, in place of a password.', 'AIRFLOW_TOKEN'),
+    airflowUrl: optional(value.baseUrl, EVERY, "Airflow's address. A path prefix is kept.", 'AIRFLOW_URL'),
+    username: optional(value.text, EVERY, 'The Airflow user.', 'AIRFLOW_USERNAME'),
+    password: optional(value.verbatim, EVERY, "That user's password.", 'AIRFLOW_PASSWORD'),
+    token: optional(value.token, EVERY, 'A bearer token, in place of a password.', 'AIRFLOW_TOKEN'),
     tokenCommand: optional(
       value.verbatim,
-      ALL,
+      EVERY,
       'A shell command that prints a token. It runs again whenever the token lapses.',
     ),
-    tokenHeader: preset(value.headerName, 'Authorization', ALL, 'The header that carries the token.'),
-    mwaa: preset(value.flag, 'false', ALL, 'Trade the token for an Amazon MWAA session.'),
+    tokenHeader: preset(value.headerName, 'Authorization', EVERY, 'The header that carries the token.'),
+    mwaa: preset(value.flag, 'false', EVERY, 'Trade the token for an Amazon MWAA session.'),
     headers: optional(
       value.headers,
-      ALL,
+      EVERY,
       'Extra headers for every request, one `Name: value` to a line.',
       'AIRFLOW_HEADERS',
     ),
-    caCert: optional(value.text, ALL, "A private CA's certificate: PEM text, or the path of a PEM file."),
-    requestTimeout: preset(value.positiveSeconds, '30s', ALL, 'How long one request may take.'),
+    caCert: optional(value.text, EVERY, "A private CA's certificate: PEM text, or the path of a PEM file."),
+    requestTimeout: preset(value.positiveSeconds, '30s', EVERY, 'How long one request may take.'),
   }),
   ...group('Choosing DAGs', {
     dagId: optional(value.list, ALL, 'The DAGs: a list of ids or globs.'),
@@ -101,14 +103,24 @@ const FIELDS = {
     ),
     python: optional(
       value.text,
-      SELECTING,
-      "The interpreter that can import the repository's DAGs. Setting it turns parsing on. For `plan` it is `python3` by default.",
+      LOADING,
+      "The interpreter that can import the repository's DAGs. Setting it turns parsing on. For `plan` and `doctor` it is `python3` by default.",
     ),
-    dagsFolder: preset(value.folder, 'dags', SELECTING, "Where the DAGs are, from the repository's root."),
-    parseTimeout: preset(value.positiveSeconds, '30s', SELECTING, 'How long one DAG file may take to load.'),
+    dagsFolder: preset(value.folder, 'dags', LOADING, "Where the DAGs are, from the repository's root."),
+    parseTimeout: preset(value.positiveSeconds, '30s', LOADING, 'How long one DAG file may take to load.'),
+    prepare: optional(
+      value.verbatim,
+      LOADING,
+      "A shell command that runs in each side's copy just before that side is loaded, such as `dbt parse` or a generator.",
+    ),
+    variablesFile: optional(
+      value.text,
+      LOADING,
+      'Variables for loading the DAGs, as `airflow variables export` writes them.',
+    ),
     config: optional(
       value.text,
-      ALL,
+      EVERY,
       'The file of settings by DAG. Without this, `.github/longpole.yml` is read if it exists.',
     ),
   }),
@@ -193,13 +205,13 @@ const FIELDS = {
   ...group('History', {
     baselineFile: optional(
       value.text,
-      ALL,
+      EVERY,
       "Keep the baseline in this file. Otherwise the Action uses its artifact; lacking both, Airflow's earlier runs serve.",
     ),
     baselineKey: optional(value.text, ALL, "The name that history is kept under, in place of the DAG's id."),
     productionFile: optional(
       value.text,
-      READING,
+      [...READING, 'doctor'],
       "Production's history, as a baseline file. With it, the forecast decides the verdict.",
     ),
     productionKey: optional(value.text, ACTION, "Production's history, as the `key` of the job that records it."),
@@ -250,8 +262,8 @@ const FIELDS = {
     format: preset(
       value.choice('table', 'json', 'markdown', 'html', 'perfetto'),
       'table',
-      ['check', 'plan', 'record', 'trace', 'trends', 'what-if'],
-      '`table`, `json` or `markdown`. `html` is a timeline, from all but `record` and `trends`. `perfetto` is for `trace`.',
+      ['check', 'doctor', 'plan', 'record', 'trace', 'trends', 'what-if'],
+      '`table`, `json` or `markdown`. `html` is a timeline, from all but `doctor`, `record` and `trends`. `perfetto` is for `trace`.',
     ),
     note: preset(
       value.flag,

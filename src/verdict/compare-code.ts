@@ -19,7 +19,7 @@ import { slackByTask } from '../replay/schedule.js';
 import { median, toMillisecond } from '../statistics/summary.js';
 import { withRemainder } from './causes.js';
 import { forecastOf } from './forecast.js';
-import { deadlineGaps, historyGaps, scheduleGaps } from './gaps.js';
+import { deadlineGaps, historyGaps, declaredGaps } from './gaps.js';
 
 /** Prices the shape of a change on a history, with no run of the change. */
 export function compareCode(
@@ -40,7 +40,7 @@ export function compareCode(
       : onStaging(findings, history, rules);
   const gaps = [
     ...historyGaps(findings, base.tasks, history, rules, { ...change, base }),
-    ...scheduleGaps(change),
+    ...declaredGaps(change, false),
     ...deadlineGaps(findings, rules, production),
   ];
   const adjustedSeconds = toMillisecond(difference.baselineSeconds + difference.seconds);
@@ -108,7 +108,7 @@ function differenceFrom(lengths: number[], forecast: Forecast, { findings, typic
   };
 }
 
-function declaredAs(run: Profile, { dagId, schedule }: ParsedDag): ParsedDag {
+function declaredAs(run: Profile, { dagId }: ParsedDag): ParsedDag {
   const tasks = run.tasks.map((task) => ({ ...task, triggerRule: '', fingerprint: '', files: [] }));
-  return { dagId, schedule, tasks, limits: run.limits };
+  return { dagId, tasks, limits: run.limits };
 }

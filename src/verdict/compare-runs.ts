@@ -22,7 +22,7 @@ import { toMillisecond } from '../statistics/summary.js';
 import { HIDDEN_TOLERANCES } from '../statistics/tuning.js';
 import { differenceOf } from './difference.js';
 import { forecastOf } from './forecast.js';
-import { deadlineGaps, historyGaps, scheduleGaps, taskGaps } from './gaps.js';
+import { deadlineGaps, historyGaps, declaredGaps, taskGaps } from './gaps.js';
 
 /** Runs of a change, and all that they are judged by but their baseline. */
 export interface Trial extends Facts {
@@ -71,7 +71,7 @@ export function compareRuns(trial: Trial, records: Records): Compared {
     staging: { changeSeconds, toleranceSeconds },
     forecast,
     doubts,
-    gaps: [...gaps, ...scheduleGaps(trial.declared), ...deadlineGaps(findings, rules, trial.production)],
+    gaps: [...gaps, ...declaredGaps(trial.declared, true), ...deadlineGaps(findings, rules, trial.production)],
     warnings: noticesOf(speaker.run, measurement, difference, rules),
   };
   return { comparison, speaker: speaker.index, basis, usual, staging, production };

@@ -1,6 +1,7 @@
 import { speakerOf } from '../edits/measured/adjusted.js';
 import type { Base } from '../history/ancestry.js';
 import { requireSomethingToTime, withoutIgnored } from '../history/ignored.js';
+import { unparsedTasks } from '../history/unparsed.js';
 import { watchesOf, withWatches } from '../history/watches.js';
 import { type Basis, type Comparison, decidingCostOf } from '../model/comparison.js';
 import type { History, Production, Records } from '../model/history.js';
@@ -9,11 +10,13 @@ import type { DagChange } from '../model/parse.js';
 import type { Profile } from '../model/profile.js';
 import type { Rules } from '../model/rules.js';
 import type { Decision, Evidence } from '../model/verdict.js';
-import { hasRun } from '../model/workload.js';
+import { someOf } from '../model/wording.js';
+import { byId, hasRun } from '../model/workload.js';
 import { secondsOf } from '../replay/replay.js';
 import { toMillisecond } from '../statistics/summary.js';
 import { compareCode } from './compare-code.js';
 import { type Compared, compareRuns, type Trial } from './compare-runs.js';
+import { declaredGaps } from './gaps.js';
 import { slowdownIn } from './slowdowns.js';
 
 /** The evidence on a change, and the working behind it. */
@@ -76,10 +79,19 @@ export function evidenceOfCode(
   production?: Production,
 ): Gathered<{ basis: Basis; history: History }> {
   const untimedTaskIds = [...change.touched.keys()].filter((id) => !rules.ignores?.(id));
-  const known = { rules, untimedTaskIds, missingProduction: production?.missing };
-  if (!records) return { evidence: known };
+  const known = { rules, untimedTaskIds, missingProduction: production?.missing, unread: change.unread };
+  if (!records) return { evidence: { ...known, unpriced: declaredGaps(change, false) } };
   requireSomethingToTime(change.head.tasks, rules);
   const { comparison, ...working } = compareCode(change, records, rules, production);
+  const present = byId(change.head.tasks);
+  const lacking = change.base ? unparsedTasks(change.base, records, change.inputs) : [];
+  const taskIds = lacking.filter((id) => !present.has(id));
+  if (taskIds.length === 0) return { evidence: { ...known, comparison }, working };
+
+  // A file that asks for nothing from outside loads the same anywhere, so the history is only behind the code.
+  const inputs = change.inputs.toSorted((a, b) => Number(a.answer === 'given') - Number(b.answer === 'given'));
+  if (inputs.length > 0) known.unread ??= { kind: 'other-dag', taskIds, inputs };
+  else comparison.warnings.push(`Its newest run has ${someOf(taskIds)}, which the base's code does not.`);
   return { evidence: { ...known, comparison }, working };
 }
 

@@ -95,9 +95,31 @@ function poolGaps(edits: readonly Edit[], history: History): Gap[] {
   return pools.size > 0 ? [{ kind: 'pools', pools: [...pools], environment: history.environment }] : [];
 }
 
-export function scheduleGaps(change: DagChange | undefined): Gap[] {
-  if (!change?.base || change.base.schedule === change.head.schedule) return [];
-  return [{ kind: 'schedule', from: change.base.schedule, to: change.head.schedule }];
+/** A run shows what these do, though a replay does not. */
+const SHOWN_BY_A_RUN = /^params\.|\.expand$|_callback$/;
+
+/** What the code changes that no history can price. With `isMeasured`, only what a run in staging cannot time either. */
+export function declaredGaps(change: DagChange | undefined, isMeasured: boolean): Gap[] {
+  if (!change) return [];
+  const { changes, unexplained, untaken } = change;
+  const gaps: Gap[] = [];
+  const schedule = changes.find(({ name }) => name === 'schedule');
+  const hasMoved = schedule !== undefined && schedule.from !== schedule.to;
+  if (hasMoved) gaps.push({ kind: 'schedule', from: schedule.from ?? 'none', to: schedule.to ?? 'none' });
+
+  const timing = changes.filter((each) => each.bearing === 'timing' && !(hasMoved && each === schedule));
+  const names = [...new Set(timing.map(({ name }) => name))].filter(
+    (name) => !(isMeasured && SHOWN_BY_A_RUN.test(name)),
+  );
+  const inputs = change.inputs.filter(({ answer }) => answer !== 'given');
+  if (untaken.length > 0) gaps.push({ kind: 'untaken', places: untaken, inputs });
+  const files = unexplained.filter((file) => !untaken.some((place) => place.startsWith(`${file}:`)));
+  if (files.length > 0 && !isMeasured) gaps.push({ kind: 'unexplained', files, inputs });
+  // The tasks that use a param are touched, which says more.
+  const isSaid = (name: string): boolean => changes.some((each) => each.name === name && each.bearing === 'work');
+  const unsaid = names.filter((name) => !isSaid(name));
+  if (unsaid.length > 0) gaps.push({ kind: 'settings', names: unsaid });
+  return gaps;
 }
 
 /** A change that may cost time cannot be held to a deadline without the DAG's runs in production. */

@@ -2,6 +2,7 @@ import { decidingCostOf } from '../model/comparison.js';
 import { isNonEmpty } from '../model/lists.js';
 import type { CheckResult, DagResult } from '../model/result.js';
 import type { Evidence, Verdict } from '../model/verdict.js';
+import { someOf } from '../model/wording.js';
 import { decide } from './decide.js';
 
 const WORST_FIRST: readonly Verdict[] = [
@@ -23,16 +24,24 @@ export function decided(dagId: string, evidence: Evidence): DagResult {
 /** A check's verdict is that of its worst DAG. */
 export function resultOf(
   results: readonly DagResult[],
-  notes: Pick<CheckResult, 'warnings' | 'unclaimedFiles'>,
+  notes: Pick<CheckResult, 'warnings' | 'unclaimedFiles' | 'reading'>,
   nowMs: number,
+  removedDagIds: readonly string[] = [],
 ): CheckResult {
   const rank = ({ verdict }: DagResult): number => WORST_FIRST.indexOf(verdict);
   const size = ({ comparison }: DagResult): number =>
     comparison ? Math.abs(decidingCostOf(comparison).changeSeconds) : 0;
   const dags = results.toSorted((a, b) => rank(a) - rank(b) || size(b) - size(a));
-  if (isNonEmpty(dags)) return { verdict: dags[0].verdict, dags: [...dags], nowMs, ...notes };
-  const reason =
-    notes.unclaimedFiles.length > 0 ? 'No DAG is known to use the files that changed.' : 'This change touches no DAG.';
+  if (isNonEmpty(dags)) {
+    const { verdict, runs } = dags[0];
+    // With no run, nothing has timed what an unclaimed file does.
+    const isCovered = notes.unclaimedFiles.length === 0 || runs.length > 0;
+    const passes = verdict === 'unchanged' || verdict === 'improvement';
+    return { verdict: passes && !isCovered ? 'untimed' : verdict, dags: [...dags], nowMs, ...notes };
+  }
+  let reason = 'This change touches no DAG.';
+  if (removedDagIds.length > 0) reason = `This change removes ${someOf(removedDagIds)}, and touches no other DAG.`;
+  if (notes.unclaimedFiles.length > 0) reason = 'No DAG is known to use the files that changed.';
   return { ...withoutDags('skipped', reason, nowMs), ...notes };
 }
 

@@ -94,7 +94,7 @@ export const COSMETIC: Record<string, Case> = {
   "a mapped task's settings": { body: '@task(«|pool="q", owner="b"»)\ndef a(n): pass\na.expand(n=[1])' },
   'an edge': { body: `${bash('"true"')}« | >> other»` },
   'the clock, sets, addresses and the location': {
-    top: 'import logging\nV = [datetime.now(), {"a", "b"}, list({"c", "d", "e"}), object(), logging.getLogger(__name__)] #«|x»',
+    top: 'import logging\nV = [datetime.now(), {"a", "b"}, list({"c", "d", "e"}), object(), logging.getLogger(__name__)]\nUNUSED = «1|2»',
     body: `${calls('V, __file__')}\nBashOperator(task_id="b", bash_command=f"ls {Path(__file__).parent}")`,
   },
   'a helper that is not used': {

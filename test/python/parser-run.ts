@@ -62,6 +62,11 @@ export async function parse(python: string, base: Files | null, head: Files, opt
     origin: options.origin ?? folder(),
     dags_folder: 'dags',
     changed: options.changed ?? paths.filter((path) => base?.[path] !== head[path]),
+    untracked: [],
+    started_in: home,
+    prepare: null,
+    variables: {},
+    withheld: [],
     file_seconds: options.fileSeconds ?? 60,
     output: join(home, 'out.ndjson'),
   };
@@ -71,9 +76,9 @@ export async function parse(python: string, base: Files | null, head: Files, opt
   });
   const written = readFileSync(request.output, 'utf8').trim().split('\n');
   const all = written.map((line) => JSON.parse(line));
-  const lines: Line[] = all.slice(0, -1);
+  const lines: Line[] = all.filter((line) => line.side);
   const on = (side: Line['side']) => lines.filter((line) => line.side === side);
-  return { request, last: all.at(-1), head: on('head'), base: on('base') };
+  return { request, last: all.at(-1), harmless: all.find((line) => line.harmless)?.harmless, head: on('head'), base: on('base') };
 }
 
 /** Tasks by `dag.task`. */

@@ -27,7 +27,14 @@ describe.each([2, 3])('on Airflow %i', (major) => {
     const cases = { ...TOUCHING, ...COSMETIC };
     const result = await parse(python, filesOf(cases, 'base'), filesOf(cases, 'head'));
     expect(failures([...result.base, ...result.head])).toEqual([]);
-    expect(result.base.flatMap((line) => line.dags)).toHaveLength(Object.keys(cases).length);
+    expect(result.base.flatMap((line) => line.dags)).toHaveLength(Object.keys(cases).length - 2);
+    // Two DAGs need no parse of the base.
+    expect(result.harmless).toEqual({
+      'dags/comments_docstrings_and_layout.py': 'layout',
+      'dags/comments_in_sql_and_shell.sh': 'layout',
+      'dags/comments_in_sql_and_shell.sql': 'layout',
+      'dags/a_helper_that_is_not_used_one.py': 'unused',
+    });
     const expected = Object.keys(TOUCHING).map((name) => `${idOf(name)}.a`);
     expect(touched(result)).toEqual(expected.sort());
     expect(readdirSync(join(result.request.head, 'dags'))).not.toContain('__pycache__');
@@ -166,9 +173,11 @@ EmptyOperator(task_id="called", on_success_callback=print)`;
     const cases: Record<string, [top: string, status: string, error: RegExp | null]> = {
       hangs: ['import time; time.sleep(600)', 'unread', /still loading after 5 s/],
       exits: ['raise SystemExit(3)', 'unread', /exited/],
-      dies: ['import os; os._exit(0)', 'unread', /crashed/],
-      variable: [`from ${from} import Variable; Variable.get("size")`, 'unread', /Variable 'size'/],
-      connection: [`from ${from} import Connection; Connection.${lookUp}("db")`, 'unread', /Connection 'db'/],
+      dies: ['import os; os._exit(0)', 'unread', /exited with status 0/],
+      crashes: ['import os; os.abort()', 'unread', /crashed with SIGABRT/],
+      forks: ['import os; os.fork()', 'ok', null],
+      variable: [`from ${from} import Variable; Variable.get("size")`, 'ok', null],
+      connection: [`from ${from} import Connection; Connection.${lookUp}("db")`, 'ok', null],
       database: ['from airflow import settings; settings.engine.connect()', 'unread', /database/],
       network: [`import socket; socket.create_connection(("127.0.0.1", ${port}))`, 'unread', /network/],
       syntax: ['def (', 'import-error', /File "dags\/syntax.py", line 5[^]*SyntaxError/],
@@ -184,7 +193,9 @@ EmptyOperator(task_id="called", on_success_callback=print)`;
     for (const [id, [, status, error]] of Object.entries(cases)) {
       expect.soft(lineOf(id), id).toMatchObject({ status, error: error && expect.stringMatching(error) });
     }
-    expect([...tasksOf(result.head).keys()].sort()).toEqual(['defaulted.a', 'prints.a', 'slow.a']);
+    expect([...tasksOf(result.head).keys()].sort()).toEqual(['connection.a', 'defaulted.a', 'forks.a', 'prints.a', 'slow.a', 'variable.a']);
+    expect(lineOf('hangs')).toMatchObject({ problem: { kind: 'hang', place: 'dags/hangs.py:5' } });
+    expect(lineOf('network')).toMatchObject({ problem: { kind: 'network', place: 'dags/network.py:5' } });
     expect(lineOf('slow')?.seconds).toBeGreaterThanOrEqual(1);
     expect(JSON.stringify(result.head)).not.toContain(result.request.head);
     expect([connections, existsSync(database), result.last]).toEqual([0, false, { done: true }]);
@@ -202,8 +213,8 @@ EmptyOperator(task_id="called", on_success_callback=print)`;
       Object.entries(filesIn(join(airflow, name))).map(([path, text]) => [`dags/${name}/${path}`, text]),
     );
     const files = Object.fromEntries(examples);
-    const result = await parse(python, files, files, { changed: Object.keys(files) });
-    expect(tasksOf(result.head).size).toBeGreaterThan(250);
-    expect(tasksOf(result.head)).toEqual(tasksOf(result.base));
+    const [first, second] = [await parse(python, null, files), await parse(python, null, files)];
+    expect(tasksOf(first.head).size).toBeGreaterThan(250);
+    expect(tasksOf(first.head)).toEqual(tasksOf(second.head));
   });
 });

@@ -196,7 +196,7 @@ test('a bad file costs only its own DAGs, is not blamed if the base has it too, 
   ]);
   expect([dags[0].summary, warnings]).toEqual([
     expect.stringContaining('ValueError: []'),
-    [expect.stringContaining('dags/old.py were not read')],
+    expect.arrayContaining([expect.stringContaining('dags/old.py were not read')]),
   ]);
 });
 

@@ -59,7 +59,6 @@ export function parsed(parts: Parts, setting: Setting = {}): ParsedDag {
   const declared = { workSeconds: [0], triggerRule: 'all_success', fingerprint: '', files: [] };
   return {
     dagId: 'dag',
-    schedule: '',
     limits: { ...limits, poolSlots: new Map() },
     tasks: tasks.map((task) => ({ ...task, ...declared })),
   };
@@ -67,7 +66,7 @@ export function parsed(parts: Parts, setting: Setting = {}): ParsedDag {
 
 /** What `plan` makes of a change of shape, on a baseline or on production's history. */
 export function planned(base: ParsedDag, head: ParsedDag, history: Profile[] | Production, own: Partial<Rules> = {}) {
-  const change = { base, head, file: 'dag.py', touched: new Map(), files: ['dag.py'], warnings: [] };
+  const change = { base, head, file: 'dag.py', touched: new Map(), files: ['dag.py'], changes: [], unexplained: [], untaken: [], inputs: [], warnings: [] };
   const rules = { ...RULES, ...own };
   if (!Array.isArray(history)) return summed(evidenceOfCode(change, history.records, rules, history).evidence);
   return summed(evidenceOfCode(change, { key: 'dag', environment: 'staging', runs: history as any }, rules).evidence);

@@ -1,9 +1,10 @@
-import type { BrokenFile, DagChange, Declared, Parse, ParsedDag, ParsedFile } from '../../model/parse.js';
-import { isEnvironmentFile, isWithin } from '../../model/paths.js';
-import { lastLineOf, someOf } from '../../model/wording.js';
-import { byId } from '../../model/workload.js';
-import { findShape } from '../find-shape.js';
-import { parseTimeWarning } from '../parse-time.js';
+import type { BrokenFile, DagChange, Declared, Parse, ParsedFile } from '../../model/parse.js';
+import { changedAmong, isEnvironmentFile } from '../../model/paths.js';
+import type { Harmless, Reading, Unread } from '../../model/reading.js';
+import { lastLineOf } from '../../model/wording.js';
+import { type Effect, effectOn, type Found } from './dag-change.js';
+import { brokenBy, droppedBy, duplicatesIn } from './losses.js';
+import { readingOf } from './reading.js';
 
 export interface Reach {
   dagsFolder: string;
@@ -11,109 +12,188 @@ export interface Reach {
   isListedFor: (dagId: string) => (path: string) => boolean;
 }
 
-/** Which DAGs and tasks a change touches, from their parses at the base and in the checkout. */
-export function declaredBy({ head, base }: Parse, { dagsFolder, isListedFor }: Reach): Declared {
-  const changed = base?.changed.map(({ path }) => path) ?? [];
-  // A job may itself download constraints or write a lock file.
-  const tracked = base?.changed.filter(({ isUntracked }) => !isUntracked).map(({ path }) => path) ?? [];
-  const environment = tracked.filter((path) => isEnvironmentFile(path, dagsFolder));
-  const oldFiles = new Map(base?.files.map((file) => [file.file, file]));
-  const oldDags = new Map(base?.files.flatMap((file) => file.dags.map((dag) => [dag.dagId, { dag, file }] as const)));
-  const claimed = new Set(environment);
-  const dags = new Map<string, DagChange>();
+type Base = NonNullable<Parse['base']>;
 
-  for (const file of [...head, ...oldFiles.values()])
-    for (const path of changedAmong(usedBy(file), changed)) claimed.add(path);
+const NO_BASE: Base = {
+  commit: '',
+  changed: [],
+  files: [],
+  harmless: new Map(),
+  packages: [],
+  generated: [],
+  preparedFrom: [],
+};
+
+/** Accounts for every changed file: a DAG claims it, or it is harmless, or it is unexplained. */
+export function declaredBy(parse: Parse, reach: Reach): Declared {
+  const { head, base = NO_BASE } = parse;
+  const open = base.changed.filter(({ path }) => !base.harmless.has(path));
+  const changed = [...open.map(({ path }) => path), ...base.generated];
+  // A job may itself download constraints or write a lock file.
+  const environment = open
+    .filter(({ path, isUntracked }) => !isUntracked && isEnvironmentFile(path, reach.dagsFolder))
+    .map(({ path }) => path);
+
+  const effects = effectsOf(head, base, changed, environment, reach);
+  const dags = new Map(effects.map(({ change }) => [change.head.dagId, change]));
+  const { broken, removedDagIds } = lossesOf(head, base, changed, dags);
+  const gone = base.files.filter((file) => file.dags.some(({ dagId }) => !dags.has(dagId)));
+  const claimed = new Set([
+    ...environment,
+    ...effects.flatMap((effect) => effect.claimed),
+    ...changedAmong([...gone, ...head.filter(({ status }) => status !== 'ok')].flatMap(usedBy), changed),
+  ]);
+  if (base.generated.some((path) => claimed.has(path))) for (const path of base.preparedFrom) claimed.add(path);
+
+  const harmless = new Map<string, Harmless>(base.harmless);
+  for (const path of effects.flatMap(({ relabelled }) => relabelled))
+    if (!claimed.has(path)) harmless.set(path, 'label');
+  const unexplained = open.map(({ path }) => path).filter((path) => !claimed.has(path) && !harmless.has(path));
+  const unclaimed = unexplained.filter((path) => !effects.some(({ used }) => used.includes(path)));
+
+  const untaken = untakenBranches([head, base.files]);
+  for (const effect of effects) {
+    const sides = [head, base.files].flatMap((files) => files.filter(({ file }) => file === effect.change.file));
+    addDoubts(effect, sides, { unexplained, untaken, unclaimed, changed });
+  }
+  for (const path of effects.flatMap(({ change }) => change.files)) harmless.delete(path);
+
+  const packages = base.packages.filter(({ file }) => environment.includes(file) || harmless.get(file) === 'tooling');
+  const reading = { ...readingOf(parse, reach.dagsFolder), harmless, environment, packages };
+  const unread = unreadOf(reading, [...unexplained, ...environment], removedDagIds);
+  return { dags, removedDagIds, broken, unclaimed, reading, unread, warnings: [] };
+}
+
+function effectsOf(
+  head: readonly ParsedFile[],
+  base: Base,
+  changed: readonly string[],
+  environment: readonly string[],
+  { isListedFor }: Reach,
+): Effect[] {
+  const oldFiles = new Map(base.files.map((file) => [file.file, file]));
+  const oldDags = new Map(base.files.flatMap((file) => file.dags.map((dag) => [dag.dagId, { dag, file }] as const)));
+  const seen = changedAmong([...head, ...base.files].flatMap(usedBy), changed);
+  const unseen = changed.filter((path) => !seen.includes(path) && !environment.includes(path));
+  // What the config file gives to a DAG counts whatever kind of file it is.
+  const listable = base.changed.map(({ path }) => path).filter((path) => base.harmless.get(path) !== 'layout');
+
+  const effects = new Map<string, Effect>();
   for (const file of head) {
-    const isAsAtBase = !oldFiles.has(file.file) && !changed.includes(file.file);
+    const oldFile = oldFiles.get(file.file);
     for (const dag of file.dags) {
-      const listed = changed.filter(isListedFor(dag.dagId));
-      for (const path of listed) claimed.add(path);
-      const old = oldDags.get(dag.dagId) ?? (isAsAtBase ? { dag, file } : undefined);
-      dags.set(dag.dagId, changeOf({ dag, file }, old, changed, [...environment, ...listed]));
+      const own = oldFile?.dags.find(({ dagId }) => dagId === dag.dagId);
+      const isAsAtBase = !oldFile && !changed.includes(file.file) && !isNewIn(base, file.file);
+      const old: Found | undefined = isAsAtBase
+        ? { dag, file }
+        : own && oldFile
+          ? { dag: own, file: oldFile }
+          : oldDags.get(dag.dagId);
+      const listed = listable.filter(isListedFor(dag.dagId));
+      const effect = effectOn({ dag, file }, old, { changed, unseen, environment, listed });
+      effect.claimed.push(...listed);
+      if (!old && oldFile && oldFile.status !== 'ok') {
+        const why = lastLineOf(oldFile.error ?? '');
+        effect.change.isBaseUnread = true;
+        effect.change.warnings.push(`The base was not read, so it is not known which tasks changed: ${why}`);
+      }
+      // Of two files that give the same DAG, the one that shows the change speaks for it.
+      if (!effects.get(dag.dagId)?.change.files.length) effects.set(dag.dagId, effect);
     }
   }
-
-  const failing = head.filter(({ status }) => status !== 'ok');
-  const broken = failing.flatMap((file) => brokenBy(file, oldFiles.get(file.file), changed) ?? []);
-  const brokenIds = new Set(broken.flatMap(({ dagIds }) => dagIds));
-  const warnings = failing
-    .filter(({ file }) => !broken.some((other) => other.file === file))
-    .map(
-      ({ file, error }) =>
-        `The DAGs in ${file} were not read, which is not this change's doing: ${lastLineOf(error ?? '')}`,
-    );
-  if (environment.length > 0) warnings.unshift(`${someOf(environment)} changed, which may reach every task.`);
-  return {
-    dags,
-    removedDagIds: [...oldDags.keys()].filter((id) => !dags.has(id) && !brokenIds.has(id)),
-    broken,
-    unclaimed: changed.filter((path) => isWithin(path, dagsFolder) && !claimed.has(path)),
-    warnings,
-  };
+  return [...effects.values()];
 }
 
-interface Found {
-  dag: ParsedDag;
-  file: ParsedFile;
+function isNewIn({ changed }: Base, file: string): boolean {
+  return changed.some(({ path, isAdded }) => isAdded && path === file);
 }
 
-/** `reachingAll` are the changed files that may reach any of its tasks. */
-function changeOf(
-  { dag, file }: Found,
-  old: Found | undefined,
+function lossesOf(
+  head: readonly ParsedFile[],
+  base: Base,
   changed: readonly string[],
-  reachingAll: readonly string[],
-): DagChange {
-  const oldTasks = byId(old?.dag.tasks ?? []);
-  const loaded = changedAmong([...file.files, ...(old?.file.files ?? [])], changed);
-  const touched = new Map<string, string[]>();
-  for (const { id, fingerprint, files } of dag.tasks) {
-    const before = oldTasks.get(id);
-    const own =
-      before?.fingerprint === fingerprint ? undefined : changedAmong([...files, ...(before?.files ?? [])], changed);
-    // Two parses of the same files can differ, as when a DAG reads the clock. That is no change.
-    const reasons = [...(own?.length === 0 ? loaded : (own ?? [])), ...reachingAll];
-    if (reasons.length > 0 || !before) touched.set(id, [...new Set(reasons)]);
+  dags: Map<string, DagChange>,
+): { broken: BrokenFile[]; removedDagIds: string[] } {
+  const oldFiles = new Map(base.files.map((file) => [file.file, file]));
+  const broken = head.flatMap((file) => (file.status === 'ok' ? [] : brokenBy(file, oldFiles.get(file.file), changed)));
+
+  for (const [dagId, files] of duplicatesIn(head)) {
+    const hadIt = (file: string): boolean =>
+      oldFiles.get(file)?.dags.some((dag) => dag.dagId === dagId) ?? !changed.includes(file);
+    const isNew = (file: string): boolean => !hadIt(file) && (oldFiles.get(file)?.status ?? 'ok') === 'ok';
+    const copy = files.find(isNew);
+    const change = dags.get(dagId);
+    if (copy !== undefined) {
+      const error = `The dag_id ${dagId} is in both ${files.join(' and ')}, and Airflow keeps only one.`;
+      broken.push({ file: copy, error, isBlamed: true, dagIds: [dagId] });
+      dags.delete(dagId);
+    } else if (change) change.unread = { kind: 'duplicate', files };
   }
 
-  const slowerParse = old && loaded.length > 0 && parseTimeWarning(file.file, file.seconds, old.file.seconds);
-  const warnings = slowerParse ? [slowerParse] : [];
-  const isReshaped = !old || warnings.length > 0 || hasOtherShape(old.dag, dag);
-  const files = new Set([...(isReshaped ? loaded : []), ...[...touched.values()].flat()]);
-  if (!old && files.size === 0) files.add(file.file);
-  return { head: dag, file: file.file, base: old?.dag, touched, files: [...files], warnings };
+  const removedDagIds: string[] = [];
+  for (const old of base.files) {
+    const file = head.find((other) => other.file === old.file);
+    for (const { dagId } of old.dags) {
+      if (dags.has(dagId) || broken.some(({ dagIds }) => dagIds.includes(dagId))) continue;
+      const dropped = droppedBy(dagId, old, file, base.changed);
+      broken.push(...dropped);
+      if (dropped.length === 0) removedDagIds.push(dagId);
+    }
+  }
+  return { broken, removedDagIds };
 }
 
-function hasOtherShape(base: ParsedDag, head: ParsedDag): boolean {
-  if (base === head) return false;
-  const rules = new Map(base.tasks.map(({ id, triggerRule }) => [id, triggerRule]));
-  const hasOtherRules = head.tasks.some(({ id, triggerRule }) => rules.get(id) !== triggerRule);
-  return (
-    hasOtherRules ||
-    base.schedule !== head.schedule ||
-    base.tasks.length !== head.tasks.length ||
-    findShape(base, head).length > 0
+/** A branch that one DAG file takes is explained for all. */
+function untakenBranches(sides: readonly (readonly ParsedFile[])[]): Set<string> {
+  return new Set(
+    sides.flatMap((files) => {
+      const taken = new Set(files.flatMap(({ branches }) => branches.taken));
+      return files.flatMap(({ branches }) => branches.met.filter((branch) => !taken.has(branch)));
+    }),
   );
 }
 
-function brokenBy(file: ParsedFile, old: ParsedFile | undefined, changed: readonly string[]): BrokenFile | undefined {
-  const wasSound = old === undefined ? changed.includes(file.file) : old.status === 'ok';
-  if (!wasSound && changedAmong([file.file, ...file.files], changed).length === 0) return undefined;
-  return {
-    file: file.file,
-    error: file.error ?? '',
-    isBlamed: wasSound && file.status === 'import-error',
-    dagIds: old?.dags.map(({ dagId }) => dagId) ?? [],
-  };
+interface Open {
+  changed: readonly string[];
+  unexplained: readonly string[];
+  unclaimed: readonly string[];
+  untaken: ReadonlySet<string>;
 }
 
-function usedBy({ file, files, dags }: ParsedFile): Set<string> {
-  return new Set([file, ...files, ...dags.flatMap(({ tasks }) => tasks.flatMap((task) => task.files))]);
+/** What keeps a DAG from passing, though its parses show no cost. `sides` are its file at the head, and at the base. */
+function addDoubts({ change, used }: Effect, sides: readonly ParsedFile[], open: Open): void {
+  const [file, old] = sides;
+  const hasNewComplaint = old?.logged === null && file?.logged !== null;
+  change.unexplained = used.filter(
+    (path) => open.unexplained.includes(path) || (hasNewComplaint && hasLostTasks(change)),
+  );
+  const branches = sides.flatMap(({ branches: { met } }) => met.filter((branch) => open.untaken.has(branch)));
+  change.untaken = [...new Set(branches.map((branch) => branch.slice(0, branch.lastIndexOf(' '))))];
+
+  const shared = file?.shared ?? [];
+  // Any change may feed a generated DAG file or a manifest. A file of settings is seldom made from a DAG's own code.
+  const isGenerated = shared.some((path) => path === change.file || path.endsWith('manifest.json'));
+  const sources = isGenerated ? open.changed : [...open.unclaimed, ...changedAmong(shared, open.changed)];
+  const feeding =
+    shared.length > 0 ? sources.filter((path) => open.unclaimed.includes(path) || used.includes(path)) : [];
+  if (feeding.length > 0) change.unread = { kind: 'shared', shared, changed: feeding };
+
+  const inBranches = change.untaken.map((place) => place.slice(0, place.lastIndexOf(':')));
+  const doubted = [...change.unexplained, ...inBranches, ...feeding];
+  change.files = [...new Set([...change.files, ...doubted])];
+  change.isOnlyReinstalled &&= doubted.length === 0;
 }
 
-function changedAmong(used: Iterable<string>, changed: readonly string[]): string[] {
-  const files = new Set(used);
-  const folders = [...files].filter((path) => path.endsWith('/'));
-  return changed.filter((path) => files.has(path) || folders.some((folder) => path.startsWith(folder)));
+function hasLostTasks({ changes }: DagChange): boolean {
+  return changes.some(({ name, to }) => name === 'task_id' && to === null);
+}
+
+function unreadOf(reading: Reading, unexplained: string[], removedDagIds: readonly string[]): Unread | undefined {
+  if (reading.dagCount === 0 && removedDagIds.length === 0) return { kind: 'no-dags', reading };
+  const mayBeMissed = reading.filesUnread.length > 0 && unexplained.length > 0;
+  return mayBeMissed ? { kind: 'files', changed: unexplained, reading } : undefined;
+}
+
+function usedBy({ files, dags }: ParsedFile): string[] {
+  return [...files, ...dags.flatMap(({ tasks }) => tasks.flatMap((task) => task.files))];
 }

@@ -6,17 +6,21 @@ import type { GraphDiff, TouchedTask } from '../../model/result.js';
 /** A diagram with more boxes than this cannot be read in a comment. */
 const MOST_TASKS = 16;
 
-export function touchedTasksOf({ touched, base }: DagChange, change: Difference | undefined): TouchedTask[] {
+export function touchedTasksOf(
+  { touched, base, isBaseUnread }: DagChange,
+  change: Difference | undefined,
+): TouchedTask[] {
   const old = byId(base?.tasks ?? []);
   const tasks = [...touched].map(([taskId, files]) => {
     const slack = change?.slack.get(taskId) ?? Infinity;
-    return { taskId, files, isNew: !old.has(taskId), slackSeconds: slack === Infinity ? null : slack };
+    return { taskId, files, isNew: !isBaseUnread && !old.has(taskId), slackSeconds: slack === Infinity ? null : slack };
   });
   return tasks.sort((a, b) => (a.slackSeconds ?? Number.MAX_VALUE) - (b.slackSeconds ?? Number.MAX_VALUE));
 }
 
 /** The changed part of the graph, with as many of its neighbours as fit. */
-export function graphDiffOf({ base, head, touched }: DagChange): GraphDiff {
+export function graphDiffOf({ base, head, touched, isBaseUnread }: DagChange): GraphDiff {
+  if (isBaseUnread) return { tasks: [], edges: [], hidden: 0 };
   const [before, after] = [edgesOf(base?.tasks ?? []), edgesOf(head.tasks)];
   const edges: GraphDiff['edges'] = [];
   for (const [key, edge] of new Map([...before, ...after])) {

@@ -3,7 +3,9 @@ import { summaryOf } from '../answer.js';
 import { causeSentence } from '../causes.js';
 import { gapSentence } from '../gaps.js';
 import { written } from '../phrase.js';
+import { unreadAnswer } from '../reading.js';
 import { forecastJson, suggestionJson } from './forecast.js';
+import { accountJson, readingJson, readingWarnings } from './reading.js';
 import { traceJson } from './trace.js';
 import { iso, rounded } from './values.js';
 
@@ -16,7 +18,7 @@ function doubtOf({ verdict, reason }: DagResult): string | null {
 function dagJson(result: DagResult): object {
   const { comparison, baseline, trace, untimedTaskIds = [] } = result;
   const change = comparison?.difference;
-  const gaps = (comparison?.gaps ?? []).map((gap) => written(gapSentence(gap)));
+  const gaps = (comparison?.gaps ?? result.unpriced ?? []).map((gap) => written(gapSentence(gap)));
   return {
     dag_id: result.dagId,
     run_id: trace?.run.runId ?? null,
@@ -57,6 +59,7 @@ function dagJson(result: DagResult): object {
         to_seconds: toSeconds,
       })),
     })),
+    changes: result.changes?.map(({ taskId, name, from, to }) => ({ task_id: taskId, name, from, to })) ?? [],
     touched_tasks:
       result.touched?.map(({ taskId, files, slackSeconds }) => ({
         task_id: taskId,
@@ -66,18 +69,21 @@ function dagJson(result: DagResult): object {
     forecast: comparison?.forecast.environment === 'production' ? forecastJson(comparison.forecast) : null,
     suggestions: (result.remedies ?? []).map(suggestionJson),
     ...traceJson(result),
-    warnings: [...result.warnings, ...gaps],
+    warnings: [...result.warnings, ...gaps, ...(result.unread ? [written(unreadAnswer(result.unread).cause)] : [])],
   };
 }
 
-export function checkJson({ verdict, dags, acceptance, reason, unclaimedFiles, warnings }: CheckResult): object {
+export function checkJson(result: CheckResult): object {
+  const { verdict, dags, acceptance, reason, unclaimedFiles, reading, warnings } = result;
   return {
     verdict,
     reason: reason ?? null,
     accepted_by: acceptance?.label ?? null,
     dags: dags.map(dagJson),
+    ...readingJson(reading),
+    ...accountJson(reading),
     unclaimed_files: unclaimedFiles,
-    warnings,
+    warnings: [...warnings, ...(reading ? readingWarnings(reading) : [])],
   };
 }
 

@@ -1,0 +1,83 @@
+import { listDags } from '../airflow/dags.js';
+import { likelyDagsFolder } from '../checkout/dag-folders.js';
+import { hasFolder } from '../checkout/parser.js';
+import { readingOf } from '../edits/declared/reading.js';
+import { recordsIn } from '../history/estate.js';
+import { unparsedTasks } from '../history/unparsed.js';
+import { messageOf } from '../model/errors.js';
+import type { Parse } from '../model/parse.js';
+import type { DoctorResult, Problem } from '../model/reading.js';
+import { plural, someOf } from '../model/wording.js';
+import { connect } from '../runs/connect.js';
+import { readParse } from '../runs/declared.js';
+import type { Host } from '../runs/host.js';
+import { type Config, loadConfig, settingsFor, strayKeys } from '../settings/config.js';
+import type { Settings } from '../settings/schema.js';
+import type { BaselineStore, Stores } from '../store/store.js';
+
+/** Loads the checkout's DAGs once, and tries Airflow and the histories that are set. */
+export async function doctor(settings: Settings, host: Host, stores: Stores): Promise<DoctorResult> {
+  const { dagsFolder, prepare, airflowUrl } = settings;
+  const config = await loadConfig(settings, host.workspace, host.root);
+  const parse: Parse =
+    prepare !== undefined || (await hasFolder(host.root, dagsFolder))
+      ? await readParse(settings, host, undefined)
+      : { head: [], likelyFolder: await likelyDagsFolder(host.root, dagsFolder) };
+  const dagIds = parse.head.flatMap(({ dags }) => dags.map(({ dagId }) => dagId));
+  const result = { reading: readingOf(parse, dagsFolder), findings: [], warnings: strayKeys(config, dagIds) };
+
+  const noteFailure = (kind: Problem['kind'], place: string) => (error: unknown) => {
+    host.signal.throwIfAborted();
+    result.reading.problems.push({ kind, place, files: [], error: messageOf(error), names: [], foundAt: null });
+  };
+  if (airflowUrl !== undefined)
+    await tryAirflow(result, dagIds, settings, host).catch(noteFailure('airflow', 'airflow-url'));
+  for (const [place, store] of [
+    ['production-file', stores.production],
+    ['baseline-file', stores.baseline],
+  ] as const) {
+    if (store) await tryHistory(result, parse, store, place, settings, config).catch(noteFailure('history', place));
+  }
+  return result;
+}
+
+async function tryAirflow(result: DoctorResult, dagIds: string[], settings: Settings, host: Host): Promise<void> {
+  const listed = (await listDags(await connect(settings, host))).map(({ dagId }) => dagId);
+  const lacking = listed.filter((id) => !dagIds.includes(id));
+  result.findings.push(`Airflow answers, and has ${listed.length - lacking.length} of these DAGs.`);
+  if (lacking.length > 0) result.warnings.push(`Airflow also has ${someOf(lacking)}, which no file here gave.`);
+}
+
+async function tryHistory(
+  result: DoctorResult,
+  { head }: Parse,
+  store: Pick<BaselineStore, 'load'>,
+  place: string,
+  settings: Settings,
+  config: Config,
+): Promise<void> {
+  const { baseline, isMissing, warnings } = await store.load();
+  if (isMissing) throw new Error(`The ${place} does not exist.`);
+  let known = 0;
+  for (const { file, dags, inputs } of head) {
+    for (const dag of dags) {
+      const { baselineKey } = settingsFor(dag.dagId, settings, config);
+      const records = recordsIn(baseline, baseline.has(baselineKey) ? baselineKey : dag.dagId, 'production');
+      if (!records) continue;
+      known++;
+      const names = unparsedTasks(dag, records, inputs);
+      const asked = inputs.find(({ answer }) => answer !== 'given')?.place ?? file;
+      if (names.length > 0)
+        result.reading.problems.push({
+          kind: 'other-dag',
+          place: asked,
+          files: [file],
+          error: dag.dagId,
+          names,
+          foundAt: null,
+        });
+    }
+  }
+  result.findings.push(`The ${place} has runs of ${plural(known, 'DAG')} among these.`);
+  result.warnings.push(...warnings);
+}

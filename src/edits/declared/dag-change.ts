@@ -1,0 +1,105 @@
+import type { DagChange, ParsedDag, ParsedFile, ParsedTask } from '../../model/parse.js';
+import { changedAmong } from '../../model/paths.js';
+import { byId } from '../../model/workload.js';
+import { findShape } from '../find-shape.js';
+import { parseTimeWarning } from '../parse-time.js';
+import { changedCode, changesBetween } from './differences.js';
+
+export interface Found {
+  dag: ParsedDag;
+  file: ParsedFile;
+}
+
+/** The changed files, by how they could reach one DAG. */
+export interface Suspects {
+  changed: readonly string[];
+  /** No DAG file was seen to use these. A subprocess may have read them. */
+  unseen: readonly string[];
+  /** These say what the workers have installed. */
+  environment: readonly string[];
+  /** The config file gives these to the DAG. */
+  listed: readonly string[];
+}
+
+/** A DAG's change, before it is known what the other DAGs explain. */
+export interface Effect {
+  change: DagChange;
+  /** The changed files that it loads, or that its tasks lead to. */
+  used: string[];
+  /** Those that account for a difference in it. */
+  claimed: string[];
+  /** Those whose only effect on it is on what people read. */
+  relabelled: string[];
+}
+
+export function effectOn({ dag, file }: Found, old: Found | undefined, suspects: Suspects): Effect {
+  const { changed, unseen, environment, listed } = suspects;
+  const loaded = changedAmong([...file.files, ...(old?.file.files ?? [])], changed);
+  const tasks = [...dag.tasks, ...(old?.dag.tasks ?? [])];
+  const used = changedAmong([...loaded, ...tasks.flatMap(({ files }) => files)], changed);
+  const all = old ? changesBetween(old.dag, dag) : [];
+  const changes = all.filter(({ bearing }) => bearing !== 'label');
+  const causes = loaded.length > 0 ? loaded : used.length > 0 ? used : unseen;
+
+  const oldTasks = byId(old?.dag.tasks ?? []);
+  const touched = new Map<string, string[]>();
+  const claimed = new Set<string>();
+  for (const task of dag.tasks) {
+    const before = oldTasks.get(task.id);
+    const own = before?.fingerprint === task.fingerprint ? [] : filesBehind(task, before, changed, causes);
+    for (const path of own) claimed.add(path);
+    const reasons = new Set([...own, ...environment, ...listed]);
+    if (reasons.size > 0 || !before) touched.set(task.id, [...reasons]);
+  }
+
+  const isReshaped = changes.some(({ bearing }) => bearing === 'shape') || (old && findShape(old.dag, dag).length > 0);
+  const isRetimed = changes.some(({ bearing }) => bearing === 'timing');
+  // A shape can pass, and a label always does, so neither may answer for a second file that changed with it.
+  const nearest = loaded.includes(file.file) ? [file.file] : causes;
+  for (const path of !old ? used : isRetimed ? [...causes, ...used] : isReshaped ? nearest : []) claimed.add(path);
+  const hasOtherArguments = changes.some(({ bearing, name }) => bearing === 'work' && name !== 'code');
+  for (const path of hasOtherArguments ? causes : []) claimed.add(path);
+
+  const slowerParse = old && loaded.length > 0 && parseTimeWarning(file.file, file.seconds, old.file.seconds);
+  const files = new Set([...claimed, ...listed, ...(slowerParse ? loaded : [])]);
+  if (!old && files.size === 0) files.add(file.file);
+  const change: DagChange = {
+    head: dag,
+    file: file.file,
+    base: old?.dag,
+    touched,
+    changes: files.size > 0 ? changes : [],
+    files: [...files, ...environment],
+    isOnlyReinstalled: files.size === 0 && environment.length > 0,
+    unexplained: [],
+    untaken: [],
+    inputs: file.inputs,
+    warnings: slowerParse ? [slowerParse] : [],
+  };
+  return {
+    change,
+    used,
+    claimed: [...claimed].filter((path) => used.includes(path)),
+    relabelled: [...(all.length > changes.length && nearest !== unseen ? nearest : []), ...readWhole(dag, changed)],
+  };
+}
+
+/** The files with the code that changed, or failing those all that could have given the task another value. */
+function filesBehind(
+  task: ParsedTask,
+  before: ParsedTask | undefined,
+  changed: readonly string[],
+  causes: readonly string[],
+): readonly string[] {
+  const pieces = before ? changedCode(before, task) : [];
+  const withCode = changed.filter((path) => pieces.some(({ file }) => file === path));
+  const own = changedAmong([...task.files, ...(before?.files ?? [])], changed);
+  if (withCode.length > 0 && pieces.every(({ file }) => changed.includes(file))) return withCode;
+  return withCode.length > 0 || own.length === 0 ? [...new Set([...withCode, ...causes])] : own;
+}
+
+/** A fingerprint covers all of such a file but its descriptions, as it does a dbt project's YAML. */
+function readWhole({ tasks }: ParsedDag, changed: readonly string[]): string[] {
+  const files = new Set(tasks.flatMap(({ code = [] }) => code.map(({ file }) => file)));
+  return changed.filter((path) => files.has(path) && !path.endsWith('.py'));
+}

@@ -1,0 +1,72 @@
+import { findRenames } from '../../history/renames.js';
+import type { Change, CodePiece, ParsedDag, ParsedTask, Setting } from '../../model/parse.js';
+import { byId, upstreamsOf } from '../../model/workload.js';
+
+type Settings = ReadonlyMap<string, Setting> | undefined;
+
+/** All that differs between two parses of a DAG, as a reader would put it. */
+export function changesBetween(base: ParsedDag, head: ParsedDag): Change[] {
+  if (base === head) return [];
+  const renames = findRenames(base, head);
+  const nameOf = (id: string): string => renames.get(id) ?? id;
+  const before = new Map(base.tasks.map((task) => [nameOf(task.id), task]));
+  const present = byId(head.tasks);
+  const changes = settingChanges(null, base.settings, head.settings);
+  // A DAG's zone is in its schedule, and a new one moves its dates too.
+  const isSaid = (name: string): boolean => name === 'timezone' && changes.some((other) => other.name === 'schedule');
+
+  for (const [id, old] of before) {
+    if (!present.has(id)) changes.push({ taskId: id, name: 'task_id', bearing: 'shape', from: old.id, to: null });
+  }
+  for (const task of head.tasks) {
+    const { id: taskId } = task;
+    const old = before.get(taskId);
+    if (old?.id !== taskId)
+      changes.push({ taskId, name: 'task_id', bearing: 'shape', from: old?.id ?? null, to: taskId });
+    const [from, to] = [listed((old ? upstreamsOf(old) : []).map(nameOf)), listed(upstreamsOf(task))];
+    if (from !== to) changes.push({ taskId, name: 'upstream_task_ids', bearing: 'shape', from, to });
+    if (old) changes.push(...taskChanges(old, task, base, head));
+  }
+  return changes.filter(({ name }) => !isSaid(name));
+}
+
+function listed(ids: readonly string[]): string | null {
+  return ids.toSorted().join(', ') || null;
+}
+
+function taskChanges(old: ParsedTask, task: ParsedTask, base: ParsedDag, head: ParsedDag): Change[] {
+  const all = settingChanges(task.id, old.settings, task.settings, [base.taskDefaults, head.taskDefaults]);
+  // An operator's private attributes mostly repeat its arguments.
+  const hasPublic = all.some(({ name, bearing }) => bearing === 'work' && !name.startsWith('_'));
+  const changes = all.filter(({ name }) => !(hasPublic && name.startsWith('_')));
+  if (old.fingerprint === task.fingerprint) return changes;
+  const code = (from: string | null, to: string | null): Change => {
+    return { taskId: task.id, name: 'code', bearing: 'work', from, to };
+  };
+  const pieces = changedCode(old, task).map(({ file, name }) => (name ? `${name} in ${file}` : file));
+  if (pieces.length > 0) return [...changes, ...pieces.map((piece) => code(piece, piece))];
+  return changes.some(({ bearing }) => bearing === 'work') ? changes : [...changes, code(null, null)];
+}
+
+function settingChanges(taskId: string | null, old: Settings, now: Settings, defaults: Settings[] = []): Change[] {
+  const changes: Change[] = [];
+  for (const name of [...new Set([...(old?.keys() ?? []), ...(now?.keys() ?? [])])].sort()) {
+    if (old?.get(name)?.hash === now?.get(name)?.hash) continue;
+    const [from, to] = [old?.get(name) ?? defaults[0]?.get(name), now?.get(name) ?? defaults[1]?.get(name)];
+    const bearing = (to ?? from)?.bearing ?? 'timing';
+    changes.push({ taskId, name, bearing, from: from?.text ?? null, to: to?.text ?? null });
+  }
+  return changes;
+}
+
+/** The functions and files that both versions of a task use and that differ, or else the files that only one uses. */
+export function changedCode(old: ParsedTask, task: ParsedTask): CodePiece[] {
+  const keyOf = ({ file, name }: CodePiece): string => `${name} ${file}`;
+  const hashesOf = ({ code = [] }: ParsedTask): Map<string, string> =>
+    new Map(code.map((piece) => [keyOf(piece), piece.hash]));
+  const [before, after] = [hashesOf(old), hashesOf(task)];
+  const edited = (task.code ?? []).filter((piece) => (before.get(keyOf(piece)) ?? piece.hash) !== piece.hash);
+  if (edited.length > 0) return edited;
+  const isOnOneSide = (piece: CodePiece): boolean => before.has(keyOf(piece)) !== after.has(keyOf(piece));
+  return [...(old.code ?? []), ...(task.code ?? [])].filter((piece) => piece.name === '' && isOnOneSide(piece));
+}

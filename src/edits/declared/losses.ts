@@ -1,0 +1,53 @@
+import { extname, parse } from 'node:path/posix';
+import { group } from 'd3-array';
+import type { ChangedFile } from '../../model/git.js';
+import type { BrokenFile, ParsedFile } from '../../model/parse.js';
+import { changedAmong } from '../../model/paths.js';
+
+// The ways in which a checkout can lose a DAG without saying so.
+
+/** A file that does not load, if the change reaches it. */
+export function brokenBy(file: ParsedFile, old: ParsedFile | undefined, changed: readonly string[]): BrokenFile[] {
+  const wasSound = old === undefined ? changed.includes(file.file) : old.status === 'ok';
+  if (!wasSound && changedAmong(file.files, changed).length === 0) return [];
+  const isBlamed = wasSound && file.status === 'import-error';
+  return [{ file: file.file, error: file.error ?? '', isBlamed, dagIds: old?.dags.map(({ dagId }) => dagId) ?? [] }];
+}
+
+/** The files of each DAG id that has several. One that only imports the DAG from another does not count. */
+export function duplicatesIn(files: readonly ParsedFile[]): Map<string, string[]> {
+  const made = files.flatMap((file) => file.dags.map(({ dagId }) => ({ dagId, file })));
+  const duplicates = new Map<string, string[]>();
+  for (const [dagId, copies] of group(made, (each) => each.dagId)) {
+    const imports = (file: ParsedFile, other: ParsedFile): boolean => file !== other && file.files.includes(other.file);
+    const makers = copies.filter(({ file }) => !copies.some((other) => imports(file, other.file)));
+    if (makers.length > 1)
+      duplicates.set(
+        dagId,
+        makers.map(({ file }) => file.file),
+      );
+  }
+  return duplicates;
+}
+
+/** A DAG that its factory no longer makes, though the config that it was made from is still there. */
+export function droppedBy(
+  dagId: string,
+  old: ParsedFile,
+  file: ParsedFile | undefined,
+  changed: readonly ChangedFile[],
+): BrokenFile[] {
+  if (file?.status !== 'ok') return [];
+  const read = changed.filter(({ path }) => old.files.includes(path));
+  const kept = read.filter(({ isRemoved }) => !isRemoved).map(({ path }) => path);
+  const isItsConfig = (path: string): boolean => {
+    const isOneOfMany = old.files.filter((other) => extname(other) === extname(path)).length > 1;
+    const mayBeForIt = dagId.includes(parse(path).name) || (isOneOfMany && kept.length === read.length);
+    return extname(path) !== '.py' && mayBeForIt;
+  };
+  const logged = old.logged === null ? file.logged : null;
+  const configs = logged === null ? kept.filter(isItsConfig) : kept;
+  if (configs.length === 0) return [];
+  const unread = { kind: 'dropped', changed: configs, logged } as const;
+  return [{ file: file.file, error: '', isBlamed: false, dagIds: [dagId], unread }];
+}

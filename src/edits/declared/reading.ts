@@ -1,0 +1,68 @@
+import { group } from 'd3-array';
+import type { Parse, ParsedFile } from '../../model/parse.js';
+import type { Input, Problem, Reading } from '../../model/reading.js';
+import { lastLineOf } from '../../model/wording.js';
+import { duplicatesIn } from './losses.js';
+
+/** How much of the checkout was read, with each cause of trouble once. It says nothing yet of a change. */
+export function readingOf({ head, likelyFolder }: Parse, dagsFolder: string): Reading {
+  const unread = head.filter(({ status }) => status !== 'ok');
+  const dagIds = new Set(head.flatMap(({ dags }) => dags.map(({ dagId }) => dagId)));
+  const problems = [...failuresIn(unread), ...sharedIn(head)];
+  for (const [dagId, files] of duplicatesIn(head))
+    problems.push({ kind: 'duplicate', place: files[0] ?? '', files, error: '', names: [dagId], foundAt: null });
+  if (dagIds.size === 0 && unread.length === 0) {
+    const place = dagsFolder || '.';
+    problems.push({ kind: 'no-dags', place, files: [], error: '', names: [], foundAt: likelyFolder ?? null });
+  }
+  return {
+    dagsFolder,
+    filesRead: head.length - unread.length,
+    filesUnread: unread.map(({ file }) => file),
+    dagCount: dagIds.size,
+    problems,
+    standIns: distinct(head.flatMap(({ inputs }) => inputs.filter(({ answer }) => answer === 'stand-in'))),
+    harmless: new Map(),
+    environment: [],
+    packages: [],
+  };
+}
+
+/** The costliest first. */
+function failuresIn(unread: readonly ParsedFile[]): Problem[] {
+  const each = unread.flatMap(({ file, problem, error, inputs }): Problem[] => {
+    if (!problem) return [];
+    const doubted = inputs.filter(
+      ({ kind, answer }) => answer === 'stand-in' || (kind === 'Variable' && answer === 'missing'),
+    );
+    // The last that was asked for is the likeliest cause.
+    const names =
+      problem.kind === 'stand-in' ? doubted.map(({ kind, name }) => `${kind} ${name}`).reverse() : problem.names;
+    return [{ ...problem, names, files: [file], error: lastLineOf(error ?? '') }];
+  });
+  const problems = [...group(each, causeOf).values()].flatMap((alike): Problem[] => {
+    const [first] = alike;
+    const names = [...new Set(alike.flatMap((problem) => problem.names))];
+    return first ? [{ ...first, names, files: alike.flatMap(({ files }) => files) }] : [];
+  });
+  return problems.sort((a, b) => b.files.length - a.files.length);
+}
+
+/** What is lacking is one cause wherever it is asked for. Anything else is a fault of its line. */
+function causeOf({ kind, names, place, error }: Problem): string {
+  if (kind === 'file') return JSON.stringify([kind, names.at(-1)]);
+  const isLack = kind === 'module' || kind === 'environment';
+  return JSON.stringify(isLack ? [kind, names[0]] : [kind, place, error]);
+}
+
+function sharedIn(head: readonly ParsedFile[]): Problem[] {
+  const shaped = head.filter(({ shared, dags }) => shared.length > 0 && dags.length > 0);
+  const names = [...new Set(shaped.flatMap(({ shared }) => shared))];
+  const [place] = names;
+  if (place === undefined) return [];
+  return [{ kind: 'shared', place, files: shaped.map(({ file }) => file), error: '', names, foundAt: null }];
+}
+
+function distinct(inputs: readonly Input[]): Input[] {
+  return [...group(inputs, ({ kind, name }) => `${kind} ${name}`).values()].flatMap((alike) => alike.slice(0, 1));
+}

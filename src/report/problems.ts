@@ -1,0 +1,128 @@
+import { dirname } from 'node:path/posix';
+import type { Problem } from '../model/reading.js';
+import { code, joined, type Phrase, quoted, say, someNames } from './phrase.js';
+
+/** Enough for all the packages or variables that a new job lacks. */
+const MOST_NAMES = 30;
+
+export interface Advice {
+  cause: Phrase;
+  cure: Phrase;
+}
+
+/** A cause of unread files, and what to do about it. */
+export function adviceOn(problem: Problem): Advice {
+  const { kind, names, error, foundAt, files, place } = problem;
+  const [first = ''] = names;
+  const all = someNames(names, MOST_NAMES);
+  switch (kind) {
+    case 'module':
+      return { cause: say`There is no module ${code(first)}.`, cure: moduleCure(problem) };
+    case 'environment':
+      return {
+        cause: say`The environment variable ${code(first)} is not set.`,
+        cure: say`Set ${all} in the job. Any value of the right form will do.`,
+      };
+    case 'stand-in':
+      return { cause: say`It failed without the real ${someNames(names)}: ${quoted(error)}`, cure: inputsCure(names) };
+    case 'file':
+      return { cause: say`There is no file ${code(first)}.`, cure: fileCure(problem) };
+    case 'network':
+      return {
+        cause: joined([
+          say`It needs the network when it is imported.`,
+          names.length > 0 && say`It asked for ${all}, which Longpole withholds.`,
+        ]),
+        cure: say`Move that call into the task or the function that uses it. Airflow now makes it on every parse.`,
+      };
+    case 'database':
+      return {
+        cause: say`It needs Airflow's database when it is imported.`,
+        cure: say`Move that query into a task, or read the value with ${code('Variable.get')}.`,
+      };
+    case 'hang':
+      return { cause: quoted(error), cure: say`Move that work into a task, or raise ${code('parse-timeout')}.` };
+    case 'exit':
+      return { cause: quoted(error), cure: say`Run that code only under ${code('if __name__ == "__main__":')}.` };
+    case 'syntax':
+    case 'error':
+      return { cause: quoted(error), cure: errorCure(error) };
+    case 'description':
+      return { cause: quoted(error), cure: say`This is a fault of Longpole's. Please report it.` };
+    case 'prepare':
+      return { cause: quoted(error), cure: say`Make ${code('prepare')} work on both sides.` };
+    case 'no-dags':
+      return {
+        cause: say`That folder holds no DAG.`,
+        cure: foundAt
+          ? say`The DAGs seem to be in ${foundAt === '.' ? 'folders all over the repository' : code(foundAt)}. Use ${code(`dags-folder: ${foundAt}`)}`
+          : say`Set ${code('dags-folder')} to where the DAGs are, or ${code('prepare')} to the command that makes them.`,
+      };
+    case 'shared':
+      return {
+        cause: say`Both sides would get the same ${someNames(names)}, which Git ignores or a path leads to in the checkout.`,
+        cure: say`Set ${code('prepare')} to the command that makes it, so that each side makes its own.`,
+      };
+    case 'duplicate':
+      return {
+        cause: say`The dag_id ${code(first)} is in ${someNames(files)}, and Airflow keeps only one.`,
+        cure: say`Give each file a dag_id of its own, or remove one.`,
+      };
+    case 'other-dag':
+      return {
+        cause: say`The history of ${code(error)} runs ${someNames(names)}, which its parse lacks.`,
+        cure: say`Give the job production's Variables with ${code('variables-file')}, and its environment. If those tasks were just removed, record a newer run.`,
+      };
+    case 'airflow':
+      return { cause: quoted(error), cure: say`Correct that, or leave out ${code('airflow-url')}: a plan needs none.` };
+    case 'history':
+      return {
+        cause: quoted(error),
+        cure: say`Check ${code(place)}, or write the file with ${code('longpole record')}.`,
+      };
+  }
+}
+
+function moduleCure({ names, foundAt }: Problem): Phrase {
+  if (foundAt !== null)
+    return say`The repository has it in ${code(foundAt)}. Add that folder to ${code('PYTHONPATH')}.`;
+  const [first = ''] = names;
+  const isPartOfAnother = first.includes('.') && !/^(airflow\.providers|google|azure)\./.test(first);
+  return joined([
+    say`Install what gives ${someNames(names, MOST_NAMES)} for the interpreter in ${code('python')}, as production's image does.`,
+    isPartOfAnother && say`The job may have another version of ${code(first.slice(0, first.indexOf('.')))} than production.`,
+  ]);
+}
+
+function inputsCure(names: readonly string[]): Phrase {
+  const has = (kind: string): boolean => names.some((name) => name.startsWith(kind));
+  return joined([
+    has('Variable') &&
+      say`Give the Variables in ${code('variables-file')}, as ${code('airflow variables export')} writes it.`,
+    has('Connection') && say`Set ${code('AIRFLOW_CONN_<ID>')} for each Connection. It needs no real password.`,
+    has('environment') && say`Longpole withholds variables whose names look secret, so read them inside a task.`,
+  ]);
+}
+
+function fileCure({ names: [path = '', mount], foundAt }: Problem): Phrase {
+  const isManifest = path.endsWith('/target/manifest.json') || path === 'target/manifest.json';
+  const steps: string[] = [];
+  if (mount && foundAt)
+    steps.push(`mkdir -p ${word(dirname(mount))}`, `ln -sfn "$PWD"${foundAt === '.' ? '' : `/${word(foundAt)}`} ${word(mount)}`);
+  if (isManifest) steps.push(`cd ${word(dirname(dirname(path)))}`, 'dbt deps', 'dbt parse');
+  if (steps.length === 0) return say`Commit it, or set ${code('prepare')} to the command that makes it.`;
+  return say`Set ${code('prepare')} to ${joined(steps.map(code), ' && ')}`;
+}
+
+/** As one word of a shell command. */
+function word(path: string): string {
+  return /^[\w./][\w./-]*$/.test(path) ? path : `'${path.replaceAll("'", String.raw`'\''`)}'`;
+}
+
+function errorCure(error: string): Phrase {
+  if (/Timetable.*not registered/i.test(error))
+    return say`List the timetable in the ${code('timetables')} of a plugin, and import it by the same name there.`;
+  if (/^(ImportError|TypeError: .*(keyword|argument))/.test(error))
+    return say`Install the versions that production has. If it has these, that line fails there too.`;
+  return say`Correct that line. If production loads it, give the job the settings and the versions that production has.`;
+}
