@@ -34,13 +34,17 @@ inputs:
     description: Keep only the DAGs that the change touched, as `plan` always does.
     default: "false"
   python:
-    description: The interpreter that can import the repository's DAGs. Setting it turns parsing on. For `plan` it is `python3` by default.
+    description: The interpreter that can import the repository's DAGs. Setting it turns parsing on. For `plan` and `doctor` it is `python3` by default.
   dags-folder:
     description: Where the DAGs are, from the repository's root.
     default: dags
   parse-timeout:
     description: How long one DAG file may take to load.
     default: 30s
+  prepare:
+    description: A shell command that runs in each side's copy just before that side is loaded, such as `dbt parse` or a generator.
+  variables-file:
+    description: Variables for loading the DAGs, as `airflow variables export` writes them.
   config:
     description: The file of settings by DAG. Without this, `.github/longpole.yml` is read if it exists.
   dag-run-id:

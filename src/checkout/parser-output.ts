@@ -33,21 +33,23 @@ const dagSchema = z.object({
   task_defaults: settingsSchema,
   tasks: z.array(taskSchema),
 });
+const problemSchema = z
+  .object({ kind: z.enum(PROBLEM_KINDS), place: z.string(), names, found_at: z.string().nullable() })
+  .transform(({ found_at, ...rest }) => ({ ...rest, foundAt: found_at }))
+  .nullable();
 const fileSchema = z.object({
   side: z.enum(['head', 'base']),
   file: z.string(),
   status: z.enum(['ok', 'import-error', 'unread']),
   error: z.string().nullable(),
-  problem: z
-    .object({ kind: z.enum(PROBLEM_KINDS), place: z.string(), names, found_at: z.string().nullable() })
-    .transform(({ found_at, ...rest }) => ({ ...rest, foundAt: found_at }))
-    .nullable(),
+  problem: problemSchema,
+  next_problem: problemSchema,
   seconds: z.number(),
   files: names,
   shared: names,
   inputs: z.array(
     z.object({
-      kind: z.enum(['Variable', 'Connection', 'environment variable', 'server']),
+      kind: z.enum(['Variable', 'Connection', 'environment variable', 'credential', 'server']),
       name: z.string(),
       answer: z.enum(['given', 'default', 'missing', 'stand-in', 'withheld']),
       place: z.string().nullable(),
@@ -97,8 +99,10 @@ export async function readOutput(path: string): Promise<Output> {
   return output;
 }
 
-function fileOf({ branches_met: met, branches_taken: taken, dags, ...rest }: z.infer<typeof fileSchema>): ParsedFile {
-  return { ...rest, branches: { met, taken }, dags: dags.map(dagOf) };
+function fileOf(line: z.infer<typeof fileSchema>): ParsedFile {
+  const { problem, next_problem, branches_met: met, branches_taken: taken, dags, ...rest } = line;
+  const problems = [problem, next_problem].filter((each) => each !== null);
+  return { ...rest, problems, branches: { met, taken }, dags: dags.map(dagOf) };
 }
 
 function dagOf(dag: z.infer<typeof dagSchema>): ParsedDag {

@@ -45,7 +45,8 @@ export interface ParsedFile {
   /** `unread` is a file that may be sound, but hung, ended the process, or needed what only production has. */
   status: 'ok' | 'import-error' | 'unread';
   error: string | null;
-  problem: Omit<Problem, 'files' | 'error'> | null;
+  /** What stopped it, and then what will stop it next, if that is known. */
+  problems: Omit<Problem, 'files' | 'error'>[];
   seconds: number;
   /** All that it imported or read while loading. If it failed, also what it would have gone on to. */
   files: string[];

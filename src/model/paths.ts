@@ -8,6 +8,16 @@ export function cleanPath(path: string): string {
     .replace(/\/$/, '');
 }
 
+export function folderOf(path: string): string {
+  return path.includes('/') ? path.slice(0, path.lastIndexOf('/')) || '/' : '.';
+}
+
+/** A file's name without its extension, and that extension with its dot. */
+export function nameParts(path: string): { stem: string; extension: string } {
+  const [, stem = '', extension = ''] = /([^/]+?)(\.[^./]*)?$/.exec(path) ?? [];
+  return { stem, extension };
+}
+
 export function isWithin(path: string, folder: string): boolean {
   return folder === '' || path.startsWith(`${folder}/`);
 }

@@ -1,6 +1,6 @@
 /** Something that a DAG file asked for from outside the repository as it loaded. */
 export interface Input {
-  kind: 'Variable' | 'Connection' | 'environment variable' | 'server';
+  kind: 'Variable' | 'Connection' | 'environment variable' | 'credential' | 'server';
   name: string;
   /** `default` is the file's own. `withheld` is a variable that the job has, and whose name looks secret. */
   answer: 'given' | 'default' | 'missing' | 'stand-in' | 'withheld';

@@ -60,7 +60,7 @@ function lineOf({ name, from, to }: Change, alike: readonly Owned[]): Phrase {
     taskIds.length > 0 ? say`${plural(taskIds.length, 'task')} of ${someNames(dagIds)}` : someNames(dagIds);
   const owners = dagIds.length > 0 ? inDags : tasks;
   const where = owners.length > 0 ? say`, for ${owners}` : '';
-  if (name === 'code') return say`${to === null ? 'The code' : code(to)} changed${where}.`;
+  if (name === 'code') return say`${code(to ?? '')} changed${where}.`;
   if (from === to) return say`${code(name)} changed${where}.`;
   const [before, after] = aroundDifference(from ?? '', to ?? '');
   return say`${code(name)}: ${from === null ? 'none' : code(before)} → ${to === null ? 'none' : code(after)}${where}.`;

@@ -1,4 +1,4 @@
-import { dirname } from 'node:path/posix';
+import { folderOf } from '../model/paths.js';
 import type { Problem } from '../model/reading.js';
 import { code, joined, type Phrase, quoted, say, someNames } from './phrase.js';
 
@@ -46,7 +46,7 @@ export function adviceOn(problem: Problem): Advice {
       return { cause: quoted(error), cure: say`Run that code only under ${code('if __name__ == "__main__":')}.` };
     case 'syntax':
     case 'error':
-      return { cause: quoted(error), cure: errorCure(error) };
+      return { cause: quoted(error), cure: errorCure(problem) };
     case 'description':
       return { cause: quoted(error), cure: say`This is a fault of Longpole's. Please report it.` };
     case 'prepare':
@@ -90,7 +90,8 @@ function moduleCure({ names, foundAt }: Problem): Phrase {
   const isPartOfAnother = first.includes('.') && !/^(airflow\.providers|google|azure)\./.test(first);
   return joined([
     say`Install what gives ${someNames(names, MOST_NAMES)} for the interpreter in ${code('python')}, as production's image does.`,
-    isPartOfAnother && say`The job may have another version of ${code(first.slice(0, first.indexOf('.')))} than production.`,
+    isPartOfAnother &&
+      say`The job may have another version of ${code(first.slice(0, first.indexOf('.')))} than production.`,
   ]);
 }
 
@@ -108,8 +109,11 @@ function fileCure({ names: [path = '', mount], foundAt }: Problem): Phrase {
   const isManifest = path.endsWith('/target/manifest.json') || path === 'target/manifest.json';
   const steps: string[] = [];
   if (mount && foundAt)
-    steps.push(`mkdir -p ${word(dirname(mount))}`, `ln -sfn "$PWD"${foundAt === '.' ? '' : `/${word(foundAt)}`} ${word(mount)}`);
-  if (isManifest) steps.push(`cd ${word(dirname(dirname(path)))}`, 'dbt deps', 'dbt parse');
+    steps.push(
+      `mkdir -p ${word(folderOf(mount))}`,
+      `ln -sfn "$PWD"${foundAt === '.' ? '' : `/${word(foundAt)}`} ${word(mount)}`,
+    );
+  if (isManifest) steps.push(`cd ${word(folderOf(folderOf(path)))}`, 'dbt deps', 'dbt parse');
   if (steps.length === 0) return say`Commit it, or set ${code('prepare')} to the command that makes it.`;
   return say`Set ${code('prepare')} to ${joined(steps.map(code), ' && ')}`;
 }
@@ -119,7 +123,9 @@ function word(path: string): string {
   return /^[\w./][\w./-]*$/.test(path) ? path : `'${path.replaceAll("'", String.raw`'\''`)}'`;
 }
 
-function errorCure(error: string): Phrase {
+function errorCure({ error, names: [library] }: Problem): Phrase {
+  if (library !== undefined)
+    return say`It was raised inside ${code(library)}. Install production's version of that, or correct the call.`;
   if (/Timetable.*not registered/i.test(error))
     return say`List the timetable in the ${code('timetables')} of a plugin, and import it by the same name there.`;
   if (/^(ImportError|TypeError: .*(keyword|argument))/.test(error))

@@ -36,6 +36,7 @@ export function countSentence({ dagsFolder, filesRead, filesUnread }: Reading): 
 export function inputsPhrase(inputs: readonly Input[], most: number): Phrase {
   const kinds = [...group(inputs, ({ kind }) => kind)].map(([kind, alike]) => {
     const names = alike.map(({ name }) => name);
+    if (kind === 'credential') return say`a login to Google Cloud`;
     if (kind === 'server') return names.includes('network') ? say`the network` : say`Airflow's database`;
     return say`the ${kind}${alike.length > 1 ? 's' : ''} ${someNames(names, most)}`;
   });
@@ -140,7 +141,7 @@ export function doctorView({ reading, findings, warnings }: DoctorResult): View 
     problemList(problems, Infinity),
     paragraph(
       standInSentence(reading, Infinity),
-      reading.standIns.length > 0 &&
+      reading.standIns.some(({ kind }) => kind === 'Variable' || kind === 'Connection') &&
         say`If they decide which tasks there are, give real values with ${code('variables-file')} or ${code('AIRFLOW_CONN_<ID>')}.`,
     ),
     paragraph(...findings.map(quoted)),

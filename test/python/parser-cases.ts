@@ -77,6 +77,39 @@ export const TOUCHING: Record<string, Case> = {
     body: calls('(Path(__file__).parent / "@ID.csv").read_text()'),
     files: { 'dags/@ID.csv': '«1|2»' },
   },
+  'a path that is put together': {
+    body: calls('(Path(__file__).parent.parent / "@ID" / "sales.csv").read_text()'),
+    files: { '@ID/sales.csv': '«1|2»' },
+  },
+  'a span from the clock': { top: 'SINCE = datetime.now() - timedelta(days=«1|3650»)', body: calls('SINCE') },
+  'a query object': { top: 'import sqlalchemy\nQ = sqlalchemy.text("select 1« where a|»")', body: calls('Q') },
+  "a plugin's macro": {
+    body: bash('"echo {{ macros.@ID.@ID_size() }}"'),
+    files: {
+      'plugins/@ID_plugin.py':
+        'from airflow.plugins_manager import AirflowPlugin\ndef @ID_size(): return «1|2»\nclass P(AirflowPlugin):\n    name = "@ID"\n    macros = [@ID_size]',
+    },
+  },
+  'a method of a class that is loaded by path': {
+    top: 'import importlib.util as u\nspec = u.spec_from_file_location("by_path", Path(__file__).parent / "@ID.txt.py")\nm = u.module_from_spec(spec)\nspec.loader.exec_module(m)',
+    body: 'm.Op(task_id="a")',
+    files: {
+      'dags/@ID.txt.py':
+        'from compat import *\nclass Op(BaseOperator):\n    def execute(self, context): return self.size()\n    def size(self): return «1|2»',
+    },
+  },
+  'a new method of a shared class': {
+    top: 'class Store:\n    def read(self): pass\n«|    def write(self): pass»\nstore = Store()',
+    body: `@task\ndef b(): store.read()\nb()\n${calls('store.«read|write»()')}`,
+  },
+  'a method that is looked up by name': {
+    top: 'class Store:\n    def run(self, how): getattr(self, "by_" + how)()\n    def by_day(self): return «1|2»',
+    body: calls('Store().run("day")'),
+  },
+  'a param that one task uses': {
+    dagArguments: 'params={"size": «1|2», "day": 1}',
+    body: bash('"echo {{ params.size }}"'),
+  },
   'two dashes in an SQL string': { body: bash('"cat @ID.sql"'), files: { 'dags/@ID.sql': "select '-- «a|b»'" } },
 };
 
@@ -96,6 +129,15 @@ export const COSMETIC: Record<string, Case> = {
   'the clock, sets, addresses and the location': {
     top: 'import logging\nV = [datetime.now(), {"a", "b"}, list({"c", "d", "e"}), object(), logging.getLogger(__name__)]\nUNUSED = «1|2»',
     body: `${calls('V, __file__')}\nBashOperator(task_id="b", bash_command=f"ls {Path(__file__).parent}")`,
+  },
+  'chance and the clock as text': {
+    top: 'import random, time, uuid\nUNUSED = «1|2»',
+    body: bash('f"echo {uuid.uuid4().hex[:8]} {datetime.now():%H%M%S%f} {time.time()} {random.random()}"'),
+  },
+  'a module that is named after its path': {
+    top: 'import importlib.util as u\npath = Path(__file__).parent / "@ID_one.py"\nspec = u.spec_from_file_location(str(hash(path)), path)\nm = u.module_from_spec(spec)\nspec.loader.exec_module(m)\nUNUSED = «1|2»',
+    body: calls('m.f()'),
+    files: { 'dags/@ID_one.py': 'def f(): pass' },
   },
   'a helper that is not used': {
     top: 'import @ID_one',

@@ -78,7 +78,13 @@ export async function parse(python: string, base: Files | null, head: Files, opt
   const all = written.map((line) => JSON.parse(line));
   const lines: Line[] = all.filter((line) => line.side);
   const on = (side: Line['side']) => lines.filter((line) => line.side === side);
-  return { request, last: all.at(-1), harmless: all.find((line) => line.harmless)?.harmless, head: on('head'), base: on('base') };
+  return {
+    request,
+    last: all.at(-1),
+    harmless: all.find((line) => line.harmless)?.harmless,
+    head: on('head'),
+    base: on('base'),
+  };
 }
 
 /** Tasks by `dag.task`. */

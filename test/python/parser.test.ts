@@ -33,7 +33,6 @@ describe.each([2, 3])('on Airflow %i', (major) => {
       'dags/comments_docstrings_and_layout.py': 'layout',
       'dags/comments_in_sql_and_shell.sh': 'layout',
       'dags/comments_in_sql_and_shell.sql': 'layout',
-      'dags/a_helper_that_is_not_used_one.py': 'unused',
     });
     const expected = Object.keys(TOUCHING).map((name) => `${idOf(name)}.a`);
     expect(touched(result)).toEqual(expected.sort());
@@ -193,7 +192,14 @@ EmptyOperator(task_id="called", on_success_callback=print)`;
     for (const [id, [, status, error]] of Object.entries(cases)) {
       expect.soft(lineOf(id), id).toMatchObject({ status, error: error && expect.stringMatching(error) });
     }
-    expect([...tasksOf(result.head).keys()].sort()).toEqual(['connection.a', 'defaulted.a', 'forks.a', 'prints.a', 'slow.a', 'variable.a']);
+    expect([...tasksOf(result.head).keys()].sort()).toEqual([
+      'connection.a',
+      'defaulted.a',
+      'forks.a',
+      'prints.a',
+      'slow.a',
+      'variable.a',
+    ]);
     expect(lineOf('hangs')).toMatchObject({ problem: { kind: 'hang', place: 'dags/hangs.py:5' } });
     expect(lineOf('network')).toMatchObject({ problem: { kind: 'network', place: 'dags/network.py:5' } });
     expect(lineOf('slow')?.seconds).toBeGreaterThanOrEqual(1);

@@ -9,8 +9,9 @@ import { action, cli, cliJson, folder } from '../support/programs.js';
 import { repositoryAt } from '../support/repository.js';
 import { changed, historyOf, type Parts } from '../support/scenes.js';
 import { ARTIFACT, team } from '../support/story.js';
+import { pythonOf } from './parser-run.js';
+import { touchedIn } from './shop.js';
 
-const pythonOf = (major: number) => process.env[`LONGPOLE_PYTHON_${major}`]!;
 const ORDERS: Parts = {
   extract: { seconds: 60 },
   revenue: { seconds: 600, after: ['extract'] },
@@ -45,8 +46,6 @@ function example(...without: string[]) {
   };
 }
 const small = () => example('cosmos_dbt.py');
-const touchedIn = ({ dags }: any) =>
-  Object.fromEntries(dags.map((dag: any) => [dag.dag_id, dag.touched_tasks.map((task: any) => task.task_id).sort()]));
 
 describe.each([2, 3])('with Airflow %i', (major) => {
   test('a change of each kind reaches its own tasks, and leaves the work tree as it was', async () => {

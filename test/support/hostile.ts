@@ -1,5 +1,7 @@
 import fc from 'fast-check';
 import type { Gap } from '../../src/model/comparison.js';
+import type { Change } from '../../src/model/parse.js';
+import { type Input, PROBLEM_KINDS, type Reading } from '../../src/model/reading.js';
 import type { Profile } from '../../src/model/profile.js';
 import type { CheckResult, DagResult, GraphDiff } from '../../src/model/result.js';
 import type { Evidence } from '../../src/model/verdict.js';
@@ -75,13 +77,35 @@ export function resultWith(text: string): CheckResult {
     { kind: 'tasks', taskIds: [text], environment: 'production' },
     { kind: 'pools', pools: [text], environment: 'production' },
   ];
+  const inputs: Input[] = [{ kind: 'Variable', name: text, answer: 'stand-in', place: text }];
+  const changes: Change[] = [{ taskId: text, name: text, bearing: 'work', from: text, to: `new ${text}` }];
+  const reading: Reading = {
+    dagsFolder: text,
+    filesRead: 1,
+    filesUnread: [text],
+    dagCount: 1,
+    problems: PROBLEM_KINDS.map((kind) => ({
+      kind,
+      place: text,
+      files: [text],
+      error: text,
+      names: [text, text],
+      foundAt: text,
+    })),
+    standIns: inputs,
+    harmless: new Map([[text, 'doc']]),
+    environment: [text],
+    packages: [{ file: text, name: text, from: text, to: text }],
+  };
   const touched = [{ taskId: text, isNew: true, files: [text], slackSeconds: 9 }];
   const remedies = [{ words: ['Halve ', { name: text }], flags: ['--scale', text], changeSeconds: -1 }];
   const ran = { trace, baseline: { origin, runs: 5, runsFromAirflow: 0, newestMs: 0 } };
 
   const cases: [Evidence, Partial<DagResult>?][] = [
     [{ rules, error: text }],
-    [{ rules, unread: text }],
+    [{ rules, unread: { kind: 'file', file: text, error: text } }],
+    [{ rules, unread: { kind: 'shared', shared: [text], changed: [text] } }],
+    [{ rules, unread: { kind: 'other-dag', taskIds: [text], inputs } }],
     [{ rules, missingProduction: origin }],
     [
       compared(history, { production: history, rules: { deadline: { kind: 'after', seconds: 200 } } }),
@@ -89,7 +113,7 @@ export function resultWith(text: string): CheckResult {
     ],
     [{ ...compared([profile]), unprovenFiles: [text] }, ran],
     [{ rules, comparison: { ...withGaps.comparison!, gaps } }, ran],
-    [{ rules }, { touched, graphDiff: graphDiffWith(text) }],
+    [{ rules }, { touched, changes, graphDiff: graphDiffWith(text) }],
     [{ rules, failure: { kind: 'import-error', error: text } }],
     [
       { rules, failure: { kind: 'task', first: instance, others: 0, blocked: [text], runWasGreen: false, log: text } },
@@ -100,5 +124,13 @@ export function resultWith(text: string): CheckResult {
   ];
   const common = { runs: [{ ...trace.run, runId: text }], warnings: [text, `Before ${text} after`] };
   const dags = cases.map(([evidence, more]) => ({ ...decided(text, evidence), ...common, ...more }));
-  return { verdict: 'error', dags, nowMs: 0, acceptance: { label: text }, unclaimedFiles: [text], warnings: [text] };
+  return {
+    verdict: 'error',
+    dags,
+    nowMs: 0,
+    acceptance: { label: text },
+    unclaimedFiles: [text],
+    reading,
+    warnings: [text],
+  };
 }

@@ -5,6 +5,7 @@ import type { Comparison } from '../../src/model/comparison.js';
 import type { Lineage } from '../../src/model/git.js';
 import type { Production } from '../../src/model/history.js';
 import type { DagChange, ParsedDag } from '../../src/model/parse.js';
+import { changesBetween } from '../../src/edits/declared/differences.js';
 import type { Profile } from '../../src/model/profile.js';
 import type { Rules } from '../../src/model/rules.js';
 import type { Evidence } from '../../src/model/verdict.js';
@@ -64,9 +65,27 @@ export function parsed(parts: Parts, setting: Setting = {}): ParsedDag {
   };
 }
 
+/** A change of `dag.py` that turns one parse into the other. */
+export function changeOf(base: ParsedDag, head: ParsedDag, ...touchedIds: string[]): DagChange {
+  const touched = new Map(touchedIds.map((id) => [id, ['dag.py']]));
+  const changes = changesBetween(base, head, touched);
+  return {
+    base,
+    head,
+    file: 'dag.py',
+    touched,
+    files: ['dag.py'],
+    changes,
+    unexplained: [],
+    untaken: [],
+    inputs: [],
+    warnings: [],
+  };
+}
+
 /** What `plan` makes of a change of shape, on a baseline or on production's history. */
 export function planned(base: ParsedDag, head: ParsedDag, history: Profile[] | Production, own: Partial<Rules> = {}) {
-  const change = { base, head, file: 'dag.py', touched: new Map(), files: ['dag.py'], changes: [], unexplained: [], untaken: [], inputs: [], warnings: [] };
+  const change = changeOf(base, head);
   const rules = { ...RULES, ...own };
   if (!Array.isArray(history)) return summed(evidenceOfCode(change, history.records, rules, history).evidence);
   return summed(evidenceOfCode(change, { key: 'dag', environment: 'staging', runs: history as any }, rules).evidence);

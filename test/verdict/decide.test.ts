@@ -66,7 +66,10 @@ test.each<[FailOn, boolean, Verdict[]]>([
 });
 
 test('a new schedule is told in times of day', () => {
-  const [base, head] = ['0 2 * * *', '0 3 * * *'].map((schedule) => ({ ...parsed(LINE), schedule }));
+  const [base, head] = ['0 2 * * *', '0 3 * * *'].map((text) => ({
+    ...parsed(LINE),
+    settings: new Map([['schedule', { bearing: 'timing' as const, hash: text, text }]]),
+  }));
   expect(written(summaryOf(planned(base!, head!, historyOf(LINE))))).toContain(
     'Its schedule moves from 02:00 to 03:00.',
   );

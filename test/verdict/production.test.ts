@@ -1,9 +1,9 @@
 import { describe, expect, test } from 'vitest';
-import type { DagChange, ParsedDag, ParsedTask } from '../../src/model/parse.js';
+import type { ParsedDag, ParsedTask } from '../../src/model/parse.js';
 import type { Profile } from '../../src/model/profile.js';
 import { headlineOf, summaryOf } from '../../src/report/answer.js';
 import { written } from '../../src/report/phrase.js';
-import { judged, parsed, planned, productionWith, RULES, slowedBy, times } from '../support/judging.js';
+import { changeOf, judged, parsed, planned, productionWith, RULES, slowedBy, times } from '../support/judging.js';
 import { nightsOf } from '../support/production.js';
 import { changed, historyOf, LINE, ORDERS, type Parts } from '../support/scenes.js';
 
@@ -18,16 +18,6 @@ const NIGHT = changed({
   join: { seconds: 1000 },
 });
 const inProduction = (nights: Profile[], rules = {}) => productionWith({ dag: nights }, () => ({ ...RULES, ...rules }));
-const changeOf = (base: ParsedDag, head: ParsedDag, ...touched: string[]): DagChange => {
-  return {
-    base,
-    head,
-    file: 'dag.py',
-    files: ['dag.py'],
-    warnings: [],
-    touched: new Map(touched.map((id) => [id, ['dag.py']])),
-  };
-};
 const withTask = (dag: ParsedDag, id: string, fields: Partial<ParsedTask>): ParsedDag => ({
   ...dag,
   tasks: dag.tasks.map((task) => (task.id === id ? { ...task, ...fields } : task)),

@@ -29,12 +29,14 @@ export function declaredBy(parse: Parse, reach: Reach): Declared {
   const { head, base = NO_BASE } = parse;
   const open = base.changed.filter(({ path }) => !base.harmless.has(path));
   const changed = [...open.map(({ path }) => path), ...base.generated];
+  // A library may call a function that nothing names, so such a file is harmless only if no DAG claims it.
+  const unused = [...base.harmless].filter(([, reason]) => reason === 'unused').map(([path]) => path);
   // A job may itself download constraints or write a lock file.
   const environment = open
     .filter(({ path, isUntracked }) => !isUntracked && isEnvironmentFile(path, reach.dagsFolder))
     .map(({ path }) => path);
 
-  const effects = effectsOf(head, base, changed, environment, reach);
+  const effects = effectsOf(head, base, [...changed, ...unused], environment, reach);
   const dags = new Map(effects.map(({ change }) => [change.head.dagId, change]));
   const { broken, removedDagIds } = lossesOf(head, base, changed, dags);
   const gone = base.files.filter((file) => file.dags.some(({ dagId }) => !dags.has(dagId)));

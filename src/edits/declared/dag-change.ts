@@ -37,21 +37,22 @@ export function effectOn({ dag, file }: Found, old: Found | undefined, suspects:
   const loaded = changedAmong([...file.files, ...(old?.file.files ?? [])], changed);
   const tasks = [...dag.tasks, ...(old?.dag.tasks ?? [])];
   const used = changedAmong([...loaded, ...tasks.flatMap(({ files }) => files)], changed);
-  const all = old ? changesBetween(old.dag, dag) : [];
-  const changes = all.filter(({ bearing }) => bearing !== 'label');
   const causes = loaded.length > 0 ? loaded : used.length > 0 ? used : unseen;
 
   const oldTasks = byId(old?.dag.tasks ?? []);
   const touched = new Map<string, string[]>();
-  const claimed = new Set<string>();
+  const behind = new Map<string, readonly string[]>();
   for (const task of dag.tasks) {
     const before = oldTasks.get(task.id);
     const own = before?.fingerprint === task.fingerprint ? [] : filesBehind(task, before, changed, causes);
-    for (const path of own) claimed.add(path);
+    behind.set(task.id, own);
     const reasons = new Set([...own, ...environment, ...listed]);
     if (reasons.size > 0 || !before) touched.set(task.id, [...reasons]);
   }
 
+  const claimed = new Set([...behind.values()].flat());
+  const all = old ? changesBetween(old.dag, dag, behind) : [];
+  const changes = all.filter(({ bearing }) => bearing !== 'label');
   const isReshaped = changes.some(({ bearing }) => bearing === 'shape') || (old && findShape(old.dag, dag).length > 0);
   const isRetimed = changes.some(({ bearing }) => bearing === 'timing');
   // A shape can pass, and a label always does, so neither may answer for a second file that changed with it.
@@ -73,7 +74,7 @@ export function effectOn({ dag, file }: Found, old: Found | undefined, suspects:
     isOnlyReinstalled: files.size === 0 && environment.length > 0,
     unexplained: [],
     untaken: [],
-    inputs: file.inputs,
+    inputs: file.inputs.filter(({ kind }) => kind !== 'credential'),
     warnings: slowerParse ? [slowerParse] : [],
   };
   return {

@@ -4,8 +4,12 @@ import { byId, upstreamsOf } from '../../model/workload.js';
 
 type Settings = ReadonlyMap<string, Setting> | undefined;
 
-/** All that differs between two parses of a DAG, as a reader would put it. */
-export function changesBetween(base: ParsedDag, head: ParsedDag): Change[] {
+/** All that differs between two parses of a DAG, as a reader would put it. `touched` has the files behind each task's change. */
+export function changesBetween(
+  base: ParsedDag,
+  head: ParsedDag,
+  touched: ReadonlyMap<string, readonly string[]>,
+): Change[] {
   if (base === head) return [];
   const renames = findRenames(base, head);
   const nameOf = (id: string): string => renames.get(id) ?? id;
@@ -25,7 +29,7 @@ export function changesBetween(base: ParsedDag, head: ParsedDag): Change[] {
       changes.push({ taskId, name: 'task_id', bearing: 'shape', from: old?.id ?? null, to: taskId });
     const [from, to] = [listed((old ? upstreamsOf(old) : []).map(nameOf)), listed(upstreamsOf(task))];
     if (from !== to) changes.push({ taskId, name: 'upstream_task_ids', bearing: 'shape', from, to });
-    if (old) changes.push(...taskChanges(old, task, base, head));
+    if (old) changes.push(...taskChanges(old, task, [base.taskDefaults, head.taskDefaults], touched.get(taskId) ?? []));
   }
   return changes.filter(({ name }) => !isSaid(name));
 }
@@ -34,18 +38,28 @@ function listed(ids: readonly string[]): string | null {
   return ids.toSorted().join(', ') || null;
 }
 
-function taskChanges(old: ParsedTask, task: ParsedTask, base: ParsedDag, head: ParsedDag): Change[] {
-  const all = settingChanges(task.id, old.settings, task.settings, [base.taskDefaults, head.taskDefaults]);
+function taskChanges(old: ParsedTask, task: ParsedTask, defaults: Settings[], files: readonly string[]): Change[] {
+  const all = settingChanges(task.id, old.settings, task.settings, defaults);
+  // Another operator has other arguments altogether.
+  if (all.some(({ name }) => name === 'operator'))
+    return all.filter(({ name, bearing }) => name === 'operator' || bearing !== 'work');
   // An operator's private attributes mostly repeat its arguments.
-  const hasPublic = all.some(({ name, bearing }) => bearing === 'work' && !name.startsWith('_'));
-  const changes = all.filter(({ name }) => !(hasPublic && name.startsWith('_')));
+  const hasArguments = all.some(({ name, bearing }) => bearing === 'work' && !name.startsWith('_'));
+  const changes = all.filter(({ name }) => !(hasArguments && name.startsWith('_')));
   if (old.fingerprint === task.fingerprint) return changes;
-  const code = (from: string | null, to: string | null): Change => {
-    return { taskId: task.id, name: 'code', bearing: 'work', from, to };
-  };
-  const pieces = changedCode(old, task).map(({ file, name }) => (name ? `${name} in ${file}` : file));
-  if (pieces.length > 0) return [...changes, ...pieces.map((piece) => code(piece, piece))];
-  return changes.some(({ bearing }) => bearing === 'work') ? changes : [...changes, code(null, null)];
+
+  const pieces = changedCode(old, task).filter(({ file }) => files.includes(file));
+  let places = pieces.map(({ file, name }) => (name ? `${name} in ${file}` : file));
+  // Its code is the same, and reads another value.
+  if (places.length === 0 && !changes.some(({ bearing }) => bearing === 'work')) places = [...files];
+  const codeChange = (place: string): Change => ({
+    taskId: task.id,
+    name: 'code',
+    bearing: 'work',
+    from: place,
+    to: place,
+  });
+  return [...changes, ...places.map(codeChange)];
 }
 
 function settingChanges(taskId: string | null, old: Settings, now: Settings, defaults: Settings[] = []): Change[] {

@@ -1,8 +1,7 @@
-import { extname, parse } from 'node:path/posix';
 import { group } from 'd3-array';
 import type { ChangedFile } from '../../model/git.js';
 import type { BrokenFile, ParsedFile } from '../../model/parse.js';
-import { changedAmong } from '../../model/paths.js';
+import { changedAmong, nameParts } from '../../model/paths.js';
 
 // The ways in which a checkout can lose a DAG without saying so.
 
@@ -41,9 +40,10 @@ export function droppedBy(
   const read = changed.filter(({ path }) => old.files.includes(path));
   const kept = read.filter(({ isRemoved }) => !isRemoved).map(({ path }) => path);
   const isItsConfig = (path: string): boolean => {
-    const isOneOfMany = old.files.filter((other) => extname(other) === extname(path)).length > 1;
-    const mayBeForIt = dagId.includes(parse(path).name) || (isOneOfMany && kept.length === read.length);
-    return extname(path) !== '.py' && mayBeForIt;
+    const { stem, extension } = nameParts(path);
+    const isOneOfMany = old.files.filter((other) => other.endsWith(extension)).length > 1;
+    const mayBeForIt = dagId.includes(stem) || (isOneOfMany && kept.length === read.length);
+    return extension !== '.py' && mayBeForIt;
   };
   const logged = old.logged === null ? file.logged : null;
   const configs = logged === null ? kept.filter(isItsConfig) : kept;

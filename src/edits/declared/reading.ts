@@ -30,22 +30,26 @@ export function readingOf({ head, likelyFolder }: Parse, dagsFolder: string): Re
 
 /** The costliest first. */
 function failuresIn(unread: readonly ParsedFile[]): Problem[] {
-  const each = unread.flatMap(({ file, problem, error, inputs }): Problem[] => {
-    if (!problem) return [];
-    const doubted = inputs.filter(
-      ({ kind, answer }) => answer === 'stand-in' || (kind === 'Variable' && answer === 'missing'),
-    );
-    // The last that was asked for is the likeliest cause.
-    const names =
-      problem.kind === 'stand-in' ? doubted.map(({ kind, name }) => `${kind} ${name}`).reverse() : problem.names;
-    return [{ ...problem, names, files: [file], error: lastLineOf(error ?? '') }];
-  });
+  const each = unread.flatMap(problemsOf);
   const problems = [...group(each, causeOf).values()].flatMap((alike): Problem[] => {
     const [first] = alike;
     const names = [...new Set(alike.flatMap((problem) => problem.names))];
     return first ? [{ ...first, names, files: alike.flatMap(({ files }) => files) }] : [];
   });
   return problems.sort((a, b) => b.files.length - a.files.length);
+}
+
+function problemsOf({ file, problems, error, inputs }: ParsedFile): Problem[] {
+  const isDoubted = ({ kind, answer }: Input): boolean =>
+    (answer === 'stand-in' && kind !== 'credential') || (kind === 'Variable' && answer === 'missing');
+  // The last that was asked for is the likeliest cause.
+  const doubted = inputs.filter(isDoubted).reverse();
+  return problems.map((problem) => ({
+    ...problem,
+    names: problem.kind === 'stand-in' ? doubted.map(({ kind, name }) => `${kind} ${name}`) : problem.names,
+    files: [file],
+    error: lastLineOf(error ?? ''),
+  }));
 }
 
 /** What is lacking is one cause wherever it is asked for. Anything else is a fault of its line. */

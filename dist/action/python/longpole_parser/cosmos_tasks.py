@@ -24,7 +24,7 @@ def project_of(tree: Tree, task: Any) -> str | None:
     """The folder of a Cosmos task's project, if that is in the repository."""
     if not any(owner.__module__.startswith("cosmos.") for owner in type(task).__mro__):
         return None
-    folder = tree.absolute(str(getattr(task, "project_dir", None) or os.sep))
+    folder = tree.moved(os.path.abspath(str(getattr(task, "project_dir", None) or os.sep)))
     return folder if tree.holds(folder) else None
 
 
@@ -63,6 +63,7 @@ class Project:
     def add(self, part: Part, path: str, fact: str) -> None:
         part.files.add(self.tree.relative(path))
         part.facts.append(fact)
+        part.file_facts[self.tree.relative(path)] = part.file_facts.get(self.tree.relative(path), "") + fact
 
     def add_node(self, path: str) -> None:
         name = os.path.splitext(os.path.basename(path))[0]

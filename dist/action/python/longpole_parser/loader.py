@@ -4,71 +4,132 @@ from __future__ import annotations
 
 import contextlib
 import os
-import re
 import sys
 import time
+import traceback
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, Callable
 
+from . import steady
 from .airflow_api import Airflow
+from .configuration import working_folder
 from .cosmos_tasks import project_of
-from .isolation import Guard
-from .request import Tree, empty_record
+from .fingerprint import Origin
+from .guard import Guard
+from .problems import diagnose
+from .records import Record, new_record, set_problem
+from .request import Request
 from .shape import describe_dag
+from .shown import Shown
 from .watcher import Watcher, is_module_of
-
-# DagBag catches both of these, and reports them as it does any import error.
-EXITED = re.compile(r"^SystemExit\b|Received SIGSEGV", re.MULTILINE)
-FRAME = re.compile(r'^  File "(.*)", line \d+.*\n(?:    .*\n)*', re.MULTILINE)
 
 
 class Loader:
-    def __init__(self, airflow: Airflow, tree: Tree) -> None:
+    def __init__(self, request: Request, airflow: Airflow, guard: Guard) -> None:
+        self.request = request
         self.airflow = airflow
-        self.tree = tree
-        self.guard = Guard(airflow)
-        self.watcher = Watcher(tree)
+        self.tree = request.tree
+        self.guard = guard
+        self.watcher = Watcher(request)
+        self.pid = os.getpid()
+        self.real_names: dict[str, set[str]] = {}
 
-    def load(self, file: str) -> dict[str, Any]:
+    def load(self, file: str, on_imported: Callable[[], object]) -> Record:
         with self.undoing_changes():
-            dags, error, seconds = self.import_file(file)
-            record = empty_record(self.tree, file, *self.outcome(dags, error), seconds)
-            data_files = self.watcher.data_files()
-            record["files"] = sorted({file, *map(self.tree.relative, data_files | self.watcher.imported)})
-            record["sought"] = self.watcher.sought()
-            if record["status"] != "ok":
-                return record
-            # Cosmos may leave the reading to a dbt process, and any model there can enter or leave its selection.
-            projects = {project_of(self.tree, task) for dag in dags for task in dag.tasks}
-            record["sought"] += [self.tree.relative(project) + "/" for project in projects if project]
-            try:
+            dags, record = self.attempt(file)
+            if record["status"] == "ok":
+                on_imported()
+                self.add_dags(record, dags)
+        if record["problem"] and record["problem"]["kind"] == "environment":
+            self.look_further(record)
+        return record
+
+    def attempt(self, file: str) -> tuple[list[Any], Record]:
+        dags, error, seconds = self.import_file(file)
+        record = self.record_so_far(file, seconds)
+        if error is not None or (self.guard.refusal and not dags):
+            diagnose(record, error or "", self.tree, self.guard)
+        return dags, record
+
+    def look_further(self, record: Record) -> None:
+        """Loads the file again with any value for each variable that it lacks, so that one report has all it needs."""
+        with self.undoing_changes(), self.guard.inputs.making_up_variables() as made_up:
+            _, further = self.attempt(record["file"])
+        record["problem"]["names"] = list(dict.fromkeys([*record["problem"]["names"], *made_up]))
+        record["files"] = sorted({*record["files"], *further["files"]})
+        if further["problem"] and further["problem"]["kind"] in ("module", "file", "network", "database"):
+            record["next_problem"] = further["problem"]
+
+    def add_dags(self, record: Record, dags: list[Any]) -> None:
+        # Cosmos may leave the reading to a dbt process, and any model there can enter or leave its selection.
+        projects = {project_of(self.tree, task) for dag in dags for task in dag.tasks}
+        record["sought"] += [self.tree.relative(project) + "/" for project in projects if project]
+        try:
+            record["dags"] = self.describe(dags, record)
+        except Exception as failure:
+            reason = f"Its tasks could not be described: {type(failure).__name__}: {failure}"
+            set_problem(record, "description", self.tree.without_location(reason).splitlines()[0])
+
+    def record_so_far(self, file: str, seconds: float) -> Record:
+        watcher = self.watcher
+        watcher.stop()
+        self.guard.inputs.stop()
+        record = new_record(file, seconds)
+        inputs = self.guard.inputs.listed()
+        if self.guard.refusal:
+            inputs.append(
+                {"kind": "server", "name": self.guard.refusal[0], "answer": "missing", "place": self.guard.refusal[1]}
+            )
+        record.update(
+            files=self.with_real_names([file, *map(self.tree.relative, watcher.data_files() | watcher.imported)]),
+            sought=watcher.sought(),
+            shared=watcher.shared(),
+            inputs=inputs,
+            logged=watcher.logged,
+            branches_met=sorted(watcher.branches.met),
+            branches_taken=sorted(watcher.branches.taken),
+        )
+        return record
+
+    def describe(self, dags: list[Any], record: Record) -> list[dict[str, Any]]:
+        shown = Shown(self.airflow, self.tree, self.guard.inputs.values, record["files"])
+        is_reached = not self.request.changed.isdisjoint(record["files"]) or self.request.prepare is not None
+        path = self.tree.absolute(record["file"])
+        origin = Origin(path, self.watcher.data_files(), self.request.changed, is_reached)
+        described = [describe_dag(self.airflow, self.tree, dag, origin, shown) for dag in dags]
+        for dag in described:
+            record["files"] = self.with_real_names([*record["files"], *dag.pop("files")])
+            for task in dag["tasks"]:
+                task["files"] = self.with_real_names(task["files"])
+        return described
+
+    def with_real_names(self, files: list[str]) -> list[str]:
+        """A file that is reached by a link also goes by its own name, and depends on the link."""
+        for file in files:
+            if file not in self.real_names:
                 path = self.tree.absolute(file)
-                record["dags"] = [describe_dag(self.airflow, self.tree, dag, path, data_files) for dag in dags]
-            except Exception as failure:
-                reason = f"Its tasks could not be described: {type(failure).__name__}: {failure}"
-                record.update(status="unread", error=self.tree.without_location(reason).splitlines()[0])
-            return record
+                real = os.path.realpath(path)
+                names = {file}
+                if real != path and self.tree.holds(real):
+                    names.add(self.tree.relative(real) + ("/" if file.endswith("/") else ""))
+                # A link or a submodule can change as a whole.
+                names.update(changed for changed in self.request.changed if file.startswith(changed + "/"))
+                self.real_names[file] = names
+        return sorted({name for file in files for name in self.real_names[file]})
 
     def import_file(self, file: str) -> tuple[list[Any], str | None, float]:
-        self.guard.need = None
+        steady.start_file()
+        self.guard.start()
         self.watcher.start()
         started = time.perf_counter()
         try:
             dags, error = self.airflow.load(self.tree.absolute(file))
-        except BaseException as failure:
-            dags, error = [], f"{type(failure).__name__}: {failure}"
-        self.watcher.stop()
+        except BaseException:
+            dags, error = [], traceback.format_exc()
+        # The file forked, and this is its child.
+        if os.getpid() != self.pid:
+            os._exit(0)
         return dags, error, max(0, time.perf_counter() - started - self.watcher.library_seconds)
-
-    def outcome(self, dags: list[Any], error: str | None) -> tuple[str, str | None]:
-        if self.guard.need and (error or not dags):
-            return "unread", f"It needs {self.guard.need} when it is imported."
-        if error is None:
-            return "ok", None
-        if EXITED.search(error):
-            return "unread", "It exited or crashed while it was imported."
-        own_frames = FRAME.sub(lambda frame: frame[0] if self.tree.holds(frame[1]) else "", error)
-        return "import-error", self.tree.without_location(own_frames).strip()
 
     @contextlib.contextmanager
     def undoing_changes(self) -> Iterator[None]:
@@ -78,8 +139,9 @@ class Loader:
         added = sys.modules.keys() - modules
         for name in [name for name in added if is_module_of(self.tree, sys.modules[name])]:
             del sys.modules[name]
+        self.airflow.forget_plugins_and_policies()
         sys.path[:] = path
         if os.environ != environment:
             os.environ.clear()
             os.environ.update(environment)
-        os.chdir(self.tree.root)
+        os.chdir(working_folder(self.tree))

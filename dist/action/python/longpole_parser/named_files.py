@@ -2,47 +2,65 @@
 
 from __future__ import annotations
 
+import functools
 import os
 import re
 
+from .configuration import plugins_folder
 from .contents import content_digest, essence_of, files_under, text_of
 from .parts import Part, Parts
 from .request import Tree, is_within
+from .search_path import walk_sources
 from .syntax import Summary
 from .unloaded_code import UnloadedCode
 
 PATH_WORD = re.compile(r"[\w./@+-]+")
 WORD = re.compile(r"\w+")
+MODULE_NAME = re.compile(r"\w+(\.\w+)*")
 RUN_MODULE = re.compile(r"\s-m\s+([\w.]+)")
 COMPUTED_INCLUDE = re.compile(r"""\{%[-+]?\s*(?:include|import|from|extends)\s+(?!\s|(["'])[^"']*\1\s*[^\s~+|])""")
 # Files that can name further files, by an include or a command.
 NAMING_FILES = (".sql", ".hql", ".sh", ".bash", ".j2", ".jinja", ".jinja2", ".tpl", ".html")
 
+SCRIPTS = (".py", ".sql", ".hql", ".sh", ".ipynb", ".R")
+
 
 class NamedFiles:
-    def __init__(self, tree: Tree, parts: Parts, dag_file: str, template_folders: list[str]) -> None:
+    def __init__(
+        self,
+        tree: Tree,
+        parts: Parts,
+        dag_file: str,
+        template_folders: list[str],
+        roots: list[str],
+        packages: dict[str, str],
+    ) -> None:
         self.tree = tree
         self.parts = parts
         self.dag_file = dag_file
         self.template_folders = [self.in_this_copy(folder) for folder in template_folders]
-        folders = [*self.template_folders, tree.dags_folder, os.path.dirname(tree.dags_folder), tree.root]
+        folders = [*self.template_folders, tree.dags_folder, tree.project, tree.root]
         self.folders = [folder for folder in dict.fromkeys(folders) if tree.holds(folder)]
-        self.unloaded = UnloadedCode(tree, parts, self.link_from_code)
+        self.unloaded = UnloadedCode(tree, parts, self.link_from_code, roots, packages)
         self.found: dict[tuple[str, str | None], list[str]] = {}
 
     def in_this_copy(self, folder: str) -> str:
         """A folder may be named as it is mounted in production, such as /opt/airflow/include."""
-        if self.tree.holds(folder):
-            return folder
-        return next((path for path in map(self.tree.absolute, endings_of(folder)) if os.path.isdir(path)), folder)
+        if self.tree.holds(self.tree.moved(folder)):
+            return self.tree.moved(folder)
+        paths = [
+            os.path.join(top, ending) for ending in endings_of(folder) for top in (self.tree.project, self.tree.root)
+        ]
+        return next(filter(os.path.isdir, paths), folder)
 
     def link_from_code(self, user: Part, path: str, summary: Summary) -> None:
+        user.words |= summary.words
         self.unloaded.link_imports(user, path, summary.imports, summary.names)
         imports_by_name = any(name[-1] in ("import_module", "import_string", "__import__") for name in summary.names)
         for text in summary.strings:
             self.link_named(user, text, os.path.dirname(path))
-            if imports_by_name:
-                self.unloaded.link_dotted(user, self.unloaded.import_roots(path), text.split("."))
+            if imports_by_name and MODULE_NAME.fullmatch(text):
+                self.unloaded.link_module(user, path, text.split("."))
 
     def link_named(self, user: Part, text: str, beside: str | None = None) -> None:
         if "{{" in text or "{%" in text:
@@ -50,7 +68,7 @@ class NamedFiles:
             if COMPUTED_INCLUDE.search(text):
                 self.link_every_template(user)
         for module in RUN_MODULE.findall(text):
-            self.unloaded.link_dotted(user, self.unloaded.import_roots(self.dag_file), module.split("."))
+            self.unloaded.link_module(user, self.dag_file, module.split("."))
         # The copy's own path may hold characters that would split a word.
         text = text.replace(self.tree.root, "/.")
         words = set(PATH_WORD.findall(text))
@@ -70,8 +88,10 @@ class NamedFiles:
         return self.found[word, beside]
 
     def search(self, word: str, folders: list[str]) -> list[str]:
-        if not word.strip("./") or "\0" in word or word.startswith("//"):
+        if not word.strip("./") or "\0" in word:
             return []
+        if word.startswith("//"):
+            return self.search_anywhere(word)
         names = [word]
         if word.startswith("/./"):
             names, folders = [word[3:]], [self.tree.root]
@@ -86,7 +106,23 @@ class NamedFiles:
                 found = [path for path in found if os.path.isfile(path)]
             if found:
                 return found
+        return self.search_anywhere(word)
+
+    def search_anywhere(self, word: str) -> list[str]:
+        """A script's path may start in a variable or a URL. It counts if just one file has its longest ending."""
+        if not word.endswith(SCRIPTS):
+            return []
+        alike = scripts_by_name(self.tree).get(os.path.basename(word), [])
+        for ending in endings_of(word):
+            found = [path for path in alike if path.endswith("/" + ending)]
+            if found:
+                return found if len(found) == 1 else []
         return []
+
+    def link_plugin_macros(self, user: Part, template_words: set[str]) -> None:
+        for path, names in macro_plugins(self.tree):
+            for name in sorted(names & template_words - {"macros"}):
+                self.unloaded.link(user, path, (name,))
 
     def link_path(self, user: Part, path: str, is_bare: bool) -> None:
         if path == self.dag_file:
@@ -111,6 +147,7 @@ class NamedFiles:
 
     def fill_file(self, part: Part, path: str) -> None:
         part.files.add(self.tree.relative(path))
+        part.label = (self.tree.relative(path), "")
         part.facts += [self.tree.relative(path), content_digest(path)]
         text = text_of(path) if path.endswith(NAMING_FILES) else None
         if text:
@@ -127,6 +164,26 @@ class NamedFiles:
                 self.unloaded.link(part, path)
             else:
                 part.facts.append(content_digest(path))
+                part.file_facts[self.tree.relative(path)] = content_digest(path)
+
+
+@functools.lru_cache(maxsize=1)
+def scripts_by_name(tree: Tree) -> dict[str, list[str]]:
+    scripts: dict[str, list[str]] = {}
+    for parent, _, names in walk_sources(tree.root):
+        for name in names:
+            if name.endswith(SCRIPTS):
+                scripts.setdefault(name, []).append(os.path.join(parent, name))
+    return scripts
+
+
+@functools.lru_cache(maxsize=1)
+def macro_plugins(tree: Tree) -> list[tuple[str, set[str]]]:
+    """Each file that may give macros, with the words in it."""
+    texts = {path: text_of(path) or "" for path in files_under(tree, plugins_folder(tree)) if path.endswith(".py")}
+    return [
+        (path, set(WORD.findall(text))) for path, text in texts.items() if "AirflowPlugin" in text and "macros" in text
+    ]
 
 
 def endings_of(path: str) -> list[str]:

@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 import ast
+import copy
 import functools
 import re
 from dataclasses import dataclass
 
-from .parts import digest
+from .parts import ANY_NAME, digest
 
 # What @task(pool=...) and its like are given reaches the operator, where work is told from scheduling.
 TASK_DECORATOR = re.compile(r"(^|[._])(task|dag|setup|teardown)($|[._])")
 # Enough for a repository's shared modules, and small enough that DAG files do not pile up.
-PARSED_FILES = 64
+PARSED_FILES = 256
+PATH_JOINERS = ("join", "joinpath", "Path", "PurePath")
 FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 
 
@@ -22,7 +24,9 @@ class Summary:
     # Each name that it reads, with the attributes that follow: `a.b.c` is ("a", "b", "c").
     names: frozenset[tuple[str, ...]]
     imports: tuple[ast.Import | ast.ImportFrom, ...]
+    # With the paths that it puts together from them.
     strings: frozenset[str]
+    words: frozenset[str]
 
 
 class Source:
@@ -30,8 +34,10 @@ class Source:
         with open(path, "rb") as file:
             self.module = ast.parse(file.read())
         self.functions: dict[tuple[int, str], list[ast.AST]] = {}
-        self.classes: dict[str, list[ast.AST]] = {}
+        self.classes: dict[str, list[ast.ClassDef]] = {}
         self.summaries: dict[ast.AST, Summary] = {}
+        self.skeletons: dict[tuple[ast.AST, frozenset[str]], Summary] = {}
+        self.tries: list[ast.Try] = []
         drop_docstrings(self.module)
         for node in ast.walk(self.module):
             if isinstance(node, ast.Lambda):
@@ -45,6 +51,25 @@ class Source:
             elif isinstance(node, ast.ClassDef):
                 self.classes.setdefault(node.name, []).append(node)
                 drop_docstrings(node)
+            elif isinstance(node, ast.Try):
+                self.tries.append(node)
+
+    def has_fallback_at(self, line: int) -> bool:
+        """Whether the line is in a `try` whose handler gives a value."""
+        for node in self.tries:
+            if node.body[0].lineno <= line <= (node.body[-1].end_lineno or 0):
+                endings = [handler.body[-1] for handler in node.handlers]
+                if any(isinstance(ending, (ast.Assign, ast.AnnAssign, ast.Return)) for ending in endings):
+                    return True
+        return False
+
+    def skeleton(self, node: ast.ClassDef, left_out: frozenset[str]) -> Summary:
+        """A class without some of its methods."""
+        if (node, left_out) not in self.skeletons:
+            bare = copy.copy(node)
+            bare.body = [each for each in node.body if not (isinstance(each, FUNCTIONS) and each.name in left_out)]
+            self.skeletons[node, left_out] = summarise(bare)
+        return self.skeletons[node, left_out]
 
     def summary(self, node: ast.AST) -> Summary:
         if node not in self.summaries:
@@ -86,10 +111,14 @@ def summarise(root: ast.AST) -> Summary:
     names = set()
     imports = []
     strings = set()
+    words: set[str] = set()
     waiting = [root]
     while waiting:
         node = waiting.pop()
         name = dotted_name(node)
+        if isinstance(node, (ast.BinOp, ast.Call)):
+            strings.update(joined_paths(node))
+        words.update(name or words_of(node))
         if name:
             names.add(name)
         elif isinstance(node, (ast.Import, ast.ImportFrom)):
@@ -101,4 +130,33 @@ def summarise(root: ast.AST) -> Summary:
                 strings.add(node.value)
         else:
             waiting.extend(ast.iter_child_nodes(node))
-    return Summary(digest(ast.dump(root)), frozenset(names), tuple(imports), frozenset(strings))
+    return Summary(digest(ast.dump(root)), frozenset(names), tuple(imports), frozenset(strings), frozenset(words))
+
+
+def words_of(node: ast.AST) -> list[str]:
+    if isinstance(node, ast.Attribute):
+        return [node.attr]
+    if isinstance(node, ast.arg):
+        return [node.arg]
+    if isinstance(node, ast.Constant) and isinstance(node.value, str) and node.value != ANY_NAME:
+        return [node.value]
+    if isinstance(node, ast.Call) and dotted_name(node.func)[-1:] in (("getattr",), ("methodcaller",)):
+        return [] if any(isinstance(each, ast.Constant) for each in node.args[:2]) else [ANY_NAME]
+    return []
+
+
+def joined_paths(node: ast.BinOp | ast.Call) -> list[str]:
+    """For `folder / "sql" / "a.sql"` or `join(folder, "sql", "a.sql")`, this is sql/a.sql."""
+    pieces: list[ast.expr] = []
+    if isinstance(node, ast.Call) and getattr(node.func, "attr", getattr(node.func, "id", "")) in PATH_JOINERS:
+        pieces = node.args
+    inner: ast.expr = node
+    while isinstance(inner, ast.BinOp) and isinstance(inner.op, ast.Div):
+        pieces = [inner.right, *pieces]
+        inner = inner.left
+    segments: list[str] = []
+    for piece in pieces:
+        is_text = isinstance(piece, ast.Constant) and isinstance(piece.value, str)
+        segments = [*segments, getattr(piece, "value", "")] if is_text else []
+    # A folder on the way to a file is not itself an input.
+    return ["/".join(segments)] if len(segments) > 1 and "." in segments[-1] else []

@@ -3,19 +3,28 @@
 from __future__ import annotations
 
 import ast
+import functools
 import os
-import sys
 from collections.abc import Iterable
 from typing import Callable
 
 from .contents import content_digest
 from .parts import Part, Parts
 from .request import Tree
-from .syntax import FUNCTIONS, Summary, source_of
+from .syntax import FUNCTIONS, PARSED_FILES, Source, Summary, source_of
 
 
 class UnloadedCode:
-    def __init__(self, tree: Tree, parts: Parts, link_from_code: Callable[[Part, str, Summary], None]) -> None:
+    def __init__(
+        self,
+        tree: Tree,
+        parts: Parts,
+        link_from_code: Callable[[Part, str, Summary], None],
+        roots: list[str],
+        packages: dict[str, str],
+    ) -> None:
+        self.roots = roots
+        self.packages = packages
         self.tree = tree
         self.parts = parts
         self.link_from_code = link_from_code
@@ -24,82 +33,124 @@ class UnloadedCode:
         self, user: Part, path: str, imports: Iterable[ast.Import | ast.ImportFrom], names: Iterable[tuple[str, ...]]
     ) -> None:
         """Links what `names` reach through these import statements of the file at `path`."""
+        by_first: dict[str, list[tuple[str, ...]]] = {}
+        for name in names:
+            by_first.setdefault(name[0], []).append(name)
         for statement in imports:
+            level = getattr(statement, "level", 0)
             for alias in statement.names:
                 target = alias.name.split(".")
-                folders = self.import_roots(path)
                 if isinstance(statement, ast.ImportFrom):
                     target = (statement.module.split(".") if statement.module else []) + target
-                    if statement.level:
-                        folders = [os.path.normpath(os.path.join(path, *[".."] * statement.level))]
                 elif not alias.asname:
                     target = target[:1]
                 bound = alias.asname or alias.name.split(".")[0]
-                for name in names:
-                    if bound == "*":
-                        self.link_dotted(user, folders, [*target[:-1], *name])
-                    elif name[0] == bound:
-                        self.link_dotted(user, folders, [*target, *name[1:]])
+                if bound == "*":
+                    reached = [[*target[:-1], first] for first in by_first]
+                else:
+                    reached = [[*target, *name[1:]] for name in by_first.get(bound, [])]
+                for dotted in reached:
+                    if level:
+                        self.link_dotted(user, [os.path.normpath(os.path.join(path, *[".."] * level))], dotted)
+                    else:
+                        self.link_module(user, path, dotted)
 
-    def import_roots(self, importer: str) -> list[str]:
-        roots = [folder for folder in map(os.path.abspath, sys.path) if self.tree.holds(folder)]
-        for name, finder in list(sys.modules.items()):
-            if name.startswith("__editable__"):
-                roots.extend(os.path.dirname(path) for path in getattr(finder, "MAPPING", {}).values())
-        # A script finds the modules beside it.
-        return [root for root in [*roots, os.path.dirname(importer)] if self.tree.holds(root)]
+    def link_module(self, user: Part, importer: str, name: list[str]) -> None:
+        if name[0] in self.packages:
+            self.link_dotted(user, [self.packages[name[0]]], name[1:])
+        else:
+            # A script finds the modules beside it.
+            self.link_dotted(user, [*self.roots, os.path.dirname(importer)], name, shortest=1)
 
-    def link_dotted(self, user: Part, folders: list[str], name: list[str]) -> None:
+    def link_dotted(self, user: Part, folders: list[str], name: list[str], shortest: int = 0) -> None:
         """The longest start of the name that is a file is the module, and the rest is looked up in it."""
-        for length in range(len(name), -1, -1):
+        for length in range(len(name), shortest - 1, -1):
             for folder in folders:
-                stem = os.path.join(folder, *name[:length])
-                for path in (os.path.join(stem, "__init__.py"), stem + ".py"):
-                    if (length or len(folders) == 1) and self.tree.holds(path) and os.path.isfile(path):
-                        self.link(user, path, tuple(name[length:]))
-                        return
+                path = module_at(os.path.join(folder, *name[:length]))
+                if path and self.tree.holds(path):
+                    self.link(user, path, tuple(name[length:]))
+                    return
 
     def link(self, user: Part, path: str, name: tuple[str, ...] = ()) -> None:
         """With no name, the whole file is linked."""
         self.parts.link(user, ("unloaded", path, name), lambda part: self.fill(part, path, name))
 
     def fill(self, part: Part, path: str, name: tuple[str, ...]) -> None:
-        part.files.add(self.tree.relative(path))
+        file = self.tree.relative(path)
+        part.files.add(file)
+        part.label = (file, name[0] if name else "")
         source = source_of(path)
         if source is None:
             part.facts.append(content_digest(path))
             return
-        imports: list[ast.Import | ast.ImportFrom] = []
-        used = {name} if name else set()
-        for statement in source.module.body:
+        outline = outline_of(source)
+        used = {name} if name else {(bound,) for bound in outline.origins}
+        part.facts.extend(fact for bound in sorted(used) for fact in outline.origins.get(bound[0], []))
+        if name:
+            self.parts.link(part, ("at import", path), lambda inner: self.fill_with(inner, path, outline.loose))
+        self.fill_with(part, path, outline.definitions.get(name[0], []) if name else outline.statements)
+        self.link_imports(part, path, outline.imports, used)
+
+    def fill_with(self, part: Part, path: str, statements: list[ast.stmt]) -> None:
+        source = source_of(path)
+        assert source is not None
+        outline = outline_of(source)
+        part.label = part.label or (self.tree.relative(path), "")
+        for statement in statements:
             summary = source.summary(statement)
+            part.facts.append(summary.digest)
+            self.link_from_code(part, path, summary)
+            self.link_imports(part, path, outline.imports, summary.names)
+            for first in sorted({name[0] for name in summary.names}):
+                part.facts.extend(outline.origins.get(first, []))
+                if first in outline.definitions:
+                    self.link(part, path, (first,))
+
+
+class Outline:
+    """A module's top-level statements, by the names that they give."""
+
+    def __init__(self, source: Source) -> None:
+        self.imports: list[ast.Import | ast.ImportFrom] = []
+        self.origins: dict[str, list[str]] = {}
+        self.definitions: dict[str, list[ast.stmt]] = {}
+        # A call, a loop or a condition at the top of a module may change anything in it.
+        self.loose: list[ast.stmt] = []
+        self.statements: list[ast.stmt] = []
+        for statement in source.module.body:
             if not isinstance(statement, (*FUNCTIONS, ast.ClassDef)):
-                imports.extend(summary.imports)
+                self.imports.extend(source.summary(statement).imports)
             if isinstance(statement, (ast.Import, ast.ImportFrom)):
-                bound = {(alias.asname or alias.name.split(".")[0],) for alias in statement.names}
-                if name and name[:1] in bound:
-                    part.facts.append(origin_of(statement, name[0]))
-                elif not name:
-                    used |= bound
-            elif not name or bears_on(statement, name[0]):
-                part.facts.append(summary.digest)
-                self.link_from_code(part, path, summary)
-                for other in summary.names:
-                    self.link(part, path, other)
-        self.link_imports(part, path, imports, used)
+                for alias in statement.names:
+                    origin = f"{getattr(statement, 'module', '')}:{alias.name}"
+                    self.origins.setdefault(alias.asname or alias.name.split(".")[0], []).append(origin)
+                continue
+            self.statements.append(statement)
+            names = names_given_by(statement)
+            for name in names:
+                self.definitions.setdefault(name, []).append(statement)
+            if not names:
+                self.loose.append(statement)
 
 
-def origin_of(statement: ast.Import | ast.ImportFrom, bound: str) -> str:
-    """Where one name comes from, whatever else the statement imports."""
-    names = [alias.name for alias in statement.names if (alias.asname or alias.name.split(".")[0]) == bound]
-    return f"{getattr(statement, 'module', '')}:{names}"
+@functools.lru_cache(maxsize=PARSED_FILES)
+def outline_of(source: Source) -> Outline:
+    return Outline(source)
 
 
-def bears_on(statement: ast.stmt, name: str) -> bool:
+@functools.lru_cache(maxsize=None)
+def module_at(stem: str) -> str | None:
+    return next((path for path in (os.path.join(stem, "__init__.py"), stem + ".py", stem) if is_module(path)), None)
+
+
+def is_module(path: str) -> bool:
+    return path.endswith(".py") and os.path.isfile(path)
+
+
+def names_given_by(statement: ast.stmt) -> set[str]:
     if isinstance(statement, (*FUNCTIONS, ast.ClassDef)):
-        return statement.name == name
+        return {statement.name}
     if isinstance(statement, (ast.Assign, ast.AnnAssign, ast.AugAssign)):
         targets = statement.targets if isinstance(statement, ast.Assign) else [statement.target]
-        return any(isinstance(node, ast.Name) and node.id == name for target in targets for node in ast.walk(target))
-    # A call, a loop or a condition at the top of a module may change anything in it.
-    return True
+        return {node.id for target in targets for node in ast.walk(target) if isinstance(node, ast.Name)}
+    return set()

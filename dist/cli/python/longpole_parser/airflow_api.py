@@ -3,12 +3,16 @@
 from __future__ import annotations
 
 import contextlib
+import copy
 import importlib
+import importlib.util
 import inspect
 import os
+import sys
 from typing import Any, Callable
 
 from .request import Tree
+from .stand_ins import StandInJson
 
 # Nearly every DAG file needs these. Imported before the fork, they are paid for once.
 COMMON_MODULES = {
@@ -35,7 +39,9 @@ class Airflow:
         self.mapped_class = first_of(
             "MappedOperator", "airflow.sdk.definitions.mappedoperator", "airflow.models.mappedoperator"
         )
-        self.base_attributes = frozenset(vars(self.operator_class(task_id="plain")))
+        self.plain_task = self.operator_class(task_id="plain")
+        self.base_attributes = frozenset(vars(self.plain_task))
+        self.dag_parameters = frozenset(inspect.signature(self.dag_class.__init__).parameters)
         self.base_parameters = frozenset(inspect.signature(self.operator_class.__init__).parameters)
         self.empty_folder = os.path.join(scratch, "empty")
         os.mkdir(self.empty_folder)
@@ -44,6 +50,39 @@ class Airflow:
         for module in COMMON_MODULES.get(self.major, ()):
             with contextlib.suppress(ImportError):
                 importlib.import_module(module)
+        self.skip_checks_of_production()
+        settings = vars(importlib.import_module("airflow.settings"))
+        self.policies = settings.get("POLICY_PLUGIN_MANAGER") or settings["get_policy_plugin_manager"]()
+        self.own_policies = self.policies.get_plugins()
+        self.plugin_state = {
+            name: copy.copy(value)
+            for name, value in vars(importlib.import_module("airflow.plugins_manager")).items()
+            if not name.startswith("__") and (value is None or isinstance(value, (set, dict)))
+        }
+
+    def skip_checks_of_production(self) -> None:
+        """These ask the database, or which executors are installed."""
+        if self.major >= 3:
+            vars(sys.modules[self.bag_class.__module__])["_validate_executor_fields"] = lambda *_, **__: None
+            return
+        self.dag_class.validate_executor_field = lambda _dag: None
+        first_of("SubDagOperator", "airflow.operators.subdag")._validate_pool = lambda *_, **__: None
+        with contextlib.suppress(ImportError):
+            vars(importlib.import_module("airflow.datasets"))["expand_alias_to_datasets"] = lambda *_, **__: []
+
+    def set_folders(self, home: str, dags: str, plugins: str) -> None:
+        vars(sys.modules["airflow.settings"]).update(AIRFLOW_HOME=home, DAGS_FOLDER=dags, PLUGINS_FOLDER=plugins)
+        vars(sys.modules["airflow.configuration"]).update(AIRFLOW_HOME=home)
+
+    def forget_plugins_and_policies(self) -> None:
+        """They hold the repository's modules, which the next file imports afresh."""
+        for policy in self.policies.get_plugins() - self.own_policies:
+            self.policies.unregister(policy)
+        vars(sys.modules["airflow.plugins_manager"]).update(copy.deepcopy(self.plugin_state))
+        for name in ("airflow.plugins_manager", "airflow.sdk.plugins_manager"):
+            for value in list(getattr(sys.modules.get(name), "__dict__", {}).values()):
+                if hasattr(value, "cache_clear"):
+                    value.cache_clear()
 
     def authoring_class(self, name: str, module_in_airflow_2: str) -> Any:
         return first_of(name, "airflow.sdk" if self.major >= 3 else module_in_airflow_2)
@@ -55,20 +94,56 @@ class Airflow:
 
     def load(self, path: str) -> tuple[list[Any], str | None]:
         """A file's DAGs, and its import error."""
+        if importlib.util.find_spec("airflow_local_settings"):
+            first_of("import_local_settings", "airflow.settings")()
         bag = self.bag_class(dag_folder=self.empty_folder)
-        # The listing has applied safe mode already.
-        bag.process_file(path, only_if_updated=False, safe_mode=False)
+        # The listing has applied safe mode already, but not to the modules in a zip.
+        bag.process_file(path, only_if_updated=False, safe_mode=not path.endswith(".py"))
+        for dag in bag.dags.values():
+            if not type(dag.timetable).__module__.startswith("airflow."):
+                self.require_storable(dag.timetable)
         return list(bag.dags.values()), "\n".join(map(str, bag.import_errors.values())) or None
 
-    def secret_lookups(self) -> list[tuple[type, str, str]]:
-        """The class, the method and the name of each way to ask for a Variable or a Connection."""
-        lookups = [
-            (first_of("Variable", "airflow.models.variable"), "get", "Variable"),
-            (first_of("Connection", "airflow.models.connection"), "get_connection_from_secrets", "Connection"),
-        ]
-        if self.major >= 3:
-            lookups += [(first_of(kind, "airflow.sdk"), "get", kind) for kind in ("Variable", "Connection")]
-        return lookups
+    def require_storable(self, timetable: object) -> None:
+        """Airflow refuses a timetable that no plugin registers only when it stores the DAG."""
+        modules = ("airflow.serialization.encoders", "airflow.serialization.serialized_objects")
+        with contextlib.suppress(AttributeError):
+            first_of("encode_timetable", *modules)(timetable)
+
+    def classes_named(self, name: str, module: str) -> list[Any]:
+        return [first_of(name, module), *([first_of(name, "airflow.sdk")] if self.major >= 3 else [])]
+
+    def replace_variables(self, get: Callable[..., Any]) -> None:
+        for owner in self.classes_named("Variable", "airflow.models.variable"):
+            owner.get = owner.setdefault = staticmethod(get)
+            owner.set = staticmethod(lambda *_, **__: None)
+
+    def missing_variable(self, key: str) -> Exception:
+        """On Airflow 3, its two Variable classes raise different errors, and a file may catch either."""
+        others = (first_of("AirflowRuntimeError", "airflow.sdk.exceptions"),) if self.major >= 3 else ()
+        kind = type("KeyError", (KeyError, *others), {"__init__": KeyError.__init__, "__module__": "builtins"})
+        error: Exception = kind(f"Variable {key} does not exist")
+        return error
+
+    def wrap_connections(self, answer: Callable[[str, Callable[[], Any], Callable[..., Any]], Any]) -> None:
+        """`answer` gets the id, Airflow's own way to look it up, and a way to make a stand-in."""
+        owners = self.classes_named("Connection", "airflow.models.connection")
+        for owner, method in zip(owners, ("get_connection_from_secrets", "get")):
+            self.wrap_connection(owner, method, answer)
+
+    def wrap_connection(self, owner: Any, method: str, answer: Callable[..., Any]) -> None:
+        look_up, extra = getattr(owner, method), owner.extra_dejson
+
+        def wrapped(conn_id: str, *args: Any, **options: Any) -> Any:
+            return answer(conn_id, lambda: look_up(conn_id, *args, **options), owner)
+
+        def extra_of(connection: Any) -> Any:
+            return (
+                StandInJson(connection.host) if str(connection.host).startswith("stand_in_") else extra.fget(connection)
+            )
+
+        setattr(owner, method, staticmethod(wrapped))
+        owner.extra_dejson = property(extra_of)
 
     def before_database_connection(self, listener: Callable[..., None]) -> None:
         engine = getattr(importlib.import_module("airflow.settings"), "engine", None)

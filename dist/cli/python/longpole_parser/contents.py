@@ -29,9 +29,9 @@ UNSAFE_SQL = re.compile(r"""\\['"]|\$\w*\$|'''|\"\"\"|(?<!\{)#(?!\})|(?<!:)//"""
 SHELL_COMMENT = re.compile(r"^[ \t]*(#(?!!)[^\n{]*)?\n", re.MULTILINE)
 
 
-def text_of(path: str) -> str | None:
+def text_of(path: str, any_size: bool = False) -> str | None:
     try:
-        if os.path.getsize(path) > LARGEST_TEXT_BYTES:
+        if not any_size and os.path.getsize(path) > LARGEST_TEXT_BYTES:
             return None
         with open(path, encoding="utf-8") as file:
             return file.read()

@@ -1,8 +1,9 @@
-"""A hash of all that decides a task's work, and of nothing that only decides when it runs."""
+"""A hash of all that decides a task's work, and the settings and the code that it is made of."""
 
 from __future__ import annotations
 
 import os
+from dataclasses import dataclass
 from typing import Any
 
 from .airflow_api import Airflow
@@ -11,80 +12,141 @@ from .cosmos_tasks import CosmosTasks, project_of
 from .named_files import NamedFiles
 from .parts import Part, Parts, digest
 from .request import Tree, is_within
+from .search_path import import_roots, own_packages
+from .settings import WORK, common_settings, kind_of, own_arguments, params_of
+from .shown import Shown
 from .values import Values
 
-# Of the settings that every operator has, these bear on how long its work takes.
-WORK_SETTINGS = (
-    "do_xcom_push",
-    "execution_timeout",
-    "executor",
-    "executor_config",
-    "on_execute_callback",
-    "queue",
-    "resources",
-    "retries",
-    "retry_delay",
-    "_pre_execute_hook",
-    "_post_execute_hook",
-    "pre_execute",
-    "post_execute",
-)
-# Bookkeeping that some operators keep beside their arguments, and that repeats their wiring or their defaults.
-BOOKKEEPING = frozenset(("_log", "_dag", "default_args", "task_group", "is_setup", "is_teardown", "kwargs_to_upstream"))
+SIMPLE = (type(None), bool, int, float)
+
+
+@dataclass(frozen=True)
+class Origin:
+    """The load that a DAG came from."""
+
+    dag_file: str
+    data_files: set[str]
+    changed: frozenset[str]
+    # Whether it imported or read a changed file.
+    is_reached: bool
 
 
 class Fingerprinter:
-    def __init__(self, airflow: Airflow, tree: Tree, dag: Any, dag_file: str, data_files: set[str]) -> None:
+    def __init__(self, airflow: Airflow, tree: Tree, dag: Any, origin: Origin, shown: Shown) -> None:
         self.airflow = airflow
         self.tree = tree
-        self.dag_file = dag_file
+        self.dag = dag
+        self.origin = origin
+        self.shown = shown
         self.macros = {**(dag.user_defined_macros or {}), **(dag.user_defined_filters or {})}
+        self.dag_params = params_of(dag)
+        self.plain = common_settings(airflow, airflow.plain_task)
+        # The files behind settings that are no task's work, such as a callback's.
+        self.other_files: set[str] = set()
         self.parts = Parts()
-        template_folders = [os.path.dirname(dag.fileloc), *(dag.template_searchpath or [])]
-        named_files = NamedFiles(tree, self.parts, dag_file, [tree.absolute(str(path)) for path in template_folders])
-        self.values = Values(airflow, tree, self.parts, named_files)
-        self.cosmos = CosmosTasks(tree, named_files)
+        folders = [
+            tree.absolute(str(path)) for path in (os.path.dirname(dag.fileloc), *(dag.template_searchpath or []))
+        ]
+        self.named_files = NamedFiles(tree, self.parts, origin.dag_file, folders, import_roots(tree), own_packages())
+        self.values = Values(airflow, tree, self.parts, self.named_files)
+        self.cosmos = CosmosTasks(tree, self.named_files)
         # Cosmos reads a whole project to make its tasks, but each of them claims its own share.
         projects = {project_of(tree, task) for task in dag.tasks}
         self.data_files = {
             tree.relative(path)
-            for path in data_files
+            for path in origin.data_files
             if not any(project and is_within(path, project) for project in projects)
         }
 
-    def of(self, task: Any) -> tuple[str, list[str]]:
-        """The task's fingerprint, and the files behind it."""
-        root = Part(files={self.tree.relative(self.dag_file), *self.data_files})
-        arguments = self.arguments_of(task)
+    def of(self, task: Any) -> dict[str, Any]:
+        root = Part(files={self.tree.relative(self.origin.dag_file), *self.data_files})
         # The modules inside a packaged DAG cannot be told apart.
-        if not self.dag_file.endswith(".py"):
-            root.facts.append(content_digest(self.dag_file))
+        if not self.origin.dag_file.endswith(".py"):
+            root.facts.append(content_digest(self.origin.dag_file))
+        arguments = own_arguments(self.airflow, task)
         project = project_of(self.tree, task)
         if project:
             arguments = self.cosmos.link(root, task, project, arguments)
-        root.facts.append(self.values.describe([self.airflow.class_of(task), arguments], root))
-        self.parts.fill_all()
+        arguments["operator"] = self.airflow.class_of(task)
 
-        if self.macros:
-            words = {word for part in root.reachable() for word in part.template_words}
-            used = {name: macro for name, macro in self.macros.items() if name in words}
-            root.facts.extend(self.values.describe(macro, root) for macro in sorted(used.items()))
-            self.parts.fill_all()
+        settings = {name: self.work(root, name, value) for name, value in arguments.items() if value is not None}
+        for name, value in common_settings(self.airflow, task).items():
+            if not self.is_default(name, value):
+                settings[name] = self.work(root, name, value) if name in WORK else self.other(name, value)
+        settings.update(self.link_context(root, task))
 
         parts = root.reachable()
+        root.facts.sort()
         facts = sorted({"\n".join(part.facts) for part in parts})
-        return digest("\n".join(facts)), sorted({file for part in parts for file in part.files})
+        return {
+            "fingerprint": digest("\n".join(facts)),
+            "files": sorted({file for part in parts for file in part.files}),
+            "settings": settings,
+            "code": self.code_among(parts),
+        }
 
-    def arguments_of(self, task: Any) -> dict[str, Any]:
-        if self.airflow.is_mapped(task):
-            own = dict(task.partial_kwargs)
-            for name in ("expand_input", "op_kwargs_expand_input", "python_callable"):
-                own[name] = getattr(task, name, None)
-        else:
-            own = vars(task)
-        common = self.airflow.base_attributes | self.airflow.base_parameters | BOOKKEEPING
-        arguments = {name: value for name, value in own.items() if name not in common and "Operator__" not in name}
-        arguments.update({name: own[name] for name in WORK_SETTINGS if name in own})
-        params = task.params or {}
-        arguments["params"] = params.dump() if hasattr(params, "dump") else dict(params)
-        return arguments
+    def is_default(self, name: str, value: Any) -> bool:
+        default = self.plain[name]
+        if name in ("start_date", "end_date"):
+            return value is None or value == getattr(self.dag, name)
+        if name == "weight_rule":
+            return self.shown.of(value) == self.shown.of(default)
+        is_empty = type(value) in (list, dict, tuple) and not value
+        return (is_empty and not default) or (isinstance(value, (*SIMPLE, str, type(default))) and value == default)
+
+    def defaults(self) -> dict[str, Any]:
+        """What a task has for each common setting that it does not list."""
+        settings = {name: self.other(name, value) for name, value in self.plain.items() if value not in (None, [], {})}
+        # Airflow's own defaults are no secret.
+        for name, setting in settings.items():
+            setting[2] = Shown(self.airflow, self.tree, set(), []).of(self.plain[name])
+        return settings
+
+    def work(self, root: Part, name: str, value: Any) -> list[Any]:
+        """A setting's kind, hash and text. Its code has hashes of its own."""
+        description = self.values.describe(value, root)
+        root.facts.append(f"{name}={description}")
+        return ["work", digest(description), self.shown.of(value)]
+
+    def other(self, name: str, value: Any, text: str | None = None) -> list[Any]:
+        """A setting's kind, hash and text. The hash covers its code."""
+        kind = kind_of(name)
+        if kind == "label":
+            return [kind, digest(self.values.describe_alone(value)), None]
+        root = Part()
+        root.facts.append(self.values.describe(value, root))
+        self.parts.fill_all()
+        parts = root.reachable()
+        self.other_files.update(file for part in parts for file in part.files)
+        facts = sorted({"\n".join(part.facts) for part in parts})
+        return [kind, digest("\n".join(facts)), text or self.shown.of(value)]
+
+    def link_context(self, root: Part, task: Any) -> dict[str, Any]:
+        """Links the macros and the params that the task names, and gives the params as settings."""
+        self.parts.fill_all()
+        parts = root.reachable()
+        template_words = {word for part in parts for word in part.template_words}
+        words = template_words.union(*(part.words for part in parts))
+        for macro in sorted(item for item in self.macros.items() if item[0] in template_words):
+            root.facts.append(self.values.describe(macro, root))
+        if "macros" in template_words:
+            self.named_files.link_plugin_macros(root, template_words)
+
+        params = params_of(task)
+        takes_all = "params" in words and words.isdisjoint(params)
+        settings = {}
+        for name, value in params.items():
+            is_inherited = name in self.dag_params and repr(value) == repr(self.dag_params[name])
+            if takes_all or name in words or not is_inherited:
+                settings[f"params.{name}"] = self.work(root, f"params.{name}", value)
+        self.parts.fill_all()
+        return settings
+
+    def code_among(self, parts: set[Part]) -> list[list[str]]:
+        """The file, the name and the hash of each function, class and file that the change could have reached."""
+        facts: dict[tuple[str, str], list[str]] = {}
+        for part in parts:
+            for file, name, fact in part.pieces():
+                if self.origin.is_reached or file in self.origin.changed:
+                    facts.setdefault((file, name), []).append(fact)
+        return [[file, name, digest("\n".join(sorted(set(own))))] for (file, name), own in sorted(facts.items())]

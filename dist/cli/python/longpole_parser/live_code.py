@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import functools
+import inspect
 import os
 import sys
 from types import CodeType, FunctionType, ModuleType
@@ -31,13 +33,14 @@ class LiveCode:
         if isinstance(code, ModuleType):
             if is_module_of(self.tree, code):
                 self.parts.link(user, code, lambda part: self.fill_module(part, code))
+                return self.tree.relative(vars(code).get("__file__") or self.tree.root)
             return self.tree.without_location(code.__name__)
         if isinstance(code, FunctionType):
             if self.tree.holds(code.__code__.co_filename):
                 self.parts.link(user, code, lambda part: self.fill_function(part, code))
                 return code.__name__
             self.parts.link(user, code, lambda part: self.fill_library_function(part, code))
-        elif is_module_of(self.tree, sys.modules.get(code.__module__)):
+        elif self.home_of(code) is not None:
             self.parts.link(user, code, lambda part: self.fill_class(part, code))
             return str(code.__name__)
         return self.tree.without_location(f"{code.__module__}.{code.__qualname__}")
@@ -46,6 +49,7 @@ class LiveCode:
         code = function.__code__
         path = os.path.normpath(code.co_filename)
         part.files.add(self.tree.relative(path))
+        part.label = (self.tree.relative(path), function.__qualname__.split("<locals>.")[-1])
         scope = {name: function.__globals__[name] for name in global_names(code) if name in function.__globals__}
         scope.update(closure_of(function))
         source = source_of(path)
@@ -68,21 +72,51 @@ class LiveCode:
             constants = [constant for constant in code.co_consts if not isinstance(constant, CodeType)]
             part.facts.append(self.describe([code.co_code, code.co_names, constants], part))
 
+    def home_of(self, owner: type) -> dict[str, Any] | None:
+        """The globals of a class of the repository's. A module that is loaded by path is not in sys.modules."""
+        module = sys.modules.get(owner.__module__)
+        if is_module_of(self.tree, module):
+            return vars(module)
+        for member in vars(owner).values():
+            function = inspect.unwrap(member) if isinstance(member, FunctionType) else None
+            if isinstance(function, FunctionType) and self.tree.holds(function.__code__.co_filename):
+                return function.__globals__
+        return {} if module is None and any(self.home_of(base) for base in owner.__bases__) else None
+
     def fill_class(self, part: Part, owner: type) -> None:
-        module = sys.modules[owner.__module__]
-        path = os.path.normpath(module.__file__ or "")
-        part.files.add(self.tree.relative(path))
-        source = source_of(path)
-        if source:
-            for node in source.classes.get(owner.__name__, []):
-                self.add_code(part, path, source.summary(node), vars(module))
+        scope = self.home_of(owner) or {}
+        libraries = [base for base in owner.__mro__ if self.home_of(base) is None]
+        # Python and libraries call methods that no code here names.
+        optional = {
+            name: member
+            for name, member in vars(owner).items()
+            if isinstance(member, METHODS)
+            and not name.startswith(("__", f"_{owner.__name__}__"))
+            and not any(name in vars(base) for base in libraries)
+        }
+        for name, member in optional.items():
+            part.methods[name] = self.parts.get((owner, name), functools.partial(self.fill_method, member))
+
+        if scope.get("__file__"):
+            path = self.tree.moved(os.path.normpath(scope["__file__"]))
+            part.files.add(self.tree.relative(path))
+            part.label = (self.tree.relative(path), owner.__name__)
+            source = source_of(path)
+            methods = frozenset(name for name, member in vars(owner).items() if isinstance(member, METHODS))
+            for node in source.classes.get(owner.__name__, []) if source else []:
+                assert source is not None
+                self.add_code(part, path, source.skeleton(node, methods), scope)
         # The source does not show closures, or attributes that were set later.
         members = {
             name: member
             for name, member in vars(owner).items()
-            if isinstance(member, METHODS) or (isinstance(member, PLAIN_DATA) and not name.startswith("_"))
+            if name not in optional
+            and (isinstance(member, METHODS) or (isinstance(member, PLAIN_DATA) and not name.startswith("_")))
         }
         part.facts.append(self.describe([owner.__bases__, members], part))
+
+    def fill_method(self, member: object, part: Part) -> None:
+        part.facts.append(self.describe(member, part))
 
     def fill_module(self, part: Part, module: ModuleType) -> None:
         """For a module that is passed around whole, of which anything may be used."""

@@ -1,4 +1,4 @@
-"""The order of the steps: isolate, import Airflow, parse the head, then what matters of the base."""
+"""The order of the steps: prepare, import Airflow, parse the head, sort the changed files, then parse the base."""
 
 from __future__ import annotations
 
@@ -7,14 +7,25 @@ import json
 import signal
 import sys
 import tempfile
-from typing import Any, Callable
+from typing import Any, Callable, Dict
 
 from .airflow_api import Airflow
-from .isolation import configure_airflow
-from .request import Request, empty_record, read_request
+from .configuration import configure_airflow, settle_in
+from .guard import Guard
+from .harmless import harmless_among
+from .imports import ImportScan
+from .libraries import preload
+from .loader import Loader
+from .packages import package_changes
+from .records import Record, files_used_by, new_record, set_problem
+from .request import Request, read_request
 from .search_path import SearchPath
-from .selection import BaseSelection
+from .selection import base_files_to_parse
+from .sides import PrepareError, differing, prepare, swap_sides
+from .steady import steady_providers
 from .workers import parse_files
+
+Write = Callable[[Dict[str, Any]], None]
 
 
 def main(request_path: str) -> None:
@@ -27,35 +38,101 @@ def main(request_path: str) -> None:
             output.write(json.dumps(line) + "\n")
             output.flush()
 
-        configure_airflow(scratch)
-        search_path = SearchPath(request.head.origin)
+        own_names = configure_airflow(request, scratch)
+        try:
+            prepared_from = prepare(request)
+        except PrepareError as error:
+            write({"fatal": "prepare", "error": str(error)})
+            return
+        steady_providers()
+        search_path = SearchPath(request.tree)
         try:
             airflow = Airflow(scratch)
         except Exception as error:
             write({"fatal": "no-airflow", "error": f"{type(error).__name__}: {error}".splitlines()[0]})
             return
-        # The collector would otherwise write to every one of Airflow's pages, in every worker.
-        gc.freeze()
-        parse_both(request, airflow, search_path, write)
+        settle_in(request.tree, airflow)
+        Reading(request, airflow, search_path, Guard(request, airflow, own_names), write).run(prepared_from)
         write({"done": True})
 
 
-def parse_both(
-    request: Request, airflow: Airflow, search_path: SearchPath, write: Callable[[dict[str, Any]], None]
-) -> None:
-    selection = BaseSelection(request)
-    head_files = airflow.dag_files(request.head)
-    for record in parse_files(airflow, search_path, request.head, head_files, request.file_seconds):
-        selection.note(record, record.pop("sought", []))
-        write(record)
-    if request.base is None:
-        return
+class Reading:
+    def __init__(self, request: Request, airflow: Airflow, search_path: SearchPath, guard: Guard, write: Write) -> None:
+        self.request = request
+        self.tree = request.tree
+        self.airflow = airflow
+        self.search_path = search_path
+        self.guard = guard
+        self.write = write
 
-    base_files = airflow.dag_files(request.base)
-    chosen = selection.choose(head_files, base_files)
-    for record in parse_files(airflow, search_path, request.base, chosen, request.file_seconds):
-        record.pop("sought", None)
-        write(record)
-    # These were in .airflowignore. With no line for the base, their DAGs would pass for unchanged.
-    for file in sorted(set(head_files) - set(base_files) - request.changed):
-        write(empty_record(request.base, file, "ok", None))
+    def run(self, prepared_from: set[str]) -> None:
+        request, tree = self.request, self.tree
+        head_files = self.airflow.dag_files(tree)
+        scan = ImportScan(tree, self.search_path)
+        preload(scan.libraries_of(head_files), request.file_seconds)
+        # The collector would otherwise write to every page of the libraries, in every worker.
+        gc.freeze()
+        head = self.parse("head", head_files, scan)
+        if tree.other is None:
+            return
+
+        packages, package_files = package_changes(tree, request.changed)
+        harmless = {**harmless_among(request, head, prepared_from), **package_files}
+        # A library may call a function that nothing names, which only the two parses can show.
+        changed = request.changed - {file for file, reason in harmless.items() if reason != "unused"}
+        generated = self.parse_base(head, changed) if changed else set()
+        self.write(
+            {
+                "harmless": harmless,
+                "packages": packages,
+                "generated": sorted(generated),
+                "prepared_from": sorted(prepared_from),
+            }
+        )
+
+    def parse_base(self, head: list[Record], changed: frozenset[str]) -> set[str]:
+        """Gives the files that `prepare` made differently on the two sides."""
+        request, tree = self.request, self.tree
+        head_files = [record["file"] for record in head]
+        swap_sides(tree)
+        try:
+            prepare(request)
+        except PrepareError as error:
+            for file in head_files:
+                self.write({"side": "base", **set_problem(new_record(file), "prepare", f"prepare failed: {error}")})
+            return set()
+
+        base_files = self.airflow.dag_files(tree)
+        generated = set()
+        if request.prepare:
+            used = set(base_files).union(*map(files_used_by, head))
+            generated = differing(tree, used - request.changed)
+        chosen = base_files_to_parse(tree, head, base_files, changed | generated)
+        self.parse("base", chosen, ImportScan(tree, self.search_path))
+        # These were in .airflowignore. With no line for the base, their DAGs would pass for unchanged.
+        for file in sorted(set(head_files) - set(base_files) - changed - generated):
+            self.write({"side": "base", **new_record(file)})
+        return generated
+
+    def parse(self, side: str, files: list[str], scan: ImportScan) -> list[Record]:
+        """Writes each file's line, and gives it back without the settings of its tasks, which take much memory."""
+
+        def new_loader() -> Loader:
+            self.search_path.enter()
+            return Loader(self.request, self.airflow, self.guard)
+
+        records: list[Record] = []
+        show_progress(side, 0, len(files))
+        for record in parse_files(new_loader, files, self.request.file_seconds):
+            if record["status"] != "ok":
+                scan.complete(record)
+            self.write({"side": side, **record})
+            for dag in record["dags"]:
+                dag["tasks"] = [{"files": {file for task in dag["tasks"] for file in task["files"]}}]
+            records.append(record)
+            show_progress(side, len(records), len(files))
+        return records
+
+
+def show_progress(side: str, done: int, total: int) -> None:
+    print(f"\nlongpole-progress {side} {done} {total}", flush=True)

@@ -3,48 +3,28 @@
 from __future__ import annotations
 
 import os
-import re
-from typing import Any
 
-from .request import Request
+from .records import Record, changed_among, files_used_by
+from .request import Tree
 
-NEVER_LOADED = re.compile(r"^(\.github|docs?|tests?)/|\.(md|rst|png|jpg|svg)$|(^|/)(\.gitignore|LICENSE)$")
 # Modules and scripts are found by name, so a listing of their folder does not show everyone who uses them.
 FOUND_BY_NAME = (".py", ".sql", ".sh")
 
 
-class BaseSelection:
-    def __init__(self, request: Request) -> None:
-        self.request = request
-        self.reached: set[str] = set()
-        self.unclaimed = set(request.changed)
+def base_files_to_parse(tree: Tree, head: list[Record], base_files: list[str], changed: frozenset[str]) -> list[str]:
+    unaffected = set()
+    unseen = set(changed).difference(base_files)
+    for record in head:
+        used = changed_among(files_used_by(record), changed)
+        sought = changed_among(record["sought"], changed)
+        unseen -= used
+        unseen -= {path for path in sought if not path.endswith(FOUND_BY_NAME)}
+        if not used and not sought and record["status"] == "ok":
+            unaffected.add(record["file"])
 
-    def note(self, record: dict[str, Any], sought: list[str]) -> None:
-        """Takes in a file's result at the head. `sought` has the folders that it listed and the files it missed."""
-        used = set(record["files"])
-        for dag in record["dags"]:
-            for task in dag["tasks"]:
-                used.update(task["files"])
-        claimed = self.changes_among(used)
-        looked_for = self.changes_among(set(sought))
-        if claimed or looked_for or record["status"] != "ok":
-            self.reached.add(record["file"])
-        self.unclaimed -= claimed
-        self.unclaimed -= {path for path in looked_for if not path.endswith(FOUND_BY_NAME)}
-
-    def choose(self, head_files: list[str], base_files: list[str]) -> list[str]:
-        for path in self.unclaimed.difference(base_files):
-            # os.path.exists leaves no trace, nor does a read by a subprocess or by C code. An import always does.
-            may_be_unseen = self.is_added_or_removed(path) or not path.endswith(".py")
-            if may_be_unseen and not NEVER_LOADED.search(path):
-                return base_files
-        unaffected = set(head_files) - self.reached
-        return [file for file in base_files if file not in unaffected]
-
-    def changes_among(self, paths: set[str]) -> set[str]:
-        folders = tuple("" if path == "./" else path for path in paths if path.endswith("/"))
-        return {path for path in self.request.changed if path in paths or path.startswith(folders)}
-
-    def is_added_or_removed(self, path: str) -> bool:
-        trees = (self.request.head, self.request.base)
-        return not all(tree and os.path.lexists(tree.absolute(path)) for tree in trees)
+    for path in map(tree.absolute, unseen):
+        is_on_both_sides = os.path.lexists(path) and os.path.lexists(tree.on_other_side(path))
+        # os.path.exists leaves no trace, nor does a read by a subprocess or by C code. An import always does.
+        if not (is_on_both_sides and path.endswith(".py")):
+            return base_files
+    return [file for file in base_files if file not in unaffected]

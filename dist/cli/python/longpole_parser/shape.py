@@ -5,32 +5,35 @@ from __future__ import annotations
 from typing import Any
 
 from .airflow_api import Airflow
-from .fingerprint import Fingerprinter
+from .fingerprint import Fingerprinter, Origin
+from .parts import digest
 from .request import Tree
+from .settings import dag_settings, param_forms
+from .shown import Shown
 
 
-def describe_dag(airflow: Airflow, tree: Tree, dag: Any, dag_file: str, data_files: set[str]) -> dict[str, Any]:
-    fingerprinter = Fingerprinter(airflow, tree, dag, dag_file, data_files)
+def describe_dag(airflow: Airflow, tree: Tree, dag: Any, origin: Origin, shown: Shown) -> dict[str, Any]:
+    fingerprinter = Fingerprinter(airflow, tree, dag, origin, shown)
     tasks = []
     for task in dag.tasks:
-        fingerprint, files = fingerprinter.of(task)
-        tasks.append({**describe_task(airflow, task), "fingerprint": fingerprint, "files": files})
+        described = {**describe_task(airflow, task), **fingerprinter.of(task)}
+        for group in mapped_groups_of(task):
+            name = f"{plain(group.group_id)}.expand"
+            described["settings"][name] = fingerprinter.other(name, group._expand_input)
+        tasks.append(described)
+
+    given = dag_settings(airflow, dag)
+    settings = {name: fingerprinter.other(name, value) for name, value in given.items() if value not in (None, [])}
+    settings["schedule"] = fingerprinter.other("schedule", dag.timetable, shown.schedule(dag.timetable))
+    settings["params"] = ["label", digest(fingerprinter.values.describe_alone(param_forms(dag))), None]
     return {
         "dag_id": str(dag.dag_id),
-        "schedule": describe_schedule(dag),
         "max_active_tasks": int(dag.max_active_tasks),
+        "settings": settings,
+        "task_defaults": fingerprinter.defaults(),
         "tasks": tasks,
+        "files": sorted(fingerprinter.other_files),
     }
-
-
-def describe_schedule(dag: Any) -> str:
-    """A cron expression or an interval, and for any other timetable its kind."""
-    timetable = dag.timetable
-    for name in ("expression", "_expression", "delta", "_delta"):
-        if hasattr(timetable, name):
-            return str(getattr(timetable, name))
-    kind = type(timetable).__name__
-    return "none" if kind == "NullTimetable" else kind
 
 
 def describe_task(airflow: Airflow, task: Any) -> dict[str, Any]:
@@ -45,7 +48,7 @@ def describe_task(airflow: Airflow, task: Any) -> dict[str, Any]:
         "max_active": min((int(limit) for limit in limits if limit is not None), default=None),
         "mode": mode_of(airflow, task),
         "is_mapped": airflow.is_mapped(task),
-        "mapped_group": mapped_group_of(task),
+        "mapped_group": next((plain(group.group_id) for group in mapped_groups_of(task)), None),
     }
 
 
@@ -60,10 +63,12 @@ def mode_of(airflow: Airflow, task: Any) -> str:
     return "sensor" if issubclass(airflow.class_of(task), airflow.sensor_class) else "worker"
 
 
-def mapped_group_of(task: Any) -> str | None:
+def mapped_groups_of(task: Any) -> list[Any]:
+    """The innermost first."""
+    groups = []
     group = task.task_group
     while group is not None:
         if hasattr(group, "_expand_input"):
-            return plain(group.group_id)
+            groups.append(group)
         group = group.parent_group
-    return None
+    return groups

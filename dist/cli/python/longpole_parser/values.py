@@ -19,6 +19,7 @@ from .live_code import LiveCode
 from .named_files import NamedFiles
 from .parts import Part, Parts, digest
 from .request import Tree
+from .steady import MARK, from_now
 
 ADDRESS = re.compile(r"0x[0-9a-f]{6,}")
 # Deep enough for a Kubernetes pod's specification, the deepest argument in common use.
@@ -27,6 +28,8 @@ DEEPEST_OBJECT = 10
 LONGEST_TEXT = 200
 # Their state is the process's own: handlers, pools, locks and caches.
 STATEFUL_LIBRARIES = frozenset(("logging", "structlog", "threading", "_thread", "random", "sqlalchemy", "jinja2"))
+# These libraries have values too: a query, or a part of one.
+QUERY_MODULES = "sqlalchemy.sql."
 
 
 class Values:
@@ -39,6 +42,10 @@ class Values:
     def describe(self, value: object, user: Part) -> str:
         """Also links `user` to the code and the files that the value leads to."""
         return Description(self, user).of(value, 0)
+
+    def describe_alone(self, value: object) -> str:
+        """For a label, whose text leads nowhere."""
+        return ADDRESS.sub("", self.tree.without_location(repr(value)))
 
 
 class Description:
@@ -66,6 +73,8 @@ class Description:
         # Not isinstance, which would wake a lazy proxy.
         kind = type(value)
         airflow, code = self.values.airflow, self.values.code
+        if kind.__module__.startswith(QUERY_MODULES) and hasattr(kind, "compile"):
+            return self.of(ADDRESS.sub("", str(value)), depth)
         if value is os.environ or kind.__module__.split(".")[0] in STATEFUL_LIBRARIES:
             return "process state"
         if issubclass(kind, (airflow.operator_class, airflow.mapped_class)):
@@ -74,7 +83,10 @@ class Description:
             return kind.__name__
         if issubclass(kind, (FunctionType, type, ModuleType)):
             return code.link(self.user, value)
-        if issubclass(kind, (datetime.datetime, datetime.time)) and value.microsecond:
+        if issubclass(kind, datetime.datetime) and value.microsecond == MARK:
+            return from_now(value)
+        # A library read the clock for it. The last microsecond of a day is a literal.
+        if issubclass(kind, (datetime.datetime, datetime.time)) and 0 < value.microsecond < 999_999:
             return "a time read from the clock"
         if issubclass(kind, (datetime.date, datetime.time, datetime.timedelta, datetime.tzinfo)):
             return ADDRESS.sub("", str(value))
@@ -104,6 +116,8 @@ def state_of(value: Any) -> object:
         return [value.fget, value.fset]
     if kind.__name__ == "_TaskDecorator":
         return value.function
+    if kind.__name__.startswith("Cron") and kind.__module__.startswith("airflow."):
+        return {name: item for name, item in attributes_of(value).items() if name != "description"}
     if kind.__name__ == "DagParam":
         return [value._name, value._default]
     if kind.__name__ == "mappingproxy" and issubclass(kind, Mapping):

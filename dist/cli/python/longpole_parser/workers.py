@@ -10,12 +10,11 @@ from collections import deque
 from collections.abc import Iterator
 from multiprocessing import Pipe
 from multiprocessing.connection import wait
-from typing import Any
+from typing import Any, Callable
 
-from .airflow_api import Airflow
+from .inputs import place_of_caller
 from .loader import Loader
-from .request import Tree, empty_record
-from .search_path import SearchPath
+from .records import Record, new_record, set_problem
 
 # A fork for each file would cost more than a small file does. A limit bounds what libraries can pile up.
 FILES_PER_WORKER = 100
@@ -23,14 +22,19 @@ FILES_PER_WORKER = 100
 MOST_WORKERS = 4
 # A process that a DAG file started can hold the pipe open after the worker died, so deaths are also polled for.
 POLL_SECONDS = 1.0
+# A worker reports its own overrun, with the line that it is on. One that is stuck in C code cannot, and is killed.
+GRACE_SECONDS = 2.0
+# Describing tasks is Longpole's own work, and takes seconds for the largest DAGs.
+DESCRIBING_SECONDS = 300.0
 
 
 class Worker:
-    def __init__(self, airflow: Airflow, search_path: SearchPath, tree: Tree, others: list[Worker]) -> None:
-        self.tree = tree
+    def __init__(self, new_loader: Callable[[], Loader], file_seconds: float, others: list[Worker]) -> None:
         self.file = ""
         self.files_given = 0
-        self.started = 0.0
+        self.file_seconds = file_seconds
+        self.deadline = 0.0
+        self.is_describing = False
         self.pipe, far_end = Pipe()
         self.pid = os.fork()
         if self.pid == 0:
@@ -39,10 +43,7 @@ class Worker:
                 for worker in (self, *others):
                     worker.pipe.close()
                 detach()
-                search_path.enter(tree)
-                loader = Loader(airflow, tree)
-                while True:
-                    far_end.send(loader.load(far_end.recv()))
+                serve(new_loader(), far_end, file_seconds)
             finally:
                 os._exit(1)
         far_end.close()
@@ -50,27 +51,34 @@ class Worker:
     def give(self, file: str) -> None:
         self.file = file
         self.files_given += 1
-        self.started = time.monotonic()
+        self.is_describing = False
+        self.deadline = time.monotonic() + self.file_seconds + GRACE_SECONDS
         # If the worker is dead, `result` says so.
         with contextlib.suppress(OSError):
             self.pipe.send(file)
 
-    def seconds(self) -> float:
-        return time.monotonic() - self.started
+    def result(self) -> Record | None:
+        is_cut_off = False
+        try:
+            while self.pipe.poll():
+                record: Record | None = self.pipe.recv()
+                if record is not None:
+                    return record
+                self.is_describing = True
+                self.deadline = time.monotonic() + DESCRIBING_SECONDS
+        except (EOFError, OSError):
+            is_cut_off = True
 
-    def result(self, file_seconds: float) -> dict[str, Any] | None:
-        if self.pipe.poll():
-            with contextlib.suppress(EOFError, OSError):
-                record: dict[str, Any] = self.pipe.recv()
-                return record
-            reason = "It exited or crashed while it was imported."
-        elif self.seconds() >= file_seconds:
-            reason = f"It was still loading after {file_seconds:g} s."
-        elif os.waitpid(self.pid, os.WNOHANG)[0]:
-            reason = "It exited or crashed while it was imported."
-        else:
+        pid, status = os.waitpid(self.pid, os.WNOHANG)
+        if pid:
+            return set_problem(new_record(self.file), "exit", f"{death_of(status)} while it was imported.")
+        if time.monotonic() < self.deadline:
+            # Its pipe closes a moment before it can be waited for.
+            time.sleep(0.01 if is_cut_off else 0)
             return None
-        return empty_record(self.tree, self.file, "unread", reason, self.seconds())
+        if self.is_describing:
+            return set_problem(new_record(self.file), "description", "Its tasks took too long to describe.")
+        return set_problem(new_record(self.file, self.file_seconds), "hang", overrun(self.file_seconds))
 
     def end(self) -> None:
         for kill in (os.killpg, os.kill):
@@ -90,29 +98,59 @@ def detach() -> None:
         os.dup2(nowhere, stream)
 
 
-def parse_files(
-    airflow: Airflow, search_path: SearchPath, tree: Tree, files: list[str], file_seconds: float
-) -> Iterator[dict[str, Any]]:
+def serve(loader: Loader, pipe: Any, file_seconds: float) -> None:
+    """Sends None once a file is imported, and then its record."""
+
+    def give_up(*_arguments: object) -> None:
+        record = loader.record_so_far(file, file_seconds)
+        pipe.send(set_problem(record, "hang", overrun(file_seconds), place_of_caller(loader.tree)))
+        os._exit(1)
+
+    def on_imported() -> None:
+        signal.setitimer(signal.ITIMER_REAL, 0)
+        pipe.send(None)
+
+    while True:
+        file = pipe.recv()
+        signal.signal(signal.SIGALRM, give_up)
+        signal.setitimer(signal.ITIMER_REAL, file_seconds)
+        record = loader.load(file, on_imported)
+        signal.setitimer(signal.ITIMER_REAL, 0)
+        pipe.send(record)
+
+
+def overrun(file_seconds: float) -> str:
+    return f"It was still loading after {file_seconds:g} s."
+
+
+def death_of(status: int) -> str:
+    if os.WIFSIGNALED(status):
+        return f"It crashed with {signal.Signals(os.WTERMSIG(status)).name}"
+    return f"It exited with status {os.WEXITSTATUS(status)}"
+
+
+def parse_files(new_loader: Callable[[], Loader], files: list[str], file_seconds: float) -> Iterator[Record]:
     waiting = deque(files)
     workers: list[Worker] = []
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
     def start(file: str) -> None:
-        workers.append(Worker(airflow, search_path, tree, workers))
+        workers.append(Worker(new_loader, file_seconds, workers))
         workers[-1].give(file)
 
     try:
         while waiting or workers:
             while waiting and len(workers) < min(cores, MOST_WORKERS):
                 start(waiting.popleft())
-            seconds_left = file_seconds - max(worker.seconds() for worker in workers)
-            wait([worker.pipe for worker in workers], max(0, min(seconds_left, POLL_SECONDS)))
+            wait([worker.pipe for worker in workers], POLL_SECONDS)
             for worker in list(workers):
-                record = worker.result(file_seconds)
+                record = worker.result()
                 if record is None:
                     continue
-                is_in_doubt = record["status"] == "import-error" and worker.files_given > 1
-                if record["status"] == "ok" and waiting and worker.files_given < FILES_PER_WORKER:
+                kind = record["problem"] and record["problem"]["kind"]
+                is_in_doubt = kind == "error" and worker.files_given > 1
+                is_fit = kind not in ("error", "hang", "exit", "description")
+                if is_fit and waiting and worker.files_given < FILES_PER_WORKER:
                     worker.give(waiting.popleft())
                 else:
                     workers.remove(worker)

@@ -52,9 +52,10 @@ def configure_airflow(request: Request, scratch: str) -> frozenset[str]:
         AIRFLOW__COSMOS__ENABLE_TELEMETRY="False",
         DBT_SEND_ANONYMOUS_USAGE_STATS="False",
         DO_NOT_TRACK="1",
+        AWS_EC2_METADATA_DISABLED="true",
     )
     os.environ.update(own)
-    return frozenset((*own, "AIRFLOW__CORE__DAGS_FOLDER", "AIRFLOW__CORE__PLUGINS_FOLDER"))
+    return frozenset((*own, "PYTHONHASHSEED", "AIRFLOW__CORE__DAGS_FOLDER", "AIRFLOW__CORE__PLUGINS_FOLDER"))
 
 
 def read_airflow_cfg(tree: Tree) -> configparser.ConfigParser:

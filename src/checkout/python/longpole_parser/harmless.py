@@ -73,7 +73,8 @@ def reason_for(request: Request, usage: Usage, file: str) -> str | None:
     if are_alike_files(path, old):
         if has_same_syntax(path, old) if file.endswith(".py") else has_same_content(path, old):
             return "layout"
-        if file.endswith(".py") and usage.has(file):
+        # Airflow calls its local settings by their names, some of them only when a task runs.
+        if file.endswith(".py") and usage.has(file) and "airflow_local_settings" not in file:
             names = changed_functions(path, old)
             if names and not usage.mentions("|".join(names), apart_from=file):
                 return "unused"

@@ -15,7 +15,7 @@ from .parts import Part, Parts
 from .records import Record
 from .request import Tree
 from .search_path import SearchPath, walk_sources
-from .syntax import FUNCTIONS, dotted_name
+from .syntax import FUNCTIONS
 
 
 @dataclass
@@ -27,7 +27,6 @@ class Needs:
     libraries: set[tuple[str, str | None]] = field(default_factory=set)
     # Only those that it cannot do without: none under an `if` or a `try`.
     missing_libraries: set[str] = field(default_factory=set)
-    variables: set[str] = field(default_factory=set)
 
 
 class ImportScan:
@@ -46,7 +45,7 @@ class ImportScan:
         return sorted(libraries, key=str)
 
     def complete(self, record: Record) -> None:
-        """Adds what a file that failed would have gone on to use, and what else of the same kind it will lack."""
+        """Adds what a file that failed would have gone on to use, and the other modules that it will lack."""
         path = self.tree.absolute(record["file"])
         reach = self.reach([path])
         parts, root = Parts(), Part()
@@ -63,9 +62,6 @@ class ImportScan:
             problem["found_at"] = self.folder_with(problem["names"][0])
             others = set() if problem["found_at"] else {name for needs in reach for name in needs.missing_libraries}
             problem["names"] += sorted(others - {problem["names"][0].split(".")[0]})
-        elif problem["kind"] == "environment":
-            others = {name for needs in reach for name in needs.variables if name not in os.environ}
-            problem["names"] += sorted(others - set(problem["names"]))
 
     def folder_with(self, module: str) -> str | None:
         """The folder of the repository that would give a top-level module, if it were on PYTHONPATH."""
@@ -92,8 +88,7 @@ class ImportScan:
         needs = Needs()
         try:
             with open(path, "rb") as file:
-                text = file.read()
-            module = ast.parse(text)
+                module = ast.parse(file.read())
         except (OSError, SyntaxError, ValueError):
             return needs
         for statement, is_certain in run_at_import(module.body, True):
@@ -107,8 +102,6 @@ class ImportScan:
             elif isinstance(statement, ast.ImportFrom):
                 for alias in statement.names:
                     self.add_import(needs, statement.module or "", alias.name, is_certain)
-            elif is_certain and b"environ[" in text:
-                needs.variables.update(required_variables(statement))
         return needs
 
     def add_import(self, needs: Needs, module: str, name: str | None, is_certain: bool) -> None:
@@ -172,11 +165,3 @@ def run_at_import(statements: list[ast.stmt], is_certain: bool) -> Iterator[tupl
             yield from run_at_import(statement.body, False)
         elif not isinstance(statement, (*FUNCTIONS, ast.ClassDef, ast.If)):
             yield statement, is_certain
-
-
-def required_variables(statement: ast.stmt) -> Iterator[str]:
-    for node in ast.walk(statement):
-        if isinstance(node, ast.Subscript) and dotted_name(node.value)[-1:] == ("environ",):
-            keys = [key.value for key in ast.walk(node.slice) if isinstance(key, ast.Constant)]
-            if isinstance(node.ctx, ast.Load) and len(keys) == 1:
-                yield str(keys[0])

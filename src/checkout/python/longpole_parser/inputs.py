@@ -2,20 +2,27 @@
 
 from __future__ import annotations
 
+import contextlib
 import json
 import os
+import re
 import sys
+from collections.abc import Iterator
 from types import FrameType
 from typing import Any, Callable
 
 from .airflow_api import Airflow
 from .request import Request, Tree
-from .stand_ins import StandInJson, let_json_read_stand_ins, stand_in_for
+from .stand_ins import StandInJson, google_login, let_json_read_stand_ins, stand_in_for
 from .syntax import source_of
 
 NOT_GIVEN = object()
 # These only pass a question for the environment on.
 GO_BETWEENS = frozenset(("os", "posixpath", "collections.abc", "_collections_abc", __name__))
+# These hand no variable on to their caller, apart from Airflow's `conf`.
+READS_FOR_ITSELF = re.compile(
+    r"airflow\.(?!.*configuration)|(cosmos|google|botocore|subprocess|tempfile|shutil|logging|gettext|locale)\b"
+)
 CONNECTION_FIELDS = ("host", "login", "password", "schema", "port", "extra")
 
 
@@ -43,6 +50,8 @@ class Inputs:
         # Every value that was given out, none of which may be shown.
         self.values: set[str] = set()
         self.is_watching = False
+        self.made_up: list[str] | None = None
+        self.google = google_login(os.path.dirname(airflow.empty_folder))
         airflow.replace_variables(self.variable)
         airflow.wrap_connections(self.connection)
         let_json_read_stand_ins()
@@ -55,6 +64,13 @@ class Inputs:
 
     def stop(self) -> None:
         self.is_watching = False
+
+    @contextlib.contextmanager
+    def making_up_variables(self) -> Iterator[list[str]]:
+        """Gives the names of the environment variables that the repository's code could not do without."""
+        self.made_up = []
+        yield self.made_up
+        self.made_up = None
 
     def note(self, kind: str, name: str, answer: str) -> None:
         if (kind, name) not in self.answers or answer == "stand-in":
@@ -119,11 +135,17 @@ class Inputs:
             try:
                 value: str = look_up(environment, name)
             except KeyError:
+                asker = sys._getframe(1)
+                if name in self.google and past_go_betweens(asker).f_globals.get("__name__") == "google.auth._default":
+                    self.note("credential", "Google Cloud", "stand-in")
+                    return self.google[name]
                 if not is_noted:
                     raise
-                asker = sys._getframe(1)
                 if name in self.request.withheld and self.tree.holds(asker.f_code.co_filename):
                     self.note("environment variable", name, "stand-in")
+                    return stand_in_for(name)
+                if self.made_up is not None and self.tree.holds(asker.f_code.co_filename):
+                    self.made_up.append(name)
                     return stand_in_for(name)
                 if name in self.request.withheld:
                     self.note("environment variable", name, "withheld")
@@ -140,12 +162,23 @@ class Inputs:
         return isinstance(name, str) and name not in self.own_names and not name.startswith("AIRFLOW_VAR_")
 
     def note_given(self, name: str, value: str, frame: FrameType) -> None:
-        """A library may read it for the file, as settings libraries do, so its value is kept secret whoever asks."""
-        if not self.tree.holds(value):
+        asker = past_go_betweens(frame)
+        is_own = self.tree.holds(asker.f_code.co_filename)
+        if (is_own or self.may_pass_on(asker)) and not self.tree.holds(value):
             self.keep_secret(value)
-        asks_for_all = frame.f_code.co_name in ("__iter__", "copy")
-        if not asks_for_all and self.tree.holds(past_go_betweens(frame).f_code.co_filename):
+        if is_own and frame.f_code.co_name not in ("__iter__", "copy"):
             self.note("environment variable", name, "given")
+
+    def may_pass_on(self, asker: FrameType) -> bool:
+        """Whether a library may be reading a variable for the repository's code, as settings libraries do."""
+        frame: FrameType | None = asker
+        while frame is not None and not self.tree.holds(frame.f_code.co_filename):
+            is_settling_in = frame.f_code.co_name == "<module>"
+            is_for_itself = READS_FOR_ITSELF.match(frame.f_globals.get("__name__", ""))
+            if is_settling_in or is_for_itself:
+                return False
+            frame = frame.f_back
+        return frame is not None
 
 
 def past_go_betweens(frame: FrameType) -> FrameType:

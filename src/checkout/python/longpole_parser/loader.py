@@ -36,21 +36,39 @@ class Loader:
 
     def load(self, file: str, on_imported: Callable[[], object]) -> Record:
         with self.undoing_changes():
-            dags, error, seconds = self.import_file(file)
-            on_imported()
-            record = self.record_so_far(file, seconds)
-            if error is not None or (self.guard.refusal and not dags):
-                diagnose(record, error or "", self.tree, self.guard)
-                return record
-            # Cosmos may leave the reading to a dbt process, and any model there can enter or leave its selection.
-            projects = {project_of(self.tree, task) for dag in dags for task in dag.tasks}
-            record["sought"] += [self.tree.relative(project) + "/" for project in projects if project]
-            try:
-                record["dags"] = self.describe(dags, record)
-            except Exception as failure:
-                reason = f"Its tasks could not be described: {type(failure).__name__}: {failure}"
-                set_problem(record, "description", self.tree.without_location(reason).splitlines()[0])
-            return record
+            dags, record = self.attempt(file)
+            if record["status"] == "ok":
+                on_imported()
+                self.add_dags(record, dags)
+        if record["problem"] and record["problem"]["kind"] == "environment":
+            self.look_further(record)
+        return record
+
+    def attempt(self, file: str) -> tuple[list[Any], Record]:
+        dags, error, seconds = self.import_file(file)
+        record = self.record_so_far(file, seconds)
+        if error is not None or (self.guard.refusal and not dags):
+            diagnose(record, error or "", self.tree, self.guard)
+        return dags, record
+
+    def look_further(self, record: Record) -> None:
+        """Loads the file again with any value for each variable that it lacks, so that one report has all it needs."""
+        with self.undoing_changes(), self.guard.inputs.making_up_variables() as made_up:
+            _, further = self.attempt(record["file"])
+        record["problem"]["names"] = list(dict.fromkeys([*record["problem"]["names"], *made_up]))
+        record["files"] = sorted({*record["files"], *further["files"]})
+        if further["problem"] and further["problem"]["kind"] in ("module", "file", "network", "database"):
+            record["next_problem"] = further["problem"]
+
+    def add_dags(self, record: Record, dags: list[Any]) -> None:
+        # Cosmos may leave the reading to a dbt process, and any model there can enter or leave its selection.
+        projects = {project_of(self.tree, task) for dag in dags for task in dag.tasks}
+        record["sought"] += [self.tree.relative(project) + "/" for project in projects if project]
+        try:
+            record["dags"] = self.describe(dags, record)
+        except Exception as failure:
+            reason = f"Its tasks could not be described: {type(failure).__name__}: {failure}"
+            set_problem(record, "description", self.tree.without_location(reason).splitlines()[0])
 
     def record_so_far(self, file: str, seconds: float) -> Record:
         watcher = self.watcher

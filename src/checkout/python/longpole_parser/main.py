@@ -22,6 +22,7 @@ from .request import Request, read_request
 from .search_path import SearchPath
 from .selection import base_files_to_parse
 from .sides import PrepareError, differing, prepare, swap_sides
+from .steady import steady_providers
 from .workers import parse_files
 
 Write = Callable[[Dict[str, Any]], None]
@@ -43,6 +44,7 @@ def main(request_path: str) -> None:
         except PrepareError as error:
             write({"fatal": "prepare", "error": str(error)})
             return
+        steady_providers()
         search_path = SearchPath(request.tree)
         try:
             airflow = Airflow(scratch)
@@ -76,7 +78,8 @@ class Reading:
 
         packages, package_files = package_changes(tree, request.changed)
         harmless = {**harmless_among(request, head, prepared_from), **package_files}
-        changed = request.changed - harmless.keys()
+        # A library may call a function that nothing names, which only the two parses can show.
+        changed = request.changed - {file for file, reason in harmless.items() if reason != "unused"}
         generated = self.parse_base(head, changed) if changed else set()
         self.write(
             {

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import re
 
+from .contents import text_of
 from .guard import Guard
 from .named_files import endings_of
 from .records import Record, set_problem
@@ -18,6 +19,7 @@ EXITED = re.compile(r"^SystemExit\b|Received SIGSEGV", re.MULTILINE)
 MISSING_MODULE = re.compile(r"^ModuleNotFoundError: No module named '([\w.]+)'", re.MULTILINE)
 MISSING_FILE = re.compile(r"No such file or directory: '([^']+)'|(?:not find|not exist)[^/]*(/[\w./-]+\w)")
 BROKEN_SYNTAX = re.compile(r"^(Syntax|Indentation|Tab)Error\b", re.MULTILINE)
+LIBRARY = re.compile(r"/site-packages/(\w+)")
 NEEDS = {"network": "the network", "database": "Airflow's database"}
 
 
@@ -28,7 +30,8 @@ def diagnose(record: Record, error: str, tree: Tree, guard: Guard) -> None:
     trace = FRAME.sub(lambda frame: frame[0] if tree.holds(frame[1]) else "", error)
     trace = without_secrets(tree.without_location(trace).strip(), guard.inputs.values)
     ending = FRAME.split(error)[-1].strip()
-    answers = guard.inputs.answers
+    # A login gives the file no value that it could trip over.
+    answers = {key: answer for key, answer in guard.inputs.answers.items() if key[0] != "credential"}
 
     def named(*wanted: str) -> list[tuple[str, str]]:
         return [key for key, (answer, _) in answers.items() if answer in wanted]
@@ -56,20 +59,28 @@ def diagnose(record: Record, error: str, tree: Tree, guard: Guard) -> None:
     elif unset:
         set_problem(record, "environment", trace, place, unset)
     elif file and "stand_in_" not in file[0]:
-        blame("file", without_secrets(tree.without_location(file[1] or file[2]), guard.inputs.values))
-        mount, record["problem"]["found_at"] = mount_in(tree, os.path.normpath(file[1] or file[2]))
+        path = os.path.normpath(file[1] or file[2])
+        # Cosmos looks for the project first. Its manifest will be missing next, and the cure for that covers both.
+        if path.endswith("/dbt_project.yml") and own_frames and "manifest.json" in (text_of(own_frames[-1][1]) or ""):
+            path = os.path.join(os.path.dirname(path), "target", "manifest.json")
+        blame("file", without_secrets(tree.without_location(path), guard.inputs.values))
+        mount, record["problem"]["found_at"] = mount_in(tree, path)
         if mount:
             record["problem"]["names"].append(mount)
             record["status"] = "unread"
     elif doubted:
         set_problem(record, "stand-in", trace, place)
     else:
-        blame("error")
+        last_frames = [frame[1] for frame in FRAME.finditer(error)][-1:]
+        blame("error", *[name for path in last_frames for name in LIBRARY.findall(path) if name != "airflow"])
 
 
 def mount_in(tree: Tree, path: str) -> tuple[str | None, str | None]:
     """For a path as production has it: the start of it that stands for a part of the repository, and that part."""
-    for name in (os.path.basename(tree.origin), *(name for name, place in own_packages().items() if place == tree.root)):
+    for name in (
+        os.path.basename(tree.origin),
+        *(name for name, place in own_packages().items() if place == tree.root),
+    ):
         start, found_name, rest = path.rpartition(f"/{name}/")
         if found_name and not tree.holds(path) and os.path.exists(tree.absolute(rest)):
             return f"{start}/{name}", "."

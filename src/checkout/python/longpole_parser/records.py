@@ -13,6 +13,7 @@ def new_record(file: str, seconds: float = 0) -> Record:
         "status": "ok",
         "error": None,
         "problem": None,
+        "next_problem": None,
         "seconds": round(seconds, 4),
         "files": [file],
         "shared": [],

@@ -105,6 +105,8 @@ class Shown:
             return self.duration(value)
         if issubclass(kind, datetime.date):
             return self.moment(value)
+        if issubclass(kind, datetime.time) and value.microsecond == MARK:
+            return "a time from the clock"
         if issubclass(kind, (datetime.tzinfo, datetime.time)):
             return self.words(str(getattr(value, "name", value)))
         if issubclass(kind, (FunctionType, type)):
@@ -113,6 +115,8 @@ class Shown:
             return self.words(value.task_id)
         if depth >= DEEPEST or issubclass(kind, (self.airflow.dag_class, self.airflow.group_class)):
             return kind.__name__
+        if kind.__name__.endswith("ExpandInput"):
+            return self.text(value.value, depth)
         if issubclass(kind, (list, tuple, set, frozenset)):
             items = [self.text(item, depth + 1) for item in value]
             return "[" + ", ".join(sorted(items) if issubclass(kind, (set, frozenset)) else items) + "]"
@@ -127,8 +131,6 @@ class Shown:
             return self.words(getattr(value, "name", None) or value.uri)
         if name == "PlainXComArg":
             return f"{self.words(value.operator.task_id)}.output"
-        if name.endswith("ExpandInput"):
-            return self.text(value.value, depth)
         if name.endswith("PriorityWeightStrategy") and name.startswith("_"):
             return name[1 : -len("PriorityWeightStrategy")].lower()
         fields = {key.lstrip("_"): item for key, item in attributes_of(value).items() if item is not None}

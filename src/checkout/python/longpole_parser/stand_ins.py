@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import os
 import re
 from typing import Any, Dict
 
@@ -54,6 +55,15 @@ def as_name(key: object) -> str:
 def stand_in_for(key: object) -> StandIn:
     """It is fit for an id, a bucket's name or a part of a path."""
     return StandIn(f"stand_in_{as_name(key)}")
+
+
+def google_login(scratch: str) -> dict[str, str]:
+    """A Google client needs a login to be made, though it calls no server until it is used. This one opens nothing."""
+    path = os.path.join(scratch, "google.json")
+    login = {"type": "authorized_user", "client_id": "none", "client_secret": "none", "refresh_token": "none"}
+    with open(path, "w", encoding="utf-8") as file:
+        json.dump(login, file)
+    return {"GOOGLE_APPLICATION_CREDENTIALS": path, "GOOGLE_CLOUD_PROJECT": "stand-in"}
 
 
 def let_json_read_stand_ins() -> None:

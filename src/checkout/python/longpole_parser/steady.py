@@ -7,6 +7,7 @@ import builtins
 import datetime
 import random
 import re
+import sys
 import uuid
 from typing import Any
 
@@ -22,6 +23,17 @@ ZONE_STEP = datetime.timedelta(minutes=15)
 # What a call gives is taken for the clock's if it is within this of the real time.
 CLOSE = datetime.timedelta(seconds=5)
 chance = random.Random()
+
+
+def steady_providers() -> None:
+    """Some operators put a random id in a job's name when they are made. Must come before they are imported."""
+    uuid4 = uuid.uuid4
+
+    def for_caller() -> uuid.UUID:
+        is_provider = sys._getframe(1).f_globals.get("__name__", "").startswith("airflow.providers.")
+        return uuid.UUID(int=0, version=4) if is_provider else uuid4()
+
+    uuid.uuid4 = for_caller
 
 
 def start_file() -> None:

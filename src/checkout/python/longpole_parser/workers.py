@@ -114,7 +114,9 @@ def serve(loader: Loader, pipe: Any, file_seconds: float) -> None:
         file = pipe.recv()
         signal.signal(signal.SIGALRM, give_up)
         signal.setitimer(signal.ITIMER_REAL, file_seconds)
-        pipe.send(loader.load(file, on_imported))
+        record = loader.load(file, on_imported)
+        signal.setitimer(signal.ITIMER_REAL, 0)
+        pipe.send(record)
 
 
 def overrun(file_seconds: float) -> str:

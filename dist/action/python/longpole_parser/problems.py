@@ -1,0 +1,96 @@
+"""Names the real cause of a DAG file's failure, and says whether the file itself is at fault."""
+
+from __future__ import annotations
+
+import os
+import re
+
+from .contents import text_of
+from .guard import Guard
+from .named_files import endings_of
+from .records import Record, set_problem
+from .request import Tree
+from .search_path import own_packages
+from .shown import without_secrets
+
+FRAME = re.compile(r'^  File "(.*)", line (\d+).*\n(?:    .*\n)*', re.MULTILINE)
+# DagBag catches both of these, and reports them as it does any import error.
+EXITED = re.compile(r"^SystemExit\b|Received SIGSEGV", re.MULTILINE)
+MISSING_MODULE = re.compile(r"^ModuleNotFoundError: No module named '([\w.]+)'", re.MULTILINE)
+MISSING_FILE = re.compile(r"No such file or directory: '([^']+)'|(?:not find|not exist)[^/]*(/[\w./-]+\w)")
+BROKEN_SYNTAX = re.compile(r"^(Syntax|Indentation|Tab)Error\b", re.MULTILINE)
+LIBRARY = re.compile(r"/site-packages/(\w+)")
+NEEDS = {"network": "the network", "database": "Airflow's database"}
+
+
+def diagnose(record: Record, error: str, tree: Tree, guard: Guard) -> None:
+    """`error` is as Airflow reports it, and is empty if the file only gave no DAG."""
+    own_frames = [frame for frame in FRAME.finditer(error) if tree.holds(frame[1])]
+    place = f"{tree.relative(os.path.normpath(own_frames[-1][1]))}:{own_frames[-1][2]}" if own_frames else None
+    trace = FRAME.sub(lambda frame: frame[0] if tree.holds(frame[1]) else "", error)
+    trace = without_secrets(tree.without_location(trace).strip(), guard.inputs.values)
+    ending = FRAME.split(error)[-1].strip()
+    # A login gives the file no value that it could trip over.
+    answers = {key: answer for key, answer in guard.inputs.answers.items() if key[0] != "credential"}
+
+    def named(*wanted: str) -> list[tuple[str, str]]:
+        return [key for key, (answer, _) in answers.items() if answer in wanted]
+
+    def blame(kind: str, *names: str) -> None:
+        set_problem(record, kind, trace, place, names)
+        is_certain = kind in ("module", "syntax") or not named("stand-in", "withheld")
+        record["status"] = "import-error" if is_certain else "unread"
+
+    module, file = MISSING_MODULE.search(ending), MISSING_FILE.search(ending)
+    unset = [
+        name for kind, name in named("missing") if kind != "Variable" and re.search(rf"\b{re.escape(name)}\b", ending)
+    ]
+    doubted = [key for key in named("stand-in", "missing") if key[0] == "Variable" or answers[key][0] == "stand-in"]
+    if BROKEN_SYNTAX.search(ending):
+        blame("syntax")
+    elif module and "stand_in_" not in module[1]:
+        blame("module", module[1])
+    elif guard.refusal:
+        kind, where = guard.refusal
+        withheld = [name for _, name in named("withheld")]
+        set_problem(record, kind, f"It needs {NEEDS[kind]} when it is imported.", where, withheld)
+    elif EXITED.search(ending):
+        set_problem(record, "exit", f"It exited while it was imported: {trace.splitlines()[-1]}", place)
+    elif unset:
+        set_problem(record, "environment", trace, place, unset)
+    elif file and "stand_in_" not in file[0]:
+        path = os.path.normpath(file[1] or file[2])
+        # Cosmos looks for the project first. Its manifest will be missing next, and the cure for that covers both.
+        if path.endswith("/dbt_project.yml") and own_frames and "manifest.json" in (text_of(own_frames[-1][1]) or ""):
+            path = os.path.join(os.path.dirname(path), "target", "manifest.json")
+        blame("file", without_secrets(tree.without_location(path), guard.inputs.values))
+        mount, record["problem"]["found_at"] = mount_in(tree, path)
+        if mount:
+            record["problem"]["names"].append(mount)
+            record["status"] = "unread"
+    elif doubted:
+        set_problem(record, "stand-in", trace, place)
+    else:
+        last_frames = [frame[1] for frame in FRAME.finditer(error)][-1:]
+        blame("error", *[name for path in last_frames for name in LIBRARY.findall(path) if name != "airflow"])
+
+
+def mount_in(tree: Tree, path: str) -> tuple[str | None, str | None]:
+    """For a path as production has it: the start of it that stands for a part of the repository, and that part."""
+    for name in (
+        os.path.basename(tree.origin),
+        *(name for name, place in own_packages().items() if place == tree.root),
+    ):
+        start, found_name, rest = path.rpartition(f"/{name}/")
+        if found_name and not tree.holds(path) and os.path.exists(tree.absolute(rest)):
+            return f"{start}/{name}", "."
+    best: tuple[str | None, str | None] = (None, None)
+    most_found = 1
+    for ending in [] if tree.holds(path) or not path.startswith("/") else endings_of(path):
+        segments = ending.split("/")
+        for top in (tree.root, tree.project):
+            found = sum(os.path.exists(os.path.join(top, *segments[: end + 1])) for end in range(len(segments)))
+            if found >= most_found:
+                most_found = found
+                best = (path[: -len(ending)] + segments[0], tree.relative(os.path.join(top, segments[0])))
+    return best

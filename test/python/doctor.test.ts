@@ -1,0 +1,86 @@
+import { expect, test } from 'vitest';
+import { GitHub } from '../support/github.js';
+import { action, folder } from '../support/programs.js';
+import { changeOf, shop } from './shop.js';
+
+const failing = (id: string, top: string) => ({ [`dags/${id}.py`]: shop({ id, top }) });
+
+test('each cause is given once, with its line and a cure that works', async () => {
+  const { doctor } = changeOf({
+    'dags/shop.py': shop(),
+    'dags/helper.py': '\nimport absent_one\nimport absent_two\n',
+    'src/own.py': '',
+    ...failing('a', 'import helper'),
+    ...failing('b', 'import helper'),
+    ...failing('c', 'import own'),
+    ...failing('d', 'A = os.environ["REGION"]\nB = os.environ["API_TOKEN"]'),
+  });
+  expect(await doctor()).toMatchObject({
+    status: 1,
+    files_read: 1,
+    files_unread: ['dags/a.py', 'dags/b.py', 'dags/c.py', 'dags/d.py'],
+    problems: [
+      {
+        place: 'dags/helper.py:2',
+        files: ['dags/a.py', 'dags/b.py'],
+        cure: expect.stringContaining('absent_one, absent_two'),
+      },
+      { place: 'dags/c.py:12', cure: expect.stringMatching(/src.*PYTHONPATH/) },
+      { place: 'dags/d.py:12', cure: expect.stringContaining('REGION, API_TOKEN') },
+    ],
+  });
+  const installed = folder({ 'absent_one.py': '', 'absent_two.py': '' });
+  const env = { PYTHONPATH: `src:${installed}`, REGION: 'north', API_TOKEN: 'any' };
+  expect(await doctor({}, env)).toMatchObject({ status: 0, files_read: 5, problems: [] });
+});
+
+test('a client that is built at import gets its line, and the variables that were withheld', async () => {
+  const client = 'import os, socket\nif not os.environ.get("CLOUD_TOKEN"):\n    socket.getaddrinfo("localhost", 80)\n';
+  const { doctor } = changeOf({ 'dags/shop.py': shop({ top: 'import cloud' }), 'dags/cloud.py': client });
+  expect((await doctor({}, { CLOUD_TOKEN: 'hunter2-secret' })).problems).toMatchObject([
+    { place: 'dags/cloud.py:3', cause: expect.stringMatching(/network.*CLOUD_TOKEN/) },
+  ]);
+});
+
+test('the folder of the DAGs is offered', async () => {
+  const result = await changeOf({ 'airflow/dags/shop.py': shop() }).doctor();
+  expect(result).toMatchObject({
+    status: 1,
+    problems: [{ cure: expect.stringContaining('dags-folder: airflow/dags') }],
+  });
+});
+
+test('Airflow and the histories are tried', async () => {
+  const { doctor, inputs } = changeOf({ 'dags/shop.py': shop().replace(/^ *stock.*$/m, '') });
+  const more = {
+    'baseline-file': inputs['baseline-file'],
+    'production-file': 'none.json',
+    'airflow-url': 'http://127.0.0.1:9',
+    token: 'any',
+  };
+  expect(await doctor(more)).toMatchObject({
+    status: 0,
+    problems: [
+      { place: 'airflow-url' },
+      { place: 'production-file' },
+      { cause: expect.stringContaining('runs stock') },
+    ],
+  });
+});
+
+test("the Action's comment gives the same cause and cure", async () => {
+  const { root, git, commit, inputs } = changeOf({
+    ...failing('a', 'import absent'),
+    'dags/shop.py': shop(),
+    'dags/a.yaml': 'a: «1|2»',
+  });
+  const github = await GitHub.start();
+  github.headSha = commit();
+  git('switch', '-qc', 'merge', 'main');
+  git('merge', '-q', '--no-ff', '--no-edit', 'change');
+  const options = { workspace: root, env: { GITHUB_SHA: git('rev-parse', 'HEAD') } };
+  await action(github, 'pull_request', { command: 'plan', python: inputs.python }, options);
+  expect(github.comments[0]?.body).toMatch(
+    /1 of 2 files was read[^]*`dags\/a.py:12`: There is no module `absent`.*Install/,
+  );
+});
