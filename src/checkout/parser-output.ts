@@ -11,6 +11,9 @@ const settingsSchema = z
     (rows) => new Map(Object.entries(rows).map(([name, [bearing, hash, text]]) => [name, { bearing, hash, text }])),
   );
 const names = z.array(z.string());
+const codeSchema = z.array(
+  z.tuple([z.string(), z.string(), z.string()]).transform(([file, name, hash]) => ({ file, name, hash })),
+);
 const taskSchema = z.object({
   task_id: z.string(),
   downstream: names,
@@ -24,13 +27,14 @@ const taskSchema = z.object({
   fingerprint: z.string(),
   files: names,
   settings: settingsSchema,
-  code: z.array(z.tuple([z.string(), z.string(), z.string()])),
+  code: codeSchema,
 });
 const dagSchema = z.object({
   dag_id: z.string(),
   max_active_tasks: z.number().nullable(),
   settings: settingsSchema,
   task_defaults: settingsSchema,
+  code: codeSchema,
   tasks: z.array(taskSchema),
 });
 const problemSchema = z
@@ -65,6 +69,8 @@ const accountSchema = z.object({
   packages: z.array(
     z.object({ file: z.string(), name: z.string(), from: z.string().nullable(), to: z.string().nullable() }),
   ),
+  spare_functions: names,
+  with_hidden_edits: names,
   generated: names,
   prepared_from: names,
 });
@@ -75,7 +81,7 @@ export interface Output {
   head: ParsedFile[];
   base: ParsedFile[];
   /** Absent if there is no base. */
-  account?: Pick<NonNullable<Parse['base']>, 'harmless' | 'packages' | 'generated' | 'preparedFrom'>;
+  account?: Omit<NonNullable<Parse['base']>, 'commit' | 'changed' | 'files'>;
   /** Why no DAG file could be tried. */
   fatal?: z.infer<typeof fatalSchema>;
   isWhole: boolean;
@@ -90,13 +96,21 @@ export async function readOutput(path: string): Promise<Output> {
     if ('done' in line) output.isWhole = true;
     else if ('fatal' in line) output.fatal = line;
     else if ('side' in line) output[line.side].push(fileOf(line));
-    else {
-      const { harmless, packages, generated, prepared_from: preparedFrom } = line;
-      output.account = { harmless: new Map(Object.entries(harmless)), packages, generated, preparedFrom };
-    }
+    else output.account = accountOf(line);
   }
   for (const files of [output.head, output.base]) files.sort((a, b) => (a.file < b.file ? -1 : 1));
   return output;
+}
+
+function accountOf(line: z.infer<typeof accountSchema>): Output['account'] {
+  return {
+    harmless: new Map(Object.entries(line.harmless)),
+    spareFunctions: line.spare_functions,
+    withHiddenEdits: line.with_hidden_edits,
+    packages: line.packages,
+    generated: line.generated,
+    preparedFrom: line.prepared_from,
+  };
 }
 
 function fileOf(line: z.infer<typeof fileSchema>): ParsedFile {
@@ -106,7 +120,7 @@ function fileOf(line: z.infer<typeof fileSchema>): ParsedFile {
 }
 
 function dagOf(dag: z.infer<typeof dagSchema>): ParsedDag {
-  const { dag_id, max_active_tasks, settings, task_defaults, tasks: rows } = dag;
+  const { dag_id, max_active_tasks, settings, task_defaults, code, tasks: rows } = dag;
   const tasks = rows.map((row) => ({
     id: row.task_id,
     after: [] as string[],
@@ -122,7 +136,7 @@ function dagOf(dag: z.infer<typeof dagSchema>): ParsedDag {
     fingerprint: row.fingerprint,
     files: row.files,
     settings: row.settings,
-    code: row.code.map(([file, name, hash]) => ({ file, name, hash })),
+    code: row.code,
     mappedGroup: row.mapped_group,
   }));
   const known = byId(tasks);
@@ -134,5 +148,12 @@ function dagOf(dag: z.infer<typeof dagSchema>): ParsedDag {
     }
   }
   const limits = { maxActiveTasks: max_active_tasks, poolSlots: new Map<string, number>(), deferredPools: [] };
-  return { dagId: dag_id, settings, taskDefaults: task_defaults, limits, tasks: inDependencyOrder<ParsedTask>(tasks) };
+  return {
+    dagId: dag_id,
+    settings,
+    taskDefaults: task_defaults,
+    code,
+    limits,
+    tasks: inDependencyOrder<ParsedTask>(tasks),
+  };
 }

@@ -71,8 +71,7 @@ export async function parseCheckout(order: ParseOrder): Promise<Parse> {
     const lastWords = await runPython(order, scratch);
 
     const { head, base, account, fatal, isWhole } = await readOutput(request.output);
-    if (fatal?.fatal === 'prepare')
-      throw new LongpoleError(`prepare failed in the checkout's copy, which has no .git. ${fatal.error}`);
+    if (fatal?.fatal === 'prepare') throw new LongpoleError(`prepare failed in the checkout's copy. ${fatal.error}`);
     if (fatal) throw new LongpoleError(`${order.python} cannot import Airflow (${fatal.error}). ${PYTHON_CURE}`);
     if (!isWhole)
       throw new LongpoleError(`${order.python} ended before the DAGs were read (${lastWords}). ${PYTHON_CURE}`);

@@ -1,9 +1,9 @@
-import { cp, lstat, mkdir, readdir, readlink, rm, symlink } from 'node:fs/promises';
+import { cp, lstat, mkdir, readdir, readlink, rm, symlink, writeFile } from 'node:fs/promises';
 import { basename, dirname, join, relative, resolve } from 'node:path';
 import pLimit from 'p-limit';
 import { LongpoleError } from '../model/errors.js';
 import { isWithin } from '../model/paths.js';
-import { gitPaths, gitWith, untrackedFiles } from './git.js';
+import { gitLines, gitPaths, gitWith, untrackedFiles } from './git.js';
 import { isCheckedOut, submodulesAt } from './submodules.js';
 
 // DAG files are loaded from copies, so that whatever they write leaves the work tree as it was.
@@ -66,12 +66,23 @@ async function finishCopy(root: string, copy: string, isPrepared: boolean): Prom
     else if (!isPrepared || (await isInstalled(join(root, path)))) shared.push(path);
   }
   await turnLinks(root, copy);
+  await startRepository(root, copy);
   for (const path of shared) {
     if (shared.some((other) => isWithin(path, other))) continue;
     if (await lstat(join(copy, path)).catch(() => undefined)) continue;
     await mkdir(dirname(join(copy, path)), { recursive: true });
     await symlink(join(root, path), join(copy, path));
   }
+}
+
+/** DAG files ask Git for the commit or the root. Both sides get the checkout's commit, which is then no change. */
+async function startRepository(root: string, copy: string): Promise<void> {
+  const [objects, commit] = (await gitLines(root, 'rev-parse', '--git-path', 'objects', 'HEAD')) ?? [];
+  if (!objects || !commit) return;
+  await mkdir(join(copy, '.git/objects/info'), { recursive: true });
+  await mkdir(join(copy, '.git/refs'));
+  await writeFile(join(copy, '.git/objects/info/alternates'), `${resolve(root, objects)}\n`);
+  await writeFile(join(copy, '.git/HEAD'), `${commit}\n`);
 }
 
 async function isInstalled(path: string): Promise<boolean> {

@@ -35,6 +35,8 @@ export interface ParsedDag extends Pick<Workload, 'limits'> {
   dagId: string;
   settings?: ReadonlyMap<string, Setting>;
   taskDefaults?: ReadonlyMap<string, Setting>;
+  /** Behind its settings that are no task's work, such as callbacks. */
+  code?: CodePiece[];
   /** In dependency order. */
   tasks: ParsedTask[];
 }
@@ -55,7 +57,7 @@ export interface ParsedFile {
   inputs: Input[];
   /** Where it first logged a warning or an error. */
   logged: string | null;
-  /** Of the branches that the change edits, each as `file:line arm`. */
+  /** Of the branches that the change edits, each as `file:line arm`. A function's arm is `def:name`. */
   branches: { met: string[]; taken: string[] };
   dags: ParsedDag[];
 }
@@ -71,6 +73,10 @@ export interface Parse {
     /** Only the files that the change could have reached. */
     files: ParsedFile[];
     harmless: ReadonlyMap<string, Harmless>;
+    /** The changed functions that nothing names, each as `file name`. */
+    spareFunctions: string[];
+    /** The files with an edit that no parse shows, such as one to the settings of the process. */
+    withHiddenEdits: string[];
     packages: PackageChange[];
     /** The files that `prepare` made differently on the two sides, and the changed files that it read. */
     generated: string[];
@@ -102,7 +108,7 @@ export interface DagChange {
   files: string[];
   /** Only what the workers have installed has changed for it. */
   isOnlyReinstalled?: boolean;
-  /** Changed files that it loads, to no effect that was seen on any DAG. */
+  /** Files that it loads, and that have a change which no DAG shows. */
   unexplained: string[];
   /** Changed branches that its load came to and no load took, each as `file:line`. */
   untaken: string[];

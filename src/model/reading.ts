@@ -35,10 +35,19 @@ export interface Problem {
   foundAt: string | null;
 }
 
-export const HARMLESS_REASONS = ['layout', 'unused', 'doc', 'test', 'tooling', 'untracked', 'other-project'] as const;
+export const HARMLESS_REASONS = [
+  'layout',
+  'label',
+  'unused',
+  'doc',
+  'test',
+  'tooling',
+  'untracked',
+  'other-project',
+] as const;
 
 /** `layout` is a file in which only comments or layout changed. `label` is one that changed only owners, tags or docs. */
-export type Harmless = (typeof HARMLESS_REASONS)[number] | 'label';
+export type Harmless = (typeof HARMLESS_REASONS)[number];
 
 export interface PackageChange {
   file: string;

@@ -18,11 +18,11 @@ export function gapSentence(gap: Gap): Phrase {
     case 'stuck':
       return say`${someNames(gap.taskIds)} could never start in ${gap.environment}: a limit is 0, or the pool has fewer slots than the task takes.`;
     case 'schedule':
-      return say`Its schedule moves from ${scheduleName(gap.from)} to ${scheduleName(gap.to)}. What that does to its finish is not priced.`;
+      return say`Its schedule moves ${movePhrase(gap.from, gap.to)}. What that does to its finish is not priced.`;
     case 'settings':
       return say`${someNames(gap.names)} changed, and what that does to its timing is not priced.`;
     case 'unexplained':
-      return say`${someNames(gap.files)} changed, and no task did, so the effect is not known.${lacked(gap.inputs)}`;
+      return say`A change to ${someNames(gap.files)} shows in no task, so its effect is not known.${lacked(gap.inputs)}`;
     case 'untaken':
       return say`The changed branch at ${someNames(gap.places)} was not taken here, and may be in production.${lacked(gap.inputs)}`;
     case 'deadline':
@@ -38,10 +38,13 @@ function historyName(environment: Environment): string {
   return environment === 'production' ? "Production's history" : 'The baseline';
 }
 
-/** `02:00` for a cron line that runs once a day. */
-function scheduleName(schedule: string): Phrase {
-  const [, minute, hour] = /^(\d\d?) (\d\d?) \* \* \*$/.exec(schedule) ?? [];
-  return minute && hour ? say`${hour.padStart(2, '0')}:${minute.padStart(2, '0')}` : code(schedule);
+/** `from 02:00 to 03:00` if both are cron lines that run once a day, or if one is and the other is no schedule. */
+function movePhrase(from: string, to: string): Phrase {
+  const [before, after] = [from, to].map((schedule) => {
+    const [, minute, hour] = /^(\d\d?) (\d\d?) \* \* \*$/.exec(schedule) ?? [];
+    return minute && hour ? `${hour.padStart(2, '0')}:${minute.padStart(2, '0')}` : schedule === 'none' && schedule;
+  });
+  return before && after ? say`from ${before} to ${after}` : say`from ${code(from)} to ${code(to)}`;
 }
 
 export function missingProductionSentence(origin: Origin): Phrase {

@@ -116,7 +116,7 @@ describe('nothing passes that was not explained', () => {
       'dags/patch.py': 'import os\nos.umask(«2|18»)',
     });
     expect((await plan()).dags).toMatchObject([
-      { verdict: 'untimed', summary: expect.stringContaining('dags/patch.py changed, and no task did') },
+      { verdict: 'untimed', summary: expect.stringContaining('A change to dags/patch.py shows in no task') },
     ]);
   });
 
@@ -126,6 +126,45 @@ describe('nothing passes that was not explained', () => {
       'dags/ops.py': `${IMPORTS}class Op(BaseOperator):\n    size = 1\n«|    def pre_execute(self, context): pass»\n`,
     });
     expect(touchedIn(await plan())).toEqual({ shop: ['load'] });
+  });
+
+  test('an edit is not hidden by a label or by a claimed edit in the same file', async () => {
+    const hidden = {
+      variable: 'P = Variable.get("«small|big»", default="1")',
+      entry: 'P = {"prod": «1|9», "dev": 0}[os.getenv("ENV", "dev")]',
+      process: 'P = 1\nos.environ["THREADS"] = "«8|1»"',
+      registered: 'import functools\nP = functools.singledispatch(print)\n@P.register(int)\ndef _(n): return «1|2»',
+    };
+    const files: Record<string, string> = {};
+    for (const [id, edit] of Object.entries(hidden)) {
+      files[`dags/lib/${id}.py`] = `${IMPORTS}${edit}\ndef ok(): return «1|2»\n`;
+      files[`dags/${id}.py`] = shop({ id, top: `import lib.${id}` });
+      files[`dags/${id}_ok.py`] = shop({ id: `${id}_ok`, top: `from lib.${id} import ok`, end: 'task(ok)()' });
+      files[`dags/${id}_tag.py`] = shop({ id: `${id}_tag`, top: edit, dag: 'tags=["«a|b»"]' });
+    }
+    const reported = Object.keys(touchedIn(await changeOf(files).plan()));
+    expect(reported.sort()).toEqual(
+      Object.keys(hidden)
+        .flatMap((id) => [id, `${id}_ok`, `${id}_tag`])
+        .sort(),
+    );
+  });
+
+  test('what a task runs or reads is not harmless for its name or its looks', async () => {
+    const commands =
+      'cd /opt/airflow && make load && pytest && python -m etl.main && bash run.sh && sudo -u {{ task.owner }} x';
+    const { plan } = changeOf({
+      'dags/shop.py': shop({ sales: `bash_command="${commands}"`, top: 'PROMPTS = Path(__file__).parent / "prompts"' }),
+      'dags/owned.py': shop({ id: 'owned', sales: 'bash_command="sudo -u {{ task.owner }} x", owner="«a|b»"' }),
+      'dags/run.sh': 'run \\\n«|# Why\n»  --limit 5\n',
+      'dags/prompts/sum.md': '«a|b»',
+      Makefile: 'load:\n\tsleep «1|2»',
+      'tests/test_quality.py': 'assert «1|2»',
+      'services/loader/pyproject.toml': '',
+      'services/loader/etl/main.py': 'print(«1|2»)',
+    });
+    const result = await plan();
+    expect([result.harmless_files, touchedIn(result)]).toEqual([[], { shop: ['sales'], owned: ['sales'] }]);
   });
 
   test('a copied file that keeps its dag_id fails, whichever name it has', async () => {

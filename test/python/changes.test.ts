@@ -83,6 +83,20 @@ LIMIT = int(Variable.get("limits", deserialize_json=True)["tries"])`;
   });
 });
 
+test('a secret stays out of errors, names and what a subprocess read', async () => {
+  const { plan } = changeOf({
+    'dags/cut.py': shop({ id: 'cut', top: '«|raise ValueError(Variable.get("key")[:7].upper())»' }),
+    'dags/named.py': shop({ id: 'named', top: 'Variable.get(Variable.get("key"))' }),
+    'dags/shop.py': shop({
+      top: 'import subprocess',
+      sales: 'bash_command="«a|b» " + subprocess.getoutput("echo $DSN")',
+    }),
+  });
+  const result = await plan({}, { AIRFLOW_VAR_KEY: 'zebrafish', DSN: 'pg://user:walrus@db' });
+  expect(result.dags).toMatchObject([{ verdict: 'failed' }, { changes: [{ to: 'b ***' }] }]);
+  expect(JSON.stringify(result)).not.toMatch(/zebraf|walrus/i);
+});
+
 test('one change to default_args is one line of the comment, however many DAGs share it', async () => {
   const uses = { top: 'from common import ARGS', dag: 'default_args=ARGS' };
   const { comment } = changeOf({

@@ -5,7 +5,7 @@ import { describe, expect, test } from 'vitest';
 import { folder } from '../support/programs.js';
 import { repositoryAt } from '../support/repository.js';
 import { type Files, pythonOf } from './parser-run.js';
-import { changeOf, IMPORTS, shop, WIRING, wiredFrom } from './shop.js';
+import { changeOf, IMPORTS, shop, touchedIn, WIRING, wiredFrom } from './shop.js';
 
 const CHAINED = shop({ end: '«|sales >> stock»' });
 const REGRESSION = { verdict: 'regression', files_unread: [], unclaimed_files: [] };
@@ -159,6 +159,27 @@ test("a library is compiled once, and the repository's files never", async () =>
   await plan({}, { PYTHONPATH: site, PYTHONDONTWRITEBYTECODE: '' });
   expect(readdirSync(join(site, '__pycache__'))).toHaveLength(1);
   expect(git('status', '--porcelain', '--ignored')).not.toContain('pycache');
+});
+
+test('a file may ask Git for its commit, and need a variable whose name only looks secret', async () => {
+  const top =
+    'import subprocess\nSHA = subprocess.check_output(["git", "rev-parse", "HEAD"])\nint(os.getenv("MAX_TOKENS"))';
+  const { plan } = changeOf({
+    'dags/shop.py': shop({ top, sales: 'bash_command=f"echo {SHA}"', end: '«|sales >> stock»' }),
+  });
+  expect(await plan({}, { MAX_TOKENS: '5' })).toMatchObject({
+    ...REGRESSION,
+    dags: [{ touched_tasks: [] }],
+    stand_ins: [{ name: 'MAX_TOKENS' }],
+  });
+});
+
+test('the files that import a slow factory for a helper all depend on what it read', async () => {
+  const factory = `${IMPORTS}import time\ntime.sleep(0.6)\nmade = DAG("made")\nN = (Path(__file__).parent / "n.txt").read_text()\n`;
+  const files: Files = { 'dags/factory.py': factory, 'dags/n.txt': '«1|2»' };
+  const ids = ['a', 'b', 'c', 'd', 'e', 'f'];
+  for (const id of ids) files[`dags/${id}.py`] = shop({ id, top: 'from factory import N', sales: 'bash_command=N' });
+  expect(touchedIn(await changeOf(files).plan())).toEqual(Object.fromEntries(ids.map((id) => [id, ['sales']])));
 });
 
 test('a library that crashes the interpreter costs only the files that import it', async () => {

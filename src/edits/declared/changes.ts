@@ -3,6 +3,7 @@ import { changedAmong, isEnvironmentFile } from '../../model/paths.js';
 import type { Harmless, Reading, Unread } from '../../model/reading.js';
 import { lastLineOf } from '../../model/wording.js';
 import { type Effect, effectOn, type Found } from './dag-change.js';
+import { addDoubts, partlyExplained, untakenBranches } from './doubts.js';
 import { brokenBy, droppedBy, duplicatesIn } from './losses.js';
 import { readingOf } from './reading.js';
 
@@ -19,6 +20,8 @@ const NO_BASE: Base = {
   changed: [],
   files: [],
   harmless: new Map(),
+  spareFunctions: [],
+  withHiddenEdits: [],
   packages: [],
   generated: [],
   preparedFrom: [],
@@ -29,14 +32,14 @@ export function declaredBy(parse: Parse, reach: Reach): Declared {
   const { head, base = NO_BASE } = parse;
   const open = base.changed.filter(({ path }) => !base.harmless.has(path));
   const changed = [...open.map(({ path }) => path), ...base.generated];
-  // A library may call a function that nothing names, so such a file is harmless only if no DAG claims it.
-  const unused = [...base.harmless].filter(([, reason]) => reason === 'unused').map(([path]) => path);
+  // A library may call a function that nothing names, and a task may read a label. These are harmless if no DAG claims them.
+  const unproven = [...base.harmless].filter(([, why]) => why === 'unused' || why === 'label').map(([path]) => path);
   // A job may itself download constraints or write a lock file.
   const environment = open
     .filter(({ path, isUntracked }) => !isUntracked && isEnvironmentFile(path, reach.dagsFolder))
     .map(({ path }) => path);
 
-  const effects = effectsOf(head, base, [...changed, ...unused], environment, reach);
+  const effects = effectsOf(head, base, [...changed, ...unproven], environment, reach);
   const dags = new Map(effects.map(({ change }) => [change.head.dagId, change]));
   const { broken, removedDagIds } = lossesOf(head, base, changed, dags);
   const gone = base.files.filter((file) => file.dags.some(({ dagId }) => !dags.has(dagId)));
@@ -50,17 +53,24 @@ export function declaredBy(parse: Parse, reach: Reach): Declared {
   const harmless = new Map<string, Harmless>(base.harmless);
   for (const path of effects.flatMap(({ relabelled }) => relabelled))
     if (!claimed.has(path)) harmless.set(path, 'label');
-  const unexplained = open.map(({ path }) => path).filter((path) => !claimed.has(path) && !harmless.has(path));
-  const unclaimed = unexplained.filter((path) => !effects.some(({ used }) => used.includes(path)));
+  const inPart = partlyExplained(head, base);
+  const unexplained = open
+    .map(({ path }) => path)
+    .filter((path) => inPart.includes(path) || !(claimed.has(path) || harmless.has(path)));
+  const unclaimed = unexplained.filter(
+    (path) => !claimed.has(path) && !effects.some(({ used }) => used.includes(path)),
+  );
 
-  const untaken = untakenBranches([head, base.files]);
+  const untaken = untakenBranches(head, base);
   for (const effect of effects) {
     const sides = [head, base.files].flatMap((files) => files.filter(({ file }) => file === effect.change.file));
     addDoubts(effect, sides, { unexplained, untaken, unclaimed, changed });
   }
   for (const path of effects.flatMap(({ change }) => change.files)) harmless.delete(path);
 
-  const packages = base.packages.filter(({ file }) => environment.includes(file) || harmless.get(file) === 'tooling');
+  const packages = base.packages.filter(({ file }) =>
+    environment.length > 0 ? environment.includes(file) : harmless.get(file) === 'tooling',
+  );
   const reading = { ...readingOf(parse, reach.dagsFolder), harmless, environment, packages };
   const unread = unreadOf(reading, [...unexplained, ...environment], removedDagIds);
   return { dags, removedDagIds, broken, unclaimed, reading, unread, warnings: [] };
@@ -117,7 +127,9 @@ function lossesOf(
   dags: Map<string, DagChange>,
 ): { broken: BrokenFile[]; removedDagIds: string[] } {
   const oldFiles = new Map(base.files.map((file) => [file.file, file]));
-  const broken = head.flatMap((file) => (file.status === 'ok' ? [] : brokenBy(file, oldFiles.get(file.file), changed)));
+  const broken = head.flatMap((file) =>
+    file.status === 'ok' ? [] : brokenBy(file, oldFiles.get(file.file), changed, base.packages),
+  );
 
   for (const [dagId, files] of duplicatesIn(head)) {
     const hadIt = (file: string): boolean =>
@@ -143,51 +155,6 @@ function lossesOf(
     }
   }
   return { broken, removedDagIds };
-}
-
-/** A branch that one DAG file takes is explained for all. */
-function untakenBranches(sides: readonly (readonly ParsedFile[])[]): Set<string> {
-  return new Set(
-    sides.flatMap((files) => {
-      const taken = new Set(files.flatMap(({ branches }) => branches.taken));
-      return files.flatMap(({ branches }) => branches.met.filter((branch) => !taken.has(branch)));
-    }),
-  );
-}
-
-interface Open {
-  changed: readonly string[];
-  unexplained: readonly string[];
-  unclaimed: readonly string[];
-  untaken: ReadonlySet<string>;
-}
-
-/** What keeps a DAG from passing, though its parses show no cost. `sides` are its file at the head, and at the base. */
-function addDoubts({ change, used }: Effect, sides: readonly ParsedFile[], open: Open): void {
-  const [file, old] = sides;
-  const hasNewComplaint = old?.logged === null && file?.logged !== null;
-  change.unexplained = used.filter(
-    (path) => open.unexplained.includes(path) || (hasNewComplaint && hasLostTasks(change)),
-  );
-  const branches = sides.flatMap(({ branches: { met } }) => met.filter((branch) => open.untaken.has(branch)));
-  change.untaken = [...new Set(branches.map((branch) => branch.slice(0, branch.lastIndexOf(' '))))];
-
-  const shared = file?.shared ?? [];
-  // Any change may feed a generated DAG file or a manifest. A file of settings is seldom made from a DAG's own code.
-  const isGenerated = shared.some((path) => path === change.file || path.endsWith('manifest.json'));
-  const sources = isGenerated ? open.changed : [...open.unclaimed, ...changedAmong(shared, open.changed)];
-  const feeding =
-    shared.length > 0 ? sources.filter((path) => open.unclaimed.includes(path) || used.includes(path)) : [];
-  if (feeding.length > 0) change.unread = { kind: 'shared', shared, changed: feeding };
-
-  const inBranches = change.untaken.map((place) => place.slice(0, place.lastIndexOf(':')));
-  const doubted = [...change.unexplained, ...inBranches, ...feeding];
-  change.files = [...new Set([...change.files, ...doubted])];
-  change.isOnlyReinstalled &&= doubted.length === 0;
-}
-
-function hasLostTasks({ changes }: DagChange): boolean {
-  return changes.some(({ name, to }) => name === 'task_id' && to === null);
 }
 
 function unreadOf(reading: Reading, unexplained: string[], removedDagIds: readonly string[]): Unread | undefined {

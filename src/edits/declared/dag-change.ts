@@ -55,7 +55,7 @@ export function effectOn({ dag, file }: Found, old: Found | undefined, suspects:
   const changes = all.filter(({ bearing }) => bearing !== 'label');
   const isReshaped = changes.some(({ bearing }) => bearing === 'shape') || (old && findShape(old.dag, dag).length > 0);
   const isRetimed = changes.some(({ bearing }) => bearing === 'timing');
-  // A shape can pass, and a label always does, so neither may answer for a second file that changed with it.
+  // A shape can pass, so it may not answer for a second file that changed with it.
   const nearest = loaded.includes(file.file) ? [file.file] : causes;
   for (const path of !old ? used : isRetimed ? [...causes, ...used] : isReshaped ? nearest : []) claimed.add(path);
   const hasOtherArguments = changes.some(({ bearing, name }) => bearing === 'work' && name !== 'code');
@@ -81,7 +81,7 @@ export function effectOn({ dag, file }: Found, old: Found | undefined, suspects:
     change,
     used,
     claimed: [...claimed].filter((path) => used.includes(path)),
-    relabelled: [...(all.length > changes.length && nearest !== unseen ? nearest : []), ...readWhole(dag, changed)],
+    relabelled: [...(all.length > changes.length ? loaded.filter(isDoc) : []), ...readWhole(dag, changed)],
   };
 }
 
@@ -99,8 +99,12 @@ function filesBehind(
   return withCode.length > 0 || own.length === 0 ? [...new Set([...withCode, ...causes])] : own;
 }
 
-/** A fingerprint covers all of such a file but its descriptions, as it does a dbt project's YAML. */
+/** A fingerprint covers all of a dbt project's YAML but its descriptions. */
 function readWhole({ tasks }: ParsedDag, changed: readonly string[]): string[] {
   const files = new Set(tasks.flatMap(({ code = [] }) => code.map(({ file }) => file)));
-  return changed.filter((path) => files.has(path) && !path.endsWith('.py'));
+  return changed.filter((path) => files.has(path) && /\.ya?ml$/.test(path));
+}
+
+function isDoc(path: string): boolean {
+  return /\.(md|rst)$/.test(path);
 }

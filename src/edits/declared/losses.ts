@@ -1,15 +1,23 @@
 import { group } from 'd3-array';
 import type { ChangedFile } from '../../model/git.js';
 import type { BrokenFile, ParsedFile } from '../../model/parse.js';
+import type { PackageChange } from '../../model/reading.js';
 import { changedAmong, nameParts } from '../../model/paths.js';
 
 // The ways in which a checkout can lose a DAG without saying so.
 
 /** A file that does not load, if the change reaches it. */
-export function brokenBy(file: ParsedFile, old: ParsedFile | undefined, changed: readonly string[]): BrokenFile[] {
+export function brokenBy(
+  file: ParsedFile,
+  old: ParsedFile | undefined,
+  changed: readonly string[],
+  packages: readonly PackageChange[],
+): BrokenFile[] {
   const wasSound = old === undefined ? changed.includes(file.file) : old.status === 'ok';
   if (!wasSound && changedAmong(file.files, changed).length === 0) return [];
-  const isBlamed = wasSound && file.status === 'import-error';
+  // The job may not have installed a package that the change adds.
+  const mayLackPackage = file.problems[0]?.kind === 'module' && packages.some(({ from }) => from === null);
+  const isBlamed = wasSound && file.status === 'import-error' && !mayLackPackage;
   return [{ file: file.file, error: file.error ?? '', isBlamed, dagIds: old?.dags.map(({ dagId }) => dagId) ?? [] }];
 }
 

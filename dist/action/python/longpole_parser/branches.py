@@ -7,7 +7,7 @@ import builtins
 from collections.abc import Iterator
 from typing import Any
 
-from .syntax import dotted_name
+from .syntax import FUNCTIONS, dotted_name
 
 HOOK = "__longpole_branch__"
 
@@ -23,8 +23,14 @@ class Branches:
         (self.taken if is_taken else self.met).update(branches)
 
     def mark(self, module: ast.Module, file: str, other_version: ast.Module | None) -> None:
-        """Makes the module report on each branch that its other version lacks."""
+        """Makes the module report on each branch and each function that its other version lacks."""
         known = {text for _, _, text in arms_in(other_version)} if other_version else set()
+        old_functions = (
+            {(name, essence_of(node)) for name, node in functions_in(other_version.body)} if other_version else set()
+        )
+        functions = [
+            (name, node) for name, node in functions_in(module.body) if (name, essence_of(node)) not in old_functions
+        ]
         for node, arm, text in list(arms_in(module)):
             if text in known:
                 continue
@@ -35,6 +41,24 @@ class Branches:
                 setattr(node, arm, after_call(True, branch, getattr(node, arm)))
             else:
                 getattr(node, arm).insert(0, ast.Expr(call(True, branch)))
+        for name, function in functions:
+            branch = f"{file}:{function.lineno} def:{name}"
+            module.body.append(ast.Expr(call(False, branch)))
+            function.body.insert(int(ast.get_docstring(function) is not None), ast.Expr(call(True, branch)))
+
+
+def functions_in(statements: list[ast.stmt], owner: str = "") -> Iterator[tuple[str, Any]]:
+    """A module's functions and methods, by their qualified names."""
+    for node in statements:
+        if isinstance(node, FUNCTIONS):
+            yield owner + node.name, node
+        elif isinstance(node, ast.ClassDef):
+            yield from functions_in(node.body, f"{owner}{node.name}.")
+
+
+def essence_of(function: Any) -> str:
+    body = function.body[int(ast.get_docstring(function) is not None) :]
+    return "".join(map(ast.dump, [function.args, *body]))
 
 
 def arms_in(module: ast.Module) -> Iterator[tuple[Any, str, str]]:

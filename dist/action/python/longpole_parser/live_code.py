@@ -12,7 +12,7 @@ from typing import Any, Callable
 from .named_files import NamedFiles
 from .parts import Part, Parts
 from .request import Tree
-from .syntax import Summary, source_of
+from .syntax import FUNCTIONS, Summary, is_plain, source_of
 from .watcher import is_module_of
 
 METHODS = (FunctionType, staticmethod, classmethod, property)
@@ -27,6 +27,8 @@ class LiveCode:
         self.parts = parts
         self.named_files = named_files
         self.describe = describe
+        # Holding each value keeps its id from being given to another.
+        self.held: list[object] = []
 
     def link(self, user: Part, code: Any) -> str:
         """Gives the name of a function, class or module. The repository's own are followed, and libraries are not."""
@@ -85,27 +87,27 @@ class LiveCode:
 
     def fill_class(self, part: Part, owner: type) -> None:
         scope = self.home_of(owner) or {}
-        libraries = [base for base in owner.__mro__ if self.home_of(base) is None]
+        path = self.tree.moved(os.path.normpath(scope["__file__"])) if scope.get("__file__") else None
+        source = source_of(path) if path else None
+        nodes = source.classes.get(owner.__name__, []) if source else []
+        methods = {name: member for name, member in vars(owner).items() if isinstance(member, METHODS)}
         # Python and libraries call methods that no code here names.
-        optional = {
-            name: member
-            for name, member in vars(owner).items()
-            if isinstance(member, METHODS)
-            and not name.startswith(("__", f"_{owner.__name__}__"))
-            and not any(name in vars(base) for base in libraries)
+        called = {name for base in owner.__mro__ if self.home_of(base) is None for name in vars(base)}
+        registered = {
+            each.name for node in nodes for each in node.body if isinstance(each, FUNCTIONS) and not is_plain(each)
         }
-        for name, member in optional.items():
-            part.methods[name] = self.parts.get((owner, name), functools.partial(self.fill_method, member))
+        optional = {
+            name for name in methods.keys() - called - registered if not name.startswith(("__", f"_{owner.__name__}__"))
+        }
+        for name in sorted(optional):
+            part.methods[name] = self.parts.get((owner, name), functools.partial(self.fill_method, methods[name]))
 
-        if scope.get("__file__"):
-            path = self.tree.moved(os.path.normpath(scope["__file__"]))
+        if path:
             part.files.add(self.tree.relative(path))
             part.label = (self.tree.relative(path), owner.__name__)
-            source = source_of(path)
-            methods = frozenset(name for name, member in vars(owner).items() if isinstance(member, METHODS))
-            for node in source.classes.get(owner.__name__, []) if source else []:
-                assert source is not None
-                self.add_code(part, path, source.skeleton(node, methods), scope)
+        if path and source:
+            for node in nodes:
+                self.add_code(part, path, source.skeleton(node, frozenset(methods.keys() - registered)), scope)
         # The source does not show closures, or attributes that were set later.
         members = {
             name: member
@@ -125,6 +127,10 @@ class LiveCode:
         members = {name: member for name, member in vars(module).items() if not name.startswith("__")}
         part.facts.append(self.describe(members, part))
 
+    def fill_data(self, path: str, name: str, value: object, part: Part) -> None:
+        part.label = (self.tree.relative(path), name)
+        part.facts.append(f"{name}={self.describe(value, part)}")
+
     def add_code(self, part: Part, path: str, summary: Summary, scope: dict[str, Any]) -> None:
         part.facts.append(summary.digest)
         for name, *attributes in sorted(summary.names):
@@ -137,7 +143,12 @@ class LiveCode:
                 if vars(value).get("__file__"):
                     part.files.add(self.tree.relative(str(value.__file__)))
                 value = vars(value)[attribute]
-            part.facts.append(f"{name}={self.describe(value, part)}")
+            if type(value) in (dict, list) and len(value) > 1:
+                # A config that many functions read is described once.
+                self.held.append(value)
+                self.parts.link(part, (path, name, id(value)), functools.partial(self.fill_data, path, name, value))
+            else:
+                part.facts.append(f"{name}={self.describe(value, part)}")
         self.named_files.link_from_code(part, path, summary)
 
 

@@ -148,7 +148,7 @@ class NamedFiles:
     def fill_file(self, part: Part, path: str) -> None:
         part.files.add(self.tree.relative(path))
         part.label = (self.tree.relative(path), "")
-        part.facts += [self.tree.relative(path), content_digest(path)]
+        part.facts += [self.tree.relative(path), content_digest(path), str(os.access(path, os.X_OK))]
         text = text_of(path) if path.endswith(NAMING_FILES) else None
         if text:
             self.link_named(part, essence_of(path, text), os.path.dirname(path))

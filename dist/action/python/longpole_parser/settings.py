@@ -74,7 +74,6 @@ def dag_settings(airflow: Airflow, dag: Any) -> dict[str, Any]:
     settings = {name: getattr(dag, name, None) for name in airflow.dag_parameters - NOT_SETTINGS}
     settings["tags"] = sorted(dag.tags or [])
     settings["timezone"] = dag.timezone
-    settings.update({f"params.{name}": value for name, value in params_of(dag).items()})
     return settings
 
 

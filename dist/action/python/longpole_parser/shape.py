@@ -8,7 +8,7 @@ from .airflow_api import Airflow
 from .fingerprint import Fingerprinter, Origin
 from .parts import digest
 from .request import Tree
-from .settings import dag_settings, param_forms
+from .settings import dag_settings, param_forms, params_of
 from .shown import Shown
 
 
@@ -23,6 +23,7 @@ def describe_dag(airflow: Airflow, tree: Tree, dag: Any, origin: Origin, shown: 
         tasks.append(described)
 
     given = dag_settings(airflow, dag)
+    given.update({f"params.{shown.words(name)}": value for name, value in params_of(dag).items()})
     settings = {name: fingerprinter.other(name, value) for name, value in given.items() if value not in (None, [])}
     settings["schedule"] = fingerprinter.other("schedule", dag.timetable, shown.schedule(dag.timetable))
     settings["params"] = ["label", digest(fingerprinter.values.describe_alone(param_forms(dag))), None]
@@ -32,7 +33,8 @@ def describe_dag(airflow: Airflow, tree: Tree, dag: Any, origin: Origin, shown: 
         "settings": settings,
         "task_defaults": fingerprinter.defaults(),
         "tasks": tasks,
-        "files": sorted(fingerprinter.other_files),
+        "code": fingerprinter.code_among(fingerprinter.other_parts),
+        "files": sorted({file for part in fingerprinter.other_parts for file in part.files}),
     }
 
 

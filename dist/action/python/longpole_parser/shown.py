@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import datetime
 import enum
+import functools
 import re
 from collections.abc import Iterable, Mapping
 from pathlib import PurePath
@@ -13,42 +14,46 @@ from typing import Any
 from .airflow_api import Airflow
 from .contents import text_of
 from .request import Tree
+from .secrecy import HIDDEN, SHORTEST_SOUGHT, without_values
 from .steady import MARK, from_now
 from .values import attributes_of
 
-HIDDEN = "***"
 # A report shows only the part around a difference, which can lie deep in a query.
 LONGEST_TEXT = 4000
 # A pod's resources lie this far down in an executor_config.
 DEEPEST = 7
-# A shorter secret, such as "1" or "dev", is hidden only where it stands alone.
-SHORTEST_SOUGHT = 4
+# Enough for all that a large factory reads.
+TOKENISED_FILES = 2000
 WORD = re.compile(r"\w+")
 TOKEN = re.compile(r"[^\W\d_]+|\d+")
 NUMBER = re.compile(r"-?\d+(\.\d+)?")
 UNITS = (("d", 86400), ("h", 3600), ("m", 60))
 
 
-def without_secrets(text: str, secrets: Iterable[str]) -> str:
-    for secret in sorted(secrets, key=len, reverse=True):
-        if len(secret) >= SHORTEST_SOUGHT:
-            text = text.replace(secret, HIDDEN)
-    return text
+@functools.lru_cache(maxsize=TOKENISED_FILES)
+def tokens_of(tree: Tree, file: str) -> frozenset[str]:
+    """What Git ignores may hold secrets itself."""
+    path = tree.absolute(file)
+    source = "" if tree.is_git_ignored(path) else text_of(path) or ""
+    # An escape such as \n would otherwise join the word after it.
+    return frozenset(TOKEN.findall(" ".join([file, source, re.sub(r"\\[nrt]", " ", source)])))
 
 
 class Shown:
     """Code can reshape a secret past recognition, so once one was read, only the words of the source are shown."""
 
-    def __init__(self, airflow: Airflow, tree: Tree, secrets: set[str], files: list[str]) -> None:
+    def __init__(
+        self, airflow: Airflow, tree: Tree, secrets: set[str], files: list[str], unseen: Iterable[str] = ()
+    ) -> None:
         self.airflow = airflow
         self.tree = tree
         self.secrets = secrets
+        sought = [*unseen, *(secret for secret in secrets if len(secret) >= SHORTEST_SOUGHT)]
+        self.sought = sorted(sought, key=len, reverse=True)
+        self.texts: dict[str, str] = {}
         self.folded_secrets = {secret.lower() for secret in secrets}
         self.has_numbers = any(NUMBER.fullmatch(secret) for secret in secrets)
-        sources = [text_of(tree.absolute(file)) or "" for file in files if not tree.is_git_ignored(tree.absolute(file))]
-        # An escape such as \n would otherwise join the word after it.
-        source = " ".join([*files, *sources]) if secrets else ""
-        self.vocabulary = set(TOKEN.findall(source + re.sub(r"\\[nrt]", " ", source))) | {"stand", "in"}
+        self.vocabulary = {"stand", "in"}.union(*(tokens_of(tree, file) for file in files if secrets))
 
     def of(self, value: object) -> str | None:
         if value is None:
@@ -57,16 +62,20 @@ class Shown:
             text = self.words(str(value)) if type(value) is str else self.text(value, 0)
         except Exception:
             text = type(value).__name__
-        return text[:LONGEST_TEXT]
+        return text if len(text) <= LONGEST_TEXT else text[:LONGEST_TEXT] + "…"
 
     def words(self, text: str) -> str:
-        text = self.tree.without_location(text[: 2 * LONGEST_TEXT])
-        if not self.secrets:
-            return text
+        if text not in self.texts:
+            self.texts[text] = self.masked(
+                without_values(self.tree.without_location(text), self.sought)[: 2 * LONGEST_TEXT]
+            )
+        return self.texts[text]
+
+    def masked(self, text: str) -> str:
         if text.lower() in self.folded_secrets:
             return HIDDEN
-        return WORD.sub(
-            lambda word: word[0] if self.is_from_source(word[0]) else HIDDEN, without_secrets(text, self.secrets)
+        return (
+            WORD.sub(lambda word: word[0] if self.is_from_source(word[0]) else HIDDEN, text) if self.secrets else text
         )
 
     def is_from_source(self, word: str) -> bool:

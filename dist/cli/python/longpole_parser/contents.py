@@ -24,16 +24,17 @@ SQL_TOKEN = re.compile(
     r"""|--[^\n]*\n|/\*.*?\*/""",
     re.DOTALL,
 )
-# With escapes, dollar or triple quotes, or # and // comments, where a string ends depends on the dialect.
-UNSAFE_SQL = re.compile(r"""\\['"]|\$\w*\$|'''|\"\"\"|(?<!\{)#(?!\})|(?<!:)//""")
-SHELL_COMMENT = re.compile(r"^[ \t]*(#(?!!)[^\n{]*)?\n", re.MULTILINE)
+# With escapes, dollar or triple quotes, # and // comments, or bare paths and data, layout depends on the dialect.
+UNSAFE_SQL = re.compile(r"""\\['"]|\$\w*\$|'''|\"\"\"|(?<!\{)#(?!\})|(?<!:)//|\w/\*|\[[^\]]*\s\s|(?i:\bstdin\b)""")
+# A comment that starts in capitals, with no space, may be a directive such as #SBATCH.
+SHELL_COMMENT = re.compile(r"[ \t]*(#(?![!$]|[A-Z]{3}|\s*(syntax|escape)=)[^\n{]*)?\n?")
 
 
 def text_of(path: str, any_size: bool = False) -> str | None:
     try:
         if not any_size and os.path.getsize(path) > LARGEST_TEXT_BYTES:
             return None
-        with open(path, encoding="utf-8") as file:
+        with open(path, encoding="utf-8", newline="") as file:
             return file.read()
     except (OSError, UnicodeDecodeError):
         return None
@@ -51,12 +52,24 @@ def yaml_of(text: str) -> Any:
 def essence_of(path: str, text: str) -> str:
     if path.endswith(".sql") and not UNSAFE_SQL.search(text):
         return SQL_TOKEN.sub(lambda token: " " if token["gap"] else token[0], text).strip()
-    if path.endswith((".sh", ".bash")) and "<<" not in text:
-        return SHELL_COMMENT.sub("", text)
+    if (path.endswith((".sh", ".bash")) or "Dockerfile" in os.path.basename(path)) and "<<" not in text:
+        return without_shell_comments(text)
     if path.endswith((".yml", ".yaml", ".json")):
         data = yaml_of(text)
         return text if data is None else repr(data)
     return text
+
+
+def without_shell_comments(text: str) -> str:
+    kept: list[str] = []
+    is_quoted = False
+    for line in text.splitlines(keepends=True):
+        is_continued = bool(kept) and kept[-1].rstrip().endswith("\\")
+        if is_quoted or is_continued or not SHELL_COMMENT.fullmatch(line):
+            kept.append(line)
+            # Where an open quote closes is not worked out, so all that follows it is kept.
+            is_quoted = is_quoted or bool(line.count('"') % 2 or line.count("'") % 2)
+    return "".join(kept)
 
 
 @functools.lru_cache(maxsize=HASHED_FILES)

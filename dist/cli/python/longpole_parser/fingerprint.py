@@ -13,7 +13,7 @@ from .named_files import NamedFiles
 from .parts import Part, Parts, digest
 from .request import Tree, is_within
 from .search_path import import_roots, own_packages
-from .settings import WORK, common_settings, kind_of, own_arguments, params_of
+from .settings import LABELS, WORK, common_settings, kind_of, own_arguments, params_of
 from .shown import Shown
 from .values import Values
 
@@ -31,6 +31,10 @@ class Origin:
     is_reached: bool
 
 
+def hash_of(parts: set[Part]) -> str:
+    return digest("\n".join(sorted({"\n".join(part.facts) for part in parts})))
+
+
 class Fingerprinter:
     def __init__(self, airflow: Airflow, tree: Tree, dag: Any, origin: Origin, shown: Shown) -> None:
         self.airflow = airflow
@@ -38,11 +42,14 @@ class Fingerprinter:
         self.dag = dag
         self.origin = origin
         self.shown = shown
+        # For Airflow's own defaults, which are no secret.
+        self.openly = Shown(airflow, tree, set(), [])
         self.macros = {**(dag.user_defined_macros or {}), **(dag.user_defined_filters or {})}
         self.dag_params = params_of(dag)
         self.plain = common_settings(airflow, airflow.plain_task)
-        # The files behind settings that are no task's work, such as a callback's.
-        self.other_files: set[str] = set()
+        # The code behind settings that are no task's work, such as a callback.
+        self.other_parts: set[Part] = set()
+        self.hashes: dict[tuple[object, ...], str] = {}
         self.parts = Parts()
         folders = [
             tree.absolute(str(path)) for path in (os.path.dirname(dag.fileloc), *(dag.template_searchpath or []))
@@ -77,9 +84,8 @@ class Fingerprinter:
 
         parts = root.reachable()
         root.facts.sort()
-        facts = sorted({"\n".join(part.facts) for part in parts})
         return {
-            "fingerprint": digest("\n".join(facts)),
+            "fingerprint": hash_of(parts),
             "files": sorted({file for part in parts for file in part.files}),
             "settings": settings,
             "code": self.code_among(parts),
@@ -90,16 +96,15 @@ class Fingerprinter:
         if name in ("start_date", "end_date"):
             return value is None or value == getattr(self.dag, name)
         if name == "weight_rule":
-            return self.shown.of(value) == self.shown.of(default)
+            return self.openly.of(value) == self.openly.of(default)
         is_empty = type(value) in (list, dict, tuple) and not value
         return (is_empty and not default) or (isinstance(value, (*SIMPLE, str, type(default))) and value == default)
 
     def defaults(self) -> dict[str, Any]:
         """What a task has for each common setting that it does not list."""
         settings = {name: self.other(name, value) for name, value in self.plain.items() if value not in (None, [], {})}
-        # Airflow's own defaults are no secret.
         for name, setting in settings.items():
-            setting[2] = Shown(self.airflow, self.tree, set(), []).of(self.plain[name])
+            setting[2] = self.openly.of(self.plain[name])
         return settings
 
     def work(self, root: Part, name: str, value: Any) -> list[Any]:
@@ -115,14 +120,17 @@ class Fingerprinter:
             return [kind, digest(self.values.describe_alone(value)), None]
         root = Part()
         root.facts.append(self.values.describe(value, root))
-        self.parts.fill_all()
-        parts = root.reachable()
-        self.other_files.update(file for part in parts for file in part.files)
-        facts = sorted({"\n".join(part.facts) for part in parts})
-        return [kind, digest("\n".join(facts)), text or self.shown.of(value)]
+        # Most tasks of a DAG have the same callbacks.
+        key = (*root.facts, *root.uses)
+        if key not in self.hashes:
+            self.parts.fill_all()
+            parts = root.reachable()
+            self.other_parts |= parts
+            self.hashes[key] = hash_of(parts)
+        return [kind, self.hashes[key], text or self.shown.of(value)]
 
     def link_context(self, root: Part, task: Any) -> dict[str, Any]:
-        """Links the macros and the params that the task names, and gives the params as settings."""
+        """Links the macros, the labels and the params that the task names, and gives the params as settings."""
         self.parts.fill_all()
         parts = root.reachable()
         template_words = {word for part in parts for word in part.template_words}
@@ -132,13 +140,17 @@ class Fingerprinter:
         if "macros" in template_words:
             self.named_files.link_plugin_macros(root, template_words)
 
+        for owner in (task, self.dag):
+            for name in sorted(LABELS & words):
+                root.facts.append(self.values.describe(getattr(owner, name, None), root))
+
         params = params_of(task)
         takes_all = "params" in words and words.isdisjoint(params)
         settings = {}
         for name, value in params.items():
             is_inherited = name in self.dag_params and repr(value) == repr(self.dag_params[name])
             if takes_all or name in words or not is_inherited:
-                settings[f"params.{name}"] = self.work(root, f"params.{name}", value)
+                settings[f"params.{self.shown.words(name)}"] = self.work(root, f"params.{name}", value)
         self.parts.fill_all()
         return settings
 

@@ -13,6 +13,7 @@ from typing import Any, Callable
 
 from .airflow_api import Airflow
 from .request import Request, Tree
+from .secrecy import without_secrets
 from .stand_ins import StandInJson, google_login, let_json_read_stand_ins, stand_in_for
 from .syntax import source_of
 
@@ -78,7 +79,7 @@ class Inputs:
 
     def listed(self) -> list[dict[str, Any]]:
         return [
-            {"kind": kind, "name": name, "answer": answer, "place": place}
+            {"kind": kind, "name": without_secrets(name, self.values), "answer": answer, "place": place}
             for (kind, name), (answer, place) in self.answers.items()
         ]
 
@@ -141,7 +142,8 @@ class Inputs:
                     return self.google[name]
                 if not is_noted:
                     raise
-                if name in self.request.withheld and self.tree.holds(asker.f_code.co_filename):
+                own_asker = past_go_betweens(asker) if self.made_up is not None else asker
+                if name in self.request.withheld and self.tree.holds(own_asker.f_code.co_filename):
                     self.note("environment variable", name, "stand-in")
                     return stand_in_for(name)
                 if self.made_up is not None and self.tree.holds(asker.f_code.co_filename):

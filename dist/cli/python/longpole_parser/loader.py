@@ -14,6 +14,7 @@ from . import steady
 from .airflow_api import Airflow
 from .configuration import working_folder
 from .cosmos_tasks import project_of
+from .factories import Factories
 from .fingerprint import Origin
 from .guard import Guard
 from .problems import diagnose
@@ -31,17 +32,28 @@ class Loader:
         self.tree = request.tree
         self.guard = guard
         self.watcher = Watcher(request)
+        Factories(self.watcher, guard.inputs, airflow.dag_class)
         self.pid = os.getpid()
         self.real_names: dict[str, set[str]] = {}
 
     def load(self, file: str, on_imported: Callable[[], object]) -> Record:
+        record = self.load_once(file, on_imported)
+        was_denied = any(each["answer"] == "withheld" for each in record["inputs"])
+        if was_denied and record["problem"] and record["problem"]["kind"] in ("error", "environment"):
+            # The file could not do without a variable that it only asked for with `getenv`.
+            with self.guard.inputs.making_up_variables() as made_up:
+                again = self.load_once(file, on_imported)
+            record = record if made_up else again
+        if record["problem"] and record["problem"]["kind"] == "environment":
+            self.look_further(record)
+        return record
+
+    def load_once(self, file: str, on_imported: Callable[[], object]) -> Record:
         with self.undoing_changes():
             dags, record = self.attempt(file)
             if record["status"] == "ok":
                 on_imported()
                 self.add_dags(record, dags)
-        if record["problem"] and record["problem"]["kind"] == "environment":
-            self.look_further(record)
         return record
 
     def attempt(self, file: str) -> tuple[list[Any], Record]:
@@ -82,7 +94,8 @@ class Loader:
             )
         record.update(
             files=self.with_real_names([file, *map(self.tree.relative, watcher.data_files() | watcher.imported)]),
-            sought=watcher.sought(),
+            sought=watcher.missed(),
+            listed=[self.tree.relative(path) + "/" for path in watcher.listed],
             shared=watcher.shared(),
             inputs=inputs,
             logged=watcher.logged,
@@ -92,7 +105,7 @@ class Loader:
         return record
 
     def describe(self, dags: list[Any], record: Record) -> list[dict[str, Any]]:
-        shown = Shown(self.airflow, self.tree, self.guard.inputs.values, record["files"])
+        shown = Shown(self.airflow, self.tree, self.guard.inputs.values, record["files"], self.guard.unseen)
         is_reached = not self.request.changed.isdisjoint(record["files"]) or self.request.prepare is not None
         path = self.tree.absolute(record["file"])
         origin = Origin(path, self.watcher.data_files(), self.request.changed, is_reached)

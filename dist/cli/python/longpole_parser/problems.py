@@ -11,7 +11,7 @@ from .named_files import endings_of
 from .records import Record, set_problem
 from .request import Tree
 from .search_path import own_packages
-from .shown import without_secrets
+from .secrecy import without_secrets, without_values
 
 FRAME = re.compile(r'^  File "(.*)", line (\d+).*\n(?:    .*\n)*', re.MULTILINE)
 # DagBag catches both of these, and reports them as it does any import error.
@@ -28,7 +28,13 @@ def diagnose(record: Record, error: str, tree: Tree, guard: Guard) -> None:
     own_frames = [frame for frame in FRAME.finditer(error) if tree.holds(frame[1])]
     place = f"{tree.relative(os.path.normpath(own_frames[-1][1]))}:{own_frames[-1][2]}" if own_frames else None
     trace = FRAME.sub(lambda frame: frame[0] if tree.holds(frame[1]) else "", error)
-    trace = without_secrets(tree.without_location(trace).strip(), guard.inputs.values)
+
+    def masked(text: str) -> str:
+        return without_secrets(without_values(tree.without_location(text), guard.unseen), guard.inputs.values)
+
+    # The frames are the repository's own words.
+    trace = "".join(line if line.startswith("  ") else masked(line) for line in trace.splitlines(keepends=True))
+    trace = without_values(tree.without_location(trace), guard.unseen).strip()
     ending = FRAME.split(error)[-1].strip()
     # A login gives the file no value that it could trip over.
     answers = {key: answer for key, answer in guard.inputs.answers.items() if key[0] != "credential"}
@@ -49,7 +55,7 @@ def diagnose(record: Record, error: str, tree: Tree, guard: Guard) -> None:
     if BROKEN_SYNTAX.search(ending):
         blame("syntax")
     elif module and "stand_in_" not in module[1]:
-        blame("module", module[1])
+        blame("module", masked(module[1]))
     elif guard.refusal:
         kind, where = guard.refusal
         withheld = [name for _, name in named("withheld")]
@@ -63,10 +69,10 @@ def diagnose(record: Record, error: str, tree: Tree, guard: Guard) -> None:
         # Cosmos looks for the project first. Its manifest will be missing next, and the cure for that covers both.
         if path.endswith("/dbt_project.yml") and own_frames and "manifest.json" in (text_of(own_frames[-1][1]) or ""):
             path = os.path.join(os.path.dirname(path), "target", "manifest.json")
-        blame("file", without_secrets(tree.without_location(path), guard.inputs.values))
+        blame("file", masked(path))
         mount, record["problem"]["found_at"] = mount_in(tree, path)
         if mount:
-            record["problem"]["names"].append(mount)
+            record["problem"]["names"].append(masked(mount))
             record["status"] = "unread"
     elif doubted:
         set_problem(record, "stand-in", trace, place)

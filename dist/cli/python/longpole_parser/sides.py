@@ -13,6 +13,7 @@ from typing import Iterable
 from .contents import content_digest
 from .named_files import macro_plugins, scripts_by_name
 from .request import Request, Tree
+from .secrecy import job_secrets, without_values
 from .syntax import source_of
 from .unloaded_code import module_at
 
@@ -45,11 +46,11 @@ def prepare(request: Request) -> set[str]:
     # A read brings an access time that is older than the file up to date, unless the disk keeps none.
     for path in watched:
         os.utime(path, (0, os.path.getmtime(path)))
-    run(request.prepare, tree)
+    run(request.prepare, tree, job_secrets(request))
     return {tree.relative(path) for path in watched if os.path.isfile(path) and os.path.getatime(path) > 0}
 
 
-def run(command: str, tree: Tree) -> None:
+def run(command: str, tree: Tree, secrets: list[str]) -> None:
     path = os.pathsep.join([os.path.dirname(sys.executable), os.environ.get("PATH", os.defpath)])
     environment = {**os.environ, "PATH": path, "PWD": tree.root}
     # A file, since a process that the command leaves behind would hold a pipe open.
@@ -66,7 +67,9 @@ def run(command: str, tree: Tree) -> None:
                 os.killpg(child.pid, signal.SIGKILL)
         if status != 0:
             log.seek(0)
-            last_lines = log.read().decode(errors="replace").strip().splitlines()[-QUOTED_LINES:]
+            last_lines = (
+                without_values(log.read().decode(errors="replace"), secrets).strip().splitlines()[-QUOTED_LINES:]
+            )
             raise PrepareError(tree.without_location(" ".join([f"It exited with status {status}.", *last_lines])))
 
 

@@ -95,7 +95,7 @@ class UnloadedCode:
         source = source_of(path)
         assert source is not None
         outline = outline_of(source)
-        part.label = part.label or (self.tree.relative(path), "")
+        part.label = part.label or (self.tree.relative(path), "the top level")
         for statement in statements:
             summary = source.summary(statement)
             part.facts.append(summary.digest)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import os
 import re
 from typing import Any
@@ -99,6 +100,12 @@ class Project:
             self.add(self.shared, path, repr(rest))
 
 
+@functools.lru_cache(maxsize=None)
+def project_at(tree: Tree, folder: str) -> Project:
+    """Only workers call this, and each of them serves one side."""
+    return Project(tree, folder)
+
+
 def without(data: Any, keys: tuple[str, ...]) -> Any:
     if isinstance(data, dict):
         return {key: without(value, keys) for key, value in data.items() if key not in keys}
@@ -109,13 +116,10 @@ class CosmosTasks:
     def __init__(self, tree: Tree, named_files: NamedFiles) -> None:
         self.tree = tree
         self.named_files = named_files
-        self.projects: dict[str, Project] = {}
 
     def link(self, user: Part, task: Any, folder: str, arguments: dict[str, Any]) -> dict[str, Any]:
         """Links the task's share of the project, and gives the arguments that are still to be hashed."""
-        if folder not in self.projects:
-            self.projects[folder] = Project(self.tree, folder)
-        project = self.projects[folder]
+        project = project_at(self.tree, folder)
         node = (arguments.get("extra_context") or {}).get("dbt_node_config") or {}
         name = os.path.splitext(os.path.basename(node.get("file_path") or ""))[0]
         command = getattr(task, "base_cmd", None) or [""]

@@ -5,11 +5,10 @@ from __future__ import annotations
 import ast
 import re
 
-from .syntax import FUNCTIONS, drop_docstrings
+from .syntax import FUNCTIONS, drop_docstrings, is_plain
 
 # A docstring is data to code that reads it, unless that only passes it on as documentation.
 READS_DOCSTRING = re.compile(rb"^(?!.*(doc_md|doc\b|description)).*(__doc__|getdoc)", re.MULTILINE)
-PLAIN_DECORATORS = ("staticmethod", "classmethod", "property")
 LOOKS_UP_NAMES = re.compile(r"id='(globals|eval|vars|getattr)'")
 
 
@@ -20,7 +19,7 @@ def syntax_of(path: str) -> ast.Module | None:
         module = ast.parse(text)
         # Some errors, such as a `return` outside a function, only the compiler finds.
         compile(module, path, "exec", dont_inherit=True)
-    except (SyntaxError, ValueError):
+    except (OSError, SyntaxError, ValueError):
         return None
     keeps_docstrings = READS_DOCSTRING.search(text)
     for node in ast.walk(module):
@@ -63,15 +62,24 @@ def owners_in(module: ast.Module) -> list[tuple[str, ast.Module | ast.ClassDef]]
 
 
 def functions_in(module: ast.Module) -> dict[tuple[str, str], str]:
-    """By class and name. A decorator may register a function, and Python itself calls those with two underscores."""
-    functions = {}
-    for owner_name, owner in owners_in(module):
-        for node in owner.body:
-            if isinstance(node, FUNCTIONS) and not node.name.startswith("__"):
-                is_plain = all(getattr(each, "id", None) in PLAIN_DECORATORS for each in node.decorator_list)
-                if is_plain:
-                    functions[owner_name, node.name] = ast.dump(node)
-    return functions
+    """The plain ones, by class and name."""
+    return {
+        (owner_name, node.name): ast.dump(node)
+        for owner_name, owner in owners_in(module)
+        for node in owner.body
+        if isinstance(node, FUNCTIONS) and is_plain(node)
+    }
+
+
+def unnamed_functions(path: str, old: str) -> set[str]:
+    """The plain functions that changed, and that their own file names nowhere else."""
+    new_module, old_module = syntax_of(path), syntax_of(old)
+    if new_module is None:
+        return set()
+    old_functions = functions_in(old_module) if old_module else {}
+    changed = {key[1] for key, text in functions_in(new_module).items() if old_functions.get(key) != text}
+    whole = ast.dump(new_module)
+    return {name for name in changed if len(re.findall(rf"(?<!\w){name}(?!\w)", whole)) == 1}
 
 
 def dump_without(module: ast.Module, functions: set[tuple[str, str]]) -> str:

@@ -8,6 +8,7 @@ from typing import Any
 from .airflow_api import Airflow
 from .inputs import Inputs, place_of_caller
 from .request import Request
+from .secrecy import job_secrets
 
 NETWORK_EVENTS = frozenset(
     ("socket.connect", "socket.sendto", "socket.getaddrinfo", "socket.gethostbyname", "socket.gethostbyaddr")
@@ -20,6 +21,7 @@ class Guard:
     def __init__(self, request: Request, airflow: Airflow, own_names: frozenset[str]) -> None:
         self.tree = request.tree
         self.inputs = Inputs(request, airflow, own_names)
+        self.unseen = job_secrets(request)
         # What was last refused, and the line that asked for it.
         self.refusal: tuple[str, str | None] | None = None
         sys.addaudithook(self.refuse_network)

@@ -7,13 +7,17 @@ import re
 
 from .configuration import plugins_folder
 from .contents import content_digest, files_under, text_of
-from .definitions import changed_functions, has_same_syntax
+from .definitions import changed_functions, has_same_syntax, unnamed_functions
+from .labels import differ_only_in_labels
 from .records import Record, changed_among, files_used_by
 from .request import Request, Tree, is_within
 
 DOC = re.compile(
     r"\.(md|mdx|rst|adoc|png|jpe?g|gif|svg|drawio)$|(^|/)(LICEN[CS]E|NOTICE|AUTHORS|README|CHANGELOG)[^/]*$"
 )
+ABOUT_THE_CODE = re.compile(r"(^|/)(docs?/|README|CHANGELOG|CONTRIBUTING|LICEN[CS]E)", re.IGNORECASE)
+# What comes before a program's name in a command.
+RUNS = r"""(?:(?<=["'])|(?<=[&;] )|(?<=-m ))"""
 DOC_FOLDER = re.compile(r"(^|/)(docs?|documentation|runbooks)/|(^|/)mkdocs\.yml$")
 TEST = re.compile(r"(^|/)(test_[^/]*|[^/]*_test|conftest)\.py$")
 TEST_FOLDER = re.compile(r"(tests?|(unit|integration)_?tests)/")
@@ -32,9 +36,8 @@ PROJECT_FILE = re.compile(
 DEPLOYS_AIRFLOW = re.compile(r"airflow|composer|mwaa|astro|docker|requirements|^images?$", re.IGNORECASE)
 
 
-def harmless_among(request: Request, head: list[Record], prepared_from: set[str]) -> dict[str, str]:
+def harmless_among(request: Request, usage: Usage, prepared_from: set[str]) -> dict[str, str]:
     """Must be called with the head in place."""
-    usage = Usage(request.tree, head)
     reasons = {file: reason_for(request, usage, file) for file in sorted(request.changed)}
     return {
         file: reason
@@ -43,13 +46,29 @@ def harmless_among(request: Request, head: list[Record], prepared_from: set[str]
     }
 
 
+def spare_functions(request: Request, usage: Usage) -> list[str]:
+    """The changed functions that nothing names, each as `file name`."""
+    spare = []
+    for file in sorted(request.changed & usage.used):
+        path = request.tree.absolute(file)
+        if file.endswith(".py") and not is_called_by_airflow(file):
+            names = unnamed_functions(path, request.tree.on_other_side(path))
+            spare += [f"{file} {name}" for name in sorted(names) if not usage.mentions(name, apart_from=file)]
+    return spare
+
+
+def is_called_by_airflow(file: str) -> bool:
+    """It calls its local settings by their names, some of them only when a task runs."""
+    return "airflow_local_settings" in file
+
+
 class Usage:
     """What the DAG files load, and what their tasks lead to."""
 
     def __init__(self, tree: Tree, head: list[Record]) -> None:
         self.tree = tree
         self.used = set().union(*map(files_used_by, head))
-        self.sought = {path for record in head for path in record["sought"]}
+        self.sought = {path for record in head for path in record["sought"] + record["listed"]}
         self.has_shared_files = any(record["shared"] for record in head)
         self.texts: dict[str, str] | None = None
 
@@ -73,16 +92,28 @@ def reason_for(request: Request, usage: Usage, file: str) -> str | None:
     if are_alike_files(path, old):
         if has_same_syntax(path, old) if file.endswith(".py") else has_same_content(path, old):
             return "layout"
-        # Airflow calls its local settings by their names, some of them only when a task runs.
-        if file.endswith(".py") and usage.has(file) and "airflow_local_settings" not in file:
+        if usage.has(file) and differ_only_in_labels(path, old):
+            return "label"
+        if file.endswith(".py") and usage.has(file) and not is_called_by_airflow(file):
             names = changed_functions(path, old)
             if names and not usage.mentions("|".join(names), apart_from=file):
                 return "unused"
     if file in usage.used:
         return None
-    if DOC.search(file):
+    folder = re.escape(os.path.basename(os.path.dirname(path)))
+    # A task may work out the name of a prompt or a template in a folder that it names.
+    if DOC.search(file) and (
+        ABOUT_THE_CODE.search(file) or "/" not in file or not usage.mentions(f"(?<=[\"'/]){folder}(?=[\"'/])")
+    ):
         return "doc"
     if usage.has(file):
+        return None
+    is_test = TEST.search(file) or any(
+        TEST_FOLDER.match(os.path.relpath(path, top)) for top in (tree.root, tree.project, tree.dags_folder)
+    )
+    if (is_test and usage.mentions(RUNS + "pytest")) or (
+        file.endswith(("Makefile", "justfile")) and usage.mentions(RUNS + "(make|just)(?= [a-z-])")
+    ):
         return None
     if TEST.search(file):
         return "test"
@@ -93,7 +124,7 @@ def reason_for(request: Request, usage: Usage, file: str) -> str | None:
     # A DAG may list a folder, and a file that is gone was perhaps used at the base.
     if changed_among(usage.sought - {"./"}, [file]) or is_in_dbt_project(tree, path):
         return None
-    if any(TEST_FOLDER.match(os.path.relpath(path, top)) for top in (tree.root, tree.project, tree.dags_folder)):
+    if is_test:
         return "test"
     if is_among_dags:
         return None
@@ -135,7 +166,6 @@ def is_in_dbt_project(tree: Tree, path: str) -> bool:
 
 
 def is_in_other_project(tree: Tree, usage: Usage, path: str) -> bool:
-    """A project whose name a DAG mentions may be the image that a task runs."""
     for folder in folders_above(tree, path):
         if is_within(tree.dags_folder, folder):
             return False
@@ -145,7 +175,14 @@ def is_in_other_project(tree: Tree, usage: Usage, path: str) -> bool:
                 return False
             if "dags" in names_in(tree, folder):
                 return True
-            name = "[-_]".join(map(re.escape, re.split(r"[-_]", os.path.basename(folder))))
             is_infrastructure = path.endswith((".tf", ".tfvars", ".hcl"))
-            return not DEPLOYS_AIRFLOW.search(own) and (is_infrastructure or not usage.mentions(name))
+            return not DEPLOYS_AIRFLOW.search(own) and (is_infrastructure or not may_be_run(tree, usage, folder, path))
     return False
+
+
+def may_be_run(tree: Tree, usage: Usage, project: str, path: str) -> bool:
+    """A task may run a project by its name or by its package's, or as an image of any name."""
+    name = "[-_]".join(map(re.escape, re.split(r"[-_]", os.path.basename(project))))
+    packages = [re.escape(each) + r"(?=\.\w)" for each in os.path.relpath(path, project).split("/")[:-1][:2]]
+    is_image = "Dockerfile" in names_in(tree, project) and usage.mentions(r"image(?=\s*[=:])|docker run")
+    return is_image or usage.mentions("|".join([name, *packages]))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import gc
 import json
+import os
 import signal
 import sys
 import tempfile
@@ -12,7 +13,8 @@ from typing import Any, Callable, Dict
 from .airflow_api import Airflow
 from .configuration import configure_airflow, settle_in
 from .guard import Guard
-from .harmless import harmless_among
+from .harmless import Usage, harmless_among, spare_functions
+from .hidden_edits import has_hidden_edit
 from .imports import ImportScan
 from .libraries import preload
 from .loader import Loader
@@ -25,11 +27,15 @@ from .sides import PrepareError, differing, prepare, swap_sides
 from .steady import steady_providers
 from .workers import parse_files
 
+# Python's own figure is at most 2,000, at which collecting takes a fifth of the time of importing Airflow.
+OBJECTS_PER_COLLECTION = 100_000
+
 Write = Callable[[Dict[str, Any]], None]
 
 
 def main(request_path: str) -> None:
     request = read_request(request_path)
+    gc.set_threshold(OBJECTS_PER_COLLECTION)
     # Leaving by an exception lets the workers be ended too.
     signal.signal(signal.SIGTERM, lambda number, _frame: sys.exit(128 + number))
     with open(request.output, "w", encoding="utf-8") as output, tempfile.TemporaryDirectory() as scratch:
@@ -77,13 +83,23 @@ class Reading:
             return
 
         packages, package_files = package_changes(tree, request.changed)
-        harmless = {**harmless_among(request, head, prepared_from), **package_files}
-        # A library may call a function that nothing names, which only the two parses can show.
-        changed = request.changed - {file for file, reason in harmless.items() if reason != "unused"}
+        usage = Usage(tree, head)
+        harmless = {**harmless_among(request, usage, prepared_from), **package_files}
+        spare = spare_functions(request, usage)
+        paths = map(tree.absolute, sorted(request.changed & usage.used))
+        hidden = [
+            tree.relative(path)
+            for path in paths
+            if os.path.exists(tree.on_other_side(path)) and has_hidden_edit(path, tree.on_other_side(path))
+        ]
+        # Only the two parses can show that a library calls an unnamed function, or that a task reads a label.
+        changed = request.changed - {file for file, reason in harmless.items() if reason not in ("unused", "label")}
         generated = self.parse_base(head, changed) if changed else set()
         self.write(
             {
                 "harmless": harmless,
+                "spare_functions": spare,
+                "with_hidden_edits": hidden,
                 "packages": packages,
                 "generated": sorted(generated),
                 "prepared_from": sorted(prepared_from),

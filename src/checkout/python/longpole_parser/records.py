@@ -17,7 +17,9 @@ def new_record(file: str, seconds: float = 0) -> Record:
         "seconds": round(seconds, 4),
         "files": [file],
         "shared": [],
+        # The files that it did not find and the dbt projects that it renders, and the folders that it listed.
         "sought": [],
+        "listed": [],
         "inputs": [],
         "logged": None,
         "branches_met": [],

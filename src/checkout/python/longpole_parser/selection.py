@@ -12,19 +12,21 @@ FOUND_BY_NAME = (".py", ".sql", ".sh")
 
 
 def base_files_to_parse(tree: Tree, head: list[Record], base_files: list[str], changed: frozenset[str]) -> list[str]:
+    def is_on_both_sides(path: str) -> bool:
+        return os.path.lexists(tree.absolute(path)) and os.path.lexists(tree.on_other_side(tree.absolute(path)))
+
+    added_or_removed = {path for path in changed if not is_on_both_sides(path)}
     unaffected = set()
     unseen = set(changed).difference(base_files)
     for record in head:
         used = changed_among(files_used_by(record), changed)
-        sought = changed_among(record["sought"], changed)
+        sought = changed_among(record["sought"], changed) | changed_among(record["listed"], added_or_removed)
         unseen -= used
         unseen -= {path for path in sought if not path.endswith(FOUND_BY_NAME)}
         if not used and not sought and record["status"] == "ok":
             unaffected.add(record["file"])
 
-    for path in map(tree.absolute, unseen):
-        is_on_both_sides = os.path.lexists(path) and os.path.lexists(tree.on_other_side(path))
-        # os.path.exists leaves no trace, nor does a read by a subprocess or by C code. An import always does.
-        if not (is_on_both_sides and path.endswith(".py")):
-            return base_files
+    # os.path.exists leaves no trace, nor does a read by a subprocess or by C code. An import always does.
+    if any(path in added_or_removed or not path.endswith(".py") for path in unseen):
+        return base_files
     return [file for file in base_files if file not in unaffected]

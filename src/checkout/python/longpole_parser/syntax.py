@@ -15,6 +15,7 @@ TASK_DECORATOR = re.compile(r"(^|[._])(task|dag|setup|teardown)($|[._])")
 # Enough for a repository's shared modules, and small enough that DAG files do not pile up.
 PARSED_FILES = 256
 PATH_JOINERS = ("join", "joinpath", "Path", "PurePath")
+PLAIN_DECORATORS = ("staticmethod", "classmethod", "property")
 FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 
 
@@ -95,7 +96,13 @@ def drop_docstrings(owner: ast.Module | ast.FunctionDef | ast.AsyncFunctionDef |
 
 def is_task_decorator(decorator: ast.expr) -> bool:
     name = dotted_name(decorator.func if isinstance(decorator, ast.Call) else decorator)
-    return bool(TASK_DECORATOR.search(".".join(name)))
+    return bool(TASK_DECORATOR.search(".".join(name))) and name[-1] not in ("run_if", "skip_if")
+
+
+def is_plain(function: ast.FunctionDef | ast.AsyncFunctionDef) -> bool:
+    """Whether only its name leads to it. A decorator may register it, and Python calls those with two underscores."""
+    has_plain_decorators = all(getattr(each, "id", None) in PLAIN_DECORATORS for each in function.decorator_list)
+    return has_plain_decorators and not function.name.startswith("__")
 
 
 def dotted_name(node: ast.AST) -> tuple[str, ...]:

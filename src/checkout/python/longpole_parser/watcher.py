@@ -60,10 +60,8 @@ class Watcher:
     def data_files(self) -> set[str]:
         return {path for path in self.opened - self.imported if os.path.isfile(path)}
 
-    def sought(self) -> list[str]:
-        """Where a file that is added or removed would be noticed."""
-        missed = [self.tree.relative(path) for path in self.opened if not os.path.exists(path)]
-        return missed + [self.tree.relative(path) + "/" for path in self.listed]
+    def missed(self) -> list[str]:
+        return [self.tree.relative(path) for path in self.opened if not os.path.exists(path)]
 
     def shared(self) -> list[str]:
         """What both sides get from the real checkout, apart from installed packages."""
