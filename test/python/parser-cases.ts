@@ -99,7 +99,7 @@ export const TOUCHING: Record<string, Case> = {
     },
   },
   'a new method of a shared class': {
-    top: 'class Store:\n    def read(self): pass\n«|    def write(self): pass»\nstore = Store()',
+    top: 'class Row:\n    def __getitem__(self, key): return getattr(self, key)\nclass Store:\n    def read(self): Row()\n«|    def write(self): pass»\nstore = Store()',
     body: `@task\ndef b(): store.read()\nb()\n${calls('store.«read|write»()')}`,
   },
   'a method that is looked up by name': {

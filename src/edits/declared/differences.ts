@@ -73,14 +73,14 @@ function settingChanges(taskId: string | null, old: Settings, now: Settings, def
   return changes;
 }
 
-/** The functions and files that both versions of a task use and that differ, or else the files that only one uses. */
+/** The functions and files that both versions of a task use and that differ, and the files that only one uses. */
 export function changedCode(old: ParsedTask, task: ParsedTask): CodePiece[] {
   const keyOf = ({ file, name }: CodePiece): string => `${name} ${file}`;
   const hashesOf = ({ code = [] }: ParsedTask): Map<string, string> =>
     new Map(code.map((piece) => [keyOf(piece), piece.hash]));
   const [before, after] = [hashesOf(old), hashesOf(task)];
   const edited = (task.code ?? []).filter((piece) => (before.get(keyOf(piece)) ?? piece.hash) !== piece.hash);
-  if (edited.length > 0) return edited;
   const isOnOneSide = (piece: CodePiece): boolean => before.has(keyOf(piece)) !== after.has(keyOf(piece));
-  return [...(old.code ?? []), ...(task.code ?? [])].filter((piece) => piece.name === '' && isOnOneSide(piece));
+  const files = [...(old.code ?? []), ...(task.code ?? [])].filter(({ name }) => name === '');
+  return [...edited, ...files.filter(isOnOneSide)];
 }

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 
 from .records import Record, changed_among, files_used_by
-from .request import Tree
+from .request import Tree, is_within
 
 # Modules and scripts are found by name, so a listing of their folder does not show everyone who uses them.
 FOUND_BY_NAME = (".py", ".sql", ".sh")
@@ -27,6 +27,8 @@ def base_files_to_parse(tree: Tree, head: list[Record], base_files: list[str], c
             unaffected.add(record["file"])
 
     # os.path.exists leaves no trace, nor does a read by a subprocess or by C code. An import always does.
-    if any(path in added_or_removed or not path.endswith(".py") for path in unseen):
+    # Files outside the project are seldom read so, and stay unclaimed.
+    near = [path for path in unseen if is_within(tree.absolute(path), tree.project)]
+    if any(path in added_or_removed or not path.endswith(".py") for path in near):
         return base_files
     return [file for file in base_files if file not in unaffected]

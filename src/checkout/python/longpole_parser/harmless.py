@@ -75,14 +75,19 @@ class Usage:
     def has(self, file: str) -> bool:
         return bool(changed_among(self.used, [file]))
 
-    def mentions(self, pattern: str, apart_from: str = "") -> bool:
+    def runs(self, program: str) -> bool:
+        return self.mentions(RUNS + program, endings=(".py", ".sh", ".yml", ".yaml"))
+
+    def mentions(self, pattern: str, apart_from: str = "", endings: tuple[str, ...] = ("",)) -> bool:
         if self.texts is None:
             paths = {self.tree.absolute(file) for file in self.used} | set(
                 files_under(self.tree, plugins_folder(self.tree))
             )
             self.texts = {self.tree.relative(path): text_of(path) or "" for path in paths}
         word = re.compile(rf"(?<![^\W_])({pattern})(?![^\W_])")
-        return any(word.search(text) for file, text in self.texts.items() if file != apart_from)
+        return any(
+            word.search(text) for file, text in self.texts.items() if file != apart_from and file.endswith(endings)
+        )
 
 
 def reason_for(request: Request, usage: Usage, file: str) -> str | None:
@@ -111,8 +116,8 @@ def reason_for(request: Request, usage: Usage, file: str) -> str | None:
     is_test = TEST.search(file) or any(
         TEST_FOLDER.match(os.path.relpath(path, top)) for top in (tree.root, tree.project, tree.dags_folder)
     )
-    if (is_test and usage.mentions(RUNS + "pytest")) or (
-        file.endswith(("Makefile", "justfile")) and usage.mentions(RUNS + "(make|just)(?= [a-z-])")
+    if (is_test and usage.runs("pytest")) or (
+        file.endswith(("Makefile", "justfile")) and usage.runs("(make|just)(?= [a-z-])")
     ):
         return None
     if TEST.search(file):

@@ -12,7 +12,7 @@ from typing import Any, Callable
 from .named_files import NamedFiles
 from .parts import Part, Parts
 from .request import Tree
-from .syntax import FUNCTIONS, Summary, is_plain, source_of
+from .syntax import ANY_OWN_NAME, FUNCTIONS, Summary, is_plain, source_of
 from .watcher import is_module_of
 
 METHODS = (FunctionType, staticmethod, classmethod, property)
@@ -85,14 +85,28 @@ class LiveCode:
                 return function.__globals__
         return {} if module is None and any(self.home_of(base) for base in owner.__bases__) else None
 
+    def file_of(self, owner: type) -> str | None:
+        file = (self.home_of(owner) or {}).get("__file__")
+        return self.tree.moved(os.path.normpath(file)) if file else None
+
+    def looks_up_own_names(self, owner: type) -> bool:
+        path = self.file_of(owner)
+        source = source_of(path) if path else None
+        return bool(
+            source
+            and any(ANY_OWN_NAME in source.summary(node).words for node in source.classes.get(owner.__name__, []))
+        )
+
     def fill_class(self, part: Part, owner: type) -> None:
         scope = self.home_of(owner) or {}
-        path = self.tree.moved(os.path.normpath(scope["__file__"])) if scope.get("__file__") else None
+        path = self.file_of(owner)
         source = source_of(path) if path else None
         nodes = source.classes.get(owner.__name__, []) if source else []
         methods = {name: member for name, member in vars(owner).items() if isinstance(member, METHODS)}
         # Python and libraries call methods that no code here names.
         called = {name for base in owner.__mro__ if self.home_of(base) is None for name in vars(base)}
+        if any(map(self.looks_up_own_names, owner.__mro__)):
+            called |= methods.keys()
         registered = {
             each.name for node in nodes for each in node.body if isinstance(each, FUNCTIONS) and not is_plain(each)
         }

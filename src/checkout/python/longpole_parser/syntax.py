@@ -14,6 +14,8 @@ from .parts import ANY_NAME, digest
 TASK_DECORATOR = re.compile(r"(^|[._])(task|dag|setup|teardown)($|[._])")
 # Enough for a repository's shared modules, and small enough that DAG files do not pile up.
 PARSED_FILES = 256
+# Among a class's words, this says that it works out the name of one of its own attributes as it runs.
+ANY_OWN_NAME = "self.*"
 PATH_JOINERS = ("join", "joinpath", "Path", "PurePath")
 PLAIN_DECORATORS = ("staticmethod", "classmethod", "property")
 FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
@@ -148,7 +150,9 @@ def words_of(node: ast.AST) -> list[str]:
     if isinstance(node, ast.Constant) and isinstance(node.value, str) and node.value != ANY_NAME:
         return [node.value]
     if isinstance(node, ast.Call) and dotted_name(node.func)[-1:] in (("getattr",), ("methodcaller",)):
-        return [] if any(isinstance(each, ast.Constant) for each in node.args[:2]) else [ANY_NAME]
+        if any(isinstance(each, ast.Constant) for each in node.args[:2]):
+            return []
+        return [ANY_OWN_NAME if node.args and dotted_name(node.args[0]) in (("self",), ("cls",)) else ANY_NAME]
     return []
 
 
