@@ -31,5 +31,7 @@ export function parserEnvironment(home: string, secrets: readonly string[]): Nod
     AIRFLOW_HOME: home,
     AIRFLOW__DATABASE__SQL_ALCHEMY_CONN: `sqlite:///${join(home, 'empty.db')}`,
     PYTHONHASHSEED: '0',
+    // As in production's images, whatever the job's locale.
+    PYTHONUTF8: '1',
   };
 }

@@ -40,7 +40,7 @@ export async function hasFolder(root: string, folder: string): Promise<boolean> 
 export async function parseCheckout(order: ParseOrder): Promise<Parse> {
   const { root, dagsFolder, baseCommit, prepare } = order;
   if (prepare === undefined && !(await hasFolder(root, dagsFolder))) {
-    const likely = await likelyDagsFolder(root, dagsFolder);
+    const likely = await likelyDagsFolder(order.workspace, dagsFolder);
     const cure = likely
       ? `Its DAGs seem to be in ${likely}: set dags-folder.`
       : 'Check out the repository, and set dags-folder.';
@@ -77,7 +77,9 @@ export async function parseCheckout(order: ParseOrder): Promise<Parse> {
       throw new LongpoleError(`${order.python} ended before the DAGs were read (${lastWords}). ${PYTHON_CURE}`);
     return {
       head,
-      likelyFolder: head.some(({ dags }) => dags.length > 0) ? undefined : await likelyDagsFolder(root, dagsFolder),
+      likelyFolder: head.some(({ dags }) => dags.length > 0)
+        ? undefined
+        : await likelyDagsFolder(order.workspace, dagsFolder),
       base: baseCommit === undefined ? undefined : account && { commit: baseCommit, changed, files: base, ...account },
     };
   } finally {

@@ -5,7 +5,7 @@ import { LongpoleError } from '../model/errors.js';
 import { readText } from './files.js';
 
 /** Airflow wraps the value of a Variable that has a description. */
-const DESCRIBED = z.strictObject({ value: z.unknown(), description: z.string().nullable() });
+const DESCRIBED = z.object({ value: z.json(), description: z.string().nullable() });
 const CURE = 'Write it with "airflow variables export".';
 
 /** Each Variable's value as Airflow stores it, which is text. */

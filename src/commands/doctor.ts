@@ -22,7 +22,7 @@ export async function doctor(settings: Settings, host: Host, stores: Stores): Pr
   const parse: Parse =
     prepare !== undefined || (await hasFolder(host.root, dagsFolder))
       ? await readParse(settings, host, undefined)
-      : { head: [], likelyFolder: await likelyDagsFolder(host.root, dagsFolder) };
+      : { head: [], likelyFolder: await likelyDagsFolder(host.workspace, dagsFolder) };
   const dagIds = parse.head.flatMap(({ dags }) => dags.map(({ dagId }) => dagId));
   const result = { reading: readingOf(parse, dagsFolder), findings: [], warnings: strayKeys(config, dagIds) };
 

@@ -39,6 +39,7 @@ export const HARMLESS_REASONS = [
   'layout',
   'label',
   'unused',
+  'moved',
   'doc',
   'test',
   'tooling',

@@ -48,6 +48,7 @@ export function dagView(result: DagResult, nowMs: number, withFolds: boolean, re
   // A table of no difference would pass for the price of what was not timed.
   const isPriced =
     comparison !== undefined &&
+    reason.kind !== 'unread' &&
     (verdict !== 'untimed' || Math.abs(decidingCostOf(comparison).changeSeconds) >= NOTHING_SECONDS);
   // More work is news where the run's length does not show it.
   const showsWork = reason.kind === 'work' || !hasMoved(verdict);

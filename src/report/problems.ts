@@ -129,6 +129,6 @@ function errorCure({ error, names: [library] }: Problem): Phrase {
   if (/Timetable.*not registered/i.test(error))
     return say`List the timetable in the ${code('timetables')} of a plugin, and import it by the same name there.`;
   if (/^(ImportError|TypeError: .*(keyword|argument))/.test(error))
-    return say`Install the versions that production has. If it has these, that line fails there too.`;
+    return say`Correct that line, or install the versions that production has.`;
   return say`Correct that line. If production loads it, give the job the settings and the versions that production has.`;
 }

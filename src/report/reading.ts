@@ -15,6 +15,7 @@ const HARMLESS_WORDS: Record<Harmless, string> = {
   layout: 'Only comments or layout changed',
   label: 'Only owners, tags or descriptions changed',
   unused: 'Only functions that nothing names changed',
+  moved: 'Only moved',
   doc: 'Docs',
   test: 'Tests',
   tooling: 'CI and development tools',

@@ -12,7 +12,7 @@ export function touchedSentence(result: DagResult): Phrase {
   const { touched = [], untimedTaskIds = [], comparison, runs } = result;
   if (runs.length > 0) return say`${someNames(untimedTaskIds)} changed, and did not run in staging.`;
   if (result.isBaseUnread) return say`The base was not read, so any of its tasks may have changed.`;
-  if (result.isOnlyReinstalled) return say`Its code is the same, but what its workers have installed is not.`;
+  if (result.isOnlyReinstalled) return say`Its code is the same, but what it runs on has changed.`;
   const untimed = new Set(untimedTaskIds);
   const [first, ...rest] = touched.filter(({ taskId }) => untimed.has(taskId));
   if (!first) return [];

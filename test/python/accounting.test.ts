@@ -167,6 +167,37 @@ describe('nothing passes that was not explained', () => {
     expect([result.harmless_files, touchedIn(result)]).toEqual([[], { shop: ['sales'], owned: ['sales'] }]);
   });
 
+  test('nor is a comment that runs, or a project that a task reaches by a script or a dependency', async () => {
+    const commands = 'ingest-orders && run jobs/notebook.py jobs/script.py jobs/queries.sql';
+    const { plan } = changeOf({
+      'dags/shop.py': shop({ sales: `bash_command="${commands}"` }),
+      'jobs/notebook.py': '# MAGIC select «1|2»\n',
+      'jobs/script.py': '# /// script\n# dependencies = ["polars==«1|2»"]\n# ///\n',
+      'jobs/queries.sql': '-- name: «load|old»\nselect 1',
+      'libs/loader/pyproject.toml':
+        'dependencies = ["acme-tools"]\n[project.scripts]\ningest-orders = "loader.main:run"',
+      'libs/loader/loader/main.py': 'N = «1|2»',
+      'libs/kit/pyproject.toml': 'name = "acme-tools"',
+      'libs/kit/tools.py': 'N = «1|2»',
+    });
+    expect(await plan()).toMatchObject({
+      harmless_files: [],
+      unclaimed_files: ['libs/kit/tools.py', 'libs/loader/loader/main.py'],
+      dags: [{ touched_tasks: [{ files: ['jobs/notebook.py', 'jobs/queries.sql', 'jobs/script.py'] }] }],
+    });
+  });
+
+  test("a DAG file that moves is quiet, and a config that moves out of its factory's sight is not", async () => {
+    const { plan, git } = changeOf({
+      'dags/shop.py': shop(),
+      'dags/factory.py': FACTORY,
+      'dags/tables/a.yaml': 'command: a',
+    });
+    git('mv', 'dags/shop.py', 'dags/store.py');
+    git('mv', 'dags/tables/a.yaml', 'dags/tables/a.yml');
+    expect((await plan()).dags).toMatchObject([{ dag_id: 'load_a', verdict: 'inconclusive' }]);
+  });
+
   test('a copied file that keeps its dag_id fails, whichever name it has', async () => {
     for (const copy of ['dags/a_copy.py', 'dags/z_copy.py']) {
       const { plan, write } = changeOf({ 'dags/shop.py': shop() });

@@ -27,13 +27,15 @@ const NO_BASE: Base = {
   preparedFrom: [],
 };
 
+/** A library may call a function that nothing names, and a task may depend on a label or on its file's place. */
+const HARMLESS_IF_UNCLAIMED: readonly Harmless[] = ['unused', 'label', 'moved'];
+
 /** Accounts for every changed file: a DAG claims it, or it is harmless, or it is unexplained. */
 export function declaredBy(parse: Parse, reach: Reach): Declared {
   const { head, base = NO_BASE } = parse;
   const open = base.changed.filter(({ path }) => !base.harmless.has(path));
   const changed = [...open.map(({ path }) => path), ...base.generated];
-  // A library may call a function that nothing names, and a task may read a label. These are harmless if no DAG claims them.
-  const unproven = [...base.harmless].filter(([, why]) => why === 'unused' || why === 'label').map(([path]) => path);
+  const unproven = [...base.harmless].filter(([, why]) => HARMLESS_IF_UNCLAIMED.includes(why)).map(([path]) => path);
   // A job may itself download constraints or write a lock file.
   const environment = open
     .filter(({ path, isUntracked }) => !isUntracked && isEnvironmentFile(path, reach.dagsFolder))
@@ -95,12 +97,9 @@ function effectsOf(
     const oldFile = oldFiles.get(file.file);
     for (const dag of file.dags) {
       const own = oldFile?.dags.find(({ dagId }) => dagId === dag.dagId);
-      const isAsAtBase = !oldFile && !changed.includes(file.file) && !isNewIn(base, file.file);
-      const old: Found | undefined = isAsAtBase
-        ? { dag, file }
-        : own && oldFile
-          ? { dag: own, file: oldFile }
-          : oldDags.get(dag.dagId);
+      const isAsAtBase = !oldFile && !changed.includes(file.file);
+      let old: Found | undefined = own && oldFile ? { dag: own, file: oldFile } : oldDags.get(dag.dagId);
+      if (isAsAtBase) old = { dag, file };
       const listed = listable.filter(isListedFor(dag.dagId));
       const effect = effectOn({ dag, file }, old, { changed, unseen, environment, listed });
       effect.claimed.push(...listed);
@@ -114,10 +113,6 @@ function effectsOf(
     }
   }
   return [...effects.values()];
-}
-
-function isNewIn({ changed }: Base, file: string): boolean {
-  return changed.some(({ path, isAdded }) => isAdded && path === file);
 }
 
 function lossesOf(

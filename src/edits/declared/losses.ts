@@ -54,7 +54,11 @@ export function droppedBy(
     return extension !== '.py' && mayBeForIt;
   };
   const logged = old.logged === null ? file.logged : null;
-  const configs = logged === null ? kept.filter(isItsConfig) : kept;
+  const goneStems = read
+    .filter(({ path, isRemoved }) => isRemoved && !path.endsWith('.py'))
+    .map(({ path }) => nameParts(path).stem);
+  const renamed = changed.filter(({ path, isAdded }) => isAdded && goneStems.includes(nameParts(path).stem));
+  const configs = [...(logged === null ? kept.filter(isItsConfig) : kept), ...renamed.map(({ path }) => path)];
   if (configs.length === 0) return [];
   const unread = { kind: 'dropped', changed: configs, logged } as const;
   return [{ file: file.file, error: '', isBlamed: false, dagIds: [dagId], unread }];

@@ -55,7 +55,9 @@ def configure_airflow(request: Request, scratch: str) -> frozenset[str]:
         AWS_EC2_METADATA_DISABLED="true",
     )
     os.environ.update(own)
-    return frozenset((*own, "PYTHONHASHSEED", "AIRFLOW__CORE__DAGS_FOLDER", "AIRFLOW__CORE__PLUGINS_FOLDER"))
+    return frozenset(
+        (*own, "PYTHONHASHSEED", "PYTHONUTF8", "AIRFLOW__CORE__DAGS_FOLDER", "AIRFLOW__CORE__PLUGINS_FOLDER")
+    )
 
 
 def read_airflow_cfg(tree: Tree) -> configparser.ConfigParser:

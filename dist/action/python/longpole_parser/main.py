@@ -13,7 +13,7 @@ from typing import Any, Callable, Dict
 from .airflow_api import Airflow
 from .configuration import configure_airflow, settle_in
 from .guard import Guard
-from .harmless import Usage, harmless_among, spare_functions
+from .harmless import harmless_among, spare_functions
 from .hidden_edits import has_hidden_edit
 from .imports import ImportScan
 from .libraries import preload
@@ -25,6 +25,7 @@ from .search_path import SearchPath
 from .selection import base_files_to_parse
 from .sides import PrepareError, differing, prepare, swap_sides
 from .steady import steady_providers
+from .usage import Usage
 from .workers import parse_files
 
 # Python's own figure is at most 2,000, at which collecting takes a fifth of the time of importing Airflow.
@@ -93,7 +94,9 @@ class Reading:
             if os.path.exists(tree.on_other_side(path)) and has_hidden_edit(path, tree.on_other_side(path))
         ]
         # Only the two parses can show that a library calls an unnamed function, or that a task reads a label.
-        changed = request.changed - {file for file, reason in harmless.items() if reason not in ("unused", "label")}
+        changed = request.changed - {
+            file for file, reason in harmless.items() if reason not in ("unused", "label", "moved")
+        }
         generated = self.parse_base(head, changed) if changed else set()
         self.write(
             {

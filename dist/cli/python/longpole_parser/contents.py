@@ -26,6 +26,8 @@ SQL_TOKEN = re.compile(
 )
 # With escapes, dollar or triple quotes, # and // comments, or bare paths and data, layout depends on the dialect.
 UNSAFE_SQL = re.compile(r"""\\['"]|\$\w*\$|'''|\"\"\"|(?<!\{)#(?!\})|(?<!:)//|\w/\*|\[[^\]]*\s\s|(?i:\bstdin\b)""")
+# Comments that a notebook runs, or that name a query or a migration.
+SQL_DIRECTIVE = re.compile(r"--\s*(MAGIC|:?name[: ]|migrate:|\+goose|changeset )")
 # A comment that starts in capitals, with no space, may be a directive such as #SBATCH.
 SHELL_COMMENT = re.compile(r"[ \t]*(#(?![!$]|[A-Z]{3}|\s*(syntax|escape)=)[^\n{]*)?\n?")
 
@@ -50,9 +52,9 @@ def yaml_of(text: str) -> Any:
 
 
 def essence_of(path: str, text: str) -> str:
-    if path.endswith(".sql") and not UNSAFE_SQL.search(text):
+    if path.endswith(".sql") and not UNSAFE_SQL.search(text) and not SQL_DIRECTIVE.search(text):
         return SQL_TOKEN.sub(lambda token: " " if token["gap"] else token[0], text).strip()
-    if (path.endswith((".sh", ".bash")) or "Dockerfile" in os.path.basename(path)) and "<<" not in text:
+    if (path.endswith((".sh", ".bash", "airflow.cfg")) or "Dockerfile" in os.path.basename(path)) and "<<" not in text:
         return without_shell_comments(text)
     if path.endswith((".yml", ".yaml", ".json")):
         data = yaml_of(text)

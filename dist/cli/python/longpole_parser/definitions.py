@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 import re
 
-from .syntax import FUNCTIONS, drop_docstrings, is_plain
+from .syntax import FUNCTIONS, drop_docstrings, is_plain, parse_with_directives
 
 # A docstring is data to code that reads it, unless that only passes it on as documentation.
 READS_DOCSTRING = re.compile(rb"^(?!.*(doc_md|doc\b|description)).*(__doc__|getdoc)", re.MULTILINE)
@@ -16,7 +16,7 @@ def syntax_of(path: str) -> ast.Module | None:
     try:
         with open(path, "rb") as file:
             text = file.read()
-        module = ast.parse(text)
+        module = parse_with_directives(text)
         # Some errors, such as a `return` outside a function, only the compiler finds.
         compile(module, path, "exec", dont_inherit=True)
     except (OSError, SyntaxError, ValueError):

@@ -5,19 +5,18 @@ from __future__ import annotations
 import os
 import re
 
-from .configuration import plugins_folder
-from .contents import content_digest, files_under, text_of
+from .contents import content_digest
 from .definitions import changed_functions, has_same_syntax, unnamed_functions
 from .labels import differ_only_in_labels
-from .records import Record, changed_among, files_used_by
-from .request import Request, Tree, is_within
+from .projects import is_in_dbt_project, is_in_other_project
+from .records import changed_among
+from .request import Request, is_within
+from .usage import Usage
 
 DOC = re.compile(
     r"\.(md|mdx|rst|adoc|png|jpe?g|gif|svg|drawio)$|(^|/)(LICEN[CS]E|NOTICE|AUTHORS|README|CHANGELOG)[^/]*$"
 )
 ABOUT_THE_CODE = re.compile(r"(^|/)(docs?/|README|CHANGELOG|CONTRIBUTING|LICEN[CS]E)", re.IGNORECASE)
-# What comes before a program's name in a command.
-RUNS = r"""(?:(?<=["'])|(?<=[&;] )|(?<=-m ))"""
 DOC_FOLDER = re.compile(r"(^|/)(docs?|documentation|runbooks)/|(^|/)mkdocs\.yml$")
 TEST = re.compile(r"(^|/)(test_[^/]*|[^/]*_test|conftest)\.py$")
 TEST_FOLDER = re.compile(r"(tests?|(unit|integration)_?tests)/")
@@ -28,17 +27,12 @@ TOOLING = re.compile(
     r"|(pre-commit|markdownlint|yamllint|prettier|sqlfluff|isort|readthedocs|secrets\.baseline)[^/]*)$"
     r"|(^|/)\.?ruff\.toml$|(^|/)longpole\.ya?ml$"
 )
-PROJECT_FILE = re.compile(
-    r"pyproject\.toml|setup\.py|requirements\.txt|package\.json|go\.mod|Cargo\.toml|pom\.xml|build\.(gradle.*|sbt)"
-    r"|Dockerfile|Chart\.yaml|kustomization\.yaml|.*\.tf"
-)
-# A folder with such a name builds or deploys the Airflow itself.
-DEPLOYS_AIRFLOW = re.compile(r"airflow|composer|mwaa|astro|docker|requirements|^images?$", re.IGNORECASE)
 
 
 def harmless_among(request: Request, usage: Usage, prepared_from: set[str]) -> dict[str, str]:
     """Must be called with the head in place."""
     reasons = {file: reason_for(request, usage, file) for file in sorted(request.changed)}
+    reasons.update(dict.fromkeys(moved_dag_files(request, usage), "moved"))
     return {
         file: reason
         for file, reason in reasons.items()
@@ -60,34 +54,6 @@ def spare_functions(request: Request, usage: Usage) -> list[str]:
 def is_called_by_airflow(file: str) -> bool:
     """It calls its local settings by their names, some of them only when a task runs."""
     return "airflow_local_settings" in file
-
-
-class Usage:
-    """What the DAG files load, and what their tasks lead to."""
-
-    def __init__(self, tree: Tree, head: list[Record]) -> None:
-        self.tree = tree
-        self.used = set().union(*map(files_used_by, head))
-        self.sought = {path for record in head for path in record["sought"] + record["listed"]}
-        self.has_shared_files = any(record["shared"] for record in head)
-        self.texts: dict[str, str] | None = None
-
-    def has(self, file: str) -> bool:
-        return bool(changed_among(self.used, [file]))
-
-    def runs(self, program: str) -> bool:
-        return self.mentions(RUNS + program, endings=(".py", ".sh", ".yml", ".yaml"))
-
-    def mentions(self, pattern: str, apart_from: str = "", endings: tuple[str, ...] = ("",)) -> bool:
-        if self.texts is None:
-            paths = {self.tree.absolute(file) for file in self.used} | set(
-                files_under(self.tree, plugins_folder(self.tree))
-            )
-            self.texts = {self.tree.relative(path): text_of(path) or "" for path in paths}
-        word = re.compile(rf"(?<![^\W_])({pattern})(?![^\W_])")
-        return any(
-            word.search(text) for file, text in self.texts.items() if file != apart_from and file.endswith(endings)
-        )
 
 
 def reason_for(request: Request, usage: Usage, file: str) -> str | None:
@@ -151,43 +117,19 @@ def has_same_content(path: str, old: str) -> bool:
     return content_digest(path) == content_digest(old)
 
 
-def folders_above(tree: Tree, path: str) -> list[str]:
-    """The nearest first, without the repository's own."""
-    folders = []
-    while os.path.dirname(path) != tree.root:
-        path = os.path.dirname(path)
-        folders.append(path)
-    return folders
-
-
-def names_in(tree: Tree, folder: str) -> list[str]:
-    """On either side, as the change may remove the whole folder."""
-    return [name for side in (folder, tree.on_other_side(folder)) if os.path.isdir(side) for name in os.listdir(side)]
-
-
-def is_in_dbt_project(tree: Tree, path: str) -> bool:
-    """Its tests are work, and a task may run it from an image or a clone that no path here names."""
-    return any("dbt_project.yml" in names_in(tree, folder) for folder in folders_above(tree, path))
-
-
-def is_in_other_project(tree: Tree, usage: Usage, path: str) -> bool:
-    for folder in folders_above(tree, path):
-        if is_within(tree.dags_folder, folder):
-            return False
-        if any(PROJECT_FILE.fullmatch(name) for name in names_in(tree, folder)):
-            own = tree.relative(folder)
-            if any(is_within(file, own) for file in usage.used):
-                return False
-            if "dags" in names_in(tree, folder):
-                return True
-            is_infrastructure = path.endswith((".tf", ".tfvars", ".hcl"))
-            return not DEPLOYS_AIRFLOW.search(own) and (is_infrastructure or not may_be_run(tree, usage, folder, path))
-    return False
-
-
-def may_be_run(tree: Tree, usage: Usage, project: str, path: str) -> bool:
-    """A task may run a project by its name or by its package's, or as an image of any name."""
-    name = "[-_]".join(map(re.escape, re.split(r"[-_]", os.path.basename(project))))
-    packages = [re.escape(each) + r"(?=\.\w)" for each in os.path.relpath(path, project).split("/")[:-1][:2]]
-    is_image = "Dockerfile" in names_in(tree, project) and usage.mentions(r"image(?=\s*[=:])|docker run")
-    return is_image or usage.mentions("|".join([name, *packages]))
+def moved_dag_files(request: Request, usage: Usage) -> set[str]:
+    """Both names of each DAG file that is the same in another place."""
+    tree = request.tree
+    paths = [
+        path
+        for path in map(tree.absolute, request.changed)
+        if path.endswith(".py") and is_within(path, tree.dags_folder)
+    ]
+    gone = [path for path in paths if not os.path.exists(path)]
+    moved: set[str] = set()
+    for path in paths:
+        if tree.relative(path) in usage.dag_files and not os.path.exists(tree.on_other_side(path)):
+            for old in gone:
+                if has_same_syntax(path, tree.on_other_side(old)):
+                    moved.update(map(tree.relative, (path, old)))
+    return moved

@@ -16,6 +16,8 @@ TASK_DECORATOR = re.compile(r"(^|[._])(task|dag|setup|teardown)($|[._])")
 PARSED_FILES = 256
 # Among a class's words, this says that it works out the name of one of its own attributes as it runs.
 ANY_OWN_NAME = "self.*"
+# A cell of a Databricks notebook, a script's own dependencies, and an order to a batch system.
+DIRECTIVE = re.compile(rb"^# MAGIC.*\n?|^# /// \w+\n(?:#.*\n)+?# ///$|^#[A-Z]{3,} -.*", re.MULTILINE)
 PATH_JOINERS = ("join", "joinpath", "Path", "PurePath")
 PLAIN_DECORATORS = ("staticmethod", "classmethod", "property")
 FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
@@ -35,7 +37,7 @@ class Summary:
 class Source:
     def __init__(self, path: str) -> None:
         with open(path, "rb") as file:
-            self.module = ast.parse(file.read())
+            self.module = parse_with_directives(file.read())
         self.functions: dict[tuple[int, str], list[ast.AST]] = {}
         self.classes: dict[str, list[ast.ClassDef]] = {}
         self.summaries: dict[ast.AST, Summary] = {}
@@ -86,6 +88,15 @@ def source_of(path: str) -> Source | None:
         return Source(path)
     except (OSError, SyntaxError, ValueError):
         return None
+
+
+def parse_with_directives(text: bytes) -> ast.Module:
+    """Comments that a tool acts on become a last statement, so that they count as code."""
+    module = ast.parse(text)
+    directives = b"".join(DIRECTIVE.findall(text.replace(b"\r", b"")))
+    if directives:
+        module.body += ast.parse(f"directives({directives!r})").body
+    return module
 
 
 def drop_docstrings(owner: ast.Module | ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef) -> None:
