@@ -9,6 +9,7 @@ export interface Input {
 
 export const PROBLEM_KINDS = [
   'module',
+  'library',
   'environment',
   'stand-in',
   'file',

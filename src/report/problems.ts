@@ -18,6 +18,11 @@ export function adviceOn(problem: Problem): Advice {
   switch (kind) {
     case 'module':
       return { cause: say`There is no module ${code(first)}.`, cure: moduleCure(problem) };
+    case 'library':
+      return {
+        cause: say`The installed module ${code(first)} cannot be imported: ${quoted(error)}`,
+        cure: say`Install production's versions of that library and of those that it needs, on production's Python.`,
+      };
     case 'environment':
       return {
         cause: say`The environment variable ${code(first)} is not set.`,

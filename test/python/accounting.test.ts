@@ -1,4 +1,5 @@
 import { describe, expect, test } from 'vitest';
+import { folder } from '../support/programs.js';
 import { changeOf, IMPORTS, shop, touchedIn, WIRING } from './shop.js';
 
 const BROKEN = '# An Airflow DAG\nimport no_such_module\n';
@@ -290,4 +291,13 @@ test('a new version of a library is said once, and reaches every DAG', async () 
   expect(touchedIn(await plan())).toEqual({ shop: ['sales', 'stock'], other: ['sales', 'stock'] });
   const text = await comment();
   expect(text.match(/uv\.lock|pandas 2.0 → 2.2|six|sales/g)).toEqual(['uv.lock', 'pandas 2.0 → 2.2']);
+});
+
+test.each([
+  ['frames==1.0\n', 'failed'],
+  ['frames==«1.0|2.0»\n', 'inconclusive'],
+])('a new import of a library that is broken in the job, with the requirements %j, is %s', async (pins, verdict) => {
+  const installed = folder({ 'site-packages/frames.py': 'raise ValueError("built for another numpy")\n' });
+  const { plan } = changeOf({ 'dags/shop.py': shop({ top: '«|import frames»' }), 'requirements.txt': pins });
+  expect(await plan({}, { PYTHONPATH: `${installed}/site-packages` })).toMatchObject({ verdict });
 });

@@ -34,6 +34,29 @@ test('each cause is given once, with its line and a cure that works', async () =
   expect(await doctor({}, env)).toMatchObject({ status: 0, files_read: 5, problems: [] });
 });
 
+test('a library that cannot be imported is one cause, however many lines import it', async () => {
+  const installed = folder({
+    'site-packages/frames/__init__.py': 'import frames.native\n',
+    'site-packages/frames/native.py': 'def check():\n    raise ValueError("built for another numpy")\ncheck()\n',
+    'site-packages/warehouse.py': 'import frames\n',
+    'site-packages/older.py': 'print "hello"\n',
+    'site-packages/sound.py': 'def check():\n    raise ValueError("no such region")\n',
+  });
+  const { doctor } = changeOf({
+    ...failing('a', 'import frames'),
+    ...failing('b', 'from airflow.models import Variable\nVariable.get("region")\nimport warehouse'),
+    ...failing('c', 'import older'),
+    ...failing('d', 'import sound\nsound.check()'),
+  });
+  const cure = expect.stringContaining("production's versions of that library");
+  const { problems } = await doctor({}, { PYTHONPATH: `${installed}/site-packages` });
+  const affecting = (file: string) => problems.find(({ files }: any) => files.includes(file));
+  expect(problems).toHaveLength(3);
+  expect(affecting('dags/b.py')).toMatchObject({ cause: expect.stringMatching(/frames\.native.*another numpy/), cure });
+  expect(affecting('dags/c.py')).toMatchObject({ cause: expect.stringMatching(/older.*SyntaxError/), cure });
+  expect(affecting('dags/d.py').cure).toContain('correct the call');
+});
+
 test('a client that is built at import gets its line, and the variables that were withheld', async () => {
   const client = 'import os, socket\nif not os.environ.get("CLOUD_TOKEN"):\n    socket.getaddrinfo("localhost", 80)\n';
   const { doctor } = changeOf({ 'dags/shop.py': shop({ top: 'import cloud' }), 'dags/cloud.py': client });

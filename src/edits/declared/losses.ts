@@ -15,8 +15,9 @@ export function brokenBy(
 ): BrokenFile[] {
   const wasSound = old === undefined ? changed.includes(file.file) : old.status === 'ok';
   if (!wasSound && changedAmong(file.files, changed).length === 0) return [];
-  // The job may not have installed a package that the change adds.
-  const mayLackPackage = file.problems[0]?.kind === 'module' && packages.some(({ from }) => from === null);
+  // The job may not have installed a package that the change adds, or the version that it asks for.
+  const kind = file.problems[0]?.kind;
+  const mayLackPackage = packages.some(({ from }) => kind === 'library' || (kind === 'module' && from === null));
   const isBlamed = wasSound && file.status === 'import-error' && !mayLackPackage;
   return [{ file: file.file, error: file.error ?? '', isBlamed, dagIds: old?.dags.map(({ dagId }) => dagId) ?? [] }];
 }

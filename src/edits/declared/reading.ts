@@ -52,10 +52,10 @@ function problemsOf({ file, problems, error, inputs }: ParsedFile): Problem[] {
   }));
 }
 
-/** What is lacking is one cause wherever it is asked for. Anything else is a fault of its line. */
+/** What is lacking, or is installed and broken, is one cause wherever it is asked for. Anything else is a fault of its line. */
 function causeOf({ kind, names, place, error }: Problem): string {
   if (kind === 'file') return JSON.stringify([kind, names.at(-1)]);
-  const isLack = kind === 'module' || kind === 'environment';
+  const isLack = kind === 'module' || kind === 'library' || kind === 'environment';
   return JSON.stringify(isLack ? [kind, names[0]] : [kind, place, error]);
 }
 
