@@ -301,3 +301,19 @@ test.each([
   const { plan } = changeOf({ 'dags/shop.py': shop({ top: '«|import frames»' }), 'requirements.txt': pins });
   expect(await plan({}, { PYTHONPATH: `${installed}/site-packages` })).toMatchObject({ verdict });
 });
+
+test('new default_args are a label only while labels are all that they hold', async () => {
+  const named = (id: string, top: string) => shop({ id, top: `«|${top}»`, dag: '«|default_args=ARGS»' });
+  const { plan } = changeOf({
+    'dags/inline.py': shop({ id: 'inline', dag: '«|default_args={"owner": "data"}»' }),
+    'dags/named.py': named('named', 'ARGS = {"owner": "data", "email_on_retry": False}'),
+    'dags/retried.py': named('retried', 'ARGS = {"owner": "data", "retries": 3}'),
+    'dags/filled.py': named('filled', 'ARGS = {"owner": "data"}; ARGS["retries"] = 3'),
+  });
+  const result = await plan();
+  expect(result.harmless_files).toMatchObject([
+    { file: 'dags/inline.py', reason: 'label' },
+    { file: 'dags/named.py', reason: 'label' },
+  ]);
+  expect(result.dags.map(({ dag_id }: any) => dag_id).sort()).toEqual(['filled', 'retried']);
+});
