@@ -65,6 +65,18 @@ test('a client that is built at import gets its line, and the variables that wer
   ]);
 });
 
+test('a gRPC call at import needs the network, and a client that is only made does not', async () => {
+  const client = 'import grpc\nread = grpc.insecure_channel("127.0.0.1:9").unary_unary("/Secrets/Read")';
+  const { doctor } = changeOf({
+    ...failing('a', client),
+    ...failing('b', `${client}\nread(b"", wait_for_ready=True)`),
+  });
+  expect(await doctor()).toMatchObject({
+    files_unread: ['dags/b.py'],
+    problems: [{ place: 'dags/b.py:14', cause: 'It needs the network when it is imported.' }],
+  });
+});
+
 test('the folder of the DAGs is offered', async () => {
   const result = await changeOf({ 'airflow/dags/shop.py': shop() }).doctor();
   expect(result).toMatchObject({
