@@ -120,7 +120,11 @@ function fileCure({ names: [path = '', mount], foundAt }: Problem): Phrase {
     );
   if (isManifest) steps.push(`cd ${word(folderOf(folderOf(path)))}`, 'dbt deps', 'dbt parse');
   if (steps.length === 0) return say`Commit it, or set ${code('prepare')} to the command that makes it.`;
-  return say`Set ${code('prepare')} to ${joined(steps.map(code), ' && ')}`;
+  return joined([
+    steps.join().includes('***') &&
+      say`Part of the path is hidden, as it came from a Variable or the environment. Write it in for each ${code('***')}.`,
+    say`Set ${code('prepare')} to ${joined(steps.map(code), ' && ')}`,
+  ]);
 }
 
 /** As one word of a shell command. */

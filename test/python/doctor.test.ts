@@ -77,6 +77,14 @@ test('a gRPC call at import needs the network, and a client that is only made do
   });
 });
 
+test('a cure says so when it hides a path that came from a Variable', async () => {
+  const top = 'from airflow.models import Variable\nopen(Variable.get("home") + "/schemas/orders.json")';
+  const { doctor } = changeOf({ ...failing('a', top), 'schemas/orders.json': '{}' });
+  const { problems } = await doctor({}, { AIRFLOW_VAR_HOME: '/srv/private' });
+  expect(problems[0].cure).toMatch(/came from a Variable.*ln -sfn/);
+  expect(JSON.stringify(problems)).not.toContain('private');
+});
+
 test('the folder of the DAGs is offered', async () => {
   const result = await changeOf({ 'airflow/dags/shop.py': shop() }).doctor();
   expect(result).toMatchObject({

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import importlib
 import sys
-from typing import Any
+from typing import Any, Callable
 
 from .airflow_api import Airflow
 from .inputs import Inputs, place_of_caller
@@ -25,6 +26,7 @@ class Guard:
         # What was last refused, and the line that asked for it.
         self.refusal: tuple[str, str | None] | None = None
         sys.addaudithook(self.refuse_network)
+        replace_grpc_calls(lambda *_, **__: self.refuse_network("socket.connect", ()))
         airflow.before_database_connection(self.refuse_database)
 
     def start(self) -> None:
@@ -39,3 +41,16 @@ class Guard:
     def refuse_database(self, *_arguments: object) -> None:
         self.refusal = ("database", place_of_caller(self.tree))
         raise PermissionError("Longpole parses DAG files without Airflow's database")
+
+
+def replace_grpc_calls(refuse: Callable[..., None]) -> None:
+    """Most Google clients use gRPC. It connects from C, where no audit hook sees it, and retries for minutes."""
+    try:
+        channels = importlib.import_module("grpc._channel")
+    except Exception:
+        # It is missing or broken, and a file that imports it is told so.
+        return
+    for name, caller in vars(channels).items():
+        if name.endswith("MultiCallable"):
+            for method in {"__call__", "with_call", "future"}.intersection(vars(caller)):
+                setattr(caller, method, refuse)

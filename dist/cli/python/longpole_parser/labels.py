@@ -27,8 +27,31 @@ def without_labels(path: str) -> str | None:
     if module is None:
         return None
     module = LabelRemover().visit(module)
+    remove_empty_default_args(module)
     read = {node.id for node in ast.walk(module) if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load)}
     return "".join(ast.dump(statement) for statement in module.body if not only_holds_a_label(statement, read))
+
+
+def remove_empty_default_args(module: ast.Module) -> None:
+    """With their labels gone, they are the same as none."""
+    calls = [node for node in ast.walk(module) if isinstance(node, ast.Call)]
+    names = [node for node in ast.walk(module) if isinstance(node, ast.Name)]
+    given = {keyword.value for call in calls for keyword in call.keywords if keyword.arg == "default_args"}
+    empty = {value for value in given if is_empty_dict(value)}
+    for statement in list(module.body):
+        if isinstance(statement, ast.Assign) and len(statement.targets) == 1 and is_empty_dict(statement.value):
+            target = statement.targets[0]
+            name = getattr(target, "id", None)
+            uses = {node for node in names if node.id == name and node is not target}
+            if uses and uses <= given:
+                empty.update(uses)
+                module.body.remove(statement)
+    for call in calls:
+        call.keywords = [keyword for keyword in call.keywords if keyword.value not in empty]
+
+
+def is_empty_dict(node: ast.expr) -> bool:
+    return isinstance(node, ast.Dict) and not node.keys
 
 
 def only_holds_a_label(statement: ast.stmt, read: set[str]) -> bool:

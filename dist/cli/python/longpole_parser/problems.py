@@ -20,6 +20,8 @@ MISSING_MODULE = re.compile(r"^ModuleNotFoundError: No module named '([\w.]+)'",
 MISSING_FILE = re.compile(r"No such file or directory: '([^']+)'|(?:not find|not exist)[^/]*(/[\w./-]+\w)")
 BROKEN_SYNTAX = re.compile(r"^(Syntax|Indentation|Tab)Error\b", re.MULTILINE)
 LIBRARY = re.compile(r"/site-packages/(\w+)")
+# The frame of a library's module as it is run, or as it fails to compile.
+LIBRARY_IMPORT = re.compile(r'/(?:site|dist)-packages/([\w/]+?)(?:/__init__)?\.py", line \d+(?:, in <module>)?\n')
 NEEDS = {"network": "the network", "database": "Airflow's database"}
 
 
@@ -52,7 +54,8 @@ def diagnose(record: Record, error: str, tree: Tree, guard: Guard) -> None:
         name for kind, name in named("missing") if kind != "Variable" and re.search(rf"\b{re.escape(name)}\b", ending)
     ]
     doubted = [key for key in named("stand-in", "missing") if key[0] == "Variable" or answers[key][0] == "stand-in"]
-    if BROKEN_SYNTAX.search(ending):
+    libraries = LIBRARY_IMPORT.findall(error[own_frames[-1].end() :]) if own_frames else []
+    if BROKEN_SYNTAX.search(ending) and not libraries:
         blame("syntax")
     elif module and "stand_in_" not in module[1]:
         blame("module", masked(module[1]))
@@ -74,6 +77,8 @@ def diagnose(record: Record, error: str, tree: Tree, guard: Guard) -> None:
         if mount:
             record["problem"]["names"].append(masked(mount))
             record["status"] = "unread"
+    elif libraries:
+        blame("library", libraries[-1].replace("/", "."))
     elif doubted:
         set_problem(record, "stand-in", trace, place)
     else:
