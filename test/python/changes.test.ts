@@ -112,3 +112,15 @@ test('a setting that a replay has no part for is not green', async () => {
   const { dags } = await changeOf({ 'dags/shop.py': shop({ dag: 'max_active_runs=«2|1»' }) }).plan();
   expect(dags).toMatchObject([{ verdict: 'untimed', summary: expect.stringContaining('max_active_runs') }]);
 });
+
+test('an argument whose objects all lead to each other is described, and its change is seen', async () => {
+  const top = [
+    'class Table: pass',
+    'TABLES = [Table() for _ in range(40)]',
+    'for table in TABLES: vars(table).update({f"join_{n}": other for n, other in enumerate(TABLES)})',
+    'TABLES[0].rows = «1|2»',
+  ].join('\n');
+  const end = '@task\ndef load(table): pass\nload(TABLES[0])';
+  const { dags } = await changeOf({ 'dags/shop.py': shop({ top, end }) }).plan();
+  expect(dags[0].changes).toMatchObject([{ task_id: 'load', name: 'op_args' }]);
+});

@@ -8,7 +8,7 @@ import functools
 import re
 from collections.abc import Iterable, Mapping
 from pathlib import PurePath
-from types import FunctionType
+from types import FunctionType, ModuleType
 from typing import Any
 
 from .airflow_api import Airflow
@@ -51,6 +51,8 @@ class Shown:
         sought = [*unseen, *(secret for secret in secrets if len(secret) >= SHORTEST_SOUGHT)]
         self.sought = sorted(sought, key=len, reverse=True)
         self.texts: dict[str, str] = {}
+        # Each value takes a character or more, so any past this many would be cut off. Objects can lead to millions.
+        self.values_left = LONGEST_TEXT
         self.folded_secrets = {secret.lower() for secret in secrets}
         self.has_numbers = any(NUMBER.fullmatch(secret) for secret in secrets)
         self.vocabulary = {"stand", "in"}.union(*(tokens_of(tree, file) for file in files if secrets))
@@ -58,6 +60,7 @@ class Shown:
     def of(self, value: object) -> str | None:
         if value is None:
             return None
+        self.values_left = LONGEST_TEXT
         try:
             text = self.words(str(value)) if type(value) is str else self.text(value, 0)
         except Exception:
@@ -101,6 +104,9 @@ class Shown:
         return HIDDEN if any(str(value.year) in secret for secret in self.secrets) else text
 
     def text(self, value: Any, depth: int) -> str:
+        self.values_left -= 1
+        if self.values_left < 0:
+            return "…"
         kind = type(value)
         if value is None or kind is bool:
             return str(value)
@@ -118,7 +124,7 @@ class Shown:
             return "a time from the clock"
         if issubclass(kind, (datetime.tzinfo, datetime.time)):
             return self.words(str(getattr(value, "name", value)))
-        if issubclass(kind, (FunctionType, type)):
+        if issubclass(kind, (FunctionType, type, ModuleType)):
             return str(value.__name__)
         if issubclass(kind, (self.airflow.operator_class, self.airflow.mapped_class)):
             return self.words(value.task_id)
@@ -148,6 +154,7 @@ class Shown:
 
     def schedule(self, timetable: Any) -> str:
         """Its times, in their zone if that is not UTC, and the assets that it waits for."""
+        self.values_left = LONGEST_TEXT
         fields: dict[str, Any] = {key.lstrip("_"): item for key, item in attributes_of(timetable).items()}
         kind = type(timetable)
         if kind.__name__ == "NullTimetable":
