@@ -25,18 +25,21 @@ class Guard:
         self.unseen = job_secrets(request)
         # What was last refused, and the line that asked for it.
         self.refusal: tuple[str, str | None] | None = None
-        sys.addaudithook(self.refuse_network)
-        replace_grpc_calls(lambda *_, **__: self.refuse_network("socket.connect", ()))
+        sys.addaudithook(self.on_event)
+        replace_grpc_calls(self.refuse_network)
         airflow.before_database_connection(self.refuse_database)
 
     def start(self) -> None:
         self.refusal = None
         self.inputs.start()
 
-    def refuse_network(self, event: str, _arguments: tuple[Any, ...]) -> None:
+    def on_event(self, event: str, _arguments: tuple[Any, ...]) -> None:
         if event in NETWORK_EVENTS:
-            self.refusal = ("network", place_of_caller(self.tree))
-            raise PermissionError("Longpole parses DAG files without the network")
+            self.refuse_network()
+
+    def refuse_network(self, *_arguments: object, **_options: object) -> None:
+        self.refusal = ("network", place_of_caller(self.tree))
+        raise PermissionError("Longpole parses DAG files without the network")
 
     def refuse_database(self, *_arguments: object) -> None:
         self.refusal = ("database", place_of_caller(self.tree))
