@@ -50,7 +50,7 @@ inputs:
   dag-run-id:
     description: The runs to read, in place of the newest finished. Several runs are several samples.
   runs:
-    description: "How many runs to trigger, or how many of the newest to read: 1 by default, 20 for `trends`, and 30 for `command: record`."
+    description: "How many runs to trigger, or how many of the newest to read: 1 by default, 20 for `trends`, and 30 for `command: record` or `record --external`. From 30 up, `record` also stores every run of the last 14 days."
   end-task-id:
     description: The task at which the path ends, in place of the last to finish.
   external:
@@ -89,6 +89,8 @@ inputs:
     description: The name that history is kept under, in place of the DAG's id.
   production-file:
     description: Production's history, as a baseline file. With it, the forecast decides the verdict.
+  parallelism:
+    description: How many tasks production's Airflow runs at a time, where its API hides that and the history does not show it.
   production-key:
     description: Production's history, as the `key` of the job that records it.
   threshold:
@@ -100,9 +102,9 @@ inputs:
   work-threshold:
     description: It is also a regression if the sum of all tasks' work grows by more than this share, and by `min-change`.
   deadline:
-    description: "When a run must have ended: `07:00 Europe/Berlin` (the first such time after it was due, in UTC if no zone), or `3h` after it was due."
+    description: "When a run must have ended: `07:00 Europe/Berlin` (the first such time after the head of its chain was due, in UTC if no zone), or `3h` after its own trigger."
   fail-on:
-    description: "`regression` fails on a regression or a failed run. `inconclusive` fails on that verdict as well. `never` only reports."
+    description: "`regression` fails on a regression, a break or a failed run. `inconclusive` fails on that verdict as well. `never` only reports."
     default: regression
   note:
     description: Write the verdict to the run's note in Airflow, unless a person has written one.
@@ -117,7 +119,7 @@ inputs:
     description: "`always`, `on-change` or `never`."
     default: always
   accept-label:
-    description: The pull request label that accepts a slowdown.
+    description: The pull request label that accepts a slowdown or a break.
     default: longpole-accept
   key:
     description: Gives this job a comment and an artifact of its own. Set it in a matrix.

@@ -24,7 +24,7 @@ const MAY_IMPORT = {
   cli: [...CORE, 'airflow', 'checkout', 'settings', 'runs', 'commands'],
 };
 const PURE_LIBRARIES = [
-  'zod|tinyqueue|d3-array|jstat|simple-statistics|fastest-levenshtein|picomatch|luxon',
+  'zod|tinyqueue|d3-array|jstat|simple-statistics|fastest-levenshtein|picomatch|luxon|cron-parser',
   'markdown-table|picocolors|string-width|wrap-ansi|node:util',
 ].join('|');
 

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Prints the tables of docs/benchmarks.md. Name some of gate, analysis, size, parse and live to run only those.
+# Prints the tables of docs/benchmarks.md. Name some of gate, analysis, size, whole, parse, live and chain to run only those.
 # FLOWBENCH and AIRFLOW_TIMINGS are the paths of two files of timings, which are not part of this repository.
 set -euo pipefail
 airflow=examples/airflow/airflow.sh
@@ -12,6 +12,13 @@ analysis() {
 size() {
   npx tsx bench/speed/estate.ts
   npx tsx bench/speed/timeline.ts
+}
+whole() { npx tsx bench/speed/whole.ts; }
+chain() {
+  trap '$airflow stop 3' EXIT
+  $airflow start 3 >&2
+  npx tsx bench/live/chain.ts 3
+  $airflow stop 3
 }
 parse() {
   for major in 2 3; do
@@ -40,8 +47,8 @@ live() {
   done
 }
 
-if (($# == 0)); then set -- gate analysis size parse live; fi
+if (($# == 0)); then set -- gate analysis size whole parse live chain; fi
 for part in "$@"; do
-  [[ $part =~ ^(gate|analysis|size|parse|live)$ ]] || { echo "usage: $0 [gate] [analysis] [size] [parse] [live]" >&2; exit 2; }
+  [[ $part =~ ^(gate|analysis|size|whole|parse|live|chain)$ ]] || { echo "usage: $0 [gate] [analysis] [size] [whole] [parse] [live] [chain]" >&2; exit 2; }
   "$part"
 done

@@ -7,7 +7,7 @@ import type { Outlook } from '../model/forecast.js';
 import type { CheckResult } from '../model/result.js';
 import type { DagRun } from '../model/run.js';
 import { interruption } from '../runs/interruption.js';
-import { exitStatusOf } from '../verdict/exit-status.js';
+import { blocksMerge, exitStatusOf } from '../verdict/exit-status.js';
 import { withoutDags } from '../verdict/result.js';
 import { Commenter } from './commenter.js';
 import { hostFor } from './host.js';
@@ -39,9 +39,8 @@ export async function main(): Promise<number> {
       return withoutDags('skipped', NO_CREDENTIALS, Date.now());
     return withoutDags('error', messageOf(error), Date.now());
   });
-  const mayBeAccepted = result.dags.some(
-    ({ verdict }) => verdict === 'regression' || (verdict === 'inconclusive' && settings.failOn === 'inconclusive'),
-  );
+  const failOn = settings.failOn === 'never' ? 'regression' : settings.failOn;
+  const mayBeAccepted = result.dags.some((dag) => blocksMerge(dag, failOn, false) && !blocksMerge(dag, failOn, true));
   const needsPull = mayBeAccepted || (settings.comment !== 'never' && event.name !== 'merge_group');
   const acceptance = needsPull ? await commenter.acceptance() : undefined;
   const timelineUrl = await publishTimeline(github, { ...result, acceptance }, settings);

@@ -50,9 +50,9 @@ export function logView(view: View): void {
 
 function annotate({ dags, verdict, reason, acceptance }: CheckResult, failOn: FailOn): void {
   if (reason !== undefined) (verdict === 'error' ? core.error : core.notice)(oneLine(reason));
-  const alarms = dags.filter((dag) => blocksMerge(dag.verdict, failOn === 'never' ? 'regression' : failOn, false));
+  const alarms = dags.filter((dag) => blocksMerge(dag, failOn === 'never' ? 'regression' : failOn, false));
   for (const dag of alarms.slice(0, MOST_ANNOTATIONS)) {
-    const level = blocksMerge(dag.verdict, failOn, acceptance !== undefined) ? core.error : core.warning;
+    const level = blocksMerge(dag, failOn, acceptance !== undefined) ? core.error : core.warning;
     level(oneLine(dag.error ?? written(summaryOf(dag))), {
       title: `Longpole: ${PLAIN.name(dag.dagId)}`,
       file: dag.location?.file,

@@ -1,6 +1,8 @@
 import { Duration } from 'luxon';
 import * as z from 'zod';
+import type { Setup } from '../model/profile.js';
 import type { Dag } from '../model/run.js';
+import { type AssetCondition, isCron } from '../model/schedule.js';
 import { isErrorOf, listImportErrors, LISTING_FRESH_MS } from './import-errors.js';
 import { readWhole } from './paging.js';
 import { tolerate } from './replies.js';
@@ -20,6 +22,8 @@ const dag = dagSchema.transform((row): Dag => ({
   parsedMs: row.last_parsed_time,
   parseSeconds: row.last_parse_duration,
   nextLogicalMs: row.next_dagrun_logical_date ?? row.next_dagrun,
+  nextDueMs: row.next_dagrun_run_after ?? row.next_dagrun_create_after,
+  maxActiveRuns: row.max_active_runs,
   maxActiveTasks: row.max_active_tasks,
   mayLimitTasks: row.has_task_concurrency_limits !== false,
 }));
@@ -76,9 +80,16 @@ export async function readSource(session: Session, { dagId, fileToken }: Dag): P
   return reply?.content?.startsWith('REDACTED') ? undefined : (reply?.content ?? undefined);
 }
 
+/** Long enough for the runs of one DAG to share them, and shorter than a deploy. */
+const DETAILS_FRESH_MS = 10_000;
+
 export interface DagDetails {
   runTimeoutSeconds: number | null;
   catchesUp: boolean;
+  /** Null for any other kind of schedule. */
+  cron: Setup['cron'];
+  /** By the assets' URIs. */
+  assets?: AssetCondition;
 }
 
 /** Airflow 3 writes a duration as ISO 8601 does, and Airflow 2 as Python holds it. */
@@ -87,9 +98,58 @@ const durationSeconds = z.union([
   z.object({ days: z.number(), seconds: z.number() }).transform((parts) => Duration.fromObject(parts).as('seconds')),
 ]);
 
+const conditionSchema: z.ZodType<AssetCondition> = z.lazy(() =>
+  z.union([
+    z.string(),
+    z.object({ asset: z.object({ uri: z.string() }) }).transform(({ asset }) => asset.uri),
+    z.object({ all: z.array(conditionSchema) }),
+    z.object({ any: z.array(conditionSchema) }),
+  ]),
+);
+const anyText = maybe(z.string()).catch(null);
+const anyCondition = conditionSchema.optional().catch(undefined);
+const detailsSchema = z
+  .object({
+    dag_run_timeout: maybe(durationSeconds),
+    catchup: maybe(z.boolean()),
+    timezone: anyText,
+    timetable_summary: anyText,
+    schedule_interval: maybe(z.object({ value: anyText })).catch(null),
+    asset_expression: anyCondition,
+    dataset_expression: anyCondition,
+  })
+  .transform((row): DagDetails => {
+    const expression = row.timetable_summary ?? row.schedule_interval?.value ?? '';
+    // Older versions print the zone as Python does.
+    const zone = /'(.*)'/.exec(row.timezone ?? '')?.[1] ?? row.timezone ?? 'UTC';
+    return {
+      runTimeoutSeconds: row.dag_run_timeout,
+      catchesUp: row.catchup === true,
+      cron: isCron(expression, zone) ? { expression, zone } : null,
+      assets: row.asset_expression ?? row.dataset_expression,
+    };
+  });
+
 /** Undefined if they cannot be read. */
-export async function readDetails(session: Session, dagId: string): Promise<DagDetails | undefined> {
-  const schema = z.object({ dag_run_timeout: maybe(durationSeconds), catchup: maybe(z.boolean()) });
-  const reply = await session.get(schema, session.path('dags', dagId, 'details'), {}, 'detail').catch(withoutDetail());
-  return reply && { runTimeoutSeconds: reply.dag_run_timeout, catchesUp: reply.catchup === true };
+export function readDetails(session: Session, dagId: string): Promise<DagDetails | undefined> {
+  const read = (): Promise<DagDetails | undefined> =>
+    session.get(detailsSchema, session.path('dags', dagId, 'details'), {}, 'detail').catch(withoutDetail());
+  return session.shared(`details ${dagId}`, read, DETAILS_FRESH_MS);
+}
+
+export async function readSetup(session: Session, { dagId, maxActiveRuns }: Dag): Promise<Setup> {
+  const [details, parallelism] = await Promise.all([
+    readDetails(session, dagId),
+    session.shared('parallelism', () => readParallelism(session)),
+  ]);
+  return { cron: details?.cron ?? null, maxActiveRuns, parallelism, sharesMaxActiveTasks: session.major === 2 };
+}
+
+/** Airflow shows it only with `expose_config`. A 0 is no limit. */
+async function readParallelism(session: Session): Promise<number | null> {
+  const option = z.object({ value: z.coerce.number().int().positive() });
+  const schema = z.object({ sections: z.array(z.object({ options: z.array(option) })) });
+  const path = session.path('config', 'section', 'core', 'option', 'parallelism');
+  const reply = await session.get(schema, path, {}, 'once').catch(withoutDetail());
+  return reply?.sections[0]?.options[0]?.value ?? null;
 }

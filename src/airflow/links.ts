@@ -1,11 +1,13 @@
-import { descending, extent, greatest } from 'd3-array';
+import { descending, extent, greatest, median, pairs } from 'd3-array';
 import * as z from 'zod';
+import { starterOf } from '../model/run-ids.js';
 import type { DagRun, InstanceId, TaskInstance } from '../model/run.js';
+import { readStartingEvents } from './assets.js';
 import { instancePath, mapSegment, searchInstances } from './instances.js';
 import { readLog } from './logs.js';
 import { tolerate } from './replies.js';
 import { findRun, listRuns } from './runs.js';
-import { date, maybe } from './schemas.js';
+import { maybe } from './schemas.js';
 import type { Session } from './session.js';
 
 const text = maybe(z.string()).catch(null);
@@ -47,22 +49,27 @@ export interface Sensed {
   groupId: string | null;
   /** The log did not name a date, so the run is the last that began before the sensor ended. */
   guessed: boolean;
+  /** The time between its pokes, if its log has several. */
+  pokeSeconds?: number;
 }
 
 /** The DAG that an ExternalTaskSensor watches, and the logical dates that it pokes for. Only its log names those. */
 export async function readPoked(
   session: Session,
   sensor: TaskInstance,
-): Promise<(Pick<Sensed, 'taskIds' | 'groupId'> & { dagId: string; logicalMs: number[] }) | undefined> {
+): Promise<(Pick<Sensed, 'taskIds' | 'groupId' | 'pokeSeconds'> & { dagId: string; logicalMs: number[] }) | undefined> {
   const { fields, triggerArguments } = await detailsOf(session, sensor);
   if (!fields.external_dag_id) return undefined;
-  const poke = (await readLog(session, sensor)).findLast(({ text }) => isPoke(text))?.text;
+  const pokes = (await readLog(session, sensor)).filter(({ text }) => isPoke(text));
+  const poke = pokes.at(-1)?.text;
+  const gapMs = median(pairs(pokes, (a, b) => (b.atMs ?? NaN) - (a.atMs ?? NaN)));
   const dates = poke?.slice(poke.lastIndexOf(' on ')).match(/\d{4}-\d\d-\d\dT[\d:.]+(Z|[+-]\d\d:\d\d)/g) ?? [];
   return {
     dagId: fields.external_dag_id,
     logicalMs: (poke ? dates.map(Date.parse) : datesAmong(triggerArguments)).filter(Number.isFinite),
     taskIds: fields.external_task_ids ?? (fields.external_task_id ? [fields.external_task_id] : []),
     groupId: fields.external_task_group_id ?? null,
+    pokeSeconds: gapMs !== undefined && gapMs > 0 ? Math.round(gapMs) / 1000 : undefined,
   };
 }
 
@@ -95,11 +102,10 @@ export async function runsDated(session: Session, dagId: string, logicalMs: read
 export async function findSensed(session: Session, sensor: TaskInstance): Promise<Sensed | undefined> {
   const poked = await readPoked(session, sensor);
   if (!poked) return undefined;
-  const { dagId, logicalMs, taskIds, groupId } = poked;
-  if (logicalMs.length > 0)
-    return { runs: await runsDated(session, dagId, logicalMs), taskIds, groupId, guessed: false };
+  const { dagId, logicalMs, ...awaited } = poked;
+  if (logicalMs.length > 0) return { runs: await runsDated(session, dagId, logicalMs), ...awaited, guessed: false };
   const began = (await listRuns(session, dagId, {})).filter((run) => (run.startMs ?? Infinity) <= (sensor.endMs ?? 0));
-  return { runs: [greatest(began, (run) => run.startMs) ?? []].flat(), taskIds, groupId, guessed: true };
+  return { runs: [greatest(began, (run) => run.startMs) ?? []].flat(), ...awaited, guessed: true };
 }
 
 async function childOf(
@@ -124,7 +130,7 @@ export async function findChild(session: Session, operator: TaskInstance): Promi
 
 /** The task that started a run: null if none did, undefined if one did and cannot be found. */
 export async function findOrigin(session: Session, run: DagRun): Promise<InstanceId | null | undefined> {
-  if (/^(asset|dataset)_triggered$/.test(run.runType)) return findProducer(session, run);
+  if (starterOf(run) === 'asset') return (await readStartingEvents(session, run))[0]?.source;
   // Airflow 2 calls an operator's run manual too.
   if (run.runType !== (session.major === 2 ? 'manual' : 'operator_triggered')) return null;
   const madeMs = run.queuedMs ?? run.startMs ?? 0;
@@ -142,26 +148,4 @@ export async function findOrigin(session: Session, run: DagRun): Promise<Instanc
     if (child?.dagId === run.dagId && child.runId === run.runId) return operator;
   }
   return session.major === 2 ? null : undefined;
-}
-
-async function findProducer(session: Session, run: DagRun): Promise<InstanceId | null | undefined> {
-  const [resource, key] =
-    session.major === 2 ? ['upstreamDatasetEvents', 'dataset_events'] : ['upstreamAssetEvents', 'asset_events'];
-  const event = z.object({
-    source_dag_id: text,
-    source_run_id: text,
-    source_task_id: text,
-    source_map_index: maybe(z.number()),
-    timestamp: date,
-  });
-  const reply = await session.get(
-    z.object({ [key]: z.array(event) }),
-    session.path('dags', run.dagId, 'dagRuns', run.runId, resource),
-    {},
-    'detail',
-  );
-  const newest = greatest(reply[key]!, ({ timestamp }) => timestamp ?? 0);
-  if (!newest) return undefined;
-  const { source_dag_id: dagId, source_run_id: runId, source_task_id: taskId, source_map_index: mapIndex } = newest;
-  return dagId && runId && taskId ? { dagId, runId, taskId, mapIndex: mapIndex ?? -1 } : null;
 }

@@ -1,11 +1,14 @@
 import { group } from 'd3-array';
+import { starterOf } from '../model/run-ids.js';
 import type { Dag, DagRun, RunRecord, Task, TaskInstance } from '../model/run.js';
 import { plural, someOf } from '../model/wording.js';
+import { readStartingEvents } from './assets.js';
 import { readDetails } from './dags.js';
 import { readNewestVersion, readOldTasks, readTasks } from './graph.js';
 import { readEarlierTries, readInstances, readInstancesTogether, runsInABatch } from './instances.js';
 import type { Rows } from './paging.js';
 import { readPools } from './pools.js';
+import { withoutDetail } from './retries.js';
 import { RunList } from './run-list.js';
 import type { Session } from './session.js';
 
@@ -61,7 +64,7 @@ export class RunReader {
     await this.addTries(instances, warnings);
     const details = run.state === 'failed' ? await readDetails(session, dag.dagId) : undefined;
     return {
-      run,
+      run: await this.withDueTime(run),
       tasks: tasks ?? newest,
       hasOtherGraph: tasks === undefined,
       instances,
@@ -71,6 +74,13 @@ export class RunReader {
       missingRows: missing,
       warnings,
     };
+  }
+
+  /** A run that assets start is made only once max_active_runs has room, so its own dates hide that wait. */
+  private async withDueTime(run: DagRun): Promise<DagRun> {
+    if (starterOf(run) !== 'asset') return run;
+    const [event] = (await readStartingEvents(this.session, run).catch(withoutDetail())) ?? [];
+    return event?.atMs ? { ...run, dueMs: Math.min(event.atMs, run.dueMs ?? Infinity) } : run;
   }
 
   private newestTasks(): Promise<Task[]> {

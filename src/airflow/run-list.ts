@@ -1,7 +1,7 @@
 import { greatest } from 'd3-array';
 import { type LongpoleError, messageOf } from '../model/errors.js';
 import { kindOfRun } from '../model/run-ids.js';
-import type { DagRun } from '../model/run.js';
+import { type DagRun, isFinished } from '../model/run.js';
 import { isBadAnswer, withoutDetail } from './retries.js';
 import { listRuns, readRunAt } from './runs.js';
 import type { Session } from './session.js';
@@ -18,6 +18,7 @@ export interface Search {
 const FIRST_PAGE = 100;
 /** A shared staging server's newest runs may all be those of pull requests. */
 const MOST_RUNS_SEARCHED = 1000;
+const MOST_IN_A_WINDOW = 10_000;
 const MOST_READ_SINGLY = 30;
 /** After this many in a row, it is the endpoint that is at fault, and not some runs. */
 const MOST_UNREADABLE = 3;
@@ -53,6 +54,15 @@ export class RunList {
     if (newest.every(isOrdinary)) return newest;
     const ordinary = await this.newest({ ...search, isWanted: (run) => isOrdinary(run) && search.isWanted(run) });
     return ordinary.length > 0 ? ordinary : newest;
+  }
+
+  /** Every run that ended at a moment or after it, up to a run each two minutes for two weeks. */
+  async endedSince(endedFromMs: number): Promise<DagRun[]> {
+    const page = await this.firstPage();
+    const isWhole =
+      page && (page.length < FIRST_PAGE || page.some(({ endMs }) => endMs !== null && endMs < endedFromMs));
+    const runs = isWhole ? page : await listRuns(this.session, this.dagId, { endedFromMs }, MOST_IN_A_WINDOW);
+    return runs.filter((run) => isFinished(run) && (run.endMs ?? 0) >= endedFromMs);
   }
 
   /** The last hundred to start, in any state. It costs no request beyond the first page. */

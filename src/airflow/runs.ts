@@ -69,18 +69,23 @@ export async function findRun(session: Session, dagId: string, runId: string): P
 export interface RunFilter {
   states?: readonly string[];
   endedByMs?: number;
+  endedFromMs?: number;
   logicalMs?: [from: number | undefined, to: number];
   /** The date by which the newest come first. */
   order?: 'end' | 'start' | 'logical';
   need?: Need;
 }
 
-function queryOf(session: Session, { states, endedByMs, logicalMs, order = 'end' }: RunFilter): Request['query'] {
+function queryOf(
+  session: Session,
+  { states, endedByMs, endedFromMs, logicalMs, order = 'end' }: RunFilter,
+): Request['query'] {
   const logical = session.major === 2 ? 'execution_date' : 'logical_date';
   return {
     order_by: order === 'logical' ? `-${logical}` : `-${order}_date`,
     state: states,
     end_date_lte: iso(endedByMs),
+    end_date_gte: iso(endedFromMs),
     [`${logical}_gte`]: iso(logicalMs?.[0]),
     [`${logical}_lte`]: iso(logicalMs?.[1]),
   };

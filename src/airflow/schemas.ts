@@ -25,6 +25,9 @@ export const dagSchema = z.object({
   last_parse_duration: maybe(z.number()),
   next_dagrun: date,
   next_dagrun_logical_date: date,
+  next_dagrun_create_after: date,
+  next_dagrun_run_after: date,
+  max_active_runs: maybe(z.number()),
   max_active_tasks: maybe(z.number()),
   has_task_concurrency_limits: maybe(z.boolean()),
 });

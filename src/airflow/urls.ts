@@ -3,6 +3,10 @@ import type { Session } from './session.js';
 
 const encode = encodeURIComponent;
 
+export function dagUrl({ baseUrl }: Session, dagId: string): string {
+  return `${baseUrl}/dags/${encode(dagId)}`;
+}
+
 export function runUrl({ major, baseUrl }: Session, dagId: string, runId: string): string {
   return `${baseUrl}/dags/${encode(dagId)}/${major === 2 ? 'grid?dag_run_id=' : 'runs/'}${encode(runId)}`;
 }

@@ -4,6 +4,7 @@ import { HARMLESS_REASONS, PROBLEM_KINDS } from '../model/reading.js';
 import type { Parse, ParsedDag, ParsedFile, ParsedTask } from '../model/parse.js';
 import { byId, inDependencyOrder } from '../model/workload.js';
 import { FIRING_STATES } from '../model/run.js';
+import { assetsSchema, deadlineOf, deadlineSchema, timetableSchema, waitingSchema } from './parser-waiting.js';
 
 const settingsSchema = z
   .record(z.string(), z.tuple([z.enum(['work', 'shape', 'timing', 'label']), z.string(), z.string().nullable()]))
@@ -23,8 +24,11 @@ const taskSchema = z.object({
   priority: z.number(),
   max_active: z.number().nullable(),
   mode: z.enum(['worker', 'marker', 'sensor']),
+  holds_slot: z.boolean().nullable(),
   mapped_group: z.string().nullable(),
   fingerprint: z.string(),
+  work_hash: z.string(),
+  waiting: waitingSchema,
   files: names,
   settings: settingsSchema,
   code: codeSchema,
@@ -32,6 +36,13 @@ const taskSchema = z.object({
 const dagSchema = z.object({
   dag_id: z.string(),
   max_active_tasks: z.number().nullable(),
+  max_active_runs: z.number(),
+  timeout: z.number().nullable(),
+  group_ids: names,
+  timetable: timetableSchema,
+  assets: assetsSchema.nullable(),
+  asset_names: z.record(z.string(), z.string()),
+  deadline: deadlineSchema,
   settings: settingsSchema,
   task_defaults: settingsSchema,
   code: codeSchema,
@@ -133,7 +144,10 @@ function dagOf(dag: z.infer<typeof dagSchema>): ParsedDag {
     priority: row.priority,
     maxActive: row.max_active,
     workSeconds: [0],
+    holdsSlot: row.holds_slot ?? undefined,
     fingerprint: row.fingerprint,
+    workHash: row.work_hash,
+    waiting: row.waiting,
     files: row.files,
     settings: row.settings,
     code: row.code,
@@ -150,6 +164,12 @@ function dagOf(dag: z.infer<typeof dagSchema>): ParsedDag {
   const limits = { maxActiveTasks: max_active_tasks, poolSlots: new Map<string, number>(), deferredPools: [] };
   return {
     dagId: dag_id,
+    schedule: { timetable: dag.timetable, assets: dag.assets ?? undefined },
+    assetNames: new Map(Object.entries(dag.asset_names)),
+    groupIds: dag.group_ids,
+    maxActiveRuns: dag.max_active_runs,
+    timeoutSeconds: dag.timeout ?? undefined,
+    deadline: deadlineOf(dag.deadline, dag.timetable),
     settings,
     taskDefaults: task_defaults,
     code,

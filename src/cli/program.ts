@@ -103,6 +103,7 @@ const LISTS: readonly SettingKey[] = [
   'dropDependency',
   'pool',
   'priority',
+  'schedule',
 ];
 
 export function buildProgram(): Program {

@@ -1,9 +1,11 @@
+import type { Break } from '../model/breaks.js';
 import { messageOf } from '../model/errors.js';
 import type { Profile } from '../model/profile.js';
 import type { CheckResult, DagResult } from '../model/result.js';
 import type { DagRun } from '../model/run.js';
 import { unclaimedWarning } from '../report/warnings.js';
 import { withNote } from '../runs/annotate.js';
+import { breaksOf, resultsOfBreaks } from '../runs/breaks.js';
 import { DagCheck } from '../runs/check-dag.js';
 import { connect } from '../runs/connect.js';
 import { outlookAtStart } from '../runs/earlier.js';
@@ -12,7 +14,7 @@ import type { Host } from '../runs/host.js';
 import { resultsOfUnread } from '../runs/plan-dag.js';
 import { recordableRuns } from '../runs/record-dag.js';
 import { Sampling } from '../runs/sampling.js';
-import { liveKeysFinder } from '../runs/select.js';
+import { liveKeysFinder, type Target } from '../runs/select.js';
 import { select } from '../runs/selection.js';
 import { loadConfig, settingsFor } from '../settings/config.js';
 import type { Settings } from '../settings/schema.js';
@@ -27,6 +29,11 @@ export async function check(settings: Settings, host: Host, stores: Stores, reco
   const startedMs = session.nowMs;
 
   const histories = new Histories(stores, settings, config, host);
+  histories.changes = parsed?.dags;
+  // A run of a DAG that cannot end would only wait out the timeout.
+  const breaks = parsed?.base ? await breaksOf(parsed, histories, settings) : new Map<string, Break[]>();
+  const stopped = new Set([...breaks.values()].flat().map(({ dagId }) => dagId));
+  const isRun = ({ dagId }: Target): boolean => !settings.trigger || !stopped.has(dagId);
   const stored = targets.length > 0 ? await histories.stored('baseline') : undefined;
   const ofProduction = targets.length > 0 ? await histories.productionWarnings() : [];
   const onRunStarted = async (run: DagRun): Promise<void> =>
@@ -34,9 +41,9 @@ export async function check(settings: Settings, host: Host, stores: Stores, reco
   const sampling = await Sampling.open(session, settings, { ...host, onRunStarted });
 
   const recordable = new Map<string, Profile[]>();
-  const results = await sampling.forEachDag<DagResult>(targets, {
+  const results = await sampling.forEachDag<DagResult>(targets.filter(isRun), {
     sample: async (sampler) => {
-      const judged = await new DagCheck({ settings, host, sampling, histories, startedMs }, sampler).run();
+      const judged = await new DagCheck({ settings, host, sampling, histories, breaks, startedMs }, sampler).run();
       const runs = records ? await recordableRuns(sampler, sampling, judged.proof) : [];
       if (runs.length > 0) recordable.set(sampler.target.baselineKey, runs);
       const result = { ...judged, isRecorded: runs.length > 0 };
@@ -45,6 +52,8 @@ export async function check(settings: Settings, host: Host, stores: Stores, reco
     importError: ({ dagId, rules }, error) => decided(dagId, { rules, failure: { kind: 'import-error', error } }),
     error: ({ dagId, rules }, error) => decided(dagId, { rules, error }),
   });
+  for (const { dagId } of results) breaks.delete(dagId);
+  if (parsed) results.push(...resultsOfBreaks(breaks, parsed, settings, config));
   for (const { name, file, error } of broken) {
     const { rules } = settingsFor(name, settings, config);
     results.push({ ...decided(name, { rules, failure: { kind: 'import-error', error } }), location: { file } });

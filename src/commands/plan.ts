@@ -4,6 +4,7 @@ import type { CheckResult } from '../model/result.js';
 import { suggest } from '../model/suggest.js';
 import { someOf } from '../model/wording.js';
 import { unclaimedWarning } from '../report/warnings.js';
+import { breaksOf, resultsOfBreaks } from '../runs/breaks.js';
 import { readDeclared } from '../runs/declared.js';
 import { Histories } from '../runs/histories.js';
 import { type Host, isDrawn } from '../runs/host.js';
@@ -22,6 +23,7 @@ export async function plan(settings: Settings, host: Host, stores: Stores): Prom
   const ofProduction = await histories.productionWarnings();
   const stored = await histories.stored('baseline');
   const declared = await readDeclared(settings, host, config, true);
+  histories.changes = declared.dags;
   const { dags, broken, removedDagIds, unclaimed, reading, base, warnings } = declared;
   if (!base) return withoutDags('skipped', 'This event has no change to compare with a base.', Date.now());
 
@@ -40,16 +42,20 @@ export async function plan(settings: Settings, host: Host, stores: Stores): Prom
   const results = broken.flatMap((file) => resultsOfBroken(file, settings, config, unknown !== undefined));
   const isSaid = reading.dagCount === 0 && results.some(({ verdict }) => verdict === 'failed');
   if (!isSaid) results.unshift(...resultsOfUnread(declared, settings, config, unknown !== undefined));
+  const breaks = await breaksOf(declared, histories, settings);
   for (const { target, change } of touched) {
+    const own = breaks.get(target.dagId);
+    breaks.delete(target.dagId);
     try {
       const chosen = await histories.of(target, { commit: base.commit, fetch: () => airflow.runsOf(target) });
       const pools = change.head.tasks.map(({ pool }) => pool);
       const found = chosen.found && { ...chosen.found, records: await airflow.withPools(chosen.found.records, pools) };
-      results.push(await planDag(target, change, { ...chosen, found }, host, draws));
+      results.push(await planDag(target, change, { ...chosen, found }, own, host, draws));
     } catch (error) {
       results.push(decided(target.dagId, { rules: target.rules, error: messageOf(error) }));
     }
   }
+  results.push(...resultsOfBreaks(breaks, declared, settings, config));
 
   if (unclaimed.length > 0) warnings.unshift(unclaimedWarning(unclaimed, true));
   warnings.push(...strayKeys(config, ids));

@@ -5,17 +5,20 @@ import { unclaimedWarning } from '../report/warnings.js';
 import { connect } from '../runs/connect.js';
 import type { Host } from '../runs/host.js';
 import { LinkReader } from '../runs/links.js';
-import { runsToRecord } from '../runs/locate.js';
-import { notRecorded, recordDag, type Recorded } from '../runs/record-dag.js';
-import { Sampling } from '../runs/sampling.js';
+import { daysToRecord, runsToRecord } from '../runs/locate.js';
+import { notRecorded, recordDag, type Recorded, takesDays } from '../runs/record-dag.js';
+import { type Locate, Sampling } from '../runs/sampling.js';
 import { liveKeysFinder } from '../runs/select.js';
 import { select } from '../runs/selection.js';
 import { loadConfig } from '../settings/config.js';
 import type { Settings } from '../settings/schema.js';
+import { MOST_RUNS } from '../store/retention.js';
 import type { BaselineStore } from '../store/store.js';
 
 /** Adds runs to a store. */
-export async function record(settings: Settings, host: Host, store: BaselineStore): Promise<RecordResult> {
+export async function record(given: Settings, host: Host, store: BaselineStore): Promise<RecordResult> {
+  const isWhole = given.external && !given.trigger && !given.dagRunId && given.commit === undefined;
+  const settings = { ...given, runs: given.runs ?? (isWhole ? MOST_RUNS : undefined) };
   const config = await loadConfig(settings, host.workspace, host.root);
   const { baseline } = await store.load();
   if (settings.trigger) await store.requireWritable?.();
@@ -25,9 +28,12 @@ export async function record(settings: Settings, host: Host, store: BaselineStor
   const sampling = await Sampling.open(session, settings, host);
   const links = settings.external ? new LinkReader(session) : undefined;
 
+  const locate: Locate = (list, count, dag, { baselineKey }) =>
+    takesDays(settings) ? daysToRecord(list, count, dag, baseline.all(baselineKey)) : runsToRecord(list, count, dag);
+
   const dags = await sampling.forEachDag<Recorded>(targets, {
     // A commit is said of the newest runs, and would be untrue of older ones.
-    locate: settings.commit === undefined ? runsToRecord : undefined,
+    locate: settings.commit === undefined ? locate : undefined,
     sample: async (sampler) => {
       const recorded = await recordDag(sampler, baseline, settings, sampling.inner, links);
       if (settings.trigger) await sampling.proofOf(sampler);

@@ -3,21 +3,22 @@ import { LongpoleError } from '../model/errors.js';
 import type { TraceResult } from '../model/result.js';
 import { kindOfRun } from '../model/run-ids.js';
 import { isFinished } from '../model/run.js';
-import { outlookOf } from '../replay/outlook.js';
 import { deadlineWarnings } from '../report/warnings.js';
 import { connect, sessionForRuns } from '../runs/connect.js';
+import { EarlierChain } from '../runs/earlier-chain.js';
 import { followLinks } from '../runs/external.js';
 import { Histories } from '../runs/histories.js';
 import { type Host, isDrawn } from '../runs/host.js';
 import { withHolders } from '../runs/neighbours.js';
-import { selectOne } from '../runs/select.js';
-import { historyBefore, runToTrace, timelineOfRun } from '../runs/traced-run.js';
+import { historiesOn, nextRunOf, restOf } from '../runs/on-call.js';
+import { selectOne, type Target } from '../runs/select.js';
+import { TonightReader } from '../runs/tonight.js';
+import { headDueOf, runToTrace, timelineOfRun } from '../runs/traced-run.js';
 import { Journal } from '../runs/undo.js';
-import { deadlinesIn, loadConfig } from '../settings/config.js';
+import { deadlinesIn, loadConfig, settingsFor } from '../settings/config.js';
 import type { Settings } from '../settings/schema.js';
 import type { Stores } from '../store/store.js';
 import { analyse } from '../trace/analysis.js';
-import { progressOf } from '../trace/progress.js';
 import { diagnose } from '../verdict/diagnosis.js';
 
 /** One run's critical path, beside earlier runs unless `stores` is undefined. The run may still be going. */
@@ -33,33 +34,42 @@ export async function trace(settings: Settings, host: Host, stores: Stores | und
   const reader = new RunReader(session, target.dag);
 
   try {
-    const { run, warnings } = await runToTrace(reader, journal, target, settings, host);
-    const record = await reader.read(run);
-    const { trace: alone, profile, failure, observation } = analyse(record, rules.endTaskId);
+    const { run: listed, warnings } = await runToTrace(reader, journal, target, settings, host);
+    const histories = new Histories(stores ?? {}, settings, config, { ...host, nowMs: listed?.endMs ?? session.nowMs });
+    // The deadline and the end task that were given are the traced DAG's.
+    const others = { ...settings, deadline: undefined, endTaskId: undefined, baselineKey: undefined };
+    const targetOf = (dagId: string): Target =>
+      dagId === target.dagId ? target : { dagId, ...settingsFor(dagId, others, {}) };
+    const earlier = new EarlierChain(session, histories, targetOf, settings.external || !listed);
+    if (!listed) return await nextRunOf(reader, earlier, rules);
+
+    const record = await reader.read(listed);
+    const { run } = record;
+    const { trace: alone, profile, failure } = analyse(record, rules.endTaskId);
     const own = await withHolders(session, record, alone);
     const path = settings.external ? await followLinks(session, own) : own;
-    warnings.push(...path.warnings, ...deadlineWarnings(rules, true));
-
+    const { headDueMs, warnings: ofHead } = await headDueOf(session, run, rules);
+    warnings.push(...path.warnings, ...deadlineWarnings(rules, true), ...ofHead);
     if (rules.deadline && kindOfRun(run) === 'backfill')
       warnings.push('This run is a backfill, so no deadline applies. Name another with dag-run-id.');
 
-    const histories = stores && new Histories(stores, settings, config, { ...host, nowMs: run.endMs ?? session.nowMs });
-    const earlier = histories && (await historyBefore(reader, record, profile, target, histories));
-    const history = earlier?.history;
-    const diagnosis = earlier && diagnose(profile, alone.steps, history, rules, isFinished(run));
+    const before = { run, size: record.instances.length, reader, today: { named: profile } };
+    const history = stores && (await earlier.historyOf(run.dagId, before));
+    const diagnosis =
+      stores && diagnose({ profile, path, headDueMs }, history, await historiesOn(path, earlier), rules);
     const isOver = settings.trigger || isFinished(run);
-    if (diagnosis && history && !isOver) {
-      const { nowMs } = session;
-      const progress = progressOf(record.instances, nowMs);
-      const going = { run: profile, progress, dueMs: run.dueMs ?? observation.startMs, nowMs };
-      diagnosis.outlook = outlookOf(going, history, rules);
+    if (diagnosis && !isOver) {
+      const tonight = new TonightReader(session, earlier, settings.external);
+      const { warnings: open, ...rest } = await restOf(tonight, reader, record, rules, headDueMs);
+      Object.assign(diagnosis, rest);
+      warnings.push(...open);
     }
 
     return {
-      trace: { ...path, warnings: [...warnings, ...(earlier?.warnings ?? [])] },
+      trace: { ...path, warnings: [...warnings, ...earlier.warnings] },
       failure: isOver ? failure : undefined,
       diagnosis,
-      timeline: isDrawn(settings) ? await timelineOfRun(path, history, rules, session, host.log) : undefined,
+      timeline: isDrawn(settings) ? await timelineOfRun(path, history, rules, headDueMs, session, host.log) : undefined,
     };
   } finally {
     await journal.undo();

@@ -1,23 +1,25 @@
-import { supposedEdits } from '../edits/supposed/flags.js';
+import { supposedByDag } from '../edits/supposed/by-dag.js';
 import { suggestionsFor } from '../edits/supposed/suggestions.js';
 import { prepareHistory } from '../history/history.js';
 import { requireSomethingToTime } from '../history/ignored.js';
+import { estateWarnings } from '../history/staleness.js';
 import type { WhatIf } from '../model/forecast.js';
-import { profilesOf, workloadsOf } from '../model/history.js';
+import { profilesOf } from '../model/history.js';
 import { lastOf } from '../model/lists.js';
-import { bottleneckOf } from '../replay/bottleneck.js';
+import { bottleneckOf, chainBottleneckOf } from '../replay/bottleneck.js';
 import { applyEdits } from '../replay/edits.js';
+import { breakSentence } from '../report/breaks.js';
 import { gapSentence } from '../report/gaps.js';
 import { written } from '../report/phrase.js';
 import { replayedTimeline } from '../report/timeline/replayed.js';
-import { deadlineWarnings } from '../report/warnings.js';
+import { deadlineWarnings, movedSensorWarnings } from '../report/warnings.js';
 import { type Host, isDrawn } from '../runs/host.js';
 import { onlyHistory } from '../runs/only-history.js';
 import { loadConfig } from '../settings/config.js';
 import type { Settings } from '../settings/schema.js';
 import type { Stores } from '../store/store.js';
-import { forecastOf } from '../verdict/forecast.js';
 import { historyGaps } from '../verdict/gaps.js';
+import { priceOn } from '../verdict/on-history.js';
 
 /** Prices the changes that the flags suppose or, with none, looks for those that would gain most. */
 export async function whatIf(given: Settings, host: Host, stores: Stores): Promise<WhatIf> {
@@ -27,18 +29,20 @@ export async function whatIf(given: Settings, host: Host, stores: Stores): Promi
   const { records, used } = found;
 
   requireSomethingToTime(lastOf(records.runs).tasks, rules);
+  const estate = await histories.estateOf(records.environment);
   const history = prepareHistory(records, rules);
-  const edits = supposedEdits(given, lastOf(history.runs).workload);
-  const estate = await histories.estateOf(history.environment);
-  const { forecast, basis } = forecastOf(history, { findings: [{ edits }], bounds: [], rules, estate });
+  const others = new Map(supposedByDag(given, history, estate));
+  const hasEdits = [...others.values()].some((own) => own.length > 0);
+  const edits = [...(others.get(history.key) ?? [])];
+  others.delete(history.key);
+  const question = { findings: [{ edits }], bounds: [], rules, estate, others, speaksForOthers: true };
+  const { forecast, basis, gaps, breaks } = priceOn(history, question, undefined);
+  gaps.push(...historyGaps(basis.findings, basis.typical.tasks, history, rules));
 
-  const gaps = historyGaps(basis.findings, basis.typical.tasks, history, rules);
-
-  const title = edits.length > 0 ? 'a usual run with these changes' : 'a usual run';
   const { endTaskId } = rules;
   const drawn = {
     dagId,
-    title,
+    title: hasEdits ? 'a usual run with these changes' : 'a usual run',
     usual: basis.typical,
     edits,
     history: profilesOf(history),
@@ -48,11 +52,18 @@ export async function whatIf(given: Settings, host: Host, stores: Stores): Promi
   return {
     dagId,
     forecast,
-    edits,
-    bottleneck: bottleneckOf(applyEdits(basis.typical, edits), endTaskId),
-    suggestions: edits.length > 0 ? [] : suggestionsFor(workloadsOf(history), endTaskId),
+    hasEdits,
+    bottleneck: chainBottleneckOf(basis.chain) ?? bottleneckOf(applyEdits(basis.typical, edits), endTaskId),
+    suggestions: hasEdits ? [] : suggestionsFor(basis, endTaskId),
     origin: used.origin,
     timeline: isDrawn(given) ? replayedTimeline(drawn) : undefined,
-    warnings: [...warnings, ...deadlineWarnings(rules, true), ...gaps.map((gap) => written(gapSentence(gap)))],
+    warnings: [
+      ...breaks.map((own) => written(breakSentence(own))),
+      ...warnings,
+      ...deadlineWarnings(rules, true),
+      ...estateWarnings(history, estate),
+      ...movedSensorWarnings(given.schedule ?? [], estate),
+      ...gaps.filter(({ kind }) => kind !== 'dates').map((gap) => written(gapSentence(gap))),
+    ],
   };
 }

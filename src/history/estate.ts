@@ -1,27 +1,146 @@
+import { group, max } from 'd3-array';
+import { CAPS } from '../model/caps.js';
+import { UNKNOWN_HEAD_MS } from '../model/deadline.js';
 import type { Environment, Estate, History, Records } from '../model/history.js';
 import { isNonEmpty } from '../model/lists.js';
-import type { Rules } from '../model/rules.js';
-import { Baseline } from '../store/baseline.js';
+import type { DagChange } from '../model/parse.js';
+import type { Profile } from '../model/profile.js';
+import { type Rules, withAlertOf } from '../model/rules.js';
+import { starterOf } from '../model/run-ids.js';
+import type { PoolLimits } from '../model/run.js';
+import type { Baseline } from '../store/baseline.js';
+import { DAY_MS, samplesAmong } from '../store/retention.js';
+import { declaredLinks, todayOf } from './declared.js';
 import { prepareHistory } from './history.js';
+import { unparsedTasks } from './unparsed.js';
+
+/** Two weeks of a run each half hour. The search for changes of level takes time by the square of this. */
+const MOST_PRICED_RUNS = 700;
 
 /** The records of one DAG in a baseline, with every pool that the baseline knows. */
 export function recordsIn(baseline: Baseline, key: string, environment: Environment): Records | undefined {
-  const runs = baseline.get(key) ?? [];
-  return isNonEmpty(runs) ? { key, environment, runs, pools: baseline.pools } : undefined;
+  return recordsAmong(baseline.all(key), key, environment, baseline.pools);
 }
 
-/** Each DAG's history is prepared when it is first asked for. */
-export function estateOf(baseline: Baseline, environment: Environment, rulesOf: (key: string) => Rules): Estate {
-  const histories = new Map<string, History | undefined>();
-  return {
-    rulesOf,
-    waitersOf: (key) => baseline.waitersOf(key),
-    historyOf: (key) => {
-      if (!histories.has(key)) {
-        const records = recordsIn(baseline, key, environment);
-        histories.set(key, records && prepareHistory(records, rulesOf(key)));
-      }
-      return histories.get(key);
-    },
-  };
+/** Production is priced on every hour of its days, and staging on its newest code. */
+function recordsAmong(
+  all: readonly Profile[],
+  key: string,
+  environment: Environment,
+  pools: PoolLimits,
+): Records | undefined {
+  const runs = samplesAmong(all, environment === 'production' ? MOST_PRICED_RUNS : undefined);
+  return isNonEmpty(runs) ? { key, environment, runs, pools } : undefined;
+}
+
+/** What is known of an estate besides its runs. */
+export interface Surroundings {
+  changes?: ReadonlyMap<string, DagChange>;
+  parallelism?: number;
+}
+
+export function estateOf(
+  baseline: Baseline,
+  environment: Environment,
+  rulesOf: (key: string) => Rules,
+  { changes = new Map(), parallelism }: Surroundings = {},
+): Estate {
+  return new StoredEstate(baseline, environment, rulesOf, changes, parallelism);
+}
+
+/** Each DAG's runs are unpacked and prepared when they are first asked for. */
+class StoredEstate implements Estate {
+  readonly keys: string[];
+  readonly keptDays?: number;
+  private readonly sinceMs: number;
+  private readonly prepared = new Map<string, { history?: History; bystanders: Profile[] }>();
+  private readonly origins = new Map<string, Map<string, Pick<Profile, 'runId' | 'runType' | 'dueMs' | 'links'>>>();
+  private readonly declaredWaiters: Map<string, [string, string][]>;
+  private readonly declaredAwaited: Map<string, [string, string][]>;
+
+  constructor(
+    private readonly baseline: Baseline,
+    private readonly environment: Environment,
+    private readonly givenRulesOf: (key: string) => Rules,
+    readonly changes: ReadonlyMap<string, DagChange>,
+    readonly parallelism: number | undefined,
+  ) {
+    this.keys = baseline.keys();
+    this.sinceMs = baseline.sinceMsFor(CAPS.instancesInReplay);
+    const newestMs = max(this.keys, (key) => baseline.newestMs(key)) ?? 0;
+    if (this.sinceMs > -Infinity) this.keptDays = Math.ceil((newestMs - this.sinceMs) / DAY_MS);
+    const links = declaredLinks([...changes.values()].map(({ head }) => head));
+    this.declaredWaiters = group(links, ([, awaited]) => awaited);
+    this.declaredAwaited = group(links, ([waiter]) => waiter);
+  }
+
+  get pools(): PoolLimits {
+    return this.baseline.pools;
+  }
+
+  historyOf(key: string): History | undefined {
+    return this.prepare(key).history;
+  }
+
+  bystandersOf(key: string): Profile[] {
+    return this.prepare(key).bystanders;
+  }
+
+  rulesOf(key: string): Rules {
+    return withAlertOf(this.changes.get(key)?.head, this.givenRulesOf(key));
+  }
+
+  waitersOf(key: string): string[] {
+    const declared = (this.declaredWaiters.get(key) ?? []).map(([waiter]) => waiter);
+    return [...new Set([...this.baseline.waitersOf(key), ...declared])];
+  }
+
+  awaitedBy(key: string): string[] {
+    const declared = (this.declaredAwaited.get(key) ?? []).map(([, awaited]) => awaited);
+    return [...new Set([...this.baseline.awaitedBy(key), ...declared])];
+  }
+
+  usersOf(pool: string): string[] {
+    return this.baseline.usersOf(pool);
+  }
+
+  headDueMsOf(start: Profile): number {
+    let run: Pick<Profile, 'runId' | 'runType' | 'dueMs' | 'links'> = start;
+    for (let depth = 0; depth < CAPS.linksAcrossDags; depth++) {
+      const link = run.links.find(({ kind }) => kind === 'origin');
+      if (!link && starterOf(run) === undefined) return run.dueMs;
+      const origin = link && this.originsIn(link.dagId).get(link.runId);
+      if (!origin) break;
+      run = origin;
+    }
+    // A DAG that starts itself again has no head but its own last turn.
+    return Math.max(run.dueMs, start.dueMs - DAY_MS + UNKNOWN_HEAD_MS) - UNKNOWN_HEAD_MS;
+  }
+
+  private originsIn(key: string): Map<string, Pick<Profile, 'runId' | 'runType' | 'dueMs' | 'links'>> {
+    const known =
+      this.origins.get(key) ??
+      new Map(
+        this.baseline.all(key).map(({ runId, runType, dueMs, links }) => [runId, { runId, runType, dueMs, links }]),
+      );
+    this.origins.set(key, known);
+    return known;
+  }
+
+  private prepare(key: string): { history?: History; bystanders: Profile[] } {
+    const known = this.prepared.get(key);
+    if (known) return known;
+    const all = this.baseline.all(key).filter(({ endMs }) => endMs > this.sinceMs);
+    const records = recordsAmong(all, key, this.environment, this.pools);
+    const change = this.changes.get(key);
+    // The job may load another DAG than production does, and that says nothing of one which the change leaves alone.
+    const isBelieved =
+      change?.base && records && (change.files.length > 0 || unparsedTasks(change.base, records, []).length === 0);
+    const history = records && prepareHistory(records, this.rulesOf(key), isBelieved ? todayOf(change) : {});
+
+    const counted = new Set(history?.runs.map(({ recorded }) => `${recorded.runId} ${recorded.endMs}`));
+    const prepared = { history, bystanders: all.filter(({ runId, endMs }) => !counted.has(`${runId} ${endMs}`)) };
+    this.prepared.set(key, prepared);
+    return prepared;
+  }
 }

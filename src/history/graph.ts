@@ -28,7 +28,9 @@ export function todaysGraph(runs: NonEmpty<Profile>, pools: PoolLimits, declared
   const tasks = (declared ?? newest).tasks.map((task): ProfileTask => {
     const timed = latest.get(task.id) ?? skipped.get(task.id) ?? { ...task, sensorSeconds: 0 };
     const maxActive = declared ? task.maxActive : (ownLimits.get(task.id) ?? null);
-    return { ...placed({ ...timed, retrySeconds: 0 }, task), maxActive };
+    // A sensor of a team's own may defer whatever its mode says, so what a run has shown goes first.
+    const holdsSlot = timed.holdsSlot ?? task.holdsSlot;
+    return { ...placed({ ...timed, retrySeconds: 0, tries: undefined }, task), maxActive, holdsSlot };
   });
   const { maxActiveTasks = newest.limits.maxActiveTasks } = declared ?? {};
   return { tasks, limits: { ...pools, maxActiveTasks } };
@@ -60,8 +62,8 @@ function hasInstances({ workSeconds }: WorkloadTask): boolean {
 }
 
 function placed(timed: ProfileTask, place: WorkloadTask): ProfileTask {
-  const { after, afterItem, release, pool, slots, priority, maxActive } = place;
-  return { ...timed, after, afterItem, release, pool, slots, priority, maxActive };
+  const { after, afterItem, release, pool, slots, priority, maxActive, holdsSlot = timed.holdsSlot } = place;
+  return { ...timed, after, afterItem, release, pool, slots, priority, maxActive, holdsSlot };
 }
 
 function isPlacedAlike(task: WorkloadTask | undefined, other: WorkloadTask): boolean {
@@ -75,6 +77,7 @@ function isPlacedAlike(task: WorkloadTask | undefined, other: WorkloadTask): boo
     task.slots === other.slots &&
     task.priority === other.priority &&
     task.maxActive === other.maxActive &&
+    task.holdsSlot === other.holdsSlot &&
     isSameList(task.after, other.after) &&
     isSameList(task.afterItem, other.afterItem)
   );

@@ -10,7 +10,8 @@ import { withItsWaits } from '../replay/waits.js';
 import { regularRuns, runsThatCount } from './counted.js';
 import { type DeclaredGraph, isAsRecorded, onGraph, todaysGraph } from './graph.js';
 import { ignoredTailSeconds, withoutIgnored } from './ignored.js';
-import { withCurrentNames } from './renames.js';
+import { renamesBetween, withCurrentNames } from './renames.js';
+import { withSensorModes } from './sensor-modes.js';
 import { factorsToToday, scaledBy } from './todays-levels.js';
 import { watchesOf, withWatches } from './watches.js';
 
@@ -29,7 +30,9 @@ export interface Today {
 export function prepareHistory(records: Records, rules: Rules, today: Today = {}): History {
   const { key, environment } = records;
   const { declared, judged = [] } = today;
-  const named = withCurrentNames(records.runs, today.named ?? lastOf(records.runs));
+  const renamed = withCurrentNames(records.runs, today.named ?? lastOf(records.runs));
+  const named = withSensorModes(renamed, declared?.tasks);
+  const originals = new Map(named.map((run, index) => [run, records.runs[index] ?? run]));
   const counted = runsThatCount(named, environment);
   const regular = new Set(regularRuns(counted));
 
@@ -51,6 +54,8 @@ export function prepareHistory(records: Records, rules: Rules, today: Today = {}
     const workload = withItsWaits(quiet);
     return {
       profile: asToday === asItWent ? timed : withoutIgnored(asItWent, rules),
+      recorded: asItWent,
+      renames: renamesBetween(originals.get(recorded) ?? recorded, recorded),
       quiet,
       workload,
       whole: timed === onTheClock ? workload : withItsWaits(atTodaysLevel(onTheClock)),

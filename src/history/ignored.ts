@@ -28,7 +28,9 @@ export function requireSomethingToTime(tasks: readonly { id: string }[], { ignor
 export function withoutIgnored(run: Profile, { ignores }: Rules): Profile {
   if (!ignores || !run.tasks.some(({ id }) => ignores(id))) return run;
   const tasks = run.tasks.map((task) =>
-    ignores(task.id) ? { ...idle(task), sensorSeconds: 0, retrySeconds: 0, follows: undefined } : task,
+    ignores(task.id)
+      ? { ...idle(task), sensorSeconds: 0, retrySeconds: 0, tries: undefined, follows: undefined }
+      : task,
   );
   const lengthOf = (own: Profile): number => secondsOf(withItsWaits(own), run.endTaskId);
   const savedSeconds = lengthOf(run) - lengthOf({ ...run, tasks });

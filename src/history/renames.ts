@@ -94,7 +94,17 @@ export function withNamesOf<Run extends Graph>(current: Graph, run: Run): Run {
     id: nameOf(task.id),
     after: task.after.map(nameOf),
     afterItem: task.afterItem.map(nameOf),
+    skippedBy: task.skippedBy && nameOf(task.skippedBy),
     follows: task.follows && { ...task.follows, taskId: nameOf(task.follows.taskId) },
   });
   return { ...run, tasks: run.tasks.map(rename) };
+}
+
+const NO_RENAMES: ReadonlyMap<string, string> = new Map();
+
+/** Old id to new id, between a run and the same run as `withNamesOf` gave it. */
+export function renamesBetween(before: Graph, after: Graph): ReadonlyMap<string, string> {
+  if (before.tasks === after.tasks) return NO_RENAMES;
+  const pairs = before.tasks.map(({ id }, index): [string, string] => [id, after.tasks[index]?.id ?? id]);
+  return new Map(pairs.filter(([oldId, newId]) => oldId !== newId));
 }

@@ -1,11 +1,12 @@
-import type { Records } from '../model/history.js';
+import { CAPS } from '../model/caps.js';
+import type { Estate, History, Records } from '../model/history.js';
 import { lastOf } from '../model/lists.js';
 import { plural } from '../model/wording.js';
+import { DAY_MS } from '../store/retention.js';
 import { runsThatCount } from './counted.js';
 
 /** With fewer runs, one night is more than the tenth that decides a deadline. */
 const FEW_RUNS = 10;
-const DAY_MS = 86_400_000;
 /** A history is stale once this many of its usual gaps between runs have passed, and at least as many days. */
 const STALE_GAPS = 3;
 
@@ -22,6 +23,23 @@ export function productionWarnings({ key, runs: all }: Records, nowMs: number): 
     const days = plural(Math.floor((nowMs - newestMs) / DAY_MS), 'day');
     warnings.push(
       `Production's history is stale: its newest run of ${key} ended ${days} ago. Check the job that records it.`,
+    );
+  }
+  return warnings;
+}
+
+/** What a replay of a DAG among the others had to do without. */
+export function estateWarnings({ key, runs }: History, estate: Estate): string[] {
+  const warnings: string[] = [];
+  if (estate.keptDays !== undefined) {
+    warnings.push(
+      `The history has over ${CAPS.instancesInReplay.toLocaleString('en-US')} task instances, so other DAGs were replayed for only its last ${plural(estate.keptDays, 'day')}.`,
+    );
+  }
+  const isAmongOthers = estate.keys.length > 1;
+  if (isAmongOthers && runs.every(({ recorded }) => recorded.tasks.every(({ endedSeconds }) => !endedSeconds))) {
+    warnings.push(
+      `The history of ${key} is in an older format. It lacks failed runs and the times at which tasks got their slots, so waits behind other DAGs are inferred. Runs that are recorded from now on have both.`,
     );
   }
   return warnings;

@@ -8,5 +8,6 @@ export const CAPS = {
   packedBaselineBytes: 32 * MEBIBYTE,
   configBytes: MEBIBYTE,
   instancesInRun: 200_000,
+  instancesInReplay: 700_000,
   linksAcrossDags: 50,
 } as const;

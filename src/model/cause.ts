@@ -18,6 +18,14 @@ export type CauseKind =
   | 'launch'
   | 'sensor_wait'
   | 'retry'
+  | 'schedule'
+  | 'max_active_runs'
+  | 'poke_interval'
+  | 'sensor_mode'
+  | 'sensor_target'
+  | 'retry_delay'
+  | 'outlet'
+  | 'other_dag'
   | 'many'
   | 'noise';
 
@@ -30,7 +38,7 @@ export interface Cause {
   from?: number;
   to?: number;
   instances?: readonly [from: number, to: number];
-  /** The dependencies or the pool concerned. */
+  /** The dependencies, the pool or the DAGs concerned, or a schedule's old and new text. */
   others?: readonly string[];
   /** The task's slack in the baseline. */
   slackSeconds?: number;

@@ -1,11 +1,12 @@
+import type { Break } from './breaks.js';
 import type { Cause } from './cause.js';
-import type { Finding } from './edit.js';
+import type { EditsByDag, Finding } from './edit.js';
 import type { CostlyRuns, Forecast } from './forecast.js';
 import type { Environment } from './history.js';
 import type { NonEmpty } from './lists.js';
 import type { DelayKind } from './profile.js';
 import type { Input } from './reading.js';
-import type { Workload } from './workload.js';
+import type { Workload, WorkloadTask } from './workload.js';
 
 /** A change, set beside a history. It holds the figures, and says nothing of the verdict. */
 export interface Comparison {
@@ -19,6 +20,8 @@ export interface Comparison {
   /** Why the runs may be slower than the findings say, the weightiest first. */
   doubts: Doubt[];
   gaps: Gap[];
+  /** Those that it takes a history to see. */
+  breaks: Break[];
   warnings: string[];
 }
 
@@ -93,9 +96,20 @@ export type Gap =
   | { kind: 'pools'; pools: string[]; environment: Environment }
   /** The history has skipped them, and the change may make them run. */
   | { kind: 'skips'; taskIds: string[]; environment: Environment }
-  /** A limit leaves them no way to start. */
-  | { kind: 'stuck'; taskIds: string[]; environment: Environment }
-  | { kind: 'schedule'; from: string; to: string }
+  | { kind: 'schedule'; from: string; to: string; why?: 'timetable' | 'cadence' }
+  /** These DAGs are linked to the changed one, and the history has no run of them. */
+  | { kind: 'unrecorded'; dagIds: string[] }
+  /** It cannot be told which runs these sensors would wait for. Each is `dag:task`. */
+  | { kind: 'dates'; sensors: string[] }
+  /** These sensors have never had to wait, so it is not known when their data comes. */
+  | { kind: 'unwaited'; taskIds: string[] }
+  /** No recorded task gives these assets their events. */
+  | { kind: 'assets'; names: string[] }
+  /** The recorded runs of these DAGs seem to wait for one another in a ring. */
+  | { kind: 'cycle'; dagIds: string[] }
+  | { kind: 'parallelism'; peak: number }
+  /** The new timeout is above the usual time, and below some of the recorded ones. */
+  | { kind: 'timeout'; taskId: string | null; setting: string; runs: number }
   /** They bear on when a task runs, and a replay has no part for them. */
   | { kind: 'settings'; names: string[] }
   /** These changed, and no task did. `inputs` are what the load lacked. */
@@ -111,6 +125,31 @@ export interface Basis {
   workloads: NonEmpty<Workload>;
   /** The run that stands for them all. */
   typical: Workload;
+  /** Present if the price was worked out among the other DAGs. */
+  chain?: Chain;
+}
+
+/** One DAG among the others, with a change already made. */
+export interface Chain {
+  key: string;
+  /** What the typical run's end waits for, in any DAG, the last first. */
+  path(): ChainStep[];
+  /** The median change in the DAG's finish with further edits: on the typical run, or on them all. */
+  changeWith(more: EditsByDag, on: 'typical' | 'all'): number;
+  /** Whether further edits would make another DAG late, or cost it more than its limits. */
+  harmsOthers(more: EditsByDag): boolean;
+  /** The time of day at which a DAG is due, if it has one and is linked to no other DAG. */
+  freeCronOf(key: string): { hour: number; minute: number; zone: string } | undefined;
+}
+
+export interface ChainStep {
+  key: string;
+  task: WorkloadTask;
+  /** Its own time, without any wait for another run. */
+  seconds: number;
+  slotWaitSeconds: number;
+  /** It waited for another DAG's task or run. */
+  isLink: boolean;
 }
 
 /** Production's, if its history is there. */

@@ -6,13 +6,19 @@ export type Deadline =
   | { kind: 'time'; hour: number; minute: number; second: number; zone: string; abbreviation?: string }
   | { kind: 'after'; seconds: number };
 
-/** The first such time after a run was due. A time that daylight saving skips moves on by the hour skipped. */
-export function deadlineMsOf(deadline: Deadline, dueMs: number): number {
+/** Where the head of a chain is not known, a run that starts up to this long after a time of day has missed that time. */
+export const UNKNOWN_HEAD_MS = 6 * 3_600_000;
+
+/**
+ * A span counts from when the run itself was due. A time of day is the first such after the head of its chain was due,
+ * so that a late night keeps its own deadline. A time that daylight saving skips moves on by the hour skipped.
+ */
+export function deadlineMsOf(deadline: Deadline, dueMs: number, headDueMs = dueMs): number {
   if (deadline.kind === 'after') return dueMs + deadline.seconds * 1000;
   const { hour, minute, second, zone } = deadline;
-  const day = DateTime.fromMillis(dueMs, { zone }).startOf('day');
+  const day = DateTime.fromMillis(headDueMs, { zone }).startOf('day');
   const todayMs = day.set({ hour, minute, second }).toMillis();
-  return todayMs > dueMs ? todayMs : day.plus({ days: 1 }).set({ hour, minute, second }).toMillis();
+  return todayMs > headDueMs ? todayMs : day.plus({ days: 1 }).set({ hour, minute, second }).toMillis();
 }
 
 /** `07:00` or `3h 00m`. */

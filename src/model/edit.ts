@@ -1,4 +1,6 @@
 import { type Cause, riseOf } from './cause.js';
+import type { Sensed } from './parse.js';
+import type { Schedule } from './schedule.js';
 import type { Queueing, Wiring, Work, WorkloadTask } from './workload.js';
 
 /** One change to a DAG or its Airflow, as plain data. It may be measured in a run, read from code, or supposed. */
@@ -19,12 +21,27 @@ export type Edit =
   | {
       kind: 'configure';
       taskId: string;
-      settings: Partial<Queueing & Pick<Wiring, 'release'> & Pick<WorkloadTask, 'mode'>>;
+      settings: Partial<Queueing & Pick<Wiring, 'release'> & Pick<WorkloadTask, 'mode' | 'holdsSlot'>>;
     }
+  /** Null is a sensor that sees its data at once. */
+  | { kind: 'poke'; taskId: string; fromSeconds: number | null; toSeconds: number | null }
+  /** Adds time to the pause after each failed try. */
+  | { kind: 'retry-delay'; taskId: string; seconds: number }
+  | LinkEdit
   | { kind: 'pool-size'; pool: string; slots: number }
   | { kind: 'max-active-tasks'; count: number | null }
   /** Adds time between queued and start to every task that reaches a worker. */
   | { kind: 'launch'; seconds: number };
+
+/** These bear on when a run starts and on what it waits for, so a run alone shows nothing of them. */
+export type LinkEdit =
+  | { kind: 'schedule'; schedule: Schedule }
+  | { kind: 'max-active-runs'; count: number }
+  | { kind: 'sense'; taskId: string; sensed: Sensed | null }
+  | { kind: 'outlets'; taskId: string; assets: readonly string[] };
+
+/** The edits of several DAGs, by the keys of their histories. */
+export type EditsByDag = ReadonlyMap<string, readonly Edit[]>;
 
 /** One difference from the base: the edits that make it, and how to name it. */
 export interface Finding {

@@ -1,7 +1,6 @@
 import type { Cause } from './cause.js';
 import type { Cost } from './comparison.js';
 import type { Deadline } from './deadline.js';
-import type { Edit } from './edit.js';
 import type { Environment, Origin } from './history.js';
 import type { Timeline } from './timeline.js';
 
@@ -10,8 +9,6 @@ export interface DeadlineCount {
   dagId: string;
   deadline: Deadline;
   runs: number;
-  /** The median change in the DAG's finish. */
-  changeSeconds: number;
   metBefore: number;
   metAfter: number;
   /** Runs that were on time, and would not have been. */
@@ -23,18 +20,44 @@ export interface DeadlineCount {
   marginAfterSeconds: number;
 }
 
+/** How a change in one DAG reaches another. */
+export interface Blame {
+  by: 'link' | 'slot';
+  /** The limit that was waited for, if that is a pool. */
+  pool?: string;
+  /** The edited DAG that the wait leads back to, if it leads to one. */
+  culpritId?: string;
+}
+
+/** Another DAG that a change delays, or that has a deadline and waits for the changed one. */
+export interface Downstream extends Blame {
+  dagId: string;
+  runs: number;
+  /** The median change in its finish. */
+  changeSeconds: number;
+  /** The runs that end later, and the median of their delays. */
+  delayedRuns: number;
+  delaySeconds: number;
+  /** Those that the firm findings alone cost more than its own limits. */
+  costlyRuns: number;
+  deadline: DeadlineCount | null;
+}
+
 /** What edits would have done to each run of a history, with the waits that it really had. */
 export interface Forecast extends Cost {
   environment: Environment;
   runs: number;
   usualSeconds: number;
+  /** The median change in its finish on the clock. `changeSeconds` is the same, less any move that was meant. */
+  finishSeconds: number;
+  /** The median change in when it is due. */
+  shiftSeconds: number;
   lowSeconds: number;
   highSeconds: number;
   /** Some of it is work that was measured on other data. */
   isEstimate: boolean;
   deadline: DeadlineCount | null;
-  /** The deadlines of the DAGs that wait for this one. */
-  downstream: DeadlineCount[];
+  downstream: Downstream[];
   runsOverTolerance: number;
   /** Those of them that the firm findings alone cost so much, if there are any. */
   costly?: CostlyRuns;
@@ -71,7 +94,7 @@ export type Bottleneck = { seconds: number } & (
 export interface WhatIf {
   dagId: string;
   forecast: Forecast;
-  edits: readonly Edit[];
+  hasEdits: boolean;
   bottleneck?: Bottleneck;
   suggestions: Suggestion[];
   origin: Origin;
@@ -89,17 +112,34 @@ export interface Outlook {
   deadline?: { deadline: Deadline; atMs: number; chance: number; hasPassed: boolean };
 }
 
+/** A sensor of `dagId` that is waiting, or with no task that DAG's start. */
+export interface Wait {
+  dagId: string;
+  taskId: string | null;
+  /** Absent for a sensor of outside data. */
+  other?: { dagId: string; taskIds: string[] };
+  /** Why it is not going to end by itself, or has outlasted every earlier wait. */
+  stuck?: 'failed' | 'paused' | 'gone' | 'unscheduled' | 'overdue';
+}
+
 /** One run beside its history, for whoever is on call. */
 export interface Diagnosis {
   runs: number;
   usualSeconds: number;
-  /** Each task's usual running time. */
-  usualByTask: ReadonlyMap<string, number>;
+  /** Present if the path begins in another DAG. `usualSeconds` is then the whole chain's, if that is known. */
+  chain?: { firstId: string; isKnown: boolean };
+  /** The usual running time of each task on the path, by its DAG. */
+  usualByTask: ReadonlyMap<string, ReadonlyMap<string, number>>;
   lateStartSeconds: number;
   /** The largest excess over the usual, if any is worth naming. */
-  oddity?: { seconds: number } & (
-    { kind: 'start' | 'slot' | 'scheduler' } | { kind: 'work' | 'sensor' | 'retry'; taskId: string }
+  oddity?: { seconds: number; otherId?: string } & (
+    | { kind: 'start' | 'scheduler' }
+    /** The holders are `dag:task`. */
+    | { kind: 'slot'; pool?: string | null; holders: string[] }
+    | { kind: 'work' | 'sensor' | 'retry'; taskId: string }
   );
+  /** What a run that is still going, or has yet to start, is waiting for. */
+  waits?: Wait[];
   outlook?: Outlook;
   /** Of a finished run. Negative if it was late. */
   margin?: { deadline: Deadline; seconds: number };
@@ -107,5 +147,5 @@ export interface Diagnosis {
 
 /** The DAG's own deadline, and then those downstream. */
 export function deadlinesOf({ deadline, downstream }: Forecast): DeadlineCount[] {
-  return deadline ? [deadline, ...downstream] : downstream;
+  return [deadline, ...downstream.map((other) => other.deadline)].filter((count) => count !== null);
 }

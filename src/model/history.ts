@@ -1,4 +1,5 @@
 import { mapEach, type NonEmpty } from './lists.js';
+import type { DagChange } from './parse.js';
 import type { Profile } from './profile.js';
 import type { Rules } from './rules.js';
 import type { PoolLimits } from './run.js';
@@ -38,6 +39,10 @@ export interface History {
 export interface RecordedRun {
   /** As it went, with today's names, and with ignored tasks taking no time. */
   profile: Profile;
+  /** The same with the ignored tasks taking their time. */
+  recorded: Profile;
+  /** The names that its tasks had, and those that they have. */
+  renames: ReadonlyMap<string, string>;
   /** Its work on today's graph and limits. Where a task's time has lastingly changed since, it has today's. */
   quiet: Workload;
   /** The same with the waits that it had: its failed tries, and sensors that end when their data came. */
@@ -60,12 +65,26 @@ export function profilesOf({ runs }: History): NonEmpty<Profile> {
   return mapEach(runs, ({ profile }) => profile);
 }
 
-/** The other DAGs of a history. */
+/** Every DAG of a history. */
 export interface Estate {
+  keys: readonly string[];
+  pools: PoolLimits;
+  /** As the user gave it. */
+  parallelism?: number;
+  /** Present if there is too much to replay, so that only the runs of these last days are given. */
+  keptDays?: number;
+  /** What the checkout declares of each DAG, if it was parsed. */
+  changes: ReadonlyMap<string, DagChange>;
   historyOf(key: string): History | undefined;
+  /** The runs that do not count, and that held slots all the same. */
+  bystandersOf(key: string): readonly Profile[];
   rulesOf(key: string): Rules;
-  /** The DAGs that wait for one directly. */
+  /** The DAGs that wait for one directly, and those that it waits for, by the recorded links or by the code. */
   waitersOf(key: string): string[];
+  awaitedBy(key: string): string[];
+  usersOf(pool: string): string[];
+  /** When the run at the head of a run's chain was due. */
+  headDueMsOf(run: Profile): number;
 }
 
 /** Production's history, as far as it concerns one DAG. */

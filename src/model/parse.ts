@@ -1,5 +1,7 @@
+import type { Deadline } from './deadline.js';
 import type { ChangedFile } from './git.js';
 import type { Harmless, Input, PackageChange, Problem, Reading, Unread } from './reading.js';
+import type { Schedule } from './schedule.js';
 import type { Workload, WorkloadTask } from './workload.js';
 
 /** What a setting bears on: a task's work, the shape that a replay prices, any other timing, or only what people read. */
@@ -19,10 +21,36 @@ export interface CodePiece {
   hash: string;
 }
 
+/** What an ExternalTaskSensor waits for. With no task and no group, that is the whole run. */
+export interface Sensed {
+  dagId: string;
+  taskIds: readonly string[];
+  groupId: string | null;
+  /** How long before its own run's logical date each awaited run is dated. Null if that follows no fixed rule. */
+  offsetsSeconds: readonly number[] | null;
+}
+
+/** What a task's code says of its waiting, and Airflow's API does not. */
+export interface Waiting {
+  sensed?: Sensed;
+  triggers?: { dagId: string; waits: boolean };
+  outlets?: readonly string[];
+  pokeSeconds?: number;
+  /** It waits for a span of time after its run was due, so its wait moves with the schedule. */
+  followsRun?: boolean;
+  /** Absent if the delay grows from try to try. */
+  retryDelaySeconds?: number;
+  executionTimeoutSeconds?: number;
+  sensorTimeoutSeconds?: number;
+}
+
 /** A task as its code declares it. It has one instance that takes no time, as only a run can tell more. */
 export interface ParsedTask extends WorkloadTask {
   triggerRule: string;
   fingerprint: string;
+  /** The same without the settings that a replay prices. */
+  workHash?: string;
+  waiting?: Waiting;
   /** What it depends on, from the repository's root. A folder ends in a slash. */
   files: string[];
   /** Its arguments, without those that are at Airflow's defaults. */
@@ -33,6 +61,14 @@ export interface ParsedTask extends WorkloadTask {
 
 export interface ParsedDag extends Pick<Workload, 'limits'> {
   dagId: string;
+  schedule?: Schedule;
+  maxActiveRuns?: number;
+  timeoutSeconds?: number;
+  groupIds?: readonly string[];
+  /** What a reader may see of each asset that it names. */
+  assetNames?: ReadonlyMap<string, string>;
+  /** From its Deadline Alerts. `unread` is one that does not count from the run's own dates. */
+  deadline?: Deadline | 'unread';
   settings?: ReadonlyMap<string, Setting>;
   taskDefaults?: ReadonlyMap<string, Setting>;
   /** Behind its settings that are no task's work, such as callbacks. */
@@ -135,6 +171,8 @@ export interface Declared {
   /** Every DAG of the checkout. */
   dags: Map<string, DagChange>;
   removedDagIds: string[];
+  /** The same DAGs, as the base has them. */
+  removedDags: ParsedDag[];
   broken: BrokenFile[];
   /** Changed files that are not known to be harmless, and that nothing was seen to use. */
   unclaimed: string[];
@@ -142,4 +180,29 @@ export interface Declared {
   /** Why DAGs that are not among `dags` may have changed too. */
   unread?: Unread;
   warnings: string[];
+}
+
+/** Whether two versions of a task may do other work. */
+export function hasOtherWork(task: ParsedTask, other: ParsedTask): boolean {
+  return (task.workHash ?? task.fingerprint) !== (other.workHash ?? other.fingerprint);
+}
+
+export type Producers = Map<string, { dagId: string; taskId: string }[]>;
+
+/** For each asset, the tasks that have it as an outlet. */
+export function producersIn(dags: Iterable<ParsedDag>): Producers {
+  const producers: Producers = new Map();
+  for (const { dagId, tasks } of dags) {
+    for (const { id: taskId, waiting } of tasks) {
+      for (const asset of waiting?.outlets ?? [])
+        producers.set(asset, [...(producers.get(asset) ?? []), { dagId, taskId }]);
+    }
+  }
+  return producers;
+}
+
+/** The ids among `tasks` that a sensor waits for. Empty if it waits for the whole run. */
+export function sensedAmong({ taskIds, groupId }: Sensed, tasks: readonly { id: string }[]): string[] {
+  const inGroup = groupId === null ? [] : tasks.filter(({ id }) => id.startsWith(`${groupId}.`));
+  return [...taskIds, ...inGroup.map(({ id }) => id)];
 }

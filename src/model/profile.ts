@@ -1,5 +1,6 @@
 import type { InnerStep } from './inner.js';
-import type { Workload, WorkloadTask } from './workload.js';
+import type { Cron } from './schedule.js';
+import type { FailedTry, Work, Workload, WorkloadTask } from './workload.js';
 
 export interface ProfileTask extends WorkloadTask {
   sensorSeconds: number;
@@ -7,6 +8,11 @@ export interface ProfileTask extends WorkloadTask {
   retrySeconds: number;
   /** The part of that in which it was at work, and not waiting to retry. A baseline does not keep it. */
   failedWorkSeconds?: number;
+  /** Those tries one by one, if they are known. */
+  tries?: readonly FailedTry[];
+  /** When each instance first got its slots and when it ended, from the run's start. Absent in an older history. */
+  admittedSeconds?: Work;
+  endedSeconds?: Work;
   /** When a sensor ended, from the run's start, if that is known. */
   sensorEndSeconds?: number;
   /** The task beside it whose end a sensor's end followed, which may be what it waited for. */
@@ -25,6 +31,18 @@ export interface DagLink {
   runId: string;
   /** The task waited for, or null for the whole run. */
   otherTaskId: string | null;
+  /** The time between a sensor's pokes, if its log shows that. */
+  pokeSeconds?: number;
+}
+
+/** How Airflow was set up for a DAG when its run was recorded. */
+export interface Setup {
+  cron: Pick<Cron, 'expression' | 'zone'> | null;
+  maxActiveRuns: number | null;
+  /** Null if Airflow hides it. */
+  parallelism: number | null;
+  /** All of the DAG's runs share its max_active_tasks, as on Airflow 2. */
+  sharesMaxActiveTasks: boolean;
 }
 
 export const DELAY_KINDS = ['sensor', 'retry', 'slot', 'scheduler'] as const;
@@ -43,6 +61,9 @@ export interface Profile extends Workload {
   runId: string;
   /** Airflow's word for how it was started, if that is known. */
   runType?: string;
+  /** Its dates say nothing of how long its DAG takes. It is kept for the slots that it held. */
+  isUnfit?: true;
+  setup?: Setup;
   commit: string | null;
   /** When the run should have begun. */
   dueMs: number;

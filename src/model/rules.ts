@@ -1,4 +1,5 @@
 import type { Deadline } from './deadline.js';
+import type { ParsedDag } from './parse.js';
 
 /** What a team asks of one DAG. */
 export interface Rules {
@@ -14,4 +15,9 @@ export interface Rules {
 /** The least change in a run of this length that the team cares about. */
 export function toleranceOf({ thresholdPercent, minChangeSeconds }: Rules, usualSeconds: number): number {
   return Math.max((usualSeconds * thresholdPercent) / 100, minChangeSeconds);
+}
+
+/** A DAG's own Deadline Alert serves where no deadline was set. */
+export function withAlertOf(dag: ParsedDag | undefined, rules: Rules): Rules {
+  return rules.deadline || typeof dag?.deadline !== 'object' ? rules : { ...rules, deadline: dag.deadline };
 }

@@ -35,3 +35,9 @@ export function kindOfRun({ runId, runType }: { runId: string; runType?: string 
   if (isOfType('backfill')) return 'backfill';
   return SCHEDULED_TYPES.some(isOfType) ? 'scheduled' : 'manual';
 }
+
+/** What started a run, where its type says that it was neither the clock nor a person. */
+export function starterOf({ runId, runType }: { runId: string; runType?: string }): 'asset' | 'trigger' | undefined {
+  const type = /^(asset|dataset|operator)_triggered(__|$)/.exec(runType ?? runId)?.[1];
+  return type === undefined ? undefined : type === 'operator' ? 'trigger' : 'asset';
+}

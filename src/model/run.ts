@@ -46,11 +46,12 @@ export interface Task {
 
 export interface DagRun {
   dagId: string;
+  /** Empty for a run that is only expected. */
   runId: string;
   state: string;
   runType: string;
   logicalMs: number | null;
-  /** When it should have begun: the end of a scheduled run's interval, or when any other was asked for. */
+  /** When it should have begun: the end of a scheduled run's interval, or when any other was asked for, as by an asset's event. */
   dueMs: number | null;
   queuedMs: number | null;
   startMs: number | null;
@@ -80,6 +81,9 @@ export interface Dag {
   parseSeconds: number | null;
   /** The logical date of the next run that its schedule will make. */
   nextLogicalMs: number | null;
+  /** When that run will be due. */
+  nextDueMs: number | null;
+  maxActiveRuns: number | null;
   maxActiveTasks: number | null;
   /** False if Airflow says that no task has a concurrency limit of its own. */
   mayLimitTasks: boolean;

@@ -1,6 +1,7 @@
+import type { Break } from './breaks.js';
 import type { Cause } from './cause.js';
 import type { Comparison, Doubt, Gap } from './comparison.js';
-import type { CostlyRuns, DeadlineCount } from './forecast.js';
+import type { CostlyRuns, DeadlineCount, Downstream } from './forecast.js';
 import type { Environment, Origin } from './history.js';
 import type { Unread } from './reading.js';
 import type { Failure } from './result.js';
@@ -15,6 +16,8 @@ export interface Evidence {
   rules: Rules;
   error?: string;
   failure?: Failure;
+  /** What the code alone shows it to stop. A comparison may have more. */
+  breaks?: readonly Break[];
   /** Why its code could not be read as production reads it, where that may be no fault of the change. */
   unread?: Unread;
   /** Production's history was asked for, and is not there. */
@@ -39,6 +42,7 @@ export type Slowdown =
   | { kind: 'deadline'; count: DeadlineCount }
   | { kind: 'slower'; environment: Environment }
   | { kind: 'some-runs'; costly: CostlyRuns }
+  | { kind: 'delays'; other: Downstream }
   | { kind: 'work'; thresholdPercent: number };
 
 /** The reasons that are read from a comparison. */
@@ -58,6 +62,7 @@ export type ComparedReason =
 export type Reason =
   | { kind: 'error'; error: string }
   | { kind: 'failure'; failure: Failure }
+  | { kind: 'break'; first: Break }
   | { kind: 'budget'; seconds: number; budgetSeconds: number }
   | { kind: 'unread'; why: Unread }
   | { kind: 'no-production'; origin: Origin }
@@ -67,6 +72,12 @@ export type Reason =
 export interface Decision {
   verdict: Verdict;
   reason: Reason;
+}
+
+export function breaksIn({ breaks = [], comparison }: Evidence): Break[] {
+  const isKnown = (own: Break): boolean =>
+    breaks.some(({ kind, dagId, taskId }) => kind === own.kind && dagId === own.dagId && taskId === own.taskId);
+  return [...breaks, ...(comparison?.breaks ?? []).filter((own) => !isKnown(own))];
 }
 
 /** The causes, with their effects on the runs that a reason is about. */

@@ -37,6 +37,21 @@ export interface WorkloadTask extends Wiring, Queueing {
   workSeconds: Work;
   /** It cannot end earlier than this after the run's start, because what it waits for comes then. */
   notBeforeSeconds?: number;
+  /** A sensor that keeps its slot while it waits, as in poke mode. Absent if that is not known. */
+  holdsSlot?: boolean;
+  /** A sensor sees what it waits for only this often. Without it, it sees that at once. */
+  pokeSeconds?: number;
+  /** These come before its work, in order. */
+  failedTries?: readonly FailedTry[];
+  /** If it does not run: the upstream whose end decides that, while the others may still be at work. */
+  skippedBy?: string;
+}
+
+/** It holds the task's slots while it works, and none in the pause that follows. */
+export interface FailedTry {
+  item: number;
+  workSeconds: number;
+  pauseSeconds: number;
 }
 
 /** All that a replay needs. Tasks come after their upstreams. */

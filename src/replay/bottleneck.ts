@@ -1,8 +1,10 @@
 import { greatest } from 'd3-array';
+import type { Chain } from '../model/comparison.js';
 import type { Bottleneck } from '../model/forecast.js';
 import type { Workload } from '../model/workload.js';
 import { replay } from './replay.js';
 import { pathOf, type Booking, type Schedule } from './schedule.js';
+import { needsSlots } from './slots.js';
 
 /** The longest task on the path, or the limit that the path waits for, whichever takes more of it. */
 export function bottleneckOf(workload: Workload, endTaskId: string | undefined): Bottleneck | undefined {
@@ -25,11 +27,24 @@ function limitBehind(waiter: Booking, { bookings }: Schedule, { limits }: Worklo
   const seconds = waitOf(waiter);
   const isHolding = ({ task, workSeconds, startSeconds, endSeconds }: Booking): boolean =>
     workSeconds !== null &&
-    task.mode !== 'sensor' &&
+    needsSlots(task, limits) &&
     startSeconds < waiter.startSeconds &&
     endSeconds >= waiter.startSeconds;
   let used = 0;
   for (const booking of bookings) if (booking.task.pool === pool && isHolding(booking)) used += booking.task.slots;
   if (used + slots > (limits.poolSlots.get(pool) ?? Infinity)) return { kind: 'pool', name: pool, seconds };
   return maxActive === null ? { kind: 'max_active_tasks', seconds } : { kind: 'task', name: id, seconds };
+}
+
+/** The same across DAGs. Undefined if the path stays within one. */
+export function chainBottleneckOf(chain: Chain | undefined): Bottleneck | undefined {
+  const path = chain?.path() ?? [];
+  if (path.every(({ key }) => key === chain?.key)) return undefined;
+  const candidates: Bottleneck[] = [];
+  for (const { key, task, seconds, slotWaitSeconds } of path) {
+    candidates.push({ kind: 'pool', name: task.pool, seconds: slotWaitSeconds });
+    const name = key === chain?.key ? task.id : `${key}:${task.id}`;
+    candidates.push({ kind: task.mode === 'sensor' ? 'sensor' : 'task', name, seconds });
+  }
+  return greatest(candidates, ({ seconds }) => seconds);
 }

@@ -1,42 +1,49 @@
 import { max } from 'd3-array';
 import { type Deadline, deadlineMsOf } from '../model/deadline.js';
-import type { Edit } from '../model/edit.js';
 import type { DeadlineCount } from '../model/forecast.js';
 import type { RecordedRun } from '../model/history.js';
 import type { Rules } from '../model/rules.js';
 import type { Workload } from '../model/workload.js';
 import { median } from '../statistics/summary.js';
-import { applyEdits } from './edits.js';
 import { replay } from './replay.js';
+import type { Effect } from './whole.js';
 
-/** How much later a run would end with a change: with all its findings, and with only those that are firm. */
+type Lag = Pick<Effect, 'finishSeconds' | 'shiftSeconds'>;
+
+/** One run before a deadline. */
 export interface Delay {
   run: RecordedRun;
-  seconds: number;
-  firmSeconds: number;
+  headDueMs: number;
+  /** What today's schedules do to it, what a change does, and what the firm findings alone do. */
+  today: Lag;
+  changed: Lag;
+  firm: Lag;
 }
 
 /** The time that a run had left at its end. It still starts as late as it did. */
 export function marginOf(
   { profile, finishSeconds }: Pick<RecordedRun, 'profile' | 'finishSeconds'>,
   deadline: Deadline,
+  headDueMs: number,
 ): number {
-  return (deadlineMsOf(deadline, profile.dueMs) - profile.startMs) / 1000 - finishSeconds;
+  return (deadlineMsOf(deadline, profile.dueMs, headDueMs) - profile.startMs) / 1000 - finishSeconds;
 }
 
 export function countAgainst(dagId: string, deadline: Deadline, delays: readonly Delay[]): DeadlineCount {
+  // A time of day stays where it is, and a span moves with the run's own trigger.
+  const lossOf = ({ finishSeconds, shiftSeconds }: Lag): number =>
+    deadline.kind === 'after' ? finishSeconds - shiftSeconds : finishSeconds;
   const margins = delays
     .filter(({ run }) => run.isRegular)
-    .map(({ run, seconds, firmSeconds }) => {
-      const before = marginOf(run, deadline);
-      return { before, after: before - seconds, firm: before - firmSeconds };
+    .map(({ run, headDueMs, today, changed, firm }) => {
+      const before = marginOf(run, deadline, headDueMs) - lossOf(today);
+      return { before, after: before - lossOf(changed), firm: before - lossOf(firm) };
     });
   const newlyLate = margins.filter(({ before, after }) => before >= 0 && after < 0);
   return {
     dagId,
     deadline,
     runs: margins.length,
-    changeSeconds: median(margins.map(({ before, after }) => before - after)),
     metBefore: margins.filter(({ before }) => before >= 0).length,
     metAfter: margins.filter(({ after }) => after >= 0).length,
     newlyLate: newlyLate.length,
@@ -52,20 +59,4 @@ export function finishSecondsOf(workload: Workload, { ignores, endTaskId }: Rule
   if (!ignores || endTaskId !== undefined) return seconds;
   const counted = bookings.filter(({ task, workSeconds }) => workSeconds !== null && !ignores(task.id));
   return max(counted, ({ endSeconds }) => endSeconds) ?? seconds;
-}
-
-/** The same delays with the ignored tasks taking their time, as they do before a deadline. */
-export function onTheClock(
-  delays: readonly Delay[],
-  edits: readonly Edit[],
-  firmEdits: readonly Edit[],
-  rules: Rules,
-): Delay[] {
-  return delays.map((delay) => {
-    const { run } = delay;
-    if (run.whole === run.workload) return delay;
-    const before = finishSecondsOf(run.whole, rules);
-    const changeWith = (own: readonly Edit[]): number => finishSecondsOf(applyEdits(run.whole, own), rules) - before;
-    return { run, seconds: changeWith(edits), firmSeconds: changeWith(firmEdits) };
-  });
 }

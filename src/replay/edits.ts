@@ -27,8 +27,10 @@ export function applyEdits(workload: Workload, edits: readonly Edit[]): Workload
 
 function editTask(task: WorkloadTask, edit: TaskEdit): WorkloadTask {
   switch (edit.kind) {
-    case 'scale':
-      return { ...task, workSeconds: task.workSeconds.map((seconds) => seconds && seconds * edit.factor) };
+    case 'scale': {
+      const failedTries = task.failedTries?.map((own) => ({ ...own, workSeconds: own.workSeconds * edit.factor }));
+      return { ...task, failedTries, workSeconds: task.workSeconds.map((seconds) => seconds && seconds * edit.factor) };
+    }
     case 'lengthen': {
       const longest = maxIndex(task.workSeconds);
       const seconds = task.workSeconds[longest];
@@ -45,7 +47,7 @@ function editTask(task: WorkloadTask, edit: TaskEdit): WorkloadTask {
     case 'not-before':
       return { ...task, notBeforeSeconds: edit.seconds };
     case 'remove':
-      return idle(task);
+      return { ...idle(task), skippedBy: undefined };
     case 'add-dependency': {
       const free = withoutUpstream(task, edit.upstreamId);
       if (edit.byItem) return { ...free, afterItem: [...free.afterItem, edit.upstreamId] };
@@ -55,7 +57,27 @@ function editTask(task: WorkloadTask, edit: TaskEdit): WorkloadTask {
       return withoutUpstream(task, edit.upstreamId);
     case 'configure':
       return { ...task, ...edit.settings };
+    case 'poke':
+      return withPokes(task, edit.fromSeconds, edit.toSeconds);
+    case 'retry-delay': {
+      const pauseOf = (seconds: number): number => Math.max(0, seconds + edit.seconds);
+      return {
+        ...task,
+        failedTries: task.failedTries?.map((own) => ({ ...own, pauseSeconds: pauseOf(own.pauseSeconds) })),
+      };
+    }
+    case 'sense':
+    case 'outlets':
+      return task;
   }
+}
+
+/** A run shows only the poke that found a sensor's data. The data came between that and the one before. */
+function withPokes(task: WorkloadTask, fromSeconds: number | null, toSeconds: number | null): WorkloadTask {
+  const { notBeforeSeconds, pokeSeconds } = task;
+  const edited = { ...task, pokeSeconds: toSeconds ?? undefined };
+  if (notBeforeSeconds === undefined || pokeSeconds !== undefined) return edited;
+  return { ...edited, notBeforeSeconds: notBeforeSeconds - (fromSeconds ?? 0) / 2 };
 }
 
 function withoutUpstream(task: WorkloadTask, upstreamId: string): WorkloadTask {
@@ -72,5 +94,8 @@ function editSettings(workload: Workload, edit: SettingEdit): Workload {
       return { ...workload, limits: { ...limits, maxActiveTasks: edit.count } };
     case 'launch':
       return { ...workload, hopSeconds: workload.hopSeconds + edit.seconds };
+    case 'schedule':
+    case 'max-active-runs':
+      return workload;
   }
 }

@@ -1,7 +1,9 @@
-import TinyQueue from 'tinyqueue';
 import type { Workload, WorkloadTask } from '../model/workload.js';
+import { Replayer } from './replay.js';
 
 export type Makespan = (task: WorkloadTask) => number;
+
+const ALONE = { after: [], afterItem: [], release: 'all', mode: 'worker', priority: 0 } as const;
 
 /**
  * One figure for a task's work, however many instances it has: how long they take with the workload's
@@ -10,20 +12,11 @@ export type Makespan = (task: WorkloadTask) => number;
 export function makespanUnder({ tasks, limits, hopSeconds }: Workload): Makespan {
   const ownLimits = new Map<string, number>();
   for (const { id, maxActive } of tasks) if (maxActive !== null) ownLimits.set(id, maxActive);
+  const replayer = new Replayer(undefined);
 
   return ({ id, pool, slots, workSeconds }) => {
     if (workSeconds.length === 1) return workSeconds[0] ?? 0;
-    const inPool = Math.floor((limits.poolSlots.get(pool) ?? Infinity) / Math.max(1, slots));
-    const lanes = Math.max(1, Math.min(inPool, limits.maxActiveTasks ?? Infinity, ownLimits.get(id) ?? Infinity));
-    const laneEnds = new TinyQueue<number>();
-    let lastEnd = 0;
-    for (const seconds of workSeconds) {
-      if (seconds === null) continue;
-      const freedAt = laneEnds.length < lanes ? undefined : laneEnds.pop();
-      const end = freedAt === undefined ? seconds : freedAt + hopSeconds + seconds;
-      laneEnds.push(end);
-      lastEnd = Math.max(lastEnd, end);
-    }
-    return lastEnd;
+    const task = { ...ALONE, id, pool, slots, workSeconds, maxActive: ownLimits.get(id) ?? null };
+    return Math.max(0, replayer.secondsOf({ tasks: [task], limits, hopSeconds, markerSeconds: 0 }) - hopSeconds);
   };
 }

@@ -1,19 +1,34 @@
+import { group } from 'd3-array';
 import { deadlineMsOf } from '../model/deadline.js';
 import type { Outlook } from '../model/forecast.js';
 import type { History, RecordedRun } from '../model/history.js';
-import type { Progress } from '../model/profile.js';
+import { mapEach, type NonEmpty } from '../model/lists.js';
+import type { DagLink, Progress } from '../model/profile.js';
 import type { Rules } from '../model/rules.js';
 import { byId, hasRun, type Work, type Workload, type WorkloadTask } from '../model/workload.js';
 import { median, quantile } from '../statistics/summary.js';
+import { lastNodeOf } from './outcome.js';
+import type { Play } from './play.js';
 import { RANGE_TAIL } from './price.js';
-import { Replayer } from './replay.js';
+import { Replayer, replayTogether, secondsOf } from './replay.js';
 
-/** A run that is still going. */
-export interface Going {
+/** One DAG's run that is still going, or has yet to start. */
+export interface Leg {
+  key: string;
+  history: History;
   run: Pick<Workload, 'tasks' | 'limits'>;
   progress: Progress;
   dueMs: number;
+  hasStarted: boolean;
+  /** What it has still to wait for in other DAGs. One that has no leg has done its part. */
+  links: readonly Omit<DagLink, 'runId'>[];
+}
+
+/** What is left of a chain. The first leg is the run that was asked about. */
+export interface Tonight {
+  legs: NonEmpty<Leg>;
   nowMs: number;
+  headDueMs: number;
 }
 
 /** An earlier run, as one way in which the rest may go. */
@@ -26,19 +41,34 @@ interface Precedent {
 /** A task that has outlasted every earlier run may be about to end, or may need up to this share of its time again. */
 const MOST_OVERRUN = 0.25;
 
-/** Replays what is left of a run once for each earlier run, with that run's times and waits. */
-export function outlookOf(going: Going, history: History, { endTaskId, deadline }: Rules): Outlook {
-  const precedents = onSameBranch(history.runs, going.progress).map((run, index): Precedent => {
-    return { run, index, tasks: byId(run.workload.tasks) };
-  });
+/** Replays what is left of a chain once for each earlier run, with that night's times and waits. */
+export function outlookOf({ legs, nowMs, headDueMs }: Tonight, { endTaskId, deadline }: Rules): Outlook {
+  const [own] = legs;
+  const precedents = mapEach(legs, ({ history, progress }) =>
+    onSameBranch(history.runs, progress).map((run, index): Precedent => ({
+      run,
+      index,
+      tasks: byId(run.workload.tasks),
+    })),
+  );
   const replayer = new Replayer(endTaskId);
-  const finishes = precedents.map((precedent) => {
-    const { workload, seconds } = precedent.run;
-    const tasks = going.run.tasks.map((task) => remainderOf(task, going, precedent, precedents));
+  const nights = precedents[0].map((_, night) => {
+    // The histories end on the same night, and may begin on different ones.
+    const chosen = precedents.map((all) => all.at((night - precedents[0].length) % all.length) ?? all[0]!);
+    const plays = legs.map((leg, index) => playOf(leg, chosen[index]!, precedents[index] ?? [], nowMs));
+    link(legs, plays);
+    const [played] = replayTogether(plays).runs;
+    const { workload, seconds } = chosen[0]!.run;
     // The earlier run's waiting for other runs' slots is likely to come again, in proportion.
-    const stretch = Math.max(1, seconds / (replayer.secondsOf(workload) || Infinity));
-    return going.nowMs + 1000 * stretch * replayer.secondsOf({ ...workload, limits: going.run.limits, tasks });
+    const stretch = own.hasStarted ? Math.max(1, seconds / (replayer.secondsOf(workload) || Infinity)) : 1;
+    const endSeconds = (played && lastNodeOf(played, { endTaskId })?.endSeconds) ?? 0;
+    const crowdedSeconds = (stretch - 1) * replayer.secondsOf(plays[0]!.workload);
+    const dueMs = own.links.some(({ kind }) => kind === 'origin')
+      ? nowMs + 1000 * (played?.askedSeconds ?? 0)
+      : own.dueMs;
+    return { dueMs, finishMs: nowMs + 1000 * (endSeconds + crowdedSeconds) };
   });
+  const finishes = nights.map(({ finishMs }) => finishMs);
 
   // A new value falls below the k-th of n earlier ones k times in n + 1, so a short history's range reaches further out.
   const tail = Math.max(0, (RANGE_TAIL * (finishes.length + 1) - 1) / Math.max(1, finishes.length - 1));
@@ -49,9 +79,40 @@ export function outlookOf(going: Going, history: History, { endTaskId, deadline 
     latestMs: quantile(finishes, 1 - tail),
   };
   if (!deadline) return outlook;
-  const atMs = deadlineMsOf(deadline, going.dueMs);
-  const chance = finishes.filter((ms) => ms <= atMs).length / finishes.length;
-  return { ...outlook, deadline: { deadline, atMs, chance, hasPassed: going.nowMs > atMs } };
+  const atMs = deadlineMsOf(deadline, median(nights.map(({ dueMs }) => dueMs)), headDueMs);
+  const met = nights.filter(({ dueMs, finishMs }) => finishMs <= deadlineMsOf(deadline, dueMs, headDueMs));
+  return { ...outlook, deadline: { deadline, atMs, chance: met.length / nights.length, hasPassed: nowMs > atMs } };
+}
+
+/** On a clock that counts from now. A run that has yet to start loses as much time as the earlier one did. */
+function playOf(leg: Leg, precedent: Precedent, all: readonly Precedent[], nowMs: number): Play {
+  const { workload, profile, seconds } = precedent.run;
+  const linked = new Set(leg.links.map(({ taskId }) => taskId));
+  const tasks = leg.run.tasks.map((task) => {
+    const remainder = remainderOf(task, { ...leg, nowMs }, precedent, all);
+    return linked.has(task.id) ? { ...remainder, notBeforeSeconds: undefined } : remainder;
+  });
+  const play = { dagId: leg.key, workload: { ...workload, limits: leg.run.limits, tasks }, originSeconds: 0 };
+  if (leg.hasStarted) return { ...play, asked: { atSeconds: 0 } };
+  const startSeconds = Math.max(
+    0,
+    (profile.startMs - profile.dueMs) / 1000 + seconds - secondsOf(workload, profile.endTaskId),
+  );
+  const asked = { atSeconds: linked.has(null) ? 0 : Math.max(0, (leg.dueMs - nowMs) / 1000) };
+  return { ...play, asked, own: { startSeconds, endSeconds: 0, byTask: new Map() } };
+}
+
+function link(legs: readonly Leg[], plays: readonly Play[]): void {
+  for (const [index, play] of plays.entries()) {
+    for (const [taskId, links] of group(legs[index]?.links ?? [], (own) => own.taskId)) {
+      const all = links.flatMap(({ dagId, otherTaskId }) =>
+        plays.filter((other) => other.dagId === dagId).map((other) => ({ play: other, taskId: otherTaskId })),
+      );
+      if (all.length === 0) continue;
+      if (taskId === null) play.asked = { all };
+      else (play.awaited ??= new Map()).set(taskId, { all });
+    }
+  }
 }
 
 function onSameBranch(runs: readonly RecordedRun[], progress: Progress): readonly RecordedRun[] {
@@ -64,7 +125,12 @@ function onSameBranch(runs: readonly RecordedRun[], progress: Progress): readonl
   return agreeing.length > 0 ? agreeing : runs;
 }
 
-function remainderOf(task: WorkloadTask, going: Going, precedent: Precedent, all: readonly Precedent[]): WorkloadTask {
+function remainderOf(
+  task: WorkloadTask,
+  going: Leg & { nowMs: number },
+  precedent: Precedent,
+  all: readonly Precedent[],
+): WorkloadTask {
   const { profile, workload } = precedent.run;
   const items = going.progress.get(task.id) ?? [];
   const earlier = precedent.tasks.get(task.id);
@@ -72,6 +138,7 @@ function remainderOf(task: WorkloadTask, going: Going, precedent: Precedent, all
   const base: WorkloadTask = {
     ...task,
     mode: earlier?.mode ?? task.mode,
+    holdsSlot: undefined,
     maxActive: earlier?.maxActive ?? task.maxActive,
   };
   if (earlier?.notBeforeSeconds !== undefined) {
@@ -83,7 +150,13 @@ function remainderOf(task: WorkloadTask, going: Going, precedent: Precedent, all
   const isReleased = task.release === 'first' && task.after.some((id) => going.progress.get(id)?.includes('done'));
   // A mapped task has one instance until it is expanded.
   if (items.length <= 1 && items[0] !== 'done' && items[0] !== 'skipped' && typeof items[0] !== 'object') {
-    return { ...base, after: isReleased ? [] : task.after, workSeconds: work };
+    return {
+      ...base,
+      after: isReleased ? [] : task.after,
+      workSeconds: work,
+      failedTries: earlier?.failedTries,
+      skippedBy: earlier?.skippedBy,
+    };
   }
   const workSeconds = items.map((state, item) => {
     if (state === 'done' || state === 'skipped') return null;

@@ -16,8 +16,10 @@ export interface Booking {
   /** When it got its slots. Its hop comes first, then its work. */
   startSeconds: number;
   endSeconds: number;
-  /** Its hop and its work. A sensor may end later, when its data comes. */
+  /** Its failed tries, its hop and its work. A sensor may end later, when its data comes. */
   ownSeconds: number;
+  /** What it waits for came after it first looked. */
+  hasWaited: boolean;
   /** If it waited for a slot: the instance whose end let it in. */
   admittedBy?: Booking;
 }
@@ -35,7 +37,7 @@ export function chainsOfSchedule({ bookings, end }: Schedule): Chains<Booking> {
     upstreamOf: ({ upstream }) => upstream,
     blockerOf: ({ admittedBy }) => admittedBy,
     secondsOf: ({ ownSeconds }) => ownSeconds,
-    notBefore: ({ task, workSeconds }) => (workSeconds === null ? 0 : (task.notBeforeSeconds ?? 0)),
+    notBefore: ({ hasWaited, endSeconds }) => (hasWaited ? endSeconds : 0),
     isEnd: (booking) => end === undefined || booking === end,
   });
 }
@@ -57,7 +59,7 @@ export function pathOf({ bookings, end }: Schedule): Booking[] {
   for (let booking = end ?? lastOf(bookings); booking; booking = lastOf(booking.upstream)) {
     if (booking.workSeconds === null) continue;
     path.push(booking);
-    if (booking.endSeconds === booking.task.notBeforeSeconds) break;
+    if (booking.hasWaited) break;
   }
   return path.reverse();
 }

@@ -1,106 +1,177 @@
 import TinyQueue from 'tinyqueue';
-import type { WorkloadTask } from '../model/workload.js';
 import type { Limits } from '../model/run.js';
+import type { WorkloadTask } from '../model/workload.js';
+import type { Node, Played } from './nodes.js';
 
-interface Claim {
-  task: WorkloadTask;
-  /** Decides between equal priorities. */
-  order: number;
+/** A pool, parallelism, max_active_tasks or a task's own limit. */
+interface Limit {
+  size: number;
+  used: number;
+  lastGiver?: Node;
 }
 
 /** The claims that need the same things, the most urgent first. If the first does not fit, none does. */
-interface Line<Item> {
-  pool: { free: number };
+interface Line {
+  pool: Limit;
   slots: number;
-  /** 1 if it counts toward max_active_tasks, and otherwise 0. */
-  places: number;
-  waiting: TinyQueue<Item>;
+  /** It takes one place under each of these. */
+  places: Limit[];
+  waiting: TinyQueue<Node>;
 }
 
-function byOrder(a: Claim, b: Claim): number {
-  return a.order - b.order;
+interface RunLines {
+  activeTasks: Limit;
+  byPool: Map<string, Line[]>;
+  /** For the tasks that have a limit of their own. */
+  byTask: Map<string, Line>;
 }
 
-function byUrgency(a: Claim, b: Claim): number {
-  return b.task.priority - a.task.priority || byOrder(a, b);
+/** A marker never reaches a worker, and nor does a wait that is rescheduled or deferred. */
+export function isOnWorker({ mode, holdsSlot }: WorkloadTask): boolean {
+  return mode === 'worker' || (mode === 'sensor' && holdsSlot === true);
+}
+
+export function needsSlots(task: WorkloadTask, { deferredPools }: Limits): boolean {
+  return isOnWorker(task) || (task.mode === 'deferred' && deferredPools.includes(task.pool));
+}
+
+/** Airflow's order. It leaves the last ties to its database, so there a sensor goes first, which is the worse case. */
+function byUrgency(a: Node, b: Node): number {
+  return (
+    b.task.priority - a.task.priority ||
+    a.run.order - b.run.order ||
+    mapIndexOf(a) - mapIndexOf(b) ||
+    Number(b.task.mode === 'sensor') - Number(a.task.mode === 'sensor') ||
+    a.order - b.order
+  );
+}
+
+function mapIndexOf({ task, item }: Node): number {
+  return task.workSeconds.length > 1 ? item : -1;
+}
+
+/** A limit of 0 would stop every task. That is a break, and no price. */
+function sizeOf(limit: number | null | undefined): number {
+  return Math.max(1, limit ?? Infinity);
+}
+
+function limitNamed(name: string, limits: Map<string, Limit>): Limit {
+  const limit = limits.get(name) ?? { size: Infinity, used: 0 };
+  limits.set(name, limit);
+  return limit;
 }
 
 /** Airflow's rules for who starts next: the highest priority among all that fit, so a small task passes a wide one. */
-export class Slots<Item extends Claim> {
-  private freePlaces: number;
-  private readonly pools = new Map<string, { size: number; free: number; lines: Line<Item>[] }>();
-  private readonly lines: Line<Item>[] = [];
-  /** For tasks with a limit of their own: how many more may join a line, and those that may not yet. */
-  private readonly limited = new Map<WorkloadTask, { free: number; held: TinyQueue<Item> }>();
+export class Slots {
+  /** The most tasks that were on workers at once. */
+  peak = 0;
+  private readonly workers: Limit;
+  private readonly pools = new Map<string, Limit>();
+  private readonly dagLimits = new Map<string, Limit>();
+  private readonly taskLimits = new Map<string, Limit>();
+  private readonly runs = new Map<Played, RunLines>();
+  /** The lines that have a claim. */
+  private readonly busy: Line[] = [];
 
-  constructor(private readonly limits: Limits) {
-    this.freePlaces = Math.max(1, limits.maxActiveTasks ?? Infinity);
+  constructor(parallelism: number | undefined) {
+    this.workers = { size: sizeOf(parallelism), used: 0 };
   }
 
-  /** A sensor's wait is left out of a replay, and a marker never reaches a worker. */
-  isNeededBy({ mode, pool }: WorkloadTask): boolean {
-    return mode === 'worker' || (mode === 'deferred' && this.limits.deferredPools.includes(pool));
+  claim(node: Node): void {
+    const line = this.lineOf(node);
+    if (line.waiting.length === 0) this.busy.push(line);
+    line.waiting.push(node);
   }
 
-  claim(item: Item): void {
-    const { task } = item;
-    if (task.maxActive !== null) {
-      const own = this.limited.get(task) ?? {
-        free: Math.max(1, task.maxActive),
-        held: new TinyQueue<Item>([], byOrder),
-      };
-      this.limited.set(task, own);
-      if (own.free === 0) {
-        own.held.push(item);
-        return;
-      }
-      own.free--;
-    }
-    this.lineOf(task).waiting.push(item);
-  }
-
-  /** Gives slots to the next claim, or returns undefined if none fits. */
-  admit(): Item | undefined {
-    let best: Line<Item> | undefined;
-    let mostUrgent: Item | undefined;
-    for (const line of this.lines) {
+  /** Takes the most urgent claim that fits out of its line. */
+  next(): Node | undefined {
+    let best: Line | undefined;
+    let mostUrgent: Node | undefined;
+    for (const line of this.busy) {
       const first = line.waiting.peek();
-      if (!first || line.slots > line.pool.free || line.places > this.freePlaces) continue;
-      if (mostUrgent && byUrgency(first, mostUrgent) >= 0) continue;
+      if (!first || !fits(line) || (mostUrgent && byUrgency(first, mostUrgent) >= 0)) continue;
       best = line;
       mostUrgent = first;
     }
     if (!best) return undefined;
-    best.pool.free -= best.slots;
-    this.freePlaces -= best.places;
+    if (best.waiting.length === 1) this.busy.splice(this.busy.indexOf(best), 1);
     return best.waiting.pop();
   }
 
-  giveBack({ task }: Item): void {
-    const line = this.lineOf(task);
-    line.pool.free += line.slots;
-    this.freePlaces += line.places;
-    const own = this.limited.get(task);
-    if (!own) return;
-    const next = own.held.pop();
-    if (next) line.waiting.push(next);
-    else own.free++;
+  hasRivals(node: Node): boolean {
+    const { pool } = this.lineOf(node);
+    return this.busy.some((line) => line.pool === pool);
   }
 
-  private lineOf(task: WorkloadTask): Line<Item> {
-    let pool = this.pools.get(task.pool);
-    if (!pool) {
-      const size = Math.max(1, this.limits.poolSlots.get(task.pool) ?? Infinity);
-      pool = { size, free: size, lines: [] };
-      this.pools.set(task.pool, pool);
+  /** Returns the instance that last made room under a limit which is now full, if there is one. */
+  take(node: Node): Node | undefined {
+    const { pool, slots, places } = this.lineOf(node);
+    let giver = pool.lastGiver;
+    pool.used += slots;
+    const isPoolFull = pool.used + Math.max(slots, giver?.task.slots ?? 0) > pool.size;
+    for (const place of places) {
+      place.used++;
+      const isLater = !isPoolFull || (place.lastGiver?.endSeconds ?? -Infinity) > (giver?.endSeconds ?? -Infinity);
+      if (place.used >= place.size && isLater) giver = place.lastGiver;
     }
-    // A task whose slots are not known takes one. A task wider than its pool is let in alone.
-    const slots = Math.min(Math.max(1, task.slots), pool.size);
-    const places = task.mode === 'worker' ? 1 : 0;
-    for (const line of pool.lines) if (line.slots === slots && line.places === places) return line;
-    const line = { pool, slots, places, waiting: new TinyQueue<Item>([], byUrgency) };
-    pool.lines.push(line);
-    this.lines.push(line);
+    this.peak = Math.max(this.peak, this.workers.used);
+    return giver;
+  }
+
+  giveBack(node: Node): void {
+    const { pool, slots, places } = this.lineOf(node);
+    pool.used -= slots;
+    pool.lastGiver = node;
+    for (const place of places) {
+      place.used--;
+      place.lastGiver = node;
+    }
+  }
+
+  forget(run: Played): void {
+    this.runs.delete(run);
+  }
+
+  private lineOf({ run, task }: Node): Line {
+    const lines = this.runs.get(run) ?? this.open(run);
+    if (task.maxActive !== null) return lines.byTask.get(task.id) ?? this.newLine(run, task, lines);
+    const slots = Math.max(1, task.slots);
+    for (const line of lines.byPool.get(task.pool) ?? []) {
+      if (line.slots === slots && line.places.length > 0 === isOnWorker(task)) return line;
+    }
+    return this.newLine(run, task, lines);
+  }
+
+  private open(run: Played): RunLines {
+    const { dagId, workload, sharesMaxActiveTasks } = run.play;
+    const activeTasks = sharesMaxActiveTasks ? limitNamed(dagId, this.dagLimits) : { size: Infinity, used: 0 };
+    activeTasks.size = sizeOf(workload.limits.maxActiveTasks);
+    const lines: RunLines = { activeTasks, byPool: new Map(), byTask: new Map() };
+    this.runs.set(run, lines);
+    return lines;
+  }
+
+  /** A limit has the size that the latest run to come to it knows. A task whose slots are not known takes one. */
+  private newLine({ play }: Played, task: WorkloadTask, lines: RunLines): Line {
+    const pool = limitNamed(task.pool, this.pools);
+    pool.size = sizeOf(play.workload.limits.poolSlots.get(task.pool) ?? pool.size);
+    const places = isOnWorker(task) ? [lines.activeTasks, this.workers] : [];
+    const line = { pool, slots: Math.max(1, task.slots), places, waiting: new TinyQueue<Node>([], byUrgency) };
+    if (task.maxActive === null) {
+      lines.byPool.set(task.pool, [...(lines.byPool.get(task.pool) ?? []), line]);
+      return line;
+    }
+    const own = limitNamed(`${play.dagId} ${task.id}`, this.taskLimits);
+    own.size = sizeOf(task.maxActive);
+    places.push(own);
+    lines.byTask.set(task.id, line);
     return line;
   }
+}
+
+/** A task wider than its pool is let in alone. */
+function fits({ pool, slots, places }: Line): boolean {
+  if (pool.used > 0 && pool.used + slots > pool.size) return false;
+  for (const { used, size } of places) if (used >= size) return false;
+  return true;
 }

@@ -1,13 +1,16 @@
 import { type Comparison, decidingCostOf } from '../model/comparison.js';
+import { deadlinesOf } from '../model/forecast.js';
 import type { Environment } from '../model/history.js';
 import type { DagResult } from '../model/result.js';
 import type { ComparedReason } from '../model/verdict.js';
 import { duration, plural } from '../model/wording.js';
 import { totalOf } from './advice.js';
+import { breakPredicate, breakSentence } from './breaks.js';
 import { causeRowsOf } from './cause-table.js';
 import { causePhrase } from './causes.js';
 import { missPredicate } from './deadlines.js';
 import { doubtAnswer } from './doubts.js';
+import { delayedAmong, delayPredicate, reachSentence } from './downstream.js';
 import { failurePredicate, failureSentence } from './failure.js';
 import { NOTHING_SECONDS, shareOf, signed, sizeFigure } from './figures.js';
 import { gapSentence, missingProductionSentence } from './gaps.js';
@@ -41,6 +44,8 @@ export function answerOf(result: DagResult): Answer {
       return { predicate: say`could not be checked`, cause: say`Why: ${quoted(reason.error)}` };
     case 'failure':
       return { predicate: [failurePredicate(reason.failure)], cause: failureSentence(reason.failure) };
+    case 'break':
+      return { predicate: breakPredicate(reason.first, result.dagId), cause: breakSentence(reason.first) };
     case 'budget':
       return budgetAnswer(reason.seconds, reason.budgetSeconds, result);
     case 'unread':
@@ -61,8 +66,18 @@ function comparedAnswer(reason: ComparedReason, comparison: Comparison, result: 
   const { difference, forecast } = comparison;
   const lead = (): Phrase => leadSentence(reason, comparison, result);
   switch (reason.kind) {
-    case 'deadline':
-      return { predicate: missPredicate(reason.count, forecast, 'would'), cause: lead() };
+    case 'deadline': {
+      const other = forecast.downstream.find(({ deadline }) => deadline === reason.count);
+      return {
+        predicate: missPredicate(reason.count, forecast, 'would'),
+        cause: joined([lead(), reachSentence(other)]),
+      };
+    }
+    case 'delays':
+      return {
+        predicate: delayPredicate(reason.other, forecast),
+        cause: joined([lead(), reachSentence(reason.other)]),
+      };
     case 'slower':
       return { predicate: changePredicate(comparison, reason.environment, 'slower'), cause: lead() };
     case 'some-runs': {
@@ -167,6 +182,9 @@ function unchangedAnswer(comparison: Comparison, result: DagResult): Answer {
   const { changeSeconds, toleranceSeconds } = decidingCostOf(comparison);
   const seconds = isForProduction ? forecast.usualSeconds : difference.baselineSeconds + difference.seconds;
   const how = Math.abs(changeSeconds) < NOTHING_SECONDS ? `at ${duration(seconds)}` : 'within its threshold';
+  if (isForProduction && Math.abs(forecast.finishSeconds - changeSeconds) >= NOTHING_SECONDS) {
+    return movedAnswer(comparison, result);
+  }
   const predicate = say`is unchanged in ${forecast.environment}, ${how}`;
   const hasCause = causeRowsOf(comparison).length > 0;
   const [slower] = absorbed;
@@ -185,14 +203,34 @@ function unchangedAnswer(comparison: Comparison, result: DagResult): Answer {
   }
 
   const { costly } = forecast;
+  const [delayed] = delayedAmong(forecast);
   return {
     predicate,
     cause: joined([
       finding,
       costly &&
         say`It would have cost ${costly.runs} of the last ${plural(forecast.runs, 'run')} ${sizeFigure(costly.changeSeconds, forecast.isEstimate)}.`,
+      delayed && say`It ${delayPredicate(delayed, forecast)}, which is within that DAG's limits.`,
       excusedSeconds > 0 &&
         say`It also waited ${duration(excusedSeconds)} for slots that other runs held, which does not count.`,
+    ]),
+  };
+}
+
+/** A move is meant, so only a deadline or the run's own length can fail it. */
+function movedAnswer(comparison: Comparison, result: DagResult): Answer {
+  const { forecast } = comparison;
+  const { finishSeconds } = forecast;
+  const isEarlier = finishSeconds < 0;
+  const end =
+    Math.abs(finishSeconds) < NOTHING_SECONDS
+      ? 'when it does now'
+      : `${duration(finishSeconds)} ${isEarlier ? 'earlier' : 'later'}`;
+  return {
+    predicate: say`would end ${end} in production, and takes about as long`,
+    cause: joined([
+      leadSentence({ kind: isEarlier ? 'faster' : 'same' }, comparison, result),
+      deadlinesOf(forecast).length > 0 ? say`That costs no deadline.` : say`It has no deadline to be held to.`,
     ]),
   };
 }

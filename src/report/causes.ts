@@ -1,6 +1,7 @@
 import type { Cause, CauseKind } from '../model/cause.js';
 import { duration, plural } from '../model/wording.js';
 import { NOTHING_SECONDS } from './figures.js';
+import { movePhrase } from './gaps.js';
 import { insidePredicate } from './inner.js';
 import { code, type Phrase, say, someNames } from './phrase.js';
 
@@ -49,6 +50,24 @@ export function causePhrase(cause: Cause): Phrase {
       return say`${task} waited ${to} or more in every run, which it does not in the baseline`;
     case 'retry':
       return say`${task} lost ${to} or more to failed tries in every run, which it does not in the baseline`;
+    case 'schedule':
+      return say`Its schedule moves ${movePhrase(cause.others?.[0] ?? 'none', cause.others?.[1] ?? 'none')}`;
+    case 'max_active_runs':
+      return say`${code('max_active_runs')} went from ${cause.from ?? 0} to ${cause.to ?? 0}`;
+    case 'poke_interval':
+      if (cause.to === undefined) return say`${task} no longer pokes every ${from}`;
+      return say`${task} now pokes every ${to}${cause.from === undefined ? '' : `, not every ${from}`}`;
+    case 'sensor_mode':
+      return say`${task} now ${cause.to ? 'holds' : 'frees'} its slot while it waits`;
+    case 'sensor_target':
+      return cause.others?.length ? say`${task} has a new target in ${others}` : say`${task} has another target`;
+    case 'retry_delay':
+      return say`${task} now waits ${to} before a retry, not ${from}`;
+    case 'outlet':
+      if (cause.to === 0) return say`${task} no longer updates its asset`;
+      return say`${task} now updates ${cause.from === 0 ? 'an' : 'another'} asset`;
+    case 'other_dag':
+      return say`This change also edits ${others}`;
     case 'many':
       return say`Many tasks each changed a little`;
     case 'noise':

@@ -117,12 +117,14 @@ function overview(dags: readonly DagResult[]): MaybeBlock {
 function changeCell(result: DagResult): string {
   const { reason } = result;
   if (reason.kind === 'deadline') return 'misses a deadline';
+  if (reason.kind === 'break') return 'stops a DAG';
+  if (reason.kind === 'delays') return 'delays another DAG';
   if (reason.kind === 'some-runs')
     return `${signed(reason.costly.changeSeconds)} on some runs in ${reason.comparison.forecast.environment}`;
   if (reason.kind !== 'slower' && reason.kind !== 'faster' && reason.kind !== 'same') return standingOf(result);
   const { forecast, difference } = reason.comparison;
   const environment = reason.kind === 'slower' ? reason.environment : forecast.environment;
-  if (environment === 'production') return `${changeFigure(forecast.changeSeconds, forecast.isEstimate)} in production`;
+  if (environment === 'production') return `${changeFigure(forecast.finishSeconds, forecast.isEstimate)} in production`;
   return `${signed(difference.seconds)}${shareOf(difference.seconds, difference.baselineSeconds)} in staging`;
 }
 
@@ -164,8 +166,10 @@ function tally(dags: readonly DagResult[]): string {
 
 function acceptanceSentence({ acceptance, dags }: CheckResult): Phrase | undefined {
   const has = (verdict: Verdict): boolean => dags.some((dag) => dag.verdict === verdict);
-  if (!acceptance || !(has('regression') || has('inconclusive'))) return undefined;
+  const hasBreak = dags.some(({ reason }) => reason.kind === 'break');
+  if (!acceptance || !(hasBreak || has('regression') || has('inconclusive'))) return undefined;
   const { label, pullAhead } = acceptance;
+  const what = hasBreak ? 'this change' : `${has('regression') ? 'the' : 'any'} slowdown`;
   const where = pullAhead === undefined ? '' : ` on pull request ${pullAhead}, ahead in the queue,`;
-  return say`✔️ The label ${code(label)}${where} accepts ${has('regression') ? 'the' : 'any'} slowdown, so it does not fail the check.`;
+  return say`✔️ The label ${code(label)}${where} accepts ${what}, so it does not fail the check.`;
 }

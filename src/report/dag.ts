@@ -1,12 +1,14 @@
 import { type Comparison, decidingCostOf } from '../model/comparison.js';
 import type { DagResult, Outcome } from '../model/result.js';
 import type { Trace } from '../model/trace.js';
-import { hasMoved } from '../model/verdict.js';
+import { breaksIn, hasMoved } from '../model/verdict.js';
 import { savingsTable, timeSplitSentence, waitSentences } from './advice.js';
 import { answerOf, headlineOf } from './answer.js';
+import { breakSentence } from './breaks.js';
 import { causeRowsOf, causeTable } from './cause-table.js';
 import { changeList } from './changes.js';
 import { deadlineTable } from './deadlines.js';
+import { delayBlocks, delayedAmong } from './downstream.js';
 import { failureQuote } from './failure.js';
 import { NOTHING_SECONDS } from './figures.js';
 import { gapSentence, missingProductionSentence } from './gaps.js';
@@ -49,7 +51,11 @@ export function dagView(result: DagResult, nowMs: number, withFolds: boolean, re
   const isPriced =
     comparison !== undefined &&
     reason.kind !== 'unread' &&
-    (verdict !== 'untimed' || Math.abs(decidingCostOf(comparison).changeSeconds) >= NOTHING_SECONDS);
+    reason.kind !== 'break' &&
+    (verdict !== 'untimed' ||
+      Math.abs(decidingCostOf(comparison).changeSeconds) >= NOTHING_SECONDS ||
+      delayedAmong(comparison.forecast).length > 0 ||
+      comparison.forecast.shiftSeconds !== 0);
   // More work is news where the run's length does not show it.
   const showsWork = reason.kind === 'work' || !hasMoved(verdict);
   const remedyPlace = reason.kind === 'slower' ? reason.environment : comparison?.forecast.environment;
@@ -58,9 +64,20 @@ export function dagView(result: DagResult, nowMs: number, withFolds: boolean, re
     { kind: 'opening', icon: ICONS[verdict], title: headlineOf(result), verdict, lines: [answerOf(result).cause] },
     ...remarks,
     quote !== undefined && { kind: 'quote', text: quote },
+    bullets(
+      breaksIn(result)
+        .slice(reason.kind === 'break' ? 1 : 0)
+        .map(breakSentence),
+    ),
     showsChanges && changes,
     ...(showsTouched ? touched : []),
-    ...(isPriced ? [deadlineTable(dagId, comparison.forecast), lengthTable(comparison, showsWork)] : []),
+    ...(isPriced
+      ? [
+          deadlineTable(dagId, comparison.forecast),
+          lengthTable(comparison, showsWork),
+          ...delayBlocks(comparison.forecast),
+        ]
+      : []),
     showsCauses && causeTable(comparison),
     isPriced &&
       verdict === 'untimed' &&

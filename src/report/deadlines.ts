@@ -51,8 +51,7 @@ function marginPhrase(seconds: number): string {
 export function marginSentences(forecast: Forecast): Phrase[] {
   return deadlinesOf(forecast).map((count) => {
     const { runs, metBefore, metAfter, marginBeforeSeconds, marginAfterSeconds } = count;
-    const subject =
-      count === forecast.deadline ? say`On time` : say`${code(count.dagId)}, which waits for it, is on time`;
+    const subject = count === forecast.deadline ? say`On time` : say`${code(count.dagId)} is on time`;
     const before = say`${subject} on ${metBefore} of ${plural(runs, 'run')}, ${marginPhrase(marginBeforeSeconds)}.`;
     const isSame = metBefore === metAfter && Math.abs(marginAfterSeconds - marginBeforeSeconds) < NOTHING_SECONDS;
     return isSame ? before : say`${before} With the change: on ${metAfter}, ${marginPhrase(marginAfterSeconds)}.`;

@@ -1,8 +1,8 @@
 import { deadlineName, timeOfDay, zoneOf } from '../model/deadline.js';
-import type { Diagnosis, Outlook } from '../model/forecast.js';
+import type { Diagnosis, Outlook, Wait } from '../model/forecast.js';
 import { duration, plural } from '../model/wording.js';
 import { NOTHING_SECONDS } from './figures.js';
-import { code, type Phrase, say } from './phrase.js';
+import { code, joined, type Phrase, say, someNames } from './phrase.js';
 
 /** In a range this narrow, minutes alone would show nothing. */
 const SECONDS_MATTER_MS = 5 * 60_000;
@@ -15,37 +15,69 @@ export function outlookSentence({ runs, finishMs, earliestMs, latestMs, deadline
   return say`${finish} Its chance of meeting the ${deadlineName(deadline.deadline)} deadline is about ${Math.round(runs * deadline.chance)} in ${runs}.`;
 }
 
-export function odditySentence({ oddity, runs, outlook }: Diagnosis): Phrase | undefined {
+export function odditySentence({ oddity, runs, waits }: Diagnosis): Phrase | undefined {
   if (runs === 0) return undefined;
-  if (!oddity) return say`No one thing in it ${outlook ? 'has been' : 'was'} unusual.`;
+  if (!oddity) return say`No one thing in it ${waits ? 'has been' : 'was'} unusual.`;
   const extra = duration(oddity.seconds);
+  const { otherId } = oddity;
+  const [it, its] =
+    otherId === undefined ? [say`it`, say`its tasks`] : [code(otherId), say`the tasks of ${code(otherId)}`];
+  const task = (taskId: string): Phrase => code(otherId === undefined ? taskId : `${otherId}:${taskId}`);
   switch (oddity.kind) {
     case 'start':
-      return say`What was unusual: it began ${extra} later than it usually does.`;
-    case 'slot':
-      return say`What was unusual: its tasks waited ${extra} longer than usual for slots.`;
+      return say`What was unusual: ${it} began ${extra} later than it usually does.`;
+    case 'slot': {
+      const pool = oddity.pool ? say` in the pool ${code(oddity.pool)}` : '';
+      const holders = oddity.holders.length > 0 ? say`, held by ${someNames(oddity.holders)}` : '';
+      return say`What was unusual: ${its} waited ${extra} longer than usual for slots${pool}${holders}.`;
+    }
     case 'scheduler':
-      return say`What was unusual: its tasks waited ${extra} longer than usual to be started.`;
+      return say`What was unusual: ${its} waited ${extra} longer than usual to be started.`;
     case 'work':
-      return say`What was unusual: ${code(oddity.taskId)} took ${extra} longer than it usually does.`;
+      return say`What was unusual: ${task(oddity.taskId)} took ${extra} longer than it usually does.`;
     case 'sensor':
-      return say`What was unusual: the sensor ${code(oddity.taskId)} waited ${extra} longer than it usually does.`;
+      return say`What was unusual: the sensor ${task(oddity.taskId)} waited ${extra} longer than it usually does.`;
     case 'retry':
-      return say`What was unusual: ${code(oddity.taskId)} lost ${extra} to failed tries.`;
+      return say`What was unusual: ${task(oddity.taskId)} lost ${extra} to failed tries.`;
   }
 }
 
+const STUCK = {
+  failed: 'and that run has failed',
+  paused: 'and that DAG is paused',
+  gone: 'and Airflow has no such DAG',
+  unscheduled: 'and no schedule is going to make that run',
+} as const;
+
+export function waitSentence({ dagId, taskId, other, stuck }: Wait): Phrase {
+  const waiter = taskId === null ? code(dagId) : say`The sensor ${code(`${dagId}:${taskId}`)}`;
+  if (!other || stuck === 'overdue') return say`${waiter} may be stuck: it has never waited this long.`;
+  const awaited =
+    other.taskIds.length > 0 ? someNames(other.taskIds.map((id) => `${other.dagId}:${id}`)) : code(other.dagId);
+  if (stuck) return say`${waiter} is stuck: it waits for ${awaited}, ${STUCK[stuck]}.`;
+  return say`${waiter} waits for ${awaited}${taskId === null ? ' to start it' : ''}.`;
+}
+
+function usualSentence({ runs, usualSeconds, chain }: Diagnosis): Phrase | undefined {
+  if (runs === 0) return undefined;
+  const time = `${duration(usualSeconds)} (${plural(runs, 'earlier run')})`;
+  if (!chain) return say`It usually takes ${time}.`;
+  return chain.isKnown
+    ? say`The chain from ${code(chain.firstId)} usually takes ${time}.`
+    : say`By itself, it usually takes ${time}.`;
+}
+
 /** Why the run was late, or when it will end. */
-export function diagnosisSentences(diagnosis: Diagnosis): Phrase[] {
-  const { runs, usualSeconds, lateStartSeconds, outlook, margin } = diagnosis;
+export function diagnosisSentences(diagnosis: Diagnosis, hasStarted: boolean): Phrase[] {
+  const { lateStartSeconds, outlook, margin, waits = [] } = diagnosis;
   const late = lateStartSeconds < NOTHING_SECONDS ? 'when' : `${duration(lateStartSeconds)} after`;
-  const usual = runs > 0 ? ` It usually takes ${duration(usualSeconds)} (${plural(runs, 'earlier run')}).` : '';
   const sentences = [
-    say`The run began ${late} it was due.${usual}`,
+    joined([hasStarted && say`The run began ${late} it was due.`, usualSentence(diagnosis)]),
     margin &&
       say`It ${margin.seconds < 0 ? 'missed' : 'met'} its ${deadlineName(margin.deadline)} deadline by ${duration(margin.seconds)}.`,
-    odditySentence(diagnosis),
+    hasStarted ? odditySentence(diagnosis) : undefined,
+    ...waits.map(waitSentence),
     outlook && outlookSentence(outlook),
   ];
-  return sentences.filter((sentence) => sentence !== undefined);
+  return sentences.filter((sentence) => sentence !== undefined).filter((sentence) => sentence.length > 0);
 }

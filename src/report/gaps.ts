@@ -1,10 +1,18 @@
 import type { Gap } from '../model/comparison.js';
 import type { Environment, Origin } from '../model/history.js';
 import type { Input } from '../model/reading.js';
+import { timeOfCron } from '../model/schedule.js';
+import { plural } from '../model/wording.js';
 import { inputsPhrase } from './reading.js';
 import { code, type Phrase, say, someNames } from './phrase.js';
 
 const MOST_INPUTS = 5;
+
+const SCHEDULE_GAPS = {
+  history: "What that does to its finish is not priced, as that takes production's history.",
+  timetable: 'The new timetable does not give its dates for the days of the history, so that is not priced.',
+  cadence: 'It may run more or less often, and so have other work in each run, which is not priced.',
+};
 
 /** What of a change is not priced, and why. */
 export function gapSentence(gap: Gap): Phrase {
@@ -15,10 +23,22 @@ export function gapSentence(gap: Gap): Phrase {
       return say`${historyName(gap.environment)} does not show the size of the pool ${someNames(gap.pools)}, so any wait for its slots is not priced.`;
     case 'skips':
       return say`${historyName(gap.environment)} has runs that skipped ${someNames(gap.taskIds)}. This change may end that, and what it would cost is not priced.`;
-    case 'stuck':
-      return say`${someNames(gap.taskIds)} could never start in ${gap.environment}: a limit is 0, or the pool has fewer slots than the task takes.`;
     case 'schedule':
-      return say`Its schedule moves ${movePhrase(gap.from, gap.to)}. What that does to its finish is not priced.`;
+      return say`Its schedule moves ${movePhrase(gap.from, gap.to)}. ${SCHEDULE_GAPS[gap.why ?? 'history']}`;
+    case 'unrecorded':
+      return say`It is linked to ${someNames(gap.dagIds)}, of which the history has no run, so that link is not priced. Record every DAG, with ${code('external')}.`;
+    case 'dates':
+      return say`It cannot be told which run ${someNames(gap.sensors)} would wait for, or whether that run would exist.`;
+    case 'unwaited':
+      return say`${someNames(gap.taskIds)} has never had to wait in this history, so what it would wait now is not priced.`;
+    case 'assets':
+      return say`No task in this repository updates the asset ${someNames(gap.names)}, so it is not known when it would start the DAG.`;
+    case 'cycle':
+      return say`The recorded runs of ${someNames(gap.dagIds)} wait for one another in a cycle, so their links are not priced.`;
+    case 'parallelism':
+      return say`Up to ${gap.peak} tasks would run at once, which the history has never seen. Set ${code('parallelism')} to have any wait for a worker priced.`;
+    case 'timeout':
+      return say`The new ${code(gap.setting)}${gap.taskId === null ? '' : say` of ${code(gap.taskId)}`} would have stopped ${plural(gap.runs, 'recorded run')}.`;
     case 'settings':
       return say`${someNames(gap.names)} changed, and what that does to its timing is not priced.`;
     case 'unexplained':
@@ -39,11 +59,10 @@ function historyName(environment: Environment): string {
 }
 
 /** `from 02:00 to 03:00` if both are cron lines that run once a day, or if one is and the other is no schedule. */
-function movePhrase(from: string, to: string): Phrase {
-  const [before, after] = [from, to].map((schedule) => {
-    const [, minute, hour] = /^(\d\d?) (\d\d?) \* \* \*$/.exec(schedule) ?? [];
-    return minute && hour ? `${hour.padStart(2, '0')}:${minute.padStart(2, '0')}` : schedule === 'none' && schedule;
-  });
+export function movePhrase(from: string, to: string): Phrase {
+  const [before, after] = [from, to].map((expression) =>
+    expression === 'none' ? expression : timeOfCron({ expression, zone: 'UTC' }),
+  );
   return before && after ? say`from ${before} to ${after}` : say`from ${code(from)} to ${code(to)}`;
 }
 

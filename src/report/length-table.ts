@@ -16,7 +16,8 @@ export function lengthTable(comparison: Comparison, withWork: boolean): MaybeBlo
   const { work } = difference;
   const isForProduction = forecast.environment === 'production';
   const rows: Row[] = [];
-  if (isForProduction) rows.push({ ...forecast, name: 'In production' });
+  if (isForProduction)
+    rows.push({ ...forecast, changeSeconds: forecast.finishSeconds - forecast.shiftSeconds, name: 'In production' });
   if (staging) {
     rows.push({
       name: 'In staging',

@@ -19,7 +19,7 @@ export function pathBlocks(trace: Trace, diagnosis?: Diagnosis, mostSteps = MOST
     return { head, isFigure: true, dropOrder, cell: (step) => duration(splitOf(step)[part]) };
   };
   const usual = (step: PathStep): string => {
-    const seconds = usualSecondsOf(trace, step, diagnosis);
+    const seconds = usualSecondsOf(step, diagnosis);
     return seconds === undefined ? '' : duration(seconds);
   };
   return [
@@ -37,12 +37,8 @@ export function pathBlocks(trace: Trace, diagnosis?: Diagnosis, mostSteps = MOST
   ];
 }
 
-export function usualSecondsOf(
-  { run }: Trace,
-  { instance }: PathStep,
-  diagnosis: Diagnosis | undefined,
-): number | undefined {
-  return instance.dagId === run.dagId ? diagnosis?.usualByTask.get(instance.taskId) : undefined;
+export function usualSecondsOf({ instance }: PathStep, diagnosis: Diagnosis | undefined): number | undefined {
+  return diagnosis?.usualByTask.get(instance.dagId)?.get(instance.taskId);
 }
 
 /** Light for ready time and solid for running time, placed on the whole path's span. */

@@ -11,6 +11,9 @@ export function suggestionTable(
   return tableOf(suggestions, [
     { head: 'Change', cell: ({ words }) => say`${words}.` },
     { head: effectHead, isFigure: true, cell: ({ changeSeconds }) => changeFigure(changeSeconds, isEstimate) },
-    { head: 'Flags of what-if', cell: ({ flags }) => code(flags.join(' ')) },
+    {
+      head: 'Flags of what-if',
+      cell: ({ flags }) => code(flags.map((flag) => (flag.includes(' ') ? `'${flag}'` : flag)).join(' ')),
+    },
   ]);
 }

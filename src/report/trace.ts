@@ -16,6 +16,7 @@ const MOST_STEPS = 200;
 
 function traceHeadline({ trace, failure }: TraceResult): Phrase {
   const { dagId, runId, url, endMs } = trace.run;
+  if (runId === '') return say`${link(code(dagId), url)} has not started yet`;
   const outcome = failure
     ? failurePredicate(failure)
     : endMs === null
@@ -26,9 +27,14 @@ function traceHeadline({ trace, failure }: TraceResult): Phrase {
 
 export function traceView(result: TraceResult, listsUrls = false): View {
   const { trace, failure, diagnosis } = result;
-  const lines = [...(failure ? [failureSentence(failure)] : []), ...(diagnosis ? diagnosisSentences(diagnosis) : [])];
+  const lines = [
+    ...(failure ? [failureSentence(failure)] : []),
+    ...(diagnosis ? diagnosisSentences(diagnosis, trace.run.startMs !== null) : []),
+  ];
+  const opening = { kind: 'opening', title: traceHeadline(result), lines } as const;
+  if (trace.run.runId === '') return viewOf(opening, warningsBlock(trace.warnings));
   return viewOf(
-    { kind: 'opening', title: traceHeadline(result), lines },
+    opening,
     ...pathBlocks(trace, diagnosis, MOST_STEPS),
     listsUrls && fold('In Airflow', urlList(trace)),
     ...traceDetails(trace),

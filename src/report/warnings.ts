@@ -1,6 +1,8 @@
-import type { Origin } from '../model/history.js';
+import { UNKNOWN_HEAD_MS } from '../model/deadline.js';
+import type { Estate, Origin } from '../model/history.js';
+import type { ParsedDag } from '../model/parse.js';
 import type { Rules } from '../model/rules.js';
-import { someOf } from '../model/wording.js';
+import { plural, someOf } from '../model/wording.js';
 import { missingProductionSentence } from './gaps.js';
 import { written } from './phrase.js';
 
@@ -27,4 +29,43 @@ export function deadlineWarnings({ deadline }: Rules, isChecked: boolean): strin
   return [
     `The deadline's zone, ${deadline.abbreviation}, was taken to be ${deadline.zone}. Write the zone's full name to be sure.`,
   ];
+}
+
+/** `what-if` has no code to tell which dates a sensor pokes for. */
+export function movedSensorWarnings(moved: readonly (readonly [string, unknown])[], estate: Estate): string[] {
+  const sensedBy = (key: string): string[] =>
+    (estate.historyOf(key)?.runs.at(-1)?.profile.links ?? [])
+      .filter(({ kind }) => kind === 'sensor')
+      .map(({ dagId }) => dagId);
+  return moved
+    .filter(([key]) => sensedBy(key).length > 0 || estate.waitersOf(key).some((other) => sensedBy(other).includes(key)))
+    .map(
+      ([key]) =>
+        `A sensor joins ${key} to another DAG. This takes it to wait for the same run as now, so its execution_delta must change too.`,
+    );
+}
+
+export function alertWarnings({ deadline }: ParsedDag, rules: Rules): string[] {
+  if (deadline !== 'unread' || rules.deadline) return [];
+  return [
+    'Its Deadline Alert is no fixed time after the run is due, so it was not checked. Set deadline in the config file.',
+  ];
+}
+
+/** A new DAG has no times, so all that can be said is whose slots it will compete for. */
+export function newDagWarnings({ dagId, tasks }: ParsedDag, estate: Estate): string[] {
+  const pools = new Set(
+    tasks.filter(({ mode, pool }) => mode !== 'marker' && pool !== 'default_pool').map(({ pool }) => pool),
+  );
+  return [...pools].flatMap((pool) => {
+    const others = estate.usersOf(pool).filter((key) => key !== dagId);
+    const size = plural(estate.pools.poolSlots.get(pool) ?? 0, 'slot');
+    return others.length > 0
+      ? `It will share the pool ${pool} (${size}) with ${someOf(others)}, and may delay them.`
+      : [];
+  });
+}
+
+export function unknownHeadWarning(dagId: string): string {
+  return `It is not known which schedule led to ${dagId}, so a run that starts up to ${UNKNOWN_HEAD_MS / 3_600_000} hours after its deadline counts as having missed it.`;
 }

@@ -1,27 +1,32 @@
 import type { Bottleneck, WhatIf } from '../model/forecast.js';
 import { duration, plural } from '../model/wording.js';
 import { deadlineTable, marginSentences } from './deadlines.js';
+import { delayBlocks } from './downstream.js';
 import { NOTHING_SECONDS, signed } from './figures.js';
 import { originName } from './judgement.js';
 import { code, type Phrase, say, strong } from './phrase.js';
 import { suggestionTable } from './suggestions.js';
 import { bullets, paragraph, type View, viewOf, warningsBlock } from './view.js';
 
-function whatIfHeadline({ dagId, forecast, edits }: WhatIf): Phrase {
-  const { usualSeconds, changeSeconds, lowSeconds, highSeconds, environment } = forecast;
+function whatIfHeadline({ dagId, forecast, hasEdits }: WhatIf): Phrase {
+  const { usualSeconds, finishSeconds: changeSeconds, shiftSeconds, lowSeconds, highSeconds, environment } = forecast;
   const usual = duration(usualSeconds);
   const where = environment === 'production' ? ' in production' : '';
-  if (edits.length === 0) return say`${code(dagId)} usually takes ${usual}${where}`;
+  if (!hasEdits) return say`${code(dagId)} usually takes ${usual}${where}`;
 
   const after = duration(usualSeconds + changeSeconds);
   const range = highSeconds - lowSeconds < NOTHING_SECONDS ? '' : ` (${signed(lowSeconds)} to ${signed(highSeconds)})`;
+  if (Math.abs(shiftSeconds) >= NOTHING_SECONDS) {
+    if (Math.abs(changeSeconds) < NOTHING_SECONDS)
+      return say`${code(dagId)} would end when it does now${where}${range}`;
+    return say`${code(dagId)} would end ${duration(changeSeconds)} ${changeSeconds < 0 ? 'earlier' : 'later'}${where}${range}`;
+  }
   if (after === usual) return say`${code(dagId)} would still take ${after}${where}${range}`;
   return say`${code(dagId)} would take ${after}${where}, not ${usual}: ${signed(changeSeconds)}${range}`;
 }
 
 export function whatIfView(result: WhatIf): View {
-  const { dagId, forecast, edits, bottleneck, suggestions, origin, warnings } = result;
-  const hasEdits = edits.length > 0;
+  const { dagId, forecast, hasEdits, bottleneck, suggestions, origin, warnings } = result;
   const { costly, runs } = forecast;
   const lines: Phrase[] = [];
   if (costly && forecast.changeSeconds <= forecast.toleranceSeconds)
@@ -33,6 +38,7 @@ export function whatIfView(result: WhatIf): View {
   return viewOf(
     { kind: 'opening', title: whatIfHeadline(result), lines },
     deadlineTable(dagId, forecast, hasEdits),
+    ...delayBlocks(forecast),
     suggestions.length > 0 && paragraph(strong('What would gain most')),
     suggestionTable(suggestions, 'Effect'),
     bullets([

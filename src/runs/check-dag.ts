@@ -3,11 +3,13 @@ import { lineOfTask } from '../checkout/sources.js';
 import { touchedTasksOf } from '../edits/declared/graph-diff.js';
 import type { Base } from '../history/ancestry.js';
 import { runsThatCount } from '../history/counted.js';
+import type { Break } from '../model/breaks.js';
 import type { Cause } from '../model/cause.js';
 import { LongpoleError, ObstacleError } from '../model/errors.js';
 import type { Production } from '../model/history.js';
 import { isNonEmpty, mapEach } from '../model/lists.js';
 import type { DagResult } from '../model/result.js';
+import { withAlertOf } from '../model/rules.js';
 import type { Timeline } from '../model/timeline.js';
 import type { Trace } from '../model/trace.js';
 import { worstCauseOf } from '../model/verdict.js';
@@ -39,6 +41,8 @@ export interface CheckContext {
   host: Host;
   sampling: Sampling;
   histories: Histories;
+  /** What the code shows each DAG to stop. */
+  breaks: ReadonlyMap<string, readonly Break[]>;
   /** When the check began, by Airflow's clock. */
   startedMs: number;
 }
@@ -113,7 +117,7 @@ export class DagCheck {
     if (!isNonEmpty(samples)) throw new LongpoleError(`${target.dagId} has no run to judge.`);
     const trial: Trial = {
       runs: mapEach(samples, ({ profile }) => profile),
-      rules: target.rules,
+      rules: withAlertOf(target.declared?.head, target.rules),
       production,
       declared: target.isCompared ? target.declared : undefined,
       touched: target.reached,
@@ -136,7 +140,10 @@ export class DagCheck {
     const { quoteLog } = this.context.settings;
     const failure = quoteLog && failed.failure ? await withLog(reader.session, failed.failure) : failed.failure;
     const shown = await this.showing(samples.indexOf(failed));
-    const result = { ...decided(target.dagId, { rules: target.rules, failure }), ...shown };
+    const result = {
+      ...decided(target.dagId, { rules: target.rules, failure, breaks: this.context.breaks.get(target.dagId) }),
+      ...shown,
+    };
     return { ...result, timelines: await this.timelinesOf(shown.trace, result) };
   }
 
@@ -150,7 +157,11 @@ export class DagCheck {
     const { dagId, declared, isCompared } = sampler.target;
     const shown = await this.showing(speaker);
     const speakerFirst = [...this.traces.slice(speaker, speaker + 1), ...this.traces.toSpliced(speaker, 1)];
-    const proven = { ...evidence, unprovenFiles: sampling.unprovenFiles(sampler, shown.proof) };
+    const proven = {
+      ...evidence,
+      breaks: this.context.breaks.get(dagId),
+      unprovenFiles: sampling.unprovenFiles(sampler, shown.proof),
+    };
     const result = decided(dagId, await lookInside(sampling.inner, proven, speakerFirst, base.runs));
 
     const isRegression = result.verdict === 'regression';

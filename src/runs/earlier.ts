@@ -8,10 +8,11 @@ import { lastOf, newestOf, type NonEmpty } from '../model/lists.js';
 import { isSameRun, type Profile } from '../model/profile.js';
 import type { BaselineUsed } from '../model/result.js';
 import { kindOfRun, wasStartedForReview } from '../model/run-ids.js';
-import type { DagRun } from '../model/run.js';
+import type { DagRun, RunRecord } from '../model/run.js';
 import { outlookOf } from '../replay/outlook.js';
 import type { Stored } from '../store/store.js';
 import { analyseEarlier, whyUnfit } from '../trace/analysis.js';
+import type { LinkReader } from './links.js';
 import type { Sampler } from './sampler.js';
 import type { Target } from './select.js';
 
@@ -68,14 +69,17 @@ export interface Wanted {
   /** The ids of runs to pass over. */
   known?: ReadonlySet<string>;
   endTaskId?: string;
+  /** With it, the runs get their links to other DAGs. */
+  links?: LinkReader;
 }
 
 /** The newest runs in Airflow that are fit to be history, oldest first. One that cannot be read costs only itself. */
 export async function earlierRuns(
   reader: RunReader,
-  { count, endedByMs, known, endTaskId }: Wanted,
+  { count, endedByMs, known, endTaskId, links }: Wanted,
 ): Promise<{ profiles: Profile[]; warnings: string[] }> {
   const profiles: Profile[] = [];
+  const records: RunRecord[] = [];
   const troubles: string[] = [];
   if (count <= 0) return { profiles, warnings: [] };
   const passOver = (why: string): void => void troubles.push(why);
@@ -90,11 +94,16 @@ export async function earlierRuns(
     const next = candidates.slice(index + 1, index + count - profiles.length);
     const record = await reader.read(run, next).catch(withoutDetail(passOver));
     const analysis = record && analyseEarlier(record, endTaskId);
-    if (analysis && whyUnfit(analysis) === undefined) profiles.unshift(analysis.profile);
+    if (analysis && whyUnfit(analysis) === undefined) {
+      profiles.unshift(analysis.profile);
+      if (links) records.unshift(record);
+    }
     if (!record) unreadable++;
     if (profiles.length === count || unreadable === MOST_UNREADABLE) break;
   }
   const warning = `Some earlier runs of ${reader.dag.dagId} could not be read, and are left out. ${troubles[0]}`;
+  const linked = (await links?.linksOf(records)) ?? [];
+  for (const [index, own] of linked.entries()) profiles[index] = { ...profiles[index]!, links: own };
   return { profiles, warnings: troubles.length > 0 ? [warning] : [] };
 }
 
@@ -124,5 +133,6 @@ export function outlookAtStart(
   const rules = { ...target.rules, ignores: undefined, deadline: undefined };
   const history = prepareHistory({ ...records, runs: newestOf(records.runs, WANTED_RUNS) }, rules);
   const nowMs = Date.now();
-  return outlookOf({ run: lastOf(history.runs).quiet, progress: new Map(), dueMs: nowMs, nowMs }, history, rules);
+  const leg = { key: dagId, history, run: lastOf(history.runs).quiet, progress: new Map(), dueMs: nowMs, links: [] };
+  return outlookOf({ legs: [{ ...leg, hasStarted: true }], nowMs, headDueMs: nowMs }, rules);
 }

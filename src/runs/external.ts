@@ -2,16 +2,19 @@ import { greatest } from 'd3-array';
 import { findDag } from '../airflow/dags.js';
 import { findChild, findOrigin, findSensed } from '../airflow/links.js';
 import { RunReader } from '../airflow/reader.js';
+import { withoutDetail } from '../airflow/retries.js';
 import { findRun } from '../airflow/runs.js';
 import type { Session } from '../airflow/session.js';
 import { CAPS } from '../model/caps.js';
 import { LongpoleError } from '../model/errors.js';
+import { starterOf } from '../model/run-ids.js';
 import type { DagRun } from '../model/run.js';
 import type { PathStep, Trace } from '../model/trace.js';
 import { observe } from '../trace/observe.js';
 import { splice, until } from '../trace/splice.js';
 import { CLOCK_TOLERANCE_MS } from '../trace/timing.js';
 import { traceRun, type IsEnd } from '../trace/trace.js';
+import { withHolders } from './neighbours.js';
 
 /** Extends a path into the other DAGs that held it up. */
 export async function followLinks(session: Session, trace: Trace): Promise<Trace> {
@@ -114,10 +117,24 @@ class Walk {
   private async trace(run: DagRun, isEnd?: IsEnd): Promise<Trace> {
     const dag = await findDag(this.session, run.dagId);
     if (!dag) throw new LongpoleError(`${run.dagId} no longer exists.`);
-    const observation = observe(await new RunReader(this.session, dag).read(run));
+    const record = await new RunReader(this.session, dag).read(run);
+    const observation = observe(record);
     this.warnings.push(...observation.warnings.map((warning) => `In ${run.dagId}: ${warning}`));
-    const trace = traceRun(observation, isEnd);
+    const trace = await withHolders(this.session, record, traceRun(observation, isEnd));
     this.traces.set(JSON.stringify([run.dagId, run.runId]), trace);
     return trace;
   }
+}
+
+/** When the run at the head of a run's chain was due. Undefined if something started it that cannot be found. */
+export async function findHeadDueMs(session: Session, start: DagRun): Promise<number | undefined> {
+  let run = start;
+  for (let depth = 0; depth < CAPS.linksAcrossDags; depth++) {
+    const id = await findOrigin(session, run).catch(withoutDetail());
+    if (!id) return starterOf(run) === undefined ? (run.dueMs ?? undefined) : undefined;
+    const origin = await findRun(session, id.dagId, id.runId).catch(withoutDetail());
+    if (!origin) return undefined;
+    run = origin;
+  }
+  return undefined;
 }

@@ -3,10 +3,12 @@ import { estateOf, recordsIn } from '../history/estate.js';
 import { productionWarnings } from '../history/staleness.js';
 import type { Environment, Estate, Origin, Production, Records } from '../model/history.js';
 import { isNonEmpty } from '../model/lists.js';
+import type { DagChange } from '../model/parse.js';
 import { nameMatcher } from '../model/paths.js';
 import type { Profile } from '../model/profile.js';
 import type { BaselineUsed } from '../model/result.js';
 import type { Rules } from '../model/rules.js';
+import type { PoolLimits } from '../model/run.js';
 import { type Config, settingsFor } from '../settings/config.js';
 import type { Settings } from '../settings/schema.js';
 import { Baseline } from '../store/baseline.js';
@@ -36,6 +38,8 @@ export interface Choice {
 
 /** Finds each DAG's records: production's, or else the baseline's, or else Airflow's. A store is read when first needed. */
 export class Histories {
+  /** What the checkout declares of each DAG. It is set before an estate is asked for. */
+  changes?: ReadonlyMap<string, DagChange>;
   private readonly loaded = new Map<keyof Stores, Promise<Stored | undefined>>();
   private readonly estates = new Map<Environment, Estate>();
 
@@ -97,6 +101,12 @@ export class Histories {
     return { production: { records, estate }, origin, warnings };
   }
 
+  /** The DAGs and the pools that Airflow is known to have. */
+  async known(): Promise<{ dagIds: string[]; pools?: PoolLimits }> {
+    const stored = (await this.stored('production')) ?? (await this.stored('baseline'));
+    return { dagIds: stored?.baseline.keys() ?? [], pools: stored?.baseline.pools };
+  }
+
   /** The `deadline` and `end-task-id` settings are for the DAGs that dag-id names. Others have only the config file's. */
   async estateOf(environment: Environment): Promise<Estate> {
     const { settings, config } = this;
@@ -107,7 +117,10 @@ export class Histories {
     const isNamed = nameMatcher(settings.dagId ?? ['**']);
     const others = { ...settings, deadline: undefined, endTaskId: undefined };
     const rulesOf = (dagId: string): Rules => settingsFor(dagId, isNamed(dagId) ? settings : others, config).rules;
-    const estate = estateOf(stored?.baseline ?? Baseline.EMPTY, environment, rulesOf);
+    const estate = estateOf(stored?.baseline ?? Baseline.EMPTY, environment, rulesOf, {
+      changes: this.changes,
+      parallelism: settings.parallelism,
+    });
     this.estates.set(environment, estate);
     return estate;
   }

@@ -1,9 +1,13 @@
+import { max } from 'd3-array';
+import { withoutDetail } from '../airflow/retries.js';
 import type { RunList, Search } from '../airflow/run-list.js';
 import { findRun } from '../airflow/runs.js';
 import type { Session } from '../airflow/session.js';
 import { LongpoleError } from '../model/errors.js';
+import type { Profile } from '../model/profile.js';
 import { kindOfRun, wasStartedForReview } from '../model/run-ids.js';
 import type { Dag, DagRun } from '../model/run.js';
+import { DAY_MS, MOST_DAYS } from '../store/retention.js';
 
 const FINISHED = ['success', 'failed'];
 
@@ -43,6 +47,22 @@ export async function runsToRecord(list: RunList, count: number, dag: Dag): Prom
   return [...newest, ...older].reverse();
 }
 
+/** The same, and every other run of the DAG's last days. `stored` are the runs that the history has, oldest first. */
+export async function daysToRecord(
+  list: RunList,
+  count: number,
+  dag: Dag,
+  stored: readonly Profile[],
+): Promise<DagRun[]> {
+  const newest = await runsToRecord(list, count, dag);
+  const windowMs = (max(newest, ({ endMs }) => endMs) ?? 0) - MOST_DAYS * DAY_MS;
+  // Only an earlier reading of whole days leaves more runs than were asked for.
+  const knownMs = stored.length > count && stored[0]?.setup ? stored.at(-1)?.endMs : undefined;
+  const others = (await list.endedSince(Math.max(windowMs, knownMs ?? 0)).catch(withoutDetail())) ?? [];
+  const byId = new Map([...others.filter(choosing(false)), ...newest].map((run) => [run.runId, run]));
+  return [...byId.values()].sort((a, b) => (a.endMs ?? 0) - (b.endMs ?? 0));
+}
+
 /** For `trace` and `trends`. Runs for pull requests had code that may never be merged, so they serve only if asked for, or if there are no others. */
 export async function runsToShow(
   list: RunList,
@@ -57,12 +77,8 @@ export async function runsToShow(
   return { runs: await newestFinishedRuns(list, count, true), warnings: [warning] };
 }
 
-export async function goingRun(list: RunList, takesReviews: boolean): Promise<DagRun> {
-  const going = (await list.newestGoing(choosing(takesReviews))) ?? (await list.newestGoing());
-  if (going) return going;
-  throw new LongpoleError(
-    `${list.dagId} has no run that is still going. Leave out running to trace the newest finished one.`,
-  );
+export async function goingRun(list: RunList, takesReviews: boolean): Promise<DagRun | undefined> {
+  return (await list.newestGoing(choosing(takesReviews))) ?? (await list.newestGoing());
 }
 
 function searchForFinished(count: number, takesReviews: boolean): Search {

@@ -1,11 +1,13 @@
 import { placeOfCause } from '../checkout/places.js';
 import { graphDiffOf, touchedTasksOf } from '../edits/declared/graph-diff.js';
+import type { Break } from '../model/breaks.js';
 import type { BrokenFile, DagChange, Declared } from '../model/parse.js';
 import { nameMatcher } from '../model/paths.js';
 import type { DagResult } from '../model/result.js';
+import { withAlertOf } from '../model/rules.js';
 import { type Evidence, worstCauseOf } from '../model/verdict.js';
 import { pricedTimeline } from '../report/timeline/verdict.js';
-import { deadlineWarnings } from '../report/warnings.js';
+import { alertWarnings, deadlineWarnings, newDagWarnings } from '../report/warnings.js';
 import { type Config, isGlob, settingsFor } from '../settings/config.js';
 import type { Settings } from '../settings/schema.js';
 import { evidenceOfCode } from '../verdict/evidence.js';
@@ -20,14 +22,16 @@ export async function planDag(
   target: Target,
   change: DagChange,
   chosen: Chosen,
+  breaks: readonly Break[] | undefined,
   host: Host,
   draws: boolean,
 ): Promise<DagResult> {
-  const { dagId, rules } = target;
+  const { dagId } = target;
+  const rules = withAlertOf(change.head, target.rules);
   const { found, production } = chosen;
   const { evidence, working } = evidenceOfCode(change, found?.records, rules, production);
-  const result = decided(dagId, evidence);
-  const isRegression = result.verdict === 'regression';
+  const result = decided(dagId, { ...evidence, breaks });
+  const isRegression = result.verdict === 'regression' || result.reason.kind === 'break';
   return {
     ...result,
     baseline: found?.used,
@@ -43,7 +47,9 @@ export async function planDag(
       ...change.warnings,
       ...(evidence.comparison?.warnings ?? []),
       ...chosen.warnings,
-      ...deadlineWarnings(rules, production !== undefined),
+      ...deadlineWarnings(target.rules, production !== undefined),
+      ...alertWarnings(change.head, target.rules),
+      ...(production && !change.base ? newDagWarnings(change.head, production.estate) : []),
     ],
   };
 }

@@ -1,9 +1,10 @@
-import { isSameRun, type Profile } from '../model/profile.js';
+import { readSetup } from '../airflow/dags.js';
+import type { Profile } from '../model/profile.js';
 import type { Proof, RecordResult } from '../model/result.js';
-import type { DagRun } from '../model/run.js';
 import type { Settings } from '../settings/schema.js';
 import { Baseline } from '../store/baseline.js';
 import { whyUnstorable } from '../store/format.js';
+import { MOST_RUNS } from '../store/retention.js';
 import { type Analysis, whyUnfit } from '../trace/analysis.js';
 import { InnerReader } from './inner.js';
 import { LinkReader } from './links.js';
@@ -19,6 +20,11 @@ export function notRecorded({ dagId, baselineKey }: Pick<Target, 'dagId' | 'base
   return { dagId, baselineKey, runs: [], error, profiles: [], warnings: [] };
 }
 
+/** Whether a recording is of whole days, and not of a few samples. */
+export function takesDays({ runs = 1, trigger, dagRunId, commit }: Settings): boolean {
+  return runs >= MOST_RUNS && !trigger && !dagRunId && commit === undefined;
+}
+
 export async function recordDag(
   sampler: Sampler,
   baseline: Baseline,
@@ -27,30 +33,39 @@ export async function recordDag(
   links: LinkReader | undefined,
 ): Promise<Recorded> {
   const { dagId, baselineKey } = sampler.target;
-  const stored = baseline.get(baselineKey) ?? [];
+  const stored = new Map(baseline.all(baselineKey).map((run) => [`${run.runId} ${run.endMs}`, run]));
+  const keepsUnfit = takesDays(settings) || (settings.external && !settings.trigger);
   const outcomes = new Map<string, RunOutcome>();
 
-  // The list of runs already tells these apart, so their tasks are never read.
-  const outcomeOf = (run: DagRun): Omit<RunOutcome, 'runId'> => {
-    if (stored.some((profile) => isSameRun(profile, run))) return { outcome: 'known' };
-    if (run.state === 'failed' && !settings.trigger) return { outcome: 'failed', reason: 'it failed or ran no task' };
-    return { outcome: 'added' };
-  };
-  await sampler.take(settings.runs ?? 1, settings.trigger, (run) => {
-    const outcome = { runId: run.runId, ...outcomeOf(run) };
-    outcomes.set(run.runId, outcome);
-    return outcome.outcome === 'added';
+  // The list of runs already tells which are known, so their tasks are never read.
+  await sampler.take(settings.runs ?? 1, settings.trigger, ({ runId, endMs, state }) => {
+    const known = stored.get(`${runId} ${endMs}`);
+    const hasFailed = state === 'failed' && !settings.trigger;
+    if (hasFailed) outcomes.set(runId, { runId, outcome: 'failed', reason: 'it failed or ran no task' });
+    else if (known?.isUnfit)
+      outcomes.set(runId, { runId, outcome: 'refused', reason: 'its dates do not show its length' });
+    else outcomes.set(runId, { runId, outcome: known ? 'known' : 'added' });
+    return !known && (!hasFailed || keepsUnfit);
   });
 
+  const { reader, samples } = sampler;
+  const setup = samples.length > 0 && !settings.trigger ? await readSetup(reader.session, reader.dag) : undefined;
+  const linked = await links?.linksOf(samples.map(({ observation }) => observation.record));
   const fit: Analysis[] = [];
-  for (const sample of sampler.samples) {
-    const { profile, failure, observation } = sample;
+  const unfit: Profile[] = [];
+  for (const [index, sample] of samples.entries()) {
+    const profile = { ...sample.profile, setup, links: linked?.[index] ?? [] };
     const { runId } = profile;
     const reason = whyUnrecordable(sample);
-    if (reason !== undefined) outcomes.set(runId, { runId, outcome: failure ? 'failed' : 'refused', reason });
-    else fit.push({ ...sample, profile: { ...profile, links: (await links?.linksOf(observation.record)) ?? [] } });
+    if (reason === undefined) {
+      fit.push({ ...sample, profile });
+      continue;
+    }
+    outcomes.set(runId, { runId, outcome: sample.failure ? 'failed' : 'refused', reason });
+    if (keepsUnfit && whyUnstorable(profile) === undefined) unfit.push({ ...profile, isUnfit: true });
   }
-  return { dagId, baselineKey, runs: [...outcomes.values()], profiles: await inner.withSteps(fit), warnings: [] };
+  const profiles = [...(await inner.withSteps(fit)), ...unfit];
+  return { dagId, baselineKey, runs: [...outcomes.values()], profiles, warnings: [] };
 }
 
 /** The runs of a check that may join the baseline. */

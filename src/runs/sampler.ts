@@ -2,11 +2,11 @@ import type { RunReader } from '../airflow/reader.js';
 import { LongpoleError } from '../model/errors.js';
 import type { Profile } from '../model/profile.js';
 import type { DagRun } from '../model/run.js';
-import { analyse, type Analysis } from '../trace/analysis.js';
+import { analyse, analyseEarlier, type Analysis } from '../trace/analysis.js';
 import type { Target } from './select.js';
 
-/** Gives up to `count` finished runs, one at a time, so that triggered ones do not slow each other down. */
-export type RunSource = (count: number) => AsyncIterable<DagRun>;
+/** Gives finished runs in batches. Triggered ones come one at a time, so that they do not slow each other down. */
+export type RunSource = (count: number) => AsyncIterable<DagRun[]>;
 
 /** Gathers the runs of one DAG that are to be judged or recorded. */
 export class Sampler {
@@ -29,17 +29,20 @@ export class Sampler {
   }
 
   async take(count: number, stopsAtFailure: boolean, isWanted: (run: DagRun) => boolean = () => true): Promise<void> {
-    for await (const run of this.source(count)) {
-      if (!isWanted(run)) continue;
-      const record = await this.reader.read(run);
-      if (record.missingRows > 0) {
-        throw new LongpoleError(
-          `Rows are missing: Airflow never sent ${record.missingRows} of the task instances of ${run.dagId}. Try again.`,
-        );
+    for await (const batch of this.source(count)) {
+      const runs = batch.filter(isWanted);
+      for (const [index, run] of runs.entries()) {
+        const record = await this.reader.read(run, runs.slice(index + 1));
+        if (record.missingRows > 0) {
+          throw new LongpoleError(
+            `Rows are missing: Airflow never sent ${record.missingRows} of the task instances of ${run.dagId}. Try again.`,
+          );
+        }
+        const isNewest = index === runs.length - 1 && (run.state === 'success' || runs.length === 1);
+        const analysis = (isNewest ? analyse : analyseEarlier)(record, this.target.rules.endTaskId);
+        this.samples.push({ ...analysis, profile: this.withFacts(analysis.profile) });
+        if (stopsAtFailure && analysis.failure) return;
       }
-      const analysis = analyse(record, this.target.rules.endTaskId);
-      this.samples.push({ ...analysis, profile: this.withFacts(analysis.profile) });
-      if (stopsAtFailure && analysis.failure) return;
     }
   }
 }

@@ -33,7 +33,7 @@ export interface Handlers<T extends { warnings: string[] }> {
   locate?: Locate;
 }
 
-type Locate = (list: RunList, count: number, dag: Dag) => Promise<DagRun[]>;
+export type Locate = (list: RunList, count: number, dag: Dag, target: Target) => Promise<DagRun[]>;
 
 /** With many DAGs each is asked about less often, so that Airflow gets about four requests a second. */
 const POLL_MS_FOR_EACH_DAG = 250;
@@ -158,8 +158,8 @@ export class Sampling {
       };
     };
     const reader = new RunReader(sessionForRuns(this.session, this.settings, target, this.host.signal), dag);
-    const source = (count: number): AsyncIterable<DagRun> =>
-      trigger ? this.triggered(target, reader, peerIds, count) : this.located(reader, count, locate);
+    const source = (count: number): AsyncIterable<DagRun[]> =>
+      trigger ? this.triggered(target, reader, peerIds, count) : this.located(target, reader, count, locate);
     return new Sampler(target, reader, source, withFacts);
   }
 
@@ -168,26 +168,31 @@ export class Sampling {
     { session, dag }: RunReader,
     peerIds: ReadonlySet<string>,
     count: number,
-  ): AsyncIterable<DagRun> {
+  ): AsyncIterable<DagRun[]> {
     const { logicalDate, unpause } = this.settings;
     const trigger = new Trigger(session, this.journal, this.host);
     const commit = this.prover.taggedCommit(dag) ?? this.commit;
     for (let taken = 0; taken < count; taken++) {
-      yield trigger.run({ ...target, purpose: this.host.purpose, commit, logicalDate, peerIds, unpause });
+      yield [await trigger.run({ ...target, purpose: this.host.purpose, commit, logicalDate, peerIds, unpause })];
     }
   }
 
-  private async *located({ dag, list }: RunReader, count: number, locate?: Locate): AsyncIterable<DagRun> {
+  private async *located(
+    target: Target,
+    { dag, list }: RunReader,
+    count: number,
+    locate?: Locate,
+  ): AsyncIterable<DagRun[]> {
     const { dagId } = dag;
     const { dagRunId } = this.settings;
     const runs = dagRunId?.length
       ? await namedRuns(this.session, dagId, dagRunId)
-      : await (locate?.(list, count, dag) ?? newestFinishedRuns(list, count, this.host.purpose === 'review'));
+      : await (locate?.(list, count, dag, target) ?? newestFinishedRuns(list, count, this.host.purpose === 'review'));
     for (const run of runs) {
       if (!isFinished(run))
         throw new LongpoleError(`Run ${run.runId} of ${dagId} is still ${run.state}. Try again once it has finished.`);
-      yield run;
     }
+    yield runs;
   }
 }
 

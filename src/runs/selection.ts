@@ -21,7 +21,7 @@ export interface Selection {
   /** Changed files that a DAG may use, and that none was seen to. */
   unclaimed: string[];
   /** Absent if the DAG files were not loaded. */
-  parsed?: Declared;
+  parsed?: Parsed;
   warnings: string[];
 }
 

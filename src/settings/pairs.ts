@@ -75,8 +75,35 @@ export const weights = pairs(/=/, 'a task and a whole number, such as load=100',
   /^-?\d{1,15}$/.test(value) ? Number(value) : undefined,
 );
 
-export const dependencies = pairs(
-  /:|>>/,
-  'an upstream and the task that waits for it, such as extract:load',
-  (value) => value,
+/** With `>>` between them, either task may be `dag:task`. With colons alone, a DAG's id may come first. */
+export const dependencies = list.pipe(
+  z.array(
+    reader('an upstream and the task that waits for it, such as extract:load', (item): [string, string] | undefined => {
+      const parts = item.split(item.includes('>>') ? '>>' : ':').map((part) => part.trim());
+      const inUpstream = Math.ceil(parts.length / 2);
+      if (parts.length < 2 || parts.length > (item.includes('>>') ? 2 : 4) || parts.includes('')) return undefined;
+      return [parts.slice(0, inUpstream).join(':'), parts.slice(inUpstream).join(':')];
+    }),
+  ),
 );
+
+/** One to a line, as a cron line may hold commas. */
+export const schedules = z
+  .string()
+  .transform((value) => value.split(/[\r\n]+/).filter((line) => line.trim() !== ''))
+  .pipe(
+    z.array(
+      reader(
+        'a DAG and a cron line, with its zone if that changes, such as "audit=0 2 * * * Europe/Berlin"',
+        (line): [string, { expression: string; zone?: string }] | undefined => {
+          const [, dagId, text = ''] = /^\s*([^=\s]+)\s*=\s*["']?(.+?)["']?\s*$/.exec(line) ?? [];
+          const words = text.split(/\s+/);
+          const fields = text.startsWith('@') ? 1 : 5;
+          const [zone, ...rest] = words.slice(fields);
+          if (!dagId || words.length < fields || rest.length > 0 || !Info.normalizeZone(zone ?? 'UTC').isValid)
+            return undefined;
+          return [dagId, { expression: words.slice(0, fields).join(' '), zone }];
+        },
+      ),
+    ),
+  );

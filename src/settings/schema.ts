@@ -133,13 +133,13 @@ const FIELDS = {
     runs: optional(
       value.count(1, 100),
       [...STORING, 'trends'],
-      'How many runs to trigger, or how many of the newest to read: 1 by default, 20 for `trends`, and 30 for `command: record`.',
+      'How many runs to trigger, or how many of the newest to read: 1 by default, 20 for `trends`, and 30 for `command: record` or `record --external`. From 30 up, `record` also stores every run of the last 14 days.',
     ),
     running: preset(
       value.flag,
       'false',
       ['trace'],
-      'Trace the newest run that is still going, and say when it should finish.',
+      'Say when the run that is still going should finish, or the next one if it has not started.',
     ),
     includePullRequests: preset(
       value.flag,
@@ -214,6 +214,11 @@ const FIELDS = {
       [...READING, 'doctor'],
       "Production's history, as a baseline file. With it, the forecast decides the verdict.",
     ),
+    parallelism: optional(
+      value.count(1, 100_000),
+      [...JUDGING, 'what-if'],
+      "How many tasks production's Airflow runs at a time, where its API hides that and the history does not show it.",
+    ),
     productionKey: optional(value.text, ACTION, "Production's history, as the `key` of the job that records it."),
   }),
   ...group('The verdict', {
@@ -227,17 +232,21 @@ const FIELDS = {
     deadline: optional(
       pairs.deadline,
       PRICING,
-      'When a run must have ended: `07:00 Europe/Berlin` (the first such time after it was due, in UTC if no zone), or `3h` after it was due.',
+      'When a run must have ended: `07:00 Europe/Berlin` (the first such time after the head of its chain was due, in UTC if no zone), or `3h` after its own trigger.',
     ),
     failOn: preset(
       value.choice('regression', 'inconclusive', 'never'),
       'regression',
       JUDGING,
-      '`regression` fails on a regression or a failed run. `inconclusive` fails on that verdict as well. `never` only reports.',
+      '`regression` fails on a regression, a break or a failed run. `inconclusive` fails on that verdict as well. `never` only reports.',
     ),
   }),
   ...group('Changes to suppose', {
-    scale: optional(pairs.factors, WHAT_IF, 'Suppose that a task takes this share of its time: `load=50%`.'),
+    scale: optional(
+      pairs.factors,
+      WHAT_IF,
+      'Suppose that a task takes this share of its time: `load=50%`. Here and below, a task of another DAG is `dag:task`.',
+    ),
     split: optional(
       pairs.counts('load=4'),
       WHAT_IF,
@@ -251,6 +260,11 @@ const FIELDS = {
       value.count(1, 100_000),
       WHAT_IF,
       'Suppose that the DAG may run this many tasks at a time.',
+    ),
+    schedule: optional(
+      pairs.schedules,
+      WHAT_IF,
+      'Suppose that a DAG has this cron schedule, in its own zone unless another follows: `audit=0 2 * * *`.',
     ),
     priority: optional(
       pairs.weights,
@@ -286,7 +300,12 @@ const FIELDS = {
       ACTION,
       '`always`, `on-change` or `never`.',
     ),
-    acceptLabel: preset(value.text, 'longpole-accept', ACTION, 'The pull request label that accepts a slowdown.'),
+    acceptLabel: preset(
+      value.text,
+      'longpole-accept',
+      ACTION,
+      'The pull request label that accepts a slowdown or a break.',
+    ),
     key: optional(value.text, ACTION, 'Gives this job a comment and an artifact of its own. Set it in a matrix.'),
     githubToken: optional(value.token, ACTION, "The token for comments and artifacts, in place of the job's."),
   }),

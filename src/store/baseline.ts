@@ -1,7 +1,7 @@
 import { max } from 'd3-array';
 import type { Profile } from '../model/profile.js';
 import { mergedPools, type PoolLimits } from '../model/run.js';
-import { retained } from './retention.js';
+import { instancesIn, retained, samplesAmong } from './retention.js';
 
 /** Runs by baseline key, oldest first. */
 export type RunsByKey = ReadonlyMap<string, readonly Profile[]>;
@@ -13,6 +13,8 @@ export interface Entry {
   pools: PoolLimits;
   /** The DAGs that its runs waited for. */
   awaitedIds: ReadonlySet<string>;
+  /** When each run ended, and how many instances it has. */
+  sizes: readonly { endMs: number; instances: number }[];
   /** Fails if the stored runs are corrupt. */
   runs(): readonly Profile[];
   /** Present if it came from a store: its text there, and the same in today's format, which fails likewise. */
@@ -43,10 +45,14 @@ export class Baseline {
     return this.entries.has(key);
   }
 
-  /** Oldest first. */
+  /** The newest runs that say how long a DAG takes, oldest first. */
   get(key: string): readonly Profile[] | undefined {
-    const entries = this.entries.get(key);
-    if (!entries) return undefined;
+    return this.has(key) ? samplesAmong(this.all(key)) : undefined;
+  }
+
+  /** Every run, whatever its state, oldest first. */
+  all(key: string): readonly Profile[] {
+    const entries = this.entries.get(key) ?? [];
     const [only, ...others] = entries;
     if (this.last?.key !== key) this.last = { key, runs: only && others.length === 0 ? only.runs() : merged(entries) };
     return this.last.runs;
@@ -55,6 +61,17 @@ export class Baseline {
   /** When a DAG's newest run ended. */
   newestMs(key: string): number | undefined {
     return max(this.entries.get(key) ?? [], ({ newestMs }) => newestMs);
+  }
+
+  /** The runs that ended after this moment have no more than so many instances. -Infinity if all of them have no more. */
+  sinceMsFor(mostInstances: number): number {
+    const sizes = [...this.entries.values()].flat().flatMap((entry) => entry.sizes);
+    let total = 0;
+    for (const { endMs, instances } of sizes.sort((a, b) => b.endMs - a.endMs)) {
+      total += instances;
+      if (total > mostInstances) return endMs;
+    }
+    return -Infinity;
   }
 
   /** The union of two baselines. A run that both hold is kept as this one has it. */
@@ -77,6 +94,16 @@ export class Baseline {
     return this.knownPools;
   }
 
+  /** The DAGs that one waits for directly. */
+  awaitedBy(key: string): string[] {
+    return [...new Set((this.entries.get(key) ?? []).flatMap(({ awaitedIds }) => [...awaitedIds]))];
+  }
+
+  /** The keys of the DAGs whose newest run used a pool. */
+  usersOf(pool: string): string[] {
+    return this.keys().filter((key) => this.entries.get(key)?.some(({ pools }) => pools.poolSlots.has(pool)));
+  }
+
   /** The keys of the DAGs that wait for one directly. */
   waitersOf(dagId: string): string[] {
     const keys: string[] = [];
@@ -92,6 +119,7 @@ function entryOf(runs: readonly Profile[]): Entry {
     newestMs: max(runs, ({ endMs }) => endMs) ?? 0,
     pools: runs.at(-1)?.limits ?? mergedPools([]),
     awaitedIds: new Set(runs.flatMap(({ links }) => links.map(({ dagId }) => dagId))),
+    sizes: runs.map((run) => ({ endMs: run.endMs, instances: instancesIn(run) })),
     runs: () => merged([{ runs: () => runs }]),
   };
 }

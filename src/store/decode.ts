@@ -1,4 +1,4 @@
-import type { Profile, ProfileTask } from '../model/profile.js';
+import type { Profile, ProfileTask, Setup } from '../model/profile.js';
 import type { PoolLimits } from '../model/run.js';
 import type { WorkloadTask } from '../model/workload.js';
 import type { StoredHistory, StoredRun, StoredTask } from './schema.js';
@@ -6,11 +6,19 @@ import type { StoredHistory, StoredRun, StoredTask } from './schema.js';
 type Shape = Omit<WorkloadTask, 'workSeconds'>;
 
 /** Oldest first. */
-export function decode({ graphs, fingerprints, runs }: StoredHistory): Profile[] {
+export function decode({ graphs, fingerprints, setups: stored, runs }: StoredHistory): Profile[] {
+  const setups = stored.map((setup): Setup => ({
+    cron: setup.cron,
+    maxActiveRuns: setup.max_active_runs,
+    parallelism: setup.parallelism,
+    sharesMaxActiveTasks: setup.shares_max_active_tasks,
+  }));
   const shapes = graphs.map(shapesOf);
   const profiles = runs.map((run): Profile => ({
     runId: run.run_id,
     runType: run.run_type,
+    isUnfit: run.is_unfit,
+    setup: setups[run.setup ?? -1],
     commit: run.commit,
     ...datesOf(run),
     confHash: run.conf_hash,
@@ -37,6 +45,7 @@ export function decode({ graphs, fingerprints, runs }: StoredHistory): Profile[]
       dagId: link.dag_id,
       runId: link.run_id,
       otherTaskId: link.other_task_id,
+      pokeSeconds: link.poke_seconds,
     })),
   }));
   return profiles.sort((a, b) => a.endMs - b.endMs);
@@ -83,17 +92,29 @@ function tasksOf(run: StoredRun, shapes: readonly Shape[], fingerprints: readonl
     priority: shape.priority,
     maxActive: shape.maxActive,
     workSeconds: run.work_seconds[index]!,
+    admittedSeconds: run.admitted_seconds?.[index],
+    endedSeconds: run.ended_seconds?.[index],
     sensorSeconds: 0,
     retrySeconds: 0,
     fingerprint: fingerprints[index] ?? undefined,
   }));
-  for (const { task: index, sensor_seconds, retry_seconds, end_seconds, follows } of run.waits) {
+  for (const { task: index, sensor_seconds, retry_seconds, end_seconds, follows, holds_slot, tries } of run.waits) {
     const task = tasks[index];
     if (!task) continue;
     task.sensorSeconds = sensor_seconds;
     task.retrySeconds = retry_seconds;
     task.sensorEndSeconds = end_seconds;
     task.follows = follows && { taskId: follows.task_id, lagSeconds: follows.lag_seconds };
+    task.holdsSlot = holds_slot;
+    task.tries = tries?.map((own) => ({
+      item: own.item,
+      workSeconds: own.work_seconds,
+      pauseSeconds: own.pause_seconds,
+    }));
+  }
+  for (const { task: index, by } of run.skips) {
+    const task = tasks[index];
+    if (task) task.skippedBy = by;
   }
   for (const { task: index, steps } of run.steps) {
     const task = tasks[index];

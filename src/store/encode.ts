@@ -1,5 +1,6 @@
 import type { InnerStep } from '../model/inner.js';
 import type { Profile, ProfileTask } from '../model/profile.js';
+import type { Work } from '../model/workload.js';
 import type { StoredHistory, StoredRun, StoredTask } from './schema.js';
 
 /** A list in which each distinct value stands once. */
@@ -21,13 +22,24 @@ class Table<Value> {
 export function encode(key: string, profiles: readonly Profile[]): StoredHistory {
   const graphs = new Table<StoredTask[]>();
   const fingerprints = new Table<(string | null)[]>();
+  const setups = new Table<StoredHistory['setups'][number]>();
   const dateOf = (ms: number): string => new Date(ms).toISOString();
   const runs = profiles.map((run): StoredRun => {
-    const { tasks, limits, launch } = run;
+    const { tasks, limits, launch, setup } = run;
+    const hasDates = tasks.some(({ endedSeconds }) => endedSeconds !== undefined);
     const hasFingerprints = tasks.some(({ fingerprint }) => fingerprint !== undefined);
     return {
       run_id: run.runId,
       run_type: run.runType,
+      is_unfit: run.isUnfit,
+      setup:
+        setup &&
+        setups.indexOf({
+          cron: setup.cron,
+          max_active_runs: setup.maxActiveRuns,
+          parallelism: setup.parallelism,
+          shares_max_active_tasks: setup.sharesMaxActiveTasks,
+        }),
       commit: run.commit,
       due_date: run.lacksDetail ? null : dateOf(run.dueMs),
       start_date: run.lacksDetail ? null : dateOf(run.startMs),
@@ -54,7 +66,10 @@ export function encode(key: string, profiles: readonly Profile[]): StoredHistory
         include_deferred: limits.deferredPools.includes(name),
       })),
       work_seconds: tasks.map((task) => [...task.workSeconds]),
+      admitted_seconds: hasDates ? tasks.map((task) => datesOf(task, task.admittedSeconds)) : undefined,
+      ended_seconds: hasDates ? tasks.map((task) => datesOf(task, task.endedSeconds)) : undefined,
       waits: tasks.flatMap(waitOf),
+      skips: tasks.flatMap(({ skippedBy }, task) => (skippedBy === undefined ? [] : [{ task, by: skippedBy }])),
       steps: tasks.flatMap(({ steps }, task) => (steps ? [{ task, steps: steps.map(stepOf) }] : [])),
       links: run.links.map((link) => ({
         kind: link.kind,
@@ -62,10 +77,15 @@ export function encode(key: string, profiles: readonly Profile[]): StoredHistory
         dag_id: link.dagId,
         run_id: link.runId,
         other_task_id: link.otherTaskId,
+        poke_seconds: link.pokeSeconds,
       })),
     };
   });
-  return { key, graphs: graphs.values, fingerprints: fingerprints.values, runs };
+  return { key, graphs: graphs.values, fingerprints: fingerprints.values, setups: setups.values, runs };
+}
+
+function datesOf({ workSeconds }: ProfileTask, dates: Work | undefined): (number | null)[] {
+  return workSeconds.map((_, item) => dates?.[item] ?? null);
 }
 
 function graphOf(tasks: readonly ProfileTask[]): StoredTask[] {
@@ -92,10 +112,10 @@ function stepOf({ kind, name, startSeconds, seconds }: InnerStep): StoredRun['st
 }
 
 function waitOf(
-  { sensorSeconds, retrySeconds, sensorEndSeconds, follows }: ProfileTask,
+  { sensorSeconds, retrySeconds, sensorEndSeconds, follows, holdsSlot, tries }: ProfileTask,
   task: number,
 ): StoredRun['waits'] {
-  if (sensorSeconds + retrySeconds === 0 && sensorEndSeconds === undefined) return [];
+  if (sensorSeconds + retrySeconds === 0 && sensorEndSeconds === undefined && !tries) return [];
   return [
     {
       task,
@@ -103,6 +123,8 @@ function waitOf(
       retry_seconds: retrySeconds,
       end_seconds: sensorEndSeconds,
       follows: follows && { task_id: follows.taskId, lag_seconds: follows.lagSeconds },
+      holds_slot: holdsSlot,
+      tries: tries?.map((own) => ({ item: own.item, work_seconds: own.workSeconds, pause_seconds: own.pauseSeconds })),
     },
   ];
 }

@@ -5,9 +5,9 @@ import type { Profile } from '../model/profile.js';
 import { Baseline, type Entry } from './baseline.js';
 import { decode, poolsOf } from './decode.js';
 import { encode } from './encode.js';
-import { fromFormat1 } from './migration.js';
-import { retained } from './retention.js';
-import { fileSchema, FORMAT, history1, history2, outlineSchema, type StoredHistory } from './schema.js';
+import { fromFormat1, fromFormat2 } from './migration.js';
+import { type Keep, retained } from './retention.js';
+import { fileSchema, FORMAT, history1, history2, history3, outlineSchema, type StoredHistory } from './schema.js';
 
 /** Reads the file's outline. Each DAG's runs are checked when they are first used. `name` says where the text came from. */
 export function parseBaseline(text: string, name: string): Baseline {
@@ -42,13 +42,17 @@ function entryOf(
   const history = (): StoredHistory => {
     const json: unknown = JSON.parse(text);
     const path = ['dags', index];
-    return format === 1 ? fromFormat1(checked(history1, json, name, path)) : checked(history2, json, name, path);
+    if (format === FORMAT) return checked(history3, json, name, path);
+    return fromFormat2(
+      format === 1 ? fromFormat1(checked(history1, json, name, path)) : checked(history2, json, name, path),
+    );
   };
   const newest = greatest(runs, (run) => Date.parse(run.end_date));
   return {
     newestMs: Date.parse(newest?.end_date ?? '') || 0,
     pools: poolsOf(newest?.pools ?? []),
     awaitedIds: new Set(runs.flatMap(({ links = [] }) => links.map((link) => link.dag_id))),
+    sizes: runs.map((run) => ({ endMs: Date.parse(run.end_date) || 0, instances: run.work_seconds })),
     runs: () => decode(history()),
     stored: { text, inTodaysFormat: () => JSON.stringify(history()) },
   };
@@ -75,16 +79,16 @@ export function whyUnstorable(run: Profile): string | undefined {
   if ([run.dueMs, run.startMs, run.endMs].some((ms) => Number.isNaN(new Date(ms).getTime()))) {
     return 'one of its dates is out of range';
   }
-  const { error } = history2.safeParse(encode('', [run]));
+  const { error } = history3.safeParse(encode('', [run]));
   return error && `a baseline cannot hold one of its values (${firstIssueOf(error, []).replace('runs.0.', '')})`;
 }
 
 /** One DAG's line of the file. It is checked as a reader will check it, so a file that is written can be read. */
-export function lineOf(baseline: Baseline, key: string, mostRuns?: number): string {
+export function lineOf(baseline: Baseline, key: string, keep?: Keep): string {
   const [entry, ...others] = baseline.entries.get(key) ?? [];
-  if (entry?.stored && others.length === 0 && mostRuns === undefined) return entry.stored.inTodaysFormat();
-  const history = encode(key, retained(baseline.get(key) ?? [], mostRuns));
-  const { error } = history2.safeParse(history);
+  if (entry?.stored && others.length === 0 && keep === undefined) return entry.stored.inTodaysFormat();
+  const history = encode(key, retained(baseline.all(key), keep));
+  const { error } = history3.safeParse(history);
   if (error) {
     throw new LongpoleError(
       `The runs of ${key} cannot be stored (${firstIssueOf(error, [])}), so nothing was written.`,

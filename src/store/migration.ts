@@ -1,9 +1,9 @@
 import type { Mode } from '../model/workload.js';
 import { markerSecondsIn } from '../model/profile.js';
-import type { HistoryInFormat1, StoredHistory } from './schema.js';
+import type { HistoryInFormat1, HistoryInFormat2, StoredHistory, StoredRun, StoredTask } from './schema.js';
 
 /** Keeps all that format 1 holds. What it never knew is marked as unknown. */
-export function fromFormat1({ key, graphs, runs }: HistoryInFormat1): StoredHistory {
+export function fromFormat1({ key, graphs, runs }: HistoryInFormat1): HistoryInFormat2 {
   return {
     key,
     fingerprints: [],
@@ -38,4 +38,28 @@ export function fromFormat1({ key, graphs, runs }: HistoryInFormat1): StoredHist
 function slotlessMode(work: readonly (number | null)[]): Mode {
   if (work.some((seconds) => seconds !== null && seconds > 0)) return 'deferred';
   return work.includes(0) ? 'marker' : 'worker';
+}
+
+/** Keeps all that format 2 holds. Its runs have no setup, and their tasks no dates. */
+export function fromFormat2(history: HistoryInFormat2): StoredHistory {
+  const runs = history.runs.map((run) => ({
+    ...run,
+    skips: likelySkips(history.graphs[run.graph] ?? [], run.work_seconds),
+  }));
+  return { ...history, setups: [], runs };
+}
+
+/** A task was skipped with an upstream that was, or else by the only one that has a branch which ran. */
+function likelySkips(graph: readonly StoredTask[], work: StoredRun['work_seconds']): StoredRun['skips'] {
+  const hasRun = (task: number): boolean => work[task]?.some((seconds) => seconds !== null) === true;
+  const isSkipped = (task: number): boolean => work[task]?.length === 1 && !hasRun(task);
+  const skipped = [...graph.entries()].filter(([task, { after }]) => after.length > 1 && isSkipped(task));
+  if (skipped.length === 0) return [];
+
+  const branching = new Set(graph.flatMap(({ after }, task) => (hasRun(task) ? after : [])));
+  return skipped.flatMap(([task, { after }]) => {
+    const branches = after.filter((upstream) => branching.has(upstream));
+    const by = graph[after.find(isSkipped) ?? (branches.length === 1 ? branches[0] : undefined) ?? -1];
+    return by ? [{ task, by: by.task_id }] : [];
+  });
 }

@@ -81,6 +81,27 @@ const run2 = run1.extend({
   ),
 });
 
+const run3 = run2.extend({
+  is_unfit: z.literal(true).optional(),
+  setup: count.optional(),
+  admitted_seconds: work.optional(),
+  ended_seconds: work.optional(),
+  waits: z.array(
+    run2.shape.waits.element.extend({
+      holds_slot: z.boolean().optional(),
+      tries: z.array(z.object({ item: count, work_seconds: seconds, pause_seconds: seconds })).optional(),
+    }),
+  ),
+  skips: z.array(z.object({ task: count, by: z.string() })),
+  links: z.array(run2.shape.links.element.extend({ poke_seconds: seconds.optional() })),
+});
+const setup3 = z.object({
+  cron: z.object({ expression: z.string(), zone: z.string() }).nullable(),
+  max_active_runs: count.nullable(),
+  parallelism: count.nullable(),
+  shares_max_active_tasks: z.boolean(),
+});
+
 function graphOf<Task extends z.infer<typeof task1>>(task: z.ZodType<Task>): z.ZodType<Task[]> {
   return z
     .array(task)
@@ -98,32 +119,47 @@ function runsFitGraphs({ graphs, runs }: { graphs: unknown[][]; runs: z.infer<ty
 export const history1 = z
   .object({ key: z.string(), graphs: z.array(graphOf(task1)), runs: z.array(run1) })
   .refine(runsFitGraphs, 'a run does not match its graph');
-export const history2 = z
-  .object({
-    key: z.string(),
-    graphs: z.array(graphOf(task2)),
-    fingerprints: z.array(z.array(z.string().nullable())),
-    runs: z.array(run2),
-  })
-  .refine(runsFitGraphs, 'a run does not match its graph')
-  .refine(
-    ({ fingerprints, runs }) =>
-      runs.every(
-        (run) => run.fingerprints === null || fingerprints[run.fingerprints]?.length === run.work_seconds.length,
-      ),
-    'a run does not match its fingerprints',
+
+const dag2 = z.object({
+  key: z.string(),
+  graphs: z.array(graphOf(task2)),
+  fingerprints: z.array(z.array(z.string().nullable())),
+  runs: z.array(run2),
+});
+
+function runsFitFingerprints({ fingerprints, runs }: z.infer<typeof dag2>): boolean {
+  return runs.every(
+    (run) => run.fingerprints === null || fingerprints[run.fingerprints]?.length === run.work_seconds.length,
   );
+}
 
-export const FORMAT = 2;
+function datesFitWork({ work_seconds, admitted_seconds, ended_seconds }: z.infer<typeof run3>): boolean {
+  return [admitted_seconds, ended_seconds].every(
+    (dates) => !dates || work_seconds.every((items, task) => dates[task]?.length === items.length),
+  );
+}
 
-export const fileSchema = z.object({ format: z.literal([1, FORMAT]), dags: z.array(z.unknown()) });
+export const history2 = dag2
+  .refine(runsFitGraphs, 'a run does not match its graph')
+  .refine(runsFitFingerprints, 'a run does not match its fingerprints');
+export const history3 = dag2
+  .extend({ setups: z.array(setup3), runs: z.array(run3) })
+  .refine(runsFitGraphs, 'a run does not match its graph')
+  .refine(runsFitFingerprints, 'a run does not match its fingerprints')
+  .refine(({ runs }) => runs.every(datesFitWork), "a run's dates do not match its work")
+  .refine(({ runs, setups }) => runs.every(({ setup = -1 }) => setup < setups.length), 'a run has no such setup');
 
-/** What is read of every DAG, in either format, without unpacking its runs. */
+export const FORMAT = 3;
+
+export const fileSchema = z.object({ format: z.literal([1, 2, FORMAT]), dags: z.array(z.unknown()) });
+
+/** What is read of every DAG, in any format, without unpacking its runs. */
 export const outlineSchema = z.object({
   key: z.string(),
   runs: z.array(
     z.object({
       end_date: z.string(),
+      work_seconds: z.unknown().transform((tasks) => (Array.isArray(tasks) ? tasks.flat().length : 0)),
       pools: z.array(pool1.extend({ include_deferred: z.boolean().optional() })),
       links: z.array(z.object({ dag_id: z.string() })).optional(),
     }),
@@ -131,6 +167,7 @@ export const outlineSchema = z.object({
 });
 
 export type HistoryInFormat1 = z.infer<typeof history1>;
-export type StoredHistory = z.infer<typeof history2>;
-export type StoredRun = z.infer<typeof run2>;
+export type HistoryInFormat2 = z.infer<typeof history2>;
+export type StoredHistory = z.infer<typeof history3>;
+export type StoredRun = z.infer<typeof run3>;
 export type StoredTask = z.infer<typeof task2>;

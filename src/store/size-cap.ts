@@ -4,7 +4,7 @@ import { LongpoleError } from '../model/errors.js';
 import { plural, someOf } from '../model/wording.js';
 import { Baseline } from './baseline.js';
 import { fileOf, lineOf } from './format.js';
-import { MOST_RUNS } from './retention.js';
+import { MOST_DAYS, MOST_RUNS } from './retention.js';
 import type { Addition } from './store.js';
 
 /** A deep cut leaves room for many more runs before the next. */
@@ -35,15 +35,16 @@ export async function textWith(
   if (dead.length > 0)
     warnings.push(`${FULL}, so it dropped ${plural(dead.length, 'DAG')} that Airflow no longer has: ${someOf(dead)}.`);
 
-  let kept = MOST_RUNS;
+  const keep = { runs: MOST_RUNS, days: MOST_DAYS };
   while (!fits(lines)) {
-    kept = Math.floor(kept * KEPT_SHARE);
-    if (kept === 0) throw new LongpoleError(`${FULL} with one run a DAG. Split the DAGs over several jobs.`);
-    for (const key of lines.keys()) lines.set(key, lineOf(baseline, key, kept));
+    keep.runs = Math.floor(keep.runs * KEPT_SHARE);
+    keep.days = Math.floor(keep.days * KEPT_SHARE);
+    if (keep.runs === 0) throw new LongpoleError(`${FULL} with one run a DAG. Split the DAGs over several jobs.`);
+    for (const key of lines.keys()) lines.set(key, lineOf(baseline, key, keep));
   }
-  if (kept < MOST_RUNS) {
+  if (keep.runs < MOST_RUNS) {
     warnings.push(
-      `${FULL}, so each DAG keeps only its newest ${plural(kept, 'run')}. Split the DAGs over several jobs, each with its own key or file.`,
+      `${FULL}, so each DAG keeps only its newest ${plural(keep.runs, 'run')}, and all of its last ${plural(keep.days, 'day')}. Split the DAGs over several jobs, each with its own key or file.`,
     );
   }
   return { text: fileOf([...lines.values()]), warnings };

@@ -1,8 +1,8 @@
 import { greatest, sum } from 'd3-array';
-import { DELAY_KINDS, type DelayKind, type Profile, type ProfileTask } from '../model/profile.js';
+import { DELAY_KINDS, type DelayKind, NO_WAIT_SECONDS, type Profile, type ProfileTask } from '../model/profile.js';
 import { didRun, FIRING_STATES, isSensor, type TaskInstance } from '../model/run.js';
 import { type PathStep, splitOf, type Trace } from '../model/trace.js';
-import type { Mode } from '../model/workload.js';
+import type { FailedTry, Mode } from '../model/workload.js';
 import { toMillisecond } from '../statistics/summary.js';
 import { crowdedSecondsOf, hopsOf, isMarker } from './hops.js';
 import { type Event, hasTiming, type Observation, type RanEvent } from './observe.js';
@@ -36,7 +36,11 @@ export function profileOf(observation: Observation, slots: SlotUse, trace: Trace
       workSeconds: own.map((event) => (hasTiming(event) ? workSecondsOf(event, mode) : null)),
       sensorSeconds: 0,
       retrySeconds: retrySecondsOf(ran, mode),
+      admittedSeconds: own.map((event) => (hasTiming(event) ? admittedSecondsOf(event, slots, startMs) : null)),
+      endedSeconds: own.map((event) => (hasTiming(event) ? (event.doneMs - startMs) / 1000 : null)),
     };
+    if (ran.length === 0) profiled.skippedBy = skipperOf(task, own, observation);
+    if (ran.some(({ timing }) => timing.failedTries.length > 0)) profiled.tries = own.flatMap(triesOf);
     const failedTries = ran.length === 1 ? (ran[0]?.timing.failedTries ?? []) : [];
     if (failedTries.length > 0)
       profiled.failedWorkSeconds = sum(failedTries, (span) => span.endMs - span.startMs) / 1000;
@@ -87,6 +91,30 @@ function workSecondsOf({ timing }: RanEvent, mode: Mode): number {
   return mode === 'sensor' ? 0 : (timing.endMs - timing.lastTryStartMs) / 1000;
 }
 
+/** Null where Airflow's date is that of a later try or poke. */
+function admittedSecondsOf(event: RanEvent, slots: SlotUse, runStartMs: number): number | null {
+  const { instance, timing, task } = event;
+  const isRescheduled = isSensor(task.task.kind) && stepOf(event, slots).startMs < timing.startMs;
+  if (instance.queuedMs === null || timing.deferred || timing.failedTries.length > 0 || isRescheduled) return null;
+  return Math.max(0, instance.queuedMs - runStartMs) / 1000;
+}
+
+function triesOf({ timing }: Event, item: number): FailedTry[] {
+  if (!timing) return [];
+  return timing.failedTries.map(({ startMs, endMs }, index) => {
+    const nextMs = timing.failedTries[index + 1]?.startMs ?? timing.lastTryStartMs;
+    return { item, workSeconds: (endMs - startMs) / 1000, pauseSeconds: Math.max(0, nextMs - endMs) / 1000 };
+  });
+}
+
+/** The upstream at whose end a task was skipped, if another was still to end. */
+function skipperOf({ after }: WiredTask, [event]: readonly Event[], observation: Observation): string | undefined {
+  if (!event || after.length < 2 || event.instance?.endMs == null) return undefined;
+  const wasEarly = after.some((id) => observation.eventsOf(id).some(({ doneMs }) => doneMs > event.readyMs));
+  const last = greatest(event.upstream, ({ doneMs }) => doneMs);
+  return wasEarly && last && after.includes(last.task.id) ? last.task.id : undefined;
+}
+
 /** A short item's retry costs nothing while a longer item is still at work. */
 function retrySecondsOf(ran: readonly RanEvent[], mode: Mode): number {
   let longest = 0;
@@ -105,12 +133,16 @@ function waitOf(
   slots: SlotUse,
   followed: ReadonlyMap<Event, Followed>,
   runStartMs: number,
-): Pick<ProfileTask, 'sensorSeconds' | 'sensorEndSeconds' | 'follows'> {
+): Pick<ProfileTask, 'sensorSeconds' | 'sensorEndSeconds' | 'follows' | 'holdsSlot'> {
   const last = greatest(ran, (event) => event.doneMs);
   if (!last) return { sensorSeconds: 0 };
   const other = followed.get(last);
+  const sensorSeconds = ran.reduce((longest, event) => Math.max(longest, splitOf(stepOf(event, slots)).sensor), 0);
+  const { deferred, startMs } = last.timing;
   return {
-    sensorSeconds: ran.reduce((longest, event) => Math.max(longest, splitOf(stepOf(event, slots)).sensor), 0),
+    sensorSeconds,
+    // Only a wait shows a sensor's mode.
+    holdsSlot: sensorSeconds > NO_WAIT_SECONDS ? !deferred && stepOf(last, slots).startMs >= startMs : undefined,
     sensorEndSeconds: (last.doneMs - runStartMs) / 1000,
     ...(other && { follows: { taskId: other.event.task.id, lagSeconds: other.lagSeconds } }),
   };

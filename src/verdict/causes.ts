@@ -4,6 +4,7 @@ import { type Cause, type CauseKind, riseOf } from '../model/cause.js';
 import { type Edit, editsOf, type Finding } from '../model/edit.js';
 import type { Workload } from '../model/workload.js';
 import { applyEdits } from '../replay/edits.js';
+import { changeIn } from '../replay/price.js';
 import { replay, Replayer } from '../replay/replay.js';
 import { slackByTask } from '../replay/schedule.js';
 import { median, toMillisecond } from '../statistics/summary.js';
@@ -30,23 +31,35 @@ const SHAPE_KINDS: readonly CauseKind[] = [
   'pool',
   'concurrency',
   'task_concurrency',
+  'schedule',
+  'max_active_runs',
+  'poke_interval',
+  'sensor_mode',
+  'sensor_target',
+  'retry_delay',
+  'outlet',
 ];
 
-/** Prices the findings on a history one after another, so that their effects add up even when the path moves. */
+/**
+ * Prices the findings one after another, so that their effects add up even when the path moves.
+ * `changesWith` gives what edits do to each run of a history. Without it, the usual run stands alone.
+ */
 export function explain(
   usual: Workload,
   findings: readonly Finding[],
   replayer: Replayer,
-  history: readonly Workload[] = [usual],
+  changesWith = (edits: readonly Edit[]): number[] => [changeIn(usual, edits, replayer)],
 ): Explanation {
   if (findings.length === 0) return { causes: [], absorbed: [], costless: [] };
   const effects: Cause[] = [];
-  let workloads = history;
+  let made: Edit[] = [];
+  let before = changesWith(made);
   for (const { edits, cause } of withLesserMerged(findings)) {
-    const steps = workloads.map((before) => ({ before, after: applyEdits(before, edits) }));
-    const seconds = median(steps.map(({ before, after }) => replayer.secondsOf(after) - replayer.secondsOf(before)));
+    made = made.concat(edits);
+    const after = changesWith(made);
+    const seconds = median(after.map((own, index) => own - (before[index] ?? 0)));
     effects.push({ ...(cause ?? { kind: 'many', taskId: null }), seconds });
-    workloads = steps.map(({ after }) => after);
+    before = after;
   }
 
   const { endTaskId } = replayer;

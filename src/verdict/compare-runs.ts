@@ -1,4 +1,4 @@
-import { declaredGraphOf } from '../edits/declared/findings.js';
+import { waitingFindings } from '../edits/declared/waiting.js';
 import { findShape } from '../edits/find-shape.js';
 import { blindSpotsOf, mostHiddenIn } from '../edits/measured/blind-spots.js';
 import { familiarDoubt } from '../edits/measured/doubts.js';
@@ -6,12 +6,13 @@ import { type Facts, measure, type Measurement } from '../edits/measured/measure
 import { normalise } from '../edits/measured/normalise.js';
 import { noticesOf } from '../edits/measured/notices.js';
 import { scaleToProduction } from '../edits/scale-to-production.js';
+import { declaredGraphOf } from '../history/declared.js';
 import { prepareHistory } from '../history/history.js';
 import { withNamesOf } from '../history/renames.js';
+import { estateWarnings } from '../history/staleness.js';
 import type { CauseKind } from '../model/cause.js';
-import type { Basis, Comparison, Gap } from '../model/comparison.js';
+import type { Basis, Comparison } from '../model/comparison.js';
 import { editsOf, type Finding, isTimed } from '../model/edit.js';
-import type { Forecast } from '../model/forecast.js';
 import type { History, Production, Records } from '../model/history.js';
 import { lastOf, type NonEmpty } from '../model/lists.js';
 import type { DagChange } from '../model/parse.js';
@@ -21,8 +22,9 @@ import { byId, type Workload } from '../model/workload.js';
 import { toMillisecond } from '../statistics/summary.js';
 import { HIDDEN_TOLERANCES } from '../statistics/tuning.js';
 import { differenceOf } from './difference.js';
-import { forecastOf } from './forecast.js';
+import type { Priced } from './forecast.js';
 import { deadlineGaps, historyGaps, declaredGaps, taskGaps } from './gaps.js';
+import { priceOn } from './on-history.js';
 
 /** Runs of a change, and all that they are judged by but their baseline. */
 export interface Trial extends Facts {
@@ -54,7 +56,7 @@ export function compareRuns(trial: Trial, records: Records): Compared {
   const { difference, speaker, doubts } = differenceOf(measurement, trial, rules);
 
   const production = productionHistoryOf(trial, staging);
-  const { forecast, basis, gaps } = production
+  const { forecast, basis, gaps, breaks } = production
     ? onProduction(measurement, production, trial)
     : onStaging(measurement, staging, trial);
   const familiar =
@@ -72,7 +74,13 @@ export function compareRuns(trial: Trial, records: Records): Compared {
     forecast,
     doubts,
     gaps: [...gaps, ...declaredGaps(trial.declared, true), ...deadlineGaps(findings, rules, trial.production)],
-    warnings: noticesOf(speaker.run, measurement, difference, rules),
+    breaks,
+    warnings: [
+      ...noticesOf(speaker.run, measurement, difference, rules),
+      ...(production && trial.production && basis.findings.length > 0
+        ? estateWarnings(production, trial.production.estate)
+        : []),
+    ],
   };
   return { comparison, speaker: speaker.index, basis, usual, staging, production };
 }
@@ -88,18 +96,27 @@ function productionHistoryOf({ runs, rules, production, declared }: Trial, stagi
   return prepareHistory(production.records, rules, { named, declared: graph, watches: staging.watches });
 }
 
-interface Priced {
-  forecast: Forecast;
-  basis: Basis;
-  gaps: Gap[];
+/** A run in staging has another schedule and other neighbours, so the code says what these do. */
+function declaredWaiting({ declared }: Trial): Finding[] {
+  return declared?.base ? waitingFindings(withNamesOf(declared.head, declared.base), declared.head) : [];
 }
 
 function onProduction({ findings, usual }: Measurement, history: History, trial: Trial): Priced {
   const { rules, production, declared } = trial;
-  const supposition = scaleToProduction(withDeclaredLimits(findings, trial), usual.workload, history);
+  const waiting = declaredWaiting(trial);
+  // A wait that the runs show may be the very one that the code declares.
+  const isDeclared = ({ cause }: Finding): boolean =>
+    cause?.kind === 'sensor_wait' && waiting.some((own) => own.cause?.taskId === cause.taskId);
+  const measured = withDeclaredLimits(findings, trial).filter((finding) => !isDeclared(finding));
+  const scaled = scaleToProduction(measured, usual.workload, history);
+  const supposition = {
+    findings: [...scaled.findings, ...waiting],
+    bounds: scaled.bounds.map((edits) => [...edits, ...editsOf(waiting)]),
+  };
+  const priced = priceOn(history, { ...supposition, rules, estate: production?.estate }, declared);
   return {
-    ...forecastOf(history, { ...supposition, rules, estate: production?.estate }),
-    gaps: historyGaps(supposition.findings, usual.workload.tasks, history, rules, declared),
+    ...priced,
+    gaps: [...priced.gaps, ...historyGaps(supposition.findings, usual.workload.tasks, history, rules, declared)],
   };
 }
 
@@ -127,16 +144,24 @@ function productionCostWith(
 }
 
 /** The judged runs took one branch, with one night's waits. What a new shape does to the other runs is priced on those. */
-function onStaging(measurement: Measurement, history: History, { rules }: Trial): Priced {
+function onStaging(measurement: Measurement, history: History, trial: Trial): Priced {
+  const { rules, declared } = trial;
   const { findings, usual, changeSeconds, toleranceSeconds } = measurement;
   // Measured work is a ratio to today's level, which an older run need not have had.
-  const marked = findings.map((finding) => ({ ...finding, isTentative: finding.edits.some(isTimed) }));
+  const marked = [...findings, ...declaredWaiting(trial)].map((finding) => ({
+    ...finding,
+    isTentative: finding.edits.some(isTimed),
+  }));
   const hasNewShape = marked.some(({ isTentative }) => !isTentative);
-  const priced = forecastOf(history, { findings: hasNewShape ? marked : [], bounds: [], rules, toleranceSeconds });
+  const priced = priceOn(
+    history,
+    { findings: hasNewShape ? marked : [], bounds: [], rules, toleranceSeconds },
+    declared,
+  );
   const isForSomeRuns = priced.forecast.costly && changeSeconds <= toleranceSeconds;
   return {
-    forecast: priced.forecast,
+    ...priced,
     basis: isForSomeRuns ? priced.basis : { findings, workloads: usual.samples, typical: usual.workload },
-    gaps: taskGaps(editsOf(findings), usual.workload.tasks, history, rules),
+    gaps: [...priced.gaps, ...taskGaps(editsOf(findings), usual.workload.tasks, history, rules)],
   };
 }

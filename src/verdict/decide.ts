@@ -1,7 +1,15 @@
 import { type Comparison, decidingCostOf } from '../model/comparison.js';
 import { deadlinesOf } from '../model/forecast.js';
-import type { ComparedReason, Decision, Evidence, Reason, Verdict } from '../model/verdict.js';
 import {
+  breaksIn,
+  type ComparedReason,
+  type Decision,
+  type Evidence,
+  type Reason,
+  type Verdict,
+} from '../model/verdict.js';
+import {
+  delaysAnother,
   doesMoreWork,
   isLateOften,
   isSlower,
@@ -18,11 +26,13 @@ type Condition = (evidence: Evidence) => Reason | undefined;
 const TABLE: readonly (readonly [Verdict, Condition])[] = [
   ['error', couldNotBeChecked],
   ['failed', hasFailed],
+  ['failed', breaksSomething],
   ['regression', isOverBudget],
   ['inconclusive', compared(mayBeBehindItsBase)],
   ['regression', compared(missesDeadline)],
   ['regression', compared(isSlower)],
   ['regression', compared(isSlowerOnManyRuns)],
+  ['regression', compared(delaysAnother)],
   ['regression', compared(isSlowerWhereProductionIsBlind)],
   ['regression', compared(doesMoreWork)],
   ['inconclusive', wasNotRead],
@@ -60,6 +70,11 @@ function couldNotBeChecked({ error }: Evidence): Reason | undefined {
 
 function hasFailed({ failure }: Evidence): Reason | undefined {
   return failure && { kind: 'failure', failure };
+}
+
+function breaksSomething(evidence: Evidence): Reason | undefined {
+  const [first] = breaksIn(evidence);
+  return first && { kind: 'break', first };
 }
 
 /** A budget is for staging, and needs no baseline. */

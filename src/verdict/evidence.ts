@@ -1,9 +1,11 @@
+import { waitingFindings } from '../edits/declared/waiting.js';
 import { speakerOf } from '../edits/measured/adjusted.js';
 import type { Base } from '../history/ancestry.js';
 import { requireSomethingToTime, withoutIgnored } from '../history/ignored.js';
 import { unparsedTasks } from '../history/unparsed.js';
 import { watchesOf, withWatches } from '../history/watches.js';
 import { type Basis, type Comparison, decidingCostOf } from '../model/comparison.js';
+import { editsOf } from '../model/edit.js';
 import type { History, Production, Records } from '../model/history.js';
 import { isNonEmpty, mapEach, type NonEmpty } from '../model/lists.js';
 import type { DagChange } from '../model/parse.js';
@@ -17,6 +19,7 @@ import { toMillisecond } from '../statistics/summary.js';
 import { compareCode } from './compare-code.js';
 import { type Compared, compareRuns, type Trial } from './compare-runs.js';
 import { declaredGaps } from './gaps.js';
+import { unlinkedGaps } from './link-gaps.js';
 import { slowdownIn } from './slowdowns.js';
 
 /** The evidence on a change, and the working behind it. */
@@ -80,7 +83,10 @@ export function evidenceOfCode(
 ): Gathered<{ basis: Basis; history: History }> {
   const untimedTaskIds = [...change.touched.keys()].filter((id) => !rules.ignores?.(id));
   const known = { rules, untimedTaskIds, missingProduction: production?.missing, unread: change.unread };
-  if (!records) return { evidence: { ...known, unpriced: declaredGaps(change, false) } };
+  if (!records) {
+    const edits = change.base ? editsOf(waitingFindings(change.base, change.head)) : [];
+    return { evidence: { ...known, unpriced: [...unlinkedGaps(edits, change), ...declaredGaps(change, false)] } };
+  }
   requireSomethingToTime(change.head.tasks, rules);
   const { comparison, ...working } = compareCode(change, records, rules, production);
   const present = byId(change.head.tasks);

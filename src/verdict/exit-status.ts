@@ -1,20 +1,20 @@
 import type { CheckResult, RecordResult } from '../model/result.js';
-import type { Verdict } from '../model/verdict.js';
+import type { Decision } from '../model/verdict.js';
 
 export type FailOn = 'regression' | 'inconclusive' | 'never';
 
-/** Whether a DAG's verdict fails the check. The label accepts a slowdown, and so also one that may not be there. */
-export function blocksMerge(verdict: Verdict, failOn: FailOn, isAccepted: boolean): boolean {
+/** Whether a DAG's verdict fails the check. The label accepts a break, a slowdown, and one that may not be there. */
+export function blocksMerge({ verdict, reason }: Decision, failOn: FailOn, isAccepted: boolean): boolean {
   if (verdict === 'error') return true;
   if (failOn === 'never') return false;
-  if (verdict === 'failed') return true;
+  if (verdict === 'failed') return !isAccepted || reason.kind !== 'break';
   return !isAccepted && (verdict === 'regression' || (verdict === 'inconclusive' && failOn === 'inconclusive'));
 }
 
 /** 2 if any DAG could not be judged, 1 if a verdict blocks the merge. */
 export function exitStatusOf({ verdict, dags, acceptance }: CheckResult, failOn: FailOn): number {
   if (verdict === 'error') return 2;
-  return Number(dags.some((dag) => blocksMerge(dag.verdict, failOn, acceptance !== undefined)));
+  return Number(dags.some((dag) => blocksMerge(dag, failOn, acceptance !== undefined)));
 }
 
 /** For a DAG of which nothing could be recorded: 1 if its runs failed, and otherwise 2. */

@@ -1,85 +1,145 @@
-import type { Basis } from '../model/comparison.js';
-import { editsOf, type Finding, type Supposition } from '../model/edit.js';
-import type { Forecast } from '../model/forecast.js';
-import { type Estate, type History, workloadsOf } from '../model/history.js';
-import { isNonEmpty, type NonEmpty } from '../model/lists.js';
+import type { Break } from '../model/breaks.js';
+import type { Basis, Gap } from '../model/comparison.js';
+import { type Edit, type EditsByDag, editsOf, type Finding, type Supposition } from '../model/edit.js';
+import type { Blame, Forecast } from '../model/forecast.js';
+import type { Estate, History, RecordedRun } from '../model/history.js';
+import { isNonEmpty, mapEach, type NonEmpty } from '../model/lists.js';
 import { type Rules, toleranceOf } from '../model/rules.js';
-import type { Workload } from '../model/workload.js';
-import { countAgainst, type Delay, onTheClock } from '../replay/deadlines.js';
-import { downstreamOf } from '../replay/downstream.js';
-import { changeIn, price, priceOf, typicalOf } from '../replay/price.js';
-import { Replayer } from '../replay/replay.js';
+import { hasOldSchedule } from '../replay/moves.js';
+import { priceOf, typicalOf } from '../replay/price.js';
+import { Pricing } from '../replay/pricing.js';
+import type { Effect, Outcome } from '../replay/whole.js';
 import { median, toMillisecond } from '../statistics/summary.js';
 import { explain } from './causes.js';
+import { chainFor } from './chain.js';
+import { deadlineCountOf, downstreamOf, type OnTheClock, waitersOf } from './downstream.js';
 
 export interface Question extends Supposition {
   rules: Rules;
-  /** With it, deadlines are counted: the DAG's own, and those of the DAGs that wait for it. */
+  /** With it, the DAG is replayed among the others, and deadlines are counted. */
   estate?: Estate;
+  /** What the same change does to other DAGs. */
+  others?: EditsByDag;
+  /** Those have no report of their own, so this one names every delay. */
+  speaksForOthers?: boolean;
   /** In place of the tolerance that follows from the history's own length. */
   toleranceSeconds?: number;
 }
 
+export interface Priced {
+  forecast: Forecast;
+  basis: Basis;
+  /** What the replay itself has shown. */
+  gaps: Gap[];
+  breaks: Break[];
+}
+
 /** Each cause costs a replay of every run, so past this many the typical run stands for all. */
 const MOST_CAUSES_ON_ALL_RUNS = 8;
+const MOST_DAGS_FOR_CAUSES = 50;
 
 /** The one price of a change: its findings on each run of a history, with the waits and the late start that it had. */
-export function forecastOf(history: History, question: Question): { forecast: Forecast; basis: Basis } {
-  const { findings, bounds, rules, estate } = question;
-  const replayer = new Replayer(rules.endTaskId);
+export function forecastOf(history: History, question: Question): Priced {
+  const { findings, bounds, rules, estate, others = new Map() } = question;
+  const pricing = new Pricing(history, rules, estate, others);
   const edits = editsOf(findings);
   const firmEdits = editsOf(findings.filter(({ isTentative }) => !isTentative));
-  const delays = history.runs.map((run): Delay => {
-    const seconds = changeIn(run.workload, edits, replayer);
-    const firmSeconds = firmEdits.length < edits.length ? changeIn(run.workload, firmEdits, replayer) : seconds;
-    return { run, seconds, firmSeconds };
-  });
+  const effectsOf = (own: readonly Edit[]): Effect[] => pricing.effectsOf(pricing.withOthers(own));
+  const effects = effectsOf(edits);
+  const firm = firmEdits.length < edits.length ? effectsOf(firmEdits) : effects;
+  const firmCosts = new Map(firm.map(({ run, costSeconds }) => [run, costSeconds]));
 
-  const workloads = workloadsOf(history);
-  const likely = priceOf(delays.map(({ seconds }) => seconds));
-  const all = [likely, ...bounds.map((own) => price(own, workloads, replayer))];
+  const [likely, ...extremes] = mapEach([effects, ...bounds.map(effectsOf)], (own) =>
+    priceOf(own.map(({ finishSeconds }) => finishSeconds)),
+  );
+  const changeSeconds = toMillisecond(median(effects.map(({ costSeconds }) => costSeconds)));
   const usualSeconds = toMillisecond(median(history.runs.map(({ seconds }) => seconds)));
   const { toleranceSeconds = toleranceOf(rules, usualSeconds) } = question;
-  const basis = basisOf(findings, workloads, replayer);
+  const kept = effects.map(({ run }) => run);
+  const usual = explained(findings, isNonEmpty(kept) ? kept : history.runs, pricing);
+
+  const changed = pricing.outcomeWith(edits);
+  const clock = estate && {
+    estate,
+    whole: changed || hasOldSchedule(history, estate) ? pricing.whole : undefined,
+    changed,
+    firm: pricing.outcomeWith(firmEdits),
+  };
+  const answersFor = ({ culpritId }: Blame): boolean =>
+    question.speaksForOthers === true || culpritId === history.key || (culpritId === undefined && edits.length > 0);
   const forecast: Forecast = {
     environment: history.environment,
-    runs: delays.length,
+    runs: effects.length || history.runs.length,
     usualSeconds,
-    changeSeconds: toMillisecond(likely.seconds),
+    changeSeconds,
+    finishSeconds: toMillisecond(likely.seconds),
+    shiftSeconds: toMillisecond(median(effects.map(({ shiftSeconds }) => shiftSeconds))),
     toleranceSeconds,
-    lowSeconds: toMillisecond(Math.min(...all.map(({ lowSeconds }) => lowSeconds))),
-    highSeconds: toMillisecond(Math.max(...all.map(({ highSeconds }) => highSeconds))),
+    lowSeconds: toMillisecond(Math.min(...[likely, ...extremes].map(({ lowSeconds }) => lowSeconds))),
+    highSeconds: toMillisecond(Math.max(...[likely, ...extremes].map(({ highSeconds }) => highSeconds))),
     isEstimate: bounds.length > 0,
-    deadline:
-      estate && rules.deadline
-        ? countAgainst(history.key, rules.deadline, onTheClock(delays, edits, firmEdits, rules))
-        : null,
-    downstream: estate ? downstreamOf(history, edits, firmEdits, estate) : [],
-    runsOverTolerance: delays.filter(({ seconds }) => seconds > toleranceSeconds).length,
-    ...causesOn(basis, replayer),
+    deadline: clock && rules.deadline ? deadlineCountOf(history, rules.deadline, clock) : null,
+    downstream: clock ? downstreamOf(history, clock, answersFor) : [],
+    runsOverTolerance: effects.filter(({ costSeconds }) => costSeconds > toleranceSeconds).length,
+    causes: usual.causes,
+    costless: usual.costless,
   };
+  const shown =
+    clock && changed && (edits.length > 0 || question.speaksForOthers)
+      ? shownBy(changed, clock, history)
+      : { gaps: [], breaks: [] };
 
-  const costly = delays.filter(({ seconds, firmSeconds }) => Math.min(seconds, firmSeconds) > toleranceSeconds);
-  const costlyWorkloads = costly.map(({ run }) => run.workload);
-  if (!isNonEmpty(costlyWorkloads)) return { forecast, basis };
-  const isUsual = likely.seconds > toleranceSeconds;
-  const onCostly = isUsual ? basis : basisOf(findings, costlyWorkloads, replayer);
+  const costly = effects.filter(
+    ({ run, costSeconds }) => Math.min(costSeconds, firmCosts.get(run) ?? 0) > toleranceSeconds,
+  );
+  const costlyRuns = costly.map(({ run }) => run);
+  if (!isNonEmpty(costlyRuns)) return { forecast, basis: usual.basis, ...shown };
+  const onCostly = changeSeconds > toleranceSeconds ? usual : explained(findings, costlyRuns, pricing);
   forecast.costly = {
     runs: costly.length,
-    newestRuns: delays.length - 1 - delays.findLastIndex((delay) => !costly.includes(delay)),
-    usualSeconds: toMillisecond(median(costly.map(({ run }) => run.seconds))),
-    changeSeconds: toMillisecond(median(costly.map(({ seconds }) => seconds))),
-    causes: isUsual ? forecast.causes : causesOn(onCostly, replayer).causes,
+    newestRuns: effects.length - 1 - effects.findLastIndex((effect) => !costly.includes(effect)),
+    usualSeconds: toMillisecond(median(costlyRuns.map(({ seconds }) => seconds))),
+    changeSeconds: toMillisecond(median(costly.map(({ costSeconds }) => costSeconds))),
+    causes: onCostly.causes,
   };
-  return { forecast, basis: onCostly };
+  return { forecast, basis: onCostly.basis, ...shown };
 }
 
-function basisOf(findings: readonly Finding[], workloads: NonEmpty<Workload>, replayer: Replayer): Basis {
-  return { findings, workloads, typical: typicalOf(workloads, replayer) };
+function shownBy(
+  { stall, untriedPeak }: Outcome,
+  { estate, whole }: OnTheClock,
+  { key }: History,
+): Pick<Priced, 'gaps' | 'breaks'> {
+  const gaps: Gap[] = [];
+  const tangled = [key, ...waitersOf(key, estate)].filter((own) => whole?.tangledIds.has(own));
+  if (tangled.length > 0) gaps.push({ kind: 'cycle', dagIds: tangled });
+  if (untriedPeak !== undefined) gaps.push({ kind: 'parallelism', peak: untriedPeak });
+  return { gaps, breaks: stall ? [{ kind: 'deadlock', ...stall }] : [] };
 }
 
-function causesOn({ findings, workloads, typical }: Basis, replayer: Replayer): Pick<Forecast, 'causes' | 'costless'> {
-  const priced = findings.length <= MOST_CAUSES_ON_ALL_RUNS ? workloads : [typical];
-  const { causes, absorbed, costless } = explain(typical, findings, replayer, priced);
-  return { causes: [...causes, ...absorbed], costless };
+/** The causes of a change on some runs. What it does to other DAGs comes first, as one cause. */
+function explained(
+  findings: readonly Finding[],
+  runs: NonEmpty<RecordedRun>,
+  pricing: Pricing,
+): Pick<Forecast, 'causes' | 'costless'> & { basis: Basis } {
+  const { replayer, estate, others, history } = pricing;
+  const workloads = mapEach(runs, ({ workload }) => workload);
+  const typical = typicalOf(workloads, replayer);
+  const typicalRun = runs[workloads.indexOf(typical)] ?? runs[0];
+  const mostCauses = (estate?.keys.length ?? 0) > MOST_DAGS_FOR_CAUSES ? 1 : MOST_CAUSES_ON_ALL_RUNS;
+  const priced = findings.length <= mostCauses ? runs : [typicalRun];
+  const changesWith = (edits: EditsByDag): number[] => {
+    const byRun = new Map(pricing.effectsOf(edits, priced).map(({ run, finishSeconds }) => [run, finishSeconds]));
+    return priced.map((run) => byRun.get(run) ?? 0);
+  };
+  const { causes, absorbed, costless } = explain(typical, findings, replayer, (edits) =>
+    changesWith(pricing.withOthers(edits)),
+  );
+
+  const seconds = others.size > 0 ? toMillisecond(median(changesWith(others))) : 0;
+  const otherIds = [...others.keys()].filter((key) => key !== history.key);
+  const fromOthers = seconds === 0 ? [] : [{ kind: 'other_dag', taskId: null, others: otherIds, seconds } as const];
+  const chain = estate && chainFor(pricing, editsOf(findings), runs, typicalRun);
+  return { causes: [...causes, ...fromOthers, ...absorbed], costless, basis: { findings, workloads, typical, chain } };
 }

@@ -1,11 +1,11 @@
+import { isAlike } from '../edits/declared/waiting.js';
 import type { Gap } from '../model/comparison.js';
 import { type Edit, editsOf, type Finding } from '../model/edit.js';
 import type { History, Production } from '../model/history.js';
 import { lastOf } from '../model/lists.js';
-import type { DagChange } from '../model/parse.js';
+import type { Change, DagChange } from '../model/parse.js';
 import type { Rules } from '../model/rules.js';
-import { byId, hasRun, upstreamsOf, type Workload, type WorkloadTask } from '../model/workload.js';
-import { applyEdits } from '../replay/edits.js';
+import { byId, hasRun, upstreamsOf, type WorkloadTask } from '../model/workload.js';
 
 /** What a history cannot price of some findings. `base` is the graph before them. */
 export function historyGaps(
@@ -16,7 +16,7 @@ export function historyGaps(
   change?: DagChange,
 ): Gap[] {
   const edits = editsOf(findings);
-  const gaps = [...stuckGaps(edits, history), ...taskGaps(edits, base, history, rules), ...poolGaps(edits, history)];
+  const gaps = [...taskGaps(edits, base, history, rules), ...poolGaps(edits, history)];
   return [...gaps, ...skipGaps(mayRunMoreOften(findings, base, change), history, rules)];
 }
 
@@ -55,19 +55,6 @@ function skipGaps(ids: ReadonlySet<string>, { runs, environment }: History, { ig
   return skipped.size > 0 ? [{ kind: 'skips', taskIds: [...skipped], environment }] : [];
 }
 
-/** A replay lets every task start in the end, and Airflow would not. */
-function stuckGaps(edits: readonly Edit[], { runs, environment }: History): Gap[] {
-  const stuckIn = ({ tasks, limits }: Workload): string[] => {
-    const isStuck = ({ pool, slots, maxActive }: WorkloadTask): boolean =>
-      limits.maxActiveTasks === 0 || maxActive === 0 || slots > (limits.poolSlots.get(pool) ?? Infinity);
-    return tasks.filter((task) => task.mode !== 'marker' && isStuck(task)).map(({ id }) => id);
-  };
-  const today = lastOf(runs).quiet;
-  const before = new Set(stuckIn(today));
-  const taskIds = stuckIn(applyEdits(today, edits)).filter((id) => !before.has(id));
-  return taskIds.length > 0 ? [{ kind: 'stuck', taskIds, environment }] : [];
-}
-
 /** The tasks that the edits lean on, that the base has, and that the history never ran. `base` is the graph before them. */
 export function taskGaps(edits: readonly Edit[], base: readonly WorkloadTask[], history: History, rules: Rules): Gap[] {
   const concerned = new Set<string>();
@@ -104,10 +91,12 @@ export function declaredGaps(change: DagChange | undefined, isMeasured: boolean)
   const { changes, unexplained, untaken } = change;
   const gaps: Gap[] = [];
   const schedule = changes.find(({ name }) => name === 'schedule');
-  const hasMoved = schedule !== undefined && schedule.from !== schedule.to;
-  if (hasMoved) gaps.push({ kind: 'schedule', from: schedule.from ?? 'none', to: schedule.to ?? 'none' });
-
-  const timing = changes.filter((each) => each.bearing === 'timing' && !(hasMoved && each === schedule));
+  // A timetable's code may change and give the same dates for as far as it was asked.
+  const isUnseen = (each: Change): boolean => each === schedule && isAlike(change.base?.schedule, change.head.schedule);
+  // A DAG's zone is set through its start_date.
+  const isNewZone = ({ name, from, to }: Change): boolean =>
+    schedule !== undefined && name === 'start_date' && from?.split(' ')[0] === to?.split(' ')[0];
+  const timing = changes.filter((each) => (each.bearing === 'timing' && !isNewZone(each)) || isUnseen(each));
   const names = [...new Set(timing.map(({ name }) => name))].filter(
     (name) => !(isMeasured && SHOWN_BY_A_RUN.test(name)),
   );

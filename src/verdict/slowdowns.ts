@@ -1,5 +1,5 @@
 import { type Comparison, type Cost, decidingCostOf } from '../model/comparison.js';
-import { deadlinesOf } from '../model/forecast.js';
+import { deadlinesOf, type Downstream } from '../model/forecast.js';
 import { toleranceOf } from '../model/rules.js';
 import type { Evidence, Slowdown } from '../model/verdict.js';
 import { LASTING_RUNS } from '../statistics/tuning.js';
@@ -15,6 +15,7 @@ export function slowdownIn(comparison: Comparison, evidence: Pick<Evidence, 'rul
     missesDeadline(comparison) ??
     isSlower(comparison) ??
     isSlowerOnManyRuns(comparison) ??
+    delaysAnother(comparison) ??
     isSlowerWhereProductionIsBlind(comparison) ??
     doesMoreWork(comparison, evidence)
   );
@@ -41,6 +42,15 @@ export function isSlowerOnManyRuns({ forecast: { costly, runs } }: Comparison): 
   return costly.runs >= COSTLY_SHARE * runs || costly.newestRuns >= LASTING_RUNS
     ? { kind: 'some-runs', costly }
     : undefined;
+}
+
+export function delaysAnother({ forecast }: Comparison): Slowdown | undefined {
+  const other = forecast.downstream.find(isCostlyTo);
+  return other && { kind: 'delays', other };
+}
+
+export function isCostlyTo({ costlyRuns, runs }: Downstream): boolean {
+  return costlyRuns > 0 && costlyRuns >= COSTLY_SHARE * runs;
 }
 
 /** What production cannot price, it cannot excuse. */

@@ -67,7 +67,7 @@ test("a short baseline is topped up from Airflow's older runs", async () => {
   });
 });
 
-test('a format-1 artifact is judged against, and carried into format 2 whole', async () => {
+test('a format-1 artifact is judged against, and carried into the newest format whole', async () => {
   const { airflow, github, push } = await team();
   const stored = readFileSync('test/fixtures/baseline-format-1.json', 'utf8');
   github.addArtifact(ARTIFACT, github.newRun('push', 'main'), stored);
@@ -78,7 +78,7 @@ test('a format-1 artifact is judged against, and carried into format 2 whole', a
   });
   const { format, dags } = JSON.parse(github.baselineText());
   const nightly = dags.find((dag: any) => dag.key === 'nightly_orders');
-  expect([format, nightly.runs.pop()]).toMatchObject([2, { commit: 'c'.repeat(12), due_date: expect.any(String) }]);
+  expect([format, nightly.runs.pop()]).toMatchObject([3, { commit: 'c'.repeat(12), due_date: expect.any(String) }]);
   nightly.graphs.length = 1;
   expect(dags).toMatchObject(JSON.parse(stored).dags);
 });

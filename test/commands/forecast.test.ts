@@ -162,9 +162,8 @@ describe('a deadline downstream', () => {
   });
 
   test('is not the one that was set for the checked DAG', async () => {
-    expect(
-      (await checking(changed({ join: { seconds: 120 } }), estate(), { deadline: '01:22' })).forecast.downstream,
-    ).toEqual([]);
+    const { forecast } = await checking(changed({ join: { seconds: 120 } }), estate(), { deadline: '01:22' });
+    expect(forecast.downstream.map((own: any) => own.deadline)).toEqual([null, null, null]);
   });
 
   test('fails the change upstream', async () => {

@@ -109,8 +109,8 @@ test('one change to default_args is one line of the comment, however many DAGs s
 });
 
 test('a setting that a replay has no part for is not green', async () => {
-  const { dags } = await changeOf({ 'dags/shop.py': shop({ dag: 'max_active_runs=«2|1»' }) }).plan();
-  expect(dags).toMatchObject([{ verdict: 'untimed', summary: expect.stringContaining('max_active_runs') }]);
+  const { dags } = await changeOf({ 'dags/shop.py': shop({ dag: 'catchup=«False|True»' }) }).plan();
+  expect(dags).toMatchObject([{ verdict: 'untimed', summary: expect.stringContaining('catchup') }]);
 });
 
 test('an argument whose objects all lead to each other is described, and its change is seen', async () => {

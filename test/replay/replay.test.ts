@@ -1,3 +1,4 @@
+import { readFileSync } from 'node:fs';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import type { Edit } from '../../src/model/edit.js';
@@ -8,6 +9,10 @@ import { price } from '../../src/replay/price.js';
 import { replay, Replayer, secondsOf } from '../../src/replay/replay.js';
 import { pathOf, slackByTask } from '../../src/replay/schedule.js';
 import { withItsWaits } from '../../src/replay/waits.js';
+import { parseBaseline } from '../../src/store/format.js';
+import { analyse } from '../../src/trace/analysis.js';
+import { nightFile } from '../support/night.js';
+import { instance, record, task } from '../support/records.js';
 import { changed, LINE, runOf } from '../support/scenes.js';
 
 const DEFAULTS = {
@@ -91,7 +96,12 @@ describe('the schedule', () => {
 /** Ticks second by second, and starts whichever released instance of the highest priority fits. */
 function naiveSeconds({ tasks, limits }: Workload) {
   const all = tasks.flatMap((task) =>
-    task.workSeconds.map((seconds) => ({ ...task, seconds: seconds!, end: Infinity })),
+    task.workSeconds.map((seconds, item, { length }) => ({
+      ...task,
+      seconds: seconds!,
+      index: length > 1 ? item : -1,
+      end: Infinity,
+    })),
   );
   for (let now = 0; all.some(({ end }) => end === Infinity); now++) {
     for (;;) {
@@ -104,7 +114,7 @@ function naiveSeconds({ tasks, limits }: Workload) {
       const fits = (own: WorkloadTask) =>
         used(own.pool) + own.slots <= limits.poolSlots.get(own.pool)! &&
         running.filter(({ id }) => id === own.id).length < (own.maxActive ?? Infinity);
-      const next = released.sort((a, b) => b.priority - a.priority).find(fits);
+      const next = released.sort((a, b) => b.priority - a.priority || a.index - b.index).find(fits);
       if (!next || running.length >= limits.maxActiveTasks!) break;
       next.end = now + 1 + next.seconds;
     }
@@ -287,4 +297,48 @@ test('slots go to no skipped task or sensor, and a deferred task passes one that
 test("a task's own limit frees up for items that are released later", () => {
   const plan = planOf([job('a', [0, 9, 9]), job('b', [4, 4, 4], { afterItem: ['a'], maxActive: 1 })]);
   expect(spans(plan).slice(3)).toEqual(['b 1 1-6', 'b 10 10-15', 'b 10 15-20']);
+});
+
+test('a task is skipped as soon as its branch has chosen, in a run as it is read and in format 2', () => {
+  const tasks = [
+    task('branch', ['fast', 'opt']),
+    task('slow', ['opt']),
+    task('fast', ['join']),
+    task('opt', ['join']),
+    task('join', [], { triggerRule: 'none_failed' }),
+  ];
+  const instances = [
+    instance('branch', 0, 10),
+    instance('slow', 0, 600),
+    instance('fast', 10, 14),
+    instance('opt', 10, 10, { state: 'skipped' }),
+    instance('join', 14, 614),
+  ];
+  const { profile } = analyse(record(tasks, instances));
+  const [stored] = parseBaseline(readFileSync(nightFile({ dag: [profile] }, { format: 2 }), 'utf8'), 'file').get(
+    'dag',
+  )!;
+  expect([secondsOf(profile), secondsOf(stored!)]).toEqual([614, 614]);
+});
+
+test('two mapped tasks of equal priority take turns', () => {
+  const plan = planOf(
+    [job('a', [99, 99, 99, 99]), job('b', [99, 99, 99, 99]), job('c', 399, { after: ['a'], pool: 'b' })],
+    pool(2),
+  );
+  expect(secondsOf(plan)).toBe(800);
+});
+
+describe('a sensor', () => {
+  const waiting = (rest: Partial<WorkloadTask>) => job('wait', 0, { mode: 'sensor', notBeforeSeconds: 3600, ...rest });
+
+  test('holds its slot only if it pokes', () => {
+    const lengthWith = (holdsSlot: boolean) =>
+      secondsOf(planOf([job('work', 3599), waiting({ holdsSlot })], { maxActiveTasks: 1 }));
+    expect([lengthWith(true), lengthWith(false)]).toEqual([7200, 3600]);
+  });
+
+  test('ends at its first poke after its data', () => {
+    expect(secondsOf(planOf([waiting({ pokeSeconds: 1000 })]))).toBe(4001);
+  });
 });

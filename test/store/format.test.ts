@@ -24,7 +24,7 @@ test('a format-1 baseline opens whole', () => {
     'sensor_poke 1',
   ]);
   const migrated = serializeBaseline(baseline);
-  expect(JSON.parse(migrated)).toMatchObject({ ...JSON.parse(FORMAT_1), format: 2 });
+  expect(JSON.parse(migrated)).toMatchObject({ ...JSON.parse(FORMAT_1), format: 3 });
   expect(runsIn(parseBaseline(migrated, 'text'))).toEqual(runsIn(baseline));
   expect(baseline.get('sensor_poke')![0]!.tasks.map(({ id, mode }) => `${id} ${mode}`)).toContain('wait sensor');
   const runs = baseline.get('nightly_orders')!;
@@ -85,7 +85,7 @@ test.each<[string, (json: any) => unknown]>([
   ['does not match its graph', (json) => json.dags[0].runs[0].work_seconds.pop()],
   ['must come after its upstreams', (json) => json.dags[0].graphs[0][0].after.push(0)],
   ['a key is repeated', (json) => json.dags.push(json.dags[0])],
-  ['newer format 3', (json) => (json.format = 3)],
+  ['newer format 4', (json) => (json.format = 4)],
   ['work_seconds', (json) => (json.dags[0].runs[0].work_seconds[0] = ['9'])],
 ])('a spoiled baseline is refused: %s', (why, spoil) => {
   const json = JSON.parse(FORMAT_1);

@@ -21,6 +21,7 @@ export interface Part {
   /** Its items run one after another. */
   oneByOne?: boolean;
   pool?: string;
+  slots?: number;
   jitter?: number;
   /** How far its worker's clock is off. */
   skew?: number;
@@ -84,6 +85,7 @@ export function recordOf(parts: Parts, seed = 0, setting: Setting = {}) {
       instances.push(
         instance(id, start + skew, end + skew, {
           pool,
+          poolSlots: part.slots ?? 1,
           mapIndex: Array.isArray(part.seconds) ? item : -1,
           queuedMs: at(part.deferred ? end - 1 : queued + retry),
           ...(retry > 0 && { tryNumber: 2, earlierTries: [failed] }),

@@ -6,6 +6,7 @@ import { written } from '../../src/report/phrase.js';
 import { decide } from '../../src/verdict/decide.js';
 import { blocksMerge, type FailOn } from '../../src/verdict/exit-status.js';
 import { judged, lineWith, parsed, planned, RULES } from '../support/judging.js';
+import { decided } from '../../src/verdict/result.js';
 import { historyOf, LINE } from '../support/scenes.js';
 
 const STEADY = { jitter: 0 };
@@ -62,13 +63,28 @@ test.each<[FailOn, boolean, Verdict[]]>([
     'improvement',
     'unchanged',
   ];
-  expect(all.filter((verdict) => blocksMerge(verdict, failOn, isAccepted))).toEqual(blocking);
+  expect(all.filter((verdict) => blocksMerge({ verdict, reason: { kind: 'no-history' } }, failOn, isAccepted))).toEqual(
+    blocking,
+  );
+});
+
+test('the label accepts a break', () => {
+  const broken = decided('dag', {
+    rules: RULES,
+    breaks: [{ dagId: 'dag', taskId: null, kind: 'limit', setting: 'max_active_runs' }],
+  });
+  expect([broken.verdict, blocksMerge(broken, 'regression', false), blocksMerge(broken, 'regression', true)]).toEqual([
+    'failed',
+    true,
+    false,
+  ]);
 });
 
 test('a new schedule is told in times of day', () => {
   const [base, head] = ['0 2 * * *', '0 3 * * *'].map((text) => ({
     ...parsed(LINE),
-    settings: new Map([['schedule', { bearing: 'timing' as const, hash: text, text }]]),
+    schedule: { timetable: { kind: 'cron', expression: text, zone: 'UTC', intervalSeconds: 0 } as const },
+    settings: new Map([['schedule', { bearing: 'shape' as const, hash: text, text }]]),
   }));
   expect(written(summaryOf(planned(base!, head!, historyOf(LINE))))).toContain(
     'Its schedule moves from 02:00 to 03:00.',

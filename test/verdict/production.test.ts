@@ -124,15 +124,10 @@ test('a new wait for an ignored task counts toward a deadline', () => {
   ]);
 });
 
-test('a task that could never start is not green', () => {
+test('a task that is wider than its pool fails', () => {
   const base = parsed(LINE);
-  for (const head of [
-    withTask(base, 'load', { slots: 17 }),
-    { ...base, limits: { ...base.limits, maxActiveTasks: 0 } },
-  ]) {
-    expect(planned(base, head, inProduction(nightsOf(LINE)))).toMatchObject({
-      verdict: 'untimed',
-      reason: { gap: { kind: 'stuck' } },
-    });
-  }
+  expect(planned(base, withTask(base, 'load', { slots: 17 }), inProduction(nightsOf(LINE)))).toMatchObject({
+    verdict: 'failed',
+    reason: { first: { kind: 'pool', taskId: 'load', size: 16 } },
+  });
 });

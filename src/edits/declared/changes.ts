@@ -75,7 +75,8 @@ export function declaredBy(parse: Parse, reach: Reach): Declared {
   );
   const reading = { ...readingOf(parse, reach.dagsFolder), harmless, environment, packages };
   const unread = unreadOf(reading, [...unexplained, ...environment], removedDagIds);
-  return { dags, removedDagIds, broken, unclaimed, reading, unread, warnings: [] };
+  const removedDags = base.files.flatMap((file) => file.dags.filter(({ dagId }) => removedDagIds.includes(dagId)));
+  return { dags, removedDagIds, removedDags, broken, unclaimed, reading, unread, warnings: [] };
 }
 
 function effectsOf(

@@ -1,4 +1,4 @@
-import type { DagChange, ParsedDag, ParsedFile, ParsedTask } from '../../model/parse.js';
+import { type DagChange, hasOtherWork, type ParsedDag, type ParsedFile, type ParsedTask } from '../../model/parse.js';
 import { changedAmong } from '../../model/paths.js';
 import { byId } from '../../model/workload.js';
 import { findShape } from '../find-shape.js';
@@ -44,7 +44,7 @@ export function effectOn({ dag, file }: Found, old: Found | undefined, suspects:
   const behind = new Map<string, readonly string[]>();
   for (const task of dag.tasks) {
     const before = oldTasks.get(task.id);
-    const own = before?.fingerprint === task.fingerprint ? [] : filesBehind(task, before, changed, causes);
+    const own = before && !hasOtherWork(before, task) ? [] : filesBehind(task, before, changed, causes);
     behind.set(task.id, own);
     const reasons = new Set([...own, ...environment, ...listed]);
     if (reasons.size > 0 || !before) touched.set(task.id, [...reasons]);

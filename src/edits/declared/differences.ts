@@ -1,5 +1,12 @@
 import { findRenames } from '../../history/renames.js';
-import type { Change, CodePiece, ParsedDag, ParsedTask, Setting } from '../../model/parse.js';
+import {
+  type Change,
+  type CodePiece,
+  hasOtherWork,
+  type ParsedDag,
+  type ParsedTask,
+  type Setting,
+} from '../../model/parse.js';
 import { byId, upstreamsOf } from '../../model/workload.js';
 
 type Settings = ReadonlyMap<string, Setting> | undefined;
@@ -46,7 +53,7 @@ function taskChanges(old: ParsedTask, task: ParsedTask, defaults: Settings[], fi
   // An operator's private attributes mostly repeat its arguments.
   const hasArguments = all.some(({ name, bearing }) => bearing === 'work' && !name.startsWith('_'));
   const changes = all.filter(({ name }) => !(hasArguments && name.startsWith('_')));
-  if (old.fingerprint === task.fingerprint) return changes;
+  if (!hasOtherWork(old, task)) return changes;
 
   const pieces = changedCode(old, task).filter(({ file }) => files.includes(file));
   let places = pieces.map(({ file, name }) => (name ? `${name} in ${file}` : file));

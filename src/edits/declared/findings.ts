@@ -1,10 +1,10 @@
-import type { DeclaredGraph } from '../../history/graph.js';
-import type { Finding } from '../../model/edit.js';
+import type { Edit, Finding } from '../../model/edit.js';
 import type { ParsedDag } from '../../model/parse.js';
 import { byId, withDownstreams } from '../../model/workload.js';
 import { findShape } from '../find-shape.js';
+import { waitingFindings } from './waiting.js';
 
-/** The edits that turn one parse into the other. A new task costs its hop, and no work that could be known. */
+/** The edits that turn one parse into the other. A new task's work is not known, so it has a place and no price. */
 export function declaredFindings(
   base: ParsedDag,
   head: ParsedDag,
@@ -18,9 +18,11 @@ export function declaredFindings(
       return { edits: [{ kind: 'remove', taskId }], cause: { kind: 'removed', taskId, from: usualSecondsOf(taskId) } };
     }),
     ...findShape(base, head),
-    ...added.map(({ id: taskId }): Finding => {
-      return { edits: [{ kind: 'set-work', taskId, workSeconds: [0] }], cause: { kind: 'new', taskId } };
+    ...added.map(({ id: taskId, waiting }): Finding => {
+      const edits: Edit[] = waiting?.sensed ? [{ kind: 'set-work', taskId, workSeconds: [0] }] : [];
+      return { edits, cause: { kind: 'new', taskId } };
     }),
+    ...waitingFindings(base, head),
   ];
 }
 
@@ -33,10 +35,4 @@ export function reachedTasks(base: ParsedDag, head: ParsedDag, touched: Iterable
   const gone = base.tasks.filter(({ id }) => !present.has(id)).map(({ id }) => id);
   for (const id of withDownstreams(gone, base.tasks)) reached.add(id);
   return reached;
-}
-
-/** The graph that the base declares. Its `max_active_tasks` counts only if the change sets another. */
-export function declaredGraphOf(base: ParsedDag, head: ParsedDag): DeclaredGraph {
-  const { maxActiveTasks } = base.limits;
-  return maxActiveTasks === head.limits.maxActiveTasks ? { tasks: base.tasks } : { tasks: base.tasks, maxActiveTasks };
 }

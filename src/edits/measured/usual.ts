@@ -58,10 +58,11 @@ export function usualOf({ history, runs: judgedRuns }: Sides, touchesAll = false
   const levels = levelsOf(series);
 
   const takes = branchesOf(recent, judgedRuns, judged);
+  const inJudged = byId(judgedRuns[0].tasks);
   const running: UsualTask[] = [];
   const tasks = newest.tasks.map((own) => {
     const level = levels.get(own.id);
-    if (!level || !takes(own)) return idle(own);
+    if (!level || !takes(own)) return { ...idle(own), skippedBy: own.skippedBy ?? inJudged.get(own.id)?.skippedBy };
     const task = atLevel(own, level);
     const code = lastOf(level.all);
     const timings = (all.get(own.id) ?? []).filter(
@@ -104,10 +105,10 @@ function atLevel(task: ProfileTask, { current, seconds }: Level<TaskTime>): Work
   const typical = least(current.toReversed(), (timing) => Math.abs(timing.seconds - seconds)) ?? current[0];
   const scale = typical.seconds > 0 ? seconds / typical.seconds : 0;
   const workSeconds = typical.task.workSeconds.map((work) => work && work * scale);
-  const { id, after, afterItem, release, pool, priority, maxActive } = task;
+  const { id, after, afterItem, release, pool, priority, maxActive, holdsSlot } = task;
   // A skipped task does not show how it would have run.
   const { mode, slots } = hasRun(task) ? task : lastOf(current).task;
-  return { id, after, afterItem, release, mode, pool, slots, priority, maxActive, workSeconds };
+  return { id, after, afterItem, release, mode, pool, slots, priority, maxActive, holdsSlot, workSeconds };
 }
 
 function samplesOf(

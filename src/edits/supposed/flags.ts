@@ -16,7 +16,6 @@ export interface Supposed {
   remove?: readonly string[];
   addDependency?: Pairs<string>;
   dropDependency?: Pairs<string>;
-  pool?: Pairs<number>;
   priority?: Pairs<number>;
   maxActiveTasks?: number;
 }
@@ -36,8 +35,6 @@ export function supposedEdits(supposed: Supposed, today: Workload): Edit[] {
   for (const [name, weight] of priority) {
     for (const taskId of idsOf(name)) edits.push({ kind: 'configure', taskId, settings: { priority: weight } });
   }
-  for (const [pool, slots] of supposed.pool ?? [])
-    edits.push({ kind: 'pool-size', pool: usedPool(pool, today), slots });
   if (supposed.maxActiveTasks !== undefined) edits.push({ kind: 'max-active-tasks', count: supposed.maxActiveTasks });
   return edits;
 }
@@ -93,10 +90,4 @@ function splitInto(parts: number, name: string, today: Workload): Edit[] {
     );
   }
   return tasks.map(({ id: taskId }) => ({ kind: 'split', taskId, parts }));
-}
-
-function usedPool(name: string, { tasks }: Workload): string {
-  const pools = [...new Set(tasks.map((task) => task.pool))];
-  if (pools.includes(name)) return name;
-  throw new LongpoleError(`No task of the DAG is in the pool "${name}".${suggest(name, pools) || ' Check its name.'}`);
 }

@@ -1,7 +1,8 @@
-import { least, max } from 'd3-array';
-import type { Edit } from '../../model/edit.js';
+import { max, sort } from 'd3-array';
+import type { Basis } from '../../model/comparison.js';
+import { type Edit, editsOf } from '../../model/edit.js';
 import type { Suggestion } from '../../model/forecast.js';
-import type { NonEmpty } from '../../model/lists.js';
+import { mapEach } from '../../model/lists.js';
 import {
   doesWork,
   hasRun,
@@ -11,38 +12,37 @@ import {
   type WorkloadTask,
 } from '../../model/workload.js';
 import { applyEdits } from '../../replay/edits.js';
-import { changeIn, price, typicalOf } from '../../replay/price.js';
+import { price, typicalOf } from '../../replay/price.js';
 import { replay, Replayer } from '../../replay/replay.js';
 import { pathOf, slackByTask } from '../../replay/schedule.js';
 import { toMillisecond } from '../../statistics/summary.js';
-
-interface Candidate extends Omit<Suggestion, 'changeSeconds'> {
-  edits: Edit[];
-}
+import { type Candidate, halvedUpstream, movedNeighbours } from './across.js';
 
 /** Each candidate costs a replay, and the longest tasks hold nearly all that there is to gain. */
 const MOST_TRIED = 12;
+/** Each look at what a move does to the other DAGs costs a replay of them all. */
+const MOST_CHECKED = 3;
 /** Nobody sets the weights of more tasks than this by hand. */
 const MOST_WEIGHTS = 12;
 /** A smaller gain is lost in the noise of one run. */
 const LEAST_GAIN_SHARE = 0.01;
 const LEAST_GAIN_SECONDS = 0.5;
 
-/**
- * The best change of each kind, the greatest gain first. Each is chosen on the typical run, and then priced on them all.
- * `made` are the edits of a change under review, which the runs already have.
- */
-export function suggestionsFor(
-  history: NonEmpty<Workload>,
-  endTaskId: string | undefined,
-  made: readonly Edit[] = [],
-): Suggestion[] {
+/** The best change of each kind, the greatest gain first. Each is chosen on the typical run, and then priced on them all. */
+export function suggestionsFor({ findings, workloads, chain }: Basis, endTaskId: string | undefined): Suggestion[] {
+  const made = editsOf(findings);
+  const history = mapEach(workloads, (workload) => applyEdits(workload, made));
   const replayer = new Replayer(endTaskId);
   const typical = typicalOf(history, replayer);
   const schedule = replay(typical, endTaskId);
   const slack = slackByTask(schedule);
-  const critical = typical.tasks.filter(({ id }) => toMillisecond(slack.get(id) ?? Infinity) === 0);
-  const queued = schedule.bookings.filter(({ admittedBy }) => admittedBy).map(({ task }) => task);
+  const path = chain?.path() ?? [];
+  const links = new Set(path.filter(({ key, isLink }) => key === chain?.key && isLink).map(({ task }) => task.id));
+  const critical = typical.tasks.filter(({ id }) => toMillisecond(slack.get(id) ?? Infinity) === 0 && !links.has(id));
+  const queued = [
+    ...schedule.bookings.filter(({ admittedBy }) => admittedBy),
+    ...path.filter(({ slotWaitSeconds }) => slotWaitSeconds > 0),
+  ].map(({ task }) => task);
   const kinds = [
     largerPools(typical, queued),
     queued.length > 0 ? higherLimits(typical) : [],
@@ -50,15 +50,25 @@ export function suggestionsFor(
     droppedDependencies(critical, made),
     halvedTasks(critical),
     queued.length > 0 ? priorities(typical, endTaskId) : [],
+    ...(chain ? [halvedUpstream(path, chain), movedNeighbours(path, chain)] : []),
   ];
 
+  const changeOf = ({ key, edits }: Candidate, on: 'typical' | 'all'): number =>
+    toMillisecond(
+      chain?.changeWith(new Map([[key ?? chain.key, edits]]), on) ??
+        price(edits, on === 'all' ? history : [typical], replayer).seconds,
+    );
+  const isHarmless = ({ key, edits }: Candidate): boolean =>
+    key === undefined || edits[0]?.kind !== 'schedule' || !chain?.harmsOthers(new Map([[key, edits]]));
   const leastGain = Math.max(LEAST_GAIN_SECONDS, LEAST_GAIN_SHARE * schedule.seconds);
   const suggestions: Suggestion[] = [];
   for (const candidates of kinds) {
     // Among equal gains the first wins, and the smaller changes come first.
-    const best = least(candidates, ({ edits }) => toMillisecond(changeIn(typical, edits, replayer)));
+    const best = sort(candidates, (own) => changeOf(own, 'typical'))
+      .slice(0, MOST_CHECKED)
+      .find(isHarmless);
     if (!best) continue;
-    const changeSeconds = toMillisecond(price(best.edits, history, replayer).seconds);
+    const changeSeconds = changeOf(best, 'all');
     if (-changeSeconds >= leastGain) suggestions.push({ words: best.words, flags: best.flags, changeSeconds });
   }
   return suggestions.sort((a, b) => a.changeSeconds - b.changeSeconds);

@@ -1,6 +1,6 @@
 import type { DeadlineCount, Diagnosis, Forecast, Outlook, Suggestion, WhatIf } from '../../model/forecast.js';
 import { toMillisecond } from '../../statistics/summary.js';
-import { odditySentence } from '../diagnosis.js';
+import { odditySentence, waitSentence } from '../diagnosis.js';
 import { written } from '../phrase.js';
 import { iso } from './values.js';
 
@@ -18,7 +18,8 @@ export function forecastJson(forecast: Forecast): object {
   return {
     runs: forecast.runs,
     usual_seconds: forecast.usualSeconds,
-    change_seconds: forecast.changeSeconds,
+    change_seconds: forecast.finishSeconds,
+    shift_seconds: forecast.shiftSeconds,
     low_seconds: forecast.lowSeconds,
     high_seconds: forecast.highSeconds,
     is_estimate: forecast.isEstimate,
@@ -28,7 +29,11 @@ export function forecastJson(forecast: Forecast): object {
       dag_id: other.dagId,
       runs: other.runs,
       change_seconds: toMillisecond(other.changeSeconds),
-      deadline: countJson(other),
+      delayed_runs: other.delayedRuns,
+      delay_seconds: other.delaySeconds,
+      by: other.by,
+      pool: other.pool ?? null,
+      deadline: other.deadline && countJson(other.deadline),
     })),
   };
 }
@@ -62,7 +67,7 @@ function outlookJson({ finishMs, earliestMs, latestMs, deadline }: Outlook): obj
 }
 
 export function diagnosisJson(diagnosis: Diagnosis): object {
-  const { runs, usualSeconds, lateStartSeconds, margin, outlook } = diagnosis;
+  const { runs, usualSeconds, lateStartSeconds, margin, outlook, waits = [] } = diagnosis;
   const oddity = odditySentence(diagnosis);
   return {
     runs,
@@ -70,6 +75,13 @@ export function diagnosisJson(diagnosis: Diagnosis): object {
     late_start_seconds: lateStartSeconds,
     deadline_margin_seconds: margin ? toMillisecond(margin.seconds) : null,
     unusual: oddity ? written(oddity) : null,
+    waits: waits.map((wait) => ({
+      dag_id: wait.dagId,
+      task_id: wait.taskId,
+      other_dag_id: wait.other?.dagId ?? null,
+      stuck: wait.stuck ?? null,
+      description: written(waitSentence(wait)),
+    })),
     expected: outlook ? outlookJson(outlook) : null,
   };
 }

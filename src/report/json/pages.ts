@@ -1,5 +1,7 @@
 import type { CheckResult, DagResult, RecordResult, Trends } from '../../model/result.js';
+import { breaksIn } from '../../model/verdict.js';
 import { summaryOf } from '../answer.js';
+import { breakSentence } from '../breaks.js';
 import { causeSentence } from '../causes.js';
 import { gapSentence } from '../gaps.js';
 import { written } from '../phrase.js';
@@ -60,6 +62,12 @@ function dagJson(result: DagResult): object {
       })),
     })),
     changes: result.changes?.map(({ taskId, name, from, to }) => ({ task_id: taskId, name, from, to })) ?? [],
+    breaks: breaksIn(result).map((own) => ({
+      dag_id: own.dagId,
+      task_id: own.taskId,
+      kind: own.kind,
+      description: written(breakSentence(own)),
+    })),
     touched_tasks:
       result.touched?.map(({ taskId, files, slackSeconds }) => ({
         task_id: taskId,

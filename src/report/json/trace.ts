@@ -66,7 +66,7 @@ function statisticsJson(trace: Trace): object {
         }
       : null,
     parameters: {
-      run_id: trace.run.runId,
+      run_id: trace.run.runId || null,
       end_dag: trace.run.dagId,
       end_task: trace.steps.at(-1)?.instance.taskId ?? null,
     },
@@ -78,7 +78,7 @@ export function traceJson({ trace, failure, diagnosis }: Partial<TraceResult>): 
     critical_path:
       trace?.steps.map((step, index) => ({
         ...stepJson(step, index),
-        usual_seconds: rounded(usualSecondsOf(trace, step, diagnosis)),
+        usual_seconds: rounded(usualSecondsOf(step, diagnosis)),
       })) ?? [],
     statistics: trace ? statisticsJson(trace) : null,
     tasks: (trace?.tasks ?? []).map(({ instance, slackSeconds, savingSeconds }) => ({

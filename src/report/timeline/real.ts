@@ -9,6 +9,8 @@ import { Canvas, DAG_LIMIT, rounded, type Backdrop } from './canvas.js';
 export interface Extras extends Backdrop {
   steps: ReadonlyMap<TaskInstance, InnerStep[]>;
   deadline?: Deadline;
+  /** When the head of the run's chain was due. */
+  headDueMs?: number;
   focusId?: string;
   /** Where the bars of tasks that are still running end. */
   nowMs: number;
@@ -32,7 +34,7 @@ export function realTimeline(trace: Trace, extras: Extras): Timeline {
     focus: drawing.focus,
     deadline: deadline && {
       name: deadlineName(deadline),
-      seconds: drawing.secondsAt(deadlineMsOf(deadline, run.dueMs ?? originMs)),
+      seconds: drawing.secondsAt(deadlineMsOf(deadline, run.dueMs ?? originMs, extras.headDueMs)),
     },
   };
 }

@@ -8,7 +8,7 @@ import type { Bar, Timeline, Times } from '../../model/timeline.js';
 import { applyEdits } from '../../replay/edits.js';
 import { replay } from '../../replay/replay.js';
 import { chainsOfSchedule, pathOf, type Booking } from '../../replay/schedule.js';
-import { Slots } from '../../replay/slots.js';
+import { isOnWorker, needsSlots } from '../../replay/slots.js';
 import { maxSavingsOf } from '../../trace/max-savings.js';
 import { Canvas, DAG_LIMIT, rounded } from './canvas.js';
 
@@ -40,7 +40,6 @@ export function replayedTimeline({
   const after = replay(workload, endTaskId);
   const chains = chainsOfSchedule(after);
   const maxSavings = maxSavingsOf(chains);
-  const slots = new Slots(workload.limits);
   const { poolSlots, maxActiveTasks } = workload.limits;
 
   const canvas = new Canvas();
@@ -59,7 +58,7 @@ export function replayedTimeline({
       canvas.drawn.bars.push({ ...bar, state: 'not run' });
       continue;
     }
-    const times = timesOf(booking, workSeconds);
+    const times = timesOf(booking, workSeconds, workload.hopSeconds);
     const { slackSeconds } = chains.nodes.get(booking)!;
     canvas.drawn.bars.push({
       ...bar,
@@ -68,10 +67,9 @@ export function replayedTimeline({
       slack: slackSeconds === Infinity ? undefined : rounded(slackSeconds),
       saving: rounded(Math.min(maxSavings.get(booking) ?? 0, workSeconds)),
     });
-    if (!slots.isNeededBy(task)) continue;
+    if (!needsSlots(task, workload.limits)) continue;
     canvas.hold(`Pool ${task.pool}`, poolSlots.get(task.pool), task.slots, [times[1], times[4]]);
-    if (maxActiveTasks !== null && task.mode === 'worker')
-      canvas.hold(DAG_LIMIT, maxActiveTasks, 1, [times[1], times[4]]);
+    if (maxActiveTasks !== null && isOnWorker(task)) canvas.hold(DAG_LIMIT, maxActiveTasks, 1, [times[1], times[4]]);
   }
   for (const booking of pathOf(after)) {
     canvas.drawn.path.push({
@@ -91,7 +89,12 @@ export function replayedTimeline({
   };
 }
 
-function timesOf({ readySeconds, startSeconds, ownSeconds, endSeconds }: Booking, workSeconds: number): Times {
-  const beginsSeconds = startSeconds + ownSeconds - workSeconds;
-  return [readySeconds, startSeconds, beginsSeconds, beginsSeconds, endSeconds].map(rounded) as Times;
+function timesOf(
+  { readySeconds, startSeconds, ownSeconds, endSeconds }: Booking,
+  workSeconds: number,
+  hopSeconds: number,
+): Times {
+  const lastTrySeconds = startSeconds + ownSeconds - workSeconds;
+  const firstTrySeconds = Math.min(lastTrySeconds, startSeconds + hopSeconds);
+  return [readySeconds, startSeconds, firstTrySeconds, lastTrySeconds, endSeconds].map(rounded) as Times;
 }

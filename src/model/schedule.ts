@@ -1,0 +1,122 @@
+import { CronExpressionParser } from 'cron-parser';
+import { DateTime } from 'luxon';
+
+/** One run that a schedule makes. */
+export interface Tick {
+  dueMs: number;
+  logicalMs: number;
+}
+
+export interface Cron {
+  kind: 'cron';
+  expression: string;
+  zone: string;
+  /** How long before its due time a run is dated. Null is the time before it, as a run covers the interval between two. */
+  intervalSeconds: number | null;
+}
+
+/** When Airflow starts a DAG by the clock. */
+export type Timetable =
+  | Cron
+  /** Each run comes this long after the one before. */
+  | { kind: 'every'; seconds: number }
+  /** Any other timetable, by the dates that it gave when it was asked. */
+  | { kind: 'dates'; ticks: readonly Tick[]; fromMs: number; toMs: number }
+  | { kind: 'unread' };
+
+/** An asset's name, or several of which all or any must have an event. */
+export type AssetCondition = string | { all: readonly AssetCondition[] } | { any: readonly AssetCondition[] };
+
+/** With neither part, only a person or another DAG starts the DAG. */
+export interface Schedule {
+  timetable?: Timetable;
+  assets?: AssetCondition;
+}
+
+/** A run each minute for a month. */
+const MOST_TICKS = 45_000;
+
+export function isCron(expression: string, zone: string): boolean {
+  const cron: Cron = { kind: 'cron', expression, zone, intervalSeconds: 0 };
+  return ticksOf(cron, 0, 0) !== undefined;
+}
+
+/**
+ * The runs that are due in a span, with the one before it and the one after it where there are such.
+ * Undefined if they cannot be told. `knownMs` is when some run was due, which an `every` needs.
+ */
+export function ticksOf(timetable: Timetable, fromMs: number, toMs: number, knownMs?: number): Tick[] | undefined {
+  switch (timetable.kind) {
+    case 'cron':
+      return cronTicks(timetable, fromMs, toMs);
+    case 'every':
+      return knownMs === undefined ? undefined : evenTicks(1000 * timetable.seconds, fromMs, toMs, knownMs);
+    case 'dates':
+      return fromMs < timetable.fromMs || toMs > timetable.toMs ? undefined : [...timetable.ticks];
+    case 'unread':
+      return undefined;
+  }
+}
+
+function cronTicks({ expression, zone, intervalSeconds }: Cron, fromMs: number, toMs: number): Tick[] | undefined {
+  // Airflow reads a sixth field as the seconds, and this parser takes those first.
+  const fields = expression.trim().split(/\s+/);
+  const text = [...fields.slice(5), ...fields.slice(0, 5)].join(' ');
+  if (fields.length < 5 && !expression.startsWith('@')) return undefined;
+  // Where the clock goes back over a fixed hour, Airflow takes that hour's second turn.
+  const isPlain = zone === 'UTC' || fields[1] === '*';
+  const turnOf = (ms: number): number =>
+    isPlain
+      ? ms
+      : Math.max(
+          ...DateTime.fromMillis(ms, { zone })
+            .getPossibleOffsets()
+            .map((time) => time.toMillis()),
+        );
+  try {
+    const times = CronExpressionParser.parse(text, { currentDate: fromMs, tz: zone });
+    times.prev();
+    let previousMs = turnOf(times.prev().getTime());
+    const ticks: Tick[] = [];
+    while (ticks.length < MOST_TICKS) {
+      const dueMs = turnOf(times.next().getTime());
+      if (dueMs <= previousMs) continue;
+      ticks.push({ dueMs, logicalMs: intervalSeconds === null ? previousMs : dueMs - 1000 * intervalSeconds });
+      if (dueMs > toMs) return ticks;
+      previousMs = dueMs;
+    }
+    return undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+function evenTicks(stepMs: number, fromMs: number, toMs: number, knownMs: number): Tick[] | undefined {
+  if (!(stepMs > 0) || (toMs - fromMs) / stepMs > MOST_TICKS) return undefined;
+  const ticks: Tick[] = [];
+  const firstMs = knownMs + stepMs * Math.floor((fromMs - knownMs) / stepMs);
+  for (let dueMs = firstMs; dueMs <= toMs + stepMs; dueMs += stepMs) ticks.push({ dueMs, logicalMs: dueMs - stepMs });
+  return ticks;
+}
+
+export function membersOf(condition: Exclude<AssetCondition, string>): readonly AssetCondition[] {
+  return 'all' in condition ? condition.all : condition.any;
+}
+
+export function assetsIn(condition: AssetCondition | undefined): string[] {
+  if (condition === undefined) return [];
+  return typeof condition === 'string' ? [condition] : membersOf(condition).flatMap(assetsIn);
+}
+
+export function isMet(condition: AssetCondition, hasEvent: (asset: string) => boolean): boolean {
+  if (typeof condition === 'string') return hasEvent(condition);
+  const isMemberMet = (member: AssetCondition): boolean => isMet(member, hasEvent);
+  return 'all' in condition ? condition.all.every(isMemberMet) : condition.any.some(isMemberMet);
+}
+
+/** `02:00` for a cron line that runs once a day, with its zone if that is not UTC. */
+export function timeOfCron({ expression, zone }: Pick<Cron, 'expression' | 'zone'>): string | undefined {
+  const [, minute, hour] = /^(\d\d?) (\d\d?) \* \* \*$/.exec(expression) ?? [];
+  if (!minute || !hour) return undefined;
+  return `${hour.padStart(2, '0')}:${minute.padStart(2, '0')}${zone === 'UTC' ? '' : ` ${zone}`}`;
+}

@@ -1,0 +1,119 @@
+import { ascending, bisectRight } from 'd3-array';
+import { NO_WAIT_SECONDS, type Profile } from '../model/profile.js';
+import type { Node } from './nodes.js';
+import { NO_DELAY, type OwnDelay, type Play, pokeAfter } from './play.js';
+import { isOnWorker, type Slots } from './slots.js';
+
+/** A scheduler gives a free slot away within a few loops. */
+const PROMPT_SECONDS = 3;
+/** What is queued within this much of another task was queued in the same loop. */
+const LOOP_SECONDS = 1;
+/** A sensor pokes every 60 s by default, so it ends up to that long after what it waited for. */
+const USUAL_POKE_SECONDS = 60;
+/** Fewer waits at the peak than this may be chance. */
+const FEWEST_WAITS_AT_PEAK = 3;
+
+/** Steers a replay of recorded runs onto their dates, and keeps what that took as each run's own delays. */
+export class Fitter {
+  /** When slots were given out, and when workers were taken and freed, in order. */
+  private readonly admissions = new Map<string, number[]>();
+  private readonly taken: number[] = [];
+  private readonly freed: number[] = [];
+  /** The middle of each long wait that no limit explains. */
+  private readonly oddWaits: number[] = [];
+
+  /** A play's tasks are those of its profile, in the same order. */
+  constructor(private readonly recorded: ReadonlyMap<Play, Profile>) {
+    for (const [play, profile] of recorded) {
+      play.own = { startSeconds: 0, endSeconds: 0, byTask: new Map() };
+      this.note(play, profile);
+    }
+    for (const times of [this.taken, this.freed, ...this.admissions.values()]) times.sort(ascending);
+  }
+
+  /** The most tasks that ever ran at once. */
+  get peak(): number {
+    let peak = 0;
+    for (const seconds of this.taken) peak = Math.max(peak, this.busyAt(seconds));
+    return peak;
+  }
+
+  /** The peak, if tasks stood waiting for it with no other limit full. */
+  get shownParallelism(): number | undefined {
+    const { peak } = this;
+    const atPeak = this.oddWaits.filter((seconds) => this.busyAt(seconds) === peak).length;
+    return peak > 1 && atPeak >= Math.max(FEWEST_WAITS_AT_PEAK, this.oddWaits.length / 2) ? peak : undefined;
+  }
+
+  fitStart(play: Play, nowSeconds: number): void {
+    if (play.own) play.own.startSeconds = Math.max(0, play.originSeconds - nowSeconds);
+  }
+
+  fitEnd(play: Play, nowSeconds: number): void {
+    const { startMs = 0, endMs = 0 } = this.recorded.get(play) ?? {};
+    if (play.own) play.own.endSeconds = Math.max(0, play.originSeconds + (endMs - startMs) / 1000 - nowSeconds);
+  }
+
+  /** One that was next in line keeps its place, however late it was let in. Otherwise those behind it would pass it. */
+  fitTurn(node: Node, nowSeconds: number, slots: Slots): void {
+    const { play } = node.run;
+    const admitted = this.recorded.get(play)?.tasks[node.position]?.admittedSeconds?.[node.item];
+    if (admitted == null) return;
+    const lateSeconds = play.originSeconds + admitted - nowSeconds;
+    if (lateSeconds <= PROMPT_SECONDS) return;
+    this.oddWaits.push(nowSeconds + lateSeconds / 2);
+    const times = this.admissions.get(node.task.pool) ?? [];
+    const wasPassed = bisectRight(times, nowSeconds + lateSeconds - LOOP_SECONDS) > bisectRight(times, nowSeconds);
+    if (wasPassed || !slots.hasRivals(node)) delayOf(node).asideSeconds = lateSeconds;
+  }
+
+  fitWait(node: Node, lookSeconds: number, linkedSeconds: number | undefined): void {
+    const { task, item, run } = node;
+    const own = this.recorded.get(run.play)?.tasks[node.position];
+    const ended = own?.endedSeconds?.[item] ?? own?.sensorEndSeconds;
+    if (ended === undefined) return;
+    const endSeconds = run.play.originSeconds + ended;
+    const delay = delayOf(node);
+
+    const mostLateSeconds = Math.max(USUAL_POKE_SECONDS, task.pokeSeconds ?? 0) + 2 * NO_WAIT_SECONDS;
+    const linked = linkedSeconds ?? -Infinity;
+    delay.isLinked = endSeconds - linked <= mostLateSeconds && linked > lookSeconds - NO_WAIT_SECONDS;
+    const dataSeconds = delay.isLinked ? -Infinity : run.play.originSeconds + (task.notBeforeSeconds ?? -Infinity);
+    const cameSeconds = Math.max(linked, dataSeconds);
+    if (cameSeconds <= lookSeconds) {
+      const hasDates = own?.endedSeconds !== undefined;
+      if (hasDates || delay.isLinked)
+        delay.lagSeconds = Math.max(endSeconds - lookSeconds, -run.play.workload.hopSeconds);
+      return;
+    }
+    const pokes = task.pokeSeconds ? Math.round((endSeconds - lookSeconds) / task.pokeSeconds) : 0;
+    const periodSeconds = pokes > 0 ? (endSeconds - lookSeconds) / pokes : task.pokeSeconds;
+    delay.driftSeconds = (periodSeconds ?? 0) - (task.pokeSeconds ?? 0);
+    delay.noticeSeconds = Math.max(endSeconds, cameSeconds) - pokeAfter(cameSeconds, lookSeconds, periodSeconds);
+  }
+
+  private note({ originSeconds }: Play, { tasks }: Profile): void {
+    for (const task of tasks) {
+      const times = this.admissions.get(task.pool) ?? [];
+      this.admissions.set(task.pool, times);
+      for (const [item, admitted] of (task.admittedSeconds ?? []).entries()) {
+        const ended = task.endedSeconds?.[item];
+        if (admitted === null || ended == null || !isOnWorker(task)) continue;
+        times.push(originSeconds + admitted);
+        this.taken.push(originSeconds + admitted);
+        this.freed.push(originSeconds + ended);
+      }
+    }
+  }
+
+  private busyAt(seconds: number): number {
+    return bisectRight(this.taken, seconds) - bisectRight(this.freed, seconds);
+  }
+}
+
+function delayOf({ run, task, item }: Node): OwnDelay {
+  const byTask = run.play.own?.byTask;
+  const delays = byTask?.get(task.id) ?? new Array<OwnDelay | undefined>(task.workSeconds.length);
+  byTask?.set(task.id, delays);
+  return (delays[item] ??= { ...NO_DELAY });
+}

@@ -1,0 +1,113 @@
+import { expand, grown, HUB, type Network, type Place } from '../model/network.js';
+import type { Workload, WorkloadTask } from '../model/workload.js';
+import type { Play } from './play.js';
+import type { Booking } from './schedule.js';
+import type { Signal } from './signal.js';
+
+/** A booking while it is played. */
+export interface Node extends Booking {
+  run: Played;
+  /** The index of its task in the workload. */
+  position: number;
+  release: WorkloadTask['release'];
+  wiredTo: readonly Node[];
+  downstream: Node[];
+  /** Upstreams yet to end. Zero once the node is released. */
+  waitingFor: number;
+  /** It ran, or is a hub behind something that did. Only that releases a task under a rule such as one_success. */
+  hasFired: boolean;
+  holdsSlots: boolean;
+  hasStoodAside: boolean;
+  triesFailed: number;
+  /** What it waited for last, in any run: an upstream, the holder of its slot, or what it senses. */
+  heldBy?: Node;
+  admittedBy?: Node;
+}
+
+/** A run in a replay. What never happens does so at Infinity. */
+export interface Played {
+  play: Play;
+  /** Decides between equal priorities, as the logical date does in Airflow. */
+  order: number;
+  askedSeconds: number;
+  startSeconds: number;
+  endSeconds: number;
+  /** Absent until it starts. */
+  network?: Network<Node>;
+  nodesLeft: number;
+  /** The end that let it start. */
+  startedBy?: Node;
+  /** For the tasks that other runs wait for. Null is the whole run. */
+  ends?: Map<string | null, Signal<Node>>;
+  starts?: Map<string | null, Signal<Node>>;
+}
+
+export function playedOf(play: Play, order: number): Played {
+  return { play, order, askedSeconds: Infinity, startSeconds: Infinity, endSeconds: Infinity, nodesLeft: 0 };
+}
+
+export function networkOf(run: Played): Network<Node> {
+  const { tasks } = run.play.workload;
+  let position = 0;
+  const none: Node[] = [];
+  const nodeAt = ({ order, task, item, upstream, release }: Place<WorkloadTask, Node>): Node => {
+    while (tasks[position] !== task) position++;
+    const node: Node = {
+      run,
+      task,
+      item,
+      order,
+      position,
+      release,
+      wiredTo: upstream,
+      upstream,
+      downstream: none,
+      workSeconds: null,
+      readySeconds: NaN,
+      startSeconds: NaN,
+      endSeconds: NaN,
+      ownSeconds: NaN,
+      admittedBy: undefined,
+      heldBy: undefined,
+      hasWaited: false,
+      waitingFor: 0,
+      hasFired: false,
+      holdsSlots: false,
+      hasStoodAside: false,
+      triesFailed: 0,
+    };
+    for (const other of upstream) other.downstream = grown(other.downstream, node);
+    return node;
+  };
+  return expand(tasks, (task) => task.workSeconds.length, nodeAt);
+}
+
+/** Makes a network ready for a run. It may have served another that was wired alike. */
+export function reset({ nodes }: Network<Node>, run: Played): void {
+  const { tasks } = run.play.workload;
+  for (const node of nodes) {
+    node.run = run;
+    node.task = tasks[node.position]!;
+    node.workSeconds = node.item === HUB ? null : (node.task.workSeconds[node.item] ?? null);
+    node.hasFired = node.workSeconds !== null;
+    node.waitingFor = node.wiredTo.length;
+    node.upstream = node.wiredTo;
+    node.startSeconds = Infinity;
+    node.endSeconds = Infinity;
+    node.ownSeconds = 0;
+    node.admittedBy = undefined;
+    node.hasWaited = false;
+    node.hasStoodAside = false;
+    node.triesFailed = 0;
+  }
+}
+
+export function isWiredAlike(tasks: Workload['tasks'], others: Workload['tasks']): boolean {
+  if (tasks.length !== others.length) return false;
+  return tasks.every(({ id, after, afterItem, release, workSeconds }, position) => {
+    const other = others[position];
+    if (!other) return false;
+    const hasSameUpstreams = after === other.after && afterItem === other.afterItem && release === other.release;
+    return id === other.id && hasSameUpstreams && workSeconds.length === other.workSeconds.length;
+  });
+}

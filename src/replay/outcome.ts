@@ -1,0 +1,94 @@
+import type { ChainStep } from '../model/comparison.js';
+import type { Blame } from '../model/forecast.js';
+import type { Rules } from '../model/rules.js';
+import type { Node, Played } from './nodes.js';
+import { endsIn } from './play.js';
+
+// What is read from a replay of many runs.
+
+/** A busy pool hands its slots on for days, and what lies that far back is no cause. */
+const LONGEST_WALK = 2000;
+
+/** The end task, or else the last that is not ignored. Undefined if the run never starts. */
+export function lastNodeOf(
+  { network }: Played,
+  { endTaskId, ignores }: Pick<Rules, 'endTaskId' | 'ignores'>,
+): Node | undefined {
+  const end = endTaskId === undefined ? undefined : network?.tasks.get(endTaskId)?.exit;
+  if (end) return end;
+  let last: Node | undefined;
+  for (const node of network?.nodes ?? []) {
+    if (node.workSeconds !== null && node.endSeconds >= (last?.endSeconds ?? -Infinity) && !ignores?.(node.task.id))
+      last = node;
+  }
+  return last ?? network?.nodes.at(-1);
+}
+
+function* walkBack(last: Node): Generator<Node> {
+  let node: Node | undefined = last;
+  for (let steps = 0; node && steps < LONGEST_WALK; steps++) {
+    yield node;
+    node = node.heldBy;
+  }
+}
+
+/** Follows what a run's end waited for, back to the first edited DAG. A slot on the way makes it a matter of slots. */
+export function blameOf(last: Node, isEdited: (dagId: string) => boolean): Blame {
+  const ownId = last.run.play.dagId;
+  let blame: Blame = { by: 'link' };
+  for (const node of walkBack(last)) {
+    const { dagId, workload } = node.run.play;
+    if (dagId !== ownId && isEdited(dagId)) return { ...blame, culpritId: dagId };
+    const giver = node.heldBy === node.admittedBy ? node.admittedBy : undefined;
+    if (!giver || blame.by === 'slot' || giver.run.play.dagId === dagId) continue;
+    const { pool } = node.task;
+    blame = {
+      by: 'slot',
+      pool:
+        giver.task.pool === pool && pool !== 'default_pool' && workload.limits.poolSlots.has(pool) ? pool : undefined,
+    };
+  }
+  return blame;
+}
+
+/** The last first. */
+export function chainOf(last: Node): ChainStep[] {
+  const steps: ChainStep[] = [];
+  for (const {
+    run,
+    task,
+    workSeconds,
+    ownSeconds,
+    hasWaited,
+    readySeconds,
+    startSeconds,
+    endSeconds,
+    heldBy,
+  } of walkBack(last)) {
+    if (workSeconds === null) continue;
+    const isLink = run.play.awaited?.has(task.id) === true && (!hasWaited || heldBy?.run !== run);
+    const seconds = isLink ? ownSeconds : endSeconds - startSeconds;
+    steps.push({ key: run.play.dagId, task, seconds, slotWaitSeconds: startSeconds - readySeconds, isLink });
+    if (hasWaited && !isLink) break;
+  }
+  return steps;
+}
+
+export interface Stall {
+  dagId: string;
+  taskId: string;
+  otherId: string;
+}
+
+/** The first task that begins to wait for another run, and never ends. */
+export function stallIn(runs: readonly Played[]): Stall | undefined {
+  for (const { play, network, endSeconds } of runs) {
+    if (endSeconds < Infinity) continue;
+    for (const node of network?.nodes ?? []) {
+      const moment = play.awaited?.get(node.task.id);
+      const [other] = moment && node.startSeconds < Infinity && node.endSeconds === Infinity ? endsIn(moment) : [];
+      if (other) return { dagId: play.dagId, taskId: node.task.id, otherId: other.play.dagId };
+    }
+  }
+  return undefined;
+}

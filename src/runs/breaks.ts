@@ -1,0 +1,32 @@
+import type { Declared } from '../model/parse.js';
+import { nameMatcher } from '../model/paths.js';
+import type { DagResult } from '../model/result.js';
+import { type Config, settingsFor } from '../settings/config.js';
+import type { Settings } from '../settings/schema.js';
+import type { Break } from '../model/breaks.js';
+import { declaredBreaks } from '../verdict/breaks.js';
+import { decided } from '../verdict/result.js';
+import type { Histories } from './histories.js';
+
+/** What the checkout breaks, among the DAGs that dag-id names, by the DAG that answers for it. */
+export async function breaksOf(
+  declared: Declared,
+  histories: Histories,
+  settings: Settings,
+): Promise<Map<string, Break[]>> {
+  return declaredBreaks(declared, await histories.known(), nameMatcher(settings.dagId ?? ['**']), Date.now());
+}
+
+/** For the DAGs that have no other result, such as one that the change removes. */
+export function resultsOfBreaks(
+  breaks: ReadonlyMap<string, Break[]>,
+  { dags }: Declared,
+  settings: Settings,
+  config: Config,
+): DagResult[] {
+  return [...breaks].map(([dagId, own]) => {
+    const change = dags.get(dagId);
+    const result = decided(dagId, { rules: settingsFor(dagId, settings, config).rules, breaks: own });
+    return { ...result, changes: change?.changes, location: change && { file: change.file } };
+  });
+}

@@ -1,0 +1,112 @@
+import type { RunReader } from '../airflow/reader.js';
+import { dagUrl } from '../airflow/urls.js';
+import { LongpoleError } from '../model/errors.js';
+import type { Diagnosis } from '../model/forecast.js';
+import type { History } from '../model/history.js';
+import { isNonEmpty } from '../model/lists.js';
+import type { TraceResult } from '../model/result.js';
+import type { Rules } from '../model/rules.js';
+import { mergedPools, type RunRecord } from '../model/run.js';
+import type { Trace } from '../model/trace.js';
+import { type Leg, outlookOf } from '../replay/outlook.js';
+import { median } from '../statistics/summary.js';
+import type { EarlierChain } from './earlier-chain.js';
+import { TonightReader } from './tonight.js';
+
+type Rest = Pick<Diagnosis, 'outlook' | 'waits'> & { warnings: string[] };
+
+/** The histories of the other DAGs on a path, each up to the run that the path goes through. */
+export async function historiesOn({ linked }: Trace, earlier: EarlierChain): Promise<Map<string, History>> {
+  const histories = new Map<string, History>();
+  for (const { run, tasks } of linked) {
+    const history = await earlier.historyOf(run.dagId, { run, size: tasks.length });
+    if (history) histories.set(run.dagId, history);
+  }
+  return histories;
+}
+
+/** What a run that is going still waits for, and when it should end. */
+export async function restOf(
+  tonight: TonightReader,
+  reader: RunReader,
+  record: RunRecord,
+  rules: Rules,
+  headDueMs: number,
+): Promise<Rest> {
+  const own = await tonight.add(reader, record);
+  return restAfter(tonight, own, rules, { nowMs: reader.session.nowMs, headDueMs });
+}
+
+/** There is no finish to give for a run that waits for something which is not coming, or cannot be timed. */
+function restAfter(
+  { legs, waits, warnings }: TonightReader,
+  own: Leg | undefined,
+  rules: Rules,
+  clock: { nowMs: number; headDueMs: number },
+): Rest {
+  const isOpen = warnings.length > 0 || waits.some(({ stuck }) => stuck !== undefined && stuck !== 'overdue');
+  const outlook = own && !isOpen && isNonEmpty(legs) ? outlookOf({ legs, ...clock }, rules) : undefined;
+  return { outlook, waits, warnings };
+}
+
+/** For a DAG that has no run going: its next one, going by its schedule or by the runs that will start it. */
+export async function nextRunOf(reader: RunReader, earlier: EarlierChain, rules: Rules): Promise<TraceResult> {
+  const { session, dag } = reader;
+  const tonight = new TonightReader(session, earlier, true);
+  const own = await tonight.add(reader, undefined);
+  const head = own && headOf(own, tonight.legs);
+  const isComing = own?.links.some(({ kind }) => kind === 'origin') || dag.nextDueMs !== null;
+  if (!own || !head || !isComing || dag.isPaused) {
+    const why = dag.isPaused
+      ? 'it is paused'
+      : own
+        ? 'no schedule or other DAG is known to start one'
+        : 'no earlier run to go by';
+    throw new LongpoleError(
+      `${dag.dagId} has no run that is still going, and ${why}. Leave out running to trace the newest finished one.`,
+    );
+  }
+  const { warnings, ...rest } = restAfter(tonight, own, rules, { nowMs: session.nowMs, headDueMs: head.dueMs });
+  const { runs } = own.history;
+  const usualSeconds = median(runs.map(({ seconds }) => seconds));
+  const unset = {
+    logicalMs: null,
+    queuedMs: null,
+    startMs: null,
+    endMs: null,
+    confHash: null,
+    note: null,
+    bundleVersion: null,
+    commit: null,
+    dagVersion: null,
+  };
+  const run = {
+    ...unset,
+    dagId: dag.dagId,
+    runId: '',
+    state: 'expected',
+    runType: '',
+    dueMs: own.dueMs,
+    url: dagUrl(session, dag.dagId),
+  };
+  const limits = { ...mergedPools([]), maxActiveTasks: dag.maxActiveTasks };
+  return {
+    trace: {
+      run,
+      steps: [],
+      tasks: [],
+      graph: [],
+      limits,
+      linked: [],
+      slotSensors: [],
+      warnings: [...warnings, ...earlier.warnings],
+    },
+    diagnosis: { runs: runs.length, usualSeconds, usualByTask: new Map(), lateStartSeconds: 0, ...rest },
+  };
+}
+
+function headOf(leg: Leg, legs: readonly Leg[]): Leg {
+  const others = legs.filter((other) => other !== leg);
+  const origin = others.find(({ key }) => leg.links.some(({ kind, dagId }) => kind === 'origin' && dagId === key));
+  return origin ? headOf(origin, others) : leg;
+}

@@ -1,0 +1,162 @@
+import { greatest, group, max } from 'd3-array';
+import { findDag } from '../airflow/dags.js';
+import { ACTIVE_STATES } from '../airflow/instances.js';
+import { readPoked, runsDated } from '../airflow/links.js';
+import { RunReader } from '../airflow/reader.js';
+import { withoutDetail } from '../airflow/retries.js';
+import type { Session } from '../airflow/session.js';
+import type { Wait } from '../model/forecast.js';
+import type { History } from '../model/history.js';
+import { lastOf } from '../model/lists.js';
+import { type Dag, type DagRun, isFinished, isSensor, type RunRecord, type TaskInstance } from '../model/run.js';
+import type { Leg } from '../replay/outlook.js';
+import { analyseEarlier } from '../trace/analysis.js';
+import { progressOf } from '../trace/progress.js';
+import type { EarlierChain } from './earlier-chain.js';
+
+type Link = Leg['links'][number];
+
+/** Each costs some ten requests, at a time when Airflow may be in trouble. */
+const MOST_DAGS = 12;
+const MOST_SENSORS = 10;
+/** A sensor that has waited this many times as long as it ever did is named, though its data may yet come. */
+const OVERDUE = 1.5;
+
+/** Reads how far a run has come, and the runs before it in its chain. */
+export class TonightReader {
+  /** The run that was asked about comes first. */
+  readonly legs: Leg[] = [];
+  readonly waits: Wait[] = [];
+  readonly warnings: string[] = [];
+  private readonly seen = new Set<string>();
+
+  constructor(
+    private readonly session: Session,
+    private readonly earlier: EarlierChain,
+    /** Without it, only the links that a stored history has are followed. */
+    private readonly readsSensors: boolean,
+  ) {}
+
+  /** Adds a DAG's run that is going or, without one, its next. Gives undefined if nothing says how that will go. */
+  async add(reader: RunReader, record: RunRecord | undefined, dueMs = reader.dag.nextDueMs): Promise<Leg | undefined> {
+    const { dagId } = reader.dag;
+    this.seen.add(dagId);
+    const history = await this.earlier.historyOf(
+      dagId,
+      record && { run: record.run, size: record.instances.length, reader },
+    );
+    const { nowMs } = this.session;
+    const links: Link[] = [];
+    const leg: Leg | undefined = history && {
+      key: dagId,
+      history,
+      run: record ? analyseEarlier(record).profile : lastOf(history.runs).quiet,
+      progress: progressOf(record?.instances ?? [], nowMs),
+      dueMs: record?.run.dueMs ?? dueMs ?? nowMs,
+      hasStarted: record !== undefined,
+      links,
+    };
+    if (leg) this.legs.push(leg);
+
+    if (record) links.push(...(await this.sensing(record, history)));
+    const live = new Set(links.map(({ taskId }) => taskId));
+    const usual = (history?.runs.findLast(({ profile }) => profile.links.length > 0)?.profile.links ?? []).filter(
+      ({ kind, taskId }) =>
+        kind === 'origin'
+          ? !record
+          : kind === 'sensor' && !live.has(taskId) && !leg?.progress.get(taskId ?? '')?.includes('done'),
+    );
+    const previousMs = max(await reader.list.recent(), (run) => (isFinished(run) ? run.endMs : null)) ?? 0;
+    for (const [otherId, own] of group(usual, (link) => link.dagId))
+      links.push(...(await this.usually(dagId, otherId, own, previousMs)));
+    return leg;
+  }
+
+  /** The sensors that are waiting now say exactly what for. */
+  private async sensing({ run, tasks, instances }: RunRecord, history: History | undefined): Promise<Link[]> {
+    const kinds = new Map(tasks.map(({ taskId, kind }) => [taskId, kind]));
+    const waiting = instances.filter(
+      ({ taskId, state }) => isSensor(kinds.get(taskId) ?? 'task') && ACTIVE_STATES.includes(state ?? ''),
+    );
+    const links: Link[] = [];
+    for (const sensor of waiting.slice(0, MOST_SENSORS)) {
+      const isRead = this.readsSensors && kinds.get(sensor.taskId) === 'external-sensor';
+      const poked = isRead ? await readPoked(this.session, sensor).catch(withoutDetail()) : undefined;
+      if (!poked?.logicalMs.length) {
+        if (isOverdue(sensor, run, history, this.session.nowMs))
+          this.waits.push({ dagId: run.dagId, taskId: sensor.taskId, stuck: 'overdue' });
+        continue;
+      }
+      const dag = await findDag(this.session, poked.dagId);
+      const awaited = dag ? await this.earlier.links.awaitedIn(poked.dagId, poked) : [null];
+      const own = awaited.map((otherTaskId): Link => ({
+        kind: 'sensor',
+        taskId: sensor.taskId,
+        dagId: poked.dagId,
+        otherTaskId,
+      }));
+      const logicalMs = Math.max(...poked.logicalMs);
+      const [other] = dag ? await runsDated(this.session, poked.dagId, [logicalMs]) : [];
+      await this.follow(run.dagId, own, dag, other, dag && !other ? dueMsFor(dag, logicalMs) : undefined);
+      links.push(...own);
+    }
+    return links;
+  }
+
+  /** The other DAG's part is done if it has run since this DAG last did. */
+  private async usually(dagId: string, otherId: string, links: Link[], previousMs: number): Promise<Link[]> {
+    const dag = await findDag(this.session, otherId);
+    const { list } = dag ? new RunReader(this.session, dag) : {};
+    const newest = greatest((await list?.recent()) ?? [], ({ endMs }) => endMs ?? 0);
+    const run = (await list?.newestGoing()) ?? ((newest?.endMs ?? 0) > previousMs ? newest : undefined);
+    await this.follow(dagId, links, dag, run, dag?.nextDueMs);
+    return links;
+  }
+
+  /** `dueMs` is when the other DAG's schedule will make the run, if there is none yet. */
+  private async follow(
+    dagId: string,
+    links: Link[],
+    dag: Dag | undefined,
+    run: DagRun | undefined,
+    dueMs?: number | null,
+  ): Promise<void> {
+    const [first] = links;
+    if (!first || run?.state === 'success') return;
+    const taskIds = links.flatMap(({ otherTaskId }) => otherTaskId ?? []);
+    const wait: Wait = { dagId, taskId: first.taskId, other: { dagId: first.dagId, taskIds: [...new Set(taskIds)] } };
+    const reader = dag && new RunReader(this.session, dag);
+    const record = run && (await reader?.read(run));
+    const isDone = (id: string): boolean =>
+      record?.instances.every(({ taskId, state }) => taskId !== id || state === 'success') === true;
+    if (taskIds.length > 0 && taskIds.every(isDone)) return;
+    this.waits.push(wait);
+
+    if (!reader || reader.dag.isStale) wait.stuck = 'gone';
+    else if (run?.state === 'failed') wait.stuck = 'failed';
+    else if (reader.dag.isPaused) wait.stuck = 'paused';
+    if (!reader || wait.stuck || this.seen.has(first.dagId)) return;
+    const leg = this.seen.size < MOST_DAGS ? await this.add(reader, record, dueMs ?? null) : undefined;
+    if (!run && dueMs == null && !leg?.links.some(({ kind }) => kind === 'origin')) wait.stuck = 'unscheduled';
+    else if (!leg)
+      this.warnings.push(`${first.dagId} has no earlier runs to go by, so the wait for it cannot be timed.`);
+  }
+}
+
+/** Undefined if the DAG's schedule has passed that date, or never comes to it. */
+function dueMsFor({ nextLogicalMs, nextDueMs }: Dag, logicalMs: number): number | undefined {
+  if (nextLogicalMs === null || logicalMs < nextLogicalMs) return undefined;
+  return (nextDueMs ?? nextLogicalMs) + logicalMs - nextLogicalMs;
+}
+
+function isOverdue(
+  { taskId }: TaskInstance,
+  { startMs }: DagRun,
+  history: History | undefined,
+  nowMs: number,
+): boolean {
+  const ends = history?.runs.flatMap(
+    ({ profile }) => profile.tasks.find(({ id }) => id === taskId)?.sensorEndSeconds ?? [],
+  );
+  return (nowMs - (startMs ?? nowMs)) / 1000 > OVERDUE * (max(ends ?? []) ?? Infinity);
+}

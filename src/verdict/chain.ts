@@ -1,0 +1,54 @@
+import { DateTime } from 'luxon';
+import type { Chain } from '../model/comparison.js';
+import type { Edit, EditsByDag } from '../model/edit.js';
+import type { RecordedRun } from '../model/history.js';
+import { isStartedByClock } from '../replay/cast.js';
+import type { Pricing } from '../replay/pricing.js';
+import { median } from '../statistics/summary.js';
+import { downstreamOf } from './downstream.js';
+import { isCostlyTo } from './slowdowns.js';
+
+/** One DAG among the others with some edits made, for whoever prices further ones. */
+export function chainFor(
+  pricing: Pricing,
+  made: readonly Edit[],
+  runs: readonly RecordedRun[],
+  typical: RecordedRun,
+): Chain {
+  const { history, estate } = pricing;
+  const given = pricing.withOthers(made);
+  const withMore = (more: EditsByDag): EditsByDag =>
+    new Map([...given, ...[...more].map(([key, edits]) => [key, [...(given.get(key) ?? []), ...edits]] as const)]);
+  const finishesWith = (edits: EditsByDag, among: readonly RecordedRun[]): Map<RecordedRun, number> =>
+    new Map(pricing.effectsOf(edits, among).map(({ run, finishSeconds }) => [run, finishSeconds]));
+  const before: Partial<Record<'typical' | 'all', Map<RecordedRun, number>>> = {};
+
+  return {
+    key: history.key,
+    path: () => pricing.whole?.pathOf(typical, given) ?? [],
+    changeWith: (more, on) => {
+      const among = on === 'typical' ? [typical] : runs;
+      const old = (before[on] ??= finishesWith(given, among));
+      return median([...finishesWith(withMore(more), among)].map(([run, seconds]) => seconds - (old.get(run) ?? 0)));
+    },
+    harmsOthers: (more) => {
+      const { whole } = pricing;
+      if (!estate || !whole) return false;
+      const changed = whole.outcomeWith(withMore(more));
+      const others = downstreamOf(history, { estate, whole, changed, firm: changed }, () => true);
+      return others.some((other) => (other.deadline?.newlyLate ?? 0) > 0 || isCostlyTo(other));
+    },
+    freeCronOf: (key) => {
+      const dag = pricing.whole?.cast.dags.get(key);
+      if (!dag || !estate || estate.waitersOf(key).length + estate.awaitedBy(key).length > 0) return undefined;
+      const zone = dag.timetable?.kind === 'cron' ? dag.timetable.zone : 'UTC';
+      const dues = dag.members
+        .filter(isStartedByClock)
+        .map(({ profile }) => DateTime.fromMillis(profile.dueMs, { zone }));
+      const [previous, last] = dues.slice(-2);
+      const isDaily = previous && last && previous.plus({ days: 1 }).equals(last);
+      const isPlain = dag.timetable?.kind !== 'cron' || dag.timetable.expression.endsWith(' * * *');
+      return isDaily && isPlain ? { hour: last.hour, minute: last.minute, zone } : undefined;
+    },
+  };
+}

@@ -1,0 +1,104 @@
+import { greatest, group } from 'd3-array';
+import type { Deadline } from '../model/deadline.js';
+import type { Blame, DeadlineCount, Downstream } from '../model/forecast.js';
+import type { Estate, History } from '../model/history.js';
+import { toleranceOf } from '../model/rules.js';
+import { countAgainst, type Delay } from '../replay/deadlines.js';
+import type { Effect, Outcome, WholeAirflow } from '../replay/whole.js';
+import { median, toMillisecond } from '../statistics/summary.js';
+
+/** A change on the clock. Each part is absent if there is nothing to replay. */
+export interface OnTheClock {
+  estate: Estate;
+  whole?: WholeAirflow;
+  changed?: Outcome;
+  firm?: Outcome;
+}
+
+const NO_LAG = { finishSeconds: 0, shiftSeconds: 0 };
+/** Any edit reorders a busy pool a little. A DAG is named from this share of its runs, or from one that is over its limits. */
+const NOTABLE_SHARE = 0.1;
+const NOTABLE_SECONDS = 1;
+
+export function deadlineCountOf({ key, runs }: History, deadline: Deadline, clock: OnTheClock): DeadlineCount {
+  const { estate, whole, changed, firm } = clock;
+  const delays: Delay[] = [];
+  for (const run of runs) {
+    const effect = changed ? changed.effects.get(run) : NO_LAG;
+    if (!effect) continue;
+    const today = whole?.lagOnTodaysSchedules(run) ?? NO_LAG;
+    const headDueMs = estate.headDueMsOf(run.profile);
+    delays.push({ run, headDueMs, today, changed: effect, firm: firm?.effects.get(run) ?? NO_LAG });
+  }
+  return countAgainst(key, deadline, delays);
+}
+
+/** The DAGs that wait for one, directly or through others. */
+export function waitersOf(key: string, estate: Estate): Set<string> {
+  const reached = new Set([key]);
+  // The loop also visits what it adds.
+  for (const awaited of reached) {
+    for (const other of estate.waitersOf(awaited)) reached.add(other);
+  }
+  reached.delete(key);
+  return reached;
+}
+
+/** `answersFor` tells the delays that are this DAG's to report, where a change edits several. */
+export function downstreamOf(own: History, clock: OnTheClock, answersFor: (blame: Blame) => boolean): Downstream[] {
+  const { estate, changed } = clock;
+  const waiters = waitersOf(own.key, estate);
+  const found: Downstream[] = [];
+  for (const key of changed ? estate.keys : waiters) {
+    const { deadline } = estate.rulesOf(key);
+    const history = key !== own.key && (changed || deadline) ? estate.historyOf(key) : undefined;
+    if (!history) continue;
+    const count = deadline ? deadlineCountOf(history, deadline, clock) : null;
+    const other = { ...delayOf(history, own, clock), deadline: count };
+    const isDelayed =
+      other.costlyRuns > 0 ||
+      (count?.newlyLate ?? 0) > 0 ||
+      other.delayedRuns >= Math.max(1, NOTABLE_SHARE * other.runs);
+    if (isDelayed ? answersFor(other) : count && waiters.has(key)) found.push(other);
+  }
+  const lateOf = ({ deadline }: Downstream): number => deadline?.newlyLate ?? 0;
+  return found.sort(
+    (a, b) =>
+      lateOf(b) - lateOf(a) || b.costlyRuns / b.runs - a.costlyRuns / a.runs || b.changeSeconds - a.changeSeconds,
+  );
+}
+
+function delayOf(
+  { key, runs: all }: History,
+  own: History,
+  { estate, changed, firm }: OnTheClock,
+): Omit<Downstream, 'deadline'> {
+  const runs = all.filter(({ isRegular }) => isRegular);
+  const effects = runs.flatMap((run) => changed?.effects.get(run) ?? []);
+  const delayed = effects.filter(({ finishSeconds }) => finishSeconds >= NOTABLE_SECONDS);
+  const blame = usualBlameOf(delayed);
+
+  // What the changed DAG may take longer within its own limits, those that follow it may end later.
+  const lengthOf = (history: Pick<History, 'runs'>): number => median(history.runs.map(({ seconds }) => seconds));
+  const usualSeconds = Math.max(lengthOf({ runs: all }), blame.by === 'link' ? lengthOf(own) : 0);
+  const toleranceSeconds = toleranceOf(estate.rulesOf(key), usualSeconds);
+  const isCostly = ({ run, costSeconds }: Effect): boolean =>
+    Math.min(costSeconds, firm?.effects.get(run)?.costSeconds ?? 0) > toleranceSeconds;
+  return {
+    dagId: key,
+    ...blame,
+    runs: runs.length,
+    changeSeconds: toMillisecond(median(effects.map(({ finishSeconds }) => finishSeconds))),
+    delayedRuns: delayed.length,
+    delaySeconds: toMillisecond(median(delayed.map(({ finishSeconds }) => finishSeconds))),
+    costlyRuns: effects.filter(isCostly).length,
+  };
+}
+
+function usualBlameOf(effects: readonly Effect[]): Blame {
+  const blames = group(
+    effects.flatMap(({ blame }) => blame ?? []),
+    ({ by, pool, culpritId }) => JSON.stringify([by, pool, culpritId]),
+  );
+  return greatest(blames.values(), (alike) => alike.length)?.[0] ?? { by: 'link' };
+}

@@ -1,0 +1,28 @@
+import { editsBeside } from '../edits/declared/estate-edits.js';
+import type { Gap } from '../model/comparison.js';
+import { editsOf } from '../model/edit.js';
+import type { History } from '../model/history.js';
+import { lastOf } from '../model/lists.js';
+import type { DagChange } from '../model/parse.js';
+import { applyEdits } from '../replay/edits.js';
+import { poolBreaks, timeoutsIn } from './breaks.js';
+import { forecastOf, type Priced, type Question } from './forecast.js';
+import { linkGaps, pokeGaps, unlinkedGaps } from './link-gaps.js';
+
+/** A change's forecast, with all that its history shows it to break and all of its waiting that the history cannot price. */
+export function priceOn(history: History, question: Question, change: DagChange | undefined): Priced {
+  const { estate } = question;
+  const priced = forecastOf(history, { others: editsBeside(history.key, estate), ...question });
+  const edits = editsOf(question.findings);
+  const today = lastOf(history.runs).quiet;
+  const timeouts = timeoutsIn(change, history);
+  const gaps: Gap[] = estate
+    ? linkGaps(edits, history, estate, priced.forecast)
+    : [...unlinkedGaps(edits, change), ...pokeGaps(edits, history)];
+  const tooWide = poolBreaks(change?.head.dagId ?? history.key, today, applyEdits(today, edits));
+  return {
+    ...priced,
+    gaps: [...gaps, ...priced.gaps, ...timeouts.gaps],
+    breaks: [...tooWide, ...timeouts.breaks, ...priced.breaks],
+  };
+}

@@ -1,0 +1,72 @@
+import { join } from 'node:path';
+import type { DagLink, Profile } from '../../src/model/profile.js';
+import { Baseline } from '../../src/store/baseline.js';
+import { serializeBaseline } from '../../src/store/format.js';
+import { nightsOf } from './production.js';
+import { folder } from './programs.js';
+import type { Parts } from './scenes.js';
+
+const HOUR = 3600;
+const plain = { pool: 'default_pool' };
+
+function dagOf(
+  parts: Parts | ((night: number) => Parts),
+  dueSeconds: number,
+  runType: string,
+  link?: Omit<DagLink, 'runId'>,
+) {
+  return nightsOf(parts, undefined, { poolSlots: 2 }).map((run): Profile => {
+    const moved = (ms: number) => ms + 1000 * dueSeconds;
+    const dates = { dueMs: moved(run.dueMs), startMs: moved(run.startMs), endMs: moved(run.endMs) };
+    return { ...run, ...dates, runType, links: link ? [{ ...link, runId: run.runId }] : [] };
+  });
+}
+
+/**
+ * Ten nights of five DAGs that share the two slots of the pool `warehouse`. `rates` fails once on every other night.
+ * ingest (02:00) --sensor--> model (02:00) --asset--> board (03:22 to 03:37) --trigger--> mail, and audit (06:00).
+ */
+export function night(): Record<string, Profile[]> {
+  const ingest = (index: number): Parts => ({
+    fetch: { seconds: 600, ...plain },
+    rates: { seconds: 60, retry: index % 2 === 0 ? 300 : 0, ...plain },
+    load: { seconds: 1200, after: ['fetch', 'rates'] },
+    archive: { seconds: 900, after: ['load'], ...plain },
+  });
+  const model = {
+    loaded: { seconds: 1860, sensor: true, ...plain },
+    sales: { seconds: 3000, after: ['loaded'] },
+    stock: { seconds: 1800, after: ['loaded'] },
+    publish: { seconds: 60, after: ['sales', 'stock'], ...plain },
+    docs: { seconds: 1800, after: ['publish'], ...plain },
+  };
+  const board = { render: { seconds: 900 }, send: { seconds: 1, after: ['render'], ...plain } };
+  const origin = (dagId: string, otherTaskId: string) =>
+    ({ kind: 'origin', taskId: null, dagId, otherTaskId }) as const;
+  return {
+    ingest: dagOf(ingest, 2 * HOUR, 'scheduled'),
+    model: dagOf(model, 2 * HOUR, 'scheduled', {
+      kind: 'sensor',
+      taskId: 'loaded',
+      dagId: 'ingest',
+      otherTaskId: 'load',
+    }),
+    board: dagOf(board, 2 * HOUR + 4923, 'asset_triggered', origin('model', 'publish')),
+    mail: dagOf({ deliver: { seconds: 60, ...plain } }, 2 * HOUR + 5826, 'operator_triggered', origin('board', 'send')),
+    audit: dagOf({ scan: { seconds: 5400, slots: 2 } }, 6 * HOUR, 'scheduled'),
+  };
+}
+
+/** With `format: 2` it lacks all that format 3 added, and with `links: false` it was recorded without `external`. */
+export function nightFile(dags = night(), { format = 3, links = true } = {}) {
+  const json = JSON.parse(serializeBaseline(Baseline.of(new Map(Object.entries(dags)))));
+  for (const run of json.dags.flatMap((dag: any) => dag.runs)) if (!links) run.links = [];
+  const added = ['setups', 'setup', 'admitted_seconds', 'ended_seconds', 'skips', 'tries', 'holds_slot'];
+  const text = JSON.stringify({ ...json, format }, (key, value) =>
+    format === 2 && added.includes(key) ? undefined : value,
+  );
+  return join(folder({ 'runs.json': text }), 'runs.json');
+}
+
+export const deadlinesFile = (text = 'board:\n    deadline: "04:00"') =>
+  join(folder({ config: `dags:\n  ${text}` }), 'config');
