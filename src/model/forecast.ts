@@ -22,7 +22,8 @@ export interface DeadlineCount {
 
 /** How a change in one DAG reaches another. */
 export interface Blame {
-  by: 'link' | 'slot';
+  /** `edit` is a DAG that the same change edits. */
+  by: 'link' | 'slot' | 'edit';
   /** The limit that was waited for, if that is a pool. */
   pool?: string;
   /** The edited DAG that the wait leads back to, if it leads to one. */

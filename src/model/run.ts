@@ -89,6 +89,8 @@ export interface Dag {
   mayLimitTasks: boolean;
 }
 
+export const DEFAULT_POOL = 'default_pool';
+
 /** A pool that is absent has no known limit. */
 export interface PoolLimits {
   poolSlots: ReadonlyMap<string, number>;

@@ -1,6 +1,7 @@
 import type { ChainStep } from '../model/comparison.js';
 import type { Blame } from '../model/forecast.js';
 import type { Rules } from '../model/rules.js';
+import { DEFAULT_POOL } from '../model/run.js';
 import type { Node, Played } from './nodes.js';
 import { endsIn } from './play.js';
 
@@ -24,6 +25,14 @@ export function lastNodeOf(
   return last ?? network?.nodes.at(-1);
 }
 
+/** When a run was asked for, or when its last wait for another run ended. */
+export function linkedSecondsOf({ play, network, askedSeconds }: Played): number {
+  const ends = [...(play.awaited?.keys() ?? [])].map(
+    (taskId) => network?.tasks.get(taskId)?.exit.endSeconds ?? askedSeconds,
+  );
+  return Math.max(askedSeconds, ...ends);
+}
+
 function* walkBack(last: Node): Generator<Node> {
   let node: Node | undefined = last;
   for (let steps = 0; node && steps < LONGEST_WALK; steps++) {
@@ -44,11 +53,10 @@ export function blameOf(last: Node, isEdited: (dagId: string) => boolean): Blame
     const { pool } = node.task;
     blame = {
       by: 'slot',
-      pool:
-        giver.task.pool === pool && pool !== 'default_pool' && workload.limits.poolSlots.has(pool) ? pool : undefined,
+      pool: giver.task.pool === pool && pool !== DEFAULT_POOL && workload.limits.poolSlots.has(pool) ? pool : undefined,
     };
   }
-  return blame;
+  return isEdited(ownId) ? { by: 'edit', culpritId: ownId } : blame;
 }
 
 /** The last first. */

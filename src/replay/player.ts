@@ -10,6 +10,8 @@ export interface Circumstances {
   parallelism?: number;
   /** Works out each run's own delays as the replay comes to them. */
   fitter?: Fitter;
+  /** With it, a run's bookings can be read only during this call, which lets a long replay drop them as it goes. */
+  onEnd?: (run: Played) => void;
 }
 
 interface Timer {
@@ -39,13 +41,15 @@ export class Player {
   private readonly signals = new Map<Moment, Signal<Node>>();
   private readonly byPlay: Map<Play, Played>;
   private readonly fitter?: Fitter;
+  private readonly onEnd: Circumstances['onEnd'];
 
   constructor(
     private readonly runs: readonly Played[],
-    { parallelism, fitter }: Circumstances = {},
+    { parallelism, fitter, onEnd }: Circumstances = {},
   ) {
     this.slots = new Slots(parallelism);
     this.fitter = fitter;
+    this.onEnd = onEnd;
     this.byPlay = new Map(runs.map((run) => [run.play, run]));
   }
 
@@ -136,6 +140,10 @@ export class Player {
     // Whoever waits for a task that this run lacks has waited long enough.
     for (const signal of [...(run.ends?.values() ?? []), ...(run.starts?.values() ?? [])]) {
       signal.fire(this.nowSeconds, last);
+    }
+    if (this.onEnd) {
+      this.onEnd(run);
+      run.network = run.ends = run.starts = run.startedBy = undefined;
     }
     const gate = this.gates.get(run.play.dagId)!;
     gate.active--;

@@ -1,20 +1,26 @@
+import { sum } from 'd3-array';
 import type { Edit, EditsByDag } from '../model/edit.js';
 import type { Estate, History, RecordedRun } from '../model/history.js';
 import type { Rules } from '../model/rules.js';
 import { changeIn } from './price.js';
 import { Replayer } from './replay.js';
-import { type Effect, type Outcome, WholeAirflow } from './whole.js';
+import { type Effect, type Outcome, type Scope, WholeAirflow } from './whole.js';
+
+/** A replay of this many takes a fifth of a second, and a report's causes and remedies take some twenty. */
+const MOST_TASKS_FOR_ALL_RUNS = 50_000;
 
 /** Prices edits on one DAG's runs: among all the others if there is an estate, and otherwise each alone. */
 export class Pricing {
   readonly replayer: Replayer;
   private known?: WholeAirflow;
+  private tied?: Pick<Scope, 'keys'>;
 
-  /** `others` are the edits that the same change makes to other DAGs. */
+  /** `made` are a change's edits of this DAG, and `others` those of the rest. */
   constructor(
     readonly history: History,
     readonly rules: Rules,
     readonly estate: Estate | undefined,
+    readonly made: readonly Edit[],
     readonly others: EditsByDag,
   ) {
     this.replayer = new Replayer(rules.endTaskId);
@@ -36,20 +42,34 @@ export class Pricing {
     return hasAny(all) ? this.whole?.outcomeWith(all) : undefined;
   }
 
-  /** The runs that the edits do away with are left out. */
-  effectsOf(edits: EditsByDag, runs: readonly RecordedRun[] = this.history.runs): Effect[] {
-    const { key } = this.history;
+  /**
+   * The runs that the edits do away with are left out. With `among`, only the DAGs that are tied to this one are
+   * replayed, and for a single run only the hours around it.
+   */
+  effectsOf(edits: EditsByDag, among?: readonly RecordedRun[]): Effect[] {
+    const { key, runs } = this.history;
     const whole = hasAny(edits) ? this.whole : undefined;
     if (!whole) {
-      return runs.map((run) => {
+      return (among ?? runs).map((run) => {
         const seconds = changeIn(run.workload, edits.get(key) ?? [], this.replayer);
-        return { run, finishSeconds: seconds, shiftSeconds: 0, costSeconds: seconds };
+        return { run, finishSeconds: seconds, shiftSeconds: 0, costSeconds: seconds, linkedSeconds: 0 };
       });
     }
     const ignoringKey = runs.some(({ whole, workload }) => whole !== workload) ? key : undefined;
-    const around = runs.length === 1 && this.history.runs.length > 1 ? runs[0] : undefined;
-    const { effects } = whole.outcomeWith(edits, { around, ignoringKey });
-    return runs.flatMap((run) => effects.get(run) ?? []);
+    const { effects } = whole.outcomeWith(edits, { ...(among && this.scopeOf(among)), ignoringKey });
+    return (among ?? runs).flatMap((run) => effects.get(run) ?? []);
+  }
+
+  scopeOf(among: readonly RecordedRun[]): Scope {
+    this.tied ??= { keys: this.whole?.tiedTo(this.withOthers(this.made)) };
+    return { ...this.tied, around: among.length === 1 && this.history.runs.length > 1 ? among[0] : undefined };
+  }
+
+  /** Whether each further price must be of one run, as all of them would take too long. */
+  get isLarge(): boolean {
+    const { keys } = this.scopeOf([]);
+    const members = this.whole?.cast.members.filter(({ dag }) => keys?.has(dag.key) ?? true) ?? [];
+    return sum(members, ({ profile }) => profile.tasks.length) > MOST_TASKS_FOR_ALL_RUNS;
   }
 }
 

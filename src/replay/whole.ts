@@ -1,15 +1,16 @@
 import type { ChainStep } from '../model/comparison.js';
-import type { EditsByDag } from '../model/edit.js';
+import type { Edit, EditsByDag } from '../model/edit.js';
 import type { Blame } from '../model/forecast.js';
 import type { Estate, History, RecordedRun } from '../model/history.js';
 import type { Rules } from '../model/rules.js';
+import { DEFAULT_POOL } from '../model/run.js';
 import { toMillisecond } from '../statistics/summary.js';
 import { type Cast, castOf, type Member } from './cast.js';
 import { Fitter } from './fitter.js';
-import { lineUp, type LineUp } from './line-up.js';
+import { lineUp } from './line-up.js';
 import { todaysDues } from './moves.js';
-import type { Played } from './nodes.js';
-import { blameOf, chainOf, lastNodeOf, type Stall, stallIn } from './outcome.js';
+import type { Node, Played } from './nodes.js';
+import { blameOf, chainOf, lastNodeOf, linkedSecondsOf, type Stall, stallIn } from './outcome.js';
 import { replayTogether } from './replay.js';
 
 /** What edits do to one run. */
@@ -20,6 +21,8 @@ export interface Effect {
   shiftSeconds: number;
   /** The change in its finish, less a move that was meant. */
   costSeconds: number;
+  /** The change in when it got the last of what it waits for in other runs. */
+  linkedSeconds: number;
   /** Present if it ends later. */
   blame?: Blame;
 }
@@ -27,6 +30,7 @@ export interface Effect {
 export interface Outcome {
   /** A run that the edits do away with, or that never ends, has none. */
   effects: Map<RecordedRun, Effect>;
+  editedKeys: string[];
   /** Present if runs that used to end now wait for ever. */
   stall?: Stall;
   /** The most tasks on workers at once, if that is more than Airflow is known to allow. */
@@ -36,14 +40,18 @@ export interface Outcome {
 export interface Scope {
   /** Replay only the hours around this run. */
   around?: RecordedRun;
+  /** Replay only these DAGs. */
+  keys?: ReadonlySet<string>;
   /** The DAG whose ignored tasks take no time. */
   ignoringKey?: string;
 }
 
-type Times = Map<RecordedRun, { askedSeconds: number; finishSeconds: number }>;
+type Times = Map<RecordedRun, { askedSeconds: number; linkedSeconds: number; finishSeconds: number }>;
 
 /** Airflow's own default, for each scheduler. */
 const USUAL_PARALLELISM = 32;
+/** An edit of a few DAGs seldom doubles the most tasks that run at once. */
+const NEAR_SHARE = 0.5;
 /** A chain of DAGs starts within a day of its end, and a moved run goes at most half a day. */
 const BEFORE_MS = 24 * 3_600_000;
 const AFTER_MS = 12 * 3_600_000;
@@ -95,25 +103,23 @@ export class WholeAirflow {
     const kept = this.outcomes.find((own) => isSameScope(own.scope, scope) && areSameEdits(own.edits, edits));
     if (kept) return kept.outcome;
     const before = this.baseIn(scope);
-    const { line, played, peak } = this.play(edits, scope, this.dues);
     const isEdited = (key: string): boolean => (edits.get(key)?.length ?? 0) > 0;
-
     const effects = new Map<RecordedRun, Effect>();
-    for (const [{ run, dag }, own] of played) {
-      const old = run && before.times.get(run);
-      const last = old && lastNodeOf(own, this.rulesOf(dag.key));
-      if (!last || last.endSeconds === Infinity) continue;
+    const { unfinished, peak } = this.play(edits, scope, this.dues, ({ run, played, last, isMoved }) => {
+      const old = before.times.get(run);
+      if (!old) return;
       const finishSeconds = toMillisecond(last.endSeconds - old.finishSeconds);
-      const shiftSeconds = toMillisecond(own.askedSeconds - old.askedSeconds);
-      const costSeconds = line.moved.has(own.play) ? toMillisecond(finishSeconds - shiftSeconds) : finishSeconds;
+      const shiftSeconds = toMillisecond(played.askedSeconds - old.askedSeconds);
+      const costSeconds = isMoved ? toMillisecond(finishSeconds - shiftSeconds) : finishSeconds;
+      const linkedSeconds = linkedSecondsOf(played) - old.linkedSeconds;
       const blame = finishSeconds > 0 ? blameOf(last, isEdited) : undefined;
-      effects.set(run, { run, finishSeconds, shiftSeconds, costSeconds, blame });
-    }
+      effects.set(run, { run, finishSeconds, shiftSeconds, costSeconds, linkedSeconds, blame });
+    });
     const triedPeak = Math.max(USUAL_PARALLELISM, this.recordedPeak, before.peak);
-    const stalled = [...played].filter(([{ run }]) => run && before.times.has(run)).map(([, own]) => own);
     const outcome = {
       effects,
-      stall: stallIn(stalled),
+      editedKeys: [...edits.keys()].filter(isEdited),
+      stall: stallIn([...unfinished].filter(([run]) => before.times.has(run)).map(([, played]) => played)),
       untriedPeak: this.parallelism === undefined && peak > triedPeak ? peak : undefined,
     };
     this.outcomes.unshift({ scope, edits, outcome });
@@ -121,19 +127,40 @@ export class WholeAirflow {
     return outcome;
   }
 
-  /** What one run's end waits for with some edits, the last first. */
-  pathOf(run: RecordedRun, edits: EditsByDag): ChainStep[] {
-    for (const [member, own] of this.play(edits, { around: run }, this.dues).played) {
-      const last = member.run === run ? lastNodeOf(own, this.rulesOf(member.dag.key)) : undefined;
-      if (last) return chainOf(last);
+  /** What the end of the scope's run waits for with some edits, the last first. */
+  pathWith(edits: EditsByDag, scope: Scope): ChainStep[] {
+    let path: ChainStep[] = [];
+    this.play(edits, scope, this.dues, ({ run, last }) => {
+      if (run === scope.around) path = chainOf(last);
+    });
+    return path;
+  }
+
+  /**
+   * The DAGs that can bear on some, through links and pools. Undefined if that may be all of them. The workers and the
+   * default pool tie DAGs together only where the history comes near their limits.
+   */
+  tiedTo(edits: EditsByDag): Set<string> | undefined {
+    const { estate, cast } = this;
+    const room = Math.min(this.parallelism ?? Infinity, estate.pools.poolSlots.get(DEFAULT_POOL) ?? Infinity);
+    if (this.baseIn({}).peak > NEAR_SHARE * room) return undefined;
+    const pools = new Set([DEFAULT_POOL]);
+    const keys = new Set(edits.keys());
+    // The loop also visits what it adds.
+    for (const key of keys) {
+      const { tasks = [] } = cast.dags.get(key)?.history?.runs.at(-1)?.whole ?? {};
+      const used = [...tasks.map(({ pool }) => pool), ...(edits.get(key) ?? []).flatMap(poolsOf)];
+      const sharers = [...new Set(used)].filter((pool) => !pools.has(pool)).flatMap((pool) => estate.usersOf(pool));
+      for (const pool of used) pools.add(pool);
+      for (const other of [...sharers, ...estate.awaitedBy(key), ...estate.waitersOf(key)]) keys.add(other);
     }
-    return [];
+    return keys.size < cast.dags.size ? keys : undefined;
   }
 
   /** How much later a run would be due and would end, had every DAG had today's schedule. */
   lagOnTodaysSchedules(run: RecordedRun): Pick<Effect, 'finishSeconds' | 'shiftSeconds'> {
     if (this.dues.size === 0) return { finishSeconds: 0, shiftSeconds: 0 };
-    this.onOldSchedules ??= this.timesOf(this.play(new Map(), {}, new Map()).played);
+    this.onOldSchedules ??= this.timesWith({}, new Map()).times;
     const [then, now] = [this.onOldSchedules.get(run), this.baseIn({}).times.get(run)];
     if (!then || !now) return { finishSeconds: 0, shiftSeconds: 0 };
     return {
@@ -146,7 +173,7 @@ export class WholeAirflow {
   private fit(): void {
     const { plays, byMember } = lineUp(this.cast, { members: this.cast.members, unlinked: this.unlinked });
     const fitter = new Fitter(new Map([...byMember].map(([{ profile }, play]) => [play, profile])));
-    const { runs } = replayTogether(plays, { parallelism: this.parallelism, fitter });
+    const { runs } = replayTogether(plays, { parallelism: this.parallelism, fitter, onEnd: () => undefined });
     const stalled = new Set(runs.filter(({ endSeconds }) => endSeconds === Infinity).map(({ play }) => play));
     for (const [member, play] of byMember) {
       member.own = play.own;
@@ -165,42 +192,61 @@ export class WholeAirflow {
   private baseIn(scope: Scope): { times: Times; peak: number } {
     const kept = this.bases.find((own) => isSameScope(own.scope, scope));
     if (kept) return kept;
-    const { played, peak } = this.play(new Map(), scope, this.dues);
-    const base = { scope, times: this.timesOf(played), peak };
+    const base = { scope, ...this.timesWith(scope, this.dues) };
     this.bases.push(base);
     return base;
   }
 
-  private timesOf(played: ReadonlyMap<Member, Played>): Times {
+  private timesWith(scope: Scope, dues: ReadonlyMap<Member, number>): { times: Times; peak: number } {
     const times: Times = new Map();
-    for (const [{ run, dag }, own] of played) {
-      const finishSeconds = lastNodeOf(own, this.rulesOf(dag.key))?.endSeconds ?? Infinity;
-      if (run && finishSeconds < Infinity) times.set(run, { askedSeconds: own.askedSeconds, finishSeconds });
-    }
-    return times;
+    const { peak } = this.play(new Map(), scope, dues, ({ run, played, last }) => {
+      times.set(run, {
+        askedSeconds: played.askedSeconds,
+        linkedSeconds: linkedSecondsOf(played),
+        finishSeconds: last.endSeconds,
+      });
+    });
+    return { times, peak };
   }
 
+  /** `read` is called as each run that counts comes to its end. */
   private play(
     edits: EditsByDag,
-    { around, ignoringKey }: Scope,
+    { around, keys, ignoringKey }: Scope,
     dues: ReadonlyMap<Member, number>,
-  ): { line: LineUp; played: Map<Member, Played>; peak: number } {
+    read: (ended: { run: RecordedRun; played: Played; last: Node; isMoved: boolean }) => void,
+  ): { unfinished: Map<RecordedRun, Played>; peak: number } {
     const { cast, estate, unlinked, parallelism } = this;
     const isNear = ({ profile }: Member): boolean =>
       !around ||
       (profile.endMs > around.profile.startMs - BEFORE_MS && profile.dueMs < around.profile.endMs + AFTER_MS);
+    const members = cast.members.filter((member) => (keys?.has(member.dag.key) ?? true) && isNear(member));
     const today = { pools: estate.pools, edits, dues, ignoringKey };
-    const line = lineUp(cast, { members: cast.members.filter(isNear), today, unlinked });
-    const { runs, peak } = replayTogether(line.plays, { parallelism });
-    const byPlay = new Map(runs.map((run) => [run.play, run]));
-    const played = new Map<Member, Played>();
-    for (const [member, play] of line.byMember) played.set(member, byPlay.get(play)!);
-    return { line, played, peak };
+    const { plays, byMember, moved } = lineUp(cast, { members, today, unlinked });
+    const counted = new Map([...byMember].map(([{ run }, play]) => [play, run]));
+    const onEnd = (played: Played): void => {
+      const run = counted.get(played.play);
+      const last = run && lastNodeOf(played, this.rulesOf(played.play.dagId));
+      if (last) read({ run, played, last, isMoved: moved.has(played.play) });
+    };
+    const { runs, peak } = replayTogether(plays, { parallelism, onEnd });
+    const unfinished = new Map<RecordedRun, Played>();
+    for (const played of runs) {
+      const run = counted.get(played.play);
+      if (run && played.endSeconds === Infinity) unfinished.set(run, played);
+    }
+    return { unfinished, peak };
   }
 }
 
+function poolsOf(edit: Edit): string[] {
+  if (edit.kind === 'add') return [edit.task.pool];
+  if (edit.kind === 'pool-size') return [edit.pool];
+  return edit.kind === 'configure' && edit.settings.pool !== undefined ? [edit.settings.pool] : [];
+}
+
 function isSameScope(a: Scope, b: Scope): boolean {
-  return a.around === b.around && a.ignoringKey === b.ignoringKey;
+  return a.around === b.around && a.keys === b.keys && a.ignoringKey === b.ignoringKey;
 }
 
 function areSameEdits(a: EditsByDag, b: EditsByDag): boolean {

@@ -16,7 +16,7 @@ export function delayPredicate(
 }
 
 function wayOf({ by, pool }: Downstream): Phrase {
-  if (by === 'link') return say`a link`;
+  if (by !== 'slot') return by === 'link' ? say`a link` : say`its own change`;
   return pool === undefined ? say`a worker's slot` : say`a slot in the pool ${code(pool)}`;
 }
 

@@ -2,6 +2,7 @@ import { UNKNOWN_HEAD_MS } from '../model/deadline.js';
 import type { Estate, Origin } from '../model/history.js';
 import type { ParsedDag } from '../model/parse.js';
 import type { Rules } from '../model/rules.js';
+import { DEFAULT_POOL } from '../model/run.js';
 import { plural, someOf } from '../model/wording.js';
 import { missingProductionSentence } from './gaps.js';
 import { written } from './phrase.js';
@@ -55,7 +56,7 @@ export function alertWarnings({ deadline }: ParsedDag, rules: Rules): string[] {
 /** A new DAG has no times, so all that can be said is whose slots it will compete for. */
 export function newDagWarnings({ dagId, tasks }: ParsedDag, estate: Estate): string[] {
   const pools = new Set(
-    tasks.filter(({ mode, pool }) => mode !== 'marker' && pool !== 'default_pool').map(({ pool }) => pool),
+    tasks.filter(({ mode, pool }) => mode !== 'marker' && pool !== DEFAULT_POOL).map(({ pool }) => pool),
   );
   return [...pools].flatMap((pool) => {
     const others = estate.usersOf(pool).filter((key) => key !== dagId);

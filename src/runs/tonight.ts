@@ -1,4 +1,4 @@
-import { greatest, group, max } from 'd3-array';
+import { greatest, group, max, sort } from 'd3-array';
 import { findDag } from '../airflow/dags.js';
 import { ACTIVE_STATES } from '../airflow/instances.js';
 import { readPoked, runsDated } from '../airflow/links.js';
@@ -66,9 +66,11 @@ export class TonightReader {
           ? !record
           : kind === 'sensor' && !live.has(taskId) && !leg?.progress.get(taskId ?? '')?.includes('done'),
     );
-    const previousMs = max(await reader.list.recent(), (run) => (isFinished(run) ? run.endMs : null)) ?? 0;
-    for (const [otherId, own] of group(usual, (link) => link.dagId))
-      links.push(...(await this.usually(dagId, otherId, own, previousMs)));
+    const previous = greatest((await reader.list.recent()).filter(isFinished), ({ endMs }) => endMs ?? 0);
+    for (const [otherId, own] of group(usual, (link) => link.dagId)) {
+      await this.usually(dagId, otherId, own, (run) => wasWaitedFor(run, previous, history));
+      links.push(...own);
+    }
     return leg;
   }
 
@@ -103,14 +105,21 @@ export class TonightReader {
     return links;
   }
 
-  /** The other DAG's part is done if it has run since this DAG last did. */
-  private async usually(dagId: string, otherId: string, links: Link[], previousMs: number): Promise<Link[]> {
+  /** Follows the other DAG's newest run or, if an earlier night has had that one, its next. */
+  private async usually(
+    dagId: string,
+    otherId: string,
+    links: Link[],
+    isSpent: (run: DagRun) => boolean,
+  ): Promise<void> {
     const dag = await findDag(this.session, otherId);
     const { list } = dag ? new RunReader(this.session, dag) : {};
-    const newest = greatest((await list?.recent()) ?? [], ({ endMs }) => endMs ?? 0);
-    const run = (await list?.newestGoing()) ?? ((newest?.endMs ?? 0) > previousMs ? newest : undefined);
-    await this.follow(dagId, links, dag, run, dag?.nextDueMs);
-    return links;
+    const recent = (await list?.recent()) ?? [];
+    const newest = (await list?.newestGoing()) ?? greatest(recent, ({ endMs }) => endMs ?? 0);
+    const run = newest && !isSpent(newest) ? newest : undefined;
+    // Airflow 2 names no next date while a DAG is at its max_active_runs.
+    const dueMs = dag?.nextDueMs ?? (newest && !isFinished(newest) ? dueMsAfter(recent) : undefined);
+    await this.follow(dagId, links, dag, run, dueMs);
   }
 
   /** `dueMs` is when the other DAG's schedule will make the run, if there is none yet. */
@@ -141,6 +150,26 @@ export class TonightReader {
     else if (!leg)
       this.warnings.push(`${first.dagId} has no earlier runs to go by, so the wait for it cannot be timed.`);
   }
+}
+
+/** Whether another DAG's run served a DAG's previous run, and so will not serve its next. It may well outlast that run. */
+function wasWaitedFor(other: DagRun, previous: DagRun | undefined, history: History | undefined): boolean {
+  const served = (history?.runs ?? []).flatMap(({ profile }) => {
+    const link = profile.links.find(({ dagId }) => dagId === other.dagId);
+    return link ? [{ runId: profile.runId, otherRunId: link.runId }] : [];
+  });
+  // An hourly DAG may wait for the same run of a daily one all day.
+  const isShared = new Set(served.map(({ otherRunId }) => otherRunId)).size <= served.length / 2;
+  if (!previous || (isShared && served.length > 0)) return false;
+  const known = served.find(({ runId }) => runId === previous.runId);
+  if (known?.otherRunId === other.runId) return true;
+  return (other.startMs ?? Infinity) <= ((known ? previous.startMs : previous.endMs) ?? 0);
+}
+
+function dueMsAfter(runs: readonly DagRun[]): number | undefined {
+  const dues = sort(runs.flatMap(({ runType, dueMs }) => (runType === 'scheduled' ? (dueMs ?? []) : [])));
+  const [before, last] = dues.slice(-2);
+  return before === undefined || last === undefined ? undefined : 2 * last - before;
 }
 
 /** Undefined if the DAG's schedule has passed that date, or never comes to it. */

@@ -1,6 +1,6 @@
 import { DateTime } from 'luxon';
 import type { Chain } from '../model/comparison.js';
-import type { Edit, EditsByDag } from '../model/edit.js';
+import type { EditsByDag } from '../model/edit.js';
 import type { RecordedRun } from '../model/history.js';
 import { isStartedByClock } from '../replay/cast.js';
 import type { Pricing } from '../replay/pricing.js';
@@ -9,13 +9,8 @@ import { downstreamOf } from './downstream.js';
 import { isCostlyTo } from './slowdowns.js';
 
 /** One DAG among the others with some edits made, for whoever prices further ones. */
-export function chainFor(
-  pricing: Pricing,
-  made: readonly Edit[],
-  runs: readonly RecordedRun[],
-  typical: RecordedRun,
-): Chain {
-  const { history, estate } = pricing;
+export function chainFor(pricing: Pricing, runs: readonly RecordedRun[], typical: RecordedRun): Chain {
+  const { history, estate, made } = pricing;
   const given = pricing.withOthers(made);
   const withMore = (more: EditsByDag): EditsByDag =>
     new Map([...given, ...[...more].map(([key, edits]) => [key, [...(given.get(key) ?? []), ...edits]] as const)]);
@@ -25,16 +20,16 @@ export function chainFor(
 
   return {
     key: history.key,
-    path: () => pricing.whole?.pathOf(typical, given) ?? [],
+    path: () => pricing.whole?.pathWith(given, pricing.scopeOf([typical])) ?? [],
     changeWith: (more, on) => {
-      const among = on === 'typical' ? [typical] : runs;
+      const among = on === 'typical' || pricing.isLarge ? [typical] : runs;
       const old = (before[on] ??= finishesWith(given, among));
       return median([...finishesWith(withMore(more), among)].map(([run, seconds]) => seconds - (old.get(run) ?? 0)));
     },
     harmsOthers: (more) => {
       const { whole } = pricing;
       if (!estate || !whole) return false;
-      const changed = whole.outcomeWith(withMore(more));
+      const changed = whole.outcomeWith(withMore(more), pricing.scopeOf(pricing.isLarge ? [typical] : runs));
       const others = downstreamOf(history, { estate, whole, changed, firm: changed }, () => true);
       return others.some((other) => (other.deadline?.newlyLate ?? 0) > 0 || isCostlyTo(other));
     },

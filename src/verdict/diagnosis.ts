@@ -1,11 +1,11 @@
-import { greatest, group, sum } from 'd3-array';
-import { usualSecondsByTask } from '../history/timings.js';
+import { greatest, group, max, pairs, sum } from 'd3-array';
+import { runningSecondsOf, usualSecondsByTask } from '../history/timings.js';
 import type { Diagnosis } from '../model/forecast.js';
 import type { History } from '../model/history.js';
 import type { Profile } from '../model/profile.js';
 import { type Rules, toleranceOf } from '../model/rules.js';
 import { kindOfRun } from '../model/run-ids.js';
-import { type DagRun, instanceName, isFinished } from '../model/run.js';
+import { type DagRun, instanceName, isFinished, type TaskInstance } from '../model/run.js';
 import { type PathStep, splitOf, type Trace } from '../model/trace.js';
 import { marginOf } from '../replay/deadlines.js';
 import { median } from '../statistics/summary.js';
@@ -34,6 +34,11 @@ export function diagnose(
   for (const [dagId, own] of histories) {
     const ownSteps = byDag.get(dagId) ?? [];
     const usual = usualSecondsByTask(own, new Set(ownSteps.map(({ instance }) => instance.taskId)));
+    for (const { taskId } of splicedAmong(steps, dagId)) {
+      const lags = lagsOf(taskId, own, histories);
+      if (lags.length > 0) usual.set(taskId, median(lags));
+      else usual.delete(taskId);
+    }
     usualByTask.set(dagId, usual);
     const other = dagId === run.dagId ? undefined : linked.find((trace) => trace.run.dagId === dagId)?.run;
     for (const oddity of odditiesIn(other ?? run, ownSteps, own, usual))
@@ -63,6 +68,35 @@ export function diagnose(
     oddity: isNotable ? worst : undefined,
     margin,
   };
+}
+
+/** A DAG's steps that the path enters from another DAG in the middle of their wait. */
+function splicedAmong(steps: readonly PathStep[], dagId: string): TaskInstance[] {
+  return pairs(steps).flatMap(([before, { instance, startMs }]) => {
+    const isEntered = instance.dagId === dagId && before.instance.dagId !== dagId;
+    return isEntered && (instance.startMs ?? startMs) < startMs ? [instance] : [];
+  });
+}
+
+/** How long after what it waited for a task ended, in each run in which that held it up. */
+function lagsOf(taskId: string, { runs }: History, histories: ReadonlyMap<string, History>): number[] {
+  return runs.flatMap(({ recorded }) => {
+    const awaitedMs = max(recorded.links, (link) => {
+      if (link.taskId !== taskId) return undefined;
+      const other = histories.get(link.dagId)?.runs.find((run) => run.recorded.runId === link.runId)?.recorded;
+      return other && (link.otherTaskId === null ? other.endMs : endMsOf(link.otherTaskId, other));
+    });
+    const task = recorded.tasks.find(({ id }) => id === taskId);
+    const endMs = endMsOf(taskId, recorded);
+    if (!task || awaitedMs === undefined || endMs === undefined) return [];
+    return Math.min(runningSecondsOf(task), Math.max(0, endMs - awaitedMs) / 1000);
+  });
+}
+
+function endMsOf(taskId: string, { tasks, startMs }: Profile): number | undefined {
+  const { endedSeconds = [], sensorEndSeconds } = tasks.find(({ id }) => id === taskId) ?? {};
+  const seconds = max(endedSeconds, (own) => own) ?? sensorEndSeconds;
+  return seconds === undefined ? undefined : startMs + 1000 * seconds;
 }
 
 function lateStartOf({ startMs, dueMs }: Pick<DagRun, 'startMs' | 'dueMs'>): number {
@@ -95,7 +129,8 @@ function odditiesIn(
     const { work, sensor, retry } = splitOf(step);
     const seconds = work + sensor - (usualByTask.get(taskId) ?? 0);
     oddities.push({ kind: 'retry', taskId, seconds: retry });
-    oddities.push({ kind: sensor > 0 ? 'sensor' : 'work', taskId, seconds });
+    if (sensor === 0 || usualByTask.has(taskId))
+      oddities.push({ kind: sensor > 0 ? 'sensor' : 'work', taskId, seconds });
   }
   return oddities;
 }

@@ -19,6 +19,7 @@ const NO_LAG = { finishSeconds: 0, shiftSeconds: 0 };
 /** Any edit reorders a busy pool a little. A DAG is named from this share of its runs, or from one that is over its limits. */
 const NOTABLE_SHARE = 0.1;
 const NOTABLE_SECONDS = 1;
+const LINKED_SHARE = 0.5;
 
 export function deadlineCountOf({ key, runs }: History, deadline: Deadline, clock: OnTheClock): DeadlineCount {
   const { estate, whole, changed, firm } = clock;
@@ -76,11 +77,13 @@ function delayOf(
   const runs = all.filter(({ isRegular }) => isRegular);
   const effects = runs.flatMap((run) => changed?.effects.get(run) ?? []);
   const delayed = effects.filter(({ finishSeconds }) => finishSeconds >= NOTABLE_SECONDS);
-  const blame = usualBlameOf(delayed);
+  const blame = usualBlameOf(delayed, () =>
+    (changed?.editedKeys ?? []).filter((other) => waitersOf(other, estate).has(key)),
+  );
 
   // What the changed DAG may take longer within its own limits, those that follow it may end later.
   const lengthOf = (history: Pick<History, 'runs'>): number => median(history.runs.map(({ seconds }) => seconds));
-  const usualSeconds = Math.max(lengthOf({ runs: all }), blame.by === 'link' ? lengthOf(own) : 0);
+  const usualSeconds = Math.max(lengthOf({ runs: all }), blame.by !== 'slot' ? lengthOf(own) : 0);
   const toleranceSeconds = toleranceOf(estate.rulesOf(key), usualSeconds);
   const isCostly = ({ run, costSeconds }: Effect): boolean =>
     Math.min(costSeconds, firm?.effects.get(run)?.costSeconds ?? 0) > toleranceSeconds;
@@ -95,10 +98,19 @@ function delayOf(
   };
 }
 
-function usualBlameOf(effects: readonly Effect[]): Blame {
-  const blames = group(
-    effects.flatMap(({ blame }) => blame ?? []),
-    ({ by, pool, culpritId }) => JSON.stringify([by, pool, culpritId]),
-  );
-  return greatest(blames.values(), (alike) => alike.length)?.[0] ?? { by: 'link' };
+/**
+ * In a busy pool every path has slots on it, so a run that its links already held up is not put down to those.
+ * `findAwaited` gives the edited DAGs that it waits for.
+ */
+function usualBlameOf(effects: readonly Effect[], findAwaited: () => string[]): Blame {
+  const alike = group(effects, ({ blame }) => JSON.stringify(blame));
+  const usual = greatest(alike.values(), (own) => own.length) ?? [];
+  const { blame = { by: 'link' } } = usual[0] ?? {};
+  const { by, culpritId } = blame;
+  if (by === 'edit' || usual.length === 0) return blame;
+  const isByLink =
+    by === 'link' ||
+    median(usual.map(({ linkedSeconds, finishSeconds }) => linkedSeconds / finishSeconds)) >= LINKED_SHARE;
+  const awaited = isByLink ? findAwaited().find((key) => key === (culpritId ?? key)) : undefined;
+  return awaited === undefined ? { ...blame, by: 'slot' } : { by: 'link', culpritId: awaited };
 }

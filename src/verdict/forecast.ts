@@ -36,13 +36,12 @@ export interface Priced {
 
 /** Each cause costs a replay of every run, so past this many the typical run stands for all. */
 const MOST_CAUSES_ON_ALL_RUNS = 8;
-const MOST_DAGS_FOR_CAUSES = 50;
 
 /** The one price of a change: its findings on each run of a history, with the waits and the late start that it had. */
 export function forecastOf(history: History, question: Question): Priced {
   const { findings, bounds, rules, estate, others = new Map() } = question;
-  const pricing = new Pricing(history, rules, estate, others);
   const edits = editsOf(findings);
+  const pricing = new Pricing(history, rules, estate, edits, others);
   const firmEdits = editsOf(findings.filter(({ isTentative }) => !isTentative));
   const effectsOf = (own: readonly Edit[]): Effect[] => pricing.effectsOf(pricing.withOthers(own));
   const effects = effectsOf(edits);
@@ -127,8 +126,8 @@ function explained(
   const workloads = mapEach(runs, ({ workload }) => workload);
   const typical = typicalOf(workloads, replayer);
   const typicalRun = runs[workloads.indexOf(typical)] ?? runs[0];
-  const mostCauses = (estate?.keys.length ?? 0) > MOST_DAGS_FOR_CAUSES ? 1 : MOST_CAUSES_ON_ALL_RUNS;
-  const priced = findings.length <= mostCauses ? runs : [typicalRun];
+  const isOnAll = findings.length <= 1 || (findings.length <= MOST_CAUSES_ON_ALL_RUNS && !pricing.isLarge);
+  const priced = isOnAll ? runs : [typicalRun];
   const changesWith = (edits: EditsByDag): number[] => {
     const byRun = new Map(pricing.effectsOf(edits, priced).map(({ run, finishSeconds }) => [run, finishSeconds]));
     return priced.map((run) => byRun.get(run) ?? 0);
@@ -140,6 +139,6 @@ function explained(
   const seconds = others.size > 0 ? toMillisecond(median(changesWith(others))) : 0;
   const otherIds = [...others.keys()].filter((key) => key !== history.key);
   const fromOthers = seconds === 0 ? [] : [{ kind: 'other_dag', taskId: null, others: otherIds, seconds } as const];
-  const chain = estate && chainFor(pricing, editsOf(findings), runs, typicalRun);
+  const chain = estate && chainFor(pricing, runs, typicalRun);
   return { causes: [...causes, ...fromOthers, ...absorbed], costless, basis: { findings, workloads, typical, chain } };
 }

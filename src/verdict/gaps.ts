@@ -5,6 +5,7 @@ import type { History, Production } from '../model/history.js';
 import { lastOf } from '../model/lists.js';
 import type { Change, DagChange } from '../model/parse.js';
 import type { Rules } from '../model/rules.js';
+import { DEFAULT_POOL } from '../model/run.js';
 import { byId, hasRun, upstreamsOf, type WorkloadTask } from '../model/workload.js';
 
 /** What a history cannot price of some findings. `base` is the graph before them. */
@@ -77,7 +78,7 @@ function poolGaps(edits: readonly Edit[], history: History): Gap[] {
   const pools = new Set<string>();
   for (const edit of edits) {
     const pool = edit.kind === 'add' ? edit.task.pool : edit.kind === 'configure' && edit.settings.pool;
-    if (pool && pool !== 'default_pool' && !poolSlots.has(pool)) pools.add(pool);
+    if (pool && pool !== DEFAULT_POOL && !poolSlots.has(pool)) pools.add(pool);
   }
   return pools.size > 0 ? [{ kind: 'pools', pools: [...pools], environment: history.environment }] : [];
 }

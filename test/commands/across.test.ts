@@ -129,14 +129,17 @@ describe('what-if across the chain', () => {
 });
 
 /** `source` runs at 02:00 on each of six days and gives the asset that starts `board`. */
-async function fedByAsset(last: { seconds?: number; queueMs?: number; state?: 'going' | 'failed' } = {}) {
+async function fedByAsset(
+  last: { seconds?: number; tailSeconds?: number; queueMs?: number; state?: 'going' | 'failed' } = {},
+) {
   const airflow = await MadeUpAirflow.start();
-  const { seconds = 3600, queueMs = 0, state } = last;
+  const { seconds = 3600, tailSeconds = 0, queueMs = 0, state } = last;
   const lastDueMs = state ? Date.now() - 600_000 : Math.floor(Date.now() / DAY_MS) * DAY_MS - DAY_MS + 2 * HOUR_MS;
   for (let day = 0; day < 6; day++) {
     const isLast = day === 5;
     const dueMs = lastDueMs - (5 - day) * DAY_MS;
     const parts: Parts = { fetch: { seconds: 60 }, build: { seconds: isLast ? seconds : 3600, after: ['fetch'] } };
+    if (tailSeconds > 0) parts.docs = { seconds: tailSeconds, after: ['build'] };
     const whole = recordOf(parts, day, { jitter: 0 });
     const fields = { run_type: 'scheduled', start_date: iso(dueMs) };
     if (isLast && state) {
@@ -149,7 +152,8 @@ async function fedByAsset(last: { seconds?: number; queueMs?: number; state?: 'g
       break;
     }
     const { run } = airflow.addRecord('source', whole, day, fields);
-    const start_date = iso(Date.parse(run.end_date) + (isLast ? queueMs : 0));
+    const builtMs = Date.parse(run.end_date) - (tailSeconds && 1000 * (tailSeconds + 1));
+    const start_date = iso(builtMs + (isLast ? queueMs : 0));
     airflow.addRun(
       'board',
       { render: { seconds: 1799 } },
@@ -162,7 +166,7 @@ async function fedByAsset(last: { seconds?: number; queueMs?: number; state?: 'g
       source_dag_id: 'source',
       source_run_id: run.dag_run_id,
       source_task_id: 'build',
-      timestamp: run.end_date,
+      timestamp: iso(builtMs),
     };
     airflow.replies[`/dags/board/dagRuns/run_${day}/upstreamAssetEvents`] = { asset_events: [event] };
   }
@@ -213,6 +217,14 @@ describe('on call', () => {
     });
   });
 
+  test('a run that outlasted the one that it started is not taken for the next night', async () => {
+    const { airflow, trace, lastDueMs } = await fedByAsset({ tailSeconds: 7200 });
+    const nextMs = lastDueMs + 3 * DAY_MS;
+    airflow.replies['/dags/source'].next_dagrun_run_after = iso(nextMs);
+    const { review } = await trace({ running: true });
+    expect((Date.parse(review.expected.finish_date) - nextMs) / 1000).toBeCloseTo(5462, -1);
+  });
+
   test('and has no finish if one of those has failed', async () => {
     const { review } = await (await fedByAsset({ state: 'failed' })).trace({ running: true });
     expect(review).toMatchObject({
@@ -238,7 +250,7 @@ test('record keeps every run of the last 14 days, in bulk, and then reads only w
     airflow.server.requests.length = 0;
     await cli('record', { ...airflow.login, 'dag-id': 'often', external: true, 'baseline-file': file });
     const { runs } = JSON.parse(readFileSync(file, 'utf8')).dags[0];
-    const lists = airflow.server.requests.filter(({ path }) => /dagRuns$|list$/.test(path)).length;
+    const lists = airflow.server.requests.filter(({ url }) => /dagRuns$|list$/.test(url.pathname)).length;
     return { runs: runs.length, failed: runs.filter((run: any) => run.is_unfit).length, lists };
   };
   expect(await record()).toEqual({ runs: 168, failed: 17, lists: 4 });

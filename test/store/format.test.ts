@@ -11,6 +11,8 @@ const FORMAT_1 = readFileSync('test/fixtures/baseline-format-1.json', 'utf8');
 
 const FORMAT_2 = readFileSync('test/fixtures/baseline-format-2.json', 'utf8');
 
+const FORMAT_3 = readFileSync('test/fixtures/baseline-format-3.json', 'utf8');
+
 const runsIn = (baseline: Baseline) => new Map(baseline.keys().map((key) => [key, baseline.get(key)]));
 
 test('a format-1 baseline opens whole', () => {
@@ -47,6 +49,21 @@ test('a format-2 baseline opens whole', () => {
   const nightly = runs.get('nightly_orders')!;
   const { verdict } = compare(nightly.slice(10), nightly.slice(0, 10));
   expect(verdict).toBe('regression');
+});
+
+test('a format-3 baseline opens whole', () => {
+  const baseline = parseBaseline(FORMAT_3, 'fixture');
+  const runs = new Map(baseline.keys().map((key) => [key, baseline.all(key)])) as RunsByKey;
+  expect(JSON.parse(serializeBaseline(Baseline.of(runs))).dags).toMatchObject(JSON.parse(FORMAT_3).dags);
+  expect(runs.get('model')!.at(-1)).toMatchObject({
+    setup: { cron: { expression: '0-59/4 * * * *', zone: 'UTC' }, maxActiveRuns: 1 },
+    links: [{ kind: 'sensor', dagId: 'ingest', pokeSeconds: expect.closeTo(5, 0) }],
+  });
+  const rates = runs
+    .get('ingest')!
+    .at(-1)!
+    .tasks.find(({ id }) => id === 'fetch_rates')!;
+  expect(rates).toMatchObject({ tries: [expect.anything()], endedSeconds: [expect.any(Number)] });
 });
 
 test('runs come back as they were stored, under any key', () => {

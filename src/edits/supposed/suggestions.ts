@@ -12,7 +12,7 @@ import {
   type WorkloadTask,
 } from '../../model/workload.js';
 import { applyEdits } from '../../replay/edits.js';
-import { price, typicalOf } from '../../replay/price.js';
+import { changeIn, price, typicalOf } from '../../replay/price.js';
 import { replay, Replayer } from '../../replay/replay.js';
 import { pathOf, slackByTask } from '../../replay/schedule.js';
 import { toMillisecond } from '../../statistics/summary.js';
@@ -20,7 +20,7 @@ import { type Candidate, halvedUpstream, movedNeighbours } from './across.js';
 
 /** Each candidate costs a replay, and the longest tasks hold nearly all that there is to gain. */
 const MOST_TRIED = 12;
-/** Each look at what a move does to the other DAGs costs a replay of them all. */
+/** Each of these costs a replay of the other DAGs. */
 const MOST_CHECKED = 3;
 /** Nobody sets the weights of more tasks than this by hand. */
 const MOST_WEIGHTS = 12;
@@ -64,7 +64,12 @@ export function suggestionsFor({ findings, workloads, chain }: Basis, endTaskId:
   const suggestions: Suggestion[] = [];
   for (const candidates of kinds) {
     // Among equal gains the first wins, and the smaller changes come first.
-    const best = sort(candidates, (own) => changeOf(own, 'typical'))
+    const isOwn = candidates.every(({ key }) => key === undefined);
+    // Of a DAG's own changes, only those that do best with it alone are worth a replay of the others.
+    const likeliest = isOwn
+      ? sort(candidates, ({ edits }) => toMillisecond(changeIn(typical, edits, replayer))).slice(0, MOST_CHECKED)
+      : candidates;
+    const best = sort(likeliest, (own) => changeOf(own, 'typical'))
       .slice(0, MOST_CHECKED)
       .find(isHarmless);
     if (!best) continue;

@@ -110,6 +110,14 @@ class Airflow:
         with contextlib.suppress(AttributeError):
             first_of("encode_timetable", *modules)(timetable)
 
+    def runs_after(self, timetable: Any, first: Any) -> Callable[[Any], Any]:
+        """Gives the run that follows a data interval, as a scheduler that catches up from `first` would."""
+        with contextlib.suppress(ImportError, AttributeError):
+            timetable = first_of("coerce_to_core_timetable", "airflow.serialization.encoders")(timetable)
+        earliest = first_of("instance", "pendulum")(first)
+        restriction = first_of("TimeRestriction", "airflow.timetables.base")(earliest, None, True)
+        return lambda last: timetable.next_dagrun_info(last_automated_data_interval=last, restriction=restriction)
+
     def classes_named(self, name: str, module: str) -> list[Any]:
         return [first_of(name, module), *([first_of(name, "airflow.sdk")] if self.major >= 3 else [])]
 

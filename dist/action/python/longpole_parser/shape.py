@@ -10,13 +10,19 @@ from .parts import digest
 from .request import Tree
 from .settings import dag_settings, param_forms, params_of
 from .shown import Shown
+from .timetables import Assets, describe_deadline, describe_timetable, seconds_of
+from .waiting import describe_waiting, holds_slot, is_sensor, priced_among
 
 
 def describe_dag(airflow: Airflow, tree: Tree, dag: Any, origin: Origin, shown: Shown) -> dict[str, Any]:
     fingerprinter = Fingerprinter(airflow, tree, dag, origin, shown)
+    assets = Assets(shown)
     tasks = []
     for task in dag.tasks:
-        described = {**describe_task(airflow, task), **fingerprinter.of(task)}
+        waiting = describe_waiting(airflow, task)
+        waiting["outlets"] = [key for asset in airflow.setting(task, "outlets") or [] for key in assets.keys_of(asset)]
+        priced = priced_among(airflow, task, waiting)
+        described = {**describe_task(airflow, task), **fingerprinter.of(task, priced), "waiting": waiting}
         for group in mapped_groups_of(task):
             name = f"{plain(group.group_id)}.expand"
             described["settings"][name] = fingerprinter.other(name, group._expand_input)
@@ -30,6 +36,13 @@ def describe_dag(airflow: Airflow, tree: Tree, dag: Any, origin: Origin, shown: 
     return {
         "dag_id": str(dag.dag_id),
         "max_active_tasks": int(dag.max_active_tasks),
+        "max_active_runs": int(dag.max_active_runs),
+        "timeout": seconds_of(dag.dagrun_timeout),
+        "group_ids": [plain(name) for name in dag.task_group.get_task_group_dict() if name],
+        "timetable": describe_timetable(airflow, dag),
+        "assets": assets.condition_of(dag),
+        "asset_names": assets.texts,
+        "deadline": describe_deadline(dag),
         "settings": settings,
         "task_defaults": fingerprinter.defaults(),
         "tasks": tasks,
@@ -49,6 +62,7 @@ def describe_task(airflow: Airflow, task: Any) -> dict[str, Any]:
         "priority": int(airflow.priority(task)),
         "max_active": min((int(limit) for limit in limits if limit is not None), default=None),
         "mode": mode_of(airflow, task),
+        "holds_slot": holds_slot(airflow, task),
         "is_mapped": airflow.is_mapped(task),
         "mapped_group": next((plain(group.group_id) for group in mapped_groups_of(task)), None),
     }
@@ -62,7 +76,7 @@ def plain(name: object) -> str:
 def mode_of(airflow: Airflow, task: Any) -> str:
     if airflow.is_marker(task):
         return "marker"
-    return "sensor" if issubclass(airflow.class_of(task), airflow.sensor_class) else "worker"
+    return "sensor" if is_sensor(airflow, task) else "worker"
 
 
 def mapped_groups_of(task: Any) -> list[Any]:

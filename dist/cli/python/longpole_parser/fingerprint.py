@@ -65,7 +65,8 @@ class Fingerprinter:
             if not any(project and is_within(path, project) for project in projects)
         }
 
-    def of(self, task: Any) -> dict[str, Any]:
+    def of(self, task: Any, priced: frozenset[str]) -> dict[str, Any]:
+        """`priced` names the settings that a replay prices. They are left out of the work's hash."""
         root = Part(files={self.tree.relative(self.origin.dag_file), *self.data_files})
         # The modules inside a packaged DAG cannot be told apart.
         if not self.origin.dag_file.endswith(".py"):
@@ -84,8 +85,13 @@ class Fingerprinter:
 
         parts = root.reachable()
         root.facts.sort()
+        fingerprint = hash_of(parts)
+        root.facts[:] = [fact for fact in root.facts if fact.partition("=")[0] not in priced]
+        for name in priced & settings.keys():
+            settings[name][0] = "shape"
         return {
-            "fingerprint": hash_of(parts),
+            "fingerprint": fingerprint,
+            "work_hash": hash_of(parts),
             "files": sorted({file for part in parts for file in part.files}),
             "settings": settings,
             "code": self.code_among(parts),

@@ -14,7 +14,7 @@ WORK = frozenset(
 # A replay prices these.
 SHAPE = frozenset(
     ("pool", "pool_slots", "priority_weight", "trigger_rule", "max_active_tis_per_dag", "max_active_tis_per_dagrun")
-    + ("max_active_tasks", "weight_rule")
+    + ("max_active_tasks", "weight_rule", "max_active_runs", "dagrun_timeout", "schedule")
 )
 # Only people read these.
 LABELS = frozenset(
