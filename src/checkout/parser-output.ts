@@ -4,7 +4,14 @@ import { HARMLESS_REASONS, PROBLEM_KINDS } from '../model/reading.js';
 import type { Parse, ParsedDag, ParsedFile, ParsedTask } from '../model/parse.js';
 import { byId, inDependencyOrder } from '../model/workload.js';
 import { FIRING_STATES } from '../model/run.js';
-import { assetsSchema, deadlineOf, deadlineSchema, timetableSchema, waitingSchema } from './parser-waiting.js';
+import {
+  assetsSchema,
+  datesSchema,
+  deadlineOf,
+  deadlineSchema,
+  timetableSchema,
+  waitingSchema,
+} from './parser-waiting.js';
 
 const settingsSchema = z
   .record(z.string(), z.tuple([z.enum(['work', 'shape', 'timing', 'label']), z.string(), z.string().nullable()]))
@@ -40,6 +47,7 @@ const dagSchema = z.object({
   timeout: z.number().nullable(),
   group_ids: names,
   timetable: timetableSchema,
+  dates: datesSchema,
   assets: assetsSchema.nullable(),
   asset_names: z.record(z.string(), z.string()),
   deadline: deadlineSchema,
@@ -165,6 +173,7 @@ function dagOf(dag: z.infer<typeof dagSchema>): ParsedDag {
   return {
     dagId: dag_id,
     schedule: { timetable: dag.timetable, assets: dag.assets ?? undefined },
+    dates: dag.dates,
     assetNames: new Map(Object.entries(dag.asset_names)),
     groupIds: dag.group_ids,
     maxActiveRuns: dag.max_active_runs,

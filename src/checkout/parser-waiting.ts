@@ -20,6 +20,7 @@ export const waitingSchema = z
     outlets: z.array(z.string()),
     poke: seconds,
     follows_run: z.boolean().optional(),
+    retries: z.number().optional(),
     retry_delay: seconds,
     execution_timeout: seconds,
     sensor_timeout: seconds,
@@ -35,12 +36,17 @@ export const waitingSchema = z
     outlets: row.outlets,
     pokeSeconds: row.poke,
     followsRun: row.follows_run,
+    retries: row.retries,
     retryDelaySeconds: row.retry_delay,
     executionTimeoutSeconds: row.execution_timeout,
     sensorTimeoutSeconds: row.sensor_timeout,
   }));
 
 const ms = z.number().transform((since) => Math.round(1000 * since));
+
+export const datesSchema = z
+  .tuple([ms.nullable(), ms.nullable()])
+  .transform(([startMs, endMs]) => ({ startMs: startMs ?? -Infinity, endMs: endMs ?? Infinity }));
 
 export const timetableSchema = z
   .discriminatedUnion('kind', [

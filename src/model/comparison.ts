@@ -109,7 +109,9 @@ export type Gap =
   | { kind: 'cycle'; dagIds: string[] }
   | { kind: 'parallelism'; peak: number }
   /** The new timeout is above the usual time, and below some of the recorded ones. */
-  | { kind: 'timeout'; taskId: string | null; setting: string; runs: number }
+  | { kind: 'timeout'; dagId: string; taskId: string | null; setting: string; runs: number }
+  | { kind: 'skipped-link'; dagId: string; taskIds: readonly string[] }
+  | { kind: 'new-skips'; taskIds: readonly string[] }
   /** They bear on when a task runs, and a replay has no part for them. */
   | { kind: 'settings'; names: string[] }
   /** These changed, and no task did. `inputs` are what the load lacked. */

@@ -38,6 +38,7 @@ export interface Waiting {
   pokeSeconds?: number;
   /** It waits for a span of time after its run was due, so its wait moves with the schedule. */
   followsRun?: boolean;
+  retries?: number;
   /** Absent if the delay grows from try to try. */
   retryDelaySeconds?: number;
   executionTimeoutSeconds?: number;
@@ -62,6 +63,8 @@ export interface ParsedTask extends WorkloadTask {
 export interface ParsedDag extends Pick<Workload, 'limits'> {
   dagId: string;
   schedule?: Schedule;
+  /** Its start_date and its end_date. */
+  dates?: { startMs: number; endMs: number };
   maxActiveRuns?: number;
   timeoutSeconds?: number;
   groupIds?: readonly string[];

@@ -77,7 +77,7 @@ export class Fitter {
 
     const mostLateSeconds = Math.max(USUAL_POKE_SECONDS, task.pokeSeconds ?? 0) + 2 * NO_WAIT_SECONDS;
     const linked = linkedSeconds ?? -Infinity;
-    delay.isLinked = endSeconds - linked <= mostLateSeconds && linked > lookSeconds - NO_WAIT_SECONDS;
+    delay.isLinked = linkedSeconds !== undefined && endSeconds - Math.max(linked, lookSeconds) <= mostLateSeconds;
     const dataSeconds = delay.isLinked ? -Infinity : run.play.originSeconds + (task.notBeforeSeconds ?? -Infinity);
     const cameSeconds = Math.max(linked, dataSeconds);
     if (cameSeconds <= lookSeconds) {

@@ -1,5 +1,6 @@
 import type { ChainStep } from '../model/comparison.js';
 import type { Blame } from '../model/forecast.js';
+import type { ParsedDag } from '../model/parse.js';
 import type { Rules } from '../model/rules.js';
 import { DEFAULT_POOL } from '../model/run.js';
 import type { Node, Played } from './nodes.js';
@@ -99,4 +100,29 @@ export function stallIn(runs: readonly Played[]): Stall | undefined {
     }
   }
   return undefined;
+}
+
+/** A timeout that a run would reach. */
+export interface Overrun {
+  taskId: string | null;
+  setting: string;
+  seconds: number;
+  takenSeconds: number;
+}
+
+/** The first of its code's timeouts that a run reaches by waiting for other runs or for slots. */
+export function overrunIn({ play, network, startSeconds }: Played, last: Node, code: ParsedDag): Overrun | undefined {
+  for (const { id: taskId, waiting, holdsSlot } of play.awaited ? code.tasks : []) {
+    const node = play.awaited?.has(taskId) ? network?.tasks.get(taskId)?.exit : undefined;
+    if (!node?.hasWaited || node.task.failedTries?.length) continue;
+    const takenSeconds = node.endSeconds - node.startSeconds;
+    const { sensorTimeoutSeconds = Infinity, executionTimeoutSeconds = Infinity } = waiting ?? {};
+    if (takenSeconds > sensorTimeoutSeconds)
+      return { taskId, setting: 'timeout', seconds: sensorTimeoutSeconds, takenSeconds };
+    if (holdsSlot !== false && takenSeconds > executionTimeoutSeconds)
+      return { taskId, setting: 'execution_timeout', seconds: executionTimeoutSeconds, takenSeconds };
+  }
+  const { timeoutSeconds: seconds = Infinity } = code;
+  const takenSeconds = last.endSeconds - startSeconds;
+  return takenSeconds > seconds ? { taskId: null, setting: 'dagrun_timeout', seconds, takenSeconds } : undefined;
 }

@@ -10,7 +10,16 @@ import { Fitter } from './fitter.js';
 import { lineUp } from './line-up.js';
 import { todaysDues } from './moves.js';
 import type { Node, Played } from './nodes.js';
-import { blameOf, chainOf, lastNodeOf, linkedSecondsOf, type Stall, stallIn } from './outcome.js';
+import {
+  blameOf,
+  chainOf,
+  lastNodeOf,
+  linkedSecondsOf,
+  type Overrun,
+  overrunIn,
+  type Stall,
+  stallIn,
+} from './outcome.js';
 import { replayTogether } from './replay.js';
 
 /** What edits do to one run. */
@@ -23,8 +32,9 @@ export interface Effect {
   costSeconds: number;
   /** The change in when it got the last of what it waits for in other runs. */
   linkedSeconds: number;
-  /** Present if it ends later. */
+  /** Present if it ends later, or takes longer. */
   blame?: Blame;
+  overrun?: Overrun;
 }
 
 export interface Outcome {
@@ -55,6 +65,7 @@ const NEAR_SHARE = 0.5;
 /** A chain of DAGs starts within a day of its end, and a moved run goes at most half a day. */
 const BEFORE_MS = 24 * 3_600_000;
 const AFTER_MS = 12 * 3_600_000;
+const HELD_UP_SECONDS = 1;
 /** A price asks for a few outcomes, and each changed DAG asks for the same ones again. */
 const MOST_KEPT = 4;
 
@@ -112,8 +123,14 @@ export class WholeAirflow {
       const shiftSeconds = toMillisecond(played.askedSeconds - old.askedSeconds);
       const costSeconds = isMoved ? toMillisecond(finishSeconds - shiftSeconds) : finishSeconds;
       const linkedSeconds = linkedSecondsOf(played) - old.linkedSeconds;
-      const blame = finishSeconds > 0 ? blameOf(last, isEdited) : undefined;
-      effects.set(run, { run, finishSeconds, shiftSeconds, costSeconds, linkedSeconds, blame });
+      const { dagId } = played.play;
+      // A run that only follows its own new schedule was held up by no other.
+      const isOwnMove = isMoved && isEdited(dagId) && costSeconds < HELD_UP_SECONDS;
+      const isCulprit = isOwnMove ? (key: string): boolean => key === dagId : isEdited;
+      const blame = Math.max(finishSeconds, costSeconds) > 0 ? blameOf(last, isCulprit) : undefined;
+      const code = finishSeconds - shiftSeconds > 0 ? this.cast.dags.get(dagId)?.head : undefined;
+      const overrun = code && overrunIn(played, last, code);
+      effects.set(run, { run, finishSeconds, shiftSeconds, costSeconds, linkedSeconds, blame, overrun });
     });
     const triedPeak = Math.max(USUAL_PARALLELISM, this.recordedPeak, before.peak);
     const outcome = {

@@ -4,6 +4,7 @@ import { code, type Phrase, say, someNames } from './phrase.js';
 
 /** Follows the name of the DAG that was changed. */
 export function breakPredicate({ kind, dagId, taskId }: Break, changedId: string): Phrase {
+  if (kind === 'skip') return say`would always skip a task that it now runs`;
   const isStart = taskId === null && kind !== 'timeout';
   if (dagId !== changedId) return say`would stop ${code(dagId)} from ${isStart ? 'starting' : 'finishing'}`;
   return say`could no longer ${isStart ? 'start' : 'finish'}`;
@@ -16,13 +17,13 @@ export function breakSentence(broken: Break): Phrase {
     case 'sensor': {
       const other = code(broken.otherId);
       if (broken.lacks === 'dag') return say`The sensor ${task} waits for the DAG ${other}, which would not exist.`;
-      if (broken.lacks === 'task')
-        return say`The sensor ${task} waits for ${code(broken.otherTaskId)}, which ${other} would not have.`;
+      if (broken.lacks !== 'date')
+        return say`The sensor ${task} waits for ${code(broken.otherTaskId)}, which ${other} ${broken.lacks === 'task' ? 'would not have' : 'skipped on every recorded run'}.`;
       const date = new Date(broken.logicalMs).toISOString().slice(0, 16).replace('T', ' ');
       return say`The sensor ${task} would wait for the run of ${other} dated ${date} UTC, which that DAG's schedule does not make. Match its ${code('execution_delta')} to the two schedules.`;
     }
     case 'asset':
-      return say`${dag} is started by the asset ${someNames(broken.assets)}, which no task would have as an outlet.`;
+      return say`${dag} is started by the asset ${someNames(broken.assets)}, which no task that runs would have as an outlet.`;
     case 'trigger':
       if (broken.lacks === 'target')
         return say`${task} triggers the DAG ${code(broken.otherId)}, which would not exist.`;
@@ -32,7 +33,11 @@ export function breakSentence(broken: Break): Phrase {
     case 'limit':
       return say`${task} has ${code(`${broken.setting}=0`)}, so Airflow would never start it.`;
     case 'timeout':
-      return say`${task} usually takes ${duration(broken.usualSeconds)}, and its ${code(broken.setting)} would stop it after ${duration(broken.seconds)}.`;
+      return say`${task} ${broken.isForecast ? 'would usually take' : 'usually takes'} ${duration(broken.usualSeconds)}, and its ${code(broken.setting)} would stop it after ${duration(broken.seconds)}.`;
+    case 'retries':
+      return say`${task} usually needs ${broken.usualTries} tries, and would have ${broken.tries}.`;
+    case 'skip':
+      return say`${task} would be skipped on every recorded run, as ${broken.upstreamId === null ? '' : say`${code(broken.upstreamId)} is skipped and `}its trigger rule is ${code(broken.rule)}.`;
     case 'deadlock':
       return say`${task} would wait for ever for ${code(broken.otherId)}, which in turn would wait for that DAG or for a slot that the task holds.`;
   }

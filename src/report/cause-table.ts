@@ -59,7 +59,7 @@ export function causeTable(comparison: Comparison): MaybeBlock {
     { head: 'Cause', cell: whatOf },
     staging && { head: 'Effect in staging', isFigure: true, cell: ({ inStaging }) => effectOf(inStaging, false) },
     isForProduction && {
-      head: 'Effect in production',
+      head: comparison.forecast.shiftSeconds === 0 ? 'Effect in production' : 'Effect on its finish',
       isFigure: true,
       cell: ({ cause, inProduction }) => effectOf(inProduction, isMeasured(cause)),
     },

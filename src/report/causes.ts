@@ -51,7 +51,7 @@ export function causePhrase(cause: Cause): Phrase {
     case 'retry':
       return say`${task} lost ${to} or more to failed tries in every run, which it does not in the baseline`;
     case 'schedule':
-      return say`Its schedule moves ${movePhrase(cause.others?.[0] ?? 'none', cause.others?.[1] ?? 'none')}`;
+      return movePhrase(cause.others?.[0] ?? 'none', cause.others?.[1] ?? 'none');
     case 'max_active_runs':
       return say`${code('max_active_runs')} went from ${cause.from ?? 0} to ${cause.to ?? 0}`;
     case 'poke_interval':

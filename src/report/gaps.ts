@@ -24,7 +24,7 @@ export function gapSentence(gap: Gap): Phrase {
     case 'skips':
       return say`${historyName(gap.environment)} has runs that skipped ${someNames(gap.taskIds)}. This change may end that, and what it would cost is not priced.`;
     case 'schedule':
-      return say`Its schedule moves ${movePhrase(gap.from, gap.to)}. ${SCHEDULE_GAPS[gap.why ?? 'history']}`;
+      return say`${movePhrase(gap.from, gap.to)}. ${SCHEDULE_GAPS[gap.why ?? 'history']}`;
     case 'unrecorded':
       return say`It is linked to ${someNames(gap.dagIds)}, of which the history has no run, so that link is not priced. Record every DAG, with ${code('external')}.`;
     case 'dates':
@@ -38,7 +38,11 @@ export function gapSentence(gap: Gap): Phrase {
     case 'parallelism':
       return say`Up to ${gap.peak} tasks would run at once, which the history has never seen. Set ${code('parallelism')} to have any wait for a worker priced.`;
     case 'timeout':
-      return say`The new ${code(gap.setting)}${gap.taskId === null ? '' : say` of ${code(gap.taskId)}`} would have stopped ${plural(gap.runs, 'recorded run')}.`;
+      return say`With this change, the ${code(gap.setting)} of ${code(gap.taskId === null ? gap.dagId : `${gap.dagId}:${gap.taskId}`)} would have stopped ${plural(gap.runs, 'recorded run')}.`;
+    case 'skipped-link':
+      return say`Another DAG would wait for ${someNames(gap.taskIds)}, which some runs of ${code(gap.dagId)} skip. What happens then is not priced.`;
+    case 'new-skips':
+      return say`${someNames(gap.taskIds)} would be skipped on runs that ran it. What that leaves undone is not priced.`;
     case 'settings':
       return say`${someNames(gap.names)} changed, and what that does to its timing is not priced.`;
     case 'unexplained':
@@ -58,12 +62,14 @@ function historyName(environment: Environment): string {
   return environment === 'production' ? "Production's history" : 'The baseline';
 }
 
-/** `from 02:00 to 03:00` if both are cron lines that run once a day, or if one is and the other is no schedule. */
+/** It says `from 02:00 to 03:00` if both are cron lines that run once a day, or if one is and the other is no schedule. */
 export function movePhrase(from: string, to: string): Phrase {
   const [before, after] = [from, to].map((expression) =>
     expression === 'none' ? expression : timeOfCron({ expression, zone: 'UTC' }),
   );
-  return before && after ? say`from ${before} to ${after}` : say`from ${code(from)} to ${code(to)}`;
+  if (from === to) return say`It has another timetable for ${code(to)}, which may date its runs otherwise`;
+  const [old, now] = before && after ? [before, after] : [code(from), code(to)];
+  return say`Its schedule moves from ${old} to ${now}`;
 }
 
 export function missingProductionSentence(origin: Origin): Phrase {

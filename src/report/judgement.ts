@@ -5,6 +5,7 @@ import { DELAY_KINDS, type DelayKind } from '../model/profile.js';
 import type { DagResult, Proof } from '../model/result.js';
 import type { Rules } from '../model/rules.js';
 import type { Trace } from '../model/trace.js';
+import { breaksIn } from '../model/verdict.js';
 import { duration, plural } from '../model/wording.js';
 import { delayPhrase, totalOf } from './advice.js';
 import { marginSentences } from './deadlines.js';
@@ -41,7 +42,11 @@ export function judgementOf(result: DagResult, nowMs: number): MaybeBlock {
     trace && [PROOFS[proof]],
     historySentence(result, nowMs),
     ...(comparison
-      ? [...stagingSentences(comparison, result), ...productionSentences(comparison), limitSentence(comparison, rules)]
+      ? [
+          ...stagingSentences(comparison, result),
+          ...productionSentences(comparison, result),
+          limitSentence(comparison, rules),
+        ]
       : []),
     rules.endTaskId !== undefined && say`Time is counted up to the end of ${code(rules.endTaskId)}.`,
   ]);
@@ -108,8 +113,10 @@ function uncountedWaits(
   return phrases;
 }
 
-function productionSentences({ forecast }: Comparison): (Phrase | false)[] {
-  if (forecast.environment !== 'production') return [];
+function productionSentences({ forecast }: Comparison, result: DagResult): (Phrase | false)[] {
+  if (forecast.environment !== 'production' || breaksIn(result).length > 0) return [];
+  const margins = marginSentences(forecast);
+  const isPartial = result.verdict === 'untimed' || result.verdict === 'inconclusive';
   const { runs, lowSeconds, highSeconds, isEstimate } = forecast;
   const range = `${signed(lowSeconds)} to ${signed(highSeconds)}`;
   const rangeSentence = isEstimate
@@ -118,7 +125,7 @@ function productionSentences({ forecast }: Comparison): (Phrase | false)[] {
   return [
     say`The verdict is production's: the change was replayed on ${plural(runs, 'run')} there, each with the waits that it had.`,
     highSeconds - lowSeconds >= NOTHING_SECONDS && rangeSentence,
-    ...marginSentences(forecast),
+    ...margins.map((sentence) => (isPartial ? say`Leaving out what is not priced: ${sentence}` : sentence)),
   ];
 }
 

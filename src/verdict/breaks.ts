@@ -1,4 +1,4 @@
-import { max } from 'd3-array';
+import { group, max } from 'd3-array';
 import { limitBreaks, linkBreaks } from '../edits/declared/breaks.js';
 import { withNamesOf } from '../history/renames.js';
 import { runningSecondsOf } from '../history/timings.js';
@@ -56,7 +56,7 @@ export function poolBreaks(dagId: string, before: Graph, after: Graph): Break[] 
     }));
 }
 
-/** A new or shorter timeout breaks a DAG if it is below the usual time, and is a gap if it is below any. */
+/** A timeout or a number of retries breaks a DAG if it is now below what the usual run needs, and is a gap if it is below any. */
 export function timeoutsIn(change: DagChange | undefined, history: History): { breaks: Break[]; gaps: Gap[] } {
   const found: ReturnType<typeof timeoutsIn> = { breaks: [], gaps: [] };
   if (!change?.base) return found;
@@ -69,7 +69,7 @@ export function timeoutsIn(change: DagChange | undefined, history: History): { b
     const runs = times.filter((own) => own > seconds).length;
     if (seconds < usualSeconds)
       found.breaks.push({ dagId: head.dagId, taskId, kind: 'timeout', setting, seconds, usualSeconds });
-    else if (runs > 0) found.gaps.push({ kind: 'timeout', taskId, setting, runs });
+    else if (runs > 0) found.gaps.push({ kind: 'timeout', dagId: head.dagId, taskId, setting, runs });
     else if (history.environment === 'staging' || times.length === 0)
       found.gaps.push({ kind: 'settings', names: [setting] });
   };
@@ -79,12 +79,30 @@ export function timeoutsIn(change: DagChange | undefined, history: History): { b
   for (const { id, waiting, holdsSlot } of head.tasks) {
     const before = old.get(id);
     if (!before) continue;
+    const { retries = Infinity } = waiting ?? {};
+    const needed = retries < (before.waiting?.retries ?? 0) ? retriesOf(id, history) : [];
+    const runs = needed.filter((own) => own > retries).length;
+    const ids = { dagId: head.dagId, taskId: id };
+    if (runs > needed.length / 2)
+      found.breaks.push({ ...ids, kind: 'retries', tries: retries + 1, usualTries: Math.ceil(median(needed)) + 1 });
+    else if (runs > 0) found.gaps.push({ ...ids, kind: 'timeout', setting: 'retries', runs });
     weigh(id, 'timeout', before.waiting?.sensorTimeoutSeconds, waiting?.sensorTimeoutSeconds);
     // Each poke of a rescheduled sensor has the whole of its execution_timeout.
     if (holdsSlot !== false)
       weigh(id, 'execution_timeout', before.waiting?.executionTimeoutSeconds, waiting?.executionTimeoutSeconds);
   }
   return found;
+}
+
+/** The most retries of any of a task's instances, in each run. */
+function retriesOf(taskId: string, { runs }: History): number[] {
+  return runs.flatMap(({ recorded }) => {
+    const task = recorded.tasks.find(({ id }) => id === taskId);
+    if (!task || !hasRun(task)) return [];
+    return (
+      max(group(task.tries ?? [], ({ item }) => item).values(), ({ length }) => length) ?? Math.sign(task.retrySeconds)
+    );
+  });
 }
 
 /** A task's time in each run, at today's level, or with no task the run's. */

@@ -106,7 +106,10 @@ function onProduction({ findings, usual }: Measurement, history: History, trial:
   const waiting = declaredWaiting(trial);
   // A wait that the runs show may be the very one that the code declares.
   const isDeclared = ({ cause }: Finding): boolean =>
-    cause?.kind === 'sensor_wait' && waiting.some((own) => own.cause?.taskId === cause.taskId);
+    waiting.some(({ cause: own }) => {
+      const isTriggersWait = own?.kind === 'poke_interval' && (cause?.kind === 'slower' || cause?.kind === 'faster');
+      return own?.taskId === cause?.taskId && (cause?.kind === 'sensor_wait' || isTriggersWait);
+    });
   const measured = withDeclaredLimits(findings, trial).filter((finding) => !isDeclared(finding));
   const scaled = scaleToProduction(measured, usual.workload, history);
   const supposition = {

@@ -69,6 +69,11 @@ export function downstreamOf(own: History, clock: OnTheClock, answersFor: (blame
   );
 }
 
+/** A run that is moved earlier may end no later, and still be held up. */
+function delayIn({ finishSeconds, costSeconds }: Effect): number {
+  return Math.max(finishSeconds, costSeconds);
+}
+
 function delayOf(
   { key, runs: all }: History,
   own: History,
@@ -76,7 +81,7 @@ function delayOf(
 ): Omit<Downstream, 'deadline'> {
   const runs = all.filter(({ isRegular }) => isRegular);
   const effects = runs.flatMap((run) => changed?.effects.get(run) ?? []);
-  const delayed = effects.filter(({ finishSeconds }) => finishSeconds >= NOTABLE_SECONDS);
+  const delayed = effects.filter((effect) => delayIn(effect) >= NOTABLE_SECONDS);
   const blame = usualBlameOf(delayed, () =>
     (changed?.editedKeys ?? []).filter((other) => waitersOf(other, estate).has(key)),
   );
@@ -93,7 +98,7 @@ function delayOf(
     runs: runs.length,
     changeSeconds: toMillisecond(median(effects.map(({ finishSeconds }) => finishSeconds))),
     delayedRuns: delayed.length,
-    delaySeconds: toMillisecond(median(delayed.map(({ finishSeconds }) => finishSeconds))),
+    delaySeconds: toMillisecond(median(delayed.map(delayIn))),
     costlyRuns: effects.filter(isCostly).length,
   };
 }
@@ -109,8 +114,7 @@ function usualBlameOf(effects: readonly Effect[], findAwaited: () => string[]): 
   const { by, culpritId } = blame;
   if (by === 'edit' || usual.length === 0) return blame;
   const isByLink =
-    by === 'link' ||
-    median(usual.map(({ linkedSeconds, finishSeconds }) => linkedSeconds / finishSeconds)) >= LINKED_SHARE;
+    by === 'link' || median(usual.map((effect) => effect.linkedSeconds / delayIn(effect))) >= LINKED_SHARE;
   const awaited = isByLink ? findAwaited().find((key) => key === (culpritId ?? key)) : undefined;
   return awaited === undefined ? { ...blame, by: 'slot' } : { by: 'link', culpritId: awaited };
 }

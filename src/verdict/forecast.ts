@@ -85,7 +85,7 @@ export function forecastOf(history: History, question: Question): Priced {
   };
   const shown =
     clock && changed && (edits.length > 0 || question.speaksForOthers)
-      ? shownBy(changed, clock, history)
+      ? shownBy(changed, clock, history, forecast)
       : { gaps: [], breaks: [] };
 
   const costly = effects.filter(
@@ -105,15 +105,28 @@ export function forecastOf(history: History, question: Question): Priced {
 }
 
 function shownBy(
-  { stall, untriedPeak }: Outcome,
+  { stall, untriedPeak, effects }: Outcome,
   { estate, whole }: OnTheClock,
-  { key }: History,
+  { key, runs: ownRuns }: History,
+  { downstream, isEstimate }: Forecast,
 ): Pick<Priced, 'gaps' | 'breaks'> {
   const gaps: Gap[] = [];
+  const breaks: Break[] = stall ? [{ kind: 'deadlock', ...stall }] : [];
+  for (const dagId of [key, ...downstream.map((other) => other.dagId)]) {
+    const runs = dagId === key ? ownRuns : (estate.historyOf(dagId)?.runs ?? []);
+    const overruns = runs.flatMap((run) => effects.get(run)?.overrun ?? []);
+    if (!isNonEmpty(overruns)) continue;
+    const [{ taskId, setting, seconds }] = overruns;
+    const usualSeconds = median(overruns.map(({ takenSeconds }) => takenSeconds));
+    // An estimate of work is too rough to call a DAG broken.
+    if (overruns.length > runs.length / 2 && !isEstimate)
+      breaks.push({ kind: 'timeout', dagId, taskId, setting, seconds, usualSeconds, isForecast: true });
+    else gaps.push({ kind: 'timeout', dagId, taskId, setting, runs: overruns.length });
+  }
   const tangled = [key, ...waitersOf(key, estate)].filter((own) => whole?.tangledIds.has(own));
   if (tangled.length > 0) gaps.push({ kind: 'cycle', dagIds: tangled });
   if (untriedPeak !== undefined) gaps.push({ kind: 'parallelism', peak: untriedPeak });
-  return { gaps, breaks: stall ? [{ kind: 'deadlock', ...stall }] : [] };
+  return { gaps, breaks };
 }
 
 /** The causes of a change on some runs. What it does to other DAGs comes first, as one cause. */

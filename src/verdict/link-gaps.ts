@@ -7,6 +7,7 @@ import { lastOf } from '../model/lists.js';
 import { type DagChange, type ParsedDag, producersIn, type Sensed } from '../model/parse.js';
 import { NO_WAIT_SECONDS } from '../model/profile.js';
 import { type AssetCondition, assetsIn, type Schedule, ticksOf } from '../model/schedule.js';
+import { byId } from '../model/workload.js';
 import { lastEdit } from '../replay/links.js';
 import { waitersOf } from './downstream.js';
 
@@ -44,7 +45,8 @@ export function pokeGaps(edits: readonly Edit[], history: History): Gap[] {
     const isSlower = edit.kind === 'poke' && edit.fromSeconds !== null && (edit.toSeconds ?? 0) > edit.fromSeconds;
     return isSlower || (edit.kind === 'configure' && edit.settings.holdsSlot) ? edit.taskId : [];
   });
-  const taskIds = [...new Set(slowed)].filter((id) => !hasWaited(id, history));
+  const sensors = byId(lastOf(history.runs).recorded.tasks.filter(({ mode }) => mode === 'sensor'));
+  const taskIds = [...new Set(slowed)].filter((id) => sensors.has(id) && !hasWaited(id, history));
   return taskIds.length > 0 ? [{ kind: 'unwaited', taskIds }] : [];
 }
 

@@ -8,6 +8,7 @@ import { applyEdits } from '../replay/edits.js';
 import { poolBreaks, timeoutsIn } from './breaks.js';
 import { forecastOf, type Priced, type Question } from './forecast.js';
 import { linkGaps, pokeGaps, unlinkedGaps } from './link-gaps.js';
+import { newSkipsIn } from './new-skips.js';
 
 /** A change's forecast, with all that its history shows it to break and all of its waiting that the history cannot price. */
 export function priceOn(history: History, question: Question, change: DagChange | undefined): Priced {
@@ -16,13 +17,14 @@ export function priceOn(history: History, question: Question, change: DagChange 
   const edits = editsOf(question.findings);
   const today = lastOf(history.runs).quiet;
   const timeouts = timeoutsIn(change, history);
+  const skips = newSkipsIn(change, history, estate);
   const gaps: Gap[] = estate
     ? linkGaps(edits, history, estate, priced.forecast)
     : [...unlinkedGaps(edits, change), ...pokeGaps(edits, history)];
   const tooWide = poolBreaks(change?.head.dagId ?? history.key, today, applyEdits(today, edits));
   return {
     ...priced,
-    gaps: [...gaps, ...priced.gaps, ...timeouts.gaps],
-    breaks: [...tooWide, ...timeouts.breaks, ...priced.breaks],
+    gaps: [...gaps, ...priced.gaps, ...timeouts.gaps, ...skips.gaps],
+    breaks: [...tooWide, ...timeouts.breaks, ...skips.breaks, ...priced.breaks],
   };
 }

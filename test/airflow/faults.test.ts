@@ -220,7 +220,8 @@ describe('a link to another DAG', () => {
       { ...airflow.login, ...fault, 'dag-id': 'consumer', external: true },
       { env },
     );
-    expect([links, warnings]).toEqual([50, [expect.stringContaining('limit of 50 links')]]);
+    // One more is read for the earlier runs that the chain is set beside.
+    expect([links, warnings]).toEqual([51, [expect.stringContaining('limit of 50 links')]]);
   });
 
   test('ends, though it leads back to itself', async () => {

@@ -1,5 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { deadlinesFile, night, nightFile } from '../support/night.js';
+import { nightsOf } from '../support/production.js';
 import { type Edits, finishesIn, nightWith } from './night.js';
 import { pythonOf } from './parser-run.js';
 
@@ -143,6 +144,19 @@ describe('a break', () => {
     ['one of two DAGs moves', [['ingest', '0 2', '0 3']], ['ingest sensor model:loaded']],
     ['an outlet is removed', [['model', ', outlets=[Asset("s3://lake/marts")]']], ['model asset board:null']],
     ['an asset is renamed in its consumer alone', [['board', 'marts', 'mart']], ['board asset board:null']],
+    ['a sensed DAG has ended', [['ingest', 'START', 'START, end_date=START']], ['ingest sensor model:loaded']],
+    [
+      'a sensed DAG runs at another period',
+      [['ingest', '"0 2 * * *"', 'timedelta(hours=36)']],
+      ['ingest sensor model:loaded'],
+    ],
+    ['a producer loses its schedule', [['model', '"0 2 * * *"', 'None']], ['model asset board:null']],
+    [
+      'a producer waits for its own asset',
+      [['model', '"0 2 * * *"', '[Asset("s3://lake/marts")]']],
+      ['model asset model:null', 'model asset board:null'],
+    ],
+    ['a trigger never runs', [['board', '[Asset("s3://lake/marts")]', 'None']], ['board trigger mail:null']],
     ['a triggered DAG is removed', [['mail']], ['mail trigger board:send']],
     ['a limit is 0', [['mail', '"deliver"', '"deliver", max_active_tis_per_dag=0']], ['mail limit mail:deliver']],
   ])('needs no history: %s', async (_, edits, breaks) => {
@@ -170,6 +184,48 @@ describe('a break', () => {
   ])('shows in the history: %s', async (_, edits, breaks) => {
     const report = await nightWith(edits).plan();
     expect([report.verdict, breaksIn(report)]).toEqual(['failed', breaks]);
+  });
+
+  test('shows in a wait that would reach its timeout', async () => {
+    const before: Edits = [['model', 'poke_interval=60', 'poke_interval=60, timeout=2400']];
+    const report = await nightWith([['model', '"load"', '"archive"']], before).plan();
+    expect(breaksIn(report)).toEqual(['model timeout model:loaded']);
+  });
+
+  test.each([
+    [1, 'failed', 'usually needs 2 tries, and would have 1'],
+    [3, 'untimed', 'would have stopped 4 recorded runs'],
+  ])('shows in retries that one night in %i needed', async (period, verdict, words) => {
+    const mail = nightsOf((index) => ({ deliver: { seconds: 60, retry: index % period === 0 ? 300 : 0 } }));
+    const change = nightWith([['mail', 'retries=1', 'retries=0']], [['mail', '"deliver"', '"deliver", retries=1']]);
+    const report = await change.plan({ 'production-file': nightFile({ mail }) });
+    expect([report.verdict, JSON.stringify(report)]).toEqual([verdict, expect.stringContaining(words)]);
+  });
+
+  test.each([
+    ['loses its rule', ', trigger_rule="none_failed"', '', 'failed'],
+    ['runs only after a failure', 'none_failed', 'one_failed', 'untimed'],
+    ['takes a rule that is as good', 'none_failed', 'none_failed_min_one_success', 'unchanged'],
+  ])('shows in a join that %s', async (_, from, to, verdict) => {
+    const audit = nightsOf((index) => ({
+      full: { seconds: 60, skipped: index % 2 === 0 },
+      delta: { seconds: 60, skipped: index % 2 === 1 },
+      scan: { seconds: 60, slots: 2, after: ['full', 'delta'] },
+    }));
+    const joined = '[step("full"), step("delta")] >> step("scan", trigger_rule="none_failed"';
+    const change = nightWith([['audit', from, to]], [['audit', 'step("scan"', joined]]);
+    expect((await change.plan({ 'production-file': nightFile({ audit }) })).verdict).toBe(verdict);
+  });
+
+  test.each<[string, Edits, string]>([
+    ['a sensor', [['model', '"load"', '"archive"']], 'model sensor model:loaded'],
+    ['an outlet', OUTLET_LATER, 'model asset board:null'],
+  ])('shows in %s that moves to a task which is always skipped', async (_, edits, broken) => {
+    const dags = night();
+    for (const run of [...dags.ingest!, ...dags.model!]) {
+      run.tasks = run.tasks.map((task) => (/archive|docs/.test(task.id) ? { ...task, workSeconds: [null] } : task));
+    }
+    expect(breaksIn(await nightWith(edits).plan({ 'production-file': nightFile(dags) }))).toEqual([broken]);
   });
 
   test.each<[string, Edits, Edits]>([

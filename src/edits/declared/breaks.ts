@@ -12,6 +12,7 @@ import { assetsIn, isMet, ticksOf } from '../../model/schedule.js';
 import { suggest } from '../../model/suggest.js';
 import { byId } from '../../model/workload.js';
 import { withNamesOf } from '../../history/renames.js';
+import { CHECKED_MS, isDormant, stoppedAmong } from './stopped.js';
 
 /** Every DAG of the checkout, or of its base. */
 interface Side {
@@ -27,14 +28,14 @@ export interface Blamed {
   suspectIds: string[];
 }
 
-/** A week shows a daily sensor on every day, and stays within the dates that a timetable is asked for. */
-const CHECKED_MS = 7 * 86_400_000;
-
 /** The links that a change breaks. `recordedIds` are DAGs that Airflow has, whether or not this repository does. */
 export function linkBreaks(declared: Declared, recordedIds: readonly string[], nowMs: number): Blamed[] {
   const changes = [...declared.dags.values()];
-  const base = sideOf([...changes.flatMap((change) => change.base ?? []), ...declared.removedDags]);
-  const head = sideOf(changes.map((change) => change.head));
+  const base = sideOf([...changes.flatMap((change) => change.base ?? []), ...declared.removedDags], new Set());
+  const head = sideOf(
+    changes.map((change) => change.head),
+    stoppedAmong(changes, nowMs),
+  );
   // What was not read may hold whatever seems to be missing.
   const isWhole = declared.broken.length === 0;
   const unreadIds = declared.broken.flatMap(({ dagIds }) => dagIds);
@@ -81,12 +82,14 @@ export function linkBreaks(declared: Declared, recordedIds: readonly string[], n
   return found;
 }
 
-function sideOf(dags: readonly ParsedDag[]): Side {
+/** A stopped DAG starts no other. */
+function sideOf(dags: readonly ParsedDag[], stoppedIds: ReadonlySet<string>): Side {
+  const running = dags.filter(({ dagId }) => !stoppedIds.has(dagId));
   const triggers = new Map<string, string>();
-  for (const { dagId, tasks } of dags) {
+  for (const { dagId, tasks } of running) {
     for (const { waiting } of tasks) if (waiting?.triggers) triggers.set(waiting.triggers.dagId, dagId);
   }
-  return { dags: new Map(dags.map((dag) => [dag.dagId, dag])), producers: producersIn(dags), triggers };
+  return { dags: new Map(dags.map((dag) => [dag.dagId, dag])), producers: producersIn(running), triggers };
 }
 
 function sensorBreak(
@@ -111,20 +114,18 @@ function sensorBreak(
 }
 
 /** The first logical date of the coming week that a sensor would poke for, and that the other DAG's schedule lacks. */
-function missingDate(
-  { schedule }: ParsedDag,
-  other: ParsedDag,
-  { offsetsSeconds }: Sensed,
-  nowMs: number,
-): number | undefined {
-  const own = schedule?.timetable && ticksOf(schedule.timetable, nowMs, nowMs + CHECKED_MS);
-  if (!own || !offsetsSeconds || !other.schedule) return undefined;
+function missingDate(dag: ParsedDag, other: ParsedDag, { offsetsSeconds }: Sensed, nowMs: number): number | undefined {
+  const own = dag.schedule?.timetable && ticksOf(dag.schedule.timetable, nowMs, nowMs + CHECKED_MS);
+  if (!own || !offsetsSeconds || !other.schedule || isDormant(dag, nowMs)) return undefined;
   const coming = own
     .filter(({ dueMs }) => dueMs >= nowMs)
     .filter(({ dueMs }, index) => index === 0 || dueMs <= nowMs + CHECKED_MS);
   const wanted = coming.flatMap(({ logicalMs }) => offsetsSeconds.map((seconds) => logicalMs - 1000 * seconds));
   const { timetable } = other.schedule;
-  if (!timetable || wanted.length === 0) return wanted[0];
+  if (!timetable || wanted.length === 0 || isDormant(other, nowMs)) return wanted[0];
+  // It is not known when such runs fall, but they all lie whole periods apart.
+  if (timetable.kind === 'every')
+    return wanted.find((ms) => (ms - (wanted[0] ?? ms)) % (1000 * timetable.seconds) !== 0);
   const ticks = ticksOf(timetable, Math.min(...wanted), Math.max(...wanted) + CHECKED_MS / 2);
   const made = new Set(ticks?.map(({ logicalMs }) => logicalMs));
   // A run that covers a long interval is due long after its date, and is past the ticks that were asked for.

@@ -4,6 +4,7 @@ import { type Edit, editsOf } from '../../model/edit.js';
 import type { Suggestion } from '../../model/forecast.js';
 import { mapEach } from '../../model/lists.js';
 import {
+  byId,
   doesWork,
   hasRun,
   upstreamsOf,
@@ -39,6 +40,9 @@ export function suggestionsFor({ findings, workloads, chain }: Basis, endTaskId:
   const path = chain?.path() ?? [];
   const links = new Set(path.filter(({ key, isLink }) => key === chain?.key && isLink).map(({ task }) => task.id));
   const critical = typical.tasks.filter(({ id }) => toMillisecond(slack.get(id) ?? Infinity) === 0 && !links.has(id));
+  // Without one of its branches, a join is skipped whenever that branch is taken.
+  const skipped = new Set(workloads.flatMap(({ tasks }) => tasks.filter((task) => !hasRun(task)).map(({ id }) => id)));
+  const joins = byId(typical.tasks.filter((task) => upstreamsOf(task).some((id) => skipped.has(id))));
   const queued = [
     ...schedule.bookings.filter(({ admittedBy }) => admittedBy),
     ...path.filter(({ slotWaitSeconds }) => slotWaitSeconds > 0),
@@ -47,7 +51,10 @@ export function suggestionsFor({ findings, workloads, chain }: Basis, endTaskId:
     largerPools(typical, queued),
     queued.length > 0 ? higherLimits(typical) : [],
     revertedDependencies(made, typical),
-    droppedDependencies(critical, made),
+    droppedDependencies(
+      critical.filter(({ id }) => !joins.has(id)),
+      made,
+    ),
     halvedTasks(critical),
     queued.length > 0 ? priorities(typical, endTaskId) : [],
     ...(chain ? [halvedUpstream(path, chain), movedNeighbours(path, chain)] : []),
