@@ -29,7 +29,7 @@ export async function check(settings: Settings, host: Host, stores: Stores, reco
   const startedMs = session.nowMs;
 
   const histories = new Histories(stores, settings, config, host);
-  histories.changes = parsed?.dags;
+  histories.declared = parsed;
   // A run of a DAG that cannot end would only wait out the timeout.
   const breaks = parsed?.base ? await breaksOf(parsed, histories, settings) : new Map<string, Break[]>();
   const stopped = new Set([...breaks.values()].flat().map(({ dagId }) => dagId));

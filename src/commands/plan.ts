@@ -23,7 +23,7 @@ export async function plan(settings: Settings, host: Host, stores: Stores): Prom
   const ofProduction = await histories.productionWarnings();
   const stored = await histories.stored('baseline');
   const declared = await readDeclared(settings, host, config, true);
-  histories.changes = declared.dags;
+  histories.declared = declared;
   const { dags, broken, removedDagIds, unclaimed, reading, base, warnings } = declared;
   if (!base) return withoutDags('skipped', 'This event has no change to compare with a base.', Date.now());
 

@@ -36,6 +36,8 @@ function recordsAmong(
 /** What is known of an estate besides its runs. */
 export interface Surroundings {
   changes?: ReadonlyMap<string, DagChange>;
+  /** The DAGs that the change removes. They hold no slots, and nothing delays them. */
+  removedIds?: readonly string[];
   parallelism?: number;
 }
 
@@ -43,9 +45,9 @@ export function estateOf(
   baseline: Baseline,
   environment: Environment,
   rulesOf: (key: string) => Rules,
-  { changes = new Map(), parallelism }: Surroundings = {},
+  { changes = new Map(), removedIds = [], parallelism }: Surroundings = {},
 ): Estate {
-  return new StoredEstate(baseline, environment, rulesOf, changes, parallelism);
+  return new StoredEstate(baseline, environment, rulesOf, changes, removedIds, parallelism);
 }
 
 /** Each DAG's runs are unpacked and prepared when they are first asked for. */
@@ -63,9 +65,10 @@ class StoredEstate implements Estate {
     private readonly environment: Environment,
     private readonly givenRulesOf: (key: string) => Rules,
     readonly changes: ReadonlyMap<string, DagChange>,
+    private readonly removedIds: readonly string[],
     readonly parallelism: number | undefined,
   ) {
-    this.keys = baseline.keys();
+    this.keys = this.remaining(baseline.keys());
     this.sinceMs = baseline.sinceMsFor(CAPS.instancesInReplay);
     const newestMs = max(this.keys, (key) => baseline.newestMs(key)) ?? 0;
     if (this.sinceMs > -Infinity) this.keptDays = Math.ceil((newestMs - this.sinceMs) / DAY_MS);
@@ -92,16 +95,16 @@ class StoredEstate implements Estate {
 
   waitersOf(key: string): string[] {
     const declared = (this.declaredWaiters.get(key) ?? []).map(([waiter]) => waiter);
-    return [...new Set([...this.baseline.waitersOf(key), ...declared])];
+    return this.remaining([...this.baseline.waitersOf(key), ...declared]);
   }
 
   awaitedBy(key: string): string[] {
     const declared = (this.declaredAwaited.get(key) ?? []).map(([, awaited]) => awaited);
-    return [...new Set([...this.baseline.awaitedBy(key), ...declared])];
+    return this.remaining([...this.baseline.awaitedBy(key), ...declared]);
   }
 
   usersOf(pool: string): string[] {
-    return this.baseline.usersOf(pool);
+    return this.remaining(this.baseline.usersOf(pool));
   }
 
   headDueMsOf(start: Profile): number {
@@ -115,6 +118,10 @@ class StoredEstate implements Estate {
     }
     // A DAG that starts itself again has no head but its own last turn.
     return Math.max(run.dueMs, start.dueMs - DAY_MS + UNKNOWN_HEAD_MS) - UNKNOWN_HEAD_MS;
+  }
+
+  private remaining(keys: readonly string[]): string[] {
+    return [...new Set(keys)].filter((key) => !this.removedIds.includes(key));
   }
 
   private originsIn(key: string): Map<string, Pick<Profile, 'runId' | 'runType' | 'dueMs' | 'links'>> {

@@ -5,6 +5,8 @@ export type Break = { dagId: string; taskId: string | null } & (
   /** `logicalMs` is the first of the dates that it would wait for in vain. */
   | { kind: 'sensor'; lacks: 'date'; otherId: string; logicalMs: number }
   | { kind: 'asset'; assets: string[] }
+  /** By the task that gave its events, where there is no code to name the asset. */
+  | { kind: 'asset'; otherId: string; otherTaskId: string }
   | { kind: 'trigger'; lacks: 'target' | 'source'; otherId: string }
   | { kind: 'pool'; pool: string; slots: number; size: number }
   | { kind: 'limit'; setting: string }

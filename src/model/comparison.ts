@@ -105,6 +105,7 @@ export type Gap =
   | { kind: 'unwaited'; taskIds: string[] }
   /** No recorded task gives these assets their events. */
   | { kind: 'assets'; names: string[] }
+  | { kind: 'cadence'; dagId: string }
   /** The recorded runs of these DAGs seem to wait for one another in a ring. */
   | { kind: 'cycle'; dagIds: string[] }
   | { kind: 'parallelism'; peak: number }

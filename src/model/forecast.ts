@@ -120,7 +120,7 @@ export interface Wait {
   /** Absent for a sensor of outside data. */
   other?: { dagId: string; taskIds: string[] };
   /** Why it is not going to end by itself, or has outlasted every earlier wait. */
-  stuck?: 'failed' | 'paused' | 'gone' | 'unscheduled' | 'overdue';
+  stuck?: 'failed' | 'skipped' | 'paused' | 'gone' | 'unscheduled' | 'overdue';
 }
 
 /** One run beside its history, for whoever is on call. */

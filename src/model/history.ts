@@ -95,3 +95,14 @@ export interface Production {
   /** Present if the file or the artifact is not there. */
   missing?: Origin;
 }
+
+/** The DAGs that wait for one, directly or through others. */
+export function waitersOf(key: string, estate: Estate): Set<string> {
+  const reached = new Set([key]);
+  // The loop also visits what it adds.
+  for (const awaited of reached) {
+    for (const other of estate.waitersOf(awaited)) reached.add(other);
+  }
+  reached.delete(key);
+  return reached;
+}

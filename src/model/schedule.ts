@@ -41,6 +41,10 @@ export function isCron(expression: string, zone: string): boolean {
   return ticksOf(cron, 0, 0) !== undefined;
 }
 
+export function neverFires({ expression }: Cron): boolean {
+  return /^\S+\s+\S+\s+(3[01]\s+(0?2|feb)|31\s+(0?[469]|11|apr|jun|sep|nov))\s+[*?]$/i.test(expression.trim());
+}
+
 /**
  * The runs that are due in a span, with the one before it and the one after it where there are such.
  * Undefined if they cannot be told. `knownMs` is when some run was due, which an `every` needs.

@@ -1,5 +1,5 @@
 import { greatest } from 'd3-array';
-import type { Chain } from '../model/comparison.js';
+import type { Chain, ChainStep } from '../model/comparison.js';
 import type { Bottleneck } from '../model/forecast.js';
 import type { Workload } from '../model/workload.js';
 import { replay } from './replay.js';
@@ -7,7 +7,15 @@ import { pathOf, type Booking, type Schedule } from './schedule.js';
 import { needsSlots } from './slots.js';
 
 /** The longest task on the path, or the limit that the path waits for, whichever takes more of it. */
-export function bottleneckOf(workload: Workload, endTaskId: string | undefined): Bottleneck | undefined {
+export function bottleneckOf(workload: Workload, endTaskId: string | undefined, chain?: Chain): Bottleneck | undefined {
+  const own = bottleneckWithin(workload, endTaskId);
+  const path = chain?.path() ?? [];
+  // By itself, a run's sensor waits as long as it did, wherever the run or its data has moved.
+  const isOwn = path.length === 0 || (own?.kind !== 'sensor' && path.every(({ key }) => key === chain?.key));
+  return isOwn ? own : bottleneckAcross(path, chain?.key);
+}
+
+function bottleneckWithin(workload: Workload, endTaskId: string | undefined): Bottleneck | undefined {
   const schedule = replay(workload, endTaskId);
   const path = pathOf(schedule);
   const candidates = path.map(({ task, startSeconds, endSeconds }): Bottleneck => {
@@ -36,14 +44,11 @@ function limitBehind(waiter: Booking, { bookings }: Schedule, { limits }: Worklo
   return maxActive === null ? { kind: 'max_active_tasks', seconds } : { kind: 'task', name: id, seconds };
 }
 
-/** The same across DAGs. Undefined if the path stays within one. */
-export function chainBottleneckOf(chain: Chain | undefined): Bottleneck | undefined {
-  const path = chain?.path() ?? [];
-  if (path.every(({ key }) => key === chain?.key)) return undefined;
+function bottleneckAcross(path: readonly ChainStep[], ownKey: string | undefined): Bottleneck | undefined {
   const candidates: Bottleneck[] = [];
   for (const { key, task, seconds, slotWaitSeconds } of path) {
     candidates.push({ kind: 'pool', name: task.pool, seconds: slotWaitSeconds });
-    const name = key === chain?.key ? task.id : `${key}:${task.id}`;
+    const name = key === ownKey ? task.id : `${key}:${task.id}`;
     candidates.push({ kind: task.mode === 'sensor' ? 'sensor' : 'task', name, seconds });
   }
   return greatest(candidates, ({ seconds }) => seconds);

@@ -23,6 +23,8 @@ export function breakSentence(broken: Break): Phrase {
       return say`The sensor ${task} would wait for the run of ${other} dated ${date} UTC, which that DAG's schedule does not make. Match its ${code('execution_delta')} to the two schedules.`;
     }
     case 'asset':
+      if ('otherId' in broken)
+        return say`${dag} is started by an asset of ${code(`${broken.otherId}:${broken.otherTaskId}`)}, which would be gone.`;
       return say`${dag} is started by the asset ${someNames(broken.assets)}, which no task that runs would have as an outlet.`;
     case 'trigger':
       if (broken.lacks === 'target')

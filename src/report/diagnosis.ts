@@ -43,7 +43,8 @@ export function odditySentence({ oddity, runs, waits }: Diagnosis): Phrase | und
 }
 
 const STUCK = {
-  failed: 'and that run has failed',
+  failed: 'and that has failed',
+  skipped: 'and that was skipped',
   paused: 'and that DAG is paused',
   gone: 'and Airflow has no such DAG',
   unscheduled: 'and no schedule is going to make that run',

@@ -25,6 +25,8 @@ export function gapSentence(gap: Gap): Phrase {
       return say`${historyName(gap.environment)} has runs that skipped ${someNames(gap.taskIds)}. This change may end that, and what it would cost is not priced.`;
     case 'schedule':
       return say`${movePhrase(gap.from, gap.to)}. ${SCHEDULE_GAPS[gap.why ?? 'history']}`;
+    case 'cadence':
+      return say`${code(gap.dagId)} would run more or less often, and so have other work in each run, which is not priced.`;
     case 'unrecorded':
       return say`It is linked to ${someNames(gap.dagIds)}, of which the history has no run, so that link is not priced. Record every DAG, with ${code('external')}.`;
     case 'dates':

@@ -1,9 +1,10 @@
 import { UNKNOWN_HEAD_MS } from '../model/deadline.js';
-import type { Estate, Origin } from '../model/history.js';
+import type { Forecast } from '../model/forecast.js';
+import { type Estate, type Origin, waitersOf } from '../model/history.js';
 import type { ParsedDag } from '../model/parse.js';
 import type { Rules } from '../model/rules.js';
 import { DEFAULT_POOL } from '../model/run.js';
-import { plural, someOf } from '../model/wording.js';
+import { duration, plural, someOf } from '../model/wording.js';
 import { missingProductionSentence } from './gaps.js';
 import { written } from './phrase.js';
 
@@ -53,18 +54,35 @@ export function alertWarnings({ deadline }: ParsedDag, rules: Rules): string[] {
   ];
 }
 
-/** A new DAG has no times, so all that can be said is whose slots it will compete for. */
+/** A new DAG has no times, so all that can be said is whose slots it will compete for, and who will wait for it. */
 export function newDagWarnings({ dagId, tasks }: ParsedDag, estate: Estate): string[] {
   const pools = new Set(
     tasks.filter(({ mode, pool }) => mode !== 'marker' && pool !== DEFAULT_POOL).map(({ pool }) => pool),
   );
-  return [...pools].flatMap((pool) => {
+  const warnings = [...pools].flatMap((pool) => {
     const others = estate.usersOf(pool).filter((key) => key !== dagId);
     const size = plural(estate.pools.poolSlots.get(pool) ?? 0, 'slot');
     return others.length > 0
       ? `It will share the pool ${pool} (${size}) with ${someOf(others)}, and may delay them.`
       : [];
   });
+  const waiters = [...waitersOf(dagId, estate)].filter((key) => estate.keys.includes(key));
+  if (waiters.length > 0)
+    warnings.push(
+      `${someOf(waiters)} will wait for it, and the effect on that finish is not priced. If it was renamed, its history is under its old id.`,
+    );
+  return warnings;
+}
+
+/** A move that is this much earlier may have been meant as a later one. */
+const FAR_MOVE_SECONDS = 6 * 3600;
+
+export function moveWarnings(forecast: Forecast | undefined): string[] {
+  const earlierSeconds = -(forecast?.shiftSeconds ?? 0);
+  if (earlierSeconds <= FAR_MOVE_SECONDS) return [];
+  return [
+    `Its runs are taken to move ${duration(earlierSeconds)} earlier, as that is the nearer way round the clock. If they are meant to come later, check its deadlines yourself.`,
+  ];
 }
 
 export function unknownHeadWarning(dagId: string): string {

@@ -14,7 +14,7 @@ import type { Timeline } from '../model/timeline.js';
 import type { Trace } from '../model/trace.js';
 import { worstCauseOf } from '../model/verdict.js';
 import { checkTimelines } from '../report/timeline/verdict.js';
-import { deadlineWarnings } from '../report/warnings.js';
+import { deadlineWarnings, moveWarnings } from '../report/warnings.js';
 import type { Settings } from '../settings/schema.js';
 import type { Analysis } from '../trace/analysis.js';
 import { neighbourSeconds } from '../trace/holders.js';
@@ -180,6 +180,7 @@ export class DagCheck {
         ...shown.warnings,
         ...earlier.warnings,
         ...(result.comparison?.warnings ?? []),
+        ...moveWarnings(result.comparison?.forecast),
         ...this.baselineWarnings(earlier),
       ],
     };

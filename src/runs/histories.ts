@@ -3,7 +3,7 @@ import { estateOf, recordsIn } from '../history/estate.js';
 import { productionWarnings } from '../history/staleness.js';
 import type { Environment, Estate, Origin, Production, Records } from '../model/history.js';
 import { isNonEmpty } from '../model/lists.js';
-import type { DagChange } from '../model/parse.js';
+import type { Declared } from '../model/parse.js';
 import { nameMatcher } from '../model/paths.js';
 import type { Profile } from '../model/profile.js';
 import type { BaselineUsed } from '../model/result.js';
@@ -39,7 +39,7 @@ export interface Choice {
 /** Finds each DAG's records: production's, or else the baseline's, or else Airflow's. A store is read when first needed. */
 export class Histories {
   /** What the checkout declares of each DAG. It is set before an estate is asked for. */
-  changes?: ReadonlyMap<string, DagChange>;
+  declared?: Pick<Declared, 'dags' | 'removedDagIds'>;
   private readonly loaded = new Map<keyof Stores, Promise<Stored | undefined>>();
   private readonly estates = new Map<Environment, Estate>();
 
@@ -118,7 +118,8 @@ export class Histories {
     const others = { ...settings, deadline: undefined, endTaskId: undefined };
     const rulesOf = (dagId: string): Rules => settingsFor(dagId, isNamed(dagId) ? settings : others, config).rules;
     const estate = estateOf(stored?.baseline ?? Baseline.EMPTY, environment, rulesOf, {
-      changes: this.changes,
+      changes: this.declared?.dags,
+      removedIds: this.declared?.removedDagIds,
       parallelism: settings.parallelism,
     });
     this.estates.set(environment, estate);

@@ -7,7 +7,7 @@ import type { DagResult } from '../model/result.js';
 import { withAlertOf } from '../model/rules.js';
 import { type Evidence, worstCauseOf } from '../model/verdict.js';
 import { pricedTimeline } from '../report/timeline/verdict.js';
-import { alertWarnings, deadlineWarnings, newDagWarnings } from '../report/warnings.js';
+import { alertWarnings, deadlineWarnings, moveWarnings, newDagWarnings } from '../report/warnings.js';
 import { type Config, isGlob, settingsFor } from '../settings/config.js';
 import type { Settings } from '../settings/schema.js';
 import { evidenceOfCode } from '../verdict/evidence.js';
@@ -46,6 +46,7 @@ export async function planDag(
     warnings: [
       ...change.warnings,
       ...(evidence.comparison?.warnings ?? []),
+      ...moveWarnings(evidence.comparison?.forecast),
       ...chosen.warnings,
       ...deadlineWarnings(target.rules, production !== undefined),
       ...alertWarnings(change.head, target.rules),

@@ -131,18 +131,22 @@ export class TonightReader {
     dueMs?: number | null,
   ): Promise<void> {
     const [first] = links;
-    if (!first || run?.state === 'success') return;
     const taskIds = links.flatMap(({ otherTaskId }) => otherTaskId ?? []);
+    // A run succeeds even if it skips the task that is waited for.
+    if (!first || (run?.state === 'success' && taskIds.length === 0)) return;
     const wait: Wait = { dagId, taskId: first.taskId, other: { dagId: first.dagId, taskIds: [...new Set(taskIds)] } };
     const reader = dag && new RunReader(this.session, dag);
     const record = run && (await reader?.read(run));
     const isDone = (id: string): boolean =>
       record?.instances.every(({ taskId, state }) => taskId !== id || state === 'success') === true;
-    if (taskIds.length > 0 && taskIds.every(isDone)) return;
+    const states = (record?.instances ?? []).filter(({ taskId }) => taskIds.includes(taskId)).map(({ state }) => state);
+    const isSkipped = states.length > 0 && states.every((state) => state === 'skipped');
+    if (!isSkipped && (run?.state === 'success' || (taskIds.length > 0 && taskIds.every(isDone)))) return;
     this.waits.push(wait);
 
     if (!reader || reader.dag.isStale) wait.stuck = 'gone';
-    else if (run?.state === 'failed') wait.stuck = 'failed';
+    else if ([run?.state, ...states].some((state) => state?.endsWith('failed'))) wait.stuck = 'failed';
+    else if (isSkipped) wait.stuck = 'skipped';
     else if (reader.dag.isPaused) wait.stuck = 'paused';
     if (!reader || wait.stuck || this.seen.has(first.dagId)) return;
     const leg = this.seen.size < MOST_DAGS ? await this.add(reader, record, dueMs ?? null) : undefined;

@@ -23,7 +23,7 @@ export function declaredBreaks(
   };
   const isReshaped = (id: string): boolean =>
     declared.removedDagIds.includes(id) ||
-    (declared.dags.get(id)?.changes ?? []).some(({ bearing }) => bearing === 'shape');
+    (declared.dags.get(id)?.changes ?? []).some(({ bearing, name }) => bearing === 'shape' || name.endsWith('_date'));
   for (const { broken, suspectIds } of linkBreaks(declared, known.dagIds, nowMs)) {
     add([...suspectIds.filter(isReshaped), broken.dagId].find(isReported), [broken]);
   }

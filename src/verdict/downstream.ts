@@ -1,7 +1,7 @@
 import { greatest, group } from 'd3-array';
 import type { Deadline } from '../model/deadline.js';
 import type { Blame, DeadlineCount, Downstream } from '../model/forecast.js';
-import type { Estate, History } from '../model/history.js';
+import { type Estate, type History, waitersOf } from '../model/history.js';
 import { toleranceOf } from '../model/rules.js';
 import { countAgainst, type Delay } from '../replay/deadlines.js';
 import type { Effect, Outcome, WholeAirflow } from '../replay/whole.js';
@@ -32,17 +32,6 @@ export function deadlineCountOf({ key, runs }: History, deadline: Deadline, cloc
     delays.push({ run, headDueMs, today, changed: effect, firm: firm?.effects.get(run) ?? NO_LAG });
   }
   return countAgainst(key, deadline, delays);
-}
-
-/** The DAGs that wait for one, directly or through others. */
-export function waitersOf(key: string, estate: Estate): Set<string> {
-  const reached = new Set([key]);
-  // The loop also visits what it adds.
-  for (const awaited of reached) {
-    for (const other of estate.waitersOf(awaited)) reached.add(other);
-  }
-  reached.delete(key);
-  return reached;
 }
 
 /** `answersFor` tells the delays that are this DAG's to report, where a change edits several. */
@@ -88,8 +77,10 @@ function delayOf(
 
   // What the changed DAG may take longer within its own limits, those that follow it may end later.
   const lengthOf = (history: Pick<History, 'runs'>): number => median(history.runs.map(({ seconds }) => seconds));
-  const usualSeconds = Math.max(lengthOf({ runs: all }), blame.by !== 'slot' ? lengthOf(own) : 0);
-  const toleranceSeconds = toleranceOf(estate.rulesOf(key), usualSeconds);
+  const toleranceSeconds = Math.max(
+    toleranceOf(estate.rulesOf(key), lengthOf({ runs: all })),
+    blame.by === 'slot' ? 0 : toleranceOf(estate.rulesOf(own.key), lengthOf(own)),
+  );
   const isCostly = ({ run, costSeconds }: Effect): boolean =>
     Math.min(costSeconds, firm?.effects.get(run)?.costSeconds ?? 0) > toleranceSeconds;
   return {

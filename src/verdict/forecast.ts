@@ -2,7 +2,7 @@ import type { Break } from '../model/breaks.js';
 import type { Basis, Gap } from '../model/comparison.js';
 import { type Edit, type EditsByDag, editsOf, type Finding, type Supposition } from '../model/edit.js';
 import type { Blame, Forecast } from '../model/forecast.js';
-import type { Estate, History, RecordedRun } from '../model/history.js';
+import { type Estate, type History, type RecordedRun, waitersOf } from '../model/history.js';
 import { isNonEmpty, mapEach, type NonEmpty } from '../model/lists.js';
 import { type Rules, toleranceOf } from '../model/rules.js';
 import { hasOldSchedule } from '../replay/moves.js';
@@ -12,7 +12,7 @@ import type { Effect, Outcome } from '../replay/whole.js';
 import { median, toMillisecond } from '../statistics/summary.js';
 import { explain } from './causes.js';
 import { chainFor } from './chain.js';
-import { deadlineCountOf, downstreamOf, type OnTheClock, waitersOf } from './downstream.js';
+import { deadlineCountOf, downstreamOf, type OnTheClock } from './downstream.js';
 
 export interface Question extends Supposition {
   rules: Rules;

@@ -2,19 +2,18 @@ import { scheduleTextOf } from '../edits/declared/waiting.js';
 import type { Gap } from '../model/comparison.js';
 import type { Edit, LinkEdit } from '../model/edit.js';
 import type { Forecast } from '../model/forecast.js';
-import type { Estate, History } from '../model/history.js';
+import { type Estate, type History, waitersOf } from '../model/history.js';
 import { lastOf } from '../model/lists.js';
 import { type DagChange, type ParsedDag, producersIn, type Sensed } from '../model/parse.js';
 import { NO_WAIT_SECONDS } from '../model/profile.js';
-import { type AssetCondition, assetsIn, type Schedule, ticksOf } from '../model/schedule.js';
+import { type AssetCondition, assetsIn, type Schedule, ticksOf, type Timetable } from '../model/schedule.js';
 import { byId } from '../model/workload.js';
 import { lastEdit } from '../replay/links.js';
-import { waitersOf } from './downstream.js';
 
 // What a history cannot price of a change to a DAG's schedule, or to what it waits for.
 
 /** Four weeks have each weekday as often. Daylight saving may add or take a run. */
-const COUNTED_MS = 28 * 86_400_000;
+export const COUNTED_MS = 28 * 86_400_000;
 const ALIKE_SHARE = 0.05;
 
 const SETTINGS: Record<Exclude<LinkEdit['kind'], 'schedule'> | 'retry-delay', string> = {
@@ -91,10 +90,19 @@ function scheduleGaps(base: ParsedDag, head: ParsedDag, { runs }: History, estat
     runsIn('base', base.schedule, lastMs, estate),
     runsIn('head', head.schedule, lastMs, estate),
   ];
-  const isAlike = Math.abs(after - before) <= ALIKE_SHARE * before;
-  return isAlike || (Number.isNaN(before + after) && isOnlyRenamed(base, head))
+  return isAsOften(before, after) || (Number.isNaN(before + after) && isOnlyRenamed(base, head))
     ? []
     : [scheduleGap(base, head, 'cadence')];
+}
+
+export function isAsOften(runsBefore: number, runsAfter: number): boolean {
+  return Math.abs(runsAfter - runsBefore) <= ALIKE_SHARE * runsBefore;
+}
+
+/** How many runs a timetable makes in the four weeks up to one of its runs. NaN if that cannot be told. */
+export function ticksUpTo(timetable: Timetable, toMs: number): number {
+  const ticks = ticksOf(timetable, toMs - COUNTED_MS, toMs, toMs);
+  return ticks?.filter(({ dueMs }) => dueMs > toMs - COUNTED_MS && dueMs <= toMs).length ?? NaN;
 }
 
 function isOnlyRenamed(base: ParsedDag, head: ParsedDag): boolean {
@@ -111,8 +119,7 @@ function runsIn(
   seen: string[] = [],
 ): number {
   const { timetable, assets } = schedule ?? {};
-  const ticks = timetable ? ticksOf(timetable, toMs - COUNTED_MS, toMs, toMs) : [];
-  const timed = ticks?.filter(({ dueMs }) => dueMs > toMs - COUNTED_MS && dueMs <= toMs).length ?? NaN;
+  const timed = timetable ? ticksUpTo(timetable, toMs) : 0;
   if (assets === undefined) return timed;
 
   const producers = producersIn([...estate.changes.values()].flatMap((change) => change[side] ?? []));

@@ -93,7 +93,7 @@ function skippedTarget({ id, waiting, settings }: ParsedTask, base: ParsedDag, e
   const nights = (estate.historyOf(sensed.dagId)?.runs ?? []).map(({ profile }) => skipsOf(other, profile));
   const taskIds = awaited.filter((taskId) => nights.some((skips) => skips.has(taskId)));
   const otherTaskId = taskIds.find((taskId) => nights.every((skips) => skips.has(taskId)));
-  if (otherTaskId === undefined || STATE_SETTINGS.some((name) => settings?.has(name)))
+  if (otherTaskId === undefined || STATE_SETTINGS.some((name) => /skipped|True/.test(settings?.get(name)?.text ?? '')))
     return { breaks: [], gaps: taskIds.length > 0 ? [{ kind: 'skipped-link', dagId: other.dagId, taskIds }] : [] };
   return {
     breaks: [{ kind: 'sensor', lacks: 'success', dagId: base.dagId, taskId: id, otherId: other.dagId, otherTaskId }],

@@ -49,6 +49,22 @@ describe('what-if across the chain', () => {
     expect(await whatIf(flags)).toMatchObject({ status: 2, stderr: expect.stringContaining(message) });
   });
 
+  test.each([
+    [['--schedule', 'audit=0 6 * * 1'], 'audit would run more or less often'],
+    [['--remove', 'ingest:load'], 'The sensor model:loaded waits for load, which ingest would not have'],
+    [['--remove', 'model:publish'], 'board is started by an asset of model:publish'],
+    [['--remove', 'send'], 'board would no longer trigger it'],
+    [['--pool', 'warehouse=1'], 'audit:scan takes 2 slots of the pool warehouse, which has 1'],
+  ])('%j comes with a warning', async (flags, words) => {
+    expect((await priced(flags)).warnings).toEqual([expect.stringContaining(words)]);
+  });
+
+  test('a sensor that would no longer wait is no bottleneck', async () => {
+    const board = nightsOf({ wait: { seconds: 1800, sensor: true }, work: { seconds: 600, after: ['wait'] } });
+    expect((await priced([], { board })).bottleneck).toMatchObject({ name: 'wait' });
+    expect((await priced(['--schedule', 'board=0 2 * * *'], { board })).bottleneck).toMatchObject({ name: 'work' });
+  });
+
   test('looks upstream, and never offers to drop a sensor', async () => {
     const { suggestions, bottleneck } = await priced([], night(), { 'dag-id': 'model', 'end-task-id': 'publish' });
     expect(suggestions.map(({ flags }: any) => flags.join(' '))).toContain('--scale ingest:load=50%');
@@ -130,7 +146,7 @@ describe('what-if across the chain', () => {
 
 /** `source` runs at 02:00 on each of six days and gives the asset that starts `board`. */
 async function fedByAsset(
-  last: { seconds?: number; tailSeconds?: number; queueMs?: number; state?: 'going' | 'failed' } = {},
+  last: { seconds?: number; tailSeconds?: number; queueMs?: number; state?: 'going' | 'failed'; build?: string } = {},
 ) {
   const airflow = await MadeUpAirflow.start();
   const { seconds = 3600, tailSeconds = 0, queueMs = 0, state } = last;
@@ -144,7 +160,9 @@ async function fedByAsset(
     const fields = { run_type: 'scheduled', start_date: iso(dueMs) };
     if (isLast && state) {
       const ending = state === 'going' ? { state: 'running', end_date: null } : { state: 'failed' };
-      airflow.addRecord('source', stoppedAt(whole, at(600)), day, {
+      const record = stoppedAt(whole, at(600));
+      if (last.build) record.instances.at(-1)!.state = last.build;
+      airflow.addRecord('source', record, day, {
         ...fields,
         ...ending,
         end_date: state === 'going' ? null : iso(Date.now()),
@@ -231,6 +249,14 @@ describe('on call', () => {
       expected: null,
       waits: [{ dag_id: 'board', other_dag_id: 'source', stuck: 'failed' }],
     });
+  });
+
+  test.each([
+    ['skipped', 'skipped'],
+    ['upstream_failed', 'failed'],
+  ])('or if the task that it waits for is %s', async (build, stuck) => {
+    const { review } = await (await fedByAsset({ state: 'going', build })).trace({ running: true });
+    expect(review).toMatchObject({ expected: null, waits: [{ stuck }] });
   });
 });
 

@@ -113,6 +113,30 @@ describe('a change is priced through the whole night', () => {
     ]);
   });
 
+  test('a removed DAG is delayed by nothing, and holds no slots', async () => {
+    const moved: Edits = [
+      ['ingest', '0 2', '0 6'],
+      ['model', '0 2', '0 6'],
+    ];
+    const report = await nightWith([...moved, ['audit']]).plan({ config: deadlinesFile('board:\n    deadline: 20m') });
+    expect([report.verdict, finishesIn(report)]).toEqual([
+      'unchanged',
+      { ingest: '240m', model: '240m', board: '240m by link', mail: '240m by link' },
+    ]);
+  });
+
+  test('a DAG may end as much later as the one that it waits for is allowed to', async () => {
+    const change = nightWith([['model', 'external_task_id="load"', 'external_task_id="archive"']]);
+    expect((await change.plan({ config: deadlinesFile('model:\n    threshold: 25%') })).verdict).toBe('unchanged');
+  });
+
+  test.each<[string, Edits, string]>([
+    ['a renamed DAG', [['model', 'DAG("model"', 'DAG("marts"']], 'board, mail will wait for it'],
+    ['a move by more than half a day', [['audit', '0 6', '0 20']], 'taken to move 10h 00m earlier'],
+  ])('%s gets a warning', async (_, edits, words) => {
+    expect((await nightWith(edits).plan()).dags[0].warnings).toContainEqual(expect.stringContaining(words));
+  });
+
   test('a new task has slack, and no price', async () => {
     const { dags } = await nightWith([['model', '    loaded >>', '    loaded >> step("extra")\n    loaded >>']]).plan();
     expect(dags).toMatchObject([
@@ -150,11 +174,12 @@ describe('a break', () => {
       [['ingest', '"0 2 * * *"', 'timedelta(hours=36)']],
       ['ingest sensor model:loaded'],
     ],
+    ['a producer is due on 30 February', [['model', '0 2 * * *', '0 2 30 2 *']], ['model asset board:null']],
     ['a producer loses its schedule', [['model', '"0 2 * * *"', 'None']], ['model asset board:null']],
     [
       'a producer waits for its own asset',
       [['model', '"0 2 * * *"', '[Asset("s3://lake/marts")]']],
-      ['model asset model:null', 'model asset board:null'],
+      ['model asset board:null', 'model asset model:null'],
     ],
     ['a trigger never runs', [['board', '[Asset("s3://lake/marts")]', 'None']], ['board trigger mail:null']],
     ['a triggered DAG is removed', [['mail']], ['mail trigger board:send']],

@@ -1,12 +1,14 @@
 import { type DagChange, type ParsedDag, producersIn } from '../../model/parse.js';
-import { isMet } from '../../model/schedule.js';
+import { isMet, neverFires } from '../../model/schedule.js';
 import { isAlike } from './waiting.js';
 
 /** A week shows a daily sensor on every day, and stays within the dates that a timetable is asked for. */
 export const CHECKED_MS = 7 * 86_400_000;
 
-/** Its end_date has passed, or its start_date is far off. */
-export function isDormant({ dates }: ParsedDag, nowMs: number): boolean {
+/** Its end_date has passed, its start_date is far off, or its cron line names a day such as 30 February. */
+export function isDormant({ dates, schedule }: ParsedDag, nowMs: number): boolean {
+  if (schedule?.timetable?.kind === 'cron' && schedule.assets === undefined && neverFires(schedule.timetable))
+    return true;
   return dates !== undefined && (dates.endMs < nowMs || dates.startMs > nowMs + CHECKED_MS);
 }
 
