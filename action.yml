@@ -34,7 +34,9 @@ inputs:
     description: Keep only the DAGs that the change touched, as `plan` always does.
     default: "false"
   python:
-    description: The interpreter that can import the repository's DAGs. Setting it turns parsing on. For `plan` and `doctor` it is `python3` by default.
+    description: The interpreter that can import the repository's DAGs. Setting it turns parsing on. For `plan` and `doctor`, and for dbt's models in `what-if`, it is `python3` by default.
+  dbt:
+    description: The dbt program, which parses each side with no warehouse. By default the one beside `python`, or else on the `PATH`.
   dags-folder:
     description: Where the DAGs are, from the repository's root.
     default: dags

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# Prints the tables of docs/benchmarks.md. Name some of gate, analysis, size, whole, parse, live and chain to run only those.
-# FLOWBENCH and AIRFLOW_TIMINGS are the paths of two files of timings, which are not part of this repository.
+# Prints the tables of docs/benchmarks.md. Name some of gate, analysis, size, whole, parse, live, chain and dbt to run only those.
+# FLOWBENCH, AIRFLOW_TIMINGS and DBT_TIMINGS are the paths of three files of timings, which are not part of this repository.
 set -euo pipefail
 airflow=examples/airflow/airflow.sh
 
@@ -18,6 +18,15 @@ chain() {
   trap '$airflow stop 3' EXIT
   $airflow start 3 >&2
   npx tsx bench/live/chain.ts 3
+  $airflow stop 3
+}
+dbt() {
+  if [[ -n ${DBT_TIMINGS:-} ]]; then npx tsx bench/speed/dbt-replay.ts "$DBT_TIMINGS"; fi
+  eval "$(test/python/run.sh --install-only)"
+  npx tsx bench/speed/dbt.ts "$LONGPOLE_PYTHON_3" "$(dirname "$LONGPOLE_PYTHON_3")/dbt"
+  trap '$airflow stop 3' EXIT
+  $airflow start 3 >&2
+  npx tsx bench/live/dbt.ts 3
   $airflow stop 3
 }
 parse() {
@@ -47,8 +56,8 @@ live() {
   done
 }
 
-if (($# == 0)); then set -- gate analysis size whole parse live chain; fi
+if (($# == 0)); then set -- gate analysis size whole parse live chain dbt; fi
 for part in "$@"; do
-  [[ $part =~ ^(gate|analysis|size|whole|parse|live|chain)$ ]] || { echo "usage: $0 [gate] [analysis] [size] [whole] [parse] [live] [chain]" >&2; exit 2; }
+  [[ $part =~ ^(gate|analysis|size|whole|parse|live|chain|dbt)$ ]] || { echo "usage: $0 [gate] [analysis] [size] [whole] [parse] [live] [chain] [dbt]" >&2; exit 2; }
   "$part"
 done

@@ -1,5 +1,8 @@
+import { inflateSync } from 'node:zlib';
+import { sum } from 'd3-array';
 import * as z from 'zod';
 import { CAPS } from '../model/caps.js';
+import { LongpoleError } from '../model/errors.js';
 import type { LogLine } from '../model/inner.js';
 import type { InstanceId, Try } from '../model/run.js';
 import { instancePath } from './instances.js';
@@ -17,7 +20,10 @@ interface Entry {
 
 // Entries are checked by hand: a schema would copy each of a log's millions, and keep an issue for each that is wrong.
 const entriesSchema = z.custom<(string | Entry)[]>((value) => Array.isArray(value) && value.every(isEntry));
-const logSchema = z.object({ content: z.union([z.string(), entriesSchema]) });
+const logSchema = z.object({ content: z.union([z.string(), entriesSchema]), continuation_token: z.string().nullish() });
+
+/** Elasticsearch gives 1,000 lines at a time. */
+const MOST_PAGES = 100;
 
 /** Airflow 2's default: `[date] {file.py:1} INFO - `. An older one's date has a comma and no zone. */
 const PREFIX = /^\[(\d{4}-\d\d-\d\d)[T ]([\d:.,]+)(Z|[+-][\d:]+)?\] (?:\{[^}]*\}+ )?[A-Z]+ - /;
@@ -27,14 +33,34 @@ const ESCAPES: Partial<Record<string, string>> = { n: '\n', r: '\r', t: '\t' };
 export async function readLog(session: Session, instance: Logged, need: Need = 'detail'): Promise<LogLine[]> {
   const path = instancePath(session, instance, 'logs', Math.max(1, instance.tryNumber));
   const query = { full_content: true, map_index: instance.mapIndex < 0 ? undefined : instance.mapIndex };
-  const reply = await session
-    .call(logSchema, () => ({ method: 'GET', path, query, mostBytes: CAPS.logBytes }), need)
-    .catch(tolerate(400, 403, 404));
-  const content = reply?.content ?? [];
   const lines: LogLine[] = [];
-  if (typeof content === 'string') addLines(lines, unquoted(content));
-  else for (const entry of content) addEntry(lines, entry);
-  return lines;
+  let token: string | undefined;
+  let mostBytes: number = CAPS.logBytes;
+  for (let page = 0; page < MOST_PAGES && mostBytes > 0; page++) {
+    const asked = session.call(logSchema, () => ({ method: 'GET', path, query: { ...query, token }, mostBytes }), need);
+    const { content = [], continuation_token: next } =
+      (await (token ? asked : asked.catch(tolerate(400, 403, 404)))) ?? {};
+    const known = lines.length;
+    if (typeof content === 'string') addLines(lines, unquoted(content));
+    else for (const entry of content) addEntry(lines, entry);
+    if (!next || next === token || lines.length === known || isWhole(next)) return lines;
+    token = next;
+    mostBytes -= sum(lines.slice(known), ({ text }) => text.length);
+  }
+  throw new LongpoleError(`The log of ${instance.taskId} is over the limit of ${MOST_PAGES} pages or 16 MiB.`);
+}
+
+/** Airflow 2 sends a token with the last page too. It is signed JSON, and a log in a file has its position there. */
+function isWhole(token: string): boolean {
+  const [plain = '', packed = ''] = token.split('.');
+  try {
+    const json = plain
+      ? Buffer.from(plain, 'base64url')
+      : inflateSync(Buffer.from(packed, 'base64url'), { maxOutputLength: CAPS.configBytes });
+    return /"end_of_log":\s*true|"log_pos"/.test(json.toString());
+  } catch {
+    return false;
+  }
 }
 
 function hasText<Key extends string>(value: unknown, key: Key): value is Record<Key, string> {
@@ -49,6 +75,7 @@ function isEntry(value: unknown): value is string | Entry {
 /** Airflow 2 sends the text as Python prints a list of tuples. A secret is found only once it is unescaped. */
 function unquoted(content: string): string {
   return content
+    .replace(/^\[\]$/, '')
     .replace(/^\[\('[^']*', ['"]/, '')
     .replace(/['"]\)\]$/, '')
     .replace(/\\(?:['\\nrt]|x[\da-f]{2}|u[\da-f]{4})/g, unescaped);

@@ -36,6 +36,15 @@ const taskSchema = z.object({
   fingerprint: z.string(),
   work_hash: z.string(),
   waiting: waitingSchema,
+  dbt: z
+    .object({
+      scripts: z.array(z.union([z.string(), names])),
+      folder: z.string(),
+      env: z.record(z.string(), z.string()),
+      rest_hash: z.string(),
+    })
+    .transform(({ rest_hash, ...rest }) => ({ ...rest, restHash: rest_hash }))
+    .nullable(),
   files: names,
   settings: settingsSchema,
   code: codeSchema,
@@ -92,6 +101,7 @@ const accountSchema = z.object({
   with_hidden_edits: names,
   generated: names,
   prepared_from: names,
+  is_swapped: z.boolean(),
 });
 const fatalSchema = z.object({ fatal: z.enum(['no-airflow', 'prepare']), error: z.string() });
 const lineSchema = z.union([fileSchema, accountSchema, fatalSchema, z.object({ done: z.literal(true) })]);
@@ -100,7 +110,7 @@ export interface Output {
   head: ParsedFile[];
   base: ParsedFile[];
   /** Absent if there is no base. */
-  account?: Omit<NonNullable<Parse['base']>, 'commit' | 'changed' | 'files'>;
+  account?: Omit<NonNullable<Parse['base']>, 'commit' | 'changed' | 'files'> & { isSwapped: boolean };
   /** Why no DAG file could be tried. */
   fatal?: z.infer<typeof fatalSchema>;
   isWhole: boolean;
@@ -129,6 +139,7 @@ function accountOf(line: z.infer<typeof accountSchema>): Output['account'] {
     packages: line.packages,
     generated: line.generated,
     preparedFrom: line.prepared_from,
+    isSwapped: line.is_swapped,
   };
 }
 
@@ -156,6 +167,7 @@ function dagOf(dag: z.infer<typeof dagSchema>): ParsedDag {
     fingerprint: row.fingerprint,
     workHash: row.work_hash,
     waiting: row.waiting,
+    dbt: row.dbt ?? undefined,
     files: row.files,
     settings: row.settings,
     code: row.code,

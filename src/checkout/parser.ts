@@ -8,6 +8,10 @@ import { fileURLToPath } from 'node:url';
 import { LongpoleError } from '../model/errors.js';
 import type { Parse } from '../model/parse.js';
 import { likelyDagsFolder } from './dag-folders.js';
+import { addManifests } from './dbt/cosmos.js';
+import { usualDbt } from './dbt/program.js';
+import { DbtCopy } from './dbt/side.js';
+import { type DbtWanted, readDbtTasks } from './dbt/tasks.js';
 import { parserEnvironment, withheldNames } from './environment.js';
 import { readOutput } from './parser-output.js';
 import { changesWithinSubmodules } from './submodules.js';
@@ -24,6 +28,7 @@ export interface ParseOrder {
   fileSeconds: number;
   /** Values that the DAGs' code must not find in its environment. */
   secrets: readonly string[];
+  dbt: Pick<DbtWanted, 'settingsOf' | 'isWanted'> & { program?: string };
   signal: AbortSignal;
   onProgress: (side: string, done: number, total: number) => void;
 }
@@ -67,6 +72,12 @@ export async function parseCheckout(order: ParseOrder): Promise<Parse> {
     };
     await copyCheckout(root, headFolder, prepare !== undefined);
     if (baseCommit !== undefined) await copyCommit(root, baseCommit, baseFolder, prepare !== undefined);
+    const dbt = { ...order, ...order.dbt, program: order.dbt.program ?? (await usualDbt(order.python)) };
+    const folders = baseCommit === undefined ? [headFolder] : [headFolder, baseFolder];
+    if (!/\bdbt\S* +(parse|compile|ls)|manifest\.json/.test(prepare ?? '')) {
+      const copies = folders.map((folder) => new DbtCopy(folder, scratch, dbt));
+      await addManifests(root, copies, request.changed, scratch, dbt);
+    }
     await writeFile(join(scratch, 'request.json'), JSON.stringify(request));
     const lastWords = await runPython(order, scratch);
 
@@ -75,13 +86,17 @@ export async function parseCheckout(order: ParseOrder): Promise<Parse> {
     if (fatal) throw new LongpoleError(`${order.python} cannot import Airflow (${fatal.error}). ${PYTHON_CURE}`);
     if (!isWhole)
       throw new LongpoleError(`${order.python} ended before the DAGs were read (${lastWords}). ${PYTHON_CURE}`);
-    return {
+    const parse: Parse = {
       head,
       likelyFolder: head.some(({ dags }) => dags.length > 0)
         ? undefined
         : await likelyDagsFolder(order.workspace, dagsFolder),
       base: baseCommit === undefined ? undefined : account && { commit: baseCommit, changed, files: base, ...account },
     };
+    // Both sides are loaded at one path, so they have changed places if the base was.
+    const [now, before] = account?.isSwapped ? [baseFolder, headFolder] : [headFolder, baseFolder];
+    const copies = { head: new DbtCopy(now, scratch, dbt), base: new DbtCopy(before, scratch, dbt) };
+    return { ...parse, dbt: await readDbtTasks(parse, copies, dbt) };
   } finally {
     await rm(scratch, { recursive: true, force: true, maxRetries: 3 });
   }

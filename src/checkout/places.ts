@@ -15,7 +15,8 @@ export async function placeOfCause(
   cause: Cause | undefined,
 ): Promise<{ file: string; line?: number }> {
   const taskId = cause?.taskId ?? undefined;
-  const candidates = taskId === undefined ? change.files : filesBehind(taskId, change);
+  const ofNode = change.models?.get(taskId ?? '')?.changed.find(({ node }) => node.name === cause?.step?.name)?.files;
+  const candidates = ofNode?.length ? ofNode : taskId === undefined ? change.files : filesBehind(taskId, change);
   // A file named after the task is the likeliest, and the DAG's own file, which every task depends on, the least.
   const likelihood = (path: string): number =>
     Number(taskId?.includes(basename(path, extname(path)))) - Number(path === change.file);
@@ -31,7 +32,7 @@ export async function placeOfNode(
   cause: Cause | undefined,
   changedFiles: readonly string[] = [],
 ): Promise<{ file: string } | undefined> {
-  const [step] = cause?.leadingSteps ?? [];
+  const step = cause?.step ?? cause?.leadingSteps?.[0];
   if (!step || step.kind === 'group' || !/^\w+$/.test(step.name)) return undefined;
   const ignore = ['**/{node_modules,site-packages,target,dbt_packages}'];
   const find = (pattern: string): Promise<string[]> => glob(pattern, { cwd: root, ignore, followSymbolicLinks: false });

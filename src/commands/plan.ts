@@ -47,7 +47,11 @@ export async function plan(settings: Settings, host: Host, stores: Stores): Prom
     const own = breaks.get(target.dagId);
     breaks.delete(target.dagId);
     try {
-      const chosen = await histories.of(target, { commit: base.commit, fetch: () => airflow.runsOf(target) });
+      const dbtTaskIds = [...(change.models?.keys() ?? [])];
+      const chosen = await histories.of(target, {
+        commit: base.commit,
+        fetch: () => airflow.runsOf(target, dbtTaskIds),
+      });
       const pools = change.head.tasks.map(({ pool }) => pool);
       const found = chosen.found && { ...chosen.found, records: await airflow.withPools(chosen.found.records, pools) };
       results.push(await planDag(target, change, { ...chosen, found }, own, host, draws));

@@ -9,6 +9,8 @@ import { EarlierChain } from '../runs/earlier-chain.js';
 import { followLinks } from '../runs/external.js';
 import { Histories } from '../runs/histories.js';
 import { type Host, isDrawn } from '../runs/host.js';
+import { InnerReader } from '../runs/inner.js';
+import { modelPathsOf } from '../runs/model-paths.js';
 import { withHolders } from '../runs/neighbours.js';
 import { historiesOn, nextRunOf, restOf } from '../runs/on-call.js';
 import { selectOne, type Target } from '../runs/select.js';
@@ -55,8 +57,10 @@ export async function trace(settings: Settings, host: Host, stores: Stores | und
 
     const before = { run, size: record.instances.length, reader, today: { named: profile } };
     const history = stores && (await earlier.historyOf(run.dagId, before));
-    const diagnosis =
-      stores && diagnose({ profile, path, headDueMs }, history, await historiesOn(path, earlier), rules);
+    const linked = stores && (await historiesOn(path, earlier));
+    const diagnosis = linked && diagnose({ profile, path, headDueMs }, history, linked, rules);
+    const inner = new InnerReader(session, host.log);
+    const modelPaths = linked && (await modelPathsOf(path, new Map([...linked, [run.dagId, history]]), inner));
     const isOver = settings.trigger || isFinished(run);
     if (diagnosis && !isOver) {
       const tonight = new TonightReader(session, earlier, settings.external);
@@ -69,7 +73,8 @@ export async function trace(settings: Settings, host: Host, stores: Stores | und
       trace: { ...path, warnings: [...warnings, ...earlier.warnings] },
       failure: isOver ? failure : undefined,
       diagnosis,
-      timeline: isDrawn(settings) ? await timelineOfRun(path, history, rules, headDueMs, session, host.log) : undefined,
+      modelPaths,
+      timeline: isDrawn(settings) ? await timelineOfRun(path, history, rules, headDueMs, session, inner) : undefined,
     };
   } finally {
     await journal.undo();

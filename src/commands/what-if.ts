@@ -1,4 +1,6 @@
-import { supposedByDag } from '../edits/supposed/by-dag.js';
+import { supposedByDag, supposesAnything } from '../edits/supposed/by-dag.js';
+import { enoughThreadsOf } from '../edits/supposed/model-suggestions.js';
+import { dbtTasksNamedIn } from '../edits/supposed/models.js';
 import { suggestionsFor } from '../edits/supposed/suggestions.js';
 import { prepareHistory } from '../history/history.js';
 import { requireSomethingToTime } from '../history/ignored.js';
@@ -6,14 +8,17 @@ import { estateWarnings } from '../history/staleness.js';
 import type { WhatIf } from '../model/forecast.js';
 import { profilesOf } from '../model/history.js';
 import { lastOf } from '../model/lists.js';
+import { MORE_THREADS } from '../model/wording.js';
 import { bottleneckOf } from '../replay/bottleneck.js';
 import { applyEdits } from '../replay/edits.js';
+import { usualInsideWith } from '../replay/inside.js';
 import { breakSentence } from '../report/breaks.js';
 import { gapSentence } from '../report/gaps.js';
 import { written } from '../report/phrase.js';
 import { replayedTimeline } from '../report/timeline/replayed.js';
 import { deadlineWarnings, movedSensorWarnings, moveWarnings } from '../report/warnings.js';
 import { type Host, isDrawn } from '../runs/host.js';
+import { knownModels } from '../runs/known-models.js';
 import { onlyHistory } from '../runs/only-history.js';
 import { loadConfig } from '../settings/config.js';
 import type { Settings } from '../settings/schema.js';
@@ -25,14 +30,15 @@ import { supposedTrouble } from '../verdict/supposed.js';
 /** Prices the changes that the flags suppose or, with none, looks for those that would gain most. */
 export async function whatIf(given: Settings, host: Host, stores: Stores): Promise<WhatIf> {
   const config = await loadConfig(given, host.workspace, host.root);
-  const { target, histories, found, warnings } = await onlyHistory(given, config, host, stores);
+  const { target, histories, found, warnings } = await onlyHistory(given, config, host, stores, dbtTasksNamedIn(given));
   const { dagId, rules } = target;
   const { records, used } = found;
 
   requireSomethingToTime(lastOf(records.runs).tasks, rules);
   const estate = await histories.estateOf(records.environment);
   const history = prepareHistory(records, rules);
-  const others = new Map(supposedByDag(given, history, estate));
+  const models = await knownModels(given, host, config, { dagId, history, estate }, !supposesAnything(given));
+  const others = new Map(supposedByDag(given, history, estate, models.of));
   const hasEdits = [...others.values()].some((own) => own.length > 0);
   const trouble = supposedTrouble(others, history, estate);
   const edits = [...(others.get(history.key) ?? [])];
@@ -52,12 +58,24 @@ export async function whatIf(given: Settings, host: Host, stores: Stores): Promi
     endTaskId,
     deadline: forecast.deadline,
   };
+  const suggestions = hasEdits ? [] : suggestionsFor({ ...basis, models: models.all }, endTaskId);
+  const made = [...edits, ...[...others.values()].flat()];
+  const dbtTasks = models.all.map(({ key, history: own }) => ({
+    dagId: key || dagId,
+    taskId: own.taskId,
+    threads: Math.max(...own.threads),
+    enoughThreads: enoughThreadsOf(own, made),
+  }));
+  const addsThreads =
+    suggestions.some(({ flags }) => flags[0] === '--threads') ||
+    models.all.some(({ history: own }) => Math.max(...usualInsideWith(own, made).threads) > Math.max(...own.threads));
   return {
     dagId,
+    dbtTasks,
     forecast,
     hasEdits,
     bottleneck: bottleneckOf(applyEdits(basis.typical, edits), endTaskId, basis.chain),
-    suggestions: hasEdits ? [] : suggestionsFor(basis, endTaskId),
+    suggestions,
     origin: used.origin,
     timeline: isDrawn(given) ? replayedTimeline(drawn) : undefined,
     warnings: [
@@ -67,6 +85,8 @@ export async function whatIf(given: Settings, host: Host, stores: Stores): Promi
       ...estateWarnings(history, estate),
       ...movedSensorWarnings(given.schedule ?? [], estate),
       ...moveWarnings(forecast),
+      ...models.warnings,
+      ...(addsThreads ? [MORE_THREADS] : []),
       ...gaps.filter(({ kind }) => kind !== 'dates').map((gap) => written(gapSentence(gap))),
     ],
   };

@@ -1,6 +1,16 @@
 import { max } from 'd3-array';
+import { modelHistoryOf } from '../history/models.js';
 import { riseOf } from '../model/cause.js';
-import { type Edit, editsOf, type Finding, isTimed, type Supposition } from '../model/edit.js';
+import { isTimeEdit, type ModelEdit } from '../model/dbt.js';
+import {
+  type Edit,
+  editsOf,
+  type Finding,
+  isTimed,
+  modelsEdit,
+  type ModelsEdit,
+  type Supposition,
+} from '../model/edit.js';
 import type { History } from '../model/history.js';
 import { lastOf } from '../model/lists.js';
 import { byId, doesWork, hasRun, upstreamsOf, type Workload } from '../model/workload.js';
@@ -19,9 +29,12 @@ const LEAST_CARRIED_SECONDS = 0.5;
 export function scaleToProduction(findings: readonly Finding[], staging: Workload, production: History): Supposition {
   const today = lastOf(production.runs).quiet;
   const known = byId(today.tasks);
-  const stagingSeconds = secondsByTask(staging);
-  const productionSeconds = secondsByTask(today);
-  const growth = dataGrowthOf(stagingSeconds, productionSeconds, editsOf(findings));
+  const [stagingSeconds, productionSeconds] = [secondsByTask(staging), secondsByTask(today)];
+  const sizes = {
+    stagingSeconds,
+    productionSeconds,
+    growth: dataGrowthOf(stagingSeconds, productionSeconds, editsOf(findings)),
+  };
   const isNews = (edit: Edit): boolean => {
     if (edit.kind === 'add') return !known.has(edit.task.id);
     if (edit.kind !== 'set-work') return true;
@@ -35,10 +48,7 @@ export function scaleToProduction(findings: readonly Finding[], staging: Workloa
     const { cause } = finding;
     const edits: Edit[] = [];
     for (const edit of finding.edits.flatMap((own) => withItsPlace(own, staging, known)).filter(isNews)) {
-      const range =
-        edit.kind === 'lengthen' && cause?.kind === 'slower'
-          ? rangeOfShortTask(edit, cause.from ?? 0, productionSeconds.get(edit.taskId) ?? 0)
-          : rangeOf(edit, stagingSeconds, growth);
+      const range = edit.kind === 'models' ? rangeOfModels(edit, cause, production) : rangeIn(sizes, edit, cause);
       low.push(range.low);
       edits.push(range.likely);
       high.push(range.high);
@@ -69,6 +79,39 @@ function withItsPlace(edit: Edit, staging: Workload, production: ReadonlyMap<str
 }
 
 type Range = Record<'low' | 'likely' | 'high', Edit>;
+
+/** The usual times on either side, of a DAG's tasks or of a task's dbt nodes. */
+interface Sizes {
+  stagingSeconds: ReadonlyMap<string, number>;
+  productionSeconds: ReadonlyMap<string, number>;
+  /** For what is new. */
+  growth: number;
+}
+
+function rangeIn({ stagingSeconds, productionSeconds, growth }: Sizes, edit: Edit, cause: Finding['cause']): Range {
+  return edit.kind === 'lengthen' && cause?.kind === 'slower'
+    ? rangeOfShortTask(edit, cause.from ?? 0, productionSeconds.get(edit.taskId) ?? 0)
+    : rangeOf(edit, stagingSeconds, growth);
+}
+
+/** Each node by its own times in production. A new one grows as those of its kind do. */
+function rangeOfModels(edit: ModelsEdit, cause: Finding['cause'], history: History): Range {
+  const { taskId, graph, usual } = edit.history;
+  const models = modelHistoryOf(history, taskId, graph);
+  if (typeof models === 'string') return { low: edit, likely: edit, high: edit };
+  const built = new Map([...usual.seconds].filter(([id]) => graph.nodes.get(id)?.kind === cause?.step?.kind));
+  const growth = cause?.kind === 'new' ? dataGrowthOf(built, models.usual.seconds, []) : 1;
+  const sizes = { stagingSeconds: usual.seconds, productionSeconds: models.usual.seconds, growth };
+  const endOf = (end: keyof Range): Edit =>
+    modelsEdit(
+      models,
+      edit.edits.flatMap((own): ModelEdit[] =>
+        isTimeEdit(own) ? [rangeIn(sizes, own, cause)[end]].filter(isTimeEdit) : [own],
+      ),
+    );
+  const likely = endOf('likely');
+  return isTimed(edit) ? { low: endOf('low'), likely, high: endOf('high') } : { low: likely, likely, high: likely };
+}
 
 /** Staging prices a task of under a second by its extra seconds. Production pays at least those, and more if its task is long. */
 function rangeOfShortTask(edit: Edit & { kind: 'lengthen' }, fromSeconds: number, productionSeconds: number): Range {

@@ -1,6 +1,7 @@
 import { sum } from 'd3-array';
 import type { Cause } from '../model/cause.js';
 import type { TotalWork } from '../model/comparison.js';
+import { isTimeEdit } from '../model/dbt.js';
 import { type Edit, editsOf, type Finding } from '../model/edit.js';
 import { type Rules, toleranceOf } from '../model/rules.js';
 import { byId, doesWork, type Workload, type WorkloadTask } from '../model/workload.js';
@@ -36,7 +37,7 @@ export function totalWorkOf(workload: Workload, findings: readonly Finding[], ru
 }
 
 export function changesWork(edit: Edit): edit is Edit & { taskId: string } {
-  return edit.kind === 'scale' || edit.kind === 'lengthen' || edit.kind === 'set-work' || edit.kind === 'remove';
+  return isTimeEdit(edit) || edit.kind === 'remove' || edit.kind === 'models';
 }
 
 export function secondsOfWork(task: WorkloadTask | undefined): number {

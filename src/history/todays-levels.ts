@@ -1,6 +1,7 @@
+import type { NonEmpty } from '../model/lists.js';
 import type { Profile } from '../model/profile.js';
 import type { Makespan } from '../replay/makespan.js';
-import { isSameLevel, segmentsOf, stepNoiseOf } from '../statistics/change-points.js';
+import { isSameLevel, type Point, segmentsOf, stepNoiseOf } from '../statistics/change-points.js';
 import { toSeconds } from '../statistics/noise.js';
 import { LASTING_RUNS } from '../statistics/tuning.js';
 import { timingsOf } from './timings.js';
@@ -12,21 +13,26 @@ import { timingsOf } from './timings.js';
 export function factorsToToday(runs: readonly Profile[], makespanOf: Makespan): Map<Profile, Map<string, number>> {
   const factors = new Map(runs.map((run) => [run, new Map<string, number>()]));
   for (const [taskId, timings] of timingsOf(runs, makespanOf)) {
-    const noise = stepNoiseOf(timings);
-    const segments = segmentsOf(timings, noise);
-    const index = segments.findLastIndex(({ points, isNewCode }) => isNewCode || points.length >= LASTING_RUNS);
-    const today = segments[index];
-    if (!today) continue;
-    const earlier = segments.slice(0, index);
-    // A task that has been at this level before may well go back again, as it does in a weekly pattern.
-    if (!today.isNewCode && earlier.some((segment) => isSameLevel(segment, today, noise))) continue;
-    for (const { points, level } of earlier) {
-      const isLasting = today.isNewCode || points.length >= LASTING_RUNS;
-      if (!isLasting || toSeconds(level) === 0) continue;
-      for (const { run } of points) factors.get(run)?.set(taskId, toSeconds(today.level) / toSeconds(level));
-    }
+    for (const [{ run }, factor] of factorsAmong(timings)) factors.get(run)?.set(taskId, factor);
   }
   return factors;
+}
+
+/** The same for one series. Its points at today's level have none. */
+export function factorsAmong<Item extends Point>(series: NonEmpty<Item>): [Item, number][] {
+  const noise = stepNoiseOf(series);
+  const segments = segmentsOf(series, noise);
+  const index = segments.findLastIndex(({ points, isNewCode }) => isNewCode || points.length >= LASTING_RUNS);
+  const today = segments[index];
+  if (!today) return [];
+  const earlier = segments.slice(0, index);
+  // A task that has been at this level before may well go back again, as it does in a weekly pattern.
+  if (!today.isNewCode && earlier.some((segment) => isSameLevel(segment, today, noise))) return [];
+  return earlier
+    .filter(({ points, level }) => (today.isNewCode || points.length >= LASTING_RUNS) && toSeconds(level) > 0)
+    .flatMap(({ points, level }) =>
+      points.map((point): [Item, number] => [point, toSeconds(today.level) / toSeconds(level)]),
+    );
 }
 
 export function scaledBy(run: Profile, factors: ReadonlyMap<string, number> | undefined): Profile {

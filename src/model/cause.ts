@@ -1,4 +1,4 @@
-import type { InnerChange } from './inner.js';
+import type { InnerChange, InnerStep } from './inner.js';
 
 export type CauseKind =
   | 'slower'
@@ -25,6 +25,9 @@ export type CauseKind =
   | 'sensor_target'
   | 'retry_delay'
   | 'outlet'
+  | 'threads'
+  | 'new_test'
+  | 'dbt_commands'
   | 'other_dag'
   | 'many'
   | 'noise';
@@ -32,6 +35,8 @@ export type CauseKind =
 export interface Cause {
   taskId: string | null;
   kind: CauseKind;
+  /** Present if it is about one of the task's dbt nodes. */
+  step?: Pick<InnerStep, 'kind' | 'name'>;
   /** Its effect on the run. */
   seconds: number;
   /** Seconds of work, or slots for a limit. */

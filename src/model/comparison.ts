@@ -1,5 +1,6 @@
 import type { Break } from './breaks.js';
 import type { Cause } from './cause.js';
+import type { ModelsIn, NodeSlack } from './dbt.js';
 import type { EditsByDag, Finding } from './edit.js';
 import type { CostlyRuns, Forecast } from './forecast.js';
 import type { Environment } from './history.js';
@@ -47,6 +48,8 @@ export interface Difference {
   work: TotalWork;
   /** Each task's slack in the usual run, with the change made if it is only planned. */
   slack: ReadonlyMap<string, number>;
+  /** The same inside the tasks whose dbt nodes have changed, by task and by node. */
+  modelSlack?: ReadonlyMap<string, ReadonlyMap<string, NodeSlack>>;
   /** What only a run can show. */
   observed?: Observed;
   /** Adjusted time of each baseline run, oldest first. */
@@ -105,6 +108,8 @@ export type Gap =
   | { kind: 'unwaited'; taskIds: string[] }
   /** No recorded task gives these assets their events. */
   | { kind: 'assets'; names: string[] }
+  /** A change to a task's dbt graph or threads. */
+  | { kind: 'models'; taskId: string; why: 'block' | 'threads' | 'batches' | 'untimed'; names: string[] }
   | { kind: 'cadence'; dagId: string }
   /** The recorded runs of these DAGs seem to wait for one another in a ring. */
   | { kind: 'cycle'; dagIds: string[] }
@@ -130,6 +135,8 @@ export interface Basis {
   typical: Workload;
   /** Present if the price was worked out among the other DAGs. */
   chain?: Chain;
+  /** The dbt tasks whose graphs are known, besides those that the findings edit. */
+  models?: readonly ModelsIn[];
 }
 
 /** One DAG among the others, with a change already made. */

@@ -1,4 +1,5 @@
 import { type Cause, riseOf } from './cause.js';
+import { isTimeEdit, type ModelEdit, type ModelHistory } from './dbt.js';
 import type { Sensed } from './parse.js';
 import type { Schedule } from './schedule.js';
 import type { Queueing, Wiring, Work, WorkloadTask } from './workload.js';
@@ -27,6 +28,8 @@ export type Edit =
   | { kind: 'poke'; taskId: string; fromSeconds: number | null; toSeconds: number | null }
   /** Adds time to the pause after each failed try. */
   | { kind: 'retry-delay'; taskId: string; seconds: number }
+  /** Plays the task's dbt models with and without the edits, and adds the difference to its work. */
+  | { kind: 'models'; taskId: string; history: ModelHistory; edits: readonly ModelEdit[] }
   | LinkEdit
   | { kind: 'pool-size'; pool: string; slots: number }
   | { kind: 'max-active-tasks'; count: number | null }
@@ -53,8 +56,14 @@ export interface Finding {
 }
 
 /** Whether an edit says how long something takes, and not how the DAG is put together. */
-export function isTimed({ kind }: Edit): boolean {
-  return kind === 'scale' || kind === 'lengthen' || kind === 'set-work' || kind === 'launch';
+export function isTimed(edit: Edit): boolean {
+  return edit.kind === 'models' ? edit.edits.some(isTimeEdit) : isTimeEdit(edit) || edit.kind === 'launch';
+}
+
+export type ModelsEdit = Extract<Edit, { kind: 'models' }>;
+
+export function modelsEdit(history: ModelHistory, edits: readonly ModelEdit[]): ModelsEdit {
+  return { kind: 'models', taskId: history.taskId, history, edits };
 }
 
 export function editsOf(findings: readonly Finding[]): Edit[] {

@@ -98,6 +98,8 @@ export interface WhatIf {
   hasEdits: boolean;
   bottleneck?: Bottleneck;
   suggestions: Suggestion[];
+  /** Those whose models were read. Past `enoughThreads`, nothing is gained. */
+  dbtTasks: { dagId: string; taskId: string; threads: number; enoughThreads: number }[];
   origin: Origin;
   /** Present if it was asked for. */
   timeline?: Timeline;

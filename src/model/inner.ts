@@ -1,3 +1,5 @@
+import { group } from 'd3-array';
+
 /** One line of a task's log, without Airflow's prefix. */
 export interface LogLine {
   /** Absent from the later lines of one message. */
@@ -6,7 +8,7 @@ export interface LogLine {
 }
 
 /** dbt's nodes and its start-up, and a task's own `::group::` sections. */
-export const INNER_KINDS = ['model', 'test', 'seed', 'snapshot', 'start-up', 'group'] as const;
+export const INNER_KINDS = ['model', 'test', 'seed', 'snapshot', 'hook', 'start-up', 'group'] as const;
 export type InnerKind = (typeof INNER_KINDS)[number];
 
 /** A named part of a task's work. Steps may overlap, and several may have one name. */
@@ -16,10 +18,48 @@ export interface InnerStep {
   /** From the first line of the log, which is about when the task started. */
   startSeconds: number;
   seconds: number;
+  /** For dbt's start-up: the threads of the command that it starts. */
+  threads?: number;
 }
 
-/** A large dbt project has thousands of quick tests, and each of 30 stored runs keeps its own list. */
-export const MOST_INNER_STEPS = 300;
+/** A task may open a group for each of its files. Format 2 kept this many steps of all kinds. */
+export const MOST_GROUPS = 300;
+/** About as many as the largest log that is read has lines for. */
+export const MOST_DBT_STEPS = 40_000;
+
+/** A node's start is worked out from a time in hundredths and the date of a line, so it may fall this much too early. */
+export const BLUR_SECONDS = 0.03;
+
+export function isDbtNode({ kind }: Pick<InnerStep, 'kind'>): boolean {
+  return kind !== 'group' && kind !== 'start-up';
+}
+
+/** Whether a task ran a dbt project. Under Cosmos a task runs one node, whose time Airflow has. */
+export function showsDbt(steps: readonly InnerStep[] = []): boolean {
+  return steps.filter((step) => isDbtNode(step) && step.kind !== 'hook').length > 1;
+}
+
+/** Of more than `most`, the longest. They keep their order. */
+export function longestSteps(steps: readonly InnerStep[], most: number): readonly InnerStep[] {
+  if (steps.length <= most) return steps;
+  const kept = new Set(steps.toSorted((a, b) => b.seconds - a.seconds).slice(0, most));
+  return steps.filter((step) => kept.has(step));
+}
+
+/**
+ * A name for each relation. A pull request often builds into schemas of its own, so a name has a schema only where
+ * two would be alike, and then without the start that their schemas share: `north.totals` for `pr_12_north.totals`.
+ */
+export function namesApart(relations: readonly { kind: string; name: string; schema?: string }[]): string[] {
+  const alike = group(relations, ({ kind, name }) => `${kind} ${name}`);
+  return relations.map(({ kind, name, schema = '' }) => {
+    const others = alike.get(`${kind} ${name}`) ?? [];
+    if (others.length === 1) return name;
+    const words = schema.split('_');
+    const first = words.findIndex((word, index) => others.some((other) => other.schema?.split('_')[index] !== word));
+    return first < 0 || schema === '' ? name : `${words.slice(first).join('_')}.${name}`;
+  });
+}
 
 /** `from` is null for a new step, and `to` for one that is gone. */
 export interface InnerChange extends Pick<InnerStep, 'kind' | 'name'> {

@@ -1,3 +1,4 @@
+import type { DbtReading, ModelChange } from './dbt.js';
 import type { Deadline } from './deadline.js';
 import type { ChangedFile } from './git.js';
 import type { Harmless, Input, PackageChange, Problem, Reading, Unread } from './reading.js';
@@ -45,6 +46,16 @@ export interface Waiting {
   sensorTimeoutSeconds?: number;
 }
 
+/** The command lines of a task that may run dbt. They may hold secrets, so no report shows them. */
+export interface DbtCall {
+  /** Text for a shell, or a list of words. */
+  scripts: readonly (string | readonly string[])[];
+  folder: string;
+  env: Readonly<Record<string, string>>;
+  /** Its work's hash, without its project and its threads. */
+  restHash?: string;
+}
+
 /** A task as its code declares it. It has one instance that takes no time, as only a run can tell more. */
 export interface ParsedTask extends WorkloadTask {
   triggerRule: string;
@@ -52,6 +63,7 @@ export interface ParsedTask extends WorkloadTask {
   /** The same without the settings that a replay prices. */
   workHash?: string;
   waiting?: Waiting;
+  dbt?: DbtCall;
   /** What it depends on, from the repository's root. A folder ends in a slash. */
   files: string[];
   /** Its arguments, without those that are at Airflow's defaults. */
@@ -103,6 +115,8 @@ export interface ParsedFile {
 
 export interface Parse {
   head: ParsedFile[];
+  /** By DAG and by task. It has only the tasks that the change may reach, or that were asked for. */
+  dbt?: ReadonlyMap<string, ReadonlyMap<string, DbtReading>>;
   /** Where DAG files seem to be, if none gave a DAG. */
   likelyFolder?: string;
   /** Undefined if the checkout has no base to be compared with. */
@@ -126,7 +140,11 @@ export interface Parse {
 /** One thing that differs between a DAG's two parses. Null is a value that is absent. */
 export interface Change {
   taskId: string | null;
-  /** Airflow's own, or `code`. */
+  /** The dbt node that it is about. */
+  step?: string;
+  /** A replay of the task's dbt models prices it. */
+  isOfDbtGraph?: boolean;
+  /** Airflow's or dbt's own, or `code`. */
   name: string;
   bearing: Bearing;
   from: string | null;
@@ -143,6 +161,8 @@ export interface DagChange {
   /** The tasks that are new or whose code changed, with the changed files that each depends on. */
   touched: Map<string, string[]>;
   changes: Change[];
+  /** For each task whose dbt graph was read on both sides. */
+  models?: ReadonlyMap<string, ModelChange>;
   /** The changed files that reach the DAG. Empty if it is as it was. */
   files: string[];
   /** Only what the workers have installed has changed for it. */

@@ -1,4 +1,3 @@
-import type { InnerStep } from './inner.js';
 import type { Cron } from './schedule.js';
 import type { FailedTry, Work, Workload, WorkloadTask } from './workload.js';
 
@@ -19,7 +18,6 @@ export interface ProfileTask extends WorkloadTask {
   follows?: { taskId: string; lagSeconds: number };
   /** Stands for the task's code and arguments. */
   fingerprint?: string;
-  steps?: readonly InnerStep[];
 }
 
 /** A run of another DAG that a run waited for. */

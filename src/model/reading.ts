@@ -46,6 +46,7 @@ export const HARMLESS_REASONS = [
   'tooling',
   'untracked',
   'other-project',
+  'unrun',
 ] as const;
 
 /** `layout` is a file in which only comments or layout changed. `label` is one that changed only owners, tags or docs. */

@@ -1,5 +1,7 @@
+import type { ChangedNode } from './dbt.js';
 import type { Diagnosis, Suggestion } from './forecast.js';
 import type { Origin } from './history.js';
+import type { InnerStep } from './inner.js';
 import type { NonEmpty } from './lists.js';
 import type { Change } from './parse.js';
 import type { Reading } from './reading.js';
@@ -37,6 +39,19 @@ export interface TouchedTask {
   files: string[];
   /** Null if the history does not tell, or the end of the run does not depend on it. */
   slackSeconds: number | null;
+  /** Its dbt nodes that changed, the least slack first. Absent if its graph was not read. */
+  steps?: TouchedStep[];
+  /** Something that may bear on all of its nodes has changed too. */
+  hasOtherChanges?: boolean;
+}
+
+export interface TouchedStep extends ChangedNode {
+  /** Its usual time. */
+  seconds: number | null;
+  /** How much longer it can take before the run does. */
+  slackSeconds: number | null;
+  /** For a view: the model that does its work and has the least slack. */
+  reader?: { name: string; slackSeconds: number };
 }
 
 /** The changed part of a graph. */
@@ -106,11 +121,19 @@ export interface RecordResult {
   warnings: string[];
 }
 
+/** The steps that a dbt task's end waited for. */
+export interface ModelPath {
+  threads?: number;
+  steps: (InnerStep & { usualSeconds?: number })[];
+}
+
 export interface TraceResult {
   trace: Trace;
   failure?: Failure;
   /** Absent for a flightpath command line. */
   diagnosis?: Diagnosis;
+  /** For the tasks on the path that run dbt. */
+  modelPaths?: ReadonlyMap<TaskInstance, ModelPath>;
   /** Present if it was asked for. */
   timeline?: Timeline;
 }

@@ -1,3 +1,5 @@
+import type { Inside } from './dbt.js';
+import type { InnerStep } from './inner.js';
 import { dependencyOrder } from './network.js';
 import type { Limits } from './run.js';
 
@@ -45,6 +47,10 @@ export interface WorkloadTask extends Wiring, Queueing {
   failedTries?: readonly FailedTry[];
   /** If it does not run: the upstream whose end decides that, while the others may still be at work. */
   skippedBy?: string;
+  /** Absent if its log was not read. */
+  steps?: readonly InnerStep[];
+  /** Present once its dbt models have been edited. */
+  inside?: Inside;
 }
 
 /** It holds the task's slots while it works, and none in the pause that follows. */
@@ -62,6 +68,8 @@ export interface Workload {
   hopSeconds: number;
   /** The part of a hop that the scheduler takes, which is all that a marker costs. */
   markerSeconds: number;
+  /** Slots go to whatever was ready first, as dbt's threads do, and priority only breaks ties. */
+  isFirstCome?: boolean;
 }
 
 export function hasRun({ workSeconds }: Pick<WorkloadTask, 'workSeconds'>): boolean {

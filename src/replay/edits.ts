@@ -1,6 +1,7 @@
-import { maxIndex } from 'd3-array';
-import type { Edit } from '../model/edit.js';
-import { byId, idle, inDependencyOrder, type Workload, type WorkloadTask } from '../model/workload.js';
+import { group, maxIndex } from 'd3-array';
+import type { Edit, ModelsEdit } from '../model/edit.js';
+import { byId, hasRun, idle, inDependencyOrder, type Workload, type WorkloadTask } from '../model/workload.js';
+import { editedInside, insideOf, secondsInside } from './inside.js';
 
 type TaskEdit = Extract<Edit, { taskId: string }>;
 type SettingEdit = Exclude<Edit, TaskEdit | { kind: 'add' }>;
@@ -20,9 +21,24 @@ export function applyEdits(workload: Workload, edits: readonly Edit[]): Workload
       edited = editSettings(edited, edit);
     }
   }
+  const inModels = edits.filter((edit) => edit.kind === 'models');
+  for (const [taskId, own] of inModels.length > 0 ? group(inModels, (edit) => edit.taskId) : []) {
+    const task = tasks.get(taskId);
+    if (task) tasks.set(taskId, withModelEdits(task, own));
+  }
   const mayBeOutOfOrder = edits.some(({ kind }) => kind === 'add' || kind === 'add-dependency');
   const list = [...tasks.values()];
   return { ...edited, tasks: mayBeOutOfOrder ? inDependencyOrder(list) : list };
+}
+
+/** All of a task's come at once, as each length takes a replay of its models. */
+function withModelEdits(task: WorkloadTask, edits: readonly ModelsEdit[]): WorkloadTask {
+  const history = edits[0]?.history;
+  if (!history || !hasRun(task)) return task;
+  const before = task.inside ?? insideOf(history, task.steps && history.byLog.get(task.steps));
+  const inside = edits.reduce(editedInside, before);
+  const seconds = secondsInside(inside) - secondsInside(before);
+  return { ...editTask(task, { kind: 'lengthen', taskId: task.id, seconds }), inside };
 }
 
 function editTask(task: WorkloadTask, edit: TaskEdit): WorkloadTask {
@@ -66,6 +82,7 @@ function editTask(task: WorkloadTask, edit: TaskEdit): WorkloadTask {
         failedTries: task.failedTries?.map((own) => ({ ...own, pauseSeconds: pauseOf(own.pauseSeconds) })),
       };
     }
+    case 'models':
     case 'sense':
     case 'outlets':
       return task;

@@ -13,7 +13,7 @@ export interface Unlinked {
   cast: Cast;
   edits: EditsByDag;
   plays: ReadonlyMap<Member, Play>;
-  dueMsOf(member: Member): number;
+  dueMsOf: (member: Member) => number;
 }
 
 const DAY_MS = 86_400_000;

@@ -18,6 +18,8 @@ export interface Node extends Booking {
   hasFired: boolean;
   holdsSlots: boolean;
   hasStoodAside: boolean;
+  /** Its place in a line that is served in order of arrival. In Airflow all have the same. */
+  turnSeconds: number;
   triesFailed: number;
   /** What it waited for last, in any run: an upstream, the holder of its slot, or what it senses. */
   heldBy?: Node;
@@ -74,6 +76,7 @@ export function networkOf(run: Played): Network<Node> {
       hasFired: false,
       holdsSlots: false,
       hasStoodAside: false,
+      turnSeconds: 0,
       triesFailed: 0,
     };
     for (const other of upstream) other.downstream = grown(other.downstream, node);

@@ -153,6 +153,7 @@ export class Player {
 
   private release(node: Node, cause: Node | undefined): void {
     node.readySeconds = this.nowSeconds;
+    node.turnSeconds = node.run.play.workload.isFirstCome ? this.nowSeconds : 0;
     node.heldBy = cause;
     node.holdsSlots = node.workSeconds !== null && needsSlots(node.task, node.run.play.workload.limits);
     this.queue(node);

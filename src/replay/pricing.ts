@@ -69,7 +69,8 @@ export class Pricing {
   get isLarge(): boolean {
     const { keys } = this.scopeOf([]);
     const members = this.whole?.cast.members.filter(({ dag }) => keys?.has(dag.key) ?? true) ?? [];
-    return sum(members, ({ profile }) => profile.tasks.length) > MOST_TASKS_FOR_ALL_RUNS;
+    const steps = sum(this.history.runs, ({ recorded }) => sum(recorded.tasks, (task) => task.steps?.length));
+    return steps + sum(members, ({ profile }) => profile.tasks.length) > MOST_TASKS_FOR_ALL_RUNS;
   }
 }
 

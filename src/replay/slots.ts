@@ -38,6 +38,7 @@ export function needsSlots(task: WorkloadTask, { deferredPools }: Limits): boole
 /** Airflow's order. It leaves the last ties to its database, so there a sensor goes first, which is the worse case. */
 function byUrgency(a: Node, b: Node): number {
   return (
+    a.turnSeconds - b.turnSeconds ||
     b.task.priority - a.task.priority ||
     a.run.order - b.run.order ||
     mapIndexOf(a) - mapIndexOf(b) ||

@@ -24,7 +24,7 @@ export function causeRowsOf(comparison: Comparison): Row[] {
   const rows = new Map<string, Row>();
   const add = (causes: readonly Cause[], where: Exclude<keyof Row, 'cause'>): void => {
     for (const cause of causes) {
-      const key = `${cause.kind} ${cause.taskId} ${cause.others?.[0]}`;
+      const key = `${cause.kind} ${cause.taskId} ${cause.step?.name} ${cause.others?.[0]}`;
       if (cause.kind !== 'noise') rows.set(key, { cause, ...rows.get(key), [where]: cause });
     }
   };
@@ -75,6 +75,7 @@ export function causeTable(comparison: Comparison): MaybeBlock {
 export function placed(cause: Cause): Phrase {
   const [first, ...rest] = causePhrase(cause);
   if (!isMeasured(cause) || first === undefined) return causePhrase(cause);
+  if (cause.step) return say`${causePhrase(cause)} in staging`;
   return ['In staging, ', typeof first === 'string' ? first.charAt(0).toLowerCase() + first.slice(1) : first, ...rest];
 }
 

@@ -2,12 +2,13 @@ import type { Cause, CauseKind } from '../model/cause.js';
 import { duration, plural } from '../model/wording.js';
 import { NOTHING_SECONDS } from './figures.js';
 import { movePhrase } from './gaps.js';
-import { insidePredicate } from './inner.js';
+import { insidePredicate, stepName } from './inner.js';
 import { code, type Phrase, say, someNames } from './phrase.js';
 
 /** What changed, as a sentence without its full stop. */
 export function causePhrase(cause: Cause): Phrase {
-  const task = code(cause.taskId ?? '');
+  const { step } = cause;
+  const task = step ? say`In ${code(cause.taskId ?? '')}, ${stepName(step)}` : code(cause.taskId ?? '');
   const others = someNames(cause.others ?? []);
   const from = duration(cause.from ?? 0);
   const to = duration(cause.to ?? 0);
@@ -66,6 +67,14 @@ export function causePhrase(cause: Cause): Phrase {
     case 'outlet':
       if (cause.to === 0) return say`${task} no longer updates its asset`;
       return say`${task} now updates ${cause.from === 0 ? 'an' : 'another'} asset`;
+    case 'threads':
+      return say`${task} now runs dbt with ${plural(cause.to ?? 1, 'thread')}, not ${cause.from ?? 1}`;
+    case 'new_test': {
+      const holds = cause.others?.length ? say` and holds up ${others}` : '';
+      return say`${task} is new${holds}${cause.to === undefined ? '' : `, for about ${to} if it is like the other tests`}`;
+    }
+    case 'dbt_commands':
+      return say`${task} now runs ${others}`;
     case 'other_dag':
       return say`This change also edits ${others}`;
     case 'many':

@@ -3,6 +3,7 @@ import type { Change } from '../model/parse.js';
 import type { DagResult } from '../model/result.js';
 import { plural } from '../model/wording.js';
 import { code, joined, type Phrase, say, someNames } from './phrase.js';
+import { materializedPhrase } from './touched.js';
 import { bullets, type MaybeBlock } from './view.js';
 
 const MOST_LINES = 15;
@@ -13,9 +14,16 @@ const CONTEXT = 20;
 type Owned = Change & { dagId?: string };
 
 /** The same for one edit wherever it lands. A task's id and its wiring are its own. */
-function keyOf({ taskId, name, from, to }: Change): string {
+function keyOf(change: Change): string {
+  const { taskId, step, name, from, to } = change;
   if (name === 'task_id' && (from === null || to === null)) return JSON.stringify([name, from === null]);
-  return JSON.stringify([name, from, to, taskId === null]);
+  if (comesOrGoes(change)) return JSON.stringify([name, from === null, taskId]);
+  return JSON.stringify([name, from, to, taskId === null, step]);
+}
+
+/** Such a change of a dbt node is named for the node's kind. */
+function comesOrGoes({ step, name }: Change): boolean {
+  return step !== undefined && name !== 'depends_on' && name !== 'materialized';
 }
 
 /** One line for each edit, however many tasks it reaches. */
@@ -46,14 +54,23 @@ export function sharedChanges(dags: readonly DagResult[]): { shared: Owned[]; is
   return { shared: all.filter(isShared), isShared };
 }
 
-function lineOf({ name, from, to }: Change, alike: readonly Owned[]): Phrase {
-  const taskIds = alike.flatMap(({ taskId }) => taskId ?? []);
+function lineOf(change: Change, alike: readonly Owned[]): Phrase {
+  const { step, name, from, to } = change;
+  const owning = alike.flatMap(({ taskId }) => taskId ?? []);
+  const taskIds = step === undefined ? owning : [...new Set(owning)];
   const dagIds = [...new Set(alike.flatMap(({ dagId }) => dagId ?? []))];
   const tasks = someNames(taskIds);
   if (name === 'task_id') {
     if (from !== null && to !== null) return say`${code(from)} is renamed to ${code(to)}.`;
     return say`${tasks} ${taskIds.length > 1 ? 'are' : 'is'} ${from === null ? 'new' : 'removed'}.`;
   }
+  if (comesOrGoes(change)) {
+    const steps = [...new Set(alike.flatMap((own) => own.step ?? []))];
+    return say`${tasks} ${from === null ? 'now runs' : 'no longer runs'} the ${name}${steps.length > 1 ? 's' : ''} ${someNames(steps)}.`;
+  }
+  if (step !== undefined && name === 'materialized')
+    return say`${code(step)} ${materializedPhrase(from ?? '', to ?? '')}.`;
+  if (step !== undefined) return edgeLine(code(step), from?.split(', ') ?? [], to?.split(', ') ?? []);
   if (name === 'upstream_task_ids') return edgeLine(tasks, from?.split(', ') ?? [], to?.split(', ') ?? []);
 
   const inDags =

@@ -25,6 +25,8 @@ export function gapSentence(gap: Gap): Phrase {
       return say`${historyName(gap.environment)} has runs that skipped ${someNames(gap.taskIds)}. This change may end that, and what it would cost is not priced.`;
     case 'schedule':
       return say`${movePhrase(gap.from, gap.to)}. ${SCHEDULE_GAPS[gap.why ?? 'history']}`;
+    case 'models':
+      return modelsSentence(gap);
     case 'cadence':
       return say`${code(gap.dagId)} would run more or less often, and so have other work in each run, which is not priced.`;
     case 'unrecorded':
@@ -53,6 +55,20 @@ export function gapSentence(gap: Gap): Phrase {
       return say`The changed branch at ${someNames(gap.places)} was not taken here, and may be in production.${lacked(gap.inputs)}`;
     case 'deadline':
       return say`Production's history has no run of it, so this change cannot be held to its deadline.`;
+  }
+}
+
+function modelsSentence({ taskId, why, names }: Gap & { kind: 'models' }): Phrase {
+  const task = code(taskId);
+  switch (why) {
+    case 'block':
+      return say`What this change does to the dbt models of ${task} is not priced.`;
+    case 'threads':
+      return say`The logs of ${task} show other threads than its profile had, so the new number is not priced. Name the target in its command.`;
+    case 'batches':
+      return say`The batches of ${someNames(names)} may share the threads of ${task}, and what fewer would cost them is not priced.`;
+    case 'untimed':
+      return say`No log of ${task} has ${someNames(names)}, so that part of this change is not priced.`;
   }
 }
 

@@ -21,6 +21,7 @@ const HARMLESS_WORDS: Record<Harmless, string> = {
   tooling: 'CI and development tools',
   untracked: 'Not in Git, and not used',
   'other-project': 'Another project',
+  unrun: 'No change to a dbt node that a task here runs',
 };
 
 export function harmlessWords(reason: Harmless): string {

@@ -6,6 +6,7 @@ import { duration } from '../model/wording.js';
 import { fullName, savingsTable, timeSplitSentence, totalOf, waitSentences } from './advice.js';
 import { diagnosisSentences } from './diagnosis.js';
 import { failurePredicate, failureSentence } from './failure.js';
+import { modelPathBlocks } from './inner.js';
 import { pathBlocks } from './path.js';
 import { code, link, type Phrase, say } from './phrase.js';
 import { bullets, fold, type MaybeBlock, tableOf, type View, viewOf, warningsBlock } from './view.js';
@@ -36,6 +37,7 @@ export function traceView(result: TraceResult, listsUrls = false): View {
   return viewOf(
     opening,
     ...pathBlocks(trace, diagnosis, MOST_STEPS),
+    ...modelPathBlocks(result),
     listsUrls && fold('In Airflow', urlList(trace)),
     ...traceDetails(trace),
   );

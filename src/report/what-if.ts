@@ -43,6 +43,10 @@ export function whatIfView(result: WhatIf): View {
     suggestionTable(suggestions, 'Effect'),
     bullets([
       ...marginSentences(forecast),
+      ...result.dbtTasks.map(
+        (own) =>
+          say`${code(own.dagId === dagId ? own.taskId : `${own.dagId}:${own.taskId}`)} has ${plural(own.threads, 'thread')} today, and gains nothing from more than ${own.enoughThreads}.`,
+      ),
       say`This is priced on ${plural(runs, 'run')} in ${originName(origin)}, each with the waits that it had.`,
     ]),
     warningsBlock(warnings),

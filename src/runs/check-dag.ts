@@ -1,13 +1,14 @@
 import { placeOfCause, placeOfNode } from '../checkout/places.js';
 import { lineOfTask } from '../checkout/sources.js';
-import { touchedTasksOf } from '../edits/declared/graph-diff.js';
+import { touchedTasksOf } from '../edits/declared/touched.js';
 import type { Base } from '../history/ancestry.js';
 import { runsThatCount } from '../history/counted.js';
 import type { Break } from '../model/breaks.js';
 import type { Cause } from '../model/cause.js';
 import { LongpoleError, ObstacleError } from '../model/errors.js';
 import type { Production } from '../model/history.js';
-import { isNonEmpty, mapEach } from '../model/lists.js';
+import { isNonEmpty } from '../model/lists.js';
+import type { Profile } from '../model/profile.js';
 import type { DagResult } from '../model/result.js';
 import { withAlertOf } from '../model/rules.js';
 import type { Timeline } from '../model/timeline.js';
@@ -74,14 +75,15 @@ export class DagCheck {
 
     const earlier = await baselineRunsFor(sampler, stored, settings.trigger ? startedMs : undefined);
     const commit = sampler.samples[0]?.profile.commit ?? (await host.commits())[0];
-    const base = await baseFor(commit, earlier.profiles, host.lineage);
-    let judged = this.judge(base, production);
+    const found = await baseFor(commit, earlier.profiles, host.lineage);
+    const base = { ...found, runs: await this.withModels(found.runs) };
+    let judged = await this.judge(base, production);
     for (let extra = 0; settings.trigger && extra < settings.confirmRuns; extra++) {
       if (!isWorthConfirming(decide(judged.evidence))) break;
       host.log.info(`${target.dagId}: the run looks slower, so it runs again to confirm that.`);
       if (!(await this.takeAnother())) break;
       if (sampler.failed) return this.failedResult(sampler.failed);
-      judged = this.judge(base, production);
+      judged = await this.judge(base, production);
     }
 
     const result = await this.judgedResult(judged, earlier, base);
@@ -112,11 +114,19 @@ export class DagCheck {
     }
   }
 
-  private judge(base: Base, production: Production | undefined): Judged {
+  /** The runs with the logs of the dbt tasks that the change reaches. */
+  private withModels(runs: readonly Profile[]): Promise<Profile[]> {
+    const { dagId, declared, reached } = this.sampler.target;
+    const taskIds = [...(declared?.models?.keys() ?? [])].filter((id) => reached?.has(id));
+    return this.context.sampling.inner.withLogsOf(dagId, runs, taskIds);
+  }
+
+  private async judge(base: Base, production: Production | undefined): Promise<Judged> {
     const { samples, target } = this.sampler;
-    if (!isNonEmpty(samples)) throw new LongpoleError(`${target.dagId} has no run to judge.`);
+    const runs = await this.withModels(samples.map(({ profile }) => profile));
+    if (!isNonEmpty(runs)) throw new LongpoleError(`${target.dagId} has no run to judge.`);
     const trial: Trial = {
-      runs: mapEach(samples, ({ profile }) => profile),
+      runs,
       rules: withAlertOf(target.declared?.head, target.rules),
       production,
       declared: target.isCompared ? target.declared : undefined,
@@ -169,7 +179,8 @@ export class DagCheck {
     return {
       ...result,
       ...shown,
-      baseline: counted && usedOf(counted, earlier.origin, counted.filter((run) => earlier.fetched.has(run)).length),
+      baseline:
+        counted && usedOf(counted, earlier.origin, counted.filter(({ runId }) => earlier.fetched.has(runId)).length),
       changes: isCompared ? declared?.changes : undefined,
       touched: declared && isCompared ? touchedTasksOf(declared, result.comparison?.difference) : undefined,
       remedies: remediesFor(result, working?.basis),

@@ -28,21 +28,29 @@ export async function readDeclared(
       return undefined;
     }));
 
-  const parse = await readParse(settings, host, baseCommit);
+  const parse = await readParse(settings, host, config, baseCommit);
   const isListedFor = (dagId: string): ((path: string) => boolean) =>
     pathMatcher(settingsFor(dagId, settings, config).paths);
   const declared = declaredBy(parse, { dagsFolder: settings.dagsFolder, isListedFor });
   return { ...declared, base: parse.base, warnings };
 }
 
-export async function readParse(settings: Settings, host: Host, baseCommit: string | undefined): Promise<Parse> {
+/** With no base, `wantsModels` names the tasks whose dbt graphs are read. */
+export async function readParse(
+  settings: Settings,
+  host: Host,
+  config: Config,
+  baseCommit: string | undefined,
+  wantsModels?: (dagId: string, taskId: string) => boolean,
+): Promise<Parse> {
   const { python = 'python3', dagsFolder, variablesFile, password, token, githubToken, headers = {} } = settings;
   const variables = variablesFile === undefined ? {} : await readVariables(variablesFile, host.workspace);
   host.log.info(`Loading the DAGs in ${dagsFolder || 'the checkout'} with ${python}.`);
   const secrets = [password, token, githubToken, ...Object.values(headers)].filter((secret) => secret !== undefined);
   host.log.status?.('Importing Airflow and the libraries');
+  const located = (program: string): string => (/[/\\]/.test(program) ? resolve(host.workspace, program) : program);
   const parse = await parseCheckout({
-    python: /[/\\]/.test(python) ? resolve(host.workspace, python) : python,
+    python: located(python),
     root: host.root,
     workspace: host.workspace,
     dagsFolder,
@@ -51,6 +59,11 @@ export async function readParse(settings: Settings, host: Host, baseCommit: stri
     variables,
     fileSeconds: settings.parseTimeout,
     secrets,
+    dbt: {
+      program: settings.dbt && located(settings.dbt),
+      settingsOf: (dagId) => settingsFor(dagId, settings, config),
+      isWanted: wantsModels,
+    },
     signal: host.signal,
     onProgress: (side, done, total) =>
       host.log.status?.(`Loading ${side === 'head' ? 'the checkout' : 'the base'}: ${done} of ${total} files`),

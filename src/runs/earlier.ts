@@ -24,8 +24,8 @@ const MOST_UNREADABLE = 3;
 export interface BaselineRuns {
   profiles: Profile[];
   origin: Origin;
-  /** The runs that came from Airflow. */
-  fetched: ReadonlySet<Profile>;
+  /** The ids of the runs that came from Airflow. */
+  fetched: ReadonlySet<string>;
   /** The store has runs, but none of this DAG. */
   isMissingFromStore: boolean;
   holdsJudgedRun: boolean;
@@ -56,7 +56,7 @@ export async function baselineRunsFor(
   return {
     profiles: [...fetched, ...kept],
     origin: stored && kept.length > 0 ? stored.origin : { source: 'airflow' },
-    fetched: new Set(fetched),
+    fetched: new Set(fetched.map(({ runId }) => runId)),
     isMissingFromStore: stored !== undefined && stored.baseline.size > 0 && all.length === 0,
     holdsJudgedRun: kept.length < all.length,
     warnings,

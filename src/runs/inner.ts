@@ -4,16 +4,22 @@ import { readLog, type Logged } from '../airflow/logs.js';
 import { TransientError } from '../airflow/retries.js';
 import type { Session } from '../airflow/session.js';
 import { messageOf } from '../model/errors.js';
-import type { InnerStep } from '../model/inner.js';
+import { type InnerStep, longestSteps, showsDbt } from '../model/inner.js';
 import type { Log } from '../model/log.js';
 import type { Profile } from '../model/profile.js';
 import { instanceName, type TaskInstance } from '../model/run.js';
 import { splitOf, type Trace } from '../model/trace.js';
+import { hasRun } from '../model/workload.js';
 import type { Analysis } from '../trace/analysis.js';
+import { cosmosMatcher, mayRunDbt } from '../trace/inner/operators.js';
 import { innerStepsOf } from '../trace/inner/steps.js';
 
 // docs/limits.md states these caps.
 const MOST_LOGS_IN_A_JOB = 300;
+const MOST_DBT_LOGS_IN_A_JOB = 5000;
+const MOST_PROBED_TASKS = 20;
+const FETCHED_DBT_RUNS = 10;
+const DRAWN_STEPS = 300;
 const STORED_RUNS = 3;
 const STORED_TASKS = 5;
 const DRAWN_TASKS = 10;
@@ -31,6 +37,7 @@ const LONGEST_NAME = 200;
 export class InnerReader {
   private readonly known = new Map<string, Promise<InnerStep[]>>();
   private readonly oneAtATime = pLimit(1);
+  private readonly left = { any: MOST_LOGS_IN_A_JOB, dbt: MOST_DBT_LOGS_IN_A_JOB };
   private failures = 0;
 
   constructor(
@@ -38,16 +45,48 @@ export class InnerReader {
     private readonly log: Log,
   ) {}
 
-  /** The runs, given oldest first, as a baseline keeps them: the newest with the steps of their longest tasks. */
-  async withSteps(runs: readonly Analysis[]): Promise<Profile[]> {
-    const profiles = runs.slice(0, -STORED_RUNS).map(({ profile }) => profile);
-    for (const { profile, trace } of runs.slice(-STORED_RUNS)) {
+  /**
+   * The runs, given oldest first, as a baseline keeps them: each with the steps of its dbt tasks, and the newest with
+   * those of their longest tasks. `stored` are the DAG's earlier runs, which tell what each task's log has shown.
+   */
+  async withSteps(runs: readonly Analysis[], stored: readonly Profile[] = []): Promise<Profile[]> {
+    const runsDbt = new Map<string, boolean>();
+    for (const { tasks } of stored) {
+      for (const { id, steps } of tasks) if (steps) runsDbt.set(id, runsDbt.get(id) === true || showsDbt(steps));
+    }
+    const profiles: Profile[] = [];
+    for (const [age, { profile, trace }] of runs.toReversed().entries()) {
+      const instances = longestOf(trace);
+      const isOneNode = cosmosMatcher(instances);
+      const unseen = instances.filter((own) => !runsDbt.has(own.taskId) && mayRunDbt(own) && !isOneNode(own));
+      const probed = age < STORED_RUNS ? unseen.slice(0, MOST_PROBED_TASKS) : [];
       const found = new Map<string, InnerStep[]>();
-      for (const instance of longestOf(trace).slice(0, STORED_TASKS)) {
-        const steps = await this.of(instance);
-        if (steps.length > 0) found.set(instance.taskId, steps);
+      for (const [rank, instance] of instances.entries()) {
+        const { taskId } = instance;
+        const isForDbt = (runsDbt.get(taskId) === true && !isOneNode(instance)) || probed.includes(instance);
+        if (!isForDbt && (age >= STORED_RUNS || rank >= STORED_TASKS)) continue;
+        const steps = await this.of(instance, isForDbt ? 'dbt' : 'any');
+        if (steps.length > 0) found.set(taskId, steps);
+        if (isForDbt || steps.length > 0) runsDbt.set(taskId, runsDbt.get(taskId) === true || showsDbt(steps));
       }
-      profiles.push({ ...profile, tasks: profile.tasks.map((task) => ({ ...task, steps: found.get(task.id) })) });
+      profiles.unshift(withFound(profile, found));
+    }
+    return profiles;
+  }
+
+  /** The runs, the newest of them with the steps of some dbt tasks. What is stored is not read again. */
+  async withLogsOf(dagId: string, runs: readonly Profile[], taskIds: readonly string[]): Promise<Profile[]> {
+    const profiles = runs.slice(0, -FETCHED_DBT_RUNS);
+    for (const run of runs.slice(-FETCHED_DBT_RUNS)) {
+      const found = new Map<string, InnerStep[]>();
+      for (const task of run.tasks.filter(({ id, steps }) => taskIds.includes(id) && !steps)) {
+        const tryNumber = 1 + (task.tries?.length ?? Math.sign(task.retrySeconds));
+        const steps = hasRun(task)
+          ? await this.of({ dagId, runId: run.runId, taskId: task.id, mapIndex: -1, tryNumber }, 'dbt')
+          : [];
+        if (steps.length > 0) found.set(task.id, steps);
+      }
+      profiles.push(withFound(run, found));
     }
     return profiles;
   }
@@ -65,7 +104,7 @@ export class InnerReader {
     const steps = new Map<TaskInstance, InnerStep[]>();
     for (const { instance } of [trace, ...trace.linked].flatMap(({ tasks }) => tasks)) {
       const known = this.known.get(keyOf(instance));
-      if (known) steps.set(instance, await known);
+      if (known) steps.set(instance, [...longestSteps(await known, DRAWN_STEPS)]);
     }
     return steps;
   }
@@ -105,9 +144,10 @@ export class InnerReader {
     return lists.filter((steps) => steps.length > 0);
   }
 
-  private of(instance: Logged): Promise<InnerStep[]> {
+  of(instance: Logged, purpose: 'any' | 'dbt' = 'any'): Promise<InnerStep[]> {
     const key = keyOf(instance);
-    if (!this.known.has(key) && this.known.size < MOST_LOGS_IN_A_JOB) {
+    if (!this.known.has(key) && this.left[purpose] > 0) {
+      this.left[purpose]--;
       this.known.set(
         key,
         this.oneAtATime(() => this.read(instance)),
@@ -127,6 +167,11 @@ export class InnerReader {
       return [];
     }
   }
+}
+
+function withFound(run: Profile, found: ReadonlyMap<string, InnerStep[]>): Profile {
+  if (found.size === 0) return run;
+  return { ...run, tasks: run.tasks.map((task) => ({ ...task, steps: found.get(task.id) ?? task.steps })) };
 }
 
 function keyOf({ dagId, runId, taskId, mapIndex }: Logged): string {

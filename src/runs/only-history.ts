@@ -24,7 +24,13 @@ interface OnlyHistory {
 }
 
 /** For the commands that are about one DAG's history, and are nothing without it. A store of one DAG needs no dag-id. */
-export async function onlyHistory(given: Settings, config: Config, host: Host, stores: Stores): Promise<OnlyHistory> {
+export async function onlyHistory(
+  given: Settings,
+  config: Config,
+  host: Host,
+  stores: Stores,
+  dbtTaskIds?: readonly string[],
+): Promise<OnlyHistory> {
   const stored = await (stores.production ?? stores.baseline)?.load();
   if (!stored && given.airflowUrl === undefined) {
     throw new LongpoleError('This command needs a history. Set production-file, baseline-file or airflow-url.');
@@ -44,7 +50,7 @@ export async function onlyHistory(given: Settings, config: Config, host: Host, s
 
   // Staging's runs would pass for production's, if they stood in for them.
   const airflow = new OptionalAirflow(stores.production ? { ...settings, airflowUrl: undefined } : settings, host);
-  const { found, warnings } = await histories.of(target, { fetch: () => airflow.runsOf(target) });
+  const { found, warnings } = await histories.of(target, { fetch: () => airflow.runsOf(target, dbtTaskIds) });
   if (found) return { target, histories, found, warnings };
 
   const misspelt = suggest(target.dagId, keys).trim();

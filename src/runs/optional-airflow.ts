@@ -8,6 +8,7 @@ import type { Settings } from '../settings/schema.js';
 import { connect } from './connect.js';
 import { earlierRuns, WANTED_RUNS } from './earlier.js';
 import type { Host } from './host.js';
+import { InnerReader } from './inner.js';
 import type { Target } from './select.js';
 
 /** The Airflow of a command that can do without one. It is reached only once runs are needed from it. */
@@ -19,12 +20,15 @@ export class OptionalAirflow {
     private readonly host: Host,
   ) {}
 
-  async runsOf({ dagId, rules }: Target): ReturnType<typeof earlierRuns> {
+  /** With the logs of `dbtTaskIds`. */
+  async runsOf({ dagId, rules }: Target, dbtTaskIds: readonly string[] = []): ReturnType<typeof earlierRuns> {
     if (this.settings.airflowUrl !== undefined) this.session ??= connect(this.settings, this.host);
     const session = await this.session;
     const dag = session && (await findDag(session, dagId));
     if (!session || !dag) return { profiles: [], warnings: [] };
-    return earlierRuns(new RunReader(session, dag), { count: WANTED_RUNS, endTaskId: rules.endTaskId });
+    const found = await earlierRuns(new RunReader(session, dag), { count: WANTED_RUNS, endTaskId: rules.endTaskId });
+    const profiles = await new InnerReader(session, this.host.log).withLogsOf(dagId, found.profiles, dbtTaskIds);
+    return { ...found, profiles };
   }
 
   /** Adds today's sizes of some pools to staging's records, if Airflow has been asked for anything. */

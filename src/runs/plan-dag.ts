@@ -1,5 +1,6 @@
 import { placeOfCause } from '../checkout/places.js';
-import { graphDiffOf, touchedTasksOf } from '../edits/declared/graph-diff.js';
+import { graphDiffOf } from '../edits/declared/graph-diff.js';
+import { touchedTasksOf } from '../edits/declared/touched.js';
 import type { Break } from '../model/breaks.js';
 import type { BrokenFile, DagChange, Declared } from '../model/parse.js';
 import { nameMatcher } from '../model/paths.js';

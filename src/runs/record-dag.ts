@@ -64,7 +64,7 @@ export async function recordDag(
     outcomes.set(runId, { runId, outcome: sample.failure ? 'failed' : 'refused', reason });
     if (keepsUnfit && whyUnstorable(profile) === undefined) unfit.push({ ...profile, isUnfit: true });
   }
-  const profiles = [...(await inner.withSteps(fit)), ...unfit];
+  const profiles = [...(await inner.withSteps(fit, [...stored.values()])), ...unfit];
   return { dagId, baselineKey, runs: [...outcomes.values()], profiles, warnings: [] };
 }
 

@@ -137,9 +137,10 @@ function withChange(
   const declared = parsed?.dags.get(target.dagId);
   if (!changed) return { ...target, declared };
   if (declared && parsed?.base) {
-    const { base, head, touched, files, unexplained, unread } = declared;
+    const { base, head, touched, changes, files, unexplained, unread } = declared;
     const isExplained = unclaimed.length === 0 && unexplained.length === 0 && !unread;
-    const reached = base && isExplained ? reachedTasks(base, head, touched.keys()) : undefined;
+    const rewired = changes.flatMap(({ taskId, isOfDbtGraph }) => (isOfDbtGraph && taskId) || []);
+    const reached = base && isExplained ? reachedTasks(base, head, [...touched.keys(), ...rewired]) : undefined;
     return { ...target, declared, isCompared: true, reached, changedFiles: [...new Set([...files, ...unclaimed])] };
   }
   const own = target.dag ? changedAs(target.dag.file, changed, listing) : [];

@@ -4,7 +4,6 @@ import { UNKNOWN_HEAD_MS } from '../model/deadline.js';
 import { LongpoleError } from '../model/errors.js';
 import { type History, profilesOf, workloadsOf } from '../model/history.js';
 import { isNonEmpty } from '../model/lists.js';
-import type { Log } from '../model/log.js';
 import type { Rules } from '../model/rules.js';
 import type { DagRun } from '../model/run.js';
 import type { Timeline } from '../model/timeline.js';
@@ -16,7 +15,7 @@ import { unknownHeadWarning } from '../report/warnings.js';
 import type { Settings } from '../settings/schema.js';
 import { findHeadDueMs } from './external.js';
 import type { Host } from './host.js';
-import { InnerReader } from './inner.js';
+import type { InnerReader } from './inner.js';
 import { goingRun, namedRuns, runsToShow } from './locate.js';
 import type { Target } from './select.js';
 import { Trigger } from './trigger.js';
@@ -60,9 +59,8 @@ export async function timelineOfRun(
   { endTaskId, deadline }: Rules,
   headDueMs: number,
   session: Session,
-  log: Log,
+  inner: InnerReader,
 ): Promise<Timeline> {
-  const inner = new InnerReader(session, log);
   await inner.readForDrawing(path);
   return realTimeline(path, {
     steps: await inner.readSoFar(path),

@@ -53,6 +53,8 @@ const entrySchema = mapping({
   'baseline-key': scalar.pipe(value.text),
   'ignore-tasks': items,
   paths: items,
+  'dbt-project': scalar.pipe(value.folder),
+  'dbt-commands': z.record(z.string(), scalar.pipe(value.verbatim), 'must map task ids to their dbt commands'),
 });
 const configSchema = mapping({
   dags: z.record(z.string().min(1), entrySchema, 'must map DAG ids or globs to their settings'),
@@ -67,6 +69,8 @@ export interface DagSettings {
   timeoutSeconds: number;
   conf?: Record<string, unknown>;
   paths: string[];
+  dbtProject?: string;
+  dbtCommands?: Record<string, string>;
 }
 
 /** A named file is found from the working folder, and the usual one there or else from the repository's root. */
@@ -149,6 +153,8 @@ export function settingsFor(dagId: string, settings: Settings, config: Config): 
     timeoutSeconds: own.timeout ?? settings.timeout,
     conf: entries.reduce((all, entry) => ({ ...all, ...entry.conf }), settings.conf),
     paths: entries.flatMap((entry) => entry.paths ?? []),
+    dbtProject: own['dbt-project'],
+    dbtCommands: Object.fromEntries(entries.flatMap((entry) => Object.entries(entry['dbt-commands'] ?? {}))),
   };
 }
 

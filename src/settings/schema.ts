@@ -23,7 +23,7 @@ const EVERY = [...ALL, 'doctor'] as const;
 const RUNNING = ['action', 'check', 'record', 'trace'] as const;
 const STORING = ['action', 'check', 'record'] as const;
 const SELECTING = [...STORING, 'plan'] as const;
-const LOADING = [...SELECTING, 'doctor'] as const;
+const LOADING = [...SELECTING, 'doctor', 'what-if'] as const;
 const CHECKING = ['action', 'check'] as const;
 const JUDGING = [...CHECKING, 'plan'] as const;
 const PRICING = [...JUDGING, 'trace', 'what-if'] as const;
@@ -104,7 +104,12 @@ const FIELDS = {
     python: optional(
       value.text,
       LOADING,
-      "The interpreter that can import the repository's DAGs. Setting it turns parsing on. For `plan` and `doctor` it is `python3` by default.",
+      "The interpreter that can import the repository's DAGs. Setting it turns parsing on. For `plan` and `doctor`, and for dbt's models in `what-if`, it is `python3` by default.",
+    ),
+    dbt: optional(
+      value.text,
+      LOADING,
+      'The dbt program, which parses each side with no warehouse. By default the one beside `python`, or else on the `PATH`.',
     ),
     dagsFolder: preset(value.folder, 'dags', LOADING, "Where the DAGs are, from the repository's root."),
     parseTimeout: preset(value.positiveSeconds, '30s', LOADING, 'How long one DAG file may take to load.'),
@@ -245,7 +250,7 @@ const FIELDS = {
     scale: optional(
       pairs.factors,
       WHAT_IF,
-      'Suppose that a task takes this share of its time: `load=50%`. Here and below, a task of another DAG is `dag:task`.',
+      'Suppose that a task takes this share of its time: `load=50%`. Here and below, a task of another DAG is `dag:task`, and a dbt model is `task/model`.',
     ),
     split: optional(
       pairs.counts('load=4'),
@@ -260,6 +265,11 @@ const FIELDS = {
       value.count(1, 100_000),
       WHAT_IF,
       'Suppose that the DAG may run this many tasks at a time.',
+    ),
+    threads: optional(
+      pairs.counts('dbt_build=8'),
+      WHAT_IF,
+      'Suppose that a task runs dbt with this many threads: `dbt_build=8`.',
     ),
     schedule: optional(
       pairs.schedules,

@@ -6,7 +6,7 @@ import type { StoredHistory, StoredRun, StoredTask } from './schema.js';
 type Shape = Omit<WorkloadTask, 'workSeconds'>;
 
 /** Oldest first. */
-export function decode({ graphs, fingerprints, setups: stored, runs }: StoredHistory): Profile[] {
+export function decode({ graphs, fingerprints, setups: stored, step_names, runs }: StoredHistory): Profile[] {
   const setups = stored.map((setup): Setup => ({
     cron: setup.cron,
     maxActiveRuns: setup.max_active_runs,
@@ -38,7 +38,7 @@ export function decode({ graphs, fingerprints, setups: stored, runs }: StoredHis
       maxActiveTasks: run.max_active_tasks,
       ...poolsOf(run.pools),
     },
-    tasks: tasksOf(run, shapes[run.graph]!, fingerprints[run.fingerprints ?? -1] ?? []),
+    tasks: tasksOf(run, shapes[run.graph]!, fingerprints[run.fingerprints ?? -1] ?? [], step_names),
     links: run.links.map((link) => ({
       kind: link.kind,
       taskId: link.task_id,
@@ -79,7 +79,12 @@ function shapesOf(graph: readonly StoredTask[]): Shape[] {
   }));
 }
 
-function tasksOf(run: StoredRun, shapes: readonly Shape[], fingerprints: readonly (string | null)[]): ProfileTask[] {
+function tasksOf(
+  run: StoredRun,
+  shapes: readonly Shape[],
+  fingerprints: readonly (string | null)[],
+  stepNames: StoredHistory['step_names'],
+): ProfileTask[] {
   // The fields are spelt out, because a large history has a hundred thousand of these and spreading is far slower.
   const tasks = shapes.map((shape, index): ProfileTask => ({
     id: shape.id,
@@ -118,7 +123,11 @@ function tasksOf(run: StoredRun, shapes: readonly Shape[], fingerprints: readonl
   }
   for (const { task: index, steps } of run.steps) {
     const task = tasks[index];
-    if (task) task.steps = steps.map(({ start_seconds, ...step }) => ({ ...step, startSeconds: start_seconds }));
+    if (!task) continue;
+    task.steps = steps.map(([index, startSeconds, seconds]) => {
+      const { kind, name, threads } = stepNames[index]!;
+      return { kind, name, startSeconds, seconds, threads };
+    });
   }
   return tasks;
 }

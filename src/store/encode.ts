@@ -2,27 +2,18 @@ import type { InnerStep } from '../model/inner.js';
 import type { Profile, ProfileTask } from '../model/profile.js';
 import type { Work } from '../model/workload.js';
 import type { StoredHistory, StoredRun, StoredTask } from './schema.js';
-
-/** A list in which each distinct value stands once. */
-class Table<Value> {
-  readonly values: Value[] = [];
-  private readonly indexes = new Map<string, number>();
-
-  indexOf(value: Value): number {
-    const text = JSON.stringify(value);
-    const index = this.indexes.get(text) ?? this.values.length;
-    if (index === this.values.length) {
-      this.indexes.set(text, index);
-      this.values.push(value);
-    }
-    return index;
-  }
-}
+import { Table } from './table.js';
 
 export function encode(key: string, profiles: readonly Profile[]): StoredHistory {
   const graphs = new Table<StoredTask[]>();
   const fingerprints = new Table<(string | null)[]>();
   const setups = new Table<StoredHistory['setups'][number]>();
+  const stepNames = new Table<StoredHistory['step_names'][number]>();
+  const stepOf = ({ kind, name, threads, startSeconds, seconds }: InnerStep): [number, number, number] => [
+    stepNames.indexOf({ kind, name, threads }),
+    startSeconds,
+    seconds,
+  ];
   const dateOf = (ms: number): string => new Date(ms).toISOString();
   const runs = profiles.map((run): StoredRun => {
     const { tasks, limits, launch, setup } = run;
@@ -81,7 +72,14 @@ export function encode(key: string, profiles: readonly Profile[]): StoredHistory
       })),
     };
   });
-  return { key, graphs: graphs.values, fingerprints: fingerprints.values, setups: setups.values, runs };
+  return {
+    key,
+    graphs: graphs.values,
+    fingerprints: fingerprints.values,
+    setups: setups.values,
+    step_names: stepNames.values,
+    runs,
+  };
 }
 
 function datesOf({ workSeconds }: ProfileTask, dates: Work | undefined): (number | null)[] {
@@ -105,10 +103,6 @@ function graphOf(tasks: readonly ProfileTask[]): StoredTask[] {
       max_active: maxActive,
     };
   });
-}
-
-function stepOf({ kind, name, startSeconds, seconds }: InnerStep): StoredRun['steps'][number]['steps'][number] {
-  return { kind, name, start_seconds: startSeconds, seconds };
 }
 
 function waitOf(

@@ -1,6 +1,7 @@
 import type { Mode } from '../model/workload.js';
 import { markerSecondsIn } from '../model/profile.js';
 import type { HistoryInFormat1, HistoryInFormat2, StoredHistory, StoredRun, StoredTask } from './schema.js';
+import { Table } from './table.js';
 
 /** Keeps all that format 1 holds. What it never knew is marked as unknown. */
 export function fromFormat1({ key, graphs, runs }: HistoryInFormat1): HistoryInFormat2 {
@@ -42,11 +43,20 @@ function slotlessMode(work: readonly (number | null)[]): Mode {
 
 /** Keeps all that format 2 holds. Its runs have no setup, and their tasks no dates. */
 export function fromFormat2(history: HistoryInFormat2): StoredHistory {
-  const runs = history.runs.map((run) => ({
+  const stepNames = new Table<StoredHistory['step_names'][number]>();
+  const runs = history.runs.map((run): StoredRun => ({
     ...run,
+    steps: run.steps.map(({ task, steps }) => ({
+      task,
+      steps: steps.map(({ kind, name, start_seconds, seconds }) => [
+        stepNames.indexOf({ kind, name }),
+        start_seconds,
+        seconds,
+      ]),
+    })),
     skips: likelySkips(history.graphs[run.graph] ?? [], run.work_seconds),
   }));
-  return { ...history, setups: [], runs };
+  return { ...history, setups: [], step_names: stepNames.values, runs };
 }
 
 /** A task was skipped with an upstream that was, or else by the only one that has a branch which ran. */

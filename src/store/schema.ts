@@ -81,6 +81,14 @@ const run2 = run1.extend({
   ),
 });
 
+/** Each is the index of its name, its start and its length. */
+const timedSteps = z.custom<[number, number, number][]>(
+  (steps) =>
+    Array.isArray(steps) &&
+    steps.every((step) => Array.isArray(step) && step.length === 3 && step.every(isWork) && !step.includes(null)),
+  'must hold three numbers for each step',
+);
+const stepName3 = z.object({ kind: z.enum(INNER_KINDS), name: z.string(), threads: count.optional() });
 const run3 = run2.extend({
   is_unfit: z.literal(true).optional(),
   setup: count.optional(),
@@ -92,6 +100,7 @@ const run3 = run2.extend({
       tries: z.array(z.object({ item: count, work_seconds: seconds, pause_seconds: seconds })).optional(),
     }),
   ),
+  steps: z.array(z.object({ task: count, steps: timedSteps })),
   skips: z.array(z.object({ task: count, by: z.string() })),
   links: z.array(run2.shape.links.element.extend({ poke_seconds: seconds.optional() })),
 });
@@ -127,7 +136,13 @@ const dag2 = z.object({
   runs: z.array(run2),
 });
 
-function runsFitFingerprints({ fingerprints, runs }: z.infer<typeof dag2>): boolean {
+function runsFitFingerprints({
+  fingerprints,
+  runs,
+}: {
+  fingerprints: unknown[][];
+  runs: Omit<z.infer<typeof run2>, 'steps'>[];
+}): boolean {
   return runs.every(
     (run) => run.fingerprints === null || fingerprints[run.fingerprints]?.length === run.work_seconds.length,
   );
@@ -143,10 +158,15 @@ export const history2 = dag2
   .refine(runsFitGraphs, 'a run does not match its graph')
   .refine(runsFitFingerprints, 'a run does not match its fingerprints');
 export const history3 = dag2
-  .extend({ setups: z.array(setup3), runs: z.array(run3) })
+  .extend({ setups: z.array(setup3), step_names: z.array(stepName3), runs: z.array(run3) })
   .refine(runsFitGraphs, 'a run does not match its graph')
   .refine(runsFitFingerprints, 'a run does not match its fingerprints')
   .refine(({ runs }) => runs.every(datesFitWork), "a run's dates do not match its work")
+  .refine(
+    ({ runs, step_names }) =>
+      runs.every((run) => run.steps.every(({ steps }) => steps.every(([name]) => name in step_names))),
+    'a run has no such step',
+  )
   .refine(({ runs, setups }) => runs.every(({ setup = -1 }) => setup < setups.length), 'a run has no such setup');
 
 export const FORMAT = 3;

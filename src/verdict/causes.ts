@@ -1,7 +1,7 @@
 import { sum } from 'd3-array';
 import { changesWork } from '../edits/total-work.js';
 import { type Cause, type CauseKind, riseOf } from '../model/cause.js';
-import { type Edit, editsOf, type Finding } from '../model/edit.js';
+import { type Edit, editsOf, type Finding, isTimed } from '../model/edit.js';
 import type { Workload } from '../model/workload.js';
 import { applyEdits } from '../replay/edits.js';
 import { changeIn } from '../replay/price.js';
@@ -38,6 +38,8 @@ const SHAPE_KINDS: readonly CauseKind[] = [
   'sensor_target',
   'retry_delay',
   'outlet',
+  'threads',
+  'dbt_commands',
 ];
 
 /**
@@ -75,8 +77,13 @@ export function explain(
   };
   const all = [...named, many].map((cause): Cause => {
     const id = cause.taskId ?? '';
-    const newlyOnPath = isOnPath(slackAfter, id) && !isOnPath(slackBefore, id);
-    return { ...cause, seconds: toMillisecond(cause.seconds), slackSeconds: slackBefore.get(id), newlyOnPath };
+    const newlyOnPath = !cause.step && isOnPath(slackAfter, id) && !isOnPath(slackBefore, id);
+    return {
+      ...cause,
+      seconds: toMillisecond(cause.seconds),
+      slackSeconds: cause.step ? undefined : slackBefore.get(id),
+      newlyOnPath,
+    };
   });
   const matters = ({ seconds }: Cause): boolean => Math.abs(seconds) >= LEAST_EFFECT_SECONDS;
   return {
@@ -118,5 +125,7 @@ function withLesserMerged(findings: readonly Finding[]): Finding[] {
 
 /** A change of work can matter by no more than its size. Any other may matter by any amount. */
 function weightOf({ cause, edits }: Finding): number {
-  return edits.every(changesWork) && cause?.taskId ? Math.abs(riseOf(cause)) : Number.MAX_VALUE;
+  const isOfWork = edits.every((edit) => changesWork(edit) && (edit.kind !== 'models' || isTimed(edit)));
+  const isOfTest = cause?.step?.kind === 'test';
+  return (isOfWork || isOfTest) && cause?.taskId ? Math.abs(riseOf(cause)) : Number.MAX_VALUE;
 }

@@ -21,6 +21,7 @@ import { median, toMillisecond } from '../statistics/summary.js';
 import { withRemainder } from './causes.js';
 import { forecastOf, type Priced } from './forecast.js';
 import { deadlineGaps, historyGaps, declaredGaps } from './gaps.js';
+import { modelSlackOf, modelTrouble } from './models.js';
 import { priceOn } from './on-history.js';
 
 /** Prices the shape of a change on a history, with no run of the change. */
@@ -48,9 +49,12 @@ export function compareCode(
         }
       : onStaging(findings, history, rules, change);
   const { forecast, basis, breaks } = priced;
-  const difference = differenceFrom(lengths, forecast, basis, rules);
+  const modelSlack = modelSlackOf(change, history, editsOf(findings));
+  const difference = { ...differenceFrom(lengths, forecast, basis, rules), modelSlack };
+  const inModels = modelTrouble(change, history, false);
   const gaps = [
     ...priced.gaps,
+    ...inModels.gaps,
     ...historyGaps(findings, base.tasks, history, rules, { ...change, base }),
     ...declaredGaps(change, false),
     ...deadlineGaps(findings, rules, production),
@@ -58,6 +62,7 @@ export function compareCode(
   const adjustedSeconds = toMillisecond(difference.baselineSeconds + forecast.finishSeconds - forecast.shiftSeconds);
   const staging = history.environment === 'staging' ? forecast : undefined;
   const warnings = estate && editsOf(findings).length > 0 ? estateWarnings(history, estate) : [];
+  warnings.push(...inModels.warnings);
   return {
     comparison: { adjustedSeconds, difference, staging, forecast, doubts: [], gaps, breaks, warnings },
     basis,
@@ -89,13 +94,15 @@ function differenceFrom(lengths: number[], forecast: Forecast, { findings, typic
   const { finishSeconds: seconds, causes, costly } = forecast;
   // A new task has no price, and runs here only to show its slack.
   const placed = findings.flatMap(({ cause }): Edit[] =>
-    cause?.kind === 'new' && cause.taskId !== null
+    cause?.kind === 'new' && cause.taskId !== null && !cause.step
       ? [{ kind: 'set-work', taskId: cause.taskId, workSeconds: [0] }]
       : [],
   );
   const baselineSeconds = toMillisecond(median(lengths));
   const isNamed = (cause: Cause): boolean =>
-    causes.some(({ kind, taskId }) => kind === cause.kind && taskId === cause.taskId);
+    causes.some(
+      ({ kind, taskId, step }) => kind === cause.kind && taskId === cause.taskId && step?.name === cause.step?.name,
+    );
   const inSomeRuns = (costly?.causes ?? [])
     .filter((cause) => !isNamed(cause))
     .map((cause) => ({ ...cause, seconds: 0 }));

@@ -2,12 +2,14 @@ import { waitingFindings } from '../edits/declared/waiting.js';
 import { findShape } from '../edits/find-shape.js';
 import { blindSpotsOf, mostHiddenIn } from '../edits/measured/blind-spots.js';
 import { familiarDoubt } from '../edits/measured/doubts.js';
-import { type Facts, measure, type Measurement } from '../edits/measured/measure.js';
-import { normalise } from '../edits/measured/normalise.js';
+import { type Facts, measure, type MeasuredModels, type Measurement } from '../edits/measured/measure.js';
+import { measureModels } from '../edits/measured/models.js';
+import { normalise, type Sides } from '../edits/measured/normalise.js';
 import { noticesOf } from '../edits/measured/notices.js';
 import { scaleToProduction } from '../edits/scale-to-production.js';
 import { declaredGraphOf } from '../history/declared.js';
 import { prepareHistory } from '../history/history.js';
+import { modelHistoryOf } from '../history/models.js';
 import { withNamesOf } from '../history/renames.js';
 import { estateWarnings } from '../history/staleness.js';
 import type { CauseKind } from '../model/cause.js';
@@ -18,12 +20,13 @@ import { lastOf, type NonEmpty } from '../model/lists.js';
 import type { DagChange } from '../model/parse.js';
 import type { Profile } from '../model/profile.js';
 import type { Rules } from '../model/rules.js';
-import { byId, type Workload } from '../model/workload.js';
+import { byId, withDownstreams, type Workload } from '../model/workload.js';
 import { toMillisecond } from '../statistics/summary.js';
 import { HIDDEN_TOLERANCES } from '../statistics/tuning.js';
 import { differenceOf } from './difference.js';
 import type { Priced } from './forecast.js';
 import { deadlineGaps, historyGaps, declaredGaps, taskGaps } from './gaps.js';
+import { modelSlackOf, modelTrouble } from './models.js';
 import { priceOn } from './on-history.js';
 
 /** Runs of a change, and all that they are judged by but their baseline. */
@@ -50,12 +53,15 @@ export interface Compared {
 export function compareRuns(trial: Trial, records: Records): Compared {
   const { runs, rules } = trial;
   const staging = prepareHistory(records, rules, { named: runs[0], judged: runs });
-  const measurement = measure(normalise(runs, staging, rules), rules, trial);
+  const production = productionHistoryOf(trial, staging);
+  const sides = normalise(runs, staging, rules);
+  const models = measuredModels(trial, sides, staging, production);
+  const measurement = measure(sides, rules, { ...trial, models });
   const { findings, changeSeconds, toleranceSeconds } = measurement;
   const usual = measurement.usual.workload;
   const { difference, speaker, doubts } = differenceOf(measurement, trial, rules);
+  difference.modelSlack = modelSlackOf(trial.declared, staging, editsOf(findings));
 
-  const production = productionHistoryOf(trial, staging);
   const { forecast, basis, gaps, breaks } = production
     ? onProduction(measurement, production, trial)
     : onStaging(measurement, staging, trial);
@@ -67,15 +73,22 @@ export function compareRuns(trial: Trial, records: Records): Compared {
     doubts.push({ kind: 'noisy', ...hidden, environment: forecast.environment });
   }
 
+  const inModels = [staging, ...(production ? [production] : [])].map((own) => modelTrouble(trial.declared, own, true));
   const comparison: Comparison = {
     adjustedSeconds: toMillisecond(speaker.quietSeconds),
     difference,
     staging: { changeSeconds, toleranceSeconds },
     forecast,
     doubts,
-    gaps: [...gaps, ...declaredGaps(trial.declared, true), ...deadlineGaps(findings, rules, trial.production)],
+    gaps: [
+      ...gaps,
+      ...(production && models.length > 0 ? (inModels[1]?.gaps ?? []) : []),
+      ...declaredGaps(trial.declared, true),
+      ...deadlineGaps(findings, rules, trial.production),
+    ],
     breaks,
     warnings: [
+      ...new Set(inModels.flatMap(({ warnings }) => warnings)),
       ...noticesOf(speaker.run, measurement, difference, rules),
       ...(production && trial.production && basis.findings.length > 0
         ? estateWarnings(production, trial.production.estate)
@@ -83,6 +96,31 @@ export function compareRuns(trial: Trial, records: Records): Compared {
     ],
   };
   return { comparison, speaker: speaker.index, basis, usual, staging, production };
+}
+
+/** The tasks in which only dbt's project has changed, and whose models both histories have. */
+function measuredModels(
+  { declared, touched, rules }: Trial,
+  sides: Sides,
+  staging: History,
+  production: History | undefined,
+): MeasuredModels[] {
+  if (!declared?.models || !touched) return [];
+  const alone = [...declared.models].filter(
+    ([taskId, { isAlone }]) => isAlone && touched.has(taskId) && !rules.ignores?.(taskId),
+  );
+  // What follows other changed code may get other data in any of its models.
+  const others = [...touched].filter((id) => !alone.some(([taskId]) => taskId === id));
+  const fed = withDownstreams(others, declared.head.tasks);
+  return alone.flatMap(([taskId, change]) => {
+    const models = modelHistoryOf(staging, taskId, change.base);
+    if (
+      typeof models === 'string' ||
+      (production && typeof modelHistoryOf(production, taskId, change.base) === 'string')
+    )
+      return [];
+    return measureModels(sides, change, models, fed.has(taskId), rules) ?? [];
+  });
 }
 
 function productionHistoryOf({ runs, rules, production, declared }: Trial, staging: History): History | undefined {

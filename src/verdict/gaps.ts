@@ -30,6 +30,7 @@ function mayRunMoreOften(
   const ids = new Set<string>();
   const removed = new Set<string>();
   for (const { cause } of findings) {
+    if (cause?.step) continue;
     if (cause?.taskId && (cause.kind === 'newly_run' || cause.kind === 'trigger_rule')) ids.add(cause.taskId);
     if (cause?.taskId && cause.kind === 'removed') removed.add(cause.taskId);
   }

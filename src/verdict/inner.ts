@@ -1,7 +1,7 @@
 import { min } from 'd3-array';
 import { type Cause, riseOf } from '../model/cause.js';
 import type { Comparison } from '../model/comparison.js';
-import { growthOf, type InnerChange, type InnerStep, MOST_INNER_STEPS } from '../model/inner.js';
+import { growthOf, type InnerChange, type InnerStep, MOST_DBT_STEPS, MOST_GROUPS } from '../model/inner.js';
 import { median, toMillisecond } from '../statistics/summary.js';
 
 /** One task's steps in each of some runs. */
@@ -51,8 +51,8 @@ export function withInnerChanges(
   };
 }
 
-function hasInside({ kind }: Cause): boolean {
-  return kind === 'slower' || kind === 'faster';
+function hasInside({ kind, step }: Cause): boolean {
+  return (kind === 'slower' || kind === 'faster') && !step;
 }
 
 /** None if no step stands out. */
@@ -72,11 +72,14 @@ export function innerChangesOf(cause: Cause, usual: InnerRuns, judged: InnerRuns
   const after = judged.map(totalsOf);
   const named = new Map([...usual, ...judged].flat().map((step) => [keyOf(step), step]));
   const leastSeconds = LEAST_SHARE * Math.abs(riseOf(cause));
+  const isUnlistedIn = (key: string): boolean => before.every(({ seconds }) => !seconds.has(key));
 
   const changes: InnerChange[] = [];
   for (const [key, { kind, name }] of named) {
     const change = { kind, name, fromSeconds: usualSecondsOf(key, before), toSeconds: usualSecondsOf(key, after) };
     const cameOrWent = (change.fromSeconds === null) !== (change.toSeconds === null);
+    // A step that was too quick to be kept has no time to fall from.
+    if (!cameOrWent && growthOf(change) < 0 && isUnlistedIn(key)) continue;
     if (cameOrWent || Math.abs(growthOf(change)) > leastSeconds) changes.push(change);
   }
   return changes.sort((a, b) => Math.abs(growthOf(b)) - Math.abs(growthOf(a))).slice(0, MOST_CHANGES);
@@ -95,7 +98,8 @@ function keyOf({ kind, name }: InnerStep): string {
 function totalsOf(steps: readonly InnerStep[]): Totals {
   const seconds = new Map<string, number>();
   for (const step of steps) seconds.set(keyOf(step), (seconds.get(keyOf(step)) ?? 0) + step.seconds);
-  const wasCut = steps.length >= MOST_INNER_STEPS;
+  const groups = steps.filter(({ kind }) => kind === 'group').length;
+  const wasCut = steps.length === MOST_GROUPS || groups === MOST_GROUPS || steps.length >= MOST_DBT_STEPS;
   return { seconds, unlistedSeconds: wasCut ? min(steps, (step) => step.seconds) : undefined };
 }
 

@@ -10,13 +10,14 @@ import time
 from datetime import datetime, timedelta, timezone
 from pathlib import Path
 
-from airflow import __version__, settings
 from airflow.executors.base_executor import BaseExecutor
 from airflow.jobs.job import Job
 from airflow.jobs.scheduler_job_runner import SchedulerJobRunner
 from airflow.models import DagRun, Pool, TaskInstance
 from airflow.utils.db import initdb
 from airflow.utils.types import DagRunType
+
+from airflow import __version__, settings
 
 AIRFLOW_3 = not __version__.startswith("2.")
 ZERO = datetime(2024, 6, 1, tzinfo=timezone.utc)

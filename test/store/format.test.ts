@@ -36,7 +36,17 @@ test('a format-1 baseline opens whole', () => {
 
 test('a format-2 baseline opens whole', () => {
   const runs = runsIn(parseBaseline(FORMAT_2, 'fixture')) as RunsByKey;
-  expect(JSON.parse(serializeBaseline(Baseline.of(runs))).dags).toMatchObject(JSON.parse(FORMAT_2).dags);
+  const { dags } = JSON.parse(serializeBaseline(Baseline.of(runs)));
+  for (const { runs: stored, step_names } of dags) {
+    for (const task of stored.flatMap((run: any) => run.steps)) {
+      task.steps = task.steps.map(([name, start_seconds, seconds]: number[]) => ({
+        ...step_names[name!],
+        start_seconds,
+        seconds,
+      }));
+    }
+  }
+  expect(dags).toMatchObject(JSON.parse(FORMAT_2).dags);
   const [building] = runs.get('building')!.slice(-1) as [Profile];
   expect(building.commit).toMatch(/^[\da-f]{40}$/);
   expect(building.tasks[0]).toMatchObject({

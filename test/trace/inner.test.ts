@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { innerChangesOf } from '../../src/verdict/inner.js';
-import { MOST_INNER_STEPS, type InnerStep } from '../../src/model/inner.js';
+import { MOST_GROUPS, type InnerStep } from '../../src/model/inner.js';
 import { innerStepsOf } from '../../src/trace/inner/steps.js';
 
 const stepsIn = (...lines: [number, string][]) =>
@@ -25,6 +25,10 @@ test.each([
   ['4 of 9 PASS orders::adds_up ..... [PASS in 2.00s]', 'test orders::adds_up 2'],
   ['5 of 9 OK loaded seed file main.regions ..... [INSERT 3 in 0.10s]', 'seed regions 0.1'],
   ['6 of 9 OK snapshotted snaps.history ..... [success in 4.00s]', 'snapshot history 4'],
+  ['1 of 1 OK hook: shop.on-run-end.0 ..... [OK in 57.00s]', 'hook shop.on-run-end.0 57'],
+  [' Succeeded [  5m42s] model analytics.ltv (incremental)', 'model ltv 342'],
+  [' Succeeded [ 1h 2m 3s] snapshot analytics.history (snapshot)', 'snapshot history 3723'],
+  ['    Passed [  218ms] test  analytics_dbt_test__audit.unique_ltv_id', 'test unique_ltv_id 0.218'],
 ])("dbt's line %j is a step", (line, step) => {
   expect(brief(stepsIn([100, line]))).toEqual([step]);
 });
@@ -32,7 +36,6 @@ test.each([
 test.each([
   '7 of 9 SKIP relation main.orders ..... [SKIP]',
   'Batch 1 of 3 OK created batch 2026-01-01 of main.events ..... [OK in 1.00s]',
-  '1 of 1 OK hook: shop.on-run-end.0 ..... [OK in 0.01s]',
   "Running command: ['bash', '-c', 'echo ::group::Load']",
   '{"invocation_id": cut off',
   `1 of 2 OK ${'a '.repeat(500_000)}[`,
@@ -48,6 +51,32 @@ test("dbt's start-up holds its import and `dbt deps`, and not the silent work be
   expect(brief(stepsIn([0, 'Output:'], [600, 'Running with dbt=1.11'], [605, start]))).toEqual([
     'start-up dbt start-up 25',
   ]);
+});
+
+test('two models with one name stay apart, in the schemas of any pull request', () => {
+  const line = (relation: string): [number, string] => [
+    9,
+    `1 of 3 OK created sql table model ${relation} ... [OK in 1.00s]`,
+  ];
+  for (const prefix of ['', 'pr_12_']) {
+    const steps = stepsIn(...['north.totals', 'south.totals', 'north.sales'].map((name) => line(prefix + name)));
+    expect(steps.map(({ name }) => name)).toEqual(['north.totals', 'south.totals', 'sales']);
+  }
+});
+
+test("each command has its log's threads, before its hooks or after them", () => {
+  const [running, hook] = ['Running with dbt=1.8', '1 of 1 START hook: shop.on-run-start.0 ... [RUN]'];
+  const lines = [
+    running,
+    hook,
+    "Concurrency: 4 threads (target='prod')",
+    running,
+    "Concurrency: 8 threads (target='prod')",
+    hook,
+  ];
+  expect(stepsIn(...lines.map((text, index): [number, string] => [index, text])).map(({ threads }) => threads)).toEqual(
+    [4, 8],
+  );
 });
 
 test('groups nest, a stray end is passed over, and an open group lasts until the log ends', () => {
@@ -149,8 +178,9 @@ test('a step that was too quick to be kept is not called new', () => {
     index,
     `1 of 1 PASS t${index} . [PASS in ${index / 100}s]`,
   ]);
-  const usual = stepsIn(...lines);
-  expect(usual).toHaveLength(MOST_INNER_STEPS);
+  expect(stepsIn(...lines)).toHaveLength(1000);
+  // As format 2 kept them.
+  const usual = stepsIn(...lines.slice(-MOST_GROUPS));
   expect(changesOf([usual], [stepsIn(...lines.slice(1), [1000, '1 of 1 PASS t0 . [PASS in 50s]'])])).toEqual([
     ['t0', 7, 50],
   ]);

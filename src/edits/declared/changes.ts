@@ -41,7 +41,7 @@ export function declaredBy(parse: Parse, reach: Reach): Declared {
     .filter(({ path, isUntracked }) => !isUntracked && isEnvironmentFile(path, reach.dagsFolder))
     .map(({ path }) => path);
 
-  const effects = effectsOf(head, base, [...changed, ...unproven], environment, reach);
+  const effects = effectsOf(parse, base, [...changed, ...unproven], environment, reach);
   const dags = new Map(effects.map(({ change }) => [change.head.dagId, change]));
   const { broken, removedDagIds } = lossesOf(head, base, changed, dags);
   const gone = base.files.filter((file) => file.dags.some(({ dagId }) => !dags.has(dagId)));
@@ -53,8 +53,9 @@ export function declaredBy(parse: Parse, reach: Reach): Declared {
   if (base.generated.some((path) => claimed.has(path))) for (const path of base.preparedFrom) claimed.add(path);
 
   const harmless = new Map<string, Harmless>(base.harmless);
+  for (const path of effects.flatMap(({ inGraphs }) => inGraphs)) if (!claimed.has(path)) harmless.set(path, 'unrun');
   for (const path of effects.flatMap(({ relabelled }) => relabelled))
-    if (!claimed.has(path)) harmless.set(path, 'label');
+    if (!claimed.has(path) && harmless.get(path) !== 'unrun') harmless.set(path, 'label');
   const inPart = partlyExplained(head, base);
   const unexplained = open
     .map(({ path }) => path)
@@ -80,7 +81,7 @@ export function declaredBy(parse: Parse, reach: Reach): Declared {
 }
 
 function effectsOf(
-  head: readonly ParsedFile[],
+  { head, dbt }: Parse,
   base: Base,
   changed: readonly string[],
   environment: readonly string[],
@@ -92,6 +93,7 @@ function effectsOf(
   const unseen = changed.filter((path) => !seen.includes(path) && !environment.includes(path));
   // What the config file gives to a DAG counts whatever kind of file it is.
   const listable = base.changed.map(({ path }) => path).filter((path) => base.harmless.get(path) !== 'layout');
+  const reformatted = [...base.harmless].filter(([, why]) => why === 'layout').map(([path]) => path);
 
   const effects = new Map<string, Effect>();
   for (const file of head) {
@@ -102,7 +104,14 @@ function effectsOf(
       let old: Found | undefined = own && oldFile ? { dag: own, file: oldFile } : oldDags.get(dag.dagId);
       if (isAsAtBase) old = { dag, file };
       const listed = listable.filter(isListedFor(dag.dagId));
-      const effect = effectOn({ dag, file }, old, { changed, unseen, environment, listed });
+      const effect = effectOn({ dag, file }, old, {
+        changed,
+        unseen,
+        environment,
+        listed,
+        reformatted,
+        dbt: dbt?.get(dag.dagId),
+      });
       effect.claimed.push(...listed);
       if (!old && oldFile && oldFile.status !== 'ok') {
         const why = lastLineOf(oldFile.error ?? '');

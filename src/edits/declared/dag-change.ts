@@ -1,8 +1,10 @@
+import type { DbtReading, ModelChange } from '../../model/dbt.js';
 import { type DagChange, hasOtherWork, type ParsedDag, type ParsedFile, type ParsedTask } from '../../model/parse.js';
 import { changedAmong } from '../../model/paths.js';
 import { byId } from '../../model/workload.js';
 import { findShape } from '../find-shape.js';
 import { parseTimeWarning } from '../parse-time.js';
+import { type DbtEffect, dbtEffectOn } from './dbt-change.js';
 import { changedCode, changesBetween } from './differences.js';
 
 export interface Found {
@@ -19,6 +21,10 @@ export interface Suspects {
   environment: readonly string[];
   /** The config file gives these to the DAG. */
   listed: readonly string[];
+  /** Only their comments or their layout have changed. */
+  reformatted: readonly string[];
+  /** What dbt says of the DAG's tasks. */
+  dbt?: ReadonlyMap<string, DbtReading>;
 }
 
 /** A DAG's change, before it is known what the other DAGs explain. */
@@ -30,6 +36,8 @@ export interface Effect {
   claimed: string[];
   /** Those whose only effect on it is on what people read. */
   relabelled: string[];
+  /** Those of its dbt projects whose effect the graphs show, which may be none. */
+  inGraphs: string[];
 }
 
 export function effectOn({ dag, file }: Found, old: Found | undefined, suspects: Suspects): Effect {
@@ -39,19 +47,26 @@ export function effectOn({ dag, file }: Found, old: Found | undefined, suspects:
   const used = changedAmong([...loaded, ...tasks.flatMap(({ files }) => files)], changed);
   const causes = loaded.length > 0 ? loaded : used.length > 0 ? used : unseen;
 
-  const oldTasks = byId(old?.dag.tasks ?? []);
+  const dbt = dbtEffectsOn(old?.dag, dag, suspects);
+  const bare = ({ tasks: own, ...rest }: ParsedDag, side: 0 | 1): ParsedDag => ({
+    ...rest,
+    tasks: own.map((task) => dbt.get(task.id)?.sides?.[side] ?? task),
+  });
+  const [was, now] = dbt.size > 0 && old ? [bare(old.dag, 0), bare(dag, 1)] : [old?.dag, dag];
+  const oldTasks = byId(was?.tasks ?? []);
   const touched = new Map<string, string[]>();
   const behind = new Map<string, readonly string[]>();
-  for (const task of dag.tasks) {
+  for (const task of now.tasks) {
     const before = oldTasks.get(task.id);
     const own = before && !hasOtherWork(before, task) ? [] : filesBehind(task, before, changed, causes);
     behind.set(task.id, own);
-    const reasons = new Set([...own, ...environment, ...listed]);
-    if (reasons.size > 0 || !before) touched.set(task.id, [...reasons]);
+    const { touchedBy } = dbt.get(task.id) ?? {};
+    const reasons = new Set([...own, ...(touchedBy ?? []), ...environment, ...listed]);
+    if (reasons.size > 0 || !before || touchedBy) touched.set(task.id, [...reasons]);
   }
 
   const claimed = new Set([...behind.values()].flat());
-  const all = old ? changesBetween(old.dag, dag, behind) : [];
+  const all = was ? changesBetween(was, now, behind) : [];
   const changes = all.filter(({ bearing }) => bearing !== 'label');
   const isReshaped = changes.some(({ bearing }) => bearing === 'shape') || (old && findShape(old.dag, dag).length > 0);
   const isRetimed = changes.some(({ bearing }) => bearing === 'timing');
@@ -61,6 +76,18 @@ export function effectOn({ dag, file }: Found, old: Found | undefined, suspects:
   const hasOtherArguments = changes.some(({ bearing, name }) => bearing === 'work' && name !== 'code');
   for (const path of hasOtherArguments ? causes : []) claimed.add(path);
 
+  const inModels = [...dbt.values()].flatMap((effect) => effect.changes);
+  const claimedByDbt = [...dbt.values()].flatMap((effect) => effect.claimed);
+  for (const path of claimedByDbt) claimed.add(path);
+  // A change that dbt shows, and that no file is seen to make, comes from one that a macro or a generator reads.
+  const isTouchedByDbt = inModels.length > 0 || [...dbt.values()].some(({ touchedBy }) => touchedBy);
+  for (const path of isTouchedByDbt && claimed.size === 0 ? [...causes, file.file] : []) claimed.add(path);
+  const models = new Map<string, ModelChange>();
+  for (const [taskId, effect] of dbt) {
+    const isAlone = effect.models?.isAlone === true && environment.length + listed.length === 0;
+    if (effect.models) models.set(taskId, { ...effect.models, isAlone });
+  }
+
   const slowerParse = old && loaded.length > 0 && parseTimeWarning(file.file, file.seconds, old.file.seconds);
   const files = new Set([...claimed, ...listed, ...(slowerParse ? loaded : [])]);
   if (!old && files.size === 0) files.add(file.file);
@@ -69,20 +96,32 @@ export function effectOn({ dag, file }: Found, old: Found | undefined, suspects:
     file: file.file,
     base: old?.dag,
     touched,
-    changes: files.size > 0 ? changes : [],
+    changes: files.size > 0 ? [...inModels, ...changes] : [],
+    models,
     files: [...files, ...environment],
     isOnlyReinstalled: files.size === 0 && environment.length > 0,
     unexplained: [],
     untaken: [],
     inputs: file.inputs.filter(({ kind }) => kind !== 'credential'),
-    warnings: slowerParse ? [slowerParse] : [],
+    warnings: [...(slowerParse ? [slowerParse] : []), ...[...dbt.values()].flatMap(({ warning }) => warning ?? [])],
   };
   return {
     change,
     used,
-    claimed: [...claimed].filter((path) => used.includes(path)),
+    claimed: [...claimed].filter((path) => used.includes(path) || claimedByDbt.includes(path)),
+    inGraphs: [...dbt.values()].flatMap(({ known }) => known),
     relabelled: [...(all.length > changes.length ? loaded.filter(isDoc) : []), ...readWhole(dag, changed)],
   };
+}
+
+function dbtEffectsOn(old: ParsedDag | undefined, dag: ParsedDag, suspects: Suspects): Map<string, DbtEffect> {
+  const effects = new Map<string, DbtEffect>();
+  for (const [taskId, reading] of suspects.dbt ?? []) {
+    const [before, task] = [old, dag].map((side) => side?.tasks.find(({ id }) => id === taskId));
+    const effect = before && task && dbtEffectOn(before, task, reading, suspects);
+    if (effect) effects.set(taskId, effect);
+  }
+  return effects;
 }
 
 /** The files with the code that changed, or failing those all that could have given the task another value. */

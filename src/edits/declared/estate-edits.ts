@@ -1,9 +1,11 @@
+import { modelHistoryOf } from '../../history/models.js';
 import { withNamesOf } from '../../history/renames.js';
 import { usualSecondsByTask } from '../../history/timings.js';
 import { type EditsByDag, editsOf, type Finding } from '../../model/edit.js';
 import type { Estate, History } from '../../model/history.js';
 import type { DagChange, ParsedDag } from '../../model/parse.js';
 import type { Rules } from '../../model/rules.js';
+import { graphFindings } from './dbt-findings.js';
 import { declaredFindings } from './findings.js';
 
 /** Every changed DAG is priced beside the others' edits, and a replay is shared only for the very same ones. */
@@ -13,9 +15,14 @@ const known = new WeakMap<DagChange, Finding[]>();
 export function findingsOf(change: DagChange, base: ParsedDag, history: History, { ignores }: Rules): Finding[] {
   const usualSecondsOf = (taskId: string): number | undefined =>
     usualSecondsByTask(history, new Set([taskId])).get(taskId);
+  const inModels = (): Finding[] =>
+    [...(change.models ?? [])].flatMap(([taskId, own]) => {
+      const models = modelHistoryOf(history, taskId, own.base);
+      return typeof models === 'string' ? [] : graphFindings(own, models, true);
+    });
   const findings =
     known.get(change) ??
-    declaredFindings(base, change.head, usualSecondsOf).filter(
+    [...declaredFindings(base, change.head, usualSecondsOf), ...inModels()].filter(
       ({ cause }) => !(cause?.kind === 'new' && cause.taskId !== null && ignores?.(cause.taskId)),
     );
   known.set(change, findings);

@@ -1,22 +1,9 @@
-import type { Difference } from '../../model/comparison.js';
 import type { DagChange } from '../../model/parse.js';
 import { byId, upstreamsOf, type Wiring } from '../../model/workload.js';
-import type { GraphDiff, TouchedTask } from '../../model/result.js';
+import type { GraphDiff } from '../../model/result.js';
 
 /** A diagram with more boxes than this cannot be read in a comment. */
 const MOST_TASKS = 16;
-
-export function touchedTasksOf(
-  { touched, base, isBaseUnread }: DagChange,
-  change: Difference | undefined,
-): TouchedTask[] {
-  const old = byId(base?.tasks ?? []);
-  const tasks = [...touched].map(([taskId, files]) => {
-    const slack = change?.slack.get(taskId) ?? Infinity;
-    return { taskId, files, isNew: !isBaseUnread && !old.has(taskId), slackSeconds: slack === Infinity ? null : slack };
-  });
-  return tasks.sort((a, b) => (a.slackSeconds ?? Number.MAX_VALUE) - (b.slackSeconds ?? Number.MAX_VALUE));
-}
 
 /** The changed part of the graph, with as many of its neighbours as fit. */
 export function graphDiffOf({ base, head, touched, isBaseUnread }: DagChange): GraphDiff {

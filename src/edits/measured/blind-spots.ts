@@ -22,14 +22,19 @@ export interface Hidden {
 }
 
 /** For each task in which nothing was found: the upper confidence bound of its change. */
-export function blindSpotsOf({ work, loads }: Measurement): BlindSpot[] {
+export function blindSpotsOf({ work, loads, models, usual }: Measurement): BlindSpot[] {
   const bounds = new Map<number, number>();
-  return work.cleared.map((suspect) => {
+  const inModels = models.map(({ taskId, hiddenSeconds }) => {
+    const seconds = usual.tasks.find(({ task }) => task.id === taskId)?.level.seconds ?? 0;
+    return { taskId, factor: 1 + hiddenSeconds / Math.max(seconds, SHORTEST_SCALED_SECONDS) };
+  });
+  const inTasks = work.cleared.map((suspect) => {
     const { task, level } = suspect;
     const [estimate] = allowingFor(loads, level, HIDDEN_RATE);
     const most = level.centre + average(risesOf(suspect)) + boundOf(estimate, HIDDEN_RATE, loads.length, bounds);
     return { taskId: task.id, factor: toSeconds(most) / Math.max(level.seconds, SHORTEST_SCALED_SECONDS) };
   });
+  return [...inTasks, ...inModels];
 }
 
 /** The most that one task could add to a run unseen. */

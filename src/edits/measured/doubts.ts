@@ -37,10 +37,14 @@ function costWith(
 /** The slowness that all tasks share may be the change's doing. */
 function busyDoubt(measurement: Measurement): Doubt | undefined {
   const factor = Math.min(...measurement.loads.map(unusualFactorOf));
-  if (factor <= 1) return undefined;
   const edits = measurement.suspects.map(({ task }): Edit => ({ kind: 'scale', taskId: task.id, factor }));
-  const seconds = costWith(edits, measurement);
-  return seconds === undefined ? undefined : { kind: 'busy', factor, seconds };
+  const all = [{ factor, edits }, ...measurement.models.flatMap(({ busy }) => busy ?? [])].filter(
+    (own) => own.factor > 1,
+  );
+  const seconds = all.length > 0 ? costWith(editsOf(all), measurement) : undefined;
+  return seconds === undefined
+    ? undefined
+    : { kind: 'busy', factor: Math.max(...all.map((own) => own.factor)), seconds };
 }
 
 /** `costOf` gives what more findings would cost, if that is over the tolerance. */
@@ -48,10 +52,12 @@ export function familiarDoubt(
   { work: { familiar } }: Measurement,
   costOf: (more: Finding[]) => number | undefined,
 ): Doubt | undefined {
-  const { taskId, from = 0, to = 0 } = familiar.toSorted(byRise)[0]?.cause ?? {};
+  const { taskId, step, from = 0, to = 0 } = familiar.toSorted(byRise)[0]?.cause ?? {};
   if (!taskId) return undefined;
   const seconds = costOf(familiar);
-  return seconds === undefined ? undefined : { kind: 'familiar', taskId, fromSeconds: from, toSeconds: to, seconds };
+  return seconds === undefined
+    ? undefined
+    : { kind: 'familiar', taskId: step ? `${taskId}/${step.name}` : taskId, fromSeconds: from, toSeconds: to, seconds };
 }
 
 function waitsDoubt({ unexplainedSeconds }: Lateness, extraDelaySeconds: Record<DelayKind, number>): Doubt | undefined {

@@ -1,6 +1,6 @@
 import { riseOf } from '../../model/cause.js';
 import type { Cost } from '../../model/comparison.js';
-import { editsOf, type Finding } from '../../model/edit.js';
+import { type Edit, editsOf, type Finding } from '../../model/edit.js';
 import { newestOf } from '../../model/lists.js';
 import { type Rules, toleranceOf } from '../../model/rules.js';
 import { byId, hasRun, type WorkloadTask } from '../../model/workload.js';
@@ -24,8 +24,23 @@ import { type Loads, workerLoadsOf } from './worker-load.js';
 export interface Facts {
   /** The tasks whose code the change reaches. */
   touched?: ReadonlySet<string>;
+  /** `touched` already has all that waits for those. */
+  isWholeReach?: boolean;
+  /** The tasks that were judged by their dbt models, and so are not judged as a whole. */
+  models?: readonly MeasuredModels[];
   /** For each run, its waiting for slots that other runs were found to hold. */
   neighbourSeconds?: readonly number[];
+}
+
+/** What the logs of the judged runs show of one task's dbt models. */
+export interface MeasuredModels {
+  taskId: string;
+  findings: Finding[];
+  familiar: Finding[];
+  /** What all of its nodes were slowed by, and was put down to the warehouse. */
+  busy?: { factor: number; edits: Edit[] };
+  /** The most that one node could add to the task unseen. */
+  hiddenSeconds: number;
 }
 
 /** The edits that the judged runs show, and what they cost on a quiet staging. */
@@ -38,6 +53,7 @@ export interface Measurement extends Cost {
   suspects: Suspect[];
   work: WorkFindings;
   loads: Loads;
+  models: readonly MeasuredModels[];
   /** Gains, then shape, then losses: the order that charges each effect to its source. */
   findings: Finding[];
   /** The part of the findings that a run's own work does not hold. */
@@ -46,7 +62,7 @@ export interface Measurement extends Cost {
 }
 
 /** Usual, control, find, price. docs/method.md walks through an example. */
-export function measure(sides: Sides, rules: Rules, { touched }: Facts): Measurement {
+export function measure(sides: Sides, rules: Rules, { touched, isWholeReach, models = [] }: Facts): Measurement {
   const { runs, history } = sides;
   const [run] = runs;
   const replayer = new Replayer(rules.endTaskId);
@@ -55,11 +71,13 @@ export function measure(sides: Sides, rules: Rules, { touched }: Facts): Measure
   const toleranceSeconds = toleranceOf(rules, usualSeconds);
   const slack = slackByTask(replay(usual.workload, rules.endTaskId));
 
-  const roles = rolesOf(usual.tasks, run.tasks, touched);
+  const whole = usual.tasks.filter(({ task }) => !models.some(({ taskId }) => taskId === task.id));
+  const roles = rolesOf(whole, isWholeReach ? [] : run.tasks, touched);
   const loads = workerLoadsOf(usual, roles.controlTasks, runs);
 
   const suspects = suspectsOf(usual, roles.suspects, loads);
   const work = findWork(suspects, loads, peersAmong(roles.peers, usual));
+  work.familiar.push(...models.flatMap(({ familiar }) => familiar));
   const nearThePath = work.cleared.filter(({ task }) => (slack.get(task.id) ?? Infinity) <= toleranceSeconds);
   const shared = touched && findShared(work.cleared, workerLoadsOf(usual, roles.suspects, runs), loads);
   // A few seconds in one run are a slow start as often as they are slow code.
@@ -73,13 +91,14 @@ export function measure(sides: Sides, rules: Rules, { touched }: Facts): Measure
     ...findShape(usual.workload, { ...run, tasks: withKnownModes(run.tasks, usual) }),
     ...findNew(usual, loads),
     ...work.slower.map((finding) => (isSmallAndLone(finding) ? { ...finding, isTentative: true } : finding)),
+    ...models.flatMap((own) => own.findings),
     ...(shared ?? findMany(nearThePath, loads)),
     ...delays,
   ];
 
   const changeSeconds = price(editsOf(findings), usual.samples, replayer).seconds;
   const cost = { changeSeconds, toleranceSeconds };
-  return { ...cost, sides, usual, usualSeconds, slack, suspects, work, loads, findings, delays, replayer };
+  return { ...cost, sides, usual, usualSeconds, slack, suspects, work, loads, models, findings, delays, replayer };
 }
 
 /** A skipped task does not show how it would have run, so it is taken to be as in the base. */

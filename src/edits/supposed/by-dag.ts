@@ -1,18 +1,31 @@
+import type { ModelHistory } from '../../model/dbt.js';
 import type { Edit, EditsByDag } from '../../model/edit.js';
 import { LongpoleError } from '../../model/errors.js';
 import type { Estate, History } from '../../model/history.js';
 import { lastOf } from '../../model/lists.js';
 import { isCron } from '../../model/schedule.js';
 import { suggest } from '../../model/suggest.js';
-import { type Supposed, supposedEdits } from './flags.js';
+import { type Supposed, supposedEdits, tasksNamed } from './flags.js';
+import { dbtTasksNamedIn, supposedModelEdits } from './models.js';
 
 export interface SupposedAcross extends Supposed {
   pool?: readonly (readonly [name: string, slots: number])[];
   schedule?: readonly (readonly [dagId: string, cron: { expression: string; zone?: string }])[];
 }
 
+export function supposesAnything(supposed: SupposedAcross): boolean {
+  const { scale, split, remove, addDependency, dropDependency, priority, threads, pool, schedule } = supposed;
+  const lists = [scale, split, remove, addDependency, dropDependency, priority, threads, pool, schedule];
+  return supposed.maxActiveTasks !== undefined || lists.some((list) => list?.length);
+}
+
 /** Deals the flags of `what-if` out to the DAGs that they name. A task with no DAG before it is the priced DAG's. */
-export function supposedByDag(supposed: SupposedAcross, own: History, estate: Estate): EditsByDag {
+export function supposedByDag(
+  supposed: SupposedAcross,
+  own: History,
+  estate: Estate,
+  modelsOf: (key: string, taskId: string) => ModelHistory,
+): EditsByDag {
   const historyOf = (key: string): History => {
     const history = key === own.key ? own : estate.historyOf(key);
     if (history) return history;
@@ -40,6 +53,7 @@ export function supposedByDag(supposed: SupposedAcross, own: History, estate: Es
       scale: tasks(supposed.scale),
       split: tasks(supposed.split),
       priority: tasks(supposed.priority),
+      threads: tasks(supposed.threads),
       remove: (supposed.remove ?? []).filter(isOwn).map((name) => split(name)[1]),
       addDependency: edges(supposed.addDependency),
       dropDependency: edges(supposed.dropDependency),
@@ -49,7 +63,11 @@ export function supposedByDag(supposed: SupposedAcross, own: History, estate: Es
 
   const byDag = new Map<string, Edit[]>();
   // The loop also visits what it adds.
-  for (const key of keys) byDag.set(key, supposedEdits(flagsOf(key), lastOf(historyOf(key).runs).workload));
+  for (const key of keys) {
+    const [flags, today] = [flagsOf(key), lastOf(historyOf(key).runs).workload];
+    for (const taskId of dbtTasksNamedIn(flags)) tasksNamed(taskId, today);
+    byDag.set(key, [...supposedEdits(flags, today), ...supposedModelEdits(flags, (taskId) => modelsOf(key, taskId))]);
+  }
   const add = (key: string, edit: Edit): void => void byDag.set(key, [...(byDag.get(key) ?? []), edit]);
   for (const [pool, slots] of supposed.pool ?? [])
     add(own.key, { kind: 'pool-size', pool: usedPool(pool, own, estate), slots });

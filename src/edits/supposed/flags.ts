@@ -6,6 +6,7 @@ import { suggest } from '../../model/suggest.js';
 import { plural } from '../../model/wording.js';
 import { upstreamsOf, withDownstreams, type Workload, type WorkloadTask } from '../../model/workload.js';
 import { applyEdits } from '../../replay/edits.js';
+import { isModelName } from './models.js';
 
 type Pairs<Value> = readonly (readonly [string, Value])[];
 
@@ -18,11 +19,19 @@ export interface Supposed {
   dropDependency?: Pairs<string>;
   priority?: Pairs<number>;
   maxActiveTasks?: number;
+  threads?: Pairs<number>;
 }
 
 /** The edits that the flags stand for, checked against today's graph. A task group's id stands for its tasks. */
 export function supposedEdits(supposed: Supposed, today: Workload): Edit[] {
-  const { scale = [], split = [], remove = [], addDependency = [], dropDependency = [], priority = [] } = supposed;
+  const { split = [], priority = [] } = supposed;
+  const ofTasks = <Value>(pairs: Pairs<Value> = []): Pairs<Value> => pairs.filter(([name]) => !isModelName(name));
+  const [scale, addDependency, dropDependency] = [
+    ofTasks(supposed.scale),
+    ofTasks(supposed.addDependency),
+    ofTasks(supposed.dropDependency),
+  ];
+  const remove = supposed.remove?.filter((name) => !isModelName(name)) ?? [];
   const idsOf = (name: string): string[] => tasksNamed(name, today).map(({ id }) => id);
 
   const edits: Edit[] = [];
@@ -39,7 +48,7 @@ export function supposedEdits(supposed: Supposed, today: Workload): Edit[] {
   return edits;
 }
 
-function tasksNamed(name: string, { tasks }: Workload): WorkloadTask[] {
+export function tasksNamed(name: string, { tasks }: Workload): WorkloadTask[] {
   const exact = tasks.filter(({ id }) => id === name);
   const named = exact.length > 0 ? exact : tasks.filter(({ id }) => id.startsWith(`${name}.`));
   if (named.length > 0) return named;

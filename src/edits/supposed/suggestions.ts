@@ -18,6 +18,7 @@ import { replay, Replayer } from '../../replay/replay.js';
 import { pathOf, slackByTask } from '../../replay/schedule.js';
 import { toMillisecond } from '../../statistics/summary.js';
 import { type Candidate, halvedUpstream, movedNeighbours } from './across.js';
+import { modelCandidates, modelsIn } from './model-suggestions.js';
 
 /** Each candidate costs a replay, and the longest tasks hold nearly all that there is to gain. */
 const MOST_TRIED = 12;
@@ -30,7 +31,8 @@ const LEAST_GAIN_SHARE = 0.01;
 const LEAST_GAIN_SECONDS = 0.5;
 
 /** The best change of each kind, the greatest gain first. Each is chosen on the typical run, and then priced on them all. */
-export function suggestionsFor({ findings, workloads, chain }: Basis, endTaskId: string | undefined): Suggestion[] {
+export function suggestionsFor(basis: Basis, endTaskId: string | undefined): Suggestion[] {
+  const { findings, workloads, chain } = basis;
   const made = editsOf(findings);
   const history = mapEach(workloads, (workload) => applyEdits(workload, made));
   const replayer = new Replayer(endTaskId);
@@ -47,6 +49,9 @@ export function suggestionsFor({ findings, workloads, chain }: Basis, endTaskId:
     ...schedule.bookings.filter(({ admittedBy }) => admittedBy),
     ...path.filter(({ slotWaitSeconds }) => slotWaitSeconds > 0),
   ].map(({ task }) => task);
+  const models = modelsIn(basis);
+  const hasModels = (key: string, taskId: string): boolean =>
+    models.some((own) => own.key === key && own.history.taskId === taskId);
   const kinds = [
     largerPools(typical, queued),
     queued.length > 0 ? higherLimits(typical) : [],
@@ -55,9 +60,18 @@ export function suggestionsFor({ findings, workloads, chain }: Basis, endTaskId:
       critical.filter(({ id }) => !joins.has(id)),
       made,
     ),
-    halvedTasks(critical),
+    halvedTasks(critical.filter(({ id }) => !hasModels('', id))),
+    ...modelCandidates(basis),
     queued.length > 0 ? priorities(typical, endTaskId) : [],
-    ...(chain ? [halvedUpstream(path, chain), movedNeighbours(path, chain)] : []),
+    ...(chain
+      ? [
+          halvedUpstream(
+            path.filter(({ key, task }) => !hasModels(key, task.id)),
+            chain,
+          ),
+          movedNeighbours(path, chain),
+        ]
+      : []),
   ];
 
   const changeOf = ({ key, edits }: Candidate, on: 'typical' | 'all'): number =>

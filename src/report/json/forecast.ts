@@ -46,12 +46,18 @@ export function suggestionJson(suggestion: Suggestion): object {
   };
 }
 
-export function whatIfJson({ dagId, forecast, bottleneck, suggestions, warnings }: WhatIf): object {
+export function whatIfJson({ dagId, forecast, bottleneck, suggestions, dbtTasks, warnings }: WhatIf): object {
   return {
     dag_id: dagId,
     ...forecastJson(forecast),
     bottleneck: bottleneck ? { name: null, ...bottleneck, seconds: toMillisecond(bottleneck.seconds) } : null,
     suggestions: suggestions.map(suggestionJson),
+    dbt_tasks: dbtTasks.map((own) => ({
+      dag_id: own.dagId,
+      task_id: own.taskId,
+      threads: own.threads,
+      enough_threads: own.enoughThreads,
+    })),
     warnings,
   };
 }

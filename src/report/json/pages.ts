@@ -1,3 +1,4 @@
+import { stepOf } from '../../model/dbt.js';
 import type { CheckResult, DagResult, RecordResult, Trends } from '../../model/result.js';
 import { breaksIn } from '../../model/verdict.js';
 import { summaryOf } from '../answer.js';
@@ -50,6 +51,7 @@ function dagJson(result: DagResult): object {
         : null,
     causes: (change?.causes ?? []).map((cause) => ({
       task_id: cause.taskId,
+      step: cause.step?.name ?? null,
       kind: cause.kind,
       seconds: cause.seconds,
       newly_on_path: cause.newlyOnPath ?? false,
@@ -61,7 +63,8 @@ function dagJson(result: DagResult): object {
         to_seconds: toSeconds,
       })),
     })),
-    changes: result.changes?.map(({ taskId, name, from, to }) => ({ task_id: taskId, name, from, to })) ?? [],
+    changes:
+      result.changes?.map(({ taskId, step, name, from, to }) => ({ task_id: taskId, step, name, from, to })) ?? [],
     breaks: breaksIn(result).map((own) => ({
       dag_id: own.dagId,
       task_id: own.taskId,
@@ -69,10 +72,16 @@ function dagJson(result: DagResult): object {
       description: written(breakSentence(own)),
     })),
     touched_tasks:
-      result.touched?.map(({ taskId, files, slackSeconds }) => ({
+      result.touched?.map(({ taskId, files, slackSeconds, steps = [] }) => ({
         task_id: taskId,
         files,
         slack_seconds: rounded(slackSeconds),
+        steps: steps.map((step) => ({
+          ...stepOf(step.node),
+          reason: step.why,
+          usual_seconds: rounded(step.seconds),
+          slack_seconds: rounded(step.slackSeconds),
+        })),
       })) ?? null,
     forecast: comparison?.forecast.environment === 'production' ? forecastJson(comparison.forecast) : null,
     suggestions: (result.remedies ?? []).map(suggestionJson),

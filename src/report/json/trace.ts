@@ -73,12 +73,19 @@ function statisticsJson(trace: Trace): object {
   };
 }
 
-export function traceJson({ trace, failure, diagnosis }: Partial<TraceResult>): object {
+export function traceJson({ trace, failure, diagnosis, modelPaths }: Partial<TraceResult>): object {
   return {
     critical_path:
       trace?.steps.map((step, index) => ({
         ...stepJson(step, index),
         usual_seconds: rounded(usualSecondsOf(step, diagnosis)),
+        steps: modelPaths?.get(step.instance)?.steps.map(({ name, kind, startSeconds, seconds, usualSeconds }) => ({
+          name,
+          kind,
+          start_seconds: startSeconds,
+          seconds,
+          usual_seconds: usualSeconds ?? null,
+        })),
       })) ?? [],
     statistics: trace ? statisticsJson(trace) : null,
     tasks: (trace?.tasks ?? []).map(({ instance, slackSeconds, savingSeconds }) => ({

@@ -1,4 +1,4 @@
-import { MOST_INNER_STEPS, type InnerStep, type LogLine } from '../../model/inner.js';
+import { type InnerStep, type LogLine, longestSteps, MOST_DBT_STEPS, MOST_GROUPS } from '../../model/inner.js';
 import { toMillisecond } from '../../statistics/summary.js';
 import { LogClock } from './clock.js';
 import { DbtSteps } from './dbt.js';
@@ -22,8 +22,7 @@ export function innerStepsOf(lines: readonly LogLine[]): InnerStep[] {
   }
   groups.closeAll(clock.seconds);
 
-  const longest = [...groups.steps, ...dbt.steps].sort((a, b) => b.seconds - a.seconds).slice(0, MOST_INNER_STEPS);
-  return longest
+  return [...longestSteps(groups.steps, MOST_GROUPS), ...longestSteps(dbt.steps(), MOST_DBT_STEPS)]
     .map((step) => ({ ...step, startSeconds: toMillisecond(step.startSeconds), seconds: toMillisecond(step.seconds) }))
-    .sort((a, b) => a.startSeconds - b.startSeconds);
+    .sort((a, b) => a.startSeconds - b.startSeconds || b.seconds - a.seconds);
 }

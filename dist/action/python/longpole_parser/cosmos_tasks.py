@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import functools
+import importlib
 import os
 import re
+import sys
+from pathlib import PurePath
 from typing import Any
 
 from .contents import content_digest, files_under, text_of, yaml_of
-from .named_files import NamedFiles
+from .named_files import NamedFiles, endings_of
 from .parts import Part
 from .request import Tree
 
@@ -27,6 +30,35 @@ def project_of(tree: Tree, task: Any) -> str | None:
         return None
     folder = tree.moved(os.path.abspath(str(getattr(task, "project_dir", None) or os.sep)))
     return folder if tree.holds(folder) else None
+
+
+def turn_cosmos_paths(tree: Tree) -> None:
+    """Has Cosmos read this side's project and manifest, wherever a DAG says that they are."""
+    if "cosmos" not in sys.modules:
+        return
+    config = importlib.import_module("cosmos.config")
+
+    def turn(owner: Any) -> None:
+        make = owner.__init__
+
+        @functools.wraps(make)
+        def make_here(self: object, *arguments: Any, **options: Any) -> None:
+            turned = {name: in_this_copy(tree, value) for name, value in options.items()}
+            make(self, *(in_this_copy(tree, value) for value in arguments), **turned)
+
+        owner.__init__ = make_here
+
+    for name in ("ProjectConfig", "RenderConfig", "ExecutionConfig"):
+        turn(getattr(config, name))
+
+
+def in_this_copy(tree: Tree, value: object) -> object:
+    if not isinstance(value, (str, PurePath)) or not str(value).startswith("/"):
+        return value
+    project, manifest, _ = str(value).partition("/target/manifest.json")
+    paths = [tree.moved(project)] if os.path.exists(project) else list(map(tree.absolute, endings_of(project)))
+    found = [path for path in paths if tree.holds(path) and os.path.isfile(os.path.join(path, "dbt_project.yml"))]
+    return type(value)(found[0] + manifest) if found else value
 
 
 class Project:

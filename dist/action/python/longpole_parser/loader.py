@@ -13,7 +13,7 @@ from typing import Any, Callable
 from . import steady
 from .airflow_api import Airflow
 from .configuration import working_folder
-from .cosmos_tasks import project_of
+from .cosmos_tasks import project_of, turn_cosmos_paths
 from .factories import Factories
 from .fingerprint import Origin
 from .guard import Guard
@@ -33,6 +33,7 @@ class Loader:
         self.guard = guard
         self.watcher = Watcher(request)
         Factories(self.watcher, guard.inputs, airflow.dag_class)
+        turn_cosmos_paths(self.tree)
         self.pid = os.getpid()
         self.real_names: dict[str, set[str]] = {}
 

@@ -106,6 +106,7 @@ class Reading:
                 "packages": packages,
                 "generated": sorted(generated),
                 "prepared_from": sorted(prepared_from),
+                "is_swapped": bool(changed),
             }
         )
 

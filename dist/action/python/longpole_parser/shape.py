@@ -40,6 +40,7 @@ def describe_dag(airflow: Airflow, tree: Tree, dag: Any, origin: Origin, shown: 
         "timeout": seconds_of(dag.dagrun_timeout),
         "group_ids": [plain(name) for name in dag.task_group.get_task_group_dict() if name],
         "timetable": describe_timetable(airflow, dag),
+        "dates": [date and date.timestamp() for date in (dag.start_date, dag.end_date)],
         "assets": assets.condition_of(dag),
         "asset_names": assets.texts,
         "deadline": describe_deadline(dag),

@@ -9,6 +9,7 @@ from typing import Any
 from .airflow_api import Airflow
 from .contents import content_digest
 from .cosmos_tasks import CosmosTasks, project_of
+from .dbt_tasks import describe_dbt, without_threads
 from .named_files import NamedFiles
 from .parts import Part, Parts, digest
 from .request import Tree, is_within
@@ -72,6 +73,7 @@ class Fingerprinter:
         if not self.origin.dag_file.endswith(".py"):
             root.facts.append(content_digest(self.origin.dag_file))
         arguments = own_arguments(self.airflow, task)
+        given = arguments
         project = project_of(self.tree, task)
         if project:
             arguments = self.cosmos.link(root, task, project, arguments)
@@ -89,10 +91,17 @@ class Fingerprinter:
         root.facts[:] = [fact for fact in root.facts if fact.partition("=")[0] not in priced]
         for name in priced & settings.keys():
             settings[name][0] = "shape"
+        work_hash = hash_of(parts)
+        files = {file for part in parts for file in part.files}
+        dbt = None if self.airflow.is_mapped(task) else describe_dbt(self.tree, task, given, files)
+        if dbt:
+            root.facts[:] = without_threads(root.facts)
+            dbt["rest_hash"] = hash_of(root.reachable(with_dbt_projects=False))
         return {
             "fingerprint": fingerprint,
-            "work_hash": hash_of(parts),
-            "files": sorted({file for part in parts for file in part.files}),
+            "work_hash": work_hash,
+            "dbt": dbt,
+            "files": sorted(files),
             "settings": settings,
             "code": self.code_among(parts),
         }

@@ -39,10 +39,14 @@ def describe_waiting(airflow: Airflow, task: Any) -> dict[str, Any]:
         return airflow.setting(task, name)
 
     waiting: dict[str, Any] = {"execution_timeout": seconds_of(setting("execution_timeout"))}
+    if isinstance(setting("retries"), int):
+        waiting["retries"] = setting("retries")
     if not setting("retry_exponential_backoff") and setting("max_retry_delay") is None:
         waiting["retry_delay"] = seconds_of(setting("retry_delay"))
     if is_known(setting("trigger_dag_id")):
         waiting["triggers"] = {"dag_id": setting("trigger_dag_id"), "waits": bool(setting("wait_for_completion"))}
+        if setting("wait_for_completion") and not airflow.is_mapped(task):
+            waiting["poke"] = seconds_of(setting("poke_interval"))
     if is_sensor(airflow, task):
         waiting["sensed"] = sensed_by(airflow, task)
         waiting["sensor_timeout"] = None if setting("soft_fail") else seconds_of(setting("timeout"))
@@ -58,7 +62,8 @@ def priced_among(airflow: Airflow, task: Any, waiting: dict[str, Any]) -> frozen
     if is_sensor(airflow, task):
         priced.update(["mode", *(["timeout"] if "sensor_timeout" in waiting else [])])
     for key, names in (("retry_delay", ["retry_delay"]), ("poke", ["poke_interval"]), ("sensed", SENSING)):
-        if key in waiting:
+        # A trigger's wait counts as its work.
+        if key in waiting and (key == "retry_delay" or is_sensor(airflow, task)):
             priced.update(names)
     return frozenset(priced)
 

@@ -158,6 +158,7 @@ class NamedFiles:
 
     def fill_folder(self, part: Part, folder: str) -> None:
         part.files.add(self.tree.relative(folder) + "/")
+        part.is_dbt_project = os.path.isfile(os.path.join(folder, "dbt_project.yml"))
         for path in files_under(self.tree, folder):
             part.facts.append(self.tree.relative(path))
             if path.endswith(".py"):

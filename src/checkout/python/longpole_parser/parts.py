@@ -33,8 +33,9 @@ class Part:
     label: tuple[str, str] | None = None
     # For a part that is made of many files, the hash of each.
     file_facts: dict[str, str] = field(default_factory=dict)
+    is_dbt_project: bool = False
 
-    def reachable(self) -> set[Part]:
+    def reachable(self, with_dbt_projects: bool = True) -> set[Part]:
         found = {self}
         waiting = [self]
         words: set[str] = set()
@@ -43,7 +44,7 @@ class Part:
             part = waiting.pop()
             words |= part.words | part.template_words
             methods.extend(part.methods.items())
-            following = part.uses
+            following = part.uses if with_dbt_projects else [used for used in part.uses if not used.is_dbt_project]
             if not waiting and found.issuperset(following):
                 following = [method for name, method in methods if name in words or ANY_NAME in words]
             for used in following:

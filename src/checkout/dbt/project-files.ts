@@ -1,0 +1,69 @@
+import { readFile } from 'node:fs/promises';
+import { join, posix } from 'node:path';
+import { parseDocument } from 'yaml';
+import * as z from 'zod';
+import type { DbtSide } from '../../model/dbt.js';
+
+// What dbt_project.yml and profiles.yml say that a manifest does not.
+
+const mapping = z.record(z.string(), z.unknown()).catch({});
+/** A manifest has what these do to each node. */
+const IN_MANIFEST =
+  /^(models|seeds|snapshots|sources|(data_|unit_)?tests|on-run-.*|vars|version|.*-paths|clean-targets)$/;
+
+interface ProjectFiles extends Pick<DbtSide, 'settings' | 'macros'> {
+  /** Those of the target, if both are plain to see. */
+  threads?: number;
+}
+
+async function mappingIn(path: string): Promise<Record<string, unknown>> {
+  const text = await readFile(path, 'utf8').catch(() => '');
+  return mapping.parse(parseDocument(text, { merge: true, uniqueKeys: false }).toJS({ maxAliasCount: -1 }));
+}
+
+/** `folder` and `profiles` are from `root`. `chosen` is what the task's command line names. */
+export async function readProjectFiles(
+  root: string,
+  folder: string,
+  profiles: string | undefined,
+  chosen: { profile?: string; target?: string },
+): Promise<ProjectFiles> {
+  const file = posix.join(folder, 'dbt_project.yml');
+  const project = await mappingIn(join(root, file));
+  const settings = new Map([[file, JSON.stringify(Object.entries(project).filter(([key]) => !IN_MANIFEST.test(key)))]]);
+  // dbt has resolved these already.
+  settings.set(posix.join(folder, 'selectors.yml'), '');
+
+  // Variables may stand under the name of their package.
+  const scoped = Object.entries(mapping.parse(project.vars)).flatMap(([name, value]) => [
+    { id: name, name, value },
+    ...Object.entries(mapping.parse(value)).map(([inner, own]) => ({
+      id: `${name}.${inner}`,
+      name: inner,
+      value: own,
+    })),
+  ]);
+  const macros = new Map(
+    scoped.map(({ id, name, value }) => [
+      `var.${id}`,
+      { name: `var:${name}`, files: [file], text: JSON.stringify(value), config: '', calls: [] },
+    ]),
+  );
+  if (profiles === undefined) return { settings, macros };
+
+  const profilesFile = posix.join(profiles, 'profiles.yml');
+  const profile = mapping.parse((await mappingIn(join(root, profilesFile)))[chosen.profile ?? String(project.profile)]);
+  const target = mapping.parse(mapping.parse(profile.outputs)[chosen.target ?? String(profile.target)]);
+  const threads = z.coerce.number().int().min(1).safeParse(target.threads).data;
+  const isKnown = Object.keys(target).length > 0;
+  // A job may set the target for itself, so only one that the command names is sure to be production's.
+  const rest = isKnown && chosen.target !== undefined ? target : profile;
+  settings.set(
+    profilesFile,
+    JSON.stringify(rest, function (this: unknown, key, value: unknown) {
+      const isPriced = key === 'threads' && threads !== undefined && JSON.stringify(this) === JSON.stringify(target);
+      return isPriced ? undefined : value;
+    }),
+  );
+  return { settings, macros, threads };
+}

@@ -1,0 +1,158 @@
+import {
+  type DbtProblem,
+  type DbtReading,
+  type DbtSide,
+  isSelectedIn,
+  isTest,
+  type ModelChange,
+  nodesInOrder,
+} from '../../model/dbt.js';
+import type { Change, ParsedTask } from '../../model/parse.js';
+import { isWithin } from '../../model/paths.js';
+import { codeChangeOf, type Files } from './dbt-code.js';
+import { changedCode } from './differences.js';
+
+/** What a change does to one task that runs dbt. */
+export interface DbtEffect {
+  /** The task on each side, without what its graphs account for. */
+  sides?: [old: ParsedTask, now: ParsedTask];
+  models?: ModelChange;
+  changes: Change[];
+  /** Present if only a run can time the change. */
+  touchedBy?: string[];
+  /** The changed files that the graphs account for, and those of them that bear on this task. */
+  known: string[];
+  claimed: string[];
+  warning?: string;
+}
+
+export function dbtEffectOn(
+  old: ParsedTask,
+  task: ParsedTask,
+  reading: DbtReading,
+  files: Files,
+): DbtEffect | undefined {
+  if ('problem' in reading) {
+    const { folders, problem } = reading;
+    // A task may run the project from an image, which no path in its code leads to.
+    const unlinked = folders.filter((folder) => folder !== '' && !task.files.includes(`${folder}/`));
+    const inside = files.changed.filter((path) => unlinked.some((folder) => isWithin(path, folder)));
+    const touchedBy = inside.length > 0 ? inside : undefined;
+    return { changes: [], touchedBy, known: [], claimed: touchedBy ?? [], warning: problemWarning(task.id, problem) };
+  }
+  const { base, head } = reading;
+  if (!base) return undefined;
+
+  const paths = new Set([...filesOf(base), ...filesOf(head)]);
+  const known = files.changed.filter((path) => paths.has(path));
+  const { changed, changedIds, sharedFiles } = codeChangeOf(base, head, files);
+  const lacksThreads = base.commands.some(
+    ({ threads }, index) => (threads === undefined) !== (head.commands[index]?.threads === undefined),
+  );
+  const hasOtherFiles = lacksThreads || changedCode(old, task).some(({ file }) => !paths.has(file));
+  const bare = (own: ParsedTask): ParsedTask => ({
+    ...own,
+    workHash: hasOtherFiles ? own.workHash : (own.dbt?.restHash ?? own.workHash),
+    code: own.code?.filter(({ file }) => !paths.has(file)),
+    files: own.files.filter((path) => hasOtherFiles || path !== `${reading.folder || '.'}/`),
+  });
+  const sides: DbtEffect['sides'] = [bare(old), bare(task)];
+
+  const touching = [...new Set([...changed.flatMap((own) => own.files), ...sharedFiles])];
+  const shape = shapeChanges(task.id, base, head);
+  const changes = [
+    ...shape,
+    ...changed.flatMap(({ node, was }): Change[] =>
+      was
+        ? [
+            {
+              taskId: task.id,
+              step: node.name,
+              name: 'materialized',
+              bearing: 'work',
+              from: was,
+              to: node.materialized ?? null,
+            },
+          ]
+        : [],
+    ),
+    ...touching.map((file): Change => ({ taskId: task.id, name: 'code', bearing: 'work', from: file, to: file })),
+  ];
+  const isAlone = sides[0].workHash === sides[1].workHash && sharedFiles.length === 0 && !lacksThreads;
+  return {
+    sides,
+    models: { base, head, changed, changedIds, isAlone },
+    changes,
+    touchedBy: changed.length > 0 || sharedFiles.length > 0 || lacksThreads ? touching : undefined,
+    known,
+    claimed: [...touching, ...(shape.length > 0 ? known : [])],
+  };
+}
+
+function filesOf({ sources, macros, settings }: DbtSide): string[] {
+  return [...[...sources.values(), ...macros.values()].flatMap(({ files }) => files), ...settings.keys()];
+}
+
+/** What a replay prices. */
+function shapeChanges(taskId: string, base: DbtSide, head: DbtSide): Change[] {
+  const changes: Change[] = [];
+  const add = (name: string, from: string | null, to: string | null, step?: string): void => {
+    if (from !== to) changes.push({ taskId, step, name, bearing: 'shape', isOfDbtGraph: true, from, to });
+  };
+  const threadsOf = ({ commands }: DbtSide): string | null => {
+    const counts = commands.map(({ threads }) => threads ?? '');
+    return (new Set(counts).size > 1 ? counts : counts.slice(0, 1)).join(', ') || null;
+  };
+  const verbsOf = ({ commands }: DbtSide): string => commands.map(({ verb }) => `dbt ${verb}`).join(', ');
+  add('commands', verbsOf(base), verbsOf(head));
+  add('threads', threadsOf(base), threadsOf(head));
+
+  const feeding = feedingIds(head);
+  for (const [id, node] of new Map([...base.nodes, ...head.nodes])) {
+    const [was, is] = [isSelectedIn(base, id), isSelectedIn(head, id)];
+    add(isTest(node) ? 'test' : node.kind, was ? node.name : null, is ? node.name : null, node.name);
+    const [old, now] = [base.nodes.get(id), head.nodes.get(id)];
+    if (!old || !now || !feeding.has(id) || String(old.after) === String(now.after)) continue;
+    const refsIn = ({ nodes }: DbtSide, ids: readonly string[]): string | null =>
+      ids.map((own) => nodes.get(own)?.name ?? own).join(', ') || null;
+    add('depends_on', refsIn(base, old.after), refsIn(head, now.after), node.name);
+  }
+  return changes;
+}
+
+/** The nodes that a task runs, and those that lie between two of them. */
+export function feedingIds({ nodes, commands }: Pick<DbtSide, 'nodes' | 'commands'>): Set<string> {
+  const selected = commands.flatMap((command) => [...command.selected]);
+  const ancestors = new Set(selected);
+  // The loop also visits what it adds.
+  for (const id of ancestors) for (const parent of nodes.get(id)?.after ?? []) ancestors.add(parent);
+  const between = new Set(selected);
+  for (const { id, after } of nodesInOrder({ nodes, commands })) {
+    if (ancestors.has(id) && after.some((parent) => between.has(parent))) between.add(id);
+  }
+  return between;
+}
+
+export function problemWarning(taskId: string, problem: DbtProblem): string {
+  const opening = `${taskId} counts as one block, without its dbt models:`;
+  switch (problem.kind) {
+    case 'no-dbt':
+      return `${opening} ${problem.program} cannot be started. Install dbt with your adapter, and set dbt to that program.`;
+    case 'project':
+      return `${opening} it cannot be told which project it runs. Set dbt-project in the config file to a folder with a dbt_project.yml.`;
+    case 'selection':
+      return `${opening} what it selects is known only when it runs. Give its usual command under dbt-commands in the config file.`;
+    case 'parse': {
+      const where = problem.side === 'base' ? ' at the base' : '';
+      return `${opening} dbt could not parse the project${where}. ${cureFor(problem.error)} dbt said: ${problem.error}`;
+    }
+  }
+}
+
+function cureFor(error: string): string {
+  if (error.includes('dbt deps')) return 'Run dbt deps before Longpole, or in prepare.';
+  if (/adapter/i.test(error)) return "Install your warehouse's adapter beside dbt.";
+  if (/profile/i.test(error))
+    return 'Put a profiles.yml in the project, or set DBT_PROFILES_DIR. It needs no real credentials.';
+  return 'Run dbt parse there to see more.';
+}

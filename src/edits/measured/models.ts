@@ -1,0 +1,98 @@
+import { type ModelRun, modelRunsOf } from '../../history/models.js';
+import { isTimeEdit, type ModelChange, type ModelHistory, nodesInOrder, stepOf } from '../../model/dbt.js';
+import { type Edit, type Finding, modelsEdit } from '../../model/edit.js';
+import { isNonEmpty, mapEach } from '../../model/lists.js';
+import type { Profile, ProfileTask } from '../../model/profile.js';
+import type { Rules } from '../../model/rules.js';
+import { placesOf, startUpOf } from '../../replay/dbt-wiring.js';
+import { insideOf, workloadIn } from '../../replay/inside.js';
+import { RECENT_RUNS } from '../../statistics/tuning.js';
+import { graphFindings } from '../declared/dbt-findings.js';
+import { blindSpotsOf, mostHiddenIn } from './blind-spots.js';
+import { type MeasuredModels, measure } from './measure.js';
+import type { Sides } from './normalise.js';
+import { unusualFactorOf } from './worker-load.js';
+
+/**
+ * Judges a task's dbt nodes as a DAG's tasks are judged. Undefined unless every judged run has a log that fits.
+ * With `suspectsAll`, the change may have reached any node.
+ */
+export function measureModels(
+  sides: Sides,
+  change: ModelChange,
+  models: ModelHistory,
+  suspectsAll: boolean,
+  rules: Rules,
+): MeasuredModels | undefined {
+  const { taskId } = models;
+  const judged = modelRunsOf(sides.runs, taskId, change.head);
+  const earlier = modelRunsOf(sides.history.slice(-RECENT_RUNS), taskId, change.base);
+  if (!isNonEmpty(judged) || judged.length < sides.runs.length || !isNonEmpty(earlier)) return undefined;
+
+  const places = placesOf(change.head);
+  const { threads } = judged[0];
+  const frame = workloadIn({ ...insideOf(models), graph: change.head, threads });
+  const asDagRun = ({ run, seconds }: ModelRun): Profile => ({
+    ...run,
+    ...frame,
+    launch: null,
+    tasks: frame.tasks.map((task): ProfileTask => ({
+      ...task,
+      workSeconds: [seconds.get(task.id) ?? null],
+      sensorSeconds: 0,
+      retrySeconds: 0,
+    })),
+  });
+
+  // Other threads put another load on the warehouse.
+  const isAll = suspectsAll || String(threads) !== String(models.threads);
+  const reached = reachedBy(change);
+  const suspects = places.filter(
+    ({ id, node, command, unitTests = [] }) =>
+      isAll || id === startUpOf(command) || (node && [node, ...unitTests].some((own) => reached.has(own.id))),
+  );
+  const touched = new Set(suspects.map(({ id }) => id));
+  const inner = { runs: mapEach(judged, asDagRun), history: mapEach(earlier, asDagRun) };
+  const measurement = measure(inner, { ...rules, endTaskId: undefined }, { touched, isWholeReach: true });
+
+  const nodes = new Map(places.map(({ id, node }) => [id, node]));
+  const lifted = (findings: readonly Finding[]): Finding[] =>
+    findings.flatMap(({ edits, cause, isTentative }): Finding | [] => {
+      const own = edits.filter(isTimeEdit).filter((edit) => touched.has(edit.taskId));
+      if (own.length === 0 || !cause) return [];
+      const node = nodes.get(cause.taskId ?? '');
+      const step =
+        cause.taskId === null ? undefined : node ? stepOf(node) : ({ kind: 'start-up', name: 'dbt start-up' } as const);
+      const steps = step && [{ ...step, fromSeconds: cause.from ?? null, toSeconds: cause.to ?? null }];
+      const kind = cause.kind === 'newly_run' ? 'new' : cause.kind;
+      return { edits: [modelsEdit(models, own)], cause: { ...cause, kind, taskId, step, steps }, isTentative };
+    });
+  const timed = lifted(measurement.findings);
+  const isSaid = ({ cause }: Finding): boolean => cause?.kind === 'new' || cause?.kind === 'new_test';
+  const shape = graphFindings(change, models, false).map((finding) =>
+    isSaid(finding) ? { edits: finding.edits } : finding,
+  );
+
+  const factor = Math.min(...measurement.loads.map(unusualFactorOf));
+  const busy: Edit = modelsEdit(
+    models,
+    [...touched].map((id) => ({ kind: 'scale', taskId: id, factor })),
+  );
+  return {
+    taskId,
+    findings: [...shape, ...timed],
+    familiar: lifted(measurement.work.familiar),
+    busy: factor > 1 ? { factor, edits: [busy] } : undefined,
+    hiddenSeconds: mostHiddenIn(measurement.usual.workload, blindSpotsOf(measurement))?.seconds ?? 0,
+  };
+}
+
+/** The changed nodes of the whole project, their descendants and the hooks, which may look at any of them. */
+function reachedBy({ head, changedIds }: ModelChange): Set<string> {
+  const reached = new Set(changedIds);
+  for (const node of nodesInOrder(head)) {
+    const follows = node.after.some((id) => reached.has(id));
+    if (follows || node.kind === 'hook') reached.add(node.id);
+  }
+  return reached;
+}
