@@ -42,6 +42,7 @@ const taskSchema = z.object({
       folder: z.string(),
       env: z.record(z.string(), z.string()),
       rest_hash: z.string(),
+      threads: z.array(z.number()),
     })
     .transform(({ rest_hash, ...rest }) => ({ ...rest, restHash: rest_hash }))
     .nullable(),

@@ -54,6 +54,8 @@ export interface DbtCall {
   env: Readonly<Record<string, string>>;
   /** Its work's hash, without its project and its threads. */
   restHash?: string;
+  /** The numbers that were left out of that. Some may be another program's. */
+  threads?: readonly number[];
 }
 
 /** A task as its code declares it. It has one instance that takes no time, as only a run can tell more. */

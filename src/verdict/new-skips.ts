@@ -28,7 +28,10 @@ export function newSkipsIn(change: DagChange | undefined, history: History, esta
   if (!change?.base) return { breaks: [], gaps: [] };
   const { head } = change;
   const base = withNamesOf(head, change.base);
-  const nights = history.runs.map(({ profile }) => ({ before: skipsOf(base, profile), after: skipsOf(head, profile) }));
+  const nights = history.runs.map(({ recorded }) => ({
+    before: skipsOf(base, recorded),
+    after: skipsOf(head, recorded),
+  }));
   const heads = [...(estate?.changes.values() ?? [])].map((own) => own.head);
   const all = [
     skippedTasks(base, head, nights, heads),
@@ -90,7 +93,7 @@ function skippedTarget({ id, waiting, settings }: ParsedTask, base: ParsedDag, e
   if (!other) return { breaks: [], gaps: [] };
   const kept = old?.dagId === sensed.dagId ? sensedAmong(old, other.tasks) : [];
   const awaited = sensedAmong(sensed, other.tasks).filter((taskId) => !kept.includes(taskId));
-  const nights = (estate.historyOf(sensed.dagId)?.runs ?? []).map(({ profile }) => skipsOf(other, profile));
+  const nights = (estate.historyOf(sensed.dagId)?.runs ?? []).map(({ recorded }) => skipsOf(other, recorded));
   const taskIds = awaited.filter((taskId) => nights.some((skips) => skips.has(taskId)));
   const otherTaskId = taskIds.find((taskId) => nights.every((skips) => skips.has(taskId)));
   if (otherTaskId === undefined || STATE_SETTINGS.some((name) => /skipped|True/.test(settings?.get(name)?.text ?? '')))

@@ -106,6 +106,14 @@ with DAG("warehouse", schedule=None, start_date=datetime(2024, 1, 1)):
       'That costs a usual run',
     ],
     [
+      "another program's threads",
+      [[DAG, 'zstd --threads 2', 'zstd --threads 1']],
+      [[DAG, '--threads 2"', '--threads 2 && zstd --threads 2 *.duckdb"']],
+      'untimed',
+      0,
+      'dbt_build changed.',
+    ],
+    [
       'a removed test',
       [['transform/models/schema.yml', '[unique]', '[]']],
       [],
@@ -285,22 +293,25 @@ describe('what-if', () => {
   });
 });
 
-test("Cosmos gets each side's own manifest, though it names the project by a path of production's", async () => {
-  const mount = join(folder(), 'project');
-  const cosmos = `import airflow
+test.each([true, false])(
+  "Cosmos gets each side's own manifest by a path of production's, linked here: %s",
+  async (isLinked) => {
+    const mount = join(folder(), isLinked ? 'project' : 'transform');
+    const cosmos = `import airflow
 from datetime import datetime
 from cosmos import DbtDag, ProfileConfig, ProjectConfig
 dag = DbtDag(dag_id="models", start_date=datetime(2024, 1, 1), schedule=None,
     project_config=ProjectConfig("${mount}", manifest_path="${mount}/target/manifest.json", install_dbt_deps=False),
     profile_config=ProfileConfig("transform", "local", profiles_yml_filepath="${mount}/profiles.yml"))
 `;
-  const { root, plan, write } = warehouse([NEW_REF], [[DAG, cosmos]]);
-  symlinkSync(join(root, 'transform'), mount);
-  write({ 'transform/target/manifest.json': '{"nodes": {}}' });
-  const report = await plan();
-  expect(touchedIn(report)).toEqual({ models: [expect.stringMatching(/^zones.run$/)] });
-  expect(report.dags[0].changes).toContainEqual(
-    expect.objectContaining({ name: 'upstream_task_ids', to: 'fares.test, trips.test' }),
-  );
-  expect(readFileSync(join(root, 'transform/target/manifest.json'), 'utf8')).toBe('{"nodes": {}}');
-});
+    const { root, plan, write } = warehouse([NEW_REF], [[DAG, cosmos]]);
+    if (isLinked) symlinkSync(join(root, 'transform'), mount);
+    write({ 'transform/target/manifest.json': '{"nodes": {}}' });
+    const report = await plan();
+    expect(touchedIn(report)).toEqual({ models: [expect.stringMatching(/^zones.run$/)] });
+    expect(report.dags[0].changes).toContainEqual(
+      expect.objectContaining({ name: 'upstream_task_ids', to: 'fares.test, trips.test' }),
+    );
+    expect(readFileSync(join(root, 'transform/target/manifest.json'), 'utf8')).toBe('{"nodes": {}}');
+  },
+);

@@ -54,10 +54,10 @@ export function judged(parts: Parts | Parts[], history: Profile[], options: Opti
   );
 }
 
-/** A scene as its code declares it. */
+/** A scene as its code declares it. Its tasks run though an upstream is skipped. */
 export function parsed(parts: Parts, setting: Setting = {}): ParsedDag {
   const { tasks, limits } = runOf(parts, 0, setting).profile;
-  const declared = { workSeconds: [0], triggerRule: 'all_success', fingerprint: '', files: [] };
+  const declared = { workSeconds: [0], triggerRule: 'all_done', fingerprint: '', files: [] };
   return {
     dagId: 'dag',
     limits: { ...limits, poolSlots: new Map() },

@@ -66,12 +66,17 @@ const LABELS = [
 /** `folder` is the project's, from the repository's root. */
 export function manifestOf(json: unknown, folder: string): Manifest {
   const { metadata, nodes, sources, unit_tests, functions, macros } = manifestSchema.parse(json);
+  const ownMacros = Object.values(macros).filter(({ package_name }) => package_name === metadata.project_name);
+  const readByMacros = labelsReadIn(ownMacros.map(({ macro_sql }) => macro_sql).join());
   const sourceOf = (entry: Entry): DbtSource => {
     const { package_name, original_file_path, patch_path, raw_code, macro_sql, checksum, config, depends_on } = entry;
     const isOwn = package_name === (metadata.project_name ?? package_name);
     const paths = isOwn ? [original_file_path, ...(patch_path ? [patch_path.replace(/^.*:\/\//, '')] : [])] : [];
     const { schema, database, alias, identifier, test_metadata, contract, given, expect } = entry;
-    const settings = Object.entries(config).filter(([key, value]) => value !== null && !LABELS.includes(key));
+    const read = [...readByMacros, ...labelsReadIn(raw_code ?? '')];
+    const settings = Object.entries(config).filter(
+      ([key, value]) => value !== null && (!LABELS.includes(key) || read.includes(key)),
+    );
     return {
       files: paths.map((path) => posix.join(folder, path)),
       text: macro_sql || raw_code || (checksum?.checksum ?? ''),
@@ -97,6 +102,11 @@ export function manifestOf(json: unknown, folder: string): Manifest {
       Object.entries(macros).map(([id, entry]) => [id, { ...sourceOf(entry), config: '', name: entry.name }]),
     ),
   };
+}
+
+/** A macro may choose a warehouse or a limit by a model's `meta` or its tags. */
+function labelsReadIn(code: string): string[] {
+  return [...code.matchAll(/(?:\.|get\(\s*['"]|\[['"])(meta|tags)/g)].map(([, label = '']) => label);
 }
 
 function nodeOf(id: string, entry: Entry): DbtNode {

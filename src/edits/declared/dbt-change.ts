@@ -49,12 +49,18 @@ export function dbtEffectOn(
   const lacksThreads = base.commands.some(
     ({ threads }, index) => (threads === undefined) !== (head.commands[index]?.threads === undefined),
   );
-  const hasOtherFiles = lacksThreads || changedCode(old, task).some(({ file }) => !paths.has(file));
+  const hasOtherThreads = String(otherThreadsOf(old, base)) !== String(otherThreadsOf(task, head));
+  const hasOtherWork = lacksThreads || hasOtherThreads || changedCode(old, task).some(({ file }) => !paths.has(file));
+  // Such as its packages. A task that names no path to its project shows nothing of them.
+  const rest = files.changed.filter(
+    (path) => reading.folder !== '' && isWithin(path, reading.folder) && !paths.has(path),
+  );
+  if (!task.files.includes(`${reading.folder}/`)) sharedFiles.push(...rest);
   const bare = (own: ParsedTask): ParsedTask => ({
     ...own,
-    workHash: hasOtherFiles ? own.workHash : (own.dbt?.restHash ?? own.workHash),
+    workHash: hasOtherWork ? own.workHash : (own.dbt?.restHash ?? own.workHash),
     code: own.code?.filter(({ file }) => !paths.has(file)),
-    files: own.files.filter((path) => hasOtherFiles || path !== `${reading.folder || '.'}/`),
+    files: own.files.filter((path) => hasOtherWork || path !== `${reading.folder || '.'}/`),
   });
   const sides: DbtEffect['sides'] = [bare(old), bare(task)];
 
@@ -87,6 +93,15 @@ export function dbtEffectOn(
     known,
     claimed: [...touching, ...(shape.length > 0 ? known : [])],
   };
+}
+
+/** The `--threads` in a task's arguments that are not those of its graph's commands. */
+function otherThreadsOf({ dbt }: ParsedTask, { commands }: DbtSide): number[] {
+  const counts = [...(dbt?.threads ?? [])];
+  for (const { threads = 0, hasOwnThreads } of commands) {
+    if (hasOwnThreads && counts.includes(threads)) counts.splice(counts.indexOf(threads), 1);
+  }
+  return counts;
 }
 
 function filesOf({ sources, macros, settings }: DbtSide): string[] {

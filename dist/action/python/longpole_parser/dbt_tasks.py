@@ -121,5 +121,9 @@ def env_of(arguments: dict[str, Any]) -> list[tuple[str, str]]:
     return [(name, value) for name, value in pairs if isinstance(name, str) and isinstance(value, str)]
 
 
+def threads_in(facts: list[str]) -> list[int]:
+    return [int(re.sub(r"\D", "", found[0])) for fact in facts for found in THREADS.finditer(fact)]
+
+
 def without_threads(facts: list[str]) -> list[str]:
     return [rest for fact in facts if (rest := THREADS.sub("", fact))]

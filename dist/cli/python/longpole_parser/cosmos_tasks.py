@@ -48,17 +48,17 @@ def turn_cosmos_paths(tree: Tree) -> None:
 
         owner.__init__ = make_here
 
-    for name in ("ProjectConfig", "RenderConfig", "ExecutionConfig"):
+    for name in ("ProjectConfig", "RenderConfig", "ExecutionConfig", "ProfileConfig"):
         turn(getattr(config, name))
 
 
 def in_this_copy(tree: Tree, value: object) -> object:
     if not isinstance(value, (str, PurePath)) or not str(value).startswith("/"):
         return value
-    project, manifest, _ = str(value).partition("/target/manifest.json")
+    project = re.sub(r"/(target/manifest\.json|profiles\.yml)$", "", str(value))
     paths = [tree.moved(project)] if os.path.exists(project) else list(map(tree.absolute, endings_of(project)))
     found = [path for path in paths if tree.holds(path) and os.path.isfile(os.path.join(path, "dbt_project.yml"))]
-    return type(value)(found[0] + manifest) if found else value
+    return type(value)(found[0] + str(value)[len(project) :]) if found else value
 
 
 class Project:

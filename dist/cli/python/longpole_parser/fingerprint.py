@@ -9,7 +9,7 @@ from typing import Any
 from .airflow_api import Airflow
 from .contents import content_digest
 from .cosmos_tasks import CosmosTasks, project_of
-from .dbt_tasks import describe_dbt, without_threads
+from .dbt_tasks import describe_dbt, threads_in, without_threads
 from .named_files import NamedFiles
 from .parts import Part, Parts, digest
 from .request import Tree, is_within
@@ -95,6 +95,7 @@ class Fingerprinter:
         files = {file for part in parts for file in part.files}
         dbt = None if self.airflow.is_mapped(task) else describe_dbt(self.tree, task, given, files)
         if dbt:
+            dbt["threads"] = threads_in(root.facts)
             root.facts[:] = without_threads(root.facts)
             dbt["rest_hash"] = hash_of(root.reachable(with_dbt_projects=False))
         return {
