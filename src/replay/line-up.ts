@@ -1,7 +1,7 @@
 import { CAPS } from '../model/caps.js';
 import type { Edit, EditsByDag } from '../model/edit.js';
 import type { PoolLimits } from '../model/run.js';
-import { starterOf } from '../model/run-ids.js';
+import { kindOfRun, starterOf } from '../model/run-ids.js';
 import type { Workload } from '../model/workload.js';
 import { type Cast, type CastDag, isStartedByClock, type Member, nameIn } from './cast.js';
 import { applyEdits } from './edits.js';
@@ -68,6 +68,7 @@ export function lineUp(cast: Cast, staging: Staging): LineUp {
     if (endsIn(play.asked).some((end) => moved.has(end.play))) moved.add(play);
     addWaits(play, member, linker, workloadOf(member, staging));
   }
+  if (today) takeTurnsByHand(byMember, moved);
 
   let room = CAPS.instancesInReplay;
   for (const { member, dueMs } of extras) {
@@ -78,6 +79,20 @@ export function lineUp(cast: Cast, staging: Staging): LineUp {
     dated.push({ play: { ...model, originSeconds: atSeconds, asked: { atSeconds }, awaited: undefined }, dueMs });
   }
   return { plays: dated.sort((a, b) => a.dueMs - b.dueMs).map(({ play }) => play), byMember, moved };
+}
+
+/** Runs that a person started one after another stay so, and do not pile up as scheduled ones would. */
+function takeTurnsByHand(plays: ReadonlyMap<Member, Play>, moved: ReadonlySet<Play>): void {
+  const latest = new Map<CastDag, { play: Play; endMs: number }>();
+  for (const [{ dag, profile }, play] of plays) {
+    const isByHand = kindOfRun(profile) === 'manual' && starterOf(profile) === undefined;
+    if (!isByHand || !('atSeconds' in play.asked) || moved.has(play)) continue;
+    const before = latest.get(dag);
+    latest.set(dag, { play, endMs: profile.endMs });
+    if (!before || before.endMs > profile.dueMs) continue;
+    play.byHandSeconds = play.asked.atSeconds;
+    play.asked = { all: [play.asked, { play: before.play, taskId: null }] };
+  }
 }
 
 function allMoves(cast: Cast, edits: EditsByDag, dueMsOf: (member: Member) => number): Moves {

@@ -32,6 +32,8 @@ export interface Played {
   /** Decides between equal priorities, as the logical date does in Airflow. */
   order: number;
   askedSeconds: number;
+  /** How much later a person asked for it, or for the run that started it. That is no delay. */
+  putOffSeconds: number;
   startSeconds: number;
   endSeconds: number;
   /** Absent until it starts. */
@@ -45,7 +47,15 @@ export interface Played {
 }
 
 export function playedOf(play: Play, order: number): Played {
-  return { play, order, askedSeconds: Infinity, startSeconds: Infinity, endSeconds: Infinity, nodesLeft: 0 };
+  return {
+    play,
+    order,
+    askedSeconds: Infinity,
+    putOffSeconds: 0,
+    startSeconds: Infinity,
+    endSeconds: Infinity,
+    nodesLeft: 0,
+  };
 }
 
 export function networkOf(run: Played): Network<Node> {

@@ -19,6 +19,8 @@ export interface Play {
   originSeconds: number;
   /** When its schedule, its assets or its trigger ask for it. */
   asked: Moment;
+  /** Present if a person asked for it then, once the run before had ended. They would wait for a longer one too. */
+  byHandSeconds?: number;
   /** What each sensor or trigger waits for in other runs. */
   awaited?: Map<string, Moment>;
   maxActiveRuns?: number | null;

@@ -105,8 +105,9 @@ export class Player {
   }
 
   private ask(run: Played, cause: Node | undefined): void {
-    const { dagId, maxActiveRuns } = run.play;
+    const { dagId, maxActiveRuns, byHandSeconds } = run.play;
     run.askedSeconds = this.nowSeconds;
+    run.putOffSeconds = byHandSeconds === undefined ? (cause?.run.putOffSeconds ?? 0) : this.nowSeconds - byHandSeconds;
     const gate = this.gates.get(dagId) ?? { active: 0, queued: [] };
     this.gates.set(dagId, gate);
     if (gate.active < Math.max(1, maxActiveRuns ?? Infinity)) this.letIn(run, gate, cause);
@@ -214,7 +215,9 @@ export class Player {
     this.fitter?.fitWait(node, lookSeconds, linkedSeconds);
     const { lagSeconds, noticeSeconds, driftSeconds, isLinked } = ownDelayOf(node);
     const hasOwnData = task.notBeforeSeconds !== undefined && !(isLinked && linkedSeconds !== undefined);
-    const dataSeconds = hasOwnData ? run.play.originSeconds + (task.notBeforeSeconds ?? 0) : -Infinity;
+    const dataSeconds = hasOwnData
+      ? run.play.originSeconds + run.putOffSeconds + (task.notBeforeSeconds ?? 0)
+      : -Infinity;
     const cameSeconds = Math.max(dataSeconds, linkedSeconds ?? -Infinity);
 
     node.hasWaited = cameSeconds > lookSeconds;

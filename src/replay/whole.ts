@@ -56,7 +56,8 @@ export interface Scope {
   ignoringKey?: string;
 }
 
-type Times = Map<RecordedRun, { askedSeconds: number; linkedSeconds: number; finishSeconds: number }>;
+type RunTimes = Record<'askedSeconds' | 'linkedSeconds' | 'finishSeconds', number>;
+type Times = Map<RecordedRun, RunTimes>;
 
 /** Airflow's own default, for each scheduler. */
 const USUAL_PARALLELISM = 32;
@@ -119,10 +120,11 @@ export class WholeAirflow {
     const { unfinished, peak } = this.play(edits, scope, this.dues, ({ run, played, last, isMoved }) => {
       const old = before.times.get(run);
       if (!old) return;
-      const finishSeconds = toMillisecond(last.endSeconds - old.finishSeconds);
-      const shiftSeconds = toMillisecond(played.askedSeconds - old.askedSeconds);
+      const now = timesOf(played, last);
+      const finishSeconds = toMillisecond(now.finishSeconds - old.finishSeconds);
+      const shiftSeconds = toMillisecond(now.askedSeconds - old.askedSeconds);
       const costSeconds = isMoved ? toMillisecond(finishSeconds - shiftSeconds) : finishSeconds;
-      const linkedSeconds = linkedSecondsOf(played) - old.linkedSeconds;
+      const linkedSeconds = now.linkedSeconds - old.linkedSeconds;
       const { dagId } = played.play;
       // A run that only follows its own new schedule was held up by no other.
       const isOwnMove = isMoved && isEdited(dagId) && costSeconds < HELD_UP_SECONDS;
@@ -217,11 +219,7 @@ export class WholeAirflow {
   private timesWith(scope: Scope, dues: ReadonlyMap<Member, number>): { times: Times; peak: number } {
     const times: Times = new Map();
     const { peak } = this.play(new Map(), scope, dues, ({ run, played, last }) => {
-      times.set(run, {
-        askedSeconds: played.askedSeconds,
-        linkedSeconds: linkedSecondsOf(played),
-        finishSeconds: last.endSeconds,
-      });
+      times.set(run, timesOf(played, last));
     });
     return { times, peak };
   }
@@ -254,6 +252,15 @@ export class WholeAirflow {
     }
     return { unfinished, peak };
   }
+}
+
+function timesOf(played: Played, last: Node): RunTimes {
+  const { askedSeconds, putOffSeconds } = played;
+  return {
+    askedSeconds: askedSeconds - putOffSeconds,
+    linkedSeconds: linkedSecondsOf(played) - putOffSeconds,
+    finishSeconds: last.endSeconds - putOffSeconds,
+  };
 }
 
 function poolsOf(edit: Edit): string[] {

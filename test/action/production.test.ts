@@ -15,11 +15,13 @@ test("a scheduled job records production's new runs once, and a pull request is 
   expect((await on('schedule')(RECORD)).summary).toMatch(/^- Recorded run .* Already had 8 runs\. Left out .*\n$/);
 
   const { requests } = airflow.server;
-  expect(requests.filter(({ path }) => path.endsWith('/list'))).toHaveLength(9);
+  // One for the first job's runs, and one for the new run.
+  expect(requests.filter(({ path }) => path.endsWith('/list'))).toHaveLength(2);
   expect(requests.filter(({ method, path }) => method !== 'GET' && !/list$|auth\/token/.test(path))).toEqual([]);
   expect([github.artifacts.at(-1)!.meta.name, github.stored().nightly_orders!.length]).toEqual([
     'longpole-baseline-production-main',
-    9,
+    // The failed run is kept for the slots that it held.
+    10,
   ]);
 
   airflow.plays('slow');

@@ -83,6 +83,16 @@ describe('what-if across the chain', () => {
     expect((await priced(move.flags, dags)).change_seconds).toBe(-4801);
   });
 
+  test.each([
+    ['scheduled', 500],
+    ['manual', 100],
+  ])('%s runs in a row that each take 100 s more are usually %i s late', async (runType, seconds) => {
+    const setup = { cron: null, maxActiveRuns: 1, parallelism: null, sharesMaxActiveTasks: false };
+    const runs = nightsOf({ render: { seconds: 100 } }, Array(9).fill(0));
+    const board = runs.flatMap((run, turn) => moved([{ ...run, runType, setup }], -turn * (DAY_MS - 101_000)));
+    expect((await priced(['--scale', 'render=2x'], { board })).change_seconds).toBe(seconds);
+  });
+
   test('a failed run holds its slots too', async () => {
     const { board, audit } = {
       board: nightsOf(

@@ -5,7 +5,11 @@ import { textWith } from '../../src/store/size-cap.js';
 import { historyOf, ORDERS } from '../support/scenes.js';
 
 /** Each DAG takes 24 MB, so two fit and three do not. */
-const runs = historyOf(ORDERS, 30).map((run) => ({ ...run, runId: run.runId.padEnd(800_000, '_') }));
+const runs = historyOf(ORDERS, 30).map((run, day) => ({
+  ...run,
+  endMs: run.endMs + day * 86_400_000,
+  runId: run.runId.padEnd(800_000, '_'),
+}));
 const holding = (...keys: string[]) => new Map(keys.map((key) => [key, runs]));
 
 async function add(live: string[] | undefined) {

@@ -16,8 +16,9 @@ const entrySchema = z.object({
   version: z.unknown().optional(),
   raw_code: text,
   macro_sql: text,
-  checksum: z.object({ checksum: z.string() }).nullish(),
-  config: z.record(z.string(), z.unknown()).default({}),
+  // A unit test's is plain text, and says nothing that its other keys do not.
+  checksum: z.object({ checksum: z.string() }).nullish().catch(null),
+  config: z.record(z.string(), z.unknown()).catch({}),
   depends_on: z.object({ nodes: ids, macros: ids }).default({ nodes: [], macros: [] }),
   // These bear on the work of some kinds of node.
   test_metadata: z.unknown().optional(),

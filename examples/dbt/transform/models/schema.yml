@@ -8,3 +8,11 @@ models:
     columns:
       - name: day
         data_tests: [not_null]
+unit_tests:
+  - name: keeps_busy_ones
+    model: busy_zones
+    given:
+      - input: ref('zones')
+        rows: [{ zone: 1, trips: 5 }, { zone: 2, trips: 5000 }]
+    expect:
+      rows: [{ zone: 2 }]
