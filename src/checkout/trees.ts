@@ -1,4 +1,4 @@
-import { cp, lstat, mkdir, readdir, readlink, rm, symlink, writeFile } from 'node:fs/promises';
+import { copyFile, cp, lstat, mkdir, readdir, readlink, rm, symlink, writeFile } from 'node:fs/promises';
 import { basename, dirname, join, relative, resolve } from 'node:path';
 import pLimit from 'p-limit';
 import { LongpoleError } from '../model/errors.js';
@@ -17,9 +17,15 @@ export async function copyCheckout(root: string, copy: string, isPrepared: boole
   if (!tracked)
     throw new LongpoleError(`python needs a Git checkout, and ${root} is not one. Check out the repository first.`);
   await mkdir(copy, { recursive: true });
+  const folders = new Map<string, Promise<unknown>>();
   await pLimit(FILES_AT_ONCE).map(new Set([...tracked, ...(await untrackedFiles(root))]), async (path) => {
     const exists = await lstat(join(root, path)).catch(() => undefined);
-    if (exists) await copyEntry(join(root, path), join(copy, path));
+    const folder = dirname(join(copy, path));
+    if (exists && !folders.has(folder)) folders.set(folder, mkdir(folder, { recursive: true }));
+    await folders.get(folder);
+    // A dbt project has thousands of plain files, and `cp` checks every folder above each.
+    if (exists?.isFile()) await copyFile(join(root, path), join(copy, path));
+    else if (exists) await copyEntry(join(root, path), join(copy, path));
   });
   await finishCopy(root, copy, isPrepared);
 }

@@ -27,8 +27,8 @@ const MOST_ERROR_SHARE = 0.25;
 const MOST_ERROR_SECONDS = 5;
 /** One of the newest few must fit, so that one odd night does not decide. */
 const TRIED_RUNS = 3;
-/** An hourly task has hundreds of runs, and each costs replays of all its models. Older ones get the usual times. */
-const MOST_STEPS = 400_000;
+/** Each log costs replays of all its nodes, and a large project's runs differ little. Older ones get the usual times. */
+const MOST_STEPS = 75_000;
 /** A node that stays under this has no level worth following. */
 const LEAST_LEVELLED_SECONDS = 2;
 

@@ -43,6 +43,8 @@ export interface DbtSource {
   files: readonly string[];
   text: string;
   config: string;
+  /** Its meta, tags and columns. They count only for code that reads them. */
+  labels?: string;
   /** The macros that dbt saw it call. Those behind a condition show only in its text. */
   calls: readonly string[];
 }
@@ -52,7 +54,7 @@ export interface DbtSide extends DbtGraph {
   /** By a node's id. */
   sources: ReadonlyMap<string, DbtSource>;
   /** A variable of the project counts as a macro named `var:name`. */
-  macros: ReadonlyMap<string, DbtSource & { name: string }>;
+  macros: ReadonlyMap<string, DbtSource & { name: string; isBuiltIn?: boolean }>;
   /** For each file of settings, the part that bears on every node. */
   settings: ReadonlyMap<string, string>;
   /** The words of the task's other dbt commands, such as `run-operation`. */
@@ -167,6 +169,12 @@ export function isInlined({ kind, materialized }: DbtNode): boolean {
   return kind === 'source' || materialized === 'view' || materialized === 'ephemeral';
 }
 
-export function nodesInOrder({ nodes }: DbtGraph): DbtNode[] {
-  return dependencyOrder([...nodes.values()], ({ after }) => after.flatMap((id) => nodes.get(id) ?? []));
+const orders = new WeakMap<DbtGraph['nodes'], readonly DbtNode[]>();
+
+export function nodesInOrder({ nodes }: Pick<DbtGraph, 'nodes'>): readonly DbtNode[] {
+  const order =
+    orders.get(nodes) ??
+    dependencyOrder([...nodes.values()], ({ after }) => after.flatMap((id) => nodes.get(id) ?? []));
+  orders.set(nodes, order);
+  return order;
 }

@@ -35,18 +35,25 @@ function allPlaces(graph: DbtGraph): Place[] {
   const places: Place[] = [];
   const taken = new Set<string>();
   for (const [index, command] of graph.commands.entries()) {
+    const pool = poolOf(index);
     const add = (wanted: string, after: readonly string[], runs: boolean, node?: DbtNode): Place => {
       const id = taken.has(wanted) ? `${wanted} ${index}` : wanted;
       taken.add(id);
-      const queueing = { pool: poolOf(index), slots: 1, priority: 0, maxActive: null };
-      const wiring = { id, after, afterItem: NONE, release: 'all' } as const;
+      // The fields are spelt out, as spreading them is far slower and there are thousands.
       const place: Place = {
-        ...wiring,
-        ...queueing,
+        id,
+        after,
+        afterItem: NONE,
+        release: 'all',
         mode: 'worker',
+        pool,
+        slots: 1,
+        priority: 0,
+        maxActive: null,
         workSeconds: [runs ? 0 : null],
         command: index,
         node,
+        unitTests: undefined,
       };
       places.push(place);
       return place;

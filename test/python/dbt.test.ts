@@ -193,6 +193,26 @@ describe('a model that changed', () => {
     expect(dag.summary).toMatch(/weather is no longer incremental|busy_zones was a view and is now a table/);
   });
 
+  test('is found by what only its code reads, and by a macro whose name dbt works out', async () => {
+    const sources = 'sources: [{name: lake, meta: {external_location: few.csv}, tables: [{name: rain}]}]';
+    const before: Edit[] = [
+      ['transform/models/lake.yml', sources],
+      ['transform/macros/mine.sql', '{% macro get_incremental_mine_sql(given) %}select 1{% endmacro %}'],
+      [model('weather'), "{{ config(materialized='incremental', incremental_strategy='mine') }} select 1"],
+      [model('rain'), "from {{ source('lake', 'rain') }}"],
+      [model('audit'), '{% if execute %}{{ graph.nodes | length }}{% endif %}'],
+      [model('fares'), 'group by day', 'group by day {{ model.columns }}'],
+    ];
+    const edits: Edit[] = [
+      ['transform/models/lake.yml', 'few', 'all'],
+      ['transform/macros/mine.sql', 'select 1', 'select 2'],
+      ['transform/models/schema.yml', '      - name: day', '      - name: cents\n      - name: day'],
+      ['transform/models/schema.yml', '      - name: trip_id', '      - name: zone\n      - name: trip_id'],
+    ];
+    const [{ steps }] = (await warehouse(edits, before).plan()).dags[0].touched_tasks;
+    expect(steps.map(({ name }: any) => name).sort()).toEqual(['audit', 'fares', 'rain', 'weather']);
+  });
+
   test('touches no task that does not select it, and nor does a description', async () => {
     const edits: Edit[] = [ZONES_EDIT, ['transform/models/schema.yml', 'One row', 'A row']];
     const report = await warehouse(edits, [[DAG, '--threads 2', '-s +fares']]).plan();

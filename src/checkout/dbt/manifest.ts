@@ -25,12 +25,18 @@ const entrySchema = z.object({
   contract: z.object({ checksum: text }).nullish(),
   identifier: text,
   model: text,
+  meta: z.unknown().optional(),
+  source_meta: z.unknown().optional(),
+  external: z.unknown().optional(),
+  columns: z
+    .custom<Record<string, Record<string, unknown>>>((value) => typeof value === 'object' && value !== null)
+    .catch({}),
   given: z.unknown().optional(),
   expect: z.unknown().optional(),
 });
 const entries = z.record(z.string(), entrySchema).default({});
 const manifestSchema = z.object({
-  metadata: z.object({ project_name: text }),
+  metadata: z.object({ project_name: text, adapter_type: text }),
   nodes: entries,
   sources: entries,
   unit_tests: entries,
@@ -39,9 +45,7 @@ const manifestSchema = z.object({
 });
 type Entry = z.infer<typeof entrySchema>;
 
-export interface Manifest extends Pick<DbtSide, 'nodes' | 'sources'> {
-  macros: Map<string, DbtSource & { name: string }>;
-}
+export type Manifest = Pick<DbtSide, 'nodes' | 'sources' | 'macros'>;
 
 const KINDS: Partial<Record<string, DbtNode['kind']>> = {
   model: 'model',
@@ -67,22 +71,34 @@ const LABELS = [
 /** `folder` is the project's, from the repository's root. */
 export function manifestOf(json: unknown, folder: string): Manifest {
   const { metadata, nodes, sources, unit_tests, functions, macros } = manifestSchema.parse(json);
-  const ownMacros = Object.values(macros).filter(({ package_name }) => package_name === metadata.project_name);
-  const readByMacros = labelsReadIn(ownMacros.map(({ macro_sql }) => macro_sql).join());
   const sourceOf = (entry: Entry): DbtSource => {
     const { package_name, original_file_path, patch_path, raw_code, macro_sql, checksum, config, depends_on } = entry;
     const isOwn = package_name === (metadata.project_name ?? package_name);
     const paths = isOwn ? [original_file_path, ...(patch_path ? [patch_path.replace(/^.*:\/\//, '')] : [])] : [];
     const { schema, database, alias, identifier, test_metadata, contract, given, expect } = entry;
-    const read = [...readByMacros, ...labelsReadIn(raw_code ?? '')];
-    const settings = Object.entries(config).filter(
-      ([key, value]) => value !== null && (!LABELS.includes(key) || read.includes(key)),
-    );
+    const settings = Object.entries(config).filter(([key, value]) => value !== null && !LABELS.includes(key));
+    // Adapters take the place of a source's files from its meta.
+    const place = entry.resource_type === 'source' && [
+      entry.external,
+      ...[entry.meta, entry.source_meta, config.meta].map(withoutOwners),
+    ];
+    const columns = Object.values(entry.columns).map(({ name, data_type, meta, config: own }) => [
+      name,
+      data_type,
+      meta,
+      own,
+    ]);
+    const strategies = [
+      `get_incremental_${String(config.incremental_strategy)}_sql`,
+      `snapshot_${String(config.strategy)}_strategy`,
+    ];
     return {
+      labels: JSON.stringify([config.meta, config.tags, columns]),
       files: paths.map((path) => posix.join(folder, path)),
       text: macro_sql || raw_code || (checksum?.checksum ?? ''),
       config: JSON.stringify([
         settings.sort(),
+        place,
         schema,
         database,
         alias,
@@ -92,7 +108,7 @@ export function manifestOf(json: unknown, folder: string): Manifest {
         given,
         expect,
       ]),
-      calls: depends_on.macros.map((id) => id.slice(id.lastIndexOf('.') + 1)),
+      calls: [...depends_on.macros.map((id) => id.slice(id.lastIndexOf('.') + 1)), ...strategies],
     };
   };
   const all = Object.entries({ ...nodes, ...sources, ...unit_tests, ...functions });
@@ -100,14 +116,16 @@ export function manifestOf(json: unknown, folder: string): Manifest {
     nodes: new Map(all.map(([id, entry]) => [id, nodeOf(id, entry)])),
     sources: new Map(all.map(([id, entry]) => [id, sourceOf(entry)])),
     macros: new Map(
-      Object.entries(macros).map(([id, entry]) => [id, { ...sourceOf(entry), config: '', name: entry.name }]),
+      Object.entries(macros).map(([id, entry]) => {
+        const isBuiltIn = ['dbt', `dbt_${metadata.adapter_type}`].includes(entry.package_name);
+        return [id, { ...sourceOf(entry), config: '', name: entry.name, isBuiltIn }];
+      }),
     ),
   };
 }
 
-/** A macro may choose a warehouse or a limit by a model's `meta` or its tags. */
-function labelsReadIn(code: string): string[] {
-  return [...code.matchAll(/(?:\.|get\(\s*['"]|\[['"])(meta|tags)/g)].map(([, label = '']) => label);
+function withoutOwners(meta: unknown): unknown {
+  return Object.entries(meta ?? {}).filter(([key]) => !/owner|contact|team|description/i.test(key));
 }
 
 function nodeOf(id: string, entry: Entry): DbtNode {

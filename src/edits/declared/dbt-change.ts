@@ -9,7 +9,8 @@ import {
 } from '../../model/dbt.js';
 import type { Change, ParsedTask } from '../../model/parse.js';
 import { isWithin } from '../../model/paths.js';
-import { codeChangeOf, type Files } from './dbt-code.js';
+import { codeChangeOf } from './dbt-code.js';
+import type { Files } from './dbt-macros.js';
 import { changedCode } from './differences.js';
 
 /** What a change does to one task that runs dbt. */
@@ -142,7 +143,7 @@ export function feedingIds({ nodes, commands }: Pick<DbtSide, 'nodes' | 'command
   // The loop also visits what it adds.
   for (const id of ancestors) for (const parent of nodes.get(id)?.after ?? []) ancestors.add(parent);
   const between = new Set(selected);
-  for (const { id, after } of nodesInOrder({ nodes, commands })) {
+  for (const { id, after } of nodesInOrder({ nodes })) {
     if (ancestors.has(id) && after.some((parent) => between.has(parent))) between.add(id);
   }
   return between;
