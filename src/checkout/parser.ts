@@ -2,7 +2,7 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { mkdir, mkdtemp, realpath, rm, stat, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
-import { basename, dirname, join } from 'node:path';
+import { basename, delimiter, dirname, join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { fileURLToPath } from 'node:url';
 import { LongpoleError } from '../model/errors.js';
@@ -79,7 +79,7 @@ export async function parseCheckout(order: ParseOrder): Promise<Parse> {
       await addManifests(root, copies, request.changed, scratch, dbt);
     }
     await writeFile(join(scratch, 'request.json'), JSON.stringify(request));
-    const lastWords = await runPython(order, scratch);
+    const lastWords = await runPython(order, scratch, dbt.program);
 
     const { head, base, account, fatal, isWhole } = await readOutput(request.output);
     if (fatal?.fatal === 'prepare') throw new LongpoleError(`prepare failed in the checkout's copy. ${fatal.error}`);
@@ -103,12 +103,18 @@ export async function parseCheckout(order: ParseOrder): Promise<Parse> {
 }
 
 /** Returns the last line of its errors. */
-async function runPython({ python, secrets, signal, onProgress }: ParseOrder, scratch: string): Promise<string> {
+async function runPython(
+  { python, secrets, signal, onProgress }: ParseOrder,
+  scratch: string,
+  dbt: string,
+): Promise<string> {
   const home = join(scratch, 'airflow');
   await mkdir(home);
+  // Cosmos looks for dbt there.
+  const path = [process.env.PATH ?? '', ...(dbt.includes('/') ? [dirname(dbt)] : [])];
   const child = spawn(python, [PROGRAM, join(scratch, 'request.json')], {
     cwd: scratch,
-    env: parserEnvironment(home, secrets),
+    env: { ...parserEnvironment(home, secrets), PATH: path.join(delimiter) },
     stdio: ['ignore', 'pipe', 'pipe'],
     signal,
   });

@@ -66,9 +66,8 @@ async function finishCopy(root: string, copy: string, isPrepared: boolean): Prom
     const isThere = await lstat(join(copy, path)).catch(() => undefined);
     if (isThere || /__pycache__|\.pyc$/.test(path)) continue;
     const isLink = (await lstat(join(root, path))).isSymbolicLink();
-    // With `prepare`, each side makes its own files, and gets only what was installed.
-    if (isLink || (isPrepared && basename(path) === 'dbt_packages'))
-      await copyEntry(join(root, path), join(copy, path));
+    // A local dbt package is a link, which must lead into the copy. With `prepare`, a side gets only what was installed.
+    if (isLink || basename(path) === 'dbt_packages') await copyEntry(join(root, path), join(copy, path));
     else if (!isPrepared || (await isInstalled(join(root, path)))) shared.push(path);
   }
   await turnLinks(root, copy);

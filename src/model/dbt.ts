@@ -120,8 +120,10 @@ export interface ChangedNode {
   node: DbtNode;
   /** `upstream` is a view, an ephemeral model or a source that it reads, and that the task does not build. */
   why: 'new' | 'sql' | 'config' | 'macro' | 'upstream';
-  /** The macro or the upstream. */
+  /** The macro or the upstream. Absent for a node that reads dbt's `graph`. */
   through?: string;
+  /** It works out what it reads, so it may not read what changed. */
+  isGuess?: boolean;
   /** Present if it was materialized otherwise. */
   was?: string;
   files: readonly string[];

@@ -45,9 +45,11 @@ export function materializedPhrase(from: string, to: string): Phrase {
   return say`is now materialized as ${code(to)}, not ${code(from)}`;
 }
 
-function whatChanged({ node, why, through = '', was }: TouchedStep): Phrase {
+function whatChanged({ node, why, through = '', was, isGuess }: TouchedStep): Phrase {
   if (why === 'new') return say`is new`;
   if (was !== undefined) return materializedPhrase(was, node.materialized ?? '');
+  if (isGuess)
+    return say`may have changed, as it reads ${through ? 'variables by names that it works out' : say`dbt's ${code('graph')}`}`;
   if (why === 'upstream') return say`reads ${code(through)}, which changed`;
   if (why !== 'macro') return why === 'config' ? say`has another config` : say`changed`;
   return through.startsWith('var:')

@@ -20,6 +20,13 @@ const items = z.union(
   'must be a list',
 );
 
+const dbtCommand = scalar
+  .transform((text) => text.replaceAll('\u00a0', ' '))
+  .refine(
+    (text) => /dbt\S*\s(.*\s)?(build|run|test|seed|snapshot)(\s|$)/s.test(text),
+    'must be a command such as "dbt build"',
+  );
+
 /** A YAML mapping in which an empty value is the same as none, and an unknown key is an error. */
 function mapping<Shape extends z.ZodRawShape>(shape: Shape): z.ZodType<Partial<z.infer<z.ZodObject<Shape>>>> {
   const keys = Object.keys(shape);
@@ -54,7 +61,7 @@ const entrySchema = mapping({
   'ignore-tasks': items,
   paths: items,
   'dbt-project': scalar.pipe(value.folder),
-  'dbt-commands': z.record(z.string(), scalar.pipe(value.verbatim), 'must map task ids to their dbt commands'),
+  'dbt-commands': z.record(z.string(), dbtCommand, 'must map task ids to their dbt commands'),
 });
 const configSchema = mapping({
   dags: z.record(z.string().min(1), entrySchema, 'must map DAG ids or globs to their settings'),

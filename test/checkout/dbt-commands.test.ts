@@ -30,6 +30,7 @@ test.each<[string | string[], string[]]>([
   [['/venv/bin/dbt', 'build', '--select', 'a'], ['build . --select|a']],
   ['docker run --rm shop dbt build', ['build .']],
   ['dbt run -s {{ params.models }}', ['run . unknown']],
+  ['dbt run && make audit', ['run . unknown']],
   ['dbt run $FLAGS', ['run . unknown']],
   ['dbt run --threads 2 $(cat flags)', ['run . 2,stand_in_ unknown']],
   ['dbt build -s state:modified+ --state old', ['build . unknown']],

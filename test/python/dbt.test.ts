@@ -170,12 +170,8 @@ describe('a model that changed', () => {
       ],
     ];
     const before: Edit[] = [
-      [model('fares'), "{{ proof('trip_id', 1200) }}", '1'],
-      [
-        model('zones'),
-        "{{ proof('cents', 1200) }}",
-        "{% if execute %}{{ proof('cents', 1200) }}{% else %}1{% endif %}",
-      ],
+      [model('fares'), "{{ proof('trip_id', 150) }}", '1'],
+      [model('zones'), "{{ proof('cents', 150) }}", "{% if execute %}{{ proof('cents', 150) }}{% else %}1{% endif %}"],
       [
         'transform/dbt_project.yml',
         '+materialized: table',
@@ -211,6 +207,32 @@ describe('a model that changed', () => {
     ];
     const [{ steps }] = (await warehouse(edits, before).plan()).dags[0].touched_tasks;
     expect(steps.map(({ name }: any) => name).sort()).toEqual(['audit', 'fares', 'rain', 'weather']);
+  });
+
+  test.each<[string, Edit[], Edit[], string]>([
+    [
+      "only production's environment shows it",
+      [['transform/dbt_project.yml', '(false if', '(true if']],
+      [
+        [
+          'transform/dbt_project.yml',
+          '+materialized: table',
+          `+full_refresh: "{{ (false if env_var('STAGE', '') else false) | as_bool }}"`,
+        ],
+      ],
+      'untimed',
+    ],
+    [
+      'a DAG file that was not read may run it',
+      [ZONES_EDIT],
+      [
+        [DAG, '--threads 2', '-s +fares'],
+        ['dags/other.py', 'from airflow import DAG\nimport not_installed'],
+      ],
+      'inconclusive',
+    ],
+  ])('does not pass if %s', async (_, edits, before, verdict) => {
+    expect((await warehouse(edits, before).plan()).verdict).toBe(verdict);
   });
 
   test('touches no task that does not select it, and nor does a description', async () => {

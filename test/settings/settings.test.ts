@@ -73,6 +73,7 @@ describe('the config file', () => {
 
   test.each([
     ['dags:\n  a:\n    treshold: 5', 'dags.a has the unknown key "treshold". Did you mean "threshold"?'],
+    ['dags:\n  a:\n    dbt-commands: {run: build -s a}', 'must be a command such as "dbt build"'],
     ['dag:\n  a: {}', 'unknown key "dag"'],
     ['dags:\n  a:\n    budget: soon', 'dags.a.budget must be a duration'],
     ['dags:\n  *_daily:\n    budget: 1h', 'put quotes around a glob'],

@@ -10,6 +10,8 @@ export interface CommandLine {
   /** The words after each flag, by the flag's long name. */
   flags: ReadonlyMap<string, readonly string[]>;
   env: Readonly<Record<string, string>>;
+  /** Its task may run other dbt commands, which its code does not show. */
+  mayBeOneOfMore?: boolean;
 }
 
 /** Stands for what is known only when the task runs. The DAG parser's own stand-ins start the same. */
@@ -29,6 +31,8 @@ const OTHER_VERBS = [
   'ls',
   'list',
 ];
+/** These run commands that a file of their own holds. */
+const RUNNERS = ['make', 'just', 'invoke', 'task'];
 const ONLY_PRINTS = ['echo', 'printf', 'curl', 'logger', 'pip', 'command', 'which'];
 const LONG_NAMES: Partial<Record<string, string>> = {
   s: 'select',
@@ -46,6 +50,7 @@ export function commandLinesOf({ scripts, folder, env }: DbtCall): { lines: Comm
     env: Object.fromEntries(Object.entries(env).map(([name, value]) => [name, untemplated(value)])),
   };
 
+  let hasRunner = false;
   const read = (words: readonly string[]): void => {
     for (const word of words) {
       const [, name, value = ''] = /^([A-Za-z_]\w*)=(.*)$/s.exec(word) ?? [];
@@ -54,6 +59,7 @@ export function commandLinesOf({ scripts, folder, env }: DbtCall): { lines: Comm
     }
     const [program = '', argument = ''] = words;
     if (program === 'cd' || program === 'pushd') shell.folder = within(shell.folder, argument);
+    hasRunner ||= RUNNERS.includes(program);
     const inner = words.findIndex((word, index) => /^-[a-z]*c[a-z]*$/.test(word) && /sh$/.test(words[index - 1] ?? ''));
     if (inner >= 0) return readScript(words[inner + 1] ?? '');
 
@@ -75,7 +81,7 @@ export function commandLinesOf({ scripts, folder, env }: DbtCall): { lines: Comm
     if (typeof script === 'string') readScript(untemplated(script));
     else read(script.map(untemplated));
   }
-  return found;
+  return { ...found, lines: found.lines.map((line) => ({ ...line, mayBeOneOfMore: hasRunner })) };
 }
 
 /** `--full-refresh` changes no graph, and is what most conditions in a command are for. */
@@ -146,7 +152,8 @@ const SELECTING = [
 const STATEFUL = /(^|[\s,+@])(state|result|source_status):/;
 
 /** The arguments with which `dbt ls` lists what a command runs. Undefined if only the task's run can tell. */
-export function listingArgumentsOf({ flags }: CommandLine): string[] | undefined {
+export function listingArgumentsOf({ flags, mayBeOneOfMore }: CommandLine): string[] | undefined {
+  if (mayBeOneOfMore) return undefined;
   const listing: string[] = [];
   for (const [name, values] of flags) {
     const isSelecting = SELECTING.includes(name);

@@ -21,18 +21,23 @@ async function mappingIn(path: string): Promise<Record<string, unknown>> {
   return mapping.parse(parseDocument(text, { merge: true, uniqueKeys: false }).toJS({ maxAliasCount: -1 }));
 }
 
-/** `folder` and `profiles` are from `root`. `chosen` is what the task's command line names. */
+/** `folder` and `profiles` are from `root`. `chosen` is what the task's command line names, and `properties` are the nodes' YAML files. */
 export async function readProjectFiles(
   root: string,
   folder: string,
   profiles: string | undefined,
   chosen: { profile?: string; target?: string },
+  properties: readonly string[],
 ): Promise<ProjectFiles> {
   const file = posix.join(folder, 'dbt_project.yml');
   const project = await mappingIn(join(root, file));
   const settings = new Map([[file, JSON.stringify(Object.entries(project).filter(([key]) => !IN_MANIFEST.test(key)))]]);
-  // dbt has resolved these already.
-  settings.set(posix.join(folder, 'selectors.yml'), '');
+  // dbt has resolved these files already, but only as they come out with this job's environment and target.
+  for (const path of new Set([file, posix.join(folder, 'selectors.yml'), ...properties])) {
+    const text = await readFile(join(root, path), 'utf8').catch(() => '');
+    const templates = text.match(/\{[{%].*?[}%]\}/gs)?.filter((own) => /env_var|target\./.test(own)) ?? [];
+    settings.set(path, (settings.get(path) ?? '') + templates.join());
+  }
 
   // Variables may stand under the name of their package.
   const scoped = Object.entries(mapping.parse(project.vars)).flatMap(([name, value]) => [

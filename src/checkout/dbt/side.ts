@@ -34,6 +34,15 @@ export class DbtCopy {
     return folders;
   }
 
+  /** The folders outside a project that hold some of its macros, models or packages. */
+  async outsideFoldersOf(folder: string): Promise<string[]> {
+    const names = ['dbt_project.yml', 'packages.yml', 'dependencies.yml'];
+    const texts = await Promise.all(
+      names.map((name) => readFile(join(this.root, folder, name), 'utf8').catch(() => '')),
+    );
+    return (texts.join('\n').match(/\.\.\/[\w./-]+/g) ?? []).map((path) => posix.join(folder, path));
+  }
+
   /** The folder of a project's profiles.yml. Undefined leaves it to dbt. */
   async profilesFor(folder: string, line?: CommandLine): Promise<string | undefined> {
     const all = await this.foldersWith('profiles.yml');
@@ -62,13 +71,14 @@ export class DbtCopy {
       commands.push({ verb: line.verb, selected: new Set(selected.map(({ id }) => id)) });
       manifests.push(manifest);
     }
-    const { threads, settings, macros } = await readProjectFiles(this.root, folder, profiles, chosen);
+    const { nodes, sources, macros: own } = manifests[0]!;
+    const properties = [...sources.values()].flatMap(({ files }) => files.filter((file) => /\.ya?ml$/.test(file)));
+    const { threads, settings, macros } = await readProjectFiles(this.root, folder, profiles, chosen, properties);
     for (const [index, command] of commands.entries()) {
       const given = lines[index]?.flags.get('threads')?.[0];
       command.threads = given === undefined ? threads : Number(given) || undefined;
       command.hasOwnThreads = Number(given) > 0;
     }
-    const { nodes, sources, macros: own } = manifests[0]!;
     return { nodes, sources, commands, settings, macros: new Map([...own, ...macros]), otherWords };
   }
 

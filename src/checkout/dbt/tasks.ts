@@ -39,7 +39,10 @@ export async function readDbtTasks(
       if (!now) continue;
       // The base of a file that the change does not reach was not loaded.
       const old = base && (oldDags.has(dagId) ? oldDags.get(dagId)?.get(task.id) : task);
-      const folders = now.folder === undefined ? await copies.head.foldersWith('dbt_project.yml') : [now.folder];
+      const folders =
+        now.folder === undefined
+          ? await copies.head.foldersWith('dbt_project.yml')
+          : [now.folder, ...(await copies.head.outsideFoldersOf(now.folder))];
       const isReached =
         old?.fingerprint !== task.fingerprint ||
         changed.some(

@@ -53,7 +53,10 @@ export function declaredBy(parse: Parse, reach: Reach): Declared {
   if (base.generated.some((path) => claimed.has(path))) for (const path of base.preparedFrom) claimed.add(path);
 
   const harmless = new Map<string, Harmless>(base.harmless);
-  for (const path of effects.flatMap(({ inGraphs }) => inGraphs)) if (!claimed.has(path)) harmless.set(path, 'unrun');
+  // A file that was not read may have a task that runs any model.
+  const isAllRead = head.every(({ status }) => status === 'ok');
+  for (const path of isAllRead ? effects.flatMap(({ inGraphs }) => inGraphs) : [])
+    if (!claimed.has(path)) harmless.set(path, 'unrun');
   for (const path of effects.flatMap(({ relabelled }) => relabelled))
     if (!claimed.has(path) && harmless.get(path) !== 'unrun') harmless.set(path, 'label');
   const inPart = partlyExplained(head, base);

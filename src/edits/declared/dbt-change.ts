@@ -91,6 +91,8 @@ export function dbtEffectOn(
     models: { base, head, changed, changedIds, isAlone },
     changes,
     touchedBy: changed.length > 0 || sharedFiles.length > 0 || lacksThreads ? touching : undefined,
+    warning:
+      selectsNothing(head) && !selectsNothing(base) ? `A dbt command of ${task.id} would select nothing.` : undefined,
     known,
     claimed: [...touching, ...(shape.length > 0 ? known : [])],
   };
@@ -103,6 +105,10 @@ function otherThreadsOf({ dbt }: ParsedTask, { commands }: DbtSide): number[] {
     if (hasOwnThreads && counts.includes(threads)) counts.splice(counts.indexOf(threads), 1);
   }
   return counts;
+}
+
+function selectsNothing({ commands, nodes }: DbtSide): boolean {
+  return commands.some(({ selected }) => [...selected].every((id) => nodes.get(id)?.kind === 'hook'));
 }
 
 function filesOf({ sources, macros, settings }: DbtSide): string[] {

@@ -1,5 +1,14 @@
 import { type ChangedNode, type DbtSide, isInlined, isSelectedIn, nodesInOrder } from '../../model/dbt.js';
-import { calledBy, callersOf, editedMacros, type Files, hasOtherText, type Macro, matcherOf } from './dbt-macros.js';
+import {
+  calledBy,
+  callersOf,
+  callsOf,
+  editedMacros,
+  type Files,
+  hasOtherText,
+  type Macro,
+  matcherOf,
+} from './dbt-macros.js';
 
 const READS_LABELS = /\b(model|node|config)(\.|\.get\(\s*\\?['"]|\[\\?['"])(columns|meta|tags)/;
 const READS_GRAPH = /\bgraph(\.|\[\\?['"])(nodes|sources)/;
@@ -31,6 +40,7 @@ export function codeChangeOf(base: DbtSide, head: DbtSide, files: Files): CodeCh
     const was = base.nodes.get(node.id)?.materialized;
     const own = now.files.filter((file) => files.changed.includes(file));
     const macro = calledBy(now, macros, node.materialized);
+    const isGuess = macro !== undefined && callsOf(now).includes('var:*') && !callsOf(now).includes(macro.name);
     const hasOtherConfig =
       old?.config !== now.config || (old.labels !== now.labels && readsLabels(now, node.materialized));
     const upstream = node.after
@@ -45,15 +55,15 @@ export function codeChangeOf(base: DbtSide, head: DbtSide, files: Files): CodeCh
       all.set(node.id, { ...found, why: 'sql', files: own.slice(0, 1) });
     else if (hasOtherConfig && !macro)
       all.set(node.id, { ...found, why: 'config', files: own.length > 0 ? own : projectFilesAmong(head, files) });
-    else if (macro) all.set(node.id, { ...found, why: 'macro', through: macro.name, files: macro.files });
+    else if (macro) all.set(node.id, { ...found, why: 'macro', through: macro.name, files: macro.files, isGuess });
     else if (upstream) all.set(node.id, { node, why: 'upstream', through: upstream.node.name, files: upstream.files });
     // Packages read the graph in their hooks, only to describe it.
     else if (graphFiles && node.kind !== 'hook' && readsGraph(now))
-      all.set(node.id, { node, why: 'upstream', through: 'graph', files: graphFiles });
+      all.set(node.id, { node, why: 'upstream', files: graphFiles, isGuess: true });
   }
 
   const sharedFiles = [...head.settings]
-    .filter(([file, text]) => base.settings.get(file) !== text)
+    .filter(([file, text]) => (base.settings.get(file) ?? '') !== text)
     .map(([file]) => file);
   sharedFiles.push(...unreachedAmong(edited, base, head).flatMap((macro) => macro.files));
   for (const word of head.otherWords) sharedFiles.push(...(macros.get(word)?.files ?? []));

@@ -29,6 +29,10 @@ function bySlack(a: { slackSeconds: number | null }, b: { slackSeconds: number |
   return (a.slackSeconds ?? Number.MAX_VALUE) - (b.slackSeconds ?? Number.MAX_VALUE);
 }
 
+function rankOf({ node, isGuess }: TouchedStep): number {
+  return isGuess ? 2 : Number(isTest(node));
+}
+
 function touchedStepsOf(
   { changed, head }: ModelChange,
   known: ReadonlyMap<string, NodeSlack> | undefined,
@@ -55,5 +59,5 @@ function touchedStepsOf(
     slackSeconds: finite(slackOf(own.node)),
     reader: isInlined(own.node) ? readerOf(own.node) : undefined,
   }));
-  return steps.sort((a, b) => Number(isTest(a.node)) - Number(isTest(b.node)) || bySlack(a, b));
+  return steps.sort((a, b) => rankOf(a) - rankOf(b) || bySlack(a, b));
 }

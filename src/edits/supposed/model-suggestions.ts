@@ -1,4 +1,4 @@
-import { max, sort } from 'd3-array';
+import { min, sort } from 'd3-array';
 import type { Basis } from '../../model/comparison.js';
 import type { ModelHistory, ModelsIn } from '../../model/dbt.js';
 import { type Edit, editsOf, modelsEdit } from '../../model/edit.js';
@@ -64,8 +64,8 @@ export function modelCandidates(basis: Basis): Candidate[][] {
       kinds[0].push({ ...where, words: ['Halve the time of ', { name }], flags: ['--scale', `${name}=50%`], edits });
     }
 
-    const [threads = 1, enough] = [max(inside.threads), enoughThreadsOf(history, made)];
-    const words = ['Give ', { name: task }, ` ${enough} threads, not ${threads}. More than that gain nothing`];
+    const [threads = 1, enough] = [min(inside.threads), enoughThreadsOf(history, made)];
+    const words = ['Give ', { name: task }, ` ${enough} threads, not ${threads}. More would gain nothing`];
     if (enough > threads)
       kinds[1].push({
         ...where,
