@@ -1,6 +1,7 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { mkdir, mkdtemp, realpath, rm, stat, writeFile } from 'node:fs/promises';
+import { rmSync } from 'node:fs';
+import { mkdir, mkdtemp, realpath, stat, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { basename, delimiter, dirname, join } from 'node:path';
 import { createInterface } from 'node:readline';
@@ -98,7 +99,7 @@ export async function parseCheckout(order: ParseOrder): Promise<Parse> {
     const copies = { head: new DbtCopy(now, scratch, dbt), base: new DbtCopy(before, scratch, dbt) };
     return { ...parse, dbt: await readDbtTasks(parse, copies, dbt) };
   } finally {
-    await rm(scratch, { recursive: true, force: true, maxRetries: 3 });
+    rmSync(scratch, { recursive: true, force: true, maxRetries: 3 });
   }
 }
 

@@ -1,6 +1,6 @@
-import { copyFile, cp, lstat, mkdir, readdir, readlink, rm, symlink, writeFile } from 'node:fs/promises';
+import { copyFileSync, existsSync, lstatSync, mkdirSync, statSync } from 'node:fs';
+import { cp, lstat, mkdir, readdir, readlink, rm, symlink, writeFile } from 'node:fs/promises';
 import { basename, dirname, join, relative, resolve } from 'node:path';
-import pLimit from 'p-limit';
 import { LongpoleError } from '../model/errors.js';
 import { isWithin } from '../model/paths.js';
 import { gitLines, gitPaths, gitWith, untrackedFiles } from './git.js';
@@ -8,25 +8,22 @@ import { isCheckedOut, submodulesAt } from './submodules.js';
 
 // DAG files are loaded from copies, so that whatever they write leaves the work tree as it was.
 
-/** Enough to keep a disk busy, and far from the limit on open files. */
-const FILES_AT_ONCE = 16;
-
 /** The checkout as it is now, with the files that Git does not track yet. */
 export async function copyCheckout(root: string, copy: string, isPrepared: boolean): Promise<void> {
   const tracked = await gitPaths(root, 'ls-files', '-z', '--cached');
   if (!tracked)
     throw new LongpoleError(`python needs a Git checkout, and ${root} is not one. Check out the repository first.`);
   await mkdir(copy, { recursive: true });
-  const folders = new Map<string, Promise<unknown>>();
-  await pLimit(FILES_AT_ONCE).map(new Set([...tracked, ...(await untrackedFiles(root))]), async (path) => {
-    const exists = await lstat(join(root, path)).catch(() => undefined);
-    const folder = dirname(join(copy, path));
-    if (exists && !folders.has(folder)) folders.set(folder, mkdir(folder, { recursive: true }));
-    await folders.get(folder);
-    // A dbt project has thousands of plain files, and `cp` checks every folder above each.
-    if (exists?.isFile()) await copyFile(join(root, path), join(copy, path));
-    else if (exists) await copyEntry(join(root, path), join(copy, path));
-  });
+  // A dbt project has thousands of small files, and a trip to another thread costs more than copying one.
+  for (const path of new Set([...tracked, ...(await untrackedFiles(root))])) {
+    const [from, to] = [join(root, path), join(copy, path)];
+    const entry =
+      existsSync(dirname(from)) && statSync(dirname(from)).isDirectory() && lstatSync(from, { throwIfNoEntry: false });
+    if (entry && entry.isFile()) {
+      mkdirSync(dirname(to), { recursive: true });
+      copyFileSync(from, to);
+    } else if (entry) await copyEntry(from, to);
+  }
   await finishCopy(root, copy, isPrepared);
 }
 

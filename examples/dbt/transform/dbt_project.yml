@@ -5,7 +5,7 @@ flags:
 vars:
   trips: 400000
 on-run-end:
-  - "select count(*) from information_schema.tables"
+  - 'select count(*) from information_schema.tables'
 models:
   transform:
     +materialized: table
