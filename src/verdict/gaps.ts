@@ -84,6 +84,9 @@ function poolGaps(edits: readonly Edit[], history: History): Gap[] {
   return pools.size > 0 ? [{ kind: 'pools', pools: [...pools], environment: history.environment }] : [];
 }
 
+/** Two zones' midnights lie less than this apart. */
+const DAY_MS = 86_400_000;
+
 /** A run shows what these do, though a replay does not. */
 const SHOWN_BY_A_RUN = /^params\.|\.expand$|_callback$/;
 
@@ -96,8 +99,8 @@ export function declaredGaps(change: DagChange | undefined, isMeasured: boolean)
   // A timetable's code may change and give the same dates for as far as it was asked.
   const isUnseen = (each: Change): boolean => each === schedule && isAlike(change.base?.schedule, change.head.schedule);
   // A DAG's zone is set through its start_date.
-  const isNewZone = ({ name, from, to }: Change): boolean =>
-    schedule !== undefined && name === 'start_date' && from?.split(' ')[0] === to?.split(' ')[0];
+  const movedMs = Math.abs((change.head.dates?.startMs ?? NaN) - (change.base?.dates?.startMs ?? NaN));
+  const isNewZone = ({ name }: Change): boolean => schedule !== undefined && name === 'start_date' && movedMs < DAY_MS;
   const timing = changes.filter((each) => (each.bearing === 'timing' && !isNewZone(each)) || isUnseen(each));
   const names = [...new Set(timing.map(({ name }) => name))].filter(
     (name) => !(isMeasured && SHOWN_BY_A_RUN.test(name)),

@@ -286,7 +286,9 @@ describe('a break', () => {
     ],
   ])('is none if %s', async (name, edits, before) => {
     const report = await nightWith(edits, before).plan();
-    expect([report.verdict, breaksIn(report)]).toEqual([name.startsWith('a task') ? 'untimed' : 'unchanged', []]);
+    // An earlier ingest spares the sensor its wait.
+    const verdict = name.startsWith('a DAG moves') ? 'improvement' : 'unchanged';
+    expect([report.verdict, breaksIn(report)]).toEqual([name.startsWith('a task') ? 'untimed' : verdict, []]);
   });
 });
 

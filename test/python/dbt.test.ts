@@ -106,6 +106,26 @@ with DAG("warehouse", schedule=None, start_date=datetime(2024, 1, 1)):
       'That costs a usual run',
     ],
     [
+      "fewer threads in a dbt operator's arguments",
+      [[DAG, 'threads=2', 'threads=1']],
+      [
+        [
+          DAG,
+          `${IMPORTS}
+class DbtBuildOperator(BaseOperator):
+    def __init__(self, project_dir, select, threads, **rest):
+        super().__init__(**rest)
+        self.project_dir, self.select, self.threads = project_dir, select, threads
+with DAG("warehouse", schedule=None, start_date=datetime(2024, 1, 1)):
+    DbtBuildOperator(task_id="dbt_build", project_dir="/opt/transform", select=["+report"], threads=2) >> BashOperator(task_id="publish", bash_command="true")
+`,
+        ],
+      ],
+      'regression',
+      240,
+      'with 1 thread, not 2.',
+    ],
+    [
       "another program's threads",
       [[DAG, 'zstd --threads 2', 'zstd --threads 1']],
       [[DAG, '--threads 2"', '--threads 2 && zstd --threads 2 *.duckdb"']],
