@@ -10,6 +10,9 @@ const OUTPUTS: Record<string, string> = {
   'change-seconds': "The worst DAG's change in adjusted time. Empty without a baseline.",
   'change-percent': 'The same, as a share of the baseline.',
   'report-file': 'The path of the JSON report.',
+  findings: 'From `watch`: how many findings stand.',
+  'new-findings': 'How many of them nobody had been told of.',
+  message: 'Those new findings as plain text for a chat, one to a line. Empty if there are none.',
   'timeline-file': 'The path of the timeline, an HTML page. Empty if there is nothing to draw.',
   'timeline-url': 'The address of the artifact that holds that page. Empty if it was not uploaded.',
 };
@@ -38,7 +41,7 @@ export function settingsPage(): string {
     `\`${name}\``,
     preset === undefined ? '' : `\`${preset}\``,
     help + (env ? ` The CLI also reads \`${env}\`.` : ''),
-    shells.length === 7 ? 'all' : shells.join(', '),
+    shells.length >= 9 ? 'all' : shells.join(', '),
   ];
   const table = (rows: string[][]): string => markdownTable(rows, { alignDelimiters: false });
   const sections = groups(SETTINGS.values(), ({ group }) => group).map(

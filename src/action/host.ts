@@ -1,9 +1,11 @@
-import { parentsOfHead, type BaseRef } from '../checkout/base.js';
+import { parentsOf, type BaseRef } from '../checkout/base.js';
 import { checkedOutCommit, isShallow, lineageInCheckout, rootOf } from '../checkout/git.js';
+import { mainLineOf } from '../checkout/main-line.js';
 import type { Host } from '../runs/host.js';
 import type { GitHub } from '../github/client.js';
 import type { Event } from '../github/event.js';
 import { Lineages } from '../github/lineage.js';
+import { mainLineWith } from '../github/main-line.js';
 import { changedFiles } from '../github/pulls.js';
 import { log, workspace } from './runner.js';
 import { state } from './state.js';
@@ -25,13 +27,14 @@ export async function hostFor(github: GitHub, event: Event, commit: string | und
     },
     baseRef: () => baseRefOf(event, root),
     changedFiles: () => changedFiles(github, event),
+    mainLine: mainLineWith(github, event.commits[0], event.branch, mainLineOf(root)),
     keepUndo: state.keepUndo,
   };
 }
 
 async function baseRefOf({ pull, commits, baseSha, branch }: Event, root: string): Promise<BaseRef | undefined> {
   if (!pull) return baseSha === undefined ? undefined : { ref: baseSha, isExact: true };
-  const [mergedInto, merged] = await parentsOfHead(root);
+  const [mergedInto, merged] = await parentsOf(root, 'HEAD');
   const isMergeCommit =
     merged !== undefined && (await checkedOutCommit(root)) === commits[1] && commits[1] !== pull.headSha;
   return isMergeCommit ? { ref: mergedInto!, isExact: true } : { ref: baseSha ?? `origin/${branch}`, isExact: false };

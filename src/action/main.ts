@@ -16,6 +16,7 @@ import { recordMain } from './record.js';
 import { hasCredentials, log, readGitHubSettings, readSettings } from './runner.js';
 import { storesFor } from './store.js';
 import { publishTimeline } from './timeline.js';
+import { watchMain } from './watch.js';
 
 const NO_CREDENTIALS =
   'A job for a fork or for Dependabot gets no Airflow credentials, so this change was skipped and its timing is unknown.';
@@ -31,6 +32,7 @@ export async function main(): Promise<number> {
   const signal = interruption(log);
   const github = connectToGitHub(settings.githubToken);
   if (settings.command === 'record') return recordMain(github, event, signal);
+  if (settings.command === 'watch') return watchMain(github, event, signal);
   const commenter = new Commenter(github, event, settings);
 
   const result = await judge(github, event, commenter, signal).catch((error: unknown) => {

@@ -15,24 +15,19 @@ import { blocksMerge, type FailOn } from '../verdict/exit-status.js';
 import { log, newTempFile, warn } from './runner.js';
 
 /** GitHub shows no more of each level. */
-const MOST_ANNOTATIONS = 10;
+export const MOST_ANNOTATIONS = 10;
 
 /** The outputs, the JSON report, the job summary, the log and the annotations. */
 export async function publish(result: CheckResult, failOn: FailOn): Promise<void> {
   const [worst] = result.dags;
   const change = worst?.comparison?.difference;
-  const reportFile = await newTempFile('report.json');
-  await writeFile(reportFile, `${jsonText(checkJson(result))}\n`);
+  await publishReport(checkJson(result));
   core.setOutput('verdict', result.verdict);
   core.setOutput('dag-run-id', oneLine(worst?.trace?.run.runId ?? ''));
   core.setOutput('change-seconds', change?.seconds ?? '');
   core.setOutput('change-percent', change?.percent == null ? '' : Number(change.percent.toFixed(3)));
-  core.setOutput('report-file', reportFile);
   core.setOutput('timeline-url', result.timelineUrl ?? '');
-  await core.summary
-    .addRaw(checkMarkdown(result, SUMMARY), true)
-    .write()
-    .catch((error: unknown) => warn(`The job summary was not written: ${messageOf(error)}`));
+  await publishSummary(checkMarkdown(result, SUMMARY));
 
   // An error is in its annotation already.
   const judged = result.dags.filter(({ verdict }, index) => verdict !== 'error' || index >= MOST_ANNOTATIONS);
@@ -42,6 +37,19 @@ export async function publish(result: CheckResult, failOn: FailOn): Promise<void
   // The verdicts go first, so that no number of warnings can crowd them out.
   annotate(result, failOn);
   result.warnings.forEach(warn);
+}
+
+export async function publishReport(json: object): Promise<void> {
+  const reportFile = await newTempFile('report.json');
+  await writeFile(reportFile, `${jsonText(json)}\n`);
+  core.setOutput('report-file', reportFile);
+}
+
+export async function publishSummary(markdown: string): Promise<void> {
+  await core.summary
+    .addRaw(markdown, true)
+    .write()
+    .catch((error: unknown) => warn(`The job summary was not written: ${messageOf(error)}`));
 }
 
 export function logView(view: View): void {

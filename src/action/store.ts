@@ -10,10 +10,14 @@ import type { Settings } from '../settings/schema.js';
 import { Baseline } from '../store/baseline.js';
 import { parseBaseline } from '../store/format.js';
 import { textWith } from '../store/size-cap.js';
-import type { BaselineStore, Stored, Stores } from '../store/store.js';
+import type { BaselineStore, Stored } from '../store/store.js';
 import { newTempFile, workspace } from './runner.js';
 
-export function storesFor(github: GitHub, event: Event, settings: Settings): Stores & { baseline: BaselineStore } {
+export function storesFor(
+  github: GitHub,
+  event: Event,
+  settings: Settings,
+): { baseline: BaselineStore; production?: BaselineStore } {
   const { baselineFile, key, productionFile, productionKey } = settings;
   const baseline =
     baselineFile === undefined

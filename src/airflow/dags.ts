@@ -137,12 +137,12 @@ export function readDetails(session: Session, dagId: string): Promise<DagDetails
   return session.shared(`details ${dagId}`, read, DETAILS_FRESH_MS);
 }
 
-export async function readSetup(session: Session, { dagId, maxActiveRuns }: Dag): Promise<Setup> {
+export async function readSetup(session: Session, { dagId, file, maxActiveRuns }: Dag): Promise<Setup> {
   const [details, parallelism] = await Promise.all([
     readDetails(session, dagId),
     session.shared('parallelism', () => readParallelism(session)),
   ]);
-  return { cron: details?.cron ?? null, maxActiveRuns, parallelism, sharesMaxActiveTasks: session.major === 2 };
+  return { file, cron: details?.cron ?? null, maxActiveRuns, parallelism, sharesMaxActiveTasks: session.major === 2 };
 }
 
 /** Airflow shows it only with `expose_config`. A 0 is no limit. */

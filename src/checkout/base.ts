@@ -21,8 +21,8 @@ export async function findBase(root: string, { ref, isExact }: BaseRef): Promise
 }
 
 /** As the commit itself lists them, since Git shows no parents at the edge of a shallow clone. */
-export async function parentsOfHead(root: string): Promise<string[]> {
-  const header = (await git(root, 'cat-file', 'commit', 'HEAD'))?.split('\n\n')[0] ?? '';
+export async function parentsOf(root: string, commit: string): Promise<string[]> {
+  const header = (await git(root, 'cat-file', 'commit', commit))?.split('\n\n')[0] ?? '';
   return header.match(/(?<=^parent )\w+$/gm) ?? [];
 }
 
@@ -40,7 +40,7 @@ async function fetched(root: string, ref: string): Promise<string | undefined> {
 
 async function remoteCommitOf(root: string, ref: string): Promise<string | undefined> {
   if (/^([\da-f]{40}|[\da-f]{64})$/.test(ref)) return ref;
-  if (/^HEAD[~^]1?$/.test(ref)) return (await parentsOfHead(root))[0];
+  if (/^HEAD[~^]1?$/.test(ref)) return (await parentsOf(root, 'HEAD'))[0];
   const name = ref.replace(/^(refs\/remotes\/)?origin\//, '');
   const names = name === 'HEAD' ? [name] : [`refs/heads/${name}`, `refs/tags/${name}`];
   return (await gitLines(root, 'ls-remote', 'origin', ...names))?.[0]?.split('\t')[0];
@@ -50,13 +50,13 @@ async function forkPoint(root: string, tip: string): Promise<string | undefined>
   const mergeBase = async (): Promise<string | undefined> => (await gitLines(root, 'merge-base', 'HEAD', tip))?.[0];
   const known = await mergeBase();
   if (known !== undefined || !(await isShallow(root))) return known;
-  if ((await parentsOfHead(root)).includes(tip)) return tip;
+  if ((await parentsOf(root, 'HEAD')).includes(tip)) return tip;
   const head = await commitOf(root, 'HEAD');
   if (head === undefined) return undefined;
   await fetchCommits(root, [`--depth=${FETCHED_COMMITS}`], tip, head);
   return mergeBase();
 }
 
-async function fetchCommits(root: string, options: string[], ...commits: string[]): Promise<void> {
+export async function fetchCommits(root: string, options: string[], ...commits: string[]): Promise<void> {
   await git(root, 'fetch', '--quiet', '--no-tags', '--no-recurse-submodules', ...options, 'origin', ...commits);
 }

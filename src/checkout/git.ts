@@ -66,16 +66,22 @@ export async function untrackedFiles(root: string): Promise<string[]> {
   return paths.filter((path) => !/(^|\/)(site-packages|node_modules|__pycache__)\//.test(path));
 }
 
-/** From a commit to the work tree. */
-export async function filesChangedSince(root: string, commit: string): Promise<ChangedFile[]> {
-  const names = await git(root, 'diff', '--name-status', '--no-renames', '-z', commit, '--');
-  if (names === undefined)
-    throw new LongpoleError(`The checkout cannot be compared with ${commit}. Fetch that commit, or set base-ref.`);
-  const tracked = [...names.matchAll(/(\w)\0([^\0]+)\0/g)].map(([, status, path]) => ({
+/** The tracked files that differ between two commits, or between one and the work tree. Undefined if Git cannot tell. */
+export async function filesChanged(root: string, ...commits: string[]): Promise<ChangedFile[] | undefined> {
+  const names = await git(root, 'diff', '--name-status', '--no-renames', '-z', ...commits, '--');
+  if (names === undefined) return undefined;
+  return [...names.matchAll(/(\w)\0([^\0]+)\0/g)].map(([, status, path]) => ({
     path: path!,
     isAdded: status === 'A',
     isRemoved: status === 'D',
   }));
+}
+
+/** From a commit to the work tree. */
+export async function filesChangedSince(root: string, commit: string): Promise<ChangedFile[]> {
+  const tracked = await filesChanged(root, commit);
+  if (!tracked)
+    throw new LongpoleError(`The checkout cannot be compared with ${commit}. Fetch that commit, or set base-ref.`);
   return [
     ...tracked,
     ...(await untrackedFiles(root)).map((path) => ({ path, isAdded: true, isRemoved: false, isUntracked: true })),

@@ -7,6 +7,7 @@ import { basename, delimiter, dirname, join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { fileURLToPath } from 'node:url';
 import { LongpoleError } from '../model/errors.js';
+import type { ChangedFile } from '../model/git.js';
 import type { Parse } from '../model/parse.js';
 import { likelyDagsFolder } from './dag-folders.js';
 import { addManifests } from './dbt/cosmos.js';
@@ -24,6 +25,8 @@ export interface ParseOrder {
   workspace: string;
   dagsFolder: string;
   baseCommit?: string;
+  /** It is loaded in place of the checkout. */
+  head?: { commit: string; changed: ChangedFile[] };
   prepare?: string;
   variables: Record<string, string>;
   fileSeconds: number;
@@ -54,7 +57,8 @@ export async function parseCheckout(order: ParseOrder): Promise<Parse> {
   }
   const scratch = await realpath(await mkdtemp(join(tmpdir(), 'longpole-')));
   try {
-    const changed = baseCommit === undefined ? [] : await changesWithinSubmodules(root, baseCommit);
+    const changed =
+      baseCommit === undefined ? [] : (order.head?.changed ?? (await changesWithinSubmodules(root, baseCommit)));
     // A repository that is itself a package goes by its folder's name.
     const [headFolder, baseFolder] = [join(scratch, 'side', basename(root)), join(scratch, 'base')];
     const request = {
@@ -71,7 +75,8 @@ export async function parseCheckout(order: ParseOrder): Promise<Parse> {
       file_seconds: order.fileSeconds,
       output: join(scratch, 'output.ndjson'),
     };
-    await copyCheckout(root, headFolder, prepare !== undefined);
+    if (order.head) await copyCommit(root, order.head.commit, headFolder, prepare !== undefined);
+    else await copyCheckout(root, headFolder, prepare !== undefined);
     if (baseCommit !== undefined) await copyCommit(root, baseCommit, baseFolder, prepare !== undefined);
     const dbt = { ...order, ...order.dbt, program: order.dbt.program ?? (await usualDbt(order.python)) };
     const folders = baseCommit === undefined ? [headFolder] : [headFolder, baseFolder];

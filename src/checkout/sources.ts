@@ -1,6 +1,8 @@
 import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { glob } from 'tinyglobby';
+import { nameParts } from '../model/paths.js';
+import { gitPaths } from './git.js';
 
 /**
  * The files among `candidates` that `path` most likely is, where one side is a path on Airflow's
@@ -62,4 +64,15 @@ export async function dagLikeness(root: string, path: string): Promise<'sure' | 
   if (text === undefined) return 'possible';
   if (!/airflow/i.test(text) || !/dag/i.test(text)) return 'no';
   return /^(with .*DAG\(|\w+ = \w*(DAG|Dag)\(|@dag\b)/m.test(text) ? 'sure' : 'possible';
+}
+
+/** For a history that does not name a DAG's file: the tracked files that are named after it, or else that spell its id. */
+export async function filesDefining(root: string, dagId: string): Promise<string[]> {
+  const sources = ['--', '*.py', '*.yml', '*.yaml', ':!.github', ':!tests', ':!test'];
+  const named = (await gitPaths(root, 'ls-files', '-z', ...sources))?.filter((path) => nameParts(path).stem === dagId);
+  const spellings = [`"${dagId}"`, `'${dagId}'`, `def ${dagId}(`].flatMap((spelt) => ['-e', spelt]);
+  // A sensor, a trigger or a task of that name spells it too.
+  const others = ['external_dag_id', 'trigger_dag_id', 'task_id'].flatMap((word) => ['--and', '--not', '-e', word]);
+  if (named?.some((path) => path.endsWith('.py'))) return named;
+  return (await gitPaths(root, 'grep', '-z', '-l', '-F', '(', ...spellings, ')', ...others, ...sources)) ?? named ?? [];
 }

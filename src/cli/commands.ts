@@ -6,6 +6,7 @@ import { plan } from '../commands/plan.js';
 import { record } from '../commands/record.js';
 import { trace } from '../commands/trace.js';
 import { trends } from '../commands/trends.js';
+import { watch } from '../commands/watch.js';
 import { whatIf } from '../commands/what-if.js';
 import { LongpoleError } from '../model/errors.js';
 import type { CheckResult, TraceResult } from '../model/result.js';
@@ -13,11 +14,13 @@ import { ALL_DETAIL, checkView } from '../report/check.js';
 import { flightpathView } from '../report/flightpath.js';
 import { checkHtml, htmlPage, traceHtml } from '../report/html/pages.js';
 import { whatIfJson } from '../report/json/forecast.js';
-import { checkJson, recordJson, trendsJson } from '../report/json/pages.js';
+import { checkJson, trendsJson } from '../report/json/pages.js';
 import { perfettoJson } from '../report/json/perfetto.js';
 import { doctorJson } from '../report/json/reading.js';
+import { recordJson } from '../report/json/record.js';
 import { traceJson } from '../report/json/trace.js';
 import { jsonText } from '../report/json/values.js';
+import { watchJson } from '../report/json/watch.js';
 import { toMarkdown } from '../report/markdown/layout.js';
 import { checkMarkdown, COMMENT } from '../report/markdown/pages.js';
 import { doctorView } from '../report/reading.js';
@@ -27,11 +30,13 @@ import { COMPACT_WIDTH, type Screen } from '../report/terminal/screen.js';
 import { traceView } from '../report/trace.js';
 import { trendsView } from '../report/trends.js';
 import type { View } from '../report/view.js';
+import { watchView } from '../report/watch/summary.js';
 import { whatIfView } from '../report/what-if.js';
 import type { Host } from '../runs/host.js';
 import type { Settings } from '../settings/schema.js';
+import { memoryStore } from '../store/in-memory.js';
 import type { BaselineStore, Stores } from '../store/store.js';
-import { exitStatusOf, recordStatusOf } from '../verdict/exit-status.js';
+import { exitStatusOf, recordStatusOf, watchStatusOf } from '../verdict/exit-status.js';
 import { print, printError } from './console.js';
 
 /** Returns the exit status. */
@@ -122,6 +127,20 @@ export const recordCommand: Command = async (settings, host, screen) => {
   if (printErrors(result.dags, settings))
     show(settings, screen, () => recordView(result), { json: () => recordJson(result) });
   return recordStatusOf(result);
+};
+
+export const watchCommand: Command = async (settings, host, screen) => {
+  const { airflowUrl, baselineFile, productionFile } = settings;
+  const file = airflowUrl === undefined ? (productionFile ?? baselineFile) : (baselineFile ?? productionFile);
+  if (file === undefined && airflowUrl === undefined)
+    throw new LongpoleError('watch needs an Airflow or a history. Set airflow-url, production-file, or both.');
+  const store = file === undefined ? memoryStore('Airflow') : fileStore(file, host.workspace);
+  const result = await watch(settings, host, store);
+  if (file === undefined)
+    result.warnings.push('Nothing was kept, so every finding will be new again. Set production-file.');
+  result.errors.forEach(printError);
+  show(settings, screen, () => watchView(result), { json: () => watchJson(result) });
+  return watchStatusOf(result, settings.failOn);
 };
 
 /** Returns whether a report would add anything to the errors. */

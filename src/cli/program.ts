@@ -2,6 +2,7 @@ import { Command as Program, Option } from 'commander';
 import manifest from '../../package.json' with { type: 'json' };
 import { findBase } from '../checkout/base.js';
 import { checkedOutCommit, filesChangedSince, lineageInCheckout, rootOf } from '../checkout/git.js';
+import { mainLineOf } from '../checkout/main-line.js';
 import { isDrawn, type Host } from '../runs/host.js';
 import { LongpoleError } from '../model/errors.js';
 import { interruption } from '../runs/interruption.js';
@@ -22,6 +23,7 @@ import {
   recordCommand,
   traceCommand,
   trendsCommand,
+  watchCommand,
   whatIfCommand,
   type Command,
 } from './commands.js';
@@ -45,6 +47,12 @@ const COMMANDS: Entry[] = [
     run: doctorCommand,
     help: 'Load the DAGs once, and say what stands in the way and how to cure it. Run this first.',
     example: '--python .venv/bin/python --dags-folder dags',
+  },
+  {
+    name: 'watch',
+    run: watchCommand,
+    help: "Record production's new runs, and say what got slower or late, and after which merge.",
+    example: '--production-file production.json',
   },
   {
     name: 'check',
@@ -85,7 +93,7 @@ const COMMANDS: Entry[] = [
   {
     name: 'demo',
     run: demoCommand,
-    help: 'Run check offline, with a forecast and a deadline, on runs recorded from a real Airflow.',
+    help: 'Run check and watch offline, with a forecast and a deadline, on runs recorded from a real Airflow.',
     example: '-f markdown',
   },
 ];
@@ -104,6 +112,7 @@ const LISTS: readonly SettingKey[] = [
   'pool',
   'priority',
   'schedule',
+  'accept',
 ];
 
 export function buildProgram(): Program {
@@ -187,11 +196,12 @@ async function execute(name: string, run: Command, flags: Flags): Promise<number
         : new AbortController().signal,
     workspace,
     root,
-    purpose: name === 'record' ? 'base' : 'review',
+    purpose: name === 'record' || name === 'watch' ? 'base' : 'review',
     commits: async () => [settings.commit ?? (await checkedOutCommit(workspace)) ?? []].flat(),
     lineage: (commit, others) => lineageInCheckout(workspace, commit, others),
     baseRef: () => Promise.resolve(baseRef),
     changedFiles: async () => filesChangedSince(root, await findBase(root, baseRef)),
+    mainLine: mainLineOf(root),
     keepUndo: (undo) => (leftInAirflow = undo),
   };
   try {

@@ -21,7 +21,7 @@ export async function doctor(settings: Settings, host: Host, stores: Stores): Pr
   const config = await loadConfig(settings, host.workspace, host.root);
   const parse: Parse =
     prepare !== undefined || (await hasFolder(host.root, dagsFolder))
-      ? await readParse(settings, host, config, undefined)
+      ? await readParse(settings, host, config, {})
       : { head: [], likelyFolder: await likelyDagsFolder(host.workspace, dagsFolder) };
   const dagIds = parse.head.flatMap(({ dags }) => dags.map(({ dagId }) => dagId));
   const result = { reading: readingOf(parse, dagsFolder), findings: [], warnings: strayKeys(config, dagIds) };

@@ -10,6 +10,7 @@ import { followLinks } from '../runs/external.js';
 import { Histories } from '../runs/histories.js';
 import { type Host, isDrawn } from '../runs/host.js';
 import { InnerReader } from '../runs/inner.js';
+import { slowLevelsIn } from '../runs/known-steps.js';
 import { modelPathsOf } from '../runs/model-paths.js';
 import { withHolders } from '../runs/neighbours.js';
 import { historiesOn, nextRunOf, restOf } from '../runs/on-call.js';
@@ -58,7 +59,13 @@ export async function trace(settings: Settings, host: Host, stores: Stores | und
     const before = { run, size: record.instances.length, reader, today: { named: profile } };
     const history = stores && (await earlier.historyOf(run.dagId, before));
     const linked = stores && (await historiesOn(path, earlier));
-    const diagnosis = linked && diagnose({ profile, path, headDueMs }, history, linked, rules);
+    const traced = isFinished(run) && !failure ? profile : undefined;
+    const slowLevels =
+      linked &&
+      (await slowLevelsIn(history, traced, linked, histories, (key) =>
+        key === history?.key ? rules : targetOf(key).rules,
+      ));
+    const diagnosis = linked && diagnose({ profile, path, headDueMs }, history, linked, rules, slowLevels);
     const inner = new InnerReader(session, host.log);
     const modelPaths = linked && (await modelPathsOf(path, new Map([...linked, [run.dagId, history]]), inner));
     const isOver = settings.trigger || isFinished(run);

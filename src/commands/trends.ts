@@ -4,6 +4,7 @@ import { profilesOf } from '../model/history.js';
 import { newestOf } from '../model/lists.js';
 import type { Trends } from '../model/result.js';
 import type { Host } from '../runs/host.js';
+import { knownSteps } from '../runs/known-steps.js';
 import { newestRecords, onlyHistory } from '../runs/only-history.js';
 import { loadConfig } from '../settings/config.js';
 import type { Settings } from '../settings/schema.js';
@@ -16,11 +17,14 @@ const TREND_RUNS = 20;
 export async function trends(settings: Settings, host: Host, stores: Stores): Promise<Trends> {
   const config = await loadConfig(settings, host.workspace, host.root);
   const isStored = stores.production !== undefined || stores.baseline !== undefined;
-  const { target, found, warnings } = isStored
-    ? await onlyHistory(settings, config, host, stores)
-    : await newestRecords(settings, config, host, settings.runs ?? TREND_RUNS);
+  const stored = isStored ? await onlyHistory(settings, config, host, stores) : undefined;
+  const { target, found, warnings } =
+    stored ?? (await newestRecords(settings, config, host, settings.runs ?? TREND_RUNS));
 
   const whole = prepareHistory(found.records, target.rules);
   const history = { ...whole, runs: newestOf(whole.runs, settings.runs ?? TREND_RUNS) };
-  return { dagId: target.dagId, runs: profilesOf(history), tasks: trendsOf(history, target.rules.endTaskId), warnings };
+  const runs = new Map([[whole.key, found.records.runs]]);
+  const steps = await knownSteps(runs, () => target.rules, await stored?.histories.memory());
+  const tasks = trendsOf(history, target.rules.endTaskId, steps);
+  return { dagId: target.dagId, runs: profilesOf(history), tasks, steps, warnings };
 }

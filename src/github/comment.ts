@@ -1,25 +1,43 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { isDenied, refusal, statusOf, type GitHub } from './client.js';
+import type { RestEndpointMethodTypes } from '@octokit/rest';
+import { ownAmong } from './authors.js';
+import { refusal, statusOf, type GitHub } from './client.js';
+
+type Listed = RestEndpointMethodTypes['issues']['listComments']['response']['data'][number];
 
 const ATTEMPTS = 4;
+
+export function markerOf(key: string | undefined): string {
+  return `<!-- longpole${key === undefined ? '' : `:${encodeURIComponent(key).replaceAll('-', '%2D')}`} -->`;
+}
+
+/** The marker of a check or a plan, with any key. */
+const VERDICT_MARKER = /<!-- longpole(:(?!watch(%20| ))\S*)? -->\s*$/;
 
 /** The one comment that a key has on a pull request. Its last line is a marker. */
 export class Comment {
   private readonly marker: string;
   private id?: number;
+  private all: Listed[] = [];
 
   constructor(
     private readonly github: GitHub,
     private readonly pullNumber: number,
     key?: string,
   ) {
-    const suffix = key === undefined ? '' : `:${encodeURIComponent(key).replaceAll('-', '%2D')}`;
-    this.marker = `<!-- longpole${suffix} -->`;
+    this.marker = markerOf(key);
   }
 
   /** Its text, if it exists. */
   read(): Promise<string | undefined> {
     return this.find().catch(refusal('read the comments', 'pull-requests: write'));
+  }
+
+  /** The first line of the newest verdict on this pull request. Call `read` first. */
+  async verdictLine(): Promise<string | undefined> {
+    const verdicts = this.all.filter(({ body }) => VERDICT_MARKER.test(body ?? '')).reverse();
+    const own = await ownAmong(this.github, verdicts).catch(refusal('read the comments', 'pull-requests: write'));
+    return own?.body?.split('\n', 1)[0];
   }
 
   /** Returns whether there is a comment now. */
@@ -53,27 +71,14 @@ export class Comment {
     }
   }
 
-  /** Anyone can paste the marker, so the author must match too. */
   private async find(): Promise<string | undefined> {
     const { api, repo } = this.github;
-    const all = await api.paginate(api.issues.listComments, { ...repo, issue_number: this.pullNumber, per_page: 100 });
-    const marked = all.filter(({ body }) => body?.trimEnd().endsWith(this.marker));
-    const login = marked.length > 0 ? await this.ownLogin() : undefined;
-    const bots = marked.filter(({ user }) => user?.type === 'Bot');
-    const ours = login
-      ? marked.find(({ user }) => user?.login === login)
-      : (bots.find(({ user }) => user?.login === 'github-actions[bot]') ?? bots[0]);
+    this.all = await api.paginate(api.issues.listComments, { ...repo, issue_number: this.pullNumber, per_page: 100 });
+    const ours = await ownAmong(
+      this.github,
+      this.all.filter(({ body }) => body?.trimEnd().endsWith(this.marker)),
+    );
     this.id = ours?.id;
     return ours?.body;
-  }
-
-  /** Undefined for the job's token and an app's, which are not users and write as a bot. */
-  private async ownLogin(): Promise<string | undefined> {
-    try {
-      return (await this.github.api.users.getAuthenticated()).data.login;
-    } catch (error) {
-      if (!isDenied(error)) throw error;
-      return undefined;
-    }
   }
 }

@@ -1,4 +1,4 @@
-import type { ChangedFile } from '../model/git.js';
+import { type ChangedFile, pullNumberIn } from '../model/git.js';
 import { refusal, type GitHub } from './client.js';
 import type { Event, Pull } from './event.js';
 
@@ -25,11 +25,8 @@ export async function pullsAhead({ api, repo }: GitHub, event: Event): Promise<P
 
   const pulls = new Map<number, Pull>();
   for (const { sha, commit } of data.commits) {
-    // A merge or a squash names its pull request. A rebased commit does not.
-    const [, merged, squashed] =
-      /^Merge pull request #(\d+)|\(#(\d+)\)$/.exec(commit.message.split('\n')[0] ?? '') ?? [];
-    const number = Number(merged ?? squashed);
-    if (number === event.queuedPullNumber || pulls.has(number)) continue;
+    const number = pullNumberIn(commit);
+    if (number && (number === event.queuedPullNumber || pulls.has(number))) continue;
     const found = number
       ? [(await api.pulls.get({ ...repo, pull_number: number }).catch(denied)).data]
       : (await api.repos.listPullRequestsAssociatedWithCommit({ ...repo, commit_sha: sha }).catch(denied)).data;
@@ -37,6 +34,10 @@ export async function pullsAhead({ api, repo }: GitHub, event: Event): Promise<P
       if (pull.state === 'open' && pull.base.ref === event.branch) pulls.set(pull.number, toPull(pull));
   }
   return [...pulls.values()].filter(({ number }) => number !== event.queuedPullNumber);
+}
+
+export async function labelsOf({ api, repo }: GitHub, number: number): Promise<string[]> {
+  return toPull((await api.pulls.get({ ...repo, pull_number: number }).catch(denied)).data).labels;
 }
 
 /** The pull request as it is now, or the one that a push merged. A re-run's payload has the old labels. */
@@ -53,29 +54,31 @@ export async function findPull({ api, repo }: GitHub, event: Event): Promise<Pul
 
 /** Undefined if the event has no changes of its own, or more than GitHub will list. */
 export async function changedFiles({ api, repo }: GitHub, { pull, range }: Event): Promise<ChangedFile[] | undefined> {
-  const paths = (
-    files: { filename: string; previous_filename?: string; status: string }[] | undefined,
-    most: number,
-  ): ChangedFile[] | undefined =>
-    files && files.length < most
-      ? files.flatMap((file) =>
-          [file.filename, file.previous_filename ?? []].flat().map((path) => ({
-            path,
-            isAdded: path === file.filename && ['added', 'renamed', 'copied'].includes(file.status),
-            isRemoved: file.status === 'removed',
-          })),
-        )
-      : undefined;
   if (pull) {
     const files = await api
       .paginate(api.pulls.listFiles, { ...repo, pull_number: pull.number, per_page: 100 })
       .catch(refusal('list the changed files', 'pull-requests: write'));
-    return paths(files, MOST_PULL_FILES);
+    return changedFilesIn(files, MOST_PULL_FILES);
   }
   if (range === undefined) return undefined;
   const { data } = await api.repos
     .compareCommitsWithBasehead({ ...repo, basehead: range, per_page: 1 })
     .catch(refusal('list the changed files', 'contents: read'));
   // After a forced push, the comparison leaves out the changes that were taken back.
-  return data.behind_by > 0 ? undefined : paths(data.files, MOST_COMPARED_FILES);
+  return data.behind_by > 0 ? undefined : changedFilesIn(data.files, MOST_COMPARED_FILES);
+}
+
+/** Undefined if GitHub may have cut the list off. */
+export function changedFilesIn(
+  files: { filename: string; previous_filename?: string; status: string }[] | undefined,
+  most: number,
+): ChangedFile[] | undefined {
+  if (!files || files.length >= most) return undefined;
+  return files.flatMap((file) =>
+    [file.filename, file.previous_filename ?? []].flat().map((path) => ({
+      path,
+      isAdded: path === file.filename && ['added', 'renamed', 'copied'].includes(file.status),
+      isRemoved: file.status === 'removed',
+    })),
+  );
 }

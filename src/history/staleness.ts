@@ -1,8 +1,9 @@
 import { CAPS } from '../model/caps.js';
 import type { Estate, History, Records } from '../model/history.js';
-import { lastOf } from '../model/lists.js';
+import { lastOf, type NonEmpty } from '../model/lists.js';
+import type { Profile } from '../model/profile.js';
+import { DAY_MS } from '../model/time.js';
 import { plural } from '../model/wording.js';
-import { DAY_MS } from '../store/retention.js';
 import { runsThatCount } from './counted.js';
 
 /** With fewer runs, one night is more than the tenth that decides a deadline. */
@@ -13,11 +14,13 @@ const STALE_GAPS = 3;
 /** Why a forecast from production's runs deserves less trust, if it does. */
 export function productionWarnings({ key, runs: all }: Records, nowMs: number): string[] {
   const runs = runsThatCount(all, 'production');
+  const short = `Production's history is short: it has only ${plural(runs.length, 'run')} of ${key}.`;
+  return [...(runs.length < FEW_RUNS ? [short] : []), ...staleWarnings(key, runs, nowMs)];
+}
+
+export function staleWarnings(key: string, runs: NonEmpty<Profile>, nowMs: number): string[] {
   const newestMs = lastOf(runs).endMs;
   const warnings: string[] = [];
-  if (runs.length < FEW_RUNS) {
-    warnings.push(`Production's history is short: it has only ${plural(runs.length, 'run')} of ${key}.`);
-  }
   const gapMs = (newestMs - runs[0].endMs) / Math.max(1, runs.length - 1);
   if (nowMs - newestMs > STALE_GAPS * Math.max(gapMs, DAY_MS)) {
     const days = plural(Math.floor((nowMs - newestMs) / DAY_MS), 'day');

@@ -1,7 +1,9 @@
 import { pairs } from 'd3-array';
 import { type History, profilesOf } from '../model/history.js';
 import type { NonEmpty } from '../model/lists.js';
+import type { Profile } from '../model/profile.js';
 import type { ChangePoint, TaskTrend } from '../model/result.js';
+import type { StepFinding } from '../model/watch.js';
 import { replay } from '../replay/replay.js';
 import { pathOf } from '../replay/schedule.js';
 import { withItsWaits } from '../replay/waits.js';
@@ -11,7 +13,7 @@ import { median, quantile, toMillisecond } from '../statistics/summary.js';
 import { runningSecondsOf, type TaskTime, timingsOf } from './timings.js';
 
 /** How each task's time has moved over a history. The tasks that are most often on the critical path come first. */
-export function trendsOf(history: History, endTaskId: string | undefined): TaskTrend[] {
+export function trendsOf(history: History, endTaskId: string | undefined, steps: readonly StepFinding[]): TaskTrend[] {
   const profiles = profilesOf(history);
   const paths = profiles.map((run) => new Set(pathOf(replay(withItsWaits(run), endTaskId)).map(({ task }) => task.id)));
   const trends: TaskTrend[] = [];
@@ -24,7 +26,11 @@ export function trendsOf(history: History, endTaskId: string | undefined): TaskT
       medianSeconds: median(known),
       p90Seconds: quantile(known, 0.9),
       seconds: profiles.map((run) => byRun.get(run) ?? null),
-      changePoints: changePointsOf(timings),
+      changePoints: withSteps(
+        changePointsOf(timings),
+        steps.filter((step) => step.taskId === taskId && !step.shape),
+        profiles,
+      ),
     });
   }
   return trends.sort((a, b) => b.runsOnPath - a.runsOnPath || b.medianSeconds - a.medianSeconds);
@@ -37,4 +43,16 @@ function changePointsOf(timings: NonEmpty<TaskTime>): ChangePoint[] {
     if (first) changePoints.push({ run: first.run, fromSeconds: toSeconds(before.level), toSeconds: toSeconds(level) });
   }
   return changePoints;
+}
+
+/** A step that `watch` has found takes the place of the move that is in the same run, or in one beside it. */
+function withSteps(moves: ChangePoint[], steps: readonly StepFinding[], runs: readonly Profile[]): ChangePoint[] {
+  const indexOf = (runId: string): number => runs.findIndex((run) => run.runId === runId);
+  const found = steps.flatMap(({ sinceRunId, step, fromSeconds, toSeconds }): ChangePoint | [] => {
+    const run = runs[indexOf(sinceRunId)];
+    return run ? { run, step: step ?? undefined, fromSeconds, toSeconds } : [];
+  });
+  const isFound = ({ run }: ChangePoint): boolean =>
+    found.some((own) => Math.abs(indexOf(own.run.runId) - indexOf(run.runId)) <= 1);
+  return [...moves.filter((move) => !isFound(move)), ...found].sort((a, b) => a.run.startMs - b.run.startMs);
 }

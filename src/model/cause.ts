@@ -58,3 +58,20 @@ export interface Cause {
 export function riseOf({ from = 0, to = 0 }: Pick<Cause, 'from' | 'to'>): number {
   return to - from;
 }
+
+/** The changes of shape that two recorded runs can show for sure. */
+export const SHAPE_STEP_KINDS = [
+  'new',
+  'removed',
+  'newly_run',
+  'skipped',
+  'new_dependency',
+  'dropped_dependency',
+  'trigger_rule',
+  'pool',
+  'pool_size',
+  'concurrency',
+  'schedule',
+] as const satisfies readonly CauseKind[];
+
+export type ShapeChange = Pick<Cause, 'from' | 'to' | 'others'> & { kind: (typeof SHAPE_STEP_KINDS)[number] };

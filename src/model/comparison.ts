@@ -162,8 +162,10 @@ export interface ChainStep {
   isLink: boolean;
 }
 
+export type Costs = Pick<Comparison, 'forecast' | 'staging'>;
+
 /** Production's, if its history is there. */
-export function decidingCostOf({ forecast, staging }: Comparison): Cost {
+export function decidingCostOf({ forecast, staging }: Costs): Cost {
   return forecast.environment === 'production' ? forecast : (staging ?? forecast);
 }
 

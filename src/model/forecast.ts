@@ -3,6 +3,7 @@ import type { Cost } from './comparison.js';
 import type { Deadline } from './deadline.js';
 import type { Environment, Origin } from './history.js';
 import type { Timeline } from './timeline.js';
+import type { StepFinding } from './watch.js';
 
 /** How a history's runs stand to a deadline, without and with a change. */
 export interface DeadlineCount {
@@ -125,6 +126,15 @@ export interface Wait {
   stuck?: 'failed' | 'skipped' | 'paused' | 'gone' | 'unscheduled' | 'overdue';
 }
 
+/** How a run exceeded its usual time. `otherId` is the DAG before it in which that happened. */
+export type Oddity = { seconds: number; otherId?: string } & (
+  | { kind: 'start' | 'scheduler' }
+  /** The holders are `dag:task`. */
+  | { kind: 'slot'; pool?: string | null; holders: string[] }
+  /** `step` is the dbt model that took most of the extra time. */
+  | { kind: 'work' | 'sensor' | 'retry'; taskId: string; step?: string }
+);
+
 /** One run beside its history, for whoever is on call. */
 export interface Diagnosis {
   runs: number;
@@ -135,12 +145,9 @@ export interface Diagnosis {
   usualByTask: ReadonlyMap<string, ReadonlyMap<string, number>>;
   lateStartSeconds: number;
   /** The largest excess over the usual, if any is worth naming. */
-  oddity?: { seconds: number; otherId?: string } & (
-    | { kind: 'start' | 'scheduler' }
-    /** The holders are `dag:task`. */
-    | { kind: 'slot'; pool?: string | null; holders: string[] }
-    | { kind: 'work' | 'sensor' | 'retry'; taskId: string }
-  );
+  oddity?: Oddity;
+  /** The slow levels on its path that have been neither fixed nor accepted. */
+  slowLevels?: StepFinding[];
   /** What a run that is still going, or has yet to start, is waiting for. */
   waits?: Wait[];
   outlook?: Outlook;

@@ -20,3 +20,31 @@ export const COMMIT_ID = /^[\da-f]{7,64}$/;
 export function isSameCommit(a: string, b: string): boolean {
   return a.startsWith(b) || b.startsWith(a);
 }
+
+/** One commit of the branch's first-parent history. */
+export interface Commit {
+  id: string;
+  /** Its first parent. */
+  parent?: string;
+  atMs: number;
+  message: string;
+}
+
+/** The history of the branch that production deploys. */
+export interface MainLine {
+  /** Newest first. It is read until `isEnough` or to its first commit, if that can be done. */
+  commits(isEnough: (commits: readonly Commit[]) => boolean): Promise<readonly Commit[]>;
+  /** The files that a commit changed, from its first parent. Undefined if that cannot be told. */
+  filesOf(commit: Commit): Promise<ChangedFile[] | undefined>;
+  pullNumberOf(commit: Commit): Promise<number | undefined>;
+}
+
+export function subjectOf({ message }: Pick<Commit, 'message'>): string {
+  return message.split('\n', 1)[0]?.trim() ?? '';
+}
+
+/** A merge or a squash names its pull request. A rebased commit does not. */
+export function pullNumberIn(commit: Pick<Commit, 'message'>): number | undefined {
+  const [, merged, squashed] = /^Merge pull request #(\d+)|\(#(\d+)\)$/.exec(subjectOf(commit)) ?? [];
+  return Number(merged ?? squashed) || undefined;
+}

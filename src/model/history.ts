@@ -2,7 +2,7 @@ import { mapEach, type NonEmpty } from './lists.js';
 import type { DagChange } from './parse.js';
 import type { Profile } from './profile.js';
 import type { Rules } from './rules.js';
-import type { PoolLimits } from './run.js';
+import { DEFAULT_POOL, type PoolLimits } from './run.js';
 import type { Workload } from './workload.js';
 
 /** A baseline is staging's, and so is the history of an Airflow that is asked directly. */
@@ -96,13 +96,36 @@ export interface Production {
   missing?: Origin;
 }
 
+/** Some DAGs, and all that `nextOf` leads to from them. */
+export function reachedFrom(keys: Iterable<string>, nextOf: (key: string) => readonly string[]): Set<string> {
+  const reached = new Set(keys);
+  // The loop also visits what it adds.
+  for (const key of reached) for (const other of nextOf(key)) reached.add(other);
+  return reached;
+}
+
 /** The DAGs that wait for one, directly or through others. */
 export function waitersOf(key: string, estate: Estate): Set<string> {
-  const reached = new Set([key]);
-  // The loop also visits what it adds.
-  for (const awaited of reached) {
-    for (const other of estate.waitersOf(awaited)) reached.add(other);
-  }
+  const reached = reachedFrom([key], (own) => estate.waitersOf(own));
   reached.delete(key);
   return reached;
+}
+
+/** A DAG, and those that it waits for, directly or through others. */
+export function chainUpTo(key: string, estate: Estate): string[] {
+  return [...reachedFrom([key], (own) => estate.awaitedBy(own))];
+}
+
+/** Some DAGs, and those that links or named pools tie to them. `poolsOf` gives the pools that a DAG uses. */
+export function tiedKeys(
+  keys: Iterable<string>,
+  estate: Estate,
+  poolsOf: (key: string) => readonly string[],
+): Set<string> {
+  const seen = new Set([DEFAULT_POOL]);
+  return reachedFrom(keys, (key) => {
+    const pools = [...new Set(poolsOf(key))].filter((pool) => !seen.has(pool));
+    for (const pool of pools) seen.add(pool);
+    return [...pools.flatMap((pool) => estate.usersOf(pool)), ...estate.awaitedBy(key), ...estate.waitersOf(key)];
+  });
 }

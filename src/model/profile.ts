@@ -35,6 +35,8 @@ export interface DagLink {
 
 /** How Airflow was set up for a DAG when its run was recorded. */
 export interface Setup {
+  /** The DAG's file, as Airflow names it. */
+  file?: string;
   cron: Pick<Cron, 'expression' | 'zone'> | null;
   maxActiveRuns: number | null;
   /** Null if Airflow hides it. */
@@ -61,6 +63,7 @@ export interface Profile extends Workload {
   runType?: string;
   /** Its dates say nothing of how long its DAG takes. It is kept for the slots that it held. */
   isUnfit?: true;
+  hasFailed?: true;
   setup?: Setup;
   commit: string | null;
   /** When the run should have begun. */

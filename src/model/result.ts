@@ -10,6 +10,7 @@ import type { DagRun, TaskInstance } from './run.js';
 import type { Timeline } from './timeline.js';
 import type { Trace } from './trace.js';
 import type { Decision, Evidence, Verdict } from './verdict.js';
+import type { StepFinding } from './watch.js';
 
 export type Failure =
   | { kind: 'task'; first: TaskInstance; others: number; blocked: string[]; runWasGreen: boolean; log?: string }
@@ -142,6 +143,8 @@ export interface TraceResult {
 export interface ChangePoint {
   /** The first run at the new level. */
   run: TrendRun;
+  /** Present if the times are those of one of the task's dbt models. */
+  step?: string;
   fromSeconds: number;
   toSeconds: number;
 }
@@ -162,5 +165,7 @@ export interface Trends {
   dagId: string;
   runs: NonEmpty<TrendRun>;
   tasks: TaskTrend[];
+  /** Those that `watch` reports. */
+  steps: StepFinding[];
   warnings: string[];
 }

@@ -4,6 +4,7 @@ import { type Producers, producersIn, type Sensed, sensedAmong } from '../model/
 import type { DagLink } from '../model/profile.js';
 import { kindOfRun, starterOf } from '../model/run-ids.js';
 import { type AssetCondition, assetsIn, membersOf, type Schedule } from '../model/schedule.js';
+import { DAY_MS } from '../model/time.js';
 import { type Cast, type CastDag, firstDueFrom, type Member, nameIn } from './cast.js';
 import { nearestTick, ON_TIME_MS, ticksFor } from './moves.js';
 import type { End, Moment, Play } from './play.js';
@@ -15,8 +16,6 @@ export interface Unlinked {
   plays: ReadonlyMap<Member, Play>;
   dueMsOf: (member: Member) => number;
 }
-
-const DAY_MS = 86_400_000;
 
 export function lastEdit<Kind extends Edit['kind']>(
   edits: readonly Edit[] | undefined,

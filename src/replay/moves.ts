@@ -1,7 +1,8 @@
 import { bisector, pairs } from 'd3-array';
-import type { Estate, History } from '../model/history.js';
+import { chainUpTo, type Estate, type History } from '../model/history.js';
 import { isNonEmpty, lastOf } from '../model/lists.js';
 import { type Tick, ticksOf, type Timetable } from '../model/schedule.js';
+import { DAY_MS } from '../model/time.js';
 import { median } from '../statistics/summary.js';
 import { type Cast, type CastDag, dagOf, isStartedByClock, type Member } from './cast.js';
 
@@ -13,7 +14,6 @@ export interface Moves {
   extras: { member: Member; dueMs: number }[];
 }
 
-const DAY_MS = 86_400_000;
 /** An older history infers a run's due time from its start. */
 export const ON_TIME_MS = 30_000;
 
@@ -98,12 +98,7 @@ export function todaysDues({ dags }: Cast): Map<Member, number> {
 
 /** Whether a DAG, or one that it waits for, has runs that were made on an older schedule. */
 export function hasOldSchedule(history: History, estate: Estate): boolean {
-  const keys = new Set([history.key]);
-  // The loop also visits what it adds.
-  for (const key of keys) {
-    if (runsOnOldSchedule(dagOf(key, key === history.key ? history : estate.historyOf(key), estate)).length > 0)
-      return true;
-    for (const other of estate.awaitedBy(key)) keys.add(other);
-  }
-  return false;
+  return chainUpTo(history.key, estate).some(
+    (key) => runsOnOldSchedule(dagOf(key, key === history.key ? history : estate.historyOf(key), estate)).length > 0,
+  );
 }

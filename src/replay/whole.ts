@@ -1,7 +1,7 @@
 import type { ChainStep } from '../model/comparison.js';
 import type { Edit, EditsByDag } from '../model/edit.js';
 import type { Blame } from '../model/forecast.js';
-import type { Estate, History, RecordedRun } from '../model/history.js';
+import { type Estate, type History, type RecordedRun, tiedKeys } from '../model/history.js';
 import type { Rules } from '../model/rules.js';
 import { DEFAULT_POOL } from '../model/run.js';
 import { toMillisecond } from '../statistics/summary.js';
@@ -163,16 +163,10 @@ export class WholeAirflow {
     const { estate, cast } = this;
     const room = Math.min(this.parallelism ?? Infinity, estate.pools.poolSlots.get(DEFAULT_POOL) ?? Infinity);
     if (this.baseIn({}).peak > NEAR_SHARE * room) return undefined;
-    const pools = new Set([DEFAULT_POOL]);
-    const keys = new Set(edits.keys());
-    // The loop also visits what it adds.
-    for (const key of keys) {
+    const keys = tiedKeys(edits.keys(), estate, (key) => {
       const { tasks = [] } = cast.dags.get(key)?.history?.runs.at(-1)?.whole ?? {};
-      const used = [...tasks.map(({ pool }) => pool), ...(edits.get(key) ?? []).flatMap(poolsOf)];
-      const sharers = [...new Set(used)].filter((pool) => !pools.has(pool)).flatMap((pool) => estate.usersOf(pool));
-      for (const pool of used) pools.add(pool);
-      for (const other of [...sharers, ...estate.awaitedBy(key), ...estate.waitersOf(key)]) keys.add(other);
-    }
+      return [...tasks.map(({ pool }) => pool), ...(edits.get(key) ?? []).flatMap(poolsOf)];
+    });
     return keys.size < cast.dags.size ? keys : undefined;
   }
 

@@ -36,7 +36,7 @@ export function deadlineTable(dagId: string, forecast: Forecast, hasEdits = true
   ]);
 }
 
-function deadlineWithZone(deadline: Deadline): Phrase {
+export function deadlineWithZone(deadline: Deadline): Phrase {
   if (deadline.kind === 'after') return [deadlineName(deadline)];
   // A zone is typed by a user, but only the time zone database's own names get this far.
   return say`${deadlineName(deadline)} ${deadline.zone}`;

@@ -2,10 +2,13 @@ import { deadlineName, timeOfDay, zoneOf } from '../model/deadline.js';
 import type { Diagnosis, Outlook, Wait } from '../model/forecast.js';
 import { duration, plural } from '../model/wording.js';
 import { NOTHING_SECONDS } from './figures.js';
+import { oddityPhrase } from './oddity.js';
 import { code, joined, type Phrase, say, someNames } from './phrase.js';
+import { slowLevelSentence } from './watch/sentences.js';
 
 /** In a range this narrow, minutes alone would show nothing. */
 const SECONDS_MATTER_MS = 5 * 60_000;
+const MOST_SLOW_LEVELS = 3;
 
 export function outlookSentence({ runs, finishMs, earliestMs, latestMs, deadline }: Outlook): Phrase {
   const at = (ms: number): string => timeOfDay(ms, deadline?.deadline, latestMs - earliestMs < SECONDS_MATTER_MS);
@@ -15,31 +18,10 @@ export function outlookSentence({ runs, finishMs, earliestMs, latestMs, deadline
   return say`${finish} Its chance of meeting the ${deadlineName(deadline.deadline)} deadline is about ${Math.round(runs * deadline.chance)} in ${runs}.`;
 }
 
-export function odditySentence({ oddity, runs, waits }: Diagnosis): Phrase | undefined {
+export function odditySentence({ oddity, runs, waits, slowLevels = [] }: Diagnosis): Phrase | undefined {
   if (runs === 0) return undefined;
-  if (!oddity) return say`No one thing in it ${waits ? 'has been' : 'was'} unusual.`;
-  const extra = duration(oddity.seconds);
-  const { otherId } = oddity;
-  const [it, its] =
-    otherId === undefined ? [say`it`, say`its tasks`] : [code(otherId), say`the tasks of ${code(otherId)}`];
-  const task = (taskId: string): Phrase => code(otherId === undefined ? taskId : `${otherId}:${taskId}`);
-  switch (oddity.kind) {
-    case 'start':
-      return say`What was unusual: ${it} began ${extra} later than it usually does.`;
-    case 'slot': {
-      const pool = oddity.pool ? say` in the pool ${code(oddity.pool)}` : '';
-      const holders = oddity.holders.length > 0 ? say`, held by ${someNames(oddity.holders)}` : '';
-      return say`What was unusual: ${its} waited ${extra} longer than usual for slots${pool}${holders}.`;
-    }
-    case 'scheduler':
-      return say`What was unusual: ${its} waited ${extra} longer than usual to be started.`;
-    case 'work':
-      return say`What was unusual: ${task(oddity.taskId)} took ${extra} longer than it usually does.`;
-    case 'sensor':
-      return say`What was unusual: the sensor ${task(oddity.taskId)} waited ${extra} longer than it usually does.`;
-    case 'retry':
-      return say`What was unusual: ${task(oddity.taskId)} lost ${extra} to failed tries.`;
-  }
+  if (oddity) return say`What was unusual: ${oddityPhrase(oddity)}.`;
+  return slowLevels.length > 0 ? undefined : say`No one thing in it ${waits ? 'has been' : 'was'} unusual.`;
 }
 
 const STUCK = {
@@ -70,13 +52,14 @@ function usualSentence({ runs, usualSeconds, chain }: Diagnosis): Phrase | undef
 
 /** Why the run was late, or when it will end. */
 export function diagnosisSentences(diagnosis: Diagnosis, hasStarted: boolean): Phrase[] {
-  const { lateStartSeconds, outlook, margin, waits = [] } = diagnosis;
+  const { lateStartSeconds, outlook, margin, waits = [], slowLevels = [] } = diagnosis;
   const late = lateStartSeconds < NOTHING_SECONDS ? 'when' : `${duration(lateStartSeconds)} after`;
   const sentences = [
     joined([hasStarted && say`The run began ${late} it was due.`, usualSentence(diagnosis)]),
     margin &&
       say`It ${margin.seconds < 0 ? 'missed' : 'met'} its ${deadlineName(margin.deadline)} deadline by ${duration(margin.seconds)}.`,
     hasStarted ? odditySentence(diagnosis) : undefined,
+    ...slowLevels.slice(0, MOST_SLOW_LEVELS).map(slowLevelSentence),
     ...waits.map(waitSentence),
     outlook && outlookSentence(outlook),
   ];

@@ -4,11 +4,13 @@ import { duration, plural } from '../model/wording.js';
 import { minuteOf, sparkline } from './figures.js';
 import { code, say, strong } from './phrase.js';
 import { bullets, paragraph, tableOf, type View, viewOf, warningsBlock } from './view.js';
+import { stepLine } from './watch/sentences.js';
 
-export function trendsView({ dagId, runs, tasks, warnings }: Trends): View {
+export function trendsView({ dagId, runs, tasks, steps, warnings }: Trends): View {
   const span = `from ${minuteOf(runs[0].startMs)} to ${minuteOf(lastOf(runs).startMs)} UTC`;
   const changePoints = tasks.flatMap(({ taskId, changePoints: own }) => own.map((point) => ({ taskId, ...point })));
   const changes = changePoints
+    .filter(({ taskId, run }) => !steps.some((step) => step.taskId === taskId && step.sinceRunId === run.runId))
     .sort((a, b) => a.run.startMs - b.run.startMs)
     .map(
       ({ taskId, run, fromSeconds, toSeconds }) =>
@@ -24,7 +26,9 @@ export function trendsView({ dagId, runs, tasks, warnings }: Trends): View {
       { head: 'P90', isFigure: true, cell: ({ p90Seconds }) => duration(p90Seconds) },
       { head: 'Oldest to newest', dropOrder: 1, cell: ({ seconds }) => code(sparkline(seconds)) },
     ]),
-    changes.length > 0 && paragraph(strong('When a level moved')),
+    steps.length > 0 && paragraph(strong('Steps that are over the limits')),
+    bullets(steps.map(stepLine)),
+    changes.length > 0 && paragraph(strong(steps.length > 0 ? 'When other levels moved' : 'When a level moved')),
     bullets(changes),
     warningsBlock(warnings),
   );

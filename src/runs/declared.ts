@@ -1,6 +1,6 @@
 import { resolve } from 'node:path';
 import { findBase } from '../checkout/base.js';
-import { parseCheckout } from '../checkout/parser.js';
+import { parseCheckout, type ParseOrder } from '../checkout/parser.js';
 import { readVariables } from '../checkout/variables.js';
 import { declaredBy } from '../edits/declared/changes.js';
 import { messageOf } from '../model/errors.js';
@@ -28,11 +28,14 @@ export async function readDeclared(
       return undefined;
     }));
 
-  const parse = await readParse(settings, host, config, baseCommit);
+  const parse = await readParse(settings, host, config, { baseCommit });
+  return { ...declaredIn(parse, settings, config), base: parse.base, warnings };
+}
+
+export function declaredIn(parse: Parse, settings: Settings, config: Config): Declared {
   const isListedFor = (dagId: string): ((path: string) => boolean) =>
     pathMatcher(settingsFor(dagId, settings, config).paths);
-  const declared = declaredBy(parse, { dagsFolder: settings.dagsFolder, isListedFor });
-  return { ...declared, base: parse.base, warnings };
+  return declaredBy(parse, { dagsFolder: settings.dagsFolder, isListedFor });
 }
 
 /** With no base, `wantsModels` names the tasks whose dbt graphs are read. */
@@ -40,12 +43,13 @@ export async function readParse(
   settings: Settings,
   host: Host,
   config: Config,
-  baseCommit: string | undefined,
+  sides: Pick<ParseOrder, 'baseCommit' | 'head'>,
   wantsModels?: (dagId: string, taskId: string) => boolean,
 ): Promise<Parse> {
   const { python = 'python3', dagsFolder, variablesFile, password, token, githubToken, headers = {} } = settings;
   const variables = variablesFile === undefined ? {} : await readVariables(variablesFile, host.workspace);
-  host.log.info(`Loading the DAGs in ${dagsFolder || 'the checkout'} with ${python}.`);
+  const at = sides.head ? `, at commit ${sides.head.commit.slice(0, 7)}` : '';
+  host.log.info(`Loading the DAGs in ${dagsFolder || 'the checkout'} with ${python}${at}.`);
   const secrets = [password, token, githubToken, ...Object.values(headers)].filter((secret) => secret !== undefined);
   host.log.status?.('Importing Airflow and the libraries');
   const located = (program: string): string => (/[/\\]/.test(program) ? resolve(host.workspace, program) : program);
@@ -54,7 +58,7 @@ export async function readParse(
     root: host.root,
     workspace: host.workspace,
     dagsFolder,
-    baseCommit,
+    ...sides,
     prepare: settings.prepare,
     variables,
     fileSeconds: settings.parseTimeout,

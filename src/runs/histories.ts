@@ -9,6 +9,7 @@ import type { Profile } from '../model/profile.js';
 import type { BaselineUsed } from '../model/result.js';
 import type { Rules } from '../model/rules.js';
 import type { PoolLimits } from '../model/run.js';
+import type { Memory } from '../model/watch.js';
 import { type Config, settingsFor } from '../settings/config.js';
 import type { Settings } from '../settings/schema.js';
 import { Baseline } from '../store/baseline.js';
@@ -99,6 +100,12 @@ export class Histories {
       ? productionWarnings(records, this.host.nowMs ?? Date.now())
       : [`Production's history has no runs of ${dagId}, so nothing is forecast for production.`];
     return { production: { records, estate }, origin, warnings };
+  }
+
+  /** What `watch` has kept in the history, if it has run on it. */
+  async memory(): Promise<Memory | undefined> {
+    const stored = (await this.stored('production')) ?? (await this.stored('baseline'));
+    return stored?.baseline.watch?.memory();
   }
 
   /** The DAGs and the pools that Airflow is known to have. */

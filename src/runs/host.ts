@@ -1,6 +1,6 @@
 import type { Recording } from '../airflow/recording.js';
 import type { BaseRef } from '../checkout/base.js';
-import type { ChangedFile, Lineage } from '../model/git.js';
+import type { ChangedFile, Lineage, MainLine } from '../model/git.js';
 import type { Outlook } from '../model/forecast.js';
 import type { Log } from '../model/log.js';
 import type { Purpose } from '../model/run-ids.js';
@@ -26,6 +26,8 @@ export interface Host {
   baseRef: () => Promise<BaseRef | undefined>;
   /** Undefined if that cannot be told, in which case every DAG counts as changed. */
   changedFiles: () => Promise<ChangedFile[] | undefined>;
+  /** The history of the branch that is checked out, or that the job runs on. */
+  mainLine: MainLine;
   /** Told what must be undone in Airflow, before it is done, in case the process is killed. */
   keepUndo?: (undo: Undo) => void;
   onRunStarted?: (run: DagRun, outlook?: Outlook) => Promise<void>;

@@ -3,7 +3,7 @@ import { dbtTasksNamedIn } from '../edits/supposed/models.js';
 import { modelHistoryOf } from '../history/models.js';
 import type { ModelHistory, ModelsIn } from '../model/dbt.js';
 import { LongpoleError } from '../model/errors.js';
-import type { Estate, History } from '../model/history.js';
+import { chainUpTo, type Estate, type History } from '../model/history.js';
 import { showsDbt } from '../model/inner.js';
 import { someOf } from '../model/wording.js';
 import type { Config } from '../settings/config.js';
@@ -61,7 +61,7 @@ export async function knownModels(
   }
 
   const idOf = (key: string): string => (key === history.key ? dagId : key);
-  const parse = await readParse(settings, host, config, undefined, (id, task) =>
+  const parse = await readParse(settings, host, config, {}, (id, task) =>
     wanted.some(({ key, taskId }) => idOf(key) === id && taskId === task),
   );
   const read = (key: string, taskId: string): ModelHistory | string => {
@@ -84,10 +84,7 @@ export async function knownModels(
 }
 
 function dbtTasksUpTo(history: History, estate: Estate): { key: string; taskId: string }[] {
-  const keys = new Set([history.key]);
-  // The loop also visits what it adds.
-  for (const key of keys) for (const other of estate.awaitedBy(key)) keys.add(other);
-  return [...keys].flatMap((key) => {
+  return chainUpTo(history.key, estate).flatMap((key) => {
     const { runs = [] } = (key === history.key ? history : estate.historyOf(key)) ?? {};
     const tasks = runs
       .slice(-LOOKED_AT_RUNS)

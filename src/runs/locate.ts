@@ -7,7 +7,8 @@ import { LongpoleError } from '../model/errors.js';
 import type { Profile } from '../model/profile.js';
 import { kindOfRun, wasStartedForReview } from '../model/run-ids.js';
 import type { Dag, DagRun } from '../model/run.js';
-import { DAY_MS, MOST_DAYS } from '../store/retention.js';
+import { DAY_MS } from '../model/time.js';
+import { MOST_DAYS } from '../store/retention.js';
 
 const FINISHED = ['success', 'failed'];
 

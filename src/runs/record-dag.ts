@@ -62,7 +62,8 @@ export async function recordDag(
       continue;
     }
     outcomes.set(runId, { runId, outcome: sample.failure ? 'failed' : 'refused', reason });
-    if (keepsUnfit && whyUnstorable(profile) === undefined) unfit.push({ ...profile, isUnfit: true });
+    const hasFailed = sample.trace.run.state === 'failed' || undefined;
+    if (keepsUnfit && whyUnstorable(profile) === undefined) unfit.push({ ...profile, isUnfit: true, hasFailed });
   }
   const profiles = [...(await inner.withSteps(fit, [...stored.values()])), ...unfit];
   return { dagId, baselineKey, runs: [...outcomes.values()], profiles, warnings: [] };

@@ -4,7 +4,7 @@ import * as pairs from './pairs.js';
 import * as value from './values.js';
 
 /** `action` is the GitHub Action; the rest are the CLI's commands. */
-export type Shell = 'action' | 'check' | 'doctor' | 'plan' | 'record' | 'trace' | 'trends' | 'what-if';
+export type Shell = 'action' | 'check' | 'doctor' | 'plan' | 'record' | 'trace' | 'trends' | 'watch' | 'what-if';
 
 export interface Setting {
   name: string;
@@ -18,15 +18,16 @@ export interface Setting {
   shells: readonly Shell[];
 }
 
-const ALL = ['action', 'check', 'plan', 'record', 'trace', 'trends', 'what-if'] as const;
+const ALL = ['action', 'check', 'plan', 'record', 'trace', 'trends', 'watch', 'what-if'] as const;
 const EVERY = [...ALL, 'doctor'] as const;
 const RUNNING = ['action', 'check', 'record', 'trace'] as const;
 const STORING = ['action', 'check', 'record'] as const;
 const SELECTING = [...STORING, 'plan'] as const;
-const LOADING = [...SELECTING, 'doctor', 'what-if'] as const;
+const LOADING = [...SELECTING, 'doctor', 'watch', 'what-if'] as const;
 const CHECKING = ['action', 'check'] as const;
 const JUDGING = [...CHECKING, 'plan'] as const;
-const PRICING = [...JUDGING, 'trace', 'what-if'] as const;
+const LIMITING = [...JUDGING, 'watch'] as const;
+const PRICING = [...LIMITING, 'trace', 'what-if'] as const;
 const READING = [...PRICING, 'trends'] as const;
 const WHAT_IF = ['what-if'] as const;
 const ACTION = ['action'] as const;
@@ -88,7 +89,7 @@ const FIELDS = {
     requestTimeout: preset(value.positiveSeconds, '30s', EVERY, 'How long one request may take.'),
   }),
   ...group('Choosing DAGs', {
-    dagId: optional(value.list, ALL, 'The DAGs: a list of ids or globs.'),
+    dagId: optional(value.list, ALL, 'The DAGs: a list of ids or globs. `watch` takes them all by default.'),
     changedOnly: preset(
       value.flag,
       'false',
@@ -137,8 +138,8 @@ const FIELDS = {
     ),
     runs: optional(
       value.count(1, 100),
-      [...STORING, 'trends'],
-      'How many runs to trigger, or how many of the newest to read: 1 by default, 20 for `trends`, and 30 for `command: record` or `record --external`. From 30 up, `record` also stores every run of the last 14 days.',
+      [...STORING, 'trends', 'watch'],
+      'How many runs to trigger, or how many of the newest to read: 1 by default, 20 for `trends`, and 30 for `watch`, `command: record` or `record --external`. From 30 up, `record` also stores every run of the last 14 days.',
     ),
     running: preset(
       value.flag,
@@ -156,8 +157,8 @@ const FIELDS = {
     external: preset(
       value.flag,
       'false',
-      RUNNING,
-      'Follow the path into other DAGs. `record` stores the links to them.',
+      [...RUNNING, 'watch'],
+      'Follow the path into other DAGs. `record` stores the links to them, as `watch` always does.',
     ),
   }),
   ...group('Starting runs', {
@@ -180,7 +181,12 @@ const FIELDS = {
       'How long a triggered run may take before Longpole stops it, and how long an outage is waited out.',
     ),
     unpause: preset(value.flag, 'false', RUNNING, 'Unpause a paused DAG for the run, and pause it again afterwards.'),
-    maxParallel: preset(value.count(1, 100), '4', STORING, 'The most triggered runs at a time.'),
+    maxParallel: preset(
+      value.count(1, 100),
+      '4',
+      [...STORING, 'watch'],
+      'The most DAGs that are run, or read, at a time.',
+    ),
     confirmRuns: preset(
       value.count(0, 10),
       '1',
@@ -221,14 +227,14 @@ const FIELDS = {
     ),
     parallelism: optional(
       value.count(1, 100_000),
-      [...JUDGING, 'what-if'],
+      [...LIMITING, 'what-if'],
       "How many tasks production's Airflow runs at a time, where its API hides that and the history does not show it.",
     ),
     productionKey: optional(value.text, ACTION, "Production's history, as the `key` of the job that records it."),
   }),
   ...group('The verdict', {
-    threshold: preset(value.percent, '10%', JUDGING, 'A regression is larger than this share of the baseline.'),
-    minChange: preset(value.seconds, '5s', JUDGING, 'A regression is also larger than this.'),
+    threshold: preset(value.percent, '10%', LIMITING, 'A regression is larger than this share of the baseline.'),
+    minChange: preset(value.seconds, '5s', LIMITING, 'A regression is also larger than this.'),
     workThreshold: optional(
       value.percent,
       JUDGING,
@@ -242,8 +248,21 @@ const FIELDS = {
     failOn: preset(
       value.choice('regression', 'inconclusive', 'never'),
       'regression',
-      JUDGING,
-      '`regression` fails on a regression, a break or a failed run. `inconclusive` fails on that verdict as well. `never` only reports.',
+      LIMITING,
+      '`regression` fails on a regression, a break or a failed run, and `watch` on a new `slower` or `late` finding. `inconclusive` also fails on that verdict. `never` only reports.',
+    ),
+  }),
+  ...group('After the merge', {
+    deployDelay: preset(
+      value.seconds,
+      '1h',
+      ['action', 'watch'],
+      'The longest time from a merge to production. It serves where runs do not name their commits.',
+    ),
+    accept: optional(
+      value.list,
+      ['action', 'watch'],
+      'Accept the findings of these, as the label does: `dag`, `dag:task` or `dag:task/model`.',
     ),
   }),
   ...group('Changes to suppose', {
@@ -286,8 +305,8 @@ const FIELDS = {
     format: preset(
       value.choice('table', 'json', 'markdown', 'html', 'perfetto'),
       'table',
-      ['check', 'doctor', 'plan', 'record', 'trace', 'trends', 'what-if'],
-      '`table`, `json` or `markdown`. `html` is a timeline, from all but `doctor`, `record` and `trends`. `perfetto` is for `trace`.',
+      ['check', 'doctor', 'plan', 'record', 'trace', 'trends', 'watch', 'what-if'],
+      '`table`, `json` or `markdown`. `html` is a timeline, from all but `doctor`, `record`, `trends` and `watch`. `perfetto` is for `trace`.',
     ),
     note: preset(
       value.flag,
@@ -299,10 +318,10 @@ const FIELDS = {
   }),
   ...group('The Action', {
     command: preset(
-      value.choice('check', 'plan', 'record'),
+      value.choice('check', 'plan', 'record', 'watch'),
       'check',
       ACTION,
-      "`check` times a run. `plan` reads the code, and starts nothing. `record` stores production's runs.",
+      "`check` times a run. `plan` reads the code, and starts nothing. `record` stores production's runs. `watch` does too, and tells what changed in them.",
     ),
     comment: preset(
       value.choice('always', 'on-change', 'never'),
@@ -314,7 +333,7 @@ const FIELDS = {
       value.text,
       'longpole-accept',
       ACTION,
-      'The pull request label that accepts a slowdown or a break.',
+      'The pull request label that accepts a slowdown or a break, before the merge or after it.',
     ),
     key: optional(value.text, ACTION, 'Gives this job a comment and an artifact of its own. Set it in a matrix.'),
     githubToken: optional(value.token, ACTION, "The token for comments and artifacts, in place of the job's."),
@@ -351,6 +370,8 @@ export function parseSettings(read: (key: SettingKey, setting: Setting) => strin
 function conflictIn(settings: Settings): string | undefined {
   if (settings.command === 'plan' && settings.trigger)
     return 'plan starts nothing. Remove trigger, or set command to check.';
+  if (settings.command === 'watch' && (settings.trigger || settings.dagRunId || settings.commit))
+    return 'watch reads all of the newest runs, and starts nothing. Remove trigger, dag-run-id and commit.';
   if (settings.trigger && settings.dagRunId)
     return 'trigger starts a new run and dag-run-id names an old one. Set only one.';
   if (settings.running && (settings.trigger || settings.dagRunId))

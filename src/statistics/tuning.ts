@@ -119,3 +119,21 @@ export const RUNS_THAT_LIFT_A_LIMIT = 3;
 export const AT_ONCE_SECONDS = 3;
 /** The share of unrelated sensors that may be taken to watch a task. A DAG has few, and a wrong link misprices every run. */
 export const WATCH_RATE = 0.001;
+
+// Steps in production. Choose these with `bench/watch/index.ts --tuning`. Deviations are robust ones, of the runs before.
+
+/** The median run after a step lies this many deviations out, if a merge that touched the task is to be blamed. */
+export const LIKELY_DEVIATIONS = 3;
+/** With no such merge, a step has only its size to go by, and every task has a chance to show one each day. */
+export const SURE_DEVIATIONS = 5;
+/** Nearly every run after a step shows this share of it, so that one or two wild runs are no step. */
+export const SHOWN_SHARE = 1 / 3;
+/** One or two runs speak for a step only if they lie this many deviations out, and take this many times as long. */
+export const EARLY_DEVIATIONS = 6;
+export const EARLY_FACTOR = 1.5;
+/** An earlier run was like the new level if it had this share of the step. */
+export const SEEN_SHARE = 0.7;
+/** A week of nights outlasts a weekend, a month's end and most spells of a busy cluster. */
+export const SETTLED_RUNS = 7;
+/** A weekday or an hour has a level of its own if it lies this many deviations from the rest, period after period. */
+export const SEASON_DEVIATIONS = 2.5;

@@ -1,6 +1,7 @@
 import { max } from 'd3-array';
 import type { Profile } from '../model/profile.js';
 import { mergedPools, type PoolLimits } from '../model/run.js';
+import type { Memory } from '../model/watch.js';
 import { instancesIn, retained, samplesAmong } from './retention.js';
 
 /** Runs by baseline key, oldest first. */
@@ -21,13 +22,25 @@ export interface Entry {
   stored?: { text: string; inTodaysFormat(): string };
 }
 
+/** What `watch` keeps beside the runs. The other commands pass its text on unread. */
+export interface StoredMemory {
+  atMs: number;
+  text: string;
+  /** Fails if it is corrupt. */
+  memory(): Memory;
+}
+
 /** The history of many DAGs, by baseline key. */
 export class Baseline {
   static readonly EMPTY = new Baseline(new Map());
   private last?: { key: string; runs: readonly Profile[] };
   private knownPools?: PoolLimits;
 
-  constructor(readonly entries: ReadonlyMap<string, readonly Entry[]>) {}
+  constructor(
+    readonly entries: ReadonlyMap<string, readonly Entry[]>,
+    /** Absent if `watch` has never written it. */
+    readonly watch?: StoredMemory,
+  ) {}
 
   static of(runs: RunsByKey): Baseline {
     return new Baseline(new Map([...runs].map(([key, own]) => [key, [entryOf(own)]])));
@@ -74,14 +87,15 @@ export class Baseline {
     return -Infinity;
   }
 
-  /** The union of two baselines. A run that both hold is kept as this one has it. */
+  /** The union of two baselines. A run that both hold is kept as this one has it, and so is the newer memory. */
   with(added: Baseline): Baseline {
     const entries = new Map(this.entries);
     for (const [key, more] of added.entries) {
       const own = entries.get(key) ?? [];
       entries.set(key, [...own, ...more.filter((entry) => !own.some((other) => isSame(entry, other)))]);
     }
-    return new Baseline(entries);
+    const isNewer = (added.watch?.atMs ?? -Infinity) > (this.watch?.atMs ?? -Infinity);
+    return new Baseline(entries, isNewer ? added.watch : this.watch);
   }
 
   /** Every pool that some DAG's newest run used, as the latest of them had it. */

@@ -8,6 +8,7 @@ type Shape = Omit<WorkloadTask, 'workSeconds'>;
 /** Oldest first. */
 export function decode({ graphs, fingerprints, setups: stored, step_names, runs }: StoredHistory): Profile[] {
   const setups = stored.map((setup): Setup => ({
+    file: setup.file,
     cron: setup.cron,
     maxActiveRuns: setup.max_active_runs,
     parallelism: setup.parallelism,
@@ -18,6 +19,7 @@ export function decode({ graphs, fingerprints, setups: stored, step_names, runs 
     runId: run.run_id,
     runType: run.run_type,
     isUnfit: run.is_unfit,
+    hasFailed: run.has_failed,
     setup: setups[run.setup ?? -1],
     commit: run.commit,
     ...datesOf(run),

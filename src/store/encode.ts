@@ -23,9 +23,11 @@ export function encode(key: string, profiles: readonly Profile[]): StoredHistory
       run_id: run.runId,
       run_type: run.runType,
       is_unfit: run.isUnfit,
+      has_failed: run.hasFailed,
       setup:
         setup &&
         setups.indexOf({
+          file: setup.file,
           cron: setup.cron,
           max_active_runs: setup.maxActiveRuns,
           parallelism: setup.parallelism,

@@ -2,9 +2,11 @@ import { greatest } from 'd3-array';
 import * as z from 'zod';
 import { LongpoleError } from '../model/errors.js';
 import type { Profile } from '../model/profile.js';
-import { Baseline, type Entry } from './baseline.js';
+import type { Memory } from '../model/watch.js';
+import { Baseline, type Entry, type StoredMemory } from './baseline.js';
 import { decode, poolsOf } from './decode.js';
 import { encode } from './encode.js';
+import { decodeMemory, encodeMemory, memorySchema } from './memory.js';
 import { fromFormat1, fromFormat2 } from './migration.js';
 import { type Keep, retained } from './retention.js';
 import { fileSchema, FORMAT, history1, history2, history3, outlineSchema, type StoredHistory } from './schema.js';
@@ -23,7 +25,7 @@ export function parseBaseline(text: string, name: string): Baseline {
       `The baseline ${name} is in the newer format ${newer.format}, and was left as it is. Upgrade Longpole.`,
     );
   }
-  const { format, dags } = checked(fileSchema, json, name, []);
+  const { format, dags, watch } = checked(fileSchema, json, name, []);
   const entries = new Map<string, Entry[]>();
   for (const [index, dag] of dags.entries()) {
     const outline = checked(outlineSchema, dag, name, ['dags', index]);
@@ -31,7 +33,19 @@ export function parseBaseline(text: string, name: string): Baseline {
     // As text, a DAG's runs take a fifth of the memory.
     entries.set(outline.key, [entryOf(outline, JSON.stringify(dag), { format, name, index })]);
   }
-  return new Baseline(entries);
+  return new Baseline(entries, watch && memoryIn(JSON.stringify(watch), Date.parse(watch.date), name));
+}
+
+function memoryIn(text: string, atMs: number, name: string): StoredMemory {
+  return { atMs, text, memory: () => decodeMemory(checked(memorySchema, JSON.parse(text), name, ['watch'])) };
+}
+
+/** It is checked as a reader will check it. */
+export function storedMemoryOf(memory: Memory): StoredMemory {
+  const stored = encodeMemory(memory);
+  const { error } = memorySchema.safeParse(stored);
+  if (error) throw new LongpoleError(`The findings cannot be stored (${firstIssueOf(error, [])}).`);
+  return { atMs: memory.atMs, text: JSON.stringify(stored), memory: () => memory };
 }
 
 function entryOf(
@@ -97,12 +111,15 @@ export function lineOf(baseline: Baseline, key: string, keep?: Keep): string {
   return JSON.stringify(history);
 }
 
-export function fileOf(lines: readonly string[]): string {
-  return `{"format":${FORMAT},"dags":[\n${lines.join(',\n')}\n]}\n`;
+export function fileOf(lines: readonly string[], watch: StoredMemory | undefined): string {
+  return `{"format":${FORMAT},"dags":[\n${lines.join(',\n')}\n]${watch ? `,\n"watch":${watch.text}` : ''}}\n`;
 }
 
 /** However large it comes out. */
 export function serializeBaseline(baseline: Baseline): string {
   const keys = baseline.keys().sort();
-  return fileOf(keys.map((key) => lineOf(baseline, key)));
+  return fileOf(
+    keys.map((key) => lineOf(baseline, key)),
+    baseline.watch,
+  );
 }

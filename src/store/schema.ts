@@ -91,6 +91,7 @@ const timedSteps = z.custom<[number, number, number][]>(
 const stepName3 = z.object({ kind: z.enum(INNER_KINDS), name: z.string(), threads: count.optional() });
 const run3 = run2.extend({
   is_unfit: z.literal(true).optional(),
+  has_failed: z.literal(true).optional(),
   setup: count.optional(),
   admitted_seconds: work.optional(),
   ended_seconds: work.optional(),
@@ -105,6 +106,7 @@ const run3 = run2.extend({
   links: z.array(run2.shape.links.element.extend({ poke_seconds: seconds.optional() })),
 });
 const setup3 = z.object({
+  file: z.string().optional(),
   cron: z.object({ expression: z.string(), zone: z.string() }).nullable(),
   max_active_runs: count.nullable(),
   parallelism: count.nullable(),
@@ -171,7 +173,11 @@ export const history3 = dag2
 
 export const FORMAT = 3;
 
-export const fileSchema = z.object({ format: z.literal([1, 2, FORMAT]), dags: z.array(z.unknown()) });
+export const fileSchema = z.object({
+  format: z.literal([1, 2, FORMAT]),
+  dags: z.array(z.unknown()),
+  watch: z.looseObject({ date }).optional(),
+});
 
 /** What is read of every DAG, in any format, without unpacking its runs. */
 export const outlineSchema = z.object({

@@ -14,18 +14,21 @@ const FULL = `The baseline reached its limit of ${CAPS.baselineBytes / MEBIBYTE}
 /** The text to store, within the size that can be read back. DAGs that no longer exist go first, and then every DAG's oldest runs. */
 export async function textWith(
   stored: Baseline,
-  { runs, findLiveKeys }: Addition,
+  { runs, watch, findLiveKeys }: Addition,
 ): Promise<{ text: string; warnings: string[] }> {
   const baseline = stored.with(Baseline.of(runs));
   const keys = baseline.keys().sort();
   const lines = new Map(keys.map((key) => [key, lineOf(baseline, key)]));
   const warnings: string[] = [];
+  const memory = watch ?? stored.watch;
+  const room = CAPS.baselineBytes - bytesOfLine(fileOf([], memory));
+  const excessBytes = (): number => sum(lines.values(), bytesOfLine) - room;
 
-  const live = fits(lines) ? undefined : await findLiveKeys?.();
+  const live = excessBytes() <= 0 ? undefined : await findLiveKeys?.();
   const unlisted = live ? keys.filter((key) => !live.has(key) && !runs.has(key)) : [];
   const dead: string[] = [];
   // A DAG may be unlisted only because this user may not see it, so no more go than must, and the longest idle first.
-  let excess = bytesOf(lines) - CAPS.baselineBytes;
+  let excess = excessBytes();
   for (const key of sort(unlisted, (own) => baseline.newestMs(own))) {
     if (excess <= 0) break;
     excess -= bytesOfLine(lines.get(key) ?? '');
@@ -36,7 +39,7 @@ export async function textWith(
     warnings.push(`${FULL}, so it dropped ${plural(dead.length, 'DAG')} that Airflow no longer has: ${someOf(dead)}.`);
 
   const keep = { runs: MOST_RUNS, days: MOST_DAYS };
-  while (!fits(lines)) {
+  while (excessBytes() > 0) {
     keep.runs = Math.floor(keep.runs * KEPT_SHARE);
     keep.days = Math.floor(keep.days * KEPT_SHARE);
     if (keep.runs === 0) throw new LongpoleError(`${FULL} with one run a DAG. Split the DAGs over several jobs.`);
@@ -47,15 +50,7 @@ export async function textWith(
       `${FULL}, so each DAG keeps only its newest ${plural(keep.runs, 'run')}, and all of its last ${plural(keep.days, 'day')}. Split the DAGs over several jobs, each with its own key or file.`,
     );
   }
-  return { text: fileOf([...lines.values()]), warnings };
-}
-
-function fits(lines: ReadonlyMap<string, string>): boolean {
-  return bytesOf(lines) <= CAPS.baselineBytes;
-}
-
-function bytesOf(lines: ReadonlyMap<string, string>): number {
-  return fileOf([]).length + sum(lines.values(), bytesOfLine);
+  return { text: fileOf([...lines.values()], memory), warnings };
 }
 
 function bytesOfLine(line: string): number {

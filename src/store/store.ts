@@ -1,5 +1,5 @@
 import type { Origin } from '../model/history.js';
-import type { Baseline, RunsByKey } from './baseline.js';
+import type { Baseline, RunsByKey, StoredMemory } from './baseline.js';
 
 export interface Stored {
   origin: Origin;
@@ -12,6 +12,8 @@ export interface Stored {
 
 export interface Addition {
   runs: RunsByKey;
+  /** Takes the place of what `watch` kept. */
+  watch?: StoredMemory;
   /** The keys of the DAGs that still exist, or undefined if that cannot be told. It is asked only of a full baseline. */
   findLiveKeys?: () => Promise<ReadonlySet<string> | undefined>;
 }

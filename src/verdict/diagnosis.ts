@@ -1,16 +1,16 @@
 import { greatest, group, max, pairs, sum } from 'd3-array';
 import { runningSecondsOf, usualSecondsByTask } from '../history/timings.js';
-import type { Diagnosis } from '../model/forecast.js';
+import type { Diagnosis, Oddity } from '../model/forecast.js';
 import type { History } from '../model/history.js';
+import { isNonEmpty } from '../model/lists.js';
 import type { Profile } from '../model/profile.js';
 import { type Rules, toleranceOf } from '../model/rules.js';
 import { kindOfRun } from '../model/run-ids.js';
 import { type DagRun, instanceName, isFinished, type TaskInstance } from '../model/run.js';
 import { type PathStep, splitOf, type Trace } from '../model/trace.js';
+import type { StepFinding } from '../model/watch.js';
 import { marginOf } from '../replay/deadlines.js';
 import { median } from '../statistics/summary.js';
-
-type Oddity = NonNullable<Diagnosis['oddity']>;
 
 /** A run, with its path through other DAGs if that was followed. */
 export interface Traced {
@@ -22,18 +22,27 @@ export interface Traced {
 /** Sets a run beside the runs before it. `others` are the histories of the other DAGs on its path. */
 export function diagnose(
   { profile, path, headDueMs }: Traced,
-  history: History | undefined,
+  earlier: History | undefined,
   others: ReadonlyMap<string, History>,
   rules: Rules,
+  slowLevels: StepFinding[] = [],
 ): Diagnosis {
   const { run, steps, linked } = path;
-  const histories = new Map(history ? [...others, [run.dagId, history]] : others);
+  const all = earlier ? [...others, [run.dagId, earlier] as const] : [...others];
+  const histories = new Map(all.map(([dagId, own]) => [dagId, beforeSlowLevels(own, slowLevels)]));
+  const history = earlier && histories.get(run.dagId);
   const usualByTask = new Map<string, Map<string, number>>();
   const oddities: Oddity[] = [];
   const byDag = group(steps, ({ instance }) => instance.dagId);
   for (const [dagId, own] of histories) {
     const ownSteps = byDag.get(dagId) ?? [];
     const usual = usualSecondsByTask(own, new Set(ownSteps.map(({ instance }) => instance.taskId)));
+    for (const { dagId: key, taskId, step, shape, fromSeconds, toSeconds, sinceMs } of slowLevels) {
+      const seconds = usual.get(taskId ?? '');
+      // No run from before it is left.
+      if (key === own.key && taskId !== null && seconds && !shape && sinceMs <= own.runs[0].profile.dueMs)
+        usual.set(taskId, step === null ? fromSeconds : Math.max(0, seconds - toSeconds + fromSeconds));
+    }
     for (const { taskId } of splicedAmong(steps, dagId)) {
       const lags = lagsOf(taskId, own, histories);
       if (lags.length > 0) usual.set(taskId, median(lags));
@@ -66,8 +75,16 @@ export function diagnose(
     usualByTask,
     lateStartSeconds: lateStartOf(profile),
     oddity: isNotable ? worst : undefined,
+    slowLevels,
     margin,
   };
+}
+
+/** A slow level does not become the usual one until it is accepted. */
+function beforeSlowLevels(history: History, slowLevels: readonly StepFinding[]): History {
+  const sinceMs = Math.min(...slowLevels.filter(({ dagId }) => dagId === history.key).map((level) => level.sinceMs));
+  const runs = history.runs.filter(({ profile }) => profile.dueMs < sinceMs);
+  return isNonEmpty(runs) ? { ...history, runs } : history;
 }
 
 /** A DAG's steps that the path enters from another DAG in the middle of their wait. */

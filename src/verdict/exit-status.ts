@@ -1,5 +1,6 @@
 import type { CheckResult, RecordResult } from '../model/result.js';
 import type { Decision } from '../model/verdict.js';
+import type { WatchFinding, WatchResult } from '../model/watch.js';
 
 export type FailOn = 'regression' | 'inconclusive' | 'never';
 
@@ -24,4 +25,13 @@ export function recordStatusOf({ dags }: RecordResult): number {
     return runs.some(({ outcome }) => outcome === 'failed') ? 1 : 2;
   });
   return Math.max(0, ...statuses);
+}
+
+/** The findings that fail a job. Each does so once. */
+export function alarmsIn({ findings, newIds }: WatchResult): WatchFinding[] {
+  return findings.filter(({ id, kind }) => newIds.has(id) && (kind === 'slower' || kind === 'late'));
+}
+
+export function watchStatusOf(result: WatchResult, failOn: FailOn): number {
+  return result.errors.length > 0 ? 2 : Number(failOn !== 'never' && alarmsIn(result).length > 0);
 }

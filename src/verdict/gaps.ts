@@ -6,6 +6,7 @@ import { lastOf } from '../model/lists.js';
 import type { Change, DagChange } from '../model/parse.js';
 import type { Rules } from '../model/rules.js';
 import { DEFAULT_POOL } from '../model/run.js';
+import { DAY_MS } from '../model/time.js';
 import { byId, hasRun, upstreamsOf, type WorkloadTask } from '../model/workload.js';
 
 /** What a history cannot price of some findings. `base` is the graph before them. */
@@ -85,7 +86,6 @@ function poolGaps(edits: readonly Edit[], history: History): Gap[] {
 }
 
 /** Two zones' midnights lie less than this apart. */
-const DAY_MS = 86_400_000;
 
 /** A run shows what these do, though a replay does not. */
 const SHOWN_BY_A_RUN = /^params\.|\.expand$|_callback$/;

@@ -1,4 +1,4 @@
-import { type Comparison, type Cost, decidingCostOf } from '../model/comparison.js';
+import { type Comparison, type Cost, type Costs, decidingCostOf } from '../model/comparison.js';
 import { deadlinesOf, type Downstream } from '../model/forecast.js';
 import { toleranceOf } from '../model/rules.js';
 import type { Evidence, Slowdown } from '../model/verdict.js';
@@ -11,17 +11,15 @@ const COSTLY_SHARE = 0.25;
 
 /** Whether a comparison shows any of the slowdowns below. */
 export function slowdownIn(comparison: Comparison, evidence: Pick<Evidence, 'rules'>): Slowdown | undefined {
-  return (
-    missesDeadline(comparison) ??
-    isSlower(comparison) ??
-    isSlowerOnManyRuns(comparison) ??
-    delaysAnother(comparison) ??
-    isSlowerWhereProductionIsBlind(comparison) ??
-    doesMoreWork(comparison, evidence)
-  );
+  return overLimitIn(comparison) ?? isSlowerWhereProductionIsBlind(comparison) ?? doesMoreWork(comparison, evidence);
 }
 
-export function missesDeadline({ forecast }: Comparison): Slowdown | undefined {
+/** The limits that a price alone can be held to, before a merge or after it. */
+export function overLimitIn(costs: Costs): Slowdown | undefined {
+  return missesDeadline(costs) ?? isSlower(costs) ?? isSlowerOnManyRuns(costs) ?? delaysAnother(costs);
+}
+
+export function missesDeadline({ forecast }: Costs): Slowdown | undefined {
   const count = deadlinesOf(forecast).find(({ firmlyLate, runs }) => isLateOften(firmlyLate, runs));
   return count && { kind: 'deadline', count };
 }
@@ -31,12 +29,12 @@ export function isLateOften(lateRuns: number, runs: number): boolean {
   return lateRuns > 0 && lateRuns >= LATE_SHARE * runs - 1e-9;
 }
 
-export function isSlower(comparison: Comparison): Slowdown | undefined {
+export function isSlower(comparison: Costs): Slowdown | undefined {
   const { environment } = comparison.forecast;
   return isOverTolerance(decidingCostOf(comparison)) ? { kind: 'slower', environment } : undefined;
 }
 
-export function isSlowerOnManyRuns({ forecast: { costly, runs } }: Comparison): Slowdown | undefined {
+export function isSlowerOnManyRuns({ forecast: { costly, runs } }: Costs): Slowdown | undefined {
   if (!costly) return undefined;
   // What the newest runs all have in common, tonight's will have too.
   return costly.runs >= COSTLY_SHARE * runs || costly.newestRuns >= LASTING_RUNS
@@ -44,7 +42,7 @@ export function isSlowerOnManyRuns({ forecast: { costly, runs } }: Comparison): 
     : undefined;
 }
 
-export function delaysAnother({ forecast }: Comparison): Slowdown | undefined {
+export function delaysAnother({ forecast }: Costs): Slowdown | undefined {
   const other = forecast.downstream.find(isCostlyTo);
   return other && { kind: 'delays', other };
 }

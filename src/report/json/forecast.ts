@@ -2,7 +2,9 @@ import type { DeadlineCount, Diagnosis, Forecast, Outlook, Suggestion, WhatIf } 
 import { toMillisecond } from '../../statistics/summary.js';
 import { odditySentence, waitSentence } from '../diagnosis.js';
 import { written } from '../phrase.js';
+import { slowLevelSentence } from '../watch/sentences.js';
 import { iso } from './values.js';
+import { findingJson } from './watch.js';
 
 function countJson({ runs, metBefore, metAfter, marginBeforeSeconds, marginAfterSeconds }: DeadlineCount): object {
   return {
@@ -87,6 +89,10 @@ export function diagnosisJson(diagnosis: Diagnosis): object {
       other_dag_id: wait.other?.dagId ?? null,
       stuck: wait.stuck ?? null,
       description: written(waitSentence(wait)),
+    })),
+    slow_levels: (diagnosis.slowLevels ?? []).map((level) => ({
+      ...findingJson(level),
+      description: written(slowLevelSentence(level)),
     })),
     expected: outlook ? outlookJson(outlook) : null,
   };

@@ -1,5 +1,5 @@
 import { stepOf } from '../../model/dbt.js';
-import type { CheckResult, DagResult, RecordResult, Trends } from '../../model/result.js';
+import type { CheckResult, DagResult, Trends } from '../../model/result.js';
 import { breaksIn } from '../../model/verdict.js';
 import { summaryOf } from '../answer.js';
 import { breakSentence } from '../breaks.js';
@@ -11,6 +11,7 @@ import { forecastJson, suggestionJson } from './forecast.js';
 import { accountJson, readingJson, readingWarnings } from './reading.js';
 import { traceJson } from './trace.js';
 import { iso, rounded } from './values.js';
+import { findingJson } from './watch.js';
 
 /** Why a DAG is inconclusive, in one word. */
 function doubtOf({ verdict, reason }: DagResult): string | null {
@@ -104,19 +105,7 @@ export function checkJson(result: CheckResult): object {
   };
 }
 
-export function recordJson({ dags, warnings }: RecordResult): object {
-  return {
-    dags: dags.map(({ dagId, baselineKey, runs, error }) => ({
-      dag_id: dagId,
-      baseline_key: baselineKey,
-      runs: runs.map(({ runId, outcome, reason }) => ({ run_id: runId, outcome, reason: reason ?? null })),
-      error: error ?? null,
-    })),
-    warnings,
-  };
-}
-
-export function trendsJson({ dagId, runs, tasks, warnings }: Trends): object {
+export function trendsJson({ dagId, runs, tasks, steps, warnings }: Trends): object {
   return {
     dag_id: dagId,
     run_ids: runs.map((run) => run.runId),
@@ -127,13 +116,15 @@ export function trendsJson({ dagId, runs, tasks, warnings }: Trends): object {
       median_seconds: rounded(task.medianSeconds),
       p90_seconds: rounded(task.p90Seconds),
       seconds: task.seconds,
-      moves: task.changePoints.map(({ run, fromSeconds, toSeconds }) => ({
+      moves: task.changePoints.map(({ run, step, fromSeconds, toSeconds }) => ({
+        step: step ?? null,
         run_id: run.runId,
         date: iso(run.startMs),
         from_seconds: rounded(fromSeconds),
         to_seconds: rounded(toSeconds),
       })),
     })),
+    steps: steps.map(findingJson),
     warnings,
   };
 }

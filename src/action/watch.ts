@@ -1,0 +1,54 @@
+import * as core from '@actions/core';
+import { watch } from '../commands/watch.js';
+import type { GitHub } from '../github/client.js';
+import type { Event } from '../github/event.js';
+import { LongpoleError } from '../model/errors.js';
+import { watchJson } from '../report/json/watch.js';
+import { toMarkdown } from '../report/markdown/layout.js';
+import { written } from '../report/phrase.js';
+import { oneLine } from '../report/text.js';
+import { chatMessage } from '../report/watch/notices.js';
+import { headlineOf } from '../report/watch/sentences.js';
+import { watchView } from '../report/watch/summary.js';
+import { alarmsIn, watchStatusOf } from '../verdict/exit-status.js';
+import { hostFor } from './host.js';
+import { logView, MOST_ANNOTATIONS, publishReport, publishSummary } from './publish.js';
+import { requireRecording } from './record.js';
+import { readSettings, warn } from './runner.js';
+import { storesFor } from './store.js';
+import { Teller } from './teller.js';
+
+/** Each takes a few thousand characters at most, and a summary holds a mebibyte. */
+const MOST_IN_SUMMARY = 100;
+
+/** `command: watch`. Returns the exit status. */
+export async function watchMain(github: GitHub, event: Event, signal: AbortSignal): Promise<number> {
+  const settings = readSettings();
+  const isReading = settings.airflowUrl === undefined;
+  if (isReading && (settings.productionFile ?? settings.productionKey) === undefined)
+    throw new LongpoleError("airflow-url is not set. Set it to the address of Airflow's home page.");
+  if (!isReading) requireRecording(event, settings);
+  const host = { ...(await hostFor(github, event, undefined)), signal };
+  const teller = new Teller(github, settings);
+  const { baseline, production } = storesFor(github, event, settings);
+  const hasOwn = settings.key !== undefined || settings.baselineFile !== undefined;
+  const store = production && (isReading || !hasOwn) ? production : baseline;
+  const found = await watch(settings, host, store, isReading ? undefined : (findings) => teller.listen(findings));
+  if (!isReading) await teller.tell(found);
+  const result = { ...found, warnings: [...found.warnings, ...teller.warnings] };
+
+  const { findings, newIds, errors, warnings } = result;
+  await publishReport(watchJson(result));
+  core.setOutput('findings', findings.length);
+  core.setOutput('new-findings', newIds.size);
+  core.setOutput('message', chatMessage(findings.filter(({ id }) => newIds.has(id))));
+  await publishSummary(toMarkdown(watchView(result, MOST_IN_SUMMARY)));
+  logView(watchView({ ...result, errors: [], warnings: [] }, MOST_IN_SUMMARY));
+
+  const level = settings.failOn === 'never' ? core.warning : core.error;
+  for (const error of errors) core.error(oneLine(error));
+  for (const alarm of alarmsIn(result).slice(0, MOST_ANNOTATIONS))
+    level(oneLine(written(headlineOf(alarm))), { title: 'Longpole' });
+  warnings.forEach(warn);
+  return watchStatusOf(result, settings.failOn);
+}

@@ -1,0 +1,51 @@
+import { max } from 'd3-array';
+import { LongpoleError, messageOf } from '../model/errors.js';
+import type { WatchFinding, WatchResult } from '../model/watch.js';
+import { Attributor } from '../runs/attribution.js';
+import { findSteps } from '../runs/findings.js';
+import type { Host } from '../runs/host.js';
+import { acceptedBy, updatedHistory } from '../runs/watched.js';
+import { loadConfig } from '../settings/config.js';
+import type { Settings } from '../settings/schema.js';
+import { storedMemoryOf } from '../store/format.js';
+import type { BaselineStore } from '../store/store.js';
+import { concluded, type Heard, review } from '../verdict/watch/review.js';
+
+/** Asks where findings are told what has been said of them there. */
+export type Listener = (findings: readonly WatchFinding[]) => Promise<Heard>;
+
+/** Records production's new runs, and finds what has changed in them. With no Airflow, it only reads the store. */
+export async function watch(
+  settings: Settings,
+  host: Host,
+  store: BaselineStore,
+  listen?: Listener,
+): Promise<WatchResult> {
+  const config = await loadConfig(settings, host.workspace, host.root);
+  const { estate, keys, idOf, nowOf, memory, addition, ...read } = await updatedHistory(settings, host, config, store);
+  const attributor = new Attributor(settings, host, config);
+  const steps = await findSteps(keys, estate, memory, (step, key, file) =>
+    attributor.attributionOf(step, idOf(key), file),
+  ).catch(async (error: unknown) => {
+    if (addition) await store.add(addition);
+    throw error;
+  });
+  const reviewed = review(steps.dags, estate, nowOf);
+
+  const { toldIds = new Set<string>(), acceptedIds = [] } = (await listen?.(reviewed.all)) ?? {};
+  const heard = { toldIds, acceptedIds: new Set([...acceptedIds, ...acceptedBy(settings, reviewed.all)]) };
+  const remembered = addition && (memory ?? { atMs: 0, dags: new Map() });
+  const { memory: next, ...findings } = concluded(reviewed, remembered, heard, read.nowMs);
+
+  const { errors } = read;
+  const warnings = [...read.warnings, ...steps.warnings, ...attributor.warnings];
+  try {
+    if (addition) warnings.push(...(await store.add({ ...addition, watch: storedMemoryOf(next) })));
+  } catch (error) {
+    if (!(error instanceof LongpoleError)) throw error;
+    errors.push(messageOf(error));
+  }
+  const { deadlines, watchedIds, youngIds, pending } = reviewed;
+  const newestMs = max(keys, (key) => estate.historyOf(key)?.runs.at(-1)?.recorded.endMs);
+  return { ...read, ...findings, deadlines, watchedIds, youngIds, pending, newestMs, errors, warnings };
+}

@@ -1,0 +1,22 @@
+import type { ShapeChange } from '../../model/cause.js';
+import type { Finding } from '../../model/edit.js';
+import type { Profile } from '../../model/profile.js';
+import type { Certainty, Subject } from '../../model/watch.js';
+
+/** A step that a DAG's runs show, before it is priced and put down to a merge. */
+export interface Candidate extends Subject {
+  kind: 'slower' | 'faster';
+  shape?: ShapeChange;
+  certainty: Certainty;
+  /** The first run at the new level, and the runs between which the change must have come. */
+  since: Profile;
+  lastUsual: Profile;
+  firstChanged: Profile;
+  runs: number;
+  fromSeconds: number;
+  toSeconds: number;
+  /** What would make the runs before it like those after. */
+  findings: Finding[];
+  /** It only takes back a short step the other way. */
+  isReturn?: boolean;
+}

@@ -1,0 +1,75 @@
+import { max } from 'd3-array';
+import { type Commit, isSameCommit, pullNumberIn } from '../model/git.js';
+import type { Profile } from '../model/profile.js';
+
+/** The runs between which a change came. */
+export interface Window {
+  lastUsual: Profile;
+  firstChanged: Profile;
+  /** The task that shows it, which may read its code as late as its own start. */
+  taskId: string | null;
+}
+
+export interface Arrivals {
+  /** Oldest first. */
+  commits: Commit[];
+  isByBundle: boolean;
+  /** The history that was given reaches back far enough to have them all. */
+  isWhole: boolean;
+}
+
+/** The commits of a first-parent history, given newest first, that may have reached production in a window. */
+export function arrivalsIn(line: readonly Commit[], window: Window, delaySeconds: number): Arrivals {
+  const { lastUsual, firstChanged, taskId } = window;
+  const indexOf = ({ commit }: Profile): number =>
+    line.findIndex(({ id }) => commit !== null && isSameCommit(id, commit));
+  const [from, to] = [indexOf(lastUsual), indexOf(firstChanged)];
+  // A rollback brings the same commits' change, the other way round.
+  if (from >= 0 && to >= 0)
+    return { commits: line.slice(Math.min(from, to), Math.max(from, to)).reverse(), isByBundle: true, isWhole: true };
+
+  const { admittedSeconds = [] } = firstChanged.tasks.find(({ id }) => id === taskId) ?? {};
+  const startSeconds = max(admittedSeconds, (own) => own);
+  const toMs = startSeconds === undefined ? firstChanged.endMs : firstChanged.startMs + 1000 * startSeconds;
+  const fromMs = lastUsual.startMs - 1000 * delaySeconds;
+  const commits: Commit[] = [];
+  let mergedMs = -Infinity;
+  for (const commit of line.toReversed()) {
+    // A commit that was pushed long after it was made keeps its date, but cannot have come before its parent.
+    mergedMs = Math.max(mergedMs, commit.atMs);
+    if (mergedMs > fromMs && mergedMs <= toMs && commit.parent !== undefined) commits.push(commit);
+  }
+  const oldest = line.at(-1);
+  return {
+    commits,
+    isByBundle: false,
+    isWhole: oldest !== undefined && (oldest.parent === undefined || oldest.atMs <= fromMs),
+  };
+}
+
+/** Without each commit that a later one of them took back, and without that later one. They are given oldest first. */
+export function withoutReverted(commits: readonly Commit[]): Commit[] {
+  const left = new Set(commits);
+  // The newest go first, so that a revert of a revert leaves the first commit standing.
+  for (const revert of commits.toReversed()) {
+    const undone = commits.findLast((other) => other !== revert && left.has(other) && reverts(revert, other));
+    if (!left.has(revert) || !undone) continue;
+    left.delete(revert);
+    left.delete(undone);
+  }
+  return [...left];
+}
+
+/** As Git and GitHub word it: by the commit's id, by its pull request's number, or by its title in quotes. */
+function reverts(revert: Commit, other: Commit): boolean {
+  if (revert.atMs < other.atMs) return false;
+  const id = /^This reverts commit ([\da-f]{7,})/m.exec(revert.message)?.[1];
+  const number = Number(/^Reverts \S*#(\d+)/m.exec(revert.message)?.[1]);
+  const title = /^Revert "(.*)"( \(#\d+\))?$/m.exec(revert.message)?.[1];
+  const titles = other.message.split('\n').flatMap((line) => [line, line.replace(/ \(#\d+\)$/, '')]);
+  return (
+    (id !== undefined && isSameCommit(id, other.id)) ||
+    number === pullNumberIn(other) ||
+    (title !== undefined && titles.includes(title))
+  );
+}

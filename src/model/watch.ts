@@ -1,0 +1,219 @@
+import type { ShapeChange } from './cause.js';
+import type { Deadline } from './deadline.js';
+import type { Oddity } from './forecast.js';
+import type { RecordResult } from './result.js';
+
+/** `likely` is a step that takes a merge to be believed, and `early` a large one of only one or two runs. */
+export type Certainty = 'sure' | 'likely' | 'early';
+
+/** A dbt model in its task, a task, or with neither a DAG's whole run. */
+export interface Subject {
+  taskId: string | null;
+  step: string | null;
+}
+
+/** As `what-if` spells it. No task's id has a slash. */
+export function nameOf({ taskId, step }: Subject): string {
+  return step === null ? (taskId ?? '') : `${taskId}/${step}`;
+}
+
+export function subjectNamed(name: string): Subject {
+  const [, taskId, step = null] = /^([^/]*)(?:\/(.*))?$/s.exec(name) ?? [];
+  return { taskId: taskId || null, step };
+}
+
+/** All that is kept of a DAG's day once its runs are gone. The dates are those of its middle run by length. */
+export interface Day {
+  dueMs: number;
+  headDueMs: number;
+  endMs: number;
+  /** The day's medians, by the names of their subjects. */
+  seconds: ReadonlyMap<string, number>;
+}
+
+/** A commit of the branch that production deploys. */
+export interface Merge {
+  commit: string;
+  subject: string;
+  pullNumber?: number;
+}
+
+/** What reached production between the last usual run and the first changed one. */
+export interface Attribution {
+  /** The ids of those two runs. */
+  between: string;
+  /** The commits that touched the task or the model. */
+  merges: Merge[];
+  /** Those that did not, and that changed something near it or something that could not be traced. */
+  nearby: Merge[];
+  /** How many commits there were in all. */
+  arrived: number;
+  /** The runs named their commits, so `deploy-delay` had no part. */
+  isByBundle: boolean;
+  /** Some commit was judged by its files' names, and not by loading the DAGs. */
+  isCoarse: boolean;
+  /** `dag` is the DAG itself or most of its tasks. Absent if there is no merge, or only one of what all workers have installed. */
+  reach?: 'task' | 'dag';
+  /** Why there may be commits that were not read. */
+  unknown?: string;
+}
+
+/** What a step costs, on the history before it. */
+export interface StepPrice {
+  changeSeconds: number;
+  toleranceSeconds: number;
+  /** A pull request would have failed for it or, for a gain, have been called an improvement. */
+  matters: boolean;
+  /** The other DAGs whose finish it moves. */
+  delays: { dagId: string; seconds: number }[];
+}
+
+/** `dismissed` was never told, and is kept so that it is not priced and attributed again. */
+export const FINDING_STATES = ['standing', 'accepted', 'fixed', 'withdrawn', 'dismissed'] as const;
+export type FindingState = (typeof FINDING_STATES)[number];
+
+interface Found extends Subject {
+  /** It stays the same from one day to the next. */
+  id: string;
+  dagId: string;
+  state: FindingState;
+  sinceRunId: string;
+  /** When that run was due. */
+  sinceMs: number;
+  /** How many runs show it. */
+  runs: number;
+  fromSeconds: number;
+  toSeconds: number;
+  /** When the newest run that showed it was due. */
+  lastMs: number;
+}
+
+export interface StepFinding extends Found {
+  kind: 'slower' | 'faster';
+  /** Present for a change of shape. Its times are then those of the whole run. */
+  shape?: ShapeChange;
+  price: StepPrice;
+  /** Absent if it matters too little to look. */
+  attribution?: Attribution;
+}
+
+export interface Miss {
+  runId: string;
+  dueMs: number;
+  /** Null for a run that has not ended well. */
+  lateSeconds: number | null;
+  /** Absent if nothing in it was unusual. */
+  cause?: Oddity | { kind: 'failed' | 'unfinished' };
+}
+
+/** Runs in a row that missed their deadline. Its times count from when the head of the chain was due. */
+export interface LateFinding extends Found {
+  kind: 'late';
+  deadline: Deadline;
+  misses: Miss[];
+  /** A later run was on time. */
+  isOver: boolean;
+  /** The DAG has been on time since for a day, give or take a change of the clocks. */
+  isPast: boolean;
+  /** The standing steps without which most of them would have been on time. */
+  behind: StepFinding[];
+}
+
+export interface GrowthFinding extends Found {
+  kind: 'growing';
+  deadline: Deadline;
+  marginSeconds: number;
+  secondsADay: number;
+  /** When the margin will be used up. */
+  usedUpMs: number;
+  /** What grew most, in any DAG of the chain. */
+  source?: Subject & { dagId: string };
+}
+
+export type WatchFinding = StepFinding | LateFinding | GrowthFinding;
+
+/** A `late` or `growing` finding is worked out anew each time, so only this much of it is kept. */
+export type Noted = Pick<LateFinding | GrowthFinding, 'id' | 'kind' | 'state' | 'sinceMs' | 'lastMs'>;
+
+export interface DagMemory {
+  days: readonly Day[];
+  steps: readonly StepFinding[];
+  noted: readonly Noted[];
+}
+
+/** What `watch` keeps from one run to the next. */
+export interface Memory {
+  atMs: number;
+  dags: ReadonlyMap<string, DagMemory>;
+}
+
+/** How a DAG has stood to its deadline. */
+export interface DeadlineRecord {
+  dagId: string;
+  deadline: Deadline;
+  runs: number;
+  met: number;
+  /** The newest run's. Null if it has not ended well. */
+  newestMarginSeconds: number | null;
+  /** By day, oldest first. A length counts from when the head of the chain was due. */
+  margins: { dueMs: number; seconds: number; lengthSeconds: number }[];
+}
+
+export interface WatchResult {
+  /** Those that stand, the gravest first. */
+  findings: WatchFinding[];
+  /** The ids of those that nobody has been told of. */
+  newIds: ReadonlySet<string>;
+  /** Those that were told, and have since been accepted, fixed or taken back. */
+  closed: WatchFinding[];
+  /** Slow levels over the limits that more runs must bear out. */
+  pending: StepFinding[];
+  deadlines: DeadlineRecord[];
+  /** The DAGs that were judged, and those with too few runs for a step to show. */
+  watchedIds: string[];
+  youngIds: string[];
+  /** The DAGs whose new runs Airflow did not give. */
+  unreadIds: string[];
+  /** Absent if the history was only read. */
+  recorded?: RecordResult;
+  /** When the history's newest run ended. */
+  newestMs?: number;
+  /** What kept the job from doing all of its work. */
+  errors: string[];
+  warnings: string[];
+}
+
+export function isStep(finding: WatchFinding): finding is StepFinding {
+  return finding.kind === 'slower' || finding.kind === 'faster';
+}
+
+export function isOpen({ state }: { state: FindingState }): boolean {
+  return state === 'standing' || state === 'accepted';
+}
+
+/** The commits that a finding is put down to. */
+export function mergesOf(finding: WatchFinding): Merge[] {
+  const steps = finding.kind === 'late' ? finding.behind : isStep(finding) ? [finding] : [];
+  const merges = steps.flatMap(({ attribution }) => attribution?.merges ?? []);
+  return [...new Map(merges.map((merge) => [merge.commit, merge])).values()];
+}
+
+export function pullNumbersOf(merges: readonly Merge[]): number[] {
+  return [...new Set(merges.flatMap(({ pullNumber }) => pullNumber ?? []))];
+}
+
+/** Its effect on its DAG's finish. */
+export function changeSecondsOf(finding: WatchFinding): number {
+  return isStep(finding) ? finding.price.changeSeconds : finding.toSeconds - finding.fromSeconds;
+}
+
+/** How much later a step makes a DAG end. */
+export function delayTo(dagId: string, { dagId: ownId, price }: StepFinding): number {
+  return dagId === ownId ? price.changeSeconds : (price.delays.find((own) => own.dagId === dagId)?.seconds ?? 0);
+}
+
+/** An id has only what a Markdown comment and a shell can both hold as it is. */
+export function idOf(kind: WatchFinding['kind'], dagId: string, name: string, sinceMs: number): string {
+  const escaped = (text: string): string => text.replace(/\W/g, (sign) => `.${sign.charCodeAt(0).toString(16)}`);
+  return [kind, escaped(dagId), escaped(name), Math.floor(sinceMs / 1000)].join(':');
+}

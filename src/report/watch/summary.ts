@@ -1,0 +1,115 @@
+import { deadlineName } from '../../model/deadline.js';
+import { type DeadlineRecord, type LateFinding, type WatchFinding, type WatchResult } from '../../model/watch.js';
+import { duration, plural } from '../../model/wording.js';
+import { deadlineWithZone } from '../deadlines.js';
+import { minuteOf, sparkline } from '../figures.js';
+import { code, joined, type Phrase, say, someNames, strong } from '../phrase.js';
+import { recordView } from '../record.js';
+import { bullets, fold, type MaybeBlock, paragraph, tableOf, type View, viewOf, warningsBlock } from '../view.js';
+import { causeOf, dayName, headlineOf, ICONS, missPhrase, stepSentence } from './sentences.js';
+
+/** As many as a line of a table has room for. */
+const SPARKED_DAYS = 30;
+const ENDINGS = { accepted: 'Accepted', fixed: 'Over', withdrawn: 'Taken back', standing: '', dismissed: '' } as const;
+
+/** `most` is how many findings are given in full. */
+export function watchView(result: WatchResult, most = Infinity): View {
+  const { findings, newIds, closed, pending, deadlines, recorded, errors, warnings } = result;
+  const [first, ...rest] = findings;
+  const isNew = ({ id }: WatchFinding): boolean => newIds.has(id);
+  const tally = say`${plural(findings.length, 'finding')} in ${plural(result.watchedIds.length, 'DAG')}, ${newIds.size || 'none'} of them new.`;
+  const ended = closed.filter(({ kind, state }) => kind !== 'faster' || state !== 'accepted').slice(0, most);
+  return viewOf(
+    first
+      ? { kind: 'opening', icon: ICONS[first.kind], title: headlineOf(first), lines: [causeOf(first)] }
+      : quietOpening(result),
+    first?.kind === 'late' && missTable(first),
+    ...rest.slice(0, most).flatMap((own) => findingBlocks(own, isNew(own) && newIds.size < findings.length)),
+    first &&
+      paragraph(findings.length > 1 ? tally : isNew(first) ? say`This finding is new.` : say`This finding is not new.`),
+    rest.length > most && paragraph(say`The JSON report has the other ${rest.length - most}.`),
+    deadlineTable(deadlines),
+    paragraph(...coverage(result)),
+    fold(
+      'Slow, and not yet a finding',
+      bullets(pending.slice(0, most).map((own) => say`${code(own.dagId)}: ${stepSentence(own)}`)),
+      pending.length > 0 &&
+        paragraph(say`Chance or a busy cluster could explain these, so more runs must bear them out.`),
+    ),
+    fold('No longer open', bullets(ended.map((own) => say`${ENDINGS[own.state]}: ${headlineOf(own)}.`))),
+    recorded && fold('What was recorded', ...recordView({ dags: recorded.dags.slice(0, 10 * most), warnings: [] })),
+    warningsBlock([...errors, ...warnings]),
+  );
+}
+
+/** It is green only if every DAG was read, some had runs enough, and none is in doubt. */
+function quietOpening({ watchedIds, youngIds, unreadIds, pending }: WatchResult): MaybeBlock {
+  const judged = watchedIds.length - youngIds.length;
+  if (unreadIds.length > 0) {
+    const title = say`Airflow did not give the new runs of ${someNames(unreadIds)}`;
+    return {
+      kind: 'opening',
+      icon: '⚠️',
+      title,
+      lines: [say`The runs that were read show no finding. The next job catches up.`],
+    };
+  }
+  if (judged === 0)
+    return { kind: 'opening', icon: '⚪', title: say`Production has too few runs to show a step yet`, lines: [] };
+  const title = say`No findings in ${plural(judged, 'DAG')}`;
+  if (pending.length === 0) return { kind: 'opening', icon: '✅', title, lines: [] };
+  const lines = [
+    say`${someNames([...new Set(pending.map(({ dagId }) => dagId))])} ran slow lately, and it is too early to say why.`,
+  ];
+  return { kind: 'opening', icon: '⚪', title: say`${title} yet`, lines };
+}
+
+function coverage({ youngIds, watchedIds, deadlines, newestMs }: WatchResult): (Phrase | false)[] {
+  return [
+    newestMs !== undefined && say`The newest run ended at ${minuteOf(newestMs)} UTC.`,
+    youngIds.length > 0 &&
+      youngIds.length < watchedIds.length &&
+      say`Too few runs to show a step yet: ${someNames(youngIds)}.`,
+    deadlines.length === 0 && say`No DAG has a ${code('deadline')}, so none was checked.`,
+  ];
+}
+
+export function findingBlocks(finding: WatchFinding, isMarkedNew = false): MaybeBlock[] {
+  const title = joined([say`${ICONS[finding.kind]}`, [{ strong: headlineOf(finding) }], isMarkedNew && say`(new)`]);
+  return [paragraph(say`${title}.`, causeOf(finding)), finding.kind === 'late' && missTable(finding)];
+}
+
+/** A lone miss has its cause in the sentence. */
+function missTable({ misses, deadline, dagId }: LateFinding): MaybeBlock {
+  return (
+    misses.length > 1 &&
+    tableOf(misses, [
+      { head: 'Missed', cell: ({ dueMs }) => dayName(dueMs, deadline) },
+      { head: 'Run', dropOrder: 1, cell: ({ runId }) => code(runId || dagId) },
+      {
+        head: `Past ${deadlineName(deadline)} by`,
+        isFigure: true,
+        cell: ({ lateSeconds }) => (lateSeconds === null ? '–' : duration(lateSeconds)),
+      },
+      { head: 'Why', cell: missPhrase },
+    ])
+  );
+}
+
+function deadlineTable(deadlines: readonly DeadlineRecord[]): MaybeBlock {
+  const newestOf = ({ newestMarginSeconds: seconds }: DeadlineRecord): Phrase => {
+    if (seconds === null) return strong('did not finish');
+    return seconds < 0 ? strong(`${duration(seconds)} late`) : say`${duration(seconds)} to spare`;
+  };
+  return tableOf(deadlines, [
+    { head: 'In production', cell: ({ dagId }) => code(dagId) },
+    { head: 'Deadline', isFigure: true, cell: ({ deadline }) => deadlineWithZone(deadline) },
+    { head: 'Newest run', isFigure: true, cell: newestOf },
+    { head: 'On time', isFigure: true, cell: ({ met, runs }) => `${met} of ${runs}` },
+    {
+      head: 'Finish, by day',
+      dropOrder: 1,
+      cell: ({ margins }) => code(sparkline(margins.slice(-SPARKED_DAYS).map(({ lengthSeconds }) => lengthSeconds))),
+    },
+  ]);
+}

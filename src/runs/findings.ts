@@ -1,0 +1,69 @@
+import { sort } from 'd3-array';
+import { EarlierEstates } from '../history/before.js';
+import { daysOf, underTodaysNames } from '../history/days.js';
+import { clusterLoadOf, momentsOf } from '../history/series.js';
+import { chainUpTo, type Estate } from '../model/history.js';
+import { type Attribution, type DagMemory, type Day, isOpen, type Memory, type StepFinding } from '../model/watch.js';
+import { someOf } from '../model/wording.js';
+import { DagSteps, GRAINS } from '../verdict/watch/dag-steps.js';
+import type { Priced } from '../verdict/watch/price.js';
+
+/** `file` is the DAG's, as Airflow names it. */
+export type Attribute = (step: Priced, key: string, file: string | undefined) => Promise<Attribution>;
+
+export interface FoundSteps {
+  /** For each DAG that has runs, as it is to be kept. */
+  dags: Map<string, DagMemory>;
+  warnings: string[];
+}
+
+/** Find, price, attribute, decide. Each grain waits for the finer ones of every DAG, which may explain it. */
+export async function findSteps(
+  keys: readonly string[],
+  estate: Estate,
+  memory: Memory | undefined,
+  attribute: Attribute,
+): Promise<FoundSteps> {
+  const earlier = new EarlierEstates(estate);
+  const setting = { estate, earlier, clusterLoad: clusterLoadOf(estate) };
+  const all: { steps: DagSteps; days: Day[]; noted: DagMemory['noted'] }[] = [];
+  for (const key of keys) {
+    const history = estate.historyOf(key);
+    if (!history) continue;
+    const kept = underTodaysNames(memory?.dags.get(key), history);
+    const moments = momentsOf(history, kept.days);
+    const steps = new DagSteps(history, moments, kept.steps, setting);
+    all.push({ steps, days: daysOf(key, moments, kept.days, estate), noted: kept.noted });
+  }
+
+  // The DAGs at the head of a chain go first.
+  const inOrder = sort(all, ({ steps }) => chainUpTo(steps.history.key, estate).length);
+  const told = new Map(
+    all.flatMap(({ steps }) => steps.all.filter(isOpen)).map((own): [string, StepFinding] => [own.id, own]),
+  );
+  for (const grain of GRAINS) {
+    for (const { steps } of inOrder) {
+      const { key, runs } = steps.history;
+      const file = runs.findLast(({ recorded }) => recorded.setup?.file)?.recorded.setup?.file;
+      for (const step of steps.priced(grain, [...told.values()])) {
+        const attribution = step.price.matters
+          ? (steps.attributionOf(step) ?? (await attribute(step, key, file)))
+          : undefined;
+        const finding = steps.add(step, attribution);
+        if (isOpen(finding)) told.set(finding.id, finding);
+        else told.delete(finding.id);
+      }
+    }
+  }
+
+  const narrowed = [...earlier.narrowedKeys];
+  return {
+    dags: new Map(all.map(({ steps, days, noted }) => [steps.history.key, { days, noted, steps: steps.settle() }])),
+    warnings:
+      narrowed.length > 0
+        ? [
+            `There were so many steps that those of ${someOf(narrowed)} were priced without the DAGs that only share their pools.`,
+          ]
+        : [],
+  };
+}

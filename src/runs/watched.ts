@@ -1,0 +1,109 @@
+import { staleWarnings } from '../history/staleness.js';
+import { LongpoleError } from '../model/errors.js';
+import { type Estate, profilesOf } from '../model/history.js';
+import { suggest } from '../model/suggest.js';
+import { type Memory, nameOf, type WatchFinding, type WatchResult } from '../model/watch.js';
+import { deadlineWarnings, missingProductionWarning } from '../report/warnings.js';
+import { type Config, strayKeys } from '../settings/config.js';
+import type { Settings } from '../settings/schema.js';
+import { Baseline } from '../store/baseline.js';
+import { MOST_RUNS } from '../store/retention.js';
+import type { Addition, BaselineStore } from '../store/store.js';
+import { Histories } from './histories.js';
+import type { Host } from './host.js';
+import { readNewRuns } from './recording.js';
+import { targetsAmong } from './select.js';
+
+/** Production's history with its newest runs, and how the reading of those went. */
+export interface Watched extends Pick<WatchResult, 'recorded' | 'unreadIds' | 'errors' | 'warnings'> {
+  estate: Estate;
+  /** Those of the DAGs that are watched. */
+  keys: string[];
+  idOf: (key: string) => string;
+  /** Up to when Airflow has given a DAG's runs. Undefined if it was not asked, or failed. */
+  nowOf: (key: string) => number | undefined;
+  nowMs: number;
+  memory?: Memory;
+  /** Absent if Airflow was not asked. */
+  addition?: Addition;
+}
+
+export async function updatedHistory(
+  given: Settings,
+  host: Host,
+  config: Config,
+  store: BaselineStore,
+): Promise<Watched> {
+  const settings = { ...given, dagId: given.dagId ?? ['*'] };
+  const stored = await store.load();
+  if (stored.isMissing && settings.airflowUrl === undefined)
+    throw new LongpoleError(missingProductionWarning(stored.origin));
+  const memory = stored.baseline.watch?.memory();
+
+  // The DAGs are loaded later, and only at the commits that a finding needs.
+  const recording = {
+    ...settings,
+    external: true,
+    runs: Math.max(MOST_RUNS, settings.runs ?? 0),
+    python: undefined,
+    changedOnly: false,
+  };
+  const read =
+    settings.airflowUrl === undefined ? undefined : await readNewRuns(recording, host, config, stored.baseline);
+  const baseline = stored.baseline.with(Baseline.of(read?.addition.runs ?? new Map()));
+  const whole = { load: () => Promise.resolve({ ...stored, baseline }) };
+  const estate = await new Histories({ production: whole }, settings, config, host).estateOf('production');
+
+  const dags: { dagId: string; baselineKey: string; error?: string }[] =
+    read?.result.dags ?? targetsAmong(baseline.keys(), [], settings, config);
+  const keyOf = ({ dagId, baselineKey }: (typeof dags)[number]): string =>
+    baseline.has(baselineKey) ? baselineKey : dagId;
+  const known = dags.filter((dag) => baseline.has(keyOf(dag)));
+  const failed = dags.filter(({ error }) => error !== undefined);
+  if (known.length === 0) {
+    const hint = failed[0]?.error ?? `Check dag-id.${suggest(dags[0]?.dagId ?? '', baseline.keys())}`;
+    throw new LongpoleError(`There is no run to watch. ${hint}`);
+  }
+
+  // Under a glob, some DAG has always yet to run, and some file does not import.
+  const unread = failed.filter(({ error = '' }) => !/has no finished run|cannot import/.test(error));
+  const ids = new Map(known.map((dag) => [keyOf(dag), dag.dagId]));
+  const nowMs = host.nowMs ?? read?.nowMs ?? Date.now();
+  const ofDeadline = (key: string): string[] => {
+    const rules = estate.rulesOf(key);
+    const history = rules.deadline && estate.historyOf(key);
+    return history ? [...deadlineWarnings(rules, true), ...staleWarnings(key, profilesOf(history), nowMs)] : [];
+  };
+  const warnings = [
+    ...(stored.origin.source === 'artifact' ? stored.warnings : []),
+    ...(read?.result.warnings ?? strayKeys(config, baseline.keys())),
+    ...failed.flatMap((dag) => (known.includes(dag) && !unread.includes(dag) ? (dag.error ?? []) : [])),
+    ...dags.flatMap(({ dagId }) =>
+      read || [...ids.values()].includes(dagId) ? [] : `The history has no run of ${dagId}.`,
+    ),
+    ...new Set([...ids.keys()].flatMap(ofDeadline)),
+  ];
+  return {
+    estate,
+    keys: [...ids.keys()],
+    idOf: (key) => ids.get(key) ?? key,
+    nowOf: (key) => (read && !unread.some(({ baselineKey }) => baselineKey === key) ? nowMs : undefined),
+    nowMs,
+    memory,
+    addition: read?.addition,
+    recorded: read?.result,
+    unreadIds: unread.map(({ dagId }) => dagId),
+    errors: [...new Set(unread.flatMap(({ error }) => error ?? []))],
+    warnings,
+  };
+}
+
+/** The ids of the findings that `accept` names, each as `dag`, `dag:task` or `dag:task/model`. */
+export function acceptedBy({ accept = [] }: Settings, findings: readonly WatchFinding[]): string[] {
+  const namesOf = (own: WatchFinding): string[] => [
+    own.dagId,
+    `${own.dagId}:${own.taskId}`,
+    `${own.dagId}:${nameOf(own)}`,
+  ];
+  return findings.filter((own) => namesOf(own).some((name) => accept.includes(name))).map(({ id }) => id);
+}

@@ -1,0 +1,14 @@
+import { Baseline } from './baseline.js';
+import type { BaselineStore } from './store.js';
+
+/** A store that lasts as long as the command. */
+export function memoryStore(name: string): BaselineStore {
+  let baseline = Baseline.EMPTY;
+  return {
+    load: () => Promise.resolve({ origin: { source: 'file', name }, baseline, isMissing: false, warnings: [] }),
+    add: ({ runs }) => {
+      baseline = baseline.with(Baseline.of(runs));
+      return Promise.resolve([]);
+    },
+  };
+}

@@ -1,0 +1,23 @@
+import { isStep, mergesOf, pullNumbersOf, type WatchFinding, type WatchResult } from '../../model/watch.js';
+
+/** With more suspects, a comment on each would mostly reach people who had no part in it. */
+const MOST_SUSPECTS = 5;
+
+function pullsOf(finding: WatchFinding): number[] {
+  const numbers = pullNumbersOf(mergesOf(finding));
+  return numbers.length > MOST_SUSPECTS ? [] : numbers;
+}
+
+/** The pull requests that have a comment to get or to update, those of standing findings first. */
+export function pullsToTell(findings: readonly WatchFinding[]): number[] {
+  // A gain that is no longer news keeps the comment that it has.
+  const steps = findings.filter((own) => isStep(own) && (own.kind === 'slower' || own.state !== 'accepted'));
+  return [...new Set([...steps.filter(({ state }) => state === 'standing'), ...steps].flatMap(pullsOf))];
+}
+
+/** The findings that no pull request is told of. A gain is listed among them, and opens no issue by itself. */
+export function forIssue({ findings, newIds }: WatchResult): { listed: WatchFinding[]; isWanted: boolean } {
+  const isPast = (own: WatchFinding): boolean => own.kind === 'late' && own.isPast && !newIds.has(own.id);
+  const listed = findings.filter((own) => pullsOf(own).length === 0 && !isPast(own));
+  return { listed, isWanted: listed.some(({ kind }) => kind !== 'faster') };
+}

@@ -1,0 +1,216 @@
+import { extent, group, sum } from 'd3-array';
+import type { Candidate } from '../../edits/recorded/candidate.js';
+import { holdsIn, shapeStepsOf } from '../../edits/recorded/shape-steps.js';
+import { levelToday, timeStepsOf } from '../../edits/recorded/time-steps.js';
+import type { EarlierEstates } from '../../history/before.js';
+import { type ClusterLoad, type Moment, type Series, seriesOf } from '../../history/series.js';
+import { type Estate, type History, waitersOf } from '../../model/history.js';
+import { lastOf } from '../../model/lists.js';
+import { DAY_MS } from '../../model/time.js';
+import { type Attribution, delayTo, idOf, isOpen, nameOf, type StepFinding } from '../../model/watch.js';
+import { toMillisecond } from '../../statistics/summary.js';
+import { LASTING_RUNS, SAMPLED_RUNS, SETTLED_RUNS } from '../../statistics/tuning.js';
+import { isTold } from './decide-step.js';
+import { type Priced, pricedSteps, type Unpriced } from './price.js';
+
+/** What all DAGs' steps are judged against. */
+export interface Setting {
+  estate: Estate;
+  earlier: EarlierEstates;
+  clusterLoad: ClusterLoad;
+}
+
+/** From the finest to the coarsest. A step is told at the finest that explains it. */
+export const GRAINS = ['shape', 'model', 'task', 'run'] as const;
+export type Grain = (typeof GRAINS)[number];
+
+/** More runs may show that a step came a run or two earlier or later. */
+const NEAR_RUNS = 2;
+/** With less of it left, a step is not worth a price. */
+const LEAST_LEFT_SHARE = 0.1;
+/** A gain is listed this long, and a step that has ended is kept as long, for its comment to catch up. */
+const KEPT_MS = 14 * DAY_MS;
+
+/** One DAG's steps: those that its runs show today, set beside those that were kept. */
+export class DagSteps {
+  /** By their ids. */
+  private readonly findings: Map<string, StepFinding>;
+  private readonly series: Map<string, Series>;
+  private readonly seen = new Set<string>();
+
+  constructor(
+    readonly history: History,
+    private readonly moments: readonly Moment[],
+    kept: readonly StepFinding[],
+    private readonly setting: Setting,
+  ) {
+    const { minChangeSeconds } = setting.estate.rulesOf(history.key);
+    const keptNames = new Set(kept.map(nameOf));
+    const mayHaveStep = (name: string, seconds: readonly number[]): boolean => {
+      const [least = 0, most = 0] = extent(seconds);
+      return keptNames.has(name) || most - least > minChangeSeconds;
+    };
+    this.series = new Map(seriesOf(moments, setting.clusterLoad, mayHaveStep).map((own) => [own.name, own]));
+    this.findings = new Map(kept.map((own) => [own.id, own]));
+  }
+
+  get all(): StepFinding[] {
+    return [...this.findings.values()];
+  }
+
+  /** The steps of one grain that still stand and that `told` do not explain, with their prices. */
+  priced(grain: Grain, told: readonly StepFinding[]): Priced[] {
+    const { history, setting } = this;
+    const priced: Priced[] = [];
+    const unpriced: Unpriced[] = [];
+    for (const step of this.candidatesOf(grain, told)) {
+      const kept = this.keptAs(step, grain);
+      const isSettled = kept && kept.runs >= SETTLED_RUNS;
+      if (isSettled)
+        priced.push({ ...step, kind: kept.kind, taskId: kept.taskId, shape: kept.shape, price: kept.price });
+      else unpriced.push(step);
+    }
+    for (const steps of group(unpriced, ({ since, kind }) => `${kind} ${since.runId}`).values())
+      priced.push(...pricedSteps(steps, history, setting.estate, setting.earlier));
+    return priced;
+  }
+
+  /** The attribution that was kept for a step, if it still holds. */
+  attributionOf(step: Priced): Attribution | undefined {
+    const { attribution } = this.keptAs(step, grainOf(step)) ?? {};
+    return attribution?.between === betweenOf(step) && attribution.unknown === undefined ? attribution : undefined;
+  }
+
+  /** Decides on a step, and returns it as it is kept. It has no attribution if its price does not matter. */
+  add(step: Priced, attribution?: Attribution): StepFinding {
+    const { key, runs } = this.history;
+    const kept = this.keptAs(step, grainOf(step));
+    const wasTold = kept !== undefined && kept.state !== 'dismissed';
+    const stands = kept !== undefined && isOpen(kept);
+    const found: StepFinding = {
+      id: kept?.id ?? idOf(step.kind, key, nameOf(step), step.since.dueMs),
+      kind: step.kind,
+      dagId: key,
+      taskId: step.taskId,
+      step: step.step,
+      shape: step.shape,
+      state: wasTold ? 'withdrawn' : 'dismissed',
+      sinceRunId: step.since.runId,
+      sinceMs: step.since.dueMs,
+      lastMs: lastOf(runs).profile.dueMs,
+      runs: step.runs,
+      fromSeconds: step.fromSeconds,
+      toSeconds: step.toSeconds,
+      price: step.price,
+      attribution: attribution ?? kept?.attribution,
+    };
+    if (attribution && (stands || isTold(step, attribution, this.history)))
+      found.state = stands ? kept.state : 'standing';
+    // One that has ended keeps the figures and the date that it ended with.
+    const hasEnded = !isOpen(found) || this.leftOf(found) === undefined;
+    if (kept && wasTold && !stands && hasEnded) return kept;
+    this.findings.set(found.id, !wasTold && hasEnded && isOpen(found) ? { ...found, state: 'dismissed' } : found);
+    this.seen.add(found.id);
+    return this.findings.get(found.id) ?? found;
+  }
+
+  /** Ends the steps that today's runs no longer show, and forgets those that have been over for long. */
+  settle(): StepFinding[] {
+    const newestMs = lastOf(this.history.runs).profile.dueMs;
+    const settled: StepFinding[] = [];
+    for (const finding of this.findings.values()) {
+      const own = isOpen(finding) ? this.today(finding) : finding;
+      // An accepted level is the usual one once no run from before it is left.
+      const isUsual = own.state === 'accepted' && own.sinceMs <= this.history.runs[0].profile.dueMs;
+      if (isOpen(own) ? !isUsual : newestMs - own.lastMs <= KEPT_MS) settled.push(own);
+    }
+    return settled;
+  }
+
+  private today(finding: StepFinding): StepFinding {
+    const { runs } = this.history;
+    const lastMs = lastOf(runs).profile.dueMs;
+    const added = runs.filter(({ profile }) => profile.dueMs > finding.lastMs).length;
+    const wasEarly = finding.runs < LASTING_RUNS;
+    const left = this.leftOf(finding);
+    const isUnproven = wasEarly && !this.seen.has(finding.id) && finding.runs + added >= LASTING_RUNS;
+    if (!left || isUnproven) return { ...finding, lastMs, state: wasEarly ? 'withdrawn' : 'fixed' };
+    const isOldGain =
+      finding.kind === 'faster' && finding.runs + added > SAMPLED_RUNS && lastMs - finding.sinceMs > KEPT_MS;
+    const state = isOldGain ? 'accepted' : finding.state;
+    return { ...finding, state, lastMs, runs: finding.runs + added };
+  }
+
+  /** The share of a step that the newest runs still show. Undefined if what is left no longer matters. */
+  private leftOf(finding: StepFinding): number | undefined {
+    const { shape, taskId, fromSeconds, toSeconds, price, sinceMs } = finding;
+    if (shape) return holdsIn(lastOf(this.history.runs).profile, taskId, shape) ? 1 : undefined;
+    const name = nameOf(finding);
+    const series = this.series.get(name);
+    const isGone = !this.moments.slice(-SETTLED_RUNS).some(({ seconds }) => seconds.has(name));
+    const later = this.all.filter((own) => isOpen(own) && !own.shape && nameOf(own) === name);
+    const level = series && levelToday(series, Math.max(sinceMs, ...later.map((own) => own.sinceMs)));
+    if (isGone || level === undefined) return undefined;
+    const share = toMillisecond((level - fromSeconds) / (toSeconds - fromSeconds));
+    return share >= 1 / 2 || share * Math.abs(price.changeSeconds) > price.toleranceSeconds ? share : undefined;
+  }
+
+  private candidatesOf(grain: Grain, told: readonly StepFinding[]): Unpriced[] {
+    const { history, setting } = this;
+    if (grain === 'shape') return shapeStepsOf(this.moments.flatMap(({ run }) => run?.profile ?? []));
+    const rules = setting.estate.rulesOf(history.key);
+    const isNews = (step: Candidate): boolean =>
+      step.kind === 'slower' ||
+      !step.isReturn ||
+      this.all.some((own) => own.kind === 'slower' && own.state !== 'dismissed' && nameOf(own) === nameOf(step));
+    const stands = (step: Candidate): boolean => {
+      const level = levelToday(this.series.get(nameOf(step))!, step.since.dueMs) ?? step.fromSeconds;
+      return (level - step.fromSeconds) / (step.toSeconds - step.fromSeconds) > LEAST_LEFT_SHARE;
+    };
+    return [...this.series.values()]
+      .filter((series) => grainOf(series) === grain && !series.isSensor)
+      .flatMap((series) => timeStepsOf(series, history, rules))
+      .filter((step) => isNews(step) && stands(step) && !this.isExplained(step, told));
+  }
+
+  /** Finer steps that came at the same time, or those of the DAGs before it, make up half of it. */
+  private isExplained(step: Candidate, told: readonly StepFinding[]): boolean {
+    const { key } = this.history;
+    const partOf = (own: StepFinding): number => {
+      if (step.taskId !== null) {
+        const isInside = own.dagId === key && own.taskId === step.taskId && own.step !== null && step.step === null;
+        return isInside ? own.toSeconds - own.fromSeconds : 0;
+      }
+      if (own.dagId === key && grainOf(own) === 'run') return 0;
+      const isAwaited = waitersOf(own.dagId, this.setting.estate).has(key);
+      return delayTo(key, own) || (isAwaited ? own.price.changeSeconds : 0);
+    };
+    const near = told.filter((own) => isOpen(own) && this.isNear(own.sinceMs, step));
+    return sum(near, partOf) / (step.toSeconds - step.fromSeconds) >= 1 / 2;
+  }
+
+  private keptAs(
+    step: Pick<Candidate, 'since' | 'taskId' | 'step'> & { kind?: string },
+    grain: Grain,
+  ): StepFinding | undefined {
+    const isSame = (own: StepFinding): boolean =>
+      grain === 'shape'
+        ? own.sinceRunId === step.since.runId
+        : own.kind === step.kind && nameOf(own) === nameOf(step) && this.isNear(own.sinceMs, step);
+    return this.all.find((own) => grainOf(own) === grain && isSame(own));
+  }
+
+  private isNear(ms: number, { since }: Pick<Candidate, 'since'>): boolean {
+    const [fromMs, toMs] = [Math.min(ms, since.dueMs), Math.max(ms, since.dueMs)];
+    return this.moments.filter(({ dueMs }) => dueMs >= fromMs && dueMs < toMs).length <= NEAR_RUNS;
+  }
+}
+
+export function grainOf({ taskId, step, shape }: Pick<Candidate, 'taskId' | 'step' | 'shape'>): Grain {
+  if (shape) return 'shape';
+  return step !== null ? 'model' : taskId !== null ? 'task' : 'run';
+}
+
+export function betweenOf({ lastUsual, firstChanged }: Candidate): string {
+  return `${lastUsual.runId} ${firstChanged.runId}`;
+}

@@ -1,0 +1,101 @@
+import { greatest, group } from 'd3-array';
+import type { Deadline } from '../../model/deadline.js';
+import type { Estate } from '../../model/history.js';
+import { isNonEmpty, lastOf, type NonEmpty } from '../../model/lists.js';
+import { DAY_MS, HOUR_MS } from '../../model/time.js';
+import { delayTo, idOf, type LateFinding, type Miss, type Noted, type StepFinding } from '../../model/watch.js';
+import { median, toMillisecond } from '../../statistics/summary.js';
+import { RECENT_RUNS } from '../../statistics/tuning.js';
+import { isMet, type Turn } from './deadline-runs.js';
+import { causeOfMiss } from './miss-cause.js';
+
+/** A job that runs each week still tells of every miss. */
+const LISTED_DAYS = 7;
+/** Each cause costs replays, and a report lists no more. */
+const MOST_MISSES = 30;
+
+interface Chain {
+  key: string;
+  deadline: Deadline;
+  estate: Estate;
+  steps: readonly StepFinding[];
+}
+
+/** One finding for each row of missed deadlines that reaches into the last days, the newest first. */
+export function lateFindingsOf(turns: readonly Turn[], noted: readonly Noted[], chain: Chain): LateFinding[] {
+  const rows: Turn[][] = [[]];
+  for (const turn of turns) {
+    if (isMet(turn)) rows.push([]);
+    else rows.at(-1)?.push(turn);
+  }
+  const newestMs = turns.at(-1)?.dueMs ?? 0;
+  const recent = rows.flatMap((row) =>
+    isNonEmpty(row) && newestMs - lastOf(row).dueMs < LISTED_DAYS * DAY_MS ? [row] : [],
+  );
+  return recent
+    .slice(-MOST_MISSES)
+    .reverse()
+    .map((row) => findingOf(row, turns, noted, chain));
+}
+
+function findingOf(row: NonEmpty<Turn>, turns: readonly Turn[], noted: readonly Noted[], chain: Chain): LateFinding {
+  const { key, deadline, steps } = chain;
+  const [first] = row;
+  const lastMs = lastOf(row).dueMs;
+  const misses = row.slice(-MOST_MISSES).map((turn) => missOf(turn, first.headDueMs, chain));
+  const causes = misses.flatMap(({ cause }) => (cause && 'taskId' in cause && !cause.otherId ? cause : []));
+  const [usualCause] = greatest(group(causes, ({ taskId }) => taskId).values(), (own) => own.length) ?? [];
+
+  const isBehind = (step: StepFinding): boolean => {
+    const saved = misses.filter(
+      ({ dueMs, lateSeconds }) =>
+        lateSeconds !== null && step.sinceMs <= dueMs + reachMs(step) && lateSeconds <= delayTo(key, step),
+    );
+    return step.kind === 'slower' && step.state === 'standing' && saved.length >= misses.length / 2;
+  };
+  // A DAG that waits in a sensor may be due before the one that it waits for.
+  const reachMs = ({ dagId }: StepFinding): number => (dagId === key ? 0 : first.deadlineMs - first.dueMs);
+  const lengthOf = (own: readonly Turn[]): number =>
+    toMillisecond(median(own.flatMap(({ finishMs, headDueMs }) => (finishMs ? (finishMs - headDueMs) / 1000 : []))));
+  const before = turns.filter((turn) => turn.dueMs < first.dueMs && isMet(turn)).slice(-RECENT_RUNS);
+  const allowedSeconds = (first.deadlineMs - first.headDueMs) / 1000;
+  // The row's start slides once its first runs have left the history.
+  const kept = noted.find(
+    (own) => own.kind === 'late' && own.lastMs >= first.dueMs - slackMs(first) && own.sinceMs <= lastMs,
+  );
+  return {
+    id: kept?.id ?? idOf('late', key, '', first.headDueMs),
+    kind: 'late',
+    state: kept?.state === 'accepted' ? 'accepted' : 'standing',
+    dagId: key,
+    taskId: usualCause?.taskId ?? null,
+    step: usualCause?.step ?? null,
+    sinceRunId: first.runId,
+    sinceMs: Math.min(kept?.sinceMs ?? Infinity, first.dueMs),
+    lastMs,
+    runs: row.length,
+    fromSeconds: lengthOf(before) || allowedSeconds,
+    toSeconds: lengthOf(row) || allowedSeconds,
+    deadline,
+    misses,
+    isOver: lastOf(row) !== turns.at(-1),
+    isPast: (turns.at(-1)?.dueMs ?? lastMs) - lastMs > DAY_MS - HOUR_MS,
+    behind: steps.filter(isBehind),
+  };
+}
+
+/** A run that another DAG starts was only expected at some time, and may have come later. */
+function slackMs({ dueMs, headDueMs }: Turn): number {
+  return dueMs - headDueMs;
+}
+
+function missOf({ runId, dueMs, deadlineMs, finishMs, run }: Turn, usualMs: number, { key, estate }: Chain): Miss {
+  if (finishMs === undefined || !run)
+    return { runId, dueMs, lateSeconds: null, cause: { kind: run ? 'failed' : 'unfinished' } };
+  const lateSeconds = toMillisecond((finishMs - deadlineMs) / 1000);
+  if (run.isUnfit) return { runId, dueMs, lateSeconds, cause: { kind: 'failed' } };
+  const cause = causeOfMiss(key, run, usualMs, estate);
+  // A run that is mostly late for other reasons is not put down to a small one.
+  const isCause = cause && cause.seconds >= Math.max(lateSeconds / 3, estate.rulesOf(key).minChangeSeconds);
+  return { runId, dueMs, lateSeconds, cause: isCause ? cause : undefined };
+}

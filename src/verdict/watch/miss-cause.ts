@@ -1,0 +1,118 @@
+import { greatest, max } from 'd3-array';
+import type { Oddity } from '../../model/forecast.js';
+import type { Estate } from '../../model/history.js';
+import { isDbtNode } from '../../model/inner.js';
+import type { DagLink, Profile, ProfileTask } from '../../model/profile.js';
+import { byId, upstreamsOf } from '../../model/workload.js';
+import { makespanUnder } from '../../replay/makespan.js';
+import { replay } from '../../replay/replay.js';
+import { pathOf } from '../../replay/schedule.js';
+import { withItsWaits } from '../../replay/waits.js';
+import { median, toMillisecond } from '../../statistics/summary.js';
+import { RECENT_RUNS } from '../../statistics/tuning.js';
+
+/** The most by which one thing in a late run, or in the runs that it waited for, exceeded the runs due before `usualMs`. */
+export function causeOfMiss(key: string, run: Profile, usualMs: number, estate: Estate): Oddity | undefined {
+  const oddities: Oddity[] = [];
+  const reached = new Map([[run, { dagId: key, endTaskId: estate.rulesOf(key).endTaskId }]]);
+  // The loop also visits what it adds.
+  for (const [own, { dagId, endTaskId }] of reached) {
+    const earlier = estate.historyOf(dagId)?.runs.filter(({ recorded }) => recorded.dueMs < usualMs) ?? [];
+    const usual = earlier.slice(-RECENT_RUNS).map(({ recorded }) => recorded);
+    const path = pathOf(replay(withItsWaits(own), endTaskId)).map(({ task }) => task.id);
+    const followed = new Set<string | null>();
+    for (const link of own.links.filter(({ taskId }) => taskId === null || path.includes(taskId))) {
+      const other = linkedRun(link, estate);
+      if (!other) continue;
+      followed.add(link.taskId);
+      if (!reached.has(other)) reached.set(other, { dagId: link.dagId, endTaskId: link.otherTaskId ?? undefined });
+    }
+    if (usual.length === 0) continue;
+    const tasks = byId(own.tasks);
+    const onPath = path.flatMap((id) => tasks.get(id) ?? []);
+    const found = [
+      ...onPath.filter(({ id }) => !followed.has(id)).flatMap((task) => odditiesOfTask(task, own, usual)),
+      ...odditiesOfRun(own, onPath, usual, estate),
+    ];
+    for (const oddity of found)
+      oddities.push({ ...oddity, seconds: toMillisecond(oddity.seconds), otherId: dagId === key ? undefined : dagId });
+  }
+  return greatest(oddities, ({ seconds }) => seconds);
+}
+
+function runsIn(key: string, estate: Estate): Profile[] {
+  return [...(estate.historyOf(key)?.runs.map(({ recorded }) => recorded) ?? []), ...estate.bystandersOf(key)];
+}
+
+function linkedRun({ dagId, runId }: DagLink, estate: Estate): Profile | undefined {
+  return runsIn(dagId, estate).find((run) => run.runId === runId);
+}
+
+function odditiesOfTask(task: ProfileTask, run: Profile, usual: readonly Profile[]): Oddity[] {
+  const { id: taskId, steps = [] } = task;
+  const earlier = usual.flatMap(({ tasks }) => tasks.find(({ id }) => id === taskId) ?? []);
+  const excessOf = (secondsIn: (own: ProfileTask) => number): number =>
+    secondsIn(task) - median(earlier.map(secondsIn));
+  const seconds = excessOf(makespanUnder(run));
+
+  const usualSteps = earlier.flatMap((own) => own.steps ?? []);
+  const longest = steps.filter((step) => isDbtNode(step) && step.seconds >= seconds / 2 && usualSteps.length > 0);
+  const riseOf = ({ name, seconds: own }: (typeof steps)[number]): number =>
+    own - median(usualSteps.filter((step) => step.name === name).map((step) => step.seconds));
+  const model = seconds > 0 ? greatest(longest, riseOf) : undefined;
+  return [
+    { kind: 'work', taskId, seconds, step: model && riseOf(model) >= seconds / 2 ? model.name : undefined },
+    { kind: 'sensor', taskId, seconds: excessOf((own) => own.sensorSeconds) },
+    { kind: 'retry', taskId, seconds: excessOf((own) => own.retrySeconds) },
+  ];
+}
+
+function odditiesOfRun(
+  run: Profile,
+  path: readonly ProfileTask[],
+  usual: readonly Profile[],
+  estate: Estate,
+): Oddity[] {
+  const excessOf = (secondsIn: (own: Profile) => number): number => secondsIn(run) - median(usual.map(secondsIn));
+  const start: Oddity = { kind: 'start', seconds: excessOf(({ startMs, dueMs }) => (startMs - dueMs) / 1000) };
+  const seconds = excessOf(({ delaySeconds }) => delaySeconds.slot + delaySeconds.scheduler);
+  const wait = seconds > 0 ? longestWaitOn(path, run) : undefined;
+  if (!wait || wait.toMs - wait.fromMs < (1000 * seconds) / 2) return [start, { kind: 'scheduler', seconds }];
+
+  const { pool } = wait;
+  const middleMs = (wait.fromMs + wait.toMs) / 2;
+  const holders = new Set<string>();
+  let used = 0;
+  for (const key of estate.usersOf(pool)) {
+    for (const { tasks, startMs } of runsIn(key, estate).filter(
+      (own) => own.startMs < middleMs && own.endMs > middleMs,
+    )) {
+      const at = (middleMs - startMs) / 1000;
+      for (const { id, slots, admittedSeconds = [], endedSeconds = [] } of tasks.filter((own) => own.pool === pool)) {
+        const items = admittedSeconds.filter(
+          (from, item) => from !== null && from <= at && (endedSeconds[item] ?? 0) > at,
+        );
+        if (items.length > 0) holders.add(`${key}:${id}`);
+        used += slots * items.length;
+      }
+    }
+  }
+  const isFull = used + wait.slots > (run.limits.poolSlots.get(pool) ?? Infinity);
+  return [start, isFull ? { kind: 'slot', seconds, pool, holders: [...holders] } : { kind: 'scheduler', seconds }];
+}
+
+/** From when a task on the path was ready until it got its slots. An older history does not tell. */
+function longestWaitOn(
+  path: readonly ProfileTask[],
+  { tasks, startMs }: Profile,
+): { pool: string; slots: number; fromMs: number; toMs: number } | undefined {
+  const known = byId(tasks);
+  const msOf = (seconds: readonly (number | null)[]): number => startMs + 1000 * (max(seconds, (own) => own) ?? 0);
+  const waits = path.map((task) => ({
+    pool: task.pool,
+    slots: task.slots,
+    fromMs: msOf(upstreamsOf(task).flatMap((id) => known.get(id)?.endedSeconds ?? [])),
+    toMs: msOf(task.admittedSeconds ?? []),
+  }));
+  return greatest(waits, ({ fromMs, toMs }) => toMs - fromMs);
+}

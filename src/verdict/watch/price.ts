@@ -1,0 +1,106 @@
+import { greatest, sum } from 'd3-array';
+import type { Candidate } from '../../edits/recorded/candidate.js';
+import { shapeOf } from '../../edits/recorded/shape-steps.js';
+import type { EarlierEstates } from '../../history/before.js';
+import { editsOf, type Finding } from '../../model/edit.js';
+import { deadlinesOf, type Forecast } from '../../model/forecast.js';
+import { type Estate, type History, waitersOf, workloadsOf } from '../../model/history.js';
+import { lastOf } from '../../model/lists.js';
+import { toleranceOf } from '../../model/rules.js';
+import { DEFAULT_POOL } from '../../model/run.js';
+import type { StepPrice } from '../../model/watch.js';
+import { price } from '../../replay/price.js';
+import { Replayer } from '../../replay/replay.js';
+import { median, toMillisecond } from '../../statistics/summary.js';
+import { SAMPLED_RUNS } from '../../statistics/tuning.js';
+import { forecastOf } from '../forecast.js';
+import { isLateOften, overLimitIn } from '../slowdowns.js';
+
+export type Priced = Candidate & { price: StepPrice };
+/** A change of shape has no kind before it has a price. */
+export type Unpriced = Omit<Candidate, 'kind'> & Partial<Pick<Candidate, 'kind'>>;
+
+/** Of steps that pass the limits only together, one is named from this share of their cost. */
+const NAMED_SHARE = 0.1;
+/** Each costs replays of the whole chain, so the rest are priced only together. */
+const MOST_PRICED_ALONE = 5;
+
+/** Prices steps that came in the same run: each by itself, and then all together. */
+export function pricedSteps(
+  steps: readonly Unpriced[],
+  history: History,
+  estate: Estate,
+  earlier: EarlierEstates,
+): Priced[] {
+  const [first] = steps;
+  if (!first) return [];
+  const { key } = history;
+  const forecastWith = (findings: readonly Finding[]): Forecast | undefined => {
+    if (!mayMatter(findings, history, estate)) return undefined;
+    const before = earlier.before(key, first.since);
+    const own = before.historyOf(key);
+    const question = { findings, bounds: [], rules: estate.rulesOf(key), estate: before, speaksForOthers: true };
+    return own && forecastOf(own, question).forecast;
+  };
+
+  const sizeOf = ({ fromSeconds, toSeconds }: Unpriced): number => Math.abs(toSeconds - fromSeconds);
+  const sorted = steps.toSorted((a, b) => sizeOf(b) - sizeOf(a));
+  // Each of a task's models has been charged with all that the task felt, so those do not add up.
+  const addsUp = steps.length > 1 && steps.every(({ step }) => step === null);
+  const together = addsUp ? forecastWith(sorted.flatMap(({ findings }) => findings)) : undefined;
+  return sorted.map((step, index) => {
+    const alone = index < MOST_PRICED_ALONE ? forecastWith(step.findings) : undefined;
+    const own = priceIn(alone, step.kind);
+    const share = sum(together?.causes ?? [], ({ taskId, seconds }) => (taskId === step.taskId ? seconds : 0));
+    const isPart = together && priceIn(together, step.kind).matters && share / together.changeSeconds >= NAMED_SHARE;
+    const joint = { ...own, changeSeconds: toMillisecond(share), matters: true };
+    return described(step, !own.matters && isPart ? joint : own, alone);
+  });
+}
+
+/** A change of shape is slower or faster by its price, and goes by the part of it that costs most. */
+function described(step: Unpriced, stepPrice: StepPrice, forecast: Forecast | undefined): Priced {
+  if (step.kind) return { ...step, kind: step.kind, price: stepPrice };
+  const named = forecast?.causes.filter((cause) => shapeOf(cause)) ?? [];
+  const cause = greatest(named, ({ seconds }) => Math.abs(seconds)) ?? step.findings.find((own) => own.cause)?.cause;
+  const kind = forecast && !overLimitIn({ forecast }) && forecast.finishSeconds < 0 ? 'faster' : 'slower';
+  return { ...step, kind, taskId: cause?.taskId ?? null, shape: shapeOf(cause), price: stepPrice };
+}
+
+function priceIn(forecast: Forecast | undefined, kind: Candidate['kind'] | undefined): StepPrice {
+  if (!forecast) return { changeSeconds: 0, toleranceSeconds: 0, matters: false, delays: [] };
+  const { finishSeconds, changeSeconds, toleranceSeconds, downstream } = forecast;
+  const isLoss = kind !== 'faster' && overLimitIn({ forecast }) !== undefined;
+  const meetsMore = deadlinesOf(forecast).some((own) => isLateOften(own.metAfter - own.metBefore, own.runs));
+  const isGain = kind !== 'slower' && (changeSeconds < -toleranceSeconds || (meetsMore && changeSeconds < 0));
+  const delays = downstream.map((other) => ({
+    dagId: other.dagId,
+    seconds: other.changeSeconds || other.delaySeconds,
+  }));
+  return {
+    changeSeconds: finishSeconds,
+    toleranceSeconds,
+    matters: isLoss || isGain,
+    delays: delays.filter(({ seconds }) => seconds !== 0),
+  };
+}
+
+/** Spares the replay of other DAGs, where the edits are well within this one's limits and can reach no deadline. */
+function mayMatter(findings: readonly Finding[], history: History, estate: Estate): boolean {
+  const { key, runs } = history;
+  const edits = editsOf(findings);
+  if (edits.some(({ kind }) => kind !== 'scale' && kind !== 'lengthen')) return true;
+  const pools = new Set(lastOf(runs).workload.tasks.map(({ pool }) => pool));
+  const sharers = [...pools].flatMap((pool) => (pool === DEFAULT_POOL ? [] : estate.usersOf(pool)));
+  const others = [...sharers, ...waitersOf(key, estate)].filter((other) => other !== key);
+  if ([key, ...others].some((own) => estate.rulesOf(own).deadline)) return true;
+
+  const rules = estate.rulesOf(key);
+  const toleranceSeconds = toleranceOf(rules, median(runs.map(({ seconds }) => seconds)));
+  // A task with slack in its own DAG may still hold a slot or a sensor up, by as much as it grew.
+  const grown = sum(findings, ({ cause }) => Math.abs((cause?.to ?? 0) - (cause?.from ?? 0)));
+  const alone = price(edits, workloadsOf(history).slice(-SAMPLED_RUNS), new Replayer(rules.endTaskId));
+  const mostSeconds = others.length > 0 ? grown : Math.max(-alone.lowSeconds, alone.highSeconds);
+  // These runs are at today's level, so the runs before the step may have a lower limit.
+  return mostSeconds > toleranceSeconds / 2;
+}

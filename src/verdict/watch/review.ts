@@ -1,0 +1,124 @@
+import { sort } from 'd3-array';
+import { KEPT_DAYS } from '../../history/days.js';
+import type { Estate } from '../../model/history.js';
+import { lastOf } from '../../model/lists.js';
+import { DAY_MS } from '../../model/time.js';
+import {
+  changeSecondsOf,
+  type DagMemory,
+  type DeadlineRecord,
+  isOpen,
+  isStep,
+  type Memory,
+  type WatchFinding,
+  type WatchResult,
+} from '../../model/watch.js';
+import { FEW_RUNS, LASTING_RUNS, SETTLED_RUNS } from '../../statistics/tuning.js';
+import { isMet, turnsOf } from './deadline-runs.js';
+import { growthFindingOf, marginOfDay } from './growth.js';
+import { lateFindingsOf } from './late.js';
+
+export type Review = Pick<WatchResult, 'deadlines' | 'watchedIds' | 'youngIds' | 'pending'> & {
+  /** In every state but `dismissed`, the gravest first. */
+  all: WatchFinding[];
+  dags: ReadonlyMap<string, DagMemory>;
+};
+
+const GRAVITY: readonly WatchFinding['kind'][] = ['slower', 'late', 'growing', 'faster'];
+
+/** Adds what the deadlines show to the DAGs' steps. `nowOf` gives the time up to which a DAG's runs are known, if it is. */
+export function review(
+  dags: ReadonlyMap<string, DagMemory>,
+  estate: Estate,
+  nowOf: (key: string) => number | undefined,
+): Review {
+  const steps = [...dags.values()].flatMap((own) => own.steps);
+  const all: WatchFinding[] = steps.filter(({ state }) => state !== 'dismissed');
+  const deadlines: DeadlineRecord[] = [];
+  const youngIds: string[] = [];
+  const pending: Review['pending'] = [];
+  for (const [key, { days, noted, steps: own }] of dags) {
+    const history = estate.historyOf(key);
+    const { deadline } = estate.rulesOf(key);
+    if (!history) continue;
+    if (history.runs.length < FEW_RUNS + LASTING_RUNS) youngIds.push(key);
+    const newestMs = lastOf(history.runs).profile.dueMs;
+    const unsure = own.filter(({ state, lastMs }) => state === 'dismissed' && lastMs === newestMs);
+    pending.push(
+      ...unsure.filter(({ kind, price, runs }) => kind === 'slower' && price.matters && runs < 2 * SETTLED_RUNS),
+    );
+    if (!deadline) continue;
+
+    const turns = turnsOf(history, deadline, estate, nowOf(key));
+    const chain = { key, deadline, estate, steps, daysOf: (other: string) => dags.get(other)?.days ?? [] };
+    all.push(...lateFindingsOf(turns, noted, chain));
+    const growth = growthFindingOf(turns, noted, chain);
+    if (growth) all.push(growth);
+    const { finishMs, deadlineMs = 0 } = turns.at(-1) ?? {};
+    deadlines.push({
+      dagId: key,
+      deadline,
+      runs: turns.length,
+      met: turns.filter(isMet).length,
+      newestMarginSeconds: finishMs === undefined ? null : (deadlineMs - finishMs) / 1000,
+      margins: days.map((day) => ({
+        dueMs: day.dueMs,
+        seconds: marginOfDay(day, deadline),
+        lengthSeconds: (day.endMs - day.headDueMs) / 1000,
+      })),
+    });
+  }
+  return {
+    all: sort(
+      all,
+      ({ kind }) => GRAVITY.indexOf(kind),
+      (own) => Number(own.kind === 'late' && own.isOver),
+      (own) => -Math.abs(changeSecondsOf(own)),
+    ),
+    dags,
+    deadlines,
+    watchedIds: [...dags.keys()],
+    youngIds,
+    pending,
+  };
+}
+
+/** What people have seen and said of the findings, by their ids. */
+export interface Heard {
+  toldIds: ReadonlySet<string>;
+  acceptedIds: ReadonlySet<string>;
+}
+
+/** Sorts the findings by what people know of them. With no `memory`, nothing is kept and every finding is new. */
+export function concluded(
+  { all: found, dags }: Review,
+  memory: Memory | undefined,
+  { toldIds, acceptedIds }: Heard,
+  atMs: number,
+): Pick<WatchResult, 'findings' | 'closed' | 'newIds'> & { memory: Memory } {
+  const accepting = <Own extends WatchFinding>(own: Own): Own =>
+    own.state === 'standing' && acceptedIds.has(own.id) ? { ...own, state: 'accepted' } : own;
+  const all = found.map((own) =>
+    accepting(own.kind === 'late' ? { ...own, behind: own.behind.filter(({ id }) => !acceptedIds.has(id)) } : own),
+  );
+  const kept = [...(memory?.dags.values() ?? [])].flatMap(({ steps, noted }) => [...steps, ...noted]);
+  const knownIds = new Set([...toldIds, ...kept.filter(isOpen).map(({ id }) => id)]);
+  // A first look at a DAG tells only of what still stands.
+  const isOld = (own: WatchFinding): boolean =>
+    own.kind === 'late' && own.isPast && memory !== undefined && !memory.dags.has(own.dagId);
+  const findings = all.filter(({ state }) => state === 'standing');
+
+  const next = new Map(memory?.dags);
+  for (const [key, { days, steps }] of dags) {
+    const noted = all.flatMap((own) => (own.dagId === key && !isStep(own) ? own : []));
+    next.set(key, { days, steps: steps.map(accepting), noted });
+  }
+  for (const [key, { days }] of next)
+    if (atMs - (days.at(-1)?.dueMs ?? 0) > KEPT_DAYS * DAY_MS && !dags.has(key)) next.delete(key);
+  return {
+    findings,
+    closed: all.filter(({ state }) => state !== 'standing'),
+    newIds: new Set(findings.filter((own) => !knownIds.has(own.id) && !isOld(own)).map(({ id }) => id)),
+    memory: { atMs, dags: next },
+  };
+}
