@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Prints the tables of docs/benchmarks.md. Name some of gate, analysis, size, whole, parse, live, chain and dbt to run only those.
+# Prints the tables of docs/benchmarks.md. Name some of gate, analysis, size, whole, parse, live, chain, dbt and watch to run only those.
 # FLOWBENCH, AIRFLOW_TIMINGS and DBT_TIMINGS are the paths of three files of timings, which are not part of this repository.
 set -euo pipefail
 airflow=examples/airflow/airflow.sh
@@ -29,6 +29,13 @@ dbt() {
   npx tsx bench/live/dbt.ts 3
   $airflow stop 3
 }
+watch() {
+  venv=$(dirname "$($airflow home 3)")/otava
+  python3 -m venv "$venv"
+  "$venv/bin/pip" install --quiet apache-otava==0.8.0
+  npx tsx bench/watch/index.ts --otava "$venv/bin/otava" ${FLOWBENCH:+--flowbench "$FLOWBENCH"} ${AIRFLOW_TIMINGS:+--airflow "$AIRFLOW_TIMINGS"}
+  npx tsx bench/speed/watch.ts
+}
 parse() {
   for major in 2 3; do
     $airflow install $major
@@ -56,8 +63,8 @@ live() {
   done
 }
 
-if (($# == 0)); then set -- gate analysis size whole parse live chain dbt; fi
+if (($# == 0)); then set -- gate analysis size whole parse live chain dbt watch; fi
 for part in "$@"; do
-  [[ $part =~ ^(gate|analysis|size|whole|parse|live|chain|dbt)$ ]] || { echo "usage: $0 [gate] [analysis] [size] [whole] [parse] [live] [chain] [dbt]" >&2; exit 2; }
+  [[ $part =~ ^(gate|analysis|size|whole|parse|live|chain|dbt|watch)$ ]] || { echo "usage: $0 [gate] [analysis] [size] [whole] [parse] [live] [chain] [dbt] [watch]" >&2; exit 2; }
   "$part"
 done

@@ -48,7 +48,7 @@ export function recordOf(workflow: Workflow, seconds: number[]) {
 }
 
 /** Adds time to one task, on the path or off it, so that the median run takes `percent` longer. */
-function slowing(workflow: Workflow, usual: number[][], target: number, percent: number) {
+export function slowing(workflow: Workflow, usual: number[][], target: number, percent: number) {
   const lengthOf = (seconds: number[]) => Math.max(...endsOf(workflow, seconds));
   const plus = (extra: number) => (seconds: number[]) => seconds.with(target, seconds[target]! + extra);
   const large = 100 * lengthOf(usual[0]!);

@@ -41,6 +41,9 @@ const INSTANT_SECONDS = 0.1;
 /** A project has thousands of tests that take a moment. */
 const SHORTEST_NODE_SECONDS = 0.5;
 
+/** Five weeks show each weekday five times, and the last end of a month. */
+const LOOKED_BACK_DAYS = 36;
+
 export function dayOf(ms: number): number {
   return Math.floor(ms / DAY_MS);
 }
@@ -61,7 +64,9 @@ export function momentsOf({ runs }: History, days: readonly Day[]): Moment[] {
     return { dueMs: run.profile.dueMs, run, seconds };
   });
   const firstDay = dayOf(recorded[0]?.dueMs ?? Infinity);
-  return [...days.filter(({ dueMs }) => dayOf(dueMs) < firstDay), ...recorded];
+  const newestDay = dayOf(recorded.at(-1)?.dueMs ?? 0);
+  const earlier = days.filter(({ dueMs }) => dayOf(dueMs) < firstDay && dayOf(dueMs) > newestDay - LOOKED_BACK_DAYS);
+  return [...earlier, ...recorded];
 }
 
 function longNodesIn(runs: readonly Profile[]): Set<string> {
@@ -94,12 +99,14 @@ export function seriesOf(
   for (const [name, seconds] of times) {
     if (!isWanted(name, seconds)) continue;
     const subject = subjectNamed(name);
+    const usualSeconds = median(seconds);
     const timings: Timing[] = [];
     for (const moment of moments) {
       const own = moment.seconds.get(name);
       if (own === undefined) continue;
       const { dueMs } = moment;
-      const load = name === '' ? 0 : (loadOf(moment, subject, name) ?? clusterLoad(dueMs));
+      const rise = name === '' ? 0 : (loadOf(moment, subject, name) ?? clusterLoad(dueMs));
+      const load = toLog(usualSeconds * Math.exp(rise)) - toLog(usualSeconds);
       timings.push({ moment, dueMs, seconds: own, value: toLog(own), load, commit: null, fingerprint: undefined });
     }
     all.push({ ...subject, name, isSensor: idle.has(name), timings: withoutTheirSeasons(timings) });
@@ -119,7 +126,7 @@ function riseOf(seconds: number, usualSeconds: number): number {
   return Math.log((seconds + INSTANT_SECONDS) / (usualSeconds + INSTANT_SECONDS));
 }
 
-/** Gives how far at least half of a subject's peers were above their usual times. Undefined if it has none. */
+/** Gives how far most of a subject's peers were above their usual times. Undefined if it has none. */
 function loadsAmong(
   moments: readonly Moment[],
   times: ReadonlyMap<string, number[]>,
@@ -142,14 +149,18 @@ function loadsAmong(
   return (moment, subject, name) => {
     const peers = rises.get(moment)?.get(familyOf(subject)) ?? [];
     const own = usual.has(name) ? riseOf(moment.seconds.get(name) ?? 0, usual.get(name) ?? 0) : undefined;
-    const middle = Math.floor((peers.length - (own === undefined ? 1 : 2)) / 2);
-    const ofPeers =
-      middle < 0 ? undefined : peers[own !== undefined && own <= (peers[middle] ?? 0) ? middle + 1 : middle];
     // A warehouse that slows all of a task's models is busy, whatever the tasks beside it do.
     const nodes = subject.step === null ? (rises.get(moment)?.get(name) ?? []) : [];
-    const ofNodes = nodes.length >= FEWEST_TASKS_FOR_OUTLIERS ? nodes[Math.floor((nodes.length - 1) / 2)] : undefined;
-    return ofNodes ?? ofPeers;
+    return nodes.length >= FEWEST_TASKS_FOR_OUTLIERS ? sharedRise(nodes, undefined) : sharedRise(peers, own);
   };
+}
+
+/** The rise that two in three of some sorted rises reach, leaving `own` out. Undefined if there are no others. */
+function sharedRise(rises: readonly number[], own: number | undefined): number | undefined {
+  const others = rises.length - (own === undefined ? 0 : 1);
+  const index = Math.floor((others - 1) / 3);
+  if (others === 0) return undefined;
+  return rises[own !== undefined && own <= (rises[index] ?? 0) ? index + 1 : index];
 }
 
 /** It stands in for the load of a task that has no others beside it. */

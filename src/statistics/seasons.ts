@@ -1,7 +1,7 @@
 import { group, rollup } from 'd3-array';
 import { DAY_MS, HOUR_MS } from '../model/time.js';
 import { jumpsOf, median, robustSpread } from './summary.js';
-import { LEAST_STEP_NOISE, SEASON_DEVIATIONS } from './tuning.js';
+import { LEAST_STEP_NOISE, SEASON_DEVIATIONS, SEEN_SHARE } from './tuning.js';
 
 export interface Dated {
   dueMs: number;
@@ -58,7 +58,9 @@ function agreedOffset(residuals: readonly number[]): number {
   const sorted = residuals.toSorted((a, b) => a - b);
   const lower = sorted[Math.floor((sorted.length - 1) / 2)] ?? 0;
   const upper = sorted[Math.floor(sorted.length / 2)] ?? 0;
-  return Math.max(0, lower) + Math.min(0, upper);
+  const offset = Math.max(0, lower) + Math.min(0, upper);
+  // Two odd nights may fall a week apart by chance, and then seldom agree in size.
+  return Math.abs(offset) >= SEEN_SHARE * Math.max(upper, -lower) ? offset : 0;
 }
 
 /** The points of a week before some moment. */

@@ -9,7 +9,7 @@ import * as tuned from './tuning.js';
 
 /** A point of production's history. */
 export interface Sample extends Point, Dated {
-  /** How far the tasks beside it were above their own levels. */
+  /** What it would have gained by following the tasks beside it. */
   load: number;
 }
 
@@ -22,7 +22,6 @@ export interface Step<Item extends Sample> {
   lastUsual: Item;
   firstChanged: Item;
   from: number;
-  /** Without what the tasks beside it moved by. */
   to: number;
   certainty: Certainty;
 }
@@ -75,41 +74,55 @@ function stepAt<Item extends Sample>(
   const after = samples.slice(start, Math.min(end, start + tuned.RECENT_RUNS));
   if (before.length < tuned.LASTING_RUNS || start < tuned.FEW_RUNS) return undefined;
   const from = levelOf(before);
-  const sign = Math.sign(levelOf(after) - from);
+  const to = levelOf(after);
+  if (after.length < tuned.LASTING_RUNS && Math.abs(to - from) < Math.log(tuned.EARLY_FACTOR)) return undefined;
+  const sign = Math.sign(to - from);
   const usualLoad = median(before.map(({ load }) => load));
   // Load can excuse a change, and never make one.
   const ownMoveOf = ({ value, load }: Sample): number => sign * (value - from) - Math.max(0, sign * (load - usualLoad));
   const moves = after.map(ownMoveOf);
   const size = median(moves);
-  if (size <= tuned.LEAST_STEP_NOISE || lowerQuantile(moves, STRAY_SHARE) < tuned.SHOWN_SHARE * size) return undefined;
+  if (size <= 0 || lowerQuantile(moves, STRAY_SHARE) < tuned.SHOWN_SHARE * size) return undefined;
+
+  // A task whose level wanders has a wide spread, and still shows a jump clear of every recent run.
+  const clearance = Math.min(...moves) - Math.max(...before.map(ownMoveOf));
+  const least = tuned.LEAST_STEP_NOISE;
+  if (size < tuned.LIKELY_DEVIATIONS * least && clearance < tuned.CLEAR_JITTERS * least) return undefined;
 
   const earlier = samples.slice(0, start);
-  const unevenness = tuned.UNEVEN_SHARE * (Math.abs(levelOf(after) - from) - size);
-  const deviations = size / Math.max(noiseBefore(before, earlier), unevenness);
-  if (deviations < tuned.LIKELY_DEVIATIONS) return undefined;
+  const unevenness = tuned.UNEVEN_SHARE * (Math.abs(to - from) - size);
+  const noise = noiseBefore(before, earlier);
+  const deviations = size / Math.max(noise.spread, unevenness);
+  const isJump = clearance >= tuned.CLEAR_JITTERS * Math.max(noise.jitter, unevenness);
+  if (deviations < tuned.LIKELY_DEVIATIONS && !isJump) return undefined;
   const isSeen = (sample: Sample): boolean => ownMoveOf(sample) >= tuned.SEEN_SHARE * size;
-  const isWeekly = after.every(({ dueMs }) => weekBefore(earlier, dueMs).some(isSeen));
-  if (isWeekly || isCreep(before, after)) return undefined;
+  // The same step came a week before, which is too few weeks to show as a pattern.
+  const wasSo = ({ dueMs }: Sample): boolean => weekBefore(earlier, dueMs).some(isSeen);
+  const isWeekly = after.every(wasSo) && !before.slice(-tuned.LASTING_RUNS).every(wasSo);
+  if (isWeekly || (!isJump && isCreep(before, after))) return undefined;
 
   const certainty = certaintyOf(size, deviations, end - start, earlier.map(isSeen), before.length);
   if (!certainty) return undefined;
-  const shareOf = ({ value }: Sample): number => (value - from) / (levelOf(after) - from);
-  const lastUsual = before.slice(-tuned.LASTING_RUNS).findLast((own) => shareOf(own) < tuned.SHOWN_SHARE);
+  const shareOf = ({ value }: Sample): number => (value - from) / (to - from);
+  const lastUsual = isJump
+    ? before.at(-1)
+    : before.slice(-tuned.LASTING_RUNS).findLast((own) => shareOf(own) < tuned.SHOWN_SHARE);
   const firstChanged = after.find((own) => shareOf(own) > 1 - tuned.SHOWN_SHARE);
   if (!lastUsual || !firstChanged) return undefined;
-  return { before, after, lastUsual, firstChanged, from, to: from + sign * size, certainty };
+  return { before, after, lastUsual, firstChanged, from, to, certainty };
 }
 
 /** With the load taken out, if that leaves less. A few runs may agree by chance, so the longer past has its say. */
-function noiseBefore(before: readonly Sample[], earlier: readonly Sample[]): number {
-  const noiseOf = (valueOf: (sample: Sample) => number): number => {
+function noiseBefore(before: readonly Sample[], earlier: readonly Sample[]): { spread: number; jitter: number } {
+  const noiseOf = (valueOf: (sample: Sample) => number): { spread: number; jitter: number } => {
     const values = before.map(valueOf);
     const level = median(values);
-    const jitter = jitterOf(earlier.map((sample) => ({ ...sample, value: valueOf(sample) })));
-    return Math.max(robustSpread(values.map((value) => value - level)), jitter.size);
+    const { size } = jitterOf(earlier.map((sample) => ({ ...sample, value: valueOf(sample) })));
+    const jitter = Math.max(tuned.LEAST_STEP_NOISE, size);
+    return { spread: Math.max(jitter, robustSpread(values.map((value) => value - level))), jitter };
   };
-  const noises = [noiseOf(({ value }) => value), noiseOf(({ value, load }) => value - load)];
-  return Math.max(tuned.LEAST_STEP_NOISE, Math.min(...noises));
+  const [raw, unloaded] = [noiseOf(({ value }) => value), noiseOf(({ value, load }) => value - load)];
+  return unloaded.spread < raw.spread ? unloaded : raw;
 }
 
 /** A straight line fits the runs as well as two levels do. */

@@ -124,6 +124,8 @@ export const WATCH_RATE = 0.001;
 
 /** The median run after a step lies this many deviations out, if a merge that touched the task is to be blamed. */
 export const LIKELY_DEVIATIONS = 3;
+/** It is also enough that every run after it tops the slowest recent one by this many deviations from run to run. */
+export const CLEAR_JITTERS = 2;
 /** With no such merge, a step has only its size to go by, and every task has a chance to show one each day. */
 export const SURE_DEVIATIONS = 5;
 /** Nearly every run after a step shows this share of it, so that one or two wild runs are no step. */

@@ -91,6 +91,30 @@ export const files = (names: string[]): Reply<'pulls/list-files'> =>
 
 export const commits = (ids: string[]): Reply<'repos/list-commits'> => ids.map((sha) => ({ sha }));
 
+export interface Merge {
+  sha: string;
+  parent?: string;
+  date: string;
+  message: string;
+  files: string[];
+  pull?: number;
+}
+
+export const commit = ({ sha, parent, date, message, files: names }: Merge): Reply<'repos/get-commit'> => ({
+  sha,
+  parents: parent ? [{ sha: parent }] : [],
+  commit: { message, committer: { date } },
+  files: files(names),
+});
+
+export const issue = (number: number, login: string, title: string, body: string): Schema<'issue'> => ({
+  number,
+  title,
+  body,
+  state: 'open',
+  user: user(login),
+});
+
 export const comparison = (names: string[], messages: string[] = []): Reply<'repos/compare-commits'> => ({
   behind_by: 0,
   files: files(names),

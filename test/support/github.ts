@@ -11,7 +11,7 @@ export const PULL = 7;
 const refuse = (status: number, message: string): Answer => ({ status, body: reply.problem(message) });
 const FORBIDDEN = refuse(403, 'Resource not accessible by integration');
 
-/** A stand-in for GitHub's REST API and its artifact service, with one repository and one pull request. */
+/** A stand-in for GitHub's REST API and its artifact service, with one repository, one open pull request, and any merged ones. */
 export class GitHub {
   readonly comments: any[] = [];
   /** Every text that a comment has had. */
@@ -27,10 +27,16 @@ export class GitHub {
   readonly queued = new Map<number, string[]>();
   /** The commits that lead to each ref, newest first. */
   readonly histories = new Map<string, string[]>();
+  /** The branch's commits, newest first, with the pull request that merged each. */
+  readonly merges: reply.Merge[] = [];
+  /** The labels of those pull requests. */
+  readonly mergedLabels = new Map<number, string[]>();
+  readonly issues: any[] = [];
   isMerged = false;
-  may = { writeComments: true, readActions: true };
+  may = { writeComments: true, readActions: true, useIssues: true };
   server!: Server;
   private lastId = 100;
+  private readonly threads = new Map<number, number>();
   private readonly uploads = new Map<string, Buffer[]>();
 
   /** Lives until the test ends. */
@@ -53,9 +59,14 @@ export class GitHub {
     return run;
   }
 
-  addComment(login: string, body: string) {
+  addComment(login: string, body: string, pull = PULL) {
     this.comments.push(reply.comment(++this.lastId, login, body));
+    this.threads.set(this.lastId, pull);
     return this.comments.at(-1);
+  }
+
+  commentsOn(pull: number) {
+    return this.comments.filter(({ id }) => this.threads.get(id) === pull);
   }
 
   addArtifact(name: string, run: reply.Run, content: string | Buffer) {
@@ -102,6 +113,8 @@ export class GitHub {
     };
     if (path.startsWith('/actions') ? !this.may.readActions : method !== 'GET' && !this.may.writeComments)
       return FORBIDDEN;
+    if (/^\/issues(\/:id)?$/.test(path) && !this.may.useIssues) return FORBIDDEN;
+    const merge = this.merges.find(({ sha }) => url.pathname.includes(sha));
     if (json?.body?.length > 65_536) return refuse(422, 'Body is too long');
     if (json?.body) this.written.push(json.body);
 
@@ -109,20 +122,38 @@ export class GitHub {
       case 'GET /user':
         return token === JOB_TOKEN ? FORBIDDEN : { body: reply.user(login) };
       case 'GET /issues/:id/comments':
-        return paged(this.comments);
+        return paged(this.commentsOn(id));
       case 'POST /issues/:id/comments':
-        return { status: 201, body: this.addComment(login, json.body) };
+        return { status: 201, body: this.addComment(login, json.body, id) };
       case 'PATCH /issues/comments/:id': {
         const comment = this.comments.find((other) => other.id === id);
         return comment ? { body: Object.assign(comment, { body: json.body }) } : refuse(404, 'Not Found');
       }
+      case 'GET /issues': {
+        const creator = url.searchParams.get('creator');
+        return paged(this.issues.filter(({ user }) => user.login === (creator ?? user.login)));
+      }
+      case 'POST /issues':
+        this.issues.unshift(reply.issue(++this.lastId, login, json.title, json.body));
+        return { status: 201, body: this.issues[0] };
+      case 'PATCH /issues/:id':
+        return {
+          body: Object.assign(
+            this.issues.find(({ number }) => number === id),
+            json,
+          ),
+        };
+      case 'GET /commits/:id':
+        return merge ? { body: reply.commit(merge) } : refuse(404, 'Not Found');
       case 'GET /pulls/:id':
-        return { body: reply.pull(id, this.headSha, this.queued.get(id) ?? this.labels) };
+        return { body: reply.pull(id, this.headSha, this.queued.get(id) ?? this.mergedLabels.get(id) ?? this.labels) };
       case 'GET /pulls/:id/files':
         return paged(reply.files(this.files));
       case 'GET /commits/:id/pulls':
+        if (merge) return { body: merge.pull ? reply.mergedPulls(merge.pull, []) : [] };
         return { body: this.isMerged ? reply.mergedPulls(PULL, this.labels) : [] };
       case 'GET /commits': {
+        if (this.merges.length > 0) return paged(this.merges.map(reply.commit));
         const history = this.histories.get(url.searchParams.get('sha')!);
         return history ? paged(reply.commits(history)) : refuse(404, 'Not Found');
       }

@@ -11,12 +11,12 @@ const plain = { pool: 'default_pool' };
 
 function dagOf(
   parts: Parts | ((night: number) => Parts),
-  dueSeconds: number,
+  dueSeconds: number | ((night: number) => number),
   runType: string,
   link?: Omit<DagLink, 'runId'>,
 ) {
-  return nightsOf(parts, undefined, { poolSlots: 2 }).map((run): Profile => {
-    const moved = (ms: number) => ms + 1000 * dueSeconds;
+  return nightsOf(parts, undefined, { poolSlots: 2 }).map((run, night): Profile => {
+    const moved = (ms: number) => ms + 1000 * (typeof dueSeconds === 'number' ? dueSeconds : dueSeconds(night));
     const dates = { dueMs: moved(run.dueMs), startMs: moved(run.startMs), endMs: moved(run.endMs) };
     return { ...run, ...dates, runType, links: link ? [{ ...link, runId: run.runId }] : [] };
   });
@@ -26,20 +26,20 @@ function dagOf(
  * Ten nights of five DAGs that share the two slots of the pool `warehouse`. `rates` fails once on every other night.
  * ingest (02:00) --sensor--> model (02:00) --asset--> board (03:22 to 03:37) --trigger--> mail, and audit (06:00).
  */
-export function night(): Record<string, Profile[]> {
+export function night(extraLoad: (index: number) => number = () => 0): Record<string, Profile[]> {
   const ingest = (index: number): Parts => ({
     fetch: { seconds: 600, ...plain },
     rates: { seconds: 60, retry: index % 2 === 0 ? 300 : 0, ...plain },
-    load: { seconds: 1200, after: ['fetch', 'rates'] },
+    load: { seconds: 1200 + extraLoad(index), after: ['fetch', 'rates'] },
     archive: { seconds: 900, after: ['load'], ...plain },
   });
-  const model = {
-    loaded: { seconds: 1860, sensor: true, ...plain },
+  const model = (index: number): Parts => ({
+    loaded: { seconds: 1860 + extraLoad(index), sensor: true, ...plain },
     sales: { seconds: 3000, after: ['loaded'] },
     stock: { seconds: 1800, after: ['loaded'] },
     publish: { seconds: 60, after: ['sales', 'stock'], ...plain },
     docs: { seconds: 1800, after: ['publish'], ...plain },
-  };
+  });
   const board = { render: { seconds: 900 }, send: { seconds: 1, after: ['render'], ...plain } };
   const origin = (dagId: string, otherTaskId: string) =>
     ({ kind: 'origin', taskId: null, dagId, otherTaskId }) as const;
@@ -51,8 +51,13 @@ export function night(): Record<string, Profile[]> {
       dagId: 'ingest',
       otherTaskId: 'load',
     }),
-    board: dagOf(board, 2 * HOUR + 4923, 'asset_triggered', origin('model', 'publish')),
-    mail: dagOf({ deliver: { seconds: 60, ...plain } }, 2 * HOUR + 5826, 'operator_triggered', origin('board', 'send')),
+    board: dagOf(board, (index) => 2 * HOUR + 4923 + extraLoad(index), 'asset_triggered', origin('model', 'publish')),
+    mail: dagOf(
+      { deliver: { seconds: 60, ...plain } },
+      (index) => 2 * HOUR + 5826 + extraLoad(index),
+      'operator_triggered',
+      origin('board', 'send'),
+    ),
     audit: dagOf({ scan: { seconds: 5400, slots: 2 } }, 6 * HOUR, 'scheduled'),
   };
 }

@@ -6,7 +6,7 @@ import { folder } from './programs.js';
 import { runOf, type Parts, type Setting } from './scenes.js';
 
 const DAY_MS = 86_400_000;
-const LAST_MIDNIGHT_MS = Math.floor(Date.now() / DAY_MS) * DAY_MS - DAY_MS;
+export const LAST_MIDNIGHT_MS = Math.floor(Date.now() / DAY_MS) * DAY_MS - DAY_MS;
 
 /** Runs that were due at midnight UTC on the last nights, and began `lateSeconds` after that. */
 export function nightsOf(

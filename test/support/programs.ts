@@ -129,7 +129,7 @@ export function startAction(github: GitHub, event: string, inputs: Inputs, optio
     });
   const read = (file: string) => readFileSync(join(temp, file), 'utf8');
   const values = (file: string) =>
-    Object.fromEntries([...read(file).matchAll(/^(.+)<<(.+)\n(.*)\n\2$/gm)].map((match) => [match[1], match[3]]));
+    Object.fromEntries([...read(file).matchAll(/^(.+)<<(.+)\n([^]*?)\n\2$/gm)].map((match) => [match[1], match[3]]));
 
   const main = step(action.runs.main);
   const ended = main.ended.then(async ({ status, stdout, stderr }) => {

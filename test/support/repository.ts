@@ -15,12 +15,17 @@ export function repositoryAt(root: string) {
       else writeFileSync(join(root, path), text);
     }
   };
-  const commit = (files: Record<string, string | null> = {}) => {
-    write(files);
-    git('add', '--all');
-    git('commit', '-q', '--allow-empty', '-m', 'Change');
+  /** Runs Git as if at some time. */
+  const gitAt = (ms: number, ...args: string[]) => {
+    const env = { ...process.env, GIT_COMMITTER_DATE: new Date(ms).toISOString() };
+    execFileSync('git', [...identity, ...args], { cwd: root, env });
     return git('rev-parse', 'HEAD');
   };
+  const commit = (files: Record<string, string | null> = {}, message = 'Change', ms = Date.now()) => {
+    write(files);
+    git('add', '--all');
+    return gitAt(ms, 'commit', '-q', '--allow-empty', '-m', message);
+  };
   git('init', '-q', '-b', 'main');
-  return { root, git, write, commit };
+  return { root, git, gitAt, write, commit };
 }

@@ -70,7 +70,7 @@ function candidateOf(step: Step<Timing>, series: Series, history: History, rules
     firstChanged,
     runs: series.timings.filter(({ dueMs }) => dueMs >= since.dueMs).length,
     fromSeconds,
-    toSeconds: toMillisecond(toSeconds(levelOf(after))),
+    toSeconds: toMillisecond(toSeconds(to)),
     findings: edit ? [{ edits: [edit], cause, isTentative }] : [],
   };
 }

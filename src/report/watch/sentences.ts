@@ -133,7 +133,11 @@ export function missPhrase({ cause }: Miss): Phrase {
 function latePhrase({ dagId, deadline, runs, sinceMs, isOver }: LateFinding): Phrase {
   const day = dayName(sinceMs, deadline);
   const when =
-    runs === 1 ? `on ${day}` : isOver ? `on ${runs} runs in a row from ${day}` : `on the last ${runs} runs, since ${day}`;
+    runs === 1
+      ? `on ${day}`
+      : isOver
+        ? `on ${runs} runs in a row from ${day}`
+        : `on the last ${runs} runs, since ${day}`;
   return say`${code(dagId)} missed its ${deadlineName(deadline)} deadline ${when}`;
 }
 

@@ -35,7 +35,9 @@ const KEPT_MS = 14 * DAY_MS;
 export class DagSteps {
   /** By their ids. */
   private readonly findings: Map<string, StepFinding>;
-  private readonly series: Map<string, Series>;
+  /** Only those that have a step, as all of a large Airflow's would fill the memory. */
+  private readonly series = new Map<string, Series>();
+  private readonly candidates: Candidate[] = [];
   private readonly seen = new Set<string>();
 
   constructor(
@@ -44,13 +46,20 @@ export class DagSteps {
     kept: readonly StepFinding[],
     private readonly setting: Setting,
   ) {
-    const { minChangeSeconds } = setting.estate.rulesOf(history.key);
+    const rules = setting.estate.rulesOf(history.key);
     const keptNames = new Set(kept.map(nameOf));
     const mayHaveStep = (name: string, seconds: readonly number[]): boolean => {
       const [least = 0, most = 0] = extent(seconds);
-      return keptNames.has(name) || most - least > minChangeSeconds;
+      return keptNames.has(name) || most - least > rules.minChangeSeconds;
     };
-    this.series = new Map(seriesOf(moments, setting.clusterLoad, mayHaveStep).map((own) => [own.name, own]));
+    for (const series of seriesOf(moments, setting.clusterLoad, mayHaveStep)) {
+      const stands = ({ since, fromSeconds, toSeconds }: Candidate): boolean =>
+        ((levelToday(series, since.dueMs) ?? fromSeconds) - fromSeconds) / (toSeconds - fromSeconds) > LEAST_LEFT_SHARE;
+      const steps = series.isSensor ? [] : timeStepsOf(series, history, rules).filter(stands);
+      // A whole run that is slow once or twice is a wild night, whatever was merged.
+      this.candidates.push(...steps.filter(({ certainty, taskId }) => taskId !== null || certainty !== 'early'));
+      if (steps.length > 0 || keptNames.has(series.name)) this.series.set(series.name, series);
+    }
     this.findings = new Map(kept.map((own) => [own.id, own]));
   }
 
@@ -156,21 +165,12 @@ export class DagSteps {
   }
 
   private candidatesOf(grain: Grain, told: readonly StepFinding[]): Unpriced[] {
-    const { history, setting } = this;
     if (grain === 'shape') return shapeStepsOf(this.moments.flatMap(({ run }) => run?.profile ?? []));
-    const rules = setting.estate.rulesOf(history.key);
     const isNews = (step: Candidate): boolean =>
       step.kind === 'slower' ||
       !step.isReturn ||
       this.all.some((own) => own.kind === 'slower' && own.state !== 'dismissed' && nameOf(own) === nameOf(step));
-    const stands = (step: Candidate): boolean => {
-      const level = levelToday(this.series.get(nameOf(step))!, step.since.dueMs) ?? step.fromSeconds;
-      return (level - step.fromSeconds) / (step.toSeconds - step.fromSeconds) > LEAST_LEFT_SHARE;
-    };
-    return [...this.series.values()]
-      .filter((series) => grainOf(series) === grain && !series.isSensor)
-      .flatMap((series) => timeStepsOf(series, history, rules))
-      .filter((step) => isNews(step) && stands(step) && !this.isExplained(step, told));
+    return this.candidates.filter((step) => grainOf(step) === grain && isNews(step) && !this.isExplained(step, told));
   }
 
   /** Finer steps that came at the same time, or those of the DAGs before it, make up half of it. */
@@ -185,7 +185,9 @@ export class DagSteps {
       const isAwaited = waitersOf(own.dagId, this.setting.estate).has(key);
       return delayTo(key, own) || (isAwaited ? own.price.changeSeconds : 0);
     };
-    const near = told.filter((own) => isOpen(own) && this.isNear(own.sinceMs, step));
+    // A whole run's level takes long to settle, and holds the steps that came meanwhile.
+    const isLater = (own: StepFinding): boolean => step.taskId === null && own.sinceMs > step.since.dueMs;
+    const near = told.filter((own) => isOpen(own) && (isLater(own) || this.isNear(own.sinceMs, step)));
     return sum(near, partOf) / (step.toSeconds - step.fromSeconds) >= 1 / 2;
   }
 

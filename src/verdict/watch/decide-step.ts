@@ -18,8 +18,8 @@ export function isTold(step: Candidate, attribution: Attribution, { runs }: Hist
   const isOfWholeRun = step.taskId === null && !step.shape;
   if (!isOfWholeRun) return attribution.reach !== undefined || (step.certainty === 'sure' && hasLasted(1));
   // A whole run that slows with no one task to show for it is just what a busy cluster looks like.
-  if (step.certainty === 'early') return false;
   if (attribution.reach === 'dag') return true;
-  const hasSettled = step.certainty === 'sure' && step.runs >= SETTLED_RUNS && hasLasted(SETTLED_RUNS - 1);
+  const nights = isMerged ? SETTLED_RUNS : 2 * SETTLED_RUNS;
+  const hasSettled = step.certainty === 'sure' && step.runs >= nights && hasLasted(nights - 1);
   return hasSettled && (isMerged || step.kind === 'slower');
 }

@@ -4,13 +4,15 @@ import { shapeOf } from '../../edits/recorded/shape-steps.js';
 import type { EarlierEstates } from '../../history/before.js';
 import { editsOf, type Finding } from '../../model/edit.js';
 import { deadlinesOf, type Forecast } from '../../model/forecast.js';
-import { type Estate, type History, waitersOf, workloadsOf } from '../../model/history.js';
+import { type Estate, type History, profilesOf, waitersOf } from '../../model/history.js';
 import { lastOf } from '../../model/lists.js';
+import type { Profile } from '../../model/profile.js';
 import { toleranceOf } from '../../model/rules.js';
 import { DEFAULT_POOL } from '../../model/run.js';
 import type { StepPrice } from '../../model/watch.js';
 import { price } from '../../replay/price.js';
 import { Replayer } from '../../replay/replay.js';
+import { withItsWaits } from '../../replay/waits.js';
 import { median, toMillisecond } from '../../statistics/summary.js';
 import { SAMPLED_RUNS } from '../../statistics/tuning.js';
 import { forecastOf } from '../forecast.js';
@@ -36,7 +38,7 @@ export function pricedSteps(
   if (!first) return [];
   const { key } = history;
   const forecastWith = (findings: readonly Finding[]): Forecast | undefined => {
-    if (!mayMatter(findings, history, estate)) return undefined;
+    if (!mayMatter(findings, first.since, history, estate)) return undefined;
     const before = earlier.before(key, first.since);
     const own = before.historyOf(key);
     const question = { findings, bounds: [], rules: estate.rulesOf(key), estate: before, speaksForOthers: true };
@@ -86,7 +88,7 @@ function priceIn(forecast: Forecast | undefined, kind: Candidate['kind'] | undef
 }
 
 /** Spares the replay of other DAGs, where the edits are well within this one's limits and can reach no deadline. */
-function mayMatter(findings: readonly Finding[], history: History, estate: Estate): boolean {
+function mayMatter(findings: readonly Finding[], since: Profile, history: History, estate: Estate): boolean {
   const { key, runs } = history;
   const edits = editsOf(findings);
   if (edits.some(({ kind }) => kind !== 'scale' && kind !== 'lengthen')) return true;
@@ -96,11 +98,14 @@ function mayMatter(findings: readonly Finding[], history: History, estate: Estat
   if ([key, ...others].some((own) => estate.rulesOf(own).deadline)) return true;
 
   const rules = estate.rulesOf(key);
-  const toleranceSeconds = toleranceOf(rules, median(runs.map(({ seconds }) => seconds)));
+  const before = profilesOf(history)
+    .filter(({ dueMs }) => dueMs < since.dueMs)
+    .slice(-SAMPLED_RUNS);
+  const toleranceSeconds = toleranceOf(rules, median(before.map(({ wallSeconds }) => wallSeconds)));
   // A task with slack in its own DAG may still hold a slot or a sensor up, by as much as it grew.
   const grown = sum(findings, ({ cause }) => Math.abs((cause?.to ?? 0) - (cause?.from ?? 0)));
-  const alone = price(edits, workloadsOf(history).slice(-SAMPLED_RUNS), new Replayer(rules.endTaskId));
+  const alone = price(edits, before.map(withItsWaits), new Replayer(rules.endTaskId));
   const mostSeconds = others.length > 0 ? grown : Math.max(-alone.lowSeconds, alone.highSeconds);
-  // These runs are at today's level, so the runs before the step may have a lower limit.
+  // The price itself is of other runs, so this leaves room.
   return mostSeconds > toleranceSeconds / 2;
 }

@@ -10,10 +10,12 @@ import {
   isOpen,
   isStep,
   type Memory,
+  type StepFinding,
   type WatchFinding,
   type WatchResult,
 } from '../../model/watch.js';
 import { FEW_RUNS, LASTING_RUNS, SETTLED_RUNS } from '../../statistics/tuning.js';
+import { grainOf, GRAINS } from './dag-steps.js';
 import { isMet, turnsOf } from './deadline-runs.js';
 import { growthFindingOf, marginOfDay } from './growth.js';
 import { lateFindingsOf } from './late.js';
@@ -42,11 +44,7 @@ export function review(
     const { deadline } = estate.rulesOf(key);
     if (!history) continue;
     if (history.runs.length < FEW_RUNS + LASTING_RUNS) youngIds.push(key);
-    const newestMs = lastOf(history.runs).profile.dueMs;
-    const unsure = own.filter(({ state, lastMs }) => state === 'dismissed' && lastMs === newestMs);
-    pending.push(
-      ...unsure.filter(({ kind, price, runs }) => kind === 'slower' && price.matters && runs < 2 * SETTLED_RUNS),
-    );
+    pending.push(...pendingAmong(own, lastOf(history.runs).profile.dueMs));
     if (!deadline) continue;
 
     const turns = turnsOf(history, deadline, estate, nowOf(key));
@@ -81,6 +79,16 @@ export function review(
     youngIds,
     pending,
   };
+}
+
+/** The young steps that would be findings if they were sure, at the finest grain that has any. */
+function pendingAmong(steps: readonly StepFinding[], newestMs: number): StepFinding[] {
+  const unsure = steps.filter(
+    ({ kind, state, price, runs, lastMs }) =>
+      kind === 'slower' && state === 'dismissed' && price.matters && lastMs === newestMs && runs < 2 * SETTLED_RUNS,
+  );
+  const finest = GRAINS.find((grain) => unsure.some((own) => grainOf(own) === grain));
+  return unsure.filter((own) => grainOf(own) === finest);
 }
 
 /** What people have seen and said of the findings, by their ids. */

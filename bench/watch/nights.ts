@@ -1,0 +1,62 @@
+// A workflow's runs as the nights of a DAG, and `watch` on them with its merges known.
+import { estateOf } from '../../src/history/estate.js';
+import type { Profile } from '../../src/model/profile.js';
+import { DAY_MS } from '../../src/model/time.js';
+import type { Memory } from '../../src/model/watch.js';
+import { type Attribute, findSteps } from '../../src/runs/findings.js';
+import { Baseline } from '../../src/store/baseline.js';
+import { forecastOf } from '../../src/verdict/forecast.js';
+import { overLimitIn } from '../../src/verdict/slowdowns.js';
+import { profileOf } from '../gate/trials.js';
+import { recordOf, type Workflow } from '../gate/workflows.js';
+
+const RULES = { thresholdPercent: 10, minChangeSeconds: 5 };
+const FIRST_MS = Date.UTC(2026, 0, 1);
+
+export function nightOf(workflow: Workflow, seconds: number[], night: number): Profile {
+  const run = profileOf(recordOf(workflow, seconds));
+  const dueMs = FIRST_MS + night * DAY_MS;
+  return { ...run, runId: `scheduled__${night}`, dueMs, startMs: dueMs, endMs: dueMs + 1000 * run.wallSeconds };
+}
+
+const estateWith = (runs: Profile[]) => estateOf(Baseline.of(new Map([['dag', runs]])), 'production', () => RULES);
+
+/** `touched` gives the task that was merged before each night. */
+export async function watched(runs: Profile[], touched: Map<number, string>, memory?: Memory) {
+  const attribute: Attribute = async ({ lastUsual, firstChanged, taskId }) => {
+    const isBetween = (night: number) =>
+      FIRST_MS + night * DAY_MS > lastUsual.dueMs && FIRST_MS + night * DAY_MS <= firstChanged.dueMs;
+    const arrived = [...touched].filter(([night]) => isBetween(night));
+    const merges = arrived
+      .filter(([, id]) => id === taskId || taskId === null)
+      .map(([night]) => ({ commit: `${night}`.padStart(40, '0'), subject: '' }));
+    return {
+      between: `${lastUsual.runId} ${firstChanged.runId}`,
+      merges,
+      nearby: [],
+      arrived: arrived.length,
+      isByBundle: true,
+      isCoarse: false,
+      reach: merges.length > 0 ? 'task' : undefined,
+    };
+  };
+  const { dags } = await findSteps(['dag'], estateWith(runs), memory, attribute);
+  const slower = dags.get('dag')!.steps.filter(({ kind, state }) => kind === 'slower' && state === 'standing');
+  return { slower, memory: { atMs: runs.at(-1)!.endMs, dags } };
+}
+
+export interface Supposed {
+  runs: Profile[];
+  taskId: string;
+  /** The first run after the merge. */
+  night: number;
+  /** What the merge really adds to its task. */
+  seconds: number;
+}
+
+/** Whether a pull request would fail for making a merge's task so much longer. */
+export function isOverLimits({ runs, taskId, night }: Supposed, seconds: number) {
+  const findings = [{ edits: [{ kind: 'lengthen', taskId, seconds } as const] }];
+  const history = estateWith(runs.slice(0, night)).historyOf('dag')!;
+  return overLimitIn(forecastOf(history, { findings, bounds: [], rules: RULES })) !== undefined;
+}

@@ -1,0 +1,216 @@
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import { DAY_MS } from '../../src/model/time.js';
+import { GitHub } from '../support/github.js';
+import { MadeUpAirflow } from '../support/made-up-airflow.js';
+import { action, cli, cliJson, folder, type Inputs, type JobOptions } from '../support/programs.js';
+import { proxy } from '../support/proxy.js';
+import { changed } from '../support/scenes.js';
+import { before, brief, dueOf, project } from '../support/watching.js';
+
+const HEAD = 'c'.repeat(40);
+
+/** Ten usual nights of `orders`, and a scheduled job that has no checkout. */
+async function production(dagId = 'orders') {
+  const [airflow, github] = await Promise.all([MadeUpAirflow.start(), GitHub.start()]);
+  let count = 0;
+  const pass = (...loads: number[]) => {
+    for (const seconds of loads) {
+      const fields = { run_type: 'scheduled', start_date: new Date(dueOf(count)).toISOString() };
+      airflow.addRun(dagId, changed({ load: { seconds } }), count++, fields);
+    }
+  };
+  const commit = (sha: string, ms: number, files: string[], pull?: number) =>
+    github.merges.unshift({
+      sha,
+      parent: github.merges[0]?.sha,
+      date: new Date(ms).toISOString(),
+      message: 'A change',
+      files,
+      pull,
+    });
+  commit('a'.repeat(40), dueOf(-100), []);
+  pass(...Array(10).fill(300));
+  const inputs = { ...airflow.login, command: 'watch', key: 'production', 'dag-id': dagId };
+  return {
+    airflow,
+    github,
+    pass,
+    /** It comes before the next night. */
+    merge: (pull: number, file = `dags/${dagId}.py`) => commit(`${pull}`.padEnd(40, 'e'), before(count), [file], pull),
+    watch: (more: Inputs = {}, options: JobOptions = {}) => {
+      const env = { GITHUB_SHA: github.merges[0]?.sha ?? HEAD, ...options.env };
+      return action(github, 'schedule', { ...inputs, ...more }, { ...options, env });
+    },
+    texts: (pull: number) => github.commentsOn(pull).map(({ body }) => body),
+  };
+}
+
+test('a slow merge is told once, beside what was said before it, until it is fixed', async () => {
+  const { airflow, github, pass, merge, watch, texts } = await production();
+  expect(await watch()).toMatchObject({
+    status: 0,
+    summary: expect.stringMatching(/^\*\*✅ No findings/),
+    outputs: { message: '' },
+  });
+  merge(41, 'README.md');
+  merge(42);
+  github.addComment('github-actions[bot]', '**⚪ `orders` has 1 changed task**\n\n<!-- longpole:plan -->', 42);
+  github.addComment('stranger', '**Forged**\n\n<!-- longpole -->', 42);
+  pass(450, 450, 450);
+
+  const first = await watch({ deadline: '00:09' });
+  expect([first.status, brief(first.report)]).toEqual([
+    1,
+    ['slower orders load run_10 #42', 'late orders load run_10 #42'],
+  ]);
+  expect(first.outputs).toMatchObject({
+    findings: '2',
+    'new-findings': '2',
+    message: expect.stringMatching(/^🔴 orders takes 2m .* after #42\.\n🔴 orders missed/),
+  });
+  expect(texts(42)[2]).toMatch(
+    /^\*\*🔴 Since this was merged, `orders` takes 2m ..s longer in production[^]*for 3 runs[^]*missed its 00:09 deadline on the last 3 runs[^]*said: “`orders` has 1 changed task”/,
+  );
+  expect([texts(41), github.issues]).toEqual([[], []]);
+
+  const writes = github.written.length;
+  expect(await watch({ deadline: '00:09' })).toMatchObject({ status: 0, outputs: { findings: '2', message: '' } });
+  github.artifacts.length = 0;
+  expect(await watch({ deadline: '00:09' })).toMatchObject({ status: 0, outputs: { findings: '2', message: '' } });
+  expect(github.written).toHaveLength(writes);
+
+  merge(43);
+  pass(300, 300, 300);
+  const fixed = await watch();
+  expect([fixed.status, brief(fixed.report)]).toEqual([0, ['faster orders load run_13 #43']]);
+  expect(texts(42).slice(2)).toEqual([expect.stringMatching(/^\*\*✅ `orders` is back at its usual time/)]);
+  expect(texts(43)).toEqual([expect.stringMatching(/^\*\*🟢 Since this was merged, `orders` takes 2m ..s less/)]);
+  const writing = airflow.server.requests.filter(
+    ({ method, path }) => method !== 'GET' && !/list$|auth\/token/.test(path),
+  );
+  expect(writing).toEqual([]);
+});
+
+test('what one run said is taken back, and the label accepts what stands', async () => {
+  const { github, pass, merge, watch, texts } = await production();
+  merge(42);
+  pass(900);
+  expect([(await watch()).status, texts(42)]).toEqual([1, [expect.stringContaining('rests on one run')]]);
+  pass(300);
+  expect([(await watch()).report.findings, texts(42)]).toEqual([[], [expect.stringMatching(/^\*\*⚪ Taken back/)]]);
+
+  pass(300, 300);
+  merge(43);
+  pass(500, 500, 500);
+  expect((await watch()).status).toBe(1);
+  github.mergedLabels.set(43, ['Longpole-Accept']);
+  expect((await watch()).report).toMatchObject({
+    findings: [],
+    closed: expect.arrayContaining([expect.objectContaining({ state: 'accepted' })]),
+  });
+  expect(texts(43)).toEqual([expect.stringContaining('(accepted)')]);
+});
+
+test('findings with no pull request share one issue, which closes when they clear, and accepts them if a person closes it', async () => {
+  const { github, pass, watch } = await production();
+  pass(450, 450, 450);
+  await watch();
+  expect(github.issues).toMatchObject([{ state: 'open', body: expect.stringContaining('The code did not change') }]);
+  pass(300, 300, 300);
+  await watch();
+  expect(github.issues).toMatchObject([{ state: 'closed', body: expect.stringContaining('has cleared') }]);
+
+  pass(900, 900, 900);
+  expect((await watch()).status).toBe(1);
+  expect(github.issues).toMatchObject([{ state: 'open' }]);
+  github.issues[0].state = 'closed';
+  expect((await watch()).outputs.findings).toBe('0');
+  github.artifacts.length = 0;
+  expect(await watch()).toMatchObject({ status: 0, outputs: { findings: '0' } });
+  expect(github.issues).toMatchObject([{ state: 'closed' }]);
+});
+
+test('without permissions the summary serves alone, and the next job catches up', async () => {
+  const { github, pass, merge, watch, texts } = await production();
+  merge(42);
+  pass(450, 450, 450);
+  Object.assign(github.may, { writeComments: false, useIssues: false });
+  const refused = await watch();
+  expect([refused.status, texts(42), github.stored().orders!.length]).toEqual([1, [], 13]);
+  expect(refused.summary).toMatch(/after #42[^]*pull-requests/);
+  expect(refused.summary).not.toContain('issues');
+
+  Object.assign(github.may, { writeComments: true, useIssues: true });
+  expect([(await watch()).status, texts(42).length]).toEqual([0, 1]);
+});
+
+test('what was read before Airflow failed is kept, and the rest is not called well', async () => {
+  const { airflow, github, watch } = await production();
+  airflow.copy('other');
+  const failing = await proxy(airflow.url, ({ path }, forward) =>
+    path.includes('/dags/other/') ? { status: 500 } : forward(),
+  );
+  const inputs = { 'dag-id': 'orders,other' };
+  const partial = await watch({ ...inputs, 'airflow-url': failing.url });
+  expect([partial.status, Object.keys(github.stored())]).toEqual([2, ['orders']]);
+  expect(partial.summary).toMatch(/^\*\*⚠️ Airflow did not give the new runs of `other`/);
+  await watch(inputs);
+  expect(Object.keys(github.stored())).toEqual(['orders', 'other']);
+});
+
+test('a slow level stands long after the runs before it are gone, in watch, trace and trends, until it is accepted', async () => {
+  const airflow = await MadeUpAirflow.start();
+  const repo = project();
+  const days = 130;
+  repo.merge('dags/orders.py', 'Load more (#42)', before(10, days));
+  const file = join(folder(), 'production.json');
+  const inputs = { ...airflow.login, 'dag-id': 'orders', 'production-file': file };
+  const watch = (more: Inputs = {}) => cliJson('watch', { ...inputs, ...more }, { cwd: repo.root });
+  const statuses = [];
+  for (let night = 0; night < days; night++) {
+    const fields = { run_type: 'scheduled', start_date: new Date(dueOf(night, days)).toISOString() };
+    airflow.addRun('orders', changed({ load: { seconds: night < 10 ? 300 : 450 } }), night, fields);
+    if (night % 26 === 25) statuses.push((await watch()).status);
+  }
+  expect(statuses).toEqual([1, 0, 0, 0, 0]);
+  const stored = () => JSON.parse(readFileSync(file, 'utf8'));
+  const kept = stored().watch;
+  expect([
+    stored().dags[0].runs.length,
+    (kept.dags[0].days.at(-1)[0] - kept.dags[0].days[0][0]) / (DAY_MS / 1000),
+  ]).toEqual([30, 99]);
+
+  airflow.addRun('orders', changed({ load: { seconds: 450 } }), days, {
+    run_type: 'scheduled',
+    start_date: new Date(dueOf(days, days)).toISOString(),
+  });
+  await cli('record', { ...airflow.login, 'dag-id': 'orders', 'baseline-file': file });
+  expect(stored().watch).toEqual(kept);
+  expect((await cli('trace', inputs)).stdout).toMatch(
+    /load took 2m ..s longer than it usually does\.\norders has been slower since \d+ \w+, after #42/,
+  );
+  expect((await cli('trends', inputs)).stdout).toMatch(/orders takes 2m ..s longer since \d+ \w+, after #42/);
+
+  expect((await watch({ accept: 'orders:load' })).findings).toEqual([]);
+  expect((await watch()).findings).toEqual([]);
+  expect((await cli('trace', inputs)).stdout).toContain('No one thing in it was unusual');
+});
+
+test('a run that should have ended and has not is a missed deadline', async () => {
+  const { airflow, pass, watch } = await production();
+  pass(...Array(8).fill(300));
+  airflow.replies['/dags/orders/details'] = { timetable_summary: '0 0 * * *', timezone: 'UTC' };
+  const { status, report } = await watch({ deadline: '1h' });
+  expect([status, report.findings]).toMatchObject([
+    1,
+    [{ kind: 'late', description: expect.stringContaining('no run has ended') }],
+  ]);
+});
+
+test('watch starts nothing, and keeps production apart', async () => {
+  const { watch } = await production();
+  expect(await watch({ trigger: true })).toMatchObject({ status: 2, log: expect.stringContaining('starts nothing') });
+  expect(await watch({ key: '' })).toMatchObject({ status: 2, log: expect.stringContaining('needs a key') });
+});
