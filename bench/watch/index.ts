@@ -5,7 +5,7 @@ import type { Memory } from '../../src/model/watch.js';
 import { seeded } from '../../test/support/random.js';
 import { BASELINE_RUNS, type Split } from '../gate/trials.js';
 import { type Part, readWorkflows, roughThirds, slowing, thirds, type Workflow } from '../gate/workflows.js';
-import { isOverLimits, nightOf, type Supposed, watched } from './nights.js';
+import { isOverLimits, nightOf, RULES, type Supposed, watched } from './nights.js';
 import { otavaBlames } from './otava.js';
 
 const { values } = parseArgs({
@@ -77,11 +77,14 @@ async function findingsAWeek(workflows: Workflow[], part: Part, mergeGap: number
 const share = (blames: boolean[]) => `${((100 * blames.filter(Boolean).length) / blames.length).toFixed(1)}%`;
 const rows = [];
 const noise = [];
-for (const [name, path, part] of [
-  ['Airflow', values.airflow, roughThirds(split)],
-  ['Flow-Bench', values.flowbench, thirds(split)],
+for (const [name, path, part, minChangeSeconds] of [
+  // These DAGs take under a minute, and the gate's benchmark judges them with the same limit.
+  ['Airflow, `min-change: 1s`', values.airflow, roughThirds(split), 1],
+  ['Airflow', values.airflow, roughThirds(split), 5],
+  ['Flow-Bench', values.flowbench, thirds(split), 5],
 ] as const) {
   if (!path) continue;
+  Object.assign(RULES, { minChangeSeconds });
   const workflows = readWorkflows(path);
   const merges = PERCENTS.map((percent) => mergesOf(workflows, part, percent));
   const finders: [string, (own: Supposed[]) => Promise<boolean[]>][] = [

@@ -10,7 +10,7 @@ import { overLimitIn } from '../../src/verdict/slowdowns.js';
 import { profileOf } from '../gate/trials.js';
 import { recordOf, type Workflow } from '../gate/workflows.js';
 
-const RULES = { thresholdPercent: 10, minChangeSeconds: 5 };
+export const RULES = { thresholdPercent: 10, minChangeSeconds: 5 };
 const FIRST_MS = Date.UTC(2026, 0, 1);
 
 export function nightOf(workflow: Workflow, seconds: number[], night: number): Profile {

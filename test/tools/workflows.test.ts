@@ -20,7 +20,7 @@ const asWorkflow = (text: string) =>
     ? `on: push\njobs:\n  job:\n    runs-on: ubuntu-latest\n    steps:\n${text.replace(/^(?=.)/gm, '      ')}`
     : text;
 const workflows = [
-  ...['README.md', 'docs/recipes.md', 'docs/hosts.md', 'docs/production.md'].flatMap(yamlIn).map(asWorkflow),
+  ...['README.md', 'docs/recipes.md', 'docs/hosts.md', 'docs/watch.md'].flatMap(yamlIn).map(asWorkflow),
 ];
 
 test.each([...workflows, readFileSync('.github/workflows/ci.yml', 'utf8')])(
