@@ -29,7 +29,7 @@ inputs:
     description: How long one request may take.
     default: 30s
   dag-id:
-    description: "The DAGs: a list of ids or globs."
+    description: "The DAGs: a list of ids or globs. `watch` takes them all by default."
   changed-only:
     description: Keep only the DAGs that the change touched, as `plan` always does.
     default: "false"
@@ -52,11 +52,11 @@ inputs:
   dag-run-id:
     description: The runs to read, in place of the newest finished. Several runs are several samples.
   runs:
-    description: "How many runs to trigger, or how many of the newest to read: 1 by default, 20 for `trends`, and 30 for `command: record` or `record --external`. From 30 up, `record` also stores every run of the last 14 days."
+    description: "How many runs to trigger, or how many of the newest to read: 1 by default, 20 for `trends`, and 30 for `watch`, `command: record` or `record --external`. From 30 up, `record` also stores every run of the last 14 days."
   end-task-id:
     description: The task at which the path ends, in place of the last to finish.
   external:
-    description: Follow the path into other DAGs. `record` stores the links to them.
+    description: Follow the path into other DAGs. `record` stores the links to them, as `watch` always does.
     default: "false"
   trigger:
     description: Start a run and wait for it. Without this, Longpole starts nothing.
@@ -72,7 +72,7 @@ inputs:
     description: Unpause a paused DAG for the run, and pause it again afterwards.
     default: "false"
   max-parallel:
-    description: The most triggered runs at a time.
+    description: The most DAGs that are run, or read, at a time.
     default: "4"
   confirm-runs:
     description: The most extra runs to trigger when a run looks slower or is inconclusive.
@@ -106,8 +106,13 @@ inputs:
   deadline:
     description: "When a run must have ended: `07:00 Europe/Berlin` (the first such time after the head of its chain was due, in UTC if no zone), or `3h` after its own trigger."
   fail-on:
-    description: "`regression` fails on a regression, a break or a failed run. `inconclusive` fails on that verdict as well. `never` only reports."
+    description: "`regression` fails on a regression, a break or a failed run, and `watch` on a new `slower` or `late` finding. `inconclusive` also fails on that verdict. `never` only reports."
     default: regression
+  deploy-delay:
+    description: The longest time from a merge to production. It serves where runs do not name their commits.
+    default: 1h
+  accept:
+    description: "Accept the findings of these, as the label does: `dag`, `dag:task` or `dag:task/model`."
   note:
     description: Write the verdict to the run's note in Airflow, unless a person has written one.
     default: "false"
@@ -115,13 +120,13 @@ inputs:
     description: Quote the end of a failed task's log, which may hold secrets.
     default: "false"
   command:
-    description: "`check` times a run. `plan` reads the code, and starts nothing. `record` stores production's runs."
+    description: "`check` times a run. `plan` reads the code, and starts nothing. `record` stores production's runs. `watch` does too, and tells what changed in them."
     default: check
   comment:
     description: "`always`, `on-change` or `never`."
     default: always
   accept-label:
-    description: The pull request label that accepts a slowdown or a break.
+    description: The pull request label that accepts a slowdown or a break, before the merge or after it.
     default: longpole-accept
   key:
     description: Gives this job a comment and an artifact of its own. Set it in a matrix.
@@ -139,6 +144,12 @@ outputs:
     description: The same, as a share of the baseline.
   report-file:
     description: The path of the JSON report.
+  findings:
+    description: "From `watch`: how many findings stand."
+  new-findings:
+    description: How many of them nobody had been told of.
+  message:
+    description: Those new findings as plain text for a chat, one to a line. Empty if there are none.
   timeline-file:
     description: The path of the timeline, an HTML page. Empty if there is nothing to draw.
   timeline-url:

@@ -84,14 +84,7 @@ test(
     // A job's checkout has one commit.
     const shallow = join(folder(), 'checkout');
     repo.git('clone', '-q', '--depth=1', `file://${repo.root}`, shallow);
-    const { status, report, summary } = await watchIn(shallow);
-    console.log(
-      summary,
-      github
-        .commentsOn(PULL)
-        .map(({ body }) => body)
-        .join('\n\n'),
-    );
+    const { status, report } = await watchIn(shallow);
     expect([status, brief(report)]).toEqual([
       1,
       [expect.stringMatching(/^slower warehouse dbt_build fares scheduled_\S+ #7$/)],
