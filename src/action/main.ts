@@ -6,6 +6,7 @@ import { messageOf, TokenCommandError } from '../model/errors.js';
 import type { Outlook } from '../model/forecast.js';
 import type { CheckResult } from '../model/result.js';
 import type { DagRun } from '../model/run.js';
+import { checkHtml } from '../report/html/pages.js';
 import { interruption } from '../runs/interruption.js';
 import { blocksMerge, exitStatusOf } from '../verdict/exit-status.js';
 import { withoutDags } from '../verdict/result.js';
@@ -45,7 +46,9 @@ export async function main(): Promise<number> {
   const mayBeAccepted = result.dags.some((dag) => blocksMerge(dag, failOn, false) && !blocksMerge(dag, failOn, true));
   const needsPull = mayBeAccepted || (settings.comment !== 'never' && event.name !== 'merge_group');
   const acceptance = needsPull ? await commenter.acceptance() : undefined;
-  const timelineUrl = await publishTimeline(github, { ...result, acceptance }, settings);
+  const timelineUrl = result.dags.some(({ drawings }) => drawings?.length)
+    ? await publishTimeline(github, (code) => checkHtml({ ...result, acceptance }, code), settings)
+    : undefined;
   const final = { ...result, acceptance, timelineUrl };
   await commenter.finish(final);
 

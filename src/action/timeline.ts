@@ -1,29 +1,32 @@
-import { writeFile } from 'node:fs/promises';
+import { copyFile, writeFile } from 'node:fs/promises';
 import * as core from '@actions/core';
 import { readPageCode } from '../checkout/page-code.js';
 import type { GitHub } from '../github/client.js';
 import { artifactName, upload } from '../github/upload.js';
 import { messageOf } from '../model/errors.js';
-import type { CheckResult } from '../model/result.js';
-import { checkHtml } from '../report/html/pages.js';
+import type { PageCode } from '../model/timeline.js';
 import type { Settings } from '../settings/schema.js';
 import { log, newTempFile } from './runner.js';
 
 /** Returns the address of the uploaded page. The verdict does not need it, so a failure is only a line in the log. */
 export async function publishTimeline(
   github: GitHub,
-  result: CheckResult,
+  pageOf: (code: PageCode) => string,
   { command, key }: Settings,
 ): Promise<string | undefined> {
-  if (!result.dags.some(({ timelines }) => timelines?.length)) return undefined;
+  const name = artifactName('longpole-timeline', command === 'plan' || command === 'watch' ? command : undefined, key);
+  const failed = (error: unknown): undefined => void log.info(`The timeline was not uploaded. ${messageOf(error)}`);
   try {
-    const file = await newTempFile('timeline.html');
-    await writeFile(file, checkHtml(result, readPageCode()));
+    const [file, unzipped] = [await newTempFile('timeline.html'), await newTempFile(`${name}.html`)];
+    await writeFile(file, pageOf(readPageCode()));
+    await copyFile(file, unzipped);
     core.setOutput('timeline-file', file);
-    const id = await upload(artifactName('longpole-timeline', command === 'plan' ? command : undefined, key), file);
-    return `${github.jobUrl}/artifacts/${id}`;
+    const pageId = await upload(`${name}.html`, unzipped).catch(failed);
+    // Workflows download the zip of a check or a plan by its name.
+    const zipId = command !== 'watch' || pageId === undefined ? await upload(name, file).catch(failed) : undefined;
+    const id = pageId ?? zipId;
+    return id === undefined ? undefined : `${github.jobUrl}/artifacts/${id}`;
   } catch (error) {
-    log.info(`The timeline was not uploaded. ${messageOf(error)}`);
-    return undefined;
+    return failed(error);
   }
 }

@@ -3,10 +3,12 @@ import { watch } from '../commands/watch.js';
 import type { GitHub } from '../github/client.js';
 import type { Event } from '../github/event.js';
 import { LongpoleError } from '../model/errors.js';
+import { watchHtml } from '../report/html/pages.js';
 import { watchJson } from '../report/json/watch.js';
 import { toMarkdown } from '../report/markdown/layout.js';
-import { written } from '../report/phrase.js';
+import { link, say, written } from '../report/phrase.js';
 import { oneLine } from '../report/text.js';
+import { paragraph, viewOf } from '../report/view.js';
 import { chatMessage } from '../report/watch/notices.js';
 import { headlineOf } from '../report/watch/sentences.js';
 import { watchView } from '../report/watch/summary.js';
@@ -17,6 +19,7 @@ import { requireRecording } from './record.js';
 import { readSettings, warn } from './runner.js';
 import { storesFor } from './store.js';
 import { Teller } from './teller.js';
+import { publishTimeline } from './timeline.js';
 
 /** Each takes a few thousand characters at most, and a summary holds a mebibyte. */
 const MOST_IN_SUMMARY = 100;
@@ -42,7 +45,10 @@ export async function watchMain(github: GitHub, event: Event, signal: AbortSigna
   core.setOutput('findings', findings.length);
   core.setOutput('new-findings', newIds.size);
   core.setOutput('message', chatMessage(findings.filter(({ id }) => newIds.has(id))));
-  await publishSummary(toMarkdown(watchView(result, MOST_IN_SUMMARY)));
+  const pageUrl = await publishTimeline(github, (code) => watchHtml(result, code, github.repositoryUrl), settings);
+  core.setOutput('timeline-url', pageUrl ?? '');
+  const toPage = pageUrl !== undefined && paragraph(say`📊 ${link(say`Open the production page`, pageUrl)}`);
+  await publishSummary(toMarkdown(viewOf(...watchView(result, MOST_IN_SUMMARY), toPage)));
   logView(watchView({ ...result, errors: [], warnings: [] }, MOST_IN_SUMMARY));
 
   const level = settings.failOn === 'never' ? core.warning : core.error;

@@ -1,4 +1,5 @@
 import type { InstanceId } from '../model/run.js';
+import { GRID_OF_RUN, taskUrl } from '../model/urls.js';
 import type { Session } from './session.js';
 
 const encode = encodeURIComponent;
@@ -8,13 +9,10 @@ export function dagUrl({ baseUrl }: Session, dagId: string): string {
 }
 
 export function runUrl({ major, baseUrl }: Session, dagId: string, runId: string): string {
-  return `${baseUrl}/dags/${encode(dagId)}/${major === 2 ? 'grid?dag_run_id=' : 'runs/'}${encode(runId)}`;
+  return `${baseUrl}/dags/${encode(dagId)}/${major === 2 ? GRID_OF_RUN : 'runs/'}${encode(runId)}`;
 }
 
 /** The instance's page, opened at its log. */
 export function instanceUrl(session: Session, { dagId, runId, taskId, mapIndex }: InstanceId): string {
-  const run = runUrl(session, dagId, runId);
-  if (session.major === 2)
-    return `${run}&task_id=${encode(taskId)}${mapIndex < 0 ? '' : `&map_index=${mapIndex}`}&tab=logs`;
-  return `${run}/tasks/${encode(taskId)}${mapIndex < 0 ? '' : `/mapped/${mapIndex}`}`;
+  return taskUrl(runUrl(session, dagId, runId), taskId, mapIndex);
 }

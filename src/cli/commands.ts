@@ -12,7 +12,7 @@ import { LongpoleError } from '../model/errors.js';
 import type { CheckResult, TraceResult } from '../model/result.js';
 import { ALL_DETAIL, checkView } from '../report/check.js';
 import { flightpathView } from '../report/flightpath.js';
-import { checkHtml, htmlPage, traceHtml } from '../report/html/pages.js';
+import { checkHtml, traceHtml, watchHtml, whatIfHtml } from '../report/html/pages.js';
 import { whatIfJson } from '../report/json/forecast.js';
 import { checkJson, trendsJson } from '../report/json/pages.js';
 import { perfettoJson } from '../report/json/perfetto.js';
@@ -90,7 +90,7 @@ export const whatIfCommand: Command = async (settings, host, screen) => {
   const result = await whatIf(settings, host, storesOf(settings, host));
   show(settings, screen, () => whatIfView(result), {
     json: () => whatIfJson(result),
-    html: () => htmlPage(whatIfView(result), [result.timeline], readPageCode()),
+    html: () => whatIfHtml(result, readPageCode()),
   });
   return 0;
 };
@@ -139,7 +139,10 @@ export const watchCommand: Command = async (settings, host, screen) => {
   if (file === undefined)
     result.warnings.push('Nothing was kept, so every finding will be new again. Set production-file.');
   result.errors.forEach(printError);
-  show(settings, screen, () => watchView(result), { json: () => watchJson(result) });
+  show(settings, screen, () => watchView(result), {
+    json: () => watchJson(result),
+    html: () => watchHtml(result, readPageCode()),
+  });
   return watchStatusOf(result, settings.failOn);
 };
 

@@ -167,7 +167,7 @@ function optionOf(key: SettingKey, { name, group, help, isFlag, env, default: pr
 function requireFormat(name: string, settings: Settings): void {
   const { format } = settings;
   if (!isDrawn(settings)) return;
-  const commands = format === 'html' ? ['trace', 'check', 'plan', 'what-if', 'demo'] : ['trace'];
+  const commands = format === 'html' ? ['trace', 'check', 'plan', 'what-if', 'watch', 'demo'] : ['trace'];
   if (!commands.includes(name))
     throw new LongpoleError(`${name} has no format ${format}. That is for ${commands.join(', ')}.`);
   const file = format === 'html' ? 'timeline.html' : 'trace.json';

@@ -1,6 +1,8 @@
 import { max } from 'd3-array';
 import { LongpoleError, messageOf } from '../model/errors.js';
+import type { Drawing } from '../model/timeline.js';
 import type { WatchFinding, WatchResult } from '../model/watch.js';
+import { dayDrawings } from '../report/timeline/production.js';
 import { Attributor } from '../runs/attribution.js';
 import { findSteps } from '../runs/findings.js';
 import type { Host } from '../runs/host.js';
@@ -22,7 +24,12 @@ export async function watch(
   listen?: Listener,
 ): Promise<WatchResult> {
   const config = await loadConfig(settings, host.workspace, host.root);
-  const { estate, keys, idOf, nowOf, memory, addition, ...read } = await updatedHistory(settings, host, config, store);
+  const { estate, keys, idOf, nowOf, memory, addition, urlOf, ...read } = await updatedHistory(
+    settings,
+    host,
+    config,
+    store,
+  );
   const attributor = new Attributor(settings, host, config);
   const steps = await findSteps(keys, estate, memory, (step, key, file) =>
     attributor.attributionOf(step, idOf(key), file),
@@ -47,5 +54,6 @@ export async function watch(
   }
   const { deadlines, watchedIds, youngIds, pending } = reviewed;
   const newestMs = max(keys, (key) => estate.historyOf(key)?.runs.at(-1)?.recorded.endMs);
-  return { ...read, ...findings, deadlines, watchedIds, youngIds, pending, newestMs, errors, warnings };
+  const drawings = (): Drawing[] => dayDrawings(estate, steps.dags, urlOf);
+  return { ...read, ...findings, drawings, deadlines, watchedIds, youngIds, pending, newestMs, errors, warnings };
 }

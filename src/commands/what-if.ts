@@ -1,4 +1,5 @@
 import { supposedByDag, supposesAnything } from '../edits/supposed/by-dag.js';
+import { supposedChanges } from '../edits/supposed/described.js';
 import { enoughThreadsOf } from '../edits/supposed/model-suggestions.js';
 import { dbtTasksNamedIn } from '../edits/supposed/models.js';
 import { suggestionsFor } from '../edits/supposed/suggestions.js';
@@ -6,7 +7,6 @@ import { prepareHistory } from '../history/history.js';
 import { requireSomethingToTime } from '../history/ignored.js';
 import { estateWarnings } from '../history/staleness.js';
 import type { WhatIf } from '../model/forecast.js';
-import { profilesOf } from '../model/history.js';
 import { lastOf } from '../model/lists.js';
 import { MORE_THREADS } from '../model/wording.js';
 import { bottleneckOf } from '../replay/bottleneck.js';
@@ -15,9 +15,9 @@ import { usualInsideWith } from '../replay/inside.js';
 import { breakSentence } from '../report/breaks.js';
 import { gapSentence } from '../report/gaps.js';
 import { written } from '../report/phrase.js';
-import { replayedTimeline } from '../report/timeline/replayed.js';
+import { pricedDrawing } from '../report/timeline/priced.js';
 import { deadlineWarnings, movedSensorWarnings, moveWarnings } from '../report/warnings.js';
-import { type Host, isDrawn } from '../runs/host.js';
+import type { Host } from '../runs/host.js';
 import { knownModels } from '../runs/known-models.js';
 import { onlyHistory } from '../runs/only-history.js';
 import { loadConfig } from '../settings/config.js';
@@ -49,15 +49,6 @@ export async function whatIf(given: Settings, host: Host, stores: Stores): Promi
   gaps.push(...trouble.gaps, ...historyGaps(basis.findings, basis.typical.tasks, history, rules));
 
   const { endTaskId } = rules;
-  const drawn = {
-    dagId,
-    title: hasEdits ? 'a usual run with these changes' : 'a usual run',
-    usual: basis.typical,
-    edits,
-    history: profilesOf(history),
-    endTaskId,
-    deadline: forecast.deadline,
-  };
   const suggestions = hasEdits ? [] : suggestionsFor({ ...basis, models: models.all }, endTaskId);
   const made = [...edits, ...[...others.values()].flat()];
   const dbtTasks = models.all.map(({ key, history: own }) => ({
@@ -77,7 +68,8 @@ export async function whatIf(given: Settings, host: Host, stores: Stores): Promi
     bottleneck: bottleneckOf(applyEdits(basis.typical, edits), endTaskId, basis.chain),
     suggestions,
     origin: used.origin,
-    timeline: isDrawn(given) ? replayedTimeline(drawn) : undefined,
+    supposed: supposedChanges(given, history, estate, dbtTasks),
+    drawing: pricedDrawing({ basis, history, endTaskId, deadline: forecast.deadline }),
     warnings: [
       ...breaks.map((own) => written(breakSentence(own))),
       ...warnings,

@@ -10,6 +10,7 @@ export interface GitHub {
   repo: { owner: string; repo: string };
   /** This job's workflow run. */
   runId: number;
+  repositoryUrl: string;
   jobUrl: string;
 }
 
@@ -32,7 +33,8 @@ export function connectToGitHub(token: string | undefined): GitHub {
     log: { debug: silent, info: silent, warn: silent, error: silent },
   });
   const { repo, runId, serverUrl } = context;
-  return { api, repo, runId, jobUrl: `${serverUrl}/${repo.owner}/${repo.repo}/actions/runs/${runId}` };
+  const repositoryUrl = `${serverUrl}/${repo.owner}/${repo.repo}`;
+  return { api, repo, runId, repositoryUrl, jobUrl: `${repositoryUrl}/actions/runs/${runId}` };
 }
 
 export function statusOf(error: unknown): number | undefined {

@@ -1,4 +1,4 @@
-import { dirname } from 'node:path';
+import { basename, dirname } from 'node:path';
 import artifact, { GHESNotSupportedError } from '@actions/artifact';
 import { LongpoleError, messageOf } from '../model/errors.js';
 
@@ -9,9 +9,13 @@ export function artifactName(...parts: (string | undefined)[]): string {
     .join('-');
 }
 
-/** Returns the artifact's id. This run's earlier artifact of that name is replaced, after `beforeReplacing`. */
+/**
+ * Returns the artifact's id. This run's earlier artifact of that name is replaced, after `beforeReplacing`.
+ * A file that has the artifact's own name goes up without a zip, so a browser can open it.
+ */
 export async function upload(name: string, file: string, beforeReplacing?: () => Promise<void>): Promise<number> {
-  const send = async (): Promise<number> => (await artifact.uploadArtifact(name, [file], dirname(file))).id!;
+  const options = { skipArchive: name === basename(file) };
+  const send = async (): Promise<number> => (await artifact.uploadArtifact(name, [file], dirname(file), options)).id!;
   try {
     return await send().catch(async (error: unknown) => {
       // A re-run, or a second step in one workflow, finds the name taken.

@@ -1,3 +1,4 @@
+import type { PlayedDay } from './booking.js';
 import type { Break } from './breaks.js';
 import type { Cause } from './cause.js';
 import type { ModelsIn, NodeSlack } from './dbt.js';
@@ -144,6 +145,8 @@ export interface Chain {
   key: string;
   /** What the typical run's end waits for, in any DAG, the last first. */
   path(): ChainStep[];
+  /** The typical run's day, without the change and with it. Undefined if there is no change. */
+  days(): [before: PlayedDay, after: PlayedDay] | undefined;
   /** The median change in the DAG's finish with further edits: on the typical run, or on them all. */
   changeWith(more: EditsByDag, on: 'typical' | 'all'): number;
   /** Whether further edits would make another DAG late, or cost it more than its limits. */

@@ -2,7 +2,7 @@ import type { Cause } from './cause.js';
 import type { Cost } from './comparison.js';
 import type { Deadline } from './deadline.js';
 import type { Environment, Origin } from './history.js';
-import type { Timeline } from './timeline.js';
+import type { Drawing } from './timeline.js';
 import type { StepFinding } from './watch.js';
 
 /** How a history's runs stand to a deadline, without and with a change. */
@@ -93,6 +93,14 @@ export type Bottleneck = { seconds: number } & (
   { kind: 'task' | 'sensor' | 'pool'; name: string } | { kind: 'max_active_tasks' }
 );
 
+/** One flag of `what-if`. `from` is absent where today's value is not one figure, or is not known. */
+export type SupposedChange = { name: string } & (
+  | { kind: 'remove' }
+  | { kind: 'add-dependency' | 'drop-dependency'; upstream: string }
+  | { kind: 'scale' | 'split' | 'priority' | 'threads' | 'pool' | 'max-active-tasks'; from?: number; to: number }
+  | { kind: 'schedule'; from?: string; to: string }
+);
+
 export interface WhatIf {
   dagId: string;
   forecast: Forecast;
@@ -102,8 +110,8 @@ export interface WhatIf {
   /** Those whose models were read. Past `enoughThreads`, nothing is gained. */
   dbtTasks: { dagId: string; taskId: string; threads: number; enoughThreads: number }[];
   origin: Origin;
-  /** Present if it was asked for. */
-  timeline?: Timeline;
+  supposed: SupposedChange[];
+  drawing: Drawing;
   warnings: string[];
 }
 

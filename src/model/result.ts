@@ -7,7 +7,7 @@ import type { Change } from './parse.js';
 import type { Reading } from './reading.js';
 import type { Profile } from './profile.js';
 import type { DagRun, TaskInstance } from './run.js';
-import type { Timeline } from './timeline.js';
+import type { Drawing, Timeline } from './timeline.js';
 import type { Trace } from './trace.js';
 import type { Decision, Evidence, Verdict } from './verdict.js';
 import type { StepFinding } from './watch.js';
@@ -83,7 +83,7 @@ export interface DagResult extends Evidence, Decision {
   /** Present in a plan. */
   graphDiff?: GraphDiff;
   /** Present if they were asked for. */
-  timelines?: Timeline[];
+  drawings?: Drawing[];
   proof: Proof;
   location?: { file: string; line?: number };
   warnings: string[];

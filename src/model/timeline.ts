@@ -1,38 +1,71 @@
 import type { InnerStep } from './inner.js';
 
-// Plain JSON, as the timeline's page gets it. Times are seconds from the start of the run that it is about.
+// Plain JSON, as the page gets it. Times are seconds from the timeline's origin.
 
-/** A real or a replayed run, with the runs of other DAGs that it waited for. */
-export interface Timeline {
-  title: string;
-  /** The date of second zero. A replay has none. */
-  originMs?: number;
+/** The tasks that one end waited for. A task that waited for another DAG is on it for only a part of its time. */
+export interface CriticalPath {
+  path: { bar: number; span: Interval }[];
   /** The length that a share is a share of. */
   seconds: number;
-  /** What the pale bars are. */
-  usualName: string;
-  runs: { dagId: string; runId?: string; url?: string }[];
+  deadline?: { name: string; seconds: number };
+  /** What to show first. */
+  focus?: Place & { step?: string };
+}
+
+/** Real or replayed runs on one clock: one with those that it waited for, or a whole day's. */
+export interface Timeline extends CriticalPath {
+  /** The date of second zero. A run that is replayed alone has none. */
+  originMs?: number;
+  zone: string;
+  isReplayed?: boolean;
+  /** The pale bars are the same runs without a change. Otherwise they are a usual run. */
+  isChanged?: boolean;
+  /** Every run that held a slot is shown. */
+  isWhole?: boolean;
+  runs: DrawnRun[];
   tasks: DrawnTask[];
   bars: Bar[];
   /** Each distinct list of upstreams, as indexes of tasks. */
   upstreams: number[][];
-  /** The critical path. A task that waited for another DAG is on it for only a part of its time. */
-  path: { bar: number; span: Interval }[];
+  /** What waited for what in another run. */
+  links: { from: Place; to: Place }[];
   limits: LimitUse[];
-  deadline?: { name: string; seconds: number };
-  /** The task to show first. */
-  focus?: number;
+  /** The paths to choose from, if there are several. The first is the timeline's own. */
+  chains?: (CriticalPath & { name: string })[];
+  pasts: readonly Past[];
 }
 
 export type Interval = [startSeconds: number, endSeconds: number];
+
+/** The indexes of a task and its run, or of a whole run. */
+export interface Place {
+  run: number;
+  task?: number;
+}
+
+export interface DrawnRun {
+  dagId: string;
+  runId?: string;
+  url?: string;
+  hasFailed?: boolean;
+}
 
 export interface DrawnTask {
   run: number;
   id: string;
   upstreams: number;
   usual?: Interval;
-  /** The time of its longest instance in earlier runs, oldest first. */
-  history?: number[];
+  /** The usual times of the steps that a verdict compared. */
+  usualSteps?: [name: string, seconds: number][];
+}
+
+/** A DAG's earlier runs or days, oldest first. A name is a task's id, or `task/step`. */
+export interface Past {
+  dagId: string;
+  unit: 'run' | 'day';
+  dueMs: number[];
+  seconds: [name: string, seconds: (number | null)[]][];
+  marks: { name: string; atMs: number; kind: 'step' | 'merge'; text: string; pullNumber?: number }[];
 }
 
 /** Between one and the next it waits for a slot, waits to be started, fails tries, and works. */
@@ -48,13 +81,17 @@ export interface Bar {
   times?: Times;
   /** Its last try is a wait, and not work. */
   isSensor?: true;
+  /** It is deferred or rescheduled, and so leaves its slot to others. */
+  isSlotless?: true;
   /** Absent if the end does not depend on it. */
   slack?: number;
   saving?: number;
   pool: string;
-  /** Its page in Airflow, after its run's address. */
-  link?: string;
-  steps?: InnerStep[];
+  /** Those known to have held the slot that it waited for: a bar's index, or an instance that is not drawn. */
+  holders?: (number | { name: string; url: string })[];
+  /** What it waited for was its pool, so all that were in that then held it up. */
+  isPoolFull?: true;
+  steps?: readonly InnerStep[];
 }
 
 /** How many slots of a pool, or places under max_active_tasks, the runs that are shown held over time. */
@@ -62,6 +99,20 @@ export interface LimitUse {
   name: string;
   size?: number;
   levels: [seconds: number, used: number][];
+}
+
+/** One choice on a page. A timeline costs a replay or two, so it is made only if the page has room for it. */
+export interface Drawing {
+  title: string;
+  draw: () => Timeline;
+}
+
+/** The same as the page gets it. */
+export interface Sheet {
+  title: string;
+  /** The numbers of the elements that hold its timeline and that one's pasts. */
+  data?: [timeline: number, pasts: number];
+  isLeftOut?: true;
 }
 
 export const PART_LABELS = {

@@ -2,6 +2,7 @@ import type { ShapeChange } from './cause.js';
 import type { Deadline } from './deadline.js';
 import type { Oddity } from './forecast.js';
 import type { RecordResult } from './result.js';
+import type { Drawing } from './timeline.js';
 
 /** `likely` is a step that takes a merge to be believed, and `early` a large one of only one or two runs. */
 export type Certainty = 'sure' | 'likely' | 'early';
@@ -178,6 +179,8 @@ export interface WatchResult {
   recorded?: RecordResult;
   /** When the history's newest run ended. */
   newestMs?: number;
+  /** One for each recorded day. */
+  drawings: () => Drawing[];
   /** What kept the job from doing all of its work. */
   errors: string[];
   warnings: string[];

@@ -7,11 +7,20 @@ import type { Tree } from './tree.js';
 
 const ZOOM_STEP = 2;
 const PAN_STEP = 0.25;
-/** A screenful of more rows than this shows too little of the run, so it opens on its critical path. */
-const MOST_OPENING_ROWS = 100;
 
-export const KEYS_HELP =
-  'In the chart, ↑ and ↓ choose a row, → and ← unfold and fold it, + and − zoom, 0 shows the whole run, and Shift with ← or → pans. Drag to pan, and zoom with Ctrl and the wheel. Slots count the runs that are shown, and others only where they held up the path.';
+const KEYS_HELP =
+  'In the chart, ↑ and ↓ choose a row, → and ← unfold and fold it, + and − zoom, Z zooms to the chosen row, 0 shows all, and Shift with ← or → pans. Drag to pan, and zoom with Ctrl and the wheel.';
+
+export function notesOn({ isWhole, isReplayed }: Timeline): string[] {
+  const whose = isReplayed ? 'one usual run, replayed' : 'the run that is drawn';
+  return [
+    `A figure in the chart is of ${whose}, from a task's first start to its end. A usual time in the report above is a median of many runs, so the two may differ.`,
+    isWhole
+      ? 'Slots count the recorded runs.'
+      : 'Slots count the runs that are shown, and others only where they held up the path.',
+    KEYS_HELP,
+  ];
+}
 
 export function toolbar(tree: Tree, list: RowList, axis: TimeAxis): HTMLElement {
   const search = make('input', {
@@ -20,20 +29,32 @@ export function toolbar(tree: Tree, list: RowList, axis: TimeAxis): HTMLElement 
     'aria-label': 'Search tasks and steps',
   });
   const onlyCritical = make('input', { type: 'checkbox' });
+  const onlyMoved = make('input', { type: 'checkbox' });
+  const showFilter = (): void => {
+    search.value = list.filter.search;
+    onlyCritical.checked = list.filter.onlyCritical;
+    onlyMoved.checked = list.filter.onlyMoved;
+  };
   const applyFilter = (): void => {
-    Object.assign(list.filter, { search: search.value, onlyCritical: onlyCritical.checked });
+    Object.assign(list.filter, {
+      search: search.value,
+      onlyCritical: onlyCritical.checked,
+      onlyMoved: onlyMoved.checked,
+    });
     list.refresh();
   };
-  onlyCritical.checked = tree.criticalBars.size > 0 && tree.visible(list.filter).length > MOST_OPENING_ROWS;
-  list.filter.onlyCritical = onlyCritical.checked;
+  showFilter();
+  list.onUnfiltered = showFilter;
   search.addEventListener('input', () => {
     // A new search looks at every task.
-    if (list.filter.search === '') onlyCritical.checked = false;
+    if (list.filter.search === '') onlyCritical.checked = onlyMoved.checked = false;
     applyFilter();
   });
-  search.addEventListener('change', () => list.selectFirstMatch());
+  search.addEventListener('keydown', ({ key }) => key === 'Enter' && list.selectBestMatch());
   onlyCritical.addEventListener('change', applyFilter);
+  onlyMoved.addEventListener('change', applyFilter);
 
+  const zoomToChosen = (): void => list.selected?.span && axis.frame(list.selected.span);
   const zoomBy = (factor: number): void => axis.zoomBy(factor, list.selected?.span?.[0]);
   const setOpen = (isOpen: boolean): void => {
     tree.setGroupsOpen(isOpen);
@@ -43,6 +64,7 @@ export function toolbar(tree: Tree, list: RowList, axis: TimeAxis): HTMLElement 
     if (ctrlKey || metaKey) return;
     if (key === '+' || key === '=') zoomBy(ZOOM_STEP);
     if (key === '-') zoomBy(1 / ZOOM_STEP);
+    if (key === 'z') zoomToChosen();
     if (key === '0') axis.reset();
     if (shiftKey && key === 'ArrowLeft') axis.panBy(-PAN_STEP);
     if (shiftKey && key === 'ArrowRight') axis.panBy(PAN_STEP);
@@ -51,23 +73,25 @@ export function toolbar(tree: Tree, list: RowList, axis: TimeAxis): HTMLElement 
     'div',
     { class: 'toolbar' },
     search,
+    tree.timeline.isChanged && make('label', {}, onlyMoved, 'Only what moved'),
     make(
       'label',
-      {},
+      { class: 'last' },
       onlyCritical,
       'Critical path only',
       make('span', { class: 'count' }, `of ${plural(tree.taskRows.length, 'task')}`),
     ),
     button('Zoom in', () => zoomBy(ZOOM_STEP)),
     button('Zoom out', () => zoomBy(1 / ZOOM_STEP)),
-    button('Whole run', () => axis.reset()),
+    button('Zoom to chosen', zoomToChosen),
+    button(tree.timeline.isWhole ? 'Whole day' : 'Whole run', () => axis.reset()),
     button('Fold all', () => setOpen(false)),
     button('Unfold groups', () => setOpen(true)),
   );
 }
 
 /** It lists only what this timeline has. */
-export function legend({ bars, tasks, usualName }: Timeline): HTMLElement {
+export function legend({ bars, tasks, runs, links, isChanged }: Timeline): HTMLElement {
   const parts = new Set<string>(bars.flatMap((bar) => partsOf(bar).map(({ part }) => part)));
   const entry = (swatch: string, label: string): HTMLElement => make('li', {}, make('i', { class: swatch }), label);
   return make(
@@ -77,10 +101,13 @@ export function legend({ bars, tasks, usualName }: Timeline): HTMLElement {
       'li',
       { class: 'critical' },
       make('span', { class: 'mark' }, '◆'),
-      make('i', { class: 'bar work' }),
+      make('i', { class: 'bar work on-path' }),
       'On the critical path',
     ),
     ...Object.entries(PART_LABELS).map(([part, label]) => parts.has(part) && entry(`bar ${part}`, label)),
-    tasks.some(({ usual }) => usual) && entry('usual', usualName),
+    (bars.some(({ state }) => state === 'failed') || runs.some(({ hasFailed }) => hasFailed)) &&
+      entry('bar broken', 'Failed'),
+    links.length > 0 && entry('link-line', 'Waited for another DAG'),
+    tasks.some(({ usual }) => usual) && entry('usual', isChanged ? 'Without the change' : 'Usual run'),
   );
 }

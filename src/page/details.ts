@@ -1,61 +1,104 @@
-import { extent, max, median, min, sum } from 'd3-array';
-import { PART_LABELS, partsOf, type Bar, type Interval, type Timeline } from '../model/timeline.js';
-import { duration, plural } from '../model/wording.js';
-import { button, make, type Child } from './dom.js';
-import { signedTime } from './time-axis.js';
-import { contentsOf, type Row, type Tree } from './tree.js';
+import { max, min, sort, sum } from 'd3-array';
+import { type Bar, type Interval, PART_LABELS, partsOf, type Place, type Timeline } from '../model/timeline.js';
+import { taskUrl } from '../model/urls.js';
+import { duration } from '../model/wording.js';
+import type { Clock } from './clock.js';
+import { button, type Child, linkOut, make } from './dom.js';
+import { historyOf, usualOfStep } from './past.js';
+import { shiftOf } from './row.js';
+import { contentsOf, isInsideTask, type Row, type Tree } from './tree.js';
 
-const MOST_UPSTREAMS = 30;
+const MOST_LISTED = 30;
 
 type Fact = [name: string, value: Child];
+type Listed = Row | { name: string; url: string } | undefined;
 
 /** All that is known of the chosen row. */
-export function detailsOf(row: Row, tree: Tree, select: (row: Row) => void): Child[] {
+export function detailsOf(row: Row, tree: Tree, clock: Clock, select: (row: Row) => void): Child[] {
   const { timeline } = tree;
   const { task, step, bars, span } = row;
-  const [only] = bars.length === 1 && !step ? bars : [];
+  const isInside = isInsideTask(row);
+  const [only] = task && bars.length === 1 && !isInside ? bars : [];
+  const run = row.run ?? timeline.runs[task?.run ?? -1];
+  const usualSeconds = usualOfStep(row, timeline);
   const facts: Fact[] = [
-    ['DAG', task && timeline.runs.length > 1 && timeline.runs[task.run]?.dagId],
-    ['Inside', step && task?.id],
+    ['DAG', task && timeline.runs.length > 1 && run?.dagId],
+    ['Run', timeline.runs.length > 1 && run?.runId],
+    ['Inside', isInside && task?.id],
     ['Holds', row.children.length > 0 && contentsOf(row)],
-    ['State', only?.state?.replaceAll('_', ' ')],
-    ['Started', span && momentOf(span[0], timeline)],
-    ['Ended', span && momentOf(span[1], timeline)],
+    ['State', only?.state?.replaceAll('_', ' ') ?? (row.run?.hasFailed && 'failed')],
+    ['Started', span && clock.momentOf(span[0])],
+    ['Ended', span && !isGoing(only) && clock.momentOf(span[1])],
+    ['With the change', timeline.isChanged && shiftOf(row)],
     ['Took', step && duration(step.seconds)],
+    ['Usually', usualSeconds !== undefined && duration(usualSeconds)],
     ...(only ? partsOf(only) : []).map(({ part, span: [start, end] }): Fact => [
       PART_LABELS[part],
       duration(end - start),
     ]),
-    ...(step || !span ? [] : weightOf(row, span, timeline)),
-    ['Pool', only?.pool],
+    ...(isInside || !span ? [] : weightOf(row, span, tree)),
+    ['Pool', only && `${only.pool}${only.isSlotless ? ', with no slot held while it waits' : ''}`],
   ];
   const known = facts.filter(([, value]) => value);
+
+  const nameOf = (other: Row): string => {
+    const dagId = timeline.runs[other.task?.run ?? -1]?.dagId;
+    return dagId === undefined || (task && dagId === run?.dagId) ? other.name : `${dagId}:${other.name}`;
+  };
+  const list = (title: string, all: readonly Listed[]): Child[] => {
+    const items = [...new Set(all)].filter((item) => item !== undefined);
+    const shown = items
+      .slice(0, MOST_LISTED)
+      .map((item) => ('url' in item ? linkOut(item.name, item.url) : button(nameOf(item), () => select(item))));
+    const rest = items.length > shown.length && ` and ${items.length - shown.length} more`;
+    return items.length > 0 ? [make('h3', {}, title), make('p', { class: 'others' }, ...shown, rest)] : [];
+  };
+  const linked = (end: 'from' | 'to'): Listed[] =>
+    timeline.links
+      .filter((link) => isAt(row, link[end], tree))
+      .map((link) => tree.rowAt(link[end === 'to' ? 'from' : 'to']));
+  const upstreams = isInside || !task ? [] : timeline.upstreams[task.upstreams]!.map((index) => tree.taskRows[index]!);
+  const awaited = linked('to');
+  const url = urlOf(row, timeline);
   return [
-    make('h2', {}, row.name),
+    make('h2', { tabindex: -1 }, row.name || row.label),
     make('dl', {}, ...known.flatMap(([name, value]) => [make('dt', {}, name), make('dd', {}, value)])),
-    ...(step ? [] : [...historyOf(row), ...upstreamsOf(row, tree, select)]),
-    linkOf(row, timeline),
+    ...list('Waited for, in other DAGs', awaited),
+    only?.isSensor &&
+      awaited.length === 0 &&
+      make('p', { class: 'note' }, 'It waited for something that is not in this chart.'),
+    ...list('Its slot was held by', only ? holdersOf(only, tree) : []),
+    ...historyOf(row, timeline, clock),
+    ...list(
+      upstreams.length > 1 ? 'Upstreams, the last to end first' : 'Upstreams',
+      sort(upstreams, (other) => -(other.span?.[1] ?? 0)),
+    ),
+    ...list('Awaited by, in other DAGs', linked('from')),
+    url !== undefined && make('p', {}, linkOut('Open in Airflow', url)),
   ];
 }
 
-function momentOf(seconds: number, { originMs }: Timeline): string {
-  if (originMs === undefined) return signedTime(seconds);
-  return `${new Date(originMs + seconds * 1000).toISOString().slice(11, 19)} UTC`;
+function isGoing(bar: Bar | undefined): boolean {
+  return bar?.state === 'running' || bar?.state === 'deferred';
 }
 
-/** How much it matters to the run. */
-function weightOf({ bars, isCritical, task }: Row, span: Interval, timeline: Timeline): Fact[] {
-  const own = new Set<Bar | undefined>(bars);
-  const onPath = timeline.path.filter(({ bar }) => own.has(timeline.bars[bar]));
+/** A run answers for the links of its tasks too. */
+function isAt(row: Row, { run, task }: Place, { taskRows, runRows }: Tree): boolean {
+  const own = runRows[run];
+  return row === taskRows[task ?? -1] || row === own || (row.kind === 'dag' && row === own?.parent);
+}
+
+/** How much it matters to the path's end. */
+function weightOf({ bars, isCritical, task }: Row, span: Interval, { timeline, onPath }: Tree): Fact[] {
   const shareOf = (seconds: number): string => `${((100 * seconds) / (timeline.seconds || 1)).toFixed(1)}%`;
+  const criticalSeconds = sum(bars, (bar) => sum(onPath.get(bar) ?? [], ([start, end]) => end - start));
   const slack = min(bars, (bar) => bar.slack);
   const saving = max(bars, (bar) => bar.saving);
+  const isOneRun = timeline.runs.length === 1;
   return [
     [
-      'Share of the run',
-      isCritical
-        ? `${shareOf(sum(onPath, ({ span: [start, end] }) => end - start))} with waits`
-        : shareOf(span[1] - span[0]),
+      isOneRun ? 'Share of the run' : 'Share of the path',
+      isCritical ? `${shareOf(criticalSeconds)} with waits` : isOneRun && shareOf(span[1] - span[0]),
     ],
     ['Slack', isCritical ? 'none' : slack !== undefined && duration(slack)],
     [
@@ -65,62 +108,17 @@ function weightOf({ bars, isCritical, task }: Row, span: Interval, timeline: Tim
   ];
 }
 
-function historyOf({ task, bars }: Row): Child[] {
-  const history = task?.history ?? [];
-  const [shortest, longest] = extent(history);
-  const usual = median(history);
-  if (shortest === undefined || usual === undefined) return [];
-  const lastTryOf = ({ times }: Bar): number | undefined => times && times[4] - times[3];
-  const now = max(bars, lastTryOf);
-  const most = Math.max(longest, now ?? 0) || 1;
-  const column = (seconds: number, name?: string): HTMLElement =>
-    make('i', { class: name, style: `height:${(100 * seconds) / most}%`, title: duration(seconds) });
-  const range = `${duration(shortest)} to ${duration(longest)}`;
-  return [
-    make('h3', {}, 'History'),
-    make(
-      'div',
-      { class: 'history', 'aria-hidden': true },
-      ...history.map((seconds) => column(seconds)),
-      now !== undefined && column(now, 'now'),
-    ),
-    make(
-      'p',
-      {},
-      `Usually ${duration(usual)} (${range} in ${plural(history.length, 'run')}). The last column is this run.`,
-    ),
-  ];
+function holdersOf(bar: Bar, { timeline, barRows }: Tree): Listed[] {
+  const { holders = [], isPoolFull, pool, times: [ready, admitted] = [0, 0] } = bar;
+  const known = holders.map((holder) => (typeof holder === 'number' ? barRows.get(timeline.bars[holder]!) : holder));
+  const heldThen = ({ times, isSlotless, pool: own }: Bar): boolean =>
+    own === pool && !isSlotless && times !== undefined && times[2] < admitted && times[4] > Math.max(ready, times[2]);
+  return [...known, ...(isPoolFull ? timeline.bars.filter(heldThen) : []).map((other) => barRows.get(other))];
 }
 
-function upstreamsOf({ task }: Row, { timeline, taskRows }: Tree, select: (row: Row) => void): Child[] {
-  if (!task) return [];
-  const rows = timeline.upstreams[task.upstreams]!.map((index) => taskRows[index]!);
-  const lastFirst = rows.sort((a, b) => (b.span?.[1] ?? 0) - (a.span?.[1] ?? 0)).slice(0, MOST_UPSTREAMS);
-  const rest = rows.length - lastFirst.length;
-  return [
-    make('h3', {}, rows.length > 1 ? 'Upstreams, the last to end first' : 'Upstreams'),
-    make(
-      'p',
-      {},
-      ...lastFirst.map((row) => button(row.name, () => select(row))),
-      rows.length === 0 && 'None',
-      rest > 0 && ` and ${rest} more`,
-    ),
-  ];
-}
-
-function linkOf({ bars }: Row, { runs, tasks }: Timeline): Child {
+function urlOf({ kind, run, task, bars, children }: Row, { runs, tasks }: Timeline): string | undefined {
   const [first] = bars;
-  const task = first && tasks[first.task];
-  const url = task && runs[task.run]?.url;
-  if (!url) return undefined;
-  return make(
-    'p',
-    {},
-    make(
-      'a',
-      { href: url + (bars.length === 1 ? (first.link ?? '') : ''), rel: 'noreferrer', target: '_blank' },
-      'Open in Airflow',
-    ),
-  );
+  const url = (run ?? runs[(task ?? tasks[first?.task ?? -1])?.run ?? -1])?.url;
+  if (url === undefined || kind === 'dag') return undefined;
+  return task ? taskUrl(url, task.id, children[0]?.kind === 'item' ? 'all' : first?.mapIndex) : url;
 }

@@ -1,18 +1,29 @@
 import { make } from './dom.js';
-import { ROW_PIXELS, rowElement } from './row.js';
+import { linkLines } from './links.js';
+import { rowElement } from './row.js';
 import type { TimeAxis } from './time-axis.js';
 import type { Filter, Row, Tree } from './tree.js';
 
 /** Rows drawn beyond each edge of the view, so that a scroll shows no gap. */
 const SPARE_ROWS = 30;
+/** A hand moves a little as it clicks. */
+const CLICK_PIXELS = 5;
+/** On a narrow screen, as style.css has it, a name stands above its bar. */
+const NARROW = matchMedia('(max-width: 600px)');
+const TRACK_PIXELS = 26;
+const NAME_PIXELS = 18;
 
 /** The rows, of which only those in view are in the document, and which of them is chosen. */
 export class RowList {
   readonly element = make('div', { class: 'rows', role: 'tree', tabindex: 0, 'aria-label': 'Tasks over time' });
-  readonly filter: Filter = { search: '', onlyCritical: false };
+  readonly filter: Filter = { search: '', onlyCritical: false, onlyMoved: false };
+  /** Called when a choice has cleared the filter. */
+  onUnfiltered?: () => void;
   selected?: Row;
   private readonly sheet = make('div', { class: 'sheet', role: 'none' });
   private rows: Row[] = [];
+  private indexes = new Map<Row, number>();
+  private pressed?: PointerEvent;
 
   constructor(
     private readonly tree: Tree,
@@ -21,7 +32,12 @@ export class RowList {
   ) {
     this.element.append(this.sheet);
     this.element.addEventListener('scroll', () => this.draw());
-    this.element.addEventListener('click', (event) => this.onClick(event.target as Element));
+    // The least pan draws the rows anew, and a browser gives no click to an element that is gone.
+    this.element.addEventListener('pointerdown', (event) => (this.pressed = event));
+    this.element.addEventListener('pointerup', ({ clientX, clientY, button, target }) => {
+      const { clientX: x = NaN, clientY: y = NaN } = this.pressed ?? {};
+      if (button === 0 && Math.hypot(clientX - x, clientY - y) <= CLICK_PIXELS) this.onClick(target as Element);
+    });
     this.element.addEventListener('keydown', (event) => {
       if (!event.shiftKey && this.onKey(event.key)) event.preventDefault();
     });
@@ -30,49 +46,65 @@ export class RowList {
   /** Call it after a change to the filter, or to what is folded. */
   refresh(): void {
     this.rows = this.tree.visible(this.filter);
+    this.indexes = new Map(this.rows.map((row, index) => [row, index]));
     // Rows that are left over would keep a shorter list scrolled past its end.
     this.sheet.replaceChildren();
-    this.sheet.style.height = `${Math.max(1, this.rows.length) * ROW_PIXELS}px`;
     this.draw();
   }
 
-  /** Unfolds whatever hides the row, and scrolls to it. */
+  /** Undoes whatever hides the row, and scrolls to it. */
   select(row: Row | undefined): void {
     if (!row) return;
     if (!this.rows.includes(row)) {
       for (let { parent } = row; parent; parent = parent.parent) parent.isOpen = true;
       this.refresh();
     }
+    if (!this.rows.includes(row)) {
+      Object.assign(this.filter, { search: '', onlyCritical: false, onlyMoved: false });
+      this.onUnfiltered?.();
+      this.refresh();
+    }
+    if (row.span) this.axis.reveal(row.span);
     this.selected = row;
     this.onSelect(row);
     const { element } = this;
-    const top = this.rows.indexOf(row) * ROW_PIXELS;
-    const room = Math.min(element.clientHeight / 2, (1 + (row.isOpen ? row.children.length : 0)) * ROW_PIXELS);
+    const top = this.rows.indexOf(row) * this.rowPixels;
+    const room = Math.min(element.clientHeight / 2, (1 + (row.isOpen ? row.children.length : 0)) * this.rowPixels);
     if (top >= 0) element.scrollTop = Math.min(top, Math.max(element.scrollTop, top + room - element.clientHeight));
     this.draw();
   }
 
-  selectFirstMatch(): void {
+  /** The row with the very name that was searched for, or else the first that has it in its name. */
+  selectBestMatch(): void {
     const wanted = this.filter.search.trim().toLowerCase();
-    this.select(this.rows.find(({ kind, name }) => kind !== 'run' && name.toLowerCase().includes(wanted)));
+    const matches = this.rows.filter(({ name }) => name.toLowerCase().includes(wanted));
+    this.select(matches.find(({ name }) => name.toLowerCase() === wanted) ?? matches[0]);
+  }
+
+  private get rowPixels(): number {
+    return TRACK_PIXELS + (NARROW.matches ? NAME_PIXELS : 0);
   }
 
   draw(): void {
-    const { rows, element } = this;
+    const { rows, element, tree, indexes, rowPixels, selected } = this;
     const { scale, width } = this.axis;
-    const first = Math.max(0, Math.floor(element.scrollTop / ROW_PIXELS) - SPARE_ROWS);
-    const shown = rows.slice(first, first + Math.ceil(element.clientHeight / ROW_PIXELS) + 2 * SPARE_ROWS);
+    this.sheet.style.height = `${Math.max(1, rows.length) * this.rowPixels}px`;
+    const first = Math.max(0, Math.floor(element.scrollTop / this.rowPixels) - SPARE_ROWS);
+    const shown = rows.slice(first, first + Math.ceil(element.clientHeight / this.rowPixels) + 2 * SPARE_ROWS);
     const elements = shown.map((row, offset) => {
       const index = first + offset;
       return rowElement(row, {
+        tree,
         scale,
         width,
+        height: rowPixels,
         index,
         isSelected: row === this.selected,
         showsChildren: rows[index + 1]?.parent === row,
       });
     });
-    this.sheet.replaceChildren(...(rows.length > 0 ? elements : ['No task matches.']));
+    const links = linkLines(tree, { indexes, scale, rowPixels, barPixels: rowPixels - TRACK_PIXELS / 2, selected });
+    this.sheet.replaceChildren(...(rows.length > 0 ? [links, ...elements] : ['No task matches.']));
     element.setAttribute('aria-activedescendant', elements.find((own) => own.ariaSelected === 'true')?.id ?? '');
   }
 
@@ -86,7 +118,7 @@ export class RowList {
     if (!row) return;
     const isFoldSign = target.closest('.fold') !== null;
     if (isFoldSign || row === this.selected) this.setOpen(row, !row.isOpen);
-    else if (row.task && !row.isOpen) this.setOpen(row, true);
+    else if ((row.task ?? row.run) && !row.isOpen) this.setOpen(row, true);
     this.select(row);
   }
 
@@ -94,7 +126,7 @@ export class RowList {
   private onKey(key: string): boolean {
     const { rows, selected } = this;
     const index = selected ? rows.indexOf(selected) : -1;
-    const page = Math.floor(this.element.clientHeight / ROW_PIXELS);
+    const page = Math.floor(this.element.clientHeight / this.rowPixels);
     const moves: Partial<Record<string, number>> = {
       ArrowDown: 1,
       ArrowUp: -1,

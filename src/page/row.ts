@@ -1,78 +1,139 @@
-import { PART_LABELS, partsOf, type Interval } from '../model/timeline.js';
+import { type Interval, PART_LABELS, partsOf } from '../model/timeline.js';
 import { duration } from '../model/wording.js';
-import { make, type Child } from './dom.js';
+import { type Child, make } from './dom.js';
+import { usualOfStep } from './past.js';
 import type { Scale } from './time-axis.js';
-import { contentsOf, depthOf, type Row } from './tree.js';
+import { contentsOf, depthOf, type Row, type Tree } from './tree.js';
 
-export const ROW_PIXELS = 26;
 const INDENT_PIXELS = 14;
-/** About the width of a duration, written out. */
-const LABEL_PIXELS = 60;
+/** About the width of a caption's character. */
+const SIGN_PIXELS = 6;
+/** Names often differ only in their last word, so a long one is cut before that. */
+const KEPT_END = 8;
 
 export interface RowView {
+  tree: Tree;
   scale: Scale;
   width: number;
+  height: number;
   index: number;
   isSelected: boolean;
   showsChildren: boolean;
 }
 
 export function rowElement(row: Row, view: RowView): HTMLElement {
-  const { index, isSelected, showsChildren } = view;
+  const { index, isSelected, showsChildren, height } = view;
+  const { label, kind, isCritical, hasFailed, isCause } = row;
   const canFold = row.children.length > 0;
   const name = make(
     'div',
-    { class: 'name', style: `padding-left:${depthOf(row) * INDENT_PIXELS}px`, title: row.name },
+    { class: 'name', style: `padding-left:${depthOf(row) * INDENT_PIXELS}px`, title: row.run?.runId ?? row.name },
     make('span', { class: 'fold' }, canFold && (showsChildren ? '▾' : '▸')),
-    make('span', { class: 'mark' }, row.hasFailed ? '✕' : row.isCritical && '◆'),
-    make('span', { class: 'label' }, row.label),
+    make('span', { class: 'mark' }, hasFailed ? '✕' : isCause ? '▲' : isCritical && '◆'),
+    make('span', { class: 'label' }, make('span', {}, label.slice(0, -KEPT_END)), label.slice(-KEPT_END)),
     canFold && make('span', { class: 'count' }, contentsOf(row)),
   );
+  const caption = captionOf(row, view.tree);
   const attributes = {
     id: `row-${index}`,
-    class: `row ${row.kind}${row.isCritical ? ' critical' : ''}${row.hasFailed ? ' failed' : ''}`,
-    style: `top:${index * ROW_PIXELS}px;height:${ROW_PIXELS}px`,
+    class: ['row', kind, isCritical && 'critical', hasFailed && 'failed', isCause && 'cause'].filter(Boolean).join(' '),
+    style: `top:${index * height}px;height:${height}px`,
     role: 'treeitem',
     'data-index': index,
     'aria-level': depthOf(row) + 1,
     'aria-selected': isSelected,
     'aria-expanded': canFold ? showsChildren : undefined,
-    'aria-label': [row.name, captionOf(row), row.isCritical && 'on the critical path'].filter(Boolean).join(', '),
+    'aria-label': [row.name || label, caption, isCritical && 'on the critical path'].filter(Boolean).join(', '),
   };
-  return make('div', attributes, name, make('div', { class: 'track' }, ...marksOf(row, view)));
+  return make(
+    'div',
+    attributes,
+    name,
+    make('div', { class: 'track' }, ...marksOf(row, view), captionElement(row, caption, view)),
+  );
 }
 
-/** Its time, and its state unless that is a success. */
-function captionOf({ span, bars, step, children, hasFailed }: Row): string {
-  const isOneInstance = bars.length === 1 && !step && (children[0]?.step !== undefined || children.length === 0);
+/** How a change moves its end. */
+export function shiftOf({ span, usual, hasMoved }: Row): string | undefined {
+  if (!hasMoved) return undefined;
+  if (!span || !usual) return span ? 'new' : undefined;
+  const [now, before] = [span[1], usual[1]];
+  return duration(now - before) === duration(0)
+    ? undefined
+    : `ends ${duration(now - before)} ${now < before ? 'earlier' : 'later'}`;
+}
+
+/** Its time, its state unless that is a success, and how it differs. */
+function captionOf(row: Row, { timeline }: Tree): string {
+  const { kind, span, bars, step, children, hasFailed, isCause } = row;
+  const isOneInstance = kind === 'item' || (kind === 'task' && children[0]?.kind !== 'item');
   const state = isOneInstance ? bars[0]?.state?.replaceAll('_', ' ') : hasFailed && 'failed';
   const seconds = step?.seconds ?? (span && span[1] - span[0]);
-  return [seconds !== undefined && duration(seconds), state].filter(Boolean).join(', ') || 'not run';
+  const usualSeconds = usualOfStep(row, timeline);
+  const parts = [
+    kind === 'dag' ? contentsOf(row) : seconds !== undefined && duration(seconds),
+    state,
+    usualSeconds !== undefined && `usually ${duration(usualSeconds)}`,
+    isCause && 'the cause',
+    shiftOf(row),
+  ];
+  return parts.filter(Boolean).join(', ') || 'not run';
 }
 
-function marksOf(row: Row, { scale, width }: RowView): Child[] {
-  const { span, usual, bars, kind } = row;
+function marksOf(row: Row, { scale, width, tree }: RowView): Child[] {
+  const { span, usual, bars, kind, children } = row;
   // A browser cannot draw a box of millions of pixels, as a long bar is at a close zoom.
   const pixelOf = (seconds: number): number => Math.max(-10, Math.min(width + 10, scale(seconds)));
-  const box = (name: string, [start, end]: Interval, title: string): HTMLElement =>
+  const box = (name: string, own: Interval | undefined, title: string): Child =>
+    own &&
     make('i', {
       class: name,
-      style: `left:${pixelOf(start)}px;width:${pixelOf(end) - pixelOf(start)}px`,
-      title: `${title}: ${duration(end - start)}`,
+      style: `left:${pixelOf(own[0])}px;width:${pixelOf(own[1]) - pixelOf(own[0])}px`,
+      title: `${title}: ${duration(own[1] - own[0])}`,
     });
+  const pale = (own: Interval | undefined): Child =>
+    box('usual', own, tree.timeline.isChanged ? 'Without the change' : 'Usually');
+  const summary = (own: Row): Child =>
+    box(`bar summary${own.isCritical ? ' on-path' : ''}${own.hasFailed ? ' broken' : ''}`, own.span, own.label);
+  const inner = (own: Row): Child => box(`bar inner${own.isCause ? ' on-path' : ''}`, own.span, own.label);
 
-  const marks: Child[] = [usual && box('usual', usual, 'Usually')];
-  if (span && kind === 'step') marks.push(box('bar inner', span, row.label));
-  else if (span && bars.length > 1) marks.push(box('bar summary', span, contentsOf(row)));
-  else if (span)
-    marks.push(...bars.flatMap(partsOf).map(({ part, span: own }) => box(`bar ${part}`, own, PART_LABELS[part])));
+  if (kind === 'dag') return children.flatMap((run) => [pale(run.usual), summary(run)]);
+  if (kind === 'thread') return children.map(inner);
+  if (kind === 'step') {
+    const seconds = usualOfStep(row, tree.timeline);
+    return [span && seconds !== undefined && box('usual', [span[0], span[0] + seconds], 'Usually'), inner(row)];
+  }
+  const [bar] = bars;
+  if (!bar || bars.length > 1 || kind === 'run') return [pale(usual), summary(row)];
+  const marks = [pale(usual)];
+  for (const { part, span: own } of partsOf(bar)) {
+    const pieces = cutBy(own, part === 'work' || part === 'sensor' ? (tree.onPath.get(bar) ?? []) : []);
+    for (const { piece, isIn } of pieces)
+      marks.push(box(`bar ${part}${isIn ? ' on-path' : ''}`, piece, PART_LABELS[part]));
+  }
+  return marks;
+}
 
-  const caption = captionOf(row);
-  const isUsualInTheWay = span && usual && usual[1] > span[1] && scale(usual[1]) - scale(span[1]) < LABEL_PIXELS;
-  const endPixel = span ? Math.max(0, scale((isUsualInTheWay ? usual : span)[1])) : 0;
-  const fitsAfter = endPixel + (caption.includes(',') ? 2 : 1) * LABEL_PIXELS <= width;
-  return [
-    ...marks,
-    make('span', { class: 'caption', style: fitsAfter ? `left:${endPixel + 4}px` : 'right:2px' }, caption),
-  ];
+/** A span's pieces inside and outside some others, which are in order. */
+function cutBy([start, end]: Interval, spans: readonly Interval[]): { piece: Interval; isIn: boolean }[] {
+  const pieces: { piece: Interval; isIn: boolean }[] = [];
+  let from = start;
+  for (const [first, last] of spans.filter((span) => span[1] >= start && span[0] <= end)) {
+    if (first > from) pieces.push({ piece: [from, first], isIn: false });
+    pieces.push({ piece: [Math.max(from, first), Math.min(end, last)], isIn: true });
+    from = Math.min(end, last);
+  }
+  if (from < end || pieces.length === 0) pieces.push({ piece: [from, end], isIn: false });
+  return pieces;
+}
+
+/** After the bars, or else before them, or else over their end. */
+function captionElement({ span, usual }: Row, caption: string, { scale, width }: RowView): HTMLElement {
+  const pixels = SIGN_PIXELS * caption.length + 8;
+  const isUsualInTheWay = span && usual && usual[1] > span[1] && scale(usual[1]) - scale(span[1]) < pixels;
+  const end = span ? Math.max(0, scale((isUsualInTheWay ? usual : span)[1])) : 0;
+  const start = Math.min(width, scale(Math.min(span?.[0] ?? 0, usual?.[0] ?? Infinity)));
+  let place = `left:${end + 4}px`;
+  if (end + pixels > width) place = `right:${start > pixels ? width - start + 4 : 2}px`;
+  return make('span', { class: 'caption', style: place }, caption);
 }

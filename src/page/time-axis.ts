@@ -1,25 +1,22 @@
 import { max, min } from 'd3-array';
 import { axisTop } from 'd3-axis';
-import { scaleLinear, scaleUtc, type ScaleLinear } from 'd3-scale';
+import { scaleLinear, type ScaleLinear } from 'd3-scale';
 import { create, select } from 'd3-selection';
 import { zoom, zoomIdentity, zoomTransform } from 'd3-zoom';
 import type { Interval, Timeline } from '../model/timeline.js';
-import { duration } from '../model/wording.js';
+import type { Clock } from './clock.js';
 import { make } from './dom.js';
 
 export type Scale = ScaleLinear<number, number>;
 
-const PIXELS_FOR_A_TICK = 100;
+const PIXELS_FOR_A_TICK = 76;
 /** Room for the duration that is written after the last bar. */
 const END_MARGIN_PIXELS = 76;
-const START_MARGIN_PIXELS = 12;
+const START_MARGIN_PIXELS = 26;
 /** A deadline that is further off than this many lengths of the run would squeeze the run into a corner. */
 const FARTHEST_DEADLINE = 2;
 const NARROWEST_VIEW_SECONDS = 1;
-
-export function signedTime(seconds: number): string {
-  return (seconds < 0 ? '−' : '') + duration(seconds);
-}
+const FRAMED_SHARE = 0.85;
 
 /** The scale that all of a timeline's charts share, with its zoom. */
 export class TimeAxis {
@@ -32,6 +29,7 @@ export class TimeAxis {
   /** Dragging on `surface` pans, and so that the page still scrolls, the wheel zooms only with Ctrl. */
   constructor(
     private readonly timeline: Timeline,
+    private readonly clock: Clock,
     private readonly surface: HTMLElement,
     onZoom: () => void,
   ) {
@@ -73,18 +71,13 @@ export class TimeAxis {
   /** Returns the lines to draw down a track: one for each tick, and the deadline. */
   draw(): () => HTMLElement {
     const { scale, width } = this;
-    // A scale of dates has its ticks at whole seconds, minutes and hours.
-    const shown = [0, width].map((pixel) => scale.invert(pixel) * 1000);
-    const ticks = scaleUtc()
-      .domain(shown)
-      .ticks(width / PIXELS_FOR_A_TICK)
-      .map((date) => date.getTime() / 1000);
-    const axis = axisTop(scale).tickValues(ticks).tickSizeOuter(0);
+    const ticks = this.clock.ticksIn(scale.invert(0), scale.invert(width), width / PIXELS_FOR_A_TICK);
+    const axis = axisTop(scale)
+      .tickValues(ticks.map(({ seconds }) => seconds))
+      .tickFormat((_, index) => ticks[index]?.label ?? '')
+      .tickSizeOuter(0);
     this.svg.selectChildren().remove();
-    this.svg
-      .append('g')
-      .attr('transform', 'translate(0,23)')
-      .call(axis.tickFormat((seconds) => signedTime(Number(seconds))));
+    this.svg.append('g').attr('transform', 'translate(0,23)').call(axis);
     this.placeDeadline();
 
     const { deadline } = this.timeline;
@@ -94,7 +87,7 @@ export class TimeAxis {
       make(
         'div',
         { class: 'lines' },
-        ...ticks.map((tick) => line(tick, 'tick-line')),
+        ...ticks.map((tick) => line(tick.seconds, 'tick-line')),
         deadline && line(deadline.seconds, 'deadline'),
       );
   }
@@ -108,6 +101,26 @@ export class TimeAxis {
 
   panBy(shareOfWidth: number): void {
     this.behaviour.translateBy(select(this.surface), (-shareOfWidth * this.width) / zoomTransform(this.surface).k, 0);
+  }
+
+  /** Zooms until a span fills most of the view. */
+  frame([start, end]: Interval): void {
+    const [first = 0, last = 1] = this.whole.domain();
+    const [, mostZoom] = this.behaviour.scaleExtent();
+    this.behaviour.scaleTo(
+      select(this.surface),
+      Math.min(mostZoom, (FRAMED_SHARE * (last - first)) / (end - start || 1)),
+    );
+    this.centre((start + end) / 2);
+  }
+
+  /** Pans to a span, unless some of it is in view. */
+  reveal([start, end]: Interval): void {
+    if (this.scale(end) < 0 || this.scale(start) > this.width) this.centre(start);
+  }
+
+  private centre(seconds: number): void {
+    this.behaviour.translateTo(select(this.surface), this.whole(seconds), 0);
   }
 
   reset(): void {
@@ -126,13 +139,13 @@ export class TimeAxis {
     const at = Math.max(0, Math.min(width, pixel));
     const name = `Deadline ${deadline.name}`;
     this.deadlineLabel.textContent =
-      pixel < 0 ? `← ${name}` : pixel > width ? `${name}, at ${signedTime(deadline.seconds)} →` : name;
+      pixel < 0 ? `← ${name}` : pixel > width ? `${name}, at ${this.clock.momentOf(deadline.seconds)} →` : name;
     this.deadlineLabel.style.cssText = at > width / 2 ? `right:${width - at}px` : `left:${at}px`;
   }
 }
 
 function domainOf({ bars, tasks, deadline }: Timeline): Interval {
-  const start = Math.min(0, min(bars, ({ times }) => times?.[0]) ?? 0);
+  const start = Math.min(0, min(bars, ({ times }) => times?.[0]) ?? 0, min(tasks, ({ usual }) => usual?.[0]) ?? 0);
   const lastEnd = Math.max(max(bars, ({ times }) => times?.[4]) ?? 0, max(tasks, ({ usual }) => usual?.[1]) ?? 0);
   const end = Math.max(lastEnd, start + NARROWEST_VIEW_SECONDS);
   const isNear = deadline && deadline.seconds <= start + FARTHEST_DEADLINE * (end - start);

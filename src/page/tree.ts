@@ -1,11 +1,20 @@
-import { group, max, min } from 'd3-array';
-import type { InnerStep } from '../model/inner.js';
-import { placedSteps, type Bar, type DrawnTask, type Interval, type Timeline } from '../model/timeline.js';
+import { group, max, min, sort } from 'd3-array';
+import { BLUR_SECONDS, type InnerStep, isDbtNode } from '../model/inner.js';
+import { lanesOf } from '../model/lanes.js';
+import {
+  type Bar,
+  type DrawnRun,
+  type DrawnTask,
+  type Interval,
+  type Place,
+  placedSteps,
+  type Timeline,
+} from '../model/timeline.js';
 import { plural } from '../model/wording.js';
 
 /** One line of the chart. */
 export interface Row {
-  kind: 'run' | 'group' | 'task' | 'item' | 'step';
+  kind: 'dag' | 'run' | 'group' | 'task' | 'item' | 'thread' | 'step';
   label: string;
   /** In full, as a search sees it. */
   name: string;
@@ -14,11 +23,16 @@ export interface Row {
   isOpen: boolean;
   isCritical: boolean;
   hasFailed: boolean;
+  /** It ends at another time than it does without the change. */
+  hasMoved: boolean;
+  /** The verdict names this step. */
+  isCause?: boolean;
   /** From its first start to its last end. Absent if nothing in it ran. */
   span?: Interval;
   usual?: Interval;
   /** Every instance in it. */
   bars: Bar[];
+  run?: DrawnRun;
   task?: DrawnTask;
   step?: InnerStep;
 }
@@ -26,43 +40,56 @@ export interface Row {
 export interface Filter {
   search: string;
   onlyCritical: boolean;
+  onlyMoved: boolean;
 }
 
 /** A run with more tasks than this starts with its groups folded. */
 const MOST_UNFOLDED_TASKS = 60;
+/** Reports show tenths of a second. */
+const LEAST_MOVE_SECONDS = 0.1;
 
-/** A timeline's runs, task groups, tasks, mapped items and steps. */
+export function isInsideTask({ kind }: Row): boolean {
+  return kind === 'thread' || kind === 'step';
+}
+
+/** A timeline's DAGs, runs, task groups, tasks, mapped items, threads and steps. */
 export class Tree {
   readonly roots: Row[];
-  /** By the index of each task. */
+  /** By the index of each run, and of each task. */
+  readonly runRows: Row[];
   readonly taskRows: Row[];
-  readonly criticalBars: Set<Bar>;
+  readonly barRows = new Map<Bar, Row>();
+  /** The parts of each instance's time that are on the critical path. */
+  readonly onPath = new Map<Bar, Interval[]>();
 
   constructor(readonly timeline: Timeline) {
-    const { runs, tasks, bars, path } = timeline;
-    this.criticalBars = new Set(path.flatMap(({ bar }) => bars[bar] ?? []));
+    const { runs, tasks, bars, path, isWhole } = timeline;
+    for (const { bar, span } of path) this.onPath.set(bars[bar]!, [...(this.onPath.get(bars[bar]!) ?? []), span]);
     const barsByTask = group(bars, ({ task }) => task);
     this.taskRows = tasks.map((task, index) => this.taskRow(task, barsByTask.get(index) ?? []));
     const rowsByRun = group(this.taskRows, ({ task }) => task?.run);
-    const runRows = runs.map(({ dagId }, run) => {
-      const own = rowsByRun.get(run) ?? [];
-      return {
-        ...parentRow('run', dagId, dagId),
-        isOpen: true,
-        children: grouped(own, '', own.length <= MOST_UNFOLDED_TASKS),
-      };
+    this.runRows = runs.map((run, index): Row => {
+      const own = rowsByRun.get(index) ?? [];
+      const children = grouped(own, '', own.length <= MOST_UNFOLDED_TASKS);
+      return { ...parentRow('run', run.dagId, run.dagId), run, isOpen: !isWhole, children };
     });
-    this.roots = runs.length === 1 ? runRows.flatMap(({ children }) => children) : runRows;
-    for (const root of this.roots) gather(root);
-    if (runs.length === 1) this.roots.sort(byStart);
+    const roots = runs.length === 1 ? (this.runRows[0]?.children ?? []) : byDag(this.runRows);
+    for (const root of roots) gather(root);
+    // In a day of many DAGs, those of the path stand together at the top.
+    this.roots = sort(roots, ({ isCritical }) => Number(runs.length > 1 && !isCritical), startOf);
+  }
+
+  rowAt({ run, task }: Place): Row | undefined {
+    return task === undefined ? (this.runRows.length > 1 ? this.runRows[run] : undefined) : this.taskRows[task];
   }
 
   /** The rows to show, in order. A filter shows all that it matches, folded or not. */
-  visible({ search, onlyCritical }: Filter): Row[] {
+  visible({ search, onlyCritical, onlyMoved }: Filter): Row[] {
     const wanted = search.trim().toLowerCase();
     const rows: Row[] = [];
     const visit = (row: Row, isInMatch: boolean): void => {
-      if (onlyCritical && !row.isCritical && row.kind !== 'step') return;
+      const isLeftOut = (onlyCritical && !row.isCritical) || (onlyMoved && !row.hasMoved);
+      if (isLeftOut && !isInsideTask(row)) return;
       const isMatch = isInMatch || row.name.toLowerCase().includes(wanted);
       const count = rows.push(row);
       const isForcedOpen = !isMatch || (row.kind === 'group' && (onlyCritical || wanted !== ''));
@@ -75,35 +102,42 @@ export class Tree {
 
   setGroupsOpen(isOpen: boolean, rows: readonly Row[] = this.roots): void {
     for (const row of rows) {
-      if (row.kind === 'group' || (!isOpen && row.kind !== 'run')) row.isOpen = isOpen;
+      if (row.kind === 'group' || (!isOpen && (row.kind !== 'run' || this.timeline.isWhole))) row.isOpen = isOpen;
       this.setGroupsOpen(isOpen, row.children);
     }
   }
 
   private taskRow(task: DrawnTask, bars: Bar[]): Row {
     const [first] = bars;
-    if (first && bars.length === 1 && first.mapIndex === undefined) {
-      return { ...this.barRow('task', task.id, first, task), usual: task.usual };
-    }
-    const children = bars.map((bar) => this.barRow('item', `${task.id}[${bar.mapIndex}]`, bar, task));
-    for (const child of children) child.label = child.name.slice(task.id.length);
-    return { ...parentRow('task', task.id, task.id), task, usual: task.usual, children };
+    const isOne = first && bars.length === 1 && first.mapIndex === undefined;
+    const row = isOne ? this.barRow('task', task.id, first, task) : { ...parentRow('task', task.id, task.id), task };
+    for (const bar of isOne ? [] : bars)
+      row.children.push(
+        Object.assign(this.barRow('item', `${task.id}[${bar.mapIndex}]`, bar, task), { label: `[${bar.mapIndex}]` }),
+      );
+    row.usual = task.usual;
+    const [end = -1, usualEnd = -1] = [max(bars, ({ times }) => times?.[4]), task.usual?.[1]];
+    row.hasMoved = this.timeline.isChanged === true && Math.abs(end - usualEnd) >= LEAST_MOVE_SECONDS;
+    for (const child of row.children) child.hasMoved = row.hasMoved;
+    return row;
   }
 
   private barRow(kind: Row['kind'], name: string, bar: Bar, task: DrawnTask): Row {
-    const children = placedSteps(bar).map(({ step, span }): Row => {
+    const { focus } = this.timeline;
+    const steps = placedSteps(bar).map(({ step, span }): Row => {
       const label = step.kind === 'group' || step.kind === 'start-up' ? step.name : `${step.kind} ${step.name}`;
-      return { ...parentRow('step', label, label), span, step, task, bars: [bar] };
+      const isCause = focus?.task === bar.task && focus.step === step.name;
+      return { ...parentRow('step', label, label), span, step, task, isCause, bars: [bar] };
     });
-    return {
-      ...parentRow(kind, name, name),
-      children,
-      isCritical: this.criticalBars.has(bar),
-      hasFailed: bar.state === 'failed',
-      span: bar.times && [bar.times[2], bar.times[4]],
-      bars: [bar],
-      task,
-    };
+    const row = parentRow(kind, name, name);
+    row.children = onThreads(steps);
+    row.isCritical = this.onPath.has(bar);
+    row.hasFailed = bar.state === 'failed';
+    row.span = bar.times && [bar.times[2], bar.times[4]];
+    row.bars = [bar];
+    row.task = task;
+    this.barRows.set(bar, row);
+    return row;
   }
 }
 
@@ -112,12 +146,48 @@ export function depthOf({ parent }: Row): number {
 }
 
 export function contentsOf({ kind, bars, children }: Row): string {
-  if (children[0]?.kind === 'step') return plural(children.length, 'step');
+  const [first] = children;
+  if (kind === 'dag') return plural(children.length, 'run');
+  if (first && isInsideTask(first))
+    return plural(children.flatMap((row) => (row.step ? row : row.children)).length, 'step');
   return kind === 'task' ? plural(bars.length, 'item') : plural(new Set(bars.map(({ task }) => task)).size, 'task');
 }
 
 function parentRow(kind: Row['kind'], label: string, name: string): Row {
-  return { kind, label, name, children: [], isOpen: false, isCritical: false, hasFailed: false, bars: [] };
+  return {
+    kind,
+    label,
+    name,
+    children: [],
+    isOpen: false,
+    isCritical: false,
+    hasFailed: false,
+    hasMoved: false,
+    bars: [],
+  };
+}
+
+/** A DAG with one run needs no row of its own. */
+function byDag(runRows: readonly Row[]): Row[] {
+  return [...group(runRows, ({ name }) => name)].flatMap(([dagId, children]) => {
+    if (children.length === 1) return children;
+    for (const row of children) row.label = row.run?.runId ?? 'a new run';
+    return { ...parentRow('dag', dagId, dagId), children };
+  });
+}
+
+/** A log does not name dbt's threads, so each node goes to the one that has been free longest. */
+function onThreads(steps: Row[]): Row[] {
+  const nodes = steps.filter(({ step }) => step && isDbtNode(step));
+  const lanes = lanesOf(nodes, ({ span: [start, end] = [0, 0] }) => [Math.min(end, start + BLUR_SECONDS), end]);
+  const threads = group(nodes, (row) => lanes.get(row)?.lane ?? 0);
+  if (threads.size < 2) return steps;
+  const rows = sort(threads, ([lane]) => lane).map(([lane, children]): Row => {
+    const { task, bars } = children[0]!;
+    const span = extentOf(children.map((row) => row.span));
+    return { ...parentRow('thread', `Thread ${lane + 1}`, ''), children, span, task, bars };
+  });
+  return [...steps.filter((row) => !lanes.has(row)), ...rows];
 }
 
 /** Airflow joins a group's id to those of its tasks with a dot. A group of one task is not worth a row. */
@@ -146,21 +216,23 @@ function gather(row: Row): void {
     child.parent = row;
     gather(child);
   }
-  if (children.length === 0 || children[0]?.kind === 'step') return;
-  children.sort(byStart);
+  row.hasFailed ||= row.run?.hasFailed === true;
+  if (!children[0] || isInsideTask(children[0])) return;
+  children.sort((a, b) => startOf(a) - startOf(b));
   row.bars = children.flatMap(({ bars }) => bars);
   row.isCritical = children.some(({ isCritical }) => isCritical);
-  row.hasFailed = children.some(({ hasFailed }) => hasFailed);
+  row.hasFailed ||= children.some(({ hasFailed }) => hasFailed);
+  row.hasMoved ||= children.some(({ hasMoved }) => hasMoved);
   row.span = extentOf(children.map(({ span }) => span));
   row.usual ??= extentOf(children.map(({ usual }) => usual));
 }
 
-function extentOf(spans: readonly (Interval | undefined)[]): Interval | undefined {
+export function extentOf(spans: readonly (Interval | undefined)[]): Interval | undefined {
   const start = min(spans, (span) => span?.[0]);
   const end = max(spans, (span) => span?.[1]);
   return start === undefined || end === undefined ? undefined : [start, end];
 }
 
-function byStart(a: Row, b: Row): number {
-  return (a.span?.[0] ?? Number.MAX_VALUE) - (b.span?.[0] ?? Number.MAX_VALUE);
+function startOf({ span }: Row): number {
+  return span?.[0] ?? Number.MAX_VALUE;
 }

@@ -1,16 +1,21 @@
-import { greatest } from 'd3-array';
+import { greatest, least } from 'd3-array';
 import type { Timeline } from '../model/timeline.js';
-import { KEYS_HELP, legend, toolbar } from './controls.js';
+import { Clock } from './clock.js';
+import { legend, notesOn, toolbar } from './controls.js';
 import { detailsOf } from './details.js';
-import { make } from './dom.js';
+import { linkPulls, make } from './dom.js';
 import { limitChart } from './limit-chart.js';
 import { RowList } from './row-list.js';
 import { TimeAxis } from './time-axis.js';
-import { Tree, type Row } from './tree.js';
+import { extentOf, type Row, Tree } from './tree.js';
+
+/** A screenful of more rows than this shows too little of the run, so it opens on its critical path. */
+const MOST_OPENING_ROWS = 100;
 
 /** Draws one timeline into an element, and keeps it drawn. */
 export function showTimeline(timeline: Timeline, into: HTMLElement): void {
   const tree = new Tree(timeline);
+  const clock = new Clock(timeline);
   const chart = make('div', { class: 'chart' });
   const lines = make('div', { class: 'backdrop' });
   const limits = make('div', { class: 'limits' });
@@ -22,18 +27,22 @@ export function showTimeline(timeline: Timeline, into: HTMLElement): void {
     limits.replaceChildren(...timeline.limits.map((limit) => limitChart(limit, axis, makeLines())));
     list.draw();
   };
-  const axis = new TimeAxis(timeline, chart, draw);
+  const axis = new TimeAxis(timeline, clock, chart, draw);
   const list: RowList = new RowList(tree, axis, (row) => {
-    const parts = detailsOf(row, tree, (other) => list.select(other));
-    details.replaceChildren(make('div', {}, ...parts));
+    details.replaceChildren(make('div', {}, ...detailsOf(row, tree, clock, follow)));
+    linkPulls(details);
   });
+  const follow = (row: Row): void => {
+    list.select(row);
+    // The button that had the focus is gone.
+    details.querySelector('h2')?.focus({ preventScroll: true });
+  };
+  const moved = tree.taskRows.filter(({ hasMoved }) => hasMoved);
+  const isCrowded = tree.visible(list.filter).length > MOST_OPENING_ROWS;
+  list.filter.onlyMoved = moved.length > 0 && (timeline.isWhole === true || isCrowded);
+  list.filter.onlyCritical = tree.onPath.size > 0 && isCrowded && !timeline.isWhole && moved.length === 0;
 
-  const head = make(
-    'div',
-    { class: 'head' },
-    make('div', { class: 'name' }, "Time from the run's start"),
-    axis.element,
-  );
+  const head = make('div', { class: 'head' }, make('div', { class: 'name' }, clock.name), axis.element);
   chart.append(head, make('div', { class: 'body' }, lines, list.element), limits);
   const left = make(
     'section',
@@ -41,14 +50,21 @@ export function showTimeline(timeline: Timeline, into: HTMLElement): void {
     toolbar(tree, list, axis),
     legend(timeline),
     chart,
-    make('p', { class: 'note' }, KEYS_HELP),
+    ...notesOn(timeline).map((note) => make('p', { class: 'note' }, note)),
   );
   into.replaceChildren(left, details);
 
   axis.measure();
-  const first = firstRowOf(tree);
-  if (first?.children[0]?.step) first.isOpen = true;
+  const first = firstRowOf(tree, moved);
+  for (let row = causeIn(first)?.parent ?? first; row; row = row.parent)
+    row.isOpen ||= row.task !== undefined && row.children[0]?.kind !== 'item';
   list.refresh();
+  const { path, deadline, isWhole } = timeline;
+  const news = [...path.map(({ span }) => span), ...moved.flatMap(({ span, usual }) => [span, usual])];
+  const [start, end] = extentOf(news) ?? [0, 0];
+  // A deadline that is further off than the path is long would squeeze it into a corner.
+  const until = deadline && deadline.seconds < 2 * end - start ? Math.max(end, deadline.seconds) : end;
+  if (isWhole && end > start) axis.frame([start, until]);
   list.select(first);
   // Its first call draws the axis.
   new ResizeObserver(() => {
@@ -58,10 +74,22 @@ export function showTimeline(timeline: Timeline, into: HTMLElement): void {
   }).observe(head);
 }
 
-/** The task that the verdict names, one that failed, or else the longest on the path. */
-function firstRowOf({ timeline, taskRows }: Tree): Row | undefined {
-  const longest = greatest(timeline.path, ({ span }) => span[1] - span[0]);
-  const bar = longest && timeline.bars[longest.bar];
-  const onPath = bar && taskRows[bar.task];
-  return taskRows[timeline.focus ?? -1] ?? taskRows.find(({ hasFailed }) => hasFailed) ?? onPath ?? taskRows[0];
+function causeIn(row: Row | undefined): Row | undefined {
+  return row?.children.flatMap((child) => [child, ...child.children]).find(({ isCause }) => isCause);
+}
+
+/** The task that the verdict names, the first that a change moves, a day's deadline, one that failed, or the longest on the path. */
+function firstRowOf(tree: Tree, moved: readonly Row[]): Row | undefined {
+  const { timeline, taskRows } = tree;
+  const { focus, path, bars } = timeline;
+  const named = taskRows[focus?.task ?? -1];
+  if (named && (named.hasMoved || moved.length === 0)) return named;
+  const onPath = moved.filter(({ isCritical }) => isCritical);
+  const longest = greatest(path, ({ span }) => span[1] - span[0]);
+  return (
+    least(onPath.length > 0 ? onPath : moved, ({ span, usual }) => (span ?? usual)?.[1]) ??
+    (focus && tree.rowAt(focus)) ??
+    taskRows.find(({ hasFailed }) => hasFailed) ??
+    taskRows[bars[longest?.bar ?? -1]?.task ?? 0]
+  );
 }

@@ -1,9 +1,10 @@
 import { greatest } from 'd3-array';
+import type { Booking } from '../model/booking.js';
 import type { Chain, ChainStep } from '../model/comparison.js';
 import type { Bottleneck } from '../model/forecast.js';
 import type { Workload } from '../model/workload.js';
 import { replay } from './replay.js';
-import { pathOf, type Booking, type Schedule } from './schedule.js';
+import { pathOf, type Schedule } from './schedule.js';
 import { needsSlots } from './slots.js';
 
 /** The longest task on the path, or the limit that the path waits for, whichever takes more of it. */

@@ -6,12 +6,14 @@ import {
   type ModelEdit,
   type ModelHistory,
   type ModelTimes,
+  stepOf,
   type TimeEdit,
 } from '../model/dbt.js';
 import type { Edit, ModelsEdit } from '../model/edit.js';
+import type { InnerStep } from '../model/inner.js';
 import type { Workload } from '../model/workload.js';
 import { placesOf, poolOf } from './dbt-wiring.js';
-import { Replayer } from './replay.js';
+import { replay, Replayer } from './replay.js';
 
 // A task holds its slot while dbt works, so its models play by themselves and only their length goes on to the DAG.
 
@@ -101,4 +103,17 @@ export function secondsInside(inside: Inside): number {
   const seconds = lengths.get(inside) ?? replayer.secondsOf(workloadIn(inside));
   lengths.set(inside, seconds);
   return seconds;
+}
+
+/** Its nodes as a log would show them. */
+export function stepsInside(inside: Inside): InnerStep[] {
+  const steps: InnerStep[] = [];
+  const { bookings } = replay(workloadIn(inside));
+  for (const [index, { node }] of placesOf(inside.graph).entries()) {
+    const { workSeconds, startSeconds } = bookings[index]!;
+    if (workSeconds === null) continue;
+    const step = node ? stepOf(node) : ({ kind: 'start-up', name: 'dbt start-up' } as const);
+    steps.push({ ...step, startSeconds, seconds: workSeconds });
+  }
+  return steps;
 }

@@ -1,7 +1,7 @@
+import type { Booking } from '../model/booking.js';
 import { expand, grown, HUB, type Network, type Place } from '../model/network.js';
 import type { Workload, WorkloadTask } from '../model/workload.js';
 import type { Play } from './play.js';
-import type { Booking } from './schedule.js';
 import type { Signal } from './signal.js';
 
 /** A booking while it is played. */
@@ -21,7 +21,6 @@ export interface Node extends Booking {
   /** Its place in a line that is served in order of arrival. In Airflow all have the same. */
   turnSeconds: number;
   triesFailed: number;
-  /** What it waited for last, in any run: an upstream, the holder of its slot, or what it senses. */
   heldBy?: Node;
   admittedBy?: Node;
 }

@@ -74,6 +74,6 @@ export class Pricing {
   }
 }
 
-function hasAny(edits: EditsByDag): boolean {
+export function hasAny(edits: EditsByDag): boolean {
   return [...edits.values()].some((own) => own.length > 0);
 }

@@ -1,28 +1,6 @@
 import { greatest } from 'd3-array';
-import type { WorkloadTask } from '../model/workload.js';
+import type { Booking } from '../model/booking.js';
 import { chainsOf, type Chains } from '../trace/chains.js';
-
-/** One instance in a replay, or a hub that joins several. Times are seconds from the run's start. */
-export interface Booking {
-  /** Its index among the schedule's bookings. */
-  order: number;
-  task: WorkloadTask;
-  item: number;
-  /** Null for a hub, and for an instance that does not run. */
-  workSeconds: number | null;
-  /** What it had to wait for. Under a rule such as one_success, only the upstream that released it. */
-  upstream: readonly Booking[];
-  readySeconds: number;
-  /** When it got its slots. Its hop comes first, then its work. */
-  startSeconds: number;
-  endSeconds: number;
-  /** Its failed tries, its hop and its work. A sensor may end later, when its data comes. */
-  ownSeconds: number;
-  /** What it waits for came after it first looked. */
-  hasWaited: boolean;
-  /** If it waited for a slot: the instance whose end let it in. */
-  admittedBy?: Booking;
-}
 
 export interface Schedule {
   /** In dependency order. */

@@ -182,6 +182,18 @@ export class WholeAirflow {
     };
   }
 
+  /** Plays some runs, and keeps all their bookings. Without `edits`, they have the graphs and limits of their own day. */
+  playAll(members: readonly Member[], edits?: EditsByDag): { played: Played; member?: Member }[] {
+    const { cast, estate, unlinked, parallelism, dues } = this;
+    const { plays, byMember } = lineUp(cast, {
+      members,
+      unlinked,
+      today: edits && { pools: estate.pools, edits, dues },
+    });
+    const memberOf = new Map([...byMember].map(([member, play]) => [play, member]));
+    return replayTogether(plays, { parallelism }).runs.map((played) => ({ played, member: memberOf.get(played.play) }));
+  }
+
   /** Finds each run's own delays. It goes again if that shows a ring of links, or Airflow's parallelism. */
   private fit(): void {
     const { plays, byMember } = lineUp(this.cast, { members: this.cast.members, unlinked: this.unlinked });

@@ -18,6 +18,8 @@ export interface Detail {
   withFolds: boolean;
   /** Where to find what is left out. */
   rest: string;
+  /** A page shows one DAG at a time beneath this, and leads with what changed. */
+  isPage?: boolean;
 }
 
 export const ALL_DETAIL: Detail = { sections: Infinity, rows: Infinity, withFolds: true, rest: 'the JSON report' };
@@ -32,6 +34,10 @@ export function checkView(result: CheckResult, detail: Detail): View {
   const isInDoubt = dags.some(({ unread }) => unread !== undefined);
   const installed = viewOf(paragraph(environmentSentence(reading)));
   return viewOf(...verdictView(result, detail, installed), ...readingBlocks(reading, isInDoubt, detail.withFolds));
+}
+
+export function isOfOneDag({ dags, verdict }: CheckResult): boolean {
+  return dags.length === 1 && dags[0]?.verdict === verdict;
 }
 
 /** `installed` says what changed among the workers' packages. */
@@ -53,9 +59,8 @@ function verdictView(result: CheckResult, detail: Detail, installed: View): View
 
   const remarks = viewOf(paragraph(acceptanceSentence(result)), ...installed);
   const timeline = timelineUrl !== undefined && paragraph(say`📊 ${link(say`Open the whole timeline`, timelineUrl)}`);
-  if (dags.length > 1 || detail.rows === 0 || verdict !== worst.verdict)
-    return severalView(result, worst, detail, viewOf(...remarks, timeline));
-  const alone = dagView({ ...worst, warnings: [...warnings, ...worst.warnings] }, nowMs, detail.withFolds, remarks);
+  if (!isOfOneDag(result) || detail.rows === 0) return severalView(result, worst, detail, viewOf(...remarks, timeline));
+  const alone = dagView({ ...worst, warnings: [...warnings, ...worst.warnings] }, nowMs, detail, remarks);
   return viewOf(...alone, !detail.withFolds && paragraph(say`The rest is in ${detail.rest}.`), timeline);
 }
 
@@ -77,6 +82,10 @@ function severalView(result: CheckResult, worst: DagResult, detail: Detail, rema
     : tally(dags);
   const lead = worst.verdict === 'unchanged' ? say`None takes much longer than it usually does.` : summaryOf(worst);
 
+  if (detail.isPage) {
+    const opening = { kind: 'opening', icon: ICONS[verdict], title: [title], verdict, lines: [] } as const;
+    return viewOf(opening, ...remarks, fold('All DAGs', overview(dags)), warningsBlock(result.warnings));
+  }
   return viewOf(
     { kind: 'opening', icon: ICONS[verdict], title: [title], verdict, lines: [lead] },
     ...remarks,
@@ -93,7 +102,7 @@ function severalView(result: CheckResult, worst: DagResult, detail: Detail, rema
     ...inFull.map((dag): Block => ({
       kind: 'section',
       title: headlineOf(dag),
-      blocks: dagView({ ...dag, changes: dag.changes?.filter((change) => !isShared(change)) }, nowMs, detail.withFolds),
+      blocks: dagView({ ...dag, changes: dag.changes?.filter((change) => !isShared(change)) }, nowMs, detail),
     })),
   );
 }

@@ -37,7 +37,12 @@ export const ICONS: Record<Outcome, string> = {
 const MOST_NAMES = 12;
 
 /** All about one DAG: the answer, its cause, the figures, and then the folds. `remarks` go beneath the opening. */
-export function dagView(result: DagResult, nowMs: number, withFolds: boolean, remarks: View = []): View {
+export function dagView(
+  result: DagResult,
+  nowMs: number,
+  { withFolds, isPage }: { withFolds: boolean; isPage?: boolean },
+  remarks: View = [],
+): View {
   const { dagId, verdict, reason, comparison, trace, graphDiff, remedies = [] } = result;
   const quote = failureQuote(result.failure);
   // The opening names one cause, and the touched task with the least slack.
@@ -69,7 +74,7 @@ export function dagView(result: DagResult, nowMs: number, withFolds: boolean, re
         .slice(reason.kind === 'break' ? 1 : 0)
         .map(breakSentence),
     ),
-    showsChanges && changes,
+    (showsChanges || isPage) && changes,
     ...(showsTouched ? touched : []),
     ...(isPriced
       ? [
@@ -90,7 +95,7 @@ export function dagView(result: DagResult, nowMs: number, withFolds: boolean, re
     ...open,
     fold(
       'What changed',
-      !showsChanges && changes,
+      !showsChanges && !isPage && changes,
       comparison && !showsCauses && causeTable(comparison),
       ...(comparison ? insideBlocks(comparison.difference) : []),
       ...(showsTouched ? [] : touched),

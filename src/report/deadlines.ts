@@ -13,7 +13,7 @@ export function missPredicate(count: DeadlineCount, forecast: Forecast, verb: st
   return count === forecast.deadline ? say`${verb} ${miss}` : say`${verb} make ${code(count.dagId)} ${miss}`;
 }
 
-/** When each DAG that has a deadline ends, and how often it is on time. `dagId` is the name of the forecast's own. */
+/** When each DAG that has a deadline ends, and how often it is on time. `dagId` is the forecast's own in staging. */
 export function deadlineTable(dagId: string, forecast: Forecast, hasEdits = true): MaybeBlock {
   const endOf = ({ deadline }: DeadlineCount, marginSeconds: number): string =>
     finishWithMargin(deadline, marginSeconds) + (deadline.kind === 'after' ? ' after due' : '');
@@ -27,7 +27,7 @@ export function deadlineTable(dagId: string, forecast: Forecast, hasEdits = true
   return tableOf(deadlinesOf(forecast), [
     {
       head: forecast.environment === 'production' ? 'In production' : 'DAG',
-      cell: (count) => code(count === forecast.deadline ? dagId : count.dagId),
+      cell: (count) => code(count === forecast.deadline && forecast.environment === 'staging' ? dagId : count.dagId),
     },
     { head: 'Usually ends', isFigure: true, cell: (count) => endOf(count, count.marginBeforeSeconds) },
     hasEdits && { head: 'With this change', isFigure: true, cell: endAfter },

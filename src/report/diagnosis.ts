@@ -54,12 +54,16 @@ function usualSentence({ runs, usualSeconds, chain }: Diagnosis): Phrase | undef
 export function diagnosisSentences(diagnosis: Diagnosis, hasStarted: boolean): Phrase[] {
   const { lateStartSeconds, outlook, margin, waits = [], slowLevels = [] } = diagnosis;
   const late = lateStartSeconds < NOTHING_SECONDS ? 'when' : `${duration(lateStartSeconds)} after`;
-  const sentences = [
-    joined([hasStarted && say`The run began ${late} it was due.`, usualSentence(diagnosis)]),
+  const ofStart = joined([hasStarted && say`The run began ${late} it was due.`, usualSentence(diagnosis)]);
+  const ofMargin =
     margin &&
-      say`It ${margin.seconds < 0 ? 'missed' : 'met'} its ${deadlineName(margin.deadline)} deadline by ${duration(margin.seconds)}.`,
+    say`It ${margin.seconds < 0 ? 'missed' : 'met'} its ${deadlineName(margin.deadline)} deadline by ${duration(margin.seconds)}.`;
+  const causes = [
     hasStarted ? odditySentence(diagnosis) : undefined,
     ...slowLevels.slice(0, MOST_SLOW_LEVELS).map(slowLevelSentence),
+  ];
+  const sentences = [
+    ...(margin && margin.seconds < 0 ? [ofMargin, ...causes, ofStart] : [ofStart, ofMargin, ...causes]),
     ...waits.map(waitSentence),
     outlook && outlookSentence(outlook),
   ];

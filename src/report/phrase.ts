@@ -8,6 +8,7 @@ export type Span =
   /** Free text, such as a warning or an error. */
   | { words: string }
   | { strong: Phrase }
+  | { pullNumber: number }
   /** `isNeeded` says that a format with no links must spell the address out. */
   | { label: Phrase; url: string; isNeeded: boolean };
 
@@ -57,6 +58,7 @@ export interface Style {
   name(id: string): string;
   words(text: string): string;
   strong(inner: string): string;
+  pull?(number: number): string;
   link(label: string, url: string, isNeeded: boolean): string;
 }
 
@@ -73,6 +75,7 @@ export function written(phrase: Phrase, style: Style = PLAIN): string {
     if (typeof span === 'string') return style.own(span);
     if ('name' in span) return style.name(span.name);
     if ('words' in span) return style.words(span.words);
+    if ('pullNumber' in span) return style.pull?.(span.pullNumber) ?? `#${span.pullNumber}`;
     if ('strong' in span) return style.strong(written(span.strong, style));
     return style.link(written(span.label, style), span.url, span.isNeeded);
   };

@@ -1,4 +1,6 @@
 import { greatest } from 'd3-array';
+import { DateTime } from 'luxon';
+import { deadlineName, zoneOf } from '../model/deadline.js';
 import type { TraceResult } from '../model/result.js';
 import { instanceName } from '../model/run.js';
 import { type PathStep, splitOf, type Trace } from '../model/trace.js';
@@ -24,6 +26,24 @@ function traceHeadline({ trace, failure }: TraceResult): Phrase {
       ? 'is still going'
       : `took ${duration(totalOf(trace, 'total'))}`;
   return say`${code(dagId)} ${outcome} in run ${link(code(runId), url)}`;
+}
+
+/** A page is read days later, so it has the date. A late run's leads with the miss. Its chart stands for the table. */
+export function tracePageView(result: TraceResult): View {
+  const { trace, failure, diagnosis } = result;
+  const { margin } = diagnosis ?? {};
+  const [opening, ...rest] = traceView(result).filter(({ kind }) => kind !== 'table');
+  if (opening?.kind !== 'opening') return [];
+  const { dagId, startMs, endMs } = trace.run;
+  const lastMs = endMs === null ? startMs : (trace.steps.at(-1)?.endMs ?? endMs);
+  const zone = zoneOf(margin?.deadline ?? diagnosis?.outlook?.deadline?.deadline);
+  const moment =
+    lastMs && DateTime.fromMillis(lastMs, { zone, locale: 'en-GB' }).toFormat("HH:mm:ss z 'on' d MMMM yyyy");
+  const when = moment ? [say`It ${endMs === null ? 'began' : 'ended'} at ${moment}.`] : [];
+  if (failure || !margin || margin.seconds >= 0) return [{ ...opening, lines: [...opening.lines, ...when] }, ...rest];
+  const title = say`${code(dagId)} missed its ${deadlineName(margin.deadline)} deadline by ${duration(margin.seconds)}`;
+  const [, cause, ...others] = opening.lines;
+  return [{ ...opening, title, lines: [cause ?? [], ...when, say`${opening.title}.`, ...others] }, ...rest];
 }
 
 export function traceView(result: TraceResult, listsUrls = false): View {

@@ -34,7 +34,12 @@ export interface Column {
   dropOrder?: number;
   /** It is drawn with characters, which takes a font of one width. */
   isDrawing?: boolean;
+  /** A page draws these in place of the cells, under a head of their own. */
+  plots?: { head: string; cells: readonly Plot[] };
 }
+
+/** Columns about a line at zero. */
+export type Plot = readonly { value: number; title: string }[];
 
 /** Times are from the start of the critical path. */
 export interface Gantt {

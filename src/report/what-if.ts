@@ -1,10 +1,10 @@
-import type { Bottleneck, WhatIf } from '../model/forecast.js';
+import type { Bottleneck, SupposedChange, WhatIf } from '../model/forecast.js';
 import { duration, plural } from '../model/wording.js';
 import { deadlineTable, marginSentences } from './deadlines.js';
 import { delayBlocks } from './downstream.js';
 import { NOTHING_SECONDS, signed } from './figures.js';
 import { originName } from './judgement.js';
-import { code, type Phrase, say, strong } from './phrase.js';
+import { code, joined, type Phrase, say, strong } from './phrase.js';
 import { suggestionTable } from './suggestions.js';
 import { bullets, paragraph, type View, viewOf, warningsBlock } from './view.js';
 
@@ -25,10 +25,40 @@ function whatIfHeadline({ dagId, forecast, hasEdits }: WhatIf): Phrase {
   return say`${code(dagId)} would take ${after}${where}, not ${usual}: ${signed(changeSeconds)}${range}`;
 }
 
-export function whatIfView(result: WhatIf): View {
+function supposedPhrase(change: SupposedChange): Phrase {
+  const name = code(change.name);
+  const from = 'from' in change && change.from !== undefined ? `${change.from} → ` : '';
+  switch (change.kind) {
+    case 'pool':
+      return say`pool ${name}: ${from}${plural(change.to, 'slot')}`;
+    case 'max-active-tasks':
+      return say`${code('max_active_tasks')} of ${name}: ${from}${change.to}`;
+    case 'threads':
+      return say`dbt in ${name}: ${from}${plural(change.to, 'thread')}`;
+    case 'priority':
+      return say`the priority of ${name}: ${from}${change.to}`;
+    case 'schedule':
+      return say`the schedule of ${name}: ${change.from === undefined ? '' : say`${code(change.from)} → `}${code(change.to)}`;
+    case 'scale':
+      return say`${name} takes ${Number(change.to.toFixed(3))} times as long`;
+    case 'split':
+      return say`${name} is split into ${plural(change.to, 'part')}`;
+    case 'remove':
+      return say`${name} is removed`;
+    case 'add-dependency':
+      return say`${name} waits for ${code(change.upstream)}`;
+    case 'drop-dependency':
+      return say`${name} no longer waits for ${code(change.upstream)}`;
+  }
+}
+
+/** A page is read without its command line, so it says what was supposed. */
+export function whatIfView(result: WhatIf, isPage = false): View {
   const { dagId, forecast, hasEdits, bottleneck, suggestions, origin, warnings } = result;
   const { costly, runs } = forecast;
   const lines: Phrase[] = [];
+  if (isPage && result.supposed.length > 0)
+    lines.push(say`${strong('The change:')} ${joined(result.supposed.map(supposedPhrase), '; ')}.`);
   if (costly && forecast.changeSeconds <= forecast.toleranceSeconds)
     lines.push(say`It costs ${costly.runs} of the ${plural(runs, 'run')} ${duration(costly.changeSeconds)}.`);
   if (bottleneck)

@@ -11,10 +11,10 @@ import { isNonEmpty } from '../model/lists.js';
 import type { Profile } from '../model/profile.js';
 import type { DagResult } from '../model/result.js';
 import { withAlertOf } from '../model/rules.js';
-import type { Timeline } from '../model/timeline.js';
+import type { Drawing } from '../model/timeline.js';
 import type { Trace } from '../model/trace.js';
 import { worstCauseOf } from '../model/verdict.js';
-import { checkTimelines } from '../report/timeline/verdict.js';
+import { checkDrawings } from '../report/timeline/verdict.js';
 import { deadlineWarnings, moveWarnings } from '../report/warnings.js';
 import type { Settings } from '../settings/schema.js';
 import type { Analysis } from '../trace/analysis.js';
@@ -154,7 +154,7 @@ export class DagCheck {
       ...decided(target.dagId, { rules: target.rules, failure, breaks: this.context.breaks.get(target.dagId) }),
       ...shown,
     };
-    return { ...result, timelines: await this.timelinesOf(shown.trace, result) };
+    return { ...result, drawings: await this.drawingsOf(shown.trace, result) };
   }
 
   private async judgedResult(
@@ -185,7 +185,7 @@ export class DagCheck {
       touched: declared && isCompared ? touchedTasksOf(declared, result.comparison?.difference) : undefined,
       remedies: remediesFor(result, working?.basis),
       location: isRegression ? await this.locationOf(worstCauseOf(result)) : undefined,
-      timelines: await this.timelinesOf(shown.trace, result, working),
+      drawings: await this.drawingsOf(shown.trace, result, working),
       warnings: [
         ...(await this.runWarnings()),
         ...shown.warnings,
@@ -211,12 +211,12 @@ export class DagCheck {
     return holdsJudgedRun ? [warning] : [];
   }
 
-  private async timelinesOf(trace: Trace, result: DagResult, working?: Compared): Promise<Timeline[] | undefined> {
+  private async drawingsOf(trace: Trace, result: DagResult, working?: Compared): Promise<Drawing[] | undefined> {
     const { settings, host, sampling } = this.context;
     if (isDrawn(settings)) await sampling.inner.readForDrawing(trace);
     else if (!host.wantsTimelines) return undefined;
     const extras = { steps: await sampling.inner.readSoFar(trace), nowMs: this.sampler.reader.session.nowMs };
-    return checkTimelines(trace, extras, result, working);
+    return checkDrawings(trace, extras, result, working);
   }
 
   private async locationOf(cause: Cause | undefined): Promise<DagResult['location']> {

@@ -1,3 +1,4 @@
+import { runUrl } from '../airflow/urls.js';
 import type { Profile } from '../model/profile.js';
 import type { RecordResult } from '../model/result.js';
 import { lastLineOf } from '../model/wording.js';
@@ -21,7 +22,12 @@ export async function readNewRuns(
   host: Host,
   config: Config,
   baseline: Baseline,
-): Promise<{ result: RecordResult; addition: Addition; nowMs: number }> {
+): Promise<{
+  result: RecordResult;
+  addition: Addition;
+  nowMs: number;
+  urlOf: (dagId: string, runId: string) => string;
+}> {
   const session = await connect(settings, host);
   const { nowMs } = session;
   const { targets, broken, unclaimed, warnings } = await select(session, settings, host, config);
@@ -53,5 +59,6 @@ export async function readNewRuns(
     result: { dags, warnings: [...warnings, ...(links?.warnings ?? []), ...dags.flatMap((dag) => dag.warnings)] },
     addition: { runs, findLiveKeys: liveKeysFinder(session, settings, config) },
     nowMs,
+    urlOf: (dagId, runId) => runUrl(session, dagId, runId),
   };
 }

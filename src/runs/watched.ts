@@ -26,6 +26,7 @@ export interface Watched extends Pick<WatchResult, 'recorded' | 'unreadIds' | 'e
   memory?: Memory;
   /** Absent if Airflow was not asked. */
   addition?: Addition;
+  urlOf?: (key: string, runId: string) => string;
 }
 
 export async function updatedHistory(
@@ -91,6 +92,7 @@ export async function updatedHistory(
     nowMs,
     memory,
     addition: read?.addition,
+    urlOf: read && ((key, runId) => read.urlOf(ids.get(key) ?? key, runId)),
     recorded: read?.result,
     unreadIds: unread.map(({ dagId }) => dagId),
     errors: [...new Set(unread.flatMap(({ error }) => error ?? []))],

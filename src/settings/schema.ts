@@ -306,7 +306,7 @@ const FIELDS = {
       value.choice('table', 'json', 'markdown', 'html', 'perfetto'),
       'table',
       ['check', 'doctor', 'plan', 'record', 'trace', 'trends', 'watch', 'what-if'],
-      '`table`, `json` or `markdown`. `html` is a timeline, from all but `doctor`, `record`, `trends` and `watch`. `perfetto` is for `trace`.',
+      '`table`, `json` or `markdown`. `html` is a page with a timeline, from all but `doctor`, `record` and `trends`. `perfetto` is for `trace`.',
     ),
     note: preset(
       value.flag,

@@ -3,7 +3,8 @@ import type { Chain } from '../model/comparison.js';
 import type { EditsByDag } from '../model/edit.js';
 import type { RecordedRun } from '../model/history.js';
 import { isStartedByClock } from '../replay/cast.js';
-import type { Pricing } from '../replay/pricing.js';
+import { daysAround } from '../replay/days.js';
+import { hasAny, type Pricing } from '../replay/pricing.js';
 import { median } from '../statistics/summary.js';
 import { downstreamOf } from './downstream.js';
 import { isCostlyTo } from './slowdowns.js';
@@ -21,6 +22,10 @@ export function chainFor(pricing: Pricing, runs: readonly RecordedRun[], typical
   return {
     key: history.key,
     path: () => pricing.whole?.pathWith(given, pricing.scopeOf([typical])) ?? [],
+    days: () => {
+      const whole = hasAny(given) ? pricing.whole : undefined;
+      return whole && daysAround(typical, whole, given, pricing.rules.deadline);
+    },
     changeWith: (more, on) => {
       const among = on === 'typical' || pricing.isLarge ? [typical] : runs;
       const old = (before[on] ??= finishesWith(given, among));

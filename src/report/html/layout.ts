@@ -1,8 +1,9 @@
+import { max, min, transpose } from 'd3-array';
 import { type Phrase, PLAIN, type Style, written } from '../phrase.js';
 import { linesOf } from '../text.js';
-import { type Block, type Column, rowsOf, type View } from '../view.js';
+import { type Block, type Column, type Plot, type View } from '../view.js';
 
-function escaped(text: string): string {
+export function escaped(text: string): string {
   return text.replace(/[&<>"']/g, (sign) => `&#${sign.charCodeAt(0)};`);
 }
 
@@ -11,6 +12,7 @@ export const HTML: Style = {
   name: (id) => `<code>${escaped(PLAIN.name(id))}</code>`,
   words: (text) => escaped(PLAIN.words(text)),
   strong: (inner) => `<strong>${inner}</strong>`,
+  pull: (number) => `<a data-pull="${number}">#${number}</a>`,
   link: (label, url) => `<a href="${escaped(url)}" rel="noreferrer">${label}</a>`,
 };
 
@@ -61,7 +63,31 @@ function table(columns: readonly Column[]): string {
     );
   const head = row(
     'th',
-    columns.map((column) => escaped(column.head)),
+    columns.map((column) => escaped(column.plots?.head ?? column.head)),
   );
-  return element('table', head, ...rowsOf(columns).map((cells) => row('td', cells.map(write))));
+  const rows = transpose<string>(columns.map(({ cells, plots }) => plots?.cells.map(plot) ?? cells.map(write)));
+  return element('div class="table"', element('table', head, ...rows.map((cells) => row('td', cells))));
+}
+
+const PLOT = { width: 200, height: 40, mostStep: 12 };
+
+function plot(values: Plot): string {
+  const top = Math.max(0, max(values, ({ value }) => value) ?? 0);
+  const range = top - Math.min(0, min(values, ({ value }) => value) ?? 0) || 1;
+  const yOf = (value: number): number => Math.round(((top - value) * (PLOT.height - 2)) / range) + 1;
+  const step = Math.min(PLOT.mostStep, PLOT.width / values.length);
+  const columns = values.map(({ value, title }, index) => {
+    const box = `x="${(index * step).toFixed(1)}" width="${(0.8 * step).toFixed(1)}" y="${yOf(Math.max(0, value))}"`;
+    const height = Math.max(1, Math.abs(yOf(value) - yOf(0)));
+    return element(
+      `rect class="${value < 0 ? 'late' : 'met'}" ${box} height="${height}"`,
+      element('title', escaped(title)),
+    );
+  });
+  const label = escaped(`${values.at(0)?.title ?? ''}, to ${values.at(-1)?.title ?? ''}`);
+  return element(
+    `svg class="plot" role="img" aria-label="${label}" width="${Math.ceil(step * values.length)}" height="${PLOT.height}"`,
+    ...columns,
+    `<line x2="100%" y1="${yOf(0)}" y2="${yOf(0)}"/>`,
+  );
 }

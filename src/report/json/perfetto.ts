@@ -1,5 +1,6 @@
-import TinyQueue from 'tinyqueue';
+import { lanesOf } from '../../model/lanes.js';
 import { PART_LABELS, partsOf, placedSteps, type Bar, type Interval, type Timeline } from '../../model/timeline.js';
+import { taskUrl } from '../../model/urls.js';
 
 // Chrome's trace-event format. A run is a process. Slices on one thread must not overlap, so threads are lanes.
 
@@ -38,7 +39,13 @@ export function perfettoJson(timeline: Timeline): object {
       }
       const name = tasks[bar.task]!.id;
       const cat = critical.has(bar) ? 'task,critical' : 'task';
-      events.push({ ...slice([bar.times![2], bar.times![4]]), ...place, name, cat, args: argsOf(bar, url) });
+      events.push({
+        ...slice([bar.times![2], bar.times![4]]),
+        ...place,
+        name,
+        cat,
+        args: argsOf(bar, taskUrl(url, name, bar.mapIndex)),
+      });
     }
     const steps = own.flatMap((bar) => placedSteps(bar).map((placed) => ({ ...placed, taskId: tasks[bar.task]!.id })));
     for (const [{ step, span, taskId }, { lane, isNew }] of lanesOf(steps, ({ span }) => span)) {
@@ -61,7 +68,12 @@ export function perfettoJson(timeline: Timeline): object {
     const flow = { name: 'Critical path', cat: 'critical', id: index + 1 };
     const leavesAt = Math.max(at(from.times![2]), at(path[index]!.span[1]) - 1);
     events.push({ ...flow, ...places.get(from), ph: 's', ts: leavesAt });
-    events.push({ ...flow, ...places.get(to), ph: 'f', bp: 'e', ts: Math.max(at(to.times![2]), leavesAt) });
+    const isWaiting = at(to.times![2]) <= leavesAt;
+    const arrivesAt = isWaiting ? Math.max(leavesAt, Math.min(leavesAt + 1, at(to.times![4]) - 1)) : at(to.times![2]);
+    // Perfetto reverses a flow into a slice that began before its source, so the rest of a wait gets a slice of its own.
+    const rest = { ph: 'X', ts: arrivesAt, dur: Math.max(0, at(to.times![4]) - arrivesAt) };
+    if (isWaiting) events.push({ ...rest, ...places.get(to), name: 'On the critical path', cat: 'path' });
+    events.push({ ...flow, ...places.get(to), ph: 'f', bp: 'e', ts: arrivesAt });
   }
   for (const { name, levels } of limits) {
     for (const [seconds, used] of levels)
@@ -80,23 +92,6 @@ export function perfettoJson(timeline: Timeline): object {
   return { traceEvents: events, displayTimeUnit: 'ms', otherData: { start_date } };
 }
 
-function argsOf({ mapIndex = -1, state = 'success', pool, slack, saving, link = '' }: Bar, runUrl: string): object {
-  return { map_index: mapIndex, state, pool, slack_seconds: slack, saving_seconds: saving, url: runUrl + link };
-}
-
-/** Gives each item the lane that has been free longest, or else a new one. */
-function lanesOf<Item>(
-  items: readonly Item[],
-  spanOf: (item: Item) => Interval,
-): Map<Item, { lane: number; isNew: boolean }> {
-  const lanes = new TinyQueue<{ lane: number; endSeconds: number }>([], (a, b) => a.endSeconds - b.endSeconds);
-  const given = new Map<Item, { lane: number; isNew: boolean }>();
-  for (const item of items.toSorted((a, b) => spanOf(a)[0] - spanOf(b)[0] || spanOf(a)[1] - spanOf(b)[1])) {
-    const [startSeconds, endSeconds] = spanOf(item);
-    const isNew = (lanes.peek()?.endSeconds ?? Infinity) > startSeconds;
-    const lane = isNew ? lanes.length : lanes.pop()!.lane;
-    lanes.push({ lane, endSeconds });
-    given.set(item, { lane, isNew });
-  }
-  return given;
+function argsOf({ mapIndex = -1, state = 'success', pool, slack, saving }: Bar, url: string): object {
+  return { map_index: mapIndex, state, pool, slack_seconds: slack, saving_seconds: saving, url };
 }

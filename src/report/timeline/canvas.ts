@@ -1,23 +1,14 @@
 import { max } from 'd3-array';
+import type { Booking } from '../../model/booking.js';
+import type { Cause } from '../../model/cause.js';
+import type { DrawnRun, Interval, LimitUse, Timeline } from '../../model/timeline.js';
 import { upstreamsOf, type Wiring } from '../../model/workload.js';
-import type { Profile } from '../../model/profile.js';
-import type { DrawnTask, Interval, LimitUse, Timeline } from '../../model/timeline.js';
-import type { Schedule } from '../../replay/schedule.js';
-
-/** Each costs a few bytes for every task of the page. */
-const HISTORY_RUNS = 20;
 
 export const DAG_LIMIT = 'max_active_tasks';
 /** Further from its limit than this, the DAG's own count would only repeat the pools' charts. */
 const NOTABLE_FULLNESS = 0.5;
 
-type Parts = Pick<Timeline, 'runs' | 'tasks' | 'bars' | 'upstreams' | 'path' | 'limits'>;
-
-/** What a run is shown beside. */
-export interface Backdrop {
-  usual?: Schedule;
-  history: readonly Profile[];
-}
+type Parts = Pick<Timeline, 'runs' | 'tasks' | 'bars' | 'upstreams' | 'links' | 'limits'>;
 
 /** Nobody reads a chart to the millisecond, and each digit is in the file thousands of times. */
 export function rounded(seconds: number): number {
@@ -26,24 +17,32 @@ export function rounded(seconds: number): number {
 
 /** Gathers the parts that real and replayed timelines share. */
 export class Canvas {
-  readonly drawn: Omit<Parts, 'limits'> = { runs: [], tasks: [], bars: [], upstreams: [], path: [] };
+  readonly drawn: Omit<Parts, 'limits'> = { runs: [], tasks: [], bars: [], upstreams: [], links: [] };
   private readonly upstreamIndexes = new Map<string, number>();
   private readonly changes = new Map<string, { size?: number; bySecond: Map<number, number> }>();
 
   /** Returns the index of each task, by its id. `tasks` come after their upstreams. */
-  addRun(run: Timeline['runs'][number], tasks: readonly Wiring[], backdrop?: Backdrop): Map<string, number> {
+  addRun(run: DrawnRun, tasks: readonly Wiring[], usual?: ReadonlyMap<string, Interval>): Map<string, number> {
     const { drawn } = this;
-    const usual = spansOf(backdrop?.usual);
-    const history = historyOf(backdrop?.history ?? []);
     const indexes = new Map<string, number>();
     for (const task of tasks) {
       const upstreams = this.indexOfList(upstreamsOf(task).flatMap((id) => indexes.get(id) ?? []));
-      const own: DrawnTask = { run: drawn.runs.length, id: task.id, upstreams };
       indexes.set(task.id, drawn.tasks.length);
-      drawn.tasks.push({ ...own, usual: usual.get(task.id), history: history.get(task.id) });
+      drawn.tasks.push({ run: drawn.runs.length, id: task.id, upstreams, usual: usual?.get(task.id) });
     }
     drawn.runs.push(run);
     return indexes;
+  }
+
+  /** Gives a cause's task the usual times of its steps, and returns the cause's place. */
+  markCause(indexes: ReadonlyMap<string, number> | undefined, cause: Cause | undefined): Timeline['focus'] {
+    const index = indexes?.get(cause?.taskId ?? '');
+    const task = this.drawn.tasks[index ?? -1];
+    if (!task || !cause) return undefined;
+    task.usualSteps = cause.steps?.flatMap(({ name, fromSeconds }) =>
+      fromSeconds === null ? [] : [[name, fromSeconds]],
+    );
+    return { run: task.run, task: index, step: (cause.step ?? cause.leadingSteps?.[0])?.name };
   }
 
   hold(name: string, size: number | undefined, slots: number, [startSeconds, endSeconds]: Interval): void {
@@ -79,27 +78,14 @@ export class Canvas {
   }
 }
 
-/** From each task's first start on a worker to its last end. */
-function spansOf(schedule: Schedule | undefined): Map<string, Interval> {
+/** From each task's first start on a worker to its last end, counted from `zeroSeconds`. */
+export function spansOf(bookings: readonly Booking[], zeroSeconds = 0): Map<string, Interval> {
   const spans = new Map<string, Interval>();
-  for (const { task, workSeconds, startSeconds, ownSeconds, endSeconds } of schedule?.bookings ?? []) {
-    if (workSeconds === null) continue;
-    const [first, last] = spans.get(task.id) ?? [Infinity, 0];
-    const begins = rounded(startSeconds + ownSeconds - workSeconds);
-    spans.set(task.id, [Math.min(first, begins), Math.max(last, rounded(endSeconds))]);
+  for (const { task, workSeconds, startSeconds, ownSeconds, endSeconds } of bookings) {
+    if (workSeconds === null || endSeconds === Infinity) continue;
+    const [first, last] = spans.get(task.id) ?? [Infinity, -Infinity];
+    const begins = rounded(Math.min(endSeconds, startSeconds + ownSeconds - workSeconds) - zeroSeconds);
+    spans.set(task.id, [Math.min(first, begins), Math.max(last, rounded(endSeconds - zeroSeconds))]);
   }
   return spans;
-}
-
-function historyOf(runs: readonly Profile[]): Map<string, number[]> {
-  const history = new Map<string, number[]>();
-  for (const { tasks } of runs.slice(-HISTORY_RUNS)) {
-    for (const { id, workSeconds, sensorSeconds } of tasks) {
-      const seconds = max(workSeconds, (own) => own);
-      if (seconds === undefined) continue;
-      if (!history.has(id)) history.set(id, []);
-      history.get(id)!.push(Math.round((seconds + sensorSeconds) * 10) / 10);
-    }
-  }
-  return history;
 }

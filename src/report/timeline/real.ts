@@ -1,17 +1,27 @@
-import { deadlineMsOf, deadlineName, type Deadline } from '../../model/deadline.js';
+import { pairs } from 'd3-array';
+import type { Cause } from '../../model/cause.js';
+import { type Deadline, deadlineMsOf, zoneOf } from '../../model/deadline.js';
 import type { InnerStep } from '../../model/inner.js';
-import { isSensor, isSettled, type TaskInstance } from '../../model/run.js';
-import type { Trace } from '../../model/trace.js';
-import type { Bar, Timeline, Times } from '../../model/timeline.js';
+import type { Profile } from '../../model/profile.js';
+import { instanceName, isSensor, isSettled, type TaskInstance } from '../../model/run.js';
+import type { Bar, Interval, Place, Timeline, Times } from '../../model/timeline.js';
+import type { PathStep, Trace } from '../../model/trace.js';
+import type { Schedule } from '../../replay/schedule.js';
 import { heldSpan } from '../../trace/slots.js';
-import { Canvas, DAG_LIMIT, rounded, type Backdrop } from './canvas.js';
+import { MOST_SKEW_MS, skewWithin } from '../../trace/timing.js';
+import { deadlineWithZone } from '../deadlines.js';
+import { written } from '../phrase.js';
+import { Canvas, DAG_LIMIT, rounded, spansOf } from './canvas.js';
+import { pastOfRuns } from './pasts.js';
 
-export interface Extras extends Backdrop {
+export interface Extras {
+  usual?: Schedule;
+  history: readonly Profile[];
   steps: ReadonlyMap<TaskInstance, InnerStep[]>;
   deadline?: Deadline;
   /** When the head of the run's chain was due. */
   headDueMs?: number;
-  focusId?: string;
+  cause?: Cause;
   /** Where the bars of tasks that are still running end. */
   nowMs: number;
 }
@@ -21,27 +31,30 @@ export function realTimeline(trace: Trace, extras: Extras): Timeline {
   const { run, steps } = trace;
   const { deadline } = extras;
   const originMs = run.startMs ?? steps[0]?.readyMs ?? run.queuedMs ?? extras.nowMs;
-  const drawing = new Drawing(trace, originMs, extras);
+  const drawing = new RunDrawing(trace, originMs, extras);
   const runs = [trace, ...trace.linked].sort((a, b) => (a.run.endMs ?? extras.nowMs) - (b.run.endMs ?? extras.nowMs));
   for (const own of runs) drawing.addRun(own);
-  drawing.addPath();
+  const path = drawing.addPath();
+  for (const step of [...runs.flatMap(({ tasks }) => tasks.map((task) => task.step)), ...steps])
+    drawing.addHolders(step);
   return {
-    title: `${run.dagId}, run ${run.runId}`,
     originMs,
+    zone: zoneOf(deadline),
+    path,
+    pasts: [pastOfRuns(run.dagId, extras.history)],
     seconds: steps.length > 0 ? (steps.at(-1)!.endMs - steps[0]!.readyMs) / 1000 : 0,
-    usualName: 'Usual run',
     ...drawing.canvas.parts(),
     focus: drawing.focus,
     deadline: deadline && {
-      name: deadlineName(deadline),
+      name: written(deadlineWithZone(deadline)),
       seconds: drawing.secondsAt(deadlineMsOf(deadline, run.dueMs ?? originMs, extras.headDueMs)),
     },
   };
 }
 
-class Drawing {
+class RunDrawing {
   readonly canvas = new Canvas();
-  focus?: number;
+  focus: Timeline['focus'];
   private readonly barIndexes = new Map<string, number>();
 
   constructor(
@@ -58,8 +71,12 @@ class Drawing {
     const { canvas, extras } = this;
     const { dagId, runId, url } = trace.run;
     const isSubject = trace === this.subject;
-    const indexes = canvas.addRun({ dagId, runId, url }, trace.graph, isSubject ? extras : undefined);
-    if (isSubject) this.focus = indexes.get(extras.focusId ?? '');
+    const indexes = canvas.addRun(
+      { dagId, runId, url },
+      trace.graph,
+      isSubject ? spansOf(extras.usual?.bookings ?? []) : undefined,
+    );
+    if (isSubject) this.focus = canvas.markCause(indexes, extras.cause);
     const timed = new Map(trace.tasks.map((task) => [task.instance, task]));
     for (const instance of trace.graph.flatMap(({ instances }) => instances)) {
       const { taskId, mapIndex, state, pool } = instance;
@@ -69,7 +86,7 @@ class Drawing {
         mapIndex: mapIndex < 0 ? undefined : mapIndex,
         state: state === 'success' ? undefined : (state ?? 'not started'),
         pool,
-        link: instance.url.slice(url.length),
+        isSlotless: isSlotless(instance, timed.get(instance)?.step, trace) || undefined,
         steps: extras.steps.get(instance),
         ...this.timingOf(instance, timed.get(instance), isSubject),
       });
@@ -78,8 +95,9 @@ class Drawing {
   }
 
   /** The path knows more than each instance alone: who held the slots that it waited for, and its savings across DAGs. */
-  addPath(): void {
-    const { bars, path } = this.canvas.drawn;
+  addPath(): Timeline['path'] {
+    const { bars, tasks, links } = this.canvas.drawn;
+    const path: Timeline['path'] = [];
     const holders = new Map<string, TaskInstance>();
     for (const { instance, readyMs, slotUntilMs, endMs, slotWait, savingSeconds } of this.subject.steps) {
       const index = this.barIndexes.get(keyOf(instance))!;
@@ -93,6 +111,20 @@ class Drawing {
       for (const holder of slotWait?.holders ?? []) holders.set(keyOf(holder), holder);
     }
     for (const [key, holder] of holders) if (!this.barIndexes.has(key)) this.holdSlots(holder, this.subject, false);
+
+    const places = path.map(({ bar }): Place => ({ run: tasks[bars[bar]!.task]!.run, task: bars[bar]!.task }));
+    for (const [from, to] of pairs(places)) if (from.run !== to.run) links.push({ from, to });
+    return path;
+  }
+
+  addHolders({ instance, slotWait }: PathStep): void {
+    const bar = slotWait && this.canvas.drawn.bars[this.barIndexes.get(keyOf(instance)) ?? -1];
+    if (!bar) return;
+    bar.isPoolFull = slotWait.kind === 'pool' || undefined;
+    bar.holders = slotWait.holders.map(
+      (holder) =>
+        this.barIndexes.get(keyOf(holder)) ?? { name: `${holder.dagId}:${instanceName(holder)}`, url: holder.url },
+    );
   }
 
   private timingOf(
@@ -104,7 +136,9 @@ class Drawing {
     if (!timed) {
       const { startMs } = instance;
       const wasCutShort = startMs !== null && instance.endMs === null;
-      return wasCutShort ? { times: timesAt(startMs, startMs, startMs, startMs, this.endMsOf(instance)) } : {};
+      if (!wasCutShort) return {};
+      const times = timesAt(startMs, startMs, startMs, startMs, this.endMsOf(instance));
+      return { times, isSensor: instance.state === 'deferred' || undefined };
     }
     const { step, slackSeconds, savingSeconds } = timed;
     return {
@@ -116,12 +150,23 @@ class Drawing {
     };
   }
 
-  private holdSlots(instance: TaskInstance, { limits }: Trace, isSubject: boolean): void {
-    const { pool, poolSlots, startMs, queuedMs } = instance;
-    if ((queuedMs ?? startMs) === null) return;
-    const span = [this.secondsAt(heldSpan(instance).startMs), this.secondsAt(this.endMsOf(instance))] as const;
-    this.canvas.hold(`Pool ${pool}`, limits.poolSlots.get(pool), poolSlots, [...span]);
-    if (isSubject && limits.maxActiveTasks !== null) this.canvas.hold(DAG_LIMIT, limits.maxActiveTasks, 1, [...span]);
+  private holdSlots(instance: TaskInstance, { limits, run }: Trace, isSubject: boolean): void {
+    const { pool, poolSlots, startMs, queuedMs, state, earlierTries } = instance;
+    const spans: Interval[] = [];
+    for (const { startMs: fromMs, endMs: toMs } of earlierTries) {
+      const isOfThisPass = fromMs !== null && fromMs !== startMs && fromMs >= (run.startMs ?? 0) - MOST_SKEW_MS;
+      if (isOfThisPass && toMs !== null) spans.push([this.secondsAt(fromMs), this.secondsAt(toMs)]);
+    }
+    const endSeconds = this.secondsAt(this.endMsOf(instance));
+    const heldMs = heldSpan(instance).startMs;
+    const lastTry: Interval[] =
+      state === 'deferred' || (queuedMs ?? startMs) === null ? [] : [[this.secondsAt(heldMs), endSeconds]];
+    const countsDeferred = limits.deferredPools.includes(pool) && startMs !== null;
+    const inPool: Interval[] = countsDeferred ? [[this.secondsAt(Math.min(startMs, heldMs)), endSeconds]] : lastTry;
+    for (const span of [...spans, ...inPool])
+      this.canvas.hold(`Pool ${pool}`, limits.poolSlots.get(pool), poolSlots, span);
+    if (!isSubject || limits.maxActiveTasks === null) return;
+    for (const span of [...spans, ...lastTry]) this.canvas.hold(DAG_LIMIT, limits.maxActiveTasks, 1, span);
   }
 
   private endMsOf(instance: TaskInstance): number {
@@ -133,4 +178,14 @@ class Drawing {
 
 function keyOf({ dagId, runId, taskId, mapIndex }: TaskInstance): string {
   return JSON.stringify([dagId, runId, taskId, mapIndex]);
+}
+
+/** Airflow queues a deferred or rescheduled task anew when its wait is over. */
+function isSlotless({ state, pool, queuedMs }: TaskInstance, step: PathStep | undefined, { limits }: Trace): boolean {
+  if (limits.deferredPools.includes(pool)) return false;
+  if (state === 'deferred' || state === 'up_for_reschedule') return true;
+  return (
+    step !== undefined &&
+    (queuedMs ?? 0) > step.lastTryStartMs + skewWithin({ startMs: step.lastTryStartMs, endMs: step.endMs })
+  );
 }

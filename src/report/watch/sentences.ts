@@ -46,7 +46,7 @@ export function changesAmong(merges: readonly Merge[]): Merge[] {
 
 export function mergesPhrase(merges: readonly Merge[]): Phrase {
   const names = changesAmong(merges).map(({ pullNumber, commit }) =>
-    pullNumber === undefined ? say`commit ${code(commit.slice(0, 7))}` : say`#${pullNumber}`,
+    pullNumber === undefined ? say`commit ${code(commit.slice(0, 7))}` : [{ pullNumber }],
   );
   const shown = joined(names.slice(0, MOST_MERGES), ', ');
   return names.length > MOST_MERGES ? say`${shown} and ${names.length - MOST_MERGES} more` : shown;
@@ -66,7 +66,7 @@ export function effectPhrase({
   return say`${code(dagId)} takes ${size} ${changeSeconds < 0 ? 'less' : 'longer'}`;
 }
 
-function changePhrase({ shape, fromSeconds, toSeconds, ...subject }: StepFinding): Phrase {
+export function changePhrase({ shape, fromSeconds, toSeconds, ...subject }: StepFinding): Phrase {
   if (shape) return causePhrase({ ...shape, taskId: subject.taskId, seconds: 0 });
   return say`${opening(subjectPhrase(subject))} went from ${duration(fromSeconds)} to ${duration(toSeconds)}`;
 }

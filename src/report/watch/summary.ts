@@ -5,30 +5,47 @@ import { deadlineWithZone } from '../deadlines.js';
 import { minuteOf, sparkline } from '../figures.js';
 import { code, joined, type Phrase, say, someNames, strong } from '../phrase.js';
 import { recordView } from '../record.js';
-import { bullets, fold, type MaybeBlock, paragraph, tableOf, type View, viewOf, warningsBlock } from '../view.js';
+import {
+  bullets,
+  fold,
+  type MaybeBlock,
+  paragraph,
+  type Plot,
+  tableOf,
+  type View,
+  viewOf,
+  warningsBlock,
+} from '../view.js';
 import { causeOf, dayName, headlineOf, ICONS, missPhrase, stepSentence } from './sentences.js';
 
 /** As many as a line of a table has room for. */
 const SPARKED_DAYS = 30;
 const ENDINGS = { accepted: 'Accepted', fixed: 'Over', withdrawn: 'Taken back', standing: '', dismissed: '' } as const;
 
-/** `most` is how many findings are given in full. */
-export function watchView(result: WatchResult, most = Infinity): View {
+/** On a page, more than these would push the day out of sight. */
+const OPEN_FINDINGS = 4;
+
+/** `most` is how many findings are given in full. A page puts the deadlines before all but the first. */
+export function watchView(result: WatchResult, most = Infinity, isPage = false): View {
   const { findings, newIds, closed, pending, deadlines, recorded, errors, warnings } = result;
   const [first, ...rest] = findings;
   const isNew = ({ id }: WatchFinding): boolean => newIds.has(id);
   const tally = say`${plural(findings.length, 'finding')} in ${plural(result.watchedIds.length, 'DAG')}, ${newIds.size || 'none'} of them new.`;
   const ended = closed.filter(({ kind, state }) => kind !== 'faster' || state !== 'accepted').slice(0, most);
+  const others = rest.slice(0, most).map((own) => findingBlocks(own, isNew(own) && newIds.size < findings.length));
+  const folded = isPage ? others.splice(OPEN_FINDINGS) : [];
   return viewOf(
     first
       ? { kind: 'opening', icon: ICONS[first.kind], title: headlineOf(first), lines: [causeOf(first)] }
       : quietOpening(result),
     first?.kind === 'late' && missTable(first),
-    ...rest.slice(0, most).flatMap((own) => findingBlocks(own, isNew(own) && newIds.size < findings.length)),
+    isPage && deadlineTable(deadlines),
+    ...others.flat(),
+    fold(plural(folded.length, 'more finding'), ...folded.flat()),
     first &&
       paragraph(findings.length > 1 ? tally : isNew(first) ? say`This finding is new.` : say`This finding is not new.`),
     rest.length > most && paragraph(say`The JSON report has the other ${rest.length - most}.`),
-    deadlineTable(deadlines),
+    !isPage && deadlineTable(deadlines),
     paragraph(...coverage(result)),
     fold(
       'Slow, and not yet a finding',
@@ -109,7 +126,15 @@ function deadlineTable(deadlines: readonly DeadlineRecord[]): MaybeBlock {
     {
       head: 'Finish, by day',
       dropOrder: 1,
+      plots: { head: 'Margin, by day', cells: deadlines.map(marginPlot) },
       cell: ({ margins }) => code(sparkline(margins.slice(-SPARKED_DAYS).map(({ lengthSeconds }) => lengthSeconds))),
     },
   ]);
+}
+
+function marginPlot({ margins, deadline }: DeadlineRecord): Plot {
+  return margins.map(({ dueMs, seconds }) => ({
+    value: seconds,
+    title: `${dayName(dueMs, deadline)}: ${duration(seconds)} ${seconds < 0 ? 'late' : 'to spare'}`,
+  }));
 }

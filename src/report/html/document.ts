@@ -1,0 +1,91 @@
+import { gzipSync, strToU8 } from 'fflate';
+import type { PageCode, Sheet, Timeline } from '../../model/timeline.js';
+import { written } from '../phrase.js';
+import { oneLine, unicodeEscape } from '../text.js';
+import type { View } from '../view.js';
+import { escaped, HTML, toHtml } from './layout.js';
+
+/** The page can load nothing, whatever ends up in it. */
+const POLICY = "default-src 'none'; script-src 'unsafe-inline'; style-src 'unsafe-inline'; img-src data:";
+/** With its report and its code, a page stays under 10 MB. docs/limits.md states it. */
+const MOST_DATA_BYTES = 8_500_000;
+/** Smaller data stays readable in the file. */
+const LEAST_PACKED_BYTES = 100_000;
+
+/** One choice of a page. */
+export interface Choice {
+  title: string;
+  /** It stands above the timeline while that is chosen. */
+  top?: View;
+  draw?: () => Timeline;
+}
+
+export interface Page {
+  view: View;
+  choices: readonly Choice[];
+  /** What the chooser is called. */
+  label: string;
+  /** Pull requests are linked beneath it. */
+  repositoryUrl?: string;
+}
+
+/** A report above its timelines. Those that there is no room for are left out, the last first. */
+export function htmlDocument({ view, choices, label, repositoryUrl }: Page, { script, style }: PageCode): string {
+  const [first] = view;
+  const data = new Map<object, string>();
+  let bytes = 0;
+  const indexOf = (value: object): number => {
+    if (!data.has(value)) {
+      const element = dataElement(value, data.size);
+      data.set(value, element);
+      bytes += element.length;
+    }
+    return [...data.keys()].indexOf(value);
+  };
+
+  let largestBytes = 0;
+  const sheets = choices.map(({ title, draw }): Sheet => {
+    const sheet = { title: oneLine(title) };
+    if (!draw) return sheet;
+    if (bytes + largestBytes > MOST_DATA_BYTES) return { ...sheet, isLeftOut: true };
+    // Many timelines may share their pasts.
+    const { pasts, ...timeline } = draw();
+    const pastsIndex = indexOf(pasts);
+    const bytesBefore = bytes;
+    const timelineIndex = indexOf(timeline);
+    largestBytes = Math.max(largestBytes, bytes - bytesBefore);
+    return { ...sheet, data: [timelineIndex, pastsIndex] };
+  });
+  return [
+    '<!doctype html>',
+    '<html lang="en">',
+    '<meta charset="utf-8">',
+    `<meta http-equiv="Content-Security-Policy" content="${POLICY}">`,
+    '<meta name="viewport" content="width=device-width, initial-scale=1">',
+    '<link rel="icon" href="data:,">',
+    `<title>${HTML.words(first?.kind === 'opening' ? written(first.title) : '')} · Longpole</title>`,
+    `<style>${style}</style>`,
+    `<header>${toHtml(view)}</header>`,
+    `<main data-label="${escaped(label)}" data-repository="${escaped(repositoryUrl ?? '')}">`,
+    ...choices.flatMap(({ top }, index) =>
+      top ? `<section id="top-${index}" hidden>${toHtml(top, 'h2')}</section>` : [],
+    ),
+    '</main>',
+    `<script type="application/json" id="sheets">${scriptJson(sheets)}</script>`,
+    ...data.values(),
+    `<script>${script}</script>`,
+    '</html>',
+  ].join('\n');
+}
+
+function dataElement(value: object, index: number): string {
+  const json = scriptJson(value);
+  if (json.length < LEAST_PACKED_BYTES) return `<script type="application/json" id="data-${index}">${json}</script>`;
+  const packed = Buffer.from(gzipSync(strToU8(json), { level: 4, mtime: 0 })).toString('base64');
+  return `<script type="application/gzip" id="data-${index}">${packed}</script>`;
+}
+
+/** JSON that cannot end the script element that holds it, nor give a CI runner a command. */
+function scriptJson(value: unknown): string {
+  return JSON.stringify(value).replace(/[<#\u007f-\u009f\u2028\u2029\p{Bidi_Control}]/gu, unicodeEscape);
+}

@@ -1,0 +1,211 @@
+import { greatest, group, least, min, sort } from 'd3-array';
+import type { Booking, PlayedDay, PlayedRun } from '../../model/booking.js';
+import type { Cause } from '../../model/cause.js';
+import { HUB } from '../../model/network.js';
+import { DEFAULT_POOL } from '../../model/run.js';
+import type { Bar, CriticalPath, Past, Place, Timeline, Times } from '../../model/timeline.js';
+import { duration } from '../../model/wording.js';
+import { stepsInside } from '../../replay/inside.js';
+import { replay } from '../../replay/replay.js';
+import { chainsOfSchedule } from '../../replay/schedule.js';
+import { isOnWorker, needsSlots } from '../../replay/slots.js';
+import { maxSavingsOf } from '../../trace/max-savings.js';
+import { deadlineWithZone } from '../deadlines.js';
+import { written } from '../phrase.js';
+import { Canvas, DAG_LIMIT, rounded, spansOf } from './canvas.js';
+
+export interface Extras {
+  pasts: readonly Past[];
+  /** The same day without a change. */
+  before?: PlayedDay;
+  cause?: Cause;
+  endTaskId?: string;
+  urlOf?: (key: string, runId: string) => string;
+}
+
+/** A day's runs, as they went or as they would go with a change. */
+export function playedTimeline(day: PlayedDay, extras: Extras): Timeline {
+  const { zeroMs, zone, runs, subject } = day;
+  const drawing = new DayDrawing(day, extras);
+  const before = new Map(extras.before?.runs.map((run) => [run.profile, run]));
+  for (const run of runs)
+    drawing.addRun(run, run === subject ? extras.before?.subject : run.profile && before.get(run.profile));
+  for (const run of runs) drawing.addWaits(run);
+  if (subject) drawing.addSlack(subject);
+
+  const chains = endsIn(day).map((run) => drawing.chainOf(run));
+  return {
+    originMs: zeroMs === undefined ? undefined : zeroMs + 1000 * drawing.zeroSeconds,
+    zone,
+    isWhole: zeroMs !== undefined,
+    isChanged: extras.before !== undefined,
+    ...drawing.canvas.parts(),
+    ...(chains[0] ?? { path: [], seconds: 0 }),
+    chains: chains.length > 1 ? chains : undefined,
+    pasts: extras.pasts,
+  };
+}
+
+function marginOf({ due, last, profile }: PlayedRun): number {
+  return profile?.hasFailed ? -Number.MAX_VALUE : (due?.seconds ?? Infinity) - (last?.endSeconds ?? Infinity);
+}
+
+/** The runs whose paths are drawn: each DAG's tightest before its deadline, and the subject. With none, the last to end. */
+function endsIn({ runs, subject }: PlayedDay): PlayedRun[] {
+  const byDag = group(
+    runs.filter(({ due, key }) => due && key !== subject?.key),
+    ({ key }) => key,
+  );
+  const tightest = sort(
+    [...byDag.values()].flatMap((own) => least(own, marginOf) ?? []),
+    marginOf,
+  );
+  if (subject) return [subject, ...tightest];
+  return tightest.length > 0 ? tightest : [greatest(runs, ({ last }) => last?.endSeconds) ?? []].flat();
+}
+
+class DayDrawing {
+  readonly canvas = new Canvas();
+  readonly zeroSeconds: number;
+  private readonly runs = new Map<PlayedRun, { run: number; indexes: Map<string, number> }>();
+  private readonly barIndexes = new Map<Booking, number>();
+  private readonly runOf = new Map<Booking, PlayedRun>();
+
+  constructor(
+    private readonly day: PlayedDay,
+    private readonly extras: Extras,
+  ) {
+    this.zeroSeconds = Math.floor(min(day.runs, ({ bookings }) => bookings[0]?.readySeconds) ?? 0);
+  }
+
+  addRun(run: PlayedRun, before: PlayedRun | undefined): void {
+    const { key, profile, workload, bookings, links } = run;
+    const { canvas, extras } = this;
+    const { runId, hasFailed } = profile ?? {};
+    const drawn = { dagId: key, runId, hasFailed, url: runId === undefined ? undefined : extras.urlOf?.(key, runId) };
+    const indexes = canvas.addRun(drawn, workload.tasks, before && spansOf(before.bookings, this.zeroSeconds));
+    this.runs.set(run, { run: canvas.drawn.runs.length - 1, indexes });
+
+    const waiters = new Set(links.map(({ taskId }) => taskId));
+    for (const booking of bookings) {
+      const { task, item, workSeconds, endSeconds } = booking;
+      this.runOf.set(booking, run);
+      if (item === HUB) continue;
+      const bar: Bar = { task: indexes.get(task.id)!, pool: task.pool };
+      this.barIndexes.set(booking, canvas.drawn.bars.length);
+      canvas.drawn.bars.push(bar);
+      if (task.workSeconds.length > 1) bar.mapIndex = item;
+      if (workSeconds === null || endSeconds === Infinity) {
+        bar.state = workSeconds === null ? 'not run' : 'never ends';
+        continue;
+      }
+      bar.times = this.timesOf(booking, workSeconds, workload.hopSeconds);
+      bar.steps = task.inside ? stepsInside(task.inside) : task.workSeconds.length === 1 ? task.steps : undefined;
+      if (task.mode === 'sensor' || waiters.has(task.id)) bar.isSensor = true;
+      if (needsSlots(task, workload.limits)) this.holdSlots(booking, run);
+      else if (task.mode !== 'marker') bar.isSlotless = true;
+    }
+  }
+
+  addWaits(run: PlayedRun): void {
+    const { bars, links } = this.canvas.drawn;
+    for (const { taskId, other, otherTaskId } of run.links)
+      links.push({ from: this.placeOf(other, otherTaskId), to: this.placeOf(run, taskId) });
+    for (const booking of run.bookings) {
+      const { admittedBy: giver, task } = booking;
+      const bar = giver && bars[this.barIndexes.get(booking) ?? -1];
+      if (!bar) continue;
+      bar.holders = [this.barIndexes.get(giver) ?? []].flat();
+      if (giver.task.pool === task.pool && task.pool !== DEFAULT_POOL) bar.isPoolFull = true;
+    }
+  }
+
+  /** Within the run itself, as if nothing else ran. */
+  addSlack({ workload, bookings }: PlayedRun): void {
+    const alone = replay(workload, this.extras.endTaskId);
+    const chains = chainsOfSchedule(alone);
+    const maxSavings = maxSavingsOf(chains);
+    for (const [order, booking] of bookings.entries()) {
+      const [bar, twin] = [this.canvas.drawn.bars[this.barIndexes.get(booking) ?? -1], alone.bookings[order]];
+      if (!bar?.times || !twin) continue;
+      const { slackSeconds } = chains.nodes.get(twin)!;
+      bar.slack = slackSeconds === Infinity ? undefined : rounded(slackSeconds);
+      bar.saving = rounded(Math.min(maxSavings.get(twin) ?? 0, twin.workSeconds ?? 0));
+    }
+  }
+
+  chainOf(run: PlayedRun): CriticalPath & { name: string } {
+    const { key, due, last, profile } = run;
+    const path = this.pathTo(last?.endSeconds === Infinity ? undefined : last);
+    const cause = run === this.day.subject ? this.extras.cause : undefined;
+    const name = due && written(deadlineWithZone(due.deadline));
+    const margin = marginOf(run);
+    let outcome = `${duration(margin)} ${margin < 0 ? 'late for' : 'before'} ${name}`;
+    if (profile?.hasFailed || margin === -Infinity) outcome = `not finished for ${name}`;
+    return {
+      name: due ? `${key}, ${outcome}` : key,
+      path,
+      seconds: (path.at(-1)?.span[1] ?? 0) - (path[0]?.span[0] ?? 0),
+      deadline: due && { name: name ?? '', seconds: this.at(due.seconds) },
+      focus: this.canvas.markCause(this.runs.get(run)?.indexes, cause) ?? this.placeOf(run, null),
+    };
+  }
+
+  /** It follows upstreams and other DAGs, and starts at a sensor that waited for outside data. */
+  private pathTo(last: Booking | undefined): CriticalPath['path'] {
+    const path: CriticalPath['path'] = [];
+    const passed = new Set<Booking>();
+    let untilSeconds = Infinity;
+    for (let booking = last; booking && this.runOf.has(booking);) {
+      const { heldBy, hasWaited, upstream, readySeconds, endSeconds } = booking;
+      const run = this.runOf.get(booking)!;
+      // A trigger that waits for its child is on the path twice: after the child's end, and before its start.
+      const isWait = hasWaited && !passed.has(booking);
+      passed.add(booking);
+      const awaited =
+        isWait && run.links.some(({ other }) => heldBy && other === this.runOf.get(heldBy)) ? heldBy : undefined;
+      const toSeconds = Math.min(untilSeconds, endSeconds);
+      untilSeconds = Math.min(toSeconds, awaited?.endSeconds ?? readySeconds);
+      const bar = this.barIndexes.get(booking);
+      if (bar !== undefined && booking.workSeconds !== null)
+        path.push({ bar, span: [this.at(untilSeconds), this.at(toSeconds)] });
+      booking = isWait ? awaited : (greatest(upstream, (own) => own.endSeconds) ?? run.startedBy);
+    }
+    return path.reverse();
+  }
+
+  private placeOf(played: PlayedRun, taskId: string | null): Place {
+    const { run, indexes } = this.runs.get(played)!;
+    return { run, task: taskId === null ? undefined : indexes.get(taskId) };
+  }
+
+  private at(seconds: number): number {
+    return rounded(seconds - this.zeroSeconds);
+  }
+
+  private timesOf(booking: Booking, workSeconds: number, hopSeconds: number): Times {
+    const { readySeconds, startSeconds, ownSeconds, endSeconds, admittedBy, task, item } = booking;
+    const lastTrySeconds = Math.min(endSeconds, startSeconds + ownSeconds - workSeconds);
+    const hasFailedTries = task.failedTries?.some((own) => own.item === item);
+    const firstTrySeconds = hasFailedTries ? Math.min(lastTrySeconds, startSeconds + hopSeconds) : lastTrySeconds;
+    const times = [readySeconds, admittedBy ? startSeconds : readySeconds, firstTrySeconds, lastTrySeconds, endSeconds];
+    return times.map((seconds) => this.at(seconds)) as Times;
+  }
+
+  /** It holds none in the pause after a failed try. */
+  private holdSlots({ task, item, startSeconds, endSeconds }: Booking, run: PlayedRun): void {
+    const { limits, hopSeconds } = run.workload;
+    const hold = (fromSeconds: number, toSeconds: number): void => {
+      const span = [this.at(fromSeconds), this.at(toSeconds)] as const;
+      this.canvas.hold(`Pool ${task.pool}`, limits.poolSlots.get(task.pool), Math.max(1, task.slots), [...span]);
+      if (run === this.day.subject && limits.maxActiveTasks !== null && isOnWorker(task))
+        this.canvas.hold(DAG_LIMIT, limits.maxActiveTasks, 1, [...span]);
+    };
+    let fromSeconds = startSeconds;
+    for (const { workSeconds, pauseSeconds } of task.failedTries?.filter((own) => own.item === item) ?? []) {
+      hold(fromSeconds, fromSeconds + hopSeconds + workSeconds);
+      fromSeconds += hopSeconds + workSeconds + pauseSeconds;
+    }
+    hold(fromSeconds, endSeconds);
+  }
+}

@@ -1,0 +1,47 @@
+import { greatest } from 'd3-array';
+import type { PlayedDay, PlayedRun } from '../../model/booking.js';
+import type { Cause } from '../../model/cause.js';
+import type { Basis } from '../../model/comparison.js';
+import { editsOf } from '../../model/edit.js';
+import type { DeadlineCount } from '../../model/forecast.js';
+import { type History, profilesOf } from '../../model/history.js';
+import type { Drawing, Timeline } from '../../model/timeline.js';
+import type { Workload } from '../../model/workload.js';
+import { applyEdits } from '../../replay/edits.js';
+import { replay } from '../../replay/replay.js';
+import { pastOfRuns } from './pasts.js';
+import { playedTimeline } from './played.js';
+
+export interface Priced {
+  basis: Basis;
+  history: History;
+  endTaskId?: string;
+  deadline?: DeadlineCount | null;
+  cause?: Cause;
+}
+
+/** The usual run that a change was priced on, with the change made: among its day's other runs, if those bear on it. */
+export function pricedDrawing(priced: Priced): Drawing {
+  const { basis, history, endTaskId, cause } = priced;
+  const draw = (): Timeline => {
+    const [before, after] = basis.chain?.days() ?? aloneDays(priced);
+    const pasts = [pastOfRuns(history.key, profilesOf(history))];
+    return { ...playedTimeline(after, { before, cause, endTaskId, pasts }), isReplayed: true };
+  };
+  return { title: `In ${history.environment}: a usual run of ${history.key}, replayed`, draw };
+}
+
+function aloneDays({ basis, history, endTaskId, deadline }: Priced): [before: PlayedDay | undefined, after: PlayedDay] {
+  const edits = editsOf(basis.findings);
+  const usualSeconds = replay(basis.typical, endTaskId).seconds;
+  const due = deadline
+    ? { deadline: deadline.deadline, seconds: usualSeconds + deadline.marginBeforeSeconds }
+    : undefined;
+  const dayOf = (workload: Workload): PlayedDay => {
+    const { bookings, end } = replay(workload, endTaskId);
+    const last = end ?? greatest(bookings, ({ endSeconds }) => endSeconds);
+    const subject: PlayedRun = { key: history.key, workload, bookings, last, links: [], due };
+    return { zone: 'UTC', runs: [subject], subject };
+  };
+  return [edits.length > 0 ? dayOf(basis.typical) : undefined, dayOf(applyEdits(basis.typical, edits))];
+}

@@ -1,0 +1,27 @@
+import { DateTime } from 'luxon';
+import { deadlineName, zoneOf } from '../../model/deadline.js';
+import type { Estate } from '../../model/history.js';
+import type { Drawing, Past } from '../../model/timeline.js';
+import type { DagMemory } from '../../model/watch.js';
+import { recordedDays } from '../../replay/days.js';
+import { WholeAirflow } from '../../replay/whole.js';
+import { pastOfWatched } from './pasts.js';
+import { type Extras, playedTimeline } from './played.js';
+
+/** Production's recorded days, the newest first. One that has yet to come to any deadline goes second. */
+export function dayDrawings(estate: Estate, dags: ReadonlyMap<string, DagMemory>, urlOf: Extras['urlOf']): Drawing[] {
+  const pasts: Past[] = [];
+  for (const [key, memory] of dags) {
+    const runs = estate.historyOf(key)?.runs.map(({ recorded }) => recorded) ?? [];
+    pasts.push(pastOfWatched(key, runs, memory));
+  }
+  const history = estate.historyOf(pasts[0]?.dagId ?? '');
+  const days = history ? recordedDays(WholeAirflow.of(estate, history)) : [];
+  if (days[0]?.hasDeadline === false && days[1]?.hasDeadline) days.unshift(...days.splice(1, 1));
+
+  return days.map(({ endMs, end, play }) => {
+    const date = DateTime.fromMillis(endMs - 1, { zone: zoneOf(end), locale: 'en-GB' }).toFormat('cccc d MMMM yyyy');
+    const until = deadlineName(end) === '00:00' ? '' : `, up to ${deadlineName(end)}`;
+    return { title: date + until, draw: () => playedTimeline(play(), { pasts, urlOf }) };
+  });
+}
