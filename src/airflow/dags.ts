@@ -137,11 +137,13 @@ export function readDetails(session: Session, dagId: string): Promise<DagDetails
   return session.shared(`details ${dagId}`, read, DETAILS_FRESH_MS);
 }
 
-export async function readSetup(session: Session, { dagId, file, maxActiveRuns }: Dag): Promise<Setup> {
+export async function readSetup(session: Session, { dagId, file: path, maxActiveRuns }: Dag): Promise<Setup> {
   const [details, parallelism] = await Promise.all([
     readDetails(session, dagId),
     session.shared('parallelism', () => readParallelism(session)),
   ]);
+  // Airflow 2 gives the server's whole path, which is no business of a baseline.
+  const file = path.startsWith('/') ? (/\/dags\/(.*)/.exec(path)?.[1] ?? path.slice(path.lastIndexOf('/') + 1)) : path;
   return { file, cron: details?.cron ?? null, maxActiveRuns, parallelism, sharesMaxActiveTasks: session.major === 2 };
 }
 

@@ -40,20 +40,35 @@ export async function watch(
   const reviewed = review(steps.dags, estate, nowOf);
 
   const { toldIds = new Set<string>(), acceptedIds = [] } = (await listen?.(reviewed.all)) ?? {};
-  const heard = { toldIds, acceptedIds: new Set([...acceptedIds, ...acceptedBy(settings, reviewed.all)]) };
+  const named = acceptedBy(settings, reviewed.all);
+  const heard = { toldIds, acceptedIds: new Set([...acceptedIds, ...named.ids]) };
   const remembered = addition && (memory ?? { atMs: 0, dags: new Map() });
   const { memory: next, ...findings } = concluded(reviewed, remembered, heard, read.nowMs);
 
   const { errors } = read;
-  const warnings = [...read.warnings, ...steps.warnings, ...attributor.warnings];
+  const warnings = [...read.warnings, ...steps.warnings, ...attributor.warnings, ...named.warnings];
   try {
     if (addition) warnings.push(...(await store.add({ ...addition, watch: storedMemoryOf(next) })));
   } catch (error) {
     if (!(error instanceof LongpoleError)) throw error;
     errors.push(messageOf(error));
   }
-  const { deadlines, watchedIds, youngIds, pending } = reviewed;
-  const newestMs = max(keys, (key) => estate.historyOf(key)?.runs.at(-1)?.recorded.endMs);
+  const { deadlines, watchedIds, youngIds, failingIds, pending } = reviewed;
+  const newestMs = max(keys, (key) =>
+    max([estate.historyOf(key)?.runs.at(-1)?.recorded, ...estate.bystandersOf(key)], (run) => run?.endMs),
+  );
   const drawings = (): Drawing[] => dayDrawings(estate, steps.dags, urlOf);
-  return { ...read, ...findings, drawings, deadlines, watchedIds, youngIds, pending, newestMs, errors, warnings };
+  return {
+    ...read,
+    ...findings,
+    drawings,
+    deadlines,
+    watchedIds,
+    youngIds,
+    failingIds,
+    pending,
+    newestMs,
+    errors,
+    warnings,
+  };
 }

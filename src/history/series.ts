@@ -7,10 +7,10 @@ import { type Day, nameOf, type Subject, subjectNamed } from '../model/watch.js'
 import { doesWork, hasRun } from '../model/workload.js';
 import { makespanUnder } from '../replay/makespan.js';
 import { toLog } from '../statistics/noise.js';
-import { withoutSeasons } from '../statistics/seasons.js';
+import { risenSlotsOf, withoutSeasons } from '../statistics/seasons.js';
 import type { Sample } from '../statistics/steps.js';
 import { lowerQuantile, median } from '../statistics/summary.js';
-import { FEWEST_TASKS_FOR_OUTLIERS, SHORTEST_SCALED_SECONDS } from '../statistics/tuning.js';
+import { EARLY_FACTOR, FEWEST_TASKS_FOR_OUTLIERS, SHORTEST_SCALED_SECONDS } from '../statistics/tuning.js';
 
 /** A recorded run or, before those, a day that `watch` kept. */
 export interface Moment {
@@ -112,6 +112,13 @@ export function seriesOf(
     all.push({ ...subject, name, isSensor: idle.has(name), timings: withoutTheirSeasons(timings) });
   }
   return all;
+}
+
+/** Only the weekdays or the hours on which it has become much slower, if there are such. */
+export function risenPartOf(series: Series): Series | undefined {
+  const raw = series.timings.map((timing) => ({ ...timing, value: toLog(timing.seconds) }));
+  const timings = risenSlotsOf(raw, Math.log(EARLY_FACTOR));
+  return timings && { ...series, timings };
 }
 
 /** A pattern that all tasks share is in their load as well, and must not be taken out twice. */

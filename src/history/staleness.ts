@@ -18,15 +18,18 @@ export function productionWarnings({ key, runs: all }: Records, nowMs: number): 
   return [...(runs.length < FEW_RUNS ? [short] : []), ...staleWarnings(key, runs, nowMs)];
 }
 
-export function staleWarnings(key: string, runs: NonEmpty<Profile>, nowMs: number): string[] {
+export function staleWarnings(
+  key: string,
+  runs: NonEmpty<Profile>,
+  nowMs: number,
+  advice = 'Check the job that records it.',
+): string[] {
   const newestMs = lastOf(runs).endMs;
   const warnings: string[] = [];
   const gapMs = (newestMs - runs[0].endMs) / Math.max(1, runs.length - 1);
   if (nowMs - newestMs > STALE_GAPS * Math.max(gapMs, DAY_MS)) {
     const days = plural(Math.floor((nowMs - newestMs) / DAY_MS), 'day');
-    warnings.push(
-      `Production's history is stale: its newest run of ${key} ended ${days} ago. Check the job that records it.`,
-    );
+    warnings.push(`Production's history is stale: its newest run of ${key} ended ${days} ago. ${advice}`);
   }
   return warnings;
 }

@@ -35,7 +35,7 @@ export interface DagLink {
 
 /** How Airflow was set up for a DAG when its run was recorded. */
 export interface Setup {
-  /** The DAG's file, as Airflow names it. */
+  /** The DAG's file, from its bundle or its DAGs' folder. */
   file?: string;
   cron: Pick<Cron, 'expression' | 'zone'> | null;
   maxActiveRuns: number | null;

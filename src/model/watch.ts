@@ -93,6 +93,8 @@ export interface StepFinding extends Found {
   kind: 'slower' | 'faster';
   /** Present for a change of shape. Its times are then those of the whole run. */
   shape?: ShapeChange;
+  /** What the newest runs take. It is not kept. */
+  todaySeconds?: number;
   price: StepPrice;
   /** Absent if it matters too little to look. */
   attribution?: Attribution;
@@ -173,6 +175,8 @@ export interface WatchResult {
   /** The DAGs that were judged, and those with too few runs for a step to show. */
   watchedIds: string[];
   youngIds: string[];
+  /** The DAGs whose newest runs have all failed. */
+  failingIds: string[];
   /** The DAGs whose new runs Airflow did not give. */
   unreadIds: string[];
   /** Absent if the history was only read. */

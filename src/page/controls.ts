@@ -86,7 +86,7 @@ export function toolbar(tree: Tree, list: RowList, axis: TimeAxis): HTMLElement 
     button('Zoom to chosen', zoomToChosen),
     button(tree.timeline.isWhole ? 'Whole day' : 'Whole run', () => axis.reset()),
     button('Fold all', () => setOpen(false)),
-    button('Unfold groups', () => setOpen(true)),
+    tree.taskRows.some(({ parent }) => parent?.kind === 'group') && button('Unfold groups', () => setOpen(true)),
   );
 }
 

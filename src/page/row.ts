@@ -3,7 +3,7 @@ import { duration } from '../model/wording.js';
 import { type Child, make } from './dom.js';
 import { usualOfStep } from './past.js';
 import type { Scale } from './time-axis.js';
-import { contentsOf, depthOf, type Row, type Tree } from './tree.js';
+import { contentsOf, depthOf, extentOf, type Row, type Tree } from './tree.js';
 
 const INDENT_PIXELS = 14;
 /** About the width of a caption's character. */
@@ -93,18 +93,23 @@ function marksOf(row: Row, { scale, width, tree }: RowView): Child[] {
     });
   const pale = (own: Interval | undefined): Child =>
     box('usual', own, tree.timeline.isChanged ? 'Without the change' : 'Usually');
-  const summary = (own: Row): Child =>
-    box(`bar summary${own.isCritical ? ' on-path' : ''}${own.hasFailed ? ' broken' : ''}`, own.span, own.label);
+  const summary = (own: Row): Child[] => {
+    const onPath = extentOf(own.isCritical ? own.bars.flatMap((bar) => tree.onPath.get(bar) ?? []) : []);
+    const pieces = own.span ? cutBy(own.span, onPath ? [onPath] : []) : [];
+    return pieces.map(({ piece, isIn }) =>
+      box(`bar summary${own.hasFailed ? ' broken' : isIn ? ' on-path' : ''}`, piece, own.label),
+    );
+  };
   const inner = (own: Row): Child => box(`bar inner${own.isCause ? ' on-path' : ''}`, own.span, own.label);
 
-  if (kind === 'dag') return children.flatMap((run) => [pale(run.usual), summary(run)]);
+  if (kind === 'dag') return children.flatMap((run) => [pale(run.usual), ...summary(run)]);
   if (kind === 'thread') return children.map(inner);
   if (kind === 'step') {
     const seconds = usualOfStep(row, tree.timeline);
     return [span && seconds !== undefined && box('usual', [span[0], span[0] + seconds], 'Usually'), inner(row)];
   }
   const [bar] = bars;
-  if (!bar || bars.length > 1 || kind === 'run') return [pale(usual), summary(row)];
+  if (!bar || bars.length > 1 || kind === 'run') return [pale(usual), ...summary(row)];
   const marks = [pale(usual)];
   for (const { part, span: own } of partsOf(bar)) {
     const pieces = cutBy(own, part === 'work' || part === 'sensor' ? (tree.onPath.get(bar) ?? []) : []);

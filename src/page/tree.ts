@@ -11,6 +11,7 @@ import {
   type Timeline,
 } from '../model/timeline.js';
 import { plural } from '../model/wording.js';
+import type { Clock } from './clock.js';
 
 /** One line of the chart. */
 export interface Row {
@@ -62,7 +63,10 @@ export class Tree {
   /** The parts of each instance's time that are on the critical path. */
   readonly onPath = new Map<Bar, Interval[]>();
 
-  constructor(readonly timeline: Timeline) {
+  constructor(
+    readonly timeline: Timeline,
+    clock: Clock,
+  ) {
     const { runs, tasks, bars, path, isWhole } = timeline;
     for (const { bar, span } of path) this.onPath.set(bars[bar]!, [...(this.onPath.get(bars[bar]!) ?? []), span]);
     const barsByTask = group(bars, ({ task }) => task);
@@ -75,8 +79,12 @@ export class Tree {
     });
     const roots = runs.length === 1 ? (this.runRows[0]?.children ?? []) : byDag(this.runRows);
     for (const root of roots) gather(root);
-    // In a day of many DAGs, those of the path stand together at the top.
-    this.roots = sort(roots, ({ isCritical }) => Number(runs.length > 1 && !isCritical), startOf);
+    // Runs' ids differ only in the middle.
+    for (const row of this.runRows)
+      if (row.parent) row.label = row.span ? clock.momentOf(row.span[0]) : (row.run?.runId ?? 'not run');
+    // The DAGs of the path stand together at the top, in its order.
+    const turnOf = (row: Row): number | undefined => min(row.bars, (bar) => this.onPath.get(bar)?.[0]?.[0]);
+    this.roots = sort(roots, (row) => (runs.length > 1 ? (turnOf(row) ?? Number.MAX_VALUE) : 0), startOf);
   }
 
   rowAt({ run, task }: Place): Row | undefined {
@@ -171,7 +179,6 @@ function parentRow(kind: Row['kind'], label: string, name: string): Row {
 function byDag(runRows: readonly Row[]): Row[] {
   return [...group(runRows, ({ name }) => name)].flatMap(([dagId, children]) => {
     if (children.length === 1) return children;
-    for (const row of children) row.label = row.run?.runId ?? 'a new run';
     return { ...parentRow('dag', dagId, dagId), children };
   });
 }
@@ -187,7 +194,13 @@ function onThreads(steps: Row[]): Row[] {
     const span = extentOf(children.map((row) => row.span));
     return { ...parentRow('thread', `Thread ${lane + 1}`, ''), children, span, task, bars };
   });
-  return [...steps.filter((row) => !lanes.has(row)), ...rows];
+  const firstSeconds = min(rows, startOf) ?? 0;
+  const others = steps.filter((row) => !lanes.has(row));
+  return [
+    ...others.filter((row) => startOf(row) <= firstSeconds),
+    ...rows,
+    ...others.filter((row) => startOf(row) > firstSeconds),
+  ];
 }
 
 /** Airflow joins a group's id to those of its tasks with a dot. A group of one task is not worth a row. */

@@ -12,10 +12,13 @@ import { extentOf, type Row, Tree } from './tree.js';
 /** A screenful of more rows than this shows too little of the run, so it opens on its critical path. */
 const MOST_OPENING_ROWS = 100;
 
+/** A day opens whole, unless its path and all that moved take less than this share of it. */
+const SMALL_SHARE = 0.3;
+
 /** Draws one timeline into an element, and keeps it drawn. */
 export function showTimeline(timeline: Timeline, into: HTMLElement): void {
-  const tree = new Tree(timeline);
   const clock = new Clock(timeline);
+  const tree = new Tree(timeline, clock);
   const chart = make('div', { class: 'chart' });
   const lines = make('div', { class: 'backdrop' });
   const limits = make('div', { class: 'limits' });
@@ -64,7 +67,8 @@ export function showTimeline(timeline: Timeline, into: HTMLElement): void {
   const [start, end] = extentOf(news) ?? [0, 0];
   // A deadline that is further off than the path is long would squeeze it into a corner.
   const until = deadline && deadline.seconds < 2 * end - start ? Math.max(end, deadline.seconds) : end;
-  if (isWhole && end > start) axis.frame([start, until]);
+  const [dayStart = 0, dayEnd = 0] = extentOf(tree.roots.map(({ span }) => span)) ?? [];
+  if (isWhole && end > start && until - start < SMALL_SHARE * (dayEnd - dayStart)) axis.frame([start, until]);
   list.select(first);
   // Its first call draws the axis.
   new ResizeObserver(() => {

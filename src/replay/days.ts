@@ -4,7 +4,7 @@ import { type Deadline, deadlineMsOf, zoneOf } from '../model/deadline.js';
 import type { EditsByDag } from '../model/edit.js';
 import type { RecordedRun } from '../model/history.js';
 import type { Profile } from '../model/profile.js';
-import { kindOfRun } from '../model/run-ids.js';
+import { kindOfRun, starterOf } from '../model/run-ids.js';
 import { DAY_MS } from '../model/time.js';
 import type { Member } from './cast.js';
 import type { Played } from './nodes.js';
@@ -71,7 +71,13 @@ export function daysAround(
   const end = dayEndOf(whole, deadline);
   const endMs = dayOf(run.recorded, end, whole);
   const near = members.filter(({ profile }) => profile.endMs > endMs - 2 * DAY_MS && profile.dueMs < endMs + DAY_MS);
-  const earlier = near.filter(({ profile }) => dayOf(profile, end, whole) <= endMs);
+  // A person who starts runs one after another would put the later ones off, which is no delay.
+  const headDueMs = whole.estate.headDueMsOf(run.recorded);
+  const isAside = ({ profile }: Member): boolean =>
+    kindOfRun(profile) === 'manual' &&
+    !starterOf(profile) &&
+    (profile.endMs < headDueMs || profile.dueMs > run.recorded.endMs);
+  const earlier = near.filter((member) => dayOf(member.profile, end, whole) <= endMs && !isAside(member));
   const subjectKey = members.find((member) => member.run === run)?.dag.key;
   const deadlineOf = (member: Member): Deadline | undefined => {
     if (dayOf(member.profile, end, whole) !== endMs) return undefined;

@@ -75,12 +75,15 @@ export class Attributor {
       if (own) judged.push(own);
     }
     const closest = TOUCHES.find((touch) => judged.some((own) => own.touch === touch));
-    const touching = closest === 'near' || closest === 'none' ? [] : judged.filter(({ touch }) => touch === closest);
+    const isForOthers = step.isWait === true && closest !== 'own';
+    const touching =
+      closest === 'near' || closest === 'none' || isForOthers ? [] : judged.filter(({ touch }) => touch === closest);
     const nearby = judged.filter((own) => own.touch !== 'none' && !touching.includes(own)).slice(-MOST_NEARBY);
     const isCoarse = judged.some((own) => own.isCoarse);
 
     let unknown: string | undefined;
-    if (line.length === 0)
+    if (isForOthers) unknown = 'Most of it is a longer wait in a sensor. Look to what that waits for.';
+    else if (line.length === 0)
       unknown = 'No Git history was found. Run watch in a checkout of the branch that production deploys.';
     else if (!isWhole || judged.length < standing.length)
       unknown = 'The Git history does not reach back to it. Check out with fetch-depth: 0.';

@@ -80,7 +80,7 @@ export class DagCheck {
     let judged = await this.judge(base, production);
     for (let extra = 0; settings.trigger && extra < settings.confirmRuns; extra++) {
       if (!isWorthConfirming(decide(judged.evidence))) break;
-      host.log.info(`${target.dagId}: the run looks slower, so it runs again to confirm that.`);
+      host.log.info(`${target.dagId}: the run may be slower, so it runs again to confirm that.`);
       if (!(await this.takeAnother())) break;
       if (sampler.failed) return this.failedResult(sampler.failed);
       judged = await this.judge(base, production);

@@ -26,6 +26,7 @@ export async function readNewRuns(
   result: RecordResult;
   addition: Addition;
   nowMs: number;
+  pausedIds: Set<string>;
   urlOf: (dagId: string, runId: string) => string;
 }> {
   const session = await connect(settings, host);
@@ -37,10 +38,12 @@ export async function readNewRuns(
   const locate: Locate = (list, count, dag, { baselineKey }) =>
     takesDays(settings) ? daysToRecord(list, count, dag, baseline.all(baselineKey)) : runsToRecord(list, count, dag);
 
+  const pausedIds = new Set<string>();
   const dags = await sampling.forEachDag<Recorded>(targets, {
     // A commit is said of the newest runs, and would be untrue of older ones.
     locate: settings.commit === undefined ? locate : undefined,
     sample: async (sampler) => {
+      if (sampler.reader.dag.isPaused) pausedIds.add(sampler.target.dagId);
       const recorded = await recordDag(sampler, baseline, settings, sampling.inner, links);
       if (settings.trigger) await sampling.proofOf(sampler);
       return recorded;
@@ -59,6 +62,7 @@ export async function readNewRuns(
     result: { dags, warnings: [...warnings, ...(links?.warnings ?? []), ...dags.flatMap((dag) => dag.warnings)] },
     addition: { runs, findLiveKeys: liveKeysFinder(session, settings, config) },
     nowMs,
+    pausedIds,
     urlOf: (dagId, runId) => runUrl(session, dagId, runId),
   };
 }

@@ -2,6 +2,7 @@ import { staleWarnings } from '../history/staleness.js';
 import { LongpoleError } from '../model/errors.js';
 import { type Estate, profilesOf } from '../model/history.js';
 import { suggest } from '../model/suggest.js';
+import { DAY_MS } from '../model/time.js';
 import { type Memory, nameOf, type WatchFinding, type WatchResult } from '../model/watch.js';
 import { deadlineWarnings, missingProductionWarning } from '../report/warnings.js';
 import { type Config, strayKeys } from '../settings/config.js';
@@ -9,10 +10,14 @@ import type { Settings } from '../settings/schema.js';
 import { Baseline } from '../store/baseline.js';
 import { MOST_RUNS } from '../store/retention.js';
 import type { Addition, BaselineStore } from '../store/store.js';
+import type { Now } from '../verdict/watch/deadline-runs.js';
 import { Histories } from './histories.js';
 import type { Host } from './host.js';
 import { readNewRuns } from './recording.js';
 import { targetsAmong } from './select.js';
+
+/** A DAG that has gone is told of if it ran within this many days of the last job, as a weekly one did. */
+const MISSED_DAYS = 8;
 
 /** Production's history with its newest runs, and how the reading of those went. */
 export interface Watched extends Pick<WatchResult, 'recorded' | 'unreadIds' | 'errors' | 'warnings'> {
@@ -20,8 +25,8 @@ export interface Watched extends Pick<WatchResult, 'recorded' | 'unreadIds' | 'e
   /** Those of the DAGs that are watched. */
   keys: string[];
   idOf: (key: string) => string;
-  /** Up to when Airflow has given a DAG's runs. Undefined if it was not asked, or failed. */
-  nowOf: (key: string) => number | undefined;
+  /** Undefined if Airflow was not asked, or failed. */
+  nowOf: (key: string) => Now | undefined;
   nowMs: number;
   memory?: Memory;
   /** Absent if Airflow was not asked. */
@@ -70,10 +75,15 @@ export async function updatedHistory(
   const unread = failed.filter(({ error = '' }) => !/has no finished run|cannot import/.test(error));
   const ids = new Map(known.map((dag) => [keyOf(dag), dag.dagId]));
   const nowMs = host.nowMs ?? read?.nowMs ?? Date.now();
+  const advice = read && 'Airflow has no later one that went well.';
+  const isGone = (key: string): boolean =>
+    !dags.some((dag) => keyOf(dag) === key) &&
+    (memory?.atMs ?? nowMs) - (baseline.all(key).at(-1)?.endMs ?? 0) < MISSED_DAYS * DAY_MS;
+  const gone = read && given.dagId === undefined ? baseline.keys().filter(isGone) : [];
   const ofDeadline = (key: string): string[] => {
     const rules = estate.rulesOf(key);
     const history = rules.deadline && estate.historyOf(key);
-    return history ? [...deadlineWarnings(rules, true), ...staleWarnings(key, profilesOf(history), nowMs)] : [];
+    return history ? [...deadlineWarnings(rules, true), ...staleWarnings(key, profilesOf(history), nowMs, advice)] : [];
   };
   const warnings = [
     ...(stored.origin.source === 'artifact' ? stored.warnings : []),
@@ -82,13 +92,17 @@ export async function updatedHistory(
     ...dags.flatMap(({ dagId }) =>
       read || [...ids.values()].includes(dagId) ? [] : `The history has no run of ${dagId}.`,
     ),
+    ...gone.map((key) => `Airflow no longer has ${key}. If it was renamed, its history starts anew.`),
     ...new Set([...ids.keys()].flatMap(ofDeadline)),
   ];
   return {
     estate,
     keys: [...ids.keys()],
     idOf: (key) => ids.get(key) ?? key,
-    nowOf: (key) => (read && !unread.some(({ baselineKey }) => baselineKey === key) ? nowMs : undefined),
+    nowOf: (key) =>
+      read && !unread.some(({ baselineKey }) => baselineKey === key)
+        ? { ms: nowMs, isPaused: read.pausedIds.has(ids.get(key) ?? key) }
+        : undefined,
     nowMs,
     memory,
     addition: read?.addition,
@@ -101,11 +115,20 @@ export async function updatedHistory(
 }
 
 /** The ids of the findings that `accept` names, each as `dag`, `dag:task` or `dag:task/model`. */
-export function acceptedBy({ accept = [] }: Settings, findings: readonly WatchFinding[]): string[] {
+export function acceptedBy(
+  { accept = [] }: Settings,
+  findings: readonly WatchFinding[],
+): { ids: string[]; warnings: string[] } {
   const namesOf = (own: WatchFinding): string[] => [
     own.dagId,
     `${own.dagId}:${own.taskId}`,
     `${own.dagId}:${nameOf(own)}`,
   ];
-  return findings.filter((own) => namesOf(own).some((name) => accept.includes(name))).map(({ id }) => id);
+  const names = findings.flatMap(namesOf);
+  return {
+    ids: findings.filter((own) => namesOf(own).some((name) => accept.includes(name))).map(({ id }) => id),
+    warnings: accept.flatMap((name) =>
+      names.includes(name) ? [] : `accept names ${name}, which has no finding.${suggest(name, names)}`,
+    ),
+  };
 }

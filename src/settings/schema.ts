@@ -105,19 +105,19 @@ const FIELDS = {
     python: optional(
       value.text,
       LOADING,
-      "The interpreter that can import the repository's DAGs. Setting it turns parsing on. For `plan` and `doctor`, and for dbt's models in `what-if`, it is `python3` by default.",
+      "The interpreter that can import the repository's DAGs. With it, Longpole loads the DAGs at both commits. For `plan` and `doctor`, and for dbt's models in `what-if`, it is `python3` by default.",
     ),
     dbt: optional(
       value.text,
       LOADING,
-      'The dbt program, which parses each side with no warehouse. By default the one beside `python`, or else on the `PATH`.',
+      'The dbt program, which parses the project at both commits, with no warehouse. By default the one beside `python`, or else on the `PATH`.',
     ),
     dagsFolder: preset(value.folder, 'dags', LOADING, "Where the DAGs are, from the repository's root."),
     parseTimeout: preset(value.positiveSeconds, '30s', LOADING, 'How long one DAG file may take to load.'),
     prepare: optional(
       value.verbatim,
       LOADING,
-      "A shell command that runs in each side's copy just before that side is loaded, such as `dbt parse` or a generator.",
+      'A shell command that runs in the copy of each commit just before its DAGs are loaded, such as `dbt parse` or a generator.',
     ),
     variablesFile: optional(
       value.text,
@@ -139,7 +139,7 @@ const FIELDS = {
     runs: optional(
       value.count(1, 100),
       [...STORING, 'trends', 'watch'],
-      'How many runs to trigger, or how many of the newest to read: 1 by default, 20 for `trends`, and 30 for `watch`, `command: record` or `record --external`. From 30 up, `record` also stores every run of the last 14 days.',
+      'How many runs to trigger, or how many of the newest to read. The default is 1. It is 20 for `trends`, and 30 for `watch`, `command: record` or `record --external`. From 30 up, `record` also stores every run of the last 14 days.',
     ),
     running: preset(
       value.flag,
@@ -191,7 +191,7 @@ const FIELDS = {
       value.count(0, 10),
       '1',
       CHECKING,
-      'The most extra runs to trigger when a run looks slower or is inconclusive.',
+      'The most extra runs to trigger when a run looks slower, or when its timing is in doubt.',
     ),
   }),
   ...group('Proving the code', {
@@ -243,7 +243,7 @@ const FIELDS = {
     deadline: optional(
       pairs.deadline,
       PRICING,
-      'When a run must have ended: `07:00 Europe/Berlin` (the first such time after the head of its chain was due, in UTC if no zone), or `3h` after its own trigger.',
+      'When a run must have ended: `07:00 Europe/Berlin`, or `3h` after its own trigger. A time of day is the first such after the first DAG of its chain was due. With no zone, it is in UTC.',
     ),
     failOn: preset(
       value.choice('regression', 'inconclusive', 'never'),
@@ -298,7 +298,7 @@ const FIELDS = {
     priority: optional(
       pairs.weights,
       WHAT_IF,
-      "Suppose that a task has this priority, with its downstreams' weights counted in: `load=100`.",
+      'Suppose that a task has this whole weight, as with the `absolute` weight rule: `load=100`.',
     ),
   }),
   ...group('The report', {

@@ -17,7 +17,8 @@ test("the comment links to the uploaded timeline, and the annotation is on the s
   });
   const { log, outputs, run } = await pullRequest({ 'dag-id': 'building', trigger: false }, { workspace });
   expect(log).toMatch(new RegExp(`^::error .*file=dags/${MODEL}`, 'm'));
-  const [{ meta, zip }] = github.timelines as [any];
+  const [{ meta, zip: unzipped }, { meta: zipMeta, zip }] = github.timelines as [any, any];
+  expect([meta.name, zipMeta.name]).toEqual(['longpole-timeline.html', 'longpole-timeline']);
   const url = `http://github.localhost/acme/pipelines/actions/runs/${run.id}/artifacts/${meta.id}`;
   expect([outputs['timeline-url'], github.comments[0].body]).toEqual([
     url,
@@ -25,7 +26,17 @@ test("the comment links to the uploaded timeline, and the annotation is on the s
   ]);
   const page = strFromU8(unzipSync(zip)['timeline.html']!);
   expect(page).toContain('"name":"customer_ltv"');
-  expect(readFileSync(outputs['timeline-file']!, 'utf8')).toBe(page);
+  expect([readFileSync(outputs['timeline-file']!, 'utf8'), unzipped.toString()]).toEqual([page, page]);
+});
+
+test('where GitHub takes only a zip, the comment links to that', async () => {
+  const { github, pullRequest, faultyGitHub } = await team();
+  const options = await faultyGitHub(({ json }, forward) =>
+    json?.name?.endsWith('.html') ? { status: 400, body: { msg: 'invalid mime type' } } : forward(),
+  );
+  const { outputs } = await pullRequest({}, options);
+  const [{ meta }] = github.timelines as [any];
+  expect([meta.name, outputs['timeline-url']]).toEqual(['longpole-timeline', expect.stringMatching(`/${meta.id}$`)]);
 });
 
 test('a timeline that cannot be uploaded costs only the link', async () => {

@@ -214,3 +214,38 @@ test('watch starts nothing, and keeps production apart', async () => {
   expect(await watch({ trigger: true })).toMatchObject({ status: 2, log: expect.stringContaining('starts nothing') });
   expect(await watch({ key: '' })).toMatchObject({ status: 2, log: expect.stringContaining('needs a key') });
 });
+
+test('what was accepted does not cover a later and larger slowdown, nor a far later finish', async () => {
+  const { pass, merge, watch } = await production();
+  merge(41);
+  pass(600);
+  expect(await watch({ deadline: '00:12', accept: 'orders' })).toMatchObject({
+    status: 0,
+    summary: expect.stringMatching(/^\*\*⚪[^]*Still late/),
+  });
+  merge(42);
+  pass(3000, 3000);
+  const { status, report } = await watch({ deadline: '00:12' });
+  expect([status, brief(report)]).toEqual([1, ['slower orders load run_11 #42', 'late orders load run_11']]);
+  expect(report.findings[0].from_seconds).toBeCloseTo(600, -2);
+});
+
+test('a weekend does not pass for a fix', async () => {
+  const { pass, merge, watch } = await production();
+  merge(42);
+  pass(900, 900, 900);
+  await watch();
+  pass(300, 300);
+  expect(brief((await watch()).report)).toEqual(['slower orders load run_10 #42']);
+});
+
+test('the production page is uploaded without a zip, and the summary links to it', async () => {
+  const { github, pass, merge, watch } = await production();
+  merge(42);
+  pass(450, 450, 450);
+  const { outputs, summary } = await watch();
+  const [{ meta, zip: bytes }] = github.timelines as [any];
+  expect([github.timelines.length, meta.name]).toEqual([1, 'longpole-timeline-watch-production.html']);
+  expect(bytes.toString()).toMatch(/^<!doctype html>[^]*data-pull="42"[^]*data-repository="http:.*acme\/pipelines"/);
+  expect(summary).toContain(`[Open the production page](${outputs['timeline-url']})`);
+});

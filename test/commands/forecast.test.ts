@@ -282,7 +282,7 @@ describe('trace', () => {
     [
       ORDERS,
       { run_type: 'scheduled', run_after: '2026-01-05T23:00:00Z' },
-      /began 1h 00m after it was due.*began 1h 00m later than/s,
+      /began 1h 00m later than.*began 1h 00m after it was due/s,
     ],
     [changed({ join: { queue: 200 } }), {}, /waited 3m 20s longer than usual to be started/],
   ])('says what was unusual, within 100 columns (%#)', async (parts, fields, pattern) => {

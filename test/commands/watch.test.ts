@@ -86,6 +86,35 @@ describe('steps', () => {
     expect(brief(await project().watch(dags))).toEqual(['slower stepped load run_84']);
   });
 
+  test('a pattern that begins at a merge is a step of that merge', async () => {
+    const repo = project();
+    repo.merge('dags/orders.py', 'Load more on weekdays (#42)', before(16, 30));
+    const runs = loading((night) => (night >= 16 && (night - 16) % 7 < 5 ? 900 : 300), 30);
+    expect(brief(await repo.watch(runs))).toEqual(['slower orders load run_16 #42']);
+  });
+
+  test('a slowdown that comes again is put down to the newer merge', async () => {
+    const repo = project();
+    repo.merge('dags/orders.py', 'Slow (#1)', before(12, 24));
+    repo.merge('dags/orders.py', 'Slow again (#3)', before(20, 24));
+    const runs = loading((night) => (night >= 20 || (night >= 12 && night < 17) ? 420 : 300), 24);
+    expect(brief(await repo.watch(runs))).toEqual(['slower orders load run_20 #3']);
+  });
+
+  test('a partial fix leaves one slowdown, with what is left of it', async () => {
+    const repo = project();
+    repo.merge('dags/orders.py', 'Slow (#1)', before(12, 26));
+    const { findings } = await repo.watch(loading((night) => (night >= 17 ? 750 : night >= 12 ? 1800 : 300), 26));
+    expect(findings.filter(({ kind }: any) => kind === 'slower')).toMatchObject([
+      { task_id: 'load', description: expect.stringContaining('and now takes 12m') },
+    ]);
+  });
+
+  test('a misspelt accept is told', async () => {
+    const { warnings } = await project().watch(slowFrom(12), { accept: 'orders:lod' });
+    expect(warnings).toEqual([expect.stringMatching(/orders:lod, which has no finding.*orders:load/)]);
+  });
+
   test('one run speaks only if the step is large and a merge touched the task', async () => {
     const repo = project();
     const waiting = await repo.watch(slowFrom(19, 900));

@@ -20,7 +20,10 @@ test.each(['downstream', 'parent', 'building', 'markers', 'mapped_group', 'pool_
       if (event.ph !== 'M') expect(Number.isInteger(event.ts) && event.ts >= 0 && (event.dur ?? 0) >= 0).toBe(true);
     }
     const slices = events.filter(({ ph }) => ph === 'X');
-    for (const lane of group(slices, ({ pid, tid }) => `${pid} ${tid}`).values()) {
+    for (const lane of group(
+      slices.filter(({ cat }) => cat !== 'path'),
+      ({ pid, tid }) => `${pid} ${tid}`,
+    ).values()) {
       lane.sort((a, b) => a.ts - b.ts || a.dur - b.dur);
       for (const [index, slice] of lane.slice(1).entries()) expect(slice.ts).toBeGreaterThanOrEqual(endOf(lane[index]));
     }
@@ -29,6 +32,14 @@ test.each(['downstream', 'parent', 'building', 'markers', 'mapped_group', 'pool_
       slices.filter(
         (own) => own.cat.startsWith('task') && own.pid === pid && own.tid === tid && own.ts <= ts && ts <= endOf(own),
       );
+    const boundAt = ({ pid, tid, ts }: any) =>
+      Math.max(
+        ...slices
+          .filter((own) => own.pid === pid && own.tid === tid && own.ts <= ts && ts <= endOf(own))
+          .map(({ ts }) => ts),
+      );
+    for (const rest of slices.filter(({ cat }) => cat === 'path'))
+      expect(tasksAt(rest).map(endOf)).toContain(endOf(rest));
     const flows = [
       ...group(
         events.filter(({ ph }) => ph === 's' || ph === 'f'),
@@ -38,6 +49,7 @@ test.each(['downstream', 'parent', 'building', 'markers', 'mapped_group', 'pool_
     expect(flows).toHaveLength(path.length - 1);
     for (const [index, [start, finish]] of flows.entries()) {
       expect([start.ph, finish.ph, finish.bp, start.ts <= finish.ts]).toEqual(['s', 'f', 'e', true]);
+      expect(boundAt(finish)).toBeGreaterThanOrEqual(boundAt(start));
       expect(tasksAt(start).map(({ name }) => name)).toContain(path[index].task_id);
       expect(tasksAt(finish).map(({ name }) => name)).toContain(path[index + 1].task_id);
     }

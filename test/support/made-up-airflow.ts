@@ -78,7 +78,15 @@ export class MadeUpAirflow extends RecordedAirflow {
       start_date: iso(own.startMs),
       end_date: iso(own.endMs),
     }));
-    this.replies[`${path}/dagRuns/${encodeURIComponent(ids.dag_run_id)}/taskInstances`] = { task_instances: rows };
+    const listPath = `${path}/dagRuns/${encodeURIComponent(ids.dag_run_id)}/taskInstances`;
+    this.replies[listPath] = { task_instances: rows };
+    for (const [index, { taskId, earlierTries }] of fields.withTries ? instances.entries() : []) {
+      const row = Object.assign(rows[index]!, { try_number: earlierTries.length + 1, max_tries: 0 });
+      const tries = earlierTries.map(({ state, tryNumber, startMs, endMs }) => {
+        return { ...row, state, try_number: tryNumber, start_date: iso(startMs), end_date: iso(endMs) };
+      });
+      this.replies[`${listPath}/${taskId}/tries`] = { task_instances: [...tries, row] };
+    }
     return { run, rows };
   }
 

@@ -19,4 +19,6 @@ export interface Candidate extends Subject {
   findings: Finding[];
   /** It only takes back a short step the other way. */
   isReturn?: boolean;
+  /** It is of a whole run, and is mostly a longer wait in a sensor. */
+  isWait?: boolean;
 }

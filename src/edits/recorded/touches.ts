@@ -1,5 +1,5 @@
 import type { DagChange, Declared } from '../../model/parse.js';
-import { isEnvironmentFile, isWithin, mayBePipelineFile, nameParts } from '../../model/paths.js';
+import { isWithin, nameParts } from '../../model/paths.js';
 import type { Profile } from '../../model/profile.js';
 import { byId } from '../../model/workload.js';
 import { findShape } from '../find-shape.js';
@@ -27,8 +27,7 @@ export function isAside(path: string, dagsFolder: string): boolean {
 
 /** Whether a path in the repository is the file that Airflow knows by another. */
 export function isServedAs(path: string, file: string): boolean {
-  const tail = file.startsWith('/') ? (/\/dags\/(.*)/.exec(file)?.[1] ?? file.slice(file.lastIndexOf('/') + 1)) : file;
-  return `/${file}`.endsWith(`/${path}`) || `/${path}`.endsWith(`/${tail}`);
+  return `/${file}`.endsWith(`/${path}`) || `/${path}`.endsWith(`/${file}`);
 }
 
 /** By the names of a commit's files alone. dbt names a model after its file, and Cosmos a task after its model. */
@@ -41,8 +40,7 @@ export function touchByFiles(paths: readonly string[], target: Target, { dagsFol
   const own = step !== null ? [bareName(step)] : [...logged, ofCosmos ?? ''];
   if (!shape && own.some((name) => models.has(name))) return 'own';
   if (paths.some(isOwn)) return 'file';
-  if (paths.some((path) => isEnvironmentFile(path, dagsFolder))) return 'near';
-  return paths.some((path) => !isAside(path, dagsFolder) && mayBePipelineFile(path, dagsFolder)) ? 'near' : 'none';
+  return paths.every((path) => isAside(path, dagsFolder)) ? 'none' : 'near';
 }
 
 function modelsIn({ tasks }: Profile, taskId: string | null): string[] {

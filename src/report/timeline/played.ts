@@ -33,7 +33,9 @@ export function playedTimeline(day: PlayedDay, extras: Extras): Timeline {
   for (const run of runs) drawing.addWaits(run);
   if (subject) drawing.addSlack(subject);
 
-  const chains = endsIn(day).map((run) => drawing.chainOf(run));
+  const chains = endsIn(day, (run) => before.get(run.profile)?.last?.endSeconds !== run.last?.endSeconds).map((run) =>
+    drawing.chainOf(run),
+  );
   return {
     originMs: zeroMs === undefined ? undefined : zeroMs + 1000 * drawing.zeroSeconds,
     zone,
@@ -51,7 +53,7 @@ function marginOf({ due, last, profile }: PlayedRun): number {
 }
 
 /** The runs whose paths are drawn: each DAG's tightest before its deadline, and the subject. With none, the last to end. */
-function endsIn({ runs, subject }: PlayedDay): PlayedRun[] {
+function endsIn({ runs, subject }: PlayedDay, hasMoved: (run: PlayedRun) => boolean): PlayedRun[] {
   const byDag = group(
     runs.filter(({ due, key }) => due && key !== subject?.key),
     ({ key }) => key,
@@ -60,7 +62,9 @@ function endsIn({ runs, subject }: PlayedDay): PlayedRun[] {
     [...byDag.values()].flatMap((own) => least(own, marginOf) ?? []),
     marginOf,
   );
-  if (subject) return [subject, ...tightest];
+  // A change is shown first against a deadline that it moves.
+  const moved = subject?.due ? [] : tightest.filter(hasMoved);
+  if (subject) return [...new Set([...moved, subject, ...tightest])];
   return tightest.length > 0 ? tightest : [greatest(runs, ({ last }) => last?.endSeconds) ?? []].flat();
 }
 
@@ -137,7 +141,7 @@ class DayDrawing {
   chainOf(run: PlayedRun): CriticalPath & { name: string } {
     const { key, due, last, profile } = run;
     const path = this.pathTo(last?.endSeconds === Infinity ? undefined : last);
-    const cause = run === this.day.subject ? this.extras.cause : undefined;
+    const { subject = run } = this.day;
     const name = due && written(deadlineWithZone(due.deadline));
     const margin = marginOf(run);
     let outcome = `${duration(margin)} ${margin < 0 ? 'late for' : 'before'} ${name}`;
@@ -147,7 +151,7 @@ class DayDrawing {
       path,
       seconds: (path.at(-1)?.span[1] ?? 0) - (path[0]?.span[0] ?? 0),
       deadline: due && { name: name ?? '', seconds: this.at(due.seconds) },
-      focus: this.canvas.markCause(this.runs.get(run)?.indexes, cause) ?? this.placeOf(run, null),
+      focus: this.canvas.markCause(this.runs.get(subject)?.indexes, this.extras.cause) ?? this.placeOf(run, null),
     };
   }
 

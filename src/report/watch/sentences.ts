@@ -77,6 +77,9 @@ export function stepSentence(step: StepFinding): Phrase {
     ? say`${changePhrase(step)}, from ${dayName(sinceMs)} on`
     : say`${changePhrase(step)} on ${dayName(sinceMs)}`;
   if (state !== 'standing') return say`${what}.`;
+  const { fromSeconds, toSeconds, todaySeconds = toSeconds } = step;
+  if (Math.abs(todaySeconds - toSeconds) > Math.abs(toSeconds - fromSeconds) / 2)
+    return say`${what}, and now takes ${duration(todaySeconds)}.`;
   if (runs >= LASTING_RUNS)
     return shape ? say`${what}.` : say`${what}, and has stayed there for ${plural(runs, 'run')}.`;
   return say`${what}. That rests on ${runs === 1 ? 'one run' : 'two runs'}, and will be taken back unless the next ones bear it out.`;
@@ -98,7 +101,7 @@ export function attributionSentence({ attribution }: StepFinding, pullNumber?: n
     say`${mergesPhrase(nearby)} came at the same time, and changed other code that may bear on it.`;
   return joined([
     merges.length > 0 ? blameSentence(merges, pullNumber) : blamelessSentence(attribution),
-    merges.length === 0 && near,
+    (merges.length === 0 || isCoarse) && near,
     isCoarse &&
       say`This goes by the names of the changed files, which is coarser than loading the DAGs with ${code('python')}.`,
     unknown !== undefined && quoted(unknown),
@@ -114,14 +117,14 @@ function blameSentence(merges: readonly Merge[], pullNumber: number | undefined)
   return say`That came after ${mergesPhrase(merges)}, ${code(only.subject)}, which touched it.`;
 }
 
-function blamelessSentence({ arrived, nearby, isCoarse, unknown }: Attribution): Phrase {
+function blamelessSentence({ arrived, nearby, isCoarse, isByBundle, unknown }: Attribution): Phrase {
+  const look = say`Look to the data or the warehouse${isByBundle ? '' : say`, or to a deploy that took longer than ${code('deploy-delay')}`}.`;
   if (unknown !== undefined) return say`It is not known whether its code changed.`;
-  if (arrived === 0)
-    return say`The code did not change: no commit reached production then. Look to the data or the warehouse.`;
+  if (arrived === 0) return say`The code did not change: no commit reached production then. ${look}`;
   const commits = arrived === 1 ? 'the one commit' : `the ${arrived} commits`;
   if (nearby.length > 0)
     return say`Its own ${isCoarse ? 'files' : 'code'} did not change in ${commits} that reached production then.`;
-  return say`Its code did not change in ${commits} that reached production then. Look to the data or the warehouse.`;
+  return say`Its code did not change in ${commits} that reached production then. ${look}`;
 }
 
 export function missPhrase({ cause }: Miss): Phrase {

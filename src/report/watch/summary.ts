@@ -1,4 +1,5 @@
 import { deadlineName } from '../../model/deadline.js';
+import type { RecordResult } from '../../model/result.js';
 import { type DeadlineRecord, type LateFinding, type WatchFinding, type WatchResult } from '../../model/watch.js';
 import { duration, plural } from '../../model/wording.js';
 import { deadlineWithZone } from '../deadlines.js';
@@ -54,13 +55,20 @@ export function watchView(result: WatchResult, most = Infinity, isPage = false):
         paragraph(say`Chance or a busy cluster could explain these, so more runs must bear them out.`),
     ),
     fold('No longer open', bullets(ended.map((own) => say`${ENDINGS[own.state]}: ${headlineOf(own)}.`))),
-    recorded && fold('What was recorded', ...recordView({ dags: recorded.dags.slice(0, 10 * most), warnings: [] })),
+    recorded && recordedFold(recorded, 10 * most),
     warningsBlock([...errors, ...warnings]),
   );
 }
 
-/** It is green only if every DAG was read, some had runs enough, and none is in doubt. */
-function quietOpening({ watchedIds, youngIds, unreadIds, pending }: WatchResult): MaybeBlock {
+function recordedFold({ dags }: RecordResult, most: number): MaybeBlock {
+  const idle = dags.filter(({ error }) => error?.includes('has no finished run'));
+  const others = dags.filter((dag) => !idle.includes(dag)).slice(0, most);
+  const ofIdle = idle.length > 0 && say`No finished run yet: ${someNames(idle.map(({ dagId }) => dagId))}.`;
+  return fold('What was recorded', ...recordView({ dags: others, warnings: [] }), paragraph(ofIdle));
+}
+
+/** It is green only if every DAG was read, some had runs enough, and none is failing, late or in doubt. */
+function quietOpening({ watchedIds, youngIds, unreadIds, failingIds, pending, deadlines }: WatchResult): MaybeBlock {
   const judged = watchedIds.length - youngIds.length;
   if (unreadIds.length > 0) {
     const title = say`Airflow did not give the new runs of ${someNames(unreadIds)}`;
@@ -71,9 +79,18 @@ function quietOpening({ watchedIds, youngIds, unreadIds, pending }: WatchResult)
       lines: [say`The runs that were read show no finding. The next job catches up.`],
     };
   }
+  if (failingIds.length > 0) {
+    const title = say`The newest runs of ${someNames(failingIds)} have all failed`;
+    return { kind: 'opening', icon: '⚠️', title, lines: [say`The runs before those show no finding.`] };
+  }
   if (judged === 0)
     return { kind: 'opening', icon: '⚪', title: say`Production has too few runs to show a step yet`, lines: [] };
   const title = say`No findings in ${plural(judged, 'DAG')}`;
+  const lateIds = deadlines
+    .filter(({ newestMarginSeconds }) => (newestMarginSeconds ?? -1) < 0)
+    .map(({ dagId }) => dagId);
+  if (lateIds.length > 0)
+    return { kind: 'opening', icon: '⚪', title, lines: [say`Still late, which was accepted: ${someNames(lateIds)}.`] };
   if (pending.length === 0) return { kind: 'opening', icon: '✅', title, lines: [] };
   const lines = [
     say`${someNames([...new Set(pending.map(({ dagId }) => dagId))])} ran slow lately, and it is too early to say why.`,
@@ -81,9 +98,17 @@ function quietOpening({ watchedIds, youngIds, unreadIds, pending }: WatchResult)
   return { kind: 'opening', icon: '⚪', title: say`${title} yet`, lines };
 }
 
-function coverage({ youngIds, watchedIds, deadlines, newestMs }: WatchResult): (Phrase | false)[] {
+function coverage({
+  findings,
+  failingIds,
+  youngIds,
+  watchedIds,
+  deadlines,
+  newestMs,
+}: WatchResult): (Phrase | false)[] {
   return [
     newestMs !== undefined && say`The newest run ended at ${minuteOf(newestMs)} UTC.`,
+    findings.length > 0 && failingIds.length > 0 && say`The newest runs of ${someNames(failingIds)} have all failed.`,
     youngIds.length > 0 &&
       youngIds.length < watchedIds.length &&
       say`Too few runs to show a step yet: ${someNames(youngIds)}.`,

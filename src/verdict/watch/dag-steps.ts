@@ -1,13 +1,14 @@
-import { extent, group, sum } from 'd3-array';
+import { extent, group, least, sum } from 'd3-array';
 import type { Candidate } from '../../edits/recorded/candidate.js';
 import { holdsIn, shapeStepsOf } from '../../edits/recorded/shape-steps.js';
-import { levelToday, timeStepsOf } from '../../edits/recorded/time-steps.js';
+import { furthestToday, lastReturnIn, levelToday, timeStepsOf } from '../../edits/recorded/time-steps.js';
 import type { EarlierEstates } from '../../history/before.js';
-import { type ClusterLoad, type Moment, type Series, seriesOf } from '../../history/series.js';
+import { type ClusterLoad, type Moment, risenPartOf, type Series, seriesOf } from '../../history/series.js';
 import { type Estate, type History, waitersOf } from '../../model/history.js';
 import { lastOf } from '../../model/lists.js';
 import { DAY_MS } from '../../model/time.js';
-import { type Attribution, delayTo, idOf, isOpen, nameOf, type StepFinding } from '../../model/watch.js';
+import { type Attribution, delayTo, idOf, isOpen, mergesOf, nameOf, type StepFinding } from '../../model/watch.js';
+import { toLog } from '../../statistics/noise.js';
 import { toMillisecond } from '../../statistics/summary.js';
 import { LASTING_RUNS, SAMPLED_RUNS, SETTLED_RUNS } from '../../statistics/tuning.js';
 import { isTold } from './decide-step.js';
@@ -49,13 +50,26 @@ export class DagSteps {
     const rules = setting.estate.rulesOf(history.key);
     const keptNames = new Set(kept.map(nameOf));
     const mayHaveStep = (name: string, seconds: readonly number[]): boolean => {
-      const [least = 0, most = 0] = extent(seconds);
-      return keptNames.has(name) || most - least > rules.minChangeSeconds;
+      const [shortest = 0, longest = 0] = extent(seconds);
+      return keptNames.has(name) || longest - shortest > rules.minChangeSeconds;
     };
-    for (const series of seriesOf(moments, setting.clusterLoad, mayHaveStep)) {
+    const stepsOf = (series: Series): Candidate[] => {
       const stands = ({ since, fromSeconds, toSeconds }: Candidate): boolean =>
         ((levelToday(series, since.dueMs) ?? fromSeconds) - fromSeconds) / (toSeconds - fromSeconds) > LEAST_LEFT_SHARE;
-      const steps = series.isSensor ? [] : timeStepsOf(series, history, rules).filter(stands);
+      const told = kept.filter((own) => isOpen(own) && !own.shape && nameOf(own) === series.name);
+      return series.isSensor ? [] : timeStepsOf(series, told, history, rules).filter(stands);
+    };
+    for (const whole of seriesOf(moments, setting.clusterLoad, mayHaveStep)) {
+      // A slowdown that a merge took back, and that came again a week later, is no pattern.
+      const wasMended = kept.some(
+        (own) => own.kind === 'faster' && nameOf(own) === whole.name && mergesOf(own).length > 0,
+      );
+      const part = wasMended ? undefined : risenPartOf(whole);
+      // Its runs were picked for being slow, so a few of them prove nothing without a merge.
+      const inPart = (part ? stepsOf(part) : [])
+        .filter(({ kind, certainty }) => kind === 'slower' && certainty !== 'early')
+        .map((step): Candidate => (step.runs < SETTLED_RUNS ? { ...step, certainty: 'likely' } : step));
+      const [series, steps] = part && inPart.length > 0 ? [part, inPart] : [whole, stepsOf(whole)];
       // A whole run that is slow once or twice is a wild night, whatever was merged.
       this.candidates.push(...steps.filter(({ certainty, taskId }) => taskId !== null || certainty !== 'early'));
       if (steps.length > 0 || keptNames.has(series.name)) this.series.set(series.name, series);
@@ -142,12 +156,21 @@ export class DagSteps {
     const added = runs.filter(({ profile }) => profile.dueMs > finding.lastMs).length;
     const wasEarly = finding.runs < LASTING_RUNS;
     const left = this.leftOf(finding);
-    const isUnproven = wasEarly && !this.seen.has(finding.id) && finding.runs + added >= LASTING_RUNS;
+    const isBuiltOn = this.all.some(
+      (own) => this.seen.has(own.id) && nameOf(own) === nameOf(finding) && own.fromSeconds >= middleOf(finding),
+    );
+    const isUnproven =
+      wasEarly &&
+      !this.seen.has(finding.id) &&
+      !(isBuiltOn && finding.kind === 'slower') &&
+      finding.runs + added >= LASTING_RUNS;
     if (!left || isUnproven) return { ...finding, lastMs, state: wasEarly ? 'withdrawn' : 'fixed' };
     const isOldGain =
       finding.kind === 'faster' && finding.runs + added > SAMPLED_RUNS && lastMs - finding.sinceMs > KEPT_MS;
     const state = isOldGain ? 'accepted' : finding.state;
-    return { ...finding, state, lastMs, runs: finding.runs + added };
+    const series = finding.shape ? undefined : this.series.get(nameOf(finding));
+    const todaySeconds = series && levelToday(series, finding.sinceMs);
+    return { ...finding, state, lastMs, runs: finding.runs + added, todaySeconds };
   }
 
   /** The share of a step that the newest runs still show. Undefined if what is left no longer matters. */
@@ -158,8 +181,14 @@ export class DagSteps {
     const series = this.series.get(name);
     const isGone = !this.moments.slice(-SETTLED_RUNS).some(({ seconds }) => seconds.has(name));
     const later = this.all.filter((own) => isOpen(own) && !own.shape && nameOf(own) === name);
-    const level = series && levelToday(series, Math.max(sinceMs, ...later.map((own) => own.sinceMs)));
-    if (isGone || level === undefined) return undefined;
+    if (isGone || !series) return undefined;
+    const newestMs = Math.max(sinceMs, ...later.map((own) => own.sinceMs));
+    const isBorneOut = finding.runs >= LASTING_RUNS && finding.state !== 'dismissed' && newestMs === sinceMs;
+    const level = isBorneOut
+      ? furthestToday(series, sinceMs, Math.sign(toSeconds - fromSeconds))
+      : levelToday(series, newestMs);
+    const hasReturned = lastReturnIn(series, sinceMs, { from: toLog(fromSeconds), to: toLog(toSeconds) }) > 0;
+    if (hasReturned || level === undefined) return undefined;
     const share = toMillisecond((level - fromSeconds) / (toSeconds - fromSeconds));
     return share >= 1 / 2 || share * Math.abs(price.changeSeconds) > price.toleranceSeconds ? share : undefined;
   }
@@ -186,26 +215,37 @@ export class DagSteps {
       return delayTo(key, own) || (isAwaited ? own.price.changeSeconds : 0);
     };
     // A whole run's level takes long to settle, and holds the steps that came meanwhile.
-    const isLater = (own: StepFinding): boolean => step.taskId === null && own.sinceMs > step.since.dueMs;
-    const near = told.filter((own) => isOpen(own) && (isLater(own) || this.isNear(own.sinceMs, step)));
+    const isLater = (own: StepFinding): boolean => step.taskId === null && own.sinceMs > step.lastUsual.dueMs;
+    const near = told.filter(
+      (own) => isOpen(own) && own.kind === step.kind && (isLater(own) || this.isNear(own.sinceMs, step)),
+    );
     return sum(near, partOf) / (step.toSeconds - step.fromSeconds) >= 1 / 2;
   }
 
   private keptAs(
-    step: Pick<Candidate, 'since' | 'taskId' | 'step'> & { kind?: string },
+    step: Pick<Candidate, 'since' | 'taskId' | 'step' | 'fromSeconds'> & { kind?: string },
     grain: Grain,
   ): StepFinding | undefined {
+    const startsBeyond = (own: StepFinding): boolean => own.kind === 'slower' && step.fromSeconds > middleOf(own);
     const isSame = (own: StepFinding): boolean =>
       grain === 'shape'
         ? own.sinceRunId === step.since.runId
-        : own.kind === step.kind && nameOf(own) === nameOf(step) && this.isNear(own.sinceMs, step);
-    return this.all.find((own) => grainOf(own) === grain && isSame(own));
+        : own.kind === step.kind &&
+          nameOf(own) === nameOf(step) &&
+          this.isNear(own.sinceMs, step) &&
+          !startsBeyond(own);
+    const alike = this.all.filter((own) => grainOf(own) === grain && isSame(own));
+    return least(alike, ({ sinceMs }) => Math.abs(sinceMs - step.since.dueMs));
   }
 
   private isNear(ms: number, { since }: Pick<Candidate, 'since'>): boolean {
     const [fromMs, toMs] = [Math.min(ms, since.dueMs), Math.max(ms, since.dueMs)];
     return this.moments.filter(({ dueMs }) => dueMs >= fromMs && dueMs < toMs).length <= NEAR_RUNS;
   }
+}
+
+function middleOf({ fromSeconds, toSeconds }: StepFinding): number {
+  return (fromSeconds + toSeconds) / 2;
 }
 
 export function grainOf({ taskId, step, shape }: Pick<Candidate, 'taskId' | 'step' | 'shape'>): Grain {

@@ -12,6 +12,12 @@ import { LASTING_RUNS } from '../../statistics/tuning.js';
 
 const RETIRED_MS = 14 * DAY_MS;
 
+/** Up to when Airflow has given a DAG's runs. */
+export interface Now {
+  ms: number;
+  isPaused: boolean;
+}
+
 /** One turn of a DAG before its deadline. */
 export interface Turn {
   runId: string;
@@ -24,8 +30,8 @@ export interface Turn {
   run?: Profile;
 }
 
-/** Each regular run, oldest first. With `nowMs`, also the runs that should have ended by then and have not. */
-export function turnsOf(history: History, deadline: Deadline, estate: Estate, nowMs: number | undefined): Turn[] {
+/** Each regular run, oldest first. With `now`, also the runs that should have ended by then and have not. */
+export function turnsOf(history: History, deadline: Deadline, estate: Estate, now: Now | undefined): Turn[] {
   const rules = estate.rulesOf(history.key);
   const turnOf = (run: Profile, finishMs?: number): Turn => {
     const { runId, dueMs } = run;
@@ -46,9 +52,9 @@ export function turnsOf(history: History, deadline: Deadline, estate: Estate, no
   });
   const ended = sort(turns, ({ dueMs }) => dueMs);
   const newestMs = Math.max(...all.map(({ headDueMs }) => headDueMs));
-  // A DAG that has not run for so long has been retired, and gets a warning in place of a miss each day.
-  const isExpected = nowMs !== undefined && nowMs - newestMs < RETIRED_MS;
-  return !isExpected ? ended : [...ended, ...unfinished(history, ended, newestMs, deadline, estate, nowMs)];
+  // A DAG that has been paused for so long has been retired, and gets a warning in place of a miss each day.
+  if (!now || (now.isPaused && now.ms - newestMs >= RETIRED_MS)) return ended;
+  return [...ended, ...unfinished(history, ended, newestMs, deadline, estate, now.ms)];
 }
 
 /** A run that is stuck or never began is in no history. It is missed only by a DAG that has kept to a cron line. */

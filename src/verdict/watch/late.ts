@@ -13,6 +13,8 @@ import { causeOfMiss } from './miss-cause.js';
 const LISTED_DAYS = 7;
 /** Each cause costs replays, and a report lists no more. */
 const MOST_MISSES = 30;
+/** Twice a lateness of seconds is chance, so a worse miss also adds this share of the time that the chain is allowed. */
+const WORSE_SHARE = 0.1;
 
 interface Chain {
   key: string;
@@ -26,6 +28,7 @@ export function lateFindingsOf(turns: readonly Turn[], noted: readonly Noted[], 
   const rows: Turn[][] = [[]];
   for (const turn of turns) {
     if (isMet(turn)) rows.push([]);
+    else if (outgrows(turn, rows.at(-1) ?? [], noted)) rows.push([turn]);
     else rows.at(-1)?.push(turn);
   }
   const newestMs = turns.at(-1)?.dueMs ?? 0;
@@ -36,6 +39,15 @@ export function lateFindingsOf(turns: readonly Turn[], noted: readonly Noted[], 
     .slice(-MOST_MISSES)
     .reverse()
     .map((row) => findingOf(row, turns, noted, chain));
+}
+
+/** Whether a row of misses was accepted, and a later one is far worse than any of them. */
+function outgrows(turn: Turn, row: readonly Turn[], noted: readonly Noted[]): boolean {
+  const coversRow = ({ kind, state, lastMs }: Noted): boolean =>
+    kind === 'late' && state === 'accepted' && isNonEmpty(row) && lastMs >= row[0].dueMs && lastMs < turn.dueMs;
+  const lateMsOf = ({ finishMs = Infinity, deadlineMs }: Turn): number => finishMs - deadlineMs;
+  const leastMs = WORSE_SHARE * (turn.deadlineMs - turn.headDueMs);
+  return noted.some(coversRow) && lateMsOf(turn) > 2 * Math.max(...row.map(lateMsOf)) + leastMs;
 }
 
 function findingOf(row: NonEmpty<Turn>, turns: readonly Turn[], noted: readonly Noted[], chain: Chain): LateFinding {
@@ -78,7 +90,7 @@ function findingOf(row: NonEmpty<Turn>, turns: readonly Turn[], noted: readonly 
     toSeconds: lengthOf(row) || allowedSeconds,
     deadline,
     misses,
-    isOver: lastOf(row) !== turns.at(-1),
+    isOver: turns.some((turn) => turn.dueMs > lastMs && isMet(turn)),
     isPast: (turns.at(-1)?.dueMs ?? lastMs) - lastMs > DAY_MS - HOUR_MS,
     behind: steps.filter(isBehind),
   };

@@ -16,11 +16,11 @@ import {
 } from '../../model/watch.js';
 import { FEW_RUNS, LASTING_RUNS, SETTLED_RUNS } from '../../statistics/tuning.js';
 import { grainOf, GRAINS } from './dag-steps.js';
-import { isMet, turnsOf } from './deadline-runs.js';
+import { isMet, type Now, turnsOf } from './deadline-runs.js';
 import { growthFindingOf, marginOfDay } from './growth.js';
 import { lateFindingsOf } from './late.js';
 
-export type Review = Pick<WatchResult, 'deadlines' | 'watchedIds' | 'youngIds' | 'pending'> & {
+export type Review = Pick<WatchResult, 'deadlines' | 'watchedIds' | 'youngIds' | 'failingIds' | 'pending'> & {
   /** In every state but `dismissed`, the gravest first. */
   all: WatchFinding[];
   dags: ReadonlyMap<string, DagMemory>;
@@ -32,7 +32,7 @@ const GRAVITY: readonly WatchFinding['kind'][] = ['slower', 'late', 'growing', '
 export function review(
   dags: ReadonlyMap<string, DagMemory>,
   estate: Estate,
-  nowOf: (key: string) => number | undefined,
+  nowOf: (key: string) => Now | undefined,
 ): Review {
   const steps = [...dags.values()].flatMap((own) => own.steps);
   const all: WatchFinding[] = steps.filter(({ state }) => state !== 'dismissed');
@@ -77,8 +77,14 @@ export function review(
     deadlines,
     watchedIds: [...dags.keys()],
     youngIds,
+    failingIds: [...dags.keys()].filter((key) => !nowOf(key)?.isPaused && isFailing(key, estate)),
     pending,
   };
+}
+
+function isFailing(key: string, estate: Estate): boolean {
+  const goodMs = estate.historyOf(key)?.runs.at(-1)?.recorded.endMs ?? 0;
+  return estate.bystandersOf(key).filter(({ hasFailed, endMs }) => hasFailed && endMs > goodMs).length >= LASTING_RUNS;
 }
 
 /** The young steps that would be findings if they were sure, at the finest grain that has any. */

@@ -1,0 +1,83 @@
+import { expect, test } from 'vitest';
+import { dbtNights, type Log, WAREHOUSE } from '../support/dbt.js';
+import { deadlinesFile, night, nightFile } from '../support/night.js';
+import { boxOf, chosen, details, labels, limits, rowOf, ticks, top, usePages } from '../support/pages.js';
+import { baselineFile } from '../support/production.js';
+import { cli, type Inputs } from '../support/programs.js';
+import { before, project } from '../support/watching.js';
+
+const openPage = usePages();
+const DEADLINES = 'board:\n    deadline: "09:30 Asia/Kolkata"\n  audit:\n    deadline: "14:00 Asia/Kolkata"';
+
+async function open(command: string, file: string, inputs: Inputs = {}, cwd?: string) {
+  return openPage(await cli(command, { 'production-file': file, format: 'html', ...inputs }, { cwd }));
+}
+
+test.each([3, 2])('the production page has the margins, the findings and the night, from format %i', async (format) => {
+  const file = nightFile(
+    night((index) => (index >= 7 ? 1800 : 0)),
+    { format },
+  );
+  const page = await open('watch', file, { config: deadlinesFile(DEADLINES) }, project().root);
+  expect(await top(page)).toMatch(/^ingest takes 30m 00s longer[^]*Margin, by day[^]*board missed its 09:30 deadline/);
+  const plot = page.locator('tr', { hasText: 'board' }).locator('.plot').first();
+  expect([await plot.locator('.met').count(), await plot.locator('.late').count()]).toEqual([7, 3]);
+
+  expect(await labels(page)).toEqual(['ingest', 'model', 'board', 'mail', 'audit']);
+  expect(await page.locator('.row.critical .label').allTextContents()).toEqual(['ingest', 'model', 'board']);
+  expect(await ticks(page)).toEqual(expect.arrayContaining(['08:00', '09:00']));
+  expect([await page.locator('.link').count(), await limits(page)]).toEqual([
+    3,
+    expect.arrayContaining(['Pool warehouse: at most 2 of 2 in use']),
+  ]);
+  const overshoot = async () => {
+    const { x, width } = await boxOf(page, 'board', '.bar');
+    return x + width - (await page.locator('.backdrop .deadline').boundingBox())!.x;
+  };
+  expect(await overshoot()).toBeGreaterThan(0);
+
+  await page.getByLabel('Critical path of').selectOption({ index: 1 });
+  expect(await page.locator('.row.critical .label').allTextContents()).toEqual(['audit']);
+  expect(await page.getByLabel('Day').locator('option').count()).toBe(10);
+  await page.getByLabel('Day').selectOption({ index: 5 });
+  await expect.poll(() => page.getByLabel('Critical path of').inputValue()).toMatch(/^board, .* before 09:30/);
+  expect(await overshoot()).toBeLessThan(0);
+
+  await rowOf(page, 'model').click();
+  await page.keyboard.press('ArrowDown');
+  expect(await details(page)).toMatch(/^loaded[^]*Waited for, in other DAGs\s+ingest:load/);
+});
+
+test('a dbt task opens into its threads, and a history marks the step and its merge, all as text', async () => {
+  const repo = project();
+  const subject = '<img src=x onerror=alert(1)> </script>';
+  repo.merge('transform/models/fares.sql', `${subject} (#42)`, before(16));
+  const slow: Log = { ...WAREHOUSE, fares: [360, 1800], not_null_fares_day: [2160, 30], report: [2190, 60] };
+  const runs = dbtNights((index) => (index >= 16 ? slow : WAREHOUSE), 2, 20);
+  const page = await open('watch', baselineFile({ '<b>warehouse': runs }), {}, repo.root);
+  await page.getByRole('searchbox').fill('model fares');
+  await page.keyboard.press('Enter');
+  expect(await details(page)).toMatch(
+    /Took\s+30m 00s\s+Usually\s+15m 00s[^]*in 20 days[^]*from 15m 00s to 30m 00s[^]*#42: <img/,
+  );
+  const columns = await page.locator('.history i').evaluateAll((all) => all.map(({ className }) => className));
+  expect(columns.indexOf('at-step at-merge')).toBe(16);
+  await page.getByRole('searchbox').fill('');
+  await rowOf(page, 'dbt_build').click();
+  expect((await labels(page)).filter((label) => label.startsWith('Thread'))).toEqual(['Thread 1', 'Thread 2']);
+  expect([await top(page), await page.locator('img, b').count()]).toEqual([expect.stringContaining(subject), 0]);
+});
+
+test('what-if draws the whole day before and after, says the change, and opens on what moved', async () => {
+  const page = await open('what-if', nightFile(), { 'dag-id': 'model', pool: 'warehouse=1', config: deadlinesFile() });
+  expect(await top(page)).toContain('pool warehouse: 2 → 1 slot');
+  expect([await labels(page), await chosen(page)]).toEqual([
+    expect.not.arrayContaining(['ingest', 'loaded']),
+    expect.stringMatching(/^(sales|stock)$/),
+  ]);
+  expect(await rowOf(page, 'board').innerText()).toMatch(/ends 30m 0.s later/);
+  expect((await boxOf(page, 'board', '.bar')).x).toBeGreaterThan((await boxOf(page, 'board', '.usual')).x + 50);
+  expect(await details(page)).toMatch(/Its slot was held by\s+(sales|stock)/);
+  await page.getByLabel('Only what moved').uncheck();
+  expect(await labels(page)).toEqual(expect.arrayContaining(['ingest', 'audit']));
+});
