@@ -34,9 +34,9 @@ inputs:
     description: Keep only the DAGs that the change touched, as `plan` always does.
     default: "false"
   python:
-    description: The interpreter that can import the repository's DAGs. Setting it turns parsing on. For `plan` and `doctor`, and for dbt's models in `what-if`, it is `python3` by default.
+    description: The interpreter that can import the repository's DAGs. With it, Longpole loads the DAGs at both commits. For `plan` and `doctor`, and for dbt's models in `what-if`, it is `python3` by default.
   dbt:
-    description: The dbt program, which parses each side with no warehouse. By default the one beside `python`, or else on the `PATH`.
+    description: The dbt program, which parses the project at both commits, with no warehouse. By default the one beside `python`, or else on the `PATH`.
   dags-folder:
     description: Where the DAGs are, from the repository's root.
     default: dags
@@ -44,7 +44,7 @@ inputs:
     description: How long one DAG file may take to load.
     default: 30s
   prepare:
-    description: A shell command that runs in each side's copy just before that side is loaded, such as `dbt parse` or a generator.
+    description: A shell command that runs in the copy of each commit just before its DAGs are loaded, such as `dbt parse` or a generator.
   variables-file:
     description: Variables for loading the DAGs, as `airflow variables export` writes them.
   config:
@@ -52,7 +52,7 @@ inputs:
   dag-run-id:
     description: The runs to read, in place of the newest finished. Several runs are several samples.
   runs:
-    description: "How many runs to trigger, or how many of the newest to read: 1 by default, 20 for `trends`, and 30 for `watch`, `command: record` or `record --external`. From 30 up, `record` also stores every run of the last 14 days."
+    description: "How many runs to trigger, or how many of the newest to read. The default is 1. It is 20 for `trends`, and 30 for `watch`, `command: record` or `record --external`. From 30 up, `record` also stores every run of the last 14 days."
   end-task-id:
     description: The task at which the path ends, in place of the last to finish.
   external:
@@ -75,7 +75,7 @@ inputs:
     description: The most DAGs that are run, or read, at a time.
     default: "4"
   confirm-runs:
-    description: The most extra runs to trigger when a run looks slower or is inconclusive.
+    description: The most extra runs to trigger when a run looks slower, or when its timing is in doubt.
     default: "1"
   wait-for-code:
     description: "Before triggering, wait until Airflow has this commit: `true` for up to 10 minutes, or a duration."
@@ -104,7 +104,7 @@ inputs:
   work-threshold:
     description: It is also a regression if the sum of all tasks' work grows by more than this share, and by `min-change`.
   deadline:
-    description: "When a run must have ended: `07:00 Europe/Berlin` (the first such time after the head of its chain was due, in UTC if no zone), or `3h` after its own trigger."
+    description: "When a run must have ended: `07:00 Europe/Berlin`, or `3h` after its own trigger. A time of day is the first such after the first DAG of its chain was due. With no zone, it is in UTC."
   fail-on:
     description: "`regression` fails on a regression, a break or a failed run, and `watch` on a new `slower` or `late` finding. `inconclusive` also fails on that verdict. `never` only reports."
     default: regression
