@@ -10,6 +10,8 @@ import { layers, MadeUpAirflow } from '../test/support/made-up-airflow.js';
 import { night } from '../test/support/night.js';
 import { repositoryAt } from '../test/support/repository.js';
 
+/** The chart may grow a little with the window. */
+const MARGIN = 40;
 const target = resolve(process.argv[2] ?? 'pictures');
 const program = resolve(process.env.LONGPOLE_PROGRAMS ?? 'dist', 'cli/index.js');
 const airflow = await new MadeUpAirflow().listen();
@@ -28,9 +30,12 @@ async function picture(name: string, line: string): Promise<void> {
     await page.setViewportSize({ width, height: 720 });
     await page.goto(`file://${join(target, `${name}.html`)}`);
     await page.locator('.axis .tick').first().waitFor();
+    // A window as tall as the page has no scroll bar, which would be cut from the picture.
+    const { height } = (await page.locator('body').boundingBox())!;
+    await page.setViewportSize({ width, height: Math.ceil(height) + MARGIN });
     for (const colorScheme of ['light', 'dark'] as const) {
       await page.emulateMedia({ colorScheme });
-      await page.locator('body').screenshot({ path: join(target, `${name}-${width}-${colorScheme}.png`) });
+      await page.screenshot({ path: join(target, `${name}-${width}-${colorScheme}.png`) });
     }
   }
   await page.close();

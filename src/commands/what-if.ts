@@ -69,7 +69,13 @@ export async function whatIf(given: Settings, host: Host, stores: Stores): Promi
     suggestions,
     origin: used.origin,
     supposed: supposedChanges(given, history, estate, dbtTasks),
-    drawing: pricedDrawing({ basis, history, endTaskId, deadline: forecast.deadline }),
+    drawing: pricedDrawing({
+      basis,
+      history,
+      endTaskId,
+      deadline: forecast.deadline,
+      isUnplaced: history.environment !== 'production',
+    }),
     warnings: [
       ...breaks.map((own) => written(breakSentence(own))),
       ...warnings,

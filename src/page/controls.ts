@@ -12,9 +12,9 @@ const KEYS_HELP =
   'In the chart, ↑ and ↓ choose a row, → and ← unfold and fold it, + and − zoom, Z zooms to the chosen row, 0 shows all, and Shift with ← or → pans. Drag to pan, and zoom with Ctrl and the wheel.';
 
 export function notesOn({ isWhole, isReplayed }: Timeline): string[] {
-  const whose = isReplayed ? 'one usual run, replayed' : 'the run that is drawn';
+  const shown = isReplayed ? 'one usual run, replayed with each task at its present speed' : 'what really ran';
   return [
-    `A figure in the chart is of ${whose}, from a task's first start to its end. A usual time in the report above is a median of many runs, so the two may differ.`,
+    `The chart shows ${shown}. A task's figure runs from its first start to its end. A usual time in the report above is a median of many recorded runs, so the two may differ.`,
     isWhole
       ? 'Slots count the recorded runs.'
       : 'Slots count the runs that are shown, and others only where they held up the path.',

@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, test } from 'vitest';
 import { details, limits, rowOf, usePages } from '../support/pages.js';
 import { cli } from '../support/programs.js';
@@ -17,6 +18,9 @@ test(`on live Airflow ${airflow.major} a deferred sensor holds no slot, while it
     (await airflow.get(`${path}/taskInstances`)).task_instances.find((own: any) => own.state === state)?.task_id;
   await until('the sensor to defer', async () => (await sensorIn('deferred')) !== undefined);
   const sensorId = await sensorIn('deferred');
+  // The task beside it must have left its own slot.
+  await until('the other task to end', async () => (await sensorIn('success')) !== undefined);
+  await sleep(3000);
   const going = await cli('trace', { ...login, 'dag-id': 'sensor_deferred', format: 'html', running: true });
   await airflow.finished('sensor_deferred', runId);
 
@@ -29,7 +33,7 @@ test(`on live Airflow ${airflow.major} a deferred sensor holds no slot, while it
       .evaluateAll(
         (all, x) =>
           all.some((path: any) => path.isPointInFill({ x: x - path.ownerSVGElement.getBoundingClientRect().x, y: 40 })),
-        wait.x + wait.width / 2,
+        wait.x + 0.8 * wait.width,
       );
     expect([isUsed, (await limits(page)).length > 0]).toEqual([false, true]);
   }
@@ -42,7 +46,7 @@ test(`on live Airflow ${airflow.major} a task, a mapped task and an item each op
   const ui = await page
     .context()
     .browser()!
-    .newPage({ viewport: { width: 1500, height: 900 } });
+    .newPage({ viewport: { width: 1500, height: 900 }, locale: 'en-US' });
   await ui.goto(airflow.url);
   await ui.locator('[name=username]').fill(login.username);
   await ui.locator('[name=password]').fill(login.password);
@@ -51,17 +55,16 @@ test(`on live Airflow ${airflow.major} a task, a mapped task and an item each op
   await ui.waitForLoadState('networkidle');
 
   const shown = {
-    items: /task_id=items|"items"|mapped\.items/,
-    nap: /Map Index[^]*success[^]*success/i,
-    'nap[1]': /map_index=1/,
+    items: /Returned value was: \[0, 10, 1\]/,
+    nap: /tab "Mapped Tasks" \[selected\]|3 Task Instances/,
+    'nap[1]': /Map Index(" \[level=5\])?\D*1\b[^]*Returned value was: None/,
   };
   for (const [name, text] of Object.entries(shown)) {
     await page.getByRole('searchbox').fill(name);
     await page.keyboard.press('Enter');
     await ui.goto((await page.getByRole('link', { name: 'Open in Airflow' }).getAttribute('href'))!);
-    await ui.waitForTimeout(4000);
-    await ui.screenshot({ path: `/tmp/ui-${airflow.major}-${name.replace(/\W/g, '')}.png` });
-    await expect.poll(() => ui.locator('body').textContent(), { timeout: 30_000 }).toMatch(text);
+    // Airflow 2 draws its grid in a shadow DOM, which the page's own text leaves out.
+    await expect.poll(() => ui.locator('body').ariaSnapshot(), { timeout: 30_000 }).toMatch(text);
   }
   await ui.close();
 });

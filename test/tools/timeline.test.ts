@@ -28,7 +28,7 @@ test('a regression opens on its verdict, with the slow task chosen and its steps
   expect(now.width).toBeGreaterThan(1.5 * usual.width);
   expect(await page.locator('.row.cause').innerText()).toMatch(/usually [\d.]+s, the cause/);
   expect(await page.locator('.row.cause .label').textContent()).toBe('model customer_ltv');
-  expect(await page.locator('.timeline').innerText()).toMatch(/A figure in the chart is of the run that is drawn/);
+  expect(await page.locator('.timeline').innerText()).toMatch(/The chart shows what really ran/);
 });
 
 test('the keyboard chooses, folds and zooms', async () => {

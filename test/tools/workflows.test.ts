@@ -14,6 +14,7 @@ const USES = 'your-org/longpole@main';
 const yamlIn = (file: string) =>
   [...readFileSync(file, 'utf8').matchAll(/^```yaml\n(.*?)^```/gms)].map((match) => match[1]!);
 const [README] = yamlIn('README.md') as [string];
+const [START_CONFIG, ...START_WORKFLOWS] = yamlIn('docs/start.md');
 /** A recipe that shows only steps goes into the smallest workflow around them. */
 const asWorkflow = (text: string) =>
   text.startsWith('- ')
@@ -21,6 +22,7 @@ const asWorkflow = (text: string) =>
     : text;
 const workflows = [
   ...['README.md', 'docs/recipes.md', 'docs/hosts.md', 'docs/watch.md'].flatMap(yamlIn).map(asWorkflow),
+  ...START_WORKFLOWS,
 ];
 
 test.each([...workflows, readFileSync('.github/workflows/ci.yml', 'utf8')])(
@@ -52,8 +54,8 @@ test.each(workflows)('workflow %# has settings that Longpole accepts', (text) =>
   }
 });
 
-test("the config page's example is valid", () => {
-  expect(Object.keys(parseConfig(yamlIn('docs/config.md')[0]!, 'example'))).not.toEqual([]);
+test.each([yamlIn('docs/config.md')[0]!, START_CONFIG!])('config file %# is valid', (text) => {
+  expect(Object.keys(parseConfig(text, 'example'))).not.toEqual([]);
 });
 
 test("the README's workflow runs under act: a push records, and a slower pull request fails", async () => {

@@ -85,8 +85,10 @@ function plot(values: Plot): string {
     );
   });
   const label = escaped(`${values.at(0)?.title ?? ''}, to ${values.at(-1)?.title ?? ''}`);
+  const width = Math.ceil(step * values.length);
+  const size = `width="${width}" height="${PLOT.height}" viewBox="0 0 ${width} ${PLOT.height}" preserveAspectRatio="none"`;
   return element(
-    `svg class="plot" role="img" aria-label="${label}" width="${Math.ceil(step * values.length)}" height="${PLOT.height}"`,
+    `svg class="plot" role="img" aria-label="${label}" ${size}`,
     ...columns,
     `<line x2="100%" y1="${yOf(0)}" y2="${yOf(0)}"/>`,
   );

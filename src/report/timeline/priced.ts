@@ -18,6 +18,8 @@ export interface Priced {
   endTaskId?: string;
   deadline?: DeadlineCount | null;
   cause?: Cause;
+  /** Nothing tells whether the runs are staging's or production's. */
+  isUnplaced?: boolean;
 }
 
 /** The usual run that a change was priced on, with the change made: among its day's other runs, if those bear on it. */
@@ -28,7 +30,8 @@ export function pricedDrawing(priced: Priced): Drawing {
     const pasts = [pastOfRuns(history.key, profilesOf(history))];
     return { ...playedTimeline(after, { before, cause, endTaskId, pasts }), isReplayed: true };
   };
-  return { title: `In ${history.environment}: a usual run of ${history.key}, replayed`, draw };
+  const opening = priced.isUnplaced ? 'A' : `In ${history.environment}: a`;
+  return { title: `${opening} usual run of ${history.key}, replayed`, draw };
 }
 
 function aloneDays({ basis, history, endTaskId, deadline }: Priced): [before: PlayedDay | undefined, after: PlayedDay] {
