@@ -41,7 +41,7 @@ export class Clock {
         this.originMs !== undefined && Math.round(this.readingOf(seconds) * 10) % (10 * DAY_SECONDS) === 0;
       ticks.push({
         seconds,
-        label: isNewDay ? this.dateOf(this.originMs! + 1000 * seconds + 1) : this.labelOf(seconds, step),
+        label: isNewDay ? this.dateOf(this.originMs + 1000 * seconds + 1) : this.labelOf(seconds, step),
       });
     }
     return ticks;

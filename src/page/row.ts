@@ -132,12 +132,13 @@ function cutBy([start, end]: Interval, spans: readonly Interval[]): { piece: Int
   return pieces;
 }
 
-/** After the bars, or else before them, or else over their end. */
-function captionElement({ span, usual }: Row, caption: string, { scale, width }: RowView): HTMLElement {
+/** After the bars, or else before them, or else over their end, unless that would hide a DAG's last runs. */
+function captionElement({ span, usual, kind }: Row, caption: string, { scale, width }: RowView): Child {
   const pixels = SIGN_PIXELS * caption.length + 8;
   const isUsualInTheWay = span && usual && usual[1] > span[1] && scale(usual[1]) - scale(span[1]) < pixels;
   const end = span ? Math.max(0, scale((isUsualInTheWay ? usual : span)[1])) : 0;
   const start = Math.min(width, scale(Math.min(span?.[0] ?? 0, usual?.[0] ?? Infinity)));
+  if (kind === 'dag' && end + pixels > width && start <= pixels) return undefined;
   let place = `left:${end + 4}px`;
   if (end + pixels > width) place = `right:${start > pixels ? width - start + 4 : 2}px`;
   return make('span', { class: 'caption', style: place }, caption);

@@ -1,4 +1,4 @@
-import { greatest, group, max, sort, sum } from 'd3-array';
+import { greatest, group, max, min, sort, sum } from 'd3-array';
 import type { PlayedDay, PlayedRun } from '../model/booking.js';
 import { type Deadline, deadlineMsOf, zoneOf } from '../model/deadline.js';
 import type { EditsByDag } from '../model/edit.js';
@@ -10,7 +10,7 @@ import type { Member } from './cast.js';
 import type { Played } from './nodes.js';
 import { lastNodeOf } from './outcome.js';
 import { endsIn } from './play.js';
-import type { WholeAirflow } from './whole.js';
+import type { PlayedMember, WholeAirflow } from './whole.js';
 
 // One day of a whole Airflow, with all its bookings, for whoever draws it.
 
@@ -41,14 +41,15 @@ function isHeldToDeadline({ run, profile }: Member): boolean {
   return run ? run.isRegular : kindOfRun(profile) === 'scheduled';
 }
 
-/** Each day as it went, the newest first. A run that is still going as a day begins is in that day too. */
+/** Each day as it went, the newest first. A run that is still going when a day's first run is due is in that day too. */
 export function recordedDays(whole: WholeAirflow): RecordedDay[] {
   const end = dayEndOf(whole);
   const days = group(whole.cast.members, ({ profile }) => dayOf(profile, end, whole));
   return sort(days, ([endMs]) => -endMs).map(([endMs, own]) => {
     const play = (): PlayedDay => {
       const earlier = [...days].flatMap(([otherMs, members]) => (otherMs < endMs ? members : []));
-      const going = earlier.filter(({ profile }) => profile.endMs > endMs - DAY_MS);
+      const firstMs = min(own, ({ profile }) => profile.dueMs) ?? endMs;
+      const going = earlier.filter(({ profile }) => profile.endMs > firstMs);
       const all = whole.playAll(sort([...going, ...own], ({ profile }) => profile.dueMs));
       for (const { played, member } of all) if (member) putOnItsDates(played, member.profile);
       const deadlineOf = (member: Member): Deadline | undefined =>
@@ -60,7 +61,7 @@ export function recordedDays(whole: WholeAirflow): RecordedDay[] {
   });
 }
 
-/** One run's day on today's graphs, without and with some edits. The day before is played too, as it may run over. */
+/** One run's day on today's graphs, without and with some edits. The days beside it are played too, as runs may cross into it. */
 export function daysAround(
   run: RecordedRun,
   whole: WholeAirflow,
@@ -68,35 +69,51 @@ export function daysAround(
   deadline: Deadline | undefined,
 ): [before: PlayedDay, after: PlayedDay] {
   const { members, zeroMs } = whole.cast;
+  const msOf = (seconds: number): number => zeroMs + 1000 * seconds;
   const end = dayEndOf(whole, deadline);
-  const endMs = dayOf(run.recorded, end, whole);
-  const near = members.filter(({ profile }) => profile.endMs > endMs - 2 * DAY_MS && profile.dueMs < endMs + DAY_MS);
+  const recordedEndMs = dayOf(run.recorded, end, whole);
+  const near = members.filter(
+    ({ profile }) => profile.endMs > recordedEndMs - 2 * DAY_MS && profile.dueMs < recordedEndMs + DAY_MS,
+  );
   // A person who starts runs one after another would put the later ones off, which is no delay.
   const headDueMs = whole.estate.headDueMsOf(run.recorded);
   const isAside = ({ profile }: Member): boolean =>
     kindOfRun(profile) === 'manual' &&
     !starterOf(profile) &&
     (profile.endMs < headDueMs || profile.dueMs > run.recorded.endMs);
-  const earlier = near.filter((member) => dayOf(member.profile, end, whole) <= endMs && !isAside(member));
-  const subjectKey = members.find((member) => member.run === run)?.dag.key;
+  const cast = near.filter((member) => !isAside(member));
+  const [before, after] = [whole.playAll(cast, new Map()), whole.playAll(cast, edits)];
+
+  // A run that is in no chain and has no deadline matters to the day that its schedule moves it to.
+  const subject = after.find(({ member }) => member?.run === run);
+  const key = subject?.played.play.dagId ?? '';
+  const isFree = !deadline && whole.estate.waitersOf(key).length + whole.estate.awaitedBy(key).length === 0;
+  const endMs = subject && isFree ? deadlineMsOf(end, msOf(subject.played.askedSeconds)) : recordedEndMs;
+  const isOwn = ({ played, member }: PlayedMember): boolean => {
+    if (member?.run === run) return true;
+    if (msOf(played.endSeconds) <= endMs - DAY_MS) return false;
+    const recordedMs = member ? dayOf(member.profile, end, whole) : Infinity;
+    return recordedMs === endMs || (recordedMs > endMs && msOf(played.askedSeconds) < endMs);
+  };
+  const firstSeconds = min(after.filter(isOwn), ({ played }) => played.askedSeconds) ?? 0;
+  const isGoing = ({ played }: PlayedMember): boolean =>
+    played.endSeconds > firstSeconds && msOf(played.askedSeconds) < endMs;
+  const shown = after.filter((own) => isOwn(own) || isGoing(own));
+  const shownMembers = new Set(shown.map(({ member }) => member));
+
   const deadlineOf = (member: Member): Deadline | undefined => {
     if (dayOf(member.profile, end, whole) !== endMs) return undefined;
-    return member.dag.key === subjectKey ? deadline : whole.rulesOf(member.dag.key).deadline;
+    return member.dag.key === key ? deadline : whole.rulesOf(member.dag.key).deadline;
   };
-
-  const dayWith = (own: EditsByDag): PlayedDay => {
-    const shown = whole.playAll(earlier, own).filter(({ played, member }) => {
-      const lastMs = member?.profile.endMs ?? zeroMs + 1000 * played.askedSeconds;
-      return member?.run === run || (lastMs > endMs - DAY_MS && (member !== undefined || lastMs < endMs));
-    });
-    const runs = playedRunsOf(shown, whole, deadlineOf);
+  const dayWith = (all: readonly PlayedMember[]): PlayedDay => {
+    const runs = playedRunsOf(all, whole, deadlineOf);
     return { zeroMs, zone: zoneOf(end), runs, subject: runs.find(({ profile }) => profile === run.recorded) };
   };
-  return [dayWith(new Map()), dayWith(edits)];
+  return [dayWith(before.filter(({ member }) => shownMembers.has(member))), dayWith(shown)];
 }
 
 function playedRunsOf(
-  all: readonly { played: Played; member?: Member }[],
+  all: readonly PlayedMember[],
   whole: WholeAirflow,
   deadlineOf: (member: Member) => Deadline | undefined,
 ): PlayedRun[] {

@@ -47,6 +47,12 @@ export interface Outcome {
   untriedPeak?: number;
 }
 
+/** A run that an edit adds is no member. */
+export interface PlayedMember {
+  played: Played;
+  member?: Member;
+}
+
 export interface Scope {
   /** Replay only the hours around this run. */
   around?: RecordedRun;
@@ -183,7 +189,7 @@ export class WholeAirflow {
   }
 
   /** Plays some runs, and keeps all their bookings. Without `edits`, they have the graphs and limits of their own day. */
-  playAll(members: readonly Member[], edits?: EditsByDag): { played: Played; member?: Member }[] {
+  playAll(members: readonly Member[], edits?: EditsByDag): PlayedMember[] {
     const { cast, estate, unlinked, parallelism, dues } = this;
     const { plays, byMember } = lineUp(cast, {
       members,

@@ -81,3 +81,27 @@ test('what-if draws the whole day before and after, says the change, and opens o
   await page.getByLabel('Only what moved').uncheck();
   expect(await labels(page)).toEqual(expect.arrayContaining(['ingest', 'audit']));
 });
+
+test.each(['audit', 'board'])(
+  'a DAG that is moved from after the deadline into the night is drawn in that night, when asked of %s',
+  async (dagId) => {
+    const inputs = { 'dag-id': dagId, schedule: 'audit=0 2 * * *', config: deadlinesFile() };
+    const page = await open('what-if', nightFile(), inputs);
+    expect(await rowOf(page, 'audit').innerText()).toContain('ends 4h 00m earlier');
+    expect(await rowOf(page, 'board').innerText()).toContain('ends 1h 20m later');
+  },
+);
+
+test('a chain that is moved past its deadline is drawn against the deadline that it misses', async () => {
+  const schedule = ['ingest=0 5 * * *', 'model=0 5 * * *'].join('\n');
+  const page = await open('what-if', nightFile(), { 'dag-id': 'ingest', schedule, config: deadlinesFile() });
+  expect(await page.getByLabel('Critical path of').locator('option').first().innerText()).toMatch(
+    /^board, .* late for 04:00/,
+  );
+});
+
+test('a night that ran past its deadline is not drawn again in the next day', async () => {
+  const file = nightFile(night(() => 1800));
+  const page = await open('watch', file, { config: deadlinesFile(), 'fail-on': 'never' });
+  expect(await rowOf(page, 'model').innerText()).toContain('5 tasks');
+});
