@@ -158,8 +158,10 @@ export interface DeadlineRecord {
   met: number;
   /** The newest run's. Null if it has not ended well. */
   newestMarginSeconds: number | null;
-  /** By day, oldest first. A length counts from when the head of the chain was due. */
-  margins: { dueMs: number; seconds: number; lengthSeconds: number }[];
+  /** Each day's least, oldest first. Null for a day with a run that did not end well. */
+  margins: { dueMs: number; seconds: number | null }[];
+  /** Each day's usual finish, counted from when the head of the chain was due. */
+  lengthSeconds: number[];
 }
 
 export interface WatchResult {

@@ -332,3 +332,9 @@ test('trends shows the steps that watch finds', async () => {
     [{ run_id: 'run_16' }],
   ]);
 });
+
+test('a miss on the oldest recorded night has its cause too', async () => {
+  const runs = loading((night) => (night === 0 ? 900 : 300), 5);
+  const { findings } = await project().watch(runs, { deadline: '10m' });
+  expect(findings).toMatchObject([{ kind: 'late', task_id: 'load' }]);
+});

@@ -1,10 +1,11 @@
 import { expect, test } from 'vitest';
+import { HOUR_MS } from '../../src/model/time.js';
 import { dbtNights, type Log, WAREHOUSE } from '../support/dbt.js';
 import { deadlinesFile, night, nightFile } from '../support/night.js';
 import { boxOf, chosen, details, labels, limits, rowOf, ticks, top, usePages } from '../support/pages.js';
 import { baselineFile } from '../support/production.js';
 import { cli, type Inputs } from '../support/programs.js';
-import { before, project } from '../support/watching.js';
+import { before, loading, project } from '../support/watching.js';
 
 const openPage = usePages();
 const DEADLINES = 'board:\n    deadline: "09:30 Asia/Kolkata"\n  audit:\n    deadline: "14:00 Asia/Kolkata"';
@@ -104,4 +105,28 @@ test('a night that ran past its deadline is not drawn again in the next day', as
   const file = nightFile(night(() => 1800));
   const page = await open('watch', file, { config: deadlinesFile(), 'fail-on': 'never' });
   expect(await rowOf(page, 'model').innerText()).toContain('5 tasks');
+});
+
+test("a day's margin is that of its worst run, and a failed day is a miss", async () => {
+  const runs = loading(() => 300, 6);
+  const [slow] = loading(() => 900, 6);
+  const extra = [slow!, runs[0]!].map((run, index) => {
+    const moved = (ms: number) => ms + (12 + index) * HOUR_MS;
+    return {
+      ...run,
+      runId: `extra_${index}`,
+      dueMs: moved(run.dueMs),
+      startMs: moved(run.startMs),
+      endMs: moved(run.endMs),
+    };
+  });
+  runs[3] = { ...runs[3]!, hasFailed: true, isUnfit: true };
+  const page = await open('watch', baselineFile({ orders: [runs[0]!, ...extra, ...runs.slice(1)] }), {
+    deadline: '10m',
+  });
+  expect(await page.locator('.plot .late').allTextContents()).toEqual([
+    expect.stringMatching(/ late$/),
+    expect.stringMatching(/did not finish$/),
+  ]);
+  expect(await page.locator('.plot .met').count()).toBe(4);
 });

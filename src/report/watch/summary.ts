@@ -139,10 +139,8 @@ function missTable({ misses, deadline, dagId }: LateFinding): MaybeBlock {
 }
 
 function deadlineTable(deadlines: readonly DeadlineRecord[]): MaybeBlock {
-  const newestOf = ({ newestMarginSeconds: seconds }: DeadlineRecord): Phrase => {
-    if (seconds === null) return strong('did not finish');
-    return seconds < 0 ? strong(`${duration(seconds)} late`) : say`${duration(seconds)} to spare`;
-  };
+  const newestOf = ({ newestMarginSeconds: seconds }: DeadlineRecord): Phrase =>
+    (seconds ?? -1) < 0 ? strong(marginName(seconds)) : say`${marginName(seconds)}`;
   return tableOf(deadlines, [
     { head: 'In production', cell: ({ dagId }) => code(dagId) },
     { head: 'Deadline', isFigure: true, cell: ({ deadline }) => deadlineWithZone(deadline) },
@@ -152,14 +150,21 @@ function deadlineTable(deadlines: readonly DeadlineRecord[]): MaybeBlock {
       head: 'Finish, by day',
       dropOrder: 1,
       plots: { head: 'Margin, by day', cells: deadlines.map(marginPlot) },
-      cell: ({ margins }) => code(sparkline(margins.slice(-SPARKED_DAYS).map(({ lengthSeconds }) => lengthSeconds))),
+      cell: ({ lengthSeconds }) => code(sparkline(lengthSeconds.slice(-SPARKED_DAYS))),
     },
   ]);
 }
 
+/** A day that did not finish is drawn as the largest miss that the chart can show. */
 function marginPlot({ margins, deadline }: DeadlineRecord): Plot {
+  const largest = Math.max(1, ...margins.map(({ seconds }) => Math.abs(seconds ?? 0)));
   return margins.map(({ dueMs, seconds }) => ({
-    value: seconds,
-    title: `${dayName(dueMs, deadline)}: ${duration(seconds)} ${seconds < 0 ? 'late' : 'to spare'}`,
+    value: seconds ?? -largest,
+    title: `${dayName(dueMs, deadline)}: ${marginName(seconds)}`,
   }));
+}
+
+function marginName(seconds: number | null): string {
+  if (seconds === null) return 'did not finish';
+  return `${duration(seconds)} ${seconds < 0 ? 'late' : 'to spare'}`;
 }

@@ -17,8 +17,7 @@ export function causeOfMiss(key: string, run: Profile, usualMs: number, estate: 
   const reached = new Map([[run, { dagId: key, endTaskId: estate.rulesOf(key).endTaskId }]]);
   // The loop also visits what it adds.
   for (const [own, { dagId, endTaskId }] of reached) {
-    const earlier = estate.historyOf(dagId)?.runs.filter(({ recorded }) => recorded.dueMs < usualMs) ?? [];
-    const usual = earlier.slice(-RECENT_RUNS).map(({ recorded }) => recorded);
+    const usual = usualRunsFor(own, estate.historyOf(dagId)?.runs.map(({ recorded }) => recorded) ?? [], usualMs);
     const path = pathOf(replay(withItsWaits(own), endTaskId)).map(({ task }) => task.id);
     const followed = new Set<string | null>();
     for (const link of own.links.filter(({ taskId }) => taskId === null || path.includes(taskId))) {
@@ -38,6 +37,13 @@ export function causeOfMiss(key: string, run: Profile, usualMs: number, estate: 
       oddities.push({ ...oddity, seconds: toMillisecond(oddity.seconds), otherId: dagId === key ? undefined : dagId });
   }
   return greatest(oddities, ({ seconds }) => seconds);
+}
+
+/** The oldest run has none before it, so those after it stand in. */
+function usualRunsFor({ dueMs }: Profile, runs: readonly Profile[], usualMs: number): Profile[] {
+  const earlier = runs.filter((run) => run.dueMs < usualMs);
+  if (earlier.length > 0) return earlier.slice(-RECENT_RUNS);
+  return runs.filter((run) => run.dueMs > dueMs).slice(0, RECENT_RUNS);
 }
 
 function runsIn(key: string, estate: Estate): Profile[] {

@@ -16,8 +16,9 @@ import {
 } from '../../model/watch.js';
 import { FEW_RUNS, LASTING_RUNS, SETTLED_RUNS } from '../../statistics/tuning.js';
 import { grainOf, GRAINS } from './dag-steps.js';
-import { isMet, type Now, turnsOf } from './deadline-runs.js';
-import { growthFindingOf, marginOfDay } from './growth.js';
+import { deadlineRecordOf } from './deadline-record.js';
+import { type Now, turnsOf } from './deadline-runs.js';
+import { growthFindingOf } from './growth.js';
 import { lateFindingsOf } from './late.js';
 
 export type Review = Pick<WatchResult, 'deadlines' | 'watchedIds' | 'youngIds' | 'failingIds' | 'pending'> & {
@@ -52,19 +53,7 @@ export function review(
     all.push(...lateFindingsOf(turns, noted, chain));
     const growth = growthFindingOf(turns, noted, chain);
     if (growth) all.push(growth);
-    const { finishMs, deadlineMs = 0 } = turns.at(-1) ?? {};
-    deadlines.push({
-      dagId: key,
-      deadline,
-      runs: turns.length,
-      met: turns.filter(isMet).length,
-      newestMarginSeconds: finishMs === undefined ? null : (deadlineMs - finishMs) / 1000,
-      margins: days.map((day) => ({
-        dueMs: day.dueMs,
-        seconds: marginOfDay(day, deadline),
-        lengthSeconds: (day.endMs - day.headDueMs) / 1000,
-      })),
-    });
+    deadlines.push(deadlineRecordOf(key, deadline, turns, days));
   }
   return {
     all: sort(
