@@ -39,13 +39,6 @@ export function showsDbt(steps: readonly InnerStep[] = []): boolean {
   return steps.filter((step) => isDbtNode(step) && step.kind !== 'hook').length > 1;
 }
 
-/** Of more than `most`, the longest. They keep their order. */
-export function longestSteps(steps: readonly InnerStep[], most: number): readonly InnerStep[] {
-  if (steps.length <= most) return steps;
-  const kept = new Set(steps.toSorted((a, b) => b.seconds - a.seconds).slice(0, most));
-  return steps.filter((step) => kept.has(step));
-}
-
 /**
  * A name for each relation. A pull request often builds into schemas of its own, so a name has a schema only where
  * two would be alike, and then without the start that their schemas share: `north.totals` for `pr_12_north.totals`.

@@ -28,3 +28,10 @@ export function newestOf<Item>(items: NonEmpty<Item>, count: number): NonEmpty<I
   const newest = items.slice(-count);
   return isNonEmpty(newest) ? newest : items;
 }
+
+/** The `most` largest items, in their own order. */
+export function largest<Item>(items: readonly Item[], most: number, sizeOf: (item: Item) => number): Item[] {
+  if (items.length <= most) return [...items];
+  const kept = new Set(items.toSorted((a, b) => sizeOf(b) - sizeOf(a)).slice(0, most));
+  return items.filter((item) => kept.has(item));
+}

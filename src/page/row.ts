@@ -2,12 +2,10 @@ import { type Interval, PART_LABELS, partsOf } from '../model/timeline.js';
 import { duration } from '../model/wording.js';
 import { type Child, make } from './dom.js';
 import { usualOfStep } from './past.js';
-import type { Scale } from './time-axis.js';
+import { type Scale, SIGN_PIXELS } from './time-axis.js';
 import { contentsOf, depthOf, extentOf, type Row, type Tree } from './tree.js';
 
 const INDENT_PIXELS = 14;
-/** About the width of a caption's character. */
-const SIGN_PIXELS = 6;
 /** Names often differ only in their last word, so a long one is cut before that. */
 const KEPT_END = 8;
 

@@ -9,6 +9,8 @@ import { make } from './dom.js';
 
 export type Scale = ScaleLinear<number, number>;
 
+/** About the width of a character in a label or a caption. */
+export const SIGN_PIXELS = 6;
 const PIXELS_FOR_A_TICK = 76;
 /** Room for the duration that is written after the last bar. */
 const END_MARGIN_PIXELS = 76;
@@ -72,9 +74,13 @@ export class TimeAxis {
   draw(): () => HTMLElement {
     const { scale, width } = this;
     const ticks = this.clock.ticksIn(scale.invert(0), scale.invert(width), width / PIXELS_FOR_A_TICK);
+    // A label that is cut off reads as another time.
+    const labelled = ticks.filter(
+      ({ seconds, label }) => Math.min(scale(seconds), width - scale(seconds)) >= (SIGN_PIXELS * label.length) / 2,
+    );
     const axis = axisTop(scale)
-      .tickValues(ticks.map(({ seconds }) => seconds))
-      .tickFormat((_, index) => ticks[index]?.label ?? '')
+      .tickValues(labelled.map(({ seconds }) => seconds))
+      .tickFormat((_, index) => labelled[index]?.label ?? '')
       .tickSizeOuter(0);
     this.svg.selectChildren().remove();
     this.svg.append('g').attr('transform', 'translate(0,23)').call(axis);

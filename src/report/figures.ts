@@ -31,12 +31,6 @@ export function sparkline(values: readonly (number | null)[]): string {
   return values.map((value) => (value === null ? '·' : '▁▂▃▄▅▆▇█'[Math.round((7 * (value - least)) / range)])).join('');
 }
 
-/** The `most` largest items, in their own order. */
-export function largest<T>(items: readonly T[], most: number, sizeOf: (item: T) => number): T[] {
-  const kept = new Set(items.toSorted((a, b) => sizeOf(b) - sizeOf(a)).slice(0, most));
-  return items.filter((item) => kept.has(item));
-}
-
 export function times(factor: number): string {
   return `${factor.toFixed(factor < 2 ? 2 : 1)} times`;
 }

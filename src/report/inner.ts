@@ -1,10 +1,10 @@
 import { type Cause, riseOf } from '../model/cause.js';
 import type { Difference } from '../model/comparison.js';
 import type { InnerChange } from '../model/inner.js';
+import { largest } from '../model/lists.js';
 import type { TraceResult } from '../model/result.js';
 import { instanceName } from '../model/run.js';
 import { duration, plural } from '../model/wording.js';
-import { largest } from './figures.js';
 import { code, joined, type Phrase, say } from './phrase.js';
 import { type MaybeBlock, paragraph, tableOf } from './view.js';
 

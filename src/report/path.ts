@@ -1,9 +1,9 @@
 import type { Diagnosis } from '../model/forecast.js';
 import { isNonEmpty, lastOf } from '../model/lists.js';
+import { largest } from '../model/lists.js';
 import { type PathStep, type Split, splitOf, type Trace } from '../model/trace.js';
 import { duration } from '../model/wording.js';
 import { fullName } from './advice.js';
-import { largest } from './figures.js';
 import { code, link, say } from './phrase.js';
 import { type ColumnOf, type Gantt, type MaybeBlock, paragraph, tableOf } from './view.js';
 

@@ -4,7 +4,8 @@ import { readLog, type Logged } from '../airflow/logs.js';
 import { TransientError } from '../airflow/retries.js';
 import type { Session } from '../airflow/session.js';
 import { messageOf } from '../model/errors.js';
-import { type InnerStep, longestSteps, showsDbt } from '../model/inner.js';
+import { type InnerStep, showsDbt } from '../model/inner.js';
+import { largest } from '../model/lists.js';
 import type { Log } from '../model/log.js';
 import type { Profile } from '../model/profile.js';
 import { instanceName, type TaskInstance } from '../model/run.js';
@@ -104,7 +105,9 @@ export class InnerReader {
     const steps = new Map<TaskInstance, InnerStep[]>();
     for (const { instance } of [trace, ...trace.linked].flatMap(({ tasks }) => tasks)) {
       const known = this.known.get(keyOf(instance));
-      if (known) steps.set(instance, [...longestSteps(await known, DRAWN_STEPS)]);
+      if (!known) continue;
+      const longest = largest(await known, DRAWN_STEPS, ({ seconds }) => seconds);
+      steps.set(instance, longest);
     }
     return steps;
   }

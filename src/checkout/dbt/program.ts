@@ -5,6 +5,7 @@ import { promisify } from 'node:util';
 import { CAPS } from '../../model/caps.js';
 import { Secrets } from '../../model/secrets.js';
 import { parserEnvironment } from '../environment.js';
+import { UNKNOWN } from './command-lines.js';
 
 export interface DbtOrder {
   program: string;
@@ -70,7 +71,7 @@ export async function runDbt(order: DbtOrder, place: Workplace, args: readonly s
     DO_NOT_TRACK: '1',
   };
   const provide = (name: string, fallback?: string): void => {
-    env[name] = own[name]?.includes('stand_in_') === false ? own[name] : (env[name] ?? fallback);
+    env[name] = own[name]?.includes(UNKNOWN) === false ? own[name] : (env[name] ?? fallback);
   };
   for (const file of [join(project, 'dbt_project.yml'), join(profiles ?? project, 'profiles.yml')]) {
     const text = await readFile(file, 'utf8').catch(() => '');

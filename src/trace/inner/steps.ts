@@ -1,4 +1,5 @@
-import { type InnerStep, type LogLine, longestSteps, MOST_DBT_STEPS, MOST_GROUPS } from '../../model/inner.js';
+import { type InnerStep, type LogLine, MOST_DBT_STEPS, MOST_GROUPS } from '../../model/inner.js';
+import { largest } from '../../model/lists.js';
 import { toMillisecond } from '../../statistics/summary.js';
 import { LogClock } from './clock.js';
 import { DbtSteps } from './dbt.js';
@@ -22,7 +23,8 @@ export function innerStepsOf(lines: readonly LogLine[]): InnerStep[] {
   }
   groups.closeAll(clock.seconds);
 
-  return [...longestSteps(groups.steps, MOST_GROUPS), ...longestSteps(dbt.steps(), MOST_DBT_STEPS)]
+  const secondsOf = ({ seconds }: InnerStep): number => seconds;
+  return [...largest(groups.steps, MOST_GROUPS, secondsOf), ...largest(dbt.steps(), MOST_DBT_STEPS, secondsOf)]
     .map((step) => ({ ...step, startSeconds: toMillisecond(step.startSeconds), seconds: toMillisecond(step.seconds) }))
     .sort((a, b) => a.startSeconds - b.startSeconds || b.seconds - a.seconds);
 }
