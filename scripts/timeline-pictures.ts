@@ -54,7 +54,7 @@ await picture('timeline', 'check --dag-id building');
 await picture('production', 'watch --production-file runs.json --config deadlines.yml');
 await picture(
   'what-if',
-  'what-if --production-file runs.json --config deadlines.yml --dag-id model --pool warehouse=1',
+  'what-if --production-file runs.json --config deadlines.yml --dag-id model --max-active-tasks 1',
 );
 await picture('many', 'check --dag-id nightly_orders,building,failing');
 await picture('what-if-alone', 'what-if --dag-id nightly_orders --scale load_orders=4x --deadline 15s');

@@ -1,5 +1,6 @@
 import { max } from 'd3-array';
 import { LongpoleError, messageOf } from '../model/errors.js';
+import { recordedIn } from '../model/history.js';
 import type { Drawing } from '../model/timeline.js';
 import type { WatchFinding, WatchResult } from '../model/watch.js';
 import { dayDrawings } from '../report/timeline/production.js';
@@ -24,7 +25,7 @@ export async function watch(
   listen?: Listener,
 ): Promise<WatchResult> {
   const config = await loadConfig(settings, host.workspace, host.root);
-  const { estate, keys, idOf, nowOf, memory, addition, urlOf, ...read } = await updatedHistory(
+  const { estate, keys, idOf, nowOf, staleIds, memory, addition, urlOf, ...read } = await updatedHistory(
     settings,
     host,
     config,
@@ -54,10 +55,9 @@ export async function watch(
     errors.push(messageOf(error));
   }
   const { deadlines, watchedIds, youngIds, failingIds, pending } = reviewed;
-  const newestMs = max(keys, (key) =>
-    max([estate.historyOf(key)?.runs.at(-1)?.recorded, ...estate.bystandersOf(key)], (run) => run?.endMs),
-  );
-  const drawings = (): Drawing[] => dayDrawings(estate, steps.dags, urlOf);
+  const newestMs = max(keys, (key) => max(recordedIn(key, estate), ({ endMs }) => endMs));
+  const untilMs = max(keys, (key) => nowOf(key)?.ms) ?? read.nowMs;
+  const drawings = (): Drawing[] => dayDrawings(estate, steps.dags, untilMs, urlOf);
   return {
     ...read,
     ...findings,
@@ -66,6 +66,7 @@ export async function watch(
     watchedIds,
     youngIds,
     failingIds,
+    silentIds: [...new Set([...reviewed.silentIds, ...staleIds])],
     pending,
     newestMs,
     errors,

@@ -76,6 +76,8 @@ export async function whatIf(given: Settings, host: Host, stores: Stores): Promi
       deadline: forecast.deadline,
       isUnplaced: history.environment !== 'production',
     }),
+    // A timeout is reached by the very times that were priced, so those still hold.
+    stoppedIds: [...new Set(breaks.filter(({ kind }) => kind !== 'timeout').map((own) => own.dagId))],
     warnings: [
       ...breaks.map((own) => written(breakSentence(own))),
       ...warnings,

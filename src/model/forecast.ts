@@ -112,6 +112,8 @@ export interface WhatIf {
   origin: Origin;
   supposed: SupposedChange[];
   drawing: Drawing;
+  /** The DAGs that the change would stop. The warnings say how. */
+  stoppedIds: string[];
   warnings: string[];
 }
 

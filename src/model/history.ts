@@ -96,6 +96,11 @@ export interface Production {
   missing?: Origin;
 }
 
+/** Every run of a DAG as it went, whether it counts or not. */
+export function recordedIn(key: string, estate: Estate): Profile[] {
+  return [...(estate.historyOf(key)?.runs.map(({ recorded }) => recorded) ?? []), ...estate.bystandersOf(key)];
+}
+
 /** Some DAGs, and all that `nextOf` leads to from them. */
 export function reachedFrom(keys: Iterable<string>, nextOf: (key: string) => readonly string[]): Set<string> {
   const reached = new Set(keys);

@@ -9,6 +9,8 @@ export interface ProfileTask extends WorkloadTask {
   failedWorkSeconds?: number;
   /** Those tries one by one, if they are known. */
   tries?: readonly FailedTry[];
+  /** The instances that failed in the end. Absent if none did, and in an older history. */
+  failedItems?: readonly number[];
   /** When each instance first got its slots and when it ended, from the run's start. Absent in an older history. */
   admittedSeconds?: Work;
   endedSeconds?: Work;

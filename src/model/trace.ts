@@ -1,6 +1,6 @@
 import type { Wiring } from './workload.js';
 import type { DelayKind } from './profile.js';
-import { isSensor, type DagRun, type Limits, type TaskInstance, type TaskKind } from './run.js';
+import { isSensor, type DagRun, type Limits, type Task, type TaskInstance, type TaskKind } from './run.js';
 
 export interface SlotLimit {
   kind: 'pool' | 'max_active_tasks' | 'max_active_tis_per_dag';
@@ -33,7 +33,7 @@ export interface Trace {
   /** Every instance that ran. Slack is null for one that the end task does not depend on. */
   tasks: { instance: TaskInstance; step: PathStep; slackSeconds: number | null; savingSeconds: number }[];
   /** In dependency order, with the instances that did not run too. */
-  graph: readonly (Wiring & { instances: readonly TaskInstance[] })[];
+  graph: readonly (Wiring & { task: Task; instances: readonly TaskInstance[] })[];
   limits: Limits;
   /** The runs of other DAGs that the path goes through. */
   linked: Trace[];

@@ -106,8 +106,11 @@ export interface Miss {
   /** Null for a run that has not ended well. */
   lateSeconds: number | null;
   /** Absent if nothing in it was unusual. */
-  cause?: Oddity | { kind: 'failed' | 'unfinished' };
+  cause?: Oddity | Stop;
 }
+
+/** Why a run did not end well. `otherId` is a DAG before it. */
+export type Stop = { kind: 'failed'; taskId?: string; otherId?: string } | { kind: 'rerun' | 'unfinished' };
 
 /** Runs in a row that missed their deadline. Its times count from when the head of the chain was due. */
 export interface LateFinding extends Found {
@@ -179,6 +182,8 @@ export interface WatchResult {
   youngIds: string[];
   /** The DAGs whose newest runs have all failed. */
   failingIds: string[];
+  /** The DAGs with a deadline that may have missed it unseen, as the history has no recent run of them. */
+  silentIds: string[];
   /** The DAGs whose new runs Airflow did not give. */
   unreadIds: string[];
   /** Absent if the history was only read. */

@@ -16,8 +16,8 @@ export function notesOn({ isWhole, isReplayed }: Timeline): string[] {
   return [
     `The chart shows ${shown}. A task's figure runs from its first start to its end. A usual time in the report above is a median of many recorded runs, so the two may differ.`,
     isWhole
-      ? 'Slots count the recorded runs.'
-      : 'Slots count the runs that are shown, and others only where they held up the path.',
+      ? "A pool's use counts every recorded run."
+      : "A pool's use counts the runs that are shown, and others only where they held up the path.",
     KEYS_HELP,
   ];
 }

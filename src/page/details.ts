@@ -66,7 +66,7 @@ export function detailsOf(row: Row, tree: Tree, clock: Clock, select: (row: Row)
     ...list('Waited for, in other DAGs', awaited),
     only?.isSensor &&
       awaited.length === 0 &&
-      make('p', { class: 'note' }, 'It waited for something that is not in this chart.'),
+      make('p', { class: 'note' }, 'The chart has no line to what it waited for.'),
     ...list('Its slot was held by', only ? holdersOf(only, tree) : []),
     ...historyOf(row, timeline, clock),
     ...list(
@@ -98,9 +98,13 @@ function weightOf({ bars, isCritical, task }: Row, span: Interval, { timeline, o
   return [
     [
       isOneRun ? 'Share of the run' : 'Share of the path',
-      isCritical ? `${shareOf(criticalSeconds)} with waits` : isOneRun && shareOf(span[1] - span[0]),
+      isCritical
+        ? `${shareOf(criticalSeconds)} with waits`
+        : isOneRun && span[1] - span[0] <= timeline.seconds && shareOf(span[1] - span[0]),
     ],
-    ['Slack', isCritical ? 'none' : slack !== undefined && duration(slack)],
+    isCritical
+      ? ['Slack', 'none']
+      : [isOneRun ? 'Slack' : 'Slack in its own run', (isOneRun || task) && slack !== undefined && duration(slack)],
     [
       bars.length > 1 ? 'Saved if one item were instant' : 'Saved if instant',
       task && saving !== undefined && duration(saving),

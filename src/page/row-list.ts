@@ -77,8 +77,8 @@ export class RowList {
   /** The row with the very name that was searched for, or else the first that has it in its name. */
   selectBestMatch(): void {
     const wanted = this.filter.search.trim().toLowerCase();
-    const matches = this.rows.filter(({ name }) => name.toLowerCase().includes(wanted));
-    this.select(matches.find(({ name }) => name.toLowerCase() === wanted) ?? matches[0]);
+    const matches = this.rows.filter((row) => this.tree.namesOf(row, wanted).some((name) => name.includes(wanted)));
+    this.select(matches.find((row) => this.tree.namesOf(row, wanted).includes(wanted)) ?? matches[0]);
   }
 
   private get rowPixels(): number {

@@ -65,7 +65,8 @@ export function shiftOf({ span, usual, hasMoved }: Row): string | undefined {
 function captionOf(row: Row, { timeline }: Tree): string {
   const { kind, span, bars, step, children, hasFailed, isCause } = row;
   const isOneInstance = kind === 'item' || (kind === 'task' && children[0]?.kind !== 'item');
-  const state = isOneInstance ? bars[0]?.state?.replaceAll('_', ' ') : hasFailed && 'failed';
+  const failure = kind === 'dag' ? `${children.filter((run) => run.hasFailed).length} failed` : 'failed';
+  const state = isOneInstance ? bars[0]?.state?.replaceAll('_', ' ') : hasFailed && failure;
   const seconds = step?.seconds ?? (span && span[1] - span[0]);
   const usualSeconds = usualOfStep(row, timeline);
   const parts = [

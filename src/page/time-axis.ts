@@ -146,7 +146,9 @@ export class TimeAxis {
     const name = `Deadline ${deadline.name}`;
     this.deadlineLabel.textContent =
       pixel < 0 ? `← ${name}` : pixel > width ? `${name}, at ${this.clock.momentOf(deadline.seconds)} →` : name;
-    this.deadlineLabel.style.cssText = at > width / 2 ? `right:${width - at}px` : `left:${at}px`;
+    const labelPixels = this.deadlineLabel.offsetWidth;
+    const left = at > width / 2 ? at - labelPixels : at;
+    this.deadlineLabel.style.left = `${Math.max(0, Math.min(width - labelPixels, left))}px`;
   }
 }
 

@@ -98,7 +98,7 @@ export class Tree {
     const visit = (row: Row, isInMatch: boolean): void => {
       const isLeftOut = (onlyCritical && !row.isCritical) || (onlyMoved && !row.hasMoved);
       if (isLeftOut && !isInsideTask(row)) return;
-      const isMatch = isInMatch || row.name.toLowerCase().includes(wanted);
+      const isMatch = isInMatch || this.namesOf(row, wanted).some((name) => name.includes(wanted));
       const count = rows.push(row);
       const isForcedOpen = !isMatch || (row.kind === 'group' && (onlyCritical || wanted !== ''));
       if (row.isOpen || isForcedOpen) for (const child of row.children) visit(child, isMatch);
@@ -106,6 +106,12 @@ export class Tree {
     };
     for (const root of this.roots) visit(root, false);
     return rows;
+  }
+
+  /** In lower case. A report writes a task of another DAG as `dag:task`, so a search with a colon finds that too. */
+  namesOf({ name, task, kind }: Row, wanted: string): string[] {
+    const dagId = kind === 'task' && wanted.includes(':') ? this.timeline.runs[task?.run ?? -1]?.dagId : undefined;
+    return [name, ...(dagId === undefined ? [] : [`${dagId}:${name}`])].map((own) => own.toLowerCase());
   }
 
   setGroupsOpen(isOpen: boolean, rows: readonly Row[] = this.roots): void {

@@ -18,6 +18,9 @@ export interface Node extends Booking {
   hasFired: boolean;
   holdsSlots: boolean;
   hasStoodAside: boolean;
+  /** When it last asked for its slots, and whether it ever had to wait for them. */
+  claimSeconds: number;
+  hasQueued: boolean;
   /** Its place in a line that is served in order of arrival. In Airflow all have the same. */
   turnSeconds: number;
   triesFailed: number;
@@ -85,6 +88,8 @@ export function networkOf(run: Played): Network<Node> {
       hasFired: false,
       holdsSlots: false,
       hasStoodAside: false,
+      claimSeconds: NaN,
+      hasQueued: false,
       turnSeconds: 0,
       triesFailed: 0,
     };
@@ -108,6 +113,7 @@ export function reset({ nodes }: Network<Node>, run: Played): void {
     node.endSeconds = Infinity;
     node.ownSeconds = 0;
     node.admittedBy = undefined;
+    node.hasQueued = false;
     node.hasWaited = false;
     node.hasStoodAside = false;
     node.triesFailed = 0;

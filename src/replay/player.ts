@@ -161,11 +161,13 @@ export class Player {
   }
 
   private queue(node: Node): void {
+    node.claimSeconds = this.nowSeconds;
     if (node.holdsSlots) this.slots.claim(node);
     else this.start(node);
   }
 
   private admit(node: Node): void {
+    if (this.nowSeconds > node.claimSeconds) node.hasQueued = true;
     if (!node.hasStoodAside) {
       node.hasStoodAside = true;
       this.fitter?.fitTurn(node, this.nowSeconds, this.slots);
@@ -173,7 +175,7 @@ export class Player {
       if (asideSeconds > 0) return this.at(this.nowSeconds + asideSeconds, () => this.queue(node));
     }
     const giver = this.slots.take(node);
-    if (giver && node.readySeconds < this.nowSeconds && giver.endSeconds > node.readySeconds) {
+    if (giver && node.hasQueued && giver.endSeconds > node.readySeconds) {
       node.admittedBy = giver;
       node.heldBy = giver;
     }

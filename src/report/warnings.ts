@@ -34,13 +34,21 @@ export function deadlineWarnings({ deadline }: Rules, isChecked: boolean): strin
 }
 
 /** `what-if` has no code to tell which dates a sensor pokes for. */
-export function movedSensorWarnings(moved: readonly (readonly [string, unknown])[], estate: Estate): string[] {
+export function movedSensorWarnings(
+  moved: readonly (readonly [string, { expression: string }])[],
+  estate: Estate,
+): string[] {
+  const expressions = new Map(moved.map(([key, { expression }]) => [key, expression]));
   const sensedBy = (key: string): string[] =>
     (estate.historyOf(key)?.runs.at(-1)?.profile.links ?? [])
       .filter(({ kind }) => kind === 'sensor')
       .map(({ dagId }) => dagId);
+  const partnersOf = (key: string): string[] => [
+    ...sensedBy(key),
+    ...estate.waitersOf(key).filter((other) => sensedBy(other).includes(key)),
+  ];
   return moved
-    .filter(([key]) => sensedBy(key).length > 0 || estate.waitersOf(key).some((other) => sensedBy(other).includes(key)))
+    .filter(([key, { expression }]) => partnersOf(key).some((other) => expressions.get(other) !== expression))
     .map(
       ([key]) =>
         `A sensor joins ${key} to another DAG. This takes it to wait for the same run as now, so its execution_delta must change too.`,

@@ -4,11 +4,12 @@ import { deadlineTable, marginSentences } from './deadlines.js';
 import { delayBlocks } from './downstream.js';
 import { NOTHING_SECONDS, signed } from './figures.js';
 import { originName } from './judgement.js';
-import { code, joined, type Phrase, say, strong } from './phrase.js';
+import { code, joined, type Phrase, say, someNames, strong } from './phrase.js';
 import { suggestionTable } from './suggestions.js';
 import { bullets, paragraph, type View, viewOf, warningsBlock } from './view.js';
 
-function whatIfHeadline({ dagId, forecast, hasEdits }: WhatIf): Phrase {
+function whatIfHeadline({ dagId, forecast, hasEdits, stoppedIds }: WhatIf): Phrase {
+  if (stoppedIds.length > 0) return say`${someNames(stoppedIds)} could no longer finish`;
   const { usualSeconds, finishSeconds: changeSeconds, shiftSeconds, lowSeconds, highSeconds, environment } = forecast;
   const usual = duration(usualSeconds);
   const where = environment === 'production' ? ' in production' : '';
@@ -59,6 +60,9 @@ export function whatIfView(result: WhatIf, isPage = false): View {
   const lines: Phrase[] = [];
   if (isPage && result.supposed.length > 0)
     lines.push(say`${strong('The change:')} ${joined(result.supposed.map(supposedPhrase), '; ')}.`);
+  // Times from a replay that lets the stopped runs end would mislead.
+  if (result.stoppedIds.length > 0)
+    return viewOf({ kind: 'opening', title: whatIfHeadline(result), lines }, warningsBlock(warnings));
   if (costly && forecast.changeSeconds <= forecast.toleranceSeconds)
     lines.push(say`It costs ${costly.runs} of the ${plural(runs, 'run')} ${duration(costly.changeSeconds)}.`);
   if (bottleneck)

@@ -12,7 +12,7 @@ import type { Priced } from '../verdict/watch/price.js';
 export type Attribute = (step: Priced, key: string, file: string | undefined) => Promise<Attribution>;
 
 export interface FoundSteps {
-  /** For each DAG that has runs, as it is to be kept. */
+  /** For each DAG, as it is to be kept. */
   dags: Map<string, DagMemory>;
   warnings: string[];
 }
@@ -56,9 +56,14 @@ export async function findSteps(
     }
   }
 
+  // A DAG whose every run has failed has no steps, and may well have misses.
+  const dags = new Map(
+    keys.map((key): [string, DagMemory] => [key, memory?.dags.get(key) ?? { days: [], steps: [], noted: [] }]),
+  );
+  for (const { steps, days, noted } of all) dags.set(steps.history.key, { days, noted, steps: steps.settle() });
   const narrowed = [...earlier.narrowedKeys];
   return {
-    dags: new Map(all.map(({ steps, days, noted }) => [steps.history.key, { days, noted, steps: steps.settle() }])),
+    dags,
     warnings:
       narrowed.length > 0
         ? [

@@ -7,7 +7,7 @@ import { nameMatcher } from '../model/paths.js';
 import type { DagResult } from '../model/result.js';
 import { withAlertOf } from '../model/rules.js';
 import { type Evidence, worstCauseOf } from '../model/verdict.js';
-import { planDrawing } from '../report/timeline/verdict.js';
+import { planDrawings } from '../report/timeline/verdict.js';
 import { alertWarnings, deadlineWarnings, moveWarnings, newDagWarnings } from '../report/warnings.js';
 import { type Config, isGlob, settingsFor } from '../settings/config.js';
 import type { Settings } from '../settings/schema.js';
@@ -42,7 +42,7 @@ export async function planDag(
     isOnlyReinstalled: change.isOnlyReinstalled,
     graphDiff: graphDiffOf(change),
     remedies: remediesFor(result, working?.basis),
-    drawings: working && draws ? [planDrawing(result, working.basis, working.history)] : undefined,
+    drawings: working && draws ? planDrawings(result, working.basis, working.history) : undefined,
     location: isRegression ? await placeOfCause(host.root, change, worstCauseOf(result)) : undefined,
     warnings: [
       ...change.warnings,

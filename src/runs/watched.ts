@@ -1,3 +1,4 @@
+import { max } from 'd3-array';
 import { staleWarnings } from '../history/staleness.js';
 import { LongpoleError } from '../model/errors.js';
 import { type Estate, profilesOf } from '../model/history.js';
@@ -25,7 +26,9 @@ export interface Watched extends Pick<WatchResult, 'recorded' | 'unreadIds' | 'e
   /** Those of the DAGs that are watched. */
   keys: string[];
   idOf: (key: string) => string;
-  /** Undefined if Airflow was not asked, or failed. */
+  /** Those with a deadline whose runs, in a history that was only read, stopped long ago. */
+  staleIds: string[];
+  /** Undefined if Airflow failed. */
   nowOf: (key: string) => Now | undefined;
   nowMs: number;
   memory?: Memory;
@@ -67,7 +70,9 @@ export async function updatedHistory(
   const known = dags.filter((dag) => baseline.has(keyOf(dag)));
   const failed = dags.filter(({ error }) => error !== undefined);
   if (known.length === 0) {
-    const hint = failed[0]?.error ?? `Check dag-id.${suggest(dags[0]?.dagId ?? '', baseline.keys())}`;
+    const hint =
+      failed[0]?.error?.replace(/(?<=has no finished run).*/, ' yet.') ??
+      `Check dag-id.${suggest(dags[0]?.dagId ?? '', baseline.keys())}`;
     throw new LongpoleError(`There is no run to watch. ${hint}`);
   }
 
@@ -80,11 +85,15 @@ export async function updatedHistory(
     !dags.some((dag) => keyOf(dag) === key) &&
     (memory?.atMs ?? nowMs) - (baseline.all(key).at(-1)?.endMs ?? 0) < MISSED_DAYS * DAY_MS;
   const gone = read && given.dagId === undefined ? baseline.keys().filter(isGone) : [];
+  const stalenessOf = (key: string): string[] => {
+    const history = estate.historyOf(key);
+    return history ? staleWarnings(key, profilesOf(history), nowMs, advice) : [];
+  };
   const ofDeadline = (key: string): string[] => {
     const rules = estate.rulesOf(key);
-    const history = rules.deadline && estate.historyOf(key);
-    return history ? [...deadlineWarnings(rules, true), ...staleWarnings(key, profilesOf(history), nowMs, advice)] : [];
+    return rules.deadline ? [...deadlineWarnings(rules, true), ...stalenessOf(key)] : [];
   };
+  const newestMs = max(baseline.keys(), (key) => baseline.newestMs(key)) ?? 0;
   const warnings = [
     ...(stored.origin.source === 'artifact' ? stored.warnings : []),
     ...(read?.result.warnings ?? strayKeys(config, baseline.keys())),
@@ -99,10 +108,12 @@ export async function updatedHistory(
     estate,
     keys: [...ids.keys()],
     idOf: (key) => ids.get(key) ?? key,
-    nowOf: (key) =>
-      read && !unread.some(({ baselineKey }) => baselineKey === key)
-        ? { ms: nowMs, isPaused: read.pausedIds.has(ids.get(key) ?? key) }
-        : undefined,
+    nowOf: (key) => {
+      if (!read) return { ms: Math.max(newestMs, memory?.dags.has(key) ? memory.atMs : 0) };
+      if (unread.some(({ baselineKey }) => baselineKey === key)) return undefined;
+      return { ms: nowMs, isPaused: read.pausedIds.has(ids.get(key) ?? key) };
+    },
+    staleIds: read ? [] : [...ids.keys()].filter((key) => estate.rulesOf(key).deadline && stalenessOf(key).length > 0),
     nowMs,
     memory,
     addition: read?.addition,

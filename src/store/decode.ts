@@ -119,6 +119,10 @@ function tasksOf(
       pauseSeconds: own.pause_seconds,
     }));
   }
+  for (const { task: index, items } of run.failures ?? []) {
+    const task = tasks[index];
+    if (task) task.failedItems = items;
+  }
   for (const { task: index, by } of run.skips) {
     const task = tasks[index];
     if (task) task.skippedBy = by;

@@ -19,6 +19,7 @@ export function encode(key: string, profiles: readonly Profile[]): StoredHistory
     const { tasks, limits, launch, setup } = run;
     const hasDates = tasks.some(({ endedSeconds }) => endedSeconds !== undefined);
     const hasFingerprints = tasks.some(({ fingerprint }) => fingerprint !== undefined);
+    const failures = tasks.flatMap(({ failedItems }, task) => (failedItems ? [{ task, items: [...failedItems] }] : []));
     return {
       run_id: run.runId,
       run_type: run.runType,
@@ -62,6 +63,7 @@ export function encode(key: string, profiles: readonly Profile[]): StoredHistory
       admitted_seconds: hasDates ? tasks.map((task) => datesOf(task, task.admittedSeconds)) : undefined,
       ended_seconds: hasDates ? tasks.map((task) => datesOf(task, task.endedSeconds)) : undefined,
       waits: tasks.flatMap(waitOf),
+      failures: failures.length > 0 ? failures : undefined,
       skips: tasks.flatMap(({ skippedBy }, task) => (skippedBy === undefined ? [] : [{ task, by: skippedBy }])),
       steps: tasks.flatMap(({ steps }, task) => (steps ? [{ task, steps: steps.map(stepOf) }] : [])),
       links: run.links.map((link) => ({

@@ -102,6 +102,7 @@ const run3 = run2.extend({
     }),
   ),
   steps: z.array(z.object({ task: count, steps: timedSteps })),
+  failures: z.array(z.object({ task: count, items: z.array(count) })).optional(),
   skips: z.array(z.object({ task: count, by: z.string() })),
   links: z.array(run2.shape.links.element.extend({ poke_seconds: seconds.optional() })),
 });

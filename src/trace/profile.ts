@@ -39,6 +39,8 @@ export function profileOf(observation: Observation, slots: SlotUse, trace: Trace
       admittedSeconds: own.map((event) => (hasTiming(event) ? admittedSecondsOf(event, slots, startMs) : null)),
       endedSeconds: own.map((event) => (hasTiming(event) ? (event.doneMs - startMs) / 1000 : null)),
     };
+    const failedItems = own.flatMap(({ instance }, item) => (instance?.state === 'failed' ? item : []));
+    if (failedItems.length > 0) profiled.failedItems = failedItems;
     if (ran.length === 0) profiled.skippedBy = skipperOf(task, own, observation);
     if (ran.some(({ timing }) => timing.failedTries.length > 0)) profiled.tries = own.flatMap(triesOf);
     const failedTries = ran.length === 1 ? (ran[0]?.timing.failedTries ?? []) : [];

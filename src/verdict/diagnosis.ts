@@ -145,7 +145,8 @@ function odditiesIn(
     const { taskId } = step.instance;
     const { work, sensor, retry } = splitOf(step);
     const seconds = work + sensor - (usualByTask.get(taskId) ?? 0);
-    oddities.push({ kind: 'retry', taskId, seconds: retry });
+    const usualRetry = retry && usualOf(({ tasks }) => tasks.find(({ id }) => id === taskId)?.retrySeconds ?? 0);
+    oddities.push({ kind: 'retry', taskId, seconds: retry - usualRetry });
     if (sensor === 0 || usualByTask.has(taskId))
       oddities.push({ kind: sensor > 0 ? 'sensor' : 'work', taskId, seconds });
   }

@@ -62,6 +62,27 @@ export function night(extraLoad: (index: number) => number = () => 0): Record<st
   };
 }
 
+/** The same with its cron lines. On the `broken` nights `ingest:load` failed, so the DAGs behind it have no run. */
+export function scheduledNight(broken: number[] = []): Record<string, Profile[]> {
+  const crons: Record<string, string> = { ingest: '0 2 * * *', model: '0 2 * * *', audit: '0 6 * * *' };
+  const failed = (run: Profile): Profile => ({
+    ...run,
+    isUnfit: true,
+    hasFailed: true,
+    tasks: run.tasks.map((task) => (task.id === 'load' ? { ...task, failedItems: [0] } : task)),
+  });
+  const dags = night();
+  for (const [dagId, runs] of Object.entries(dags)) {
+    const cron = crons[dagId] ? { expression: crons[dagId], zone: 'UTC' } : null;
+    const setup = { cron, maxActiveRuns: 1, parallelism: null, sharesMaxActiveTasks: false };
+    dags[dagId] = runs.flatMap((run, index) => {
+      if (dagId === 'audit' || !broken.includes(index)) return { ...run, setup };
+      return dagId === 'ingest' ? failed({ ...run, setup }) : [];
+    });
+  }
+  return dags;
+}
+
 /** With `format: 2` it lacks all that format 3 added, and with `links: false` it was recorded without `external`. */
 export function nightFile(dags = night(), { format = 3, links = true } = {}) {
   const json = JSON.parse(serializeBaseline(Baseline.of(new Map(Object.entries(dags)))));

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { HOUR_MS } from '../../src/model/time.js';
 import { dbtNights, type Log, WAREHOUSE } from '../support/dbt.js';
-import { deadlinesFile, night, nightFile } from '../support/night.js';
+import { deadlinesFile, night, nightFile, scheduledNight } from '../support/night.js';
 import { boxOf, chosen, details, labels, limits, rowOf, ticks, top, usePages } from '../support/pages.js';
 import { baselineFile } from '../support/production.js';
 import { cli, type Inputs } from '../support/programs.js';
@@ -70,7 +70,13 @@ test('a dbt task opens into its threads, and a history marks the step and its me
 });
 
 test('what-if draws the whole day before and after, says the change, and opens on what moved', async () => {
-  const page = await open('what-if', nightFile(), { 'dag-id': 'model', pool: 'warehouse=1', config: deadlinesFile() });
+  const { audit, ...others } = night();
+  const narrow = audit!.map((run) => ({ ...run, tasks: run.tasks.map((task) => ({ ...task, slots: 1 })) }));
+  const page = await open('what-if', nightFile({ ...others, audit: narrow }), {
+    'dag-id': 'model',
+    pool: 'warehouse=1',
+    config: deadlinesFile(),
+  });
   expect(await top(page)).toContain('pool warehouse: 2 → 1 slot');
   expect([await labels(page), await chosen(page)]).toEqual([
     expect.not.arrayContaining(['ingest', 'loaded']),
@@ -129,4 +135,29 @@ test("a day's margin is that of its worst run, and a failed day is a miss", asyn
     expect.stringMatching(/did not finish$/),
   ]);
   expect(await page.locator('.plot .met').count()).toBe(4);
+});
+
+test('a change that stops a DAG is not drawn as if that DAG ended', async () => {
+  const inputs = { 'production-file': nightFile(), 'dag-id': 'audit', pool: 'warehouse=1', format: 'html' };
+  const { stdout } = await cli('what-if', inputs);
+  expect(stdout).toMatch(/<h1><code>audit<\/code> could no longer finish/);
+  expect(stdout).not.toMatch(/"data":\[|still take/);
+});
+
+test('the production page opens on a night that failed, and marks the task that failed', async () => {
+  const page = await open('watch', nightFile(scheduledNight([9])), { config: deadlinesFile() });
+  expect(await top(page)).toMatch(/^board missed its 04:00 deadline[^]*ingest:load failed/);
+  expect([await labels(page), await chosen(page)]).toEqual([expect.not.arrayContaining(['board']), 'ingest']);
+  await page.getByRole('searchbox').fill('ingest:load');
+  await page.keyboard.press('Enter');
+  expect(await details(page)).toMatch(/^load[^]*State\s+failed/);
+});
+
+test('a task off the path has its slack, and a retry that waited for no slot names no holder', async () => {
+  const page = await open('watch', nightFile(night()), { config: deadlinesFile() });
+  await page.getByLabel('Day').selectOption({ index: 2 });
+  await page.getByRole('searchbox').fill('rates');
+  await page.keyboard.press('Enter');
+  expect(await details(page)).toMatch(/Failed tries[^]*Slack in its own run\s+4m 00s/);
+  expect(await details(page)).not.toContain('held by');
 });

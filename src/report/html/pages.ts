@@ -36,7 +36,8 @@ export function traceHtml(result: TraceResult, code: PageCode): string {
 }
 
 export function whatIfHtml(result: WhatIf, code: PageCode): string {
-  return htmlDocument({ view: whatIfView(result, true), choices: [result.drawing], label: LABEL }, code);
+  const choices = result.stoppedIds.length > 0 ? [] : [result.drawing];
+  return htmlDocument({ view: whatIfView(result, true), choices, label: LABEL }, code);
 }
 
 export function watchHtml(result: WatchResult, code: PageCode, repositoryUrl?: string): string {

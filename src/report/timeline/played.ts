@@ -31,7 +31,7 @@ export function playedTimeline(day: PlayedDay, extras: Extras): Timeline {
   for (const run of runs)
     drawing.addRun(run, run === subject ? extras.before?.subject : run.profile && before.get(run.profile));
   for (const run of runs) drawing.addWaits(run);
-  if (subject) drawing.addSlack(subject);
+  for (const run of runs) drawing.addSlack(run);
 
   const chains = endsIn(day, (run) => before.get(run.profile)?.last?.endSeconds !== run.last?.endSeconds).map((run) =>
     drawing.chainOf(run),
@@ -52,7 +52,7 @@ function marginOf({ due, last, profile }: PlayedRun): number {
   return profile?.hasFailed ? -Number.MAX_VALUE : (due?.seconds ?? Infinity) - (last?.endSeconds ?? Infinity);
 }
 
-/** The runs whose paths are drawn: each DAG's tightest before its deadline, and the subject. With none, the last to end. */
+/** The runs whose paths are drawn: each DAG's tightest before its deadline, and the subject. With none, the last to fail or to end. */
 function endsIn({ runs, subject }: PlayedDay, hasMoved: (run: PlayedRun) => boolean): PlayedRun[] {
   const byDag = group(
     runs.filter(({ due, key }) => due && key !== subject?.key),
@@ -65,7 +65,9 @@ function endsIn({ runs, subject }: PlayedDay, hasMoved: (run: PlayedRun) => bool
   // A change is shown first against a deadline that it moves.
   const moved = subject?.due ? [] : tightest.filter(hasMoved);
   if (subject) return [...new Set([...moved, subject, ...tightest])];
-  return tightest.length > 0 ? tightest : [greatest(runs, ({ last }) => last?.endSeconds) ?? []].flat();
+  if (tightest.length > 0) return tightest;
+  const failed = runs.filter(({ profile }) => profile?.hasFailed);
+  return [greatest(failed.length > 0 ? failed : runs, ({ last }) => last?.endSeconds) ?? []].flat();
 }
 
 class DayDrawing {
@@ -90,6 +92,7 @@ class DayDrawing {
     const indexes = canvas.addRun(drawn, workload.tasks, before && spansOf(before.bookings, this.zeroSeconds));
     this.runs.set(run, { run: canvas.drawn.runs.length - 1, indexes });
 
+    const failedItems = new Map(profile?.tasks.map((task) => [task.id, task.failedItems]));
     const waiters = new Set(links.map(({ taskId }) => taskId));
     for (const booking of bookings) {
       const { task, item, workSeconds, endSeconds } = booking;
@@ -103,6 +106,7 @@ class DayDrawing {
         bar.state = workSeconds === null ? 'not run' : 'never ends';
         continue;
       }
+      if (failedItems.get(task.id)?.includes(item)) bar.state = 'failed';
       bar.times = this.timesOf(booking, workSeconds, workload.hopSeconds);
       bar.steps = task.inside ? stepsInside(task.inside) : task.workSeconds.length === 1 ? task.steps : undefined;
       if (task.mode === 'sensor' || waiters.has(task.id)) bar.isSensor = true;
@@ -117,24 +121,27 @@ class DayDrawing {
       links.push({ from: this.placeOf(other, otherTaskId), to: this.placeOf(run, taskId) });
     for (const booking of run.bookings) {
       const { admittedBy: giver, task } = booking;
-      const bar = giver && bars[this.barIndexes.get(booking) ?? -1];
-      if (!bar) continue;
+      const bar = bars[this.barIndexes.get(booking) ?? -1];
+      if (!giver || !bar?.times || bar.times[1] === bar.times[0]) continue;
       bar.holders = [this.barIndexes.get(giver) ?? []].flat();
       if (giver.task.pool === task.pool && task.pool !== DEFAULT_POOL) bar.isPoolFull = true;
     }
   }
 
   /** Within the run itself, as if nothing else ran. */
-  addSlack({ workload, bookings }: PlayedRun): void {
-    const alone = replay(workload, this.extras.endTaskId);
+  addSlack(run: PlayedRun): void {
+    const { workload, bookings } = run;
+    const isSubject = run === this.day.subject;
+    if (bookings.length < 2 && !isSubject) return;
+    const alone = replay(workload, isSubject ? this.extras.endTaskId : undefined);
     const chains = chainsOfSchedule(alone);
-    const maxSavings = maxSavingsOf(chains);
+    const maxSavings = isSubject ? maxSavingsOf(chains) : undefined;
     for (const [order, booking] of bookings.entries()) {
       const [bar, twin] = [this.canvas.drawn.bars[this.barIndexes.get(booking) ?? -1], alone.bookings[order]];
       if (!bar?.times || !twin) continue;
       const { slackSeconds } = chains.nodes.get(twin)!;
       bar.slack = slackSeconds === Infinity ? undefined : rounded(slackSeconds);
-      bar.saving = rounded(Math.min(maxSavings.get(twin) ?? 0, twin.workSeconds ?? 0));
+      if (maxSavings) bar.saving = rounded(Math.min(maxSavings.get(twin) ?? 0, twin.workSeconds ?? 0));
     }
   }
 
@@ -145,7 +152,7 @@ class DayDrawing {
     const name = due && written(deadlineWithZone(due.deadline));
     const margin = marginOf(run);
     let outcome = `${duration(margin)} ${margin < 0 ? 'late for' : 'before'} ${name}`;
-    if (profile?.hasFailed || margin === -Infinity) outcome = `not finished for ${name}`;
+    if (profile?.hasFailed || margin === -Infinity) outcome = `which did not finish by its deadline of ${name}`;
     return {
       name: due ? `${key}, ${outcome}` : key,
       path,

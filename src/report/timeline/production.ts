@@ -8,16 +8,22 @@ import { WholeAirflow } from '../../replay/whole.js';
 import { pastOfWatched } from './pasts.js';
 import { type Extras, playedTimeline } from './played.js';
 
-/** Production's recorded days, the newest first. One that has yet to come to any deadline goes second. */
-export function dayDrawings(estate: Estate, dags: ReadonlyMap<string, DagMemory>, urlOf: Extras['urlOf']): Drawing[] {
+/** Production's recorded days, the newest first. One that has yet to come to any deadline by `untilMs` goes second. */
+export function dayDrawings(
+  estate: Estate,
+  dags: ReadonlyMap<string, DagMemory>,
+  untilMs: number,
+  urlOf: Extras['urlOf'],
+): Drawing[] {
   const pasts: Past[] = [];
   for (const [key, memory] of dags) {
     const runs = estate.historyOf(key)?.runs.map(({ recorded }) => recorded) ?? [];
     pasts.push(pastOfWatched(key, runs, memory));
   }
-  const history = estate.historyOf(pasts[0]?.dagId ?? '');
+  const history = estate.historyOf([...dags.keys()].find((key) => estate.historyOf(key)) ?? '');
   const days = history ? recordedDays(WholeAirflow.of(estate, history)) : [];
-  if (days[0]?.hasDeadline === false && days[1]?.hasDeadline) days.unshift(...days.splice(1, 1));
+  if (days[0]?.hasDeadline === false && days[0].endMs > untilMs && days[1]?.hasDeadline)
+    days.unshift(...days.splice(1, 1));
 
   return days.map(({ endMs, end, play }) => {
     const date = DateTime.fromMillis(endMs - 1, { zone: zoneOf(end), locale: 'en-GB' }).toFormat('cccc d MMMM yyyy');

@@ -78,6 +78,7 @@ class RunDrawing {
     );
     if (isSubject) this.focus = canvas.markCause(indexes, extras.cause);
     const timed = new Map(trace.tasks.map((task) => [task.instance, task]));
+    const sensorIds = new Set(trace.graph.filter(({ task }) => isSensor(task.kind)).map(({ id }) => id));
     for (const instance of trace.graph.flatMap(({ instances }) => instances)) {
       const { taskId, mapIndex, state, pool } = instance;
       this.barIndexes.set(keyOf(instance), canvas.drawn.bars.length);
@@ -87,6 +88,7 @@ class RunDrawing {
         state: state === 'success' ? undefined : (state ?? 'not started'),
         pool,
         isSlotless: isSlotless(instance, timed.get(instance)?.step, trace) || undefined,
+        isSensor: sensorIds.has(taskId) || state === 'deferred' || undefined,
         steps: extras.steps.get(instance),
         ...this.timingOf(instance, timed.get(instance), isSubject),
       });
@@ -137,15 +139,14 @@ class RunDrawing {
       const { startMs } = instance;
       const wasCutShort = startMs !== null && instance.endMs === null;
       if (!wasCutShort) return {};
-      const times = timesAt(startMs, startMs, startMs, startMs, this.endMsOf(instance));
-      return { times, isSensor: instance.state === 'deferred' || undefined };
+      return { times: timesAt(startMs, startMs, startMs, startMs, this.endMsOf(instance)) };
     }
     const { step, slackSeconds, savingSeconds } = timed;
     return {
       times: timesAt(step.readyMs, step.slotUntilMs, step.startMs, step.lastTryStartMs, step.endMs),
       isSensor: isSensor(step.kind) || undefined,
-      // Another DAG's slack and savings are toward its own end.
-      slack: isSubject && slackSeconds !== null ? rounded(slackSeconds) : undefined,
+      slack: slackSeconds === null ? undefined : rounded(slackSeconds),
+      // Another DAG's savings are toward its own end.
       saving: isSubject ? rounded(savingSeconds) : undefined,
     };
   }

@@ -33,11 +33,15 @@ export function checkDrawings(
       cause: worstCauseOf(result),
     });
   const own = { title: `In staging: run ${runId} of ${dagId}`, draw };
-  return working?.production ? [planDrawing(result, working.basis, working.production), own] : [own];
+  return working?.production ? [...planDrawings(result, working.basis, working.production), own] : [own];
 }
 
-export function planDrawing(result: DagResult, basis: Basis, history: History): Drawing {
+/** None for a break, since a replay would draw runs that can no longer end as if they did. */
+export function planDrawings(result: DagResult, basis: Basis, history: History): Drawing[] {
+  if (result.reason.kind === 'break') return [];
   const { rules, comparison } = result;
   const cause = worstCauseOf(result);
-  return pricedDrawing({ basis, history, endTaskId: rules.endTaskId, deadline: comparison?.forecast.deadline, cause });
+  return [
+    pricedDrawing({ basis, history, endTaskId: rules.endTaskId, deadline: comparison?.forecast.deadline, cause }),
+  ];
 }

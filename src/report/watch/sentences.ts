@@ -130,7 +130,9 @@ function blamelessSentence({ arrived, nearby, isCoarse, isByBundle, unknown }: A
 export function missPhrase({ cause }: Miss): Phrase {
   if (!cause) return say`no one thing in it was unusual`;
   if ('seconds' in cause) return oddityPhrase(cause);
-  return cause.kind === 'failed' ? say`it failed, or was run again` : say`no run has ended`;
+  if (cause.kind !== 'failed') return cause.kind === 'rerun' ? say`it was run again` : say`no run has ended`;
+  const name = [cause.otherId, cause.taskId].filter((part) => part !== undefined).join(':');
+  return name === '' ? say`it failed` : say`${code(name)} failed`;
 }
 
 function latePhrase({ dagId, deadline, runs, sinceMs, isOver }: LateFinding): Phrase {
@@ -155,7 +157,7 @@ function lateCause(late: LateFinding): Phrase {
   return joined([
     newest && say`${late.runs > 1 ? 'The last of them' : 'It'} ${by}: ${missPhrase(newest)}.`,
     merges.length > 0 && say`It would have been on time without the slowdown that came after ${mergesPhrase(merges)}.`,
-    late.isOver && say`It has been on time since.`,
+    late.isOver && say`The next run was on time.`,
   ]);
 }
 

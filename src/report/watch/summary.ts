@@ -68,7 +68,15 @@ function recordedFold({ dags }: RecordResult, most: number): MaybeBlock {
 }
 
 /** It is green only if every DAG was read, some had runs enough, and none is failing, late or in doubt. */
-function quietOpening({ watchedIds, youngIds, unreadIds, failingIds, pending, deadlines }: WatchResult): MaybeBlock {
+function quietOpening({
+  watchedIds,
+  youngIds,
+  unreadIds,
+  failingIds,
+  silentIds,
+  pending,
+  deadlines,
+}: WatchResult): MaybeBlock {
   const judged = watchedIds.length - youngIds.length;
   if (unreadIds.length > 0) {
     const title = say`Airflow did not give the new runs of ${someNames(unreadIds)}`;
@@ -83,8 +91,15 @@ function quietOpening({ watchedIds, youngIds, unreadIds, failingIds, pending, de
     const title = say`The newest runs of ${someNames(failingIds)} have all failed`;
     return { kind: 'opening', icon: '⚠️', title, lines: [say`The runs before those show no finding.`] };
   }
+  if (silentIds.length > 0)
+    return {
+      kind: 'opening',
+      icon: '⚠️',
+      title: silence(silentIds),
+      lines: [say`The runs before that show no finding.`],
+    };
   if (judged === 0)
-    return { kind: 'opening', icon: '⚪', title: say`Production has too few runs to show a step yet`, lines: [] };
+    return { kind: 'opening', icon: '⚪', title: say`Production has too few runs to show a slowdown yet`, lines: [] };
   const title = say`No findings in ${plural(judged, 'DAG')}`;
   const lateIds = deadlines
     .filter(({ newestMarginSeconds }) => (newestMarginSeconds ?? -1) < 0)
@@ -98,9 +113,14 @@ function quietOpening({ watchedIds, youngIds, unreadIds, failingIds, pending, de
   return { kind: 'opening', icon: '⚪', title: say`${title} yet`, lines };
 }
 
+function silence(dagIds: readonly string[]): Phrase {
+  return say`The history has no recent run of ${someNames(dagIds)} to hold to a deadline`;
+}
+
 function coverage({
   findings,
   failingIds,
+  silentIds,
   youngIds,
   watchedIds,
   deadlines,
@@ -109,10 +129,11 @@ function coverage({
   return [
     newestMs !== undefined && say`The newest run ended at ${minuteOf(newestMs)} UTC.`,
     findings.length > 0 && failingIds.length > 0 && say`The newest runs of ${someNames(failingIds)} have all failed.`,
+    findings.length + failingIds.length > 0 && silentIds.length > 0 && say`${silence(silentIds)}.`,
     youngIds.length > 0 &&
       youngIds.length < watchedIds.length &&
-      say`Too few runs to show a step yet: ${someNames(youngIds)}.`,
-    deadlines.length === 0 && say`No DAG has a ${code('deadline')}, so none was checked.`,
+      say`Too few runs to show a slowdown yet: ${someNames(youngIds)}.`,
+    deadlines.length + silentIds.length === 0 && say`No DAG has a ${code('deadline')}, so none was checked.`,
   ];
 }
 
@@ -122,12 +143,12 @@ export function findingBlocks(finding: WatchFinding, isMarkedNew = false): Maybe
 }
 
 /** A lone miss has its cause in the sentence. */
-function missTable({ misses, deadline, dagId }: LateFinding): MaybeBlock {
+function missTable({ misses, deadline }: LateFinding): MaybeBlock {
   return (
     misses.length > 1 &&
     tableOf(misses, [
       { head: 'Missed', cell: ({ dueMs }) => dayName(dueMs, deadline) },
-      { head: 'Run', dropOrder: 1, cell: ({ runId }) => code(runId || dagId) },
+      { head: 'Run', dropOrder: 1, cell: ({ runId }) => (runId === '' ? '–' : code(runId)) },
       {
         head: `Past ${deadlineName(deadline)} by`,
         isFigure: true,

@@ -7,7 +7,7 @@ import { delayTo, idOf, type LateFinding, type Miss, type Noted, type StepFindin
 import { median, toMillisecond } from '../../statistics/summary.js';
 import { RECENT_RUNS } from '../../statistics/tuning.js';
 import { isMet, type Turn } from './deadline-runs.js';
-import { causeOfMiss } from './miss-cause.js';
+import { causeOfMiss, stopOf } from './miss-cause.js';
 
 /** A job that runs each week still tells of every miss. */
 const LISTED_DAYS = 7;
@@ -55,7 +55,9 @@ function findingOf(row: NonEmpty<Turn>, turns: readonly Turn[], noted: readonly 
   const [first] = row;
   const lastMs = lastOf(row).dueMs;
   const misses = row.slice(-MOST_MISSES).map((turn) => missOf(turn, first.headDueMs, chain));
-  const causes = misses.flatMap(({ cause }) => (cause && 'taskId' in cause && !cause.otherId ? cause : []));
+  const causes = misses.flatMap(({ cause }) =>
+    cause && 'seconds' in cause && 'taskId' in cause && !cause.otherId ? cause : [],
+  );
   const [usualCause] = greatest(group(causes, ({ taskId }) => taskId).values(), (own) => own.length) ?? [];
 
   const isBehind = (step: StepFinding): boolean => {
@@ -101,11 +103,11 @@ function slackMs({ dueMs, headDueMs }: Turn): number {
   return dueMs - headDueMs;
 }
 
-function missOf({ runId, dueMs, deadlineMs, finishMs, run }: Turn, usualMs: number, { key, estate }: Chain): Miss {
-  if (finishMs === undefined || !run)
-    return { runId, dueMs, lateSeconds: null, cause: { kind: run ? 'failed' : 'unfinished' } };
+function missOf(turn: Turn, usualMs: number, { key, estate }: Chain): Miss {
+  const { runId, dueMs, deadlineMs, finishMs, run } = turn;
+  if (finishMs === undefined || !run) return { runId, dueMs, lateSeconds: null, cause: stopOf(key, turn, estate) };
   const lateSeconds = toMillisecond((finishMs - deadlineMs) / 1000);
-  if (run.isUnfit) return { runId, dueMs, lateSeconds, cause: { kind: 'failed' } };
+  if (run.isUnfit) return { runId, dueMs, lateSeconds, cause: { kind: 'rerun' } };
   const cause = causeOfMiss(key, run, usualMs, estate);
   // A run that is mostly late for other reasons is not put down to a small one.
   const isCause = cause && cause.seconds >= Math.max(lateSeconds / 3, estate.rulesOf(key).minChangeSeconds);

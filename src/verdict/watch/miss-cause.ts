@@ -1,8 +1,10 @@
-import { greatest, max } from 'd3-array';
+import { greatest, least, max } from 'd3-array';
 import type { Oddity } from '../../model/forecast.js';
-import type { Estate } from '../../model/history.js';
+import { chainUpTo, type Estate, recordedIn } from '../../model/history.js';
 import { isDbtNode } from '../../model/inner.js';
 import type { DagLink, Profile, ProfileTask } from '../../model/profile.js';
+import { DAY_MS } from '../../model/time.js';
+import type { Stop } from '../../model/watch.js';
 import { byId, upstreamsOf } from '../../model/workload.js';
 import { makespanUnder } from '../../replay/makespan.js';
 import { replay } from '../../replay/replay.js';
@@ -10,6 +12,7 @@ import { pathOf } from '../../replay/schedule.js';
 import { withItsWaits } from '../../replay/waits.js';
 import { median, toMillisecond } from '../../statistics/summary.js';
 import { RECENT_RUNS } from '../../statistics/tuning.js';
+import type { Turn } from './deadline-runs.js';
 
 /** The most by which one thing in a late run, or in the runs that it waited for, exceeded the runs due before `usualMs`. */
 export function causeOfMiss(key: string, run: Profile, usualMs: number, estate: Estate): Oddity | undefined {
@@ -46,12 +49,23 @@ function usualRunsFor({ dueMs }: Profile, runs: readonly Profile[], usualMs: num
   return runs.filter((run) => run.dueMs > dueMs).slice(0, RECENT_RUNS);
 }
 
-function runsIn(key: string, estate: Estate): Profile[] {
-  return [...(estate.historyOf(key)?.runs.map(({ recorded }) => recorded) ?? []), ...estate.bystandersOf(key)];
+/** The failure that kept a run from ending well: its own, unless it only waited in vain for a DAG that failed. */
+export function stopOf(key: string, { run, deadlineMs }: Turn, estate: Estate): Stop {
+  const failedIn = ({ tasks }: Profile): ProfileTask | undefined => tasks.find(({ failedItems }) => failedItems);
+  const own = run && failedIn(run);
+  if (own && own.mode !== 'sensor') return { kind: 'failed', taskId: own.id };
+  const failures = chainUpTo(key, estate).flatMap((otherId) => {
+    const due = recordedIn(otherId, estate).filter(({ dueMs }) => dueMs < deadlineMs && dueMs > deadlineMs - DAY_MS);
+    const newest = greatest(due, ({ endMs }) => endMs);
+    return otherId !== key && newest?.hasFailed ? [{ otherId, newest }] : [];
+  });
+  const first = least(failures, ({ newest }) => newest.endMs);
+  if (first) return { kind: 'failed', otherId: first.otherId, taskId: failedIn(first.newest)?.id };
+  return run ? { kind: 'failed', taskId: own?.id } : { kind: 'unfinished' };
 }
 
 function linkedRun({ dagId, runId }: DagLink, estate: Estate): Profile | undefined {
-  return runsIn(dagId, estate).find((run) => run.runId === runId);
+  return recordedIn(dagId, estate).find((run) => run.runId === runId);
 }
 
 function odditiesOfTask(task: ProfileTask, run: Profile, usual: readonly Profile[]): Oddity[] {
@@ -90,7 +104,7 @@ function odditiesOfRun(
   const holders = new Set<string>();
   let used = 0;
   for (const key of estate.usersOf(pool)) {
-    for (const { tasks, startMs } of runsIn(key, estate).filter(
+    for (const { tasks, startMs } of recordedIn(key, estate).filter(
       (own) => own.startMs < middleMs && own.endMs > middleMs,
     )) {
       const at = (middleMs - startMs) / 1000;

@@ -21,7 +21,10 @@ import { type Now, turnsOf } from './deadline-runs.js';
 import { growthFindingOf } from './growth.js';
 import { lateFindingsOf } from './late.js';
 
-export type Review = Pick<WatchResult, 'deadlines' | 'watchedIds' | 'youngIds' | 'failingIds' | 'pending'> & {
+export type Review = Pick<
+  WatchResult,
+  'deadlines' | 'watchedIds' | 'youngIds' | 'failingIds' | 'silentIds' | 'pending'
+> & {
   /** In every state but `dismissed`, the gravest first. */
   all: WatchFinding[];
   dags: ReadonlyMap<string, DagMemory>;
@@ -39,21 +42,23 @@ export function review(
   const all: WatchFinding[] = steps.filter(({ state }) => state !== 'dismissed');
   const deadlines: DeadlineRecord[] = [];
   const youngIds: string[] = [];
+  const silentIds: string[] = [];
   const pending: Review['pending'] = [];
   for (const [key, { days, noted, steps: own }] of dags) {
     const history = estate.historyOf(key);
     const { deadline } = estate.rulesOf(key);
-    if (!history) continue;
-    if (history.runs.length < FEW_RUNS + LASTING_RUNS) youngIds.push(key);
-    pending.push(...pendingAmong(own, lastOf(history.runs).profile.dueMs));
+    if ((history?.runs.length ?? 0) < FEW_RUNS + LASTING_RUNS) youngIds.push(key);
+    if (history) pending.push(...pendingAmong(own, lastOf(history.runs).profile.dueMs));
     if (!deadline) continue;
 
-    const turns = turnsOf(history, deadline, estate, nowOf(key));
+    const { turns, isOverdue } = turnsOf(key, deadline, estate, nowOf(key));
+    if (isOverdue) silentIds.push(key);
     const chain = { key, deadline, estate, steps, daysOf: (other: string) => dags.get(other)?.days ?? [] };
     all.push(...lateFindingsOf(turns, noted, chain));
     const growth = growthFindingOf(turns, noted, chain);
     if (growth) all.push(growth);
-    deadlines.push(deadlineRecordOf(key, deadline, turns, days));
+    if (turns.length === 0) silentIds.push(key);
+    else deadlines.push(deadlineRecordOf(key, deadline, turns, days));
   }
   return {
     all: sort(
@@ -66,6 +71,7 @@ export function review(
     deadlines,
     watchedIds: [...dags.keys()],
     youngIds,
+    silentIds,
     failingIds: [...dags.keys()].filter((key) => !nowOf(key)?.isPaused && isFailing(key, estate)),
     pending,
   };
