@@ -226,6 +226,14 @@ describe('a deadline stays put', () => {
 });
 
 describe('on call', () => {
+  test('a retry that every run has is not unusual', async () => {
+    const airflow = await MadeUpAirflow.start();
+    for (let day = 0; day < 4; day++)
+      airflow.addRecord('flaky', recordOf({ a: { seconds: 10, retry: 100 } }), day, { withTries: true });
+    const { review } = await cliJson('trace', { ...airflow.login, 'dag-id': 'flaky' });
+    expect(review.unusual).toBe('No one thing in it was unusual.');
+  });
+
   test('trace blames the task upstream, and sets chain beside chain', async () => {
     const { review, critical_path } = await (await fedByAsset({ seconds: 7200 })).trace({ external: true });
     expect(review).toMatchObject({

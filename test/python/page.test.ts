@@ -23,3 +23,10 @@ test('a moved schedule is drawn beside where it was', async () => {
   expect(await rowOf(page, 'audit').innerText()).toContain('ends 4h 00m earlier');
   expect(await rowOf(page, 'board').innerText()).toContain('ends 1h 20m later');
 });
+
+test('a change that stops a DAG has no chart in which that DAG ends', async () => {
+  const { stdout } = await nightWith([['model', 'external_task_id="load"', 'external_task_id="lod"']]).run({
+    format: 'html',
+  });
+  expect([stdout.includes('could no longer finish'), stdout.includes('"data":[')]).toEqual([true, false]);
+});

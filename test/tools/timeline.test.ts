@@ -227,6 +227,18 @@ test('a failed try counts in its pool, and a deferred task that is still waiting
   ]);
 });
 
+test('a sensor that is still poking is drawn as waiting, with no share beyond the whole', async () => {
+  const airflow = await MadeUpAirflow.start();
+  const graph = [task('first', []), { ...task('wait', []), kind: 'sensor' as const }];
+  const instances = [instance('first', 1, 2), instance('wait', 1, 500)];
+  const going = stoppedAt(record(graph, instances), instances[1]!.startMs! + 100_000);
+  airflow.addRecord('going', going, 0, { state: 'running', end_date: null });
+  const page = await open('trace', { 'dag-id': 'going', running: true }, airflow);
+  await rowOf(page, 'wait').click();
+  expect(await details(page)).toContain('Waiting in a sensor');
+  expect(await details(page)).not.toMatch(/\d{4}\.\d%/);
+});
+
 test('a mapped task opens in Airflow as a task, and each item as itself', async () => {
   const page = await open('trace', { 'dag-id': 'mapped' });
   const link = () => page.getByRole('link', { name: 'Open in Airflow' }).getAttribute('href');

@@ -22,7 +22,7 @@ export function dayDrawings(
   }
   const history = estate.historyOf([...dags.keys()].find((key) => estate.historyOf(key)) ?? '');
   const days = history ? recordedDays(WholeAirflow.of(estate, history)) : [];
-  if (days[0]?.hasDeadline === false && days[0].endMs > untilMs && days[1]?.hasDeadline)
+  if (days[0]?.hasDeadline === false && days[0].endMs > untilMs && days.some(({ hasDeadline }) => hasDeadline))
     days.unshift(...days.splice(1, 1));
 
   return days.map(({ endMs, end, play }) => {
