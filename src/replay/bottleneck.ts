@@ -13,7 +13,11 @@ export function bottleneckOf(workload: Workload, endTaskId: string | undefined, 
   const path = chain?.path() ?? [];
   // By itself, a run's sensor waits as long as it did, wherever the run or its data has moved.
   const isOwn = path.length === 0 || (own?.kind !== 'sensor' && path.every(({ key }) => key === chain?.key));
-  return isOwn ? own : bottleneckAcross(path, chain?.key);
+  if (isOwn) return own;
+  const across = bottleneckAcross(path, chain?.key);
+  // The chain's path does not tell which limit a task waited for, and the run's own replay does.
+  const isOwnWait = own?.kind === 'max_active_tasks' && across?.kind === 'pool' && own.seconds >= across.seconds / 2;
+  return isOwnWait ? own : across;
 }
 
 function bottleneckWithin(workload: Workload, endTaskId: string | undefined): Bottleneck | undefined {

@@ -225,6 +225,11 @@ describe('a deadline stays put', () => {
   });
 });
 
+test('a wait for max_active_tasks behind another DAG is not put down to the pool', async () => {
+  const inputs = { 'production-file': nightFile(), 'dag-id': 'model', 'max-active-tasks': 1 };
+  expect((await cli('what-if', inputs)).stdout).toContain('The next bottleneck is max_active_tasks');
+});
+
 describe('on call', () => {
   test('a retry that every run has is not unusual', async () => {
     const airflow = await MadeUpAirflow.start();
