@@ -221,7 +221,7 @@ test('what was accepted does not cover a later and larger slowdown, nor a far la
   pass(600);
   expect(await watch({ deadline: '00:12', accept: 'orders' })).toMatchObject({
     status: 0,
-    summary: expect.stringMatching(/^\*\*⚪[^]*Still late/),
+    report: { findings: [] },
   });
   merge(42);
   pass(3000, 3000);

@@ -338,3 +338,9 @@ test('a miss on the oldest recorded night has its cause too', async () => {
   const { findings } = await project().watch(runs, { deadline: '10m' });
   expect(findings).toMatchObject([{ kind: 'late', task_id: 'load' }]);
 });
+
+test('a DAG that is still late is not green, though that was accepted', async () => {
+  const file = baselineFile({ orders: loading(() => 300) });
+  const { status, stdout } = await cli('watch', { 'production-file': file, deadline: '5m', accept: 'orders' });
+  expect([status, stdout]).toEqual([0, expect.stringMatching(/^⚪[^]*Still late/)]);
+});
