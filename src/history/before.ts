@@ -1,5 +1,5 @@
 import { sum } from 'd3-array';
-import { type Estate, reachedFrom, tiedKeys } from '../model/history.js';
+import { type Estate, reachedFrom, recordedIn, tiedKeys } from '../model/history.js';
 import type { Profile } from '../model/profile.js';
 import { DAY_MS } from '../model/time.js';
 import { SAMPLED_RUNS } from '../statistics/tuning.js';
@@ -55,7 +55,6 @@ export class EarlierEstates {
   }
 
   private runsOf(key: string): Profile[] {
-    const counted = this.estate.historyOf(key)?.runs.map(({ recorded }) => recorded) ?? [];
-    return [...counted, ...this.estate.bystandersOf(key)].sort((a, b) => a.dueMs - b.dueMs);
+    return recordedIn(key, this.estate).sort((a, b) => a.dueMs - b.dueMs);
   }
 }

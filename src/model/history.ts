@@ -5,6 +5,9 @@ import type { Rules } from './rules.js';
 import { DEFAULT_POOL, type PoolLimits } from './run.js';
 import type { Workload } from './workload.js';
 
+/** A history keeps every run of so many days. Two weeks show each day of the week twice. */
+export const MOST_DAYS = 14;
+
 /** A baseline is staging's, and so is the history of an Airflow that is asked directly. */
 export type Environment = 'production' | 'staging';
 

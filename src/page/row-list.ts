@@ -77,7 +77,7 @@ export class RowList {
   /** The row with the very name that was searched for, or else the first that has it in its name. */
   selectBestMatch(): void {
     const wanted = this.filter.search.trim().toLowerCase();
-    const matches = this.rows.filter((row) => this.tree.namesOf(row, wanted).some((name) => name.includes(wanted)));
+    const matches = this.rows.filter((row) => this.tree.matches(row, wanted));
     this.select(matches.find((row) => this.tree.namesOf(row, wanted).includes(wanted)) ?? matches[0]);
   }
 

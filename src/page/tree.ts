@@ -98,7 +98,7 @@ export class Tree {
     const visit = (row: Row, isInMatch: boolean): void => {
       const isLeftOut = (onlyCritical && !row.isCritical) || (onlyMoved && !row.hasMoved);
       if (isLeftOut && !isInsideTask(row)) return;
-      const isMatch = isInMatch || this.namesOf(row, wanted).some((name) => name.includes(wanted));
+      const isMatch = isInMatch || this.matches(row, wanted);
       const count = rows.push(row);
       const isForcedOpen = !isMatch || (row.kind === 'group' && (onlyCritical || wanted !== ''));
       if (row.isOpen || isForcedOpen) for (const child of row.children) visit(child, isMatch);
@@ -106,6 +106,10 @@ export class Tree {
     };
     for (const root of this.roots) visit(root, false);
     return rows;
+  }
+
+  matches(row: Row, wanted: string): boolean {
+    return this.namesOf(row, wanted).some((name) => name.includes(wanted));
   }
 
   /** In lower case. A report writes a task of another DAG as `dag:task`, so a search with a colon finds that too. */

@@ -1,6 +1,5 @@
 import type { Diagnosis } from '../model/forecast.js';
-import { isNonEmpty, lastOf } from '../model/lists.js';
-import { largest } from '../model/lists.js';
+import { isNonEmpty, largest, lastOf } from '../model/lists.js';
 import { type PathStep, type Split, splitOf, type Trace } from '../model/trace.js';
 import { duration } from '../model/wording.js';
 import { fullName } from './advice.js';

@@ -8,8 +8,7 @@ import { code, joined, type Phrase, say, someNames, strong } from './phrase.js';
 import { suggestionTable } from './suggestions.js';
 import { bullets, paragraph, type View, viewOf, warningsBlock } from './view.js';
 
-function whatIfHeadline({ dagId, forecast, hasEdits, stoppedIds }: WhatIf): Phrase {
-  if (stoppedIds.length > 0) return say`${someNames(stoppedIds)} could no longer finish`;
+function whatIfHeadline({ dagId, forecast, hasEdits }: WhatIf): Phrase {
   const { usualSeconds, finishSeconds: changeSeconds, shiftSeconds, lowSeconds, highSeconds, environment } = forecast;
   const usual = duration(usualSeconds);
   const where = environment === 'production' ? ' in production' : '';
@@ -61,8 +60,10 @@ export function whatIfView(result: WhatIf, isPage = false): View {
   if (isPage && result.supposed.length > 0)
     lines.push(say`${strong('The change:')} ${joined(result.supposed.map(supposedPhrase), '; ')}.`);
   // Times from a replay that lets the stopped runs end would mislead.
-  if (result.stoppedIds.length > 0)
-    return viewOf({ kind: 'opening', title: whatIfHeadline(result), lines }, warningsBlock(warnings));
+  if (result.stoppedIds.length > 0) {
+    const title = say`${someNames(result.stoppedIds)} could no longer finish`;
+    return viewOf({ kind: 'opening', title, lines }, warningsBlock(warnings));
+  }
   if (costly && forecast.changeSeconds <= forecast.toleranceSeconds)
     lines.push(say`It costs ${costly.runs} of the ${plural(runs, 'run')} ${duration(costly.changeSeconds)}.`);
   if (bottleneck)

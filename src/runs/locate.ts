@@ -3,12 +3,12 @@ import { withoutDetail } from '../airflow/retries.js';
 import type { RunList, Search } from '../airflow/run-list.js';
 import { findRun } from '../airflow/runs.js';
 import type { Session } from '../airflow/session.js';
+import { MOST_DAYS } from '../model/history.js';
 import { LongpoleError } from '../model/errors.js';
 import type { Profile } from '../model/profile.js';
 import { kindOfRun, wasStartedForReview } from '../model/run-ids.js';
 import type { Dag, DagRun } from '../model/run.js';
 import { DAY_MS } from '../model/time.js';
-import { MOST_DAYS } from '../store/retention.js';
 
 const FINISHED = ['success', 'failed'];
 

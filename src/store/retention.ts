@@ -1,11 +1,10 @@
 import { sum } from 'd3-array';
+import { MOST_DAYS } from '../model/history.js';
 import type { Profile } from '../model/profile.js';
 import { kindOfRun, type RunKind } from '../model/run-ids.js';
 import { DAY_MS } from '../model/time.js';
 
 export const MOST_RUNS = 30;
-/** Two weeks show each day of the week twice. */
-export const MOST_DAYS = 14;
 /** A very large DAG keeps fewer runs, but never fewer than FEWEST_RUNS. */
 const MOST_INSTANCES = 150_000;
 const FEWEST_RUNS = 5;

@@ -1,10 +1,11 @@
 import { sort, sum } from 'd3-array';
+import { MOST_DAYS } from '../model/history.js';
 import { CAPS, MEBIBYTE } from '../model/caps.js';
 import { LongpoleError } from '../model/errors.js';
 import { plural, someOf } from '../model/wording.js';
 import { Baseline } from './baseline.js';
 import { fileOf, lineOf } from './format.js';
-import { MOST_DAYS, MOST_RUNS } from './retention.js';
+import { MOST_RUNS } from './retention.js';
 import type { Addition } from './store.js';
 
 /** A deep cut leaves room for many more runs before the next. */

@@ -1,6 +1,6 @@
 import { ascending, bisectCenter, greatest } from 'd3-array';
 import { DateTime } from 'luxon';
-import { chainUpTo, type Estate, recordedIn } from '../../model/history.js';
+import { chainUpTo, type Estate, MOST_DAYS, recordedIn } from '../../model/history.js';
 import { ticksOf } from '../../model/schedule.js';
 import { DAY_MS } from '../../model/time.js';
 import { ON_TIME_MS } from '../../replay/moves.js';
@@ -8,8 +8,8 @@ import { LASTING_RUNS } from '../../statistics/tuning.js';
 
 // A run that is stuck or never began is in no history, so it is looked for on the cron line that starts its chain.
 
-/** A history keeps every run for so long. Before that, a gap may be the history's own. */
-const WHOLE_MS = 14 * DAY_MS;
+/** Before that, a gap may be the history's own. */
+const WHOLE_MS = MOST_DAYS * DAY_MS;
 
 /** A tick on which it is known whether the DAG had reason to run. */
 interface Seen {
