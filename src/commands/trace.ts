@@ -16,7 +16,7 @@ import { withHolders } from '../runs/neighbours.js';
 import { historiesOn, nextRunOf, restOf } from '../runs/on-call.js';
 import { selectOne, type Target } from '../runs/select.js';
 import { TonightReader } from '../runs/tonight.js';
-import { headDueOf, runToTrace, timelineOfRun } from '../runs/traced-run.js';
+import { countedFromOf, runToTrace, timelineOfRun } from '../runs/traced-run.js';
 import { Journal } from '../runs/undo.js';
 import { deadlinesIn, loadConfig, settingsFor } from '../settings/config.js';
 import type { Settings } from '../settings/schema.js';
@@ -51,7 +51,7 @@ export async function trace(settings: Settings, host: Host, stores: Stores | und
     const { trace: alone, profile, failure } = analyse(record, rules.endTaskId);
     const own = await withHolders(session, record, alone);
     const path = settings.external ? await followLinks(session, own) : own;
-    const { headDueMs, warnings: ofHead } = await headDueOf(session, run, rules);
+    const { countedFromMs, warnings: ofHead } = await countedFromOf(reader, run, rules);
     warnings.push(...path.warnings, ...deadlineWarnings(rules, true), ...ofHead);
     if (rules.deadline && kindOfRun(run) === 'backfill')
       warnings.push('This run is a backfill, so no deadline applies. Name another with dag-run-id.');
@@ -65,13 +65,13 @@ export async function trace(settings: Settings, host: Host, stores: Stores | und
       (await slowLevelsIn(history, traced, linked, histories, (key) =>
         key === history?.key ? rules : targetOf(key).rules,
       ));
-    const diagnosis = linked && diagnose({ profile, path, headDueMs }, history, linked, rules, slowLevels);
+    const diagnosis = linked && diagnose({ profile, path, countedFromMs }, history, linked, rules, slowLevels);
     const inner = new InnerReader(session, host.log);
     const modelPaths = linked && (await modelPathsOf(path, new Map([...linked, [run.dagId, history]]), inner));
     const isOver = settings.trigger || isFinished(run);
     if (diagnosis && !isOver) {
       const tonight = new TonightReader(session, earlier, settings.external);
-      const { warnings: open, ...rest } = await restOf(tonight, reader, record, rules, headDueMs);
+      const { warnings: open, ...rest } = await restOf(tonight, reader, record, rules, countedFromMs);
       Object.assign(diagnosis, rest);
       warnings.push(...open);
     }
@@ -81,7 +81,9 @@ export async function trace(settings: Settings, host: Host, stores: Stores | und
       failure: isOver ? failure : undefined,
       diagnosis,
       modelPaths,
-      timeline: isDrawn(settings) ? await timelineOfRun(path, history, rules, headDueMs, session, inner) : undefined,
+      timeline: isDrawn(settings)
+        ? await timelineOfRun(path, history, rules, countedFromMs, session, inner)
+        : undefined,
     };
   } finally {
     await journal.undo();

@@ -1,12 +1,12 @@
-import { group, max } from 'd3-array';
+import { bisectLeft, group, max, sort } from 'd3-array';
 import { CAPS } from '../model/caps.js';
-import { UNKNOWN_HEAD_MS } from '../model/deadline.js';
+import { countedFromMsOf, type Deadline, mayHaveMovedPast, UNKNOWN_HEAD_MS } from '../model/deadline.js';
 import type { Environment, Estate, History, Records } from '../model/history.js';
 import { isNonEmpty } from '../model/lists.js';
 import type { DagChange } from '../model/parse.js';
 import type { Profile } from '../model/profile.js';
 import { type Rules, withAlertOf } from '../model/rules.js';
-import { starterOf } from '../model/run-ids.js';
+import { isStartedBySchedule, starterOf } from '../model/run-ids.js';
 import type { PoolLimits } from '../model/run.js';
 import { DAY_MS } from '../model/time.js';
 import type { Baseline } from '../store/baseline.js';
@@ -17,6 +17,8 @@ import { unparsedTasks } from './unparsed.js';
 
 /** Two weeks of a run each half hour. The search for changes of level takes time by the square of this. */
 const MOST_PRICED_RUNS = 700;
+
+type Start = Pick<Profile, 'runId' | 'runType' | 'dueMs' | 'links'>;
 
 /** The records of one DAG in a baseline, with every pool that the baseline knows. */
 export function recordsIn(baseline: Baseline, key: string, environment: Environment): Records | undefined {
@@ -57,7 +59,8 @@ class StoredEstate implements Estate {
   readonly keptDays?: number;
   private readonly sinceMs: number;
   private readonly prepared = new Map<string, { history?: History; bystanders: Profile[] }>();
-  private readonly origins = new Map<string, Map<string, Pick<Profile, 'runId' | 'runType' | 'dueMs' | 'links'>>>();
+  private readonly origins = new Map<string, Map<string, Start>>();
+  private readonly scheduledDues = new Map<string, number[]>();
   private readonly declaredWaiters: Map<string, [string, string][]>;
   private readonly declaredAwaited: Map<string, [string, string][]>;
 
@@ -109,23 +112,46 @@ class StoredEstate implements Estate {
   }
 
   headDueMsOf(start: Profile): number {
-    let run: Pick<Profile, 'runId' | 'runType' | 'dueMs' | 'links'> = start;
+    return this.headOf(start).dueMs;
+  }
+
+  countedFromMsOf(key: string, start: Profile, deadline: Deadline): number {
+    const { dueMs, isScheduled, otherKey } = this.headOf(start);
+    if (!isScheduled || !mayHaveMovedPast(deadline, dueMs)) return dueMs;
+    const dues = this.scheduledDuesOf(otherKey ?? key);
+    return countedFromMsOf(deadline, dueMs, dues.slice(0, bisectLeft(dues, dueMs)));
+  }
+
+  /** `otherKey` is absent for a run that is its own head. */
+  private headOf(start: Profile): { dueMs: number; isScheduled: boolean; otherKey?: string } {
+    let run: Start = start;
+    let otherKey: string | undefined;
     for (let depth = 0; depth < CAPS.linksAcrossDags; depth++) {
       const link = run.links.find(({ kind }) => kind === 'origin');
-      if (!link && starterOf(run) === undefined) return run.dueMs;
+      if (!link && starterOf(run) === undefined)
+        return { dueMs: run.dueMs, isScheduled: isStartedBySchedule(run), otherKey };
       const origin = link && this.originsIn(link.dagId).get(link.runId);
       if (!origin) break;
       run = origin;
+      otherKey = link.dagId;
     }
     // A DAG that starts itself again has no head but its own last turn.
-    return Math.max(run.dueMs, start.dueMs - DAY_MS + UNKNOWN_HEAD_MS) - UNKNOWN_HEAD_MS;
+    return { dueMs: Math.max(run.dueMs, start.dueMs - DAY_MS + UNKNOWN_HEAD_MS) - UNKNOWN_HEAD_MS, isScheduled: false };
+  }
+
+  private scheduledDuesOf(key: string): number[] {
+    const known =
+      this.scheduledDues.get(key) ??
+      sort([...this.originsIn(key).values()].filter(isStartedBySchedule).map(({ dueMs }) => dueMs));
+    this.scheduledDues.set(key, known);
+    return known;
   }
 
   private remaining(keys: readonly string[]): string[] {
     return [...new Set(keys)].filter((key) => !this.removedIds.includes(key));
   }
 
-  private originsIn(key: string): Map<string, Pick<Profile, 'runId' | 'runType' | 'dueMs' | 'links'>> {
+  private originsIn(key: string): Map<string, Start> {
     const known =
       this.origins.get(key) ??
       new Map(

@@ -1,3 +1,4 @@
+import type { Deadline } from './deadline.js';
 import { mapEach, type NonEmpty } from './lists.js';
 import type { DagChange } from './parse.js';
 import type { Profile } from './profile.js';
@@ -88,6 +89,8 @@ export interface Estate {
   usersOf(pool: string): string[];
   /** When the run at the head of a run's chain was due. */
   headDueMsOf(run: Profile): number;
+  /** What a time of day is counted from. It is the same, unless the head's schedule has moved past that time. */
+  countedFromMsOf(key: string, run: Profile, deadline: Deadline): number;
 }
 
 /** Production's history, as far as it concerns one DAG. */

@@ -109,8 +109,8 @@ export interface Miss {
   cause?: Oddity | Stop;
 }
 
-/** Why a run did not end well. `otherId` is a DAG before it. */
-export type Stop = { kind: 'failed'; taskId?: string; otherId?: string } | { kind: 'rerun' | 'unfinished' };
+/** Why a run could not end in time. `otherId` is a DAG before it. */
+export type Stop = { kind: 'failed'; taskId?: string; otherId?: string } | { kind: 'rerun' | 'unfinished' | 'moved' };
 
 /** Runs in a row that missed their deadline. Its times count from when the head of the chain was due. */
 export interface LateFinding extends Found {

@@ -33,8 +33,8 @@ function dayEndOf(whole: WholeAirflow, own?: Deadline): Deadline {
 }
 
 /** A run belongs to the day of the head of its chain. */
-function dayOf(profile: Profile, end: Deadline, { estate }: WholeAirflow): number {
-  return deadlineMsOf(end, profile.dueMs, estate.headDueMsOf(profile));
+function dayOf(key: string, profile: Profile, end: Deadline, { estate }: WholeAirflow): number {
+  return deadlineMsOf(end, profile.dueMs, estate.countedFromMsOf(key, profile, end));
 }
 
 function isHeldToDeadline({ run, profile }: Member): boolean {
@@ -44,7 +44,7 @@ function isHeldToDeadline({ run, profile }: Member): boolean {
 /** Each day as it went, the newest first. A run that is still going when a day's first run is due is in that day too. */
 export function recordedDays(whole: WholeAirflow): RecordedDay[] {
   const end = dayEndOf(whole);
-  const days = group(whole.cast.members, ({ profile }) => dayOf(profile, end, whole));
+  const days = group(whole.cast.members, ({ dag, profile }) => dayOf(dag.key, profile, end, whole));
   return sort(days, ([endMs]) => -endMs).map(([endMs, own]) => {
     const play = (): PlayedDay => {
       const earlier = [...days].flatMap(([otherMs, members]) => (otherMs < endMs ? members : []));
@@ -63,6 +63,7 @@ export function recordedDays(whole: WholeAirflow): RecordedDay[] {
 
 /** One run's day on today's graphs, without and with some edits. The days beside it are played too, as runs may cross into it. */
 export function daysAround(
+  key: string,
   run: RecordedRun,
   whole: WholeAirflow,
   edits: EditsByDag,
@@ -71,7 +72,7 @@ export function daysAround(
   const { members, zeroMs } = whole.cast;
   const msOf = (seconds: number): number => zeroMs + 1000 * seconds;
   const end = dayEndOf(whole, deadline);
-  const recordedEndMs = dayOf(run.recorded, end, whole);
+  const recordedEndMs = dayOf(key, run.recorded, end, whole);
   const near = members.filter(
     ({ profile }) => profile.endMs > recordedEndMs - 2 * DAY_MS && profile.dueMs < recordedEndMs + DAY_MS,
   );
@@ -86,13 +87,12 @@ export function daysAround(
 
   // A run that is in no chain and has no deadline matters to the day that its schedule moves it to.
   const subject = after.find(({ member }) => member?.run === run);
-  const key = subject?.played.play.dagId ?? '';
   const isFree = !deadline && whole.estate.waitersOf(key).length + whole.estate.awaitedBy(key).length === 0;
   const endMs = subject && isFree ? deadlineMsOf(end, msOf(subject.played.askedSeconds)) : recordedEndMs;
   const isOwn = ({ played, member }: PlayedMember): boolean => {
     if (member?.run === run) return true;
     if (msOf(played.endSeconds) <= endMs - DAY_MS) return false;
-    const recordedMs = member ? dayOf(member.profile, end, whole) : Infinity;
+    const recordedMs = member ? dayOf(member.dag.key, member.profile, end, whole) : Infinity;
     return recordedMs === endMs || (recordedMs > endMs && msOf(played.askedSeconds) < endMs);
   };
   const firstSeconds = min(after.filter(isOwn), ({ played }) => played.askedSeconds) ?? 0;
@@ -102,7 +102,7 @@ export function daysAround(
   const shownMembers = new Set(shown.map(({ member }) => member));
 
   const deadlineOf = (member: Member): Deadline | undefined => {
-    if (dayOf(member.profile, end, whole) !== endMs) return undefined;
+    if (dayOf(member.dag.key, member.profile, end, whole) !== endMs) return undefined;
     return member.dag.key === key ? deadline : whole.rulesOf(member.dag.key).deadline;
   };
   const dayWith = (all: readonly PlayedMember[]): PlayedDay => {
@@ -121,7 +121,8 @@ function playedRunsOf(
   const dueOf = (member: Member, { askedSeconds }: Played): PlayedRun['due'] => {
     const deadline = isHeldToDeadline(member) && deadlineOf(member);
     if (!deadline) return undefined;
-    const atMs = deadlineMsOf(deadline, zeroMs + 1000 * askedSeconds, whole.estate.headDueMsOf(member.profile));
+    const fromMs = whole.estate.countedFromMsOf(member.dag.key, member.profile, deadline);
+    const atMs = deadlineMsOf(deadline, zeroMs + 1000 * askedSeconds, fromMs);
     return { deadline, seconds: (atMs - zeroMs) / 1000 };
   };
   const runs = new Map(

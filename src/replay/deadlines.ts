@@ -13,7 +13,8 @@ type Lag = Pick<Effect, 'finishSeconds' | 'shiftSeconds'>;
 /** One run before a deadline. */
 export interface Delay {
   run: RecordedRun;
-  headDueMs: number;
+  /** What its deadline is counted from. */
+  fromMs: number;
   /** What today's schedules do to it, what a change does, and what the firm findings alone do. */
   today: Lag;
   changed: Lag;
@@ -24,9 +25,9 @@ export interface Delay {
 export function marginOf(
   { profile, finishSeconds }: Pick<RecordedRun, 'profile' | 'finishSeconds'>,
   deadline: Deadline,
-  headDueMs: number,
+  fromMs: number,
 ): number {
-  return (deadlineMsOf(deadline, profile.dueMs, headDueMs) - profile.startMs) / 1000 - finishSeconds;
+  return (deadlineMsOf(deadline, profile.dueMs, fromMs) - profile.startMs) / 1000 - finishSeconds;
 }
 
 export function countAgainst(dagId: string, deadline: Deadline, delays: readonly Delay[]): DeadlineCount {
@@ -35,8 +36,8 @@ export function countAgainst(dagId: string, deadline: Deadline, delays: readonly
     deadline.kind === 'after' ? finishSeconds - shiftSeconds : finishSeconds;
   const margins = delays
     .filter(({ run }) => run.isRegular)
-    .map(({ run, headDueMs, today, changed, firm }) => {
-      const before = marginOf(run, deadline, headDueMs) - lossOf(today);
+    .map(({ run, fromMs, today, changed, firm }) => {
+      const before = marginOf(run, deadline, fromMs) - lossOf(today);
       return { before, after: before - lossOf(changed), firm: before - lossOf(firm) };
     });
   const newlyLate = margins.filter(({ before, after }) => before >= 0 && after < 0);

@@ -28,7 +28,7 @@ export interface Leg {
 export interface Tonight {
   legs: NonEmpty<Leg>;
   nowMs: number;
-  headDueMs: number;
+  countedFromMs: number;
 }
 
 /** An earlier run, as one way in which the rest may go. */
@@ -42,7 +42,7 @@ interface Precedent {
 const MOST_OVERRUN = 0.25;
 
 /** Replays what is left of a chain once for each earlier run, with that night's times and waits. */
-export function outlookOf({ legs, nowMs, headDueMs }: Tonight, { endTaskId, deadline }: Rules): Outlook {
+export function outlookOf({ legs, nowMs, countedFromMs }: Tonight, { endTaskId, deadline }: Rules): Outlook {
   const [own] = legs;
   const precedents = mapEach(legs, ({ history, progress }) =>
     onSameBranch(history.runs, progress).map((run, index): Precedent => ({
@@ -79,8 +79,8 @@ export function outlookOf({ legs, nowMs, headDueMs }: Tonight, { endTaskId, dead
     latestMs: quantile(finishes, 1 - tail),
   };
   if (!deadline) return outlook;
-  const atMs = deadlineMsOf(deadline, median(nights.map(({ dueMs }) => dueMs)), headDueMs);
-  const met = nights.filter(({ dueMs, finishMs }) => finishMs <= deadlineMsOf(deadline, dueMs, headDueMs));
+  const atMs = deadlineMsOf(deadline, median(nights.map(({ dueMs }) => dueMs)), countedFromMs);
+  const met = nights.filter(({ dueMs, finishMs }) => finishMs <= deadlineMsOf(deadline, dueMs, countedFromMs));
   return { ...outlook, deadline: { deadline, atMs, chance: met.length / nights.length, hasPassed: nowMs > atMs } };
 }
 

@@ -134,5 +134,5 @@ export function outlookAtStart(
   const history = prepareHistory({ ...records, runs: newestOf(records.runs, WANTED_RUNS) }, rules);
   const nowMs = Date.now();
   const leg = { key: dagId, history, run: lastOf(history.runs).quiet, progress: new Map(), dueMs: nowMs, links: [] };
-  return outlookOf({ legs: [{ ...leg, hasStarted: true }], nowMs, headDueMs: nowMs }, rules);
+  return outlookOf({ legs: [{ ...leg, hasStarted: true }], nowMs, countedFromMs: nowMs }, rules);
 }

@@ -126,12 +126,12 @@ class Walk {
   }
 }
 
-/** When the run at the head of a run's chain was due. Undefined if something started it that cannot be found. */
-export async function findHeadDueMs(session: Session, start: DagRun): Promise<number | undefined> {
+/** The run at the head of a run's chain. Undefined if something started it that cannot be found. */
+export async function findHead(session: Session, start: DagRun): Promise<DagRun | undefined> {
   let run = start;
   for (let depth = 0; depth < CAPS.linksAcrossDags; depth++) {
     const id = await findOrigin(session, run).catch(withoutDetail());
-    if (!id) return starterOf(run) === undefined ? (run.dueMs ?? undefined) : undefined;
+    if (!id) return starterOf(run) === undefined ? run : undefined;
     const origin = await findRun(session, id.dagId, id.runId).catch(withoutDetail());
     if (!origin) return undefined;
     run = origin;

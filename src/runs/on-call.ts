@@ -1,11 +1,14 @@
+import { sort } from 'd3-array';
 import type { RunReader } from '../airflow/reader.js';
 import { dagUrl } from '../airflow/urls.js';
+import { countedFromMsOf } from '../model/deadline.js';
 import { LongpoleError } from '../model/errors.js';
 import type { Diagnosis } from '../model/forecast.js';
-import type { History } from '../model/history.js';
+import { type History, profilesOf } from '../model/history.js';
 import { isNonEmpty } from '../model/lists.js';
 import type { TraceResult } from '../model/result.js';
 import type { Rules } from '../model/rules.js';
+import { isStartedBySchedule } from '../model/run-ids.js';
 import { mergedPools, type RunRecord } from '../model/run.js';
 import type { Trace } from '../model/trace.js';
 import { type Leg, outlookOf } from '../replay/outlook.js';
@@ -31,10 +34,10 @@ export async function restOf(
   reader: RunReader,
   record: RunRecord,
   rules: Rules,
-  headDueMs: number,
+  countedFromMs: number,
 ): Promise<Rest> {
   const own = await tonight.add(reader, record);
-  return restAfter(tonight, own, rules, { nowMs: reader.session.nowMs, headDueMs });
+  return restAfter(tonight, own, rules, { nowMs: reader.session.nowMs, countedFromMs });
 }
 
 /** There is no finish to give for a run that waits for something which is not coming, or cannot be timed. */
@@ -42,7 +45,7 @@ function restAfter(
   { legs, waits, warnings }: TonightReader,
   own: Leg | undefined,
   rules: Rules,
-  clock: { nowMs: number; headDueMs: number },
+  clock: { nowMs: number; countedFromMs: number },
 ): Rest {
   const isOpen = warnings.length > 0 || waits.some(({ stuck }) => stuck !== undefined && stuck !== 'overdue');
   const outlook = own && !isOpen && isNonEmpty(legs) ? outlookOf({ legs, ...clock }, rules) : undefined;
@@ -66,7 +69,13 @@ export async function nextRunOf(reader: RunReader, earlier: EarlierChain, rules:
       `${dag.dagId} has no run that is still going, and ${why}. Leave out running to trace the newest finished one.`,
     );
   }
-  const { warnings, ...rest } = restAfter(tonight, own, rules, { nowMs: session.nowMs, headDueMs: head.dueMs });
+  const earlierDues = sort(
+    profilesOf(head.history)
+      .filter(isStartedBySchedule)
+      .map(({ dueMs }) => dueMs),
+  );
+  const countedFromMs = rules.deadline ? countedFromMsOf(rules.deadline, head.dueMs, earlierDues) : head.dueMs;
+  const { warnings, ...rest } = restAfter(tonight, own, rules, { nowMs: session.nowMs, countedFromMs });
   const { runs } = own.history;
   const usualSeconds = median(runs.map(({ seconds }) => seconds));
   const unset = {

@@ -1,10 +1,13 @@
+import { sort } from 'd3-array';
 import { RunReader } from '../airflow/reader.js';
+import { RunList } from '../airflow/run-list.js';
 import { Session } from '../airflow/session.js';
-import { UNKNOWN_HEAD_MS } from '../model/deadline.js';
+import { countedFromMsOf, mayHaveMovedPast, UNKNOWN_HEAD_MS } from '../model/deadline.js';
 import { LongpoleError } from '../model/errors.js';
 import { type History, profilesOf, workloadsOf } from '../model/history.js';
 import { isNonEmpty } from '../model/lists.js';
 import type { Rules } from '../model/rules.js';
+import { isStartedBySchedule } from '../model/run-ids.js';
 import type { DagRun } from '../model/run.js';
 import type { Timeline } from '../model/timeline.js';
 import type { Trace } from '../model/trace.js';
@@ -13,7 +16,7 @@ import { replay, Replayer } from '../replay/replay.js';
 import { realTimeline } from '../report/timeline/real.js';
 import { unknownHeadWarning } from '../report/warnings.js';
 import type { Settings } from '../settings/schema.js';
-import { findHeadDueMs } from './external.js';
+import { findHead } from './external.js';
 import type { Host } from './host.js';
 import type { InnerReader } from './inner.js';
 import { goingRun, namedRuns, runsToShow } from './locate.js';
@@ -42,22 +45,30 @@ export async function runToTrace(
 }
 
 /** The moment from which a time of day is counted, with a warning if the head of the run's chain is not known. */
-export async function headDueOf(
-  session: Session,
+export async function countedFromOf(
+  { session, list }: RunReader,
   run: DagRun,
   { deadline }: Rules,
-): Promise<{ headDueMs: number; warnings: string[] }> {
+): Promise<{ countedFromMs: number; warnings: string[] }> {
   const dueMs = run.dueMs ?? session.nowMs;
-  const headDueMs = deadline?.kind === 'time' ? await findHeadDueMs(session, run) : dueMs;
-  if (headDueMs !== undefined) return { headDueMs, warnings: [] };
-  return { headDueMs: dueMs - UNKNOWN_HEAD_MS, warnings: [unknownHeadWarning(run.dagId)] };
+  if (deadline?.kind !== 'time') return { countedFromMs: dueMs, warnings: [] };
+  const head = await findHead(session, run);
+  if (head?.dueMs == null) return { countedFromMs: dueMs - UNKNOWN_HEAD_MS, warnings: [unknownHeadWarning(run.dagId)] };
+  const headDueMs = head.dueMs;
+  if (!isStartedBySchedule(head) || !mayHaveMovedPast(deadline, headDueMs))
+    return { countedFromMs: headDueMs, warnings: [] };
+
+  const recent = await (head.dagId === run.dagId ? list : new RunList(session, head.dagId)).recent();
+  const dues = recent.filter(isStartedBySchedule).flatMap((own) => own.dueMs ?? []);
+  const earlierDues = sort(dues.filter((ms) => ms < headDueMs));
+  return { countedFromMs: countedFromMsOf(deadline, headDueMs, earlierDues), warnings: [] };
 }
 
 export async function timelineOfRun(
   path: Trace,
   history: History | undefined,
   { endTaskId, deadline }: Rules,
-  headDueMs: number,
+  countedFromMs: number,
   session: Session,
   inner: InnerReader,
 ): Promise<Timeline> {
@@ -67,7 +78,7 @@ export async function timelineOfRun(
     usual: history && replay(typicalOf(workloadsOf(history), new Replayer(endTaskId)), endTaskId),
     history: history ? profilesOf(history) : [],
     deadline,
-    headDueMs,
+    countedFromMs,
     nowMs: session.nowMs,
   });
 }

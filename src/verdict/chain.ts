@@ -24,7 +24,7 @@ export function chainFor(pricing: Pricing, runs: readonly RecordedRun[], typical
     path: () => pricing.whole?.pathWith(given, pricing.scopeOf([typical])) ?? [],
     days: () => {
       const whole = hasAny(given) ? pricing.whole : undefined;
-      return whole && daysAround(typical, whole, given, pricing.rules.deadline);
+      return whole && daysAround(history.key, typical, whole, given, pricing.rules.deadline);
     },
     changeWith: (more, on) => {
       const among = on === 'typical' || pricing.isLarge ? [typical] : runs;

@@ -16,12 +16,12 @@ import { median } from '../statistics/summary.js';
 export interface Traced {
   profile: Profile;
   path: Trace;
-  headDueMs: number;
+  countedFromMs: number;
 }
 
 /** Sets a run beside the runs before it. `others` are the histories of the other DAGs on its path. */
 export function diagnose(
-  { profile, path, headDueMs }: Traced,
+  { profile, path, countedFromMs }: Traced,
   earlier: History | undefined,
   others: ReadonlyMap<string, History>,
   rules: Rules,
@@ -66,7 +66,7 @@ export function diagnose(
   const { deadline } = rules;
   const margin =
     deadline && isFinished(run) && kindOfRun(run) !== 'backfill'
-      ? { deadline, seconds: marginOf({ profile, finishSeconds: profile.wallSeconds }, deadline, headDueMs) }
+      ? { deadline, seconds: marginOf({ profile, finishSeconds: profile.wallSeconds }, deadline, countedFromMs) }
       : undefined;
   return {
     runs: history?.runs.length ?? 0,

@@ -28,8 +28,8 @@ export function deadlineCountOf({ key, runs }: History, deadline: Deadline, cloc
     const effect = changed ? changed.effects.get(run) : NO_LAG;
     if (!effect) continue;
     const today = whole?.lagOnTodaysSchedules(run) ?? NO_LAG;
-    const headDueMs = estate.headDueMsOf(run.profile);
-    delays.push({ run, headDueMs, today, changed: effect, firm: firm?.effects.get(run) ?? NO_LAG });
+    const fromMs = estate.countedFromMsOf(key, run.profile, deadline);
+    delays.push({ run, fromMs, today, changed: effect, firm: firm?.effects.get(run) ?? NO_LAG });
   }
   return countAgainst(key, deadline, delays);
 }

@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest';
+import { HOUR_MS } from '../../src/model/time.js';
 import { deadlinesFile, scheduledNight } from '../support/night.js';
 import { baselineFile } from '../support/production.js';
 import { cli } from '../support/programs.js';
@@ -34,6 +35,20 @@ test('a DAG whose every run has failed misses its deadline', async () => {
   const dags = scheduledNight();
   dags.board = dags.board!.map((run) => ({ ...run, isUnfit: true, hasFailed: true }));
   expect(await watch(dags)).toMatchObject({ status: 1, findings: [{ kind: 'late', dag_id: 'board', runs: 10 }] });
+});
+
+test('a schedule that has moved past the deadline misses it, though each run is as fast as ever', async () => {
+  const dags = scheduledNight();
+  for (const [dagId, runs] of Object.entries(dags)) {
+    dags[dagId] = runs.map((run, index) => {
+      const moved = (ms: number) => ms + (index < 7 ? 0 : 3 * HOUR_MS);
+      const setup = { ...run.setup!, cron: null };
+      return { ...run, setup, dueMs: moved(run.dueMs), startMs: moved(run.startMs), endMs: moved(run.endMs) };
+    });
+  }
+  const result = await watch(dags);
+  expect(result).toMatchObject({ status: 1, deadlines: [{ runs: 10, met: 7 }] });
+  expect(causesIn(result)).toEqual(Array(3).fill('the schedule now starts after the deadline'));
 });
 
 test('a DAG with no known schedule is not green once its runs have stopped', async () => {

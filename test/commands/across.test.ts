@@ -156,14 +156,21 @@ describe('what-if across the chain', () => {
 
 /** `source` runs at 02:00 on each of six days and gives the asset that starts `board`. */
 async function fedByAsset(
-  last: { seconds?: number; tailSeconds?: number; queueMs?: number; state?: 'going' | 'failed'; build?: string } = {},
+  last: {
+    seconds?: number;
+    tailSeconds?: number;
+    queueMs?: number;
+    movedMs?: number;
+    state?: 'going' | 'failed';
+    build?: string;
+  } = {},
 ) {
   const airflow = await MadeUpAirflow.start();
-  const { seconds = 3600, tailSeconds = 0, queueMs = 0, state } = last;
+  const { seconds = 3600, tailSeconds = 0, queueMs = 0, movedMs = 0, state } = last;
   const lastDueMs = state ? Date.now() - 600_000 : Math.floor(Date.now() / DAY_MS) * DAY_MS - DAY_MS + 2 * HOUR_MS;
   for (let day = 0; day < 6; day++) {
     const isLast = day === 5;
-    const dueMs = lastDueMs - (5 - day) * DAY_MS;
+    const dueMs = lastDueMs - (5 - day) * DAY_MS + (isLast ? movedMs : 0);
     const parts: Parts = { fetch: { seconds: 60 }, build: { seconds: isLast ? seconds : 3600, after: ['fetch'] } };
     if (tailSeconds > 0) parts.docs = { seconds: tailSeconds, after: ['build'] };
     const whole = recordOf(parts, day, { jitter: 0 });
@@ -210,6 +217,7 @@ async function fedByAsset(
 describe('a deadline stays put', () => {
   test.each([
     ['a run that starts after it has missed it', { seconds: 5.5 * 3600 - 62 }, '07:00', -3600],
+    ['a schedule that has moved past it has missed it', { seconds: 3538, movedMs: 6 * HOUR_MS }, '07:00', -9000],
     ['a span counts from the event', { queueMs: 2 * HOUR_MS }, '1h', -5400],
   ])('%s, in every command', async (_, last, deadline, margin) => {
     const { trace, recorded } = await fedByAsset(last);

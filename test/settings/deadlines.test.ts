@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
-import { deadlineMsOf } from '../../src/model/deadline.js';
+import { countedFromMsOf, deadlineMsOf } from '../../src/model/deadline.js';
+import { DAY_MS, HOUR_MS } from '../../src/model/time.js';
 import { parseSettings } from '../../src/settings/schema.js';
 
 const read = (text: string) => parseSettings((key) => (key === 'deadline' ? text : undefined)).deadline!;
@@ -20,6 +21,28 @@ test.each([
   ['1h 30m', '2026-01-10T23:00Z', '2026-01-11T00:30Z'],
 ])('the deadline %s of a run due at %s is %s', (text, due, expected) => {
   expect(new Date(deadlineMsOf(read(text), Date.parse(due)))).toEqual(new Date(expected));
+});
+
+test.each([
+  ['moves past it', '07:00', [2, 2, 2, 8, 8], -1],
+  ['moves onto it', '07:00', [2, 7], 0],
+  ['moves past it over midnight', '23:30', [22, 22, 25], -1.5],
+  ['runs twice on the day of the move', '07:00', [2, 2, 2, 2, -16], -1],
+  ['moves and stays before it', '07:00', [2, 2, 6], 1],
+  ['moves to the evening before', '07:00', [2, 2, -4], 11],
+  ['moves back again', '07:00', [2, 8, 8, 2], 5],
+  ['has always started after it', '07:00', [8, 8, 8], 23],
+  ['moved before the runs that are remembered', '07:00', [2, ...Array(31).fill(8)], 23],
+  ['runs twice a day', '07:00', [2, -16, -22, -40, -46, -64], 23],
+  ['is carried past it by daylight saving', '07:00 Europe/Berlin', Array(12).fill(5.5), -0.5],
+  ['follows daylight saving', '07:00 Europe/Berlin', [...Array(9).fill(6.5), 5.5, 5.5], 23.5],
+])('a schedule that %s', (_, text, hours, allowedHours) => {
+  // Each is an hour of the next day in UTC. Berlin's clocks go forward on the tenth.
+  const dues = hours.map((hour, day) => Date.parse('2026-03-20') + day * DAY_MS + hour * HOUR_MS);
+  const dueMs = dues.pop()!;
+  const deadline = read(text);
+  const deadlineMs = deadlineMsOf(deadline, dueMs, countedFromMsOf(deadline, dueMs, dues));
+  expect((deadlineMs - dueMs) / HOUR_MS).toBe(allowedHours);
 });
 
 test.each(['7', '25:00', '07:60', '07:00 Berlin', '7.30', '0s', 'morning'])('the deadline %s is refused', (text) => {

@@ -20,7 +20,7 @@ export interface Extras {
   steps: ReadonlyMap<TaskInstance, InnerStep[]>;
   deadline?: Deadline;
   /** When the head of the run's chain was due. */
-  headDueMs?: number;
+  countedFromMs?: number;
   cause?: Cause;
   /** Where the bars of tasks that are still running end. */
   nowMs: number;
@@ -47,7 +47,7 @@ export function realTimeline(trace: Trace, extras: Extras): Timeline {
     focus: drawing.focus,
     deadline: deadline && {
       name: written(deadlineWithZone(deadline)),
-      seconds: drawing.secondsAt(deadlineMsOf(deadline, run.dueMs ?? originMs, extras.headDueMs)),
+      seconds: drawing.secondsAt(deadlineMsOf(deadline, run.dueMs ?? originMs, extras.countedFromMs)),
     },
   };
 }

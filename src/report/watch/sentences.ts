@@ -130,6 +130,7 @@ function blamelessSentence({ arrived, nearby, isCoarse, isByBundle, unknown }: A
 export function missPhrase({ cause }: Miss): Phrase {
   if (!cause) return say`no one thing in it was unusual`;
   if ('seconds' in cause) return oddityPhrase(cause);
+  if (cause.kind === 'moved') return say`the schedule now starts after the deadline`;
   if (cause.kind !== 'failed') return cause.kind === 'rerun' ? say`it was run again` : say`no run has ended`;
   const name = [cause.otherId, cause.taskId].filter((part) => part !== undefined).join(':');
   return name === '' ? say`it failed` : say`${code(name)} failed`;

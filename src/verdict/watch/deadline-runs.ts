@@ -42,7 +42,8 @@ export function turnsOf(key: string, deadline: Deadline, estate: Estate, now: No
   const turnOf = (run: Profile, finishMs?: number): Turn => {
     const { runId, dueMs } = run;
     const headDueMs = estate.headDueMsOf(run);
-    return { runId, dueMs, headDueMs, deadlineMs: deadlineMsOf(deadline, dueMs, headDueMs), finishMs, run };
+    const deadlineMs = deadlineMsOf(deadline, dueMs, estate.countedFromMsOf(key, run, deadline));
+    return { runId, dueMs, headDueMs, deadlineMs, finishMs, run };
   };
   const regular = estate.historyOf(key)?.runs.filter(({ isRegular }) => isRegular) ?? [];
   const others = estate.bystandersOf(key).filter((run) => run.isUnfit && kindOfRun(run) === 'scheduled');

@@ -68,11 +68,11 @@ function findingOf(row: NonEmpty<Turn>, turns: readonly Turn[], noted: readonly 
     return step.kind === 'slower' && step.state === 'standing' && saved.length >= misses.length / 2;
   };
   // A DAG that waits in a sensor may be due before the one that it waits for.
-  const reachMs = ({ dagId }: StepFinding): number => (dagId === key ? 0 : first.deadlineMs - first.dueMs);
+  const reachMs = ({ dagId }: StepFinding): number => (dagId === key ? 0 : Math.max(0, first.deadlineMs - first.dueMs));
   const lengthOf = (own: readonly Turn[]): number =>
     toMillisecond(median(own.flatMap(({ finishMs, headDueMs }) => (finishMs ? (finishMs - headDueMs) / 1000 : []))));
   const before = turns.filter((turn) => turn.dueMs < first.dueMs && isMet(turn)).slice(-RECENT_RUNS);
-  const allowedSeconds = (first.deadlineMs - first.headDueMs) / 1000;
+  const allowedSeconds = Math.max(0, first.deadlineMs - first.headDueMs) / 1000;
   // The row's start slides once its first runs have left the history.
   const kept = noted.find(
     (own) => own.kind === 'late' && own.lastMs >= first.dueMs - slackMs(first) && own.sinceMs <= lastMs,
@@ -104,9 +104,10 @@ function slackMs({ dueMs, headDueMs }: Turn): number {
 }
 
 function missOf(turn: Turn, usualMs: number, { key, estate }: Chain): Miss {
-  const { runId, dueMs, deadlineMs, finishMs, run } = turn;
+  const { runId, dueMs, headDueMs, deadlineMs, finishMs, run } = turn;
   if (finishMs === undefined || !run) return { runId, dueMs, lateSeconds: null, cause: stopOf(key, turn, estate) };
   const lateSeconds = toMillisecond((finishMs - deadlineMs) / 1000);
+  if (headDueMs >= deadlineMs) return { runId, dueMs, lateSeconds, cause: { kind: 'moved' } };
   if (run.isUnfit) return { runId, dueMs, lateSeconds, cause: { kind: 'rerun' } };
   const cause = causeOfMiss(key, run, usualMs, estate);
   // A run that is mostly late for other reasons is not put down to a small one.
