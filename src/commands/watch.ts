@@ -25,7 +25,7 @@ export async function watch(
   listen?: Listener,
 ): Promise<WatchResult> {
   const config = await loadConfig(settings, host.workspace, host.root);
-  const { estate, keys, idOf, nowOf, staleIds, memory, addition, urlOf, ...read } = await updatedHistory(
+  const { estate, keys, idOf, nowOf, unheldIds, memory, addition, urlOf, ...read } = await updatedHistory(
     settings,
     host,
     config,
@@ -54,7 +54,7 @@ export async function watch(
     if (!(error instanceof LongpoleError)) throw error;
     errors.push(messageOf(error));
   }
-  const { deadlines, watchedIds, youngIds, failingIds, pending } = reviewed;
+  const { deadlines, watchedIds, youngIds, failingIds, nextDayIds, pending } = reviewed;
   const newestMs = max(keys, (key) => max(recordedIn(key, estate), ({ endMs }) => endMs));
   const untilMs = max(keys, (key) => nowOf(key)?.ms) ?? read.nowMs;
   const drawings = (): Drawing[] => dayDrawings(estate, steps.dags, untilMs, urlOf);
@@ -66,7 +66,8 @@ export async function watch(
     watchedIds,
     youngIds,
     failingIds,
-    silentIds: [...new Set([...reviewed.silentIds, ...staleIds])],
+    nextDayIds,
+    silentIds: [...new Set([...reviewed.silentIds, ...unheldIds])],
     pending,
     newestMs,
     errors,

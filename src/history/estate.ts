@@ -1,12 +1,13 @@
-import { bisectLeft, group, max, sort } from 'd3-array';
+import { group, max } from 'd3-array';
 import { CAPS } from '../model/caps.js';
-import { countedFromMsOf, type Deadline, mayHaveMovedPast, UNKNOWN_HEAD_MS } from '../model/deadline.js';
+import { asHead, countedFromMsOf, dependsOnEarlier, type Head } from '../model/deadline-day.js';
+import { type Deadline, UNKNOWN_HEAD_MS } from '../model/deadline.js';
 import type { Environment, Estate, History, Records } from '../model/history.js';
 import { isNonEmpty } from '../model/lists.js';
 import type { DagChange } from '../model/parse.js';
 import type { Profile } from '../model/profile.js';
 import { type Rules, withAlertOf } from '../model/rules.js';
-import { isStartedBySchedule, starterOf } from '../model/run-ids.js';
+import { kindOfRun, type RunKind, starterOf } from '../model/run-ids.js';
 import type { PoolLimits } from '../model/run.js';
 import { DAY_MS } from '../model/time.js';
 import type { Baseline } from '../store/baseline.js';
@@ -18,7 +19,12 @@ import { unparsedTasks } from './unparsed.js';
 /** Two weeks of a run each half hour. The search for changes of level takes time by the square of this. */
 const MOST_PRICED_RUNS = 700;
 
-type Start = Pick<Profile, 'runId' | 'runType' | 'dueMs' | 'links'>;
+type Start = Pick<Profile, 'runId' | 'runType' | 'dueMs' | 'endMs' | 'hasFailed' | 'setup' | 'links'>;
+
+/** Without its tasks, which are too many to keep for every DAG. */
+function startOf({ runId, runType, dueMs, endMs, hasFailed, setup, links }: Profile): Start {
+  return { runId, runType, dueMs, endMs, hasFailed, setup, links };
+}
 
 /** The records of one DAG in a baseline, with every pool that the baseline knows. */
 export function recordsIn(baseline: Baseline, key: string, environment: Environment): Records | undefined {
@@ -60,7 +66,7 @@ class StoredEstate implements Estate {
   private readonly sinceMs: number;
   private readonly prepared = new Map<string, { history?: History; bystanders: Profile[] }>();
   private readonly origins = new Map<string, Map<string, Start>>();
-  private readonly scheduledDues = new Map<string, number[]>();
+  private readonly heads = new Map<string, Head[]>();
   private readonly declaredWaiters: Map<string, [string, string][]>;
   private readonly declaredAwaited: Map<string, [string, string][]>;
 
@@ -115,36 +121,29 @@ class StoredEstate implements Estate {
     return this.headOf(start).dueMs;
   }
 
-  countedFromMsOf(key: string, start: Profile, deadline: Deadline): number {
-    const { dueMs, isScheduled, otherKey } = this.headOf(start);
-    if (!isScheduled || !mayHaveMovedPast(deadline, dueMs)) return dueMs;
-    const dues = this.scheduledDuesOf(otherKey ?? key);
-    return countedFromMsOf(deadline, dueMs, dues.slice(0, bisectLeft(dues, dueMs)));
-  }
-
   /** `otherKey` is absent for a run that is its own head. */
-  private headOf(start: Profile): { dueMs: number; isScheduled: boolean; otherKey?: string } {
+  headOf(start: Profile): { dueMs: number; kind?: RunKind; zone?: string; otherKey?: string } {
     let run: Start = start;
     let otherKey: string | undefined;
     for (let depth = 0; depth < CAPS.linksAcrossDags; depth++) {
       const link = run.links.find(({ kind }) => kind === 'origin');
       if (!link && starterOf(run) === undefined)
-        return { dueMs: run.dueMs, isScheduled: isStartedBySchedule(run), otherKey };
+        return { dueMs: run.dueMs, kind: kindOfRun(run), zone: run.setup?.cron?.zone, otherKey };
       const origin = link && this.originsIn(link.dagId).get(link.runId);
       if (!origin) break;
       run = origin;
       otherKey = link.dagId;
     }
     // A DAG that starts itself again has no head but its own last turn.
-    return { dueMs: Math.max(run.dueMs, start.dueMs - DAY_MS + UNKNOWN_HEAD_MS) - UNKNOWN_HEAD_MS, isScheduled: false };
+    return { dueMs: Math.max(run.dueMs, start.dueMs - DAY_MS + UNKNOWN_HEAD_MS) - UNKNOWN_HEAD_MS };
   }
 
-  private scheduledDuesOf(key: string): number[] {
-    const known =
-      this.scheduledDues.get(key) ??
-      sort([...this.originsIn(key).values()].filter(isStartedBySchedule).map(({ dueMs }) => dueMs));
-    this.scheduledDues.set(key, known);
-    return known;
+  countedFromMsOf(key: string, start: Profile, deadline: Deadline): number {
+    const { dueMs, kind, otherKey = key } = this.headOf(start);
+    if (!kind || !dependsOnEarlier(deadline, { dueMs, kind })) return dueMs;
+    const others = this.heads.get(otherKey) ?? [...this.originsIn(otherKey).values()].map(asHead);
+    this.heads.set(otherKey, others);
+    return countedFromMsOf(deadline, { dueMs, kind }, others);
   }
 
   private remaining(keys: readonly string[]): string[] {
@@ -152,11 +151,7 @@ class StoredEstate implements Estate {
   }
 
   private originsIn(key: string): Map<string, Start> {
-    const known =
-      this.origins.get(key) ??
-      new Map(
-        this.baseline.all(key).map(({ runId, runType, dueMs, links }) => [runId, { runId, runType, dueMs, links }]),
-      );
+    const known = this.origins.get(key) ?? new Map(this.baseline.all(key).map((run) => [run.runId, startOf(run)]));
     this.origins.set(key, known);
     return known;
   }

@@ -3,6 +3,7 @@ import { mapEach, type NonEmpty } from './lists.js';
 import type { DagChange } from './parse.js';
 import type { Profile } from './profile.js';
 import type { Rules } from './rules.js';
+import type { RunKind } from './run-ids.js';
 import { DEFAULT_POOL, type PoolLimits } from './run.js';
 import type { Workload } from './workload.js';
 
@@ -89,7 +90,9 @@ export interface Estate {
   usersOf(pool: string): string[];
   /** When the run at the head of a run's chain was due. */
   headDueMsOf(run: Profile): number;
-  /** What a time of day is counted from. It is the same, unless the head's schedule has moved past that time. */
+  /** How that run was started, and the zone of its cron line. Each is absent if it is not known. */
+  headOf(run: Profile): { kind?: RunKind; zone?: string };
+  /** What a run's deadline is counted from, if that is a time of day. */
   countedFromMsOf(key: string, run: Profile, deadline: Deadline): number;
 }
 

@@ -36,10 +36,6 @@ export function kindOfRun({ runId, runType }: { runId: string; runType?: string 
   return SCHEDULED_TYPES.some(isOfType) ? 'scheduled' : 'manual';
 }
 
-export function isStartedBySchedule(run: { runId: string; runType?: string }): boolean {
-  return kindOfRun(run) === 'scheduled' && starterOf(run) === undefined;
-}
-
 /** What started a run, where its type says that it was neither the clock nor a person. */
 export function starterOf({ runId, runType }: { runId: string; runType?: string }): 'asset' | 'trigger' | undefined {
   const type = /^(asset|dataset|operator)_triggered(__|$)/.exec(runType ?? runId)?.[1];

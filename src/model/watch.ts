@@ -110,7 +110,9 @@ export interface Miss {
 }
 
 /** Why a run could not end in time. `otherId` is a DAG before it. */
-export type Stop = { kind: 'failed'; taskId?: string; otherId?: string } | { kind: 'rerun' | 'unfinished' | 'moved' };
+export type Stop =
+  | { kind: 'failed'; taskId?: string; otherId?: string }
+  | { kind: 'rerun' | 'unfinished' | 'moved' | 'less-time' | 'by-hand' };
 
 /** Runs in a row that missed their deadline. Its times count from when the head of the chain was due. */
 export interface LateFinding extends Found {
@@ -163,8 +165,8 @@ export interface DeadlineRecord {
   newestMarginSeconds: number | null;
   /** Each day's least, oldest first. Null for a day with a run that did not end well. */
   margins: { dueMs: number; seconds: number | null }[];
-  /** Each day's usual finish, counted from when the head of the chain was due. */
-  lengthSeconds: number[];
+  /** The time from the head of the chain to the deadline, for the oldest run. */
+  allowedSeconds: number;
 }
 
 export interface WatchResult {
@@ -180,10 +182,12 @@ export interface WatchResult {
   /** The DAGs that were judged, and those with too few runs for a step to show. */
   watchedIds: string[];
   youngIds: string[];
-  /** The DAGs whose newest runs have all failed. */
+  /** The DAGs whose newest run failed, where that bears on a deadline or has kept happening. */
   failingIds: string[];
   /** The DAGs with a deadline that may have missed it unseen, as the history has no recent run of them. */
   silentIds: string[];
+  /** The DAGs whose runs are taken to be for the next day's deadline, where they may be late for their own day's. */
+  nextDayIds: string[];
   /** The DAGs whose new runs Airflow did not give. */
   unreadIds: string[];
   /** Absent if the history was only read. */

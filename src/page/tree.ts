@@ -112,10 +112,13 @@ export class Tree {
     return this.namesOf(row, wanted).some((name) => name.includes(wanted));
   }
 
-  /** In lower case. A report writes a task of another DAG as `dag:task`, so a search with a colon finds that too. */
-  namesOf({ name, task, kind }: Row, wanted: string): string[] {
-    const dagId = kind === 'task' && wanted.includes(':') ? this.timeline.runs[task?.run ?? -1]?.dagId : undefined;
-    return [name, ...(dagId === undefined ? [] : [`${dagId}:${name}`])].map((own) => own.toLowerCase());
+  /** In lower case. Reports write `dag:task` and `task/model`, so a search with such a sign finds those too. */
+  namesOf({ name, task, kind, step }: Row, wanted: string): string[] {
+    const dagId = this.timeline.runs[task?.run ?? -1]?.dagId;
+    const inTask = step && wanted.includes('/') ? `${task?.id}/${step.name}` : undefined;
+    const own = kind === 'task' ? name : inTask;
+    const inDag = own !== undefined && wanted.includes(':') ? `${dagId}:${own}` : undefined;
+    return [name, inTask, inDag].flatMap((one) => one?.toLowerCase() ?? []);
   }
 
   setGroupsOpen(isOpen: boolean, rows: readonly Row[] = this.roots): void {

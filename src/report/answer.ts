@@ -8,7 +8,7 @@ import { totalOf } from './advice.js';
 import { breakPredicate, breakSentence } from './breaks.js';
 import { causeRowsOf } from './cause-table.js';
 import { causePhrase } from './causes.js';
-import { missPredicate } from './deadlines.js';
+import { deadlineCostOf, missPredicate } from './deadlines.js';
 import { doubtAnswer } from './doubts.js';
 import { delayedAmong, delayPredicate, reachSentence } from './downstream.js';
 import { failurePredicate, failureSentence } from './failure.js';
@@ -230,7 +230,7 @@ function movedAnswer(comparison: Comparison, result: DagResult): Answer {
     predicate: say`would end ${end} in production, and takes about as long`,
     cause: joined([
       leadSentence({ kind: isEarlier ? 'faster' : 'same' }, comparison, result),
-      deadlinesOf(forecast).length > 0 ? say`That costs no deadline.` : say`It has no deadline to be held to.`,
+      deadlineCostOf(forecast),
     ]),
   };
 }

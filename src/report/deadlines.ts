@@ -1,3 +1,4 @@
+import { greatest } from 'd3-array';
 import { type Deadline, deadlineName, finishWithMargin } from '../model/deadline.js';
 import { type DeadlineCount, deadlinesOf, type Forecast } from '../model/forecast.js';
 import { duration, plural } from '../model/wording.js';
@@ -34,6 +35,14 @@ export function deadlineTable(dagId: string, forecast: Forecast, hasEdits = true
     { head: 'Deadline', isFigure: true, cell: ({ deadline }) => deadlineWithZone(deadline) },
     { head: 'On time', isFigure: true, cell: onTime },
   ]);
+}
+
+/** For a change that passes. */
+export function deadlineCostOf(forecast: Forecast): Phrase {
+  const worst = greatest(deadlinesOf(forecast), ({ newlyLate }) => newlyLate);
+  if (!worst) return say`It has no deadline to be held to.`;
+  if (worst.newlyLate === 0) return say`That makes no run late that was on time.`;
+  return say`That makes ${code(worst.dagId)} late on ${worst.newlyLate} of ${plural(worst.runs, 'run')}, which is too few to fail.`;
 }
 
 export function deadlineWithZone(deadline: Deadline): Phrase {

@@ -32,7 +32,8 @@ function traceHeadline({ trace, failure }: TraceResult): Phrase {
 export function tracePageView(result: TraceResult): View {
   const { trace, failure, diagnosis } = result;
   const { margin } = diagnosis ?? {};
-  const [opening, ...rest] = traceView(result).filter(({ kind }) => kind !== 'table');
+  const [opening, ...others] = traceView({ ...result, modelPaths: undefined }).filter(({ kind }) => kind !== 'table');
+  const rest = viewOf(fold('The path through dbt', ...modelPathBlocks(result)), ...others);
   if (opening?.kind !== 'opening') return [];
   const { dagId, startMs, endMs } = trace.run;
   const lastMs = endMs === null ? startMs : (trace.steps.at(-1)?.endMs ?? endMs);
@@ -42,8 +43,8 @@ export function tracePageView(result: TraceResult): View {
   const when = moment ? [say`It ${endMs === null ? 'began' : 'ended'} at ${moment}.`] : [];
   if (failure || !margin || margin.seconds >= 0) return [{ ...opening, lines: [...opening.lines, ...when] }, ...rest];
   const title = say`${code(dagId)} missed its ${deadlineName(margin.deadline)} deadline by ${duration(margin.seconds)}`;
-  const [, cause, ...others] = opening.lines;
-  return [{ ...opening, title, lines: [cause ?? [], ...when, say`${opening.title}.`, ...others] }, ...rest];
+  const [, cause, ...lines] = opening.lines;
+  return [{ ...opening, title, lines: [cause ?? [], ...when, say`${opening.title}.`, ...lines] }, ...rest];
 }
 
 export function traceView(result: TraceResult, listsUrls = false): View {

@@ -1,14 +1,12 @@
-import { sort } from 'd3-array';
 import type { RunReader } from '../airflow/reader.js';
 import { dagUrl } from '../airflow/urls.js';
-import { countedFromMsOf } from '../model/deadline.js';
+import { asHead, countedFromMsOf } from '../model/deadline-day.js';
 import { LongpoleError } from '../model/errors.js';
 import type { Diagnosis } from '../model/forecast.js';
 import { type History, profilesOf } from '../model/history.js';
 import { isNonEmpty } from '../model/lists.js';
 import type { TraceResult } from '../model/result.js';
 import type { Rules } from '../model/rules.js';
-import { isStartedBySchedule } from '../model/run-ids.js';
 import { mergedPools, type RunRecord } from '../model/run.js';
 import type { Trace } from '../model/trace.js';
 import { type Leg, outlookOf } from '../replay/outlook.js';
@@ -69,12 +67,10 @@ export async function nextRunOf(reader: RunReader, earlier: EarlierChain, rules:
       `${dag.dagId} has no run that is still going, and ${why}. Leave out running to trace the newest finished one.`,
     );
   }
-  const earlierDues = sort(
-    profilesOf(head.history)
-      .filter(isStartedBySchedule)
-      .map(({ dueMs }) => dueMs),
-  );
-  const countedFromMs = rules.deadline ? countedFromMsOf(rules.deadline, head.dueMs, earlierDues) : head.dueMs;
+  const others = profilesOf(head.history).map(asHead);
+  const countedFromMs = rules.deadline
+    ? countedFromMsOf(rules.deadline, { dueMs: head.dueMs, kind: 'scheduled' }, others)
+    : head.dueMs;
   const { warnings, ...rest } = restAfter(tonight, own, rules, { nowMs: session.nowMs, countedFromMs });
   const { runs } = own.history;
   const usualSeconds = median(runs.map(({ seconds }) => seconds));

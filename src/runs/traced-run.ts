@@ -1,13 +1,13 @@
-import { sort } from 'd3-array';
 import { RunReader } from '../airflow/reader.js';
 import { RunList } from '../airflow/run-list.js';
 import { Session } from '../airflow/session.js';
-import { countedFromMsOf, mayHaveMovedPast, UNKNOWN_HEAD_MS } from '../model/deadline.js';
+import { countedFromMsOf, dependsOnEarlier, type Head } from '../model/deadline-day.js';
+import { UNKNOWN_HEAD_MS } from '../model/deadline.js';
 import { LongpoleError } from '../model/errors.js';
 import { type History, profilesOf, workloadsOf } from '../model/history.js';
 import { isNonEmpty } from '../model/lists.js';
 import type { Rules } from '../model/rules.js';
-import { isStartedBySchedule } from '../model/run-ids.js';
+import { kindOfRun } from '../model/run-ids.js';
 import type { DagRun } from '../model/run.js';
 import type { Timeline } from '../model/timeline.js';
 import type { Trace } from '../model/trace.js';
@@ -52,16 +52,21 @@ export async function countedFromOf(
 ): Promise<{ countedFromMs: number; warnings: string[] }> {
   const dueMs = run.dueMs ?? session.nowMs;
   if (deadline?.kind !== 'time') return { countedFromMs: dueMs, warnings: [] };
-  const head = await findHead(session, run);
-  if (head?.dueMs == null) return { countedFromMs: dueMs - UNKNOWN_HEAD_MS, warnings: [unknownHeadWarning(run.dagId)] };
-  const headDueMs = head.dueMs;
-  if (!isStartedBySchedule(head) || !mayHaveMovedPast(deadline, headDueMs))
-    return { countedFromMs: headDueMs, warnings: [] };
+  const first = await findHead(session, run);
+  const [head] = first ? headsAmong([first]) : [];
+  if (!first || !head) return { countedFromMs: dueMs - UNKNOWN_HEAD_MS, warnings: [unknownHeadWarning(run.dagId)] };
 
-  const recent = await (head.dagId === run.dagId ? list : new RunList(session, head.dagId)).recent();
-  const dues = recent.filter(isStartedBySchedule).flatMap((own) => own.dueMs ?? []);
-  const earlierDues = sort(dues.filter((ms) => ms < headDueMs));
-  return { countedFromMs: countedFromMsOf(deadline, headDueMs, earlierDues), warnings: [] };
+  const headList = first.dagId === run.dagId ? list : new RunList(session, first.dagId);
+  const others = dependsOnEarlier(deadline, head) ? headsAmong(await headList.recent()) : [];
+  return { countedFromMs: countedFromMsOf(deadline, head, others), warnings: [] };
+}
+
+function headsAmong(runs: readonly DagRun[]): Head[] {
+  return runs.flatMap((run) => {
+    const { dueMs, endMs, state } = run;
+    if (dueMs === null) return [];
+    return { dueMs, kind: kindOfRun(run), succeededMs: state === 'success' ? (endMs ?? undefined) : undefined };
+  });
 }
 
 export async function timelineOfRun(

@@ -6,7 +6,7 @@ import { suggest } from '../model/suggest.js';
 import { DAY_MS } from '../model/time.js';
 import { type Memory, nameOf, type WatchFinding, type WatchResult } from '../model/watch.js';
 import { deadlineWarnings, missingProductionWarning } from '../report/warnings.js';
-import { type Config, strayKeys } from '../settings/config.js';
+import { type Config, isGlob, settingsFor, strayKeys } from '../settings/config.js';
 import type { Settings } from '../settings/schema.js';
 import { Baseline } from '../store/baseline.js';
 import { MOST_RUNS } from '../store/retention.js';
@@ -26,8 +26,8 @@ export interface Watched extends Pick<WatchResult, 'recorded' | 'unreadIds' | 'e
   /** Those of the DAGs that are watched. */
   keys: string[];
   idOf: (key: string) => string;
-  /** Those with a deadline whose runs, in a history that was only read, stopped long ago. */
-  staleIds: string[];
+  /** Those with a deadline that are gone or have no run, or whose runs stopped long ago in a history that was only read. */
+  unheldIds: string[];
   /** Undefined if Airflow failed. */
   nowOf: (key: string) => Now | undefined;
   nowMs: number;
@@ -80,7 +80,9 @@ export async function updatedHistory(
   const unread = failed.filter(({ error = '' }) => !/has no finished run|cannot import/.test(error));
   const ids = new Map(known.map((dag) => [keyOf(dag), dag.dagId]));
   const nowMs = host.nowMs ?? read?.nowMs ?? Date.now();
-  const advice = read && 'Airflow has no later one that went well.';
+  const advice = read
+    ? 'Airflow has no later one that went well.'
+    : 'Either the DAG or the job that records it has stopped.';
   const isGone = (key: string): boolean =>
     !dags.some((dag) => keyOf(dag) === key) &&
     (memory?.atMs ?? nowMs) - (baseline.all(key).at(-1)?.endMs ?? 0) < MISSED_DAYS * DAY_MS;
@@ -93,6 +95,14 @@ export async function updatedHistory(
     const rules = estate.rulesOf(key);
     return rules.deadline ? [...deadlineWarnings(rules, true), ...stalenessOf(key)] : [];
   };
+  // An entry of the config file may be for a DAG whose file does not import, or is gone.
+  const configured = given.dagId === undefined ? Object.keys(config).filter((name) => !isGlob(name)) : [];
+  const isWatched = (dagId: string): boolean =>
+    known.some((dag) => dag.dagId === dagId) || ids.has(settingsFor(dagId, settings, config).baselineKey);
+  const runless = [...dags.map(({ dagId }) => dagId), ...configured].filter(
+    (dagId) => !isWatched(dagId) && !read?.pausedIds.has(dagId),
+  );
+  const stale = read ? [] : [...ids.keys()].filter((key) => stalenessOf(key).length > 0);
   const newestMs = max(baseline.keys(), (key) => baseline.newestMs(key)) ?? 0;
   const warnings = [
     ...(stored.origin.source === 'artifact' ? stored.warnings : []),
@@ -113,7 +123,7 @@ export async function updatedHistory(
       if (unread.some(({ baselineKey }) => baselineKey === key)) return undefined;
       return { ms: nowMs, isPaused: read.pausedIds.has(ids.get(key) ?? key) };
     },
-    staleIds: read ? [] : [...ids.keys()].filter((key) => estate.rulesOf(key).deadline && stalenessOf(key).length > 0),
+    unheldIds: [...new Set([...runless, ...gone, ...stale])].filter((id) => estate.rulesOf(id).deadline),
     nowMs,
     memory,
     addition: read?.addition,

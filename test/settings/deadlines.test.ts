@@ -1,9 +1,16 @@
 import { expect, test } from 'vitest';
-import { countedFromMsOf, deadlineMsOf } from '../../src/model/deadline.js';
+import { countedFromMsOf, type Head } from '../../src/model/deadline-day.js';
+import { deadlineMsOf } from '../../src/model/deadline.js';
 import { DAY_MS, HOUR_MS } from '../../src/model/time.js';
 import { parseSettings } from '../../src/settings/schema.js';
 
 const read = (text: string) => parseSettings((key) => (key === 'deadline' ? text : undefined)).deadline!;
+
+/** From when the last of some heads is due. */
+function hoursLeftTo(text: string, heads: Head[]) {
+  const [deadline, head] = [read(text), heads.at(-1)!];
+  return (deadlineMsOf(deadline, head.dueMs, countedFromMsOf(deadline, head, heads)) - head.dueMs) / HOUR_MS;
+}
 
 test.each([
   ['07:00', '2026-01-10T02:00Z', '2026-01-10T07:00Z'],
@@ -27,7 +34,8 @@ test.each([
   ['moves past it', '07:00', [2, 2, 2, 8, 8], -1],
   ['moves onto it', '07:00', [2, 7], 0],
   ['moves past it over midnight', '23:30', [22, 22, 25], -1.5],
-  ['runs twice on the day of the move', '07:00', [2, 2, 2, 2, -16], -1],
+  ['gains a second run after it', '07:00', [2, 2, 2, 2, -16], 23],
+  ['ran twice on the day of the move', '07:00', [2, 2, 2, 2, -16, -16], -1],
   ['moves and stays before it', '07:00', [2, 2, 6], 1],
   ['moves to the evening before', '07:00', [2, 2, -4], 11],
   ['moves back again', '07:00', [2, 8, 8, 2], 5],
@@ -39,10 +47,29 @@ test.each([
 ])('a schedule that %s', (_, text, hours, allowedHours) => {
   // Each is an hour of the next day in UTC. Berlin's clocks go forward on the tenth.
   const dues = hours.map((hour, day) => Date.parse('2026-03-20') + day * DAY_MS + hour * HOUR_MS);
-  const dueMs = dues.pop()!;
-  const deadline = read(text);
-  const deadlineMs = deadlineMsOf(deadline, dueMs, countedFromMsOf(deadline, dueMs, dues));
-  expect((deadlineMs - dueMs) / HOUR_MS).toBe(allowedHours);
+  expect(
+    hoursLeftTo(
+      text,
+      dues.map((dueMs) => ({ dueMs, kind: 'scheduled' })),
+    ),
+  ).toBe(allowedHours);
+});
+
+test.each([
+  ['a night that failed', 'good good failed', 2, -1],
+  ['a night with no run', 'good good', 2, -1],
+  ['two nights with no run', 'good good', 3, -1],
+  ['a good night', 'good failed good', 2, 23],
+  ['a night that was rescued already', 'good good rescued', 2, 23],
+  ['a schedule that was given up', 'good good', 40, 23],
+  ['no scheduled run', '', 2, 23],
+])('a run by hand at 08:00, after %s', (_, nights, day, allowedHours) => {
+  const at = (own: number, hour: number) => own * DAY_MS + hour * HOUR_MS;
+  const heads = (nights.match(/\w+/g) ?? []).flatMap((night, own): Head[] => [
+    { dueMs: at(own, 2), kind: 'scheduled', succeededMs: night === 'good' ? at(own, 3) : undefined },
+    { dueMs: at(own, 4), kind: night === 'rescued' ? 'manual' : 'backfill', succeededMs: at(own, 5) },
+  ]);
+  expect(hoursLeftTo('07:00', [...heads, { dueMs: at(day, 8), kind: 'manual' }])).toBe(allowedHours);
 });
 
 test.each(['7', '25:00', '07:60', '07:00 Berlin', '7.30', '0s', 'morning'])('the deadline %s is refused', (text) => {

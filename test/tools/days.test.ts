@@ -161,3 +161,14 @@ test('a task off the path has its slack, and a retry that waited for no slot nam
   expect(await details(page)).toMatch(/Failed tries[^]*Slack in its own run\s+4m 00s/);
   expect(await details(page)).not.toContain('held by');
 });
+
+test("a dbt task's models are not called new when it moves, and a search takes task/model", async () => {
+  const file = baselineFile({ model: dbtNights(WAREHOUSE) });
+  const page = await open('what-if', file, { 'dag-id': 'model', scale: 'dbt_build=200%' });
+  await page.getByRole('searchbox').fill('dbt_build/fares');
+  await page.keyboard.press('Enter');
+  expect(await chosen(page)).toBe('model fares');
+  expect(await rowOf(page, 'dbt_build').innerText()).toMatch(/ends .* later/);
+  expect(await page.locator('.row.thread, .row.step').allInnerTexts()).not.toContainEqual(expect.stringMatching(/new/));
+  expect(await rowOf(page, 'model fares').locator('.usual').count()).toBe(0);
+});

@@ -281,3 +281,9 @@ test.each([
   await page.getByRole('searchbox').fill('t2999');
   expect(await labels(page)).toContain('t2999');
 });
+
+test("trace's page lists the path through dbt's models", async () => {
+  const page = await open('trace', { 'dag-id': 'building' });
+  await page.getByText('The path through dbt', { exact: true }).click();
+  expect(await page.getByRole('table').innerText()).toMatch(/dbt start-up[^]*customer_ltv/);
+});

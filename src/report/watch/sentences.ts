@@ -21,6 +21,13 @@ import { oddityPhrase } from '../oddity.js';
 import { code, joined, type Phrase, quoted, say } from '../phrase.js';
 
 const MOST_MERGES = 10;
+const STOPS = {
+  rerun: 'it was run again',
+  unfinished: 'no run has ended',
+  moved: 'the schedule now starts after the deadline',
+  'less-time': 'the schedule or a change of the clocks left it less time than before',
+  'by-hand': 'it had to be started by hand',
+} as const;
 
 /** `21 August`, in the deadline's zone or else in UTC. */
 export function dayName(ms: number, deadline?: Deadline): string {
@@ -130,8 +137,7 @@ function blamelessSentence({ arrived, nearby, isCoarse, isByBundle, unknown }: A
 export function missPhrase({ cause }: Miss): Phrase {
   if (!cause) return say`no one thing in it was unusual`;
   if ('seconds' in cause) return oddityPhrase(cause);
-  if (cause.kind === 'moved') return say`the schedule now starts after the deadline`;
-  if (cause.kind !== 'failed') return cause.kind === 'rerun' ? say`it was run again` : say`no run has ended`;
+  if (cause.kind !== 'failed') return [STOPS[cause.kind]];
   const name = [cause.otherId, cause.taskId].filter((part) => part !== undefined).join(':');
   return name === '' ? say`it failed` : say`${code(name)} failed`;
 }

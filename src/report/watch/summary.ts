@@ -74,6 +74,7 @@ function quietOpening({
   unreadIds,
   failingIds,
   silentIds,
+  nextDayIds,
   pending,
   deadlines,
 }: WatchResult): MaybeBlock {
@@ -88,15 +89,15 @@ function quietOpening({
     };
   }
   if (failingIds.length > 0) {
-    const title = say`The newest runs of ${someNames(failingIds)} have all failed`;
-    return { kind: 'opening', icon: '⚠️', title, lines: [say`The runs before those show no finding.`] };
+    const title = failure(failingIds);
+    return { kind: 'opening', icon: '⚠️', title, lines: [say`The runs before that show no finding.`] };
   }
   if (silentIds.length > 0)
     return {
       kind: 'opening',
       icon: '⚠️',
       title: silence(silentIds),
-      lines: [say`The runs before that show no finding.`],
+      lines: [say`The runs that it has show no finding.`],
     };
   if (judged === 0)
     return { kind: 'opening', icon: '⚪', title: say`Production has too few runs to show a slowdown yet`, lines: [] };
@@ -106,11 +107,20 @@ function quietOpening({
     .map(({ dagId }) => dagId);
   if (lateIds.length > 0)
     return { kind: 'opening', icon: '⚪', title, lines: [say`Still late, which was accepted: ${someNames(lateIds)}.`] };
+  if (nextDayIds.length > 0) return { kind: 'opening', icon: '⚪', title, lines: [nextDayDoubt(nextDayIds)] };
   if (pending.length === 0) return { kind: 'opening', icon: '✅', title, lines: [] };
   const lines = [
     say`${someNames([...new Set(pending.map(({ dagId }) => dagId))])} ran slow lately, and it is too early to say why.`,
   ];
   return { kind: 'opening', icon: '⚪', title: say`${title} yet`, lines };
+}
+
+function failure(dagIds: readonly string[]): Phrase {
+  return say`The newest run of ${someNames(dagIds)} failed`;
+}
+
+function nextDayDoubt(dagIds: readonly string[]): Phrase {
+  return say`The runs of ${someNames(dagIds)} are due after the deadline's time of day, so they are held to the next day's.`;
 }
 
 function silence(dagIds: readonly string[]): Phrase {
@@ -121,6 +131,7 @@ function coverage({
   findings,
   failingIds,
   silentIds,
+  nextDayIds,
   youngIds,
   watchedIds,
   deadlines,
@@ -128,8 +139,9 @@ function coverage({
 }: WatchResult): (Phrase | false)[] {
   return [
     newestMs !== undefined && say`The newest run ended at ${minuteOf(newestMs)} UTC.`,
-    findings.length > 0 && failingIds.length > 0 && say`The newest runs of ${someNames(failingIds)} have all failed.`,
+    findings.length > 0 && failingIds.length > 0 && say`${failure(failingIds)}.`,
     findings.length + failingIds.length > 0 && silentIds.length > 0 && say`${silence(silentIds)}.`,
+    findings.length > 0 && nextDayIds.length > 0 && nextDayDoubt(nextDayIds),
     youngIds.length > 0 &&
       youngIds.length < watchedIds.length &&
       say`Too few runs to show a slowdown yet: ${someNames(youngIds)}.`,
@@ -171,9 +183,14 @@ function deadlineTable(deadlines: readonly DeadlineRecord[]): MaybeBlock {
       head: 'Finish, by day',
       dropOrder: 1,
       plots: { head: 'Margin, by day', cells: deadlines.map(marginPlot) },
-      cell: ({ lengthSeconds }) => code(sparkline(lengthSeconds.slice(-SPARKED_DAYS))),
+      cell: (record) => code(sparkline(finishesOf(record).slice(-SPARKED_DAYS))),
     },
   ]);
+}
+
+/** All from the same time of day, so that a later schedule shows. */
+function finishesOf({ margins, allowedSeconds }: DeadlineRecord): (number | null)[] {
+  return margins.map(({ seconds }) => (seconds === null ? null : allowedSeconds - seconds));
 }
 
 /** A day that did not finish is drawn as the largest miss that the chart can show. */

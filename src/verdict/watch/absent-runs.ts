@@ -25,9 +25,9 @@ export function absentDuesOf(
   estate: Estate,
   nowMs: number,
 ): number[] | undefined {
-  if (heads.length < LASTING_RUNS) return undefined;
   const chain = chainUpTo(key, estate);
-  for (const clockKey of chain) {
+  // A few runs do not show on which of another DAG's ticks this one follows.
+  for (const clockKey of heads.length < LASTING_RUNS ? [key] : chain) {
     const runs = recordedIn(clockKey, estate);
     const cron = greatest(runs, ({ endMs }) => endMs)?.setup?.cron;
     const ticks = cron && ticksOf({ kind: 'cron', ...cron, intervalSeconds: 0 }, heads[0] ?? 0, nowMs);
@@ -62,15 +62,15 @@ function missedAmong(
     const date = DateTime.fromMillis(ms, { zone });
     const tick = { time: `${date.hour}:${date.minute}`, weekday: date.weekday, hasRun: hasNear(heads, ms) };
     const mayBeMissed = !tick.hasRun && (ms > newestMs || isBroken(ms));
-    if (!mayBeMissed || !isExpected(tick, seen)) seen.push(tick);
+    if (!mayBeMissed || !isExpected(tick, seen, Math.min(LASTING_RUNS, heads.length))) seen.push(tick);
     else if (ms > newestMs || ms > nowMs - WHOLE_MS) missed.push(ms);
   }
   return missed;
 }
 
 /** Whether it has run on most of the earlier ticks that are most like this one. */
-function isExpected({ time, weekday }: Seen, seen: readonly Seen[]): boolean {
-  if (seen.filter(({ hasRun }) => hasRun).length < LASTING_RUNS) return false;
+function isExpected({ time, weekday }: Seen, seen: readonly Seen[], fewestRuns: number): boolean {
+  if (seen.filter(({ hasRun }) => hasRun).length < fewestRuns) return false;
   const atTime = seen.filter((own) => own.time === time);
   const onWeekday = atTime.filter((own) => own.weekday === weekday);
   const alike = [onWeekday, atTime].find(({ length }) => length > 0) ?? seen;

@@ -2,7 +2,7 @@ import { group, least, sort } from 'd3-array';
 import { dayOf } from '../../history/series.js';
 import type { Deadline } from '../../model/deadline.js';
 import type { Day, DeadlineRecord } from '../../model/watch.js';
-import { isMet, type Turn } from './deadline-runs.js';
+import { allowedMsOf, isMet, type Turn } from './deadline-runs.js';
 import { marginOfDay } from './growth.js';
 
 /** How a DAG has kept its deadline. A day whose runs have left the history has only the margin of its middle run. */
@@ -18,7 +18,7 @@ export function deadlineRecordOf(
     const worst = least(own, (turn) => marginOf(turn) ?? -Infinity);
     if (worst) margins.set(day, { dueMs: worst.dueMs, seconds: marginOf(worst) });
   }
-  const newest = turns.at(-1);
+  const [oldest, newest] = [turns[0], turns.at(-1)];
   return {
     dagId,
     deadline,
@@ -26,7 +26,7 @@ export function deadlineRecordOf(
     met: turns.filter(isMet).length,
     newestMarginSeconds: newest ? marginOf(newest) : null,
     margins: sort(margins.values(), ({ dueMs }) => dueMs),
-    lengthSeconds: days.map(({ endMs, headDueMs }) => (endMs - headDueMs) / 1000),
+    allowedSeconds: oldest ? allowedMsOf(oldest) / 1000 : 0,
   };
 }
 

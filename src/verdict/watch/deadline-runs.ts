@@ -1,7 +1,8 @@
-import { group, least, pairs, sort } from 'd3-array';
+import { group, least, min, pairs, sort } from 'd3-array';
 import { finishMsOf } from '../../history/days.js';
-import { type Deadline, deadlineMsOf } from '../../model/deadline.js';
-import type { Estate } from '../../model/history.js';
+import { isDaily } from '../../model/deadline-day.js';
+import { type Deadline, deadlineMsOf, UNKNOWN_HEAD_MS } from '../../model/deadline.js';
+import { type Estate, recordedIn } from '../../model/history.js';
 import type { Profile } from '../../model/profile.js';
 import { kindOfRun } from '../../model/run-ids.js';
 import { DAY_MS } from '../../model/time.js';
@@ -27,6 +28,8 @@ export interface Turn {
   finishMs?: number;
   /** Absent if no run has ended. */
   run?: Profile;
+  /** Its finish is that of a run which a person started in its place. */
+  isRescued?: true;
 }
 
 export interface Turns {
@@ -38,43 +41,81 @@ export interface Turns {
 
 /** Each regular run. With `now`, also the runs that should have ended by then and have not. */
 export function turnsOf(key: string, deadline: Deadline, estate: Estate, now: Now | undefined): Turns {
-  const rules = estate.rulesOf(key);
-  const turnOf = (run: Profile, finishMs?: number): Turn => {
-    const { runId, dueMs } = run;
-    const headDueMs = estate.headDueMsOf(run);
-    const deadlineMs = deadlineMsOf(deadline, dueMs, estate.countedFromMsOf(key, run, deadline));
-    return { runId, dueMs, headDueMs, deadlineMs, finishMs, run };
-  };
-  const regular = estate.historyOf(key)?.runs.filter(({ isRegular }) => isRegular) ?? [];
-  const others = estate.bystandersOf(key).filter((run) => run.isUnfit && kindOfRun(run) === 'scheduled');
-  const all = sort(
-    [
-      ...regular.map((run) => turnOf(run.recorded, finishMsOf(run, rules))),
-      ...others.map((run) => turnOf(run, run.hasFailed ? undefined : run.endMs)),
-    ],
-    ({ dueMs }) => dueMs,
-  );
-  // A run that was cleared has several ends, and the first good one counts.
-  const ended = [...group(all, ({ runId }) => runId).values()].flatMap((own) => {
-    const first = least(own, ({ finishMs }) => finishMs ?? Infinity);
-    const mayHaveEndedBefore = own.length === 1 && first?.run?.isUnfit && (first.finishMs ?? 0) > first.deadlineMs;
-    return first && !mayHaveEndedBefore ? [first] : [];
-  });
-  const last = all.at(-1);
+  const { regular, byHand } = recordedTurnsOf(key, deadline, estate);
+  const ended = withFirstEnds(regular);
+  const last = regular.at(-1);
   // A DAG that has been paused for so long has been retired, and gets a warning in place of a miss each day.
   if (!now || !last || (now.isPaused !== false && now.ms - last.headDueMs >= RETIRED_MS))
-    return { turns: ended, isOverdue: false };
+    return { turns: withRescues(ended, byHand), isOverdue: false };
 
-  const heads = all.map(({ headDueMs }) => headDueMs);
+  const heads = regular.map(({ headDueMs }) => headDueMs);
   const absentTurnOf = (headDueMs: number): Turn => {
     const dueMs = headDueMs + last.dueMs - last.headDueMs;
     return { runId: '', dueMs, headDueMs, deadlineMs: deadlineMsOf(deadline, dueMs, headDueMs) };
   };
+  // An hourly schedule may skip a run, and the next one does its work.
+  const isMadeUp = ({ headDueMs, deadlineMs }: Turn): boolean =>
+    ended.some((turn) => turn.headDueMs > headDueMs && turn.deadlineMs === deadlineMs && isMet(turn));
   const dues = absentDuesOf(key, heads, estate, now.ms);
-  const absent = (dues ?? []).map(absentTurnOf).filter(({ deadlineMs }) => deadlineMs < now.ms);
+  const absent = (dues ?? []).map(absentTurnOf).filter((turn) => turn.deadlineMs < now.ms && !isMadeUp(turn));
   const gapsMs = pairs(heads, (a, b) => b - a);
-  const isOverdue = !dues && gapsMs.length >= LASTING_RUNS && now.ms > last.deadlineMs + Math.max(...gapsMs);
-  return { turns: sort([...ended, ...absent], ({ dueMs }) => dueMs), isOverdue };
+  const longestGapMs = Math.max(gapsMs.length < LASTING_RUNS ? DAY_MS : 0, ...gapsMs);
+  const turns = sort([...ended, ...absent], ({ dueMs }) => dueMs);
+  return { turns: withRescues(turns, byHand), isOverdue: !dues && now.ms > last.deadlineMs + longestGapMs };
+}
+
+/** Oldest first. `byHand` are those whose chain a person started, where the clock usually does. */
+function recordedTurnsOf(key: string, deadline: Deadline, estate: Estate): { regular: Turn[]; byHand: Turn[] } {
+  const rules = estate.rulesOf(key);
+  const counted = new Map(estate.historyOf(key)?.runs.map((run) => [run.recorded, run]));
+  const runs = sort(recordedIn(key, estate), ({ dueMs }) => dueMs);
+  const hasSchedule = runs.filter((run) => estate.headOf(run).kind === 'scheduled').length >= LASTING_RUNS;
+  const turns: { regular: Turn[]; byHand: Turn[] } = { regular: [], byHand: [] };
+  for (const run of runs) {
+    const { runId, dueMs } = run;
+    const own = counted.get(run);
+    const finishMs = own ? finishMsOf(own, rules) : run.hasFailed ? undefined : run.endMs;
+    const deadlineMs = deadlineMsOf(deadline, dueMs, estate.countedFromMsOf(key, run, deadline));
+    const turn = { runId, dueMs, headDueMs: estate.headDueMsOf(run), deadlineMs, finishMs, run };
+    const { kind = 'scheduled' } = estate.headOf(run);
+    const isRegular = own ? own.isRegular : run.isUnfit && kindOfRun(run) === 'scheduled';
+    if (isRegular && (kind === 'scheduled' || !hasSchedule)) turns.regular.push(turn);
+    else if (kind === 'manual') turns.byHand.push(turn);
+  }
+  return turns;
+}
+
+/** A run that was cleared has several ends, and the first good one counts. */
+function withFirstEnds(turns: readonly Turn[]): Turn[] {
+  return [...group(turns, ({ runId }) => runId).values()].flatMap((own) => {
+    const first = least(own, ({ finishMs }) => finishMs ?? Infinity);
+    const mayHaveEndedBefore = own.length === 1 && first?.run?.isUnfit && (first.finishMs ?? 0) > first.deadlineMs;
+    return first && !mayHaveEndedBefore ? [first] : [];
+  });
+}
+
+/** A turn that did not end well ends with the first good run that a person started before the next turn. */
+function withRescues(turns: readonly Turn[], byHand: readonly Turn[]): Turn[] {
+  return turns.map((turn, index) => {
+    if (turn.finishMs !== undefined) return turn;
+    const nextMs = turns[index + 1]?.headDueMs ?? Infinity;
+    const rescues = byHand.filter(({ headDueMs }) => headDueMs >= turn.headDueMs && headDueMs < nextMs);
+    const finishMs = min(rescues, (rescue) => rescue.finishMs);
+    return finishMs === undefined ? turn : { ...turn, finishMs, isRescued: true };
+  });
+}
+
+/** Whether a daily chain counts towards the next day's deadline, though it starts soon after that time or has just moved there. */
+export function isNextDayInDoubt(turns: readonly Turn[], deadline: Deadline): boolean {
+  const [first, last] = [turns[0], turns.at(-1)];
+  if (deadline.kind !== 'time' || !first || !last || !isDaily(turns.map(({ headDueMs }) => headDueMs))) return false;
+  const allowedMs = allowedMsOf(last);
+  const gainedMs = allowedMs - allowedMsOf(first);
+  return allowedMs > DAY_MS - UNKNOWN_HEAD_MS || (allowedMs > DAY_MS / 2 && gainedMs > UNKNOWN_HEAD_MS);
+}
+
+export function allowedMsOf({ headDueMs, deadlineMs }: Turn): number {
+  return deadlineMs - headDueMs;
 }
 
 export function isMet({ finishMs = Infinity, deadlineMs }: Turn): boolean {

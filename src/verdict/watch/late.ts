@@ -6,7 +6,7 @@ import { DAY_MS, HOUR_MS } from '../../model/time.js';
 import { delayTo, idOf, type LateFinding, type Miss, type Noted, type StepFinding } from '../../model/watch.js';
 import { median, toMillisecond } from '../../statistics/summary.js';
 import { RECENT_RUNS } from '../../statistics/tuning.js';
-import { isMet, type Turn } from './deadline-runs.js';
+import { allowedMsOf, isMet, type Turn } from './deadline-runs.js';
 import { causeOfMiss, stopOf } from './miss-cause.js';
 
 /** A job that runs each week still tells of every miss. */
@@ -46,7 +46,7 @@ function outgrows(turn: Turn, row: readonly Turn[], noted: readonly Noted[]): bo
   const coversRow = ({ kind, state, lastMs }: Noted): boolean =>
     kind === 'late' && state === 'accepted' && isNonEmpty(row) && lastMs >= row[0].dueMs && lastMs < turn.dueMs;
   const lateMsOf = ({ finishMs = Infinity, deadlineMs }: Turn): number => finishMs - deadlineMs;
-  const leastMs = WORSE_SHARE * (turn.deadlineMs - turn.headDueMs);
+  const leastMs = WORSE_SHARE * allowedMsOf(turn);
   return noted.some(coversRow) && lateMsOf(turn) > 2 * Math.max(...row.map(lateMsOf)) + leastMs;
 }
 
@@ -54,7 +54,8 @@ function findingOf(row: NonEmpty<Turn>, turns: readonly Turn[], noted: readonly 
   const { key, deadline, steps } = chain;
   const [first] = row;
   const lastMs = lastOf(row).dueMs;
-  const misses = row.slice(-MOST_MISSES).map((turn) => missOf(turn, first.headDueMs, chain));
+  const before = turns.filter((turn) => turn.dueMs < first.dueMs && isMet(turn)).slice(-RECENT_RUNS);
+  const misses = row.slice(-MOST_MISSES).map((turn) => missOf(turn, first.headDueMs, before.at(-1), chain));
   const causes = misses.flatMap(({ cause }) =>
     cause && 'seconds' in cause && 'taskId' in cause && !cause.otherId ? cause : [],
   );
@@ -71,8 +72,7 @@ function findingOf(row: NonEmpty<Turn>, turns: readonly Turn[], noted: readonly 
   const reachMs = ({ dagId }: StepFinding): number => (dagId === key ? 0 : Math.max(0, first.deadlineMs - first.dueMs));
   const lengthOf = (own: readonly Turn[]): number =>
     toMillisecond(median(own.flatMap(({ finishMs, headDueMs }) => (finishMs ? (finishMs - headDueMs) / 1000 : []))));
-  const before = turns.filter((turn) => turn.dueMs < first.dueMs && isMet(turn)).slice(-RECENT_RUNS);
-  const allowedSeconds = Math.max(0, first.deadlineMs - first.headDueMs) / 1000;
+  const allowedSeconds = Math.max(0, allowedMsOf(first)) / 1000;
   // The row's start slides once its first runs have left the history.
   const kept = noted.find(
     (own) => own.kind === 'late' && own.lastMs >= first.dueMs - slackMs(first) && own.sinceMs <= lastMs,
@@ -103,14 +103,20 @@ function slackMs({ dueMs, headDueMs }: Turn): number {
   return dueMs - headDueMs;
 }
 
-function missOf(turn: Turn, usualMs: number, { key, estate }: Chain): Miss {
+function missOf(turn: Turn, usualMs: number, lastMet: Turn | undefined, { key, estate }: Chain): Miss {
   const { runId, dueMs, headDueMs, deadlineMs, finishMs, run } = turn;
-  if (finishMs === undefined || !run) return { runId, dueMs, lateSeconds: null, cause: stopOf(key, turn, estate) };
+  if (finishMs === undefined) return { runId, dueMs, lateSeconds: null, cause: stopOf(key, turn, estate) };
   const lateSeconds = toMillisecond((finishMs - deadlineMs) / 1000);
+  if (turn.isRescued || !run) {
+    const stop = stopOf(key, turn, estate);
+    return { runId, dueMs, lateSeconds, cause: stop.kind === 'failed' ? stop : { kind: 'by-hand' } };
+  }
   if (headDueMs >= deadlineMs) return { runId, dueMs, lateSeconds, cause: { kind: 'moved' } };
   if (run.isUnfit) return { runId, dueMs, lateSeconds, cause: { kind: 'rerun' } };
   const cause = causeOfMiss(key, run, usualMs, estate);
   // A run that is mostly late for other reasons is not put down to a small one.
   const isCause = cause && cause.seconds >= Math.max(lateSeconds / 3, estate.rulesOf(key).minChangeSeconds);
-  return { runId, dueMs, lateSeconds, cause: isCause ? cause : undefined };
+  if (isCause) return { runId, dueMs, lateSeconds, cause };
+  const lostMs = lastMet ? allowedMsOf(lastMet) - allowedMsOf(turn) : 0;
+  return { runId, dueMs, lateSeconds, cause: lostMs >= finishMs - deadlineMs ? { kind: 'less-time' } : undefined };
 }

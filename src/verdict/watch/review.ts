@@ -1,7 +1,8 @@
-import { sort } from 'd3-array';
+import { max, sort } from 'd3-array';
 import { KEPT_DAYS } from '../../history/days.js';
-import type { Estate } from '../../model/history.js';
+import { chainUpTo, type Estate, recordedIn } from '../../model/history.js';
 import { lastOf } from '../../model/lists.js';
+import { kindOfRun } from '../../model/run-ids.js';
 import { DAY_MS } from '../../model/time.js';
 import {
   changeSecondsOf,
@@ -17,13 +18,13 @@ import {
 import { FEW_RUNS, LASTING_RUNS, SETTLED_RUNS } from '../../statistics/tuning.js';
 import { grainOf, GRAINS } from './dag-steps.js';
 import { deadlineRecordOf } from './deadline-record.js';
-import { type Now, turnsOf } from './deadline-runs.js';
+import { isNextDayInDoubt, type Now, turnsOf } from './deadline-runs.js';
 import { growthFindingOf } from './growth.js';
 import { lateFindingsOf } from './late.js';
 
 export type Review = Pick<
   WatchResult,
-  'deadlines' | 'watchedIds' | 'youngIds' | 'failingIds' | 'silentIds' | 'pending'
+  'deadlines' | 'watchedIds' | 'youngIds' | 'failingIds' | 'silentIds' | 'nextDayIds' | 'pending'
 > & {
   /** In every state but `dismissed`, the gravest first. */
   all: WatchFinding[];
@@ -44,6 +45,7 @@ export function review(
   const youngIds: string[] = [];
   const silentIds: string[] = [];
   const pending: Review['pending'] = [];
+  const nextDayIds: string[] = [];
   for (const [key, { days, noted, steps: own }] of dags) {
     const history = estate.historyOf(key);
     const { deadline } = estate.rulesOf(key);
@@ -53,6 +55,7 @@ export function review(
 
     const { turns, isOverdue } = turnsOf(key, deadline, estate, nowOf(key));
     if (isOverdue) silentIds.push(key);
+    if (isNextDayInDoubt(turns, deadline)) nextDayIds.push(key);
     const chain = { key, deadline, estate, steps, daysOf: (other: string) => dags.get(other)?.days ?? [] };
     all.push(...lateFindingsOf(turns, noted, chain));
     const growth = growthFindingOf(turns, noted, chain);
@@ -60,6 +63,10 @@ export function review(
     if (turns.length === 0) silentIds.push(key);
     else deadlines.push(deadlineRecordOf(key, deadline, turns, days));
   }
+  // One failure is enough to put a deadline in doubt.
+  const held = new Set([...dags.keys()].flatMap((key) => (estate.rulesOf(key).deadline ? chainUpTo(key, estate) : [])));
+  const isFailing = (key: string): boolean =>
+    !nowOf(key)?.isPaused && newestFailuresOf(key, estate) >= (held.has(key) ? 1 : LASTING_RUNS);
   return {
     all: sort(
       all,
@@ -72,14 +79,17 @@ export function review(
     watchedIds: [...dags.keys()],
     youngIds,
     silentIds,
-    failingIds: [...dags.keys()].filter((key) => !nowOf(key)?.isPaused && isFailing(key, estate)),
+    nextDayIds,
+    failingIds: [...dags.keys()].filter(isFailing),
     pending,
   };
 }
 
-function isFailing(key: string, estate: Estate): boolean {
-  const goodMs = estate.historyOf(key)?.runs.at(-1)?.recorded.endMs ?? 0;
-  return estate.bystandersOf(key).filter(({ hasFailed, endMs }) => hasFailed && endMs > goodMs).length >= LASTING_RUNS;
+/** How many runs have failed since the last that went well. */
+function newestFailuresOf(key: string, estate: Estate): number {
+  const runs = recordedIn(key, estate).filter((run) => kindOfRun(run) !== 'backfill');
+  const goodMs = max(runs, ({ hasFailed, endMs }) => (hasFailed ? undefined : endMs)) ?? 0;
+  return runs.filter(({ endMs }) => endMs > goodMs).length;
 }
 
 /** The young steps that would be findings if they were sure, at the finest grain that has any. */
