@@ -1,5 +1,4 @@
 import { type Comparison, decidingCostOf } from '../model/comparison.js';
-import { deadlinesOf } from '../model/forecast.js';
 import type { Environment } from '../model/history.js';
 import type { DagResult } from '../model/result.js';
 import type { ComparedReason } from '../model/verdict.js';

@@ -50,6 +50,16 @@ describe('a chain that a person starts on the last day, for a deadline of 04:00'
     expect(causesIn(result)).toEqual(['ingest:load failed']);
   });
 
+  test('is late for its very first night', async () => {
+    const dags = scheduledNight([9]);
+    for (const [dagId, runs] of Object.entries(dags)) dags[dagId] = dagId === 'ingest' ? runs.slice(-1) : [];
+    const { ingest, model, board } = dags;
+    model!.push({ ...scheduledNight().model!.at(-1)!, isUnfit: true, hasFailed: true });
+    expect(causesIn(await byHand({ ingest: ingest!, model: model!, board: board! }, 6))).toEqual([
+      'ingest:load failed',
+    ]);
+  });
+
   test('is late for a night with no run', async () => {
     const dags = scheduledNight();
     for (const runs of Object.values(dags)) runs.pop();

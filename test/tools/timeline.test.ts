@@ -285,5 +285,5 @@ test.each([
 test("trace's page lists the path through dbt's models", async () => {
   const page = await open('trace', { 'dag-id': 'building' });
   await page.getByText('The path through dbt', { exact: true }).click();
-  expect(await page.getByRole('table').innerText()).toMatch(/dbt start-up[^]*customer_ltv/);
+  expect(await page.getByRole('table').innerText()).toMatch(/dbt's start-up[^]*customer_ltv/);
 });

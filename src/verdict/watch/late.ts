@@ -107,11 +107,12 @@ function missOf(turn: Turn, usualMs: number, lastMet: Turn | undefined, { key, e
   const { runId, dueMs, headDueMs, deadlineMs, finishMs, run } = turn;
   if (finishMs === undefined) return { runId, dueMs, lateSeconds: null, cause: stopOf(key, turn, estate) };
   const lateSeconds = toMillisecond((finishMs - deadlineMs) / 1000);
-  if (turn.isRescued || !run) {
-    const stop = stopOf(key, turn, estate);
+  const isDueAfter = headDueMs >= deadlineMs;
+  if (turn.isRescued || !run || (isDueAfter && estate.headOf(run).kind === 'manual')) {
+    const stop = stopOf(key, { deadlineMs, run: turn.isRescued && run }, estate);
     return { runId, dueMs, lateSeconds, cause: stop.kind === 'failed' ? stop : { kind: 'by-hand' } };
   }
-  if (headDueMs >= deadlineMs) return { runId, dueMs, lateSeconds, cause: { kind: 'moved' } };
+  if (isDueAfter) return { runId, dueMs, lateSeconds, cause: { kind: 'moved' } };
   if (run.isUnfit) return { runId, dueMs, lateSeconds, cause: { kind: 'rerun' } };
   const cause = causeOfMiss(key, run, usualMs, estate);
   // A run that is mostly late for other reasons is not put down to a small one.

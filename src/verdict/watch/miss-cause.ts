@@ -50,7 +50,7 @@ function usualRunsFor({ dueMs }: Profile, runs: readonly Profile[], usualMs: num
 }
 
 /** The failure that kept a run from ending well: its own, unless it only waited in vain for a DAG that failed. */
-export function stopOf(key: string, { run, deadlineMs }: Turn, estate: Estate): Stop {
+export function stopOf(key: string, { run, deadlineMs }: Pick<Turn, 'run' | 'deadlineMs'>, estate: Estate): Stop {
   const failedIn = ({ tasks }: Profile): ProfileTask | undefined => tasks.find(({ failedItems }) => failedItems);
   const own = run && failedIn(run);
   if (own && own.mode !== 'sensor') return { kind: 'failed', taskId: own.id };
