@@ -141,9 +141,13 @@ class StoredEstate implements Estate {
   countedFromMsOf(key: string, start: Profile, deadline: Deadline): number {
     const { dueMs, kind, otherKey = key } = this.headOf(start);
     if (!kind || !dependsOnEarlier(deadline, { dueMs, kind })) return dueMs;
-    const others = this.heads.get(otherKey) ?? [...this.originsIn(otherKey).values()].map(asHead);
-    this.heads.set(otherKey, others);
-    return countedFromMsOf(deadline, { dueMs, kind }, others);
+    return countedFromMsOf(deadline, { dueMs, kind }, this.headsIn(otherKey), this.headsIn(key));
+  }
+
+  private headsIn(key: string): Head[] {
+    const known = this.heads.get(key) ?? [...this.originsIn(key).values()].map(asHead);
+    this.heads.set(key, known);
+    return known;
   }
 
   private remaining(keys: readonly string[]): string[] {

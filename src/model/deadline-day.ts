@@ -1,4 +1,4 @@
-import { pairs, sort } from 'd3-array';
+import { greatest, pairs, sort } from 'd3-array';
 import { type Deadline, deadlineMsOf } from './deadline.js';
 import type { Profile } from './profile.js';
 import { kindOfRun, type RunKind } from './run-ids.js';
@@ -24,6 +24,12 @@ const SHORTEST_DAY_MS = DAY_MS - HOUR_MS;
 const MOST_SHORT_GAPS = 0.25;
 /** A schedule that has made no run for so long has been given up. */
 const LONGEST_OUTAGE_MS = 14 * DAY_MS;
+/** The evening before a night's run, and not yesterday's rescue. */
+const AHEAD_MS = 6 * HOUR_MS;
+/** Two runs at one time of day may be chance. */
+const FEWEST_FOR_HABIT = 3;
+/** An outside scheduler is seldom further off its time. */
+const SAME_TIME_MS = 15 * 60_000;
 
 export function asHead(run: Pick<Profile, 'runId' | 'runType' | 'dueMs' | 'endMs' | 'hasFailed'>): Head {
   return { dueMs: run.dueMs, kind: kindOfRun(run), succeededMs: run.hasFailed ? undefined : run.endMs };
@@ -35,19 +41,48 @@ export function dependsOnEarlier(deadline: Deadline, { kind, dueMs }: Head): boo
   return kind === 'manual' || (kind === 'scheduled' && allowedMsOf(deadline, dueMs) > LONGEST_MOVE_MS);
 }
 
-/** The moment from which a time of day is counted. `others` are the runs of the head's DAG, in any order. */
-export function countedFromMsOf(deadline: Deadline, head: Head, others: readonly Head[]): number {
+/** The moment from which a time of day is counted. `others` are the runs of the head's DAG, and `own` those of the deadline's. */
+export function countedFromMsOf(
+  deadline: Deadline,
+  head: Head,
+  others: readonly Head[],
+  own: readonly Head[] = [],
+): number {
   if (!dependsOnEarlier(deadline, head)) return head.dueMs;
-  const earlier = others.filter(({ dueMs, kind }) => dueMs < head.dueMs && kind !== 'backfill');
-  const scheduled = earlier.filter(({ kind }) => kind === 'scheduled');
-  const dues = sort(scheduled.map(({ dueMs }) => dueMs)).slice(-REMEMBERED_RUNS);
+  const isEarlier = ({ dueMs, kind }: Head): boolean => dueMs < head.dueMs && kind !== 'backfill';
+  const earlier = others.filter(isEarlier);
+  const scheduled = duesOf(earlier.filter(({ kind }) => kind === 'scheduled'));
   if (head.kind === 'scheduled')
-    return hasMovedPast(deadline, head.dueMs, dues) ? head.dueMs - LONGEST_MOVE_MS : head.dueMs;
+    return hasMovedPast(deadline, head.dueMs, scheduled) ? head.dueMs - LONGEST_MOVE_MS : head.dueMs;
 
-  const turnMs = lastTurnMsOf(head.dueMs, dues);
+  const dues = scheduled.length > 0 ? scheduled : habitAmong(duesOf(earlier));
+  const lastMs = dues.at(-1);
+  if (lastMs === undefined || (scheduled.length === 0 && isAtSameTime(lastMs, head.dueMs))) return head.dueMs;
+  const turnMs = lastTurnMsOf(head.dueMs, lastMs, dues);
   if (turnMs === undefined) return head.dueMs;
-  const wasServed = earlier.some(({ dueMs, succeededMs = Infinity }) => dueMs >= turnMs && succeededMs <= head.dueMs);
+
+  // Where the schedule made no run, one that was started a little ahead of its time has done the work.
+  const sinceMs = turnMs === lastMs ? turnMs : turnMs - AHEAD_MS;
+  const isSince = (run: Head): boolean => isEarlier(run) && run.dueMs >= sinceMs;
+  const isGood = (run: Head): boolean => isSince(run) && (run.succeededMs ?? Infinity) <= head.dueMs;
+  const wasServed = others.some(isGood) && (own.some(isGood) || !own.some(isSince));
   return wasServed ? head.dueMs : countedFromMsOf(deadline, { kind: 'scheduled', dueMs: turnMs }, others);
+}
+
+function duesOf(runs: readonly Head[]): number[] {
+  return sort(runs.map(({ dueMs }) => dueMs)).slice(-REMEMBERED_RUNS);
+}
+
+/** The dues at the time of day that most of them have. An outside scheduler's runs count as manual in Airflow. */
+function habitAmong(dues: readonly number[]): number[] {
+  const alike = dues.map((ms) => dues.filter((other) => isAtSameTime(ms, other)));
+  const habit = greatest(alike, ({ length }) => length) ?? [];
+  return habit.length >= Math.max(FEWEST_FOR_HABIT, dues.length / 2) && isDaily(habit) ? habit : [];
+}
+
+function isAtSameTime(ms: number, otherMs: number): boolean {
+  const apartMs = Math.abs(ms - otherMs) % DAY_MS;
+  return Math.min(apartMs, DAY_MS - apartMs) <= SAME_TIME_MS;
 }
 
 /** Whether a schedule makes a run a day at most. `dues` are in order. */
@@ -68,9 +103,7 @@ function hasMovedPast(deadline: Deadline, dueMs: number, dues: readonly number[]
 }
 
 /** When the schedule last made a run before a moment, or should have made one. */
-function lastTurnMsOf(ms: number, dues: readonly number[]): number | undefined {
-  const lastMs = dues.at(-1);
-  if (lastMs === undefined) return undefined;
+function lastTurnMsOf(ms: number, lastMs: number, dues: readonly number[]): number | undefined {
   const longestGapMs = Math.max(DAY_MS, ...pairs(dues, (a, b) => b - a));
   if (ms - lastMs <= longestGapMs) return lastMs;
   return ms - lastMs > longestGapMs + LONGEST_OUTAGE_MS ? undefined : ms - ((ms - lastMs) % DAY_MS);

@@ -55,10 +55,11 @@ export async function countedFromOf(
   const first = await findHead(session, run);
   const [head] = first ? headsAmong([first]) : [];
   if (!first || !head) return { countedFromMs: dueMs - UNKNOWN_HEAD_MS, warnings: [unknownHeadWarning(run.dagId)] };
+  if (!dependsOnEarlier(deadline, head)) return { countedFromMs: head.dueMs, warnings: [] };
 
-  const headList = first.dagId === run.dagId ? list : new RunList(session, first.dagId);
-  const others = dependsOnEarlier(deadline, head) ? headsAmong(await headList.recent()) : [];
-  return { countedFromMs: countedFromMsOf(deadline, head, others), warnings: [] };
+  const own = headsAmong(await list.recent());
+  const others = first.dagId === run.dagId ? own : headsAmong(await new RunList(session, first.dagId).recent());
+  return { countedFromMs: countedFromMsOf(deadline, head, others, own), warnings: [] };
 }
 
 function headsAmong(runs: readonly DagRun[]): Head[] {

@@ -60,6 +60,22 @@ describe('a chain that a person starts on the last day, for a deadline of 04:00'
     ]);
   });
 
+  test('is not made up for by the last DAG alone', async () => {
+    const dags = scheduledNight([9]);
+    dags.board!.push({ ...scheduledNight().board!.at(-1)!, runId: 'alone', runType: 'manual', links: [] });
+    expect(causesIn(await byHand(dags, 6))).toEqual(['ingest:load failed']);
+    const inputs = { 'production-file': baselineFile(dags), config: deadlinesFile(), 'dag-id': 'board' };
+    expect((await cliJson('what-if', inputs)).deadline).toMatchObject({ runs: 10, met_before: 9 });
+  });
+
+  test('is late in a forecast too, if it was the last DAG that failed', async () => {
+    const dags = scheduledNight();
+    dags.board!.push({ ...dags.board!.pop()!, isUnfit: true, hasFailed: true });
+    expect((await byHand(dags, 6)).deadlines).toMatchObject([{ runs: 10, met: 9 }]);
+    const inputs = { 'production-file': baselineFile(dags), config: deadlinesFile(), 'dag-id': 'board' };
+    expect((await cliJson('what-if', inputs)).deadline).toMatchObject({ runs: 10, met_before: 9 });
+  });
+
   test('is late for a night with no run', async () => {
     const dags = scheduledNight();
     for (const runs of Object.values(dags)) runs.pop();
@@ -149,6 +165,25 @@ describe('watch is not green', () => {
     expect((await cli('watch', inputs, { cwd: folder() })).stdout).toMatch(
       /^⚠️ The history has no recent run of orders/,
     );
+  });
+});
+
+test.each([
+  ['is left', [], null],
+  ['is run again after the deadline', [6], expect.closeTo(4060, -2)],
+])("an outside scheduler's failed run that %s is one miss", async (_, laterHours, late_seconds) => {
+  const runs = ordersAt(lately(Array(12).fill(2)), '').map((run): Profile => ({
+    ...run,
+    runType: 'manual',
+    setup: undefined,
+  }));
+  const last = runs.pop()!;
+  const again = laterHours.map((hours) => ({ ...moved(last, hours * HOUR_MS), runId: 'again' }));
+  const orders = [...runs, { ...last, isUnfit: true as const, hasFailed: true as const }, ...again];
+  const other = ordersAt(lately(Array(12).fill(9)), '0 9 * * *');
+  expect(await cliJson('watch', inputsFor({ orders, other }), { cwd: folder() })).toMatchObject({
+    findings: [{ since_run_id: last.runId, misses: [{ late_seconds }] }],
+    deadlines: [{ runs: 12, met: 11 }],
   });
 });
 

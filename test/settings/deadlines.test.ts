@@ -72,6 +72,18 @@ test.each([
   expect(hoursLeftTo('07:00', [...heads, { dueMs: at(day, 8), kind: 'manual' }])).toBe(allowedHours);
 });
 
+test.each([
+  ['slips past the deadline', [2, 2.1, 2, 7.5], -0.5],
+  ['slips for days', [2, 2, 2, 2, 7.5, 7.5, 7.5], -0.5],
+  ['keeps its time', [2, 2, 2, 2.125], 4.875],
+  ['moves to the evening before', [2, 2, 2, 2, -1, -1], 8],
+  ['has no usual time', [2, 11, 19, 5, 7.5], 23.5],
+])('an outside scheduler that %s', (_, hours, allowedHours) => {
+  const dues = hours.map((hour, day) => day * DAY_MS + hour * HOUR_MS);
+  const heads = dues.map((dueMs): Head => ({ dueMs, kind: 'manual', succeededMs: dueMs + HOUR_MS }));
+  expect(hoursLeftTo('07:00', heads)).toBe(allowedHours);
+});
+
 test.each(['7', '25:00', '07:60', '07:00 Berlin', '7.30', '0s', 'morning'])('the deadline %s is refused', (text) => {
   expect(() => read(text)).toThrow('deadline must be a time such as');
 });

@@ -64,12 +64,14 @@ export function turnsOf(key: string, deadline: Deadline, estate: Estate, now: No
   return { turns: withRescues(turns, byHand), isOverdue: !dues && now.ms > last.deadlineMs + longestGapMs };
 }
 
-/** Oldest first. `byHand` are those whose chain a person started, where the clock usually does. */
+/** Oldest first. `byHand` are those whose chain a person started, where the clock usually does or a run has just failed. */
 function recordedTurnsOf(key: string, deadline: Deadline, estate: Estate): { regular: Turn[]; byHand: Turn[] } {
   const rules = estate.rulesOf(key);
   const counted = new Map(estate.historyOf(key)?.runs.map((run) => [run.recorded, run]));
   const runs = sort(recordedIn(key, estate), ({ dueMs }) => dueMs);
   const hasSchedule = runs.filter((run) => estate.headOf(run).kind === 'scheduled').length >= LASTING_RUNS;
+  const usualKinds = new Set(['scheduled']);
+  for (const { recorded, isRegular } of counted.values()) if (isRegular) usualKinds.add(kindOfRun(recorded));
   const turns: { regular: Turn[]; byHand: Turn[] } = { regular: [], byHand: [] };
   for (const run of runs) {
     const { runId, dueMs } = run;
@@ -78,8 +80,9 @@ function recordedTurnsOf(key: string, deadline: Deadline, estate: Estate): { reg
     const deadlineMs = deadlineMsOf(deadline, dueMs, estate.countedFromMsOf(key, run, deadline));
     const turn = { runId, dueMs, headDueMs: estate.headDueMsOf(run), deadlineMs, finishMs, run };
     const { kind = 'scheduled' } = estate.headOf(run);
-    const isRegular = own ? own.isRegular : run.isUnfit && kindOfRun(run) === 'scheduled';
-    if (isRegular && (kind === 'scheduled' || !hasSchedule)) turns.regular.push(turn);
+    const isRegular = own ? own.isRegular : run.isUnfit && usualKinds.has(kindOfRun(run));
+    const isOwnTurn = kind === 'scheduled' || (!hasSchedule && !isRetryOf(turns.regular.at(-1), turn));
+    if (isRegular && isOwnTurn) turns.regular.push(turn);
     else if (kind === 'manual') turns.byHand.push(turn);
   }
   return turns;
@@ -94,12 +97,23 @@ function withFirstEnds(turns: readonly Turn[]): Turn[] {
   });
 }
 
+/** Whether a run is another try at the turn before it. */
+function isRetryOf(before: Turn | undefined, { dueMs, deadlineMs }: Turn): boolean {
+  if (!before || before.finishMs !== undefined) return false;
+  return deadlineMs === before.deadlineMs || dueMs < before.deadlineMs;
+}
+
 /** A turn that did not end well ends with the first good run that a person started before the next turn. */
 function withRescues(turns: readonly Turn[], byHand: readonly Turn[]): Turn[] {
+  // A run that never got its data is not made up for by starting this DAG alone.
+  const hasOrigin = ({ run }: Turn): boolean => run?.links.some(({ kind }) => kind === 'origin') === true;
+  const ofWholeChain = turns.some(hasOrigin) ? byHand.filter(hasOrigin) : byHand;
   return turns.map((turn, index) => {
     if (turn.finishMs !== undefined) return turn;
     const nextMs = turns[index + 1]?.headDueMs ?? Infinity;
-    const rescues = byHand.filter(({ headDueMs }) => headDueMs >= turn.headDueMs && headDueMs < nextMs);
+    const rescues = (turn.run ? byHand : ofWholeChain).filter(
+      ({ headDueMs }) => headDueMs >= turn.headDueMs && headDueMs < nextMs,
+    );
     const finishMs = min(rescues, (rescue) => rescue.finishMs);
     return finishMs === undefined ? turn : { ...turn, finishMs, isRescued: true };
   });
