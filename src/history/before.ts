@@ -28,9 +28,9 @@ export class EarlierEstates {
     const { estate } = this;
     const own = this.runsOf(key).filter(({ dueMs }) => dueMs < since.dueMs);
     // The whole night of the step is left out, in the DAGs before this one too.
-    const toMs = Math.max(estate.headDueMsOf(since), (own.at(-1)?.dueMs ?? 0) + 1);
+    const toMs = Math.max(estate.headOf(since).dueMs, (own.at(-1)?.dueMs ?? 0) + 1);
     const sampled = own.filter(({ isUnfit }) => !isUnfit).slice(-SAMPLED_RUNS)[0];
-    const fromMs = Math.min(toMs - LEAST_DAYS * DAY_MS, sampled ? estate.headDueMsOf(sampled) : toMs);
+    const fromMs = Math.min(toMs - LEAST_DAYS * DAY_MS, sampled ? estate.headOf(sampled).dueMs : toMs);
     const cut = (keys: Iterable<string>): Map<string, Profile[]> =>
       new Map(
         [...keys].map((other) => [other, this.runsOf(other).filter(({ dueMs }) => dueMs >= fromMs && dueMs < toMs)]),

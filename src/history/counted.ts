@@ -1,6 +1,6 @@
 import type { Environment } from '../model/history.js';
 import { isNonEmpty, type NonEmpty } from '../model/lists.js';
-import type { Profile } from '../model/profile.js';
+import { hasOrigin, type Profile } from '../model/profile.js';
 import { kindOfRun } from '../model/run-ids.js';
 
 /** A few scheduled runs say more of a DAG's nights than any number of runs at other hours. One or two may be a try-out. */
@@ -28,5 +28,5 @@ function withoutBackfills<Item extends Run>(runs: NonEmpty<Item>): NonEmpty<Item
 
 /** Most versions call a run manual if another DAG triggered it. */
 function isStartedByAirflow(run: Run): boolean {
-  return kindOfRun(run) === 'scheduled' || run.links.some(({ kind }) => kind === 'origin');
+  return kindOfRun(run) === 'scheduled' || hasOrigin(run);
 }

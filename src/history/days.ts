@@ -41,7 +41,7 @@ export function daysOf(key: string, moments: readonly Moment[], kept: readonly D
     ]);
     days.set(day, {
       dueMs: middle.dueMs,
-      headDueMs: estate.headDueMsOf(middle.run.profile),
+      headDueMs: estate.headOf(middle.run.profile).dueMs,
       endMs: finishMsOf(middle.run, rules),
       seconds: new Map(sort(times, ([, seconds]) => -seconds).slice(0, MOST_NAMES)),
     });

@@ -117,10 +117,6 @@ class StoredEstate implements Estate {
     return this.remaining(this.baseline.usersOf(pool));
   }
 
-  headDueMsOf(start: Profile): number {
-    return this.headOf(start).dueMs;
-  }
-
   /** `otherKey` is absent for a run that is its own head. */
   headOf(start: Profile): { dueMs: number; kind?: RunKind; zone?: string; otherKey?: string } {
     let run: Start = start;

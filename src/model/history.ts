@@ -88,10 +88,8 @@ export interface Estate {
   waitersOf(key: string): string[];
   awaitedBy(key: string): string[];
   usersOf(pool: string): string[];
-  /** When the run at the head of a run's chain was due. */
-  headDueMsOf(run: Profile): number;
-  /** How that run was started, and the zone of its cron line. Each is absent if it is not known. */
-  headOf(run: Profile): { kind?: RunKind; zone?: string };
+  /** The run at the head of a run's chain: when it was due and, if they are known, how it was started and its cron line's zone. */
+  headOf(run: Profile): { dueMs: number; kind?: RunKind; zone?: string };
   /** What a run's deadline is counted from, if that is a time of day. */
   countedFromMsOf(key: string, run: Profile, deadline: Deadline): number;
 }

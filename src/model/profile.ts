@@ -35,6 +35,11 @@ export interface DagLink {
   pokeSeconds?: number;
 }
 
+/** Whether another DAG starts a run, by an asset or a trigger. */
+export function hasOrigin({ links }: { links: readonly Pick<DagLink, 'kind'>[] }): boolean {
+  return links.some(({ kind }) => kind === 'origin');
+}
+
 /** How Airflow was set up for a DAG when its run was recorded. */
 export interface Setup {
   /** The DAG's file, from its bundle or its DAGs' folder. */

@@ -3,7 +3,7 @@ import { duration } from '../model/wording.js';
 import { type Child, make } from './dom.js';
 import { usualOfStep } from './past.js';
 import { type Scale, SIGN_PIXELS } from './time-axis.js';
-import { contentsOf, depthOf, extentOf, isInsideTask, type Row, type Tree } from './tree.js';
+import { contentsOf, depthOf, extentOf, type Row, type Tree } from './tree.js';
 
 const INDENT_PIXELS = 14;
 /** Names often differ only in their last word, so a long one is cut before that. */
@@ -52,9 +52,8 @@ export function rowElement(row: Row, view: RowView): HTMLElement {
 }
 
 /** How a change moves its end. */
-export function shiftOf(row: Row): string | undefined {
-  const { span, usual, hasMoved } = row;
-  if (!hasMoved || isInsideTask(row)) return undefined;
+export function shiftOf({ span, usual, hasMoved }: Row): string | undefined {
+  if (!hasMoved) return undefined;
   if (!span || !usual) return span ? 'new' : undefined;
   const [now, before] = [span[1], usual[1]];
   return duration(now - before) === duration(0)

@@ -139,7 +139,7 @@ export class Tree {
     row.usual = task.usual;
     const [end = -1, usualEnd = -1] = [max(bars, ({ times }) => times?.[4]), task.usual?.[1]];
     row.hasMoved = this.timeline.isChanged === true && Math.abs(end - usualEnd) >= LEAST_MOVE_SECONDS;
-    for (const child of row.children) child.hasMoved = row.hasMoved;
+    for (const child of row.children) if (child.kind === 'item') child.hasMoved = row.hasMoved;
     return row;
   }
 

@@ -3,7 +3,7 @@ import type { Edit } from '../model/edit.js';
 import type { Estate, History, RecordedRun } from '../model/history.js';
 import { lastOf } from '../model/lists.js';
 import type { ParsedDag } from '../model/parse.js';
-import type { Profile, Setup } from '../model/profile.js';
+import { hasOrigin, type Profile, type Setup } from '../model/profile.js';
 import { starterOf } from '../model/run-ids.js';
 import type { Timetable } from '../model/schedule.js';
 import type { OwnDelays } from './play.js';
@@ -92,9 +92,7 @@ export function nameIn({ run }: Member, taskId: string): string {
 }
 
 export function isStartedByClock({ profile, run }: Member): boolean {
-  return (
-    run?.isRegular === true && starterOf(profile) === undefined && !profile.links.some(({ kind }) => kind === 'origin')
-  );
+  return run?.isRegular === true && starterOf(profile) === undefined && !hasOrigin(profile);
 }
 
 const dues = bisector(({ profile }: Member) => profile.dueMs);

@@ -77,7 +77,7 @@ export function daysAround(
     ({ profile }) => profile.endMs > recordedEndMs - 2 * DAY_MS && profile.dueMs < recordedEndMs + DAY_MS,
   );
   // A person who starts runs one after another would put the later ones off, which is no delay.
-  const headDueMs = whole.estate.headDueMsOf(run.recorded);
+  const headDueMs = whole.estate.headOf(run.recorded).dueMs;
   const isAside = ({ profile }: Member): boolean =>
     kindOfRun(profile) === 'manual' &&
     !starterOf(profile) &&

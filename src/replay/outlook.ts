@@ -3,7 +3,7 @@ import { deadlineMsOf } from '../model/deadline.js';
 import type { Outlook } from '../model/forecast.js';
 import type { History, RecordedRun } from '../model/history.js';
 import { mapEach, type NonEmpty } from '../model/lists.js';
-import type { DagLink, Progress } from '../model/profile.js';
+import { type DagLink, hasOrigin, type Progress } from '../model/profile.js';
 import type { Rules } from '../model/rules.js';
 import { byId, hasRun, type Work, type Workload, type WorkloadTask } from '../model/workload.js';
 import { median, quantile } from '../statistics/summary.js';
@@ -63,9 +63,7 @@ export function outlookOf({ legs, nowMs, countedFromMs }: Tonight, { endTaskId, 
     const stretch = own.hasStarted ? Math.max(1, seconds / (replayer.secondsOf(workload) || Infinity)) : 1;
     const endSeconds = (played && lastNodeOf(played, { endTaskId })?.endSeconds) ?? 0;
     const crowdedSeconds = (stretch - 1) * replayer.secondsOf(plays[0]!.workload);
-    const dueMs = own.links.some(({ kind }) => kind === 'origin')
-      ? nowMs + 1000 * (played?.askedSeconds ?? 0)
-      : own.dueMs;
+    const dueMs = hasOrigin(own) ? nowMs + 1000 * (played?.askedSeconds ?? 0) : own.dueMs;
     return { dueMs, finishMs: nowMs + 1000 * (endSeconds + crowdedSeconds) };
   });
   const finishes = nights.map(({ finishMs }) => finishMs);

@@ -5,6 +5,7 @@ import { LongpoleError } from '../model/errors.js';
 import type { Diagnosis } from '../model/forecast.js';
 import { type History, profilesOf } from '../model/history.js';
 import { isNonEmpty } from '../model/lists.js';
+import { hasOrigin } from '../model/profile.js';
 import type { TraceResult } from '../model/result.js';
 import type { Rules } from '../model/rules.js';
 import { mergedPools, type RunRecord } from '../model/run.js';
@@ -56,7 +57,7 @@ export async function nextRunOf(reader: RunReader, earlier: EarlierChain, rules:
   const tonight = new TonightReader(session, earlier, true);
   const own = await tonight.add(reader, undefined);
   const head = own && headOf(own, tonight.legs);
-  const isComing = own?.links.some(({ kind }) => kind === 'origin') || dag.nextDueMs !== null;
+  const isComing = (own && hasOrigin(own)) || dag.nextDueMs !== null;
   if (!own || !head || !isComing || dag.isPaused) {
     const why = dag.isPaused
       ? 'it is paused'

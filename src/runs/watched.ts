@@ -91,10 +91,12 @@ export async function updatedHistory(
     const history = estate.historyOf(key);
     return history ? staleWarnings(key, profilesOf(history), nowMs, advice) : [];
   };
-  const ofDeadline = (key: string): string[] => {
-    const rules = estate.rulesOf(key);
-    return rules.deadline ? [...deadlineWarnings(rules, true), ...stalenessOf(key)] : [];
-  };
+  const hasDeadline = (key: string): boolean => estate.rulesOf(key).deadline !== undefined;
+  const held = [...ids.keys()].filter(hasDeadline).map((key) => ({ key, staleness: stalenessOf(key) }));
+  const ofDeadlines = held.flatMap(({ key, staleness }) => [
+    ...deadlineWarnings(estate.rulesOf(key), true),
+    ...staleness,
+  ]);
   // An entry of the config file may be for a DAG whose file does not import, or is gone.
   const configured = given.dagId === undefined ? Object.keys(config).filter((name) => !isGlob(name)) : [];
   const isWatched = (dagId: string): boolean =>
@@ -102,7 +104,7 @@ export async function updatedHistory(
   const runless = [...dags.map(({ dagId }) => dagId), ...configured].filter(
     (dagId) => !isWatched(dagId) && !read?.pausedIds.has(dagId),
   );
-  const stale = read ? [] : [...ids.keys()].filter((key) => stalenessOf(key).length > 0);
+  const stale = read ? [] : held.filter(({ staleness }) => staleness.length > 0).map(({ key }) => key);
   const newestMs = max(baseline.keys(), (key) => baseline.newestMs(key)) ?? 0;
   const warnings = [
     ...(stored.origin.source === 'artifact' ? stored.warnings : []),
@@ -112,7 +114,7 @@ export async function updatedHistory(
       read || [...ids.values()].includes(dagId) ? [] : `The history has no run of ${dagId}.`,
     ),
     ...gone.map((key) => `Airflow no longer has ${key}. If it was renamed, its history starts anew.`),
-    ...new Set([...ids.keys()].flatMap(ofDeadline)),
+    ...new Set(ofDeadlines),
   ];
   return {
     estate,
@@ -123,7 +125,7 @@ export async function updatedHistory(
       if (unread.some(({ baselineKey }) => baselineKey === key)) return undefined;
       return { ms: nowMs, isPaused: read.pausedIds.has(ids.get(key) ?? key) };
     },
-    unheldIds: [...new Set([...runless, ...gone, ...stale])].filter((id) => estate.rulesOf(id).deadline),
+    unheldIds: [...runless, ...gone, ...stale].filter(hasDeadline),
     nowMs,
     memory,
     addition: read?.addition,

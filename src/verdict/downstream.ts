@@ -3,7 +3,6 @@ import { DateTime } from 'luxon';
 import type { Deadline } from '../model/deadline.js';
 import type { Blame, DeadlineCount, Downstream } from '../model/forecast.js';
 import { type Estate, type History, waitersOf } from '../model/history.js';
-import type { Profile } from '../model/profile.js';
 import { toleranceOf } from '../model/rules.js';
 import { countAgainst, type Delay } from '../replay/deadlines.js';
 import type { Effect, Outcome, WholeAirflow } from '../replay/whole.js';
@@ -26,34 +25,35 @@ const LINKED_SHARE = 0.5;
 export function deadlineCountOf({ key, runs }: History, deadline: Deadline, clock: OnTheClock): DeadlineCount {
   const { estate, whole, changed, firm } = clock;
   const delays: Delay[] = [];
-  const scheduled = runs.filter(({ profile }) => estate.headOf(profile).kind === 'scheduled');
-  const newest = greatest(scheduled, ({ profile }) => profile.dueMs)?.profile;
+  const seasonSecondsOf = seasonShifts(runs, deadline, estate);
   for (const run of runs) {
     const effect = changed ? changed.effects.get(run) : NO_LAG;
     if (!effect) continue;
     const moved = whole?.lagOnTodaysSchedules(run) ?? NO_LAG;
-    const seasonSeconds = newest ? seasonSecondsOf(run.profile, newest, deadline, estate) : 0;
+    const headDueMs = estate.headOf(run.profile).dueMs;
+    const seasonSeconds = seasonSecondsOf(headDueMs);
     const today = {
       finishSeconds: moved.finishSeconds + seasonSeconds,
       shiftSeconds: moved.shiftSeconds + seasonSeconds,
     };
     // A run that would now start before that day's deadline has to meet it, as the newest runs do.
-    const todayMs = estate.headDueMsOf(run.profile) + 1000 * today.shiftSeconds;
+    const todayMs = headDueMs + 1000 * today.shiftSeconds;
     const fromMs = Math.min(estate.countedFromMsOf(key, run.profile, deadline), todayMs);
     delays.push({ run, fromMs, today, changed: effect, firm: firm?.effects.get(run) ?? NO_LAG });
   }
   return countAgainst(key, deadline, delays);
 }
 
-/** How much later on the deadline's clock a run would start, had daylight saving been as it is for the newest run. */
-function seasonSecondsOf(run: Profile, newest: Profile, deadline: Deadline, estate: Estate): number {
-  const { zone } = estate.headOf(newest);
-  if (deadline.kind !== 'time' || zone === undefined || zone === deadline.zone) return 0;
-  const aheadMinutesOf = (own: Profile): number => {
-    const ms = estate.headDueMsOf(own);
-    return DateTime.fromMillis(ms, { zone: deadline.zone }).offset - DateTime.fromMillis(ms, { zone }).offset;
-  };
-  return 60 * (aheadMinutesOf(newest) - aheadMinutesOf(run));
+/** Gives how much later on the deadline's clock a head would start, had daylight saving been as it is for the newest run. */
+function seasonShifts(runs: History['runs'], deadline: Deadline, estate: Estate): (headDueMs: number) => number {
+  const scheduled = runs.filter(({ profile }) => estate.headOf(profile).kind === 'scheduled');
+  const newest = greatest(scheduled, ({ profile }) => profile.dueMs);
+  const head = newest && estate.headOf(newest.profile);
+  if (deadline.kind !== 'time' || head?.zone === undefined || head.zone === deadline.zone) return () => 0;
+  const aheadMinutesOf = (ms: number): number =>
+    DateTime.fromMillis(ms, { zone: deadline.zone }).offset - DateTime.fromMillis(ms, { zone: head.zone }).offset;
+  const newestMinutes = aheadMinutesOf(head.dueMs);
+  return (headDueMs) => 60 * (newestMinutes - aheadMinutesOf(headDueMs));
 }
 
 /** `answersFor` tells the delays that are this DAG's to report, where a change edits several. */

@@ -1,12 +1,11 @@
 import { expect, test } from 'vitest';
 import { HOUR_MS } from '../../src/model/time.js';
-import { deadlinesFile, scheduledNight } from '../support/night.js';
+import { deadlinesFile, moved, scheduledNight } from '../support/night.js';
 import { baselineFile } from '../support/production.js';
 import { cli } from '../support/programs.js';
-import { loading, project } from '../support/watching.js';
+import { causesIn, loading, project } from '../support/watching.js';
 
 const watch = (dags: Parameters<typeof baselineFile>[0]) => project().watch(dags, { config: deadlinesFile() });
-const causesIn = ({ findings }: any) => findings.flatMap(({ misses }: any) => misses.map(({ cause }: any) => cause));
 
 test.each([[[]], [[9]], [[7, 9]], [[5, 6]]])('nights %j, on which the chain broke, are misses', async (broken) => {
   const result = await watch(scheduledNight(broken));
@@ -41,9 +40,8 @@ test('a schedule that has moved past the deadline misses it, though each run is 
   const dags = scheduledNight();
   for (const [dagId, runs] of Object.entries(dags)) {
     dags[dagId] = runs.map((run, index) => {
-      const moved = (ms: number) => ms + (index < 7 ? 0 : 3 * HOUR_MS);
       const setup = { ...run.setup!, cron: null };
-      return { ...run, setup, dueMs: moved(run.dueMs), startMs: moved(run.startMs), endMs: moved(run.endMs) };
+      return moved({ ...run, setup }, index < 7 ? 0 : 3 * HOUR_MS);
     });
   }
   const result = await watch(dags);

@@ -2,19 +2,12 @@ import { describe, expect, test } from 'vitest';
 import type { Profile } from '../../src/model/profile.js';
 import { DAY_MS, HOUR_MS } from '../../src/model/time.js';
 import { MadeUpAirflow } from '../support/made-up-airflow.js';
-import { deadlinesFile, scheduledNight } from '../support/night.js';
+import { deadlinesFile, moved, scheduledNight } from '../support/night.js';
 import { baselineFile, LAST_MIDNIGHT_MS } from '../support/production.js';
 import { cli, cliJson, folder } from '../support/programs.js';
-import { loading, project } from '../support/watching.js';
+import { causesIn, loading, project } from '../support/watching.js';
 
 const iso = (ms: number) => new Date(ms).toISOString();
-const causesIn = ({ findings }: any) => findings.flatMap(({ misses }: any) => misses.map(({ cause }: any) => cause));
-const moved = (run: Profile, ms: number): Profile => ({
-  ...run,
-  dueMs: run.dueMs + ms,
-  startMs: run.startMs + ms,
-  endMs: run.endMs + ms,
-});
 
 /** Runs of `orders`, which takes under eight minutes, on a cron line in UTC. */
 function ordersAt(dues: number[], expression: string): Profile[] {

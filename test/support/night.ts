@@ -9,6 +9,13 @@ import type { Parts } from './scenes.js';
 const HOUR = 3600;
 const plain = { pool: 'default_pool' };
 
+export const moved = (run: Profile, ms: number): Profile => ({
+  ...run,
+  dueMs: run.dueMs + ms,
+  startMs: run.startMs + ms,
+  endMs: run.endMs + ms,
+});
+
 function dagOf(
   parts: Parts | ((night: number) => Parts),
   dueSeconds: number | ((night: number) => number),
@@ -16,9 +23,8 @@ function dagOf(
   link?: Omit<DagLink, 'runId'>,
 ) {
   return nightsOf(parts, undefined, { poolSlots: 2 }).map((run, night): Profile => {
-    const moved = (ms: number) => ms + 1000 * (typeof dueSeconds === 'number' ? dueSeconds : dueSeconds(night));
-    const dates = { dueMs: moved(run.dueMs), startMs: moved(run.startMs), endMs: moved(run.endMs) };
-    return { ...run, ...dates, runType, links: link ? [{ ...link, runId: run.runId }] : [] };
+    const dueMs = 1000 * (typeof dueSeconds === 'number' ? dueSeconds : dueSeconds(night));
+    return { ...moved(run, dueMs), runType, links: link ? [{ ...link, runId: run.runId }] : [] };
   });
 }
 

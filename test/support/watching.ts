@@ -54,3 +54,7 @@ export const brief = ({ findings }: any): string[] =>
       .filter(Boolean)
       .join(' '),
   );
+
+/** Of every miss. */
+export const causesIn = ({ findings }: any) =>
+  findings.flatMap(({ misses }: any) => misses.map(({ cause }: any) => cause));

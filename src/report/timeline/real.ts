@@ -19,7 +19,7 @@ export interface Extras {
   history: readonly Profile[];
   steps: ReadonlyMap<TaskInstance, InnerStep[]>;
   deadline?: Deadline;
-  /** When the head of the run's chain was due. */
+  /** What the deadline is counted from. */
   countedFromMs?: number;
   cause?: Cause;
   /** Where the bars of tasks that are still running end. */

@@ -36,7 +36,7 @@ export function absentDuesOf(
 
     const good = runs.filter(({ hasFailed }) => !hasFailed).map(({ dueMs }) => dueMs);
     const failed = chain.flatMap((own) => recordedIn(own, estate)).filter(({ hasFailed }) => hasFailed);
-    const failedHeads = failed.map((run) => estate.headDueMsOf(run));
+    const failedHeads = failed.map((run) => estate.headOf(run).dueMs);
     const [goodDues, failedDues] = [good.sort(ascending), failedHeads.sort(ascending)];
     const isBroken = (ms: number): boolean => !hasNear(goodDues, ms) || hasNear(failedDues, ms);
     // Runs on an older schedule say nothing of this one.

@@ -3,7 +3,7 @@ import { finishMsOf } from '../../history/days.js';
 import { isDaily } from '../../model/deadline-day.js';
 import { type Deadline, deadlineMsOf, UNKNOWN_HEAD_MS } from '../../model/deadline.js';
 import { type Estate, recordedIn } from '../../model/history.js';
-import type { Profile } from '../../model/profile.js';
+import { hasOrigin, type Profile } from '../../model/profile.js';
 import { kindOfRun } from '../../model/run-ids.js';
 import { DAY_MS } from '../../model/time.js';
 import { LASTING_RUNS } from '../../statistics/tuning.js';
@@ -78,8 +78,8 @@ function recordedTurnsOf(key: string, deadline: Deadline, estate: Estate): { reg
     const own = counted.get(run);
     const finishMs = own ? finishMsOf(own, rules) : run.hasFailed ? undefined : run.endMs;
     const deadlineMs = deadlineMsOf(deadline, dueMs, estate.countedFromMsOf(key, run, deadline));
-    const turn = { runId, dueMs, headDueMs: estate.headDueMsOf(run), deadlineMs, finishMs, run };
-    const { kind = 'scheduled' } = estate.headOf(run);
+    const { dueMs: headDueMs, kind = 'scheduled' } = estate.headOf(run);
+    const turn = { runId, dueMs, headDueMs, deadlineMs, finishMs, run };
     const isRegular = own ? own.isRegular : run.isUnfit && usualKinds.has(kindOfRun(run));
     const isOwnTurn = kind === 'scheduled' || (!hasSchedule && !isRetryOf(turns.regular.at(-1), turn));
     if (isRegular && isOwnTurn) turns.regular.push(turn);
@@ -106,8 +106,8 @@ function isRetryOf(before: Turn | undefined, { dueMs, deadlineMs }: Turn): boole
 /** A turn that did not end well ends with the first good run that a person started before the next turn. */
 function withRescues(turns: readonly Turn[], byHand: readonly Turn[]): Turn[] {
   // A run that never got its data is not made up for by starting this DAG alone.
-  const hasOrigin = ({ run }: Turn): boolean => run?.links.some(({ kind }) => kind === 'origin') === true;
-  const ofWholeChain = turns.some(hasOrigin) ? byHand.filter(hasOrigin) : byHand;
+  const isInChain = ({ run }: Turn): boolean => run !== undefined && hasOrigin(run);
+  const ofWholeChain = turns.some(isInChain) ? byHand.filter(isInChain) : byHand;
   return turns.map((turn, index) => {
     if (turn.finishMs !== undefined) return turn;
     const nextMs = turns[index + 1]?.headDueMs ?? Infinity;
