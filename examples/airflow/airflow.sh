@@ -9,9 +9,9 @@ here=$(cd "$(dirname "$0")" && pwd)
 command=${1:-}
 version=${2:-3}
 major=${version:0:1}
-lock=$here/airflow$version.txt
+lock=${LONGPOLE_AIRFLOW_LOCK:-$here/airflow$version.txt}
 if [[ ! $command =~ ^(install|start|stop|home)$ || ! -f $lock ]]; then
-  echo "usage: $0 install|start|stop|home [2|3|2.4|2.7|2.9|3.0|3.1|3-celery-fab]" >&2
+  echo "usage: $0 install|start|stop|home [2|3|2.4|2.7|2.9|3.0|3.1|3.3|3-celery-fab]" >&2
   exit 2
 fi
 
@@ -87,6 +87,7 @@ configure() {
     export AIRFLOW__CORE__AUTH_MANAGER=airflow.providers.fab.auth_manager.fab_auth_manager.FabAuthManager
   fi
   if [[ $version == 3 ]]; then
+    export AIRFLOW__DAG_PROCESSOR__DAG_IMPORTER_CONFIGS='["airflow.sdk.importers.yaml_importer.YamlDagImporter"]'
     export AIRFLOW__DAG_PROCESSOR__DAG_BUNDLE_CONFIG_LIST='[
       {"name": "dags-folder", "classpath": "airflow.dag_processing.bundles.local.LocalDagBundle", "kwargs": {}},
       {"name": "git", "classpath": "airflow.providers.git.bundles.git.GitDagBundle",

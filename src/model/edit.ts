@@ -1,5 +1,6 @@
 import { type Cause, riseOf } from './cause.js';
 import { isTimeEdit, type ModelEdit, type ModelHistory } from './dbt.js';
+import type { Iterations } from './loops.js';
 import type { Sensed } from './parse.js';
 import type { Schedule } from './schedule.js';
 import type { Queueing, Wiring, Work, WorkloadTask } from './workload.js';
@@ -9,7 +10,7 @@ export type Edit =
   | { kind: 'scale'; taskId: string; factor: number }
   /** Adds time to the task's longest instance. */
   | { kind: 'lengthen'; taskId: string; seconds: number }
-  | { kind: 'set-work'; taskId: string; workSeconds: Work }
+  | { kind: 'set-work'; taskId: string; workSeconds: Work; iterations?: Iterations }
   /** Makes each instance into several that share its work. */
   | { kind: 'split'; taskId: string; parts: number }
   /** What a sensor waits for comes this long after the run's start. */

@@ -35,3 +35,21 @@ export function largest<Item>(items: readonly Item[], most: number, sizeOf: (ite
   const kept = new Set(items.toSorted((a, b) => sizeOf(b) - sizeOf(a)).slice(0, most));
   return items.filter((item) => kept.has(item));
 }
+
+/** The list itself if it is whole, as `filter` reserves room for 17 items and most lists in a network have one or two. */
+export function definedOnly<Item>(list: (Item | undefined)[]): Item[] {
+  return list.every(isDefined) ? list : list.filter(isDefined);
+}
+
+function isDefined<Item>(item: Item | undefined): item is Item {
+  return item !== undefined;
+}
+
+/** The list with one more item. A short list is copied and left as it is, as `push` too reserves room for 17. */
+export function grown<Item>(list: Item[], item: Item): Item[] {
+  const first = list[0];
+  if (first === undefined) return [item];
+  if (list.length === 1) return [first, item];
+  list.push(item);
+  return list;
+}

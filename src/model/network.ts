@@ -1,4 +1,7 @@
-import type { Wiring } from './workload.js';
+import { max, range } from 'd3-array';
+import { definedOnly } from './lists.js';
+import { iterationOf, type MayLoop, unitsOf } from './loops.js';
+import { upstreamsOf, type Wiring } from './workload.js';
 
 /** A place in the network: one instance of a task, or a hub that joins several. */
 export interface Place<Task, Node> {
@@ -17,6 +20,8 @@ interface Expanded<Node> {
   items: readonly Node[];
   /** Done when all of the task's instances are. */
   exit: Node;
+  /** Its items are those of all iterations, and no task outside its loop starts before the last has ended. */
+  isLooped?: true;
 }
 
 export interface Network<Node> {
@@ -25,107 +30,109 @@ export interface Network<Node> {
   tasks: Map<string, Expanded<Node>>;
 }
 
+type Add<Task, Node> = (task: Task, item: number, upstream: readonly Node[], release: Wiring['release']) => Node;
+
 /**
  * Expands tasks, given in dependency order, into one node for each instance. A mapped task gets a
  * hub before it and another after it, so that n instances feeding m cost n + m edges, not n × m.
  */
-export function expand<Task extends Wiring, Node>(
+export function expand<Task extends MayLoop, Node>(
   tasks: readonly Task[],
   sizeOf: (task: Task) => number,
   makeNode: (place: Place<Task, Node>) => Node,
 ): Network<Node> {
   const network: Network<Node> = { nodes: [], tasks: new Map() };
-  const add = (task: Task, item: number, upstream: readonly Node[], release: Wiring['release']): Node => {
+  const add: Add<Task, Node> = (task, item, upstream, release) => {
     const node = makeNode({ order: network.nodes.length, task, item, upstream, release });
     network.nodes.push(node);
     return node;
   };
-
-  for (const task of tasks) {
-    const { release } = task;
-    const size = sizeOf(task);
-    let shared = sharedUpstream(task, network);
-    if (size > 1 && shared.length > 1) shared = [add(task, HUB, shared, release)];
-
-    const items = new Array<Node>(size);
-    for (let item = 0; item < size; item++) {
-      const upstream = task.afterItem.length === 0 ? shared : [...shared, ...pairedUpstream(task, item, network)];
-      items[item] = add(task, item, upstream, release);
+  const expandPlain = (plain: readonly Task[]): void => {
+    for (const task of plain) {
+      const shared = sharedUpstream(task, network.tasks);
+      network.tasks.set(task.id, expandTask(task, 0, sizeOf(task), shared, network.tasks, add));
     }
-    const only = size === 1 ? items[0] : undefined;
-    const exit = only ?? add(task, HUB, size > 0 ? items : shared, 'all');
-    network.tasks.set(task.id, { items, exit });
+  };
+
+  if (!tasks.some(({ iterations }) => iterations)) expandPlain(tasks);
+  else {
+    for (const unit of unitsOf(tasks)) {
+      if (unit.isLoop) expandLoop(unit.tasks, sizeOf, network, add);
+      else expandPlain(unit.tasks);
+    }
   }
   return network;
 }
 
+/** Makes `size` instances, from the one at index `first` on. */
+function expandTask<Task extends Wiring, Node>(
+  task: Task,
+  first: number,
+  size: number,
+  upstream: readonly Node[],
+  known: Network<Node>['tasks'],
+  add: Add<Task, Node>,
+): Expanded<Node> {
+  const { release } = task;
+  const shared = size > 1 && upstream.length > 1 ? [add(task, HUB, upstream, release)] : upstream;
+  const items = new Array<Node>(size);
+  for (let item = 0; item < size; item++) {
+    const all = task.afterItem.length === 0 ? shared : [...shared, ...pairedUpstream(task, item, known)];
+    items[item] = add(task, first + item, all, release);
+  }
+  const only = size === 1 ? items[0] : undefined;
+  return { items, exit: only ?? add(task, HUB, size > 0 ? items : shared, 'all') };
+}
+
+/** Each iteration is a copy of the loop's graph, which starts when the one before it has ended. */
+function expandLoop<Task extends MayLoop, Node>(
+  members: readonly Task[],
+  sizeOf: (task: Task) => number,
+  network: Network<Node>,
+  add: Add<Task, Node>,
+): void {
+  const ids = new Set(members.map(({ id }) => id));
+  const awaited = new Set(members.flatMap(upstreamsOf));
+  const numbers = members.map((task) => range(sizeOf(task)).map((item) => iterationOf(task, item)));
+  const made = members.map((): Node[] => []);
+  const last = max(numbers.flat()) ?? 1;
+
+  let previous: Node[] = [];
+  for (let iteration = 1; iteration <= last; iteration++) {
+    // Tasks outside the loop hold up only its first iteration.
+    const known: Network<Node>['tasks'] = iteration === 1 ? network.tasks : new Map<string, Expanded<Node>>();
+    const ends: Node[] = [];
+    for (const [index, task] of members.entries()) {
+      const items = made[index]!;
+      let size = 0;
+      while ((numbers[index]![items.length + size] ?? Infinity) <= iteration) size++;
+      const isEntry = !upstreamsOf(task).some((id) => ids.has(id));
+      const shared = isEntry && iteration > 1 ? previous : sharedUpstream(task, known);
+      const expanded = expandTask(task, items.length, size, shared, known, add);
+      known.set(task.id, expanded);
+      for (const node of expanded.items) items.push(node);
+      if (!awaited.has(task.id)) ends.push(expanded.exit);
+    }
+    previous = ends;
+    if (iteration < last) continue;
+    for (const [index, { id }] of members.entries())
+      network.tasks.set(id, { items: made[index]!, exit: known.get(id)!.exit, isLooped: true });
+  }
+}
+
 /** What every instance of a task waits for. */
-function sharedUpstream<Node>({ after, release }: Wiring, network: Network<Node>): Node[] {
-  if (release === 'all') return definedOnly(after.map((id) => network.tasks.get(id)?.exit));
+function sharedUpstream<Node>({ after, release }: Wiring, known: Network<Node>['tasks']): Node[] {
+  if (release === 'all') return definedOnly(after.map((id) => known.get(id)?.exit));
   return after.flatMap((id) => {
-    const upstream = network.tasks.get(id);
+    const upstream = known.get(id);
     if (!upstream) return [];
-    return upstream.items.length > 0 ? upstream.items : [upstream.exit];
+    return upstream.items.length > 0 && !upstream.isLooped ? upstream.items : [upstream.exit];
   });
 }
 
-/** The list itself if it is whole, as `filter` reserves room for 17 items and most lists in a network have one or two. */
-export function definedOnly<Item>(list: (Item | undefined)[]): Item[] {
-  return list.every(isDefined) ? list : list.filter(isDefined);
-}
-
-function isDefined<Item>(item: Item | undefined): item is Item {
-  return item !== undefined;
-}
-
-/** The list with one more item. A short list is copied and left as it is, as `push` too reserves room for 17. */
-export function grown<Item>(list: Item[], item: Item): Item[] {
-  const first = list[0];
-  if (first === undefined) return [item];
-  if (list.length === 1) return [first, item];
-  list.push(item);
-  return list;
-}
-
-function pairedUpstream<Node>({ afterItem }: Wiring, item: number, network: Network<Node>): Node[] {
+function pairedUpstream<Node>({ afterItem }: Wiring, item: number, known: Network<Node>['tasks']): Node[] {
   return afterItem.flatMap((id) => {
-    const upstream = network.tasks.get(id);
+    const upstream = known.get(id);
     return upstream ? [upstream.items[item] ?? upstream.exit] : [];
   });
-}
-
-export interface Dependent<Self> {
-  /** How many upstreams it has. Sorting counts this down. */
-  waitingFor: number;
-  downstreams: Self[];
-}
-
-/** Puts every entry after its upstreams. Entries caught in a cycle come last, in their given order. */
-export function sortDependents<Entry extends Dependent<Entry>>(entries: readonly Entry[]): Entry[] {
-  const order = entries.filter(({ waitingFor }) => waitingFor === 0);
-  // The loop also visits what it appends.
-  for (const entry of order) {
-    for (const next of entry.downstreams) {
-      next.waitingFor--;
-      if (next.waitingFor === 0) order.push(next);
-    }
-  }
-  for (const entry of entries) if (entry.waitingFor > 0) order.push(entry);
-  return order;
-}
-
-/** The same order, for items that know only their upstreams. */
-export function dependencyOrder<Item>(items: readonly Item[], upstreamsOf: (item: Item) => readonly Item[]): Item[] {
-  interface Entry extends Dependent<Entry> {
-    item: Item;
-  }
-  const entries = new Map<Item, Entry>();
-  for (const item of items) entries.set(item, { item, waitingFor: 0, downstreams: [] });
-  for (const entry of entries.values()) {
-    for (const upstream of definedOnly(upstreamsOf(entry.item).map((item) => entries.get(item)))) {
-      upstream.downstreams = grown(upstream.downstreams, entry);
-      entry.waitingFor++;
-    }
-  }
-  return sortDependents([...entries.values()]).map(({ item }) => item);
 }

@@ -6,6 +6,8 @@ export interface InstanceId {
   taskId: string;
   /** -1 if the task is not mapped. */
   mapIndex: number;
+  /** Present in a loop, whose iterations share the ids above. Airflow tells them apart by their region. */
+  loop?: { id: string; iteration: number; regionId: string; regionIndex: number };
 }
 
 export interface Try {
@@ -154,8 +156,22 @@ export function didRun(instance: TaskInstance): boolean {
   return instance.state === 'success' || instance.endMs !== instance.startMs;
 }
 
-export function instanceName({ taskId, mapIndex }: Pick<InstanceId, 'taskId' | 'mapIndex'>): string {
-  return mapIndex < 0 ? taskId : `${taskId}[${mapIndex}]`;
+export function instanceName({ taskId, mapIndex, loop }: Pick<InstanceId, 'taskId' | 'mapIndex' | 'loop'>): string {
+  return `${taskId}${itemName(mapIndex, loop?.iteration)}`;
+}
+
+/** What follows a task's id in the name of one of its instances. */
+export function itemName(mapIndex = -1, iteration?: number): string {
+  return `${mapIndex < 0 ? '' : `[${mapIndex}]`}${iteration === undefined ? '' : ` (iteration ${iteration})`}`;
+}
+
+export function instanceKey({ dagId, runId, taskId, mapIndex, loop }: InstanceId): string {
+  return JSON.stringify([dagId, runId, taskId, mapIndex, loop?.iteration]);
+}
+
+/** The order of one task's instances. */
+export function byItem(a: InstanceId, b: InstanceId): number {
+  return (a.loop?.iteration ?? 0) - (b.loop?.iteration ?? 0) || a.mapIndex - b.mapIndex;
 }
 
 /** The rules that fire on the first upstream to reach one of these states. The rest wait for all. */

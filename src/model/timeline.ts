@@ -75,6 +75,9 @@ export type Times = [ready: number, admitted: number, start: number, lastTry: nu
 export interface Bar {
   task: number;
   mapIndex?: number;
+  iteration?: number;
+  /** Only for an iteration, whose address cannot be worked out from its ids. */
+  url?: string;
   /** Absent for a success. */
   state?: string;
   /** Absent if it did not run. */

@@ -1,6 +1,7 @@
 import type { Inside } from './dbt.js';
 import type { InnerStep } from './inner.js';
-import { dependencyOrder } from './network.js';
+import type { Iterations } from './loops.js';
+import { dependencyOrder } from './order.js';
 import type { Limits } from './run.js';
 
 /** A task's place in the graph. */
@@ -37,6 +38,8 @@ export type Work = readonly (number | null)[];
 export interface WorkloadTask extends Wiring, Queueing {
   mode: Mode;
   workSeconds: Work;
+  /** Present for a task that ran in a loop. It goes wherever `workSeconds` goes. */
+  iterations?: Iterations;
   /** It cannot end earlier than this after the run's start, because what it waits for comes then. */
   notBeforeSeconds?: number;
   /** A sensor that keeps its slot while it waits, as in poke mode. Absent if that is not known. */
