@@ -117,7 +117,7 @@ inputs:
     description: Write the verdict to the run's note in Airflow, unless a person has written one.
     default: "false"
   quote-log:
-    description: Quote the end of a failed task's log, which may hold secrets.
+    description: "Show text that may hold secrets: the messages of errors, the names of a log's groups, and the end of a failed task's log."
     default: "false"
   command:
     description: "`check` times a run. `plan` reads the code, and starts nothing. `record` stores production's runs. `watch` does too, and tells what changed in them."
@@ -126,7 +126,7 @@ inputs:
     description: "`always`, `on-change` or `never`."
     default: always
   accept-label:
-    description: The pull request label that accepts a slowdown or a break, before the merge or after it.
+    description: "The label that accepts a slowdown or a break: on a pull request, before the merge or after it, or on `watch`'s issue."
     default: longpole-accept
   key:
     description: Gives this job a comment and an artifact of its own. Set it in a matrix.

@@ -3,11 +3,13 @@ import { messageOf } from '../model/errors.js';
 import { oneLine } from '../report/text.js';
 import { main } from './main.js';
 import { post } from './post.js';
+import { trustCheckout } from './runner.js';
 import { state } from './state.js';
 
 async function run(): Promise<void> {
   if (state.isPost()) return post();
   state.begin();
+  trustCheckout();
   process.exitCode = await main();
 }
 

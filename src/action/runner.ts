@@ -42,3 +42,14 @@ export function hasCredentials(): boolean {
     ['password', 'token', 'token-command'].some((name) => core.getInput(name) !== '')
   );
 }
+
+/**
+ * In a container job another user owns the checkout, and actions/checkout marks it as safe only for itself. Git has no
+ * pattern for a folder with its submodules before 2.46, and all that a job can see is its own.
+ */
+export function trustCheckout(): void {
+  const count = Number(process.env.GIT_CONFIG_COUNT ?? 0);
+  process.env[`GIT_CONFIG_KEY_${count}`] = 'safe.directory';
+  process.env[`GIT_CONFIG_VALUE_${count}`] = '*';
+  process.env.GIT_CONFIG_COUNT = `${count + 1}`;
+}

@@ -5,7 +5,7 @@ import type { GitHub } from '../github/client.js';
 import { BASELINE_FILE } from '../github/download.js';
 import type { Event } from '../github/event.js';
 import { upload } from '../github/upload.js';
-import { StatusError } from '../model/errors.js';
+import { messageOf, StatusError } from '../model/errors.js';
 import type { Settings } from '../settings/schema.js';
 import { Baseline } from '../store/baseline.js';
 import { parseBaseline } from '../store/format.js';
@@ -18,28 +18,28 @@ export function storesFor(
   event: Event,
   settings: Settings,
 ): { baseline: BaselineStore; production?: BaselineStore } {
-  const { baselineFile, key, productionFile, productionKey } = settings;
+  const { baselineFile, key, productionFile, productionKey, quoteLog } = settings;
+  const parse = (text: string, name: string): Baseline => parseBaseline(text, name, quoteLog);
   const baseline =
     baselineFile === undefined
       ? artifactStore(
-          new Artifacts(github, event.branch, key, parseBaseline),
+          new Artifacts(github, event.branch, key, parse),
           event.branch,
           "Airflow's earlier runs are used, if there are any",
           event.records,
         )
-      : fileStore(baselineFile, workspace);
+      : fileStore(baselineFile, workspace, quoteLog);
   if (productionKey === undefined) {
-    return { baseline, production: productionFile === undefined ? undefined : fileStore(productionFile, workspace) };
+    return {
+      baseline,
+      production: productionFile === undefined ? undefined : fileStore(productionFile, workspace, quoteLog),
+    };
   }
   const { defaultBranch } = event;
   const lacking = `there is no forecast. Check the job that records with the key ${productionKey}`;
   return {
     baseline,
-    production: artifactStore(
-      new Artifacts(github, defaultBranch, productionKey, parseBaseline),
-      defaultBranch,
-      lacking,
-    ),
+    production: artifactStore(new Artifacts(github, defaultBranch, productionKey, parse), defaultBranch, lacking),
   };
 }
 
@@ -55,8 +55,8 @@ function artifactStore(
   const baselineOf = ({ files }: Found<Baseline>): Baseline =>
     files.reduce((all, file) => all.with(file), Baseline.EMPTY);
 
-  const load = async (): Promise<Stored> => {
-    const found = await artifacts.find(true);
+  const load = async (isStrict: boolean): Promise<Stored> => {
+    const found = await artifacts.find(!isStrict);
     const instead = found.files.length > 0 ? 'an older one is used' : withoutIt;
     const problem = found.lostNewer
       ? `The newest baseline artifact of ${branch} has expired or vanished`
@@ -74,7 +74,7 @@ function artifactStore(
     };
   };
   return {
-    load: () => load().catch(fallBack),
+    load: (isStrict = false) => (isStrict ? load(true) : load(false).catch(fallBack)),
     // If the history cannot be read, nothing is uploaded: a newer artifact without it would hide it.
     add: async (addition) => {
       const file = await newTempFile(BASELINE_FILE);
@@ -85,8 +85,9 @@ function artifactStore(
         await writeFile(file, text);
       };
       await write();
-      await upload(name, file, write);
-      return cuts;
+      const crowding = await artifacts.makeRoom().catch(messageOf);
+      await upload(name, file, { beforeReplacing: write });
+      return crowding ? [...cuts, crowding] : cuts;
     },
   };
 }

@@ -1,21 +1,24 @@
+import { createHash } from 'node:crypto';
 import type { GitHub } from '../github/client.js';
 import { Comment } from '../github/comment.js';
 import { Issue, type IssueState } from '../github/issue.js';
 import { labelsOf } from '../github/pulls.js';
-import { messageOf } from '../model/errors.js';
+import { messageOf, StatusError } from '../model/errors.js';
+import { shortId } from '../model/finding-ids.js';
 import { isStep, mergesOf, pullNumbersOf, type WatchFinding, type WatchResult } from '../model/watch.js';
 import { toMarkdown } from '../report/markdown/layout.js';
-import { withFooter } from '../report/markdown/pages.js';
+import { COMMENT, fittedMarkdown, withFooter } from '../report/markdown/pages.js';
 import { code, joined, link, say } from '../report/phrase.js';
-import { ISSUE_TITLE, issueView, pullView } from '../report/watch/notices.js';
+import type { View } from '../report/view.js';
+import { ISSUE_TITLE, issueView, newsView, pullView, reopeningView } from '../report/watch/notices.js';
 import type { Settings } from '../settings/schema.js';
 import { forIssue, pullsToTell } from '../verdict/watch/audience.js';
 import type { Heard } from '../verdict/watch/review.js';
+import { idsIn, idsLine } from './id-lines.js';
 
-/** A job may send 1,000 requests an hour, and each pull request takes up to four. */
+/** A job may send 1,000 requests an hour, and each pull request takes up to six. */
 const MOST_PULLS = 50;
-/** A finding's id has up to three names in it, and GitHub takes 65,536 characters. */
-const MOST_IDS = 100;
+const MOST_IN_ISSUE = 100;
 
 interface Thread {
   comment: Comment;
@@ -39,7 +42,7 @@ export class Teller {
     private readonly settings: Settings,
   ) {
     this.key = `watch ${settings.key ?? ''}`.trim();
-    this.issue = new Issue(github, this.key);
+    this.issue = new Issue(github, this.key, settings.acceptLabel);
   }
 
   async listen(findings: readonly WatchFinding[]): Promise<Heard> {
@@ -53,13 +56,13 @@ export class Teller {
         const steps = findings.filter((own) => own.kind === 'slower' && pullNumbersOf(mergesOf(own)).includes(number));
         const labels = steps.some(({ state }) => state === 'standing') ? await labelsOf(this.github, number) : [];
         const isAccepted = labels.some((label) => label.toLowerCase() === this.settings.acceptLabel.toLowerCase());
-        for (const { id } of isAccepted ? steps : []) acceptedIds.add(id);
+        for (const { id } of isAccepted ? steps : []) acceptedIds.add(shortId(id));
         const comment = new Comment(this.github, number, this.key);
         const text = await comment.read();
         this.threads.set(number, { comment, text, before: await comment.verdictLine() });
         for (const id of idsIn(text, 'findings')) toldIds.add(id);
       } catch (error) {
-        this.warnings.add(messageOf(error));
+        this.note(error);
       }
     }
 
@@ -67,44 +70,79 @@ export class Teller {
       (state) => ({ state }),
       (error: unknown) => ({ error }),
     );
-    const { body, isOpen } = this.issueRead.state ?? {};
+    const { state } = this.issueRead;
     // When Longpole closes the issue, it takes the findings out of it.
-    for (const id of idsIn(body, 'findings')) (isOpen ? toldIds : acceptedIds).add(id);
-    for (const id of idsIn(body, 'accepted')) acceptedIds.add(id);
-    return { toldIds, acceptedIds };
+    const listedIds = new Set(idsIn(state?.body, 'findings'));
+    for (const id of listedIds) (state?.isAccepted ? acceptedIds : toldIds).add(id);
+    for (const id of idsIn(state?.body, 'accepted')) acceptedIds.add(id);
+    const hasSpoken = state !== undefined || [...this.threads.values()].some(({ text }) => text !== undefined);
+    return { toldIds, acceptedIds, listedIds, hasSpoken };
   }
 
   /** Call `listen` first. */
   async tell(result: WatchResult): Promise<void> {
     if (this.settings.comment === 'never') return;
-    const all = [...result.findings, ...result.closed];
-    for (const [pullNumber, { comment, text, before }] of this.threads) {
-      const own = all.filter((finding) => pullNumbersOf(mergesOf(finding)).includes(pullNumber));
-      const steps = own.filter(isStep);
-      const lates = own.filter((finding) => finding.kind === 'late');
-      const open = own.filter(({ state }) => state === 'standing');
-      const view = pullView({ pullNumber, steps, lates, before, acceptLabel: this.settings.acceptLabel });
-      const said = `${toMarkdown(view)}\n\n${idsLine('findings', open)}`;
-      if (text?.startsWith(said)) continue;
-      await comment
-        .write(this.signed(said), open.length > 0)
-        .catch((error: unknown) => this.warnings.add(messageOf(error)));
+    const reached = new Set<number>();
+    for (const [pullNumber, thread] of this.threads) {
+      await this.tellPull(pullNumber, thread, result).then(
+        () => reached.add(pullNumber),
+        (error: unknown) => this.note(error),
+      );
     }
-    await this.tellIssue(result).catch((error: unknown) => this.warnings.add(messageOf(error)));
+    await this.tellIssue(result, reached).catch((error: unknown) => this.note(error));
   }
 
-  private async tellIssue(result: WatchResult): Promise<void> {
+  private async tellPull(pullNumber: number, { comment, text, before }: Thread, result: WatchResult): Promise<void> {
+    const all = [...result.findings, ...result.closed];
+    const own = all.filter((finding) => pullNumbersOf(mergesOf(finding)).includes(pullNumber));
+    const steps = own.filter(isStep);
+    const lates = own.filter((finding) => finding.kind === 'late');
+    const open = own.filter(({ state }) => state === 'standing');
+    const view = pullView({ pullNumber, steps, lates, before, acceptLabel: this.settings.acceptLabel });
+    const said = `${toMarkdown(view)}\n\n${idsLine('findings', open)}`;
+    if (text?.startsWith(said)) return;
+    const news = text === undefined ? [] : newsAmong(open, text, said, result);
+    if (news.length > 0) await this.notify(pullNumber, newsView(news), `${text} ${idsLine('findings', news)}`);
+    await comment.write(this.signed(said), open.length > 0);
+  }
+
+  private async tellIssue(result: WatchResult, reached: ReadonlySet<number>): Promise<void> {
     const { state, error } = this.issueRead;
-    const { listed, isWanted } = forIssue(result);
-    if (error && isWanted) this.warnings.add(messageOf(error));
-    // The findings of a DAG that was not read may look as if they had cleared.
-    const mayClose = state?.isOpen === true && result.unreadIds.length === 0;
-    if (error || !(isWanted || mayClose)) return;
-    const shown = isWanted ? listed : [];
-    const accepted = result.closed.filter((own) => own.state === 'accepted' && own.kind !== 'faster');
-    const said = [toMarkdown(issueView(shown)), idsLine('findings', shown), idsLine('accepted', accepted)].join('\n\n');
-    if (state?.isOpen === isWanted && state.body.startsWith(said)) return;
-    await this.issue.write(ISSUE_TITLE, { body: this.signed(said), isOpen: isWanted });
+    const { acceptLabel } = this.settings;
+    const listedIds = idsIn(state?.body, 'findings');
+    // A pull request that could not even be read may well have been told on an earlier day.
+    const isUntold = ({ id }: WatchFinding, pulls: readonly number[]): boolean =>
+      !pulls.some((number) => reached.has(number)) &&
+      (pulls.some((number) => this.threads.has(number)) || result.newIds.has(id) || listedIds.includes(shortId(id)));
+    const { listed, isWanted } = forIssue(result, isUntold);
+    if (error && isWanted) this.note(error);
+    if (error || !(isWanted || state?.isOpen || listedIds.length > 0)) return;
+
+    const { unaccounted, closed } = result;
+    const findings = isWanted ? listed : [];
+    const accepted = closed.filter((own) => own.state === 'accepted' && own.kind !== 'faster');
+    const ids = `${idsLine('findings', [...unaccounted, ...findings])}\n\n${idsLine('accepted', accepted)}`;
+    const viewWith = (most: number): View => issueView({ findings, unaccounted, acceptLabel }, most);
+    const said = `${fittedMarkdown(viewWith, MOST_IN_ISSUE, COMMENT.mostBytes - ids.length)}\n\n${ids}`;
+    if (state?.isOpen === isWanted && state.body.startsWith(said) && !state.isAccepted) return;
+
+    const news = state ? newsAmong(findings, state.body, said, result) : [];
+    if (state && isWanted && (news.length > 0 || !state.isOpen)) {
+      const view = news.length > 0 ? newsView(news) : reopeningView(acceptLabel);
+      const occasion = `${state.body} ${idsLine('findings', news)}`;
+      await this.notify(state.number, view, occasion, 'issues: write').catch((failure: unknown) => {
+        // Once the issue lists a finding, no later job would send its comment. A lasting refusal is not waited out.
+        if (!(failure instanceof StatusError && failure.status === 403)) throw failure;
+        this.note(failure);
+      });
+    }
+    await this.issue.write(ISSUE_TITLE, this.signed(said), isWanted);
+  }
+
+  /** Posts once for an occasion, also if the edit that was to follow it failed. */
+  private async notify(number: number, view: View, occasion: string, permission?: string): Promise<void> {
+    const key = `${this.key} ${createHash('sha256').update(occasion).digest('hex').slice(0, 12)}`;
+    await new Comment(this.github, number, key, permission).write(this.signed(toMarkdown(view)), true);
   }
 
   private signed(text: string): string {
@@ -114,12 +152,21 @@ export class Teller {
       joined([say`Longpole`, key !== undefined && code(key), link(say`job summary`, this.github.jobUrl)], ' · '),
     );
   }
+
+  private note(error: unknown): void {
+    this.warnings.add(messageOf(error));
+  }
 }
 
-function idsLine(name: string, findings: readonly WatchFinding[]): string {
-  return `<!-- ${[name, ...findings.slice(0, MOST_IDS).map(({ id }) => id)].join(' ')} -->`;
-}
-
-function idsIn(text: string | undefined, name: string): string[] {
-  return new RegExp(`^<!-- ${name} (.+) -->\\r?$`, 'm').exec(text ?? '')?.[1]?.split(' ') ?? [];
+/** The losses that a post is about to gain. Where there are more than it has room for, the history tells which are new. */
+function newsAmong(
+  findings: readonly WatchFinding[],
+  before: string,
+  after: string,
+  { newIds }: WatchResult,
+): WatchFinding[] {
+  const [oldIds, nextIds] = [new Set(idsIn(before, 'findings')), new Set(idsIn(after, 'findings'))];
+  return findings.filter(
+    ({ id, kind }) => kind !== 'faster' && !oldIds.has(shortId(id)) && (nextIds.has(shortId(id)) || newIds.has(id)),
+  );
 }

@@ -8,6 +8,9 @@ import type { PageCode } from '../model/timeline.js';
 import type { Settings } from '../settings/schema.js';
 import { log, newTempFile } from './runner.js';
 
+/** A page can be drawn again from the history, and one of 300 DAGs takes 8 MB of the account's quota. */
+const SHORT_LIFE = { mostDays: 7 };
+
 /** Returns the address of the uploaded page. The verdict does not need it, so a failure is only a line in the log. */
 export async function publishTimeline(
   github: GitHub,
@@ -21,9 +24,10 @@ export async function publishTimeline(
     await writeFile(file, pageOf(readPageCode()));
     await copyFile(file, unzipped);
     core.setOutput('timeline-file', file);
-    const pageId = await upload(`${name}.html`, unzipped).catch(failed);
+    const pageId = await upload(`${name}.html`, unzipped, SHORT_LIFE).catch(failed);
     // Workflows download the zip of a check or a plan by its name.
-    const zipId = command !== 'watch' || pageId === undefined ? await upload(name, file).catch(failed) : undefined;
+    const zipId =
+      command !== 'watch' || pageId === undefined ? await upload(name, file, SHORT_LIFE).catch(failed) : undefined;
     const id = pageId ?? zipId;
     return id === undefined ? undefined : `${github.jobUrl}/artifacts/${id}`;
   } catch (error) {

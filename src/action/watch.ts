@@ -5,13 +5,14 @@ import type { Event } from '../github/event.js';
 import { LongpoleError } from '../model/errors.js';
 import { watchHtml } from '../report/html/pages.js';
 import { watchJson } from '../report/json/watch.js';
-import { toMarkdown } from '../report/markdown/layout.js';
+import { fittedMarkdown, SUMMARY } from '../report/markdown/pages.js';
 import { link, say, written } from '../report/phrase.js';
 import { oneLine } from '../report/text.js';
-import { paragraph, viewOf } from '../report/view.js';
+import { paragraph, type View, viewOf } from '../report/view.js';
 import { chatMessage } from '../report/watch/notices.js';
 import { headlineOf } from '../report/watch/sentences.js';
 import { watchView } from '../report/watch/summary.js';
+import { missingHistorySentence } from '../report/watch/unaccounted.js';
 import { alarmsIn, watchStatusOf } from '../verdict/exit-status.js';
 import { hostFor } from './host.js';
 import { logView, MOST_ANNOTATIONS, publishReport, publishSummary } from './publish.js';
@@ -21,7 +22,6 @@ import { storesFor } from './store.js';
 import { Teller } from './teller.js';
 import { publishTimeline } from './timeline.js';
 
-/** Each takes a few thousand characters at most, and a summary holds a mebibyte. */
 const MOST_IN_SUMMARY = 100;
 
 /** `command: watch`. Returns the exit status. */
@@ -48,13 +48,15 @@ export async function watchMain(github: GitHub, event: Event, signal: AbortSigna
   const pageUrl = await publishTimeline(github, (code) => watchHtml(result, code, github.repositoryUrl), settings);
   core.setOutput('timeline-url', pageUrl ?? '');
   const toPage = pageUrl !== undefined && paragraph(say`📊 ${link(say`Open the production page`, pageUrl)}`);
-  await publishSummary(toMarkdown(viewOf(...watchView(result, MOST_IN_SUMMARY), toPage)));
+  const summary = (most: number): View => viewOf(...watchView(result, most), toPage);
+  await publishSummary(fittedMarkdown(summary, MOST_IN_SUMMARY, SUMMARY.mostBytes));
   logView(watchView({ ...result, errors: [], warnings: [] }, MOST_IN_SUMMARY));
 
   const level = settings.failOn === 'never' ? core.warning : core.error;
   for (const error of errors) core.error(oneLine(error));
   for (const alarm of alarmsIn(result).slice(0, MOST_ANNOTATIONS))
     level(oneLine(written(headlineOf(alarm))), { title: 'Longpole' });
+  if (result.missingHistory === 'lost') warn(written(missingHistorySentence(result) || []));
   warnings.forEach(warn);
   return watchStatusOf(result, settings.failOn);
 }

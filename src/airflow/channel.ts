@@ -1,4 +1,5 @@
 import type * as z from 'zod';
+import { Quoter } from '../model/quoting.js';
 import { Secrets } from '../model/secrets.js';
 import { Http, type HttpOptions, type Request } from './http.js';
 import { Login, type Credentials, type Headers } from './login.js';
@@ -19,7 +20,6 @@ export class Channel {
 
   private constructor(
     readonly version: Version,
-    readonly secrets: Secrets,
     readonly http: Http,
     private readonly login: Login,
     headers: Headers,
@@ -37,13 +37,13 @@ export class Channel {
       secrets.add(value);
       if (value) connection.log.secret(value);
     }
-    const http = new Http(connection, secrets);
+    const http = new Http(connection, new Quoter(connection.quotesText ?? false, secrets));
     const login = new Login(connection, http, secrets);
     const headers = await login.withToken();
-    const version = await detectVersion(http, login, headers, secrets);
+    const version = await detectVersion(http, login, headers);
     const probe = (name: string): Request => ({ method: 'GET', path: `/api/v${version.major - 1}/${name}`, headers });
     http.probes = { version: probe('version'), health: probe(version.major === 2 ? 'health' : 'monitor/health') };
-    return new Channel(version, secrets, http, login, await login.withPassword(headers, version.major));
+    return new Channel(version, http, login, await login.withPassword(headers, version.major));
   }
 
   async call<T>(schema: z.ZodType<T>, build: Build, need?: Need, patience?: Patience): Promise<T> {
@@ -65,7 +65,7 @@ export class Channel {
       throw this.login.refusal(this.version.major, reply.status);
     this.wasAccepted = true;
     const { method, path } = build();
-    return readReply(reply, schema, `${method} ${path}`, this.secrets);
+    return readReply(reply, schema, `${method} ${path}`, this.http.quoter);
   }
 
   /** Logs in again, unless another request has done so since `stale` was handed out. */

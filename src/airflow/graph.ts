@@ -29,8 +29,10 @@ interface Operator {
 function kindOf({ names, module, fields, colour }: Operator): TaskKind {
   const isNamed = (pattern: RegExp): boolean => names.some((name) => pattern.test(name ?? ''));
   if (isNamed(/SubDagOperator/)) return 'subdag';
-  if (fields?.includes('trigger_dag_id')) return 'trigger';
-  if (fields?.includes('external_dag_id') && !isNamed(/Marker/)) return 'external-sensor';
+  // A YAML DAG takes each field that it sets out of the templated ones.
+  if (fields?.includes('trigger_dag_id') || isNamed(/^TriggerDagRunOperator$/)) return 'trigger';
+  if (isNamed(/^ExternalTaskSensor$/) || (fields?.includes('external_dag_id') && !isNamed(/Marker/)))
+    return 'external-sensor';
   // "Sensor" inside a name, as in LoadSensorDataOperator, tells what the task handles and not what it is.
   const hasSensorName = isNamed(/(Sensor(Async|Operator|V?\d+)?|\.sensor)$/);
   const isAmongSensors = /\.sensors?(\.|$)/.test(module ?? '') && !isNamed(/Operator$/);

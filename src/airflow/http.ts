@@ -8,7 +8,7 @@ import pRetry from 'p-retry';
 import { CAPS, MEBIBYTE } from '../model/caps.js';
 import { LongpoleError } from '../model/errors.js';
 import type { Log } from '../model/log.js';
-import type { Secrets } from '../model/secrets.js';
+import type { Quoter } from '../model/quoting.js';
 import { duration } from '../model/wording.js';
 import { playBack, type Recording } from './recording.js';
 import { breaksOwnSchema, isJson, reasonIn, type Reply } from './replies.js';
@@ -19,6 +19,8 @@ export interface HttpOptions {
   headers: Record<string, string>;
   caCertificate?: string;
   timeoutSeconds: number;
+  /** Whether the words of Airflow's errors and logs may be shown. */
+  quotesText?: boolean;
   patience?: Patience;
   log: Log;
   recording?: Recording;
@@ -58,7 +60,7 @@ export class Http {
 
   constructor(
     readonly options: HttpOptions,
-    private readonly secrets: Secrets,
+    readonly quoter: Quoter,
   ) {
     const ca = options.caCertificate === undefined ? undefined : [...rootCertificates, options.caCertificate];
     this.axios = axios.create({
@@ -157,9 +159,8 @@ export class Http {
     const seconds = Number(after) || (Date.parse(after) - this.nowMs) / 1000 || 0;
     this.notBeforeMs = Math.max(this.notBeforeMs, Date.now() + seconds * 1000);
     this.requireShortPause(seconds);
-    const reason = reasonIn(reply, this.secrets);
     throw new TransientError(
-      `Airflow keeps answering ${status} to ${what}${reason && `: ${reason}`}. Check its web server's log.`,
+      `Airflow keeps answering ${status} to ${what}${reasonIn(reply, this.quoter)}. Check its web server's log.`,
       status === 500 ? 'fault' : status === 504 ? 'slow' : 'away',
     );
   }

@@ -8,7 +8,10 @@ import type { Session } from './session.js';
 export interface ImportError {
   file: string;
   atMs: number;
+  /** As it may be shown. */
   error: string;
+  /** As Airflow sent it. Never show it. */
+  stackTrace: string;
 }
 
 export interface ImportErrors {
@@ -44,8 +47,9 @@ async function readImportErrors(session: Session): Promise<ImportErrors> {
       const page = await session.get(pageSchema, session.path('importErrors'), { offset, limit: USUAL_PAGE }, 'detail');
       total = page.total_entries;
       for (const row of page.import_errors) {
-        const error = session.secrets.redact(row.stack_trace).trim();
-        found.set(JSON.stringify(row), { file: row.filename, atMs: Date.parse(row.timestamp), error });
+        const { filename: file, stack_trace: stackTrace } = row;
+        const error = session.quoter.stackTrace(stackTrace).trimEnd();
+        found.set(JSON.stringify(row), { file, atMs: Date.parse(row.timestamp), error, stackTrace });
       }
     }
     return { errors: [...found.values()] };

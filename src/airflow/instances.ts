@@ -1,14 +1,14 @@
 import { group } from 'd3-array';
 import * as z from 'zod';
 import { StatusError } from '../model/errors.js';
-import type { DagRun, InstanceId, TaskInstance, Try } from '../model/run.js';
+import { byItem, type DagRun, type InstanceId, type TaskInstance, type Try } from '../model/run.js';
 import type { Request } from './http.js';
 import { readAll, type Listing, type Rows } from './paging.js';
 import { tolerate } from './replies.js';
 import { withoutDetail, type Need } from './retries.js';
 import { instanceSchema, iso, trySchema } from './schemas.js';
 import type { Session } from './session.js';
-import { instanceUrl } from './urls.js';
+import { instanceUrl, regionOf } from './urls.js';
 
 type Row = z.infer<typeof instanceSchema>;
 
@@ -59,7 +59,11 @@ function toTry(row: z.infer<typeof trySchema>): Try {
 }
 
 function toInstance(session: Session, row: Row): TaskInstance {
-  const id = { dagId: row.dag_id, runId: row.dag_run_id, taskId: row.task_id, mapIndex: row.map_index };
+  const id: InstanceId = { dagId: row.dag_id, runId: row.dag_run_id, taskId: row.task_id, mapIndex: row.map_index };
+  if (row.loop_iteration && row.region_id) {
+    const { loop_id, iteration } = row.loop_iteration;
+    id.loop = { id: loop_id, iteration, regionId: row.region_id, regionIndex: row.region_index ?? -1 };
+  }
   return Object.assign(id, toTry(row), {
     scheduledMs: row.scheduled_when,
     queuedMs: row.queued_when,
@@ -74,7 +78,7 @@ function toInstance(session: Session, row: Row): TaskInstance {
 
 function inOrder(session: Session, found: readonly Row[]): TaskInstance[] {
   const instances = found.map((row) => toInstance(session, row));
-  return instances.sort((a, b) => (a.taskId === b.taskId ? a.mapIndex - b.mapIndex : a.taskId < b.taskId ? -1 : 1));
+  return instances.sort((a, b) => (a.taskId === b.taskId ? byItem(a, b) : a.taskId < b.taskId ? -1 : 1));
 }
 
 /** `taskIds` is called only if the list loses rows, to ask for those tasks by name. */
@@ -150,6 +154,11 @@ export function instancePath(
   return session.path('dags', dagId, 'dagRuns', runId, 'taskInstances', taskId, ...rest);
 }
 
+/** For the endpoints whose path has no place for a map index. */
+export function instanceQuery(instance: InstanceId): Request['query'] {
+  return { map_index: instance.mapIndex < 0 ? undefined : instance.mapIndex, ...regionOf(instance) };
+}
+
 export function mapSegment({ mapIndex }: InstanceId): number[] {
   return mapIndex < 0 ? [] : [mapIndex];
 }
@@ -159,7 +168,7 @@ export async function readEarlierTries(session: Session, instance: TaskInstance)
   if (session.isBefore(2, 10)) return undefined;
   const path = instancePath(session, instance, ...mapSegment(instance), 'tries');
   const schema = z.object({ task_instances: z.array(trySchema) });
-  const reply = await session.get(schema, path, {}, 'detail').catch(withoutDetail());
+  const reply = await session.get(schema, path, regionOf(instance), 'detail').catch(withoutDetail());
   const earlier = reply?.task_instances.map(toTry).filter((attempt) => attempt.tryNumber < instance.tryNumber);
   // The list can hold a try twice, once without its dates.
   earlier?.sort((a, b) => Number(a.startMs !== null) - Number(b.startMs !== null));

@@ -3,12 +3,13 @@ import * as z from 'zod';
 import { starterOf } from '../model/run-ids.js';
 import type { DagRun, InstanceId, TaskInstance } from '../model/run.js';
 import { readStartingEvents } from './assets.js';
-import { instancePath, mapSegment, searchInstances } from './instances.js';
+import { instancePath, instanceQuery, mapSegment, searchInstances } from './instances.js';
 import { readLog } from './logs.js';
 import { tolerate } from './replies.js';
 import { findRun, listRuns } from './runs.js';
 import { maybe } from './schemas.js';
 import type { Session } from './session.js';
+import { regionOf } from './urls.js';
 
 const text = maybe(z.string()).catch(null);
 const fieldsSchema = z.object({
@@ -23,6 +24,8 @@ const fieldsSchema = z.object({
 const PARENT_WINDOW_MS = 10 * 60_000;
 const MOST_PARENTS_ASKED = 20;
 
+const POKE = /^Poking for (?:tasks \[([^\]]*)\] in dag|task_group '([^']*)' in dag|DAG) '?([\p{L}\p{N}_.-]+)'? on /u;
+
 const detailsSchema = z.object({
   rendered_fields: maybe(fieldsSchema),
   trigger: maybe(z.object({ kwargs: text })).catch(null),
@@ -36,7 +39,7 @@ async function detailsOf(
   const reply = await session.get(
     detailsSchema,
     instancePath(session, instance, ...mapSegment(instance)),
-    {},
+    regionOf(instance),
     'detail',
   );
   return { fields: reply.rendered_fields ?? {}, triggerArguments: reply.trigger?.kwargs ?? '' };
@@ -53,24 +56,37 @@ export interface Sensed {
   pokeSeconds?: number;
 }
 
+type Target = Pick<Sensed, 'taskIds' | 'groupId'> & { dagId: string };
+
 /** The DAG that an ExternalTaskSensor watches, and the logical dates that it pokes for. Only its log names those. */
 export async function readPoked(
   session: Session,
   sensor: TaskInstance,
-): Promise<(Pick<Sensed, 'taskIds' | 'groupId' | 'pokeSeconds'> & { dagId: string; logicalMs: number[] }) | undefined> {
+): Promise<(Target & Pick<Sensed, 'pokeSeconds'> & { logicalMs: number[] }) | undefined> {
   const { fields, triggerArguments } = await detailsOf(session, sensor);
-  if (!fields.external_dag_id) return undefined;
   const pokes = (await readLog(session, sensor)).filter(({ text }) => isPoke(text));
   const poke = pokes.at(-1)?.text;
+  const target = targetAmong(fields) ?? targetIn(poke ?? '');
+  if (!target) return undefined;
   const gapMs = median(pairs(pokes, (a, b) => (b.atMs ?? NaN) - (a.atMs ?? NaN)));
   const dates = poke?.slice(poke.lastIndexOf(' on ')).match(/\d{4}-\d\d-\d\dT[\d:.]+(Z|[+-]\d\d:\d\d)/g) ?? [];
   return {
-    dagId: fields.external_dag_id,
+    ...target,
     logicalMs: (poke ? dates.map(Date.parse) : datesAmong(triggerArguments)).filter(Number.isFinite),
-    taskIds: fields.external_task_ids ?? (fields.external_task_id ? [fields.external_task_id] : []),
-    groupId: fields.external_task_group_id ?? null,
     pokeSeconds: gapMs !== undefined && gapMs > 0 ? Math.round(gapMs) / 1000 : undefined,
   };
+}
+
+function targetAmong(fields: Partial<z.infer<typeof fieldsSchema>>): Target | undefined {
+  const { external_dag_id: dagId, external_task_id: taskId, external_task_ids: taskIds } = fields;
+  if (!dagId) return undefined;
+  return { dagId, taskIds: taskIds ?? (taskId ? [taskId] : []), groupId: fields.external_task_group_id ?? null };
+}
+
+/** A YAML DAG renders no field that is plain text, so only its pokes say what it waits for. */
+function targetIn(poke: string): Target | undefined {
+  const [, tasks = '', groupId = null, dagId] = POKE.exec(poke.slice(poke.indexOf('Poking for '))) ?? [];
+  return dagId === undefined ? undefined : { dagId, taskIds: tasks.match(/[\p{L}\p{N}_.-]+/gu) ?? [], groupId };
 }
 
 function isPoke(text: string): boolean {
@@ -112,14 +128,28 @@ async function childOf(
   session: Session,
   operator: TaskInstance,
 ): Promise<{ dagId: string; runId: string } | undefined> {
-  const query = { map_index: operator.mapIndex < 0 ? undefined : operator.mapIndex };
   const xcom = await session
-    .get(z.object({ value: text }), instancePath(session, operator, 'xcomEntries', 'trigger_run_id'), query, 'detail')
+    .get(
+      z.object({ value: text }),
+      instancePath(session, operator, 'xcomEntries', 'trigger_run_id'),
+      instanceQuery(operator),
+      'detail',
+    )
     .catch(tolerate(403, 404));
   if (!xcom?.value) return undefined;
-  const dagId = (await detailsOf(session, operator)).fields.trigger_dag_id;
+  const dagId = (await detailsOf(session, operator)).fields.trigger_dag_id ?? (await linkedDagId(session, operator));
   // Airflow 3.0 sends the value as JSON text.
   return dagId ? { dagId, runId: xcom.value.replace(/^"(.*)"$/, '$1') } : undefined;
+}
+
+/** The DAG behind the button that Airflow shows on a TriggerDagRunOperator. */
+async function linkedDagId(session: Session, operator: TaskInstance): Promise<string | undefined> {
+  const schema = z.object({ extra_links: z.object({ 'Triggered DAG': text }).optional() });
+  const reply = await session
+    .get(schema, instancePath(session, operator, 'links'), instanceQuery(operator), 'detail')
+    .catch(tolerate(403, 404));
+  const dagId = /\/dags\/([^/]+)\/runs\//.exec(reply?.extra_links?.['Triggered DAG'] ?? '')?.[1];
+  return dagId && decodeURIComponent(dagId);
 }
 
 /** The run that a TriggerDagRunOperator started. */

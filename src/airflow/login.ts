@@ -53,7 +53,12 @@ export class Login {
     if (reply.status === 404 || reply.status === 405) {
       throw new LongpoleError('This Airflow takes no passwords: it has no /auth/token. Set token or token-command.');
     }
-    const { access_token } = readReply(reply, z.object({ access_token: z.string() }), 'POST /auth/token', this.secrets);
+    const { access_token } = readReply(
+      reply,
+      z.object({ access_token: z.string() }),
+      'POST /auth/token',
+      this.http.quoter,
+    );
     return { ...headers, authorization: `Bearer ${this.hide(access_token)}` };
   }
 

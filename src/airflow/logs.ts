@@ -5,7 +5,7 @@ import { CAPS } from '../model/caps.js';
 import { LongpoleError } from '../model/errors.js';
 import type { LogLine } from '../model/inner.js';
 import type { InstanceId, Try } from '../model/run.js';
-import { instancePath } from './instances.js';
+import { instancePath, instanceQuery } from './instances.js';
 import { tolerate } from './replies.js';
 import type { Need } from './retries.js';
 import type { Session } from './session.js';
@@ -32,7 +32,7 @@ const ESCAPES: Partial<Record<string, string>> = { n: '\n', r: '\r', t: '\t' };
 /** The lines of an instance's last try, as they are but for blank ones without a date: redact them before showing any. Empty if there is no log. */
 export async function readLog(session: Session, instance: Logged, need: Need = 'detail'): Promise<LogLine[]> {
   const path = instancePath(session, instance, 'logs', Math.max(1, instance.tryNumber));
-  const query = { full_content: true, map_index: instance.mapIndex < 0 ? undefined : instance.mapIndex };
+  const query = { full_content: true, ...instanceQuery(instance) };
   const lines: LogLine[] = [];
   let token: string | undefined;
   let mostBytes: number = CAPS.logBytes;

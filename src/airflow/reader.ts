@@ -1,4 +1,3 @@
-import { group } from 'd3-array';
 import { starterOf } from '../model/run-ids.js';
 import type { Dag, DagRun, RunRecord, Task, TaskInstance } from '../model/run.js';
 import { plural, someOf } from '../model/wording.js';
@@ -60,14 +59,13 @@ export class RunReader {
           `The graph of DAG version ${run.dagVersion} could not be read, so the newest and the run's dates stand in for it.`,
         );
     }
-    const instances = mergeLoops(rows, warnings);
-    await this.addTries(instances, warnings);
+    await this.addTries(rows, warnings);
     const details = run.state === 'failed' ? await readDetails(session, dag.dagId) : undefined;
     return {
       run: await this.withDueTime(run),
       tasks: tasks ?? newest,
       hasOtherGraph: tasks === undefined,
-      instances,
+      instances: rows,
       limits: { maxActiveTasks: dag.maxActiveTasks, ...pools },
       mayLimitTasks: dag.mayLimitTasks,
       runTimeoutSeconds: details?.runTimeoutSeconds ?? undefined,
@@ -118,22 +116,4 @@ export class RunReader {
       warnings.push(`Some earlier tries of ${ids} are not known, so their time counts as ready time.`);
     }
   }
-}
-
-/** The iterations of a loop share a task id and a map index. They become one instance, first start to last end. */
-function mergeLoops(instances: TaskInstance[], warnings: string[]): TaskInstance[] {
-  const groups = [...group(instances, (instance) => `${instance.mapIndex} ${instance.taskId}`).values()];
-  if (groups.length === instances.length) return instances;
-  const looped = groups.filter((group) => group.length > 1).map((group) => mergeLoop(group).taskId);
-  warnings.push(
-    `${someOf(looped)} ran in a loop. Longpole times a loop as one step, from its first start to its last end.`,
-  );
-  return groups.map(mergeLoop);
-}
-
-function mergeLoop(iterations: readonly TaskInstance[]): TaskInstance {
-  const first = iterations.reduce((a, b) => ((b.startMs ?? Infinity) < (a.startMs ?? Infinity) ? b : a));
-  const last = iterations.reduce((a, b) => ((b.endMs ?? 0) > (a.endMs ?? 0) ? b : a));
-  const state = iterations.some((iteration) => iteration.state === 'failed') ? 'failed' : last.state;
-  return { ...first, endMs: last.endMs, state };
 }

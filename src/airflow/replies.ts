@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { LongpoleError, StatusError } from '../model/errors.js';
-import type { Secrets } from '../model/secrets.js';
+import { HOW_TO_QUOTE, type Quoter } from '../model/quoting.js';
 
 export interface Reply {
   status: number;
@@ -42,19 +42,21 @@ export function breaksOwnSchema({ status, text }: Reply): boolean {
   return status === 500 && /does not conform to specification|Failed validating/.test(text);
 }
 
-/** What Airflow says went wrong, in one line. Empty if it says nothing. */
-export function reasonIn(reply: Reply, secrets: Secrets): string {
-  const detail = secrets.redact(detailSchema.safeParse(jsonOf(reply)).data?.detail ?? '');
+/** What Airflow says went wrong, to end a sentence with. Empty if it says nothing. */
+export function reasonIn(reply: Reply, quoter: Quoter): string {
+  const detail = detailSchema.safeParse(jsonOf(reply)).data?.detail ?? '';
+  if (detail === '') return '';
   const field = /^On instance.*\['(\w+)'\]:$/m.exec(detail)?.[1];
-  const line = detail.slice(0, 300).replace(/\n.*/s, '').replace(/\.$/, '');
-  return field ? `${line} (in ${field})` : line;
+  const line = quoter.text(detail)?.slice(0, 300).replace(/\n.*/s, '').replace(/\.$/, '');
+  if (line === undefined) return field ? `: its ${field} does not fit its own schema` : ` (${HOW_TO_QUOTE})`;
+  return field ? `: ${line} (in ${field})` : `: ${line}`;
 }
 
 /** The reply's JSON, held to a schema, or an error that says what came instead. `what` is the request. */
-export function readReply<T>(reply: Reply, schema: z.ZodType<T>, what: string, secrets: Secrets): T {
+export function readReply<T>(reply: Reply, schema: z.ZodType<T>, what: string, quoter: Quoter): T {
   if (isRedirect(reply)) {
     const location = reply.header('location');
-    const target = secrets.redact(
+    const target = quoter.secrets.redact(
       location
         .replace(/[?#].*/s, '')
         .replace(/\/\/[^/]*@/, '//')
@@ -65,10 +67,9 @@ export function readReply<T>(reply: Reply, schema: z.ZodType<T>, what: string, s
   if (isWebPage(reply))
     throw new LongpoleError(`${what} returned a login page or other HTML, not JSON. ${LOGIN_PROXY}`);
   if (reply.status >= 400) {
-    const reason = reasonIn(reply, secrets);
     const cure = reply.status === 403 ? ' Give the user the permission, or check the token.' : '';
     throw new StatusError(
-      `Airflow answered ${reply.status} to ${what}${reason && `: ${reason}`}.${cure}`,
+      `Airflow answered ${reply.status} to ${what}${reasonIn(reply, quoter)}.${cure}`,
       reply.status,
     );
   }

@@ -40,7 +40,7 @@ function commitOf({ bundle_version, dag_run_id }: Row): string | null {
 }
 
 function runOf(session: Session, row: Row): DagRun {
-  session.secrets.add(row.conf);
+  session.quoter.secrets.add(row.conf);
   const versions = row.dag_versions?.map((version) => version.version_number) ?? [];
   return {
     dagId: row.dag_id,
@@ -131,7 +131,7 @@ export async function createRun(
   session: Session,
   { dagId, runId, logicalMs, conf }: NewRun,
 ): Promise<DagRun | undefined> {
-  session.secrets.add(conf);
+  session.quoter.secrets.add(conf);
   const body = { dag_run_id: runId, logical_date: new Date(logicalMs).toISOString(), conf: conf ?? {} };
   const created = await session
     .call(runSchema, () => ({ method: 'POST', path: session.path('dags', dagId, 'dagRuns'), body }))

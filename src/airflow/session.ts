@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { LongpoleError } from '../model/errors.js';
-import type { Secrets } from '../model/secrets.js';
+import type { Quoter } from '../model/quoting.js';
 import { Channel, type Build, type Connection } from './channel.js';
 import type { Request } from './http.js';
 import type { Need, Patience } from './retries.js';
@@ -37,8 +37,8 @@ export class Session {
     return version.major === major ? version.minor < minor : version.major < major;
   }
 
-  get secrets(): Secrets {
-    return this.channel.secrets;
+  get quoter(): Quoter {
+    return this.channel.http.quoter;
   }
 
   get baseUrl(): string {

@@ -13,6 +13,13 @@ export function runUrl({ major, baseUrl }: Session, dagId: string, runId: string
 }
 
 /** The instance's page, opened at its log. */
-export function instanceUrl(session: Session, { dagId, runId, taskId, mapIndex }: InstanceId): string {
-  return taskUrl(runUrl(session, dagId, runId), taskId, mapIndex);
+export function instanceUrl(session: Session, instance: InstanceId): string {
+  const { dagId, runId, taskId, mapIndex, loop } = instance;
+  const url = taskUrl(runUrl(session, dagId, runId), taskId, mapIndex);
+  return loop ? `${url}?${new URLSearchParams(regionOf(instance)).toString()}` : url;
+}
+
+/** The query that picks an instance's iteration. Without it, Airflow answers 400 for a task in a loop. */
+export function regionOf({ loop }: InstanceId): Record<string, string> {
+  return loop ? { region_id: loop.regionId, region_index: `${loop.regionIndex}` } : {};
 }

@@ -1,6 +1,5 @@
 import * as z from 'zod';
 import { LongpoleError } from '../model/errors.js';
-import type { Secrets } from '../model/secrets.js';
 import type { Http } from './http.js';
 import type { Headers, Login } from './login.js';
 import { isWebPage, readReply, type Reply } from './replies.js';
@@ -15,7 +14,7 @@ export interface Version {
 /** Earlier ones have no datasets, and their API does not tell a mapped task's items apart everywhere. */
 const OLDEST_MINOR_OF_2 = 4;
 
-export async function detectVersion(http: Http, login: Login, headers: Headers, secrets: Secrets): Promise<Version> {
+export async function detectVersion(http: Http, login: Login, headers: Headers): Promise<Version> {
   const replies: { reply: Reply; path: string }[] = [];
   for (const major of [3, 2] as const) {
     const path = `/api/v${major - 1}/version`;
@@ -30,7 +29,7 @@ export async function detectVersion(http: Http, login: Login, headers: Headers, 
       `A proxy in front of Airflow refused the request (${telling.reply.status}). Set or check headers or token.`,
     );
   }
-  if (telling) readReply(telling.reply, z.object({ version: z.string() }), `GET ${telling.path}`, secrets);
+  if (telling) readReply(telling.reply, z.object({ version: z.string() }), `GET ${telling.path}`, http.quoter);
   throw new LongpoleError(
     `There is no Airflow API at ${http.options.baseUrl}. Set airflow-url to the address of Airflow's home page.`,
   );

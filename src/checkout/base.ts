@@ -1,5 +1,6 @@
 import { LongpoleError } from '../model/errors.js';
-import { git, gitLines, isShallow } from './git.js';
+import { git, gitLines, isShallow, requireUsableGit } from './git.js';
+import { Remote } from './remote.js';
 
 /** Where a change starts: at a commit, or where the checkout left a branch. */
 export interface BaseRef {
@@ -12,12 +13,13 @@ const FETCHED_COMMITS = 200;
 
 /** The commit that the checkout is to be compared with, fetched if the clone lacks it. */
 export async function findBase(root: string, { ref, isExact }: BaseRef): Promise<string> {
-  const tip = (await commitOf(root, ref)) ?? (await fetched(root, ref));
-  const base = tip !== undefined && !isExact ? await forkPoint(root, tip) : tip;
+  const remote = new Remote(root);
+  const tip = (await commitOf(root, ref)) ?? (await fetched(root, remote, ref));
+  const base = tip !== undefined && !isExact ? await forkPoint(root, remote, tip) : tip;
   if (base !== undefined) return base;
-  throw new LongpoleError(
-    `The checkout cannot be compared with ${ref}. Fetch that ref and its history, as with fetch-depth: 0, or set base-ref.`,
-  );
+  await requireUsableGit(root);
+  const cure = remote.refusal ?? 'Fetch that ref and its history, as with fetch-depth: 0, or set base-ref.';
+  throw new LongpoleError(`The checkout cannot be compared with ${ref}. ${cure}`);
 }
 
 /** As the commit itself lists them, since Git shows no parents at the edge of a shallow clone. */
@@ -30,33 +32,29 @@ async function commitOf(root: string, ref: string): Promise<string | undefined> 
   return (await gitLines(root, 'rev-parse', '--verify', '--quiet', '--end-of-options', `${ref}^{commit}`))?.[0];
 }
 
-async function fetched(root: string, ref: string): Promise<string | undefined> {
-  const commit = await remoteCommitOf(root, ref);
+async function fetched(root: string, remote: Remote, ref: string): Promise<string | undefined> {
+  const commit = await remoteCommitOf(root, remote, ref);
   if (commit === undefined) return undefined;
   // A depth would make a whole clone shallow.
-  await fetchCommits(root, (await isShallow(root)) ? ['--depth=1'] : [], commit);
+  await remote.fetch((await isShallow(root)) ? ['--depth=1'] : [], commit);
   return commitOf(root, commit);
 }
 
-async function remoteCommitOf(root: string, ref: string): Promise<string | undefined> {
+async function remoteCommitOf(root: string, remote: Remote, ref: string): Promise<string | undefined> {
   if (/^([\da-f]{40}|[\da-f]{64})$/.test(ref)) return ref;
   if (/^HEAD[~^]1?$/.test(ref)) return (await parentsOf(root, 'HEAD'))[0];
   const name = ref.replace(/^(refs\/remotes\/)?origin\//, '');
   const names = name === 'HEAD' ? [name] : [`refs/heads/${name}`, `refs/tags/${name}`];
-  return (await gitLines(root, 'ls-remote', 'origin', ...names))?.[0]?.split('\t')[0];
+  return remote.commitOf(names);
 }
 
-async function forkPoint(root: string, tip: string): Promise<string | undefined> {
+async function forkPoint(root: string, remote: Remote, tip: string): Promise<string | undefined> {
   const mergeBase = async (): Promise<string | undefined> => (await gitLines(root, 'merge-base', 'HEAD', tip))?.[0];
   const known = await mergeBase();
   if (known !== undefined || !(await isShallow(root))) return known;
   if ((await parentsOf(root, 'HEAD')).includes(tip)) return tip;
   const head = await commitOf(root, 'HEAD');
   if (head === undefined) return undefined;
-  await fetchCommits(root, [`--depth=${FETCHED_COMMITS}`], tip, head);
+  await remote.fetch([`--depth=${FETCHED_COMMITS}`], tip, head);
   return mergeBase();
-}
-
-export async function fetchCommits(root: string, options: string[], ...commits: string[]): Promise<void> {
-  await git(root, 'fetch', '--quiet', '--no-tags', '--no-recurse-submodules', ...options, 'origin', ...commits);
 }

@@ -9,7 +9,7 @@ import { CAPS } from '../model/caps.js';
 import { LongpoleError } from '../model/errors.js';
 import { readText } from './files.js';
 
-export function fileStore(name: string, workspace: string): BaselineStore {
+export function fileStore(name: string, workspace: string, quotesLogs: boolean): BaselineStore {
   const path = resolve(workspace, name);
   const load = async (): Promise<Stored> => {
     const text = await readText(path, 'baseline', CAPS.baselineBytes);
@@ -17,7 +17,7 @@ export function fileStore(name: string, workspace: string): BaselineStore {
     return {
       origin: { source: 'file', name },
       isMissing: text === undefined,
-      baseline: text === undefined ? Baseline.EMPTY : parseBaseline(text, name),
+      baseline: text === undefined ? Baseline.EMPTY : parseBaseline(text, name, quotesLogs),
       warnings,
     };
   };

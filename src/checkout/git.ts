@@ -10,12 +10,39 @@ const MOST_ANCESTORS = 20_000;
 /** A fetch of one commit takes seconds. One that takes this long is stuck. */
 const TIMEOUT_MS = 5 * 60_000;
 
+export interface GitRun {
+  /** Absent if it failed. */
+  output?: string;
+  /** What it wrote to its standard error. Absent if it could not be started. */
+  complaint?: string;
+}
+
+export async function runGit(more: NodeJS.ProcessEnv, folder: string, args: readonly string[]): Promise<GitRun> {
+  // Its complaints are read, so they must be in English.
+  const env = { ...process.env, GIT_TERMINAL_PROMPT: '0', GIT_OPTIONAL_LOCKS: '0', LANGUAGE: 'en', ...more };
+  const options = { cwd: folder, env, maxBuffer: CAPS.replyBytes, timeout: TIMEOUT_MS };
+  return promisify(execFile)('git', args, options).then(
+    ({ stdout }) => ({ output: stdout }),
+    ({ code, stderr }: { code?: unknown; stderr?: string }) => (code === 'ENOENT' ? {} : { complaint: stderr ?? '' }),
+  );
+}
+
 /** Undefined if the command fails, as it does outside a repository. */
 export async function gitWith(more: NodeJS.ProcessEnv, folder: string, ...args: string[]): Promise<string | undefined> {
-  const env = { ...process.env, GIT_TERMINAL_PROMPT: '0', GIT_OPTIONAL_LOCKS: '0', ...more };
-  const options = { cwd: folder, env, maxBuffer: CAPS.replyBytes, timeout: TIMEOUT_MS };
-  const result = await promisify(execFile)('git', args, options).catch(() => undefined);
-  return result?.stdout;
+  return (await runGit(more, folder, args)).output;
+}
+
+/** For when Git has given no answer: fails with the reason, if that is that Git cannot work in this checkout at all. */
+export async function requireUsableGit(folder: string): Promise<void> {
+  const { output, complaint } = await runGit({}, folder, ['rev-parse', '--git-dir']);
+  if (output !== undefined) return;
+  if (complaint === undefined)
+    throw new LongpoleError('Git is not installed. In a container job, install it before the checkout step.');
+  if (/dubious ownership|unsafe repository/.test(complaint)) {
+    throw new LongpoleError(
+      'Git refuses the checkout for its "dubious ownership": another user owns it. Run git config --global --add safe.directory "$PWD" at its root first.',
+    );
+  }
 }
 
 export function git(folder: string, ...args: string[]): Promise<string | undefined> {
@@ -80,8 +107,10 @@ export async function filesChanged(root: string, ...commits: string[]): Promise<
 /** From a commit to the work tree. */
 export async function filesChangedSince(root: string, commit: string): Promise<ChangedFile[]> {
   const tracked = await filesChanged(root, commit);
-  if (!tracked)
+  if (!tracked) {
+    await requireUsableGit(root);
     throw new LongpoleError(`The checkout cannot be compared with ${commit}. Fetch that commit, or set base-ref.`);
+  }
   return [
     ...tracked,
     ...(await untrackedFiles(root)).map((path) => ({ path, isAdded: true, isRemoved: false, isUntracked: true })),

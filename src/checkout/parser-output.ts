@@ -3,6 +3,8 @@ import * as z from 'zod';
 import { HARMLESS_REASONS, PROBLEM_KINDS } from '../model/reading.js';
 import type { Parse, ParsedDag, ParsedFile, ParsedTask } from '../model/parse.js';
 import { byId, inDependencyOrder } from '../model/workload.js';
+import type { Quoter } from '../model/quoting.js';
+import { lastLineOf } from '../model/wording.js';
 import { FIRING_STATES } from '../model/run.js';
 import {
   assetsSchema,
@@ -75,6 +77,7 @@ const fileSchema = z.object({
   file: z.string(),
   status: z.enum(['ok', 'import-error', 'unread']),
   error: z.string().nullable(),
+  trace: z.string().nullable(),
   problem: problemSchema,
   next_problem: problemSchema,
   seconds: z.number(),
@@ -104,8 +107,18 @@ const accountSchema = z.object({
   prepared_from: names,
   is_swapped: z.boolean(),
 });
-const fatalSchema = z.object({ fatal: z.enum(['no-airflow', 'prepare']), error: z.string() });
-const lineSchema = z.union([fileSchema, accountSchema, fatalSchema, z.object({ done: z.literal(true) })]);
+const fatalSchema = z.object({
+  fatal: z.enum(['no-airflow', 'prepare', 'importer', 'longpole']),
+  error: z.string(),
+  trace: z.string(),
+});
+const lineSchema = z.union([
+  fileSchema,
+  accountSchema,
+  fatalSchema,
+  z.object({ airflow: z.string() }),
+  z.object({ done: z.literal(true) }),
+]);
 
 export interface Output {
   head: ParsedFile[];
@@ -114,18 +127,20 @@ export interface Output {
   account?: Omit<NonNullable<Parse['base']>, 'commit' | 'changed' | 'files'> & { isSwapped: boolean };
   /** Why no DAG file could be tried. */
   fatal?: z.infer<typeof fatalSchema>;
+  airflowVersion?: string;
   isWhole: boolean;
 }
 
 /** Reads the lines that python/parse.py wrote. */
-export async function readOutput(path: string): Promise<Output> {
+export async function readOutput(path: string, quoter: Quoter): Promise<Output> {
   const output: Output = { head: [], base: [], isWhole: false };
   const handle = await open(path, 'a+');
   for await (const text of handle.readLines({ start: 0 })) {
     const line = lineSchema.parse(JSON.parse(text));
     if ('done' in line) output.isWhole = true;
     else if ('fatal' in line) output.fatal = line;
-    else if ('side' in line) output[line.side].push(fileOf(line));
+    else if ('side' in line) output[line.side].push(fileOf(line, quoter));
+    else if ('airflow' in line) output.airflowVersion = line.airflow;
     else output.account = accountOf(line);
   }
   for (const files of [output.head, output.base]) files.sort((a, b) => (a.file < b.file ? -1 : 1));
@@ -144,10 +159,12 @@ function accountOf(line: z.infer<typeof accountSchema>): Output['account'] {
   };
 }
 
-function fileOf(line: z.infer<typeof fileSchema>): ParsedFile {
-  const { problem, next_problem, branches_met: met, branches_taken: taken, dags, ...rest } = line;
+function fileOf(line: z.infer<typeof fileSchema>, quoter: Quoter): ParsedFile {
+  const { error, trace, problem, next_problem, branches_met: met, branches_taken: taken, dags, ...rest } = line;
   const problems = [problem, next_problem].filter((each) => each !== null);
-  return { ...rest, problems, branches: { met, taken }, dags: dags.map(dagOf) };
+  const quoted = trace && quoter.stackTrace(trace);
+  const said = error && quoted ? `${error} ${lastLineOf(quoted)}` : quoted || error;
+  return { ...rest, error: said, problems, branches: { met, taken }, dags: dags.map(dagOf) };
 }
 
 function dagOf(dag: z.infer<typeof dagSchema>): ParsedDag {

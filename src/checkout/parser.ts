@@ -9,13 +9,15 @@ import { fileURLToPath } from 'node:url';
 import { LongpoleError } from '../model/errors.js';
 import type { ChangedFile } from '../model/git.js';
 import type { Parse } from '../model/parse.js';
+import type { Quoter } from '../model/quoting.js';
+import { lastLineOf } from '../model/wording.js';
 import { likelyDagsFolder } from './dag-folders.js';
 import { addManifests } from './dbt/cosmos.js';
 import { usualDbt } from './dbt/program.js';
 import { DbtCopy } from './dbt/side.js';
 import { type DbtWanted, readDbtTasks } from './dbt/tasks.js';
 import { parserEnvironment, withheldNames } from './environment.js';
-import { readOutput } from './parser-output.js';
+import { type Output, readOutput } from './parser-output.js';
 import { changesWithinSubmodules } from './submodules.js';
 import { copyCheckout, copyCommit } from './trees.js';
 
@@ -32,6 +34,7 @@ export interface ParseOrder {
   fileSeconds: number;
   /** Values that the DAGs' code must not find in its environment. */
   secrets: readonly string[];
+  quoter: Quoter;
   dbt: Pick<DbtWanted, 'settingsOf' | 'isWanted'> & { program?: string };
   signal: AbortSignal;
   onProgress: (side: string, done: number, total: number) => void;
@@ -87,11 +90,9 @@ export async function parseCheckout(order: ParseOrder): Promise<Parse> {
     await writeFile(join(scratch, 'request.json'), JSON.stringify(request));
     const lastWords = await runPython(order, scratch, dbt.program);
 
-    const { head, base, account, fatal, isWhole } = await readOutput(request.output);
-    if (fatal?.fatal === 'prepare') throw new LongpoleError(`prepare failed in the checkout's copy. ${fatal.error}`);
-    if (fatal) throw new LongpoleError(`${order.python} cannot import Airflow (${fatal.error}). ${PYTHON_CURE}`);
-    if (!isWhole)
-      throw new LongpoleError(`${order.python} ended before the DAGs were read (${lastWords}). ${PYTHON_CURE}`);
+    const output = await readOutput(request.output, order.quoter);
+    if (!output.isWhole) throw new LongpoleError(whyUnread(output, lastWords, order));
+    const { head, base, account } = output;
     const parse: Parse = {
       head,
       likelyFolder: head.some(({ dags }) => dags.length > 0)
@@ -105,6 +106,28 @@ export async function parseCheckout(order: ParseOrder): Promise<Parse> {
     return { ...parse, dbt: await readDbtTasks(parse, copies, dbt) };
   } finally {
     rmSync(scratch, { recursive: true, force: true, maxRetries: 3 });
+  }
+}
+
+function whyUnread({ fatal, airflowVersion }: Output, lastWords: string, { python, quoter }: ParseOrder): string {
+  const said = fatal?.trace ?? lastWords;
+  const quoted = said === '' ? 'it gave no reason' : lastLineOf(quoter.stackTrace(said));
+  switch (fatal?.fatal) {
+    case 'prepare':
+      return `prepare failed in the checkout's copy. ${fatal.error} ${said && (quoter.text(said) ?? 'Set quote-log to see what it printed.')}`.trimEnd();
+    case 'no-airflow':
+      return `${python} cannot import Airflow (${quoted}). ${PYTHON_CURE}`;
+    case 'importer':
+      return `${python} cannot load an importer that dag_importer_configs names (${quoted}). Install it there.`;
+    case 'longpole': {
+      const airflow = airflowVersion === undefined ? '' : ` with Airflow ${airflowVersion}`;
+      const why = quoter.isOn ? `${fatal.error}: ${quoted}` : fatal.error;
+      return `Longpole failed while it read the DAGs${airflow} (${why}). This is a fault of Longpole's, and not of your set-up. Upgrade Longpole, or report it.`;
+    }
+    case undefined:
+      return airflowVersion === undefined
+        ? `${python} ended before it had imported Airflow (${quoted}). ${PYTHON_CURE}`
+        : `The process that read the DAGs ended early (${quoted}). It may have run out of memory.`;
   }
 }
 
@@ -128,7 +151,7 @@ async function runPython(
     const [, side, done, total] = /^longpole-progress (\w+) (\d+) (\d+)$/.exec(line) ?? [];
     if (side) onProgress(side, Number(done), Number(total));
   });
-  let lastLine = 'it gave no reason';
+  let lastLine = '';
   child.stderr.on('data', (chunk: Buffer) => (lastLine = chunk.toString().trim().split('\n').at(-1) || lastLine));
   await once(child, 'exit').catch((error: NodeJS.ErrnoException) => {
     signal.throwIfAborted();

@@ -29,7 +29,7 @@ export interface SourceFile {
   text: string;
 }
 
-/** The repository's Python files, if it is checked out. */
+/** The repository's Python and YAML files, if it is checked out. */
 export class Sources {
   private paths?: Promise<string[]>;
 
@@ -38,7 +38,7 @@ export class Sources {
   /** The files that may be the one that Airflow calls `serverPath`, the nearest to the root first. */
   async find(serverPath: string): Promise<SourceFile[]> {
     const ignore = ['**/node_modules', '**/site-packages'];
-    this.paths ??= glob('**/*.py', { cwd: this.root, ignore, followSymbolicLinks: false });
+    this.paths ??= glob('**/*.{py,yaml,yml}', { cwd: this.root, ignore, followSymbolicLinks: false });
     const paths = sameFiles(serverPath, await this.paths).sort((a, b) => a.length - b.length);
     return Promise.all(paths.map(async (path) => ({ path, text: await readFile(join(this.root, path), 'utf8') })));
   }
@@ -48,18 +48,23 @@ export class Sources {
 export function lineOfTask({ text }: SourceFile, taskId: string): number | undefined {
   const lines = text.split('\n');
   const spellings = [taskId, taskId.slice(taskId.lastIndexOf('.') + 1)].flatMap((id) => [
-    [`task_id="${id}"`, `task_id='${id}'`, `def ${id}(`],
+    [`task_id="${id}"`, `task_id='${id}'`, `def ${id}(`, ` id: ${id}\n`],
     [`"${id}"`, `'${id}'`],
   ]);
   const found = spellings.map(
-    (group) => lines.findIndex((line) => group.some((spelling) => line.includes(spelling))) + 1,
+    (group) => lines.findIndex((line) => group.some((spelling) => `${line.trimEnd()}\n`.includes(spelling))) + 1,
   );
   return found.find((line) => line > 0);
 }
 
-/** Whether a Python file builds a DAG, going by its text. Airflow loads only those that hold both "airflow" and "dag". */
+/** A YAML DAG, as of Airflow 3.4, declares a schema under this address. */
+export const YAML_DAG_SCHEMA = 'airflow.apache.org/schemas/dag/';
+
+/** Whether a file builds a DAG, going by its text. Airflow loads only Python that holds both "airflow" and "dag". */
 export async function dagLikeness(root: string, path: string): Promise<'sure' | 'possible' | 'no'> {
+  if (!/\.(py|ya?ml)$/.test(path)) return 'no';
   const text = await readFile(join(root, path), 'utf8').catch(() => undefined);
+  if (!path.endsWith('.py')) return text?.includes(YAML_DAG_SCHEMA) ? 'sure' : 'no';
   // Without a checkout, only the path is known.
   if (text === undefined) return 'possible';
   if (!/airflow/i.test(text) || !/dag/i.test(text)) return 'no';

@@ -3,7 +3,7 @@ import { cp, lstat, mkdir, readdir, readlink, rm, symlink, writeFile } from 'nod
 import { basename, dirname, join, relative, resolve } from 'node:path';
 import { LongpoleError } from '../model/errors.js';
 import { isWithin } from '../model/paths.js';
-import { gitLines, gitPaths, gitWith, untrackedFiles } from './git.js';
+import { gitLines, gitPaths, gitWith, requireUsableGit, untrackedFiles } from './git.js';
 import { isCheckedOut, submodulesAt } from './submodules.js';
 
 // DAG files are loaded from copies, so that whatever they write leaves the work tree as it was.
@@ -11,8 +11,10 @@ import { isCheckedOut, submodulesAt } from './submodules.js';
 /** The checkout as it is now, with the files that Git does not track yet. */
 export async function copyCheckout(root: string, copy: string, isPrepared: boolean): Promise<void> {
   const tracked = await gitPaths(root, 'ls-files', '-z', '--cached');
-  if (!tracked)
+  if (!tracked) {
+    await requireUsableGit(root);
     throw new LongpoleError(`python needs a Git checkout, and ${root} is not one. Check out the repository first.`);
+  }
   await mkdir(copy, { recursive: true });
   // A dbt project has thousands of small files, and a trip to another thread costs more than copying one.
   for (const path of new Set([...tracked, ...(await untrackedFiles(root))])) {

@@ -51,9 +51,9 @@ function show({ format }: Settings, screen: Screen, view: () => View, others: Fo
   print(typeof output === 'string' ? output : jsonText(output));
 }
 
-function storesOf({ baselineFile, productionFile }: Settings, { workspace }: Host): Stores {
+function storesOf({ baselineFile, productionFile, quoteLog }: Settings, { workspace }: Host): Stores {
   const storeOf = (file: string | undefined): BaselineStore | undefined =>
-    file === undefined ? undefined : fileStore(file, workspace);
+    file === undefined ? undefined : fileStore(file, workspace, quoteLog);
   return { baseline: storeOf(baselineFile), production: storeOf(productionFile) };
 }
 
@@ -115,7 +115,9 @@ export function showVerdict(result: CheckResult, settings: Settings, screen: Scr
 }
 
 export const doctorCommand: Command = async (settings, host, screen) => {
-  const result = await doctor(settings, host, storesOf(settings, host));
+  // Showing errors is its job. Only its Markdown is likely to be posted somewhere.
+  const quoteLog = settings.quoteLog || settings.format !== 'markdown';
+  const result = await doctor({ ...settings, quoteLog }, host, storesOf(settings, host));
   show(settings, screen, () => doctorView(result), { json: () => doctorJson(result) });
   return Number(result.reading.filesUnread.length > 0 || result.reading.dagCount === 0);
 };
@@ -123,7 +125,7 @@ export const doctorCommand: Command = async (settings, host, screen) => {
 export const recordCommand: Command = async (settings, host, screen) => {
   if (settings.baselineFile === undefined)
     throw new LongpoleError('baseline-file is not set. Name the file to add the runs to.');
-  const result = await record(settings, host, fileStore(settings.baselineFile, host.workspace));
+  const result = await record(settings, host, fileStore(settings.baselineFile, host.workspace, settings.quoteLog));
   if (printErrors(result.dags, settings))
     show(settings, screen, () => recordView(result), { json: () => recordJson(result) });
   return recordStatusOf(result);
@@ -134,7 +136,7 @@ export const watchCommand: Command = async (settings, host, screen) => {
   const file = airflowUrl === undefined ? (productionFile ?? baselineFile) : (baselineFile ?? productionFile);
   if (file === undefined && airflowUrl === undefined)
     throw new LongpoleError('watch needs an Airflow or a history. Set airflow-url, production-file, or both.');
-  const store = file === undefined ? memoryStore('Airflow') : fileStore(file, host.workspace);
+  const store = file === undefined ? memoryStore('Airflow') : fileStore(file, host.workspace, settings.quoteLog);
   const result = await watch(settings, host, store);
   if (file === undefined)
     result.warnings.push('Nothing was kept, so every finding will be new again. Set production-file.');

@@ -1,5 +1,6 @@
 import { max } from 'd3-array';
 import { LongpoleError, messageOf } from '../model/errors.js';
+import { shortId } from '../model/finding-ids.js';
 import { recordedIn } from '../model/history.js';
 import type { Drawing } from '../model/timeline.js';
 import type { WatchFinding, WatchResult } from '../model/watch.js';
@@ -12,7 +13,8 @@ import { loadConfig } from '../settings/config.js';
 import type { Settings } from '../settings/schema.js';
 import { storedMemoryOf } from '../store/format.js';
 import type { BaselineStore } from '../store/store.js';
-import { concluded, type Heard, review } from '../verdict/watch/review.js';
+import { concluded, type Heard, NOTHING_HEARD, review } from '../verdict/watch/review.js';
+import { unaccountedFor } from '../verdict/watch/unaccounted.js';
 
 /** Asks where findings are told what has been said of them there. */
 export type Listener = (findings: readonly WatchFinding[]) => Promise<Heard>;
@@ -25,12 +27,8 @@ export async function watch(
   listen?: Listener,
 ): Promise<WatchResult> {
   const config = await loadConfig(settings, host.workspace, host.root);
-  const { estate, keys, idOf, nowOf, unheldIds, memory, addition, urlOf, ...read } = await updatedHistory(
-    settings,
-    host,
-    config,
-    store,
-  );
+  const { estate, keys, idOf, nowOf, unheldIds, memory, storedMemory, isMissing, absences, addition, urlOf, ...read } =
+    await updatedHistory(settings, host, config, store);
   const attributor = new Attributor(settings, host, config);
   const steps = await findSteps(keys, estate, memory, (step, key, file) =>
     attributor.attributionOf(step, idOf(key), file),
@@ -40,16 +38,18 @@ export async function watch(
   });
   const reviewed = review(steps.dags, estate, nowOf);
 
-  const { toldIds = new Set<string>(), acceptedIds = [] } = (await listen?.(reviewed.all)) ?? {};
-  const named = acceptedBy(settings, reviewed.all);
-  const heard = { toldIds, acceptedIds: new Set([...acceptedIds, ...named.ids]) };
+  const onGitHub = (await listen?.(reviewed.all)) ?? NOTHING_HEARD;
+  const unaccounted = unaccountedFor(onGitHub.listedIds, reviewed, memory, absences);
+  const named = acceptedBy(settings, [...reviewed.all, ...unaccounted]);
+  const heard = { ...onGitHub, acceptedIds: new Set([...onGitHub.acceptedIds, ...named.ids]) };
   const remembered = addition && (memory ?? { atMs: 0, dags: new Map() });
   const { memory: next, ...findings } = concluded(reviewed, remembered, heard, read.nowMs);
 
   const { errors } = read;
   const warnings = [...read.warnings, ...steps.warnings, ...attributor.warnings, ...named.warnings];
   try {
-    if (addition) warnings.push(...(await store.add({ ...addition, watch: storedMemoryOf(next) })));
+    if (addition)
+      warnings.push(...(await store.add({ ...addition, watch: { loaded: storedMemory, next: storedMemoryOf(next) } })));
   } catch (error) {
     if (!(error instanceof LongpoleError)) throw error;
     errors.push(messageOf(error));
@@ -61,6 +61,8 @@ export async function watch(
   return {
     ...read,
     ...findings,
+    unaccounted: unaccounted.filter(({ id }) => !heard.acceptedIds.has(shortId(id))),
+    missingHistory: isMissing ? (heard.hasSpoken ? 'lost' : 'new') : undefined,
     drawings,
     deadlines,
     watchedIds,

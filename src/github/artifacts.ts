@@ -1,4 +1,5 @@
 import type { RestEndpointMethodTypes } from '@octokit/rest';
+import { cumsum } from 'd3-array';
 import { LongpoleError } from '../model/errors.js';
 import { isDenied, refusal, statusOf, type GitHub } from './client.js';
 import { download } from './download.js';
@@ -19,6 +20,10 @@ const OVERLAP_MS = 10 * 60_000;
 const MOST_READ = 8;
 const MOST_TRIED = 12;
 const MOST_PAGES = 10;
+/** The older artifacts serve only if the newest is corrupt. With a week of pages, this keeps 300 DAGs under 200 MB. */
+const KEPT_BYTES = 100e6;
+/** GitHub asks for a second between two writes. */
+const MOST_DELETED = 30;
 
 const createdMs = ({ created_at }: Artifact): number => Date.parse(created_at ?? '') || 0;
 
@@ -27,6 +32,7 @@ export class Artifacts<File> {
   readonly name: string;
   /** Null for an artifact that is not to be trusted, undefined for one that is gone. */
   private readonly opened = new Map<number, File | null | undefined>();
+  private listed: Artifact[] = [];
 
   constructor(
     private readonly github: GitHub,
@@ -42,9 +48,34 @@ export class Artifacts<File> {
     return this.read(skipsUnreadable).catch(refusal('read the baseline artifact', 'actions: read'));
   }
 
+  /**
+   * Deletes the oldest artifacts once they take too much room. An artifact's life is fixed when it is uploaded, and it is
+   * the newest then, so only deleting can shorten it. Call `find` first: none that it read is deleted, nor the one before.
+   */
+  async makeRoom(): Promise<void> {
+    const { api, repo } = this.github;
+    const living = this.listed.filter(({ expired }) => !expired);
+    const lastKept = living.findLastIndex(({ id }) => this.opened.get(id)) + 1;
+    if (lastKept === 0) return;
+    const totals = cumsum(living, ({ size_in_bytes }) => size_in_bytes);
+    const surplus = living.filter((_, index) => index > lastKept && totals[index]! > KEPT_BYTES);
+    const megabytes = Math.round(totals.at(-1)! / 1e6);
+    for (const { id } of surplus.slice(-MOST_DELETED)) {
+      await api.actions.deleteArtifact({ ...repo, artifact_id: id }).catch((error: unknown) => {
+        // Another job may have been quicker.
+        if (statusOf(error) !== 404)
+          refusal(
+            `delete its older artifacts, which take ${megabytes} MB of the storage quota`,
+            'actions: write',
+          )(error);
+      });
+    }
+  }
+
   private async read(skipsUnreadable: boolean): Promise<Found<File>> {
     const found: Found<File> = { files: [], lostNewer: false };
     const listed = await this.list();
+    this.listed = listed;
     let oldestMs = -Infinity;
     for (const [index, artifact] of listed.entries()) {
       // An upload replaces this run's own artifact, so that one is always read.

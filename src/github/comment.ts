@@ -14,7 +14,7 @@ export function markerOf(key: string | undefined): string {
 /** The marker of a check or a plan, with any key. */
 const VERDICT_MARKER = /<!-- longpole(:(?!watch(%20| ))\S*)? -->\s*$/;
 
-/** The one comment that a key has on a pull request. Its last line is a marker. */
+/** The one comment that a key has on a pull request or an issue. Its last line is a marker. */
 export class Comment {
   private readonly marker: string;
   private id?: number;
@@ -22,28 +22,31 @@ export class Comment {
 
   constructor(
     private readonly github: GitHub,
-    private readonly pullNumber: number,
+    private readonly number: number,
     key?: string,
+    private readonly permission = 'pull-requests: write',
   ) {
     this.marker = markerOf(key);
   }
 
   /** Its text, if it exists. */
   read(): Promise<string | undefined> {
-    return this.find().catch(refusal('read the comments', 'pull-requests: write'));
+    return this.find().catch(refusal(`read the comments on #${this.number}`, this.permission));
   }
 
   /** The first line of the newest verdict on this pull request. Call `read` first. */
   async verdictLine(): Promise<string | undefined> {
     const verdicts = this.all.filter(({ body }) => VERDICT_MARKER.test(body ?? '')).reverse();
-    const own = await ownAmong(this.github, verdicts).catch(refusal('read the comments', 'pull-requests: write'));
+    const own = await ownAmong(this.github, verdicts).catch(
+      refusal(`read the comments on #${this.number}`, this.permission),
+    );
     return own?.body?.split('\n', 1)[0];
   }
 
   /** Returns whether there is a comment now. */
   write(text: string, mayCreate: boolean): Promise<boolean> {
     return this.upsert(`${text}\n\n${this.marker}`, mayCreate).catch(
-      refusal('write its comment', 'pull-requests: write'),
+      refusal(`write its comment on #${this.number}`, this.permission),
     );
   }
 
@@ -57,7 +60,7 @@ export class Comment {
         // A create that fails may have gone through, so it is sent again only after another look.
         if (id === undefined)
           this.id = (
-            await api.issues.createComment({ ...repo, issue_number: this.pullNumber, body, request: { retries: 0 } })
+            await api.issues.createComment({ ...repo, issue_number: this.number, body, request: { retries: 0 } })
           ).data.id;
         else await api.issues.updateComment({ ...repo, comment_id: id, body });
         return true;
@@ -73,7 +76,7 @@ export class Comment {
 
   private async find(): Promise<string | undefined> {
     const { api, repo } = this.github;
-    this.all = await api.paginate(api.issues.listComments, { ...repo, issue_number: this.pullNumber, per_page: 100 });
+    this.all = await api.paginate(api.issues.listComments, { ...repo, issue_number: this.number, per_page: 100 });
     const ours = await ownAmong(
       this.github,
       this.all.filter(({ body }) => body?.trimEnd().endsWith(this.marker)),

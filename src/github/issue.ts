@@ -1,10 +1,17 @@
+import type { RestEndpointMethodTypes } from '@octokit/rest';
 import { JOB_LOGIN, ownAmong, ownLogin } from './authors.js';
 import { refusal, type GitHub } from './client.js';
 import { markerOf } from './comment.js';
 
+type Listed = RestEndpointMethodTypes['issues']['listForRepo']['response']['data'][number];
+
 export interface IssueState {
+  number: number;
+  /** Without its marker. */
   body: string;
   isOpen: boolean;
+  /** A person has said that what it lists is meant. */
+  isAccepted: boolean;
 }
 
 const PAGE_SIZE = 100;
@@ -14,32 +21,66 @@ const MOST_PAGES = 3;
 /** The one issue that a key has. Its last line is a marker. */
 export class Issue {
   private readonly marker: string;
-  private number?: number;
+  private found?: Listed;
 
   constructor(
     private readonly github: GitHub,
     key: string,
+    private readonly acceptLabel: string,
   ) {
     this.marker = markerOf(key);
   }
 
-  /** Undefined if there is none yet. The body is without its marker. */
-  read(): Promise<IssueState | undefined> {
-    return this.find().catch(refusal('look for its issue', 'issues: write'));
+  /** Undefined if there is none yet. */
+  async read(): Promise<IssueState | undefined> {
+    const found = await this.find().catch(refusal('look for its issue', 'issues: write'));
+    this.found = found;
+    if (!found) return undefined;
+    const body = (found.body ?? '').replace(this.marker, '').trimEnd();
+    const isAccepted = this.acceptLabelOn(found) !== undefined || (await this.wasDeclined(found));
+    return { number: found.number, body, isOpen: found.state === 'open', isAccepted };
   }
 
   /** Call `read` first. A create that fails may have gone through, so it is left to the next job to look again. */
-  async write(title: string, { body: text, isOpen }: IssueState): Promise<void> {
+  async write(title: string, text: string, isOpen: boolean): Promise<void> {
     const { api, repo } = this.github;
+    const { found } = this;
     const body = `${text}\n\n${this.marker}`;
-    const sent =
-      this.number === undefined
-        ? api.issues.create({ ...repo, title, body, request: { retries: 0 } })
-        : api.issues.update({ ...repo, issue_number: this.number, body, state: isOpen ? 'open' : 'closed' });
-    await sent.catch(refusal('write its issue', 'issues: write'));
+    if (!found) {
+      await api.issues
+        .create({ ...repo, title, body, request: { retries: 0 } })
+        .catch(refusal('open its issue', 'issues: write'));
+      return;
+    }
+    // The label would accept later findings too, so it goes in the request that may add them.
+    const label = this.acceptLabelOn(found);
+    const labels = label === undefined ? undefined : labelsOn(found).filter((name) => name !== label);
+    await api.issues
+      .update({ ...repo, issue_number: found.number, body, labels, state: isOpen ? 'open' : 'closed' })
+      .catch(refusal(`update issue #${found.number}`, 'issues: write'));
   }
 
-  private async find(): Promise<IssueState | undefined> {
+  private acceptLabelOn(issue: Listed): string | undefined {
+    return labelsOn(issue).find((name) => name.toLowerCase() === this.acceptLabel.toLowerCase());
+  }
+
+  /**
+   * Whether a person closed it as not planned. "Fixes #1" closes an issue as completed, in the name of whoever merged.
+   * A stale bot may have a person's token, and labels the issue first.
+   */
+  private async wasDeclined(issue: Listed): Promise<boolean> {
+    if (issue.state === 'open' || issue.state_reason !== 'not_planned') return false;
+    if (labelsOn(issue).some((name) => /stale/i.test(name))) return false;
+    const { api, repo } = this.github;
+    // A list need not say who closed an issue.
+    const closer =
+      issue.closed_by ??
+      (await api.issues.get({ ...repo, issue_number: issue.number }).catch(refusal('read its issue', 'issues: write')))
+        .data.closed_by;
+    return closer?.type === 'User';
+  }
+
+  private async find(): Promise<Listed | undefined> {
     const { github } = this;
     const login = await ownLogin(github);
     // An app's token does not tell its name.
@@ -49,11 +90,14 @@ export class Issue {
         const { data } = await github.api.issues.listForRepo({ ...github.repo, ...query });
         const marked = data.filter(({ body, pull_request }) => !pull_request && body?.trimEnd().endsWith(this.marker));
         const own = await ownAmong(github, marked);
-        this.number = own?.number;
-        if (own) return { body: (own.body ?? '').replace(this.marker, '').trimEnd(), isOpen: own.state === 'open' };
+        if (own) return own;
         if (data.length < PAGE_SIZE) break;
       }
     }
     return undefined;
   }
+}
+
+function labelsOn({ labels = [] }: Listed): string[] {
+  return labels.map((label) => (typeof label === 'string' ? label : (label.name ?? '')));
 }

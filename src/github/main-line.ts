@@ -32,7 +32,8 @@ export function mainLineWith({ api, repo }: GitHub, head: string, branch: string
 
   return {
     commits: async (isEnough) => {
-      const own = await local.commits(isEnough);
+      // GitHub has all that a checkout could have given.
+      const own = await local.commits(isEnough).catch((): Commit[] => []);
       if (isEnough(own)) return own;
       while (pages < MOST_PAGES && !isEnough(firstParents())) await readPage();
       return firstParents().length > own.length ? firstParents() : own;

@@ -9,12 +9,22 @@ export function artifactName(...parts: (string | undefined)[]): string {
     .join('-');
 }
 
-/**
- * Returns the artifact's id. This run's earlier artifact of that name is replaced, after `beforeReplacing`.
- * A file that has the artifact's own name goes up without a zip, so a browser can open it.
- */
-export async function upload(name: string, file: string, beforeReplacing?: () => Promise<void>): Promise<number> {
-  const options = { skipArchive: name === basename(file) };
+export interface UploadOptions {
+  /** Without it, the artifact lives as long as the repository allows. */
+  mostDays?: number;
+  /** Runs before this run's earlier artifact of that name is replaced. */
+  beforeReplacing?: () => Promise<void>;
+}
+
+/** Returns the artifact's id. A file that has the artifact's own name goes up without a zip, so a browser can open it. */
+export async function upload(
+  name: string,
+  file: string,
+  { mostDays, beforeReplacing }: UploadOptions,
+): Promise<number> {
+  // The library warns of a life that is longer than the repository's.
+  const retentionDays = mostDays && Math.min(mostDays, Number(process.env.GITHUB_RETENTION_DAYS) || mostDays);
+  const options = { skipArchive: name === basename(file), retentionDays };
   const send = async (): Promise<number> => (await artifact.uploadArtifact(name, [file], dirname(file), options)).id!;
   try {
     return await send().catch(async (error: unknown) => {
@@ -28,6 +38,11 @@ export async function upload(name: string, file: string, beforeReplacing?: () =>
     if (error instanceof LongpoleError) throw error;
     if (error instanceof GHESNotSupportedError)
       throw new LongpoleError('GitHub Enterprise Server cannot keep the artifact. Set baseline-file.');
+    if (messageOf(error).includes('storage quota')) {
+      throw new LongpoleError(
+        `The artifact ${name} could not be uploaded, as the account's storage quota is full. Delete other artifacts, or raise its budget for Actions. GitHub takes up to 12 hours to notice.`,
+      );
+    }
     throw new LongpoleError(
       `The artifact ${name} could not be uploaded (${messageOf(error).split('\n')[0]}). Run the job again.`,
     );

@@ -1,6 +1,7 @@
-import { max, rollup } from 'd3-array';
+import { group, max, rollup, sum } from 'd3-array';
 import type { History } from '../model/history.js';
 import type { NonEmpty } from '../model/lists.js';
+import { iterationOf } from '../model/loops.js';
 import type { Profile, ProfileTask } from '../model/profile.js';
 import { hasRun } from '../model/workload.js';
 import type { Point } from '../statistics/change-points.js';
@@ -36,6 +37,13 @@ export function timingsOf(
 /** How long a task ran, as its page in Airflow shows it: its longest instance, or a sensor's wait. */
 export function runningSecondsOf({ workSeconds, sensorSeconds }: ProfileTask): number {
   return (max(workSeconds, (seconds) => seconds) ?? 0) + sensorSeconds;
+}
+
+/** The same for a task in a loop, over all of its iterations. */
+export function totalRunningSecondsOf(task: ProfileTask): number {
+  if (!task.iterations) return runningSecondsOf(task);
+  const iterations = group(task.workSeconds.entries(), ([item]) => iterationOf(task, item));
+  return sum(iterations.values(), (items) => max(items, ([, seconds]) => seconds));
 }
 
 /** The median running time of each of some tasks. */

@@ -10,14 +10,14 @@ import { withItsWaits } from '../replay/waits.js';
 import { segmentsOf, stepNoiseOf } from '../statistics/change-points.js';
 import { toSeconds } from '../statistics/noise.js';
 import { median, quantile, toMillisecond } from '../statistics/summary.js';
-import { runningSecondsOf, type TaskTime, timingsOf } from './timings.js';
+import { type TaskTime, timingsOf, totalRunningSecondsOf } from './timings.js';
 
 /** How each task's time has moved over a history. The tasks that are most often on the critical path come first. */
 export function trendsOf(history: History, endTaskId: string | undefined, steps: readonly StepFinding[]): TaskTrend[] {
   const profiles = profilesOf(history);
   const paths = profiles.map((run) => new Set(pathOf(replay(withItsWaits(run), endTaskId)).map(({ task }) => task.id)));
   const trends: TaskTrend[] = [];
-  for (const [taskId, timings] of timingsOf(profiles, (task) => runningSecondsOf(task) + task.retrySeconds)) {
+  for (const [taskId, timings] of timingsOf(profiles, (task) => totalRunningSecondsOf(task) + task.retrySeconds)) {
     const byRun = new Map(timings.map(({ run, seconds }) => [run, toMillisecond(seconds)]));
     const known = [...byRun.values()];
     trends.push({

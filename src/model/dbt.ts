@@ -1,6 +1,6 @@
 import type { Edit } from './edit.js';
 import type { InnerKind, InnerStep } from './inner.js';
-import { dependencyOrder } from './network.js';
+import { dependencyOrder } from './order.js';
 
 export const DBT_VERBS = ['build', 'run', 'test', 'seed', 'snapshot'] as const;
 export type DbtVerb = (typeof DBT_VERBS)[number];
@@ -66,7 +66,7 @@ export type DbtProblem =
   | { kind: 'no-dbt'; program: string }
   | { kind: 'project' }
   | { kind: 'selection' }
-  | { kind: 'parse'; side: 'head' | 'base'; error: string };
+  | { kind: 'parse'; side: 'head' | 'base'; fault: DbtFault; said?: string };
 
 /** `folder` is its project's, and `folders` those that it may be. `base` is absent if the base has no such task. */
 export type DbtReading =
@@ -180,3 +180,6 @@ export function nodesInOrder({ nodes }: Pick<DbtGraph, 'nodes'>): readonly DbtNo
   orders.set(nodes, order);
   return order;
 }
+
+/** Why dbt gave no graph. */
+export type DbtFault = 'packages' | 'reference' | 'adapter' | 'profile' | 'manifest' | 'timeout' | 'other';

@@ -34,6 +34,29 @@ export function isDbtNode({ kind }: Pick<InnerStep, 'kind'>): boolean {
   return kind !== 'group' && kind !== 'start-up';
 }
 
+/** Airflow opens these itself, around every task. */
+const AIRFLOWS_GROUPS = new Set(['Pre task execution logs', 'Post task execution logs', 'Pre Execute', 'Post Execute']);
+
+/** A group that the task opened, whose name is whatever the task printed. */
+export function isTasksGroup({ kind, name }: Pick<InnerStep, 'kind' | 'name'>): boolean {
+  return kind === 'group' && !AIRFLOWS_GROUPS.has(name);
+}
+
+export function isNumberedGroup({ kind, name }: Pick<InnerStep, 'kind' | 'name'>): boolean {
+  return kind === 'group' && /^log group \d+$/.test(name);
+}
+
+/** One log's steps, with a number in place of each name that the task printed. Groups of one name share a number. */
+export function withNumberedGroups<Step extends Pick<InnerStep, 'kind' | 'name'>>(steps: readonly Step[]): Step[] {
+  const numbers = new Map<string, number>();
+  return steps.map((step) => {
+    if (!isTasksGroup(step)) return step;
+    const number = numbers.get(step.name) ?? numbers.size + 1;
+    numbers.set(step.name, number);
+    return { ...step, name: `log group ${number}` };
+  });
+}
+
 /** Whether a task ran a dbt project. Under Cosmos a task runs one node, whose time Airflow has. */
 export function showsDbt(steps: readonly InnerStep[] = []): boolean {
   return steps.filter((step) => isDbtNode(step) && step.kind !== 'hook').length > 1;

@@ -1,5 +1,6 @@
 import type { ShapeChange } from './cause.js';
 import type { Deadline } from './deadline.js';
+import type { Identity } from './finding-ids.js';
 import type { Oddity } from './forecast.js';
 import type { RecordResult } from './result.js';
 import type { Drawing } from './timeline.js';
@@ -169,6 +170,12 @@ export interface DeadlineRecord {
   allowedSeconds: number;
 }
 
+/** A finding that stood, and of which this job cannot tell whether it is over. */
+export interface Unaccounted extends Identity {
+  /** The history has no record of it, its DAG is no longer watched, or Airflow did not give that DAG's runs. */
+  why: 'no-record' | 'unwatched' | 'unread';
+}
+
 export interface WatchResult {
   /** Those that stand, the gravest first. */
   findings: WatchFinding[];
@@ -176,6 +183,9 @@ export interface WatchResult {
   newIds: ReadonlySet<string>;
   /** Those that were told, and have since been accepted, fixed or taken back. */
   closed: WatchFinding[];
+  unaccounted: Unaccounted[];
+  /** Set if there was no history to load. It is `lost` where Longpole has told of findings before, so that there was one. */
+  missingHistory?: 'new' | 'lost';
   /** Slow levels over the limits that more runs must bear out. */
   pending: StepFinding[];
   deadlines: DeadlineRecord[];
@@ -228,10 +238,4 @@ export function changeSecondsOf(finding: WatchFinding): number {
 /** How much later a step makes a DAG end. */
 export function delayTo(dagId: string, { dagId: ownId, price }: StepFinding): number {
   return dagId === ownId ? price.changeSeconds : (price.delays.find((own) => own.dagId === dagId)?.seconds ?? 0);
-}
-
-/** An id has only what a Markdown comment and a shell can both hold as it is. */
-export function idOf(kind: WatchFinding['kind'], dagId: string, name: string, sinceMs: number): string {
-  const escaped = (text: string): string => text.replace(/\W/g, (sign) => `.${sign.charCodeAt(0).toString(16)}`);
-  return [kind, escaped(dagId), escaped(name), Math.floor(sinceMs / 1000)].join(':');
 }

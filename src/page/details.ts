@@ -124,5 +124,6 @@ function urlOf({ kind, run, task, bars, children }: Row, { runs, tasks }: Timeli
   const [first] = bars;
   const url = (run ?? runs[(task ?? tasks[first?.task ?? -1])?.run ?? -1])?.url;
   if (url === undefined || kind === 'dag') return undefined;
+  if (first?.iteration !== undefined) return (bars.length === 1 ? first.url : undefined) ?? url;
   return task ? taskUrl(url, task.id, children[0]?.kind === 'item' ? 'all' : first?.mapIndex) : url;
 }

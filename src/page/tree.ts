@@ -1,6 +1,7 @@
 import { group, max, min, sort } from 'd3-array';
 import { BLUR_SECONDS, type InnerStep, isDbtNode } from '../model/inner.js';
 import { lanesOf } from '../model/lanes.js';
+import { itemName } from '../model/run.js';
 import {
   type Bar,
   type DrawnRun,
@@ -132,10 +133,10 @@ export class Tree {
     const [first] = bars;
     const isOne = first && bars.length === 1 && first.mapIndex === undefined;
     const row = isOne ? this.barRow('task', task.id, first, task) : { ...parentRow('task', task.id, task.id), task };
-    for (const bar of isOne ? [] : bars)
-      row.children.push(
-        Object.assign(this.barRow('item', `${task.id}[${bar.mapIndex}]`, bar, task), { label: `[${bar.mapIndex}]` }),
-      );
+    for (const bar of isOne ? [] : bars) {
+      const item = itemName(bar.mapIndex, bar.iteration);
+      row.children.push(Object.assign(this.barRow('item', task.id + item, bar, task), { label: item.trim() }));
+    }
     row.usual = task.usual;
     const [end = -1, usualEnd = -1] = [max(bars, ({ times }) => times?.[4]), task.usual?.[1]];
     row.hasMoved = this.timeline.isChanged === true && Math.abs(end - usualEnd) >= LEAST_MOVE_SECONDS;

@@ -54,11 +54,15 @@ function editTask(task: WorkloadTask, edit: TaskEdit): WorkloadTask {
       return { ...task, workSeconds: task.workSeconds.with(longest, Math.max(0, seconds + edit.seconds)) };
     }
     case 'set-work':
-      return { ...task, workSeconds: edit.workSeconds };
+      return { ...task, workSeconds: edit.workSeconds, iterations: edit.iterations ?? task.iterations };
     case 'split': {
       const partsOf = (seconds: number | null): (number | null)[] =>
         new Array<number | null>(edit.parts).fill(seconds && seconds / edit.parts);
-      return { ...task, workSeconds: task.workSeconds.flatMap(partsOf) };
+      const iterations = task.iterations && {
+        ...task.iterations,
+        numbers: task.iterations.numbers.flatMap((number) => new Array<number>(edit.parts).fill(number)),
+      };
+      return { ...task, workSeconds: task.workSeconds.flatMap(partsOf), iterations };
     }
     case 'not-before':
       return { ...task, notBeforeSeconds: edit.seconds };

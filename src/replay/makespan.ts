@@ -14,9 +14,9 @@ export function makespanUnder({ tasks, limits, hopSeconds }: Workload): Makespan
   for (const { id, maxActive } of tasks) if (maxActive !== null) ownLimits.set(id, maxActive);
   const replayer = new Replayer(undefined);
 
-  return ({ id, pool, slots, workSeconds }) => {
+  return ({ id, pool, slots, workSeconds, iterations }) => {
     if (workSeconds.length === 1) return workSeconds[0] ?? 0;
-    const task = { ...ALONE, id, pool, slots, workSeconds, maxActive: ownLimits.get(id) ?? null };
+    const task = { ...ALONE, id, pool, slots, workSeconds, iterations, maxActive: ownLimits.get(id) ?? null };
     return Math.max(0, replayer.secondsOf({ tasks: [task], limits, hopSeconds, markerSeconds: 0 }) - hopSeconds);
   };
 }

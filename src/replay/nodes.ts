@@ -1,5 +1,6 @@
 import type { Booking } from '../model/booking.js';
-import { expand, grown, HUB, type Network, type Place } from '../model/network.js';
+import { grown } from '../model/lists.js';
+import { expand, HUB, type Network, type Place } from '../model/network.js';
 import type { Workload, WorkloadTask } from '../model/workload.js';
 import type { Play } from './play.js';
 import type { Signal } from './signal.js';
@@ -65,7 +66,8 @@ export function networkOf(run: Played): Network<Node> {
   let position = 0;
   const none: Node[] = [];
   const nodeAt = ({ order, task, item, upstream, release }: Place<WorkloadTask, Node>): Node => {
-    while (tasks[position] !== task) position++;
+    // Only a loop comes back to an earlier task.
+    while (tasks[position] !== task) position = (position + 1) % tasks.length;
     const node: Node = {
       run,
       task,
@@ -122,10 +124,11 @@ export function reset({ nodes }: Network<Node>, run: Played): void {
 
 export function isWiredAlike(tasks: Workload['tasks'], others: Workload['tasks']): boolean {
   if (tasks.length !== others.length) return false;
-  return tasks.every(({ id, after, afterItem, release, workSeconds }, position) => {
+  return tasks.every(({ id, after, afterItem, release, workSeconds, iterations }, position) => {
     const other = others[position];
     if (!other) return false;
     const hasSameUpstreams = after === other.after && afterItem === other.afterItem && release === other.release;
-    return id === other.id && hasSameUpstreams && workSeconds.length === other.workSeconds.length;
+    const hasSameInstances = workSeconds.length === other.workSeconds.length && iterations === other.iterations;
+    return id === other.id && hasSameUpstreams && hasSameInstances;
   });
 }

@@ -1,4 +1,4 @@
-import { group } from 'd3-array';
+import { bisectRight, group } from 'd3-array';
 import { deadlineMsOf } from '../model/deadline.js';
 import type { Outlook } from '../model/forecast.js';
 import type { History, RecordedRun } from '../model/history.js';
@@ -86,8 +86,11 @@ export function outlookOf({ legs, nowMs, countedFromMs }: Tonight, { endTaskId, 
 function playOf(leg: Leg, precedent: Precedent, all: readonly Precedent[], nowMs: number): Play {
   const { workload, profile, seconds } = precedent.run;
   const linked = new Set(leg.links.map(({ taskId }) => taskId));
+  const openLoops = openLoopsOf(leg);
   const tasks = leg.run.tasks.map((task) => {
-    const remainder = remainderOf(task, { ...leg, nowMs }, precedent, all);
+    const made = openLoops.get(task.iterations?.loopId);
+    const known = remainderOf(task, { ...leg, nowMs }, precedent, all);
+    const remainder = made === undefined ? known : withLaterIterations(known, made, precedent.tasks.get(task.id));
     return linked.has(task.id) ? { ...remainder, notBeforeSeconds: undefined } : remainder;
   });
   const play = { dagId: leg.key, workload: { ...workload, limits: leg.run.limits, tasks }, originSeconds: 0 };
@@ -147,11 +150,13 @@ function remainderOf(
 
   const isReleased = task.release === 'first' && task.after.some((id) => going.progress.get(id)?.includes('done'));
   // A mapped task has one instance until it is expanded.
-  if (items.length <= 1 && items[0] !== 'done' && items[0] !== 'skipped' && typeof items[0] !== 'object') {
+  const isUntouched = items.length <= 1 && (items[0] ?? 'waiting') === 'waiting';
+  if (isUntouched) {
     return {
       ...base,
       after: isReleased ? [] : task.after,
       workSeconds: work,
+      iterations: earlier?.iterations,
       failedTries: earlier?.failedTries,
       skippedBy: earlier?.skippedBy,
     };
@@ -166,7 +171,34 @@ function remainderOf(
     return restSeconds - workload.hopSeconds;
   });
   const isRunning = items.some((state) => typeof state === 'object');
-  return { ...base, after: [], workSeconds, priority: isRunning ? Number.MAX_SAFE_INTEGER : task.priority };
+  // A loop's later iterations still follow its graph.
+  const after = task.iterations ? task.after : [];
+  return { ...base, after, workSeconds, priority: isRunning ? Number.MAX_SAFE_INTEGER : task.priority };
+}
+
+/** The newest iteration of each loop that has not ended. */
+function openLoopsOf({ run, progress }: Leg): Map<string | undefined, number> {
+  const open = new Map<string | undefined, number>();
+  for (const { id, iterations } of run.tasks) {
+    const isOpen = progress.get(id)?.some((item) => item !== 'done' && item !== 'skipped');
+    if (iterations && isOpen) open.set(iterations.loopId, iterations.numbers.at(-1) ?? 1);
+  }
+  return open;
+}
+
+/** Airflow makes an iteration only when the one before it has ended, so the rest are those of the earlier run. */
+function withLaterIterations(task: WorkloadTask, made: number, earlier: WorkloadTask | undefined): WorkloadTask {
+  if (!task.iterations || !earlier?.iterations) return task;
+  const known = Math.max(made, task.iterations.numbers.at(-1) ?? 1);
+  const first = bisectRight(earlier.iterations.numbers, known);
+  return {
+    ...task,
+    workSeconds: [...task.workSeconds, ...earlier.workSeconds.slice(first)],
+    iterations: {
+      ...task.iterations,
+      numbers: [...task.iterations.numbers, ...earlier.iterations.numbers.slice(first)],
+    },
+  };
 }
 
 /** How much longer a task runs that has run so long: as in this earlier run or, if that was over by now, in another. */

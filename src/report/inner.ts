@@ -1,6 +1,6 @@
 import { type Cause, riseOf } from '../model/cause.js';
 import type { Difference } from '../model/comparison.js';
-import type { InnerChange } from '../model/inner.js';
+import { type InnerChange, isNumberedGroup } from '../model/inner.js';
 import { largest } from '../model/lists.js';
 import type { TraceResult } from '../model/result.js';
 import { instanceName } from '../model/run.js';
@@ -12,6 +12,7 @@ const MOST_STEPS = 15;
 
 export function stepName({ kind, name }: Pick<InnerChange, 'kind' | 'name'>): Phrase {
   if (kind === 'start-up') return say`dbt's start-up`;
+  if (isNumberedGroup({ kind, name })) return say`${name}`;
   return say`${kind === 'group' ? 'step' : kind} ${code(name)}`;
 }
 

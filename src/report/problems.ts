@@ -53,7 +53,7 @@ export function adviceOn(problem: Problem): Advice {
     case 'error':
       return { cause: quoted(error), cure: errorCure(problem) };
     case 'description':
-      return { cause: quoted(error), cure: say`This is a fault of Longpole's. Please report it.` };
+      return { cause: quoted(error), cure: say`This is a fault of Longpole's. Upgrade Longpole, or report it.` };
     case 'prepare':
       return { cause: quoted(error), cure: say`Make ${code('prepare')} work on both sides.` };
     case 'no-dags':
@@ -135,9 +135,9 @@ function word(path: string): string {
 function errorCure({ error, names: [library] }: Problem): Phrase {
   if (library !== undefined)
     return say`It was raised inside ${code(library)}. Install production's version of that, or correct the call.`;
-  if (/Timetable.*not registered/i.test(error))
+  if (/Timetable.*not ?registered/i.test(error))
     return say`List the timetable in the ${code('timetables')} of a plugin, and import it by the same name there.`;
-  if (/^(ImportError|TypeError: .*(keyword|argument))/.test(error))
+  if (/^(ImportError|TypeError( \(|: .*(keyword|argument)))/.test(error))
     return say`Correct that line, or install the versions that production has.`;
   return say`Correct that line. If production loads it, give the job the settings and the versions that production has.`;
 }

@@ -8,15 +8,15 @@ import { NOTE_PREFIX, noteOf } from '../report/note.js';
 /** About a Python stack trace. */
 const QUOTED_LOG_LINES = 30;
 
-/** Adds the end of a failed task's log. */
+/** Adds the end of a failed task's log, if that may be shown. */
 export async function withLog(session: Session, failure: Failure): Promise<Failure> {
-  if (failure.kind !== 'task') return failure;
+  if (failure.kind !== 'task' || !session.quoter.isOn) return failure;
   const all = await readLog(session, failure.first).then(
     (lines) => lines.map(({ text }) => text),
     (error: unknown) => [`The log could not be read: ${messageOf(error)}`],
   );
   const lines = all.filter((line) => line.trim() !== '' && !/::(end)?group::/.test(line));
-  return { ...failure, log: session.secrets.redact(lines.join('\n')).split('\n').slice(-QUOTED_LOG_LINES).join('\n') };
+  return { ...failure, log: session.quoter.text(lines.join('\n'))?.split('\n').slice(-QUOTED_LOG_LINES).join('\n') };
 }
 
 /** Writes the verdict to the run's note, and adds a warning if that cannot be done. */

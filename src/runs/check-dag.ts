@@ -147,8 +147,7 @@ export class DagCheck {
 
   private async failedResult(failed: Analysis): Promise<DagResult> {
     const { target, reader, samples } = this.sampler;
-    const { quoteLog } = this.context.settings;
-    const failure = quoteLog && failed.failure ? await withLog(reader.session, failed.failure) : failed.failure;
+    const failure = failed.failure && (await withLog(reader.session, failed.failure));
     const shown = await this.showing(samples.indexOf(failed));
     const result = {
       ...decided(target.dagId, { rules: target.rules, failure, breaks: this.context.breaks.get(target.dagId) }),

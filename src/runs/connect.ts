@@ -26,6 +26,7 @@ export async function connect(
     headers: settings.headers ?? {},
     caCertificate: caCert === undefined ? undefined : await readCertificate(caCert, workspace),
     timeoutSeconds: settings.requestTimeout,
+    quotesText: settings.quoteLog,
     patience,
     log,
     recording,

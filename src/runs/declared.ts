@@ -6,6 +6,7 @@ import { declaredBy } from '../edits/declared/changes.js';
 import { messageOf } from '../model/errors.js';
 import type { Declared, Parse } from '../model/parse.js';
 import { pathMatcher } from '../model/paths.js';
+import { Quoter } from '../model/quoting.js';
 import { Secrets } from '../model/secrets.js';
 import { settingsFor, type Config } from '../settings/config.js';
 import type { Settings } from '../settings/schema.js';
@@ -53,7 +54,9 @@ export async function readParse(
   const secrets = [password, token, githubToken, ...Object.values(headers)].filter((secret) => secret !== undefined);
   host.log.status?.('Importing Airflow and the libraries');
   const located = (program: string): string => (/[/\\]/.test(program) ? resolve(host.workspace, program) : program);
-  const parse = await parseCheckout({
+  const hidden = new Secrets();
+  hidden.add(secrets);
+  return parseCheckout({
     python: located(python),
     root: host.root,
     workspace: host.workspace,
@@ -63,6 +66,7 @@ export async function readParse(
     variables,
     fileSeconds: settings.parseTimeout,
     secrets,
+    quoter: new Quoter(settings.quoteLog, hidden),
     dbt: {
       program: settings.dbt && located(settings.dbt),
       settingsOf: (dagId) => settingsFor(dagId, settings, config),
@@ -72,8 +76,4 @@ export async function readParse(
     onProgress: (side, done, total) =>
       host.log.status?.(`Loading ${side === 'head' ? 'the checkout' : 'the base'}: ${done} of ${total} files`),
   }).finally(() => host.log.status?.(''));
-
-  const hidden = new Secrets();
-  hidden.add(secrets);
-  return { ...parse, head: parse.head.map((file) => ({ ...file, error: file.error && hidden.redact(file.error) })) };
 }

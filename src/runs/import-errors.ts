@@ -24,18 +24,18 @@ export async function importErrorOf(
   for (const error of errors) {
     const named = dag ? [] : await sources.find(error.file);
     const namesDag = named.some(({ text }) =>
-      [`"${dagId}"`, `'${dagId}'`, `def ${dagId}(`].some((name) => text.includes(name)),
+      [`"${dagId}"`, `'${dagId}'`, `def ${dagId}(`, `dag_id: ${dagId}\n`].some((name) => text.includes(name)),
     );
     if (namesDag || (dag && isErrorOf(dag, error))) return error;
   }
   // A DAG that was removed keeps the mark too, but then no file is checked out for it.
   if (unread === undefined || !dag?.hasImportErrors || (await sources.find(dag.file)).length === 0) return undefined;
-  return { file: dag.file, atMs: 0, error: `Its error could not be read. ${unread}` };
+  return { file: dag.file, atMs: 0, error: `Its error could not be read. ${unread}`, stackTrace: '' };
 }
 
 /** Whether the stack trace quotes a line that the checked-out file does not have there. */
-export async function isFromOtherCode(sources: Sources, { error }: ImportError): Promise<boolean> {
-  for (const { path, line, code } of framesOf(error)) {
+export async function isFromOtherCode(sources: Sources, { stackTrace }: ImportError): Promise<boolean> {
+  for (const { path, line, code } of framesOf(stackTrace)) {
     const files = /site-packages|\/lib\/python|\*\*\*/.test(path + code) ? [] : await sources.find(path);
     if (files.length > 0 && !files.some(({ text }) => text.split('\n')[line - 1]?.trim() === code.trim())) return true;
   }

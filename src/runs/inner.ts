@@ -4,11 +4,11 @@ import { readLog, type Logged } from '../airflow/logs.js';
 import { TransientError } from '../airflow/retries.js';
 import type { Session } from '../airflow/session.js';
 import { messageOf } from '../model/errors.js';
-import { type InnerStep, showsDbt } from '../model/inner.js';
+import { type InnerStep, isTasksGroup, showsDbt, withNumberedGroups } from '../model/inner.js';
 import { largest } from '../model/lists.js';
 import type { Log } from '../model/log.js';
 import type { Profile } from '../model/profile.js';
-import { instanceName, type TaskInstance } from '../model/run.js';
+import { instanceKey, instanceName, type TaskInstance } from '../model/run.js';
 import { splitOf, type Trace } from '../model/trace.js';
 import { hasRun } from '../model/workload.js';
 import type { Analysis } from '../trace/analysis.js';
@@ -82,9 +82,10 @@ export class InnerReader {
       const found = new Map<string, InnerStep[]>();
       for (const task of run.tasks.filter(({ id, steps }) => taskIds.includes(id) && !steps)) {
         const tryNumber = 1 + (task.tries?.length ?? Math.sign(task.retrySeconds));
-        const steps = hasRun(task)
-          ? await this.of({ dagId, runId: run.runId, taskId: task.id, mapIndex: -1, tryNumber }, 'dbt')
-          : [];
+        const steps =
+          hasRun(task) && !task.iterations
+            ? await this.of({ dagId, runId: run.runId, taskId: task.id, mapIndex: -1, tryNumber }, 'dbt')
+            : [];
         if (steps.length > 0) found.set(task.id, steps);
       }
       profiles.push(withFound(run, found));
@@ -104,7 +105,7 @@ export class InnerReader {
   async readSoFar(trace: Trace): Promise<Map<TaskInstance, InnerStep[]>> {
     const steps = new Map<TaskInstance, InnerStep[]>();
     for (const { instance } of [trace, ...trace.linked].flatMap(({ tasks }) => tasks)) {
-      const known = this.known.get(keyOf(instance));
+      const known = this.known.get(instanceKey(instance));
       if (!known) continue;
       const longest = largest(await known, DRAWN_STEPS, ({ seconds }) => seconds);
       steps.set(instance, longest);
@@ -130,6 +131,8 @@ export class InnerReader {
     const stored = runs.flatMap(({ task }) => (task.steps ? [task.steps] : []));
     if (stored.length > 0) return stored.slice(0, STORED_USUAL_RUNS);
 
+    // The log of an iteration has an address that a history does not keep.
+    if (judged.loop) return [];
     const firstTries = runs.filter(({ task }) => task.retrySeconds === 0).slice(0, FETCHED_USUAL_RUNS);
     return this.ofEach(
       firstTries.map(({ runId, item }) => ({
@@ -148,7 +151,7 @@ export class InnerReader {
   }
 
   of(instance: Logged, purpose: 'any' | 'dbt' = 'any'): Promise<InnerStep[]> {
-    const key = keyOf(instance);
+    const key = instanceKey(instance);
     if (!this.known.has(key) && this.left[purpose] > 0) {
       this.left[purpose]--;
       this.known.set(
@@ -163,7 +166,11 @@ export class InnerReader {
     if (this.failures >= MOST_FAILURES) return [];
     try {
       const steps = innerStepsOf(await readLog(this.session, instance, 'once'));
-      return steps.map((step) => ({ ...step, name: this.session.secrets.redact(step.name).slice(0, LONGEST_NAME) }));
+      const { quoter } = this.session;
+      // A dbt node's name is an id, which no secret's value may change.
+      const nameOf = (step: InnerStep): string => (isTasksGroup(step) && quoter.text(step.name)) || step.name;
+      const shown = quoter.isOn ? steps : withNumberedGroups(steps);
+      return shown.map((step) => ({ ...step, name: nameOf(step).slice(0, LONGEST_NAME) }));
     } catch (error) {
       if (error instanceof TransientError) this.failures++;
       this.log.info(`${instance.dagId}: the steps inside ${instanceName(instance)} are left out. ${messageOf(error)}`);
@@ -175,10 +182,6 @@ export class InnerReader {
 function withFound(run: Profile, found: ReadonlyMap<string, InnerStep[]>): Profile {
   if (found.size === 0) return run;
   return { ...run, tasks: run.tasks.map((task) => ({ ...task, steps: found.get(task.id) ?? task.steps })) };
-}
-
-function keyOf({ dagId, runId, taskId, mapIndex }: Logged): string {
-  return JSON.stringify([dagId, runId, taskId, mapIndex]);
 }
 
 function secondsOf({ startMs, endMs }: TaskInstance): number {

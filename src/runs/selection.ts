@@ -87,7 +87,7 @@ async function listingWithNewFiles(
   const possible: string[] = [];
   for (const { path, isRemoved, isAdded } of changed) {
     const isAmongDags = isWithin(path, settings.dagsFolder) || path.includes('/dags/');
-    if (isRemoved || !path.endsWith('.py') || !isAmongDags || unknownAmong([path], listing).length === 0) continue;
+    if (isRemoved || !isAmongDags || unknownAmong([path], listing).length === 0) continue;
     const likeness = unread ? (unread.includes(path) ? 'sure' : 'no') : await dagLikeness(host.root, path);
     if (likeness === 'sure') sure.push(path);
     if (likeness === 'possible' && isAdded && settings.waitForCode) possible.push(path);

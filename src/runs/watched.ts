@@ -1,17 +1,19 @@
 import { max } from 'd3-array';
 import { staleWarnings } from '../history/staleness.js';
-import { LongpoleError } from '../model/errors.js';
+import { LongpoleError, StatusError } from '../model/errors.js';
+import { type Identity, shortId } from '../model/finding-ids.js';
 import { type Estate, profilesOf } from '../model/history.js';
 import { suggest } from '../model/suggest.js';
 import { DAY_MS } from '../model/time.js';
-import { type Memory, nameOf, type WatchFinding, type WatchResult } from '../model/watch.js';
+import { type Memory, nameOf, type WatchResult } from '../model/watch.js';
 import { deadlineWarnings, missingProductionWarning } from '../report/warnings.js';
 import { type Config, isGlob, settingsFor, strayKeys } from '../settings/config.js';
 import type { Settings } from '../settings/schema.js';
-import { Baseline } from '../store/baseline.js';
+import { Baseline, type StoredMemory } from '../store/baseline.js';
 import { MOST_RUNS } from '../store/retention.js';
 import type { Addition, BaselineStore } from '../store/store.js';
 import type { Now } from '../verdict/watch/deadline-runs.js';
+import type { Absences } from '../verdict/watch/unaccounted.js';
 import { Histories } from './histories.js';
 import type { Host } from './host.js';
 import { readNewRuns } from './recording.js';
@@ -32,6 +34,10 @@ export interface Watched extends Pick<WatchResult, 'recorded' | 'unreadIds' | 'e
   nowOf: (key: string) => Now | undefined;
   nowMs: number;
   memory?: Memory;
+  /** The same, as it was stored. */
+  storedMemory?: StoredMemory;
+  isMissing: boolean;
+  absences: Absences;
   /** Absent if Airflow was not asked. */
   addition?: Addition;
   urlOf?: (key: string, runId: string) => string;
@@ -44,7 +50,11 @@ export async function updatedHistory(
   store: BaselineStore,
 ): Promise<Watched> {
   const settings = { ...given, dagId: given.dagId ?? ['*'] };
-  const stored = await store.load();
+  // Without the findings that stand and those that were accepted, a job would tell wrongly and store that.
+  const stored = await store.load(true).catch((error: unknown) => {
+    if (!(error instanceof StatusError)) throw error;
+    throw new LongpoleError(`${error.message} Nothing was judged or stored, so the history is as it was.`);
+  });
   if (stored.isMissing && settings.airflowUrl === undefined)
     throw new LongpoleError(missingProductionWarning(stored.origin));
   const memory = stored.baseline.watch?.memory();
@@ -128,6 +138,9 @@ export async function updatedHistory(
     unheldIds: [...runless, ...gone, ...stale].filter(hasDeadline),
     nowMs,
     memory,
+    storedMemory: stored.baseline.watch,
+    isMissing: stored.isMissing,
+    absences: { goneKeys: gone, unreadKeys: unread.map(keyOf) },
     addition: read?.addition,
     urlOf: read && ((key, runId) => read.urlOf(ids.get(key) ?? key, runId)),
     recorded: read?.result,
@@ -137,19 +150,15 @@ export async function updatedHistory(
   };
 }
 
-/** The ids of the findings that `accept` names, each as `dag`, `dag:task` or `dag:task/model`. */
+/** The short ids of the findings that `accept` names, each as `dag`, `dag:task` or `dag:task/model`. */
 export function acceptedBy(
   { accept = [] }: Settings,
-  findings: readonly WatchFinding[],
+  findings: readonly Identity[],
 ): { ids: string[]; warnings: string[] } {
-  const namesOf = (own: WatchFinding): string[] => [
-    own.dagId,
-    `${own.dagId}:${own.taskId}`,
-    `${own.dagId}:${nameOf(own)}`,
-  ];
+  const namesOf = (own: Identity): string[] => [own.dagId, `${own.dagId}:${own.taskId}`, `${own.dagId}:${nameOf(own)}`];
   const names = findings.flatMap(namesOf);
   return {
-    ids: findings.filter((own) => namesOf(own).some((name) => accept.includes(name))).map(({ id }) => id),
+    ids: findings.filter((own) => namesOf(own).some((name) => accept.includes(name))).map(({ id }) => shortId(id)),
     warnings: accept.flatMap((name) =>
       names.includes(name) ? [] : `accept names ${name}, which has no finding.${suggest(name, names)}`,
     ),

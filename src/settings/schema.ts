@@ -314,7 +314,12 @@ const FIELDS = {
       CHECKING,
       "Write the verdict to the run's note in Airflow, unless a person has written one.",
     ),
-    quoteLog: preset(value.flag, 'false', CHECKING, "Quote the end of a failed task's log, which may hold secrets."),
+    quoteLog: preset(
+      value.flag,
+      'false',
+      EVERY,
+      "Show text that may hold secrets: the messages of errors, the names of a log's groups, and the end of a failed task's log.",
+    ),
   }),
   ...group('The Action', {
     command: preset(
@@ -333,7 +338,7 @@ const FIELDS = {
       value.text,
       'longpole-accept',
       ACTION,
-      'The pull request label that accepts a slowdown or a break, before the merge or after it.',
+      "The label that accepts a slowdown or a break: on a pull request, before the merge or after it, or on `watch`'s issue.",
     ),
     key: optional(value.text, ACTION, 'Gives this job a comment and an artifact of its own. Set it in a matrix.'),
     githubToken: optional(value.token, ACTION, "The token for comments and artifacts, in place of the job's."),

@@ -123,6 +123,8 @@ function tasksOf(
     const task = tasks[index];
     if (task) task.failedItems = items;
   }
+  for (const { task: index, loop_id, iterations } of run.loops ?? [])
+    tasks[index]!.iterations = { loopId: loop_id, numbers: iterations };
   for (const { task: index, by } of run.skips) {
     const task = tasks[index];
     if (task) task.skippedBy = by;

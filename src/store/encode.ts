@@ -20,6 +20,9 @@ export function encode(key: string, profiles: readonly Profile[]): StoredHistory
     const hasDates = tasks.some(({ endedSeconds }) => endedSeconds !== undefined);
     const hasFingerprints = tasks.some(({ fingerprint }) => fingerprint !== undefined);
     const failures = tasks.flatMap(({ failedItems }, task) => (failedItems ? [{ task, items: [...failedItems] }] : []));
+    const loops = tasks.flatMap(({ iterations }, task) =>
+      iterations ? [{ task, loop_id: iterations.loopId, iterations: [...iterations.numbers] }] : [],
+    );
     return {
       run_id: run.runId,
       run_type: run.runType,
@@ -64,6 +67,7 @@ export function encode(key: string, profiles: readonly Profile[]): StoredHistory
       ended_seconds: hasDates ? tasks.map((task) => datesOf(task, task.endedSeconds)) : undefined,
       waits: tasks.flatMap(waitOf),
       failures: failures.length > 0 ? failures : undefined,
+      loops: loops.length > 0 ? loops : undefined,
       skips: tasks.flatMap(({ skippedBy }, task) => (skippedBy === undefined ? [] : [{ task, by: skippedBy }])),
       steps: tasks.flatMap(({ steps }, task) => (steps ? [{ task, steps: steps.map(stepOf) }] : [])),
       links: run.links.map((link) => ({

@@ -6,13 +6,17 @@ import type { Memory } from '../model/watch.js';
 import { Baseline, type Entry, type StoredMemory } from './baseline.js';
 import { decode, poolsOf } from './decode.js';
 import { encode } from './encode.js';
+import { withoutGroupNames } from './group-names.js';
 import { decodeMemory, encodeMemory, memorySchema } from './memory.js';
 import { fromFormat1, fromFormat2 } from './migration.js';
 import { type Keep, retained } from './retention.js';
 import { fileSchema, FORMAT, history1, history2, history3, outlineSchema, type StoredHistory } from './schema.js';
 
-/** Reads the file's outline. Each DAG's runs are checked when they are first used. `name` says where the text came from. */
-export function parseBaseline(text: string, name: string): Baseline {
+/**
+ * Reads the file's outline. Each DAG's runs are checked when they are first used. `name` says where the text came from.
+ * Unless `quotesLogs`, what it holds of a log's words is neither shown nor written back.
+ */
+export function parseBaseline(text: string, name: string, quotesLogs = false): Baseline {
   let json: unknown;
   try {
     json = JSON.parse(text);
@@ -31,7 +35,7 @@ export function parseBaseline(text: string, name: string): Baseline {
     const outline = checked(outlineSchema, dag, name, ['dags', index]);
     if (entries.has(outline.key)) throw corrupt(name, 'dags: a key is repeated');
     // As text, a DAG's runs take a fifth of the memory.
-    entries.set(outline.key, [entryOf(outline, JSON.stringify(dag), { format, name, index })]);
+    entries.set(outline.key, [entryOf(outline, JSON.stringify(dag), { format, name, index, quotesLogs })]);
   }
   return new Baseline(entries, watch && memoryIn(JSON.stringify(watch), Date.parse(watch.date), name));
 }
@@ -51,9 +55,9 @@ export function storedMemoryOf(memory: Memory): StoredMemory {
 function entryOf(
   { runs }: z.infer<typeof outlineSchema>,
   text: string,
-  { format, name, index }: { format: number; name: string; index: number },
+  { format, name, index, quotesLogs }: { format: number; name: string; index: number; quotesLogs: boolean },
 ): Entry {
-  const history = (): StoredHistory => {
+  const migrated = (): StoredHistory => {
     const json: unknown = JSON.parse(text);
     const path = ['dags', index];
     if (format === FORMAT) return checked(history3, json, name, path);
@@ -61,6 +65,7 @@ function entryOf(
       format === 1 ? fromFormat1(checked(history1, json, name, path)) : checked(history2, json, name, path),
     );
   };
+  const history = (): StoredHistory => (quotesLogs ? migrated() : withoutGroupNames(migrated()));
   const newest = greatest(runs, (run) => Date.parse(run.end_date));
   return {
     newestMs: Date.parse(newest?.end_date ?? '') || 0,

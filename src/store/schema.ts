@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { CAPS } from '../model/caps.js';
 import { COMMIT_ID } from '../model/git.js';
 import { INNER_KINDS } from '../model/inner.js';
 import { MODES } from '../model/workload.js';
@@ -103,6 +104,9 @@ const run3 = run2.extend({
   ),
   steps: z.array(z.object({ task: count, steps: timedSteps })),
   failures: z.array(z.object({ task: count, items: z.array(count) })).optional(),
+  loops: z
+    .array(z.object({ task: count, loop_id: z.string(), iterations: z.array(z.int().min(1).max(CAPS.instancesInRun)) }))
+    .optional(),
   skips: z.array(z.object({ task: count, by: z.string() })),
   links: z.array(run2.shape.links.element.extend({ poke_seconds: seconds.optional() })),
 });
@@ -157,6 +161,10 @@ function datesFitWork({ work_seconds, admitted_seconds, ended_seconds }: z.infer
   );
 }
 
+function loopsFitWork({ work_seconds, loops = [] }: z.infer<typeof run3>): boolean {
+  return loops.every(({ task, iterations }) => work_seconds[task]?.length === iterations.length);
+}
+
 export const history2 = dag2
   .refine(runsFitGraphs, 'a run does not match its graph')
   .refine(runsFitFingerprints, 'a run does not match its fingerprints');
@@ -165,6 +173,7 @@ export const history3 = dag2
   .refine(runsFitGraphs, 'a run does not match its graph')
   .refine(runsFitFingerprints, 'a run does not match its fingerprints')
   .refine(({ runs }) => runs.every(datesFitWork), "a run's dates do not match its work")
+  .refine(({ runs }) => runs.every(loopsFitWork), "a run's iterations do not match its work")
   .refine(
     ({ runs, step_names }) =>
       runs.every((run) => run.steps.every(({ steps }) => steps.every(([name]) => name in step_names))),

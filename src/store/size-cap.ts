@@ -11,6 +11,8 @@ import type { Addition } from './store.js';
 /** A deep cut leaves room for many more runs before the next. */
 const KEPT_SHARE = 0.7;
 const FULL = `The baseline reached its limit of ${CAPS.baselineBytes / MEBIBYTE} MiB`;
+const OVERTAKEN =
+  'The stored history has findings that this job had not loaded, so they were kept, and only its runs were added. If it was to accept a finding, run it again.';
 
 /** The text to store, within the size that can be read back. DAGs that no longer exist go first, and then every DAG's oldest runs. */
 export async function textWith(
@@ -21,7 +23,9 @@ export async function textWith(
   const keys = baseline.keys().sort();
   const lines = new Map(keys.map((key) => [key, lineOf(baseline, key)]));
   const warnings: string[] = [];
-  const memory = watch ?? stored.watch;
+  const isOvertaken = watch && stored.watch && stored.watch.text !== watch.loaded?.text;
+  const memory = watch && !isOvertaken ? watch.next : stored.watch;
+  if (isOvertaken) warnings.push(OVERTAKEN);
   const room = CAPS.baselineBytes - bytesOfLine(fileOf([], memory));
   const excessBytes = (): number => sum(lines.values(), bytesOfLine) - room;
 

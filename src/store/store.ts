@@ -12,14 +12,15 @@ export interface Stored {
 
 export interface Addition {
   runs: RunsByKey;
-  /** Takes the place of what `watch` kept. */
-  watch?: StoredMemory;
+  /** `next` takes the place of what `watch` kept, but only if that is still the one that was `loaded`. */
+  watch?: { loaded: StoredMemory | undefined; next: StoredMemory };
   /** The keys of the DAGs that still exist, or undefined if that cannot be told. It is asked only of a full baseline. */
   findLiveKeys?: () => Promise<ReadonlySet<string> | undefined>;
 }
 
 export interface BaselineStore {
-  load(): Promise<Stored>;
+  /** Unless `isStrict`, a store that cannot be reached gives an older baseline or none, with a warning. */
+  load(isStrict?: boolean): Promise<Stored>;
   /** Fails now for what would make `add` fail. */
   requireWritable?(): Promise<void>;
   /** Merges with what is stored by now, which may be more than `load` saw. Returns warnings of what had to go. */

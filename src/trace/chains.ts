@@ -1,4 +1,5 @@
-import { definedOnly, grown, sortDependents, type Dependent } from '../model/network.js';
+import { definedOnly, grown } from '../model/lists.js';
+import { sortDependents, type Dependent } from '../model/order.js';
 import { ByOrder, type Ordered } from './by-order.js';
 
 /** A schedule with its order fixed: each item ends some seconds after the last of the items before it. */

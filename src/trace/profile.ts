@@ -1,4 +1,4 @@
-import { greatest, sum } from 'd3-array';
+import { greatest, group, sum } from 'd3-array';
 import { DELAY_KINDS, type DelayKind, NO_WAIT_SECONDS, type Profile, type ProfileTask } from '../model/profile.js';
 import { didRun, FIRING_STATES, isSensor, type TaskInstance } from '../model/run.js';
 import { type PathStep, splitOf, type Trace } from '../model/trace.js';
@@ -33,9 +33,10 @@ export function profileOf(observation: Observation, slots: SlotUse, trace: Trace
       slots: first?.poolSlots ?? 1,
       priority: first?.priorityWeight ?? 0,
       maxActive: slots.maxActive.get(task.id) ?? null,
-      workSeconds: own.map((event) => (hasTiming(event) ? workSecondsOf(event, mode) : null)),
+      workSeconds: own.map((event) => (hasTiming(event) ? workSecondsOf(event, mode, slots) : null)),
+      iterations: task.iterations,
       sensorSeconds: 0,
-      retrySeconds: retrySecondsOf(ran, mode),
+      retrySeconds: retrySecondsOf(ran, mode, slots),
       admittedSeconds: own.map((event) => (hasTiming(event) ? admittedSecondsOf(event, slots, startMs) : null)),
       endedSeconds: own.map((event) => (hasTiming(event) ? (event.doneMs - startMs) / 1000 : null)),
     };
@@ -82,15 +83,18 @@ function delaysOf(path: readonly PathStep[]): Record<DelayKind, number> {
   return total;
 }
 
-function modeOf({ task }: WiredTask, ran: readonly RanEvent[]): Mode {
-  if (isSensor(task.kind)) return 'sensor';
+/** A sensor in a loop waits anew in each iteration, and not for one moment of the night, so its waits count as work. */
+function modeOf({ task, iterations }: WiredTask, ran: readonly RanEvent[]): Mode {
+  if (isSensor(task.kind) && !iterations) return 'sensor';
   if (ran.length > 0 && ran.every(isMarker)) return 'marker';
   return ran.some(({ timing }) => timing.deferred) ? 'deferred' : 'worker';
 }
 
 /** Both dates are from one worker, so its clock may be wrong and the work still right. */
-function workSecondsOf({ timing }: RanEvent, mode: Mode): number {
-  return mode === 'sensor' ? 0 : (timing.endMs - timing.lastTryStartMs) / 1000;
+function workSecondsOf(event: RanEvent, mode: Mode, slots: SlotUse): number {
+  if (mode === 'sensor') return 0;
+  if (isSensor(event.task.task.kind)) return splitOf(stepOf(event, slots)).sensor;
+  return (event.timing.endMs - event.timing.lastTryStartMs) / 1000;
 }
 
 /** Null where Airflow's date is that of a later try or poke. */
@@ -117,12 +121,18 @@ function skipperOf({ after }: WiredTask, [event]: readonly Event[], observation:
   return wasEarly && last && after.includes(last.task.id) ? last.task.id : undefined;
 }
 
+function retrySecondsOf(ran: readonly RanEvent[], mode: Mode, slots: SlotUse): number {
+  if (!ran[0]?.instance.loop) return retrySecondsAmong(ran, mode, slots);
+  const iterations = group(ran, ({ instance }) => instance.loop?.iteration);
+  return toMillisecond(sum(iterations.values(), (items) => retrySecondsAmong(items, mode, slots)));
+}
+
 /** A short item's retry costs nothing while a longer item is still at work. */
-function retrySecondsOf(ran: readonly RanEvent[], mode: Mode): number {
+function retrySecondsAmong(ran: readonly RanEvent[], mode: Mode, slots: SlotUse): number {
   let longest = 0;
   let longestWithRetries = 0;
   for (const event of ran) {
-    const workSeconds = workSecondsOf(event, mode);
+    const workSeconds = workSecondsOf(event, mode, slots);
     const failedSeconds = (event.timing.lastTryStartMs - event.timing.startMs) / 1000;
     longest = Math.max(longest, workSeconds);
     longestWithRetries = Math.max(longestWithRetries, workSeconds + failedSeconds);

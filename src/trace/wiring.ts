@@ -1,12 +1,13 @@
 import { group } from 'd3-array';
-import { grown, sortDependents, type Dependent } from '../model/network.js';
-import type { Wiring } from '../model/workload.js';
-import { didRun, FIRING_STATES, type RunRecord, type Task, type TaskInstance } from '../model/run.js';
+import { grown } from '../model/lists.js';
+import type { MayLoop } from '../model/loops.js';
+import { sortDependents, type Dependent } from '../model/order.js';
+import { byItem, didRun, FIRING_STATES, type RunRecord, type Task, type TaskInstance } from '../model/run.js';
 import { someOf } from '../model/wording.js';
 import { withDatedDependencies, withRemovedTasks } from './guesses.js';
 import { extentOf, MOST_SKEW_MS, skewWithin, type Span } from './timing.js';
 
-export interface WiredTask extends Wiring {
+export interface WiredTask extends MayLoop {
   task: Task;
   instances: TaskInstance[];
   after: string[];
@@ -57,7 +58,9 @@ function draftsOf(
   const strays = dealOut(instances, drafts);
   drafts.forEach((draft) => {
     const own = draft.wired.instances;
-    if (own.length > 1) own.sort((a, b) => a.mapIndex - b.mapIndex);
+    if (own.length > 1) own.sort(byItem);
+    const loopId = own[0]?.loop?.id;
+    if (loopId !== undefined) draft.wired.iterations = { loopId, numbers: own.map(({ loop }) => loop?.iteration ?? 1) };
     draft.extent = extentOf(own);
   });
   return { drafts, strays };
@@ -115,7 +118,8 @@ function link(upstream: Draft, downstream: Draft, kind: 'after' | 'afterItem'): 
 }
 
 /** The graph is believed over a few seconds, as two workers' clocks may differ by that. */
-function beganTooEarly({ extent: before }: Draft, { extent: after, wired }: Draft): boolean {
+function beganTooEarly({ extent: before, wired: upstream }: Draft, { extent: after, wired }: Draft): boolean {
+  if (areInOneLoop(upstream, wired)) return false;
   if (wired.release === 'first' || !before || !after || after.startMs >= before.endMs) return false;
   // The scheduler's stamp is the better one, unless it is that of a deferred task coming back.
   const queuedMs = wired.instances.find(({ startMs }) => startMs === after.startMs)?.queuedMs ?? after.startMs;
@@ -130,11 +134,17 @@ function runItemByItem(upstream: Draft, downstream: Draft): boolean {
   if (!inMappedGroup(after) || !inMappedGroup(before)) return false;
   if (before.instances.length !== after.instances.length) return false;
   if (before.id.startsWith(groupPrefixOf(after.id)) || after.id.startsWith(groupPrefixOf(before.id))) return true;
+  if (areInOneLoop(before, after)) return false;
   return (downstream.extent?.startMs ?? Infinity) < (upstream.extent?.endMs ?? -Infinity);
 }
 
 function inMappedGroup({ task, instances }: WiredTask): boolean {
-  return !task.isMapped && instances.length > 1;
+  return !task.isMapped && instances.some(({ mapIndex }) => mapIndex > 0);
+}
+
+/** Their dates then overlap, and say nothing of what waits for what. */
+function areInOneLoop(a: WiredTask, b: WiredTask): boolean {
+  return a.iterations !== undefined && a.iterations.loopId === b.iterations?.loopId;
 }
 
 function groupPrefixOf(id: string): string {

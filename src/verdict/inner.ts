@@ -1,7 +1,16 @@
 import { min } from 'd3-array';
 import { type Cause, riseOf } from '../model/cause.js';
 import type { Comparison } from '../model/comparison.js';
-import { growthOf, type InnerChange, type InnerStep, MOST_DBT_STEPS, MOST_GROUPS } from '../model/inner.js';
+import {
+  growthOf,
+  type InnerChange,
+  type InnerStep,
+  isNumberedGroup,
+  isTasksGroup,
+  MOST_DBT_STEPS,
+  MOST_GROUPS,
+  withNumberedGroups,
+} from '../model/inner.js';
 import { median, toMillisecond } from '../statistics/summary.js';
 
 /** One task's steps in each of some runs. */
@@ -66,8 +75,9 @@ function leadingAmong(steps: readonly InnerChange[], riseSeconds: number): Inner
 }
 
 /** How a task's steps differ from their usual times, the largest change first. */
-export function innerChangesOf(cause: Cause, usual: InnerRuns, judged: InnerRuns): InnerChange[] {
-  if (usual.length === 0 || judged.length === 0) return [];
+export function innerChangesOf(cause: Cause, usualRuns: InnerRuns, judgedRuns: InnerRuns): InnerChange[] {
+  if (usualRuns.length === 0 || judgedRuns.length === 0) return [];
+  const [usual, judged] = comparable(usualRuns, judgedRuns);
   const before = usual.map(totalsOf);
   const after = judged.map(totalsOf);
   const named = new Map([...usual, ...judged].flat().map((step) => [keyOf(step), step]));
@@ -83,6 +93,16 @@ export function innerChangesOf(cause: Cause, usual: InnerRuns, judged: InnerRuns
     if (cameOrWent || Math.abs(growthOf(change)) > leastSeconds) changes.push(change);
   }
   return changes.sort((a, b) => Math.abs(growthOf(b)) - Math.abs(growthOf(a))).slice(0, MOST_CHANGES);
+}
+
+/** Where some log's groups have only numbers, all go by numbers. Those match only if every log has as many groups. */
+function comparable(usual: InnerRuns, judged: InnerRuns): [InnerRuns, InnerRuns] {
+  const all = [...usual, ...judged];
+  if (!all.some((steps) => steps.some(isNumberedGroup))) return [usual, judged];
+  const counts = new Set(all.map((steps) => new Set(steps.filter(isTasksGroup).map(({ name }) => name)).size));
+  const matched = (steps: readonly InnerStep[]): InnerStep[] =>
+    counts.size === 1 ? withNumberedGroups(steps) : steps.filter((step) => !isTasksGroup(step));
+  return [usual.map(matched), judged.map(matched)];
 }
 
 interface Totals {

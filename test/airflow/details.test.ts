@@ -50,7 +50,7 @@ test.each<[string, Fault, string[]]>([
 test.each([
   ["'red' does not match '^#[a-fA-F0-9]{3,6}$'", 'ui_color', 'as a hex code'],
   ["None is not of type 'string'", 'start_date', 'Give the DAG a start_date.'],
-])('tasks that break the schema with "%s" get the reason and the cure, before any run', async (reason, field, cure) => {
+])('tasks that break the schema with "%s" get the field and the cure, before any run', async (reason, field, cure) => {
   const { airflow, inputs } = await team(2);
   const detail = `${reason}\n\nFailed validating 'type' in schema:\n    {}\n\nOn instance['tasks'][0]['${field}']:\n    x`;
   const body = { detail, title: 'Response body does not conform to specification' };
@@ -59,7 +59,12 @@ test.each([
     when(/\/tasks$/, () => ({ status: 500, body })),
   );
   const { status, stderr } = await cli('check', { ...inputs, 'airflow-url': server.url });
-  expect([status, stderr.includes(reason), stderr.includes(cure), airflow.triggered]).toEqual([2, true, true, []]);
+  expect([status, stderr.includes(`its ${field} does not fit`), stderr.includes(cure), airflow.triggered]).toEqual([
+    2,
+    true,
+    true,
+    [],
+  ]);
   expect(server.requests.filter(({ path }) => path.endsWith('/tasks'))).toHaveLength(1);
 });
 

@@ -149,21 +149,6 @@ test('a green run with a failed task, or with no task, is failed', async () => {
   expect(await check({ trigger: false, 'dag-run-id': 'too_early' })).toMatchObject({ status: 1, verdict: 'failed' });
 });
 
-test('iterations of a loop become one step, with a warning', async () => {
-  const { airflow } = await team();
-  const rows = airflow.recording('branch', 'example').list.task_instances;
-  const taken = rows.find((row: any) => row.task_id === 'taken');
-  const middle = new Date(Date.parse(taken.start_date) + 1000).toISOString();
-  const clean = await cliJson('trace', { ...airflow.login, 'dag-id': 'branch' });
-  rows.push({ ...taken, id: 'second', start_date: middle });
-  taken.end_date = middle;
-  const looped = await cliJson('trace', { ...airflow.login, 'dag-id': 'branch' });
-  expect(looped).toMatchObject({
-    critical_path: clean.critical_path,
-    warnings: [expect.stringContaining('taken ran in a loop')],
-  });
-});
-
 describe('a link to another DAG', () => {
   const follow = async (dagId: string, end: string, fault: Fault) => {
     const { airflow, faultyAirflow } = await team();

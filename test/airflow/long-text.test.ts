@@ -69,5 +69,5 @@ test.each([
   ['frames', 'File "a.py", line 1 '.repeat(1e6)],
   ['digits', `File "a.py", line ${'1'.repeat(8e6)}`],
 ])('a stack trace with a line of endless %s quotes no other code', async (_, error) => {
-  expect(await isFromOtherCode(new Sources('.'), { file: 'a.py', atMs: 0, error })).toBe(false);
+  expect(await isFromOtherCode(new Sources('.'), { file: 'a.py', atMs: 0, error: '', stackTrace: error })).toBe(false);
 });

@@ -47,3 +47,8 @@ test.each([
 ])('the project at %s is %s', (path, folder) => {
   expect(nearest(path, ['dbt/shop', 'legacy/shop', 'finance'])).toBe(folder);
 });
+
+test("a task's DBT_ENGINE_PROJECT_DIR goes before its DBT_PROJECT_DIR", () => {
+  const call = { scripts: ['dbt build'], folder: '', env: { DBT_PROJECT_DIR: '/old', DBT_ENGINE_PROJECT_DIR: '/new' } };
+  expect(commandLinesOf(call as any).lines).toMatchObject([{ folder: '/new' }]);
+});

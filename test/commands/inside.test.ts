@@ -52,8 +52,8 @@ describe.each(MAJORS)('real dbt on Airflow %i', (major) => {
     const file = join(folder(), 'baseline.json');
     await cli('record', { ...inputs, 'baseline-file': file, 'dag-run-id': 'usual_1,usual_2,usual_3' });
     const text = readFileSync(file, 'utf8');
-    expect(text).toMatch(/"name":"Sign"/);
-    expect(text).not.toMatch(/Running with|\/opt\/|Concurrency/);
+    expect(text).toMatch(/"name":"customer_ltv"/);
+    expect(text).not.toMatch(/Sign|Compress|Running with|\/opt\/|Concurrency/);
     airflow.server.requests.length = 0;
     const { stdout } = await cli('check', { ...inputs, 'baseline-file': file, format: 'markdown' });
     expect(stdout.split('\n')[1]).toMatch(/^`dbt_build` is [\d.]+s slower: model `customer_ltv` went from/);
@@ -88,10 +88,24 @@ test.each<[string, Fault]>([
   expect(logsAskedOf(server)).toEqual(['slow dbt_build']);
 });
 
-test("a secret in a step's name is cut out", async () => {
-  const airflow = await RecordedAirflow.start();
+test('with quote-log a group has its name, less any secret', async () => {
+  const airflow = await RecordedAirflow.start(2);
   airflow.recording('building', 'slow').run.conf = { key: 'Compress' };
-  const { stdout } = await cli('trace', { ...airflow.login, 'dag-id': 'building', format: 'perfetto' });
+  const { stdout } = await cli('trace', {
+    ...airflow.login,
+    'dag-id': 'building',
+    format: 'perfetto',
+    'quote-log': true,
+  });
   expect(stdout).toContain('"Sign"');
   expect(stdout).not.toContain('Compress');
+});
+
+test("a model's name is an id, which no value of a conf changes", async () => {
+  const airflow = await RecordedAirflow.start();
+  airflow.recording('building', 'usual_1').run.conf = { select: 'customer_ltv' };
+  for (const quoteLog of [true, undefined]) {
+    const { dags } = await cliJson('check', { ...airflow.login, 'dag-id': 'building', 'quote-log': quoteLog });
+    expect(dags[0].summary).toContain('model customer_ltv went from');
+  }
 });

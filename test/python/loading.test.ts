@@ -93,7 +93,10 @@ describe('prepare', () => {
   });
 
   test('that fails says why', async () => {
-    const result = await changeOf({ 'dags/shop.py': CHAINED }).refusal({ prepare: 'echo no such model; exit 3' });
+    const result = await changeOf({ 'dags/shop.py': CHAINED }).refusal({
+      prepare: 'echo no such model; exit 3',
+      'quote-log': true,
+    });
     expect(result).toMatchObject({
       status: 2,
       stderr: expect.stringMatching(/prepare failed.*status 3\. no such model/),
@@ -146,7 +149,7 @@ class Plugin(AirflowPlugin):
   test('a timetable that no plugin registers any more fails', async () => {
     const file = shop({ top: 'from weekdays import Weekdays', dag: 'schedule=Weekdays()' });
     const { dags } = await changeOf({ 'dags/shop.py': file, 'plugins/weekdays.py': timetable }).plan({ python });
-    expect(dags).toMatchObject([{ verdict: 'failed', summary: expect.stringContaining('not registered') }]);
+    expect(dags).toMatchObject([{ verdict: 'failed', summary: expect.stringContaining('TimetableNotRegistered') }]);
   });
 });
 

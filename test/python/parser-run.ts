@@ -17,6 +17,7 @@ export interface Line {
   file: string;
   status: string;
   error: string | null;
+  trace: string | null;
   seconds: number;
   files: string[];
   dags: { dag_id: string; max_active_tasks: number; tasks: Task[] }[];

@@ -17,7 +17,7 @@ test('an interpreter without Airflow gets one line', async () => {
   execFileSync(pythonOf(3), ['-m', 'venv', '--without-pip', venv]);
   const { last, head } = await parse(join(venv, 'bin/python'), null, {});
   expect(head).toEqual([]);
-  expect(last).toEqual({ fatal: 'no-airflow', error: "ModuleNotFoundError: No module named 'airflow'" });
+  expect(last).toMatchObject({ fatal: 'no-airflow', trace: expect.stringContaining("No module named 'airflow'") });
 });
 
 describe.each([2, 3])('on Airflow %i', (major) => {
@@ -190,7 +190,9 @@ EmptyOperator(task_id="called", on_success_callback=print)`;
     const result = await parse(python, null, { ...COMPAT, ...Object.fromEntries(files) }, { fileSeconds: 5, env });
     const lineOf = (id: string) => result.head.find((line) => line.file === `dags/${id}.py`);
     for (const [id, [, status, error]] of Object.entries(cases)) {
-      expect.soft(lineOf(id), id).toMatchObject({ status, error: error && expect.stringMatching(error) });
+      const line = lineOf(id);
+      const said = line?.error === null ? null : `${line?.error}${line?.trace}`;
+      expect.soft([line?.status, said], id).toEqual([status, error && expect.stringMatching(error)]);
     }
     expect([...tasksOf(result.head).keys()].sort()).toEqual([
       'connection.a',

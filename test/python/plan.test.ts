@@ -185,7 +185,7 @@ test('a bad file costs only its own DAGs, is not blamed if the base has it too, 
     'ANYTHING',
   ];
   const { dags, warnings } = await plan(
-    { 'parse-timeout': '8s' },
+    { 'parse-timeout': '8s', 'quote-log': true },
     Object.fromEntries(names.map((name) => [name, 'hunter2-secret'])),
   );
   expect(dags.map((dag: any) => `${dag.dag_id} ${dag.verdict}`)).toEqual([

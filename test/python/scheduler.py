@@ -166,7 +166,8 @@ class Scene:
             del self.news[key]
             task = self.task_of(key)
             if ti.state == "up_for_retry":
-                ti.end_date = ZERO
+                # Airflow 3.4 keeps the time of the retry, where older ones work it out from the end.
+                ti.end_date = ti.retry_at = ZERO
             elif task["fails"] and key not in self.failed:
                 self.failed.add(key)
                 ti.state, ti.end_date = "up_for_retry", datetime.now(timezone.utc)

@@ -8,7 +8,7 @@ const QUIET = ['markers', 'passing', 'deferred_pool', 'one_item_at_a_time', 'poo
 test.each(MAJORS)('each example run recorded on Airflow %i replays within 10% or 2 s of its clock', async (major) => {
   const { url } = await RecordedAirflow.start(major);
   const misses = [];
-  for (const dagId of QUIET) {
+  for (const dagId of major === 3 ? [...QUIET, 'looped', 'looped_items'] : QUIET) {
     const { clock, replayed } = await clockAndReplay(url, PASSWORD, dagId, 'example');
     if (!isClose(replayed, clock)) misses.push({ dagId, clock, replayed });
   }

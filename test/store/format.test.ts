@@ -35,7 +35,7 @@ test('a format-1 baseline opens whole', () => {
 });
 
 test('a format-2 baseline opens whole', () => {
-  const runs = runsIn(parseBaseline(FORMAT_2, 'fixture')) as RunsByKey;
+  const runs = runsIn(parseBaseline(FORMAT_2, 'fixture', true)) as RunsByKey;
   const { dags } = JSON.parse(serializeBaseline(Baseline.of(runs)));
   for (const { runs: stored, step_names } of dags) {
     for (const task of stored.flatMap((run: any) => run.steps)) {
@@ -59,6 +59,19 @@ test('a format-2 baseline opens whole', () => {
   const nightly = runs.get('nightly_orders')!;
   const { verdict } = compare(nightly.slice(10), nightly.slice(0, 10));
   expect(verdict).toBe('regression');
+});
+
+test("without quote-log, an older history's groups keep their times and lose their names", () => {
+  const stepsIn = (baseline: Baseline) =>
+    baseline.all('building').flatMap(({ tasks }) => tasks.flatMap(({ steps }) => steps ?? []));
+  const named = stepsIn(parseBaseline(FORMAT_2, 'fixture', true));
+  const rewritten = serializeBaseline(parseBaseline(FORMAT_2, 'fixture'));
+  const numbers: Record<string, string> = { Compress: 'log group 1', Sign: 'log group 2' };
+  expect(named.map(({ name }) => name)).toContain('Sign');
+  expect(rewritten).not.toMatch(/Compress|Sign/);
+  expect(stepsIn(parseBaseline(rewritten, 'text', true))).toEqual(
+    named.map((step) => ({ ...step, name: numbers[step.name] ?? step.name })),
+  );
 });
 
 test('a format-3 baseline opens whole', () => {

@@ -119,9 +119,11 @@ export class RecordedAirflow {
     if (path === '/dags') return this.page('dags', this.all(/^\/dags\/[^/]+$/), url);
     if (path.startsWith('/pools/')) return this.pool(dagId);
     const isRun = /^\/dags\/[^/]+\/dagRuns\/[^/]+(\/setNote)?$/.test(path);
+    const [regionId, regionIndex] = ['region_id', 'region_index'].map((name) => url.searchParams.get(name));
+    const region = regionId === null ? '' : `?region_id=${regionId}&region_index=${regionIndex}`;
     const reply = isRun
       ? this.dag(dagId) && this.recording(dagId, runId!).run
-      : this.replies[path.startsWith('/ui/') ? path + url.search : path];
+      : this.replies[path.startsWith('/ui/') ? path + url.search : path + region];
     if (!reply) return this.refusal('notFound');
     if (method === 'POST') return this.trigger(dagId, json);
     if (method === 'PATCH') {

@@ -1,8 +1,8 @@
 import { expect, test } from 'vitest';
 import { cli, cliJson, type Inputs } from './programs.js';
 
-const nameOf = ({ dag_id, task_id, map_index }: any, own: string) =>
-  `${dag_id === own ? '' : `${dag_id}:`}${task_id}${map_index < 0 ? '' : `[${map_index}]`}`;
+const nameOf = ({ dag_id, task_id, map_index, loop_iteration }: any, own: string) =>
+  `${dag_id === own ? '' : `${dag_id}:`}${task_id}${map_index < 0 ? '' : `[${map_index}]`}${loop_iteration ? `#${loop_iteration}` : ''}`;
 
 /** What the sleeps in examples/dags fix. These run against recorded replies and against live servers. */
 export function checkShapes(major: number, login: () => Inputs) {
@@ -157,6 +157,39 @@ export function checkShapes(major: number, login: () => Inputs) {
   test('without external the path stays in its DAG', async () => {
     expect((await trace('parent')).path).toBe('prepare run_child fire_and_forget end');
   });
+
+  if (major === 3) {
+    test('each iteration of a loop is on the path, with its own slack and address', async () => {
+      const { path, warnings, tasks, critical_path } = await trace('looped');
+      const iteration = (first: string, number: number) =>
+        [first, 'merge', '__loop_gate'].map((id) => `batch.${id}#${number}`).join(' ');
+      expect([path, warnings]).toEqual([`start ${iteration('left', 1)} ${iteration('right', 2)} end`, []]);
+      const lefts = tasks.filter((task: any) => task.task_id === 'batch.left');
+      expect(lefts.map((task: any) => [task.loop_iteration, task.slack_seconds > 5])).toEqual([
+        [1, false],
+        [2, true],
+      ]);
+      expect(critical_path[4].url).toMatch(/tasks\/batch.right\?region_id=[\w-]+&region_index=2$/);
+    });
+
+    test("a YAML DAG's trigger and sensor are followed, though it renders neither's target", async () => {
+      const [forward, back] = [
+        await trace('declared', { external: true }),
+        await trace('declared_child', { external: true }),
+      ];
+      expect([forward.path, forward.warnings]).toEqual(['start_child declared_child:work wait_for_child end', []]);
+      expect([back.path, back.warnings]).toEqual(['declared:start_child work', []]);
+    });
+
+    test('a mapped task in a loop has items in each iteration, and their tries are read', async () => {
+      const { path, warnings, critical_path } = await trace('looped_items');
+      expect([path, warnings]).toEqual([
+        'pages.choose#1 pages.fetch[0]#1 pages.is_last#1 pages.choose#2 pages.fetch[1]#2 pages.is_last#2 end',
+        [],
+      ]);
+      expect(critical_path[4].retry_seconds).toBeGreaterThan(4);
+    });
+  }
 
   if (major === 2) {
     test('a SubDAG is one task, with a note', async () => {

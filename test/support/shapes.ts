@@ -7,9 +7,13 @@ const SIMPLE = `mapped_group sensor_poke retries pool_wait one_at_a_time
   branch trigger_rules setup_teardown green_with_failure failing groups mapped mapped_nothing
   markers passing one_item_at_a_time pool_queue watcher`.split(/\s+/);
 
+export const DATED = { logical_date: '2025-01-01T00:00:00Z' };
+
 /** Makes one run, with the id `example`, of each DAG shape in examples/dags. */
 export async function runShapes(airflow: LiveAirflow) {
   const id = 'example';
+  const isNewest = await airflow.isAtLeast('3.4');
+  const simple = isNewest ? [...SIMPLE, 'looped', 'looped_items'] : SIMPLE;
   const newest = async (dagId: string) => {
     const done = async () => (await airflow.get(`/dags/${dagId}/dagRuns`)).dag_runs[0]?.state === 'success';
     await until(`a run of ${dagId}`, done);
@@ -53,11 +57,12 @@ export async function runShapes(airflow: LiveAirflow) {
     () => airflow.run('producer', id).then(() => newest('consumer')),
     () => airflow.run('nightly_orders', 'too_early', { logical_date: '2020-01-01T00:00:00Z' }),
     ...(airflow.major === 2 ? [() => airflow.run('with_subdag', id)] : []),
+    ...(isNewest ? [() => airflow.run('declared', id, DATED)] : []),
     ...RESUMED.map((dagId) => () => runResumed(dagId)),
-    ...SIMPLE.map((dagId) => () => airflow.run(dagId, id)),
+    ...simple.map((dagId) => () => airflow.run(dagId, id)),
   ];
   // The first parse and a server's first task are slow, and would upset the order that the sleeps fix.
-  for (const dagId of [...RESUMED, ...SIMPLE]) await airflow.parsed(dagId);
+  for (const dagId of [...RESUMED, ...simple]) await airflow.parsed(dagId);
   await airflow.run('detached', 'warm_up');
   await pLimit(4).map(scenes, (scene) => scene());
 }

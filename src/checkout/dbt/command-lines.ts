@@ -2,6 +2,7 @@ import { posix } from 'node:path';
 import { parse } from 'shell-quote';
 import { DBT_VERBS, type DbtVerb } from '../../model/dbt.js';
 import type { DbtCall } from '../../model/parse.js';
+import { dbtSettingIn } from './environment.js';
 
 export interface CommandLine {
   verb: DbtVerb;
@@ -69,7 +70,7 @@ export function commandLinesOf({ scripts, folder, env }: DbtCall): { lines: Comm
     const verb = DBT_VERBS.find((own) => own === rest[at]);
     if (!verb) return void found.otherWords.push(...rest.slice(at));
     const flags = flagsOf([...rest.slice(0, at), '--', ...rest.slice(at + 1)]);
-    const project = flags.get('project-dir')?.[0] ?? shell.env.DBT_PROJECT_DIR ?? '';
+    const project = flags.get('project-dir')?.[0] ?? dbtSettingIn(shell.env, 'PROJECT_DIR') ?? '';
     found.lines.push({ verb, folder: within(shell.folder, project), flags, env: { ...shell.env } });
   };
   const readScript = (script: string): void => {

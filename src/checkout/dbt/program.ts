@@ -3,13 +3,17 @@ import { access, readFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { promisify } from 'node:util';
 import { CAPS } from '../../model/caps.js';
+import type { DbtFault } from '../../model/dbt.js';
+import type { Quoter } from '../../model/quoting.js';
 import { Secrets } from '../../model/secrets.js';
 import { parserEnvironment } from '../environment.js';
 import { UNKNOWN } from './command-lines.js';
+import { dbtEnvironment, dbtSettingIn } from './environment.js';
 
 export interface DbtOrder {
   program: string;
   secrets: readonly string[];
+  quoter: Quoter;
   signal: AbortSignal;
 }
 
@@ -22,13 +26,13 @@ export interface Workplace {
   env?: Readonly<Record<string, string>>;
 }
 
-/** dbt could not be started, or else says why it failed. */
 export class DbtError extends Error {
   constructor(
-    message: string,
-    readonly isMissing = false,
+    readonly fault: DbtFault | 'missing',
+    /** dbt's own words, if they may be shown. */
+    readonly said?: string,
   ) {
-    super(message);
+    super(fault);
   }
 }
 
@@ -59,15 +63,18 @@ export async function runDbt(order: DbtOrder, place: Workplace, args: readonly s
     ...parserEnvironment(output, order.secrets),
     // dbt imports each module there whose name starts with dbt_.
     PYTHONPATH: undefined,
-    DBT_PROJECT_DIR: project,
-    ...(profiles && { DBT_PROFILES_DIR: profiles }),
-    DBT_TARGET_PATH: output,
-    DBT_LOG_PATH: output,
-    DBT_LOG_FORMAT: 'text',
-    DBT_LOG_LEVEL_FILE: 'none',
-    DBT_USE_COLORS: 'false',
-    DBT_WRITE_JSON: 'true',
-    DBT_SEND_ANONYMOUS_USAGE_STATS: 'false',
+    ...dbtEnvironment({
+      PROJECT_DIR: project,
+      PROFILES_DIR: profiles ?? dbtSettingIn(process.env, 'PROFILES_DIR'),
+      TARGET_PATH: output,
+      LOG_PATH: output,
+      LOG_FORMAT: 'text',
+      // dbt 1 calls the quietest level none, and dbt 2 calls it off.
+      LOG_LEVEL_FILE: 'error',
+      USE_COLORS: 'false',
+      WRITE_JSON: 'true',
+      SEND_ANONYMOUS_USAGE_STATS: 'false',
+    }),
     DO_NOT_TRACK: '1',
   };
   const provide = (name: string, fallback?: string): void => {
@@ -91,21 +98,25 @@ export async function runDbt(order: DbtOrder, place: Workplace, args: readonly s
         stdout = '',
         stderr = '',
       } = error as Record<'code' | 'killed' | 'stdout' | 'stderr', string | undefined>;
-      if (code === 'ENOENT' || code === 'EACCES') throw new DbtError(code, true);
+      if (code === 'ENOENT' || code === 'EACCES') throw new DbtError('missing');
+      if (killed) throw new DbtError('timeout');
       const lacked = LACKED.exec(stdout + stderr)?.[1];
       if (!lacked || tries === MOST_TRIES) {
-        const said = killed ? 'It took over 15 minutes.' : gistOf(stdout + stderr).replaceAll(project, '.');
+        const said = gistOf(stdout + stderr).replaceAll(project, '.');
         const hidden = new Secrets();
-        hidden.add([
-          ...order.secrets,
-          ...Object.values(own),
-          ...args.filter((_, index) => args[index - 1] === '--vars'),
-        ]);
-        throw new DbtError(hidden.redact(said).slice(0, LONGEST_ERROR));
+        hidden.add([...Object.values(own), ...args.filter((_, index) => args[index - 1] === '--vars')]);
+        throw new DbtError(faultIn(said), order.quoter.text(hidden.redact(said))?.slice(0, LONGEST_ERROR));
       }
       provide(lacked, '1');
     }
   }
+}
+
+function faultIn(said: string): DbtFault {
+  if (said.includes('dbt deps')) return 'packages';
+  if (/depends on a (node|source) named/.test(said)) return 'reference';
+  if (/adapter/i.test(said)) return 'adapter';
+  return /profile/i.test(said) ? 'profile' : 'other';
 }
 
 function gistOf(output: string): string {

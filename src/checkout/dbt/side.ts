@@ -4,6 +4,7 @@ import { greatest } from 'd3-array';
 import { glob } from 'tinyglobby';
 import { type DbtCommand, type DbtNode, type DbtSide, type DbtVerb, isTest } from '../../model/dbt.js';
 import { type CommandLine, listingArgumentsOf, within } from './command-lines.js';
+import { dbtSettingIn } from './environment.js';
 import { type Manifest, manifestOf } from './manifest.js';
 import { DbtError, type DbtOrder, runDbt } from './program.js';
 import { readProjectFiles } from './project-files.js';
@@ -46,9 +47,9 @@ export class DbtCopy {
   /** The folder of a project's profiles.yml. Undefined leaves it to dbt. */
   async profilesFor(folder: string, line?: CommandLine): Promise<string | undefined> {
     const all = await this.foldersWith('profiles.yml');
-    const named = line?.flags.get('profiles-dir')?.[0] ?? line?.env.DBT_PROFILES_DIR;
+    const named = line?.flags.get('profiles-dir')?.[0] ?? dbtSettingIn(line?.env, 'PROFILES_DIR');
     const found = named === undefined ? undefined : (nearest(named, all) ?? nearest(within(folder, named), all));
-    if (found !== undefined || process.env.DBT_PROFILES_DIR) return found;
+    if (found !== undefined || dbtSettingIn(process.env, 'PROFILES_DIR')) return found;
     const inside = all.filter((own) => folder === '.' || own.startsWith(`${folder}/`));
     return all.includes(folder) ? folder : (inside[0] ?? (all.length === 1 ? all[0] : undefined));
   }
@@ -59,7 +60,7 @@ export class DbtCopy {
     const profiles = await this.profilesFor(folder, first);
     const chosen = {
       profile: first?.flags.get('profile')?.[0],
-      target: first?.flags.get('target')?.[0] ?? first?.env.DBT_TARGET,
+      target: first?.flags.get('target')?.[0] ?? dbtSettingIn(first?.env, 'TARGET'),
     };
     const commands: DbtCommand[] = [];
     const manifests: Manifest[] = [];
@@ -124,7 +125,7 @@ async function readManifest(output: string, folder: string): Promise<Manifest> {
   try {
     return manifestOf(JSON.parse(await readFile(join(output, 'manifest.json'), 'utf8')), folder);
   } catch {
-    throw new DbtError('It wrote no manifest that Longpole can read. That takes dbt 1.5 or later.');
+    throw new DbtError('manifest');
   }
 }
 

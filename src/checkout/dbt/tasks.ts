@@ -104,9 +104,10 @@ async function read(
   ): Promise<DbtSide | DbtReading> =>
     copies[side].graphOf(own, lines, otherWords).catch((error: unknown) => {
       if (!(error instanceof DbtError)) throw error;
+      const { fault, said } = error;
       return {
         folders: [folder],
-        problem: error.isMissing ? { kind: 'no-dbt', program } : { kind: 'parse', side, error: error.message },
+        problem: fault === 'missing' ? { kind: 'no-dbt', program } : { kind: 'parse', side, fault, said },
       };
     });
   const [head, base] = await Promise.all([graphOn('head', now), before && graphOn('base', before)]);

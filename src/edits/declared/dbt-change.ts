@@ -1,4 +1,5 @@
 import {
+  type DbtFault,
   type DbtProblem,
   type DbtReading,
   type DbtSide,
@@ -166,15 +167,18 @@ export function problemWarning(taskId: string, problem: DbtProblem): string {
       return `${opening} what it selects is known only when it runs. Give its usual command under dbt-commands in the config file.`;
     case 'parse': {
       const where = problem.side === 'base' ? ' at the base' : '';
-      return `${opening} dbt could not parse the project${where}. ${cureFor(problem.error)} dbt said: ${problem.error}`;
+      const said = problem.said === undefined ? '' : ` dbt said: ${problem.said}`;
+      return `${opening} dbt could not parse the project${where}. ${CURES[problem.fault]}${said}`;
     }
   }
 }
 
-function cureFor(error: string): string {
-  if (error.includes('dbt deps')) return 'Run dbt deps before Longpole, or in prepare.';
-  if (/adapter/i.test(error)) return "Install your warehouse's adapter beside dbt.";
-  if (/profile/i.test(error))
-    return 'Put a profiles.yml in the project, or set DBT_PROFILES_DIR. It needs no real credentials.';
-  return 'Run dbt parse there to see more.';
-}
+const CURES: Record<DbtFault, string> = {
+  packages: 'Run dbt deps before Longpole, or in prepare.',
+  reference: 'A ref() or a source() names something that the project lacks.',
+  adapter: "Install your warehouse's adapter beside dbt.",
+  profile: 'Put a profiles.yml in the project, or set DBT_PROFILES_DIR. It needs no real credentials.',
+  manifest: 'It wrote no manifest that Longpole can read. That takes dbt 1.5 or later.',
+  timeout: 'It took over 15 minutes.',
+  other: 'Run dbt parse there, or set quote-log, to see why.',
+};

@@ -29,7 +29,7 @@ export function findNew({ workload, judged, makespanOf }: Usual, loads: Loads): 
     const task = leastOf(tries, makespanOf);
     const kind = old && !hasRun(old) ? 'newly_run' : 'new';
     findings.push({
-      edits: [{ kind: 'set-work', taskId, workSeconds: task.workSeconds }],
+      edits: [{ kind: 'set-work', taskId, workSeconds: task.workSeconds, iterations: task.iterations }],
       cause: { kind, taskId, to: makespanOf(task) },
     });
   }

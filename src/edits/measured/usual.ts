@@ -105,10 +105,11 @@ function atLevel(task: ProfileTask, { current, seconds }: Level<TaskTime>): Work
   const typical = least(current.toReversed(), (timing) => Math.abs(timing.seconds - seconds)) ?? current[0];
   const scale = typical.seconds > 0 ? seconds / typical.seconds : 0;
   const workSeconds = typical.task.workSeconds.map((work) => work && work * scale);
+  const { iterations } = typical.task;
   const { id, after, afterItem, release, pool, priority, maxActive, holdsSlot } = task;
   // A skipped task does not show how it would have run.
   const { mode, slots } = hasRun(task) ? task : lastOf(current).task;
-  return { id, after, afterItem, release, mode, pool, slots, priority, maxActive, holdsSlot, workSeconds };
+  return { id, after, afterItem, release, mode, pool, slots, priority, maxActive, holdsSlot, workSeconds, iterations };
 }
 
 function samplesOf(
@@ -122,7 +123,7 @@ function samplesOf(
     if (!hasRun(task)) continue;
     for (const { run, task: own } of levels.get(task.id)?.current ?? []) {
       const sample = byRun.get(run);
-      if (sample) sample[index] = { ...task, workSeconds: own.workSeconds };
+      if (sample) sample[index] = { ...task, workSeconds: own.workSeconds, iterations: own.iterations };
     }
   }
   return samples;

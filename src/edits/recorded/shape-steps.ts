@@ -74,7 +74,11 @@ function turnsOf(runs: readonly Profile[]): Map<number, ProfileTask[]> {
   return turns;
 }
 
-function turnOf({ id: taskId, workSeconds }: ProfileTask, lastUsual: Profile, after: readonly Profile[]): Finding {
+function turnOf(
+  { id: taskId, workSeconds, iterations }: ProfileTask,
+  lastUsual: Profile,
+  after: readonly Profile[],
+): Finding {
   const taskIn = (run: Profile | undefined): ProfileTask | undefined => run?.tasks.find(({ id }) => id === taskId);
   const isThere = (run: Profile | undefined): boolean => (taskIn(run)?.workSeconds.length ?? 0) > 0;
   const old = taskIn(lastUsual);
@@ -87,7 +91,7 @@ function turnOf({ id: taskId, workSeconds }: ProfileTask, lastUsual: Profile, af
   }
   const usual = workSeconds.map((_, item) => median(after.flatMap((run) => taskIn(run)?.workSeconds[item] ?? [])));
   return {
-    edits: [{ kind: 'set-work', taskId, workSeconds: usual }],
+    edits: [{ kind: 'set-work', taskId, workSeconds: usual, iterations }],
     cause: { kind: isThere(lastUsual) ? 'newly_run' : 'new', taskId, to: toMillisecond(Math.max(...usual)) },
   };
 }

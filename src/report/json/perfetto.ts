@@ -44,7 +44,7 @@ export function perfettoJson(timeline: Timeline): object {
         ...place,
         name,
         cat,
-        args: argsOf(bar, taskUrl(url, name, bar.mapIndex)),
+        args: argsOf(bar, bar.url ?? taskUrl(url, name, bar.mapIndex)),
       });
     }
     const steps = own.flatMap((bar) => placedSteps(bar).map((placed) => ({ ...placed, taskId: tasks[bar.task]!.id })));
@@ -92,6 +92,14 @@ export function perfettoJson(timeline: Timeline): object {
   return { traceEvents: events, displayTimeUnit: 'ms', otherData: { start_date } };
 }
 
-function argsOf({ mapIndex = -1, state = 'success', pool, slack, saving }: Bar, url: string): object {
-  return { map_index: mapIndex, state, pool, slack_seconds: slack, saving_seconds: saving, url };
+function argsOf({ mapIndex = -1, iteration, state = 'success', pool, slack, saving }: Bar, url: string): object {
+  return {
+    map_index: mapIndex,
+    loop_iteration: iteration,
+    state,
+    pool,
+    slack_seconds: slack,
+    saving_seconds: saving,
+    url,
+  };
 }

@@ -17,6 +17,7 @@ function stepJson(step: PathStep, index: number): object {
     run_id: instance.runId,
     task_id: instance.taskId,
     map_index: instance.mapIndex,
+    loop_iteration: instance.loop?.iteration ?? null,
     state: instance.state,
     tries: instance.tryNumber,
     pool: instance.pool,
@@ -91,6 +92,7 @@ export function traceJson({ trace, failure, diagnosis, modelPaths }: Partial<Tra
     tasks: (trace?.tasks ?? []).map(({ instance, slackSeconds, savingSeconds }) => ({
       task_id: instance.taskId,
       map_index: instance.mapIndex,
+      loop_iteration: instance.loop?.iteration ?? null,
       slack_seconds: rounded(slackSeconds),
       saving_seconds: rounded(savingSeconds),
     })),

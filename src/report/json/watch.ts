@@ -9,6 +9,7 @@ import {
 } from '../../model/watch.js';
 import { written } from '../phrase.js';
 import { descriptionOf, missPhrase } from '../watch/sentences.js';
+import { unaccountedSentence } from '../watch/unaccounted.js';
 import { recordJson } from './record.js';
 import { iso, rounded } from './values.js';
 
@@ -59,6 +60,16 @@ export function watchJson(result: WatchResult): object {
     findings: findings.map((own) => ({ ...findingJson(own), is_new: newIds.has(own.id) })),
     closed: closed.map(findingJson),
     pending: pending.map(findingJson),
+    unaccounted: result.unaccounted.map((own) => ({
+      id: own.id,
+      kind: own.kind,
+      dag_id: own.dagId,
+      task_id: own.taskId,
+      step: own.step,
+      since_date: own.kind === 'growing' ? null : iso(own.sinceMs),
+      description: written(unaccountedSentence(own)),
+    })),
+    history: result.missingHistory ?? 'loaded',
     deadlines: deadlines.map(({ dagId, deadline, runs, met, newestMarginSeconds }) => ({
       dag_id: dagId,
       deadline: deadlineName(deadline),

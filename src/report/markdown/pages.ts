@@ -1,6 +1,7 @@
 import type { CheckResult } from '../../model/result.js';
 import { checkView, type Detail } from '../check.js';
 import { type Phrase, written } from '../phrase.js';
+import type { View } from '../view.js';
 import { toMarkdown } from './layout.js';
 import { MARKDOWN } from './style.js';
 
@@ -21,6 +22,15 @@ export function checkMarkdown(result: CheckResult, { mostBytes, sections, rest }
     if (detail.sections > 1) detail.sections = Math.floor(detail.sections / 2);
     else if (detail.withFolds) detail.withFolds = false;
     else detail.rows = Math.floor(detail.rows * 0.7);
+  }
+}
+
+/** Shows fewer and fewer items, from `most` down, until the text fits. */
+export function fittedMarkdown(viewWith: (most: number) => View, most: number, mostBytes: number): string {
+  for (;;) {
+    const text = toMarkdown(viewWith(most));
+    if (Buffer.byteLength(text) <= mostBytes || most === 0) return text;
+    most = Math.floor(most * 0.7);
   }
 }
 

@@ -1,10 +1,11 @@
-import { greatest, group, least, min, sort } from 'd3-array';
+import { bisectLeft, bisectRight, greatest, group, least, min, sort } from 'd3-array';
 import type { Booking, PlayedDay, PlayedRun } from '../../model/booking.js';
 import type { Cause } from '../../model/cause.js';
 import { HUB } from '../../model/network.js';
 import { DEFAULT_POOL } from '../../model/run.js';
 import type { Bar, CriticalPath, Past, Place, Timeline, Times } from '../../model/timeline.js';
 import { duration } from '../../model/wording.js';
+import type { WorkloadTask } from '../../model/workload.js';
 import { stepsInside } from '../../replay/inside.js';
 import { replay } from '../../replay/replay.js';
 import { chainsOfSchedule } from '../../replay/schedule.js';
@@ -101,7 +102,7 @@ class DayDrawing {
       const bar: Bar = { task: indexes.get(task.id)!, pool: task.pool };
       this.barIndexes.set(booking, canvas.drawn.bars.length);
       canvas.drawn.bars.push(bar);
-      if (task.workSeconds.length > 1) bar.mapIndex = item;
+      Object.assign(bar, placeOf(task, item));
       if (workSeconds === null || endSeconds === Infinity) {
         bar.state = workSeconds === null ? 'not run' : 'never ends';
         continue;
@@ -219,4 +220,12 @@ class DayDrawing {
     }
     hold(fromSeconds, endSeconds);
   }
+}
+
+/** Where an instance stands among those of its task. */
+function placeOf({ workSeconds, iterations }: WorkloadTask, item: number): Pick<Bar, 'mapIndex' | 'iteration'> {
+  const iteration = iterations?.numbers[item];
+  if (!iterations || iteration === undefined) return workSeconds.length > 1 ? { mapIndex: item } : {};
+  const [first, next] = [bisectLeft(iterations.numbers, iteration), bisectRight(iterations.numbers, iteration)];
+  return next - first > 1 ? { iteration, mapIndex: item - first } : { iteration };
 }

@@ -3,7 +3,7 @@ import type { Cause } from '../../model/cause.js';
 import { type Deadline, deadlineMsOf, zoneOf } from '../../model/deadline.js';
 import type { InnerStep } from '../../model/inner.js';
 import type { Profile } from '../../model/profile.js';
-import { instanceName, isSensor, isSettled, type TaskInstance } from '../../model/run.js';
+import { instanceKey, instanceName, isSensor, isSettled, type TaskInstance } from '../../model/run.js';
 import type { Bar, Interval, Place, Timeline, Times } from '../../model/timeline.js';
 import type { PathStep, Trace } from '../../model/trace.js';
 import type { Schedule } from '../../replay/schedule.js';
@@ -80,11 +80,13 @@ class RunDrawing {
     const timed = new Map(trace.tasks.map((task) => [task.instance, task]));
     const sensorIds = new Set(trace.graph.filter(({ task }) => isSensor(task.kind)).map(({ id }) => id));
     for (const instance of trace.graph.flatMap(({ instances }) => instances)) {
-      const { taskId, mapIndex, state, pool } = instance;
-      this.barIndexes.set(keyOf(instance), canvas.drawn.bars.length);
+      const { taskId, mapIndex, loop, state, pool } = instance;
+      this.barIndexes.set(instanceKey(instance), canvas.drawn.bars.length);
       canvas.drawn.bars.push({
         task: indexes.get(taskId)!,
         mapIndex: mapIndex < 0 ? undefined : mapIndex,
+        iteration: loop?.iteration,
+        url: loop && instance.url,
         state: state === 'success' ? undefined : (state ?? 'not started'),
         pool,
         isSlotless: isSlotless(instance, timed.get(instance)?.step, trace) || undefined,
@@ -102,7 +104,7 @@ class RunDrawing {
     const path: Timeline['path'] = [];
     const holders = new Map<string, TaskInstance>();
     for (const { instance, readyMs, slotUntilMs, endMs, slotWait, savingSeconds } of this.subject.steps) {
-      const index = this.barIndexes.get(keyOf(instance))!;
+      const index = this.barIndexes.get(instanceKey(instance))!;
       const bar = bars[index]!;
       const isFirstVisit = path.every((step) => step.bar !== index);
       bar.saving = rounded((savingSeconds ?? 0) + (isFirstVisit ? 0 : bar.saving!));
@@ -110,7 +112,7 @@ class RunDrawing {
       if (slotWait && bar.times)
         bar.times[1] = Math.min(bar.times[2], Math.max(bar.times[1], this.secondsAt(slotUntilMs)));
       path.push({ bar: index, span: [this.secondsAt(readyMs), this.secondsAt(endMs)] });
-      for (const holder of slotWait?.holders ?? []) holders.set(keyOf(holder), holder);
+      for (const holder of slotWait?.holders ?? []) holders.set(instanceKey(holder), holder);
     }
     for (const [key, holder] of holders) if (!this.barIndexes.has(key)) this.holdSlots(holder, this.subject, false);
 
@@ -120,12 +122,15 @@ class RunDrawing {
   }
 
   addHolders({ instance, slotWait }: PathStep): void {
-    const bar = slotWait && this.canvas.drawn.bars[this.barIndexes.get(keyOf(instance)) ?? -1];
+    const bar = slotWait && this.canvas.drawn.bars[this.barIndexes.get(instanceKey(instance)) ?? -1];
     if (!bar) return;
     bar.isPoolFull = slotWait.kind === 'pool' || undefined;
     bar.holders = slotWait.holders.map(
       (holder) =>
-        this.barIndexes.get(keyOf(holder)) ?? { name: `${holder.dagId}:${instanceName(holder)}`, url: holder.url },
+        this.barIndexes.get(instanceKey(holder)) ?? {
+          name: `${holder.dagId}:${instanceName(holder)}`,
+          url: holder.url,
+        },
     );
   }
 
@@ -175,10 +180,6 @@ class RunDrawing {
     const stoppedMs = isSettled(instance) || instance.runId === run.runId ? run.endMs : null;
     return instance.endMs ?? Math.max(instance.startMs ?? 0, stoppedMs ?? this.extras.nowMs);
   }
-}
-
-function keyOf({ dagId, runId, taskId, mapIndex }: TaskInstance): string {
-  return JSON.stringify([dagId, runId, taskId, mapIndex]);
 }
 
 /** Airflow queues a deferred or rescheduled task anew when its wait is over. */

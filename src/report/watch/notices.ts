@@ -1,4 +1,10 @@
-import { type LateFinding, mergesOf, type StepFinding, type WatchFinding } from '../../model/watch.js';
+import {
+  type LateFinding,
+  mergesOf,
+  type StepFinding,
+  type Unaccounted,
+  type WatchFinding,
+} from '../../model/watch.js';
 import { plural } from '../../model/wording.js';
 import { code, joined, type Phrase, quoted, say, written } from '../phrase.js';
 import { type MaybeBlock, paragraph, type View, viewOf } from '../view.js';
@@ -13,6 +19,7 @@ import {
   stepSentence,
 } from './sentences.js';
 import { findingBlocks } from './summary.js';
+import { unaccountedBlocks } from './unaccounted.js';
 
 // What `watch` tells people outside the job's summary: on a pull request, in its issue, and in a chat.
 
@@ -83,21 +90,53 @@ function phraseIn(markdown: string): Phrase {
 
 export const ISSUE_TITLE = 'Longpole: findings in production';
 
-export function issueView(findings: readonly WatchFinding[]): View {
-  if (findings.length === 0)
-    return viewOf(paragraph(say`Every finding that stood here has cleared, or has been accepted.`));
+export interface IssueNotice {
+  findings: readonly WatchFinding[];
+  unaccounted: readonly Unaccounted[];
+  acceptLabel: string;
+}
+
+/** It names `most` findings, and gives a tenth of those in full. */
+export function issueView({ findings, unaccounted, acceptLabel }: IssueNotice, most: number): View {
+  if (findings.length + unaccounted.length === 0)
+    return viewOf(
+      paragraph(say`Every finding that stood here has cleared, has been accepted, or is told on its pull request.`),
+    );
+  const inFull = Math.ceil(most / 10);
   return viewOf(
     paragraph(
-      say`No one pull request answers for these. Longpole updates this issue, and closes it when they have cleared.`,
+      say`These findings are told on no pull request. Longpole updates this issue, and closes it when they have cleared.`,
     ),
     ...findings
-      .slice(0, MOST_IN_A_COMMENT)
+      .slice(0, inFull)
       .flatMap((own) => findingBlocks(own.kind === 'late' ? { ...own, misses: own.misses.slice(-7) } : own)),
-    ...findings
-      .slice(MOST_IN_A_COMMENT, 10 * MOST_IN_A_COMMENT)
-      .map((own) => paragraph(say`${ICONS[own.kind]} ${headlineOf(own)}.`)),
-    findings.length > 10 * MOST_IN_A_COMMENT && paragraph(say`The job summary has the rest.`),
-    paragraph(say`To accept them all, close this issue. It opens again for a new finding.`),
+    ...findings.slice(inFull, most).map((own) => paragraph(say`${ICONS[own.kind]} ${headlineOf(own)}.`)),
+    findings.length > most && paragraph(say`The job summary has the rest.`),
+    ...unaccountedBlocks(unaccounted, most),
+    paragraph(howToAccept(acceptLabel), say`The issue opens again for a new finding.`),
+  );
+}
+
+function howToAccept(acceptLabel: string): Phrase {
+  return say`To accept all that this issue lists, close it as “not planned”, or give it the label ${code(acceptLabel)}.`;
+}
+
+/** A comment of its own, since GitHub tells nobody of an edit. */
+export function newsView(findings: readonly WatchFinding[]): View {
+  return viewOf(
+    ...findings.slice(0, MOST_IN_A_COMMENT).map((own) => paragraph(say`${ICONS[own.kind]} New: ${headlineOf(own)}.`)),
+    findings.length > MOST_IN_A_COMMENT && paragraph(say`And ${findings.length - MOST_IN_A_COMMENT} more.`),
+    paragraph(say`Longpole's first post here has the details.`),
+  );
+}
+
+export function reopeningView(acceptLabel: string): View {
+  return viewOf(
+    paragraph(
+      say`Longpole has opened this again, as its findings have not cleared and nobody has accepted them.`,
+      say`If a fix is on its way, the issue closes once production's runs show it.`,
+      howToAccept(acceptLabel),
+    ),
   );
 }
 

@@ -18,6 +18,7 @@ import {
   warningsBlock,
 } from '../view.js';
 import { causeOf, dayName, headlineOf, ICONS, missPhrase, stepSentence } from './sentences.js';
+import { missingHistorySentence, unaccountedBlocks } from './unaccounted.js';
 
 /** As many as a line of a table has room for. */
 const SPARKED_DAYS = 30;
@@ -46,8 +47,9 @@ export function watchView(result: WatchResult, most = Infinity, isPage = false):
     first &&
       paragraph(findings.length > 1 ? tally : isNew(first) ? say`This finding is new.` : say`This finding is not new.`),
     rest.length > most && paragraph(say`The JSON report has the other ${rest.length - most}.`),
+    ...unaccountedBlocks(result.unaccounted, most),
     !isPage && deadlineTable(deadlines),
-    paragraph(...coverage(result)),
+    paragraph(...coverage(result), missingHistorySentence(result)),
     fold(
       'Slow, and not yet a finding',
       bullets(pending.slice(0, most).map((own) => say`${code(own.dagId)}: ${stepSentence(own)}`)),
@@ -67,7 +69,7 @@ function recordedFold({ dags }: RecordResult, most: number): MaybeBlock {
   return fold('What was recorded', ...recordView({ dags: others, warnings: [] }), paragraph(ofIdle));
 }
 
-/** It is green only if every DAG was read, some had runs enough, and none is failing, late or in doubt. */
+/** It is green only if every DAG was read, some had runs enough, and none is failing, late or in doubt, and nothing was lost. */
 function quietOpening({
   watchedIds,
   youngIds,
@@ -77,6 +79,8 @@ function quietOpening({
   nextDayIds,
   pending,
   deadlines,
+  unaccounted,
+  missingHistory,
 }: WatchResult): MaybeBlock {
   const judged = watchedIds.length - youngIds.length;
   if (unreadIds.length > 0) {
@@ -99,6 +103,13 @@ function quietOpening({
       title: silence(silentIds),
       lines: [say`The runs that it has show no finding.`],
     };
+  if (missingHistory === 'lost' || unaccounted.length > 0) {
+    const title =
+      missingHistory === 'lost'
+        ? say`Production's history is lost`
+        : say`${plural(unaccounted.length, 'earlier finding')} may still stand`;
+    return { kind: 'opening', icon: '⚠️', title, lines: [say`The runs that Longpole has show no finding.`] };
+  }
   if (judged === 0)
     return { kind: 'opening', icon: '⚪', title: say`Production has too few runs to show a slowdown yet`, lines: [] };
   const title = say`No findings in ${plural(judged, 'DAG')}`;

@@ -15,9 +15,15 @@ export function pullsToTell(findings: readonly WatchFinding[]): number[] {
   return [...new Set([...steps.filter(({ state }) => state === 'standing'), ...steps].flatMap(pullsOf))];
 }
 
-/** The findings that no pull request is told of. A gain is listed among them, and opens no issue by itself. */
-export function forIssue({ findings, newIds }: WatchResult): { listed: WatchFinding[]; isWanted: boolean } {
+/**
+ * The findings that no pull request is told of: those that have none, and those that `isUntold` there. A gain is listed
+ * among them, and opens no issue by itself.
+ */
+export function forIssue(
+  { findings, newIds, unaccounted }: WatchResult,
+  isUntold: (finding: WatchFinding, pullNumbers: number[]) => boolean,
+): { listed: WatchFinding[]; isWanted: boolean } {
   const isPast = (own: WatchFinding): boolean => own.kind === 'late' && own.isPast && !newIds.has(own.id);
-  const listed = findings.filter((own) => pullsOf(own).length === 0 && !isPast(own));
-  return { listed, isWanted: listed.some(({ kind }) => kind !== 'faster') };
+  const listed = findings.filter((own) => (pullsOf(own).length === 0 || isUntold(own, pullsOf(own))) && !isPast(own));
+  return { listed, isWanted: unaccounted.length > 0 || listed.some(({ kind }) => kind !== 'faster') };
 }

@@ -7,7 +7,8 @@ import { type ClusterLoad, type Moment, risenPartOf, type Series, seriesOf } fro
 import { type Estate, type History, waitersOf } from '../../model/history.js';
 import { lastOf } from '../../model/lists.js';
 import { DAY_MS } from '../../model/time.js';
-import { type Attribution, delayTo, idOf, isOpen, mergesOf, nameOf, type StepFinding } from '../../model/watch.js';
+import { idOf } from '../../model/finding-ids.js';
+import { type Attribution, delayTo, isOpen, mergesOf, nameOf, type StepFinding } from '../../model/watch.js';
 import { toLog } from '../../statistics/noise.js';
 import { toMillisecond } from '../../statistics/summary.js';
 import { LASTING_RUNS, SAMPLED_RUNS, SETTLED_RUNS } from '../../statistics/tuning.js';

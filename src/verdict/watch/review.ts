@@ -1,5 +1,6 @@
 import { max, sort } from 'd3-array';
 import { KEPT_DAYS } from '../../history/days.js';
+import { shortId } from '../../model/finding-ids.js';
 import { chainUpTo, type Estate, recordedIn } from '../../model/history.js';
 import { lastOf } from '../../model/lists.js';
 import { kindOfRun } from '../../model/run-ids.js';
@@ -11,6 +12,7 @@ import {
   isOpen,
   isStep,
   type Memory,
+  type Noted,
   type StepFinding,
   type WatchFinding,
   type WatchResult,
@@ -102,11 +104,22 @@ function pendingAmong(steps: readonly StepFinding[], newestMs: number): StepFind
   return unsure.filter((own) => grainOf(own) === finest);
 }
 
-/** What people have seen and said of the findings, by their ids. */
+/** What people have seen and said of the findings, by their short ids. */
 export interface Heard {
   toldIds: ReadonlySet<string>;
   acceptedIds: ReadonlySet<string>;
+  /** Those that the issue lists as standing. */
+  listedIds: ReadonlySet<string>;
+  /** An earlier job has left a comment or an issue. */
+  hasSpoken: boolean;
 }
+
+export const NOTHING_HEARD: Heard = {
+  toldIds: new Set(),
+  acceptedIds: new Set(),
+  listedIds: new Set(),
+  hasSpoken: false,
+};
 
 /** Sorts the findings by what people know of them. With no `memory`, nothing is kept and every finding is new. */
 export function concluded(
@@ -115,19 +128,22 @@ export function concluded(
   { toldIds, acceptedIds }: Heard,
   atMs: number,
 ): Pick<WatchResult, 'findings' | 'closed' | 'newIds'> & { memory: Memory } {
-  const accepting = <Own extends WatchFinding>(own: Own): Own =>
-    own.state === 'standing' && acceptedIds.has(own.id) ? { ...own, state: 'accepted' } : own;
+  const isAccepted = ({ id }: { id: string }): boolean => acceptedIds.has(shortId(id));
+  const accepting = <Own extends WatchFinding | Noted>(own: Own): Own =>
+    own.state === 'standing' && isAccepted(own) ? { ...own, state: 'accepted' } : own;
   const all = found.map((own) =>
-    accepting(own.kind === 'late' ? { ...own, behind: own.behind.filter(({ id }) => !acceptedIds.has(id)) } : own),
+    accepting(own.kind === 'late' ? { ...own, behind: own.behind.filter((step) => !isAccepted(step)) } : own),
   );
   const kept = [...(memory?.dags.values() ?? [])].flatMap(({ steps, noted }) => [...steps, ...noted]);
-  const knownIds = new Set([...toldIds, ...kept.filter(isOpen).map(({ id }) => id)]);
+  const knownIds = new Set([...toldIds, ...kept.filter(isOpen).map(({ id }) => shortId(id))]);
   // A first look at a DAG tells only of what still stands.
   const isOld = (own: WatchFinding): boolean =>
     own.kind === 'late' && own.isPast && memory !== undefined && !memory.dags.has(own.dagId);
   const findings = all.filter(({ state }) => state === 'standing');
 
-  const next = new Map(memory?.dags);
+  const next = new Map<string, DagMemory>();
+  for (const [key, { days, steps, noted }] of memory?.dags ?? [])
+    next.set(key, { days, steps: steps.map(accepting), noted: noted.map(accepting) });
   for (const [key, { days, steps }] of dags) {
     const noted = all.flatMap((own) => (own.dagId === key && !isStep(own) ? own : []));
     next.set(key, { days, steps: steps.map(accepting), noted });
@@ -137,7 +153,7 @@ export function concluded(
   return {
     findings,
     closed: all.filter(({ state }) => state !== 'standing'),
-    newIds: new Set(findings.filter((own) => !knownIds.has(own.id) && !isOld(own)).map(({ id }) => id)),
+    newIds: new Set(findings.filter((own) => !knownIds.has(shortId(own.id)) && !isOld(own)).map(({ id }) => id)),
     memory: { atMs, dags: next },
   };
 }

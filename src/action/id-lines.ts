@@ -1,0 +1,23 @@
+import { shortId } from '../model/finding-ids.js';
+
+// Longpole keeps the ids of what it has told in hidden lines of its own posts, which outlive any artifact.
+
+/** Two such lines leave half of GitHub's 65,536 characters for the text. They hold some 300 ids each. */
+const MOST_CHARACTERS = 15_000;
+
+export type LineName = 'findings' | 'accepted';
+
+/** The first of the findings, as many as fit. */
+export function idsLine(name: LineName, findings: readonly { id: string }[]): string {
+  let line: string = name;
+  for (const { id } of findings) {
+    if (line.length > MOST_CHARACTERS) break;
+    line += ` ${shortId(id)}`;
+  }
+  return `<!-- ${line} -->`;
+}
+
+export function idsIn(text: string | undefined, name: LineName): string[] {
+  const ids = new RegExp(`^<!-- ${name} (.+) -->\\r?$`, 'm').exec(text ?? '')?.[1]?.split(' ') ?? [];
+  return ids.map(shortId);
+}
