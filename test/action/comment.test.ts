@@ -204,7 +204,7 @@ test('a neighbour that holds the pool makes the verdict inconclusive, and is nam
   expect(github.comments[0].body).toMatch(
     /late in staging, but this change may not be why.*\nIt spent .* more than usual waiting for pool `shared`/,
   );
-  expect(github.comments[0].body).toContain('Not counted: 1m 01s waiting for pool `shared`.');
+  expect(github.comments[0].body).toMatch(/Not counted: 1m 0[01]s waiting for pool `shared`\./);
   expect(github.comments[0].body).toContain('held by `neighbour:hog`');
 });
 

@@ -1,3 +1,4 @@
+import { gunzipSync } from 'node:zlib';
 import { expect, test } from 'vitest';
 import { cli } from '../support/programs.js';
 import { editing, proxy, when, type Fault } from '../support/proxy.js';
@@ -12,6 +13,10 @@ const echo: Fault = ({ headers, bytes }) => ({
   status: 400,
   body: { detail: `${bytes} ${headers.authorization} ${headers['x-key']} ${PASSWORD}` },
 });
+
+/** A page's text, with the timelines that are packed in it. */
+const drawnIn = (page: string) =>
+  page.replace(/(?<=gzip" id="data-\d+">)[^<]+/g, (packed) => `${gunzipSync(Buffer.from(packed, 'base64'))}`);
 
 let posts = 0;
 const FAULTS: [string, Fault][] = [
@@ -83,4 +88,47 @@ test("a secret is cut out of Airflow 2's log, whatever Python did to its quotes"
   const fault = await faultyAirflow(when(/\/logs\//, () => ({ body: { content } })));
   const more = { trigger: false, 'dag-id': 'failing', 'quote-log': true, headers: String.raw`X-Key: it's\new` };
   expect((await cli('check', { ...inputs, ...fault, ...more })).stdout).toContain('| Using ***\n');
+});
+
+test("no word of a log's groups or of an import error is shown or stored, unless quote-log is set", async () => {
+  const { airflow, github, on, faultyAirflow } = await team(2);
+  for (const [path, reply] of Object.entries(airflow.replies).filter(([key]) =>
+    /^\/dags\/building\/.*\/logs\//.test(key),
+  ))
+    airflow.replies[path] = JSON.parse(
+      JSON.stringify(reply).replaceAll('::group::Sign', '::group::psql postgresql://etl:hunter2@db'),
+    );
+  airflow.dag('markers').has_import_errors = true;
+  const stack_trace =
+    'Traceback (most recent call last):\n  File "markers.py", line 3, in <module>\n    log_in("hunter2")\nValueError: hunter2';
+  airflow.replies['/importErrors'].import_errors = [
+    { filename: airflow.dag('markers').fileloc, timestamp: '2026-01-01T00:00:00Z', stack_trace },
+  ];
+  const fault = await faultyAirflow(
+    when(/\/dags\/branch\/dagRuns/, () => ({ status: 400, body: { detail: 'hunter2' } })),
+  );
+  const everything = async (more = {}) => {
+    const inputs = { ...fault, trigger: false, 'dag-id': 'building,markers,branch', ...more };
+    github.written.length = github.timelines.length = 0;
+    const jobs = [
+      await on('schedule')({ ...inputs, command: 'watch', key: 'production' }),
+      await on('pull_request')(inputs),
+    ];
+    const pages = github.timelines
+      .filter(({ meta }) => meta.name.endsWith('.html'))
+      .map(({ zip }) => drawnIn(`${zip}`));
+    return {
+      jobs: JSON.stringify([jobs, github.written]),
+      history: github.baselineText(),
+      pages: JSON.stringify(pages),
+    };
+  };
+  for (const text of Object.values(await everything({ 'quote-log': true }))) expect(text).toContain('hunter2');
+  // The history that the first job stored is cleaned too.
+  const { jobs, history, pages } = await everything();
+  expect(jobs + history + pages).not.toContain('hunter2');
+  expect([jobs, history, pages]).toEqual([
+    expect.stringContaining('ValueError'),
+    ...Array(2).fill(expect.stringContaining('log group 2')),
+  ]);
 });

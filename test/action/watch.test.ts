@@ -2,50 +2,12 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { DAY_MS } from '../../src/model/time.js';
-import { GitHub } from '../support/github.js';
 import { MadeUpAirflow } from '../support/made-up-airflow.js';
-import { action, cli, cliJson, folder, type Inputs, type JobOptions } from '../support/programs.js';
+import { cli, cliJson, folder, type Inputs } from '../support/programs.js';
 import { proxy } from '../support/proxy.js';
 import { changed } from '../support/scenes.js';
+import { production } from '../support/scheduled-job.js';
 import { before, brief, dueOf, project } from '../support/watching.js';
-
-const HEAD = 'c'.repeat(40);
-
-/** Ten usual nights of `orders`, and a scheduled job that has no checkout. */
-async function production(dagId = 'orders') {
-  const [airflow, github] = await Promise.all([MadeUpAirflow.start(), GitHub.start()]);
-  let count = 0;
-  const pass = (...loads: number[]) => {
-    for (const seconds of loads) {
-      const fields = { run_type: 'scheduled', start_date: new Date(dueOf(count)).toISOString() };
-      airflow.addRun(dagId, changed({ load: { seconds } }), count++, fields);
-    }
-  };
-  const commit = (sha: string, ms: number, files: string[], pull?: number) =>
-    github.merges.unshift({
-      sha,
-      parent: github.merges[0]?.sha,
-      date: new Date(ms).toISOString(),
-      message: 'A change',
-      files,
-      pull,
-    });
-  commit('a'.repeat(40), dueOf(-100), []);
-  pass(...Array(10).fill(300));
-  const inputs = { ...airflow.login, command: 'watch', key: 'production', 'dag-id': dagId };
-  return {
-    airflow,
-    github,
-    pass,
-    /** It comes before the next night. */
-    merge: (pull: number, file = `dags/${dagId}.py`) => commit(`${pull}`.padEnd(40, 'e'), before(count), [file], pull),
-    watch: (more: Inputs = {}, options: JobOptions = {}) => {
-      const env = { GITHUB_SHA: github.merges[0]?.sha ?? HEAD, ...options.env };
-      return action(github, 'schedule', { ...inputs, ...more }, { ...options, env });
-    },
-    texts: (pull: number) => github.commentsOn(pull).map(({ body }) => body),
-  };
-}
 
 test('a slow merge is told once, beside what was said before it, until it is fixed', async () => {
   const { airflow, github, pass, merge, watch, texts } = await production();
@@ -113,7 +75,7 @@ test('what one run said is taken back, and the label accepts what stands', async
   expect(texts(43)).toEqual([expect.stringContaining('(accepted)')]);
 });
 
-test('findings with no pull request share one issue, which closes when they clear, and accepts them if a person closes it', async () => {
+test('findings with no pull request share one issue, which closes when they clear, and accepts them if a person declines it', async () => {
   const { github, pass, watch } = await production();
   pass(450, 450, 450);
   await watch();
@@ -125,7 +87,7 @@ test('findings with no pull request share one issue, which closes when they clea
   pass(900, 900, 900);
   expect((await watch()).status).toBe(1);
   expect(github.issues).toMatchObject([{ state: 'open' }]);
-  github.issues[0].state = 'closed';
+  github.closeIssue('octocat', 'not_planned');
   expect((await watch()).outputs.findings).toBe('0');
   github.artifacts.length = 0;
   expect(await watch()).toMatchObject({ status: 0, outputs: { findings: '0' } });
@@ -139,8 +101,7 @@ test('without permissions the summary serves alone, and the next job catches up'
   Object.assign(github.may, { writeComments: false, useIssues: false });
   const refused = await watch();
   expect([refused.status, texts(42), github.stored().orders!.length]).toEqual([1, [], 13]);
-  expect(refused.summary).toMatch(/after #42[^]*pull-requests/);
-  expect(refused.summary).not.toContain('issues');
+  expect(refused.summary).toMatch(/after #42[^]*pull-requests: write[^]*issues: write/);
 
   Object.assign(github.may, { writeComments: true, useIssues: true });
   expect([(await watch()).status, texts(42).length]).toEqual([0, 1]);

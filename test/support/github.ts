@@ -1,7 +1,8 @@
 import { createHash } from 'node:crypto';
 import { strFromU8, strToU8, unzipSync, zipSync } from 'fflate';
-import { onTestFinished } from 'vitest';
+import { expect, onTestFinished } from 'vitest';
 import * as reply from './github-replies.js';
+import { faultsOfRequest, wholeReply } from './openapi.js';
 import { serve, type Answer, type Received, type Server } from './server.js';
 
 export const JOB_TOKEN = 'ghs_job0token';
@@ -33,22 +34,29 @@ export class GitHub {
   readonly mergedLabels = new Map<number, string[]>();
   readonly issues: any[] = [];
   isMerged = false;
-  may = { writeComments: true, readActions: true, useIssues: true };
+  may = { writeComments: true, readActions: true, writeActions: true, useIssues: true };
+  hasIssues = true;
+  isQuotaFull = false;
+  /** The pull requests and issues whose conversations are locked. */
+  readonly locked = new Set<number>();
+  /** Where a request or a reply broke GitHub's OpenAPI description. A test fails if there is any. */
+  readonly faults: string[] = [];
   server!: Server;
   private lastId = 100;
   private readonly threads = new Map<number, number>();
-  private readonly uploads = new Map<string, Buffer[]>();
+  private readonly uploads = new Map<string, { blocks: Buffer[]; expiry?: string }>();
 
   /** Lives until the test ends. */
   static async start() {
     const github = await new GitHub().listen();
     onTestFinished(github.server.close);
+    onTestFinished(() => expect([...new Set(github.faults)]).toEqual([]));
     return github;
   }
 
   async listen() {
     this.server = await serve((request) =>
-      /^\/(twirp|blob)\//.test(request.path) ? this.results(request) : this.rest(request),
+      /^\/(twirp|blob)\//.test(request.path) ? this.results(request) : this.checked(request),
     );
     return this;
   }
@@ -63,6 +71,10 @@ export class GitHub {
     this.comments.push(reply.comment(++this.lastId, login, body));
     this.threads.set(this.lastId, pull);
     return this.comments.at(-1);
+  }
+
+  closeIssue(login: string, reason: 'completed' | 'not_planned') {
+    Object.assign(this.issues[0], { state: 'closed', state_reason: reason, closed_by: reply.user(login) });
   }
 
   commentsOn(pull: number) {
@@ -97,6 +109,18 @@ export class GitHub {
     return name.startsWith('longpole-timeline') ? this.timelines : this.artifacts;
   }
 
+  private checked(request: Received): Answer {
+    const { answer, faults } = wholeReply(request, this.rest(request));
+    this.faults.push(...faultsOfRequest(request), ...faults);
+    return answer;
+  }
+
+  private updateIssue(issue: any, login: string, { labels, state, ...rest }: any) {
+    if (state === 'closed' && issue.state === 'open') this.closeIssue(login, 'completed');
+    if (state === 'open' && issue.state === 'closed') Object.assign(issue, { state, state_reason: 'reopened' });
+    return Object.assign(issue, rest, labels && { labels: labels.map((name: string) => ({ name })) });
+  }
+
   private rest({ method, url, json, headers }: Received): Answer {
     const token = headers.authorization?.split(' ')[1];
     if (token !== JOB_TOKEN && token !== PERSONAL_TOKEN) return refuse(401, 'Bad credentials');
@@ -111,9 +135,11 @@ export class GitHub {
         headers: rows.length > page * size ? { link: next } : {},
       };
     };
-    if (path.startsWith('/actions') ? !this.may.readActions : method !== 'GET' && !this.may.writeComments)
-      return FORBIDDEN;
-    if (/^\/issues(\/:id)?$/.test(path) && !this.may.useIssues) return FORBIDDEN;
+    const issue = this.issues.find(({ number }) => number === id);
+    const isOfIssues = path === '/issues' || issue !== undefined;
+    const mayWrite = path.startsWith('/actions') ? this.may.writeActions : isOfIssues || this.may.writeComments;
+    const mayRead = path.startsWith('/actions') ? this.may.readActions : !isOfIssues || this.may.useIssues;
+    if (!mayRead || (method !== 'GET' && !mayWrite)) return FORBIDDEN;
     const merge = this.merges.find(({ sha }) => url.pathname.includes(sha));
     if (json?.body?.length > 65_536) return refuse(422, 'Body is too long');
     if (json?.body) this.written.push(json.body);
@@ -124,6 +150,7 @@ export class GitHub {
       case 'GET /issues/:id/comments':
         return paged(this.commentsOn(id));
       case 'POST /issues/:id/comments':
+        if (this.locked.has(id)) return refuse(403, 'Unable to create comment because issue is locked.');
         return { status: 201, body: this.addComment(login, json.body, id) };
       case 'PATCH /issues/comments/:id': {
         const comment = this.comments.find((other) => other.id === id);
@@ -131,18 +158,17 @@ export class GitHub {
       }
       case 'GET /issues': {
         const creator = url.searchParams.get('creator');
-        return paged(this.issues.filter(({ user }) => user.login === (creator ?? user.login)));
+        const own = this.issues.filter(({ user }) => user.login === (creator ?? user.login));
+        return paged(own.map((each) => ({ ...each, closed_by: undefined })));
       }
+      case 'GET /issues/:id':
+        return { body: issue };
       case 'POST /issues':
+        if (!this.hasIssues) return refuse(410, 'Issues are disabled for this repo');
         this.issues.unshift(reply.issue(++this.lastId, login, json.title, json.body));
         return { status: 201, body: this.issues[0] };
       case 'PATCH /issues/:id':
-        return {
-          body: Object.assign(
-            this.issues.find(({ number }) => number === id),
-            json,
-          ),
-        };
+        return { body: this.updateIssue(issue, login, json) };
       case 'GET /commits/:id':
         return merge ? { body: reply.commit(merge) } : refuse(404, 'Not Found');
       case 'GET /pulls/:id':
@@ -172,6 +198,12 @@ export class GitHub {
           .filter(({ name }) => name === url.searchParams.get('name'));
         return { body: reply.artifactList(paged(named.reverse()).body, named.length) };
       }
+      case 'DELETE /actions/artifacts/:id': {
+        const index = this.artifacts.findIndex(({ meta }) => meta.id === id);
+        if (index < 0) return refuse(404, 'Not Found');
+        this.artifacts.splice(index, 1);
+        return { status: 204 };
+      }
       case 'GET /actions/runs/:id':
         return this.runs.has(id) ? { body: reply.workflowRun(this.runs.get(id)!) } : refuse(404, 'Not Found');
       case 'GET /actions/artifacts/:id/zip': {
@@ -193,7 +225,7 @@ export class GitHub {
         body: this.artifacts.find(({ meta }) => meta.id === Number(last))!.zip,
       };
     if (method === 'PUT') {
-      if (url.searchParams.get('comp') !== 'blocklist') this.uploads.get(last)!.push(bytes);
+      if (url.searchParams.get('comp') !== 'blocklist') this.uploads.get(last)!.blocks.push(bytes);
       return { status: 201 };
     }
     const run = this.runs.get(Number(json.workflow_run_backend_id))!;
@@ -202,18 +234,22 @@ export class GitHub {
     const shelf = this.shelfFor(name);
     const own = shelf.filter(({ meta }) => meta.workflow_run?.id === run.id && meta.name === name);
     if (last === 'CreateArtifact') {
+      if (this.isQuotaFull)
+        return { status: 403, body: { code: 'permission_denied', msg: 'insufficient usage to create artifact' } };
       if (own.length > 0)
         return {
           status: 409,
           body: { code: 'already_exists', msg: 'an artifact with this name already exists on the workflow run' },
         };
-      this.uploads.set(key, []);
+      this.uploads.set(key, { blocks: [], expiry: json.expires_at });
       return { body: { ok: true, signed_upload_url: `${this.server.url}/blob/uploads/${key}?sig=signed` } };
     }
-    if (last === 'FinalizeArtifact')
-      return {
-        body: { ok: true, artifact_id: `${this.addArtifact(name, run, Buffer.concat(this.uploads.get(key)!)).id}` },
-      };
+    if (last === 'FinalizeArtifact') {
+      const { blocks, expiry } = this.uploads.get(key)!;
+      const meta = this.addArtifact(name, run, Buffer.concat(blocks));
+      meta.expires_at = expiry ?? meta.expires_at;
+      return { body: { ok: true, artifact_id: `${meta.id}` } };
+    }
     if (last === 'ListArtifacts') {
       const ids = { workflow_run_backend_id: `${run.id}`, workflow_job_run_backend_id: 'job' };
       return { body: { artifacts: own.map(({ meta }) => ({ ...ids, database_id: `${meta.id}`, name, size: '1' })) } };

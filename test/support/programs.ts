@@ -65,6 +65,7 @@ export interface JobOptions {
   before?: string;
   alwaysPost?: boolean;
   headSha?: string;
+  baseSha?: string;
   workspace?: string;
   env?: Env;
 }
@@ -76,7 +77,9 @@ export function jobFor(github: GitHub, event: string, options: JobOptions = {}) 
   const payload = {
     repository: { default_branch: 'main' },
     before: options.before ?? 'b'.repeat(40),
-    pull_request: isPull ? pull(PULL, options.headSha ?? github.headSha, [], options.fork ? 2 : undefined) : undefined,
+    pull_request: isPull
+      ? pull(PULL, options.headSha ?? github.headSha, [], options.fork ? 2 : undefined, options.baseSha)
+      : undefined,
     merge_group:
       event === 'merge_group'
         ? {

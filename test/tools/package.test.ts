@@ -1,11 +1,14 @@
 import { execFileSync } from 'node:child_process';
-import { cpSync } from 'node:fs';
+import { cpSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { folder } from '../support/programs.js';
 
 const run = (cwd: string, program: string, ...args: string[]) =>
   execFileSync(program, args, { cwd, encoding: 'utf8', stdio: 'pipe' }).trim();
+
+/** The words of the docs' command, up to its URL. */
+const INSTALL = /^npm (install .*) git\+/m.exec(readFileSync('docs/start.md', 'utf8'))![1]!.split(' ');
 
 function packed() {
   const target = folder();
@@ -25,6 +28,6 @@ test.each([
   ['a git URL', repository],
 ])('longpole demo works when installed from %s', (_, source) => {
   const prefix = folder();
-  run(prefix, 'npm', 'install', '--global', '--prefix', prefix, '--offline', '--no-audit', source());
+  run(prefix, process.env.LONGPOLE_NPM ?? 'npm', ...INSTALL, '--prefix', prefix, '--offline', '--no-audit', source());
   expect(run(prefix, join(prefix, 'bin/longpole'), 'demo')).toContain('enrich_customers went from');
 });

@@ -1,18 +1,22 @@
 import { spawnSync } from 'node:child_process';
-import { chmodSync, cpSync, readFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { chmodSync, readdirSync, readFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { buildSync } from 'esbuild';
 import { expect, test } from 'vitest';
 import { parse } from 'yaml';
 import { parseConfig } from '../../src/settings/config.js';
 import { parseSettings } from '../../src/settings/schema.js';
-import { JOB_TOKEN } from '../support/github.js';
-import { folder, jobFor, launch } from '../support/programs.js';
+import { pythonOf } from '../python/parser-run.js';
+import { shop } from '../python/shop.js';
+import { act, USES, yamlIn } from '../support/act.js';
+import { GitHub } from '../support/github.js';
+import { MadeUpAirflow } from '../support/made-up-airflow.js';
+import { folder } from '../support/programs.js';
 import { PASSWORD } from '../support/recorded-airflow.js';
+import { repositoryAt } from '../support/repository.js';
 import { team } from '../support/story.js';
+import { before, dueOf } from '../support/watching.js';
 
-const USES = 'your-org/longpole@main';
-const yamlIn = (file: string) =>
-  [...readFileSync(file, 'utf8').matchAll(/^```yaml\n(.*?)^```/gms)].map((match) => match[1]!);
 const [README] = yamlIn('README.md') as [string];
 const [START_CONFIG, ...START_WORKFLOWS] = yamlIn('docs/start.md');
 /** A recipe that shows only steps goes into the smallest workflow around them. */
@@ -25,21 +29,44 @@ const workflows = [
   ...START_WORKFLOWS,
 ];
 
-test.each([...workflows, readFileSync('.github/workflows/ci.yml', 'utf8')])(
-  'workflow %# passes actionlint, inputs and outputs included',
-  (text) => {
-    // actionlint reads the inputs of a local action only.
-    const cwd = folder({
-      '.git/HEAD': '',
-      '.github/workflows/example.yml': text.replaceAll(USES, './'),
-      'action.yml': readFileSync('action.yml'),
-      'dist/action/index.js': '',
-    });
-    // actionlint does not know GitHub's `concurrency.queue` yet.
-    const flags = ['-no-color', '-ignore', 'unexpected key "queue" for "concurrency"'];
-    expect(spawnSync('actionlint', flags, { cwd, encoding: 'utf8' })).toMatchObject({ status: 0, stdout: '' });
-  },
+const own = readdirSync('.github/workflows').map((name) => readFileSync(`.github/workflows/${name}`, 'utf8'));
+
+/** GitHub's own reader. It imports JSON in a way that only a bundler allows. */
+const parser = buildSync({
+  stdin: { contents: "export * from '@actions/workflow-parser'", resolveDir: '.' },
+  bundle: true,
+  format: 'esm',
+  platform: 'node',
+  write: false,
+  banner: { js: `import { createRequire } from 'node:module'; const require = createRequire('/');` },
+}).outputFiles[0]!.text;
+const { convertWorkflowTemplate, NoOperationTraceWriter, parseWorkflow } = await import(
+  `data:text/javascript;base64,${Buffer.from(parser).toString('base64')}`
 );
+
+async function errorsIn(content: string): Promise<string[]> {
+  const { context, value } = parseWorkflow({ name: 'example.yml', content }, new NoOperationTraceWriter());
+  if (value) await convertWorkflowTemplate(context, value);
+  return context.errors.getErrors().map(({ message }: Error) => message);
+}
+
+test.each([...workflows, ...own])("workflow %# is read by GitHub's parser", async (text) => {
+  expect(await errorsIn(text)).toEqual([]);
+  expect(await errorsIn(text.replace('runs-on:', 'runs-in:'))).not.toEqual([]);
+});
+
+test.each([...workflows, ...own])('workflow %# passes actionlint, inputs and outputs included', (text) => {
+  // actionlint reads the inputs of a local action only.
+  const cwd = folder({
+    '.git/HEAD': '',
+    '.github/workflows/example.yml': text.replaceAll(USES, './'),
+    'action.yml': readFileSync('action.yml'),
+    'dist/action/index.js': '',
+  });
+  // actionlint does not know GitHub's `concurrency.queue` yet.
+  const flags = ['-no-color', '-ignore', 'unexpected key "queue" for "concurrency"'];
+  expect(spawnSync('actionlint', flags, { cwd, encoding: 'utf8' })).toMatchObject({ status: 0, stdout: '' });
+});
 
 test.each(workflows)('workflow %# has settings that Longpole accepts', (text) => {
   const steps = Object.values<any>(parse(text).jobs).flatMap((job) =>
@@ -58,60 +85,89 @@ test.each([yamlIn('docs/config.md')[0]!, START_CONFIG!])('config file %# is vali
   expect(Object.keys(parseConfig(text, 'example'))).not.toEqual([]);
 });
 
+function checkoutOf(files: Record<string, string>, ms?: number) {
+  const repo = repositoryAt(folder(files));
+  for (const script of Object.keys(files).filter((path) => path.endsWith('.sh')))
+    chmodSync(join(repo.root, script), 0o755);
+  repo.git('remote', 'add', 'origin', 'http://github.localhost/acme/pipelines');
+  repo.commit({}, 'Start', ms);
+  return repo;
+}
+
 test("the README's workflow runs under act: a push records, and a slower pull request fails", async () => {
-  expect(process.env.LONGPOLE_ISOLATED, 'Run this with `npm run test:tools`').toBe('1');
   const { airflow, github } = await team();
-  const cwd = folder({
+  const { root } = checkoutOf({
     '.github/workflows/longpole.yml': README,
     'dags/nightly_orders.py': airflow.replies['/dagSources/nightly_orders'].content,
     'deploy-to-staging.sh': 'true',
   });
-  chmodSync(join(cwd, 'deploy-to-staging.sh'), 0o755);
-  for (const line of [
-    'init -q -b main',
-    'remote add origin http://github.localhost/acme/pipelines',
-    'add .',
-    'commit -qm Start',
-  ]) {
-    spawnSync('git', ['-c', 'user.name=test', '-c', 'user.email=test@localhost', ...line.split(' ')], { cwd });
-  }
-  const release = folder({ 'action.yml': readFileSync('action.yml') });
-  cpSync('dist/action', join(release, 'dist/action'), { recursive: true });
-  const act = (event: string) => {
-    const { env } = jobFor(github, event);
-    const passed = Object.entries(env).filter(([name]) => /_URL$|RUNTIME_TOKEN|RUN_ID|REPOSITORY/.test(name));
-    const args = [
-      ...`${event} -P ubuntu-latest=-self-hosted --action-offline-mode --no-cache-server --container-daemon-socket -`.split(
-        ' ',
-      ),
-      ...[
-        '--artifact-server-addr',
-        '127.0.0.1',
-        '--local-repository',
-        `${USES}=${release}`,
-        '-e',
-        env.GITHUB_EVENT_PATH,
-      ],
-      ...[
-        '--var',
-        `AIRFLOW_URL=${airflow.url}`,
-        '-s',
-        'AIRFLOW_USERNAME=admin',
-        '-s',
-        `AIRFLOW_PASSWORD=${PASSWORD}`,
-        '-s',
-        `GITHUB_TOKEN=${JOB_TOKEN}`,
-      ],
-      ...passed.flatMap(([name, value]) => ['--env', `${name}=${value}`]),
-    ];
-    return launch('act', args, cwd, { HOME: folder(), ACT_DISABLE_VERSION_CHECK: '1' }).ended;
+  const given = {
+    vars: { AIRFLOW_URL: airflow.url },
+    secrets: { AIRFLOW_USERNAME: 'admin', AIRFLOW_PASSWORD: PASSWORD },
   };
 
-  const push = await act('push');
+  const push = await act(github, root, 'push', given);
   expect(push.status, push.stdout + push.stderr).toBe(0);
   expect(github.stored().nightly_orders).toHaveLength(1);
   airflow.plays('slow');
-  const { status, stdout } = await act('pull_request');
+  const { status, stdout } = await act(github, root, 'pull_request', given);
   expect([status, stdout]).toEqual([1, expect.stringContaining('Success - Post')]);
   expect(github.comments.map(({ body }) => body)).toEqual([expect.stringContaining('`enrich_customers` went from')]);
+});
+
+/** There is no network, so it puts a Python that has Airflow on the PATH, with a `pip` that checks the pinned version. */
+function setupPython() {
+  const pip = `#!/bin/sh\ncase "$*" in *"apache-airflow==$(python3 -c 'import importlib.metadata as m; print(m.version("apache-airflow"))')"*) ;; *) exit 1;; esac\n`;
+  const bin = folder({ pip });
+  chmodSync(join(bin, 'pip'), 0o755);
+  const run = `printf '%s\\n' ${dirname(pythonOf(3))} ${bin} >>"$GITHUB_PATH"`;
+  const runs = { using: 'composite', steps: [{ shell: 'bash', run }] };
+  return folder({
+    'action.yml': JSON.stringify({
+      name: 'Python',
+      description: 'Python',
+      inputs: { 'python-version': { description: 'Any' } },
+      runs,
+    }),
+  });
+}
+
+test("the start page's workflows run under act: watch names the merge, and plan prices a pull request on its history", async () => {
+  const [airflow, github] = await Promise.all([MadeUpAirflow.start(), GitHub.start()]);
+  for (let night = 0; night < 13; night++) {
+    const fields = { run_type: 'scheduled', start_date: new Date(dueOf(night, 13)).toISOString() };
+    airflow.addRun('shop', { sales: { seconds: night < 10 ? 600 : 900 }, stock: { seconds: 300 } }, night, fields);
+  }
+  // act refuses this one key, which GitHub's parser has checked above.
+  const [watchWorkflow, planWorkflow] = START_WORKFLOWS.map((text) => text.replace(', deployment: false', '')) as [
+    string,
+    string,
+  ];
+  const files = { '.github/workflows/watch.yml': watchWorkflow, '.github/workflows/plan.yml': planWorkflow };
+  const repo = checkoutOf({ ...files, 'dags/shop.py': shop(), 'requirements.txt': '' }, dueOf(-100));
+  const sales = 'bash_command="sleep 1"';
+  const merge = (pull: number, text: string, ms: number) => {
+    const sha = repo.commit({ 'dags/shop.py': text }, 'A change', ms);
+    github.merges.unshift({ sha, date: new Date(ms).toISOString(), message: 'A change', files: [], pull });
+    return sha;
+  };
+  // Only loading the DAGs can tell that the second merge touched no task.
+  merge(41, shop({ sales }), before(10, 13));
+  const baseSha = merge(42, shop({ sales, dag: 'schedule=None, tags=["shop"]' }), before(10, 13) + 60_000);
+  const given = {
+    vars: { PRODUCTION_URL: airflow.url },
+    secrets: { PRODUCTION_USERNAME: 'admin', PRODUCTION_PASSWORD: PASSWORD },
+    actions: { 'actions/setup-python@v6': setupPython() },
+  };
+
+  const watched = await act(github, repo.root, 'schedule', given);
+  expect([watched.status, github.commentsOn(42)], watched.stdout + watched.stderr).toEqual([1, []]);
+  expect(github.commentsOn(41), watched.stdout).toMatchObject([
+    { body: expect.stringContaining('the only change that touched it') },
+  ]);
+
+  github.headSha = repo.commit({ 'dags/shop.py': shop({ sales, end: 'sales >> stock' }) });
+  const planned = await act(github, repo.root, 'pull_request', { ...given, baseSha });
+  expect(planned.status, planned.stdout + planned.stderr).toBe(0);
+  expect(github.commentsOn(7)).toMatchObject([{ body: expect.stringMatching(/🔴[^]*`stock` now waits for `sales`/) }]);
 });
