@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import functools
 import os
+from importlib.abc import SourceLoader
 from importlib.machinery import SourceFileLoader
 from types import CodeType
 from typing import Callable
@@ -20,7 +21,7 @@ COMPILED_MODULES = 256
 def import_from_source(request: Request, branches: Branches, on_import: Callable[[str], None]) -> None:
     """Bytecode in a copy may have been compiled from the other side's source, so it is never used."""
     tree = request.tree
-    get_library_code = SourceFileLoader.get_code
+    get_library_code = SourceLoader.get_code
 
     @functools.lru_cache(maxsize=COMPILED_MODULES)
     def compiled(path: str) -> CodeType:
@@ -35,16 +36,19 @@ def import_from_source(request: Request, branches: Branches, on_import: Callable
             branches.mark(module, file_name, syntax_or_none(tree.on_other_side(tree.absolute(file_name))))
         return compile(ast.fix_missing_locations(Steadier().visit(module)), path, "exec", dont_inherit=True)
 
-    def get_code(loader: SourceFileLoader, name: str) -> CodeType | None:
-        path = os.path.abspath(loader.path)
+    def get_code(loader: SourceLoader, name: str) -> CodeType | None:
+        path = os.path.abspath(loader.get_filename(name))
         if "site-packages" not in path:
             path = tree.moved(path)
-        if not tree.holds(path):
+        # A module inside a zip has no file of its own.
+        if not tree.holds(path) or not os.path.isfile(path):
             return get_library_code(loader, name)
         on_import(path)
         return compiled(path)
 
-    SourceFileLoader.get_code = get_code  # type: ignore[method-assign,assignment]
+    # Airflow 3.4 loads a DAG file with a SourceLoader of its own.
+    for loader_class in (SourceFileLoader, SourceLoader):
+        loader_class.get_code = get_code  # type: ignore[method-assign,assignment]
 
 
 def syntax_or_none(path: str) -> ast.Module | None:

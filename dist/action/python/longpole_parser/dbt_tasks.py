@@ -17,7 +17,8 @@ PROGRAM_KEYS = ("cmds", "entrypoint")
 COMMAND_KEYS = ("bash_command", "command", "commands", "arguments", "args")
 NESTING_KEYS = ("overrides", "container_overrides", "containerOverrides")
 VERBS = "build|run|test|seed|snapshot"
-OPERATOR_NAME = re.compile(rf"Dbt({VERBS})(?!Operation)\w*Operator", re.IGNORECASE)
+# The producer of Cosmos's watcher mode has its verb only in a mixin's name.
+OPERATOR_NAME = re.compile(rf"Dbt({VERBS})(?!Operation)\w*(Operator|Mixin)", re.IGNORECASE)
 # Each dbt flag, with the names that Cosmos, airflow-dbt and airflow-dbt-python have for it.
 OPERATOR_FLAGS = {
     "project-dir": ("project_dir", "dir"),

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from .airflow_api import Airflow
+from .airflow_internals import loop_settings_of
 from .contents import content_digest
 from .cosmos_tasks import CosmosTasks, project_of
 from .dbt_tasks import describe_dbt, threads_in, without_threads
@@ -70,7 +71,7 @@ class Fingerprinter:
         """`priced` names the settings that a replay prices. They are left out of the work's hash."""
         root = Part(files={self.tree.relative(self.origin.dag_file), *self.data_files})
         # The modules inside a packaged DAG cannot be told apart.
-        if not self.origin.dag_file.endswith(".py"):
+        if self.origin.dag_file.endswith((".zip", ".pyc")):
             root.facts.append(content_digest(self.origin.dag_file))
         arguments = own_arguments(self.airflow, task)
         given = arguments
@@ -78,6 +79,7 @@ class Fingerprinter:
         if project:
             arguments = self.cosmos.link(root, task, project, arguments)
         arguments["operator"] = self.airflow.class_of(task)
+        arguments.update(loop_settings_of(task))
 
         settings = {name: self.work(root, name, value) for name, value in arguments.items() if value is not None}
         for name, value in common_settings(self.airflow, task).items():

@@ -27,7 +27,7 @@ class Guard:
         self.refusal: tuple[str, str | None] | None = None
         sys.addaudithook(self.on_event)
         replace_grpc_calls(self.refuse_network)
-        airflow.before_database_connection(self.refuse_database)
+        airflow.internals.before_database_connection(self.refuse_database)
 
     def start(self) -> None:
         self.refusal = None

@@ -18,7 +18,7 @@ from .factories import Factories
 from .fingerprint import Origin
 from .guard import Guard
 from .problems import diagnose
-from .records import Record, new_record, set_problem
+from .records import Record, is_raised_by_longpole, new_record, set_fault
 from .request import Request
 from .shape import describe_dag
 from .shown import Shown
@@ -80,8 +80,7 @@ class Loader:
         try:
             record["dags"] = self.describe(dags, record)
         except Exception as failure:
-            reason = f"Its tasks could not be described: {type(failure).__name__}: {failure}"
-            set_problem(record, "description", self.tree.without_location(reason).splitlines()[0])
+            set_fault(record, failure)
 
     def record_so_far(self, file: str, seconds: float) -> Record:
         watcher = self.watcher
@@ -138,7 +137,10 @@ class Loader:
         started = time.perf_counter()
         try:
             dags, error = self.airflow.load(self.tree.absolute(file))
-        except BaseException:
+        except BaseException as failure:
+            # Airflow catches what the DAG file raises. The team's local settings and timetables raise through it.
+            if is_raised_by_longpole(failure) and self.tree.root not in traceback.format_exc():
+                raise
             dags, error = [], traceback.format_exc()
         # The file forked, and this is its child.
         if os.getpid() != self.pid:
@@ -153,7 +155,7 @@ class Loader:
         added = sys.modules.keys() - modules
         for name in [name for name in added if is_module_of(self.tree, sys.modules[name])]:
             del sys.modules[name]
-        self.airflow.forget_plugins_and_policies()
+        self.airflow.internals.forget_plugins_and_policies()
         sys.path[:] = path
         if os.environ != environment:
             os.environ.clear()

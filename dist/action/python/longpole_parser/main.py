@@ -8,9 +8,10 @@ import os
 import signal
 import sys
 import tempfile
+import traceback
 from typing import Any, Callable, Dict
 
-from .airflow_api import Airflow
+from .airflow_api import Airflow, ImporterError, installed_version
 from .configuration import configure_airflow, settle_in
 from .guard import Guard
 from .harmless import harmless_among, spare_functions
@@ -19,7 +20,7 @@ from .imports import ImportScan
 from .libraries import preload
 from .loader import Loader
 from .packages import package_changes
-from .records import Record, files_used_by, new_record, set_problem
+from .records import Record, describe_fault, files_used_by, is_raised_by_longpole, new_record, set_problem
 from .request import Request, read_request
 from .search_path import SearchPath
 from .selection import base_files_to_parse
@@ -45,22 +46,34 @@ def main(request_path: str) -> None:
             output.write(json.dumps(line) + "\n")
             output.flush()
 
-        own_names = configure_airflow(request, scratch)
         try:
-            prepared_from = prepare(request)
+            write(read_dags(request, scratch, write))
         except PrepareError as error:
-            write({"fatal": "prepare", "error": str(error)})
-            return
-        steady_providers()
-        search_path = SearchPath(request.tree)
-        try:
-            airflow = Airflow(scratch)
-        except Exception as error:
-            write({"fatal": "no-airflow", "error": f"{type(error).__name__}: {error}".splitlines()[0]})
-            return
-        settle_in(request.tree, airflow)
-        Reading(request, airflow, search_path, Guard(request, airflow, own_names), write).run(prepared_from)
-        write({"done": True})
+            write({"fatal": "prepare", "error": str(error), "trace": error.output})
+        except ImporterError:
+            write({"fatal": "importer", "error": "", "trace": traceback.format_exc()})
+        except Exception as fault:
+            write({"fatal": "longpole", "error": describe_fault(fault), "trace": traceback.format_exc()})
+
+
+def read_dags(request: Request, scratch: str, write: Write) -> dict[str, Any]:
+    """Gives the last line of the output."""
+    own_names = configure_airflow(request, scratch)
+    prepared_from = prepare(request)
+    steady_providers()
+    search_path = SearchPath(request.tree)
+    version = None
+    try:
+        version = installed_version()
+        write({"airflow": version})
+        airflow = Airflow(scratch)
+    except Exception as failure:
+        if version and is_raised_by_longpole(failure):
+            raise
+        return {"fatal": "no-airflow", "error": "", "trace": traceback.format_exc()}
+    settle_in(request.tree, airflow)
+    Reading(request, airflow, search_path, Guard(request, airflow, own_names), write).run(prepared_from)
+    return {"done": True}
 
 
 class Reading:
@@ -119,7 +132,8 @@ class Reading:
             prepare(request)
         except PrepareError as error:
             for file in head_files:
-                self.write({"side": "base", **set_problem(new_record(file), "prepare", f"prepare failed: {error}")})
+                record = set_problem(new_record(file), "prepare", f"prepare failed: {error}", trace=error.output)
+                self.write({"side": "base", **record})
             return set()
 
         base_files = self.airflow.dag_files(tree)

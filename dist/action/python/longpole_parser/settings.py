@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
+from . import airflow_internals as internals
 from .airflow_api import Airflow
 
 # These decide how long a task's work takes, as its own arguments do.
@@ -28,9 +29,6 @@ NOT_SETTINGS = frozenset(
     + ("schedule", "schedule_interval", "timetable", "concurrency", "full_filepath", "auto_register")
     + ("user_defined_macros", "user_defined_filters", "template_searchpath")
 )
-# What some operators keep beside their arguments, and that repeats their wiring or their defaults.
-BOOKKEEPING = frozenset(("_log", "_dag", "default_args", "task_group", "is_setup", "is_teardown", "kwargs_to_upstream"))
-ATTRIBUTES = {"pre_execute": "_pre_execute_hook", "post_execute": "_post_execute_hook", "logger_name": "_logger_name"}
 
 
 def kind_of(name: str) -> str:
@@ -44,16 +42,16 @@ def kind_of(name: str) -> str:
 def common_settings(airflow: Airflow, task: Any) -> dict[str, Any]:
     """Those that every operator has."""
     is_mapped = airflow.is_mapped(task)
-    own = task.partial_kwargs if is_mapped else vars(task)
+    own = internals.shared_arguments_of(task) if is_mapped else vars(task)
     plain = vars(airflow.plain_task)
     settings = {}
     for name in airflow.base_parameters - NOT_SETTINGS:
-        attribute = ATTRIBUTES.get(name, name)
+        attribute = internals.ATTRIBUTES.get(name, name)
         settings[name] = own.get(name if is_mapped else attribute, plain.get(attribute))
     for name in ("is_setup", "is_teardown"):
         settings[name] = bool(getattr(task, name, False))
     settings["ui_color"] = own.get("ui_color")
-    settings["task_display_name"] = own.get("_task_display_name") or own.get("_task_display_property_value")
+    settings["task_display_name"] = internals.display_name_in(own)
     settings["weight_rule"] = getattr(task, "weight_rule", None)
     return settings
 
@@ -61,13 +59,13 @@ def common_settings(airflow: Airflow, task: Any) -> dict[str, Any]:
 def own_arguments(airflow: Airflow, task: Any) -> dict[str, Any]:
     """Those of its operator alone."""
     if airflow.is_mapped(task):
-        own = dict(task.partial_kwargs)
-        own["expand"] = getattr(task, "op_kwargs_expand_input", None) or task.expand_input
+        own = dict(internals.shared_arguments_of(task))
+        own["expand"] = internals.expansion_of_task(task)
         own.setdefault("python_callable", getattr(task, "python_callable", None))
     else:
         own = vars(task)
-    common = airflow.base_attributes | airflow.base_parameters | BOOKKEEPING | {"ui_color", "ui_fgcolor"}
-    return {name: value for name, value in own.items() if name not in common and "Operator__" not in name}
+    common = airflow.base_attributes | airflow.base_parameters | {"ui_color", "ui_fgcolor"}
+    return {name: value for name, value in own.items() if name not in common and not internals.is_bookkeeping(name)}
 
 
 def dag_settings(airflow: Airflow, dag: Any) -> dict[str, Any]:

@@ -15,6 +15,7 @@ from types import BuiltinFunctionType, FunctionType, MethodType, ModuleType
 from typing import Any
 
 from .airflow_api import Airflow
+from .airflow_internals import name_and_default_of
 from .live_code import LiveCode
 from .named_files import NamedFiles
 from .parts import Part, Parts, digest
@@ -119,7 +120,7 @@ def state_of(value: Any) -> object:
     if kind.__name__.startswith("Cron") and kind.__module__.startswith("airflow."):
         return {name: item for name, item in attributes_of(value).items() if name != "description"}
     if kind.__name__ == "DagParam":
-        return [value._name, value._default]
+        return name_and_default_of(value)
     if kind.__name__ == "mappingproxy" and issubclass(kind, Mapping):
         return dict(value)
 

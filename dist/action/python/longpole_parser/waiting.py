@@ -7,6 +7,7 @@ import inspect
 from typing import Any
 
 from .airflow_api import Airflow
+from .airflow_internals import DATE_METHODS
 from .steady import NOW
 from .timetables import PAST, dates_of, seconds_of
 
@@ -81,9 +82,7 @@ def sensed_by(airflow: Airflow, task: Any) -> dict[str, Any] | None:
 def offsets_of(airflow: Airflow, task: Any) -> list[float] | None:
     """How long before its own run the awaited ones are dated, if that is the same for several of its runs."""
     # A subclass may choose the date in its own way.
-    owners = {
-        getattr(getattr(type(task), name, None), "__module__", "airflow.") for name in ("poke", "_get_dttm_filter")
-    }
+    owners = {getattr(getattr(type(task), name, None), "__module__", "airflow.") for name in DATE_METHODS}
     if not all(owner.startswith("airflow.") for owner in owners):
         return None
     function = getattr(task, "execution_date_fn", None)

@@ -14,7 +14,7 @@ from typing import Any, Callable
 
 from .inputs import place_of_caller
 from .loader import Loader
-from .records import Record, new_record, set_problem
+from .records import Record, new_record, set_fault, set_problem
 
 # A fork for each file would cost more than a small file does. A limit bounds what libraries can pile up.
 FILES_PER_WORKER = 100
@@ -43,7 +43,7 @@ class Worker:
                 for worker in (self, *others):
                     worker.pipe.close()
                 detach()
-                serve(new_loader(), far_end, file_seconds)
+                serve(new_loader, far_end, file_seconds)
             finally:
                 os._exit(1)
         far_end.close()
@@ -98,10 +98,12 @@ def detach() -> None:
         os.dup2(nowhere, stream)
 
 
-def serve(loader: Loader, pipe: Any, file_seconds: float) -> None:
+def serve(new_loader: Callable[[], Loader], pipe: Any, file_seconds: float) -> None:
     """Sends None once a file is imported, and then its record."""
+    loader: Loader | None = None
 
     def give_up(*_arguments: object) -> None:
+        assert loader is not None
         record = loader.record_so_far(file, file_seconds)
         pipe.send(set_problem(record, "hang", overrun(file_seconds), place_of_caller(loader.tree)))
         os._exit(1)
@@ -112,9 +114,13 @@ def serve(loader: Loader, pipe: Any, file_seconds: float) -> None:
 
     while True:
         file = pipe.recv()
-        signal.signal(signal.SIGALRM, give_up)
-        signal.setitimer(signal.ITIMER_REAL, file_seconds)
-        record = loader.load(file, on_imported)
+        try:
+            loader = loader or new_loader()
+            signal.signal(signal.SIGALRM, give_up)
+            signal.setitimer(signal.ITIMER_REAL, file_seconds)
+            record = loader.load(file, on_imported)
+        except Exception as fault:
+            record = set_fault(new_record(file), fault)
         signal.setitimer(signal.ITIMER_REAL, 0)
         pipe.send(record)
 

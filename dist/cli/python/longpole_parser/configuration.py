@@ -90,7 +90,7 @@ def settle_in(tree: Tree, airflow: Airflow) -> None:
     os.environ["AIRFLOW_HOME"] = tree.project
     os.environ["AIRFLOW__CORE__DAGS_FOLDER"] = tree.dags_folder
     os.environ["AIRFLOW__CORE__PLUGINS_FOLDER"] = plugins_folder(tree)
-    airflow.set_folders(tree.project, tree.dags_folder, plugins_folder(tree))
+    airflow.internals.set_folders(tree.project, tree.dags_folder, plugins_folder(tree))
 
 
 def plugins_folder(tree: Tree) -> str:

@@ -53,8 +53,8 @@ class Inputs:
         self.is_watching = False
         self.made_up: list[str] | None = None
         self.google = google_login(os.path.dirname(airflow.empty_folder))
-        airflow.replace_variables(self.variable)
-        airflow.wrap_connections(self.connection)
+        airflow.internals.replace_variables(self.variable)
+        airflow.internals.wrap_connections(self.connection)
         let_json_read_stand_ins()
         self.watch_environment()
 
@@ -108,7 +108,7 @@ class Inputs:
             return default
         if self.caller_catches_errors():
             self.note("Variable", key, "missing")
-            raise self.airflow.missing_variable(key)
+            raise self.airflow.internals.missing_variable(key)
         self.note("Variable", key, "stand-in")
         return StandInJson(stand_in_for(key)) if is_json else stand_in_for(key)
 

@@ -17,7 +17,10 @@ FRAME = re.compile(r'^  File "(.*)", line (\d+).*\n(?:    .*\n)*', re.MULTILINE)
 # DagBag catches both of these, and reports them as it does any import error.
 EXITED = re.compile(r"^SystemExit\b|Received SIGSEGV", re.MULTILINE)
 MISSING_MODULE = re.compile(r"^ModuleNotFoundError: No module named '([\w.]+)'", re.MULTILINE)
-MISSING_FILE = re.compile(r"No such file or directory: '([^']+)'|(?:not find|not exist)[^/]*(/[\w./-]+\w)")
+# Only a plain path, since it is shown whatever `quote-log` says.
+MISSING_FILE = re.compile(
+    r"No such file or directory: '([\w./ -]+)'|(?:not find|not exist)[^/]*(?<![^\s'\"`])(/[\w./-]+\w)"
+)
 BROKEN_SYNTAX = re.compile(r"^(Syntax|Indentation|Tab)Error\b", re.MULTILINE)
 LIBRARY = re.compile(r"/site-packages/(\w+)")
 # The frame of a library's module as it is run, or as it fails to compile.
@@ -45,7 +48,7 @@ def diagnose(record: Record, error: str, tree: Tree, guard: Guard) -> None:
         return [key for key, (answer, _) in answers.items() if answer in wanted]
 
     def blame(kind: str, *names: str) -> None:
-        set_problem(record, kind, trace, place, names)
+        set_problem(record, kind, place=place, names=names, trace=trace)
         is_certain = kind in ("module", "syntax") or not named("stand-in", "withheld")
         record["status"] = "import-error" if is_certain else "unread"
 
@@ -64,9 +67,9 @@ def diagnose(record: Record, error: str, tree: Tree, guard: Guard) -> None:
         withheld = [name for _, name in named("withheld")]
         set_problem(record, kind, f"It needs {NEEDS[kind]} when it is imported.", where, withheld)
     elif EXITED.search(ending):
-        set_problem(record, "exit", f"It exited while it was imported: {trace.splitlines()[-1]}", place)
+        set_problem(record, "exit", "It exited while it was imported.", place, trace=trace)
     elif unset:
-        set_problem(record, "environment", trace, place, unset)
+        set_problem(record, "environment", place=place, names=unset, trace=trace)
     elif file and "stand_in_" not in file[0]:
         path = os.path.normpath(file[1] or file[2])
         # Cosmos looks for the project first. Its manifest will be missing next, and the cure for that covers both.
@@ -80,7 +83,7 @@ def diagnose(record: Record, error: str, tree: Tree, guard: Guard) -> None:
     elif libraries:
         blame("library", libraries[-1].replace("/", "."))
     elif doubted:
-        set_problem(record, "stand-in", trace, place)
+        set_problem(record, "stand-in", place=place, trace=trace)
     else:
         last_frames = [frame[1] for frame in FRAME.finditer(error)][-1:]
         blame("error", *[name for path in last_frames for name in LIBRARY.findall(path) if name != "airflow"])

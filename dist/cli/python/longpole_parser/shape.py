@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from .airflow_api import Airflow
+from .airflow_internals import expansion_of_group
 from .fingerprint import Fingerprinter, Origin
 from .parts import digest
 from .request import Tree
@@ -25,7 +26,7 @@ def describe_dag(airflow: Airflow, tree: Tree, dag: Any, origin: Origin, shown: 
         described = {**describe_task(airflow, task), **fingerprinter.of(task, priced), "waiting": waiting}
         for group in mapped_groups_of(task):
             name = f"{plain(group.group_id)}.expand"
-            described["settings"][name] = fingerprinter.other(name, group._expand_input)
+            described["settings"][name] = fingerprinter.other(name, expansion_of_group(group))
         tasks.append(described)
 
     given = dag_settings(airflow, dag)
@@ -85,7 +86,7 @@ def mapped_groups_of(task: Any) -> list[Any]:
     groups = []
     group = task.task_group
     while group is not None:
-        if hasattr(group, "_expand_input"):
+        if expansion_of_group(group) is not None:
             groups.append(group)
         group = group.parent_group
     return groups

@@ -23,7 +23,9 @@ QUOTED_LINES = 5
 
 
 class PrepareError(Exception):
-    pass
+    def __init__(self, message: str, output: str = "") -> None:
+        super().__init__(message)
+        self.output = output
 
 
 def swap_sides(tree: Tree) -> None:
@@ -70,7 +72,7 @@ def run(command: str, tree: Tree, secrets: list[str]) -> None:
             last_lines = (
                 without_values(log.read().decode(errors="replace"), secrets).strip().splitlines()[-QUOTED_LINES:]
             )
-            raise PrepareError(tree.without_location(" ".join([f"It exited with status {status}.", *last_lines])))
+            raise PrepareError(f"It exited with status {status}.", tree.without_location(" ".join(last_lines)))
 
 
 def differing(tree: Tree, files: Iterable[str]) -> set[str]:
