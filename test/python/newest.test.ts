@@ -104,7 +104,12 @@ dag = DbtDag(dag_id="warehouse", start_date=datetime(2024, 1, 1), schedule=None,
     execution_config=ExecutionConfig(execution_mode=ExecutionMode.WATCHER, invocation_mode=InvocationMode.SUBPROCESS))
 `;
 
-  async function planned({ dag = '', runs = dbtNights(WAREHOUSE), inputs = {}, env = (_: string) => ({}) }) {
+  async function planned({
+    dag = '',
+    runs = dbtNights(WAREHOUSE),
+    inputs = {},
+    env = (() => ({})) as (root: string) => object,
+  }) {
     const repo = repositoryAt(folder());
     cpSync('examples/dbt', repo.root, { recursive: true });
     repo.commit(dag ? { 'dags/warehouse.py': dag } : {});
