@@ -11,6 +11,7 @@ analysis() {
 }
 size() {
   npx tsx bench/speed/estate.ts
+  npx tsx bench/speed/many-confs.ts
   npx tsx bench/speed/timeline.ts
 }
 whole() { npx tsx bench/speed/whole.ts; }

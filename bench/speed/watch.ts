@@ -3,6 +3,7 @@ import assert from 'node:assert';
 import { copyFileSync, mkdtempSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { deflateRawSync } from 'node:zlib';
 import { markdownTable } from 'markdown-table';
 import { KEPT_DAYS } from '../../src/history/days.js';
 import type { Profile } from '../../src/model/profile.js';
@@ -78,6 +79,7 @@ async function measure(name: string, line: string[]) {
     `${megabytes.toFixed(0)} MB`,
     `${airflow.server.requests.length}`,
     size,
+    `${(deflateRawSync(readFileSync(file)).length / 1e6).toFixed(1)} MB`,
   ]);
   return JSON.parse(stdout);
 }
@@ -101,6 +103,8 @@ const slower = findings
   .map(({ dag_id, task_id }: any) => `${dag_id}:${task_id}`);
 assert.deepEqual(slower.sort(), SLOWED.map((dag) => `dag_${dag}:t30`).sort());
 
-console.log(markdownTable([['A day of 300 DAGs', 'CPU', 'Ratio', 'Peak memory', 'Requests', 'History'], ...rows]));
+console.log(
+  markdownTable([['A day of 300 DAGs', 'CPU', 'Ratio', 'Peak memory', 'Requests', 'History', 'Zipped'], ...rows]),
+);
 airflow.server.close();
 rmSync(folder, { recursive: true });

@@ -50,7 +50,7 @@ function artifactStore(
   withoutIt: string,
   isSeeding = false,
 ): BaselineStore {
-  const { name } = artifacts;
+  const { name, spareName } = artifacts;
   const origin = { source: 'artifact', name: branch } as const;
   const baselineOf = ({ files }: Found<Baseline>): Baseline =>
     files.reduce((all, file) => all.with(file), Baseline.EMPTY);
@@ -86,7 +86,7 @@ function artifactStore(
       };
       await write();
       const crowding = await artifacts.makeRoom().catch(messageOf);
-      await upload(name, file, { beforeReplacing: write });
+      await upload(name, file, { replacing: { prepare: write, spareName } });
       return crowding ? [...cuts, crowding] : cuts;
     },
   };

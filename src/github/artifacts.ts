@@ -30,6 +30,8 @@ const createdMs = ({ created_at }: Artifact): number => Date.parse(created_at ??
 /** The baseline artifacts of one branch. */
 export class Artifacts<File> {
   readonly name: string;
+  /** A re-run keeps a copy under this name while it replaces its artifact. */
+  readonly spareName: string;
   /** Null for an artifact that is not to be trusted, undefined for one that is gone. */
   private readonly opened = new Map<number, File | null | undefined>();
   private listed: Artifact[] = [];
@@ -41,9 +43,10 @@ export class Artifacts<File> {
     private readonly parse: (text: string, name: string) => File,
   ) {
     this.name = artifactName('longpole-baseline', key, branch);
+    this.spareName = artifactName('longpole-spare', key, branch);
   }
 
-  /** With `skipsUnreadable`, an artifact that GitHub fails to send counts as vanished. */
+  /** With `skipsUnreadable`, an artifact that GitHub fails to send counts as vanished, and no spare is looked for. */
   find(skipsUnreadable = false): Promise<Found<File>> {
     return this.read(skipsUnreadable).catch(refusal('read the baseline artifact', 'actions: read'));
   }
@@ -74,7 +77,8 @@ export class Artifacts<File> {
 
   private async read(skipsUnreadable: boolean): Promise<Found<File>> {
     const found: Found<File> = { files: [], lostNewer: false };
-    const listed = await this.list();
+    const listed = [...(await this.list(this.name)), ...(skipsUnreadable ? [] : await this.list(this.spareName))];
+    listed.sort((a, b) => createdMs(b) - createdMs(a) || b.id - a.id);
     this.listed = listed;
     let oldestMs = -Infinity;
     for (const [index, artifact] of listed.entries()) {
@@ -100,16 +104,16 @@ export class Artifacts<File> {
   }
 
   /** A fork's pull request can upload an artifact of any name, from a branch of any name. */
-  private async list(): Promise<Artifact[]> {
+  private async list(wanted: string): Promise<Artifact[]> {
     const { api, repo } = this.github;
     const all: Artifact[] = [];
     const isOurs = ({ name, workflow_run: run }: Artifact): boolean =>
-      name === this.name &&
+      name === wanted &&
       run?.head_branch === this.branch &&
       run.head_repository_id !== undefined &&
       run.head_repository_id === run.repository_id;
     for (let page = 1; page <= MOST_PAGES; page++) {
-      const { data } = await api.actions.listArtifactsForRepo({ ...repo, name: this.name, per_page: 100, page });
+      const { data } = await api.actions.listArtifactsForRepo({ ...repo, name: wanted, per_page: 100, page });
       all.push(...data.artifacts);
       // GitHub promises no order, so later pages are spared only where the list is seen to be newest first.
       const isNewestFirst = all.every((artifact, index) => artifact.id <= (all[index - 1] ?? artifact).id);
@@ -120,7 +124,7 @@ export class Artifacts<File> {
       )
         break;
     }
-    return all.filter(isOurs).sort((a, b) => createdMs(b) - createdMs(a) || b.id - a.id);
+    return all.filter(isOurs);
   }
 
   private async open(artifact: Artifact): Promise<File | null | undefined> {
@@ -129,7 +133,7 @@ export class Artifacts<File> {
     try {
       const { data: run } = await api.actions.getWorkflowRun({ ...repo, run_id: artifact.workflow_run!.id! });
       if (!RECORDING_EVENTS.includes(run.event)) return null;
-      return this.parse(await download(this.github, artifact), `artifact ${this.name} (id ${artifact.id})`);
+      return this.parse(await download(this.github, artifact), `artifact ${artifact.name} (id ${artifact.id})`);
     } catch (error) {
       if (statusOf(error) === 404 || statusOf(error) === 410) return undefined;
       throw error;

@@ -34,6 +34,19 @@ describe('a history that was not loaded', () => {
   });
 });
 
+test('a re-run that fails to replace its artifact loses nothing', async () => {
+  const { github, pass, watch, faulty } = await production();
+  pass(450, 450, 450);
+  const { run } = await watch({ accept: 'orders' });
+  let creates = 0;
+  const refusal = { status: 400, body: { code: 'internal', msg: 'No' } };
+  // The first finds the name taken, and the second makes the spare.
+  const fault = when(/CreateArtifact/, (_, forward) => (++creates === 3 ? refusal : forward()));
+  expect((await watch({}, { run, ...(await faulty(fault)) })).status).toBe(2);
+  expect(github.artifacts.map(({ meta }) => meta.name)).toEqual(['longpole-spare-production-main']);
+  expect((await watch()).report).toMatchObject({ history: 'loaded', findings: [], closed: [{ state: 'accepted' }] });
+});
+
 test('a lost history is said to be lost, and its finding stays in the issue until a person accepts it', async () => {
   const { airflow, github, pass, watch, issue } = await slowed();
   pass(...Array(7).fill(450));

@@ -16,7 +16,7 @@ const REASONS: Record<Unaccounted['why'], string> = {
 };
 const MISSING_HISTORY = {
   new: 'No history was found, so this job starts one. If there was one before, it is lost, with its older days and its findings.',
-  lost: "The history is lost: its artifact has expired or been deleted. This job starts a new one from Airflow's newest runs, without the older days and the findings that began in them.",
+  lost: "The history is lost: its artifact has expired, has been deleted, or was never uploaded. This job starts a new one from Airflow's newest runs, without the older days and the findings that began in them.",
 } as const;
 
 export function missingHistorySentence({ missingHistory }: WatchResult): Phrase | false {
