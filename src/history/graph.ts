@@ -1,7 +1,7 @@
 import { lastOf, type NonEmpty } from '../model/lists.js';
 import type { Profile, ProfileTask } from '../model/profile.js';
 import type { Limits, PoolLimits } from '../model/run.js';
-import { byId, hasRun, type WorkloadTask } from '../model/workload.js';
+import { byId, hasInstances, hasRun, type WorkloadTask } from '../model/workload.js';
 import { RUNS_THAT_LIFT_A_LIMIT } from '../statistics/tuning.js';
 
 /** A DAG as it stands today. Each task has the work of the newest run that had it, for the runs that did not. */
@@ -54,11 +54,6 @@ export function isAsRecorded(today: Profile, recorded: Profile): boolean {
     today.limits.poolSlots.get(pool) === recorded.limits.poolSlots.get(pool) &&
     today.limits.deferredPools.includes(pool) === recorded.limits.deferredPools.includes(pool);
   return today.tasks === recorded.tasks && [...new Set(today.tasks.map(({ pool }) => pool))].every(isSamePool);
-}
-
-/** Airflow shows an old run on today's graph, in which a task that came later has no instance. */
-function hasInstances({ workSeconds }: WorkloadTask): boolean {
-  return workSeconds.length > 0;
 }
 
 function placed(timed: ProfileTask, place: WorkloadTask): ProfileTask {

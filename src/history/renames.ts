@@ -1,7 +1,7 @@
 import { group, sum, zip } from 'd3-array';
 import { mapEach, type NonEmpty } from '../model/lists.js';
 import type { ProfileTask } from '../model/profile.js';
-import type { WorkloadTask } from '../model/workload.js';
+import { hasInstances, type WorkloadTask } from '../model/workload.js';
 
 type Task = WorkloadTask & Pick<ProfileTask, 'follows'>;
 interface Graph {
@@ -86,18 +86,31 @@ export function withCurrentNames<Run extends Graph>(history: NonEmpty<Run>, curr
 }
 
 export function withNamesOf<Run extends Graph>(current: Graph, run: Run): Run {
-  const renames = findRenames(run, current);
+  const renames = findRenames(asItRan(run, current), current);
   if (renames.size === 0) return run;
   const nameOf = (id: string): string => renames.get(id) ?? id;
+  const newIds = new Set(renames.values());
   const rename = (task: Task): Task => ({
     ...task,
     id: nameOf(task.id),
-    after: task.after.map(nameOf),
-    afterItem: task.afterItem.map(nameOf),
+    after: [...new Set(task.after.map(nameOf))],
+    afterItem: [...new Set(task.afterItem.map(nameOf))],
     skippedBy: task.skippedBy && nameOf(task.skippedBy),
     follows: task.follows && { ...task.follows, taskId: nameOf(task.follows.taskId) },
   });
-  return { ...run, tasks: run.tasks.map(rename) };
+  return { ...run, tasks: run.tasks.filter(({ id }) => !newIds.has(id)).map(rename) };
+}
+
+/** A run that is read after a rename has the task twice: under its old name, and with no instance under its new one. */
+function asItRan(run: Graph, current: Graph): Graph {
+  if (run.tasks.every(hasInstances)) return run;
+  const currentIds = new Set(current.tasks.map(({ id }) => id));
+  if (!run.tasks.some((task) => hasInstances(task) && !currentIds.has(task.id))) return run;
+  const later = new Set(run.tasks.filter((task) => !hasInstances(task) && currentIds.has(task.id)).map(({ id }) => id));
+  const isThere = (id: string): boolean => !later.has(id);
+  return {
+    tasks: run.tasks.filter(({ id }) => isThere(id)).map((task) => ({ ...task, after: task.after.filter(isThere) })),
+  };
 }
 
 const NO_RENAMES: ReadonlyMap<string, string> = new Map();
@@ -105,6 +118,9 @@ const NO_RENAMES: ReadonlyMap<string, string> = new Map();
 /** Old id to new id, between a run and the same run as `withNamesOf` gave it. */
 export function renamesBetween(before: Graph, after: Graph): ReadonlyMap<string, string> {
   if (before.tasks === after.tasks) return NO_RENAMES;
-  const pairs = before.tasks.map(({ id }, index): [string, string] => [id, after.tasks[index]?.id ?? id]);
+  const renamed = after.tasks.filter(hasInstances);
+  const pairs = before.tasks
+    .filter(hasInstances)
+    .map(({ id }, index): [string, string] => [id, renamed[index]?.id ?? id]);
   return new Map(pairs.filter(([oldId, newId]) => oldId !== newId));
 }

@@ -116,3 +116,8 @@ export function withDownstreams(ids: Iterable<string>, tasks: readonly Wiring[])
   }
   return reached;
 }
+
+/** Airflow shows an old run on today's graph, in which a task that came later has no instance. */
+export function hasInstances({ workSeconds }: WorkloadTask): boolean {
+  return workSeconds.length > 0;
+}

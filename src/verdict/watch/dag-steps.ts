@@ -89,7 +89,8 @@ export class DagSteps {
     const unpriced: Unpriced[] = [];
     for (const step of this.candidatesOf(grain, told)) {
       const kept = this.keptAs(step, grain);
-      const isSettled = kept && kept.runs >= SETTLED_RUNS;
+      // One that was withdrawn under another threshold may matter again.
+      const isSettled = kept && kept.runs >= SETTLED_RUNS && kept.state !== 'withdrawn';
       if (isSettled)
         priced.push({ ...step, kind: kept.kind, taskId: kept.taskId, shape: kept.shape, price: kept.price });
       else unpriced.push(step);
