@@ -62,7 +62,8 @@ function artifactStore(
       ? `The newest baseline artifact of ${branch} has expired or vanished`
       : found.files.length === 0 && !isSeeding && `${branch} has no baseline artifact yet`;
     const warnings = problem ? [`${problem}, so ${instead}.`] : [];
-    return { origin, baseline: baselineOf(found), isMissing: found.files.length === 0, warnings };
+    const isMissing = found.files.length === 0;
+    return { origin, baseline: baselineOf(found), isMissing, hasExpired: isMissing && found.lostNewer, warnings };
   };
   const fallBack = (error: unknown): Stored => {
     if (!(error instanceof StatusError)) throw error;

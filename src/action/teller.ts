@@ -1,7 +1,10 @@
 import { createHash } from 'node:crypto';
-import type { GitHub } from '../github/client.js';
-import { Comment } from '../github/comment.js';
+import type { Audience } from '../commands/watch.js';
+import { type GitHub, isDenied, statusOf } from '../github/client.js';
+import { Comment, newestComments } from '../github/comment.js';
+import type { Event } from '../github/event.js';
 import { Issue, type IssueState } from '../github/issue.js';
+import { hasPersonsLabel } from '../github/labels.js';
 import { labelsOf } from '../github/pulls.js';
 import { messageOf, StatusError } from '../model/errors.js';
 import { shortId } from '../model/finding-ids.js';
@@ -30,7 +33,7 @@ interface Thread {
  * Tells people of the findings, on their pull requests and in one issue. What it has said is read back from GitHub, so
  * that nothing is repeated when the history is lost, and what a failed job left out is said by the next. Its failures are only warnings.
  */
-export class Teller {
+export class Teller implements Audience {
   readonly warnings = new Set<string>();
   private readonly key: string;
   private readonly threads = new Map<number, Thread>();
@@ -40,12 +43,14 @@ export class Teller {
   constructor(
     private readonly github: GitHub,
     private readonly settings: Settings,
+    { branch, defaultBranch }: Event,
   ) {
-    this.key = `watch ${settings.key ?? ''}`.trim();
+    // Each branch has its own history, so a trial on another must not touch what the default branch has said.
+    this.key = `watch ${settings.key ?? ''}`.trim() + (branch === defaultBranch ? '' : ` on ${branch}`);
     this.issue = new Issue(github, this.key, settings.acceptLabel);
   }
 
-  async listen(findings: readonly WatchFinding[]): Promise<Heard> {
+  async listen(findings: readonly WatchFinding[], hasHistory: boolean): Promise<Heard> {
     const toldIds = new Set<string>();
     const acceptedIds = new Set<string>();
     const numbers = pullsToTell(findings);
@@ -55,7 +60,7 @@ export class Teller {
       try {
         const steps = findings.filter((own) => own.kind === 'slower' && pullNumbersOf(mergesOf(own)).includes(number));
         const labels = steps.some(({ state }) => state === 'standing') ? await labelsOf(this.github, number) : [];
-        const isAccepted = labels.some((label) => label.toLowerCase() === this.settings.acceptLabel.toLowerCase());
+        const isAccepted = await hasPersonsLabel(this.github, number, labels, this.settings.acceptLabel);
         for (const { id } of isAccepted ? steps : []) acceptedIds.add(shortId(id));
         const comment = new Comment(this.github, number, this.key);
         const text = await comment.read();
@@ -70,18 +75,30 @@ export class Teller {
       (state) => ({ state }),
       (error: unknown) => ({ error }),
     );
-    const { state } = this.issueRead;
+    const { state, error } = this.issueRead;
+    const failures: unknown[] = error ? [error] : [];
     // When Longpole closes the issue, it takes the findings out of it.
     const listedIds = new Set(idsIn(state?.body, 'findings'));
     for (const id of listedIds) (state?.isAccepted ? acceptedIds : toldIds).add(id);
     for (const id of idsIn(state?.body, 'accepted')) acceptedIds.add(id);
-    const hasSpoken = state !== undefined || [...this.threads.values()].some(({ text }) => text !== undefined);
-    return { toldIds, acceptedIds, listedIds, hasSpoken };
+
+    // Without a history, only the comments know of a finding that was told on a pull request alone.
+    const comments = hasHistory
+      ? []
+      : await newestComments(this.github, this.key).catch((failure: unknown) => {
+          failures.push(failure);
+          return [];
+        });
+    for (const text of comments) for (const id of idsIn(text, 'findings')) listedIds.add(id);
+    const hasSpoken =
+      state !== undefined || comments.length > 0 || [...this.threads.values()].some(({ text }) => text !== undefined);
+    for (const failure of failures.filter(mayPass)) this.note(failure);
+    return { toldIds, acceptedIds, listedIds, hasSpoken, isPartial: failures.some(mayPass) };
   }
 
   /** Call `listen` first. */
-  async tell(result: WatchResult): Promise<void> {
-    if (this.settings.comment === 'never') return;
+  async tell(result: WatchResult): Promise<boolean> {
+    if (this.settings.comment === 'never') return true;
     const reached = new Set<number>();
     for (const [pullNumber, thread] of this.threads) {
       await this.tellPull(pullNumber, thread, result).then(
@@ -89,7 +106,13 @@ export class Teller {
         (error: unknown) => this.note(error),
       );
     }
-    await this.tellIssue(result, reached).catch((error: unknown) => this.note(error));
+    try {
+      await this.tellIssue(result, reached);
+      return true;
+    } catch (error) {
+      this.note(error);
+      return !mayPass(error);
+    }
   }
 
   private async tellPull(pullNumber: number, { comment, text, before }: Thread, result: WatchResult): Promise<void> {
@@ -115,7 +138,7 @@ export class Teller {
       !pulls.some((number) => reached.has(number)) &&
       (pulls.some((number) => this.threads.has(number)) || result.newIds.has(id) || listedIds.includes(shortId(id)));
     const { listed, isWanted } = forIssue(result, isUntold);
-    if (error && isWanted) this.note(error);
+    if (error instanceof Error && isWanted) throw error;
     if (error || !(isWanted || state?.isOpen || listedIds.length > 0)) return;
 
     const { unaccounted, closed } = result;
@@ -126,6 +149,7 @@ export class Teller {
     const said = `${fittedMarkdown(viewWith, MOST_IN_ISSUE, COMMENT.mostBytes - ids.length)}\n\n${ids}`;
     if (state?.isOpen === isWanted && state.body.startsWith(said) && !state.isAccepted) return;
 
+    await this.issue.requireUnchanged();
     const news = state ? newsAmong(findings, state.body, said, result) : [];
     if (state && isWanted && (news.length > 0 || !state.isOpen)) {
       const view = news.length > 0 ? newsView(news) : reopeningView(acceptLabel);
@@ -156,6 +180,11 @@ export class Teller {
   private note(error: unknown): void {
     this.warnings.add(messageOf(error));
   }
+}
+
+/** A missing permission, or issues that are switched off, will be the same tomorrow. */
+function mayPass(error: unknown): boolean {
+  return !isDenied(error) && statusOf(error) !== 410;
 }
 
 /** The losses that a post is about to gain. Where there are more than it has room for, the history tells which are new. */

@@ -32,12 +32,11 @@ export async function watchMain(github: GitHub, event: Event, signal: AbortSigna
     throw new LongpoleError("airflow-url is not set. Set it to the address of Airflow's home page.");
   if (!isReading) requireRecording(event, settings);
   const host = { ...(await hostFor(github, event, undefined)), signal };
-  const teller = new Teller(github, settings);
+  const teller = new Teller(github, settings, event);
   const { baseline, production } = storesFor(github, event, settings);
   const hasOwn = settings.key !== undefined || settings.baselineFile !== undefined;
   const store = production && (isReading || !hasOwn) ? production : baseline;
-  const found = await watch(settings, host, store, isReading ? undefined : (findings) => teller.listen(findings));
-  if (!isReading) await teller.tell(found);
+  const found = await watch(settings, host, store, isReading ? undefined : teller);
   const result = { ...found, warnings: [...found.warnings, ...teller.warnings] };
 
   const { findings, newIds, errors, warnings } = result;

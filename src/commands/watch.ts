@@ -13,21 +13,26 @@ import { loadConfig } from '../settings/config.js';
 import type { Settings } from '../settings/schema.js';
 import { storedMemoryOf } from '../store/format.js';
 import type { BaselineStore } from '../store/store.js';
-import { concluded, type Heard, NOTHING_HEARD, review } from '../verdict/watch/review.js';
+import { concluded, type Heard, NOTHING_HEARD, review, withoutNews } from '../verdict/watch/review.js';
 import { unaccountedFor } from '../verdict/watch/unaccounted.js';
 
-/** Asks where findings are told what has been said of them there. */
-export type Listener = (findings: readonly WatchFinding[]) => Promise<Heard>;
+/** Where findings are told. */
+export interface Audience {
+  /** What has been said of them there. */
+  listen(findings: readonly WatchFinding[], hasHistory: boolean): Promise<Heard>;
+  /** Returns false after a failure that the next job may not meet. */
+  tell(result: WatchResult): Promise<boolean>;
+}
 
 /** Records production's new runs, and finds what has changed in them. With no Airflow, it only reads the store. */
 export async function watch(
   settings: Settings,
   host: Host,
   store: BaselineStore,
-  listen?: Listener,
+  audience?: Audience,
 ): Promise<WatchResult> {
   const config = await loadConfig(settings, host.workspace, host.root);
-  const { estate, keys, idOf, nowOf, unheldIds, memory, storedMemory, isMissing, absences, addition, urlOf, ...read } =
+  const { estate, keys, idOf, nowOf, unheldIds, memory, storedMemory, absences, addition, urlOf, ...read } =
     await updatedHistory(settings, host, config, store);
   const attributor = new Attributor(settings, host, config);
   const steps = await findSteps(keys, estate, memory, (step, key, file) =>
@@ -38,31 +43,24 @@ export async function watch(
   });
   const reviewed = review(steps.dags, estate, nowOf);
 
-  const onGitHub = (await listen?.(reviewed.all)) ?? NOTHING_HEARD;
+  const onGitHub = (await audience?.listen(reviewed.all, read.missingHistory === undefined)) ?? NOTHING_HEARD;
   const unaccounted = unaccountedFor(onGitHub.listedIds, reviewed, memory, absences);
   const named = acceptedBy(settings, [...reviewed.all, ...unaccounted]);
   const heard = { ...onGitHub, acceptedIds: new Set([...onGitHub.acceptedIds, ...named.ids]) };
   const remembered = addition && (memory ?? { atMs: 0, dags: new Map() });
   const { memory: next, ...findings } = concluded(reviewed, remembered, heard, read.nowMs);
 
-  const { errors } = read;
   const warnings = [...read.warnings, ...steps.warnings, ...attributor.warnings, ...named.warnings];
-  try {
-    if (addition)
-      warnings.push(...(await store.add({ ...addition, watch: { loaded: storedMemory, next: storedMemoryOf(next) } })));
-  } catch (error) {
-    if (!(error instanceof LongpoleError)) throw error;
-    errors.push(messageOf(error));
-  }
   const { deadlines, watchedIds, youngIds, failingIds, nextDayIds, pending } = reviewed;
   const newestMs = max(keys, (key) => max(recordedIn(key, estate), ({ endMs }) => endMs));
   const untilMs = max(keys, (key) => nowOf(key)?.ms) ?? read.nowMs;
   const drawings = (): Drawing[] => dayDrawings(estate, steps.dags, untilMs, urlOf);
-  return {
+  const result: WatchResult = {
     ...read,
     ...findings,
     unaccounted: unaccounted.filter(({ id }) => !heard.acceptedIds.has(shortId(id))),
-    missingHistory: isMissing ? (heard.hasSpoken ? 'lost' : 'new') : undefined,
+    missingHistory: read.missingHistory && (heard.hasSpoken ? 'lost' : read.missingHistory),
+    isPartlyHeard: heard.isPartial,
     drawings,
     deadlines,
     watchedIds,
@@ -72,7 +70,16 @@ export async function watch(
     silentIds: [...new Set([...reviewed.silentIds, ...unheldIds])],
     pending,
     newestMs,
-    errors,
     warnings,
   };
+
+  const isTold = (await audience?.tell(result)) ?? true;
+  if (!addition) return result;
+  const kept = { loaded: storedMemory, next: storedMemoryOf(isTold ? next : withoutNews(next, result.newIds)) };
+  try {
+    return { ...result, warnings: [...warnings, ...(await store.add({ ...addition, watch: kept }))] };
+  } catch (error) {
+    if (!(error instanceof LongpoleError)) throw error;
+    return { ...result, errors: [...result.errors, messageOf(error)] };
+  }
 }

@@ -1,6 +1,6 @@
 import type { RestEndpointMethodTypes } from '@octokit/rest';
 import { cumsum } from 'd3-array';
-import { LongpoleError } from '../model/errors.js';
+import { LongpoleError, StatusError } from '../model/errors.js';
 import { isDenied, refusal, statusOf, type GitHub } from './client.js';
 import { download } from './download.js';
 import { RECORDING_EVENTS } from './event.js';
@@ -81,17 +81,18 @@ export class Artifacts<File> {
     listed.sort((a, b) => createdMs(b) - createdMs(a) || b.id - a.id);
     this.listed = listed;
     let oldestMs = -Infinity;
+    let maySkip = skipsUnreadable;
     for (const [index, artifact] of listed.entries()) {
       // An upload replaces this run's own artifact, so that one is always read.
       const isOwn = artifact.workflow_run?.id === this.github.runId;
       if (!isOwn && (createdMs(artifact) < oldestMs || found.files.length >= MOST_READ || index >= MOST_TRIED))
         continue;
       try {
-        if (!this.opened.has(artifact.id)) this.opened.set(artifact.id, await this.open(artifact));
+        if (!this.opened.has(artifact.id)) this.opened.set(artifact.id, await this.open(artifact, skipsUnreadable));
       } catch (error) {
         // Each failure has taken all its retries, so only the first is passed over.
-        if (!skipsUnreadable || error instanceof LongpoleError || isDenied(error)) throw error;
-        skipsUnreadable = false;
+        if (!maySkip || error instanceof LongpoleError || isDenied(error)) throw error;
+        maySkip = false;
       }
       const file = this.opened.get(artifact.id);
       if (file === undefined) found.lostNewer ||= found.files.length === 0;
@@ -127,7 +128,7 @@ export class Artifacts<File> {
     return all.filter(isOurs);
   }
 
-  private async open(artifact: Artifact): Promise<File | null | undefined> {
+  private async open(artifact: Artifact, mayHaveVanished: boolean): Promise<File | null | undefined> {
     const { api, repo } = this.github;
     if (artifact.expired) return undefined;
     try {
@@ -135,8 +136,12 @@ export class Artifacts<File> {
       if (!RECORDING_EVENTS.includes(run.event)) return null;
       return this.parse(await download(this.github, artifact), `artifact ${artifact.name} (id ${artifact.id})`);
     } catch (error) {
-      if (statusOf(error) === 404 || statusOf(error) === 410) return undefined;
-      throw error;
+      if (statusOf(error) !== 404 && statusOf(error) !== 410) throw error;
+      if (mayHaveVanished || statusOf(error) === 410) return undefined;
+      throw new StatusError(
+        `GitHub lists the artifact ${artifact.name} (id ${artifact.id}), and then does not find it (404). Run the job again. If that does not help, delete the artifact.`,
+        404,
+      );
     }
   }
 }

@@ -6,6 +6,8 @@ import { refusal, statusOf, type GitHub } from './client.js';
 type Listed = RestEndpointMethodTypes['issues']['listComments']['response']['data'][number];
 
 const ATTEMPTS = 4;
+const PAGE_SIZE = 100;
+const MOST_PAGES = 5;
 
 export function markerOf(key: string | undefined): string {
   return `<!-- longpole${key === undefined ? '' : `:${encodeURIComponent(key).replaceAll('-', '%2D')}`} -->`;
@@ -13,6 +15,20 @@ export function markerOf(key: string | undefined): string {
 
 /** The marker of a check or a plan, with any key. */
 const VERDICT_MARKER = /<!-- longpole(:(?!watch(%20| ))\S*)? -->\s*$/;
+
+/** The texts of a key's comments, among the repository's that were edited last. One that tells of a finding is edited daily. */
+export async function newestComments(github: GitHub, key: string): Promise<string[]> {
+  const denied = refusal('look for its earlier comments', 'pull-requests: write');
+  const texts: string[] = [];
+  for (let page = 1; page <= MOST_PAGES; page++) {
+    const query = { sort: 'updated', direction: 'desc', per_page: PAGE_SIZE, page } as const;
+    const { data } = await github.api.issues.listCommentsForRepo({ ...github.repo, ...query }).catch(denied);
+    for (const comment of data.filter(({ body }) => body?.trimEnd().endsWith(markerOf(key))))
+      if (await ownAmong(github, [comment]).catch(denied)) texts.push(comment.body ?? '');
+    if (data.length < PAGE_SIZE) break;
+  }
+  return texts;
+}
 
 /** The one comment that a key has on a pull request or an issue. Its last line is a marker. */
 export class Comment {
@@ -76,7 +92,7 @@ export class Comment {
 
   private async find(): Promise<string | undefined> {
     const { api, repo } = this.github;
-    this.all = await api.paginate(api.issues.listComments, { ...repo, issue_number: this.number, per_page: 100 });
+    this.all = await api.paginate(api.issues.listComments, { ...repo, issue_number: this.number, per_page: PAGE_SIZE });
     const ours = await ownAmong(
       this.github,
       this.all.filter(({ body }) => body?.trimEnd().endsWith(this.marker)),

@@ -1,13 +1,16 @@
+import { isDeepStrictEqual } from 'node:util';
 import type { RestEndpointMethodTypes } from '@octokit/rest';
+import { LongpoleError } from '../model/errors.js';
 import { JOB_LOGIN, ownAmong, ownLogin } from './authors.js';
 import { refusal, type GitHub } from './client.js';
 import { markerOf } from './comment.js';
+import { hasPersonsLabel, labelAmong } from './labels.js';
 
 type Listed = RestEndpointMethodTypes['issues']['listForRepo']['response']['data'][number];
 
 export interface IssueState {
   number: number;
-  /** Without its marker. */
+  /** Up to its marker. */
   body: string;
   isOpen: boolean;
   /** A person has said that what it lists is meant. */
@@ -18,7 +21,7 @@ const PAGE_SIZE = 100;
 /** Other workflows open issues as the same bot. This one is updated whenever it matters, so it is among the newest. */
 const MOST_PAGES = 3;
 
-/** The one issue that a key has. Its last line is a marker. */
+/** The one issue that a key has. A marker ends Longpole's text, and people may write below it. */
 export class Issue {
   private readonly marker: string;
   private found?: Listed;
@@ -36,16 +39,26 @@ export class Issue {
     const found = await this.find().catch(refusal('look for its issue', 'issues: write'));
     this.found = found;
     if (!found) return undefined;
-    const body = (found.body ?? '').replace(this.marker, '').trimEnd();
-    const isAccepted = this.acceptLabelOn(found) !== undefined || (await this.wasDeclined(found));
-    return { number: found.number, body, isOpen: found.state === 'open', isAccepted };
+    const isAccepted =
+      (await hasPersonsLabel(this.github, found.number, labelsOn(found), this.acceptLabel)) ||
+      (await this.wasDeclined(found));
+    return { number: found.number, body: this.partsOf(found)?.own ?? '', isOpen: found.state === 'open', isAccepted };
+  }
+
+  /** A write must not undo what a person or another job has done since `read`. */
+  async requireUnchanged(): Promise<void> {
+    const stateOf = (issue: Listed | undefined): unknown =>
+      issue && [issue.number, issue.state, issue.body, labelsOn(issue)];
+    const now = await this.find().catch(refusal('look for its issue', 'issues: write'));
+    if (!isDeepStrictEqual(stateOf(now), stateOf(this.found)))
+      throw new LongpoleError('The issue changed while this job ran, so the next job updates it.');
   }
 
   /** Call `read` first. A create that fails may have gone through, so it is left to the next job to look again. */
   async write(title: string, text: string, isOpen: boolean): Promise<void> {
     const { api, repo } = this.github;
     const { found } = this;
-    const body = `${text}\n\n${this.marker}`;
+    const body = `${text}\n\n${this.marker}${(found && this.partsOf(found)?.below) ?? ''}`;
     if (!found) {
       await api.issues
         .create({ ...repo, title, body, request: { retries: 0 } })
@@ -53,15 +66,17 @@ export class Issue {
       return;
     }
     // The label would accept later findings too, so it goes in the request that may add them.
-    const label = this.acceptLabelOn(found);
+    const label = labelAmong(labelsOn(found), this.acceptLabel);
     const labels = label === undefined ? undefined : labelsOn(found).filter((name) => name !== label);
     await api.issues
       .update({ ...repo, issue_number: found.number, body, labels, state: isOpen ? 'open' : 'closed' })
       .catch(refusal(`update issue #${found.number}`, 'issues: write'));
   }
 
-  private acceptLabelOn(issue: Listed): string | undefined {
-    return labelsOn(issue).find((name) => name.toLowerCase() === this.acceptLabel.toLowerCase());
+  /** Undefined if it has no marker. */
+  private partsOf({ body }: Listed): { own: string; below: string } | undefined {
+    const [own = '', ...rest] = (body ?? '').split(`\n${this.marker}`);
+    return rest.length > 0 ? { own: own.trimEnd(), below: rest.join('') } : undefined;
   }
 
   /**
@@ -88,7 +103,7 @@ export class Issue {
       for (let page = 1; page <= MOST_PAGES; page++) {
         const query = { creator, state: 'all', sort: 'updated', per_page: PAGE_SIZE, page } as const;
         const { data } = await github.api.issues.listForRepo({ ...github.repo, ...query });
-        const marked = data.filter(({ body, pull_request }) => !pull_request && body?.trimEnd().endsWith(this.marker));
+        const marked = data.filter((issue) => !issue.pull_request && this.partsOf(issue));
         const own = await ownAmong(github, marked);
         if (own) return own;
         if (data.length < PAGE_SIZE) break;

@@ -172,8 +172,8 @@ export interface DeadlineRecord {
 
 /** A finding that stood, and of which this job cannot tell whether it is over. */
 export interface Unaccounted extends Identity {
-  /** The history has no record of it, its DAG is no longer watched, or Airflow did not give that DAG's runs. */
-  why: 'no-record' | 'unwatched' | 'unread';
+  /** The history has no record of it, or its DAG is no longer watched, could not be read, or has lost its deadline. */
+  why: 'no-record' | 'unwatched' | 'unread' | 'no-deadline';
 }
 
 export interface WatchResult {
@@ -184,6 +184,8 @@ export interface WatchResult {
   /** Those that were told, and have since been accepted, fixed or taken back. */
   closed: WatchFinding[];
   unaccounted: Unaccounted[];
+  /** GitHub failed to give what was told before, so more may be unaccounted for. */
+  isPartlyHeard: boolean;
   /** Set if there was no history to load. It is `lost` where Longpole has told of findings before, so that there was one. */
   missingHistory?: 'new' | 'lost';
   /** Slow levels over the limits that more runs must bear out. */

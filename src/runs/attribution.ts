@@ -53,6 +53,7 @@ export class Attributor {
       return await this.find(step, dagId, file);
     } catch (error) {
       if (!(error instanceof LongpoleError)) throw error;
+      this.warnings.add(error.message);
       const none = { merges: [], nearby: [], arrived: 0, isByBundle: false, isCoarse: false };
       return { ...none, between: betweenOf(step), unknown: error.message };
     }

@@ -36,7 +36,7 @@ export interface Watched extends Pick<WatchResult, 'recorded' | 'unreadIds' | 'e
   memory?: Memory;
   /** The same, as it was stored. */
   storedMemory?: StoredMemory;
-  isMissing: boolean;
+  missingHistory?: WatchResult['missingHistory'];
   absences: Absences;
   /** Absent if Airflow was not asked. */
   addition?: Addition;
@@ -117,7 +117,7 @@ export async function updatedHistory(
   const stale = read ? [] : held.filter(({ staleness }) => staleness.length > 0).map(({ key }) => key);
   const newestMs = max(baseline.keys(), (key) => baseline.newestMs(key)) ?? 0;
   const warnings = [
-    ...(stored.origin.source === 'artifact' ? stored.warnings : []),
+    ...(stored.origin.source === 'artifact' && !stored.isMissing ? stored.warnings : []),
     ...(read?.result.warnings ?? strayKeys(config, baseline.keys())),
     ...failed.flatMap((dag) => (known.includes(dag) && !unread.includes(dag) ? (dag.error ?? []) : [])),
     ...dags.flatMap(({ dagId }) =>
@@ -139,7 +139,7 @@ export async function updatedHistory(
     nowMs,
     memory,
     storedMemory: stored.baseline.watch,
-    isMissing: stored.isMissing,
+    missingHistory: stored.hasExpired ? 'lost' : stored.isMissing ? 'new' : undefined,
     absences: { goneKeys: gone, unreadKeys: unread.map(keyOf) },
     addition: read?.addition,
     urlOf: read && ((key, runId) => read.urlOf(ids.get(key) ?? key, runId)),

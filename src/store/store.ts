@@ -6,6 +6,8 @@ export interface Stored {
   baseline: Baseline;
   /** There is no such file or artifact, or it may not be read. */
   isMissing: boolean;
+  /** It is missing, and is known to have been there. */
+  hasExpired?: boolean;
   /** Why the store holds less than one would expect. */
   warnings: string[];
 }

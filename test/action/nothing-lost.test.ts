@@ -1,6 +1,8 @@
 import { describe, expect, test } from 'vitest';
 import { editing, type Fault, when } from '../support/proxy.js';
+import { changed, ORDERS } from '../support/scenes.js';
 import { production } from '../support/scheduled-job.js';
+import { dueOf } from '../support/watching.js';
 
 /** A slowdown that no merge explains stands in the issue. */
 async function slowed() {
@@ -15,6 +17,8 @@ describe('a history that was not loaded', () => {
   test.each<[string, () => Fault]>([
     ['the list of artifacts fails', () => when(/GET .*\/artifacts\?/, () => ({ status: 502 }), 4)],
     ['the newest download fails', () => when(/\/zip/, () => ({ status: 503 }), 4)],
+    ['a listed artifact is not found', () => when(/\/zip/, () => ({ status: 404 }))],
+    ['the run of a listed artifact is not found', () => when(/actions\/runs/, () => ({ status: 404 }))],
   ])('is left as it is if %s at the start', async (_, fault) => {
     const { github, watch, faulty, issue } = await slowed();
     await watch();
@@ -64,6 +68,79 @@ test('a lost history is said to be lost, and its finding stays in the issue unti
   expect(issue).toMatchObject({ state: 'open', body: expect.stringMatching(/`orders` got slower.*`load`.*is lost/) });
   expect((await watch({ accept: 'orders:load' })).summary).toMatch(/^\*\*✅/);
   expect([issue.state, (await watch()).report.unaccounted]).toEqual(['closed', []]);
+});
+
+test('a lost history is noticed from a comment on a pull request', async () => {
+  const { airflow, github, pass, merge, watch } = await production();
+  merge(42);
+  pass(450, 450, 450);
+  await watch();
+  pass(...Array(7).fill(450));
+  airflow.runs('orders').splice(10);
+  github.artifacts.length = 0;
+  expect((await watch()).report).toMatchObject({ history: 'lost', unaccounted: [{ task_id: 'load' }] });
+  expect(github.issues).toMatchObject([{ state: 'open' }]);
+});
+
+test('there is no all-clear while the issue cannot be read', async () => {
+  const { watch, faulty } = await production();
+  const { summary } = await watch({}, await faulty(when(/GET .*\/issues\?/, () => ({ status: 502 }))));
+  expect(summary).toMatch(/^\*\*⚠️ GitHub did not give the earlier findings/);
+});
+
+test('a job without the deadline does not take a miss for over', async () => {
+  const { github, watch } = await production();
+  await watch({ deadline: '00:01' });
+  expect((await watch()).report.unaccounted).toMatchObject([
+    { kind: 'late', description: expect.stringContaining('has no deadline') },
+  ]);
+  expect(github.issues[0].state).toBe('open');
+  expect((await watch({ deadline: '00:01' })).outputs).toMatchObject({ findings: '1', 'new-findings': '0' });
+});
+
+test('a slow task that is renamed has not cleared, though a run shows both names', async () => {
+  const { airflow, pass, watch, issue } = await slowed();
+  const renamed = JSON.parse(JSON.stringify(ORDERS).replaceAll('"load"', '"load_v2"'));
+  const night = (count: number) => {
+    const fields = { run_type: 'scheduled', start_date: new Date(dueOf(count)).toISOString() };
+    airflow.addRun('orders', changed({ load_v2: { seconds: 450 } }, renamed), count, fields);
+  };
+  // The night before the rename is read after it.
+  pass(450);
+  for (let count = 14; count < 24; count++) night(count);
+  await watch();
+  expect((await watch()).report.findings).toMatchObject([{ kind: 'slower', task_id: 'load_v2' }]);
+  expect(issue.state).toBe('open');
+});
+
+test("a bot's label accepts nothing", async () => {
+  const { github, watch, issue } = await slowed();
+  github.labeller = 'labeler[bot]';
+  issue.labels = [{ name: 'longpole-accept' }];
+  expect((await watch()).outputs.findings).toBe('1');
+});
+
+test('an acceptance that comes while a job runs is not undone', async () => {
+  const { github, pass, watch, faulty, issue } = await slowed();
+  pass(450);
+  const closing = editing(() => github.closeIssue('octocat', 'not_planned'));
+  await watch({}, await faulty(when(/GET .*\/issues\?/, closing, 1)));
+  expect([issue.state, (await watch()).outputs.findings]).toEqual(['closed', '0']);
+});
+
+test('what a person writes below the issue is kept', async () => {
+  const { github, pass, watch, issue } = await slowed();
+  issue.body += '\r\n\r\nThe warehouse team knows.';
+  pass(450);
+  await watch();
+  expect([github.issues.length, issue.body]).toEqual([1, expect.stringMatching(/for 4 runs[^]*team knows\.$/)]);
+});
+
+test("a job on another branch leaves the default branch's issue alone", async () => {
+  const { watch, issue } = await slowed();
+  const { body } = issue;
+  await watch({ threshold: '90%' }, { env: { GITHUB_REF: 'refs/heads/trial' } });
+  expect(issue).toMatchObject({ state: 'open', body });
 });
 
 test('a slow DAG that is renamed has not cleared', async () => {

@@ -102,3 +102,13 @@ test('pages live a week, and old histories go once they fill 100 MB, but never t
   const daysLeft = ({ meta }: any) => Math.round((Date.parse(meta.expires_at) - Date.now()) / DAY_MS);
   expect([daysLeft(github.artifacts.at(-1)), github.timelines.map(daysLeft)]).toEqual([90, [7, 7, 7]]);
 });
+
+test('a miss that could not be told is told by the next job, though it is over by then', async () => {
+  const { github, pass, watch, faulty } = await production();
+  await watch({ deadline: '00:09' });
+  pass(900);
+  await watch({ deadline: '00:09' }, await faulty(when(/^POST .*\/issues$/, () => ({ status: 502 }))));
+  pass(300);
+  await watch({ deadline: '00:09' });
+  expect(github.issues).toMatchObject([{ body: expect.stringContaining('missed its 00:09 deadline') }]);
+});

@@ -109,3 +109,9 @@ export const comparison = (names: string[], messages: string[] = []) => ({
 });
 
 export const problem = (message: string) => ({ message });
+
+export const labelling = (name: string, login: string) => ({
+  event: 'labeled',
+  actor: user(login),
+  label: { name, color: 'ededed' },
+});

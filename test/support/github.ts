@@ -33,6 +33,8 @@ export class GitHub {
   /** The labels of those pull requests. */
   readonly mergedLabels = new Map<number, string[]>();
   readonly issues: any[] = [];
+  /** Who gave issues and merged pull requests their labels. */
+  labeller = 'maintainer';
   isMerged = false;
   may = { writeComments: true, readActions: true, writeActions: true, useIssues: true };
   hasIssues = true;
@@ -149,6 +151,12 @@ export class GitHub {
         return token === JOB_TOKEN ? FORBIDDEN : { body: reply.user(login) };
       case 'GET /issues/:id/comments':
         return paged(this.commentsOn(id));
+      case 'GET /issues/comments':
+        return paged(this.comments.toReversed());
+      case 'GET /issues/:id/events': {
+        const labels = issue?.labels.map(({ name }: any) => name) ?? this.mergedLabels.get(id) ?? [];
+        return paged(labels.map((name: string) => reply.labelling(name, this.labeller)));
+      }
       case 'POST /issues/:id/comments':
         if (this.locked.has(id)) return refuse(403, 'Unable to create comment because issue is locked.');
         return { status: 201, body: this.addComment(login, json.body, id) };

@@ -136,6 +136,7 @@ export function reopeningView(acceptLabel: string): View {
       say`Longpole has opened this again, as its findings have not cleared and nobody has accepted them.`,
       say`If a fix is on its way, the issue closes once production's runs show it.`,
       howToAccept(acceptLabel),
+      say`A bot can do neither, and closing does not count while one of its labels says “stale”.`,
     ),
   );
 }

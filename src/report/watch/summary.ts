@@ -81,6 +81,7 @@ function quietOpening({
   deadlines,
   unaccounted,
   missingHistory,
+  isPartlyHeard,
 }: WatchResult): MaybeBlock {
   const judged = watchedIds.length - youngIds.length;
   if (unreadIds.length > 0) {
@@ -108,6 +109,10 @@ function quietOpening({
       missingHistory === 'lost'
         ? say`Production's history is lost`
         : say`${plural(unaccounted.length, 'earlier finding')} may still stand`;
+    return { kind: 'opening', icon: '⚠️', title, lines: [say`The runs that Longpole has show no finding.`] };
+  }
+  if (isPartlyHeard) {
+    const title = say`GitHub did not give the earlier findings`;
     return { kind: 'opening', icon: '⚠️', title, lines: [say`The runs that Longpole has show no finding.`] };
   }
   if (judged === 0)

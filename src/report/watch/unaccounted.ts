@@ -13,6 +13,7 @@ const REASONS: Record<Unaccounted['why'], string> = {
   'no-record': 'The history that held this finding is lost, as when its artifact has expired or been deleted.',
   unwatched: 'That DAG is no longer watched: it was renamed, removed, or left out of dag-id.',
   unread: "Airflow did not give that DAG's new runs.",
+  'no-deadline': 'This job has no deadline for that DAG. Check that it reads the config file.',
 };
 const MISSING_HISTORY = {
   new: 'No history was found, so this job starts one. If there was one before, it is lost, with its older days and its findings.',

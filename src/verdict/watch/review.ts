@@ -31,6 +31,7 @@ export type Review = Pick<
   /** In every state but `dismissed`, the gravest first. */
   all: WatchFinding[];
   dags: ReadonlyMap<string, DagMemory>;
+  keysWithDeadlines: ReadonlySet<string>;
 };
 
 const GRAVITY: readonly WatchFinding['kind'][] = ['slower', 'late', 'growing', 'faster'];
@@ -48,12 +49,14 @@ export function review(
   const silentIds: string[] = [];
   const pending: Review['pending'] = [];
   const nextDayIds: string[] = [];
+  const keysWithDeadlines = new Set<string>();
   for (const [key, { days, noted, steps: own }] of dags) {
     const history = estate.historyOf(key);
     const { deadline } = estate.rulesOf(key);
     if ((history?.runs.length ?? 0) < FEW_RUNS + LASTING_RUNS) youngIds.push(key);
     if (history) pending.push(...pendingAmong(own, lastOf(history.runs).profile.dueMs));
     if (!deadline) continue;
+    keysWithDeadlines.add(key);
 
     const { turns, isOverdue } = turnsOf(key, deadline, estate, nowOf(key));
     if (isOverdue) silentIds.push(key);
@@ -66,7 +69,7 @@ export function review(
     else deadlines.push(deadlineRecordOf(key, deadline, turns, days));
   }
   // One failure is enough to put a deadline in doubt.
-  const held = new Set([...dags.keys()].flatMap((key) => (estate.rulesOf(key).deadline ? chainUpTo(key, estate) : [])));
+  const held = new Set([...keysWithDeadlines].flatMap((key) => chainUpTo(key, estate)));
   const isFailing = (key: string): boolean =>
     !nowOf(key)?.isPaused && newestFailuresOf(key, estate) >= (held.has(key) ? 1 : LASTING_RUNS);
   return {
@@ -77,6 +80,7 @@ export function review(
       (own) => -Math.abs(changeSecondsOf(own)),
     ),
     dags,
+    keysWithDeadlines,
     deadlines,
     watchedIds: [...dags.keys()],
     youngIds,
@@ -108,10 +112,12 @@ function pendingAmong(steps: readonly StepFinding[], newestMs: number): StepFind
 export interface Heard {
   toldIds: ReadonlySet<string>;
   acceptedIds: ReadonlySet<string>;
-  /** Those that the issue lists as standing. */
+  /** Those that the issue lists as standing. With no history, also those that pull requests' comments do. */
   listedIds: ReadonlySet<string>;
   /** An earlier job has left a comment or an issue. */
   hasSpoken: boolean;
+  /** GitHub failed, so more may be listed. */
+  isPartial: boolean;
 }
 
 export const NOTHING_HEARD: Heard = {
@@ -119,11 +125,12 @@ export const NOTHING_HEARD: Heard = {
   acceptedIds: new Set(),
   listedIds: new Set(),
   hasSpoken: false,
+  isPartial: false,
 };
 
 /** Sorts the findings by what people know of them. With no `memory`, nothing is kept and every finding is new. */
 export function concluded(
-  { all: found, dags }: Review,
+  { all: found, dags, keysWithDeadlines }: Review,
   memory: Memory | undefined,
   { toldIds, acceptedIds }: Heard,
   atMs: number,
@@ -145,7 +152,10 @@ export function concluded(
   for (const [key, { days, steps, noted }] of memory?.dags ?? [])
     next.set(key, { days, steps: steps.map(accepting), noted: noted.map(accepting) });
   for (const [key, { days, steps }] of dags) {
-    const noted = all.flatMap((own) => (own.dagId === key && !isStep(own) ? own : []));
+    // A job that has no deadline for the DAG, as one without its config file, cannot judge these.
+    const noted = keysWithDeadlines.has(key)
+      ? all.flatMap((own) => (own.dagId === key && !isStep(own) ? own : []))
+      : (next.get(key)?.noted ?? []);
     next.set(key, { days, steps: steps.map(accepting), noted });
   }
   for (const [key, { days }] of next)
@@ -156,4 +166,11 @@ export function concluded(
     newIds: new Set(findings.filter((own) => !knownIds.has(shortId(own.id)) && !isOld(own)).map(({ id }) => id)),
     memory: { atMs, dags: next },
   };
+}
+
+/** A miss may be over by the next job. If nobody could be told of it, that job must take it for new. */
+export function withoutNews({ atMs, dags }: Memory, newIds: ReadonlySet<string>): Memory {
+  const untold = new Map<string, DagMemory>();
+  for (const [key, dag] of dags) untold.set(key, { ...dag, noted: dag.noted.filter(({ id }) => !newIds.has(id)) });
+  return { atMs, dags: untold };
 }

@@ -15,7 +15,7 @@ export interface Absences {
  */
 export function unaccountedFor(
   listedIds: Iterable<string>,
-  { all, dags: judged }: Review,
+  { all, dags: judged, keysWithDeadlines }: Review,
   memory: Memory | undefined,
   { goneKeys, unreadKeys }: Absences,
 ): Unaccounted[] {
@@ -38,6 +38,8 @@ export function unaccountedFor(
     if (!record) unaccounted.push({ ...identity, why: 'no-record' });
     else if (!judged.has(record.key)) unaccounted.push({ ...identity, dagId: record.key, why: 'unwatched' });
     else if (unreadKeys.includes(record.key)) unaccounted.push({ ...identity, dagId: record.key, why: 'unread' });
+    else if (identity.kind !== 'slower' && !keysWithDeadlines.has(record.key))
+      unaccounted.push({ ...identity, dagId: record.key, why: 'no-deadline' });
   }
   return unaccounted;
 }
