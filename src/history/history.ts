@@ -12,7 +12,7 @@ import { type DeclaredGraph, isAsRecorded, onGraph, todaysGraph } from './graph.
 import { ignoredTailSeconds, withoutIgnored } from './ignored.js';
 import { renamesBetween, withCurrentNames } from './renames.js';
 import { withSensorModes } from './sensor-modes.js';
-import { factorsToToday, scaledBy } from './todays-levels.js';
+import { restatedBy, restatementsOf } from './todays-levels.js';
 import { watchesOf, withWatches } from './watches.js';
 
 /** What is known of the DAG as it is now, besides its records. */
@@ -40,7 +40,7 @@ export function prepareHistory(records: Records, rules: Rules, today: Today = {}
   const pools = mergedPools([judged[0]?.limits, lastOf(named).limits, records.pools]);
   const graph = todaysGraph(runsThatCount(named, 'staging'), pools, declared);
   const watches = new Map([...(today.watches ?? []), ...watchesOf(counted, judged)]);
-  const factors = factorsToToday(counted, makespanUnder({ ...lastOf(counted), ...graph }));
+  const restatements = restatementsOf(counted, makespanUnder({ ...lastOf(counted), ...graph }));
   const replayer = new Replayer(rules.endTaskId);
 
   const runs = mapEach(counted, (recorded): RecordedRun => {
@@ -49,7 +49,8 @@ export function prepareHistory(records: Records, rules: Rules, today: Today = {}
     const asToday = isAsRecorded(placed, recorded) ? asItWent : withWatches(placed, watches);
     const onTheClock = { ...asToday, wallSeconds: wallSecondsAs(asToday, asItWent) };
     const timed = withoutIgnored(onTheClock, rules);
-    const atTodaysLevel = (run: Profile): Profile => scaledBy({ ...run, limits: graph.limits }, factors.get(recorded));
+    const atTodaysLevel = (run: Profile): Profile =>
+      restatedBy({ ...run, limits: graph.limits }, restatements.get(recorded));
     const quiet = atTodaysLevel(timed);
     const workload = withItsWaits(quiet);
     return {

@@ -1,24 +1,40 @@
-import type { NonEmpty } from '../model/lists.js';
-import type { Profile } from '../model/profile.js';
+import { medianIndex } from 'd3-array';
+import { lastOf, type NonEmpty } from '../model/lists.js';
+import type { Profile, ProfileTask } from '../model/profile.js';
 import type { Makespan } from '../replay/makespan.js';
 import { isSameLevel, type Point, segmentsOf, stepNoiseOf } from '../statistics/change-points.js';
 import { toSeconds } from '../statistics/noise.js';
 import { LASTING_RUNS } from '../statistics/tuning.js';
 import { timingsOf } from './timings.js';
 
+type Restate = (task: ProfileTask) => ProfileTask;
+
 /**
- * For each run: what a task's work is to be multiplied by, where that task's time has lastingly changed since.
+ * For each run: what brings a task's work to today's level, where that task's time has lastingly changed since.
  * Odd runs keep their oddity, as tonight may be odd too.
  */
-export function factorsToToday(runs: readonly Profile[], makespanOf: Makespan): Map<Profile, Map<string, number>> {
-  const factors = new Map(runs.map((run) => [run, new Map<string, number>()]));
+export function restatementsOf(runs: readonly Profile[], makespanOf: Makespan): Map<Profile, Map<string, Restate>> {
+  const restatements = new Map(runs.map((run) => [run, new Map<string, Restate>()]));
   for (const [taskId, timings] of timingsOf(runs, makespanOf)) {
-    for (const [{ run }, factor] of factorsAmong(timings)) factors.get(run)?.set(taskId, factor);
+    // A loop's time may have changed with the count of its iterations, so an old run takes on those of a usual one today.
+    const todays = lastOf(timings).task.iterations ? timings.slice(-LASTING_RUNS) : [];
+    const usual = todays[medianIndex(todays, ({ seconds }) => seconds)];
+    for (const [{ run, seconds }, factor] of factorsAmong(timings)) {
+      const restate: Restate = (task) =>
+        usual && usual.seconds > 0
+          ? { ...task, ...scaled(usual.task, (seconds * factor) / usual.seconds), iterations: usual.task.iterations }
+          : { ...task, ...scaled(task, factor) };
+      restatements.get(run)?.set(taskId, restate);
+    }
   }
-  return factors;
+  return restatements;
 }
 
-/** The same for one series. Its points at today's level have none. */
+function scaled({ workSeconds }: ProfileTask, factor: number): Pick<ProfileTask, 'workSeconds'> {
+  return { workSeconds: workSeconds.map((own) => own && own * factor) };
+}
+
+/** What each point of a series is to be multiplied by. Those at today's level have no factor. */
 export function factorsAmong<Item extends Point>(series: NonEmpty<Item>): [Item, number][] {
   const noise = stepNoiseOf(series);
   const segments = segmentsOf(series, noise);
@@ -35,11 +51,7 @@ export function factorsAmong<Item extends Point>(series: NonEmpty<Item>): [Item,
     );
 }
 
-export function scaledBy(run: Profile, factors: ReadonlyMap<string, number> | undefined): Profile {
-  if (!factors?.size) return run;
-  const tasks = run.tasks.map((task) => {
-    const factor = factors.get(task.id);
-    return factor === undefined ? task : { ...task, workSeconds: task.workSeconds.map((own) => own && own * factor) };
-  });
-  return { ...run, tasks };
+export function restatedBy(run: Profile, restatements: ReadonlyMap<string, Restate> | undefined): Profile {
+  if (!restatements?.size) return run;
+  return { ...run, tasks: run.tasks.map((task) => restatements.get(task.id)?.(task) ?? task) };
 }

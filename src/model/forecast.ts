@@ -139,6 +139,7 @@ export interface Wait {
 /** How a run exceeded its usual time. `otherId` is the DAG before it in which that happened. */
 export type Oddity = { seconds: number; otherId?: string } & (
   | { kind: 'start' | 'scheduler' }
+  | { kind: 'iterations'; loopId: string; count: number; usualCount: number }
   /** The holders are `dag:task`. */
   | { kind: 'slot'; pool?: string | null; holders: string[] }
   /** `step` is the dbt model that took most of the extra time. */

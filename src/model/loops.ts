@@ -1,3 +1,4 @@
+import { max } from 'd3-array';
 import { dependencyOrder } from './order.js';
 import { upstreamsOf, type Wiring, withDownstreams } from './workload.js';
 
@@ -52,4 +53,9 @@ function membersOf<Task extends MayLoop>(loopId: string, tasks: readonly Task[])
     if (before.has(task.id)) for (const id of upstreamsOf(task)) before.add(id);
   }
   return tasks.filter(({ id }) => after.has(id) && before.has(id));
+}
+
+/** How many iterations a run made of a loop. */
+export function iterationsIn(tasks: readonly Pick<MayLoop, 'iterations'>[], loopId: string): number {
+  return max(tasks, ({ iterations }) => (iterations?.loopId === loopId ? iterations.numbers.at(-1) : undefined)) ?? 0;
 }

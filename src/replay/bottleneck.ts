@@ -1,8 +1,8 @@
-import { greatest } from 'd3-array';
+import { greatest, groups, sum } from 'd3-array';
 import type { Booking } from '../model/booking.js';
 import type { Chain, ChainStep } from '../model/comparison.js';
 import type { Bottleneck } from '../model/forecast.js';
-import type { Workload } from '../model/workload.js';
+import type { Workload, WorkloadTask } from '../model/workload.js';
 import { replay } from './replay.js';
 import { pathOf, type Schedule } from './schedule.js';
 import { needsSlots } from './slots.js';
@@ -23,12 +23,20 @@ export function bottleneckOf(workload: Workload, endTaskId: string | undefined, 
 function bottleneckWithin(workload: Workload, endTaskId: string | undefined): Bottleneck | undefined {
   const schedule = replay(workload, endTaskId);
   const path = pathOf(schedule);
-  const candidates = path.map(({ task, startSeconds, endSeconds }): Bottleneck => {
-    return { kind: task.mode === 'sensor' ? 'sensor' : 'task', name: task.id, seconds: endSeconds - startSeconds };
-  });
+  const candidates = tasksAmong(
+    path.map(({ task, startSeconds, endSeconds }) => ({ task, name: task.id, seconds: endSeconds - startSeconds })),
+  );
   const longestWait = greatest(path, waitOf);
   if (longestWait && waitOf(longestWait) > 0) candidates.push(limitBehind(longestWait, schedule, workload));
   return greatest(candidates, ({ seconds }) => seconds);
+}
+
+/** A task in a loop is on the path once for each iteration. */
+function tasksAmong(path: readonly { task: WorkloadTask; name: string; seconds: number }[]): Bottleneck[] {
+  return groups(path, (step) => (step.task.iterations ? step.name : step)).map(([, steps]) => {
+    const { task, name } = steps[0]!;
+    return { kind: task.mode === 'sensor' ? 'sensor' : 'task', name, seconds: sum(steps, ({ seconds }) => seconds) };
+  });
 }
 
 function waitOf({ readySeconds, startSeconds }: Booking): number {
@@ -50,11 +58,15 @@ function limitBehind(waiter: Booking, { bookings }: Schedule, { limits }: Worklo
 }
 
 function bottleneckAcross(path: readonly ChainStep[], ownKey: string | undefined): Bottleneck | undefined {
-  const candidates: Bottleneck[] = [];
-  for (const { key, task, seconds, slotWaitSeconds } of path) {
-    candidates.push({ kind: 'pool', name: task.pool, seconds: slotWaitSeconds });
-    const name = key === ownKey ? task.id : `${key}:${task.id}`;
-    candidates.push({ kind: task.mode === 'sensor' ? 'sensor' : 'task', name, seconds });
-  }
-  return greatest(candidates, ({ seconds }) => seconds);
+  const pools = path.map(({ task, slotWaitSeconds }): Bottleneck => ({
+    kind: 'pool',
+    name: task.pool,
+    seconds: slotWaitSeconds,
+  }));
+  const named = path.map(({ key, task, seconds }) => ({
+    task,
+    name: key === ownKey ? task.id : `${key}:${task.id}`,
+    seconds,
+  }));
+  return greatest([...pools, ...tasksAmong(named)], ({ seconds }) => seconds);
 }

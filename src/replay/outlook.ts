@@ -3,6 +3,7 @@ import { deadlineMsOf } from '../model/deadline.js';
 import type { Outlook } from '../model/forecast.js';
 import type { History, RecordedRun } from '../model/history.js';
 import { mapEach, type NonEmpty } from '../model/lists.js';
+import { iterationsIn } from '../model/loops.js';
 import { type DagLink, hasOrigin, type Progress } from '../model/profile.js';
 import type { Rules } from '../model/rules.js';
 import { byId, hasRun, type Work, type Workload, type WorkloadTask } from '../model/workload.js';
@@ -44,8 +45,8 @@ const MOST_OVERRUN = 0.25;
 /** Replays what is left of a chain once for each earlier run, with that night's times and waits. */
 export function outlookOf({ legs, nowMs, countedFromMs }: Tonight, { endTaskId, deadline }: Rules): Outlook {
   const [own] = legs;
-  const precedents = mapEach(legs, ({ history, progress }) =>
-    onSameBranch(history.runs, progress).map((run, index): Precedent => ({
+  const precedents = mapEach(legs, (leg) =>
+    withAsManyIterations(onSameBranch(leg.history.runs, leg.progress), leg).map((run, index): Precedent => ({
       run,
       index,
       tasks: byId(run.workload.tasks),
@@ -88,7 +89,7 @@ function playOf(leg: Leg, precedent: Precedent, all: readonly Precedent[], nowMs
   const linked = new Set(leg.links.map(({ taskId }) => taskId));
   const openLoops = openLoopsOf(leg);
   const tasks = leg.run.tasks.map((task) => {
-    const made = openLoops.get(task.iterations?.loopId);
+    const made = task.iterations && openLoops.get(task.iterations.loopId);
     const known = remainderOf(task, { ...leg, nowMs }, precedent, all);
     const remainder = made === undefined ? known : withLaterIterations(known, made, precedent.tasks.get(task.id));
     return linked.has(task.id) ? { ...remainder, notBeforeSeconds: undefined } : remainder;
@@ -124,6 +125,13 @@ function onSameBranch(runs: readonly RecordedRun[], progress: Progress): readonl
   };
   const agreeing = runs.filter(({ workload }) => workload.tasks.every(agrees));
   return agreeing.length > 0 ? agreeing : runs;
+}
+
+/** A run whose loop had ended by this iteration says nothing of how many are left. */
+function withAsManyIterations(runs: readonly RecordedRun[], leg: Leg): readonly RecordedRun[] {
+  const open = [...openLoopsOf(leg)];
+  const asLong = runs.filter(({ workload }) => open.every(([id, made]) => iterationsIn(workload.tasks, id) >= made));
+  return asLong.length > 0 ? asLong : runs;
 }
 
 function remainderOf(
@@ -177,8 +185,8 @@ function remainderOf(
 }
 
 /** The newest iteration of each loop that has not ended. */
-function openLoopsOf({ run, progress }: Leg): Map<string | undefined, number> {
-  const open = new Map<string | undefined, number>();
+function openLoopsOf({ run, progress }: Leg): Map<string, number> {
+  const open = new Map<string, number>();
   for (const { id, iterations } of run.tasks) {
     const isOpen = progress.get(id)?.some((item) => item !== 'done' && item !== 'skipped');
     if (iterations && isOpen) open.set(iterations.loopId, iterations.numbers.at(-1) ?? 1);

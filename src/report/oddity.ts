@@ -19,6 +19,8 @@ export function oddityPhrase(oddity: Oddity): Phrase {
     }
     case 'scheduler':
       return say`${its} waited ${extra} longer than usual to be started`;
+    case 'iterations':
+      return say`the loop ${task(oddity.loopId)} made ${oddity.count} iterations, not ${oddity.usualCount}, which took ${extra} longer`;
     case 'work': {
       const model = oddity.step === undefined ? '' : say`, mostly in the model ${code(oddity.step)}`;
       return say`${task(oddity.taskId)} took ${extra} longer than it usually does${model}`;

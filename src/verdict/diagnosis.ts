@@ -3,6 +3,7 @@ import { runningSecondsOf, usualSecondsByTask } from '../history/timings.js';
 import type { Diagnosis, Oddity } from '../model/forecast.js';
 import type { History } from '../model/history.js';
 import { isNonEmpty } from '../model/lists.js';
+import { iterationsIn } from '../model/loops.js';
 import type { Profile } from '../model/profile.js';
 import { type Rules, toleranceOf } from '../model/rules.js';
 import { kindOfRun } from '../model/run-ids.js';
@@ -123,10 +124,11 @@ function lateStartOf({ startMs, dueMs }: Pick<DagRun, 'startMs' | 'dueMs'>): num
 /** `steps` are those of the path that lie in the run. */
 function odditiesIn(
   run: DagRun,
-  steps: readonly PathStep[],
+  allSteps: readonly PathStep[],
   { runs }: History,
   usualByTask: ReadonlyMap<string, number>,
 ): Oddity[] {
+  const { steps, extras } = withoutExtraIterations(allSteps, runs);
   const usualOf = (valueOf: (own: Profile) => number): number => median(runs.map(({ profile }) => valueOf(profile)));
   // An earlier run does not tell a wait for another DAG's slot from a wait for the scheduler, so the two are weighed together.
   const waitedSeconds =
@@ -137,20 +139,43 @@ function odditiesIn(
   const names = [...new Set(holders.map((holder) => `${holder.dagId}:${instanceName(holder)}`))];
 
   const oddities: Oddity[] = [
+    ...extras,
     { kind: 'start', seconds: lateStartOf(run) - usualOf(lateStartOf) },
     { kind: 'slot', seconds: Math.min(slotSeconds, waitedSeconds), pool, holders: names },
     { kind: 'scheduler', seconds: waitedSeconds - Math.max(0, slotSeconds) },
   ];
-  for (const step of steps) {
-    const { taskId } = step.instance;
-    const { work, sensor, retry } = splitOf(step);
-    const seconds = work + sensor - (usualByTask.get(taskId) ?? 0);
+  // A task's iterations are weighed together.
+  for (const own of group(steps, (step) => (step.instance.loop ? step.instance.taskId : step)).values()) {
+    const { taskId } = own[0]!.instance;
+    const [sensor, retry] = [sum(own, (step) => splitOf(step).sensor), sum(own, (step) => splitOf(step).retry)];
+    const seconds = sum(own, (step) => splitOf(step).work) + sensor - own.length * (usualByTask.get(taskId) ?? 0);
     const usualRetry = retry && usualOf(({ tasks }) => tasks.find(({ id }) => id === taskId)?.retrySeconds ?? 0);
     oddities.push({ kind: 'retry', taskId, seconds: retry - usualRetry });
     if (sensor === 0 || usualByTask.has(taskId))
       oddities.push({ kind: sensor > 0 ? 'sensor' : 'work', taskId, seconds });
   }
   return oddities;
+}
+
+/** The work and the waits of iterations that a loop does not usually make are all put down to their count. */
+function withoutExtraIterations(
+  steps: readonly PathStep[],
+  runs: History['runs'],
+): { steps: PathStep[]; extras: Oddity[] } {
+  const extraSteps = new Set<PathStep>();
+  const extras: Oddity[] = [];
+  const iterationOf = ({ instance }: PathStep): number => instance.loop?.iteration ?? 0;
+  for (const [loopId, own] of group(steps, ({ instance }) => instance.loop?.id)) {
+    if (loopId === undefined) continue;
+    const usualCount = Math.ceil(median(runs.map(({ profile }) => iterationsIn(profile.tasks, loopId))));
+    const extra = usualCount > 0 ? own.filter((step) => iterationOf(step) > usualCount) : [];
+    const count = max(extra, iterationOf);
+    if (count === undefined) continue;
+    for (const step of extra) extraSteps.add(step);
+    const seconds = sum(extra.map(splitOf), ({ ready, work, sensor, retry }) => ready + work + sensor + retry);
+    extras.push({ kind: 'iterations', loopId, count, usualCount, seconds });
+  }
+  return { steps: steps.filter((step) => !extraSteps.has(step)), extras };
 }
 
 /** For each earlier run whose links lead to the first DAG: from that DAG's start to its own end. */

@@ -60,3 +60,10 @@ test('a loop that is still going is expected to run its usual iterations', async
   const seconds = await expectedSeconds();
   expect([seconds > 8, seconds < 16]).toEqual([true, true]);
 });
+
+test('no suggestion takes a loop apart', async () => {
+  const { login } = await RecordedAirflow.start();
+  const { stdout } = await cli('what-if', { ...login, 'dag-id': 'looped' });
+  expect(stdout).toContain('Halve the time of batch.');
+  expect(stdout).not.toMatch(/--drop-dependency batch\.\S+:batch\./);
+});

@@ -171,11 +171,13 @@ function revertedDependencies(made: readonly Edit[], workload: Workload): Candid
 function droppedDependencies(critical: readonly WorkloadTask[], made: readonly Edit[]): Candidate[] {
   const added = addedDependencies(made);
   const candidates: Candidate[] = [];
-  for (const { id: upstreamId } of longest(critical)) {
+  for (const { id: upstreamId, iterations } of longest(critical)) {
     for (const task of critical) {
       const { id: taskId } = task;
       const isAdded = added.some((own) => own.taskId === taskId && own.upstreamId === upstreamId);
-      if (task.mode === 'sensor' || isAdded || !upstreamsOf(task).includes(upstreamId)) continue;
+      // Airflow wants a loop to end in one task, which its gate waits for.
+      const isInLoop = iterations !== undefined && iterations.loopId === task.iterations?.loopId;
+      if (task.mode === 'sensor' || isAdded || isInLoop || !upstreamsOf(task).includes(upstreamId)) continue;
       const words = ['Let ', { name: taskId }, ' start without waiting for ', { name: upstreamId }, ', if it can'];
       candidates.push(dropping({ taskId, upstreamId }, words));
     }
