@@ -3,8 +3,7 @@ import * as z from 'zod';
 import { HARMLESS_REASONS, PROBLEM_KINDS } from '../model/reading.js';
 import type { Parse, ParsedDag, ParsedFile, ParsedTask } from '../model/parse.js';
 import { byId, inDependencyOrder } from '../model/workload.js';
-import type { Quoter } from '../model/quoting.js';
-import { lastLineOf } from '../model/wording.js';
+import { messageIn, type Quoter } from '../model/quoting.js';
 import { FIRING_STATES } from '../model/run.js';
 import {
   assetsSchema,
@@ -163,7 +162,7 @@ function fileOf(line: z.infer<typeof fileSchema>, quoter: Quoter): ParsedFile {
   const { error, trace, problem, next_problem, branches_met: met, branches_taken: taken, dags, ...rest } = line;
   const problems = [problem, next_problem].filter((each) => each !== null);
   const quoted = trace && quoter.stackTrace(trace);
-  const said = error && quoted ? `${error} ${lastLineOf(quoted)}` : quoted || error;
+  const said = error && quoted ? `${error} ${messageIn(quoted)}` : quoted || error;
   return { ...rest, error: said, problems, branches: { met, taken }, dags: dags.map(dagOf) };
 }
 

@@ -9,10 +9,9 @@ import { fileURLToPath } from 'node:url';
 import { LongpoleError } from '../model/errors.js';
 import type { ChangedFile } from '../model/git.js';
 import type { Parse } from '../model/parse.js';
-import type { Quoter } from '../model/quoting.js';
-import { lastLineOf } from '../model/wording.js';
+import { messageIn, type Quoter } from '../model/quoting.js';
 import { likelyDagsFolder } from './dag-folders.js';
-import { addManifests } from './dbt/cosmos.js';
+import { addManifests, withDbtFault } from './dbt/cosmos.js';
 import { usualDbt } from './dbt/program.js';
 import { DbtCopy } from './dbt/side.js';
 import { type DbtWanted, readDbtTasks } from './dbt/tasks.js';
@@ -83,16 +82,16 @@ export async function parseCheckout(order: ParseOrder): Promise<Parse> {
     if (baseCommit !== undefined) await copyCommit(root, baseCommit, baseFolder, prepare !== undefined);
     const dbt = { ...order, ...order.dbt, program: order.dbt.program ?? (await usualDbt(order.python)) };
     const folders = baseCommit === undefined ? [headFolder] : [headFolder, baseFolder];
-    if (!/\bdbt\S* +(parse|compile|ls)|manifest\.json/.test(prepare ?? '')) {
-      const copies = folders.map((folder) => new DbtCopy(folder, scratch, dbt));
-      await addManifests(root, copies, request.changed, scratch, dbt);
-    }
+    const isPrepared = /\bdbt\S* +(parse|compile|ls)|manifest\.json/.test(prepare ?? '');
+    const unprepared = isPrepared ? [] : folders.map((folder) => new DbtCopy(folder, scratch, dbt));
+    const broken = await addManifests(root, unprepared, request.changed, scratch, dbt);
     await writeFile(join(scratch, 'request.json'), JSON.stringify(request));
     const lastWords = await runPython(order, scratch, dbt.program);
 
     const output = await readOutput(request.output, order.quoter);
     if (!output.isWhole) throw new LongpoleError(whyUnread(output, lastWords, order));
-    const { head, base, account } = output;
+    const { base, account } = output;
+    const head = output.head.map((file) => withDbtFault(file, broken));
     const parse: Parse = {
       head,
       likelyFolder: head.some(({ dags }) => dags.length > 0)
@@ -111,7 +110,7 @@ export async function parseCheckout(order: ParseOrder): Promise<Parse> {
 
 function whyUnread({ fatal, airflowVersion }: Output, lastWords: string, { python, quoter }: ParseOrder): string {
   const said = fatal?.trace ?? lastWords;
-  const quoted = said === '' ? 'it gave no reason' : lastLineOf(quoter.stackTrace(said));
+  const quoted = said === '' ? 'it gave no reason' : messageIn(quoter.stackTrace(said));
   switch (fatal?.fatal) {
     case 'prepare':
       return `prepare failed in the checkout's copy. ${fatal.error} ${said && (quoter.text(said) ?? 'Set quote-log to see what it printed.')}`.trimEnd();

@@ -21,6 +21,7 @@ export const PROBLEM_KINDS = [
   'error',
   'description',
   'prepare',
+  'manifest',
 ] as const;
 
 /** One cause, with all the DAG files that it costs. */

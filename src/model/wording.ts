@@ -13,11 +13,6 @@ export function plural(count: number, noun: string): string {
   return `${count.toLocaleString('en-US')} ${noun}${count === 1 ? '' : 's'}`;
 }
 
-export function lastLineOf(text: string): string {
-  const trimmed = text.trim();
-  return trimmed.slice(trimmed.lastIndexOf('\n') + 1);
-}
-
 /** `a, b, c and 4 more`. */
 export function someOf(names: readonly string[], most = 3): string {
   const shown = names.slice(0, most).join(', ');

@@ -1,6 +1,7 @@
 import type { Failure } from '../model/result.js';
 import { instanceName, type TaskInstance } from '../model/run.js';
-import { duration, lastLineOf, plural } from '../model/wording.js';
+import { messageIn } from '../model/quoting.js';
+import { duration, plural } from '../model/wording.js';
 import { code, joined, link, type Phrase, say, someNames } from './phrase.js';
 
 const MOST_STUCK = 5;
@@ -34,7 +35,7 @@ export function failureSentence(failure: Failure): Phrase {
     case 'marked-failed':
       return say`No task failed, yet the run did. Someone may have marked it failed.`;
     case 'import-error':
-      return say`Airflow could not import its file: ${code(lastLineOf(failure.error))}`;
+      return say`Airflow could not import its file: ${code(messageIn(failure.error))}`;
   }
 }
 

@@ -56,6 +56,8 @@ export function adviceOn(problem: Problem): Advice {
       return { cause: quoted(error), cure: say`This is a fault of Longpole's. Upgrade Longpole, or report it.` };
     case 'prepare':
       return { cause: quoted(error), cure: say`Make ${code('prepare')} work on both sides.` };
+    case 'manifest':
+      return { cause: say`${error}`, cure: say`Make ${code('dbt parse')} pass in ${code(first)}.` };
     case 'no-dags':
       return {
         cause: say`That folder holds no DAG.`,
@@ -132,7 +134,8 @@ function word(path: string): string {
   return /^[\w./][\w./-]*$/.test(path) ? path : `'${path.replaceAll("'", String.raw`'\''`)}'`;
 }
 
-function errorCure({ error, names: [library] }: Problem): Phrase {
+function errorCure({ error, place, names: [library] }: Problem): Phrase {
+  if (/\.ya?ml$/.test(place)) return say`Correct that file.`;
   if (library !== undefined)
     return say`It was raised inside ${code(library)}. Install production's version of that, or correct the call.`;
   if (/Timetable.*not ?registered/i.test(error))

@@ -1,6 +1,7 @@
 import { group } from 'd3-array';
 import type { DoctorResult, Harmless, Input, PackageChange, Problem, Reading, Unread } from '../model/reading.js';
-import { lastLineOf, plural } from '../model/wording.js';
+import { messageIn } from '../model/quoting.js';
+import { plural } from '../model/wording.js';
 import type { Answer } from './answer.js';
 import { code, joined, type Phrase, quoted, say, someNames, strong } from './phrase.js';
 import { adviceOn } from './problems.js';
@@ -90,7 +91,7 @@ export function unreadAnswer(unread: Unread): Answer {
     case 'file':
       return {
         predicate: notRead,
-        cause: say`Why: ${quoted(`${unread.file} was not read: ${lastLineOf(unread.error)}`)}`,
+        cause: say`Why: ${quoted(`${unread.file} was not read: ${messageIn(unread.error)}`)}`,
       };
     case 'files':
       return {

@@ -1,7 +1,7 @@
 import { runUrl } from '../airflow/urls.js';
 import type { Profile } from '../model/profile.js';
 import type { RecordResult } from '../model/result.js';
-import { lastLineOf } from '../model/wording.js';
+import { messageIn } from '../model/quoting.js';
 import { unclaimedWarning } from '../report/warnings.js';
 import type { Config } from '../settings/config.js';
 import type { Settings } from '../settings/schema.js';
@@ -48,11 +48,11 @@ export async function readNewRuns(
       if (settings.trigger) await sampling.proofOf(sampler);
       return recorded;
     },
-    importError: (target, error) => notRecorded(target, `Airflow cannot import ${target.dagId}: ${lastLineOf(error)}`),
+    importError: (target, error) => notRecorded(target, `Airflow cannot import ${target.dagId}: ${messageIn(error)}`),
     error: notRecorded,
   });
   for (const { name, error } of broken) {
-    dags.push(notRecorded({ dagId: name, baselineKey: name }, `${name} cannot be imported: ${lastLineOf(error)}`));
+    dags.push(notRecorded({ dagId: name, baselineKey: name }, `${name} cannot be imported: ${messageIn(error)}`));
   }
 
   const runs = new Map<string, Profile[]>();

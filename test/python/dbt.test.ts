@@ -383,3 +383,18 @@ dag = DbtDag(dag_id="models", start_date=datetime(2024, 1, 1), schedule=None,
     expect(readFileSync(join(root, 'transform/target/manifest.json'), 'utf8')).toBe('{"nodes": {}}');
   },
 );
+
+test('a ref() to nothing fails the Cosmos DAGs that need a manifest', async () => {
+  const cosmos = `import airflow
+from datetime import datetime
+from pathlib import Path
+from cosmos import DbtDag, ProfileConfig, ProjectConfig
+project = Path(__file__).parent.parent / "transform"
+dag = DbtDag(dag_id="models", start_date=datetime(2024, 1, 1), schedule=None,
+    project_config=ProjectConfig(project, manifest_path=project / "target/manifest.json", install_dbt_deps=False),
+    profile_config=ProfileConfig("transform", "local", profiles_yml_filepath=project / "profiles.yml"))
+`;
+  const report = await warehouse([[model('zones'), "from {{ ref('nope') }}"]], [[DAG, cosmos]]).plan();
+  expect(report).toMatchObject({ status: 1, verdict: 'failed', dags: [{ dag_id: 'models' }] });
+  expect(JSON.stringify(report)).toContain('names something that the project lacks');
+});

@@ -1,3 +1,4 @@
+import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { GitHub } from '../support/github.js';
 import { action, folder } from '../support/programs.js';
@@ -126,4 +127,16 @@ test("the Action's comment gives the same cause and cure", async () => {
   expect(github.comments[0]?.body).toMatch(
     /1 of 2 files was read[^]*`dags\/a.py:12`: There is no module `absent`.*Install/,
   );
+});
+
+test('a secret that is taken for the name of something missing is not shown', async () => {
+  const file = join(folder({ key: 'wJalrXUtnFEMI' }), 'key');
+  const uses = ['open(secret)', 'eval(secret)', 'os.environ[secret]', '__import__(secret)'];
+  const top = (use: string) => `secret = open("${file}").read()\n«|${use}»`;
+  const files = Object.fromEntries(
+    uses.map((use, index) => [`dags/${index}.py`, shop({ id: `d${index}`, top: top(use) })]),
+  );
+  const report = await changeOf(files).plan();
+  expect(report.dags).toHaveLength(uses.length);
+  expect(JSON.stringify(report)).not.toContain('wJalr');
 });

@@ -59,6 +59,12 @@ describe('a YAML DAG', () => {
     const { plan } = changeOf({ 'dags/shop.yaml': yamlShop({ stock: '«|needs: [slaes]»' }) });
     expect(await plan()).toMatchObject({ status: 1, verdict: 'failed' });
   });
+
+  test('has the line of its error named, and with quote-log its cause', async () => {
+    const { plan } = changeOf({ 'dags/shop.yaml': yamlShop({ stock: '«|needs: a: b»' }) });
+    expect(JSON.stringify(await plan())).toContain('dags/shop.yaml:11');
+    expect((await plan({ 'quote-log': true })).dags[0].summary).toContain('mapping values are not allowed');
+  });
 });
 
 describe('a loop', () => {

@@ -1,6 +1,7 @@
 import { expect, test } from 'vitest';
 import { innerChangesOf } from '../../src/verdict/inner.js';
 import { MOST_GROUPS, type InnerStep } from '../../src/model/inner.js';
+import { pathThrough } from '../../src/trace/inner/path.js';
 import { innerStepsOf } from '../../src/trace/inner/steps.js';
 
 const stepsIn = (...lines: [number, string][]) =>
@@ -184,4 +185,16 @@ test('a step that was too quick to be kept is not called new', () => {
   expect(changesOf([usual], [stepsIn(...lines.slice(1), [1000, '1 of 1 PASS t0 . [PASS in 50s]'])])).toEqual([
     ['t0', 7, 50],
   ]);
+});
+
+test("a model whose line reached the log late is still on dbt's path", () => {
+  const done = (name: string, seconds: number) =>
+    `1 of 3 OK created sql table model main.${name} ... [OK in ${seconds}s]`;
+  const steps = stepsIn(
+    [0, 'Running with dbt=1.11.0'],
+    [5, '1 of 3 START sql table model main.a ... [RUN]'],
+    [11.9, done('a', 6.6)],
+    [17.7, done('c', 6.05)],
+  );
+  expect(pathThrough(steps).map(({ name }) => name)).toEqual(['dbt start-up', 'a', 'c']);
 });

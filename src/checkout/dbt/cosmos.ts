@@ -1,13 +1,16 @@
 import { copyFile, lstat, mkdir, mkdtemp, rm } from 'node:fs/promises';
 import { join } from 'node:path';
+import { whyUnparsed } from '../../model/dbt-faults.js';
+import type { ParsedFile } from '../../model/parse.js';
 import { cleanPath, isWithin } from '../../model/paths.js';
 import { gitPaths } from '../git.js';
 import { DbtError, type DbtOrder, exists, runDbt } from './program.js';
 import type { DbtCopy } from './side.js';
 
 /**
- * Gives each side a manifest of its own, where Cosmos reads one that Git does not have. If dbt cannot make one,
- * the copies stay as they are, and the parse reports a manifest that is missing or shared.
+ * Gives each side a manifest of its own, where Cosmos reads one that Git does not have. Returns the projects that parse
+ * only at the base, by their folders, which get no manifest at the head. After any other failure the copies stay as they
+ * are, and the parse reports a manifest that is missing or shared.
  */
 export async function addManifests(
   root: string,
@@ -15,8 +18,9 @@ export async function addManifests(
   changed: readonly string[],
   scratch: string,
   order: DbtOrder,
-): Promise<void> {
+): Promise<Map<string, DbtError>> {
   const [head] = copies;
+  const broken = new Map<string, DbtError>();
   const users = await gitPaths(
     root,
     'grep',
@@ -57,16 +61,36 @@ export async function addManifests(
     const manifests = outcomes.map((outcome) => {
       if (outcome.status === 'fulfilled') return outcome.value;
       if (!(outcome.reason instanceof DbtError)) throw outcome.reason;
-      return null;
+      return outcome.reason;
     });
-    for (const [index, copy] of manifests.includes(null) ? [] : copies.entries()) {
+    const [atHead, atBase] = manifests;
+    if (atHead instanceof DbtError && typeof atBase === 'string') broken.set(folder, atHead);
+    else if (manifests.some((manifest) => manifest instanceof DbtError)) continue;
+    for (const [index, copy] of copies.entries()) {
       const manifest = manifests[isChanged ? index : 0];
       if (!manifest) continue;
       const isLink = (await lstat(targetIn(copy)).catch(() => undefined))?.isSymbolicLink();
       // What Git ignores is a link into the real checkout, where nothing may be written.
       await rm(isLink ? targetIn(copy) : join(targetIn(copy), 'manifest.json'), { force: true });
       await mkdir(targetIn(copy), { recursive: true });
-      await copyFile(manifest, join(targetIn(copy), 'manifest.json'));
+      if (typeof manifest === 'string') await copyFile(manifest, join(targetIn(copy), 'manifest.json'));
     }
   }
+  return broken;
+}
+
+/** A file that lacks such a project's manifest fails for dbt's reason. Only a bad reference is surely not the job's fault. */
+export function withDbtFault(file: ParsedFile, broken: ReadonlyMap<string, DbtError>): ParsedFile {
+  const [problem] = file.problems;
+  for (const [folder, { fault, said }] of broken) {
+    if (problem?.kind !== 'file' || fault === 'missing') continue;
+    if (problem.names[0] !== join(folder, 'target/manifest.json')) continue;
+    return {
+      ...file,
+      status: fault === 'reference' ? 'import-error' : 'unread',
+      error: `dbt could not parse the project, so Cosmos has no manifest. ${whyUnparsed(fault, said)}`,
+      problems: [{ ...problem, kind: 'manifest', names: [folder] }],
+    };
+  }
+  return file;
 }

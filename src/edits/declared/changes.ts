@@ -1,7 +1,7 @@
 import type { BrokenFile, DagChange, Declared, Parse, ParsedFile } from '../../model/parse.js';
 import { changedAmong, isEnvironmentFile } from '../../model/paths.js';
 import type { Harmless, Reading, Unread } from '../../model/reading.js';
-import { lastLineOf } from '../../model/wording.js';
+import { messageIn } from '../../model/quoting.js';
 import { type Effect, effectOn, type Found } from './dag-change.js';
 import { addDoubts, partlyExplained, untakenBranches } from './doubts.js';
 import { brokenBy, droppedBy, duplicatesIn } from './losses.js';
@@ -117,7 +117,7 @@ function effectsOf(
       });
       effect.claimed.push(...listed);
       if (!old && oldFile && oldFile.status !== 'ok') {
-        const why = lastLineOf(oldFile.error ?? '');
+        const why = messageIn(oldFile.error ?? '');
         effect.change.isBaseUnread = true;
         effect.change.warnings.push(`The base was not read, so it is not known which tasks changed: ${why}`);
       }

@@ -1,5 +1,4 @@
 import {
-  type DbtFault,
   type DbtProblem,
   type DbtReading,
   type DbtSide,
@@ -8,6 +7,7 @@ import {
   type ModelChange,
   nodesInOrder,
 } from '../../model/dbt.js';
+import { whyUnparsed } from '../../model/dbt-faults.js';
 import type { Change, ParsedTask } from '../../model/parse.js';
 import { isWithin } from '../../model/paths.js';
 import { codeChangeOf } from './dbt-code.js';
@@ -167,18 +167,7 @@ export function problemWarning(taskId: string, problem: DbtProblem): string {
       return `${opening} what it selects is known only when it runs. Give its usual command under dbt-commands in the config file.`;
     case 'parse': {
       const where = problem.side === 'base' ? ' at the base' : '';
-      const said = problem.said === undefined ? '' : ` dbt said: ${problem.said}`;
-      return `${opening} dbt could not parse the project${where}. ${CURES[problem.fault]}${said}`;
+      return `${opening} dbt could not parse the project${where}. ${whyUnparsed(problem.fault, problem.said)}`;
     }
   }
 }
-
-const CURES: Record<DbtFault, string> = {
-  packages: 'Run dbt deps before Longpole, or in prepare.',
-  reference: 'A ref() or a source() names something that the project lacks.',
-  adapter: "Install your warehouse's adapter beside dbt.",
-  profile: 'Put a profiles.yml in the project, or set DBT_PROFILES_DIR. It needs no real credentials.',
-  manifest: 'It wrote no manifest that Longpole can read. That takes dbt 1.5 or later.',
-  timeout: 'It took over 15 minutes.',
-  other: 'Run dbt parse there, or set quote-log, to see why.',
-};

@@ -1,7 +1,7 @@
 import { group } from 'd3-array';
 import type { Parse, ParsedFile } from '../../model/parse.js';
 import type { Input, Problem, Reading } from '../../model/reading.js';
-import { lastLineOf } from '../../model/wording.js';
+import { messageIn } from '../../model/quoting.js';
 import { duplicatesIn } from './losses.js';
 
 /** How much of the checkout was read, with each cause of trouble once. It says nothing yet of a change. */
@@ -48,7 +48,7 @@ function problemsOf({ file, problems, error, inputs }: ParsedFile): Problem[] {
     ...problem,
     names: problem.kind === 'stand-in' ? doubted.map(({ kind, name }) => `${kind} ${name}`) : problem.names,
     files: [file],
-    error: lastLineOf(error ?? ''),
+    error: messageIn(error ?? ''),
   }));
 }
 

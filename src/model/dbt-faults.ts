@@ -1,0 +1,17 @@
+import type { DbtFault } from './dbt.js';
+
+const CURES: Record<DbtFault, string> = {
+  packages: 'Run dbt deps before Longpole, or in prepare.',
+  reference: 'A ref() or a source() names something that the project lacks.',
+  adapter: "Install your warehouse's adapter beside dbt.",
+  profile:
+    'It needs a profiles.yml with the target that it is given, in the project or in DBT_PROFILES_DIR. That needs no real credentials.',
+  manifest: 'It wrote no manifest that Longpole can read. That takes dbt 1.5 or later.',
+  timeout: 'It took over 15 minutes.',
+  other: 'Run dbt parse there, or set quote-log, to see why.',
+};
+
+/** `said` is dbt's own words, if they may be shown. */
+export function whyUnparsed(fault: DbtFault, said: string | undefined): string {
+  return said === undefined ? CURES[fault] : `${CURES[fault]} dbt said: ${said}`;
+}
