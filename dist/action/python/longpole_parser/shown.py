@@ -5,6 +5,7 @@ from __future__ import annotations
 import datetime
 import enum
 import functools
+import os
 import re
 from collections.abc import Iterable, Mapping
 from pathlib import PurePath
@@ -26,6 +27,9 @@ DEEPEST = 7
 TOKENISED_FILES = 2000
 WORD = re.compile(r"\w+")
 TOKEN = re.compile(r"[^\W\d_]+|\d+")
+PART = re.compile(r"[^\W_]+")
+# Cosmos adds these to a project's path.
+DBT_WORDS = ("dbt", "project", "profiles", "yml", "target", "manifest", "json")
 NUMBER = re.compile(r"-?\d+(\.\d+)?")
 UNITS = (("d", 86400), ("h", 3600), ("m", 60))
 
@@ -37,6 +41,19 @@ def tokens_of(tree: Tree, file: str) -> frozenset[str]:
     source = "" if tree.is_git_ignored(path) else text_of(path) or ""
     # An escape such as \n would otherwise join the word after it.
     return frozenset(TOKEN.findall(" ".join([file, source, re.sub(r"\\[nrt]", " ", source)])))
+
+
+def without_strange_words(name: str, tree: Tree, files: Iterable[str], code: str = "") -> str:
+    """For the name of something missing, which may be a secret that was given in place of a name."""
+    known = {*DBT_WORDS, *TOKEN.findall(code), *TOKEN.findall(existing_part_of(tree, name))}
+    folded = {token.lower() for token in known.union(*(tokens_of(tree, file) for file in files))}
+    return PART.sub(lambda part: part[0] if folded.issuperset(TOKEN.findall(part[0].lower())) else HIDDEN, name)
+
+
+def existing_part_of(tree: Tree, path: str) -> str:
+    while path not in ("", "/") and not os.path.exists(tree.absolute(path)):
+        path = os.path.dirname(path)
+    return path
 
 
 class Shown:

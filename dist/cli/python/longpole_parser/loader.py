@@ -21,7 +21,7 @@ from .problems import diagnose
 from .records import Record, is_raised_by_longpole, new_record, set_fault
 from .request import Request
 from .shape import describe_dag
-from .shown import Shown
+from .shown import Shown, without_strange_words
 from .watcher import Watcher, is_module_of
 
 
@@ -68,8 +68,9 @@ class Loader:
         """Loads the file again with any value for each variable that it lacks, so that one report has all it needs."""
         with self.undoing_changes(), self.guard.inputs.making_up_variables() as made_up:
             _, further = self.attempt(record["file"])
-        record["problem"]["names"] = list(dict.fromkeys([*record["problem"]["names"], *made_up]))
         record["files"] = sorted({*record["files"], *further["files"]})
+        lacking = [without_strange_words(name, self.tree, record["files"]) for name in made_up]
+        record["problem"]["names"] = list(dict.fromkeys([*record["problem"]["names"], *lacking]))
         if further["problem"] and further["problem"]["kind"] in ("module", "file", "network", "database"):
             record["next_problem"] = further["problem"]
 

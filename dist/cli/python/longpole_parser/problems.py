@@ -12,6 +12,7 @@ from .records import Record, set_problem
 from .request import Tree
 from .search_path import own_packages
 from .secrecy import without_secrets, without_values
+from .shown import without_strange_words
 
 FRAME = re.compile(r'^  File "(.*)", line (\d+).*\n(?:    .*\n)*', re.MULTILINE)
 # DagBag catches both of these, and reports them as it does any import error.
@@ -22,6 +23,8 @@ MISSING_FILE = re.compile(
     r"No such file or directory: '([\w./ -]+)'|(?:not find|not exist)[^/]*(?<![^\s'\"`])(/[\w./-]+\w)"
 )
 BROKEN_SYNTAX = re.compile(r"^(Syntax|Indentation|Tab)Error\b", re.MULTILINE)
+# As YAML names a place. The last is where it gave up.
+DOCUMENT_LINE = re.compile(r"\bline (\d+), column \d+")
 LIBRARY = re.compile(r"/site-packages/(\w+)")
 # The frame of a library's module as it is run, or as it fails to compile.
 LIBRARY_IMPORT = re.compile(r'/(?:site|dist)-packages/([\w/]+?)(?:/__init__)?\.py", line \d+(?:, in <module>)?\n')
@@ -32,10 +35,17 @@ def diagnose(record: Record, error: str, tree: Tree, guard: Guard) -> None:
     """`error` is as Airflow reports it, and is empty if the file only gave no DAG."""
     own_frames = [frame for frame in FRAME.finditer(error) if tree.holds(frame[1])]
     place = f"{tree.relative(os.path.normpath(own_frames[-1][1]))}:{own_frames[-1][2]}" if own_frames else None
+    in_document = None if FRAME.search(error) else DOCUMENT_LINE.findall(error)
+    if in_document:
+        place = f"{record['file']}:{in_document[-1]}"
     trace = FRAME.sub(lambda frame: frame[0] if tree.holds(frame[1]) else "", error)
 
     def masked(text: str) -> str:
         return without_secrets(without_values(tree.without_location(text), guard.unseen), guard.inputs.values)
+
+    def shown_name(name: str) -> str:
+        code = " ".join(frame[0] for frame in FRAME.finditer(error))
+        return without_strange_words(masked(name), tree, record["files"], code)
 
     # The frames are the repository's own words.
     trace = "".join(line if line.startswith("  ") else masked(line) for line in trace.splitlines(keepends=True))
@@ -61,7 +71,7 @@ def diagnose(record: Record, error: str, tree: Tree, guard: Guard) -> None:
     if BROKEN_SYNTAX.search(ending) and not libraries:
         blame("syntax")
     elif module and "stand_in_" not in module[1]:
-        blame("module", masked(module[1]))
+        blame("module", shown_name(module[1]))
     elif guard.refusal:
         kind, where = guard.refusal
         withheld = [name for _, name in named("withheld")]
@@ -69,16 +79,16 @@ def diagnose(record: Record, error: str, tree: Tree, guard: Guard) -> None:
     elif EXITED.search(ending):
         set_problem(record, "exit", "It exited while it was imported.", place, trace=trace)
     elif unset:
-        set_problem(record, "environment", place=place, names=unset, trace=trace)
+        set_problem(record, "environment", place=place, names=map(shown_name, unset), trace=trace)
     elif file and "stand_in_" not in file[0]:
         path = os.path.normpath(file[1] or file[2])
         # Cosmos looks for the project first. Its manifest will be missing next, and the cure for that covers both.
         if path.endswith("/dbt_project.yml") and own_frames and "manifest.json" in (text_of(own_frames[-1][1]) or ""):
             path = os.path.join(os.path.dirname(path), "target", "manifest.json")
-        blame("file", masked(path))
+        blame("file", shown_name(path))
         mount, record["problem"]["found_at"] = mount_in(tree, path)
         if mount:
-            record["problem"]["names"].append(masked(mount))
+            record["problem"]["names"].append(shown_name(mount))
             record["status"] = "unread"
     elif libraries:
         blame("library", libraries[-1].replace("/", "."))
