@@ -171,14 +171,19 @@ describe('a link to another DAG', () => {
     expect([path, warnings]).toEqual([['early', 'load.slow', 'one_task'], [expect.stringContaining('is a guess')]]);
   });
 
-  test('is a warning when Airflow has dropped the rendered fields', async () => {
-    const { path, warnings } = await follow(
-      'downstream',
-      'one_task',
-      when(
-        /one_task$/,
-        editing((body) => (body.rendered_fields = {})),
-      ),
+  const dropsFields = when(
+    /one_task$/,
+    editing((body) => (body.rendered_fields = {})),
+  );
+
+  test('is read from the log when Airflow has dropped the rendered fields', async () => {
+    const { path, warnings } = await follow('downstream', 'one_task', dropsFields);
+    expect([path, warnings]).toEqual([['early', 'load.slow', 'one_task'], []]);
+  });
+
+  test('is a warning when the log is gone as well', async () => {
+    const { path, warnings } = await follow('downstream', 'one_task', (request, forward) =>
+      request.path.includes('/logs/') ? { status: 404 } : dropsFields(request, forward),
     );
     expect([path, warnings]).toEqual([['one_task'], [expect.stringContaining('not followed past one_task')]]);
   });
