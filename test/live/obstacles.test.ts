@@ -65,6 +65,6 @@ test('a pool with no limit costs no verdict, and a colour that Airflow 2 cannot 
     expect.not.stringContaining('pool'),
   ]);
   if (airflow.major === 3) return expect(coloured.verdict).toBe('no-baseline');
-  expect(coloured.error).toMatch(/'red' does not match .* \(in ui_color\)\. Give each operator's ui_color/);
+  expect(coloured.error).toMatch(/its ui_color does not fit its own schema\. Give each operator's ui_color/);
   expect(await runsOf('coloured')).toEqual([]);
 });
