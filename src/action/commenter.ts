@@ -2,6 +2,7 @@ import { randomUUID } from 'node:crypto';
 import type { GitHub } from '../github/client.js';
 import { Comment } from '../github/comment.js';
 import type { Event, Pull } from '../github/event.js';
+import { labelAmong } from '../github/labels.js';
 import { findPull, pullsAhead } from '../github/pulls.js';
 import { messageOf } from '../model/errors.js';
 import type { Outlook } from '../model/forecast.js';
@@ -55,7 +56,7 @@ export class Commenter {
   /** The label on this pull request or, in a merge queue, on one ahead of it, whose change this job runs too. */
   async acceptance(): Promise<Acceptance | undefined> {
     const labelOn = (pull: Pull | undefined): string | undefined =>
-      pull?.labels.find((label) => label.toLowerCase() === this.settings.acceptLabel.toLowerCase());
+      labelAmong(pull?.labels ?? [], this.settings.acceptLabel);
     const own = labelOn(await this.pull());
     if (own !== undefined) return { label: own };
 

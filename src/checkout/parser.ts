@@ -12,7 +12,7 @@ import type { Parse } from '../model/parse.js';
 import { messageIn, type Quoter } from '../model/quoting.js';
 import { likelyDagsFolder } from './dag-folders.js';
 import { addManifests, withDbtFault } from './dbt/cosmos.js';
-import { usualDbt } from './dbt/program.js';
+import { type DbtError, usualDbt } from './dbt/program.js';
 import { DbtCopy } from './dbt/side.js';
 import { type DbtWanted, readDbtTasks } from './dbt/tasks.js';
 import { parserEnvironment, withheldNames } from './environment.js';
@@ -83,8 +83,10 @@ export async function parseCheckout(order: ParseOrder): Promise<Parse> {
     const dbt = { ...order, ...order.dbt, program: order.dbt.program ?? (await usualDbt(order.python)) };
     const folders = baseCommit === undefined ? [headFolder] : [headFolder, baseFolder];
     const isPrepared = /\bdbt\S* +(parse|compile|ls)|manifest\.json/.test(prepare ?? '');
-    const unprepared = isPrepared ? [] : folders.map((folder) => new DbtCopy(folder, scratch, dbt));
-    const broken = await addManifests(root, unprepared, request.changed, scratch, dbt);
+    const unprepared = folders.map((folder) => new DbtCopy(folder, scratch, dbt));
+    const broken = isPrepared
+      ? new Map<string, DbtError>()
+      : await addManifests(root, unprepared, request.changed, scratch, dbt);
     await writeFile(join(scratch, 'request.json'), JSON.stringify(request));
     const lastWords = await runPython(order, scratch, dbt.program);
 

@@ -22,6 +22,11 @@ export function iterationOf({ iterations }: Pick<MayLoop, 'iterations'>, item: n
   return iterations?.numbers[item] ?? 1;
 }
 
+/** Their dates then overlap, and say nothing of what waits for what. */
+export function areInOneLoop(a: MayLoop, b: MayLoop): boolean {
+  return a.iterations !== undefined && a.iterations.loopId === b.iterations?.loopId;
+}
+
 /** Gathers each loop's tasks, and keeps the dependency order that `tasks` have. */
 export function unitsOf<Task extends MayLoop>(tasks: readonly Task[]): Unit<Task>[] {
   const unitsByTask = new Map<string, Unit<Task>>();

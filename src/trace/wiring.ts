@@ -1,6 +1,6 @@
 import { group } from 'd3-array';
 import { grown } from '../model/lists.js';
-import type { MayLoop } from '../model/loops.js';
+import { areInOneLoop, type MayLoop } from '../model/loops.js';
 import { sortDependents, type Dependent } from '../model/order.js';
 import { byItem, didRun, FIRING_STATES, type RunRecord, type Task, type TaskInstance } from '../model/run.js';
 import { someOf } from '../model/wording.js';
@@ -140,11 +140,6 @@ function runItemByItem(upstream: Draft, downstream: Draft): boolean {
 
 function inMappedGroup({ task, instances }: WiredTask): boolean {
   return !task.isMapped && instances.some(({ mapIndex }) => mapIndex > 0);
-}
-
-/** Their dates then overlap, and say nothing of what waits for what. */
-function areInOneLoop(a: WiredTask, b: WiredTask): boolean {
-  return a.iterations !== undefined && a.iterations.loopId === b.iterations?.loopId;
 }
 
 function groupPrefixOf(id: string): string {

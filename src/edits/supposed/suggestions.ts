@@ -3,6 +3,7 @@ import type { Basis } from '../../model/comparison.js';
 import { type Edit, editsOf } from '../../model/edit.js';
 import type { Suggestion } from '../../model/forecast.js';
 import { mapEach } from '../../model/lists.js';
+import { areInOneLoop } from '../../model/loops.js';
 import {
   byId,
   doesWork,
@@ -171,12 +172,13 @@ function revertedDependencies(made: readonly Edit[], workload: Workload): Candid
 function droppedDependencies(critical: readonly WorkloadTask[], made: readonly Edit[]): Candidate[] {
   const added = addedDependencies(made);
   const candidates: Candidate[] = [];
-  for (const { id: upstreamId, iterations } of longest(critical)) {
+  for (const upstream of longest(critical)) {
+    const { id: upstreamId } = upstream;
     for (const task of critical) {
       const { id: taskId } = task;
       const isAdded = added.some((own) => own.taskId === taskId && own.upstreamId === upstreamId);
       // Airflow wants a loop to end in one task, which its gate waits for.
-      const isInLoop = iterations !== undefined && iterations.loopId === task.iterations?.loopId;
+      const isInLoop = areInOneLoop(upstream, task);
       if (task.mode === 'sensor' || isAdded || isInLoop || !upstreamsOf(task).includes(upstreamId)) continue;
       const words = ['Let ', { name: taskId }, ' start without waiting for ', { name: upstreamId }, ', if it can'];
       candidates.push(dropping({ taskId, upstreamId }, words));

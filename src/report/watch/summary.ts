@@ -104,17 +104,15 @@ function quietOpening({
       title: silence(silentIds),
       lines: [say`The runs that it has show no finding.`],
     };
-  if (missingHistory === 'lost' || unaccounted.length > 0) {
-    const title =
-      missingHistory === 'lost'
-        ? say`Production's history is lost`
-        : say`${plural(unaccounted.length, 'earlier finding')} may still stand`;
-    return { kind: 'opening', icon: '⚠️', title, lines: [say`The runs that Longpole has show no finding.`] };
-  }
-  if (isPartlyHeard) {
-    const title = say`GitHub did not give the earlier findings`;
-    return { kind: 'opening', icon: '⚠️', title, lines: [say`The runs that Longpole has show no finding.`] };
-  }
+  const inDoubt = (title: Phrase): MaybeBlock => ({
+    kind: 'opening',
+    icon: '⚠️',
+    title,
+    lines: [say`The runs that Longpole has show no finding.`],
+  });
+  if (missingHistory === 'lost') return inDoubt(say`Production's history is lost`);
+  if (unaccounted.length > 0) return inDoubt(say`${plural(unaccounted.length, 'earlier finding')} may still stand`);
+  if (isPartlyHeard) return inDoubt(say`GitHub did not give the earlier findings`);
   if (judged === 0)
     return { kind: 'opening', icon: '⚪', title: say`Production has too few runs to show a slowdown yet`, lines: [] };
   const title = say`No findings in ${plural(judged, 'DAG')}`;

@@ -1,5 +1,5 @@
 import { identityOf, shortId } from '../../model/finding-ids.js';
-import type { DagMemory, Memory, Unaccounted } from '../../model/watch.js';
+import type { Memory, Unaccounted } from '../../model/watch.js';
 import type { Review } from './review.js';
 
 /** What became of the DAGs that a job may have expected to judge, by their keys. */
@@ -19,13 +19,10 @@ export function unaccountedFor(
   memory: Memory | undefined,
   { goneKeys, unreadKeys }: Absences,
 ): Unaccounted[] {
-  const keptIn = (dag: DagMemory | undefined): DagMemory['noted' | 'steps'][number][] => [
-    ...(dag?.steps ?? []),
-    ...(dag?.noted ?? []),
-  ];
   const kept = new Map<string, { id: string; key: string; isStanding: boolean }>();
-  for (const [key, dag] of memory?.dags ?? []) {
-    for (const { id, state } of keptIn(dag)) kept.set(shortId(id), { id, key, isStanding: state === 'standing' });
+  for (const [key, { steps, noted }] of memory?.dags ?? []) {
+    for (const { id, state } of [...steps, ...noted])
+      kept.set(shortId(id), { id, key, isStanding: state === 'standing' });
   }
   const found = new Set(all.map(({ id }) => shortId(id)));
   const ofGoneDags = [...kept].filter(([, { key }]) => goneKeys.includes(key)).map(([id]) => id);
