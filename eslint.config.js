@@ -2,7 +2,8 @@ import { defineConfig } from 'eslint/config';
 import tseslint from 'typescript-eslint';
 
 // Data flows one way: each folder of src/ may import only these others.
-const CORE = ['model', 'statistics', 'trace', 'replay', 'store', 'history', 'edits', 'verdict', 'report'];
+const CORE = ['model', 'statistics', 'trace', 'replay', 'store', 'history', 'ledger', 'edits', 'verdict', 'report'];
+const STEPS = ['job', 'staging', 'runs'];
 const MAY_IMPORT = {
   model: [],
   statistics: ['model'],
@@ -10,18 +11,21 @@ const MAY_IMPORT = {
   replay: ['model', 'statistics', 'trace'],
   store: ['model'],
   history: ['model', 'statistics', 'replay', 'store'],
+  ledger: ['model', 'statistics', 'replay', 'store', 'history'],
   edits: ['model', 'statistics', 'replay', 'history'],
-  verdict: ['model', 'statistics', 'replay', 'history', 'edits'],
+  verdict: ['model', 'statistics', 'replay', 'history', 'ledger', 'edits'],
   report: ['model', 'statistics', 'trace', 'replay'],
   page: ['model'],
   airflow: ['model'],
   github: ['model'],
   checkout: ['model', 'store'],
   settings: ['model', 'checkout'],
-  runs: [...CORE, 'airflow', 'checkout', 'settings'],
-  commands: [...CORE, 'airflow', 'checkout', 'settings', 'runs'],
-  action: [...CORE, 'airflow', 'github', 'checkout', 'settings', 'runs', 'commands'],
-  cli: [...CORE, 'airflow', 'checkout', 'settings', 'runs', 'commands'],
+  job: [...CORE, 'airflow', 'checkout', 'settings'],
+  staging: [...CORE, 'airflow', 'checkout', 'settings', 'job'],
+  runs: [...CORE, 'airflow', 'checkout', 'settings', 'job', 'staging'],
+  commands: [...CORE, 'airflow', 'checkout', 'settings', ...STEPS],
+  action: [...CORE, 'airflow', 'github', 'checkout', 'settings', ...STEPS, 'commands'],
+  cli: [...CORE, 'airflow', 'checkout', 'settings', ...STEPS, 'commands'],
 };
 const PURE_LIBRARIES = [
   'zod|tinyqueue|d3-array|jstat|simple-statistics|fastest-levenshtein|picomatch|luxon|cron-parser',

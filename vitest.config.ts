@@ -9,7 +9,7 @@ const SLOW = [
   'test/airflow/versions.test.ts',
   'test/cli/shapes.test.ts',
   'test/commands/choosing.test.ts',
-  'test/runs/*.test.ts',
+  'test/staging/*.test.ts',
   'test/store/size-cap.test.ts',
 ];
 const onSource = { testTimeout: 180_000, isolate: false, globalSetup: 'test/support/build.ts' };

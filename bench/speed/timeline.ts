@@ -9,7 +9,7 @@ import { Baseline } from '../../src/store/baseline.js';
 import { serializeBaseline } from '../../src/store/format.js';
 import { launchBrowser } from '../../test/support/browser.js';
 import { layers, MadeUpAirflow } from '../../test/support/made-up-airflow.js';
-import { estateOf } from './large-estate.js';
+import { largeDeploymentOf } from './large-deployment.js';
 import { run } from './timing.js';
 
 const CURRENT = 'dist/cli/index.js';
@@ -44,7 +44,7 @@ for (const tasks of [30, 3000, 30_000]) {
   await measure(`\`trace\`, ${tasks.toLocaleString('en-US')} tasks`, 'trace', ...login, '--dag-id', dagId);
 }
 const [history, config] = [join(folder, 'production.json'), join(folder, 'longpole.yml')];
-writeFileSync(history, serializeBaseline(Baseline.of(estateOf(300).runs)));
+writeFileSync(history, serializeBaseline(Baseline.of(largeDeploymentOf(300).runs)));
 writeFileSync(config, 'dags:\n  "dag_*3": { deadline: "12:00" }\n');
 const stored = ['--production-file', history, '--config', config];
 await measure('`watch`, 300 DAGs', 'watch', ...stored, '--fail-on', 'never');

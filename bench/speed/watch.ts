@@ -12,12 +12,14 @@ import { Baseline } from '../../src/store/baseline.js';
 import { serializeBaseline } from '../../src/store/format.js';
 import { MadeUpAirflow } from '../../test/support/made-up-airflow.js';
 import { at, instance, record, task } from '../../test/support/records.js';
-import { DAYS, estateOf } from './large-estate.js';
+import { DAYS, largeDeploymentOf } from './large-deployment.js';
 import { cpuRace } from './timing.js';
 
 /** One task in each of five DAGs has taken twenty times as long for three nights. */
 const SLOWED = [0, 64, 128, 192, 256];
-const { runs } = estateOf(300, (dag, index, day) => (SLOWED.includes(dag) && index === 30 && day >= DAYS - 3 ? 20 : 1));
+const { runs } = largeDeploymentOf(300, (dag, index, day) =>
+  SLOWED.includes(dag) && index === 30 && day >= DAYS - 3 ? 20 : 1,
+);
 const lastDayMs = runs.get('dag_0')!.at(-1)!.dueMs;
 
 const airflow = await new MadeUpAirflow().listen();

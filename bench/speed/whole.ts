@@ -6,13 +6,13 @@ import { join } from 'node:path';
 import { markdownTable } from 'markdown-table';
 import { Baseline } from '../../src/store/baseline.js';
 import { textWith } from '../../src/store/size-cap.js';
-import { DAYS, estateOf } from './large-estate.js';
+import { DAYS, largeDeploymentOf } from './large-deployment.js';
 import { cpuRace } from './timing.js';
 
 const folder = mkdtempSync(join(tmpdir(), 'longpole-bench-'));
 const sizes = [];
 for (const dags of [30, 300]) {
-  const { runs, instances } = estateOf(dags);
+  const { runs, instances } = largeDeploymentOf(dags);
   const { text, warnings } = await textWith(Baseline.EMPTY, { runs });
   assert.deepEqual(warnings, []);
   const file = join(folder, `${dags}.json`);

@@ -1,9 +1,9 @@
 // A workflow's runs as the nights of a DAG, and `watch` on them with its merges known.
-import { estateOf } from '../../src/history/estate.js';
+import { ledgerOf } from '../../src/ledger/ledger.js';
 import type { Profile } from '../../src/model/profile.js';
 import { DAY_MS } from '../../src/model/time.js';
 import type { Memory } from '../../src/model/watch.js';
-import { type Attribute, findSteps } from '../../src/runs/findings.js';
+import { type Attribute, findSteps } from '../../src/commands/watch/findings.js';
 import { Baseline } from '../../src/store/baseline.js';
 import { forecastOf } from '../../src/verdict/forecast.js';
 import { overLimitIn } from '../../src/verdict/slowdowns.js';
@@ -19,7 +19,7 @@ export function nightOf(workflow: Workflow, seconds: number[], night: number): P
   return { ...run, runId: `scheduled__${night}`, dueMs, startMs: dueMs, endMs: dueMs + 1000 * run.wallSeconds };
 }
 
-const estateWith = (runs: Profile[]) => estateOf(Baseline.of(new Map([['dag', runs]])), 'production', () => RULES);
+const ledgerWith = (runs: Profile[]) => ledgerOf(Baseline.of(new Map([['dag', runs]])), 'production', () => RULES);
 
 /** `touched` gives the task that was merged before each night. */
 export async function watched(runs: Profile[], touched: Map<number, string>, memory?: Memory) {
@@ -40,7 +40,7 @@ export async function watched(runs: Profile[], touched: Map<number, string>, mem
       reach: merges.length > 0 ? 'task' : undefined,
     };
   };
-  const { dags } = await findSteps(['dag'], estateWith(runs), memory, attribute);
+  const { dags } = await findSteps(['dag'], ledgerWith(runs), memory, attribute);
   const slower = dags.get('dag')!.steps.filter(({ kind, state }) => kind === 'slower' && state === 'standing');
   return { slower, memory: { atMs: runs.at(-1)!.endMs, dags } };
 }
@@ -57,6 +57,6 @@ export interface Supposed {
 /** Whether a pull request would fail for making a merge's task so much longer. */
 export function isOverLimits({ runs, taskId, night }: Supposed, seconds: number) {
   const findings = [{ edits: [{ kind: 'lengthen', taskId, seconds } as const] }];
-  const history = estateWith(runs.slice(0, night)).historyOf('dag')!;
+  const history = ledgerWith(runs.slice(0, night)).historyOf('dag')!;
   return overLimitIn(forecastOf(history, { findings, bounds: [], rules: RULES })) !== undefined;
 }

@@ -1,7 +1,7 @@
 import { parentsOf, type BaseRef } from '../checkout/base.js';
 import { checkedOutCommit, isShallow, lineageInCheckout, rootOf } from '../checkout/git.js';
 import { mainLineOf } from '../checkout/main-line.js';
-import type { Host } from '../runs/host.js';
+import type { Host } from '../job/host.js';
 import type { GitHub } from '../github/client.js';
 import type { Event } from '../github/event.js';
 import { Lineages } from '../github/lineage.js';

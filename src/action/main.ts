@@ -7,7 +7,7 @@ import type { Outlook } from '../model/forecast.js';
 import type { CheckResult } from '../model/result.js';
 import type { DagRun } from '../model/run.js';
 import { checkHtml } from '../report/html/pages.js';
-import { interruption } from '../runs/interruption.js';
+import { interruption } from '../staging/interruption.js';
 import { blocksMerge, exitStatusOf } from '../verdict/exit-status.js';
 import { withoutDags } from '../verdict/result.js';
 import { Commenter } from './commenter.js';

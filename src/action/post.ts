@@ -1,9 +1,9 @@
 import { NO_PATIENCE } from '../airflow/retries.js';
-import { connect } from '../runs/connect.js';
+import { connect } from '../job/connect.js';
 import { connectToGitHub } from '../github/client.js';
 import { readEvent } from '../github/event.js';
 import { messageOf } from '../model/errors.js';
-import { choreOf, Journal } from '../runs/undo.js';
+import { choreOf, Journal } from '../staging/undo.js';
 import { Commenter } from './commenter.js';
 import { log, readGitHubSettings, readSettings, warn, workspace } from './runner.js';
 import { state } from './state.js';

@@ -1,5 +1,6 @@
 import * as core from '@actions/core';
-import { undoSchema, type Undo } from '../runs/undo.js';
+import type { Undo } from '../job/host.js';
+import { undoSchema } from '../staging/undo.js';
 
 /** What the main step leaves for the post step, which runs even when the job is cancelled. */
 export const state = {

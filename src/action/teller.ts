@@ -16,7 +16,7 @@ import type { View } from '../report/view.js';
 import { ISSUE_TITLE, issueView, newsView, pullView, reopeningView } from '../report/watch/notices.js';
 import type { Settings } from '../settings/schema.js';
 import { forIssue, pullsToTell } from '../verdict/watch/audience.js';
-import type { Heard } from '../verdict/watch/review.js';
+import type { Feedback } from '../verdict/watch/review.js';
 import { idsIn, idsLine } from './id-lines.js';
 
 /** A job may send 1,000 requests an hour, and each pull request takes up to six. */
@@ -50,7 +50,7 @@ export class Teller implements Audience {
     this.issue = new Issue(github, this.key, settings.acceptLabel);
   }
 
-  async listen(findings: readonly WatchFinding[], hasHistory: boolean): Promise<Heard> {
+  async listen(findings: readonly WatchFinding[], hasHistory: boolean): Promise<Feedback> {
     const toldIds = new Set<string>();
     const acceptedIds = new Set<string>();
     const numbers = pullsToTell(findings);

@@ -32,7 +32,7 @@ import { trendsView } from '../report/trends.js';
 import type { View } from '../report/view.js';
 import { watchView } from '../report/watch/summary.js';
 import { whatIfView } from '../report/what-if.js';
-import type { Host } from '../runs/host.js';
+import type { Host } from '../job/host.js';
 import type { Settings } from '../settings/schema.js';
 import { memoryStore } from '../store/in-memory.js';
 import type { BaselineStore, Stores } from '../store/store.js';

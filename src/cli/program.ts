@@ -3,10 +3,11 @@ import manifest from '../../package.json' with { type: 'json' };
 import { findBase } from '../checkout/base.js';
 import { checkedOutCommit, filesChangedSince, lineageInCheckout, rootOf } from '../checkout/git.js';
 import { mainLineOf } from '../checkout/main-line.js';
-import { isDrawn, type Host } from '../runs/host.js';
+import { isDrawn, type Host } from '../job/host.js';
 import { LongpoleError } from '../model/errors.js';
-import { interruption } from '../runs/interruption.js';
-import { choreOf, type Undo } from '../runs/undo.js';
+import { interruption } from '../staging/interruption.js';
+import type { Undo } from '../job/host.js';
+import { choreOf } from '../staging/undo.js';
 import {
   parseSettings,
   SETTINGS,

@@ -1,5 +1,5 @@
 import type { RecordResult } from '../model/result.js';
-import type { Host } from '../runs/host.js';
+import type { Host } from '../job/host.js';
 import { readNewRuns } from '../runs/recording.js';
 import { loadConfig } from '../settings/config.js';
 import type { Settings } from '../settings/schema.js';

@@ -5,21 +5,21 @@ import { recordedIn } from '../model/history.js';
 import type { Drawing } from '../model/timeline.js';
 import type { WatchFinding, WatchResult } from '../model/watch.js';
 import { dayDrawings } from '../report/timeline/production.js';
-import { Attributor } from '../runs/attribution.js';
-import { findSteps } from '../runs/findings.js';
-import type { Host } from '../runs/host.js';
-import { acceptedBy, updatedHistory } from '../runs/watched.js';
+import { Attributor } from './watch/attribution.js';
+import { findSteps } from './watch/findings.js';
+import type { Host } from '../job/host.js';
+import { acceptedBy, updatedHistory } from './watch/watched.js';
 import { loadConfig } from '../settings/config.js';
 import type { Settings } from '../settings/schema.js';
 import { storedMemoryOf } from '../store/format.js';
 import type { BaselineStore } from '../store/store.js';
-import { concluded, type Heard, NOTHING_HEARD, review, withoutNews } from '../verdict/watch/review.js';
+import { concluded, type Feedback, NO_FEEDBACK, review, withoutNews } from '../verdict/watch/review.js';
 import { unaccountedFor } from '../verdict/watch/unaccounted.js';
 
 /** Where findings are told. */
 export interface Audience {
   /** What has been said of them there. */
-  listen(findings: readonly WatchFinding[], hasHistory: boolean): Promise<Heard>;
+  listen(findings: readonly WatchFinding[], hasHistory: boolean): Promise<Feedback>;
   /** Returns false after a failure that the next job may not meet. */
   tell(result: WatchResult): Promise<boolean>;
 }
@@ -32,35 +32,35 @@ export async function watch(
   audience?: Audience,
 ): Promise<WatchResult> {
   const config = await loadConfig(settings, host.workspace, host.root);
-  const { estate, keys, idOf, nowOf, unheldIds, memory, storedMemory, absences, addition, urlOf, ...read } =
+  const { ledger, keys, idOf, nowOf, unheldIds, memory, storedMemory, absences, addition, urlOf, ...read } =
     await updatedHistory(settings, host, config, store);
   const attributor = new Attributor(settings, host, config);
-  const steps = await findSteps(keys, estate, memory, (step, key, file) =>
+  const steps = await findSteps(keys, ledger, memory, (step, key, file) =>
     attributor.attributionOf(step, idOf(key), file),
   ).catch(async (error: unknown) => {
     if (addition) await store.add(addition);
     throw error;
   });
-  const reviewed = review(steps.dags, estate, nowOf);
+  const reviewed = review(steps.dags, ledger, nowOf);
 
-  const onGitHub = (await audience?.listen(reviewed.all, read.missingHistory === undefined)) ?? NOTHING_HEARD;
+  const onGitHub = (await audience?.listen(reviewed.all, read.missingHistory === undefined)) ?? NO_FEEDBACK;
   const unaccounted = unaccountedFor(onGitHub.listedIds, reviewed, memory, absences);
   const named = acceptedBy(settings, [...reviewed.all, ...unaccounted]);
-  const heard = { ...onGitHub, acceptedIds: new Set([...onGitHub.acceptedIds, ...named.ids]) };
+  const feedback = { ...onGitHub, acceptedIds: new Set([...onGitHub.acceptedIds, ...named.ids]) };
   const remembered = addition && (memory ?? { atMs: 0, dags: new Map() });
-  const { memory: next, ...findings } = concluded(reviewed, remembered, heard, read.nowMs);
+  const { memory: next, ...findings } = concluded(reviewed, remembered, feedback, read.nowMs);
 
   const warnings = [...read.warnings, ...steps.warnings, ...attributor.warnings, ...named.warnings];
   const { deadlines, watchedIds, youngIds, failingIds, nextDayIds, pending } = reviewed;
-  const newestMs = max(keys, (key) => max(recordedIn(key, estate), ({ endMs }) => endMs));
+  const newestMs = max(keys, (key) => max(recordedIn(key, ledger), ({ endMs }) => endMs));
   const untilMs = max(keys, (key) => nowOf(key)?.ms) ?? read.nowMs;
-  const drawings = (): Drawing[] => dayDrawings(estate, steps.dags, untilMs, urlOf);
+  const drawings = (): Drawing[] => dayDrawings(ledger, steps.dags, untilMs, urlOf);
   const result: WatchResult = {
     ...read,
     ...findings,
-    unaccounted: unaccounted.filter(({ id }) => !heard.acceptedIds.has(shortId(id))),
-    missingHistory: read.missingHistory && (heard.hasSpoken ? 'lost' : read.missingHistory),
-    isPartlyHeard: heard.isPartial,
+    unaccounted: unaccounted.filter(({ id }) => !feedback.acceptedIds.has(shortId(id))),
+    missingHistory: read.missingHistory && (feedback.hasSpoken ? 'lost' : read.missingHistory),
+    isFeedbackPartial: feedback.isPartial,
     drawings,
     deadlines,
     watchedIds,

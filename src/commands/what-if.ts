@@ -5,7 +5,7 @@ import { dbtTasksNamedIn } from '../edits/supposed/models.js';
 import { suggestionsFor } from '../edits/supposed/suggestions.js';
 import { prepareHistory } from '../history/history.js';
 import { requireSomethingToTime } from '../history/ignored.js';
-import { estateWarnings } from '../history/staleness.js';
+import { ledgerWarnings } from '../history/staleness.js';
 import type { WhatIf } from '../model/forecast.js';
 import { lastOf } from '../model/lists.js';
 import { MORE_THREADS } from '../model/wording.js';
@@ -17,9 +17,9 @@ import { gapSentence } from '../report/gaps.js';
 import { written } from '../report/phrase.js';
 import { pricedDrawing } from '../report/timeline/priced.js';
 import { deadlineWarnings, movedSensorWarnings, moveWarnings } from '../report/warnings.js';
-import type { Host } from '../runs/host.js';
-import { knownModels } from '../runs/known-models.js';
-import { onlyHistory } from '../runs/only-history.js';
+import type { Host } from '../job/host.js';
+import { knownModels } from './what-if/known-models.js';
+import { onlyHistory } from './only-history.js';
 import { loadConfig } from '../settings/config.js';
 import type { Settings } from '../settings/schema.js';
 import type { Stores } from '../store/store.js';
@@ -35,15 +35,15 @@ export async function whatIf(given: Settings, host: Host, stores: Stores): Promi
   const { records, used } = found;
 
   requireSomethingToTime(lastOf(records.runs).tasks, rules);
-  const estate = await histories.estateOf(records.environment);
+  const ledger = await histories.ledgerOf(records.environment);
   const history = prepareHistory(records, rules);
-  const models = await knownModels(given, host, config, { dagId, history, estate }, !supposesAnything(given));
-  const others = new Map(supposedByDag(given, history, estate, models.of));
+  const models = await knownModels(given, host, config, { dagId, history, ledger }, !supposesAnything(given));
+  const others = new Map(supposedByDag(given, history, ledger, models.of));
   const hasEdits = [...others.values()].some((own) => own.length > 0);
-  const trouble = supposedTrouble(others, history, estate);
+  const trouble = supposedTrouble(others, history, ledger);
   const edits = [...(others.get(history.key) ?? [])];
   others.delete(history.key);
-  const question = { findings: [{ edits }], bounds: [], rules, estate, others, speaksForOthers: true };
+  const question = { findings: [{ edits }], bounds: [], rules, ledger, others, speaksForOthers: true };
   const { forecast, basis, gaps, breaks } = priceOn(history, question, undefined);
   breaks.push(...trouble.breaks);
   gaps.push(...trouble.gaps, ...historyGaps(basis.findings, basis.typical.tasks, history, rules));
@@ -68,7 +68,7 @@ export async function whatIf(given: Settings, host: Host, stores: Stores): Promi
     bottleneck: bottleneckOf(applyEdits(basis.typical, edits), endTaskId, basis.chain),
     suggestions,
     origin: used.origin,
-    supposed: supposedChanges(given, history, estate, dbtTasks),
+    supposed: supposedChanges(given, history, ledger, dbtTasks),
     drawing: pricedDrawing({
       basis,
       history,
@@ -82,8 +82,8 @@ export async function whatIf(given: Settings, host: Host, stores: Stores): Promi
       ...breaks.map((own) => written(breakSentence(own))),
       ...warnings,
       ...deadlineWarnings(rules, true),
-      ...estateWarnings(history, estate),
-      ...movedSensorWarnings(given.schedule ?? [], estate),
+      ...ledgerWarnings(history, ledger),
+      ...movedSensorWarnings(given.schedule ?? [], ledger),
       ...moveWarnings(forecast),
       ...models.warnings,
       ...(addsThreads ? [MORE_THREADS] : []),

@@ -1,5 +1,5 @@
 import { group, max, sort } from 'd3-array';
-import type { Estate, History, RecordedRun } from '../model/history.js';
+import type { Ledger, History, RecordedRun } from '../model/history.js';
 import type { Rules } from '../model/rules.js';
 import { type DagMemory, type Day, nameOf, subjectNamed } from '../model/watch.js';
 import { median } from '../statistics/summary.js';
@@ -27,11 +27,11 @@ export function finishMsOf({ recorded, finishSeconds }: RecordedRun, { endTaskId
 }
 
 /** The kept days, with those of the recorded runs. The oldest of those may have lost some runs, so it stays as it was kept. */
-export function daysOf(key: string, moments: readonly Moment[], kept: readonly Day[], estate: Estate): Day[] {
+export function daysOf(key: string, moments: readonly Moment[], kept: readonly Day[], ledger: Ledger): Day[] {
   const days = new Map(kept.map((day) => [dayOf(day.dueMs), day]));
   const recorded = moments.flatMap(({ run, seconds, dueMs }) => (run ? { run, seconds, dueMs } : []));
   const firstDay = dayOf(recorded[0]?.dueMs ?? 0);
-  const rules = estate.rulesOf(key);
+  const rules = ledger.rulesOf(key);
   for (const [day, own] of group(recorded, ({ dueMs }) => dayOf(dueMs))) {
     const middle = sort(own, ({ run }) => run.profile.wallSeconds)[Math.floor(own.length / 2)];
     if (!middle || (day === firstDay && days.has(day))) continue;
@@ -41,7 +41,7 @@ export function daysOf(key: string, moments: readonly Moment[], kept: readonly D
     ]);
     days.set(day, {
       dueMs: middle.dueMs,
-      headDueMs: estate.headOf(middle.run.profile).dueMs,
+      headDueMs: ledger.headOf(middle.run.profile).dueMs,
       endMs: finishMsOf(middle.run, rules),
       seconds: new Map(sort(times, ([, seconds]) => -seconds).slice(0, MOST_NAMES)),
     });

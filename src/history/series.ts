@@ -1,5 +1,5 @@
 import { group, rollup, sort, sum } from 'd3-array';
-import type { Estate, History, RecordedRun } from '../model/history.js';
+import type { Ledger, History, RecordedRun } from '../model/history.js';
 import { lastOf } from '../model/lists.js';
 import type { Profile } from '../model/profile.js';
 import { DAY_MS } from '../model/time.js';
@@ -171,11 +171,11 @@ function sharedRise(rises: readonly number[], own: number | undefined): number |
 }
 
 /** It stands in for the load of a task that has no others beside it. */
-export function clusterLoadOf(estate: Estate): ClusterLoad {
+export function clusterLoadOf(ledger: Ledger): ClusterLoad {
   let byDay: Map<number, number> | undefined;
   const measure = (): Map<number, number> => {
-    const rises = estate.keys.flatMap((key) => {
-      const runs = estate.historyOf(key)?.runs.map(({ profile }) => profile) ?? [];
+    const rises = ledger.keys.flatMap((key) => {
+      const runs = ledger.historyOf(key)?.runs.map(({ profile }) => profile) ?? [];
       const workOf = ({ tasks }: Profile): number => sum(tasks, ({ workSeconds }) => sum(workSeconds));
       const usual = median(runs.map(workOf));
       const riseIn = (own: Profile[]): number => riseOf(median(own.map(workOf)), usual);

@@ -1,5 +1,5 @@
 import { CAPS } from '../model/caps.js';
-import type { Estate, History, Records } from '../model/history.js';
+import type { Ledger, History, Records } from '../model/history.js';
 import { lastOf, type NonEmpty } from '../model/lists.js';
 import type { Profile } from '../model/profile.js';
 import { DAY_MS } from '../model/time.js';
@@ -35,14 +35,14 @@ export function staleWarnings(
 }
 
 /** What a replay of a DAG among the others had to do without. */
-export function estateWarnings({ key, runs }: History, estate: Estate): string[] {
+export function ledgerWarnings({ key, runs }: History, ledger: Ledger): string[] {
   const warnings: string[] = [];
-  if (estate.keptDays !== undefined) {
+  if (ledger.keptDays !== undefined) {
     warnings.push(
-      `The history has over ${CAPS.instancesInReplay.toLocaleString('en-US')} task instances, so other DAGs were replayed for only its last ${plural(estate.keptDays, 'day')}.`,
+      `The history has over ${CAPS.instancesInReplay.toLocaleString('en-US')} task instances, so other DAGs were replayed for only its last ${plural(ledger.keptDays, 'day')}.`,
     );
   }
-  const isAmongOthers = estate.keys.length > 1;
+  const isAmongOthers = ledger.keys.length > 1;
   if (isAmongOthers && runs.every(({ recorded }) => recorded.tasks.every(({ endedSeconds }) => !endedSeconds))) {
     warnings.push(
       `The history of ${key} is in an older format. It lacks failed runs and the times at which tasks got their slots, so waits behind other DAGs are inferred. Runs that are recorded from now on have both.`,

@@ -11,7 +11,7 @@ type Restate = (task: ProfileTask) => ProfileTask;
 
 /**
  * For each run: what brings a task's work to today's level, where that task's time has lastingly changed since.
- * Odd runs keep their oddity, as tonight may be odd too.
+ * Odd runs keep their oddness, as tonight may be odd too.
  */
 export function restatementsOf(runs: readonly Profile[], makespanOf: Makespan): Map<Profile, Map<string, Restate>> {
   const restatements = new Map(runs.map((run) => [run, new Map<string, Restate>()]));

@@ -137,7 +137,7 @@ export interface Wait {
 }
 
 /** How a run exceeded its usual time. `otherId` is the DAG before it in which that happened. */
-export type Oddity = { seconds: number; otherId?: string } & (
+export type Excess = { seconds: number; otherId?: string } & (
   | { kind: 'start' | 'scheduler' }
   | { kind: 'iterations'; loopId: string; count: number; usualCount: number }
   /** The holders are `dag:task`. */
@@ -156,7 +156,7 @@ export interface Diagnosis {
   usualByTask: ReadonlyMap<string, ReadonlyMap<string, number>>;
   lateStartSeconds: number;
   /** The largest excess over the usual, if any is worth naming. */
-  oddity?: Oddity;
+  excess?: Excess;
   /** The slow levels on its path that have been neither fixed nor accepted. */
   slowLevels?: StepFinding[];
   /** What a run that is still going, or has yet to start, is waiting for. */

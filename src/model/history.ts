@@ -71,7 +71,7 @@ export function profilesOf({ runs }: History): NonEmpty<Profile> {
 }
 
 /** Every DAG of a history. */
-export interface Estate {
+export interface Ledger {
   keys: readonly string[];
   pools: PoolLimits;
   /** As the user gave it. */
@@ -82,7 +82,7 @@ export interface Estate {
   changes: ReadonlyMap<string, DagChange>;
   historyOf(key: string): History | undefined;
   /** The runs that do not count, and that held slots all the same. */
-  bystandersOf(key: string): readonly Profile[];
+  otherRunsOf(key: string): readonly Profile[];
   rulesOf(key: string): Rules;
   /** The DAGs that wait for one directly, and those that it waits for, by the recorded links or by the code. */
   waitersOf(key: string): string[];
@@ -98,14 +98,14 @@ export interface Estate {
 export interface Production {
   /** Absent if it has no run of the DAG. */
   records?: Records;
-  estate: Estate;
+  ledger: Ledger;
   /** Present if the file or the artifact is not there. */
   missing?: Origin;
 }
 
 /** Every run of a DAG as it went, whether it counts or not. */
-export function recordedIn(key: string, estate: Estate): Profile[] {
-  return [...(estate.historyOf(key)?.runs.map(({ recorded }) => recorded) ?? []), ...estate.bystandersOf(key)];
+export function recordedIn(key: string, ledger: Ledger): Profile[] {
+  return [...(ledger.historyOf(key)?.runs.map(({ recorded }) => recorded) ?? []), ...ledger.otherRunsOf(key)];
 }
 
 /** Some DAGs, and all that `nextOf` leads to from them. */
@@ -117,27 +117,27 @@ export function reachedFrom(keys: Iterable<string>, nextOf: (key: string) => rea
 }
 
 /** The DAGs that wait for one, directly or through others. */
-export function waitersOf(key: string, estate: Estate): Set<string> {
-  const reached = reachedFrom([key], (own) => estate.waitersOf(own));
+export function waitersOf(key: string, ledger: Ledger): Set<string> {
+  const reached = reachedFrom([key], (own) => ledger.waitersOf(own));
   reached.delete(key);
   return reached;
 }
 
 /** A DAG, and those that it waits for, directly or through others. */
-export function chainUpTo(key: string, estate: Estate): string[] {
-  return [...reachedFrom([key], (own) => estate.awaitedBy(own))];
+export function chainUpTo(key: string, ledger: Ledger): string[] {
+  return [...reachedFrom([key], (own) => ledger.awaitedBy(own))];
 }
 
 /** Some DAGs, and those that links or named pools tie to them. `poolsOf` gives the pools that a DAG uses. */
 export function tiedKeys(
   keys: Iterable<string>,
-  estate: Estate,
+  ledger: Ledger,
   poolsOf: (key: string) => readonly string[],
 ): Set<string> {
   const seen = new Set([DEFAULT_POOL]);
   return reachedFrom(keys, (key) => {
     const pools = [...new Set(poolsOf(key))].filter((pool) => !seen.has(pool));
     for (const pool of pools) seen.add(pool);
-    return [...pools.flatMap((pool) => estate.usersOf(pool)), ...estate.awaitedBy(key), ...estate.waitersOf(key)];
+    return [...pools.flatMap((pool) => ledger.usersOf(pool)), ...ledger.awaitedBy(key), ...ledger.waitersOf(key)];
   });
 }

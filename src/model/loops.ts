@@ -31,7 +31,7 @@ export function areInOneLoop(a: MayLoop, b: MayLoop): boolean {
 export function unitsOf<Task extends MayLoop>(tasks: readonly Task[]): Unit<Task>[] {
   const unitsByTask = new Map<string, Unit<Task>>();
   for (const loopId of new Set(tasks.flatMap(({ iterations }) => iterations?.loopId ?? []))) {
-    const members = membersOf(loopId, tasks).filter(({ id }) => !unitsByTask.has(id));
+    const members = operandsOf(loopId, tasks).filter(({ id }) => !unitsByTask.has(id));
     const unit = { isLoop: true, tasks: members };
     for (const { id } of members) unitsByTask.set(id, unit);
   }
@@ -50,7 +50,7 @@ export function unitsOf<Task extends MayLoop>(tasks: readonly Task[]): Unit<Task
 }
 
 /** A task that has never run has no iterations. If it lies between two tasks of a loop, it is in that loop. */
-function membersOf<Task extends MayLoop>(loopId: string, tasks: readonly Task[]): Task[] {
+function operandsOf<Task extends MayLoop>(loopId: string, tasks: readonly Task[]): Task[] {
   const known = tasks.filter(({ iterations }) => iterations?.loopId === loopId).map(({ id }) => id);
   const after = withDownstreams(known, tasks);
   const before = new Set(known);

@@ -103,19 +103,19 @@ function evenTicks(stepMs: number, fromMs: number, toMs: number, knownMs: number
   return ticks;
 }
 
-export function membersOf(condition: Exclude<AssetCondition, string>): readonly AssetCondition[] {
+export function operandsOf(condition: Exclude<AssetCondition, string>): readonly AssetCondition[] {
   return 'all' in condition ? condition.all : condition.any;
 }
 
 export function assetsIn(condition: AssetCondition | undefined): string[] {
   if (condition === undefined) return [];
-  return typeof condition === 'string' ? [condition] : membersOf(condition).flatMap(assetsIn);
+  return typeof condition === 'string' ? [condition] : operandsOf(condition).flatMap(assetsIn);
 }
 
 export function isMet(condition: AssetCondition, hasEvent: (asset: string) => boolean): boolean {
   if (typeof condition === 'string') return hasEvent(condition);
-  const isMemberMet = (member: AssetCondition): boolean => isMet(member, hasEvent);
-  return 'all' in condition ? condition.all.every(isMemberMet) : condition.any.some(isMemberMet);
+  const isOperandMet = (operand: AssetCondition): boolean => isMet(operand, hasEvent);
+  return 'all' in condition ? condition.all.every(isOperandMet) : condition.any.some(isOperandMet);
 }
 
 /** `02:00` for a cron line that runs once a day, with its zone if that is not UTC. */

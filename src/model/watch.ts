@@ -1,7 +1,7 @@
 import type { ShapeChange } from './cause.js';
 import type { Deadline } from './deadline.js';
 import type { Identity } from './finding-ids.js';
-import type { Oddity } from './forecast.js';
+import type { Excess } from './forecast.js';
 import type { RecordResult } from './result.js';
 import type { Drawing } from './timeline.js';
 
@@ -107,7 +107,7 @@ export interface Miss {
   /** Null for a run that has not ended well. */
   lateSeconds: number | null;
   /** Absent if nothing in it was unusual. */
-  cause?: Oddity | Stop;
+  cause?: Excess | Stop;
 }
 
 /** Why a run could not end in time. `otherId` is a DAG before it. */
@@ -185,7 +185,7 @@ export interface WatchResult {
   closed: WatchFinding[];
   unaccounted: Unaccounted[];
   /** GitHub failed to give what was told before, so more may be unaccounted for. */
-  isPartlyHeard: boolean;
+  isFeedbackPartial: boolean;
   /** Set if there was no history to load. It is `lost` where Longpole has told of findings before, so that there was one. */
   missingHistory?: 'new' | 'lost';
   /** Slow levels over the limits that more runs must bear out. */

@@ -6,11 +6,11 @@ import type { RecordedRun } from '../model/history.js';
 import type { Profile } from '../model/profile.js';
 import { kindOfRun, starterOf } from '../model/run-ids.js';
 import { DAY_MS } from '../model/time.js';
-import type { Member } from './cast.js';
+import type { PastRun } from './deployment.js';
 import type { Played } from './nodes.js';
 import { lastNodeOf } from './outcome.js';
 import { endsIn } from './play.js';
-import type { PlayedMember, WholeAirflow } from './whole.js';
+import type { PlayedPastRun, WholeAirflow } from './whole.js';
 
 // One day of a whole Airflow, with all its bookings, for whoever draws it.
 
@@ -26,37 +26,37 @@ export interface RecordedDay {
 
 /** A day ends with its last deadline, so that a night is not cut at midnight. */
 function dayEndOf(whole: WholeAirflow, own?: Deadline): Deadline {
-  const deadlines = [own, ...[...whole.cast.dags.keys()].map((key) => whole.rulesOf(key).deadline)];
+  const deadlines = [own, ...[...whole.deployment.dags.keys()].map((key) => whole.rulesOf(key).deadline)];
   const times = deadlines.filter((deadline) => deadline?.kind === 'time');
   const inZone = times.filter(({ zone }) => zone === times[0]?.zone);
   return greatest(inZone, ({ hour, minute }) => 60 * hour + minute) ?? MIDNIGHT;
 }
 
 /** A run belongs to the day of the head of its chain. */
-function dayOf(key: string, profile: Profile, end: Deadline, { estate }: WholeAirflow): number {
-  return deadlineMsOf(end, profile.dueMs, estate.countedFromMsOf(key, profile, end));
+function dayOf(key: string, profile: Profile, end: Deadline, { ledger }: WholeAirflow): number {
+  return deadlineMsOf(end, profile.dueMs, ledger.countedFromMsOf(key, profile, end));
 }
 
-function isHeldToDeadline({ run, profile }: Member): boolean {
+function isHeldToDeadline({ run, profile }: PastRun): boolean {
   return run ? run.isRegular : kindOfRun(profile) === 'scheduled';
 }
 
 /** Each day as it went, the newest first. A run that is still going when a day's first run is due is in that day too. */
 export function recordedDays(whole: WholeAirflow): RecordedDay[] {
   const end = dayEndOf(whole);
-  const days = group(whole.cast.members, ({ dag, profile }) => dayOf(dag.key, profile, end, whole));
+  const days = group(whole.deployment.pastRuns, ({ dag, profile }) => dayOf(dag.key, profile, end, whole));
   return sort(days, ([endMs]) => -endMs).map(([endMs, own]) => {
     const play = (): PlayedDay => {
-      const earlier = [...days].flatMap(([otherMs, members]) => (otherMs < endMs ? members : []));
+      const earlier = [...days].flatMap(([otherMs, pastRuns]) => (otherMs < endMs ? pastRuns : []));
       const firstMs = min(own, ({ profile }) => profile.dueMs) ?? endMs;
       const going = earlier.filter(({ profile }) => profile.endMs > firstMs);
       const all = whole.playAll(sort([...going, ...own], ({ profile }) => profile.dueMs));
-      for (const { played, member } of all) if (member) putOnItsDates(played, member.profile);
-      const deadlineOf = (member: Member): Deadline | undefined =>
-        going.includes(member) ? undefined : whole.rulesOf(member.dag.key).deadline;
-      return { zeroMs: whole.cast.zeroMs, zone: zoneOf(end), runs: playedRunsOf(all, whole, deadlineOf) };
+      for (const { played, pastRun } of all) if (pastRun) putOnItsDates(played, pastRun.profile);
+      const deadlineOf = (pastRun: PastRun): Deadline | undefined =>
+        going.includes(pastRun) ? undefined : whole.rulesOf(pastRun.dag.key).deadline;
+      return { zeroMs: whole.deployment.zeroMs, zone: zoneOf(end), runs: playedRunsOf(all, whole, deadlineOf) };
     };
-    const hasDeadline = own.some((member) => isHeldToDeadline(member) && whole.rulesOf(member.dag.key).deadline);
+    const hasDeadline = own.some((pastRun) => isHeldToDeadline(pastRun) && whole.rulesOf(pastRun.dag.key).deadline);
     return { endMs, end, hasDeadline, play };
   });
 }
@@ -69,74 +69,74 @@ export function daysAround(
   edits: EditsByDag,
   deadline: Deadline | undefined,
 ): [before: PlayedDay, after: PlayedDay] {
-  const { members, zeroMs } = whole.cast;
+  const { pastRuns, zeroMs } = whole.deployment;
   const msOf = (seconds: number): number => zeroMs + 1000 * seconds;
   const end = dayEndOf(whole, deadline);
   const recordedEndMs = dayOf(key, run.recorded, end, whole);
-  const near = members.filter(
+  const near = pastRuns.filter(
     ({ profile }) => profile.endMs > recordedEndMs - 2 * DAY_MS && profile.dueMs < recordedEndMs + DAY_MS,
   );
   // A person who starts runs one after another would put the later ones off, which is no delay.
-  const headDueMs = whole.estate.headOf(run.recorded).dueMs;
-  const isAside = ({ profile }: Member): boolean =>
+  const headDueMs = whole.ledger.headOf(run.recorded).dueMs;
+  const isAside = ({ profile }: PastRun): boolean =>
     kindOfRun(profile) === 'manual' &&
     !starterOf(profile) &&
     (profile.endMs < headDueMs || profile.dueMs > run.recorded.endMs);
-  const cast = near.filter((member) => !isAside(member));
-  const [before, after] = [whole.playAll(cast, new Map()), whole.playAll(cast, edits)];
+  const deployment = near.filter((pastRun) => !isAside(pastRun));
+  const [before, after] = [whole.playAll(deployment, new Map()), whole.playAll(deployment, edits)];
 
   // A run that is in no chain and has no deadline matters to the day that its schedule moves it to.
-  const subject = after.find(({ member }) => member?.run === run);
-  const isFree = !deadline && whole.estate.waitersOf(key).length + whole.estate.awaitedBy(key).length === 0;
+  const subject = after.find(({ pastRun }) => pastRun?.run === run);
+  const isFree = !deadline && whole.ledger.waitersOf(key).length + whole.ledger.awaitedBy(key).length === 0;
   const endMs = subject && isFree ? deadlineMsOf(end, msOf(subject.played.askedSeconds)) : recordedEndMs;
-  const isOwn = ({ played, member }: PlayedMember): boolean => {
-    if (member?.run === run) return true;
+  const isOwn = ({ played, pastRun }: PlayedPastRun): boolean => {
+    if (pastRun?.run === run) return true;
     if (msOf(played.endSeconds) <= endMs - DAY_MS) return false;
-    const recordedMs = member ? dayOf(member.dag.key, member.profile, end, whole) : Infinity;
+    const recordedMs = pastRun ? dayOf(pastRun.dag.key, pastRun.profile, end, whole) : Infinity;
     return recordedMs === endMs || (recordedMs > endMs && msOf(played.askedSeconds) < endMs);
   };
   const firstSeconds = min(after.filter(isOwn), ({ played }) => played.askedSeconds) ?? 0;
-  const isGoing = ({ played }: PlayedMember): boolean =>
+  const isGoing = ({ played }: PlayedPastRun): boolean =>
     played.endSeconds > firstSeconds && msOf(played.askedSeconds) < endMs;
   const shown = after.filter((own) => isOwn(own) || isGoing(own));
-  const shownMembers = new Set(shown.map(({ member }) => member));
+  const shownPastRuns = new Set(shown.map(({ pastRun }) => pastRun));
 
-  const deadlineOf = (member: Member): Deadline | undefined => {
-    if (dayOf(member.dag.key, member.profile, end, whole) !== endMs) return undefined;
-    return member.dag.key === key ? deadline : whole.rulesOf(member.dag.key).deadline;
+  const deadlineOf = (pastRun: PastRun): Deadline | undefined => {
+    if (dayOf(pastRun.dag.key, pastRun.profile, end, whole) !== endMs) return undefined;
+    return pastRun.dag.key === key ? deadline : whole.rulesOf(pastRun.dag.key).deadline;
   };
-  const dayWith = (all: readonly PlayedMember[]): PlayedDay => {
+  const dayWith = (all: readonly PlayedPastRun[]): PlayedDay => {
     const runs = playedRunsOf(all, whole, deadlineOf);
     return { zeroMs, zone: zoneOf(end), runs, subject: runs.find(({ profile }) => profile === run.recorded) };
   };
-  return [dayWith(before.filter(({ member }) => shownMembers.has(member))), dayWith(shown)];
+  return [dayWith(before.filter(({ pastRun }) => shownPastRuns.has(pastRun))), dayWith(shown)];
 }
 
 function playedRunsOf(
-  all: readonly PlayedMember[],
+  all: readonly PlayedPastRun[],
   whole: WholeAirflow,
-  deadlineOf: (member: Member) => Deadline | undefined,
+  deadlineOf: (pastRun: PastRun) => Deadline | undefined,
 ): PlayedRun[] {
-  const { zeroMs } = whole.cast;
-  const dueOf = (member: Member, { askedSeconds }: Played): PlayedRun['due'] => {
-    const deadline = isHeldToDeadline(member) && deadlineOf(member);
+  const { zeroMs } = whole.deployment;
+  const dueOf = (pastRun: PastRun, { askedSeconds }: Played): PlayedRun['due'] => {
+    const deadline = isHeldToDeadline(pastRun) && deadlineOf(pastRun);
     if (!deadline) return undefined;
-    const fromMs = whole.estate.countedFromMsOf(member.dag.key, member.profile, deadline);
+    const fromMs = whole.ledger.countedFromMsOf(pastRun.dag.key, pastRun.profile, deadline);
     const atMs = deadlineMsOf(deadline, zeroMs + 1000 * askedSeconds, fromMs);
     return { deadline, seconds: (atMs - zeroMs) / 1000 };
   };
   const runs = new Map(
-    all.map(({ played, member }) => {
+    all.map(({ played, pastRun }) => {
       const { play, network, startedBy } = played;
       const run: PlayedRun = {
         key: play.dagId,
-        profile: member?.profile,
+        profile: pastRun?.profile,
         workload: play.workload,
         bookings: network?.nodes ?? [],
         last: lastNodeOf(played, whole.rulesOf(play.dagId)),
         startedBy,
         links: [],
-        due: member && dueOf(member, played),
+        due: pastRun && dueOf(pastRun, played),
       };
       return [play, run];
     }),

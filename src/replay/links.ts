@@ -3,18 +3,18 @@ import type { Edit, EditsByDag } from '../model/edit.js';
 import { type Producers, producersIn, type Sensed, sensedAmong } from '../model/parse.js';
 import type { DagLink } from '../model/profile.js';
 import { kindOfRun, starterOf } from '../model/run-ids.js';
-import { type AssetCondition, assetsIn, membersOf, type Schedule } from '../model/schedule.js';
+import { type AssetCondition, assetsIn, operandsOf, type Schedule } from '../model/schedule.js';
 import { DAY_MS } from '../model/time.js';
-import { type Cast, type CastDag, firstDueFrom, type Member, nameIn } from './cast.js';
+import { type Deployment, type DeployedDag, firstDueFrom, type PastRun, nameIn } from './deployment.js';
 import { nearestTick, ON_TIME_MS, ticksFor } from './moves.js';
 import type { End, Moment, Play } from './play.js';
 
 /** A replay's runs, before they are linked. */
 export interface Unlinked {
-  cast: Cast;
+  deployment: Deployment;
   edits: EditsByDag;
-  plays: ReadonlyMap<Member, Play>;
-  dueMsOf: (member: Member) => number;
+  plays: ReadonlyMap<PastRun, Play>;
+  dueMsOf: (pastRun: PastRun) => number;
 }
 
 export function lastEdit<Kind extends Edit['kind']>(
@@ -32,10 +32,10 @@ function allOf(moments: readonly Moment[]): Moment | undefined {
 export class Linker {
   private readonly baseProducers: Producers;
   private readonly producers: Producers;
-  private readonly triggers = new Map<string, { dag: CastDag; taskId: string; waits: boolean }[]>();
+  private readonly triggers = new Map<string, { dag: DeployedDag; taskId: string; waits: boolean }[]>();
 
   constructor(private readonly state: Unlinked) {
-    const dags = [...state.cast.dags.values()];
+    const dags = [...state.deployment.dags.values()];
     this.baseProducers = producersIn(dags.flatMap(({ base }) => base ?? []));
     this.producers = withOutlets(this.baseProducers, state.edits);
     for (const dag of dags) {
@@ -47,8 +47,8 @@ export class Linker {
   }
 
   /** What starts a run that the clock does not. Undefined if that is not in the replay. */
-  originOf(member: Member): Moment | undefined {
-    const { dag, profile, run } = member;
+  originOf(pastRun: PastRun): Moment | undefined {
+    const { dag, profile, run } = pastRun;
     const links = profile.links.filter(({ kind }) => kind === 'origin');
     const before = dag.base?.schedule?.assets;
     const after = this.scheduleOf(dag)?.assets;
@@ -56,42 +56,42 @@ export class Linker {
     const isEdited =
       JSON.stringify(before) !== JSON.stringify(after) || assetsIn(after).some((asset) => this.hasMoved(asset));
     if (run && after !== undefined && isForAssets && (isEdited || links.length === 0))
-      return this.assetsOf(member, after);
-    if (links.length > 0) return allOf(links.flatMap((link) => this.startOf(link, member) ?? []));
-    const parent = this.parentOf(member);
-    return parent && this.endOf(parent.member, parent.taskId, parent.waits);
+      return this.assetsOf(pastRun, after);
+    if (links.length > 0) return allOf(links.flatMap((link) => this.startOf(link, pastRun) ?? []));
+    const parent = this.parentOf(pastRun);
+    return parent && this.endOf(parent.pastRun, parent.taskId, parent.waits);
   }
 
   /** Each asset's first event from halfway since the run before, so that a run stays with the night that it had. */
-  assetsOf(member: Member, condition: AssetCondition): Moment {
+  assetsOf(pastRun: PastRun, condition: AssetCondition): Moment {
     if (typeof condition !== 'string') {
-      const members = membersOf(condition).map((own) => this.assetsOf(member, own));
-      const known = members.filter((moment) => !('atSeconds' in moment));
-      return 'all' in condition ? { all: members } : { any: known.length > 0 ? known : members };
+      const pastRuns = operandsOf(condition).map((own) => this.assetsOf(pastRun, own));
+      const known = pastRuns.filter((moment) => !('atSeconds' in moment));
+      return 'all' in condition ? { all: pastRuns } : { any: known.length > 0 ? known : pastRuns };
     }
-    const { dag, profile } = member;
-    const previous = dag.members[firstDueFrom(dag.members, profile.dueMs) - 1];
+    const { dag, profile } = pastRun;
+    const previous = dag.pastRuns[firstDueFrom(dag.pastRuns, profile.dueMs) - 1];
     const fromMs = (profile.dueMs + (previous?.profile.dueMs ?? profile.dueMs - DAY_MS)) / 2;
     const events = (this.producers.get(condition) ?? []).flatMap(({ dagId, taskId }) => {
-      const producer = this.state.cast.dags.get(dagId);
+      const producer = this.state.deployment.dags.get(dagId);
       const link = profile.links.find((own) => own.kind === 'origin' && own.dagId === dagId);
       const recorded = link && producer?.byRunId.get(link.runId);
-      const source = recorded ?? producer?.members.find((own) => own !== member && endMsOf(own, taskId) > fromMs);
+      const source = recorded ?? producer?.pastRuns.find((own) => own !== pastRun && endMsOf(own, taskId) > fromMs);
       return this.endOf(source, taskId) ?? [];
     });
-    return events.length > 0 ? { any: events } : { atSeconds: (profile.dueMs - this.state.cast.zeroMs) / 1000 };
+    return events.length > 0 ? { any: events } : { atSeconds: (profile.dueMs - this.state.deployment.zeroMs) / 1000 };
   }
 
   /** By the id of the sensor that waits. `isNew` says that its recorded wait was for something else. */
-  sensedBy(member: Member): Map<string, { moment: Moment; isNew: boolean }> {
-    const { dag, profile, run } = member;
+  sensedBy(pastRun: PastRun): Map<string, { moment: Moment; isNew: boolean }> {
+    const { dag, profile, run } = pastRun;
     const recorded = group(
       profile.links.filter(({ kind }) => kind === 'sensor'),
-      ({ taskId }) => nameIn(member, taskId ?? ''),
+      ({ taskId }) => nameIn(pastRun, taskId ?? ''),
     );
     const declared = new Map<string, Sensed | null>();
     for (const { id, waiting } of (run && dag.base?.tasks) ?? [])
-      if (waiting?.sensed) declared.set(nameIn(member, id), waiting.sensed);
+      if (waiting?.sensed) declared.set(nameIn(pastRun, id), waiting.sensed);
     const edited = new Map(declared);
     for (const edit of (run && this.state.edits.get(dag.key)) ?? [])
       if (edit.kind === 'sense') edited.set(edit.taskId, edit.sensed);
@@ -102,33 +102,33 @@ export class Linker {
       const links = recorded.get(taskId) ?? [];
       const isMoved = after && (this.isRescheduled(dag.key) || this.isRescheduled(after.dagId));
       const byCode =
-        after && (after !== before || isMoved || links.length === 0) && this.sensedAs(after, before, links, member);
-      const moment = byCode || allOf(links.flatMap((link) => this.endOf(this.memberOf(link), link.otherTaskId) ?? []));
+        after && (after !== before || isMoved || links.length === 0) && this.sensedAs(after, before, links, pastRun);
+      const moment = byCode || allOf(links.flatMap((link) => this.endOf(this.pastRunOf(link), link.otherTaskId) ?? []));
       if (moment) found.set(taskId, { moment, isNew: Boolean(byCode) && after !== before });
     }
     return found;
   }
 
   /** The runs that each trigger of a run waits for. */
-  childrenOf(member: Member): Map<string, Moment> {
-    const { dag, profile } = member;
-    const children: [taskId: string, child: Member | undefined][] = [];
+  childrenOf(pastRun: PastRun): Map<string, Moment> {
+    const { dag, profile } = pastRun;
+    const children: [taskId: string, child: PastRun | undefined][] = [];
     for (const link of profile.links)
-      if (link.kind === 'child') children.push([link.taskId ?? '', this.memberOf(link)]);
+      if (link.kind === 'child') children.push([link.taskId ?? '', this.pastRunOf(link)]);
     for (const { id, waiting: { triggers } = {} } of children.length > 0 ? [] : (dag.base?.tasks ?? [])) {
-      const { members = [] } = (triggers?.waits && this.state.cast.dags.get(triggers.dagId)) || {};
-      const during = members.slice(firstDueFrom(members, profile.startMs), firstDueFrom(members, profile.endMs));
-      children.push([id, during.find((child) => this.parentOf(child)?.member === member)]);
+      const { pastRuns = [] } = (triggers?.waits && this.state.deployment.dags.get(triggers.dagId)) || {};
+      const during = pastRuns.slice(firstDueFrom(pastRuns, profile.startMs), firstDueFrom(pastRuns, profile.endMs));
+      children.push([id, during.find((child) => this.parentOf(child)?.pastRun === pastRun)]);
     }
     const found = new Map<string, Moment>();
-    for (const [taskId, own] of group(children, ([id]) => nameIn(member, id))) {
+    for (const [taskId, own] of group(children, ([id]) => nameIn(pastRun, id))) {
       const moment = allOf(own.flatMap(([, child]) => this.endOf(child, null) ?? []));
       if (moment) found.set(taskId, moment);
     }
     return found;
   }
 
-  private scheduleOf({ key, base }: CastDag): Schedule | undefined {
+  private scheduleOf({ key, base }: DeployedDag): Schedule | undefined {
     return lastEdit(this.state.edits.get(key), 'schedule')?.schedule ?? base?.schedule;
   }
 
@@ -140,30 +140,30 @@ export class Linker {
     return JSON.stringify(this.baseProducers.get(asset)) !== JSON.stringify(this.producers.get(asset));
   }
 
-  private memberOf({ dagId, runId }: DagLink): Member | undefined {
-    return this.state.cast.dags.get(dagId)?.byRunId.get(runId);
+  private pastRunOf({ dagId, runId }: DagLink): PastRun | undefined {
+    return this.state.deployment.dags.get(dagId)?.byRunId.get(runId);
   }
 
-  private endOf(member: Member | undefined, taskId: string | null, isStart = false): End | undefined {
-    const play = member && this.state.plays.get(member);
-    return play && { play, taskId: taskId === null ? null : nameIn(member, taskId), isStart };
+  private endOf(pastRun: PastRun | undefined, taskId: string | null, isStart = false): End | undefined {
+    const play = pastRun && this.state.plays.get(pastRun);
+    return play && { play, taskId: taskId === null ? null : nameIn(pastRun, taskId), isStart };
   }
 
   /** A trigger that waits for its child starts it before it ends. Which item of a mapped one did so is not known. */
-  private startOf(link: DagLink, child: Member): End | undefined {
-    const parent = this.memberOf(link);
+  private startOf(link: DagLink, child: PastRun): End | undefined {
+    const parent = this.pastRunOf(link);
     if (!parent || link.otherTaskId === null) return this.endOf(parent, null);
-    const waits = parent.profile.links.some((own) => own.kind === 'child' && this.memberOf(own) === child);
+    const waits = parent.profile.links.some((own) => own.kind === 'child' && this.pastRunOf(own) === child);
     const task = parent.profile.tasks.find(({ id }) => id === nameIn(parent, link.otherTaskId ?? ''));
     return waits && task?.workSeconds.length !== 1 ? undefined : this.endOf(parent, link.otherTaskId, waits);
   }
 
   /** The run that was going when this one was asked for, among those whose code triggers its DAG. */
-  private parentOf({ dag, profile }: Member): { member: Member; taskId: string; waits: boolean } | undefined {
+  private parentOf({ dag, profile }: PastRun): { pastRun: PastRun; taskId: string; waits: boolean } | undefined {
     if (kindOfRun(profile) !== 'manual' && starterOf(profile) !== 'trigger') return undefined;
     for (const { dag: other, taskId, waits } of this.triggers.get(dag.key) ?? []) {
-      const member = other.members[firstDueFrom(other.members, profile.dueMs) - 1];
-      if (member && member.profile.endMs >= profile.dueMs) return { member, taskId, waits };
+      const pastRun = other.pastRuns[firstDueFrom(other.pastRuns, profile.dueMs) - 1];
+      if (pastRun && pastRun.profile.endMs >= profile.dueMs) return { pastRun, taskId, waits };
     }
     return undefined;
   }
@@ -172,13 +172,13 @@ export class Linker {
     sensed: Sensed,
     before: Sensed | null | undefined,
     links: readonly DagLink[],
-    member: Member,
+    pastRun: PastRun,
   ): Moment | undefined {
     const isSameRun =
       before?.dagId === sensed.dagId && JSON.stringify(before.offsetsSeconds) === JSON.stringify(sensed.offsetsSeconds);
-    const recorded = isSameRun ? [...new Set(links.flatMap((link) => this.memberOf(link) ?? []))] : [];
+    const recorded = isSameRun ? [...new Set(links.flatMap((link) => this.pastRunOf(link) ?? []))] : [];
     const ends: End[] = [];
-    for (const other of this.datedFor(sensed, member) ?? recorded) {
+    for (const other of this.datedFor(sensed, pastRun) ?? recorded) {
       const ids = sensedAmong(sensed, this.state.plays.get(other)?.workload.tasks ?? []);
       for (const taskId of ids.length > 0 ? ids : [null]) ends.push(...[this.endOf(other, taskId) ?? []].flat());
     }
@@ -186,24 +186,24 @@ export class Linker {
   }
 
   /** The runs with the logical dates that a sensor pokes for. Undefined unless the history has them all. */
-  private datedFor({ dagId, offsetsSeconds }: Sensed, member: Member): Member[] | undefined {
-    const { cast, dueMsOf } = this.state;
-    const other = cast.dags.get(dagId);
-    const own = nearestTick(ticksFor(member.dag, this.scheduleOf(member.dag)?.timetable) ?? [], dueMsOf(member));
+  private datedFor({ dagId, offsetsSeconds }: Sensed, pastRun: PastRun): PastRun[] | undefined {
+    const { deployment, dueMsOf } = this.state;
+    const other = deployment.dags.get(dagId);
+    const own = nearestTick(ticksFor(pastRun.dag, this.scheduleOf(pastRun.dag)?.timetable) ?? [], dueMsOf(pastRun));
     const ticks = other && ticksFor(other, this.scheduleOf(other)?.timetable);
-    if (!own || !ticks || !offsetsSeconds || Math.abs(own.dueMs - dueMsOf(member)) > ON_TIME_MS) return undefined;
+    if (!own || !ticks || !offsetsSeconds || Math.abs(own.dueMs - dueMsOf(pastRun)) > ON_TIME_MS) return undefined;
     const found = offsetsSeconds.flatMap((seconds) => {
       const dueMs = ticks.find(({ logicalMs }) => logicalMs === own.logicalMs - 1000 * seconds)?.dueMs ?? NaN;
-      return other.members.find((run) => Math.abs(dueMsOf(run) - dueMs) <= ON_TIME_MS) ?? [];
+      return other.pastRuns.find((run) => Math.abs(dueMsOf(run) - dueMs) <= ON_TIME_MS) ?? [];
     });
     return found.length === offsetsSeconds.length ? found : undefined;
   }
 }
 
 /** When a task of a recorded run ended or, if that is not known, when the run did. -Infinity if it gave no event. */
-function endMsOf(member: Member, taskId: string): number {
-  const { tasks, startMs, endMs, isUnfit } = member.profile;
-  const task = tasks.find(({ id }) => id === nameIn(member, taskId));
+function endMsOf(pastRun: PastRun, taskId: string): number {
+  const { tasks, startMs, endMs, isUnfit } = pastRun.profile;
+  const task = tasks.find(({ id }) => id === nameIn(pastRun, taskId));
   if (isUnfit || task?.workSeconds.every((seconds) => seconds === null)) return -Infinity;
   const ended = task?.endedSeconds?.[0];
   return ended == null ? endMs : startMs + 1000 * ended;

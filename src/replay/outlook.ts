@@ -14,20 +14,20 @@ import { RANGE_TAIL } from './price.js';
 import { Replayer, replayTogether, secondsOf } from './replay.js';
 
 /** One DAG's run that is still going, or has yet to start. */
-export interface Leg {
+export interface OpenRun {
   key: string;
   history: History;
   run: Pick<Workload, 'tasks' | 'limits'>;
   progress: Progress;
   dueMs: number;
   hasStarted: boolean;
-  /** What it has still to wait for in other DAGs. One that has no leg has done its part. */
+  /** What it has still to wait for in other DAGs. One that has no open run has done its part. */
   links: readonly Omit<DagLink, 'runId'>[];
 }
 
-/** What is left of a chain. The first leg is the run that was asked about. */
+/** What is left of a chain. The first is the run that was asked about. */
 export interface Tonight {
-  legs: NonEmpty<Leg>;
+  openRuns: NonEmpty<OpenRun>;
   nowMs: number;
   countedFromMs: number;
 }
@@ -43,21 +43,23 @@ interface Precedent {
 const MOST_OVERRUN = 0.25;
 
 /** Replays what is left of a chain once for each earlier run, with that night's times and waits. */
-export function outlookOf({ legs, nowMs, countedFromMs }: Tonight, { endTaskId, deadline }: Rules): Outlook {
-  const [own] = legs;
-  const precedents = mapEach(legs, (leg) =>
-    withAsManyIterations(onSameBranch(leg.history.runs, leg.progress), leg).map((run, index): Precedent => ({
-      run,
-      index,
-      tasks: byId(run.workload.tasks),
-    })),
+export function outlookOf({ openRuns, nowMs, countedFromMs }: Tonight, { endTaskId, deadline }: Rules): Outlook {
+  const [own] = openRuns;
+  const precedents = mapEach(openRuns, (openRun) =>
+    withAsManyIterations(onSameBranch(openRun.history.runs, openRun.progress), openRun).map(
+      (run, index): Precedent => ({
+        run,
+        index,
+        tasks: byId(run.workload.tasks),
+      }),
+    ),
   );
   const replayer = new Replayer(endTaskId);
   const nights = precedents[0].map((_, night) => {
     // The histories end on the same night, and may begin on different ones.
     const chosen = precedents.map((all) => all.at((night - precedents[0].length) % all.length) ?? all[0]!);
-    const plays = legs.map((leg, index) => playOf(leg, chosen[index]!, precedents[index] ?? [], nowMs));
-    link(legs, plays);
+    const plays = openRuns.map((openRun, index) => playOf(openRun, chosen[index]!, precedents[index] ?? [], nowMs));
+    link(openRuns, plays);
     const [played] = replayTogether(plays).runs;
     const { workload, seconds } = chosen[0]!.run;
     // The earlier run's waiting for other runs' slots is likely to come again, in proportion.
@@ -84,29 +86,29 @@ export function outlookOf({ legs, nowMs, countedFromMs }: Tonight, { endTaskId, 
 }
 
 /** On a clock that counts from now. A run that has yet to start loses as much time as the earlier one did. */
-function playOf(leg: Leg, precedent: Precedent, all: readonly Precedent[], nowMs: number): Play {
+function playOf(openRun: OpenRun, precedent: Precedent, all: readonly Precedent[], nowMs: number): Play {
   const { workload, profile, seconds } = precedent.run;
-  const linked = new Set(leg.links.map(({ taskId }) => taskId));
-  const openLoops = openLoopsOf(leg);
-  const tasks = leg.run.tasks.map((task) => {
+  const linked = new Set(openRun.links.map(({ taskId }) => taskId));
+  const openLoops = openLoopsOf(openRun);
+  const tasks = openRun.run.tasks.map((task) => {
     const made = task.iterations && openLoops.get(task.iterations.loopId);
-    const known = remainderOf(task, { ...leg, nowMs }, precedent, all);
+    const known = remainderOf(task, { ...openRun, nowMs }, precedent, all);
     const remainder = made === undefined ? known : withLaterIterations(known, made, precedent.tasks.get(task.id));
     return linked.has(task.id) ? { ...remainder, notBeforeSeconds: undefined } : remainder;
   });
-  const play = { dagId: leg.key, workload: { ...workload, limits: leg.run.limits, tasks }, originSeconds: 0 };
-  if (leg.hasStarted) return { ...play, asked: { atSeconds: 0 } };
+  const play = { dagId: openRun.key, workload: { ...workload, limits: openRun.run.limits, tasks }, originSeconds: 0 };
+  if (openRun.hasStarted) return { ...play, asked: { atSeconds: 0 } };
   const startSeconds = Math.max(
     0,
     (profile.startMs - profile.dueMs) / 1000 + seconds - secondsOf(workload, profile.endTaskId),
   );
-  const asked = { atSeconds: linked.has(null) ? 0 : Math.max(0, (leg.dueMs - nowMs) / 1000) };
+  const asked = { atSeconds: linked.has(null) ? 0 : Math.max(0, (openRun.dueMs - nowMs) / 1000) };
   return { ...play, asked, own: { startSeconds, endSeconds: 0, byTask: new Map() } };
 }
 
-function link(legs: readonly Leg[], plays: readonly Play[]): void {
+function link(openRuns: readonly OpenRun[], plays: readonly Play[]): void {
   for (const [index, play] of plays.entries()) {
-    for (const [taskId, links] of group(legs[index]?.links ?? [], (own) => own.taskId)) {
+    for (const [taskId, links] of group(openRuns[index]?.links ?? [], (own) => own.taskId)) {
       const all = links.flatMap(({ dagId, otherTaskId }) =>
         plays.filter((other) => other.dagId === dagId).map((other) => ({ play: other, taskId: otherTaskId })),
       );
@@ -128,15 +130,15 @@ function onSameBranch(runs: readonly RecordedRun[], progress: Progress): readonl
 }
 
 /** A run whose loop had ended by this iteration says nothing of how many are left. */
-function withAsManyIterations(runs: readonly RecordedRun[], leg: Leg): readonly RecordedRun[] {
-  const open = [...openLoopsOf(leg)];
+function withAsManyIterations(runs: readonly RecordedRun[], openRun: OpenRun): readonly RecordedRun[] {
+  const open = [...openLoopsOf(openRun)];
   const asLong = runs.filter(({ workload }) => open.every(([id, made]) => iterationsIn(workload.tasks, id) >= made));
   return asLong.length > 0 ? asLong : runs;
 }
 
 function remainderOf(
   task: WorkloadTask,
-  going: Leg & { nowMs: number },
+  going: OpenRun & { nowMs: number },
   precedent: Precedent,
   all: readonly Precedent[],
 ): WorkloadTask {
@@ -185,7 +187,7 @@ function remainderOf(
 }
 
 /** The newest iteration of each loop that has not ended. */
-function openLoopsOf({ run, progress }: Leg): Map<string, number> {
+function openLoopsOf({ run, progress }: OpenRun): Map<string, number> {
   const open = new Map<string, number>();
   for (const { id, iterations } of run.tasks) {
     const isOpen = progress.get(id)?.some((item) => item !== 'done' && item !== 'skipped');

@@ -1,6 +1,6 @@
 import { sum } from 'd3-array';
 import type { Edit, EditsByDag } from '../model/edit.js';
-import type { Estate, History, RecordedRun } from '../model/history.js';
+import type { Ledger, History, RecordedRun } from '../model/history.js';
 import type { Rules } from '../model/rules.js';
 import { changeIn } from './price.js';
 import { Replayer } from './replay.js';
@@ -9,7 +9,7 @@ import { type Effect, type Outcome, type Scope, WholeAirflow } from './whole.js'
 /** A replay of this many takes a fifth of a second, and a report's causes and remedies take some twenty. */
 const MOST_TASKS_FOR_ALL_RUNS = 50_000;
 
-/** Prices edits on one DAG's runs: among all the others if there is an estate, and otherwise each alone. */
+/** Prices edits on one DAG's runs: among all the others if there is a ledger, and otherwise each alone. */
 export class Pricing {
   readonly replayer: Replayer;
   private known?: WholeAirflow;
@@ -19,16 +19,16 @@ export class Pricing {
   constructor(
     readonly history: History,
     readonly rules: Rules,
-    readonly estate: Estate | undefined,
+    readonly ledger: Ledger | undefined,
     readonly made: readonly Edit[],
     readonly others: EditsByDag,
   ) {
     this.replayer = new Replayer(rules.endTaskId);
   }
 
-  /** Fitting it takes every run of the estate, so it waits until there is something to price. */
+  /** Fitting it takes every run of the ledger, so it waits until there is something to price. */
   get whole(): WholeAirflow | undefined {
-    if (this.estate) this.known ??= WholeAirflow.of(this.estate, this.history);
+    if (this.ledger) this.known ??= WholeAirflow.of(this.ledger, this.history);
     return this.known;
   }
 
@@ -68,9 +68,9 @@ export class Pricing {
   /** Whether each further price must be of one run, as all of them would take too long. */
   get isLarge(): boolean {
     const { keys } = this.scopeOf([]);
-    const members = this.whole?.cast.members.filter(({ dag }) => keys?.has(dag.key) ?? true) ?? [];
+    const pastRuns = this.whole?.deployment.pastRuns.filter(({ dag }) => keys?.has(dag.key) ?? true) ?? [];
     const steps = sum(this.history.runs, ({ recorded }) => sum(recorded.tasks, (task) => task.steps?.length));
-    return steps + sum(members, ({ profile }) => profile.tasks.length) > MOST_TASKS_FOR_ALL_RUNS;
+    return steps + sum(pastRuns, ({ profile }) => profile.tasks.length) > MOST_TASKS_FOR_ALL_RUNS;
   }
 }
 

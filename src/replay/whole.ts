@@ -1,13 +1,13 @@
 import type { ChainStep } from '../model/comparison.js';
 import type { Edit, EditsByDag } from '../model/edit.js';
 import type { Blame } from '../model/forecast.js';
-import { type Estate, type History, type RecordedRun, tiedKeys } from '../model/history.js';
+import { type Ledger, type History, type RecordedRun, tiedKeys } from '../model/history.js';
 import type { Rules } from '../model/rules.js';
 import { DEFAULT_POOL } from '../model/run.js';
 import { toMillisecond } from '../statistics/summary.js';
-import { type Cast, castOf, type Member } from './cast.js';
+import { type Deployment, deploymentOf, type PastRun } from './deployment.js';
 import { Fitter } from './fitter.js';
-import { lineUp } from './line-up.js';
+import { playsOf } from './plays.js';
 import { todaysDues } from './moves.js';
 import type { Node, Played } from './nodes.js';
 import {
@@ -47,10 +47,10 @@ export interface Outcome {
   untriedPeak?: number;
 }
 
-/** A run that an edit adds is no member. */
-export interface PlayedMember {
+/** A run that an edit adds has no `pastRun`. */
+export interface PlayedPastRun {
   played: Played;
-  member?: Member;
+  pastRun?: PastRun;
 }
 
 export interface Scope {
@@ -76,16 +76,16 @@ const HELD_UP_SECONDS = 1;
 /** A price asks for a few outcomes, and each changed DAG asks for the same ones again. */
 const MOST_KEPT = 4;
 
-const shared = new WeakMap<Estate, WholeAirflow>();
+const shared = new WeakMap<Ledger, WholeAirflow>();
 
 /** Every recorded run of an Airflow on one clock, with and without edits. */
 export class WholeAirflow {
-  readonly cast: Cast;
+  readonly deployment: Deployment;
   /** The DAGs whose recorded links form a ring. Their runs keep their recorded times. */
   readonly tangledIds = new Set<string>();
-  private readonly unlinked = new Set<Member>();
+  private readonly unlinked = new Set<PastRun>();
   private readonly rules = new Map<string, Rules>();
-  private readonly dues: Map<Member, number>;
+  private readonly dues: Map<PastRun, number>;
   private parallelism?: number;
   private recordedPeak = 0;
   private readonly bases: { scope: Scope; times: Times; peak: number }[] = [];
@@ -93,26 +93,26 @@ export class WholeAirflow {
   private onOldSchedules?: Times;
 
   private constructor(
-    readonly estate: Estate,
+    readonly ledger: Ledger,
     focus: History,
   ) {
-    this.cast = castOf(estate, focus);
-    const newest = this.cast.members.findLast(({ profile }) => profile.setup)?.profile.setup;
-    this.parallelism = estate.parallelism ?? newest?.parallelism ?? undefined;
-    this.dues = todaysDues(this.cast);
+    this.deployment = deploymentOf(ledger, focus);
+    const newest = this.deployment.pastRuns.findLast(({ profile }) => profile.setup)?.profile.setup;
+    this.parallelism = ledger.parallelism ?? newest?.parallelism ?? undefined;
+    this.dues = todaysDues(this.deployment);
     this.fit();
   }
 
-  /** DAGs that are priced on the estate's own histories share their replays. */
-  static of(estate: Estate, focus: History): WholeAirflow {
-    if (estate.historyOf(focus.key) !== focus) return new WholeAirflow(estate, focus);
-    const whole = shared.get(estate) ?? new WholeAirflow(estate, focus);
-    shared.set(estate, whole);
+  /** DAGs that are priced on the ledger's own histories share their replays. */
+  static of(ledger: Ledger, focus: History): WholeAirflow {
+    if (ledger.historyOf(focus.key) !== focus) return new WholeAirflow(ledger, focus);
+    const whole = shared.get(ledger) ?? new WholeAirflow(ledger, focus);
+    shared.set(ledger, whole);
     return whole;
   }
 
   rulesOf(key: string): Rules {
-    const rules = this.rules.get(key) ?? this.estate.rulesOf(key);
+    const rules = this.rules.get(key) ?? this.ledger.rulesOf(key);
     this.rules.set(key, rules);
     return rules;
   }
@@ -136,7 +136,7 @@ export class WholeAirflow {
       const isOwnMove = isMoved && isEdited(dagId) && costSeconds < HELD_UP_SECONDS;
       const isCulprit = isOwnMove ? (key: string): boolean => key === dagId : isEdited;
       const blame = Math.max(finishSeconds, costSeconds) > 0 ? blameOf(last, isCulprit) : undefined;
-      const code = finishSeconds - shiftSeconds > 0 ? this.cast.dags.get(dagId)?.head : undefined;
+      const code = finishSeconds - shiftSeconds > 0 ? this.deployment.dags.get(dagId)?.head : undefined;
       const overrun = code && overrunIn(played, last, code);
       effects.set(run, { run, finishSeconds, shiftSeconds, costSeconds, linkedSeconds, blame, overrun });
     });
@@ -166,14 +166,14 @@ export class WholeAirflow {
    * default pool tie DAGs together only where the history comes near their limits.
    */
   tiedTo(edits: EditsByDag): Set<string> | undefined {
-    const { estate, cast } = this;
-    const room = Math.min(this.parallelism ?? Infinity, estate.pools.poolSlots.get(DEFAULT_POOL) ?? Infinity);
+    const { ledger, deployment } = this;
+    const room = Math.min(this.parallelism ?? Infinity, ledger.pools.poolSlots.get(DEFAULT_POOL) ?? Infinity);
     if (this.baseIn({}).peak > NEAR_SHARE * room) return undefined;
-    const keys = tiedKeys(edits.keys(), estate, (key) => {
-      const { tasks = [] } = cast.dags.get(key)?.history?.runs.at(-1)?.whole ?? {};
+    const keys = tiedKeys(edits.keys(), ledger, (key) => {
+      const { tasks = [] } = deployment.dags.get(key)?.history?.runs.at(-1)?.whole ?? {};
       return [...tasks.map(({ pool }) => pool), ...(edits.get(key) ?? []).flatMap(poolsOf)];
     });
-    return keys.size < cast.dags.size ? keys : undefined;
+    return keys.size < deployment.dags.size ? keys : undefined;
   }
 
   /** How much later a run would be due and would end, had every DAG had today's schedule. */
@@ -189,32 +189,38 @@ export class WholeAirflow {
   }
 
   /** Plays some runs, and keeps all their bookings. Without `edits`, they have the graphs and limits of their own day. */
-  playAll(members: readonly Member[], edits?: EditsByDag): PlayedMember[] {
-    const { cast, estate, unlinked, parallelism, dues } = this;
-    const { plays, byMember } = lineUp(cast, {
-      members,
+  playAll(pastRuns: readonly PastRun[], edits?: EditsByDag): PlayedPastRun[] {
+    const { deployment, ledger, unlinked, parallelism, dues } = this;
+    const { plays, byPastRun } = playsOf(deployment, {
+      pastRuns,
       unlinked,
-      today: edits && { pools: estate.pools, edits, dues },
+      today: edits && { pools: ledger.pools, edits, dues },
     });
-    const memberOf = new Map([...byMember].map(([member, play]) => [play, member]));
-    return replayTogether(plays, { parallelism }).runs.map((played) => ({ played, member: memberOf.get(played.play) }));
+    const pastRunOf = new Map([...byPastRun].map(([pastRun, play]) => [play, pastRun]));
+    return replayTogether(plays, { parallelism }).runs.map((played) => ({
+      played,
+      pastRun: pastRunOf.get(played.play),
+    }));
   }
 
   /** Finds each run's own delays. It goes again if that shows a ring of links, or Airflow's parallelism. */
   private fit(): void {
-    const { plays, byMember } = lineUp(this.cast, { members: this.cast.members, unlinked: this.unlinked });
-    const fitter = new Fitter(new Map([...byMember].map(([{ profile }, play]) => [play, profile])));
+    const { plays, byPastRun } = playsOf(this.deployment, {
+      pastRuns: this.deployment.pastRuns,
+      unlinked: this.unlinked,
+    });
+    const fitter = new Fitter(new Map([...byPastRun].map(([{ profile }, play]) => [play, profile])));
     const { runs } = replayTogether(plays, { parallelism: this.parallelism, fitter, onEnd: () => undefined });
     const stalled = new Set(runs.filter(({ endSeconds }) => endSeconds === Infinity).map(({ play }) => play));
-    for (const [member, play] of byMember) {
-      member.own = play.own;
+    for (const [pastRun, play] of byPastRun) {
+      pastRun.own = play.own;
       if (!stalled.has(play)) continue;
-      this.unlinked.add(member);
-      if (play.awaited || !('atSeconds' in play.asked)) this.tangledIds.add(member.dag.key);
+      this.unlinked.add(pastRun);
+      if (play.awaited || !('atSeconds' in play.asked)) this.tangledIds.add(pastRun.dag.key);
     }
     this.recordedPeak = fitter.peak;
     // Airflow's setting is for each scheduler, so with several the history shows more.
-    const isTooLow = this.estate.parallelism === undefined && this.recordedPeak > (this.parallelism ?? Infinity);
+    const isTooLow = this.ledger.parallelism === undefined && this.recordedPeak > (this.parallelism ?? Infinity);
     const shown = isTooLow ? this.recordedPeak : this.parallelism === undefined ? fitter.shownParallelism : undefined;
     this.parallelism = shown ?? this.parallelism;
     if (stalled.size > 0 || shown !== undefined) this.fit();
@@ -228,7 +234,7 @@ export class WholeAirflow {
     return base;
   }
 
-  private timesWith(scope: Scope, dues: ReadonlyMap<Member, number>): { times: Times; peak: number } {
+  private timesWith(scope: Scope, dues: ReadonlyMap<PastRun, number>): { times: Times; peak: number } {
     const times: Times = new Map();
     const { peak } = this.play(new Map(), scope, dues, ({ run, played, last }) => {
       times.set(run, timesOf(played, last));
@@ -240,17 +246,17 @@ export class WholeAirflow {
   private play(
     edits: EditsByDag,
     { around, keys, ignoringKey }: Scope,
-    dues: ReadonlyMap<Member, number>,
+    dues: ReadonlyMap<PastRun, number>,
     read: (ended: { run: RecordedRun; played: Played; last: Node; isMoved: boolean }) => void,
   ): { unfinished: Map<RecordedRun, Played>; peak: number } {
-    const { cast, estate, unlinked, parallelism } = this;
-    const isNear = ({ profile }: Member): boolean =>
+    const { deployment, ledger, unlinked, parallelism } = this;
+    const isNear = ({ profile }: PastRun): boolean =>
       !around ||
       (profile.endMs > around.profile.startMs - BEFORE_MS && profile.dueMs < around.profile.endMs + AFTER_MS);
-    const members = cast.members.filter((member) => (keys?.has(member.dag.key) ?? true) && isNear(member));
-    const today = { pools: estate.pools, edits, dues, ignoringKey };
-    const { plays, byMember, moved } = lineUp(cast, { members, today, unlinked });
-    const counted = new Map([...byMember].map(([{ run }, play]) => [play, run]));
+    const pastRuns = deployment.pastRuns.filter((pastRun) => (keys?.has(pastRun.dag.key) ?? true) && isNear(pastRun));
+    const today = { pools: ledger.pools, edits, dues, ignoringKey };
+    const { plays, byPastRun, moved } = playsOf(deployment, { pastRuns, today, unlinked });
+    const counted = new Map([...byPastRun].map(([{ run }, play]) => [play, run]));
     const onEnd = (played: Played): void => {
       const run = counted.get(played.play);
       const last = run && lastNodeOf(played, this.rulesOf(played.play.dagId));

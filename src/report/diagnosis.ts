@@ -2,7 +2,7 @@ import { deadlineName, timeOfDay, zoneOf } from '../model/deadline.js';
 import type { Diagnosis, Outlook, Wait } from '../model/forecast.js';
 import { duration, plural } from '../model/wording.js';
 import { NOTHING_SECONDS } from './figures.js';
-import { oddityPhrase } from './oddity.js';
+import { excessPhrase } from './excess.js';
 import { code, joined, type Phrase, say, someNames } from './phrase.js';
 import { slowLevelSentence } from './watch/sentences.js';
 
@@ -18,9 +18,9 @@ export function outlookSentence({ runs, finishMs, earliestMs, latestMs, deadline
   return say`${finish} Its chance of meeting the ${deadlineName(deadline.deadline)} deadline is about ${Math.round(runs * deadline.chance)} in ${runs}.`;
 }
 
-export function odditySentence({ oddity, runs, waits, slowLevels = [] }: Diagnosis): Phrase | undefined {
+export function excessSentence({ excess, runs, waits, slowLevels = [] }: Diagnosis): Phrase | undefined {
   if (runs === 0) return undefined;
-  if (oddity) return say`What was unusual: ${oddityPhrase(oddity)}.`;
+  if (excess) return say`What was unusual: ${excessPhrase(excess)}.`;
   return slowLevels.length > 0 ? undefined : say`No one thing in it ${waits ? 'has been' : 'was'} unusual.`;
 }
 
@@ -59,7 +59,7 @@ export function diagnosisSentences(diagnosis: Diagnosis, hasStarted: boolean): P
     margin &&
     say`It ${margin.seconds < 0 ? 'missed' : 'met'} its ${deadlineName(margin.deadline)} deadline by ${duration(margin.seconds)}.`;
   const causes = [
-    hasStarted ? odditySentence(diagnosis) : undefined,
+    hasStarted ? excessSentence(diagnosis) : undefined,
     ...slowLevels.slice(0, MOST_SLOW_LEVELS).map(slowLevelSentence),
   ];
   const sentences = [

@@ -1,6 +1,6 @@
 import { UNKNOWN_HEAD_MS } from '../model/deadline.js';
 import type { Forecast } from '../model/forecast.js';
-import { type Estate, type Origin, waitersOf } from '../model/history.js';
+import { type Ledger, type Origin, waitersOf } from '../model/history.js';
 import type { ParsedDag } from '../model/parse.js';
 import type { Rules } from '../model/rules.js';
 import { DEFAULT_POOL } from '../model/run.js';
@@ -36,16 +36,16 @@ export function deadlineWarnings({ deadline }: Rules, isChecked: boolean): strin
 /** `what-if` has no code to tell which dates a sensor pokes for. */
 export function movedSensorWarnings(
   moved: readonly (readonly [string, { expression: string }])[],
-  estate: Estate,
+  ledger: Ledger,
 ): string[] {
   const expressions = new Map(moved.map(([key, { expression }]) => [key, expression]));
   const sensedBy = (key: string): string[] =>
-    (estate.historyOf(key)?.runs.at(-1)?.profile.links ?? [])
+    (ledger.historyOf(key)?.runs.at(-1)?.profile.links ?? [])
       .filter(({ kind }) => kind === 'sensor')
       .map(({ dagId }) => dagId);
   const partnersOf = (key: string): string[] => [
     ...sensedBy(key),
-    ...estate.waitersOf(key).filter((other) => sensedBy(other).includes(key)),
+    ...ledger.waitersOf(key).filter((other) => sensedBy(other).includes(key)),
   ];
   return moved
     .filter(([key, { expression }]) => partnersOf(key).some((other) => expressions.get(other) !== expression))
@@ -63,18 +63,18 @@ export function alertWarnings({ deadline }: ParsedDag, rules: Rules): string[] {
 }
 
 /** A new DAG has no times, so all that can be said is whose slots it will compete for, and who will wait for it. */
-export function newDagWarnings({ dagId, tasks }: ParsedDag, estate: Estate): string[] {
+export function newDagWarnings({ dagId, tasks }: ParsedDag, ledger: Ledger): string[] {
   const pools = new Set(
     tasks.filter(({ mode, pool }) => mode !== 'marker' && pool !== DEFAULT_POOL).map(({ pool }) => pool),
   );
   const warnings = [...pools].flatMap((pool) => {
-    const others = estate.usersOf(pool).filter((key) => key !== dagId);
-    const size = plural(estate.pools.poolSlots.get(pool) ?? 0, 'slot');
+    const others = ledger.usersOf(pool).filter((key) => key !== dagId);
+    const size = plural(ledger.pools.poolSlots.get(pool) ?? 0, 'slot');
     return others.length > 0
       ? `It will share the pool ${pool} (${size}) with ${someOf(others)}, and may delay them.`
       : [];
   });
-  const waiters = [...waitersOf(dagId, estate)].filter((key) => estate.keys.includes(key));
+  const waiters = [...waitersOf(dagId, ledger)].filter((key) => ledger.keys.includes(key));
   if (waiters.length > 0)
     warnings.push(
       `${someOf(waiters)} will wait for it, and the effect on that finish is not priced. If it was renamed, its history is under its old id.`,

@@ -1,6 +1,6 @@
 import type { RunReader } from '../airflow/reader.js';
 import { withoutDetail } from '../airflow/retries.js';
-import { recordsIn } from '../history/estate.js';
+import { recordsIn } from '../ledger/ledger.js';
 import { prepareHistory } from '../history/history.js';
 import type { Outlook } from '../model/forecast.js';
 import type { Origin } from '../model/history.js';
@@ -14,7 +14,7 @@ import type { Stored } from '../store/store.js';
 import { analyseEarlier, whyUnfit } from '../trace/analysis.js';
 import type { LinkReader } from './links.js';
 import type { Sampler } from './sampler.js';
-import type { Target } from './select.js';
+import type { Target } from '../job/select.js';
 
 /** Enough to know a task's noise. */
 export const WANTED_RUNS = 10;
@@ -133,6 +133,13 @@ export function outlookAtStart(
   const rules = { ...target.rules, ignores: undefined, deadline: undefined };
   const history = prepareHistory({ ...records, runs: newestOf(records.runs, WANTED_RUNS) }, rules);
   const nowMs = Date.now();
-  const leg = { key: dagId, history, run: lastOf(history.runs).quiet, progress: new Map(), dueMs: nowMs, links: [] };
-  return outlookOf({ legs: [{ ...leg, hasStarted: true }], nowMs, countedFromMs: nowMs }, rules);
+  const openRun = {
+    key: dagId,
+    history,
+    run: lastOf(history.runs).quiet,
+    progress: new Map(),
+    dueMs: nowMs,
+    links: [],
+  };
+  return outlookOf({ openRuns: [{ ...openRun, hasStarted: true }], nowMs, countedFromMs: nowMs }, rules);
 }

@@ -5,11 +5,11 @@ import { Session } from '../airflow/session.js';
 import type { Records } from '../model/history.js';
 import { mergedPools } from '../model/run.js';
 import type { Settings } from '../settings/schema.js';
-import { connect } from './connect.js';
+import { connect } from '../job/connect.js';
 import { earlierRuns, WANTED_RUNS } from './earlier.js';
-import type { Host } from './host.js';
+import type { Host } from '../job/host.js';
 import { InnerReader } from './inner.js';
-import type { Target } from './select.js';
+import type { Target } from '../job/select.js';
 
 /** The Airflow of a command that can do without one. It is reached only once runs are needed from it. */
 export class OptionalAirflow {

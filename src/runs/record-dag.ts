@@ -10,7 +10,7 @@ import { InnerReader } from './inner.js';
 import { LinkReader } from './links.js';
 import { Sampler } from './sampler.js';
 import { Sampling } from './sampling.js';
-import type { Target } from './select.js';
+import type { Target } from '../job/select.js';
 
 /** What became of one DAG's runs, and those that are to be stored. */
 export type Recorded = RecordResult['dags'][number] & { profiles: Profile[]; warnings: string[] };

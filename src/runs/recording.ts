@@ -7,14 +7,14 @@ import type { Config } from '../settings/config.js';
 import type { Settings } from '../settings/schema.js';
 import type { Baseline } from '../store/baseline.js';
 import type { Addition } from '../store/store.js';
-import { connect } from './connect.js';
-import type { Host } from './host.js';
+import { connect } from '../job/connect.js';
+import type { Host } from '../job/host.js';
 import { LinkReader } from './links.js';
 import { daysToRecord, runsToRecord } from './locate.js';
 import { notRecorded, recordDag, type Recorded, takesDays } from './record-dag.js';
 import { type Locate, Sampling } from './sampling.js';
-import { liveKeysFinder } from './select.js';
-import { select } from './selection.js';
+import { liveKeysFinder } from '../job/select.js';
+import { select } from '../job/selection.js';
 
 /** Reads the runs that a baseline lacks. It stores nothing. `nowMs` is Airflow's time as it began. */
 export async function readNewRuns(

@@ -3,7 +3,7 @@ import { LongpoleError } from '../model/errors.js';
 import type { Profile } from '../model/profile.js';
 import type { DagRun } from '../model/run.js';
 import { analyse, analyseEarlier, type Analysis } from '../trace/analysis.js';
-import type { Target } from './select.js';
+import type { Target } from '../job/select.js';
 
 /** Gives finished runs in batches. Triggered ones come one at a time, so that they do not slow each other down. */
 export type RunSource = (count: number) => AsyncIterable<DagRun[]>;

@@ -12,18 +12,18 @@ import type { Proof } from '../model/result.js';
 import { type Dag, type DagRun, isFinished } from '../model/run.js';
 import { byId } from '../model/workload.js';
 import { type Settings, USUAL_CODE_WAIT_SECONDS } from '../settings/schema.js';
-import { type Code, CodeWait } from './code-wait.js';
-import { sessionForRuns } from './connect.js';
-import { expectedGraph, isRewired } from './graphs.js';
-import type { Host } from './host.js';
-import { importErrorOf } from './import-errors.js';
+import { type Code, CodeWait } from '../staging/code-wait.js';
+import { sessionForRuns } from '../job/connect.js';
+import { expectedGraph, isRewired } from '../staging/graphs.js';
+import type { Host } from '../job/host.js';
+import { importErrorOf } from '../job/import-errors.js';
 import { InnerReader } from './inner.js';
 import { namedRuns, newestFinishedRuns } from './locate.js';
-import { Prover } from './proof.js';
+import { Prover } from '../staging/proof.js';
 import { Sampler } from './sampler.js';
-import { requireDag, type Target } from './select.js';
-import { Trigger } from './trigger.js';
-import { Journal } from './undo.js';
+import { requireDag, type Target } from '../job/select.js';
+import { Trigger } from '../staging/trigger.js';
+import { Journal } from '../staging/undo.js';
 
 export interface Handlers<T extends { warnings: string[] }> {
   sample(sampler: Sampler): Promise<T>;

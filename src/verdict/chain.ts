@@ -2,7 +2,7 @@ import { DateTime } from 'luxon';
 import type { Chain } from '../model/comparison.js';
 import type { EditsByDag } from '../model/edit.js';
 import type { RecordedRun } from '../model/history.js';
-import { isStartedByClock } from '../replay/cast.js';
+import { isStartedByClock } from '../replay/deployment.js';
 import { daysAround } from '../replay/days.js';
 import { hasAny, type Pricing } from '../replay/pricing.js';
 import { median } from '../statistics/summary.js';
@@ -11,7 +11,7 @@ import { isCostlyTo } from './slowdowns.js';
 
 /** One DAG among the others with some edits made, for whoever prices further ones. */
 export function chainFor(pricing: Pricing, runs: readonly RecordedRun[], typical: RecordedRun): Chain {
-  const { history, estate, made } = pricing;
+  const { history, ledger, made } = pricing;
   const given = pricing.withOthers(made);
   const withMore = (more: EditsByDag): EditsByDag =>
     new Map([...given, ...[...more].map(([key, edits]) => [key, [...(given.get(key) ?? []), ...edits]] as const)]);
@@ -33,16 +33,16 @@ export function chainFor(pricing: Pricing, runs: readonly RecordedRun[], typical
     },
     harmsOthers: (more) => {
       const { whole } = pricing;
-      if (!estate || !whole) return false;
+      if (!ledger || !whole) return false;
       const changed = whole.outcomeWith(withMore(more), pricing.scopeOf(pricing.isLarge ? [typical] : runs));
-      const others = downstreamOf(history, { estate, whole, changed, firm: changed }, () => true);
+      const others = downstreamOf(history, { ledger, whole, changed, firm: changed }, () => true);
       return others.some((other) => (other.deadline?.newlyLate ?? 0) > 0 || isCostlyTo(other));
     },
     freeCronOf: (key) => {
-      const dag = pricing.whole?.cast.dags.get(key);
-      if (!dag || !estate || estate.waitersOf(key).length + estate.awaitedBy(key).length > 0) return undefined;
+      const dag = pricing.whole?.deployment.dags.get(key);
+      if (!dag || !ledger || ledger.waitersOf(key).length + ledger.awaitedBy(key).length > 0) return undefined;
       const zone = dag.timetable?.kind === 'cron' ? dag.timetable.zone : 'UTC';
-      const dues = dag.members
+      const dues = dag.pastRuns
         .filter(isStartedByClock)
         .map(({ profile }) => DateTime.fromMillis(profile.dueMs, { zone }));
       const [previous, last] = dues.slice(-2);

@@ -1,10 +1,10 @@
 import { deviation } from 'd3-array';
-import { findingsOf } from '../edits/declared/estate-edits.js';
+import { findingsOf } from '../edits/declared/other-dags.js';
 import { totalWorkOf } from '../edits/total-work.js';
 import { declaredGraphOf } from '../history/declared.js';
 import { prepareHistory } from '../history/history.js';
 import { withNamesOf } from '../history/renames.js';
-import { estateWarnings } from '../history/staleness.js';
+import { ledgerWarnings } from '../history/staleness.js';
 import type { Cause } from '../model/cause.js';
 import type { Basis, Comparison, Difference } from '../model/comparison.js';
 import { type Edit, editsOf, type Finding } from '../model/edit.js';
@@ -34,10 +34,10 @@ export function compareCode(
   const { head } = change;
   // Where the base did not load, the history's newest run is the best that is known of it.
   const base = withNamesOf(head, change.base ?? declaredAs(lastOf(records.runs), head));
-  const estate = records.environment === 'production' ? production?.estate : undefined;
-  const isShared = change.base && estate?.changes.get(records.key) === change && estate.keptDays === undefined;
+  const ledger = records.environment === 'production' ? production?.ledger : undefined;
+  const isShared = change.base && ledger?.changes.get(records.key) === change && ledger.keptDays === undefined;
   const history =
-    (isShared && estate.historyOf(records.key)) ||
+    (isShared && ledger.historyOf(records.key)) ||
     prepareHistory(records, rules, { named: head, declared: declaredGraphOf(base, head) });
   const findings = findingsOf(change, base, history, rules);
 
@@ -45,7 +45,7 @@ export function compareCode(
     history.environment === 'production'
       ? {
           lengths: history.runs.map(({ seconds }) => seconds),
-          priced: priceOn(history, { findings, bounds: [], rules, estate }, change),
+          priced: priceOn(history, { findings, bounds: [], rules, ledger }, change),
         }
       : onStaging(findings, history, rules, change);
   const { forecast, basis, breaks } = priced;
@@ -61,7 +61,7 @@ export function compareCode(
   ];
   const adjustedSeconds = toMillisecond(difference.baselineSeconds + forecast.finishSeconds - forecast.shiftSeconds);
   const staging = history.environment === 'staging' ? forecast : undefined;
-  const warnings = estate && editsOf(findings).length > 0 ? estateWarnings(history, estate) : [];
+  const warnings = ledger && editsOf(findings).length > 0 ? ledgerWarnings(history, ledger) : [];
   warnings.push(...inModels.warnings);
   return {
     comparison: { adjustedSeconds, difference, staging, forecast, doubts: [], gaps, breaks, warnings },

@@ -11,7 +11,7 @@ import { declaredGraphOf } from '../history/declared.js';
 import { prepareHistory } from '../history/history.js';
 import { modelHistoryOf } from '../history/models.js';
 import { withNamesOf } from '../history/renames.js';
-import { estateWarnings } from '../history/staleness.js';
+import { ledgerWarnings } from '../history/staleness.js';
 import type { CauseKind } from '../model/cause.js';
 import type { Basis, Comparison } from '../model/comparison.js';
 import { editsOf, type Finding, isTimed } from '../model/edit.js';
@@ -91,7 +91,7 @@ export function compareRuns(trial: Trial, records: Records): Compared {
       ...new Set(inModels.flatMap(({ warnings }) => warnings)),
       ...noticesOf(speaker.run, measurement, difference, rules),
       ...(production && trial.production && basis.findings.length > 0
-        ? estateWarnings(production, trial.production.estate)
+        ? ledgerWarnings(production, trial.production.ledger)
         : []),
     ],
   };
@@ -154,7 +154,7 @@ function onProduction({ findings, usual }: Measurement, history: History, trial:
     findings: [...scaled.findings, ...waiting],
     bounds: scaled.bounds.map((edits) => [...edits, ...editsOf(waiting)]),
   };
-  const priced = priceOn(history, { ...supposition, rules, estate: production?.estate }, declared);
+  const priced = priceOn(history, { ...supposition, rules, ledger: production?.ledger }, declared);
   return {
     ...priced,
     gaps: [...priced.gaps, ...historyGaps(supposition.findings, usual.workload.tasks, history, rules, declared)],

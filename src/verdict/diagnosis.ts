@@ -1,6 +1,6 @@
 import { greatest, group, max, pairs, sum } from 'd3-array';
 import { runningSecondsOf, usualSecondsByTask } from '../history/timings.js';
-import type { Diagnosis, Oddity } from '../model/forecast.js';
+import type { Diagnosis, Excess } from '../model/forecast.js';
 import type { History } from '../model/history.js';
 import { isNonEmpty } from '../model/lists.js';
 import { iterationsIn } from '../model/loops.js';
@@ -33,7 +33,7 @@ export function diagnose(
   const histories = new Map(all.map(([dagId, own]) => [dagId, beforeSlowLevels(own, slowLevels)]));
   const history = earlier && histories.get(run.dagId);
   const usualByTask = new Map<string, Map<string, number>>();
-  const oddities: Oddity[] = [];
+  const excesses: Excess[] = [];
   const byDag = group(steps, ({ instance }) => instance.dagId);
   for (const [dagId, own] of histories) {
     const ownSteps = byDag.get(dagId) ?? [];
@@ -51,8 +51,8 @@ export function diagnose(
     }
     usualByTask.set(dagId, usual);
     const other = dagId === run.dagId ? undefined : linked.find((trace) => trace.run.dagId === dagId)?.run;
-    for (const oddity of odditiesIn(other ?? run, ownSteps, own, usual))
-      oddities.push({ ...oddity, otherId: other?.dagId });
+    for (const excess of excessesIn(other ?? run, ownSteps, own, usual))
+      excesses.push({ ...excess, otherId: other?.dagId });
   }
 
   const firstId = steps[0]?.instance.dagId ?? run.dagId;
@@ -60,7 +60,7 @@ export function diagnose(
   const usualSeconds = median(
     chainSeconds.length > 0 ? chainSeconds : (history?.runs ?? []).map(({ seconds }) => seconds),
   );
-  const worst = greatest(oddities, ({ seconds }) => seconds);
+  const worst = greatest(excesses, ({ seconds }) => seconds);
   // Half of what would fail a pull request is already worth a sentence.
   const isNotable = history !== undefined && (worst?.seconds ?? 0) > toleranceOf(rules, usualSeconds) / 2;
 
@@ -75,7 +75,7 @@ export function diagnose(
     chain: firstId === run.dagId ? undefined : { firstId, isKnown: chainSeconds.length > 0 },
     usualByTask,
     lateStartSeconds: lateStartOf(profile),
-    oddity: isNotable ? worst : undefined,
+    excess: isNotable ? worst : undefined,
     slowLevels,
     margin,
   };
@@ -122,12 +122,12 @@ function lateStartOf({ startMs, dueMs }: Pick<DagRun, 'startMs' | 'dueMs'>): num
 }
 
 /** `steps` are those of the path that lie in the run. */
-function odditiesIn(
+function excessesIn(
   run: DagRun,
   allSteps: readonly PathStep[],
   { runs }: History,
   usualByTask: ReadonlyMap<string, number>,
-): Oddity[] {
+): Excess[] {
   const { steps, extras } = withoutExtraIterations(allSteps, runs);
   const usualOf = (valueOf: (own: Profile) => number): number => median(runs.map(({ profile }) => valueOf(profile)));
   // An earlier run does not tell a wait for another DAG's slot from a wait for the scheduler, so the two are weighed together.
@@ -138,7 +138,7 @@ function odditiesIn(
   const { pool, holders = [] } = greatest(steps, (step) => splitOf(step).slot)?.slotWait ?? {};
   const names = [...new Set(holders.map((holder) => `${holder.dagId}:${instanceName(holder)}`))];
 
-  const oddities: Oddity[] = [
+  const excesses: Excess[] = [
     ...extras,
     { kind: 'start', seconds: lateStartOf(run) - usualOf(lateStartOf) },
     { kind: 'slot', seconds: Math.min(slotSeconds, waitedSeconds), pool, holders: names },
@@ -150,20 +150,20 @@ function odditiesIn(
     const [sensor, retry] = [sum(own, (step) => splitOf(step).sensor), sum(own, (step) => splitOf(step).retry)];
     const seconds = sum(own, (step) => splitOf(step).work) + sensor - own.length * (usualByTask.get(taskId) ?? 0);
     const usualRetry = retry && usualOf(({ tasks }) => tasks.find(({ id }) => id === taskId)?.retrySeconds ?? 0);
-    oddities.push({ kind: 'retry', taskId, seconds: retry - usualRetry });
+    excesses.push({ kind: 'retry', taskId, seconds: retry - usualRetry });
     if (sensor === 0 || usualByTask.has(taskId))
-      oddities.push({ kind: sensor > 0 ? 'sensor' : 'work', taskId, seconds });
+      excesses.push({ kind: sensor > 0 ? 'sensor' : 'work', taskId, seconds });
   }
-  return oddities;
+  return excesses;
 }
 
 /** The work and the waits of iterations that a loop does not usually make are all put down to their count. */
 function withoutExtraIterations(
   steps: readonly PathStep[],
   runs: History['runs'],
-): { steps: PathStep[]; extras: Oddity[] } {
+): { steps: PathStep[]; extras: Excess[] } {
   const extraSteps = new Set<PathStep>();
-  const extras: Oddity[] = [];
+  const extras: Excess[] = [];
   const iterationOf = ({ instance }: PathStep): number => instance.loop?.iteration ?? 0;
   for (const [loopId, own] of group(steps, ({ instance }) => instance.loop?.id)) {
     if (loopId === undefined) continue;

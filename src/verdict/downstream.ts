@@ -2,7 +2,7 @@ import { greatest, group } from 'd3-array';
 import { DateTime } from 'luxon';
 import type { Deadline } from '../model/deadline.js';
 import type { Blame, DeadlineCount, Downstream } from '../model/forecast.js';
-import { type Estate, type History, waitersOf } from '../model/history.js';
+import { type Ledger, type History, waitersOf } from '../model/history.js';
 import { toleranceOf } from '../model/rules.js';
 import { countAgainst, type Delay } from '../replay/deadlines.js';
 import type { Effect, Outcome, WholeAirflow } from '../replay/whole.js';
@@ -10,7 +10,7 @@ import { median, toMillisecond } from '../statistics/summary.js';
 
 /** A change on the clock. Each part is absent if there is nothing to replay. */
 export interface OnTheClock {
-  estate: Estate;
+  ledger: Ledger;
   whole?: WholeAirflow;
   changed?: Outcome;
   firm?: Outcome;
@@ -23,14 +23,14 @@ const NOTABLE_SECONDS = 1;
 const LINKED_SHARE = 0.5;
 
 export function deadlineCountOf({ key, runs }: History, deadline: Deadline, clock: OnTheClock): DeadlineCount {
-  const { estate, whole, changed, firm } = clock;
+  const { ledger, whole, changed, firm } = clock;
   const delays: Delay[] = [];
-  const seasonSecondsOf = seasonShifts(runs, deadline, estate);
+  const seasonSecondsOf = seasonShifts(runs, deadline, ledger);
   for (const run of runs) {
     const effect = changed ? changed.effects.get(run) : NO_LAG;
     if (!effect) continue;
     const moved = whole?.lagOnTodaysSchedules(run) ?? NO_LAG;
-    const headDueMs = estate.headOf(run.profile).dueMs;
+    const headDueMs = ledger.headOf(run.profile).dueMs;
     const seasonSeconds = seasonSecondsOf(headDueMs);
     const today = {
       finishSeconds: moved.finishSeconds + seasonSeconds,
@@ -38,17 +38,17 @@ export function deadlineCountOf({ key, runs }: History, deadline: Deadline, cloc
     };
     // A run that would now start before that day's deadline has to meet it, as the newest runs do.
     const todayMs = headDueMs + 1000 * today.shiftSeconds;
-    const fromMs = Math.min(estate.countedFromMsOf(key, run.profile, deadline), todayMs);
+    const fromMs = Math.min(ledger.countedFromMsOf(key, run.profile, deadline), todayMs);
     delays.push({ run, fromMs, today, changed: effect, firm: firm?.effects.get(run) ?? NO_LAG });
   }
   return countAgainst(key, deadline, delays);
 }
 
 /** Gives how much later on the deadline's clock a head would start, had daylight saving been as it is for the newest run. */
-function seasonShifts(runs: History['runs'], deadline: Deadline, estate: Estate): (headDueMs: number) => number {
-  const scheduled = runs.filter(({ profile }) => estate.headOf(profile).kind === 'scheduled');
+function seasonShifts(runs: History['runs'], deadline: Deadline, ledger: Ledger): (headDueMs: number) => number {
+  const scheduled = runs.filter(({ profile }) => ledger.headOf(profile).kind === 'scheduled');
   const newest = greatest(scheduled, ({ profile }) => profile.dueMs);
-  const head = newest && estate.headOf(newest.profile);
+  const head = newest && ledger.headOf(newest.profile);
   if (deadline.kind !== 'time' || head?.zone === undefined || head.zone === deadline.zone) return () => 0;
   const aheadMinutesOf = (ms: number): number =>
     DateTime.fromMillis(ms, { zone: deadline.zone }).offset - DateTime.fromMillis(ms, { zone: head.zone }).offset;
@@ -58,12 +58,12 @@ function seasonShifts(runs: History['runs'], deadline: Deadline, estate: Estate)
 
 /** `answersFor` tells the delays that are this DAG's to report, where a change edits several. */
 export function downstreamOf(own: History, clock: OnTheClock, answersFor: (blame: Blame) => boolean): Downstream[] {
-  const { estate, changed } = clock;
-  const waiters = waitersOf(own.key, estate);
+  const { ledger, changed } = clock;
+  const waiters = waitersOf(own.key, ledger);
   const found: Downstream[] = [];
-  for (const key of changed ? estate.keys : waiters) {
-    const { deadline } = estate.rulesOf(key);
-    const history = key !== own.key && (changed || deadline) ? estate.historyOf(key) : undefined;
+  for (const key of changed ? ledger.keys : waiters) {
+    const { deadline } = ledger.rulesOf(key);
+    const history = key !== own.key && (changed || deadline) ? ledger.historyOf(key) : undefined;
     if (!history) continue;
     const count = deadline ? deadlineCountOf(history, deadline, clock) : null;
     const other = { ...delayOf(history, own, clock), deadline: count };
@@ -88,20 +88,20 @@ function delayIn({ finishSeconds, costSeconds }: Effect): number {
 function delayOf(
   { key, runs: all }: History,
   own: History,
-  { estate, changed, firm }: OnTheClock,
+  { ledger, changed, firm }: OnTheClock,
 ): Omit<Downstream, 'deadline'> {
   const runs = all.filter(({ isRegular }) => isRegular);
   const effects = runs.flatMap((run) => changed?.effects.get(run) ?? []);
   const delayed = effects.filter((effect) => delayIn(effect) >= NOTABLE_SECONDS);
   const blame = usualBlameOf(delayed, () =>
-    (changed?.editedKeys ?? []).filter((other) => waitersOf(other, estate).has(key)),
+    (changed?.editedKeys ?? []).filter((other) => waitersOf(other, ledger).has(key)),
   );
 
   // What the changed DAG may take longer within its own limits, those that follow it may end later.
   const lengthOf = (history: Pick<History, 'runs'>): number => median(history.runs.map(({ seconds }) => seconds));
   const toleranceSeconds = Math.max(
-    toleranceOf(estate.rulesOf(key), lengthOf({ runs: all })),
-    blame.by === 'slot' ? 0 : toleranceOf(estate.rulesOf(own.key), lengthOf(own)),
+    toleranceOf(ledger.rulesOf(key), lengthOf({ runs: all })),
+    blame.by === 'slot' ? 0 : toleranceOf(ledger.rulesOf(own.key), lengthOf(own)),
   );
   const isCostly = ({ run, costSeconds }: Effect): boolean =>
     Math.min(costSeconds, firm?.effects.get(run)?.costSeconds ?? 0) > toleranceSeconds;

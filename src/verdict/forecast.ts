@@ -2,7 +2,7 @@ import type { Break } from '../model/breaks.js';
 import type { Basis, Gap } from '../model/comparison.js';
 import { type Edit, type EditsByDag, editsOf, type Finding, type Supposition } from '../model/edit.js';
 import type { Blame, Forecast } from '../model/forecast.js';
-import { type Estate, type History, type RecordedRun, waitersOf } from '../model/history.js';
+import { type Ledger, type History, type RecordedRun, waitersOf } from '../model/history.js';
 import { isNonEmpty, mapEach, type NonEmpty } from '../model/lists.js';
 import { type Rules, toleranceOf } from '../model/rules.js';
 import { hasOldSchedule } from '../replay/moves.js';
@@ -17,7 +17,7 @@ import { deadlineCountOf, downstreamOf, type OnTheClock } from './downstream.js'
 export interface Question extends Supposition {
   rules: Rules;
   /** With it, the DAG is replayed among the others, and deadlines are counted. */
-  estate?: Estate;
+  ledger?: Ledger;
   /** What the same change does to other DAGs. */
   others?: EditsByDag;
   /** Those have no report of their own, so this one names every delay. */
@@ -39,9 +39,9 @@ const MOST_CAUSES_ON_ALL_RUNS = 8;
 
 /** The one price of a change: its findings on each run of a history, with the waits and the late start that it had. */
 export function forecastOf(history: History, question: Question): Priced {
-  const { findings, bounds, rules, estate, others = new Map() } = question;
+  const { findings, bounds, rules, ledger, others = new Map() } = question;
   const edits = editsOf(findings);
-  const pricing = new Pricing(history, rules, estate, edits, others);
+  const pricing = new Pricing(history, rules, ledger, edits, others);
   const firmEdits = editsOf(findings.filter(({ isTentative }) => !isTentative));
   const effectsOf = (own: readonly Edit[]): Effect[] => pricing.effectsOf(pricing.withOthers(own));
   const effects = effectsOf(edits);
@@ -58,9 +58,9 @@ export function forecastOf(history: History, question: Question): Priced {
   const usual = explained(findings, isNonEmpty(kept) ? kept : history.runs, pricing);
 
   const changed = pricing.outcomeWith(edits);
-  const clock = estate && {
-    estate,
-    whole: changed || hasOldSchedule(history, estate) ? pricing.whole : undefined,
+  const clock = ledger && {
+    ledger,
+    whole: changed || hasOldSchedule(history, ledger) ? pricing.whole : undefined,
     changed,
     firm: pricing.outcomeWith(firmEdits),
   };
@@ -106,14 +106,14 @@ export function forecastOf(history: History, question: Question): Priced {
 
 function shownBy(
   { stall, untriedPeak, effects }: Outcome,
-  { estate, whole }: OnTheClock,
+  { ledger, whole }: OnTheClock,
   { key, runs: ownRuns }: History,
   { downstream, isEstimate }: Forecast,
 ): Pick<Priced, 'gaps' | 'breaks'> {
   const gaps: Gap[] = [];
   const breaks: Break[] = stall ? [{ kind: 'deadlock', ...stall }] : [];
   for (const dagId of [key, ...downstream.map((other) => other.dagId)]) {
-    const runs = dagId === key ? ownRuns : (estate.historyOf(dagId)?.runs ?? []);
+    const runs = dagId === key ? ownRuns : (ledger.historyOf(dagId)?.runs ?? []);
     const overruns = runs.flatMap((run) => effects.get(run)?.overrun ?? []);
     if (!isNonEmpty(overruns)) continue;
     const [{ taskId, setting, seconds }] = overruns;
@@ -123,7 +123,7 @@ function shownBy(
       breaks.push({ kind: 'timeout', dagId, taskId, setting, seconds, usualSeconds, isForecast: true });
     else gaps.push({ kind: 'timeout', dagId, taskId, setting, runs: overruns.length });
   }
-  const tangled = [key, ...waitersOf(key, estate)].filter((own) => whole?.tangledIds.has(own));
+  const tangled = [key, ...waitersOf(key, ledger)].filter((own) => whole?.tangledIds.has(own));
   if (tangled.length > 0) gaps.push({ kind: 'cycle', dagIds: tangled });
   if (untriedPeak !== undefined) gaps.push({ kind: 'parallelism', peak: untriedPeak });
   return { gaps, breaks };
@@ -135,7 +135,7 @@ function explained(
   runs: NonEmpty<RecordedRun>,
   pricing: Pricing,
 ): Pick<Forecast, 'causes' | 'costless'> & { basis: Basis } {
-  const { replayer, estate, others, history } = pricing;
+  const { replayer, ledger, others, history } = pricing;
   const workloads = mapEach(runs, ({ workload }) => workload);
   const typical = typicalOf(workloads, replayer);
   const typicalRun = runs[workloads.indexOf(typical)] ?? runs[0];
@@ -152,6 +152,6 @@ function explained(
   const seconds = others.size > 0 ? toMillisecond(median(changesWith(others))) : 0;
   const otherIds = [...others.keys()].filter((key) => key !== history.key);
   const fromOthers = seconds === 0 ? [] : [{ kind: 'other_dag', taskId: null, others: otherIds, seconds } as const];
-  const chain = estate && chainFor(pricing, runs, typicalRun);
+  const chain = ledger && chainFor(pricing, runs, typicalRun);
   return { causes: [...causes, ...fromOthers, ...absorbed], costless, basis: { findings, workloads, typical, chain } };
 }

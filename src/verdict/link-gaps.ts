@@ -2,7 +2,7 @@ import { scheduleTextOf } from '../edits/declared/waiting.js';
 import type { Gap } from '../model/comparison.js';
 import type { Edit, LinkEdit } from '../model/edit.js';
 import type { Forecast } from '../model/forecast.js';
-import { type Estate, type History, waitersOf } from '../model/history.js';
+import { type Ledger, type History, waitersOf } from '../model/history.js';
 import { lastOf } from '../model/lists.js';
 import { type DagChange, type ParsedDag, producersIn, type Sensed } from '../model/parse.js';
 import { NO_WAIT_SECONDS } from '../model/profile.js';
@@ -55,40 +55,40 @@ function hasWaited(taskId: string, { runs }: History): boolean {
   );
 }
 
-export function linkGaps(edits: readonly Edit[], history: History, estate: Estate, forecast: Forecast): Gap[] {
+export function linkGaps(edits: readonly Edit[], history: History, ledger: Ledger, forecast: Forecast): Gap[] {
   if (edits.length === 0) return [];
   const { key } = history;
   const gaps: Gap[] = [];
-  const change = estate.changes.get(key);
-  const linked = new Set([...estate.awaitedBy(key), ...waitersOf(key, estate)]);
-  const dagIds = [...linked].filter((id) => !estate.keys.includes(id));
+  const change = ledger.changes.get(key);
+  const linked = new Set([...ledger.awaitedBy(key), ...waitersOf(key, ledger)]);
+  const dagIds = [...linked].filter((id) => !ledger.keys.includes(id));
   if (dagIds.length > 0) gaps.push({ kind: 'unrecorded', dagIds });
 
   const schedule = lastEdit(edits, 'schedule')?.schedule;
-  if (schedule && change?.base) gaps.push(...scheduleGaps(change.base, change.head, history, estate));
-  const sensors = undatedSensors(edits, history, estate);
+  if (schedule && change?.base) gaps.push(...scheduleGaps(change.base, change.head, history, ledger));
+  const sensors = undatedSensors(edits, history, ledger);
   if (sensors.length > 0) gaps.push({ kind: 'dates', sensors });
-  if (edits.some(({ kind }) => kind === 'outlets') && changesEventCount(estate, key))
+  if (edits.some(({ kind }) => kind === 'outlets') && changesEventCount(ledger, key))
     gaps.push({ kind: 'settings', names: ['outlets'] });
   const taskIds = forecast.shiftSeconds < 0 && schedule ? unwaitedSensors(history, change) : [];
   return taskIds.length > 0 ? [...gaps, { kind: 'unwaited', taskIds }] : gaps;
 }
 
-function scheduleGaps(base: ParsedDag, head: ParsedDag, { runs }: History, estate: Estate): Gap[] {
+function scheduleGaps(base: ParsedDag, head: ParsedDag, { runs }: History, ledger: Ledger): Gap[] {
   const { timetable, assets } = head.schedule ?? {};
   const lastMs = lastOf(runs).profile.dueMs;
   if (timetable && !ticksOf(timetable, runs[0].profile.dueMs - 86_400_000, lastMs + 86_400_000, lastMs)) {
     return [scheduleGap(base, head, 'timetable')];
   }
   const known = assetsIn(base.schedule?.assets);
-  const producers = producersIn([...estate.changes.values()].map((change) => change.head));
+  const producers = producersIn([...ledger.changes.values()].map((change) => change.head));
   const outside = assetsIn(assets).filter((asset) => !known.includes(asset) && !producers.has(asset));
   if (outside.length > 0)
     return [{ kind: 'assets', names: outside.map((asset) => head.assetNames?.get(asset) ?? asset) }];
 
   const [before, after] = [
-    runsIn('base', base.schedule, lastMs, estate),
-    runsIn('head', head.schedule, lastMs, estate),
+    runsIn('base', base.schedule, lastMs, ledger),
+    runsIn('head', head.schedule, lastMs, ledger),
   ];
   return isAsOften(before, after) || (Number.isNaN(before + after) && isOnlyRenamed(base, head))
     ? []
@@ -115,14 +115,14 @@ function runsIn(
   side: 'base' | 'head',
   schedule: Schedule | undefined,
   toMs: number,
-  estate: Estate,
+  ledger: Ledger,
   seen: string[] = [],
 ): number {
   const { timetable, assets } = schedule ?? {};
   const timed = timetable ? ticksUpTo(timetable, toMs) : 0;
   if (assets === undefined) return timed;
 
-  const producers = producersIn([...estate.changes.values()].flatMap((change) => change[side] ?? []));
+  const producers = producersIn([...ledger.changes.values()].flatMap((change) => change[side] ?? []));
   const eventsOf = (condition: AssetCondition): number => {
     if (typeof condition !== 'string') {
       return 'all' in condition
@@ -132,7 +132,7 @@ function runsIn(
     const counts = (producers.get(condition) ?? []).map(({ dagId }) =>
       seen.includes(dagId)
         ? NaN
-        : runsIn(side, estate.changes.get(dagId)?.[side]?.schedule, toMs, estate, [...seen, dagId]) || NaN,
+        : runsIn(side, ledger.changes.get(dagId)?.[side]?.schedule, toMs, ledger, [...seen, dagId]) || NaN,
     );
     return counts.length > 0 ? counts.reduce((a, b) => a + b) : NaN;
   };
@@ -140,8 +140,8 @@ function runsIn(
 }
 
 /** Whether a DAG that this one's outlets start would get more or fewer events. A replay keeps the runs that it had. */
-function changesEventCount(estate: Estate, key: string): boolean {
-  const changes = [...estate.changes.values()];
+function changesEventCount(ledger: Ledger, key: string): boolean {
+  const changes = [...ledger.changes.values()];
   const [before, after] = [
     producersIn(changes.flatMap(({ base }) => base ?? [])),
     producersIn(changes.map(({ head }) => head)),
@@ -158,17 +158,17 @@ function changesEventCount(estate: Estate, key: string): boolean {
 }
 
 /** The sensors that the edits may point at other runs, where the code does not say at which. */
-function undatedSensors(edits: readonly Edit[], { key, runs }: History, estate: Estate): string[] {
+function undatedSensors(edits: readonly Edit[], { key, runs }: History, ledger: Ledger): string[] {
   const isMoved = lastEdit(edits, 'schedule') !== undefined;
   const hasDates = (dagId: string): boolean => {
-    const kind = estate.changes.get(dagId)?.head.schedule?.timetable?.kind;
+    const kind = ledger.changes.get(dagId)?.head.schedule?.timetable?.kind;
     return kind === 'cron' || kind === 'dates';
   };
   const isDated = (waiterId: string, sensed: Sensed | null | undefined): boolean =>
     sensed?.offsetsSeconds != null && hasDates(waiterId) && hasDates(sensed.dagId);
 
   const sensors = new Set<string>();
-  const before = estate.changes.get(key)?.base?.tasks ?? [];
+  const before = ledger.changes.get(key)?.base?.tasks ?? [];
   for (const edit of edits) {
     if (edit.kind !== 'sense' || isDated(key, edit.sensed)) continue;
     const old = before.find(({ id }) => id === edit.taskId)?.waiting?.sensed;
@@ -176,13 +176,13 @@ function undatedSensors(edits: readonly Edit[], { key, runs }: History, estate: 
       old && old.dagId === edit.sensed?.dagId && String(old.offsetsSeconds) === String(edit.sensed.offsetsSeconds);
     if (!isSameRun) sensors.add(`${key}:${edit.taskId}`);
   }
-  for (const waiterId of isMoved ? [key, ...estate.waitersOf(key)] : []) {
-    const tasks = estate.changes.get(waiterId)?.head.tasks;
+  for (const waiterId of isMoved ? [key, ...ledger.waitersOf(key)] : []) {
+    const tasks = ledger.changes.get(waiterId)?.head.tasks;
     const concerns = (dagId: string): boolean => waiterId === key || dagId === key;
     for (const { id, waiting: { sensed } = {} } of tasks ?? []) {
       if (sensed && concerns(sensed.dagId) && !isDated(waiterId, sensed)) sensors.add(`${waiterId}:${id}`);
     }
-    const newest = lastOf(waiterId === key ? runs : (estate.historyOf(waiterId)?.runs ?? runs));
+    const newest = lastOf(waiterId === key ? runs : (ledger.historyOf(waiterId)?.runs ?? runs));
     for (const { kind, taskId, dagId } of newest.profile.links) {
       const task = tasks?.find(({ id }) => id === taskId);
       const isUnread = !tasks || (task !== undefined && !task.waiting?.sensed);

@@ -1,7 +1,7 @@
 import { withNamesOf } from '../history/renames.js';
 import type { Break } from '../model/breaks.js';
 import type { Gap } from '../model/comparison.js';
-import type { Estate, History } from '../model/history.js';
+import type { Ledger, History } from '../model/history.js';
 import { type DagChange, type ParsedDag, type ParsedTask, sensedAmong } from '../model/parse.js';
 import type { Profile } from '../model/profile.js';
 import { assetsIn } from '../model/schedule.js';
@@ -24,7 +24,7 @@ const FAILURE_RULES = ['all_failed', 'one_failed'];
 /** With these, a sensor may be content with a skip. */
 const STATE_SETTINGS = ['allowed_states', 'skipped_states', 'soft_fail'];
 
-export function newSkipsIn(change: DagChange | undefined, history: History, estate: Estate | undefined): Found {
+export function newSkipsIn(change: DagChange | undefined, history: History, ledger: Ledger | undefined): Found {
   if (!change?.base) return { breaks: [], gaps: [] };
   const { head } = change;
   const base = withNamesOf(head, change.base);
@@ -32,11 +32,11 @@ export function newSkipsIn(change: DagChange | undefined, history: History, esta
     before: skipsOf(base, recorded),
     after: skipsOf(head, recorded),
   }));
-  const heads = [...(estate?.changes.values() ?? [])].map((own) => own.head);
+  const heads = [...(ledger?.changes.values() ?? [])].map((own) => own.head);
   const all = [
     skippedTasks(base, head, nights, heads),
     skippedOutlets(base, head, nights, heads),
-    ...(estate ? head.tasks.map((task) => skippedTarget(task, base, estate)) : []),
+    ...(ledger ? head.tasks.map((task) => skippedTarget(task, base, ledger)) : []),
   ];
   return { breaks: all.flatMap(({ breaks }) => breaks).slice(0, 1), gaps: all.flatMap(({ gaps }) => gaps) };
 }
@@ -86,14 +86,14 @@ function skippedOutlets(base: ParsedDag, head: ParsedDag, nights: Nights, heads:
 }
 
 /** A sensor waits for a success, unless it is told otherwise. */
-function skippedTarget({ id, waiting, settings }: ParsedTask, base: ParsedDag, estate: Estate): Found {
+function skippedTarget({ id, waiting, settings }: ParsedTask, base: ParsedDag, ledger: Ledger): Found {
   const { sensed } = waiting ?? {};
   const old = sensed && base.tasks.find((task) => task.id === id)?.waiting?.sensed;
-  const other = sensed && JSON.stringify(old) !== JSON.stringify(sensed) && estate.changes.get(sensed.dagId)?.head;
+  const other = sensed && JSON.stringify(old) !== JSON.stringify(sensed) && ledger.changes.get(sensed.dagId)?.head;
   if (!other) return { breaks: [], gaps: [] };
   const kept = old?.dagId === sensed.dagId ? sensedAmong(old, other.tasks) : [];
   const awaited = sensedAmong(sensed, other.tasks).filter((taskId) => !kept.includes(taskId));
-  const nights = (estate.historyOf(sensed.dagId)?.runs ?? []).map(({ recorded }) => skipsOf(other, recorded));
+  const nights = (ledger.historyOf(sensed.dagId)?.runs ?? []).map(({ recorded }) => skipsOf(other, recorded));
   const taskIds = awaited.filter((taskId) => nights.some((skips) => skips.has(taskId)));
   const otherTaskId = taskIds.find((taskId) => nights.every((skips) => skips.has(taskId)));
   if (otherTaskId === undefined || STATE_SETTINGS.some((name) => /skipped|True/.test(settings?.get(name)?.text ?? '')))

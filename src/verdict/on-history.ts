@@ -1,4 +1,4 @@
-import { editsBeside } from '../edits/declared/estate-edits.js';
+import { editsBeside } from '../edits/declared/other-dags.js';
 import type { Gap } from '../model/comparison.js';
 import { editsOf } from '../model/edit.js';
 import type { History } from '../model/history.js';
@@ -12,14 +12,14 @@ import { newSkipsIn } from './new-skips.js';
 
 /** A change's forecast, with all that its history shows it to break and all of its waiting that the history cannot price. */
 export function priceOn(history: History, question: Question, change: DagChange | undefined): Priced {
-  const { estate } = question;
-  const priced = forecastOf(history, { others: editsBeside(history.key, estate), ...question });
+  const { ledger } = question;
+  const priced = forecastOf(history, { others: editsBeside(history.key, ledger), ...question });
   const edits = editsOf(question.findings);
   const today = lastOf(history.runs).quiet;
   const timeouts = timeoutsIn(change, history);
-  const skips = newSkipsIn(change, history, estate);
-  const gaps: Gap[] = estate
-    ? linkGaps(edits, history, estate, priced.forecast)
+  const skips = newSkipsIn(change, history, ledger);
+  const gaps: Gap[] = ledger
+    ? linkGaps(edits, history, ledger, priced.forecast)
     : [...unlinkedGaps(edits, change), ...pokeGaps(edits, history)];
   const tooWide = poolBreaks(change?.head.dagId ?? history.key, today, applyEdits(today, edits));
   return {

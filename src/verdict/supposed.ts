@@ -2,7 +2,7 @@ import { pairs } from 'd3-array';
 import type { Break } from '../model/breaks.js';
 import type { Gap } from '../model/comparison.js';
 import type { Edit, EditsByDag } from '../model/edit.js';
-import type { Estate, History } from '../model/history.js';
+import type { Ledger, History } from '../model/history.js';
 import { lastOf } from '../model/lists.js';
 import { starterOf } from '../model/run-ids.js';
 import { applyEdits } from '../replay/edits.js';
@@ -13,28 +13,28 @@ import { COUNTED_MS, isAsOften, ticksUpTo } from './link-gaps.js';
 
 // What `what-if` would break, or cannot price, in the DAGs of a history. It has their recorded links and no code.
 
-export function supposedTrouble(byDag: EditsByDag, own: History, estate: Estate): { breaks: Break[]; gaps: Gap[] } {
+export function supposedTrouble(byDag: EditsByDag, own: History, ledger: Ledger): { breaks: Break[]; gaps: Gap[] } {
   const breaks: Break[] = [];
   const gaps: Gap[] = [];
   const sizes = [...byDag.values()].flat().filter((edit) => edit.kind === 'pool-size');
-  for (const key of new Set([...byDag.keys(), ...sizes.flatMap(({ pool }) => estate.usersOf(pool))])) {
-    const history = key === own.key ? own : estate.historyOf(key);
+  for (const key of new Set([...byDag.keys(), ...sizes.flatMap(({ pool }) => ledger.usersOf(pool))])) {
+    const history = key === own.key ? own : ledger.historyOf(key);
     if (!history) continue;
     const edits = byDag.get(key) ?? [];
     const today = lastOf(history.runs).quiet;
     // The priced DAG's own come with its forecast.
     if (history !== own) breaks.push(...poolBreaks(key, today, applyEdits(today, sizes)));
-    breaks.push(...lostLinks(key, edits, estate));
+    breaks.push(...lostLinks(key, edits, ledger));
     if (changesCadence(edits, history)) gaps.push({ kind: 'cadence', dagId: key });
   }
   return { breaks, gaps };
 }
 
-function lostLinks(otherId: string, edits: readonly Edit[], estate: Estate): Break[] {
+function lostLinks(otherId: string, edits: readonly Edit[], ledger: Ledger): Break[] {
   const removed = new Set(edits.flatMap((edit) => (edit.kind === 'remove' ? edit.taskId : [])));
   const breaks: Break[] = [];
-  for (const dagId of removed.size > 0 ? estate.waitersOf(otherId) : []) {
-    const run = estate.historyOf(dagId)?.runs.findLast(({ profile }) => profile.links.length > 0)?.profile;
+  for (const dagId of removed.size > 0 ? ledger.waitersOf(otherId) : []) {
+    const run = ledger.historyOf(dagId)?.runs.findLast(({ profile }) => profile.links.length > 0)?.profile;
     const link = run?.links.find((own) => own.dagId === otherId && removed.has(own.otherTaskId ?? ''));
     if (!run || !link?.otherTaskId) continue;
     const { kind, taskId, otherTaskId } = link;

@@ -3,7 +3,7 @@ import { readPoked, runsDated } from '../../src/airflow/links.js';
 import { readLog } from '../../src/airflow/logs.js';
 import { Session } from '../../src/airflow/session.js';
 import { Sources } from '../../src/checkout/sources.js';
-import { isFromOtherCode } from '../../src/runs/import-errors.js';
+import { isFromOtherCode } from '../../src/job/import-errors.js';
 import { innerStepsOf } from '../../src/trace/inner/steps.js';
 import { instance } from '../support/records.js';
 import { serve } from '../support/server.js';

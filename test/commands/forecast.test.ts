@@ -128,7 +128,7 @@ describe('a deadline downstream', () => {
     runs.map((run) => ({ ...run, links: [{ ...link, runId: run.runId }] }));
   const waiting = (seconds: number) => ({ wait: { seconds, sensor: true }, draw: { seconds: 100, after: ['wait'] } });
   const sensor = { kind: 'sensor', taskId: 'wait', dagId: 'orders', otherTaskId: null } as const;
-  const estate = () => ({
+  const ledger = () => ({
     orders: nightsOf(NIGHT),
     sensing: linked(nightsOf(waiting(4610)), sensor),
     early: linked(nightsOf(waiting(610)), { ...sensor, otherTaskId: 'extract' }),
@@ -150,7 +150,7 @@ describe('a deadline downstream', () => {
 
   test('is reached through sensors, triggers and assets', async () => {
     const { downstream } = await cliJson('what-if', {
-      'production-file': baselineFile(estate()),
+      'production-file': baselineFile(ledger()),
       'dag-id': 'orders',
       scale: 'join=160%',
       config: join(folder({ config: 'dags:\n  "*":\n    deadline: 01:25' }), 'config'),
@@ -162,13 +162,13 @@ describe('a deadline downstream', () => {
   });
 
   test('is not the one that was set for the checked DAG', async () => {
-    const { forecast } = await checking(changed({ join: { seconds: 120 } }), estate(), { deadline: '01:22' });
+    const { forecast } = await checking(changed({ join: { seconds: 120 } }), ledger(), { deadline: '01:22' });
     expect(forecast.downstream.map((own: any) => own.deadline)).toEqual([null, null, null]);
   });
 
   test('fails the change upstream', async () => {
     const config = join(folder({ config: 'dags:\n  fed:\n    deadline: 01:22' }), 'config');
-    expect(await checking(changed({ join: { seconds: 120 } }), estate(), { config })).toMatchObject({
+    expect(await checking(changed({ join: { seconds: 120 } }), ledger(), { config })).toMatchObject({
       verdict: 'regression',
       summary: expect.stringContaining(
         'would make fed miss its 01:22 deadline on 10 of the last 10 runs, up from none',

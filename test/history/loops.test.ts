@@ -27,26 +27,34 @@ function historyOf(...counts: NonEmpty<number>) {
 test.each([1, 2, 3, 4])('a loop that has come to make four iterations is forecast from iteration %d', (count) => {
   const history = historyOf(1, 1, 1, 1, 1, 1, 4, 4, 4, 4);
   const progress = new Map([['page', [...Array(count - 1).fill('done'), { runningSeconds: 0 }]]]);
-  const leg = { key: 'dag', history, run: runOf(count).profile, progress, dueMs: at(0), hasStarted: true, links: [] };
-  const { finishMs } = outlookOf({ legs: [leg], nowMs: at(0), countedFromMs: at(0) }, RULES);
+  const openRun = {
+    key: 'dag',
+    history,
+    run: runOf(count).profile,
+    progress,
+    dueMs: at(0),
+    hasStarted: true,
+    links: [],
+  };
+  const { finishMs } = outlookOf({ openRuns: [openRun], nowMs: at(0), countedFromMs: at(0) }, RULES);
   expect((finishMs - at(0)) / 1000).toBeCloseTo(60 * (5 - count), -1);
 });
 
 test('a loop that has outlasted most runs is forecast from those that got as far', () => {
   const history = historyOf(1, 5, 1, 1, 5, 1, 1);
   const progress = new Map([['page', ['done' as const, { runningSeconds: 0 }]]]);
-  const leg = { key: 'dag', history, run: runOf(2).profile, progress, dueMs: at(0), hasStarted: true, links: [] };
-  const { finishMs } = outlookOf({ legs: [leg], nowMs: at(0), countedFromMs: at(0) }, RULES);
+  const openRun = { key: 'dag', history, run: runOf(2).profile, progress, dueMs: at(0), hasStarted: true, links: [] };
+  const { finishMs } = outlookOf({ openRuns: [openRun], nowMs: at(0), countedFromMs: at(0) }, RULES);
   expect((finishMs - at(0)) / 1000).toBeCloseTo(240, -1);
 });
 
 test.each([
   [5, 59, { kind: 'iterations', loopId: 'body', count: 5, usualCount: 2, seconds: 180 }],
   [2, 89, { kind: 'work', taskId: 'page', seconds: 60 }],
-])('%d iterations of %d s are told from the usual two', (count, seconds, oddity) => {
+])('%d iterations of %d s are told from the usual two', (count, seconds, excess) => {
   const { profile, trace } = runOf(count, seconds);
   const traced = { profile, path: trace, countedFromMs: at(0) };
-  expect(diagnose(traced, historyOf(2, 2, 2, 2), new Map(), RULES).oddity).toMatchObject(oddity);
+  expect(diagnose(traced, historyOf(2, 2, 2, 2), new Map(), RULES).excess).toMatchObject(excess);
 });
 
 test('the bottleneck counts all iterations', () => {

@@ -1,6 +1,6 @@
 import type { Facts } from '../../src/edits/measured/measure.js';
 import { baseOf } from '../../src/history/ancestry.js';
-import { estateOf, recordsIn } from '../../src/history/estate.js';
+import { ledgerOf, recordsIn } from '../../src/ledger/ledger.js';
 import type { Comparison } from '../../src/model/comparison.js';
 import type { Lineage } from '../../src/model/git.js';
 import type { Production } from '../../src/model/history.js';
@@ -22,7 +22,7 @@ export type Options = Setting &
 /** Production's history of some DAGs, as a command gets it for the one called `dag`. */
 export function productionWith(dags: Record<string, Profile[]>, rulesOf: (key: string) => Rules): Production {
   const baseline = Baseline.of(new Map(Object.entries(dags)));
-  return { records: recordsIn(baseline, 'dag', 'production'), estate: estateOf(baseline, 'production', rulesOf) };
+  return { records: recordsIn(baseline, 'dag', 'production'), ledger: ledgerOf(baseline, 'production', rulesOf) };
 }
 
 /** A verdict, with the parts of its evidence that tests ask about. */

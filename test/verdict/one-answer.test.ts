@@ -4,7 +4,7 @@ import { whatIf } from '../../src/commands/what-if.js';
 import type { Forecast } from '../../src/model/forecast.js';
 import type { Profile } from '../../src/model/profile.js';
 import { forecastJson } from '../../src/report/json/forecast.js';
-import type { Host } from '../../src/runs/host.js';
+import type { Host } from '../../src/job/host.js';
 import { parseSettings } from '../../src/settings/schema.js';
 import { Baseline } from '../../src/store/baseline.js';
 import type { Stored } from '../../src/store/store.js';

@@ -1,7 +1,7 @@
 import type { ModelHistory } from '../../model/dbt.js';
 import type { Edit, EditsByDag } from '../../model/edit.js';
 import { LongpoleError } from '../../model/errors.js';
-import type { Estate, History } from '../../model/history.js';
+import type { Ledger, History } from '../../model/history.js';
 import { lastOf } from '../../model/lists.js';
 import { isCron } from '../../model/schedule.js';
 import { suggest } from '../../model/suggest.js';
@@ -23,14 +23,14 @@ export function supposesAnything(supposed: SupposedAcross): boolean {
 export function supposedByDag(
   supposed: SupposedAcross,
   own: History,
-  estate: Estate,
+  ledger: Ledger,
   modelsOf: (key: string, taskId: string) => ModelHistory,
 ): EditsByDag {
   const historyOf = (key: string): History => {
-    const history = key === own.key ? own : estate.historyOf(key);
+    const history = key === own.key ? own : ledger.historyOf(key);
     if (history) return history;
     throw new LongpoleError(
-      `The history has no successful run of "${key}".${suggest(key, estate.keys) || ' Check its id.'}`,
+      `The history has no successful run of "${key}".${suggest(key, ledger.keys) || ' Check its id.'}`,
     );
   };
   const split = (name: string): [key: string, taskId: string] => {
@@ -70,7 +70,7 @@ export function supposedByDag(
   }
   const add = (key: string, edit: Edit): void => void byDag.set(key, [...(byDag.get(key) ?? []), edit]);
   for (const [pool, slots] of supposed.pool ?? [])
-    add(own.key, { kind: 'pool-size', pool: usedPool(pool, own, estate), slots });
+    add(own.key, { kind: 'pool-size', pool: usedPool(pool, own, ledger), slots });
   for (const [
     key,
     { expression, zone = lastOf(historyOf(key).runs).profile.setup?.cron?.zone ?? 'UTC' },
@@ -84,9 +84,9 @@ export function supposedByDag(
   return byDag;
 }
 
-function usedPool(name: string, { runs }: History, estate: Estate): string {
+function usedPool(name: string, { runs }: History, ledger: Ledger): string {
   const pools = [...new Set(lastOf(runs).workload.tasks.map((task) => task.pool))];
-  if (pools.includes(name) || estate.usersOf(name).length > 0) return name;
-  const hint = suggest(name, [...pools, ...estate.pools.poolSlots.keys()]) || ' Check its name.';
+  if (pools.includes(name) || ledger.usersOf(name).length > 0) return name;
+  const hint = suggest(name, [...pools, ...ledger.pools.poolSlots.keys()]) || ' Check its name.';
   throw new LongpoleError(`No task of the history is in the pool "${name}".${hint}`);
 }

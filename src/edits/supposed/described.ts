@@ -1,5 +1,5 @@
 import type { SupposedChange, WhatIf } from '../../model/forecast.js';
-import type { Estate, History } from '../../model/history.js';
+import type { Ledger, History } from '../../model/history.js';
 import { lastOf } from '../../model/lists.js';
 import type { SupposedAcross } from './by-dag.js';
 
@@ -7,13 +7,13 @@ import type { SupposedAcross } from './by-dag.js';
 export function supposedChanges(
   supposed: SupposedAcross,
   { key, runs }: History,
-  estate: Estate,
+  ledger: Ledger,
   dbtTasks: WhatIf['dbtTasks'],
 ): SupposedChange[] {
   const { limits, tasks } = lastOf(runs).workload;
   const changes: SupposedChange[] = [];
   for (const [name, to] of supposed.pool ?? [])
-    changes.push({ kind: 'pool', name, from: estate.pools.poolSlots.get(name) ?? limits.poolSlots.get(name), to });
+    changes.push({ kind: 'pool', name, from: ledger.pools.poolSlots.get(name) ?? limits.poolSlots.get(name), to });
   if (supposed.maxActiveTasks !== undefined)
     changes.push({
       kind: 'max-active-tasks',
@@ -22,7 +22,7 @@ export function supposedChanges(
       to: supposed.maxActiveTasks,
     });
   for (const [name, { expression, zone }] of supposed.schedule ?? []) {
-    const from = estate.historyOf(name)?.runs.at(-1)?.profile.setup?.cron?.expression;
+    const from = ledger.historyOf(name)?.runs.at(-1)?.profile.setup?.cron?.expression;
     changes.push({ kind: 'schedule', name, from, to: zone === undefined ? expression : `${expression} ${zone}` });
   }
   for (const [name, to] of supposed.threads ?? []) {

@@ -1,6 +1,6 @@
 import type { DeadlineCount, Diagnosis, Forecast, Outlook, Suggestion, WhatIf } from '../../model/forecast.js';
 import { toMillisecond } from '../../statistics/summary.js';
-import { odditySentence, waitSentence } from '../diagnosis.js';
+import { excessSentence, waitSentence } from '../diagnosis.js';
 import { written } from '../phrase.js';
 import { slowLevelSentence } from '../watch/sentences.js';
 import { iso } from './values.js';
@@ -76,13 +76,13 @@ function outlookJson({ finishMs, earliestMs, latestMs, deadline }: Outlook): obj
 
 export function diagnosisJson(diagnosis: Diagnosis): object {
   const { runs, usualSeconds, lateStartSeconds, margin, outlook, waits = [] } = diagnosis;
-  const oddity = odditySentence(diagnosis);
+  const excess = excessSentence(diagnosis);
   return {
     runs,
     usual_seconds: runs > 0 ? toMillisecond(usualSeconds) : null,
     late_start_seconds: lateStartSeconds,
     deadline_margin_seconds: margin ? toMillisecond(margin.seconds) : null,
-    unusual: oddity ? written(oddity) : null,
+    unusual: excess ? written(excess) : null,
     waits: waits.map((wait) => ({
       dag_id: wait.dagId,
       task_id: wait.taskId,

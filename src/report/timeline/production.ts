@@ -1,6 +1,6 @@
 import { DateTime } from 'luxon';
 import { deadlineName, zoneOf } from '../../model/deadline.js';
-import type { Estate } from '../../model/history.js';
+import type { Ledger } from '../../model/history.js';
 import type { Drawing, Past } from '../../model/timeline.js';
 import type { DagMemory } from '../../model/watch.js';
 import { recordedDays } from '../../replay/days.js';
@@ -10,18 +10,18 @@ import { type Extras, playedTimeline } from './played.js';
 
 /** Production's recorded days, the newest first. One that has yet to come to any deadline by `untilMs` goes second. */
 export function dayDrawings(
-  estate: Estate,
+  ledger: Ledger,
   dags: ReadonlyMap<string, DagMemory>,
   untilMs: number,
   urlOf: Extras['urlOf'],
 ): Drawing[] {
   const pasts: Past[] = [];
   for (const [key, memory] of dags) {
-    const runs = estate.historyOf(key)?.runs.map(({ recorded }) => recorded) ?? [];
+    const runs = ledger.historyOf(key)?.runs.map(({ recorded }) => recorded) ?? [];
     pasts.push(pastOfWatched(key, runs, memory));
   }
-  const history = estate.historyOf([...dags.keys()].find((key) => estate.historyOf(key)) ?? '');
-  const days = history ? recordedDays(WholeAirflow.of(estate, history)) : [];
+  const history = ledger.historyOf([...dags.keys()].find((key) => ledger.historyOf(key)) ?? '');
+  const days = history ? recordedDays(WholeAirflow.of(ledger, history)) : [];
   if (days[0]?.hasDeadline === false && days[0].endMs > untilMs && days.some(({ hasDeadline }) => hasDeadline))
     days.unshift(...days.splice(1, 1));
 

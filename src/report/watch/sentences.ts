@@ -17,7 +17,7 @@ import { duration, plural } from '../../model/wording.js';
 import { LASTING_RUNS } from '../../statistics/tuning.js';
 import { causePhrase } from '../causes.js';
 import { NOTHING_SECONDS } from '../figures.js';
-import { oddityPhrase } from '../oddity.js';
+import { excessPhrase } from '../excess.js';
 import { code, joined, type Phrase, quoted, say } from '../phrase.js';
 
 const MOST_MERGES = 10;
@@ -136,7 +136,7 @@ function blamelessSentence({ arrived, nearby, isCoarse, isByBundle, unknown }: A
 
 export function missPhrase({ cause }: Miss): Phrase {
   if (!cause) return say`no one thing in it was unusual`;
-  if ('seconds' in cause) return oddityPhrase(cause);
+  if ('seconds' in cause) return excessPhrase(cause);
   if (cause.kind !== 'failed') return [STOPS[cause.kind]];
   const name = [cause.otherId, cause.taskId].filter((part) => part !== undefined).join(':');
   return name === '' ? say`it failed` : say`${code(name)} failed`;

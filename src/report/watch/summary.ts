@@ -81,7 +81,7 @@ function quietOpening({
   deadlines,
   unaccounted,
   missingHistory,
-  isPartlyHeard,
+  isFeedbackPartial,
 }: WatchResult): MaybeBlock {
   const judged = watchedIds.length - youngIds.length;
   if (unreadIds.length > 0) {
@@ -112,7 +112,7 @@ function quietOpening({
   });
   if (missingHistory === 'lost') return inDoubt(say`Production's history is lost`);
   if (unaccounted.length > 0) return inDoubt(say`${plural(unaccounted.length, 'earlier finding')} may still stand`);
-  if (isPartlyHeard) return inDoubt(say`GitHub did not give the earlier findings`);
+  if (isFeedbackPartial) return inDoubt(say`GitHub did not give the earlier findings`);
   if (judged === 0)
     return { kind: 'opening', icon: '⚪', title: say`Production has too few runs to show a slowdown yet`, lines: [] };
   const title = say`No findings in ${plural(judged, 'DAG')}`;

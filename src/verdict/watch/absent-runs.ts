@@ -1,6 +1,6 @@
 import { ascending, bisectCenter, greatest } from 'd3-array';
 import { DateTime } from 'luxon';
-import { chainUpTo, type Estate, MOST_DAYS, recordedIn } from '../../model/history.js';
+import { chainUpTo, type Ledger, MOST_DAYS, recordedIn } from '../../model/history.js';
 import { ticksOf } from '../../model/schedule.js';
 import { DAY_MS } from '../../model/time.js';
 import { ON_TIME_MS } from '../../replay/moves.js';
@@ -22,21 +22,21 @@ interface Seen {
 export function absentDuesOf(
   key: string,
   heads: readonly number[],
-  estate: Estate,
+  ledger: Ledger,
   nowMs: number,
 ): number[] | undefined {
-  const chain = chainUpTo(key, estate);
+  const chain = chainUpTo(key, ledger);
   // A few runs do not show on which of another DAG's ticks this one follows.
   for (const clockKey of heads.length < LASTING_RUNS ? [key] : chain) {
-    const runs = recordedIn(clockKey, estate);
+    const runs = recordedIn(clockKey, ledger);
     const cron = greatest(runs, ({ endMs }) => endMs)?.setup?.cron;
     const ticks = cron && ticksOf({ kind: 'cron', ...cron, intervalSeconds: 0 }, heads[0] ?? 0, nowMs);
     const dues = (ticks || []).map(({ dueMs }) => dueMs);
     if (!cron || !heads.slice(-LASTING_RUNS).every((ms) => hasNear(dues, ms))) continue;
 
     const good = runs.filter(({ hasFailed }) => !hasFailed).map(({ dueMs }) => dueMs);
-    const failed = chain.flatMap((own) => recordedIn(own, estate)).filter(({ hasFailed }) => hasFailed);
-    const failedHeads = failed.map((run) => estate.headOf(run).dueMs);
+    const failed = chain.flatMap((own) => recordedIn(own, ledger)).filter(({ hasFailed }) => hasFailed);
+    const failedHeads = failed.map((run) => ledger.headOf(run).dueMs);
     const [goodDues, failedDues] = [good.sort(ascending), failedHeads.sort(ascending)];
     const isBroken = (ms: number): boolean => !hasNear(goodDues, ms) || hasNear(failedDues, ms);
     // Runs on an older schedule say nothing of this one.

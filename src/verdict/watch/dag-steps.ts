@@ -2,9 +2,9 @@ import { extent, group, least, sum } from 'd3-array';
 import type { Candidate } from '../../edits/recorded/candidate.js';
 import { holdsIn, shapeStepsOf } from '../../edits/recorded/shape-steps.js';
 import { furthestToday, lastReturnIn, levelToday, timeStepsOf } from '../../edits/recorded/time-steps.js';
-import type { EarlierEstates } from '../../history/before.js';
+import type { EarlierLedgers } from '../../ledger/before.js';
 import { type ClusterLoad, type Moment, risenPartOf, type Series, seriesOf } from '../../history/series.js';
-import { type Estate, type History, waitersOf } from '../../model/history.js';
+import { type Ledger, type History, waitersOf } from '../../model/history.js';
 import { lastOf } from '../../model/lists.js';
 import { DAY_MS } from '../../model/time.js';
 import { idOf } from '../../model/finding-ids.js';
@@ -17,8 +17,8 @@ import { type Priced, pricedSteps, type Unpriced } from './price.js';
 
 /** What all DAGs' steps are judged against. */
 export interface Setting {
-  estate: Estate;
-  earlier: EarlierEstates;
+  ledger: Ledger;
+  earlier: EarlierLedgers;
   clusterLoad: ClusterLoad;
 }
 
@@ -48,7 +48,7 @@ export class DagSteps {
     kept: readonly StepFinding[],
     private readonly setting: Setting,
   ) {
-    const rules = setting.estate.rulesOf(history.key);
+    const rules = setting.ledger.rulesOf(history.key);
     const keptNames = new Set(kept.map(nameOf));
     const mayHaveStep = (name: string, seconds: readonly number[]): boolean => {
       const [shortest = 0, longest = 0] = extent(seconds);
@@ -96,7 +96,7 @@ export class DagSteps {
       else unpriced.push(step);
     }
     for (const steps of group(unpriced, ({ since, kind }) => `${kind} ${since.runId}`).values())
-      priced.push(...pricedSteps(steps, history, setting.estate, setting.earlier));
+      priced.push(...pricedSteps(steps, history, setting.ledger, setting.earlier));
     return priced;
   }
 
@@ -213,7 +213,7 @@ export class DagSteps {
         return isInside ? own.toSeconds - own.fromSeconds : 0;
       }
       if (own.dagId === key && grainOf(own) === 'run') return 0;
-      const isAwaited = waitersOf(own.dagId, this.setting.estate).has(key);
+      const isAwaited = waitersOf(own.dagId, this.setting.ledger).has(key);
       return delayTo(key, own) || (isAwaited ? own.price.changeSeconds : 0);
     };
     // A whole run's level takes long to settle, and holds the steps that came meanwhile.

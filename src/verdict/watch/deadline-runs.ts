@@ -2,7 +2,7 @@ import { group, least, min, pairs, sort } from 'd3-array';
 import { finishMsOf } from '../../history/days.js';
 import { isDaily } from '../../model/deadline-day.js';
 import { type Deadline, deadlineMsOf, UNKNOWN_HEAD_MS } from '../../model/deadline.js';
-import { type Estate, recordedIn } from '../../model/history.js';
+import { type Ledger, recordedIn } from '../../model/history.js';
 import { hasOrigin, type Profile } from '../../model/profile.js';
 import { kindOfRun } from '../../model/run-ids.js';
 import { DAY_MS } from '../../model/time.js';
@@ -40,8 +40,8 @@ export interface Turns {
 }
 
 /** Each regular run. With `now`, also the runs that should have ended by then and have not. */
-export function turnsOf(key: string, deadline: Deadline, estate: Estate, now: Now | undefined): Turns {
-  const { regular, byHand } = recordedTurnsOf(key, deadline, estate);
+export function turnsOf(key: string, deadline: Deadline, ledger: Ledger, now: Now | undefined): Turns {
+  const { regular, byHand } = recordedTurnsOf(key, deadline, ledger);
   const ended = withFirstEnds(regular);
   const last = regular.at(-1);
   // A DAG that has been paused for so long has been retired, and gets a warning in place of a miss each day.
@@ -56,7 +56,7 @@ export function turnsOf(key: string, deadline: Deadline, estate: Estate, now: No
   // An hourly schedule may skip a run, and the next one does its work.
   const isMadeUp = ({ headDueMs, deadlineMs }: Turn): boolean =>
     ended.some((turn) => turn.headDueMs > headDueMs && turn.deadlineMs === deadlineMs && isMet(turn));
-  const dues = absentDuesOf(key, heads, estate, now.ms);
+  const dues = absentDuesOf(key, heads, ledger, now.ms);
   const absent = (dues ?? []).map(absentTurnOf).filter((turn) => turn.deadlineMs < now.ms && !isMadeUp(turn));
   const gapsMs = pairs(heads, (a, b) => b - a);
   const longestGapMs = Math.max(gapsMs.length < LASTING_RUNS ? DAY_MS : 0, ...gapsMs);
@@ -65,11 +65,11 @@ export function turnsOf(key: string, deadline: Deadline, estate: Estate, now: No
 }
 
 /** Oldest first. `byHand` are those whose chain a person started, where the clock usually does or a run has just failed. */
-function recordedTurnsOf(key: string, deadline: Deadline, estate: Estate): { regular: Turn[]; byHand: Turn[] } {
-  const rules = estate.rulesOf(key);
-  const counted = new Map(estate.historyOf(key)?.runs.map((run) => [run.recorded, run]));
-  const runs = sort(recordedIn(key, estate), ({ dueMs }) => dueMs);
-  const hasSchedule = runs.filter((run) => estate.headOf(run).kind === 'scheduled').length >= LASTING_RUNS;
+function recordedTurnsOf(key: string, deadline: Deadline, ledger: Ledger): { regular: Turn[]; byHand: Turn[] } {
+  const rules = ledger.rulesOf(key);
+  const counted = new Map(ledger.historyOf(key)?.runs.map((run) => [run.recorded, run]));
+  const runs = sort(recordedIn(key, ledger), ({ dueMs }) => dueMs);
+  const hasSchedule = runs.filter((run) => ledger.headOf(run).kind === 'scheduled').length >= LASTING_RUNS;
   const usualKinds = new Set(['scheduled']);
   for (const { recorded, isRegular } of counted.values()) if (isRegular) usualKinds.add(kindOfRun(recorded));
   const turns: { regular: Turn[]; byHand: Turn[] } = { regular: [], byHand: [] };
@@ -77,8 +77,8 @@ function recordedTurnsOf(key: string, deadline: Deadline, estate: Estate): { reg
     const { runId, dueMs } = run;
     const own = counted.get(run);
     const finishMs = own ? finishMsOf(own, rules) : run.hasFailed ? undefined : run.endMs;
-    const deadlineMs = deadlineMsOf(deadline, dueMs, estate.countedFromMsOf(key, run, deadline));
-    const { dueMs: headDueMs, kind = 'scheduled' } = estate.headOf(run);
+    const deadlineMs = deadlineMsOf(deadline, dueMs, ledger.countedFromMsOf(key, run, deadline));
+    const { dueMs: headDueMs, kind = 'scheduled' } = ledger.headOf(run);
     const turn = { runId, dueMs, headDueMs, deadlineMs, finishMs, run };
     const isRegular = own ? own.isRegular : run.isUnfit && usualKinds.has(kindOfRun(run));
     const isOwnTurn = kind === 'scheduled' || (!hasSchedule && !isRetryOf(turns.regular.at(-1), turn));

@@ -1,6 +1,6 @@
 import { greatest } from 'd3-array';
 import { type Deadline, deadlineMsOf } from '../../model/deadline.js';
-import { chainUpTo, type Estate } from '../../model/history.js';
+import { chainUpTo, type Ledger } from '../../model/history.js';
 import { isNonEmpty, lastOf } from '../../model/lists.js';
 import { DAY_MS } from '../../model/time.js';
 import { idOf } from '../../model/finding-ids.js';
@@ -26,7 +26,7 @@ const FEWEST_DAYS = 10;
 interface Chain {
   key: string;
   deadline: Deadline;
-  estate: Estate;
+  ledger: Ledger;
   daysOf: (key: string) => readonly Day[];
 }
 
@@ -84,9 +84,9 @@ export function growthFindingOf(
 }
 
 /** The task on the chain's paths that grew most, or a model that makes up most of its growth. */
-function sourceOf(fromMs: number, seconds: number, { key, estate, daysOf }: Chain): GrowthFinding['source'] {
-  const rises = chainUpTo(key, estate).flatMap((dagId) => {
-    const history = estate.historyOf(dagId);
+function sourceOf(fromMs: number, seconds: number, { key, ledger, daysOf }: Chain): GrowthFinding['source'] {
+  const rises = chainUpTo(key, ledger).flatMap((dagId) => {
+    const history = ledger.historyOf(dagId);
     const path = history ? pathOf(replay(lastOf(history.runs).quiet)) : [];
     const working = new Set(path.filter(({ task }) => task.mode !== 'sensor').map(({ task }) => task.id));
     const days = daysOf(dagId).filter(({ dueMs }) => dueMs >= fromMs);

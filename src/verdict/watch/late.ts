@@ -1,6 +1,6 @@
 import { greatest, group } from 'd3-array';
 import type { Deadline } from '../../model/deadline.js';
-import type { Estate } from '../../model/history.js';
+import type { Ledger } from '../../model/history.js';
 import { isNonEmpty, lastOf, type NonEmpty } from '../../model/lists.js';
 import { DAY_MS, HOUR_MS } from '../../model/time.js';
 import { idOf } from '../../model/finding-ids.js';
@@ -20,7 +20,7 @@ const WORSE_SHARE = 0.1;
 interface Chain {
   key: string;
   deadline: Deadline;
-  estate: Estate;
+  ledger: Ledger;
   steps: readonly StepFinding[];
 }
 
@@ -104,20 +104,20 @@ function slackMs({ dueMs, headDueMs }: Turn): number {
   return dueMs - headDueMs;
 }
 
-function missOf(turn: Turn, usualMs: number, lastMet: Turn | undefined, { key, estate }: Chain): Miss {
+function missOf(turn: Turn, usualMs: number, lastMet: Turn | undefined, { key, ledger }: Chain): Miss {
   const { runId, dueMs, headDueMs, deadlineMs, finishMs, run } = turn;
-  if (finishMs === undefined) return { runId, dueMs, lateSeconds: null, cause: stopOf(key, turn, estate) };
+  if (finishMs === undefined) return { runId, dueMs, lateSeconds: null, cause: stopOf(key, turn, ledger) };
   const lateSeconds = toMillisecond((finishMs - deadlineMs) / 1000);
   const isDueAfter = headDueMs >= deadlineMs;
-  if (turn.isRescued || !run || (isDueAfter && estate.headOf(run).kind === 'manual')) {
-    const stop = stopOf(key, { deadlineMs, run: turn.isRescued && run }, estate);
+  if (turn.isRescued || !run || (isDueAfter && ledger.headOf(run).kind === 'manual')) {
+    const stop = stopOf(key, { deadlineMs, run: turn.isRescued && run }, ledger);
     return { runId, dueMs, lateSeconds, cause: stop.kind === 'failed' ? stop : { kind: 'by-hand' } };
   }
   if (isDueAfter) return { runId, dueMs, lateSeconds, cause: { kind: 'moved' } };
   if (run.isUnfit) return { runId, dueMs, lateSeconds, cause: { kind: 'rerun' } };
-  const cause = causeOfMiss(key, run, usualMs, estate);
+  const cause = causeOfMiss(key, run, usualMs, ledger);
   // A run that is mostly late for other reasons is not put down to a small one.
-  const isCause = cause && cause.seconds >= Math.max(lateSeconds / 3, estate.rulesOf(key).minChangeSeconds);
+  const isCause = cause && cause.seconds >= Math.max(lateSeconds / 3, ledger.rulesOf(key).minChangeSeconds);
   if (isCause) return { runId, dueMs, lateSeconds, cause };
   const lostMs = lastMet ? allowedMsOf(lastMet) - allowedMsOf(turn) : 0;
   return { runId, dueMs, lateSeconds, cause: lostMs >= finishMs - deadlineMs ? { kind: 'less-time' } : undefined };

@@ -1,6 +1,6 @@
 import { greatest, least, max } from 'd3-array';
-import type { Oddity } from '../../model/forecast.js';
-import { chainUpTo, type Estate, recordedIn } from '../../model/history.js';
+import type { Excess } from '../../model/forecast.js';
+import { chainUpTo, type Ledger, recordedIn } from '../../model/history.js';
 import { isDbtNode } from '../../model/inner.js';
 import type { DagLink, Profile, ProfileTask } from '../../model/profile.js';
 import { DAY_MS } from '../../model/time.js';
@@ -15,16 +15,16 @@ import { RECENT_RUNS } from '../../statistics/tuning.js';
 import type { Turn } from './deadline-runs.js';
 
 /** The most by which one thing in a late run, or in the runs that it waited for, exceeded the runs due before `usualMs`. */
-export function causeOfMiss(key: string, run: Profile, usualMs: number, estate: Estate): Oddity | undefined {
-  const oddities: Oddity[] = [];
-  const reached = new Map([[run, { dagId: key, endTaskId: estate.rulesOf(key).endTaskId }]]);
+export function causeOfMiss(key: string, run: Profile, usualMs: number, ledger: Ledger): Excess | undefined {
+  const excesses: Excess[] = [];
+  const reached = new Map([[run, { dagId: key, endTaskId: ledger.rulesOf(key).endTaskId }]]);
   // The loop also visits what it adds.
   for (const [own, { dagId, endTaskId }] of reached) {
-    const usual = usualRunsFor(own, estate.historyOf(dagId)?.runs.map(({ recorded }) => recorded) ?? [], usualMs);
+    const usual = usualRunsFor(own, ledger.historyOf(dagId)?.runs.map(({ recorded }) => recorded) ?? [], usualMs);
     const path = pathOf(replay(withItsWaits(own), endTaskId)).map(({ task }) => task.id);
     const followed = new Set<string | null>();
     for (const link of own.links.filter(({ taskId }) => taskId === null || path.includes(taskId))) {
-      const other = linkedRun(link, estate);
+      const other = linkedRun(link, ledger);
       if (!other) continue;
       followed.add(link.taskId);
       if (!reached.has(other)) reached.set(other, { dagId: link.dagId, endTaskId: link.otherTaskId ?? undefined });
@@ -33,13 +33,13 @@ export function causeOfMiss(key: string, run: Profile, usualMs: number, estate: 
     const tasks = byId(own.tasks);
     const onPath = path.flatMap((id) => tasks.get(id) ?? []);
     const found = [
-      ...onPath.filter(({ id }) => !followed.has(id)).flatMap((task) => odditiesOfTask(task, own, usual)),
-      ...odditiesOfRun(own, onPath, usual, estate),
+      ...onPath.filter(({ id }) => !followed.has(id)).flatMap((task) => excessesOfTask(task, own, usual)),
+      ...excessesOfRun(own, onPath, usual, ledger),
     ];
-    for (const oddity of found)
-      oddities.push({ ...oddity, seconds: toMillisecond(oddity.seconds), otherId: dagId === key ? undefined : dagId });
+    for (const excess of found)
+      excesses.push({ ...excess, seconds: toMillisecond(excess.seconds), otherId: dagId === key ? undefined : dagId });
   }
-  return greatest(oddities, ({ seconds }) => seconds);
+  return greatest(excesses, ({ seconds }) => seconds);
 }
 
 /** The oldest run has none before it, so those after it stand in. */
@@ -50,12 +50,12 @@ function usualRunsFor({ dueMs }: Profile, runs: readonly Profile[], usualMs: num
 }
 
 /** The failure that kept a run from ending well: its own, unless it only waited in vain for a DAG that failed. */
-export function stopOf(key: string, { run, deadlineMs }: Pick<Turn, 'run' | 'deadlineMs'>, estate: Estate): Stop {
+export function stopOf(key: string, { run, deadlineMs }: Pick<Turn, 'run' | 'deadlineMs'>, ledger: Ledger): Stop {
   const failedIn = ({ tasks }: Profile): ProfileTask | undefined => tasks.find(({ failedItems }) => failedItems);
   const own = run && failedIn(run);
   if (own && own.mode !== 'sensor') return { kind: 'failed', taskId: own.id };
-  const failures = chainUpTo(key, estate).flatMap((otherId) => {
-    const due = recordedIn(otherId, estate).filter(({ dueMs }) => dueMs < deadlineMs && dueMs > deadlineMs - DAY_MS);
+  const failures = chainUpTo(key, ledger).flatMap((otherId) => {
+    const due = recordedIn(otherId, ledger).filter(({ dueMs }) => dueMs < deadlineMs && dueMs > deadlineMs - DAY_MS);
     const newest = greatest(due, ({ endMs }) => endMs);
     return otherId !== key && newest?.hasFailed ? [{ otherId, newest }] : [];
   });
@@ -64,11 +64,11 @@ export function stopOf(key: string, { run, deadlineMs }: Pick<Turn, 'run' | 'dea
   return run ? { kind: 'failed', taskId: own?.id } : { kind: 'unfinished' };
 }
 
-function linkedRun({ dagId, runId }: DagLink, estate: Estate): Profile | undefined {
-  return recordedIn(dagId, estate).find((run) => run.runId === runId);
+function linkedRun({ dagId, runId }: DagLink, ledger: Ledger): Profile | undefined {
+  return recordedIn(dagId, ledger).find((run) => run.runId === runId);
 }
 
-function odditiesOfTask(task: ProfileTask, run: Profile, usual: readonly Profile[]): Oddity[] {
+function excessesOfTask(task: ProfileTask, run: Profile, usual: readonly Profile[]): Excess[] {
   const { id: taskId, steps = [] } = task;
   const earlier = usual.flatMap(({ tasks }) => tasks.find(({ id }) => id === taskId) ?? []);
   const excessOf = (secondsIn: (own: ProfileTask) => number): number =>
@@ -87,14 +87,14 @@ function odditiesOfTask(task: ProfileTask, run: Profile, usual: readonly Profile
   ];
 }
 
-function odditiesOfRun(
+function excessesOfRun(
   run: Profile,
   path: readonly ProfileTask[],
   usual: readonly Profile[],
-  estate: Estate,
-): Oddity[] {
+  ledger: Ledger,
+): Excess[] {
   const excessOf = (secondsIn: (own: Profile) => number): number => secondsIn(run) - median(usual.map(secondsIn));
-  const start: Oddity = { kind: 'start', seconds: excessOf(({ startMs, dueMs }) => (startMs - dueMs) / 1000) };
+  const start: Excess = { kind: 'start', seconds: excessOf(({ startMs, dueMs }) => (startMs - dueMs) / 1000) };
   const seconds = excessOf(({ delaySeconds }) => delaySeconds.slot + delaySeconds.scheduler);
   const wait = seconds > 0 ? longestWaitOn(path, run) : undefined;
   if (!wait || wait.toMs - wait.fromMs < (1000 * seconds) / 2) return [start, { kind: 'scheduler', seconds }];
@@ -103,8 +103,8 @@ function odditiesOfRun(
   const middleMs = (wait.fromMs + wait.toMs) / 2;
   const holders = new Set<string>();
   let used = 0;
-  for (const key of estate.usersOf(pool)) {
-    for (const { tasks, startMs } of recordedIn(key, estate).filter(
+  for (const key of ledger.usersOf(pool)) {
+    for (const { tasks, startMs } of recordedIn(key, ledger).filter(
       (own) => own.startMs < middleMs && own.endMs > middleMs,
     )) {
       const at = (middleMs - startMs) / 1000;

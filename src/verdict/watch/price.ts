@@ -1,10 +1,10 @@
 import { greatest, sum } from 'd3-array';
 import type { Candidate } from '../../edits/recorded/candidate.js';
 import { shapeOf } from '../../edits/recorded/shape-steps.js';
-import type { EarlierEstates } from '../../history/before.js';
+import type { EarlierLedgers } from '../../ledger/before.js';
 import { editsOf, type Finding } from '../../model/edit.js';
 import { deadlinesOf, type Forecast } from '../../model/forecast.js';
-import { type Estate, type History, profilesOf, waitersOf } from '../../model/history.js';
+import { type Ledger, type History, profilesOf, waitersOf } from '../../model/history.js';
 import { lastOf } from '../../model/lists.js';
 import type { Profile } from '../../model/profile.js';
 import { toleranceOf } from '../../model/rules.js';
@@ -31,17 +31,17 @@ const MOST_PRICED_ALONE = 5;
 export function pricedSteps(
   steps: readonly Unpriced[],
   history: History,
-  estate: Estate,
-  earlier: EarlierEstates,
+  ledger: Ledger,
+  earlier: EarlierLedgers,
 ): Priced[] {
   const [first] = steps;
   if (!first) return [];
   const { key } = history;
   const forecastWith = (findings: readonly Finding[]): Forecast | undefined => {
-    if (!mayMatter(findings, first.since, history, estate)) return undefined;
+    if (!mayMatter(findings, first.since, history, ledger)) return undefined;
     const before = earlier.before(key, first.since);
     const own = before.historyOf(key);
-    const question = { findings, bounds: [], rules: estate.rulesOf(key), estate: before, speaksForOthers: true };
+    const question = { findings, bounds: [], rules: ledger.rulesOf(key), ledger: before, speaksForOthers: true };
     return own && forecastOf(own, question).forecast;
   };
 
@@ -88,16 +88,16 @@ function priceIn(forecast: Forecast | undefined, kind: Candidate['kind'] | undef
 }
 
 /** Spares the replay of other DAGs, where the edits are well within this one's limits and can reach no deadline. */
-function mayMatter(findings: readonly Finding[], since: Profile, history: History, estate: Estate): boolean {
+function mayMatter(findings: readonly Finding[], since: Profile, history: History, ledger: Ledger): boolean {
   const { key, runs } = history;
   const edits = editsOf(findings);
   if (edits.some(({ kind }) => kind !== 'scale' && kind !== 'lengthen')) return true;
   const pools = new Set(lastOf(runs).workload.tasks.map(({ pool }) => pool));
-  const sharers = [...pools].flatMap((pool) => (pool === DEFAULT_POOL ? [] : estate.usersOf(pool)));
-  const others = [...sharers, ...waitersOf(key, estate)].filter((other) => other !== key);
-  if ([key, ...others].some((own) => estate.rulesOf(own).deadline)) return true;
+  const sharers = [...pools].flatMap((pool) => (pool === DEFAULT_POOL ? [] : ledger.usersOf(pool)));
+  const others = [...sharers, ...waitersOf(key, ledger)].filter((other) => other !== key);
+  if ([key, ...others].some((own) => ledger.rulesOf(own).deadline)) return true;
 
-  const rules = estate.rulesOf(key);
+  const rules = ledger.rulesOf(key);
   const before = profilesOf(history)
     .filter(({ dueMs }) => dueMs < since.dueMs)
     .slice(-SAMPLED_RUNS);

@@ -1,7 +1,7 @@
 import { max, sort } from 'd3-array';
 import { KEPT_DAYS } from '../../history/days.js';
 import { shortId } from '../../model/finding-ids.js';
-import { chainUpTo, type Estate, recordedIn } from '../../model/history.js';
+import { chainUpTo, type Ledger, recordedIn } from '../../model/history.js';
 import { lastOf } from '../../model/lists.js';
 import { kindOfRun } from '../../model/run-ids.js';
 import { DAY_MS } from '../../model/time.js';
@@ -39,7 +39,7 @@ const GRAVITY: readonly WatchFinding['kind'][] = ['slower', 'late', 'growing', '
 /** Adds what the deadlines show to the DAGs' steps. `nowOf` gives the time up to which a DAG's runs are known, if it is. */
 export function review(
   dags: ReadonlyMap<string, DagMemory>,
-  estate: Estate,
+  ledger: Ledger,
   nowOf: (key: string) => Now | undefined,
 ): Review {
   const steps = [...dags.values()].flatMap((own) => own.steps);
@@ -51,17 +51,17 @@ export function review(
   const nextDayIds: string[] = [];
   const keysWithDeadlines = new Set<string>();
   for (const [key, { days, noted, steps: own }] of dags) {
-    const history = estate.historyOf(key);
-    const { deadline } = estate.rulesOf(key);
+    const history = ledger.historyOf(key);
+    const { deadline } = ledger.rulesOf(key);
     if ((history?.runs.length ?? 0) < FEW_RUNS + LASTING_RUNS) youngIds.push(key);
     if (history) pending.push(...pendingAmong(own, lastOf(history.runs).profile.dueMs));
     if (!deadline) continue;
     keysWithDeadlines.add(key);
 
-    const { turns, isOverdue } = turnsOf(key, deadline, estate, nowOf(key));
+    const { turns, isOverdue } = turnsOf(key, deadline, ledger, nowOf(key));
     if (isOverdue) silentIds.push(key);
     if (isNextDayInDoubt(turns, deadline)) nextDayIds.push(key);
-    const chain = { key, deadline, estate, steps, daysOf: (other: string) => dags.get(other)?.days ?? [] };
+    const chain = { key, deadline, ledger, steps, daysOf: (other: string) => dags.get(other)?.days ?? [] };
     all.push(...lateFindingsOf(turns, noted, chain));
     const growth = growthFindingOf(turns, noted, chain);
     if (growth) all.push(growth);
@@ -69,9 +69,9 @@ export function review(
     else deadlines.push(deadlineRecordOf(key, deadline, turns, days));
   }
   // One failure is enough to put a deadline in doubt.
-  const held = new Set([...keysWithDeadlines].flatMap((key) => chainUpTo(key, estate)));
+  const held = new Set([...keysWithDeadlines].flatMap((key) => chainUpTo(key, ledger)));
   const isFailing = (key: string): boolean =>
-    !nowOf(key)?.isPaused && newestFailuresOf(key, estate) >= (held.has(key) ? 1 : LASTING_RUNS);
+    !nowOf(key)?.isPaused && newestFailuresOf(key, ledger) >= (held.has(key) ? 1 : LASTING_RUNS);
   return {
     all: sort(
       all,
@@ -92,8 +92,8 @@ export function review(
 }
 
 /** How many runs have failed since the last that went well. */
-function newestFailuresOf(key: string, estate: Estate): number {
-  const runs = recordedIn(key, estate).filter((run) => kindOfRun(run) !== 'backfill');
+function newestFailuresOf(key: string, ledger: Ledger): number {
+  const runs = recordedIn(key, ledger).filter((run) => kindOfRun(run) !== 'backfill');
   const goodMs = max(runs, ({ hasFailed, endMs }) => (hasFailed ? undefined : endMs)) ?? 0;
   return runs.filter(({ endMs }) => endMs > goodMs).length;
 }
@@ -109,7 +109,7 @@ function pendingAmong(steps: readonly StepFinding[], newestMs: number): StepFind
 }
 
 /** What people have seen and said of the findings, by their short ids. */
-export interface Heard {
+export interface Feedback {
   toldIds: ReadonlySet<string>;
   acceptedIds: ReadonlySet<string>;
   /** Those that the issue lists as standing. With no history, also those that pull requests' comments do. */
@@ -120,7 +120,7 @@ export interface Heard {
   isPartial: boolean;
 }
 
-export const NOTHING_HEARD: Heard = {
+export const NO_FEEDBACK: Feedback = {
   toldIds: new Set(),
   acceptedIds: new Set(),
   listedIds: new Set(),
@@ -132,7 +132,7 @@ export const NOTHING_HEARD: Heard = {
 export function concluded(
   { all: found, dags, keysWithDeadlines }: Review,
   memory: Memory | undefined,
-  { toldIds, acceptedIds }: Heard,
+  { toldIds, acceptedIds }: Feedback,
   atMs: number,
 ): Pick<WatchResult, 'findings' | 'closed' | 'newIds'> & { memory: Memory } {
   const isAccepted = ({ id }: { id: string }): boolean => acceptedIds.has(shortId(id));

@@ -1,6 +1,6 @@
-import { filesChanged } from '../checkout/git.js';
-import { filesDefining } from '../checkout/sources.js';
-import type { Candidate } from '../edits/recorded/candidate.js';
+import { filesChanged } from '../../checkout/git.js';
+import { filesDefining } from '../../checkout/sources.js';
+import type { Candidate } from '../../edits/recorded/candidate.js';
 import {
   isAside,
   isServedAs,
@@ -9,18 +9,18 @@ import {
   touchByFiles,
   TOUCHES,
   touchesMost,
-} from '../edits/recorded/touches.js';
-import { arrivalsIn, withoutReverted } from '../history/arrivals.js';
-import { LongpoleError } from '../model/errors.js';
-import { type ChangedFile, type Commit, isSameCommit, subjectOf } from '../model/git.js';
-import type { Declared } from '../model/parse.js';
-import { pathMatcher } from '../model/paths.js';
-import type { Attribution, Merge } from '../model/watch.js';
-import { type Config, settingsFor } from '../settings/config.js';
-import type { Settings } from '../settings/schema.js';
-import { betweenOf } from '../verdict/watch/dag-steps.js';
-import { declaredIn, readParse } from './declared.js';
-import type { Host } from './host.js';
+} from '../../edits/recorded/touches.js';
+import { arrivalsIn, withoutReverted } from '../../history/arrivals.js';
+import { LongpoleError } from '../../model/errors.js';
+import { type ChangedFile, type Commit, isSameCommit, subjectOf } from '../../model/git.js';
+import type { Declared } from '../../model/parse.js';
+import { pathMatcher } from '../../model/paths.js';
+import type { Attribution, Merge } from '../../model/watch.js';
+import { type Config, settingsFor } from '../../settings/config.js';
+import type { Settings } from '../../settings/schema.js';
+import { betweenOf } from '../../verdict/watch/dag-steps.js';
+import { declaredIn, readParse } from '../../job/declared.js';
+import type { Host } from '../../job/host.js';
 
 /** Each takes about as long as a plan. docs/limits.md states it. */
 const MOST_LOADS = 20;

@@ -1,12 +1,19 @@
 import { sort } from 'd3-array';
-import { EarlierEstates } from '../history/before.js';
-import { daysOf, underTodaysNames } from '../history/days.js';
-import { clusterLoadOf, momentsOf } from '../history/series.js';
-import { chainUpTo, type Estate } from '../model/history.js';
-import { type Attribution, type DagMemory, type Day, isOpen, type Memory, type StepFinding } from '../model/watch.js';
-import { someOf } from '../model/wording.js';
-import { DagSteps, GRAINS } from '../verdict/watch/dag-steps.js';
-import type { Priced } from '../verdict/watch/price.js';
+import { EarlierLedgers } from '../../ledger/before.js';
+import { daysOf, underTodaysNames } from '../../history/days.js';
+import { clusterLoadOf, momentsOf } from '../../history/series.js';
+import { chainUpTo, type Ledger } from '../../model/history.js';
+import {
+  type Attribution,
+  type DagMemory,
+  type Day,
+  isOpen,
+  type Memory,
+  type StepFinding,
+} from '../../model/watch.js';
+import { someOf } from '../../model/wording.js';
+import { DagSteps, GRAINS } from '../../verdict/watch/dag-steps.js';
+import type { Priced } from '../../verdict/watch/price.js';
 
 /** `file` is the DAG's, as Airflow names it. */
 export type Attribute = (step: Priced, key: string, file: string | undefined) => Promise<Attribution>;
@@ -20,24 +27,24 @@ export interface FoundSteps {
 /** Find, price, attribute, decide. Each grain waits for the finer ones of every DAG, which may explain it. */
 export async function findSteps(
   keys: readonly string[],
-  estate: Estate,
+  ledger: Ledger,
   memory: Memory | undefined,
   attribute: Attribute,
 ): Promise<FoundSteps> {
-  const earlier = new EarlierEstates(estate);
-  const setting = { estate, earlier, clusterLoad: clusterLoadOf(estate) };
+  const earlier = new EarlierLedgers(ledger);
+  const setting = { ledger, earlier, clusterLoad: clusterLoadOf(ledger) };
   const all: { steps: DagSteps; days: Day[]; noted: DagMemory['noted'] }[] = [];
   for (const key of keys) {
-    const history = estate.historyOf(key);
+    const history = ledger.historyOf(key);
     if (!history) continue;
     const kept = underTodaysNames(memory?.dags.get(key), history);
     const moments = momentsOf(history, kept.days);
     const steps = new DagSteps(history, moments, kept.steps, setting);
-    all.push({ steps, days: daysOf(key, moments, kept.days, estate), noted: kept.noted });
+    all.push({ steps, days: daysOf(key, moments, kept.days, ledger), noted: kept.noted });
   }
 
   // The DAGs at the head of a chain go first.
-  const inOrder = sort(all, ({ steps }) => chainUpTo(steps.history.key, estate).length);
+  const inOrder = sort(all, ({ steps }) => chainUpTo(steps.history.key, ledger).length);
   const told = new Map(
     all.flatMap(({ steps }) => steps.all.filter(isOpen)).map((own): [string, StepFinding] => [own.id, own]),
   );

@@ -3,33 +3,33 @@ import type { Edit, EditsByDag } from '../model/edit.js';
 import type { PoolLimits } from '../model/run.js';
 import { kindOfRun, starterOf } from '../model/run-ids.js';
 import type { Workload } from '../model/workload.js';
-import { type Cast, type CastDag, isStartedByClock, type Member, nameIn } from './cast.js';
+import { type Deployment, type DeployedDag, isStartedByClock, type PastRun, nameIn } from './deployment.js';
 import { applyEdits } from './edits.js';
 import { lastEdit, Linker } from './links.js';
 import { type Moves, movesOf, ticksFor } from './moves.js';
 import { endsIn, type Play } from './play.js';
 import { withItsWaits } from './waits.js';
 
-/** Which of an estate's runs to replay, and how. */
-export interface Staging {
-  members: readonly Member[];
+/** Which of a ledger's runs to replay, and how. */
+export interface Selection {
+  pastRuns: readonly PastRun[];
   /** Absent to have the runs as they went, on the graphs and limits of their own day. */
   today?: {
     pools: PoolLimits;
     edits: EditsByDag;
     /** For the runs that were made on an older schedule: when they would be due on today's. */
-    dues: ReadonlyMap<Member, number>;
+    dues: ReadonlyMap<PastRun, number>;
     /** The DAG whose ignored tasks take no time. */
     ignoringKey?: string;
   };
   /** These keep their recorded times, whatever they waited for. */
-  unlinked: ReadonlySet<Member>;
+  unlinked: ReadonlySet<PastRun>;
 }
 
-export interface LineUp {
+export interface Plays {
   /** In the order in which they are due, with any that a new schedule adds. */
   plays: Play[];
-  byMember: Map<Member, Play>;
+  byPastRun: Map<PastRun, Play>;
   /** Those whose schedule was moved, and those that they start. */
   moved: Set<Play>;
 }
@@ -37,53 +37,63 @@ export interface LineUp {
 const NO_EDITS: EditsByDag = new Map();
 
 /** Makes recorded runs into what a replay is given. */
-export function lineUp(cast: Cast, staging: Staging): LineUp {
-  const { members, today, unlinked } = staging;
+export function playsOf(deployment: Deployment, selection: Selection): Plays {
+  const { pastRuns, today, unlinked } = selection;
   const edits = today?.edits ?? NO_EDITS;
-  const todaysDueOf = (member: Member): number => today?.dues.get(member) ?? member.profile.dueMs;
-  const { dues, extras } = allMoves(cast, edits, todaysDueOf);
-  const dueMsOf = (member: Member): number => dues.get(member) ?? todaysDueOf(member);
+  const todaysDueOf = (pastRun: PastRun): number => today?.dues.get(pastRun) ?? pastRun.profile.dueMs;
+  const { dues, extras } = allMoves(deployment, edits, todaysDueOf);
+  const dueMsOf = (pastRun: PastRun): number => dues.get(pastRun) ?? todaysDueOf(pastRun);
   const everywhere = [...edits.values()].flat().filter(({ kind }) => kind === 'pool-size');
 
-  const byMember = new Map<Member, Play>();
+  const byPastRun = new Map<PastRun, Play>();
   const dated: { play: Play; dueMs: number }[] = [];
-  for (const member of members) {
-    if (dues.get(member) === null) continue;
-    const dueMs = dueMsOf(member);
-    const own = [...followingEdits(member, dueMs), ...((member.run && edits.get(member.dag.key)) ?? []), ...everywhere];
-    const play = playOf(member, applyEdits(workloadOf(member, staging), own), (dueMs - cast.zeroMs) / 1000, cast, own);
-    byMember.set(member, play);
+  for (const pastRun of pastRuns) {
+    if (dues.get(pastRun) === null) continue;
+    const dueMs = dueMsOf(pastRun);
+    const own = [
+      ...followingEdits(pastRun, dueMs),
+      ...((pastRun.run && edits.get(pastRun.dag.key)) ?? []),
+      ...everywhere,
+    ];
+    const play = playOf(
+      pastRun,
+      applyEdits(workloadOf(pastRun, selection), own),
+      (dueMs - deployment.zeroMs) / 1000,
+      deployment,
+      own,
+    );
+    byPastRun.set(pastRun, play);
     dated.push({ play, dueMs });
   }
 
-  const linker = new Linker({ cast, edits, plays: byMember, dueMsOf });
+  const linker = new Linker({ deployment, edits, plays: byPastRun, dueMsOf });
   const moved = new Set<Play>();
-  for (const [member, play] of byMember) {
-    const schedule = member.run && lastEdit(edits.get(member.dag.key), 'schedule')?.schedule;
+  for (const [pastRun, play] of byPastRun) {
+    const schedule = pastRun.run && lastEdit(edits.get(pastRun.dag.key), 'schedule')?.schedule;
     if (schedule) moved.add(play);
-    if (unlinked.has(member)) continue;
-    const turnsToAssets = schedule?.assets !== undefined && !schedule.timetable && isStartedByClock(member);
-    if (turnsToAssets) play.asked = linker.assetsOf(member, schedule.assets ?? '');
-    else if (!dues.has(member)) play.asked = linker.originOf(member) ?? play.asked;
+    if (unlinked.has(pastRun)) continue;
+    const turnsToAssets = schedule?.assets !== undefined && !schedule.timetable && isStartedByClock(pastRun);
+    if (turnsToAssets) play.asked = linker.assetsOf(pastRun, schedule.assets ?? '');
+    else if (!dues.has(pastRun)) play.asked = linker.originOf(pastRun) ?? play.asked;
     if (endsIn(play.asked).some((end) => moved.has(end.play))) moved.add(play);
-    addWaits(play, member, linker, workloadOf(member, staging));
+    addWaits(play, pastRun, linker, workloadOf(pastRun, selection));
   }
-  if (today) takeTurnsByHand(byMember, moved);
+  if (today) takeTurnsByHand(byPastRun, moved);
 
   let room = CAPS.instancesInReplay;
-  for (const { member, dueMs } of extras) {
-    const model = byMember.get(member);
+  for (const { pastRun, dueMs } of extras) {
+    const model = byPastRun.get(pastRun);
     room -= model?.workload.tasks.length ?? 0;
     if (!model || room < 0) continue;
-    const atSeconds = (dueMs - cast.zeroMs) / 1000;
+    const atSeconds = (dueMs - deployment.zeroMs) / 1000;
     dated.push({ play: { ...model, originSeconds: atSeconds, asked: { atSeconds }, awaited: undefined }, dueMs });
   }
-  return { plays: dated.sort((a, b) => a.dueMs - b.dueMs).map(({ play }) => play), byMember, moved };
+  return { plays: dated.sort((a, b) => a.dueMs - b.dueMs).map(({ play }) => play), byPastRun, moved };
 }
 
 /** Runs that a person started one after another stay so, and do not pile up as scheduled ones would. */
-function takeTurnsByHand(plays: ReadonlyMap<Member, Play>, moved: ReadonlySet<Play>): void {
-  const latest = new Map<CastDag, { play: Play; endMs: number }>();
+function takeTurnsByHand(plays: ReadonlyMap<PastRun, Play>, moved: ReadonlySet<Play>): void {
+  const latest = new Map<DeployedDag, { play: Play; endMs: number }>();
   for (const [{ dag, profile }, play] of plays) {
     const isByHand = kindOfRun(profile) === 'manual' && starterOf(profile) === undefined;
     if (!isByHand || !('atSeconds' in play.asked) || moved.has(play)) continue;
@@ -95,27 +105,27 @@ function takeTurnsByHand(plays: ReadonlyMap<Member, Play>, moved: ReadonlySet<Pl
   }
 }
 
-function allMoves(cast: Cast, edits: EditsByDag, dueMsOf: (member: Member) => number): Moves {
+function allMoves(deployment: Deployment, edits: EditsByDag, dueMsOf: (pastRun: PastRun) => number): Moves {
   const all: Moves = { dues: new Map(), extras: [] };
   for (const [key, own] of edits) {
-    const dag = cast.dags.get(key);
+    const dag = deployment.dags.get(key);
     const schedule = lastEdit(own, 'schedule')?.schedule;
     const ticks = dag && ticksFor(dag, schedule?.timetable);
     if (!ticks) continue;
-    const losesAssets = ({ profile, run }: Member): boolean =>
+    const losesAssets = ({ profile, run }: PastRun): boolean =>
       run !== undefined && schedule?.assets === undefined && starterOf(profile) === 'asset';
     const { dues, extras } = movesOf(
-      dag.members.filter((member) => isStartedByClock(member) || losesAssets(member)),
+      dag.pastRuns.filter((pastRun) => isStartedByClock(pastRun) || losesAssets(pastRun)),
       dueMsOf,
       ticks,
     );
-    for (const [member, dueMs] of dues) all.dues.set(member, dueMs);
+    for (const [pastRun, dueMs] of dues) all.dues.set(pastRun, dueMs);
     all.extras = all.extras.concat(extras);
   }
   return all;
 }
 
-function workloadOf({ dag, profile, run }: Member, { today }: Staging): Workload {
+function workloadOf({ dag, profile, run }: PastRun, { today }: Selection): Workload {
   if (!today) return applyEdits(withItsWaits(profile), dag.pokes);
   if (run) return applyEdits(dag.key === today.ignoringKey ? run.workload : run.whole, dag.pokes);
   const limits = { ...today.pools, maxActiveTasks: profile.limits.maxActiveTasks };
@@ -123,23 +133,29 @@ function workloadOf({ dag, profile, run }: Member, { today }: Staging): Workload
 }
 
 /** Data comes when it came, wherever the run is moved. Only a wait for a span of time moves with it. */
-function followingEdits(member: Member, dueMs: number): Edit[] {
-  const shiftSeconds = (dueMs - member.profile.dueMs) / 1000;
+function followingEdits(pastRun: PastRun, dueMs: number): Edit[] {
+  const shiftSeconds = (dueMs - pastRun.profile.dueMs) / 1000;
   const edits: Edit[] = [];
-  for (const { id, waiting } of (shiftSeconds !== 0 && member.dag.base?.tasks) || []) {
-    const taskId = nameIn(member, id);
-    const ended = waiting?.followsRun && member.profile.tasks.find((task) => task.id === taskId)?.sensorEndSeconds;
+  for (const { id, waiting } of (shiftSeconds !== 0 && pastRun.dag.base?.tasks) || []) {
+    const taskId = nameIn(pastRun, id);
+    const ended = waiting?.followsRun && pastRun.profile.tasks.find((task) => task.id === taskId)?.sensorEndSeconds;
     if (ended)
       edits.push({ kind: 'not-before', taskId, seconds: ended + shiftSeconds - (waiting.pokeSeconds ?? 0) / 2 });
   }
   return edits;
 }
 
-function playOf({ dag, profile, own }: Member, workload: Workload, atSeconds: number, cast: Cast, edits: Edit[]): Play {
+function playOf(
+  { dag, profile, own }: PastRun,
+  workload: Workload,
+  atSeconds: number,
+  deployment: Deployment,
+  edits: Edit[],
+): Play {
   return {
     dagId: dag.key,
     workload,
-    originSeconds: (profile.startMs - cast.zeroMs) / 1000,
+    originSeconds: (profile.startMs - deployment.zeroMs) / 1000,
     asked: { atSeconds },
     maxActiveRuns: lastEdit(edits, 'max-active-runs')?.count ?? maxActiveRunsOf(dag, profile),
     sharesMaxActiveTasks: dag.setup?.sharesMaxActiveTasks,
@@ -148,14 +164,14 @@ function playOf({ dag, profile, own }: Member, workload: Workload, atSeconds: nu
 }
 
 /** Airflow 3 gives a backfill a limit of its own. */
-function maxActiveRunsOf({ setup, base }: CastDag, { runType }: Member['profile']): number | undefined {
+function maxActiveRunsOf({ setup, base }: DeployedDag, { runType }: PastRun['profile']): number | undefined {
   return runType === 'backfill' ? undefined : (setup?.maxActiveRuns ?? base?.maxActiveRuns);
 }
 
 /** A trigger's recorded work is its wait for its child, so it keeps only what an edit has added. */
-function addWaits(play: Play, member: Member, linker: Linker, unedited: Workload): void {
-  const sensed = linker.sensedBy(member);
-  const children = linker.childrenOf(member);
+function addWaits(play: Play, pastRun: PastRun, linker: Linker, unedited: Workload): void {
+  const sensed = linker.sensedBy(pastRun);
+  const children = linker.childrenOf(pastRun);
   if (sensed.size + children.size === 0) return;
   const awaited = new Map([...sensed].map(([taskId, { moment }]) => [taskId, moment]));
   const tasks = play.workload.tasks.map((task) => {

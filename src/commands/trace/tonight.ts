@@ -1,20 +1,20 @@
 import { greatest, group, max, sort } from 'd3-array';
-import { findDag } from '../airflow/dags.js';
-import { ACTIVE_STATES } from '../airflow/instances.js';
-import { readPoked, runsDated } from '../airflow/links.js';
-import { RunReader } from '../airflow/reader.js';
-import { withoutDetail } from '../airflow/retries.js';
-import type { Session } from '../airflow/session.js';
-import type { Wait } from '../model/forecast.js';
-import type { History } from '../model/history.js';
-import { lastOf } from '../model/lists.js';
-import { type Dag, type DagRun, isFinished, isSensor, type RunRecord, type TaskInstance } from '../model/run.js';
-import type { Leg } from '../replay/outlook.js';
-import { analyseEarlier } from '../trace/analysis.js';
-import { progressOf } from '../trace/progress.js';
+import { findDag } from '../../airflow/dags.js';
+import { ACTIVE_STATES } from '../../airflow/instances.js';
+import { readPoked, runsDated } from '../../airflow/links.js';
+import { RunReader } from '../../airflow/reader.js';
+import { withoutDetail } from '../../airflow/retries.js';
+import type { Session } from '../../airflow/session.js';
+import type { Wait } from '../../model/forecast.js';
+import type { History } from '../../model/history.js';
+import { lastOf } from '../../model/lists.js';
+import { type Dag, type DagRun, isFinished, isSensor, type RunRecord, type TaskInstance } from '../../model/run.js';
+import type { OpenRun } from '../../replay/outlook.js';
+import { analyseEarlier } from '../../trace/analysis.js';
+import { progressOf } from '../../trace/progress.js';
 import type { EarlierChain } from './earlier-chain.js';
 
-type Link = Leg['links'][number];
+type Link = OpenRun['links'][number];
 
 /** Each costs some ten requests, at a time when Airflow may be in trouble. */
 const MOST_DAGS = 12;
@@ -25,7 +25,7 @@ const OVERDUE = 1.5;
 /** Reads how far a run has come, and the runs before it in its chain. */
 export class TonightReader {
   /** The run that was asked about comes first. */
-  readonly legs: Leg[] = [];
+  readonly openRuns: OpenRun[] = [];
   readonly waits: Wait[] = [];
   readonly warnings: string[] = [];
   private readonly seen = new Set<string>();
@@ -38,7 +38,11 @@ export class TonightReader {
   ) {}
 
   /** Adds a DAG's run that is going or, without one, its next. Gives undefined if nothing says how that will go. */
-  async add(reader: RunReader, record: RunRecord | undefined, dueMs = reader.dag.nextDueMs): Promise<Leg | undefined> {
+  async add(
+    reader: RunReader,
+    record: RunRecord | undefined,
+    dueMs = reader.dag.nextDueMs,
+  ): Promise<OpenRun | undefined> {
     const { dagId } = reader.dag;
     this.seen.add(dagId);
     const history = await this.earlier.historyOf(
@@ -47,7 +51,7 @@ export class TonightReader {
     );
     const { nowMs } = this.session;
     const links: Link[] = [];
-    const leg: Leg | undefined = history && {
+    const openRun: OpenRun | undefined = history && {
       key: dagId,
       history,
       run: record ? analyseEarlier(record).profile : lastOf(history.runs).quiet,
@@ -56,7 +60,7 @@ export class TonightReader {
       hasStarted: record !== undefined,
       links,
     };
-    if (leg) this.legs.push(leg);
+    if (openRun) this.openRuns.push(openRun);
 
     if (record) links.push(...(await this.sensing(record, history)));
     const live = new Set(links.map(({ taskId }) => taskId));
@@ -64,14 +68,14 @@ export class TonightReader {
       ({ kind, taskId }) =>
         kind === 'origin'
           ? !record
-          : kind === 'sensor' && !live.has(taskId) && !leg?.progress.get(taskId ?? '')?.includes('done'),
+          : kind === 'sensor' && !live.has(taskId) && !openRun?.progress.get(taskId ?? '')?.includes('done'),
     );
     const previous = greatest((await reader.list.recent()).filter(isFinished), ({ endMs }) => endMs ?? 0);
     for (const [otherId, own] of group(usual, (link) => link.dagId)) {
       await this.usually(dagId, otherId, own, (run) => wasWaitedFor(run, previous, history));
       links.push(...own);
     }
-    return leg;
+    return openRun;
   }
 
   /** The sensors that are waiting now say exactly what for. */
@@ -149,9 +153,9 @@ export class TonightReader {
     else if (isSkipped) wait.stuck = 'skipped';
     else if (reader.dag.isPaused) wait.stuck = 'paused';
     if (!reader || wait.stuck || this.seen.has(first.dagId)) return;
-    const leg = this.seen.size < MOST_DAGS ? await this.add(reader, record, dueMs ?? null) : undefined;
-    if (!run && dueMs == null && !leg?.links.some(({ kind }) => kind === 'origin')) wait.stuck = 'unscheduled';
-    else if (!leg)
+    const openRun = this.seen.size < MOST_DAGS ? await this.add(reader, record, dueMs ?? null) : undefined;
+    if (!run && dueMs == null && !openRun?.links.some(({ kind }) => kind === 'origin')) wait.stuck = 'unscheduled';
+    else if (!openRun)
       this.warnings.push(`${first.dagId} has no earlier runs to go by, so the wait for it cannot be timed.`);
   }
 }

@@ -1,16 +1,16 @@
-import { findDag } from '../airflow/dags.js';
-import { RunReader } from '../airflow/reader.js';
-import type { Session } from '../airflow/session.js';
-import { prepareHistory, type Today } from '../history/history.js';
-import { messageOf } from '../model/errors.js';
-import type { History } from '../model/history.js';
-import { isSameRun } from '../model/profile.js';
-import type { DagRun } from '../model/run.js';
-import { missingProductionWarning } from '../report/warnings.js';
-import { earlierRuns, WANTED_RUNS } from './earlier.js';
-import type { Histories } from './histories.js';
-import { LinkReader } from './links.js';
-import type { Target } from './select.js';
+import { findDag } from '../../airflow/dags.js';
+import { RunReader } from '../../airflow/reader.js';
+import type { Session } from '../../airflow/session.js';
+import { prepareHistory, type Today } from '../../history/history.js';
+import { messageOf } from '../../model/errors.js';
+import type { History } from '../../model/history.js';
+import { isSameRun } from '../../model/profile.js';
+import type { DagRun } from '../../model/run.js';
+import { missingProductionWarning } from '../../report/warnings.js';
+import { earlierRuns, WANTED_RUNS } from '../../runs/earlier.js';
+import type { Histories } from '../histories.js';
+import { LinkReader } from '../../runs/links.js';
+import type { Target } from '../../job/select.js';
 
 /** A trace is asked for while Airflow is in trouble, so a large DAG gets fewer earlier runs, down to three. */
 const MOST_EARLIER_INSTANCES = 5000;

@@ -1,6 +1,6 @@
 import { baseOf, type Base } from '../history/ancestry.js';
 import type { Profile } from '../model/profile.js';
-import type { Host } from '../runs/host.js';
+import type { Host } from './host.js';
 
 /** The runs of what a commit was built on. The host is asked about ancestry only if the runs have commits. */
 export async function baseFor(

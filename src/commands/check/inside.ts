@@ -1,11 +1,11 @@
-import type { InnerChange } from '../model/inner.js';
-import { isNonEmpty } from '../model/lists.js';
-import type { Profile } from '../model/profile.js';
-import type { Trace } from '../model/trace.js';
-import { type Evidence, hasMoved } from '../model/verdict.js';
-import { decide } from '../verdict/decide.js';
-import { causesWithInside, innerChangesOf, withInnerChanges } from '../verdict/inner.js';
-import { InnerReader, longestInstanceOf } from './inner.js';
+import type { InnerChange } from '../../model/inner.js';
+import { isNonEmpty } from '../../model/lists.js';
+import type { Profile } from '../../model/profile.js';
+import type { Trace } from '../../model/trace.js';
+import { type Evidence, hasMoved } from '../../model/verdict.js';
+import { decide } from '../../verdict/decide.js';
+import { causesWithInside, innerChangesOf, withInnerChanges } from '../../verdict/inner.js';
+import { InnerReader, longestInstanceOf } from '../../runs/inner.js';
 
 // docs/limits.md states these caps.
 const MOST_TASKS = 3;

@@ -1,12 +1,12 @@
-import type { Declared } from '../model/parse.js';
-import { nameMatcher } from '../model/paths.js';
-import type { DagResult } from '../model/result.js';
-import { type Config, settingsFor } from '../settings/config.js';
-import type { Settings } from '../settings/schema.js';
-import type { Break } from '../model/breaks.js';
-import { declaredBreaks } from '../verdict/breaks.js';
-import { decided } from '../verdict/result.js';
-import type { Histories } from './histories.js';
+import type { Declared } from '../../model/parse.js';
+import { nameMatcher } from '../../model/paths.js';
+import type { DagResult } from '../../model/result.js';
+import { type Config, settingsFor } from '../../settings/config.js';
+import type { Settings } from '../../settings/schema.js';
+import type { Break } from '../../model/breaks.js';
+import { declaredBreaks } from '../../verdict/breaks.js';
+import { decided } from '../../verdict/result.js';
+import type { Histories } from '../histories.js';
 
 /** What the checkout breaks, among the DAGs that dag-id names, by the DAG that answers for it. */
 export async function breaksOf(

@@ -1,12 +1,12 @@
-import { estateOf } from '../history/estate.js';
-import type { History } from '../model/history.js';
-import type { Profile } from '../model/profile.js';
-import type { Rules } from '../model/rules.js';
-import { isOpen, type Memory, nameOf, type StepFinding } from '../model/watch.js';
-import { LASTING_RUNS } from '../statistics/tuning.js';
-import { Baseline, type RunsByKey } from '../store/baseline.js';
+import { ledgerOf } from '../../ledger/ledger.js';
+import type { History } from '../../model/history.js';
+import type { Profile } from '../../model/profile.js';
+import type { Rules } from '../../model/rules.js';
+import { isOpen, type Memory, nameOf, type StepFinding } from '../../model/watch.js';
+import { LASTING_RUNS } from '../../statistics/tuning.js';
+import { Baseline, type RunsByKey } from '../../store/baseline.js';
 import { type Attribute, findSteps } from './findings.js';
-import type { Histories } from './histories.js';
+import type { Histories } from '../histories.js';
 
 /**
  * The steps of some DAGs, for the commands that read no Git history. They are those that `watch` kept or, where it has not
@@ -27,7 +27,7 @@ export async function knownSteps(
   };
 
   const unseen = [...runs].filter((own) => !isSeen(own)).map(([key]) => key);
-  const { dags } = await findSteps(unseen, estateOf(Baseline.of(runs), 'production', rulesOf), memory, attribute);
+  const { dags } = await findSteps(unseen, ledgerOf(Baseline.of(runs), 'production', rulesOf), memory, attribute);
   return [...runs].flatMap(([key, own]) => {
     const newestMs = Math.max(...own.map(({ dueMs }) => dueMs));
     const steps = dags.get(key)?.steps ?? keptOf(key);

@@ -2,7 +2,7 @@ import { modelHistoryOf } from '../../history/models.js';
 import { withNamesOf } from '../../history/renames.js';
 import { usualSecondsByTask } from '../../history/timings.js';
 import { type EditsByDag, editsOf, type Finding } from '../../model/edit.js';
-import type { Estate, History } from '../../model/history.js';
+import type { Ledger, History } from '../../model/history.js';
 import type { DagChange, ParsedDag } from '../../model/parse.js';
 import type { Rules } from '../../model/rules.js';
 import { graphFindings } from './dbt-findings.js';
@@ -30,13 +30,13 @@ export function findingsOf(change: DagChange, base: ParsedDag, history: History,
 }
 
 /** What the checkout changes in the recorded DAGs other than one. */
-export function editsBeside(key: string, estate: Estate | undefined): EditsByDag {
+export function editsBeside(key: string, ledger: Ledger | undefined): EditsByDag {
   const all = new Map<string, ReturnType<typeof editsOf>>();
-  for (const [other, change] of estate?.changes ?? []) {
+  for (const [other, change] of ledger?.changes ?? []) {
     const isReshaped = change.changes.some(({ bearing }) => bearing === 'shape');
-    const history = other !== key && isReshaped ? estate?.historyOf(other) : undefined;
-    if (!estate || !history || !change.base) continue;
-    const edits = editsOf(findingsOf(change, withNamesOf(change.head, change.base), history, estate.rulesOf(other)));
+    const history = other !== key && isReshaped ? ledger?.historyOf(other) : undefined;
+    if (!ledger || !history || !change.base) continue;
+    const edits = editsOf(findingsOf(change, withNamesOf(change.head, change.base), history, ledger.rulesOf(other)));
     if (edits.length > 0) all.set(other, edits);
   }
   return all;

@@ -5,8 +5,10 @@ import type { Outlook } from '../model/forecast.js';
 import type { Log } from '../model/log.js';
 import type { Purpose } from '../model/run-ids.js';
 import type { DagRun } from '../model/run.js';
-import type { Undo } from './undo.js';
 import type { Settings } from '../settings/schema.js';
+
+/** An entry with a run id is a run to stop. One without is a DAG to pause again. */
+export type Undo = { dagId: string; runId?: string }[];
 
 /** What a shell hands to a command. */
 export interface Host {

@@ -1,11 +1,11 @@
 import { sum } from 'd3-array';
-import { type Estate, reachedFrom, recordedIn, tiedKeys } from '../model/history.js';
+import { type Ledger, reachedFrom, recordedIn, tiedKeys } from '../model/history.js';
 import type { Profile } from '../model/profile.js';
 import { DAY_MS } from '../model/time.js';
 import { SAMPLED_RUNS } from '../statistics/tuning.js';
 import { Baseline } from '../store/baseline.js';
 import { instancesIn } from '../store/retention.js';
-import { estateOf } from './estate.js';
+import { ledgerOf } from './ledger.js';
 
 /** A replay of this many instances takes about a second, so up to here no DAG is left out of it. */
 const SMALL_INSTANCES = 30_000;
@@ -15,46 +15,46 @@ const MOST_INSTANCES = 600_000;
 const LEAST_DAYS = 7;
 
 /** Gives the history as it was before a run, with the DAGs that its own can bear on. */
-export class EarlierEstates {
+export class EarlierLedgers {
   /** The DAGs for which those that only share their pools were left out. */
   readonly narrowedKeys = new Set<string>();
   private spent = 0;
-  private last?: { since: Profile; estate: Estate };
+  private last?: { since: Profile; ledger: Ledger };
 
-  constructor(private readonly estate: Estate) {}
+  constructor(private readonly ledger: Ledger) {}
 
-  before(key: string, since: Profile): Estate {
-    if (this.last?.since === since) return this.last.estate;
-    const { estate } = this;
+  before(key: string, since: Profile): Ledger {
+    if (this.last?.since === since) return this.last.ledger;
+    const { ledger } = this;
     const own = this.runsOf(key).filter(({ dueMs }) => dueMs < since.dueMs);
     // The whole night of the step is left out, in the DAGs before this one too.
-    const toMs = Math.max(estate.headOf(since).dueMs, (own.at(-1)?.dueMs ?? 0) + 1);
+    const toMs = Math.max(ledger.headOf(since).dueMs, (own.at(-1)?.dueMs ?? 0) + 1);
     const sampled = own.filter(({ isUnfit }) => !isUnfit).slice(-SAMPLED_RUNS)[0];
-    const fromMs = Math.min(toMs - LEAST_DAYS * DAY_MS, sampled ? estate.headOf(sampled).dueMs : toMs);
+    const fromMs = Math.min(toMs - LEAST_DAYS * DAY_MS, sampled ? ledger.headOf(sampled).dueMs : toMs);
     const cut = (keys: Iterable<string>): Map<string, Profile[]> =>
       new Map(
         [...keys].map((other) => [other, this.runsOf(other).filter(({ dueMs }) => dueMs >= fromMs && dueMs < toMs)]),
       );
     const sizeOf = (runs: Map<string, Profile[]>): number => sum([...runs.values()].flat(), instancesIn);
 
-    let runs = cut(estate.keys);
+    let runs = cut(ledger.keys);
     const poolsOf = (other: string): string[] =>
       this.runsOf(other)
         .at(-1)
         ?.tasks.map(({ pool }) => pool) ?? [];
-    if (sizeOf(runs) > SMALL_INSTANCES) runs = cut(tiedKeys([key], estate, poolsOf));
+    if (sizeOf(runs) > SMALL_INSTANCES) runs = cut(tiedKeys([key], ledger, poolsOf));
     if (this.spent + sizeOf(runs) > MOST_INSTANCES) {
-      runs = cut(reachedFrom([key], (other) => [...estate.awaitedBy(other), ...estate.waitersOf(other)]));
+      runs = cut(reachedFrom([key], (other) => [...ledger.awaitedBy(other), ...ledger.waitersOf(other)]));
       this.narrowedKeys.add(key);
     }
     this.spent += sizeOf(runs);
     const baseline = Baseline.of(new Map([...runs].filter(([, kept]) => kept.length > 0)));
-    const { parallelism } = estate;
-    this.last = { since, estate: estateOf(baseline, 'production', (other) => estate.rulesOf(other), { parallelism }) };
-    return this.last.estate;
+    const { parallelism } = ledger;
+    this.last = { since, ledger: ledgerOf(baseline, 'production', (other) => ledger.rulesOf(other), { parallelism }) };
+    return this.last.ledger;
   }
 
   private runsOf(key: string): Profile[] {
-    return recordedIn(key, this.estate).sort((a, b) => a.dueMs - b.dueMs);
+    return recordedIn(key, this.ledger).sort((a, b) => a.dueMs - b.dueMs);
   }
 }

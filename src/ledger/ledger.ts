@@ -2,7 +2,7 @@ import { group, max } from 'd3-array';
 import { CAPS } from '../model/caps.js';
 import { asHead, countedFromMsOf, dependsOnEarlier, type Head } from '../model/deadline-day.js';
 import { type Deadline, UNKNOWN_HEAD_MS } from '../model/deadline.js';
-import type { Environment, Estate, History, Records } from '../model/history.js';
+import type { Environment, Ledger, History, Records } from '../model/history.js';
 import { isNonEmpty } from '../model/lists.js';
 import type { DagChange } from '../model/parse.js';
 import type { Profile } from '../model/profile.js';
@@ -12,9 +12,9 @@ import type { PoolLimits } from '../model/run.js';
 import { DAY_MS } from '../model/time.js';
 import type { Baseline } from '../store/baseline.js';
 import { samplesAmong } from '../store/retention.js';
-import { declaredLinks, todayOf } from './declared.js';
-import { prepareHistory } from './history.js';
-import { unparsedTasks } from './unparsed.js';
+import { declaredLinks, todayOf } from '../history/declared.js';
+import { prepareHistory } from '../history/history.js';
+import { unparsedTasks } from '../history/unparsed.js';
 
 /** Two weeks of a run each half hour. The search for changes of level takes time by the square of this. */
 const MOST_PRICED_RUNS = 700;
@@ -42,7 +42,7 @@ function recordsAmong(
   return isNonEmpty(runs) ? { key, environment, runs, pools } : undefined;
 }
 
-/** What is known of an estate besides its runs. */
+/** What is known of a ledger besides its runs. */
 export interface Surroundings {
   changes?: ReadonlyMap<string, DagChange>;
   /** The DAGs that the change removes. They hold no slots, and nothing delays them. */
@@ -50,21 +50,21 @@ export interface Surroundings {
   parallelism?: number;
 }
 
-export function estateOf(
+export function ledgerOf(
   baseline: Baseline,
   environment: Environment,
   rulesOf: (key: string) => Rules,
   { changes = new Map(), removedIds = [], parallelism }: Surroundings = {},
-): Estate {
-  return new StoredEstate(baseline, environment, rulesOf, changes, removedIds, parallelism);
+): Ledger {
+  return new StoredLedger(baseline, environment, rulesOf, changes, removedIds, parallelism);
 }
 
 /** Each DAG's runs are unpacked and prepared when they are first asked for. */
-class StoredEstate implements Estate {
+class StoredLedger implements Ledger {
   readonly keys: string[];
   readonly keptDays?: number;
   private readonly sinceMs: number;
-  private readonly prepared = new Map<string, { history?: History; bystanders: Profile[] }>();
+  private readonly prepared = new Map<string, { history?: History; otherRuns: Profile[] }>();
   private readonly origins = new Map<string, Map<string, Start>>();
   private readonly heads = new Map<string, Head[]>();
   private readonly declaredWaiters: Map<string, [string, string][]>;
@@ -95,8 +95,8 @@ class StoredEstate implements Estate {
     return this.prepare(key).history;
   }
 
-  bystandersOf(key: string): Profile[] {
-    return this.prepare(key).bystanders;
+  otherRunsOf(key: string): Profile[] {
+    return this.prepare(key).otherRuns;
   }
 
   rulesOf(key: string): Rules {
@@ -156,7 +156,7 @@ class StoredEstate implements Estate {
     return known;
   }
 
-  private prepare(key: string): { history?: History; bystanders: Profile[] } {
+  private prepare(key: string): { history?: History; otherRuns: Profile[] } {
     const known = this.prepared.get(key);
     if (known) return known;
     const all = this.baseline.all(key).filter(({ endMs }) => endMs > this.sinceMs);
@@ -168,7 +168,7 @@ class StoredEstate implements Estate {
     const history = records && prepareHistory(records, this.rulesOf(key), isBelieved ? todayOf(change) : {});
 
     const counted = new Set(history?.runs.map(({ recorded }) => `${recorded.runId} ${recorded.endMs}`));
-    const prepared = { history, bystanders: all.filter(({ runId, endMs }) => !counted.has(`${runId} ${endMs}`)) };
+    const prepared = { history, otherRuns: all.filter(({ runId, endMs }) => !counted.has(`${runId} ${endMs}`)) };
     this.prepared.set(key, prepared);
     return prepared;
   }

@@ -1,7 +1,7 @@
 import { runsThatCount } from '../history/counted.js';
-import { estateOf, recordsIn } from '../history/estate.js';
+import { ledgerOf, recordsIn } from '../ledger/ledger.js';
 import { productionWarnings } from '../history/staleness.js';
-import type { Environment, Estate, Origin, Production, Records } from '../model/history.js';
+import type { Environment, Ledger, Origin, Production, Records } from '../model/history.js';
 import { isNonEmpty } from '../model/lists.js';
 import type { Declared } from '../model/parse.js';
 import { nameMatcher } from '../model/paths.js';
@@ -14,10 +14,10 @@ import { type Config, settingsFor } from '../settings/config.js';
 import type { Settings } from '../settings/schema.js';
 import { Baseline } from '../store/baseline.js';
 import type { BaselineStore, Stored, Stores } from '../store/store.js';
-import { baseFor } from './base.js';
-import { usedOf } from './earlier.js';
-import type { Host } from './host.js';
-import type { Target } from './select.js';
+import { baseFor } from '../job/base.js';
+import { usedOf } from '../runs/earlier.js';
+import type { Host } from '../job/host.js';
+import type { Target } from '../job/select.js';
 
 /** The runs that a command prices a DAG on. */
 export interface Chosen {
@@ -39,10 +39,10 @@ export interface Choice {
 
 /** Finds each DAG's records: production's, or else the baseline's, or else Airflow's. A store is read when first needed. */
 export class Histories {
-  /** What the checkout declares of each DAG. It is set before an estate is asked for. */
+  /** What the checkout declares of each DAG. It is set before a ledger is asked for. */
   declared?: Pick<Declared, 'dags' | 'removedDagIds'>;
   private readonly loaded = new Map<keyof Stores, Promise<Stored | undefined>>();
-  private readonly estates = new Map<Environment, Estate>();
+  private readonly ledgers = new Map<Environment, Ledger>();
 
   constructor(
     private readonly stores: Partial<Record<keyof Stores, Pick<BaselineStore, 'load'>>>,
@@ -92,14 +92,14 @@ export class Histories {
     const stored = await this.stored('production');
     if (!stored) return { warnings: [] };
     const { baseline, origin, isMissing } = stored;
-    const estate = await this.estateOf('production');
-    if (isMissing) return { production: { estate, missing: origin }, warnings: [] };
+    const ledger = await this.ledgerOf('production');
+    if (isMissing) return { production: { ledger, missing: origin }, warnings: [] };
 
     const records = recordsIn(baseline, baseline.has(baselineKey) ? baselineKey : dagId, 'production');
     const warnings = records
       ? productionWarnings(records, this.host.nowMs ?? Date.now())
       : [`Production's history has no runs of ${dagId}, so nothing is forecast for production.`];
-    return { production: { records, estate }, origin, warnings };
+    return { production: { records, ledger }, origin, warnings };
   }
 
   /** What `watch` has kept in the history, if it has run on it. */
@@ -115,21 +115,21 @@ export class Histories {
   }
 
   /** The `deadline` and `end-task-id` settings are for the DAGs that dag-id names. Others have only the config file's. */
-  async estateOf(environment: Environment): Promise<Estate> {
+  async ledgerOf(environment: Environment): Promise<Ledger> {
     const { settings, config } = this;
     const stored = await this.stored(environment === 'production' ? 'production' : 'baseline');
-    const known = this.estates.get(environment);
+    const known = this.ledgers.get(environment);
     if (known) return known;
 
     const isNamed = nameMatcher(settings.dagId ?? ['**']);
     const others = { ...settings, deadline: undefined, endTaskId: undefined };
     const rulesOf = (dagId: string): Rules => settingsFor(dagId, isNamed(dagId) ? settings : others, config).rules;
-    const estate = estateOf(stored?.baseline ?? Baseline.EMPTY, environment, rulesOf, {
+    const ledger = ledgerOf(stored?.baseline ?? Baseline.EMPTY, environment, rulesOf, {
       changes: this.declared?.dags,
       removedIds: this.declared?.removedDagIds,
       parallelism: settings.parallelism,
     });
-    this.estates.set(environment, estate);
-    return estate;
+    this.ledgers.set(environment, ledger);
+    return ledger;
   }
 }

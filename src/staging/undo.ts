@@ -2,13 +2,12 @@ import * as z from 'zod';
 import { setPaused } from '../airflow/dags.js';
 import { findRun, markFailed } from '../airflow/runs.js';
 import type { Session } from '../airflow/session.js';
+import type { Undo } from '../job/host.js';
 import { messageOf } from '../model/errors.js';
 import type { Log } from '../model/log.js';
 import { isFinished } from '../model/run.js';
 
-/** An entry with a run id is a run to stop. One without is a DAG to pause again. */
 export const undoSchema = z.array(z.object({ dagId: z.string(), runId: z.string().optional() }));
-export type Undo = z.infer<typeof undoSchema>;
 
 /** About as long as a restart takes. A job should not hold its runner for another hour only to tidy up. */
 const LONGEST_WAIT_SECONDS = 300;

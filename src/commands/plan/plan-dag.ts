@@ -1,22 +1,22 @@
-import { placeOfCause } from '../checkout/places.js';
-import { graphDiffOf } from '../edits/declared/graph-diff.js';
-import { touchedTasksOf } from '../edits/declared/touched.js';
-import type { Break } from '../model/breaks.js';
-import type { BrokenFile, DagChange, Declared } from '../model/parse.js';
-import { nameMatcher } from '../model/paths.js';
-import type { DagResult } from '../model/result.js';
-import { withAlertOf } from '../model/rules.js';
-import { type Evidence, worstCauseOf } from '../model/verdict.js';
-import { planDrawings } from '../report/timeline/verdict.js';
-import { alertWarnings, deadlineWarnings, moveWarnings, newDagWarnings } from '../report/warnings.js';
-import { type Config, isGlob, settingsFor } from '../settings/config.js';
-import type { Settings } from '../settings/schema.js';
-import { evidenceOfCode } from '../verdict/evidence.js';
-import { remediesFor } from '../verdict/remedies.js';
-import { decided } from '../verdict/result.js';
-import type { Chosen } from './histories.js';
-import type { Host } from './host.js';
-import type { Target } from './select.js';
+import { placeOfCause } from '../../checkout/places.js';
+import { graphDiffOf } from '../../edits/declared/graph-diff.js';
+import { touchedTasksOf } from '../../edits/declared/touched.js';
+import type { Break } from '../../model/breaks.js';
+import type { BrokenFile, DagChange, Declared } from '../../model/parse.js';
+import { nameMatcher } from '../../model/paths.js';
+import type { DagResult } from '../../model/result.js';
+import { withAlertOf } from '../../model/rules.js';
+import { type Evidence, worstCauseOf } from '../../model/verdict.js';
+import { planDrawings } from '../../report/timeline/verdict.js';
+import { alertWarnings, deadlineWarnings, moveWarnings, newDagWarnings } from '../../report/warnings.js';
+import { type Config, isGlob, settingsFor } from '../../settings/config.js';
+import type { Settings } from '../../settings/schema.js';
+import { evidenceOfCode } from '../../verdict/evidence.js';
+import { remediesFor } from '../../verdict/remedies.js';
+import { decided } from '../../verdict/result.js';
+import type { Chosen } from '../histories.js';
+import type { Host } from '../../job/host.js';
+import type { Target } from '../../job/select.js';
 
 /** Prices what a change declares of one DAG. */
 export async function planDag(
@@ -51,7 +51,7 @@ export async function planDag(
       ...chosen.warnings,
       ...deadlineWarnings(target.rules, production !== undefined),
       ...alertWarnings(change.head, target.rules),
-      ...(production && !change.base ? newDagWarnings(change.head, production.estate) : []),
+      ...(production && !change.base ? newDagWarnings(change.head, production.ledger) : []),
     ],
   };
 }

@@ -9,12 +9,12 @@ import type { Config } from '../settings/config.js';
 import type { Settings } from '../settings/schema.js';
 import type { Stores } from '../store/store.js';
 import { analyse, analyseEarlier } from '../trace/analysis.js';
-import { connect } from './connect.js';
+import { connect } from '../job/connect.js';
 import { type Chosen, Histories } from './histories.js';
-import type { Host } from './host.js';
-import { runsToShow } from './locate.js';
-import { OptionalAirflow } from './optional-airflow.js';
-import { onlyOne, selectOne, type Target, targetsAmong } from './select.js';
+import type { Host } from '../job/host.js';
+import { runsToShow } from '../runs/locate.js';
+import { OptionalAirflow } from '../runs/optional-airflow.js';
+import { onlyOne, selectOne, type Target, targetsAmong } from '../job/select.js';
 
 interface OnlyHistory {
   target: Target;

@@ -11,7 +11,10 @@ const { profile: MODEL } = runOf(LINE);
 const rounded = (seconds: number) => Number(seconds.toFixed(3));
 
 /** In each ten DAGs, a chain of four by assets, five more by day, and one by the hour. Each thirty share a busy pool. */
-export function estateOf(dags: number, factorOf: (dag: number, task: number, day: number) => number = () => 1) {
+export function largeDeploymentOf(
+  dags: number,
+  factorOf: (dag: number, task: number, day: number) => number = () => 1,
+) {
   const random = seeded(1);
   const plays: Play[] = [];
   const origins = new Map<Play, Play>();

@@ -1,16 +1,16 @@
-import { problemWarning } from '../edits/declared/dbt-change.js';
-import { dbtTasksNamedIn } from '../edits/supposed/models.js';
-import { modelHistoryOf } from '../history/models.js';
-import type { ModelHistory, ModelsIn } from '../model/dbt.js';
-import { LongpoleError } from '../model/errors.js';
-import { chainUpTo, type Estate, type History } from '../model/history.js';
-import { showsDbt } from '../model/inner.js';
-import { someOf } from '../model/wording.js';
-import type { Config } from '../settings/config.js';
-import type { Settings } from '../settings/schema.js';
-import { misfitWarning } from '../verdict/models.js';
-import { readParse } from './declared.js';
-import type { Host } from './host.js';
+import { problemWarning } from '../../edits/declared/dbt-change.js';
+import { dbtTasksNamedIn } from '../../edits/supposed/models.js';
+import { modelHistoryOf } from '../../history/models.js';
+import type { ModelHistory, ModelsIn } from '../../model/dbt.js';
+import { LongpoleError } from '../../model/errors.js';
+import { chainUpTo, type Ledger, type History } from '../../model/history.js';
+import { showsDbt } from '../../model/inner.js';
+import { someOf } from '../../model/wording.js';
+import type { Config } from '../../settings/config.js';
+import type { Settings } from '../../settings/schema.js';
+import { misfitWarning } from '../../verdict/models.js';
+import { readParse } from '../../job/declared.js';
+import type { Host } from '../../job/host.js';
 
 /** A log may be missing now and then. */
 const LOOKED_AT_RUNS = 3;
@@ -30,12 +30,12 @@ export async function knownModels(
   settings: Settings,
   host: Host,
   config: Config,
-  { dagId, history, estate }: { dagId: string; history: History; estate: Estate },
+  { dagId, history, ledger }: { dagId: string; history: History; ledger: Ledger },
   isForSuggestions: boolean,
 ): Promise<KnownModels> {
-  const historyOf = (key: string): History | undefined => (key === history.key ? history : estate.historyOf(key));
+  const historyOf = (key: string): History | undefined => (key === history.key ? history : ledger.historyOf(key));
   const wanted = isForSuggestions
-    ? dbtTasksUpTo(history, estate)
+    ? dbtTasksUpTo(history, ledger)
     : dbtTasksNamedIn(settings).map((name) => {
         const [taskId = '', key = history.key] = name.split(':').reverse();
         return { key, taskId };
@@ -83,9 +83,9 @@ export async function knownModels(
   return known;
 }
 
-function dbtTasksUpTo(history: History, estate: Estate): { key: string; taskId: string }[] {
-  return chainUpTo(history.key, estate).flatMap((key) => {
-    const { runs = [] } = (key === history.key ? history : estate.historyOf(key)) ?? {};
+function dbtTasksUpTo(history: History, ledger: Ledger): { key: string; taskId: string }[] {
+  return chainUpTo(history.key, ledger).flatMap((key) => {
+    const { runs = [] } = (key === history.key ? history : ledger.historyOf(key)) ?? {};
     const tasks = runs
       .slice(-LOOKED_AT_RUNS)
       .flatMap(({ recorded }) => recorded.tasks.filter(({ steps }) => showsDbt(steps)));

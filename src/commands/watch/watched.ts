@@ -1,30 +1,30 @@
 import { max } from 'd3-array';
-import { staleWarnings } from '../history/staleness.js';
-import { LongpoleError, StatusError } from '../model/errors.js';
-import { type Identity, shortId } from '../model/finding-ids.js';
-import { type Estate, profilesOf } from '../model/history.js';
-import { suggest } from '../model/suggest.js';
-import { DAY_MS } from '../model/time.js';
-import { type Memory, nameOf, type WatchResult } from '../model/watch.js';
-import { deadlineWarnings, missingProductionWarning } from '../report/warnings.js';
-import { type Config, isGlob, settingsFor, strayKeys } from '../settings/config.js';
-import type { Settings } from '../settings/schema.js';
-import { Baseline, type StoredMemory } from '../store/baseline.js';
-import { MOST_RUNS } from '../store/retention.js';
-import type { Addition, BaselineStore } from '../store/store.js';
-import type { Now } from '../verdict/watch/deadline-runs.js';
-import type { Absences } from '../verdict/watch/unaccounted.js';
-import { Histories } from './histories.js';
-import type { Host } from './host.js';
-import { readNewRuns } from './recording.js';
-import { targetsAmong } from './select.js';
+import { staleWarnings } from '../../history/staleness.js';
+import { LongpoleError, StatusError } from '../../model/errors.js';
+import { type Identity, shortId } from '../../model/finding-ids.js';
+import { type Ledger, profilesOf } from '../../model/history.js';
+import { suggest } from '../../model/suggest.js';
+import { DAY_MS } from '../../model/time.js';
+import { type Memory, nameOf, type WatchResult } from '../../model/watch.js';
+import { deadlineWarnings, missingProductionWarning } from '../../report/warnings.js';
+import { type Config, isGlob, settingsFor, strayKeys } from '../../settings/config.js';
+import type { Settings } from '../../settings/schema.js';
+import { Baseline, type StoredMemory } from '../../store/baseline.js';
+import { MOST_RUNS } from '../../store/retention.js';
+import type { Addition, BaselineStore } from '../../store/store.js';
+import type { Now } from '../../verdict/watch/deadline-runs.js';
+import type { Absences } from '../../verdict/watch/unaccounted.js';
+import { Histories } from '../histories.js';
+import type { Host } from '../../job/host.js';
+import { readNewRuns } from '../../runs/recording.js';
+import { targetsAmong } from '../../job/select.js';
 
 /** A DAG that has gone is told of if it ran within this many days of the last job, as a weekly one did. */
 const MISSED_DAYS = 8;
 
 /** Production's history with its newest runs, and how the reading of those went. */
 export interface Watched extends Pick<WatchResult, 'recorded' | 'unreadIds' | 'errors' | 'warnings'> {
-  estate: Estate;
+  ledger: Ledger;
   /** Those of the DAGs that are watched. */
   keys: string[];
   idOf: (key: string) => string;
@@ -71,7 +71,7 @@ export async function updatedHistory(
     settings.airflowUrl === undefined ? undefined : await readNewRuns(recording, host, config, stored.baseline);
   const baseline = stored.baseline.with(Baseline.of(read?.addition.runs ?? new Map()));
   const whole = { load: () => Promise.resolve({ ...stored, baseline }) };
-  const estate = await new Histories({ production: whole }, settings, config, host).estateOf('production');
+  const ledger = await new Histories({ production: whole }, settings, config, host).ledgerOf('production');
 
   const dags: { dagId: string; baselineKey: string; error?: string }[] =
     read?.result.dags ?? targetsAmong(baseline.keys(), [], settings, config);
@@ -98,13 +98,13 @@ export async function updatedHistory(
     (memory?.atMs ?? nowMs) - (baseline.all(key).at(-1)?.endMs ?? 0) < MISSED_DAYS * DAY_MS;
   const gone = read && given.dagId === undefined ? baseline.keys().filter(isGone) : [];
   const stalenessOf = (key: string): string[] => {
-    const history = estate.historyOf(key);
+    const history = ledger.historyOf(key);
     return history ? staleWarnings(key, profilesOf(history), nowMs, advice) : [];
   };
-  const hasDeadline = (key: string): boolean => estate.rulesOf(key).deadline !== undefined;
+  const hasDeadline = (key: string): boolean => ledger.rulesOf(key).deadline !== undefined;
   const held = [...ids.keys()].filter(hasDeadline).map((key) => ({ key, staleness: stalenessOf(key) }));
   const ofDeadlines = held.flatMap(({ key, staleness }) => [
-    ...deadlineWarnings(estate.rulesOf(key), true),
+    ...deadlineWarnings(ledger.rulesOf(key), true),
     ...staleness,
   ]);
   // An entry of the config file may be for a DAG whose file does not import, or is gone.
@@ -127,7 +127,7 @@ export async function updatedHistory(
     ...new Set(ofDeadlines),
   ];
   return {
-    estate,
+    ledger,
     keys: [...ids.keys()],
     idOf: (key) => ids.get(key) ?? key,
     nowOf: (key) => {

@@ -9,9 +9,9 @@ import type { ParsedDag } from '../model/parse.js';
 import type { Dag } from '../model/run.js';
 import { duration } from '../model/wording.js';
 import { hasGraph } from './graphs.js';
-import { importErrorOf, isFromOtherCode } from './import-errors.js';
+import { importErrorOf, isFromOtherCode } from '../job/import-errors.js';
 import type { CodeSign, Prover } from './proof.js';
-import { requireDag } from './select.js';
+import { requireDag } from '../job/select.js';
 
 export type Code = { dag: Dag } | { importError: string };
 

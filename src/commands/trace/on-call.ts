@@ -1,17 +1,17 @@
-import type { RunReader } from '../airflow/reader.js';
-import { dagUrl } from '../airflow/urls.js';
-import { asHead, countedFromMsOf } from '../model/deadline-day.js';
-import { LongpoleError } from '../model/errors.js';
-import type { Diagnosis } from '../model/forecast.js';
-import { type History, profilesOf } from '../model/history.js';
-import { isNonEmpty } from '../model/lists.js';
-import { hasOrigin } from '../model/profile.js';
-import type { TraceResult } from '../model/result.js';
-import type { Rules } from '../model/rules.js';
-import { mergedPools, type RunRecord } from '../model/run.js';
-import type { Trace } from '../model/trace.js';
-import { type Leg, outlookOf } from '../replay/outlook.js';
-import { median } from '../statistics/summary.js';
+import type { RunReader } from '../../airflow/reader.js';
+import { dagUrl } from '../../airflow/urls.js';
+import { asHead, countedFromMsOf } from '../../model/deadline-day.js';
+import { LongpoleError } from '../../model/errors.js';
+import type { Diagnosis } from '../../model/forecast.js';
+import { type History, profilesOf } from '../../model/history.js';
+import { isNonEmpty } from '../../model/lists.js';
+import { hasOrigin } from '../../model/profile.js';
+import type { TraceResult } from '../../model/result.js';
+import type { Rules } from '../../model/rules.js';
+import { mergedPools, type RunRecord } from '../../model/run.js';
+import type { Trace } from '../../model/trace.js';
+import { type OpenRun, outlookOf } from '../../replay/outlook.js';
+import { median } from '../../statistics/summary.js';
 import type { EarlierChain } from './earlier-chain.js';
 import { TonightReader } from './tonight.js';
 
@@ -41,13 +41,13 @@ export async function restOf(
 
 /** There is no finish to give for a run that waits for something which is not coming, or cannot be timed. */
 function restAfter(
-  { legs, waits, warnings }: TonightReader,
-  own: Leg | undefined,
+  { openRuns, waits, warnings }: TonightReader,
+  own: OpenRun | undefined,
   rules: Rules,
   clock: { nowMs: number; countedFromMs: number },
 ): Rest {
   const isOpen = warnings.length > 0 || waits.some(({ stuck }) => stuck !== undefined && stuck !== 'overdue');
-  const outlook = own && !isOpen && isNonEmpty(legs) ? outlookOf({ legs, ...clock }, rules) : undefined;
+  const outlook = own && !isOpen && isNonEmpty(openRuns) ? outlookOf({ openRuns, ...clock }, rules) : undefined;
   return { outlook, waits, warnings };
 }
 
@@ -56,7 +56,7 @@ export async function nextRunOf(reader: RunReader, earlier: EarlierChain, rules:
   const { session, dag } = reader;
   const tonight = new TonightReader(session, earlier, true);
   const own = await tonight.add(reader, undefined);
-  const head = own && headOf(own, tonight.legs);
+  const head = own && headOf(own, tonight.openRuns);
   const isComing = (own && hasOrigin(own)) || dag.nextDueMs !== null;
   if (!own || !head || !isComing || dag.isPaused) {
     const why = dag.isPaused
@@ -111,8 +111,8 @@ export async function nextRunOf(reader: RunReader, earlier: EarlierChain, rules:
   };
 }
 
-function headOf(leg: Leg, legs: readonly Leg[]): Leg {
-  const others = legs.filter((other) => other !== leg);
-  const origin = others.find(({ key }) => leg.links.some(({ kind, dagId }) => kind === 'origin' && dagId === key));
-  return origin ? headOf(origin, others) : leg;
+function headOf(openRun: OpenRun, openRuns: readonly OpenRun[]): OpenRun {
+  const others = openRuns.filter((other) => other !== openRun);
+  const origin = others.find(({ key }) => openRun.links.some(({ kind, dagId }) => kind === 'origin' && dagId === key));
+  return origin ? headOf(origin, others) : openRun;
 }

@@ -1,13 +1,13 @@
 import { group, sum } from 'd3-array';
-import type { History } from '../model/history.js';
-import { type InnerStep, showsDbt } from '../model/inner.js';
-import type { ModelPath } from '../model/result.js';
-import type { TaskInstance } from '../model/run.js';
-import { type PathStep, splitOf, type Trace } from '../model/trace.js';
-import { median, toMillisecond } from '../statistics/summary.js';
-import { isNamedForDbt, mayRunDbt } from '../trace/inner/operators.js';
-import { pathThrough } from '../trace/inner/path.js';
-import type { InnerReader } from './inner.js';
+import type { History } from '../../model/history.js';
+import { type InnerStep, showsDbt } from '../../model/inner.js';
+import type { ModelPath } from '../../model/result.js';
+import type { TaskInstance } from '../../model/run.js';
+import { type PathStep, splitOf, type Trace } from '../../model/trace.js';
+import { median, toMillisecond } from '../../statistics/summary.js';
+import { isNamedForDbt, mayRunDbt } from '../../trace/inner/operators.js';
+import { pathThrough } from '../../trace/inner/path.js';
+import type { InnerReader } from '../../runs/inner.js';
 
 /** A trace is asked for while Airflow is in trouble. */
 const MOST_LOGS = 3;
