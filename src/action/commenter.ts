@@ -8,6 +8,7 @@ import { messageOf } from '../model/errors.js';
 import type { Outlook } from '../model/forecast.js';
 import type { Acceptance, CheckResult, Outcome } from '../model/result.js';
 import type { DagRun } from '../model/run.js';
+import type { Warning } from '../model/warning.js';
 import { toMarkdown } from '../report/markdown/layout.js';
 import { checkMarkdown, COMMENT, withFooter } from '../report/markdown/pages.js';
 import { cancelledView, runningView, signatureOf } from '../report/progress.js';
@@ -21,7 +22,7 @@ const FIRST_UPDATE_GAP_MS = 10_000;
 
 /** Decides what the pull request's comment says at each stage of a job. Its failures are only warnings. */
 export class Commenter {
-  readonly warnings = new Set<string>();
+  readonly warnings = new Set<Warning>();
   private comment?: Comment;
   private lastPull?: Pull;
   private readonly stamp = state.running() || `<!-- running ${randomUUID()} -->`;
@@ -120,6 +121,6 @@ export class Commenter {
   }
 
   private note(error: unknown): undefined {
-    this.warnings.add(messageOf(error));
+    this.warnings.add({ kind: 'error', message: messageOf(error) });
   }
 }

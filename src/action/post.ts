@@ -1,8 +1,9 @@
 import { NO_PATIENCE } from '../airflow/retries.js';
-import { connect } from '../job/connect.js';
 import { connectToGitHub } from '../github/client.js';
 import { readEvent } from '../github/event.js';
+import { connect } from '../job/connect.js';
 import { messageOf } from '../model/errors.js';
+import { warningTexts } from '../report/warnings.js';
 import { choreOf, Journal } from '../staging/undo.js';
 import { Commenter } from './commenter.js';
 import { log, readGitHubSettings, readSettings, warn, workspace } from './runner.js';
@@ -19,12 +20,12 @@ export async function post(): Promise<void> {
     const settings = readGitHubSettings();
     const commenter = new Commenter(connectToGitHub(settings.githubToken), readEvent(), settings);
     await commenter.abandon();
-    commenter.warnings.forEach(warn);
+    warningTexts(commenter.warnings).forEach(warn);
   }
 }
 
 /** A cancelled job has little time left, so no outage is waited out. */
 async function restoreAirflow(): Promise<void> {
   const session = await connect(readSettings(), { log, workspace }, NO_PATIENCE);
-  (await new Journal(session, { log }, 0, state.undo()).undo()).forEach(warn);
+  warningTexts(await new Journal(session, { log }, 0, state.undo()).undo()).forEach(warn);
 }

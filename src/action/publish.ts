@@ -11,6 +11,7 @@ import { PLAIN, written } from '../report/phrase.js';
 import { toTerminal } from '../report/terminal/layout.js';
 import { oneLine } from '../report/text.js';
 import type { View } from '../report/view.js';
+import { warningTexts } from '../report/warnings.js';
 import { blocksMerge, type FailOn } from '../verdict/exit-status.js';
 import { log, newTempFile, warn } from './runner.js';
 
@@ -36,7 +37,7 @@ export async function publish(result: CheckResult, failOn: FailOn): Promise<void
 
   // The verdicts go first, so that no number of warnings can crowd them out.
   annotate(result, failOn);
-  result.warnings.forEach(warn);
+  warningTexts(result.warnings).forEach(warn);
 }
 
 export async function publishReport(json: object): Promise<void> {

@@ -6,6 +6,7 @@ import { BASELINE_FILE } from '../github/download.js';
 import type { Event } from '../github/event.js';
 import { upload } from '../github/upload.js';
 import { messageOf, StatusError } from '../model/errors.js';
+import type { Warning } from '../model/warning.js';
 import type { Settings } from '../settings/schema.js';
 import { Baseline } from '../store/baseline.js';
 import { parseBaseline } from '../store/format.js';
@@ -58,10 +59,10 @@ function artifactStore(
   const load = async (isStrict: boolean): Promise<Stored> => {
     const found = await artifacts.find(!isStrict);
     const instead = found.files.length > 0 ? 'an older one is used' : withoutIt;
-    const problem = found.lostNewer
-      ? `The newest baseline artifact of ${branch} has expired or vanished`
-      : found.files.length === 0 && !isSeeding && `${branch} has no baseline artifact yet`;
-    const warnings = problem ? [`${problem}, so ${instead}.`] : [];
+    const isLacking = found.lostNewer || (found.files.length === 0 && !isSeeding);
+    const warnings: Warning[] = isLacking
+      ? [{ kind: 'artifact-lacking', branch, hasVanished: found.lostNewer, instead }]
+      : [];
     const isMissing = found.files.length === 0;
     return { origin, baseline: baselineOf(found), isMissing, hasExpired: isMissing && found.lostNewer, warnings };
   };
@@ -71,7 +72,7 @@ function artifactStore(
       origin,
       isMissing: true,
       baseline: Baseline.EMPTY,
-      warnings: [`${error.message} Until then, ${withoutIt}.`],
+      warnings: [{ kind: 'artifact-unread', why: error.message, instead: withoutIt }],
     };
   };
   return {
@@ -79,7 +80,7 @@ function artifactStore(
     // If the history cannot be read, nothing is uploaded: a newer artifact without it would hide it.
     add: async (addition) => {
       const file = await newTempFile(BASELINE_FILE);
-      let cuts: string[] = [];
+      let cuts: Warning[] = [];
       const write = async (): Promise<void> => {
         const { text, warnings } = await textWith(baselineOf(await artifacts.find()), addition);
         cuts = warnings;
@@ -88,7 +89,7 @@ function artifactStore(
       await write();
       const crowding = await artifacts.makeRoom().catch(messageOf);
       await upload(name, file, { replacing: { prepare: write, spareName } });
-      return crowding ? [...cuts, crowding] : cuts;
+      return crowding ? [...cuts, { kind: 'error', message: crowding }] : cuts;
     },
   };
 }

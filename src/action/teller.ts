@@ -8,6 +8,7 @@ import { hasPersonsLabel } from '../github/labels.js';
 import { labelsOf } from '../github/pulls.js';
 import { messageOf, StatusError } from '../model/errors.js';
 import { shortId } from '../model/finding-ids.js';
+import type { Warning } from '../model/warning.js';
 import { isStep, mergesOf, pullNumbersOf, type WatchFinding, type WatchResult } from '../model/watch.js';
 import { toMarkdown } from '../report/markdown/layout.js';
 import { COMMENT, fittedMarkdown, withFooter } from '../report/markdown/pages.js';
@@ -34,7 +35,7 @@ interface Thread {
  * that nothing is repeated when the history is lost, and what a failed job left out is said by the next. Its failures are only warnings.
  */
 export class Teller implements Audience {
-  readonly warnings = new Set<string>();
+  readonly warnings = new Set<Warning>();
   private readonly key: string;
   private readonly threads = new Map<number, Thread>();
   private readonly issue: Issue;
@@ -55,7 +56,7 @@ export class Teller implements Audience {
     const acceptedIds = new Set<string>();
     const numbers = pullsToTell(findings);
     if (numbers.length > MOST_PULLS)
-      this.warnings.add(`Only ${MOST_PULLS} of ${numbers.length} pull requests were told.`);
+      this.warnings.add({ kind: 'too-many-pulls', told: MOST_PULLS, count: numbers.length });
     for (const number of numbers.slice(0, MOST_PULLS)) {
       try {
         const steps = findings.filter((own) => own.kind === 'slower' && pullNumbersOf(mergesOf(own)).includes(number));
@@ -178,7 +179,7 @@ export class Teller implements Audience {
   }
 
   private note(error: unknown): void {
-    this.warnings.add(messageOf(error));
+    this.warnings.add({ kind: 'error', message: messageOf(error) });
   }
 }
 

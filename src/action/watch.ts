@@ -9,6 +9,7 @@ import { fittedMarkdown, SUMMARY } from '../report/markdown/pages.js';
 import { link, say, written } from '../report/phrase.js';
 import { oneLine } from '../report/text.js';
 import { paragraph, type View, viewOf } from '../report/view.js';
+import { warningTexts } from '../report/warnings.js';
 import { chatMessage } from '../report/watch/notices.js';
 import { headlineOf } from '../report/watch/sentences.js';
 import { watchView } from '../report/watch/summary.js';
@@ -56,6 +57,6 @@ export async function watchMain(github: GitHub, event: Event, signal: AbortSigna
   for (const alarm of alarmsIn(result).slice(0, MOST_ANNOTATIONS))
     level(oneLine(written(headlineOf(alarm))), { title: 'Longpole' });
   if (result.missingHistory === 'lost') warn(written(missingHistorySentence(result) || []));
-  warnings.forEach(warn);
+  warningTexts(warnings).forEach(warn);
   return watchStatusOf(result, settings.failOn);
 }

@@ -2,13 +2,14 @@ import { Duration } from 'luxon';
 import * as z from 'zod';
 import type { Setup } from '../model/profile.js';
 import type { Dag } from '../model/run.js';
-import { type AssetCondition, isCron } from '../model/schedule.js';
+import type { AssetCondition } from '../model/schedule.js';
 import { isErrorOf, listImportErrors, LISTING_FRESH_MS } from './import-errors.js';
 import { readWhole } from './paging.js';
 import { tolerate } from './replies.js';
 import { withoutDetail } from './retries.js';
-import { dagSchema, maybe } from './schemas.js';
+import { dagSchema, date, maybe } from './schemas.js';
 import type { Session } from './session.js';
+import { timetableOf } from './timetables.js';
 
 const dag = dagSchema.transform((row): Dag => ({
   dagId: row.dag_id,
@@ -18,6 +19,8 @@ const dag = dagSchema.transform((row): Dag => ({
   file: row.relative_fileloc ?? row.fileloc ?? '',
   fileToken: row.file_token ?? '',
   tags: row.tags?.map((tag) => tag.name) ?? [],
+  owners: row.owners ?? [],
+  timetable: timetableOf(row),
   bundleVersion: row.bundle_version,
   parsedMs: row.last_parsed_time,
   parseSeconds: row.last_parse_duration,
@@ -86,8 +89,10 @@ const DETAILS_FRESH_MS = 10_000;
 export interface DagDetails {
   runTimeoutSeconds: number | null;
   catchesUp: boolean;
-  /** Null for any other kind of schedule. */
-  cron: Setup['cron'];
+  timetable: Setup['timetable'];
+  /** That of its start date, or else Airflow's own. A cron line may have another. */
+  zone: string;
+  endMs: number | null;
   /** By the assets' URIs. */
   assets?: AssetCondition;
 }
@@ -106,26 +111,26 @@ const conditionSchema: z.ZodType<AssetCondition> = z.lazy(() =>
     z.object({ any: z.array(conditionSchema) }),
   ]),
 );
-const anyText = maybe(z.string()).catch(null);
 const anyCondition = conditionSchema.optional().catch(undefined);
-const detailsSchema = z
-  .object({
+const detailsSchema = dagSchema
+  .partial({ dag_id: true })
+  .extend({
     dag_run_timeout: maybe(durationSeconds),
     catchup: maybe(z.boolean()),
-    timezone: anyText,
-    timetable_summary: anyText,
-    schedule_interval: maybe(z.object({ value: anyText })).catch(null),
+    timezone: maybe(z.string()).catch(null),
+    end_date: date.catch(null),
     asset_expression: anyCondition,
     dataset_expression: anyCondition,
   })
   .transform((row): DagDetails => {
-    const expression = row.timetable_summary ?? row.schedule_interval?.value ?? '';
     // Older versions print the zone as Python does.
     const zone = /'(.*)'/.exec(row.timezone ?? '')?.[1] ?? row.timezone ?? 'UTC';
     return {
       runTimeoutSeconds: row.dag_run_timeout,
       catchesUp: row.catchup === true,
-      cron: isCron(expression, zone) ? { expression, zone } : null,
+      timetable: timetableOf(row),
+      zone,
+      endMs: row.end_date,
       assets: row.asset_expression ?? row.dataset_expression,
     };
   });
@@ -135,23 +140,4 @@ export function readDetails(session: Session, dagId: string): Promise<DagDetails
   const read = (): Promise<DagDetails | undefined> =>
     session.get(detailsSchema, session.path('dags', dagId, 'details'), {}, 'detail').catch(withoutDetail());
   return session.shared(`details ${dagId}`, read, DETAILS_FRESH_MS);
-}
-
-export async function readSetup(session: Session, { dagId, file: path, maxActiveRuns }: Dag): Promise<Setup> {
-  const [details, parallelism] = await Promise.all([
-    readDetails(session, dagId),
-    session.shared('parallelism', () => readParallelism(session)),
-  ]);
-  // Airflow 2 gives the server's whole path, which is no business of a baseline.
-  const file = path.startsWith('/') ? (/\/dags\/(.*)/.exec(path)?.[1] ?? path.slice(path.lastIndexOf('/') + 1)) : path;
-  return { file, cron: details?.cron ?? null, maxActiveRuns, parallelism, sharesMaxActiveTasks: session.major === 2 };
-}
-
-/** Airflow shows it only with `expose_config`. A 0 is no limit. */
-async function readParallelism(session: Session): Promise<number | null> {
-  const option = z.object({ value: z.coerce.number().int().positive() });
-  const schema = z.object({ sections: z.array(z.object({ options: z.array(option) })) });
-  const path = session.path('config', 'section', 'core', 'option', 'parallelism');
-  const reply = await session.get(schema, path, {}, 'once').catch(withoutDetail());
-  return reply?.sections[0]?.options[0]?.value ?? null;
 }

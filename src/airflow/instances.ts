@@ -129,21 +129,25 @@ async function readBatched(
   return { rows: [...found.values()], missing: Math.max(0, total - found.size) };
 }
 
-/** How many runs of this size `readInstancesTogether` should be given. */
-export function runsInABatch(session: Session, instancesInARun: number): number {
-  return hasPlainBatch(session) ? 1 : Math.max(1, Math.floor(BATCH_SIZE / Math.max(1, instancesInARun)));
+/** The most instances that `readInstancesTogether` should be asked for. */
+export function mostInABatch(session: Session): number {
+  return hasPlainBatch(session) ? 0 : BATCH_SIZE;
 }
 
-/** The instances of several runs of one DAG, by run. It is empty unless they all came, and the runs must then be read singly. */
+/** The instances of several runs, of any DAGs. Undefined unless they all came, and the runs must then be read singly. */
 export async function readInstancesTogether(
   session: Session,
   runs: readonly DagRun[],
-): Promise<Map<string, TaskInstance[]>> {
-  const [first] = runs;
-  if (!first) return new Map();
-  const filter = { dag_ids: [first.dagId], dag_run_ids: runs.map(({ runId }) => runId) };
+): Promise<Map<string, Map<string, TaskInstance[]>> | undefined> {
+  const distinct = (key: 'dagId' | 'runId'): string[] => [...new Set(runs.map((run) => run[key]))];
+  const filter = { dag_ids: distinct('dagId'), dag_run_ids: distinct('runId') };
   const result = await readAll(session, batch(session, filter, 'detail')).catch(withoutDetail());
-  return group(result?.missing === 0 ? inOrder(session, result.rows) : [], ({ runId }) => runId);
+  if (result?.missing !== 0) return undefined;
+  return group(
+    inOrder(session, result.rows),
+    ({ dagId }) => dagId,
+    ({ runId }) => runId,
+  );
 }
 
 export function instancePath(
@@ -163,16 +167,20 @@ export function mapSegment({ mapIndex }: InstanceId): number[] {
   return mapIndex < 0 ? [] : [mapIndex];
 }
 
-/** Undefined if they cannot be read, as before Airflow 2.10, which kept none. */
-export async function readEarlierTries(session: Session, instance: TaskInstance): Promise<Try[] | undefined> {
-  if (session.isBefore(2, 10)) return undefined;
+/** Oldest first. Empty before Airflow 2.10, which kept none. */
+export async function readEarlierTries(session: Session, instance: TaskInstance): Promise<Try[]> {
+  if (session.isBefore(2, 10)) return [];
   const path = instancePath(session, instance, ...mapSegment(instance), 'tries');
   const schema = z.object({ task_instances: z.array(trySchema) });
-  const reply = await session.get(schema, path, regionOf(instance), 'detail').catch(withoutDetail());
-  const earlier = reply?.task_instances.map(toTry).filter((attempt) => attempt.tryNumber < instance.tryNumber);
+  const reply = await session.get(schema, path, regionOf(instance), 'detail');
+  // On Airflow 2, a task that was cleared keeps its number until it goes again.
+  const isEarlier = ({ state, tryNumber, maxTries }: Try): boolean =>
+    tryNumber < instance.tryNumber || maxTries < instance.maxTries || (instance.state === null && state !== null);
+  const earlier = reply.task_instances.map(toTry).filter(isEarlier);
   // The list can hold a try twice, once without its dates.
-  earlier?.sort((a, b) => Number(a.startMs !== null) - Number(b.startMs !== null));
-  return earlier && [...new Map(earlier.map((attempt) => [attempt.tryNumber, attempt])).values()];
+  earlier.sort((a, b) => Number(a.startMs !== null) - Number(b.startMs !== null));
+  const distinct = new Map(earlier.map((attempt) => [attempt.tryNumber, attempt]));
+  return [...distinct.values()].sort((a, b) => a.tryNumber - b.tryNumber);
 }
 
 export interface Search {

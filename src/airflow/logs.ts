@@ -39,7 +39,7 @@ export async function readLog(session: Session, instance: Logged, need: Need = '
   for (let page = 0; page < MOST_PAGES && mostBytes > 0; page++) {
     const asked = session.call(logSchema, () => ({ method: 'GET', path, query: { ...query, token }, mostBytes }), need);
     const { content = [], continuation_token: next } =
-      (await (token ? asked : asked.catch(tolerate(400, 403, 404)))) ?? {};
+      (await (token ? asked : asked.catch(tolerate(400, 404, ...(need === 'once' ? [] : [403]))))) ?? {};
     const known = lines.length;
     if (typeof content === 'string') addLines(lines, unquoted(content));
     else for (const entry of content) addEntry(lines, entry);

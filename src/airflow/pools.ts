@@ -1,15 +1,15 @@
 import * as z from 'zod';
 import { messageOf } from '../model/errors.js';
-import type { Limits } from '../model/run.js';
-import { someOf } from '../model/wording.js';
+import type { Limits, PoolLimits } from '../model/run.js';
+import type { Warning } from '../model/warning.js';
 import { readWhole } from './paging.js';
 import { tolerate } from './replies.js';
-import { isBadAnswer } from './retries.js';
+import { isBadAnswer, withoutDetail } from './retries.js';
 import { maybe } from './schemas.js';
 import type { Session } from './session.js';
 
 export interface Pools extends Omit<Limits, 'maxActiveTasks'> {
-  warnings: string[];
+  warnings: Warning[];
 }
 
 const poolSchema = z.object({ name: z.string(), slots: z.number(), include_deferred: maybe(z.boolean()) });
@@ -29,7 +29,7 @@ export async function readPools(session: Session, names: Iterable<string>): Prom
   }
   const unread = wanted.filter((_, index) => found[index]?.unread !== undefined);
   const why = found.find((own) => own.unread !== undefined)?.unread;
-  const warning = `The size of the pool ${someOf(unread)} could not be read, so it counts as having no limit. ${why}`;
+  const warning: Warning = { kind: 'pools-unread', pools: unread, why };
   return { poolSlots, deferredPools, warnings: unread.length > 0 ? [warning] : [] };
 }
 
@@ -43,6 +43,19 @@ async function readPool(session: Session, name: string): Promise<{ pool?: Pool; 
     if (!isBadAnswer(error)) throw error;
     return { unread: messageOf(error) };
   }
+}
+
+/** Undefined if Airflow does not list them. */
+export async function readAllPools(session: Session): Promise<PoolLimits | undefined> {
+  const all = await listPools(session).catch(withoutDetail());
+  for (const pool of all ?? []) void session.shared(`pool ${pool.name}`, () => Promise.resolve({ pool }));
+  const limited = all?.filter(({ slots }) => slots >= 0);
+  return (
+    limited && {
+      poolSlots: new Map(limited.map(({ name, slots }) => [name, slots])),
+      deferredPools: limited.filter((pool) => pool.include_deferred).map(({ name }) => name),
+    }
+  );
 }
 
 function listPools(session: Session): Promise<Pool[]> {

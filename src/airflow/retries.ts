@@ -134,6 +134,11 @@ export function isBadAnswer(error: unknown): error is LongpoleError {
   return error instanceof LongpoleError && !(error instanceof OutageError);
 }
 
+/** Whether a later job may get what this one did not. */
+export function mayPass(error: unknown): boolean {
+  return error instanceof TransientError || error instanceof OutageError;
+}
+
 /** For `.catch` on the read of a detail: gives undefined, and tells `warn` why. */
 export function withoutDetail(warn?: (why: string) => void): (error: unknown) => undefined {
   return (error) => {

@@ -1,7 +1,7 @@
 import { greatest } from 'd3-array';
 import { type LongpoleError, messageOf } from '../model/errors.js';
 import { kindOfRun } from '../model/run-ids.js';
-import { type DagRun, isFinished } from '../model/run.js';
+import type { DagRun } from '../model/run.js';
 import { isBadAnswer, withoutDetail } from './retries.js';
 import { listRuns, readRunAt } from './runs.js';
 import type { Session } from './session.js';
@@ -15,6 +15,7 @@ export interface Search {
   passOver?: (why: string) => void;
 }
 
+export const GOING = ['queued', 'running'];
 const FIRST_PAGE = 100;
 /** A shared staging server's newest runs may all be those of pull requests. */
 const MOST_RUNS_SEARCHED = 1000;
@@ -56,13 +57,15 @@ export class RunList {
     return ordinary.length > 0 ? ordinary : newest;
   }
 
-  /** Every run that ended at a moment or after it, up to a run each two minutes for two weeks. */
-  async endedSince(endedFromMs: number): Promise<DagRun[]> {
+  /** Every run that ended at a moment or after it, up to a run each two minutes for two weeks, and every run that is going. */
+  async since(endedFromMs: number): Promise<{ runs: DagRun[]; isCut: boolean }> {
     const page = await this.firstPage();
-    const isWhole =
-      page && (page.length < FIRST_PAGE || page.some(({ endMs }) => endMs !== null && endMs < endedFromMs));
-    const runs = isWhole ? page : await listRuns(this.session, this.dagId, { endedFromMs }, MOST_IN_A_WINDOW);
-    return runs.filter((run) => isFinished(run) && (run.endMs ?? 0) >= endedFromMs);
+    const isWanted = ({ endMs }: DagRun): boolean => (endMs ?? Infinity) >= endedFromMs;
+    if (page && page.length < FIRST_PAGE) return { runs: page.filter(isWanted), isCut: false };
+    // Those that are going come first, so that one which ends meanwhile is in the second list.
+    const going = await listRuns(this.session, this.dagId, { states: GOING }, MOST_RUNS_SEARCHED);
+    const ended = await listRuns(this.session, this.dagId, { endedFromMs }, MOST_IN_A_WINDOW);
+    return { runs: [...going, ...ended], isCut: ended.length >= MOST_IN_A_WINDOW };
   }
 
   /** The last hundred to start, in any state. It costs no request beyond the first page. */
@@ -71,7 +74,7 @@ export class RunList {
   }
 
   async newestGoing(isWanted: Search['isWanted'] = () => true): Promise<DagRun | undefined> {
-    const states = ['queued', 'running'];
+    const states = GOING;
     const runs = (await this.firstPage()) ?? (await listRuns(this.session, this.dagId, { states, need: 'detail' }));
     const going = runs.filter((run) => states.includes(run.state) && isWanted(run));
     return greatest(going, (run) => run.startMs ?? 0);

@@ -1,11 +1,11 @@
 import { createHash } from 'node:crypto';
 import * as z from 'zod';
-import { COMMIT_ID } from '../model/git.js';
 import { LongpoleError } from '../model/errors.js';
+import { COMMIT_ID } from '../model/git.js';
 import { commitInRunId } from '../model/run-ids.js';
 import type { DagRun } from '../model/run.js';
 import type { Request } from './http.js';
-import { readWhole } from './paging.js';
+import { readAll, readWhole } from './paging.js';
 import { tolerate } from './replies.js';
 import type { Need } from './retries.js';
 import { iso, runSchema } from './schemas.js';
@@ -15,14 +15,16 @@ import { runUrl } from './urls.js';
 /** Enough to tell one conf from another, and too little to confirm a guess at a secret in it. */
 const CONF_HASH_LENGTH = 4;
 const NOTE_LENGTH = 1000;
+/** The batch endpoint is not held to 100 rows. */
+const RUNS_IN_A_BATCH = 500;
 
 function hashOf(conf: unknown): string | null {
+  if (conf === null || (typeof conf === 'object' && Object.keys(conf ?? {}).length === 0)) return null;
   const sorted = (_: string, value: unknown): unknown =>
     value && typeof value === 'object' && !Array.isArray(value)
       ? Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1)))
       : value;
-  const text = JSON.stringify(conf ?? {}, sorted);
-  return text === '{}' ? null : createHash('sha256').update(text).digest('hex').slice(0, CONF_HASH_LENGTH);
+  return createHash('sha256').update(JSON.stringify(conf, sorted)).digest('hex').slice(0, CONF_HASH_LENGTH);
 }
 
 type Row = z.infer<typeof runSchema>;
@@ -102,6 +104,33 @@ export async function listRuns(session: Session, dagId: string, filter: RunFilte
   };
   const rows = await readWhole(session, session.path('dags', dagId, 'dagRuns'), queryOf(session, filter), listing);
   return rows.map((own) => runOf(session, own)).sort((a, b) => (b.endMs ?? 0) - (a.endMs ?? 0));
+}
+
+/** The runs of many DAGs in a few requests, in no order. */
+export async function listRunsOfAll(
+  session: Session,
+  dagIds: readonly string[],
+  { states, endedFromMs, endedByMs }: RunFilter,
+): Promise<DagRun[]> {
+  const filter = {
+    dag_ids: dagIds,
+    states,
+    end_date_gte: iso(endedFromMs),
+    end_date_lte: iso(endedByMs),
+    order_by: 'id',
+  };
+  const path = session.path('dags', '~', 'dagRuns', 'list');
+  const { rows, missing } = await readAll(session, {
+    key: 'dag_runs',
+    row: runSchema,
+    idOf: (row: Row) => JSON.stringify([row.dag_id, row.dag_run_id]),
+    pageSize: RUNS_IN_A_BATCH,
+    need: 'detail',
+    request: (offset, limit) => ({ method: 'POST', path, body: { ...filter, page_offset: offset, page_limit: limit } }),
+  });
+  if (missing > 0)
+    throw new LongpoleError(`${missing} rows are missing from Airflow's reply to POST ${path}. Try again.`);
+  return rows.map((row) => runOf(session, row));
 }
 
 /** The run at one place in a list, or undefined past its end. */

@@ -20,6 +20,11 @@ export const dagSchema = z.object({
   relative_fileloc: text,
   file_token: text,
   tags: maybe(z.array(z.object({ name: z.string() }))),
+  owners: maybe(z.array(z.string())).catch(null),
+  timetable_summary: text.catch(null),
+  schedule_interval: maybe(
+    z.object({ value: text, days: z.number().optional(), seconds: z.number().optional() }),
+  ).catch(null),
   bundle_version: text,
   last_parsed_time: date,
   last_parse_duration: maybe(z.number()),

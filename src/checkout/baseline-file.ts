@@ -1,23 +1,30 @@
 import { access, chmod, constants, mkdir, realpath, rename, rm, stat, writeFile } from 'node:fs/promises';
 import { dirname, resolve } from 'node:path';
 import { lock } from 'proper-lockfile';
+import { CAPS } from '../model/caps.js';
+import { LongpoleError } from '../model/errors.js';
+import type { Warning } from '../model/warning.js';
 import { Baseline } from '../store/baseline.js';
 import { parseBaseline, serializeBaseline } from '../store/format.js';
 import { textWith } from '../store/size-cap.js';
 import type { Addition, BaselineStore, Stored } from '../store/store.js';
-import { CAPS } from '../model/caps.js';
-import { LongpoleError } from '../model/errors.js';
 import { readText } from './files.js';
 
 export function fileStore(name: string, workspace: string, quotesLogs: boolean): BaselineStore {
   const path = resolve(workspace, name);
+  // A job reads the file again before it writes, and as a rule finds the same text.
+  let last: { text: string; baseline: Baseline } | undefined;
+  const parsed = (text: string): Baseline => {
+    if (last?.text !== text) last = { text, baseline: parseBaseline(text, name, quotesLogs) };
+    return last.baseline;
+  };
   const load = async (): Promise<Stored> => {
     const text = await readText(path, 'baseline', CAPS.baselineBytes);
-    const warnings = text === undefined ? [`The baseline file ${name} does not exist yet.`] : [];
+    const warnings: Warning[] = text === undefined ? [{ kind: 'file-lacking', name }] : [];
     return {
       origin: { source: 'file', name },
       isMissing: text === undefined,
-      baseline: text === undefined ? Baseline.EMPTY : parseBaseline(text, name, quotesLogs),
+      baseline: text === undefined ? Baseline.EMPTY : parsed(text),
       warnings,
     };
   };
@@ -35,7 +42,7 @@ export function fileStore(name: string, workspace: string, quotesLogs: boolean):
     await access(dirname(target), constants.W_OK);
     serializeBaseline((await load()).baseline);
   };
-  const add = async (target: string, addition: Addition): Promise<string[]> => {
+  const add = async (target: string, addition: Addition): Promise<Warning[]> => {
     const { text, warnings } = await textWith((await load()).baseline, addition);
     await replace(target, text);
     return warnings;

@@ -138,8 +138,7 @@ export const watchCommand: Command = async (settings, host, screen) => {
     throw new LongpoleError('watch needs an Airflow or a history. Set airflow-url, production-file, or both.');
   const store = file === undefined ? memoryStore('Airflow') : fileStore(file, host.workspace, settings.quoteLog);
   const result = await watch(settings, host, store);
-  if (file === undefined)
-    result.warnings.push('Nothing was kept, so every finding will be new again. Set production-file.');
+  if (file === undefined) result.warnings.push({ kind: 'nothing-kept' });
   result.errors.forEach(printError);
   show(settings, screen, () => watchView(result), {
     json: () => watchJson(result),

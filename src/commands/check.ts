@@ -1,25 +1,25 @@
-import type { Break } from '../model/breaks.js';
-import { messageOf } from '../model/errors.js';
-import type { Profile } from '../model/profile.js';
-import type { CheckResult, DagResult } from '../model/result.js';
-import type { DagRun } from '../model/run.js';
-import { unclaimedWarning } from '../report/warnings.js';
-import { withNote } from '../staging/annotate.js';
-import { breaksOf, resultsOfBreaks } from './plan/breaks.js';
-import { DagCheck } from './check/check-dag.js';
 import { connect } from '../job/connect.js';
-import { outlookAtStart } from '../runs/earlier.js';
-import { Histories } from './histories.js';
 import type { Host } from '../job/host.js';
-import { resultsOfUnread } from './plan/plan-dag.js';
-import { recordableRuns } from '../runs/record-dag.js';
-import { Sampling } from '../runs/sampling.js';
 import { liveKeysFinder, type Target } from '../job/select.js';
 import { select } from '../job/selection.js';
+import type { Break } from '../model/breaks.js';
+import { messageOf } from '../model/errors.js';
+import type { DagFacts } from '../model/facts.js';
+import type { CheckResult, DagResult } from '../model/result.js';
+import type { DagRun } from '../model/run.js';
+import { outlookAtStart } from '../runs/earlier.js';
+import { recordableRuns } from '../runs/record-dag.js';
+import { Sampling } from '../runs/sampling.js';
 import { loadConfig, settingsFor } from '../settings/config.js';
 import type { Settings } from '../settings/schema.js';
+import { withNote } from '../staging/annotate.js';
+import { factsOf } from '../store/inferred.js';
 import type { Stores } from '../store/store.js';
 import { decided, resultOf } from '../verdict/result.js';
+import { DagCheck } from './check/check-dag.js';
+import { Histories } from './histories.js';
+import { breaksOf, resultsOfBreaks } from './plan/breaks.js';
+import { resultsOfUnread } from './plan/plan-dag.js';
 
 /** Judges runs of the change. With `records`, those that are fit for it join the baseline. */
 export async function check(settings: Settings, host: Host, stores: Stores, records = false): Promise<CheckResult> {
@@ -40,12 +40,12 @@ export async function check(settings: Settings, host: Host, stores: Stores, reco
     host.onRunStarted?.(run, outlookAtStart(run, targets, stored));
   const sampling = await Sampling.open(session, settings, { ...host, onRunStarted });
 
-  const recordable = new Map<string, Profile[]>();
+  const recordable = new Map<string, DagFacts>();
   const results = await sampling.forEachDag<DagResult>(targets.filter(isRun), {
     sample: async (sampler) => {
       const judged = await new DagCheck({ settings, host, sampling, histories, breaks, startedMs }, sampler).run();
       const runs = records ? await recordableRuns(sampler, sampling, judged.proof) : [];
-      if (runs.length > 0) recordable.set(sampler.target.baselineKey, runs);
+      if (runs.length > 0) recordable.set(sampler.target.baselineKey, factsOf(runs));
       const result = { ...judged, isRecorded: runs.length > 0 };
       return settings.note ? withNote(session, result) : result;
     },
@@ -62,14 +62,15 @@ export async function check(settings: Settings, host: Host, stores: Stores, reco
   // Without changed-only, the DAGs to run were named, and no reading chose them.
   if (parsed && settings.changedOnly) results.push(...resultsOfUnread(parsed, settings, config, false));
 
-  if (unclaimed.length > 0) warnings.unshift(unclaimedWarning(unclaimed, settings.python !== undefined));
+  if (unclaimed.length > 0)
+    warnings.unshift({ kind: 'unclaimed', files: unclaimed, wasParsed: settings.python !== undefined });
   if (!(records && stored?.origin.source === 'file')) warnings.push(...(stored?.warnings ?? []));
   warnings.push(...ofProduction);
   try {
-    const addition = { runs: recordable, findLiveKeys: liveKeysFinder(session, settings, config) };
+    const addition = { facts: recordable, findLiveKeys: liveKeysFinder(session, settings, config) };
     if (recordable.size > 0 && stores.baseline) warnings.push(...(await stores.baseline.add(addition)));
   } catch (error) {
-    warnings.push(`This run was not added to the baseline. ${messageOf(error)}`);
+    warnings.push({ kind: 'not-stored', why: messageOf(error) });
     for (const result of results) result.isRecorded = false;
   }
   return resultOf(

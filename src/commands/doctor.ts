@@ -2,15 +2,15 @@ import { listDags } from '../airflow/dags.js';
 import { likelyDagsFolder } from '../checkout/dag-folders.js';
 import { hasFolder } from '../checkout/parser.js';
 import { readingOf } from '../edits/declared/reading.js';
-import { recordsIn } from '../ledger/ledger.js';
 import { unparsedTasks } from '../history/unparsed.js';
-import { messageOf } from '../model/errors.js';
-import type { Parse } from '../model/parse.js';
-import type { DoctorResult, Problem } from '../model/reading.js';
-import { plural, someOf } from '../model/wording.js';
 import { connect } from '../job/connect.js';
 import { readParse } from '../job/declared.js';
 import type { Host } from '../job/host.js';
+import { recordsIn } from '../ledger/ledger.js';
+import { messageOf } from '../model/errors.js';
+import type { Parse } from '../model/parse.js';
+import type { DoctorResult, Problem } from '../model/reading.js';
+import { plural } from '../model/wording.js';
 import { type Config, loadConfig, settingsFor, strayKeys } from '../settings/config.js';
 import type { Settings } from '../settings/schema.js';
 import type { BaselineStore, Stores } from '../store/store.js';
@@ -45,7 +45,7 @@ async function tryAirflow(result: DoctorResult, dagIds: string[], settings: Sett
   const listed = (await listDags(await connect(settings, host))).map(({ dagId }) => dagId);
   const lacking = listed.filter((id) => !dagIds.includes(id));
   result.findings.push(`Airflow answers, and has ${listed.length - lacking.length} of these DAGs.`);
-  if (lacking.length > 0) result.warnings.push(`Airflow also has ${someOf(lacking)}, which no file here gave.`);
+  if (lacking.length > 0) result.warnings.push({ kind: 'only-in-airflow', dagIds: lacking });
 }
 
 async function tryHistory(

@@ -1,7 +1,12 @@
 import { runsThatCount } from '../history/counted.js';
-import { ledgerOf, recordsIn } from '../ledger/ledger.js';
 import { productionWarnings } from '../history/staleness.js';
-import type { Environment, Ledger, Origin, Production, Records } from '../model/history.js';
+import { baseFor } from '../job/base.js';
+import type { Host } from '../job/host.js';
+import type { Target } from '../job/select.js';
+import { ledgerOf, recordsIn } from '../ledger/ledger.js';
+import type { DagFacts } from '../model/facts.js';
+import type { Environment, Origin, Production, Records } from '../model/history.js';
+import type { Ledger } from '../model/ledger.js';
 import { isNonEmpty } from '../model/lists.js';
 import type { Declared } from '../model/parse.js';
 import { nameMatcher } from '../model/paths.js';
@@ -9,15 +14,14 @@ import type { Profile } from '../model/profile.js';
 import type { BaselineUsed } from '../model/result.js';
 import type { Rules } from '../model/rules.js';
 import type { PoolLimits } from '../model/run.js';
+import type { Warning } from '../model/warning.js';
 import type { Memory } from '../model/watch.js';
-import { type Config, settingsFor } from '../settings/config.js';
+import { usedOf } from '../runs/earlier.js';
+import { type Config, isGlob, settingsFor } from '../settings/config.js';
 import type { Settings } from '../settings/schema.js';
 import { Baseline } from '../store/baseline.js';
+import { factsOf } from '../store/inferred.js';
 import type { BaselineStore, Stored, Stores } from '../store/store.js';
-import { baseFor } from '../job/base.js';
-import { usedOf } from '../runs/earlier.js';
-import type { Host } from '../job/host.js';
-import type { Target } from '../job/select.js';
 
 /** The runs that a command prices a DAG on. */
 export interface Chosen {
@@ -25,7 +29,7 @@ export interface Chosen {
   found?: { records: Records; used: BaselineUsed };
   /** Absent if production's history was not asked for. */
   production?: Production;
-  warnings: string[];
+  warnings: Warning[];
 }
 
 export interface Choice {
@@ -34,7 +38,7 @@ export interface Choice {
   /** Which stored runs may serve. */
   isEarlier?: (run: Profile) => boolean;
   /** Reads runs from Airflow, if no store has any. */
-  fetch: () => Promise<{ profiles: Profile[]; warnings: string[] }>;
+  fetch: () => Promise<{ profiles: Profile[]; warnings: Warning[] }>;
 }
 
 /** Finds each DAG's records: production's, or else the baseline's, or else Airflow's. A store is read when first needed. */
@@ -42,6 +46,8 @@ export class Histories {
   /** What the checkout declares of each DAG. It is set before a ledger is asked for. */
   declared?: Pick<Declared, 'dags' | 'removedDagIds'>;
   private readonly loaded = new Map<keyof Stores, Promise<Stored | undefined>>();
+  private readonly fetched = new Map<string, DagFacts>();
+  private production?: Baseline;
   private readonly ledgers = new Map<Environment, Ledger>();
 
   constructor(
@@ -58,7 +64,7 @@ export class Histories {
   }
 
   /** What there is to say of production's store. That a file is missing, the verdict says. */
-  async productionWarnings(): Promise<string[]> {
+  async productionWarnings(): Promise<Warning[]> {
     const stored = await this.stored('production');
     return !stored || (stored.isMissing && stored.origin.source === 'file') ? [] : stored.warnings;
   }
@@ -75,6 +81,7 @@ export class Histories {
     const kept = stored?.baseline.get(target.baselineKey)?.filter(isEarlier) ?? [];
     const fetched = kept.length > 0 ? undefined : await fetch();
     warnings.push(...(fetched?.warnings ?? []));
+    if (fetched?.profiles.length) this.fetched.set(target.baselineKey, factsOf(fetched.profiles));
     const { runs } = await baseFor(commit, fetched?.profiles ?? kept, this.host.lineage);
     if (!isNonEmpty(runs)) return { production, warnings };
 
@@ -88,43 +95,42 @@ export class Histories {
   async productionOf({
     dagId,
     baselineKey,
-  }: Target): Promise<{ production?: Production; origin?: Origin; warnings: string[] }> {
+  }: Target): Promise<{ production?: Production; origin?: Origin; warnings: Warning[] }> {
     const stored = await this.stored('production');
     if (!stored) return { warnings: [] };
-    const { baseline, origin, isMissing } = stored;
+    const { origin, isMissing } = stored;
+    const baseline = await this.baselineOf('production');
     const ledger = await this.ledgerOf('production');
     if (isMissing) return { production: { ledger, missing: origin }, warnings: [] };
 
-    const records = recordsIn(baseline, baseline.has(baselineKey) ? baselineKey : dagId, 'production');
-    const warnings = records
+    const key = stored.baseline.idOf(baselineKey);
+    const records = recordsIn(baseline, baseline.has(key) ? key : dagId, 'production');
+    const warnings: Warning[] = records
       ? productionWarnings(records, this.host.nowMs ?? Date.now())
-      : [`Production's history has no runs of ${dagId}, so nothing is forecast for production.`];
+      : [{ kind: 'not-in-production', dagId }];
     return { production: { records, ledger }, origin, warnings };
   }
 
   /** What `watch` has kept in the history, if it has run on it. */
   async memory(): Promise<Memory | undefined> {
-    const stored = (await this.stored('production')) ?? (await this.stored('baseline'));
-    return stored?.baseline.watch?.memory();
+    return (await this.baselineOf(this.stores.production ? 'production' : 'staging')).watch?.memory();
   }
 
   /** The DAGs and the pools that Airflow is known to have. */
   async known(): Promise<{ dagIds: string[]; pools?: PoolLimits }> {
     const stored = (await this.stored('production')) ?? (await this.stored('baseline'));
-    return { dagIds: stored?.baseline.keys() ?? [], pools: stored?.baseline.pools };
+    return {
+      dagIds: stored?.baseline.keys().flatMap((key) => [...new Set([key, stored.baseline.idOf(key)])]) ?? [],
+      pools: stored?.baseline.pools,
+    };
   }
 
-  /** The `deadline` and `end-task-id` settings are for the DAGs that dag-id names. Others have only the config file's. */
   async ledgerOf(environment: Environment): Promise<Ledger> {
     const { settings, config } = this;
-    const stored = await this.stored(environment === 'production' ? 'production' : 'baseline');
+    const baseline = await this.baselineOf(environment);
     const known = this.ledgers.get(environment);
     if (known) return known;
-
-    const isNamed = nameMatcher(settings.dagId ?? ['**']);
-    const others = { ...settings, deadline: undefined, endTaskId: undefined };
-    const rulesOf = (dagId: string): Rules => settingsFor(dagId, isNamed(dagId) ? settings : others, config).rules;
-    const ledger = ledgerOf(stored?.baseline ?? Baseline.EMPTY, environment, rulesOf, {
+    const ledger = ledgerOf(baseline, environment, (dagId) => rulesAmong(dagId, settings, config), {
       changes: this.declared?.dags,
       removedIds: this.declared?.removedDagIds,
       parallelism: settings.parallelism,
@@ -132,4 +138,30 @@ export class Histories {
     this.ledgers.set(environment, ledger);
     return ledger;
   }
+
+  /** Production's goes by the DAGs' ids. Staging's also has what was fetched in place of stored runs. */
+  async baselineOf(environment: Environment): Promise<Baseline> {
+    const baseline =
+      (await this.stored(environment === 'production' ? 'production' : 'baseline'))?.baseline ?? Baseline.EMPTY;
+    if (environment === 'staging')
+      return this.fetched.size > 0 ? baseline.with(Baseline.ofFacts(this.fetched)) : baseline;
+    return (this.production ??= baseline.underIds(idsByKey(this.config, baseline)));
+  }
+}
+
+/** The `deadline` and `end-task-id` settings are for the DAGs that dag-id names. Others have only the config file's. */
+export function rulesAmong(dagId: string, settings: Settings, config: Config): Rules {
+  const isNamed = nameMatcher(settings.dagId ?? ['**'])(dagId);
+  return settingsFor(dagId, isNamed ? settings : { ...settings, deadline: undefined, endTaskId: undefined }, config)
+    .rules;
+}
+
+/** An older history has only keys. A key is taken for the DAG that the config file gives both that key and a deadline. */
+export function idsByKey(config: Config, baseline: Baseline): Map<string, string> {
+  const ids = new Map<string, string>();
+  for (const [dagId, { 'baseline-key': key, deadline }] of Object.entries(config)) {
+    if (key !== undefined && deadline && !isGlob(dagId) && !config[key] && !baseline.knowsIdOf(key))
+      ids.set(key, dagId);
+  }
+  return ids;
 }

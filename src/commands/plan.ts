@@ -1,20 +1,18 @@
+import { readDeclared } from '../job/declared.js';
+import { type Host, isDrawn } from '../job/host.js';
+import { requireOwnKeys, targetsAmong } from '../job/select.js';
 import { LongpoleError, messageOf } from '../model/errors.js';
 import type { Reading } from '../model/reading.js';
 import type { CheckResult } from '../model/result.js';
 import { suggest } from '../model/suggest.js';
-import { someOf } from '../model/wording.js';
-import { unclaimedWarning } from '../report/warnings.js';
-import { breaksOf, resultsOfBreaks } from './plan/breaks.js';
-import { readDeclared } from '../job/declared.js';
-import { Histories } from './histories.js';
-import { type Host, isDrawn } from '../job/host.js';
 import { OptionalAirflow } from '../runs/optional-airflow.js';
-import { planDag, resultsOfBroken, resultsOfUnread } from './plan/plan-dag.js';
-import { requireOwnKeys, targetsAmong } from '../job/select.js';
 import { loadConfig, strayKeys } from '../settings/config.js';
 import type { Settings } from '../settings/schema.js';
 import type { Stores } from '../store/store.js';
 import { decided, resultOf, withoutDags } from '../verdict/result.js';
+import { Histories } from './histories.js';
+import { breaksOf, resultsOfBreaks } from './plan/breaks.js';
+import { planDag, resultsOfBroken, resultsOfUnread } from './plan/plan-dag.js';
 
 /** Prices what the checkout changes, for each DAG that it touches. It starts nothing. */
 export async function plan(settings: Settings, host: Host, stores: Stores): Promise<CheckResult> {
@@ -61,10 +59,10 @@ export async function plan(settings: Settings, host: Host, stores: Stores): Prom
   }
   results.push(...resultsOfBreaks(breaks, declared, settings, config));
 
-  if (unclaimed.length > 0) warnings.unshift(unclaimedWarning(unclaimed, true));
+  if (unclaimed.length > 0) warnings.unshift({ kind: 'unclaimed', files: unclaimed, wasParsed: true });
   warnings.push(...strayKeys(config, ids));
   if (results.length > 0) warnings.push(...(stores.production ? ofProduction : (stored?.warnings ?? [])));
-  if (removedDagIds.length > 0) warnings.push(`This change removes ${someOf(removedDagIds)}.`);
+  if (removedDagIds.length > 0) warnings.push({ kind: 'dags-removed', dagIds: removedDagIds });
   return resultOf(results, { warnings, unclaimedFiles: unclaimed, reading }, Date.now(), removedDagIds);
 }
 

@@ -15,6 +15,6 @@ export async function record(given: Settings, host: Host, store: BaselineStore):
   if (settings.trigger) await store.requireWritable?.();
 
   const { result, addition } = await readNewRuns(settings, host, config, baseline);
-  const cuts = addition.runs.size > 0 ? await store.add(addition) : [];
+  const cuts = addition.facts.size > 0 ? await store.add(addition) : [];
   return { ...result, warnings: [...result.warnings, ...cuts] };
 }

@@ -1,20 +1,18 @@
-import { max } from 'd3-array';
+import type { Host } from '../job/host.js';
 import { LongpoleError, messageOf } from '../model/errors.js';
 import { shortId } from '../model/finding-ids.js';
-import { recordedIn } from '../model/history.js';
-import type { Drawing } from '../model/timeline.js';
 import type { WatchFinding, WatchResult } from '../model/watch.js';
 import { dayDrawings } from '../report/timeline/production.js';
-import { Attributor } from './watch/attribution.js';
-import { findSteps } from './watch/findings.js';
-import type { Host } from '../job/host.js';
-import { acceptedBy, updatedHistory } from './watch/watched.js';
 import { loadConfig } from '../settings/config.js';
 import type { Settings } from '../settings/schema.js';
-import { storedMemoryOf } from '../store/format.js';
+import { storedMemoryOf } from '../store/memory.js';
 import type { BaselineStore } from '../store/store.js';
+import { decideWatch } from '../verdict/watch/decide.js';
 import { concluded, type Feedback, NO_FEEDBACK, review, withoutNews } from '../verdict/watch/review.js';
 import { unaccountedFor } from '../verdict/watch/unaccounted.js';
+import { Attributor } from './watch/attribution.js';
+import { findSteps } from './watch/findings.js';
+import { acceptedBy, updatedHistory } from './watch/watched.js';
 
 /** Where findings are told. */
 export interface Audience {
@@ -32,17 +30,21 @@ export async function watch(
   audience?: Audience,
 ): Promise<WatchResult> {
   const config = await loadConfig(settings, host.workspace, host.root);
-  const { ledger, keys, idOf, nowOf, unheldIds, memory, storedMemory, absences, addition, urlOf, ...read } =
-    await updatedHistory(settings, host, config, store);
+  const { ledger, keys, runlessIds, memory, storedMemory, absences, addition, urlOf, ...read } = await updatedHistory(
+    settings,
+    host,
+    config,
+    store,
+  );
+
   const attributor = new Attributor(settings, host, config);
   const steps = await findSteps(keys, ledger, memory, (step, key, file) =>
-    attributor.attributionOf(step, idOf(key), file),
+    attributor.attributionOf(step, key, file),
   ).catch(async (error: unknown) => {
     if (addition) await store.add(addition);
     throw error;
   });
-  const reviewed = review(steps.dags, ledger, nowOf);
-
+  const reviewed = review(steps.dags, ledger);
   const onGitHub = (await audience?.listen(reviewed.all, read.missingHistory === undefined)) ?? NO_FEEDBACK;
   const unaccounted = unaccountedFor(onGitHub.listedIds, reviewed, memory, absences);
   const named = acceptedBy(settings, [...reviewed.all, ...unaccounted]);
@@ -51,25 +53,21 @@ export async function watch(
   const { memory: next, ...findings } = concluded(reviewed, remembered, feedback, read.nowMs);
 
   const warnings = [...read.warnings, ...steps.warnings, ...attributor.warnings, ...named.warnings];
-  const { deadlines, watchedIds, youngIds, failingIds, nextDayIds, pending } = reviewed;
-  const newestMs = max(keys, (key) => max(recordedIn(key, ledger), ({ endMs }) => endMs));
-  const untilMs = max(keys, (key) => nowOf(key)?.ms) ?? read.nowMs;
-  const drawings = (): Drawing[] => dayDrawings(ledger, steps.dags, untilMs, urlOf);
-  const result: WatchResult = {
+  const { deadlines, watchedIds, youngIds, pending } = reviewed;
+  const judged = {
     ...read,
     ...findings,
     unaccounted: unaccounted.filter(({ id }) => !feedback.acceptedIds.has(shortId(id))),
     missingHistory: read.missingHistory && (feedback.hasSpoken ? 'lost' : read.missingHistory),
-    isFeedbackPartial: feedback.isPartial,
-    drawings,
     deadlines,
     watchedIds,
     youngIds,
-    failingIds,
-    nextDayIds,
-    silentIds: [...new Set([...reviewed.silentIds, ...unheldIds])],
     pending,
-    newestMs,
+  };
+  const result: WatchResult = {
+    ...judged,
+    ...decideWatch({ ...judged, ledger, runlessIds, isFeedbackPartial: feedback.isPartial }),
+    drawings: () => dayDrawings(ledger, steps.dags, ledger.nowMs, urlOf),
     warnings,
   };
 

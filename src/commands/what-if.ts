@@ -6,37 +6,40 @@ import { suggestionsFor } from '../edits/supposed/suggestions.js';
 import { prepareHistory } from '../history/history.js';
 import { requireSomethingToTime } from '../history/ignored.js';
 import { ledgerWarnings } from '../history/staleness.js';
+import type { Host } from '../job/host.js';
 import type { WhatIf } from '../model/forecast.js';
 import { lastOf } from '../model/lists.js';
-import { MORE_THREADS } from '../model/wording.js';
+import type { Warning } from '../model/warning.js';
 import { bottleneckOf } from '../replay/bottleneck.js';
-import { applyEdits } from '../replay/edits.js';
 import { usualInsideWith } from '../replay/inside.js';
-import { breakSentence } from '../report/breaks.js';
-import { gapSentence } from '../report/gaps.js';
-import { written } from '../report/phrase.js';
 import { pricedDrawing } from '../report/timeline/priced.js';
-import { deadlineWarnings, movedSensorWarnings, moveWarnings } from '../report/warnings.js';
-import type { Host } from '../job/host.js';
-import { knownModels } from './what-if/known-models.js';
-import { onlyHistory } from './only-history.js';
 import { loadConfig } from '../settings/config.js';
 import type { Settings } from '../settings/schema.js';
 import type { Stores } from '../store/store.js';
 import { historyGaps } from '../verdict/gaps.js';
 import { priceOn } from '../verdict/on-history.js';
 import { supposedTrouble } from '../verdict/supposed.js';
+import { deadlineWarnings, movedSensorWarnings, moveWarnings } from '../verdict/warnings.js';
+import { onlyHistory } from './only-history.js';
+import { knownModels } from './what-if/known-models.js';
 
 /** Prices the changes that the flags suppose or, with none, looks for those that would gain most. */
 export async function whatIf(given: Settings, host: Host, stores: Stores): Promise<WhatIf> {
-  const config = await loadConfig(given, host.workspace, host.root);
-  const { target, histories, found, warnings } = await onlyHistory(given, config, host, stores, dbtTasksNamedIn(given));
+  const loaded = await loadConfig(given, host.workspace, host.root);
+  const { target, config, histories, found, warnings } = await onlyHistory(
+    given,
+    loaded,
+    host,
+    stores,
+    dbtTasksNamedIn(given),
+  );
   const { dagId, rules } = target;
   const { records, used } = found;
 
   requireSomethingToTime(lastOf(records.runs).tasks, rules);
   const ledger = await histories.ledgerOf(records.environment);
-  const history = prepareHistory(records, rules);
+  const isShared = records.environment === 'production' && ledger.keptDays === undefined;
+  const history = (isShared && ledger.historyOf(records.key)) || prepareHistory(records, rules);
   const models = await knownModels(given, host, config, { dagId, history, ledger }, !supposesAnything(given));
   const others = new Map(supposedByDag(given, history, ledger, models.of));
   const hasEdits = [...others.values()].some((own) => own.length > 0);
@@ -65,7 +68,7 @@ export async function whatIf(given: Settings, host: Host, stores: Stores): Promi
     dbtTasks,
     forecast,
     hasEdits,
-    bottleneck: bottleneckOf(applyEdits(basis.typical, edits), endTaskId, basis.chain),
+    bottleneck: bottleneckOf(basis, edits, endTaskId),
     suggestions,
     origin: used.origin,
     supposed: supposedChanges(given, history, ledger, dbtTasks),
@@ -79,15 +82,15 @@ export async function whatIf(given: Settings, host: Host, stores: Stores): Promi
     // A timeout is reached by the very times that were priced, so those still hold.
     stoppedIds: [...new Set(breaks.filter(({ kind }) => kind !== 'timeout').map((own) => own.dagId))],
     warnings: [
-      ...breaks.map((own) => written(breakSentence(own))),
+      ...breaks.map((broken): Warning => ({ kind: 'break', broken })),
       ...warnings,
       ...deadlineWarnings(rules, true),
       ...ledgerWarnings(history, ledger),
       ...movedSensorWarnings(given.schedule ?? [], ledger),
       ...moveWarnings(forecast),
       ...models.warnings,
-      ...(addsThreads ? [MORE_THREADS] : []),
-      ...gaps.filter(({ kind }) => kind !== 'dates').map((gap) => written(gapSentence(gap))),
+      ...(addsThreads ? [{ kind: 'more-threads' } as const] : []),
+      ...gaps.filter(({ kind }) => kind !== 'dates').map((gap): Warning => ({ kind: 'gap', gap })),
     ],
   };
 }

@@ -1,7 +1,7 @@
 import { lastOf, type NonEmpty } from '../model/lists.js';
 import type { Profile, ProfileTask } from '../model/profile.js';
 import type { Limits, PoolLimits } from '../model/run.js';
-import { byId, hasInstances, hasRun, type WorkloadTask } from '../model/workload.js';
+import { byId, hasInstances, hasRun, isPlacedAlike, type WorkloadTask } from '../model/workload.js';
 import { RUNS_THAT_LIFT_A_LIMIT } from '../statistics/tuning.js';
 
 /** A DAG as it stands today. Each task has the work of the newest run that had it, for the runs that did not. */
@@ -41,7 +41,7 @@ export function onGraph(run: Profile, graph: Graph): Profile {
   const isSame =
     run.tasks.length === graph.tasks.length &&
     run.limits.maxActiveTasks === graph.limits.maxActiveTasks &&
-    graph.tasks.every((task, index) => isPlacedAlike(run.tasks[index], task));
+    graph.tasks.every((task, index) => isSameTask(run.tasks[index], task));
   if (isSame) return { ...run, limits: graph.limits };
   const own = byId(run.tasks.filter(hasInstances));
   const tasks = graph.tasks.map((task) => placed(own.get(task.id) ?? task, task));
@@ -61,21 +61,8 @@ function placed(timed: ProfileTask, place: WorkloadTask): ProfileTask {
   return { ...timed, after, afterItem, release, pool, slots, priority, maxActive, holdsSlot };
 }
 
-function isPlacedAlike(task: WorkloadTask | undefined, other: WorkloadTask): boolean {
-  const isSameList = (a: readonly string[], b: readonly string[]): boolean =>
-    a === b || (a.length === b.length && a.every((id, index) => id === b[index]));
-  return (
-    task?.id === other.id &&
-    hasInstances(task) &&
-    task.release === other.release &&
-    task.pool === other.pool &&
-    task.slots === other.slots &&
-    task.priority === other.priority &&
-    task.maxActive === other.maxActive &&
-    task.holdsSlot === other.holdsSlot &&
-    isSameList(task.after, other.after) &&
-    isSameList(task.afterItem, other.afterItem)
-  );
+function isSameTask(task: WorkloadTask | undefined, other: WorkloadTask): boolean {
+  return task !== undefined && hasInstances(task) && task.holdsSlot === other.holdsSlot && isPlacedAlike(task, other);
 }
 
 /** A task's own limit is read from its items' dates. It stands until several runs with more items have not shown it. */

@@ -9,7 +9,7 @@ import { Replayer, secondsOf } from '../replay/replay.js';
 import { withItsWaits } from '../replay/waits.js';
 import { regularRuns, runsThatCount } from './counted.js';
 import { type DeclaredGraph, isAsRecorded, onGraph, todaysGraph } from './graph.js';
-import { ignoredTailSeconds, withoutIgnored } from './ignored.js';
+import { withoutIgnored } from './ignored.js';
 import { renamesBetween, withCurrentNames } from './renames.js';
 import { withSensorModes } from './sensor-modes.js';
 import { restatedBy, restatementsOf } from './todays-levels.js';
@@ -33,7 +33,7 @@ export function prepareHistory(records: Records, rules: Rules, today: Today = {}
   const renamed = withCurrentNames(records.runs, today.named ?? lastOf(records.runs));
   const named = withSensorModes(renamed, declared?.tasks);
   const originals = new Map(named.map((run, index) => [run, records.runs[index] ?? run]));
-  const counted = runsThatCount(named, environment);
+  const counted = runsThatCount(named, environment, rules);
   const regular = new Set(regularRuns(counted));
 
   // Any run shows today's pools, but a backfill may have had old code.
@@ -61,7 +61,6 @@ export function prepareHistory(records: Records, rules: Rules, today: Today = {}
       workload,
       whole: timed === onTheClock ? workload : withItsWaits(atTodaysLevel(onTheClock)),
       seconds: secondsToEnd(timed, replayer),
-      finishSeconds: secondsToEnd(onTheClock, replayer) - ignoredTailSeconds(onTheClock, rules),
       isRegular: regular.has(recorded),
     };
   });

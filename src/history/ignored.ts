@@ -4,7 +4,6 @@ import type { Profile } from '../model/profile.js';
 import type { Rules } from '../model/rules.js';
 import { suggest } from '../model/suggest.js';
 import { idle } from '../model/workload.js';
-import { finishSecondsOf } from '../replay/deadlines.js';
 import { secondsOf } from '../replay/replay.js';
 import { withItsWaits } from '../replay/waits.js';
 
@@ -45,12 +44,4 @@ export function withoutIgnored(run: Profile, { ignores }: Rules): Profile {
     wallSeconds: Math.max(0, run.wallSeconds - savedSeconds),
     delaySeconds: { ...run.delaySeconds, sensor: left('sensor'), retry: left('retry') },
   };
-}
-
-/** How long a run went on after its last task that is not ignored. */
-export function ignoredTailSeconds(run: Profile, rules: Rules): number {
-  const { ignores, endTaskId } = rules;
-  if (!ignores || (endTaskId ?? run.endTaskId) !== undefined) return 0;
-  const workload = withItsWaits(run);
-  return secondsOf(workload) - finishSecondsOf(workload, rules);
 }

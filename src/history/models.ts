@@ -1,4 +1,4 @@
-import type { DbtGraph, ModelHistory, ModelTimes } from '../model/dbt.js';
+import type { DbtGraph, Misfit, ModelHistory, ModelTimes } from '../model/dbt.js';
 import type { History } from '../model/history.js';
 import { type InnerStep, isDbtNode } from '../model/inner.js';
 import { isNonEmpty, lastOf } from '../model/lists.js';
@@ -10,9 +10,6 @@ import { toLog } from '../statistics/noise.js';
 import { median } from '../statistics/summary.js';
 import { type LogReading, readLogOn } from './dbt-log.js';
 import { factorsAmong } from './todays-levels.js';
-
-/** Why a task's logs cannot stand for its graph. `names` is other models, and `order` a replay of another length. */
-export type Misfit = 'no-logs' | 'names' | 'order';
 
 export interface ModelRun extends LogReading {
   run: Profile;

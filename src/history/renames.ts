@@ -11,32 +11,26 @@ interface Graph {
 /** Each is compared with every other. A larger rewrite is not a matter of renames. */
 const MOST_MOVED = 200;
 
-/** Old id to new id, for tasks that stand in the same place under another name, or elsewhere under a like one. */
+/** Old id to new id, for tasks that have a like name or, failing that, that stand in the same place. */
 export function findRenames(before: Graph, after: Graph): Map<string, string> {
   const isSame =
     before.tasks.length === after.tasks.length && before.tasks.every(({ id }, index) => id === after.tasks[index]?.id);
   if (isSame) return new Map();
   const ids = (workload: Graph): Set<string> => new Set(workload.tasks.map((task) => task.id));
   const [gone, added] = [placesOfStrangers(before, ids(after)), placesOfStrangers(after, ids(before))];
-  const renames = new Map<string, string>();
-  for (const [place, olds] of gone) {
-    const news = added.get(place);
+  const idsIn = (places: Map<string, Task[]>): string[] => [...places.values()].flat().map(({ id }) => id);
+  const renames = movedAmong(idsIn(gone), idsIn(added));
+  const taken = new Set(renames.values());
+  for (const [place, all] of gone) {
+    const olds = all.filter(({ id }) => !renames.has(id));
+    const news = added.get(place)?.filter(({ id }) => !taken.has(id));
     if (news?.length !== olds.length) continue;
     for (const [old, renamed] of zip(olds, news)) if (old && renamed) renames.set(old.id, renamed.id);
   }
-  const taken = new Set(renames.values());
-  const oldIds = [...gone.values()]
-    .flat()
-    .map(({ id }) => id)
-    .filter((id) => !renames.has(id));
-  const newIds = [...added.values()]
-    .flat()
-    .map(({ id }) => id)
-    .filter((id) => !taken.has(id));
-  return new Map([...renames, ...movedAmong(oldIds, newIds)]);
+  return renames;
 }
 
-/** Tasks that were rewired as well: put into a group or taken out of one, or given a suffix such as `_v2`. */
+/** Tasks that were put into a group or taken out of one, or given a suffix such as `_v2`. */
 function movedAmong(oldIds: readonly string[], newIds: readonly string[]): Map<string, string> {
   const moved = new Map<string, string>();
   if (oldIds.length > MOST_MOVED || newIds.length > MOST_MOVED) return moved;

@@ -1,5 +1,6 @@
 import { group, rollup, sort, sum } from 'd3-array';
-import type { Ledger, History, RecordedRun } from '../model/history.js';
+import type { History, RecordedRun } from '../model/history.js';
+import type { Ledger } from '../model/ledger.js';
 import { lastOf } from '../model/lists.js';
 import type { Profile } from '../model/profile.js';
 import { DAY_MS } from '../model/time.js';

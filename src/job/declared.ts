@@ -8,7 +8,8 @@ import type { Declared, Parse } from '../model/parse.js';
 import { pathMatcher } from '../model/paths.js';
 import { Quoter } from '../model/quoting.js';
 import { Secrets } from '../model/secrets.js';
-import { settingsFor, type Config } from '../settings/config.js';
+import type { Warning } from '../model/warning.js';
+import { type Config, settingsFor } from '../settings/config.js';
 import type { Settings } from '../settings/schema.js';
 import type { Host } from './host.js';
 
@@ -19,13 +20,13 @@ export async function readDeclared(
   config: Config,
   needsBase: boolean,
 ): Promise<Declared & Pick<Parse, 'base'>> {
-  const warnings: string[] = [];
+  const warnings: Warning[] = [];
   const ref = await host.baseRef();
   const baseCommit =
     ref &&
     (await findBase(host.root, ref).catch((error: unknown) => {
       if (needsBase) throw error;
-      warnings.push(`Every task is a suspect. ${messageOf(error)}`);
+      warnings.push({ kind: 'all-suspect', why: messageOf(error) });
       return undefined;
     }));
 

@@ -2,17 +2,18 @@ import { listDags } from '../airflow/dags.js';
 import type { Session } from '../airflow/session.js';
 import { dagLikeness, sameFiles } from '../checkout/sources.js';
 import { reachedTasks } from '../edits/declared/findings.js';
-import type { ChangedFile } from '../model/git.js';
 import { LongpoleError } from '../model/errors.js';
+import type { ChangedFile } from '../model/git.js';
 import type { Declared, Parse } from '../model/parse.js';
 import { isWithin, mayBePipelineFile, nameMatcher, pathMatcher } from '../model/paths.js';
+import type { Warning } from '../model/warning.js';
 import { someOf } from '../model/wording.js';
-import { readListing, unknownAmong, waitForFiles, type Listing } from './new-files.js';
-import { dagsFor, patternsOf, requireOwnKeys, targetsAmong, type Target } from './select.js';
-import { isGlob, strayKeys, type Config } from '../settings/config.js';
-import { USUAL_CODE_WAIT_SECONDS, type Settings } from '../settings/schema.js';
+import { type Config, isGlob, strayKeys } from '../settings/config.js';
+import { type Settings, USUAL_CODE_WAIT_SECONDS } from '../settings/schema.js';
 import { readDeclared } from './declared.js';
 import type { Host } from './host.js';
+import { type Listing, readListing, unknownAmong, waitForFiles } from './new-files.js';
+import { dagsFor, patternsOf, requireOwnKeys, type Target, targetsAmong } from './select.js';
 
 export interface Selection {
   targets: Target[];
@@ -22,7 +23,7 @@ export interface Selection {
   unclaimed: string[];
   /** Absent if the DAG files were not loaded. */
   parsed?: Parsed;
-  warnings: string[];
+  warnings: Warning[];
 }
 
 type Parsed = Declared & Pick<Parse, 'base'>;
@@ -59,10 +60,8 @@ export async function select(session: Session, settings: Settings, host: Host, c
   requireOwnKeys(targets);
 
   const warnings = [...(parsed?.warnings ?? []), ...(await strayKeyWarnings(session, config, ids))];
-  if (listing.unread !== undefined)
-    warnings.push(`A new file that fails to import may have been missed. ${listing.unread}`);
-  if (settings.changedOnly && !changed)
-    warnings.push('The changed files are not known for this event, so every DAG was checked.');
+  if (listing.unread !== undefined) warnings.push({ kind: 'import-errors-unread', why: listing.unread });
+  if (settings.changedOnly && !changed) warnings.push({ kind: 'changes-unknown' });
   return { targets, broken, unclaimed: settings.changedOnly || parsed ? unclaimed : [], parsed, warnings };
 }
 
@@ -177,7 +176,7 @@ function brokenAmong(
   return broken;
 }
 
-async function strayKeyWarnings(session: Session, config: Config, ids: readonly string[]): Promise<string[]> {
+async function strayKeyWarnings(session: Session, config: Config, ids: readonly string[]): Promise<Warning[]> {
   if (strayKeys(config, ids).length === 0) return [];
   // `ids` may be only the one DAG that was asked for.
   const all = await listDags(session).catch(() => undefined);

@@ -1,5 +1,6 @@
 import { sum } from 'd3-array';
-import { type Ledger, reachedFrom, recordedIn, tiedKeys } from '../model/history.js';
+import { reachedFrom, tiedKeys } from '../model/chains.js';
+import type { Ledger } from '../model/ledger.js';
 import type { Profile } from '../model/profile.js';
 import { DAY_MS } from '../model/time.js';
 import { SAMPLED_RUNS } from '../statistics/tuning.js';
@@ -28,9 +29,9 @@ export class EarlierLedgers {
     const { ledger } = this;
     const own = this.runsOf(key).filter(({ dueMs }) => dueMs < since.dueMs);
     // The whole night of the step is left out, in the DAGs before this one too.
-    const toMs = Math.max(ledger.headOf(since).dueMs, (own.at(-1)?.dueMs ?? 0) + 1);
+    const toMs = Math.max(ledger.headOf(key, since).run.dueMs, (own.at(-1)?.dueMs ?? 0) + 1);
     const sampled = own.filter(({ isUnfit }) => !isUnfit).slice(-SAMPLED_RUNS)[0];
-    const fromMs = Math.min(toMs - LEAST_DAYS * DAY_MS, sampled ? ledger.headOf(sampled).dueMs : toMs);
+    const fromMs = Math.min(toMs - LEAST_DAYS * DAY_MS, sampled ? ledger.headOf(key, sampled).run.dueMs : toMs);
     const cut = (keys: Iterable<string>): Map<string, Profile[]> =>
       new Map(
         [...keys].map((other) => [other, this.runsOf(other).filter(({ dueMs }) => dueMs >= fromMs && dueMs < toMs)]),
@@ -55,6 +56,7 @@ export class EarlierLedgers {
   }
 
   private runsOf(key: string): Profile[] {
-    return recordedIn(key, this.ledger).sort((a, b) => a.dueMs - b.dueMs);
+    const counted = this.ledger.historyOf(key)?.runs.map(({ recorded }) => recorded) ?? [];
+    return [...counted, ...this.ledger.otherRunsOf(key)].sort((a, b) => a.dueMs - b.dueMs);
   }
 }

@@ -1,34 +1,51 @@
-import { group, max } from 'd3-array';
+import type { History } from '../model/history.js';
+import { calendarOf } from './calendar.js';
+import { deliveryOf } from './delivery.js';
+import { occurrencesOf } from './occurrences.js';
+import { group, max, min } from 'd3-array';
+import { declaredLinks, todayOf } from '../history/declared.js';
+import { prepareHistory } from '../history/history.js';
+import { unparsedTasks } from '../history/unparsed.js';
 import { CAPS } from '../model/caps.js';
-import { asHead, countedFromMsOf, dependsOnEarlier, type Head } from '../model/deadline-day.js';
-import { type Deadline, UNKNOWN_HEAD_MS } from '../model/deadline.js';
-import type { Environment, Ledger, History, Records } from '../model/history.js';
+import type { DagFacts, Run } from '../model/facts.js';
+import type { Environment, Records } from '../model/history.js';
+import type { Head, Ledger, Occurrence } from '../model/ledger.js';
 import { isNonEmpty } from '../model/lists.js';
 import type { DagChange } from '../model/parse.js';
 import type { Profile } from '../model/profile.js';
 import { type Rules, withAlertOf } from '../model/rules.js';
-import { kindOfRun, type RunKind, starterOf } from '../model/run-ids.js';
+import { kindOfRun, starterOf } from '../model/run-ids.js';
 import type { PoolLimits } from '../model/run.js';
 import { DAY_MS } from '../model/time.js';
-import type { Baseline } from '../store/baseline.js';
-import { samplesAmong } from '../store/retention.js';
-import { declaredLinks, todayOf } from '../history/declared.js';
-import { prepareHistory } from '../history/history.js';
-import { unparsedTasks } from '../history/unparsed.js';
+import { Baseline } from '../store/baseline.js';
+import { MOST_RUNS, samplesAmong } from '../store/retention.js';
+import type { Delivery } from './delivery.js';
 
-/** Two weeks of a run each half hour. The search for changes of level takes time by the square of this. */
-const MOST_PRICED_RUNS = 700;
+/** Two weeks of a run each hour, and the last days in full. */
+const MOST_PRICED_RUNS = 1000;
 
-type Start = Pick<Profile, 'runId' | 'runType' | 'dueMs' | 'endMs' | 'hasFailed' | 'setup' | 'links'>;
+/** What is known of a ledger besides its runs. */
+export interface Surroundings {
+  changes?: ReadonlyMap<string, DagChange>;
+  /** The DAGs that the change removes. They hold no slots, and nothing delays them. */
+  removedIds?: readonly string[];
+  parallelism?: number;
+  /** When Airflow was asked, if this job has asked it. */
+  nowMs?: number;
+}
 
-/** Without its tasks, which are too many to keep for every DAG. */
-function startOf({ runId, runType, dueMs, endMs, hasFailed, setup, links }: Profile): Start {
-  return { runId, runType, dueMs, endMs, hasFailed, setup, links };
+export function ledgerOf(
+  baseline: Baseline,
+  environment: Environment,
+  rulesOf: (key: string) => Rules,
+  surroundings: Surroundings = {},
+): Ledger {
+  return new StoredLedger(baseline, environment, rulesOf, surroundings);
 }
 
 /** The records of one DAG in a baseline, with every pool that the baseline knows. */
 export function recordsIn(baseline: Baseline, key: string, environment: Environment): Records | undefined {
-  return recordsAmong(baseline.all(key), key, environment, baseline.pools);
+  return recordsAmong(baseline.factsOf(key).profiles, key, environment, baseline.pools);
 }
 
 /** Production is priced on every hour of its days, and staging on its newest code. */
@@ -42,42 +59,49 @@ function recordsAmong(
   return isNonEmpty(runs) ? { key, environment, runs, pools } : undefined;
 }
 
-/** What is known of a ledger besides its runs. */
-export interface Surroundings {
-  changes?: ReadonlyMap<string, DagChange>;
-  /** The DAGs that the change removes. They hold no slots, and nothing delays them. */
-  removedIds?: readonly string[];
-  parallelism?: number;
-}
-
-export function ledgerOf(
-  baseline: Baseline,
-  environment: Environment,
-  rulesOf: (key: string) => Rules,
-  { changes = new Map(), removedIds = [], parallelism }: Surroundings = {},
-): Ledger {
-  return new StoredLedger(baseline, environment, rulesOf, changes, removedIds, parallelism);
+function memoised<Value>(work: (key: string) => Value): (key: string) => Value {
+  const known = new Map<string, Value>();
+  return (key) => {
+    if (!known.has(key)) known.set(key, work(key));
+    return known.get(key)!;
+  };
 }
 
 /** Each DAG's runs are unpacked and prepared when they are first asked for. */
 class StoredLedger implements Ledger {
   readonly keys: string[];
+  readonly nowMs: number;
   readonly keptDays?: number;
+  readonly parallelism?: number;
+  readonly changes: ReadonlyMap<string, DagChange>;
+  private readonly removedIds: readonly string[];
   private readonly sinceMs: number;
-  private readonly prepared = new Map<string, { history?: History; otherRuns: Profile[] }>();
-  private readonly origins = new Map<string, Map<string, Start>>();
-  private readonly heads = new Map<string, Head[]>();
   private readonly declaredWaiters: Map<string, [string, string][]>;
   private readonly declaredAwaited: Map<string, [string, string][]>;
+  private readonly occurrences = new WeakMap<
+    Rules,
+    Map<string, { all: Occurrence[]; byRunId: Map<string, Occurrence> }>
+  >();
+
+  readonly rulesOf = memoised((key) => withAlertOf(this.changes.get(key)?.head, this.givenRulesOf(key)));
+  readonly calendarOf = memoised((key) => calendarOf(this.factsOf(key), this.nowMs));
+  private readonly runsOf = memoised((key) => new Map(this.factsOf(key).runs.map((run) => [run.runId, run])));
+  private readonly profilesOf = memoised((key) => new Map(this.factsOf(key).profiles.map((run) => [run.runId, run])));
+  private readonly preparedOf = memoised((key) => this.prepare(key));
+  private readonly renamesOf = memoised(
+    (key) => new Map(this.historyOf(key)?.runs.flatMap(({ renames }) => [...renames])),
+  );
 
   constructor(
     private readonly baseline: Baseline,
     private readonly environment: Environment,
     private readonly givenRulesOf: (key: string) => Rules,
-    readonly changes: ReadonlyMap<string, DagChange>,
-    private readonly removedIds: readonly string[],
-    readonly parallelism: number | undefined,
+    { changes = new Map(), removedIds = [], parallelism, nowMs = baseline.readMs }: Surroundings,
   ) {
+    this.changes = changes;
+    this.removedIds = removedIds;
+    this.parallelism = parallelism;
+    this.nowMs = nowMs;
     this.keys = this.remaining(baseline.keys());
     this.sinceMs = baseline.sinceMsFor(CAPS.instancesInReplay);
     const newestMs = max(this.keys, (key) => baseline.newestMs(key)) ?? 0;
@@ -91,16 +115,39 @@ class StoredLedger implements Ledger {
     return this.baseline.pools;
   }
 
+  lacksPool(pool: string): boolean {
+    return this.baseline.listedPools?.poolSlots.has(pool) === false;
+  }
+
+  factsOf(key: string): DagFacts {
+    return this.baseline.factsOf(key);
+  }
+
+  runOf(key: string, runId: string): Run | undefined {
+    return this.runsOf(key).get(runId);
+  }
+
+  profileOf(key: string, runId: string): Profile | undefined {
+    return this.profilesOf(key).get(runId);
+  }
+
+  detailedSinceMsOf(key: string): number {
+    const { runs, profiles } = this.factsOf(key);
+    const lacksTasks = (run: Run): boolean =>
+      run.outcome === 'succeeded' && !run.unread && !this.profileOf(key, run.runId) && kindOfRun(run) === 'scheduled';
+    // A DAG with fewer runs than a first job reads has had no others.
+    return (
+      runs.findLast(lacksTasks)?.endMs ??
+      (profiles.length < MOST_RUNS ? -Infinity : (min(profiles, ({ dueMs }) => dueMs) ?? 0))
+    );
+  }
+
   historyOf(key: string): History | undefined {
-    return this.prepare(key).history;
+    return this.preparedOf(key).history;
   }
 
   otherRunsOf(key: string): Profile[] {
-    return this.prepare(key).otherRuns;
-  }
-
-  rulesOf(key: string): Rules {
-    return withAlertOf(this.changes.get(key)?.head, this.givenRulesOf(key));
+    return this.preparedOf(key).otherRuns;
   }
 
   waitersOf(key: string): string[] {
@@ -117,59 +164,66 @@ class StoredLedger implements Ledger {
     return this.remaining(this.baseline.usersOf(pool));
   }
 
-  /** `otherKey` is absent for a run that is its own head. */
-  headOf(start: Profile): { dueMs: number; kind?: RunKind; zone?: string; otherKey?: string } {
-    let run: Start = start;
-    let otherKey: string | undefined;
-    for (let depth = 0; depth < CAPS.linksAcrossDags; depth++) {
-      const link = run.links.find(({ kind }) => kind === 'origin');
-      if (!link && starterOf(run) === undefined)
-        return { dueMs: run.dueMs, kind: kindOfRun(run), zone: run.setup?.cron?.zone, otherKey };
-      const origin = link && this.originsIn(link.dagId).get(link.runId);
+  headOf(key: string, start: Pick<Run, 'runId' | 'dueMs'>): Head {
+    const run = this.runOf(key, start.runId) ?? { ...start, startMs: null, endMs: null, outcome: 'going' };
+    let head: Head = { key, run, isKnown: false };
+    // A DAG that starts itself again has no head but its own run.
+    for (const passed = [key]; head.run.origin && !passed.includes(head.run.origin.dagId); passed.push(head.key)) {
+      const origin = this.runOf(head.run.origin.dagId, head.run.origin.runId);
       if (!origin) break;
-      run = origin;
-      otherKey = link.dagId;
+      head = { key: head.run.origin.dagId, run: origin, isKnown: false };
     }
-    // A DAG that starts itself again has no head but its own last turn.
-    return { dueMs: Math.max(run.dueMs, start.dueMs - DAY_MS + UNKNOWN_HEAD_MS) - UNKNOWN_HEAD_MS };
+    head.isKnown = head.run.origin === undefined && starterOf(head.run) === undefined;
+    return head;
   }
 
-  countedFromMsOf(key: string, start: Profile, deadline: Deadline): number {
-    const { dueMs, kind, otherKey = key } = this.headOf(start);
-    if (!kind || !dependsOnEarlier(deadline, { dueMs, kind })) return dueMs;
-    return countedFromMsOf(deadline, { dueMs, kind }, this.headsIn(otherKey), this.headsIn(key));
+  occurrencesOf(key: string, rules = this.rulesOf(key)): Occurrence[] {
+    return this.listed(key, rules).all;
   }
 
-  private headsIn(key: string): Head[] {
-    const known = this.heads.get(key) ?? [...this.originsIn(key).values()].map(asHead);
-    this.heads.set(key, known);
-    return known;
+  occurrenceOf(key: string, runId: string, rules = this.rulesOf(key)): Occurrence | undefined {
+    return this.listed(key, rules).byRunId.get(runId);
+  }
+
+  finishMsOf(key: string, run: Run, rules = this.rulesOf(key)): number | undefined {
+    return this.deliveryOf(key, run, rules).finishMs;
+  }
+
+  private deliveryOf(key: string, run: Run, rules: Rules): Delivery {
+    const nameOf = (taskId: string): string => this.renamesOf(key).get(taskId) ?? taskId;
+    return deliveryOf(run, () => this.profileOf(key, run.runId), rules, nameOf);
+  }
+
+  private listed(key: string, rules: Rules): { all: Occurrence[]; byRunId: Map<string, Occurrence> } {
+    const byKey = this.occurrences.get(rules) ?? new Map<string, ReturnType<StoredLedger['listed']>>();
+    this.occurrences.set(rules, byKey);
+    if (!byKey.has(key)) {
+      const all = occurrencesOf(key, rules, this, (run) => this.deliveryOf(key, run, rules));
+      const byRunId = new Map<string, Occurrence>();
+      for (const occurrence of all) {
+        // A run that was asked for after the delivery is an extra one.
+        const isNeeded = ({ dueMs }: Run): boolean => dueMs < (occurrence.finishMs ?? Infinity);
+        for (const run of occurrence.runs.filter(isNeeded)) byRunId.set(run.runId, occurrence);
+      }
+      byKey.set(key, { all, byRunId });
+    }
+    return byKey.get(key)!;
   }
 
   private remaining(keys: readonly string[]): string[] {
     return [...new Set(keys)].filter((key) => !this.removedIds.includes(key));
   }
 
-  private originsIn(key: string): Map<string, Start> {
-    const known = this.origins.get(key) ?? new Map(this.baseline.all(key).map((run) => [run.runId, startOf(run)]));
-    this.origins.set(key, known);
-    return known;
-  }
-
   private prepare(key: string): { history?: History; otherRuns: Profile[] } {
-    const known = this.prepared.get(key);
-    if (known) return known;
-    const all = this.baseline.all(key).filter(({ endMs }) => endMs > this.sinceMs);
+    const rules = this.rulesOf(key);
+    const all = this.factsOf(key).profiles.filter((run) => run.endMs > this.sinceMs && !rules.ignoresRun?.(run));
     const records = recordsAmong(all, key, this.environment, this.pools);
     const change = this.changes.get(key);
     // The job may load another DAG than production does, and that says nothing of one which the change leaves alone.
     const isBelieved =
       change?.base && records && (change.files.length > 0 || unparsedTasks(change.base, records, []).length === 0);
-    const history = records && prepareHistory(records, this.rulesOf(key), isBelieved ? todayOf(change) : {});
-
-    const counted = new Set(history?.runs.map(({ recorded }) => `${recorded.runId} ${recorded.endMs}`));
-    const prepared = { history, otherRuns: all.filter(({ runId, endMs }) => !counted.has(`${runId} ${endMs}`)) };
-    this.prepared.set(key, prepared);
-    return prepared;
+    const history = records && prepareHistory(records, rules, isBelieved ? todayOf(change) : {});
+    const counted = new Map(history?.runs.map(({ recorded }) => [recorded.runId, recorded.endMs]));
+    return { history, otherRuns: all.filter(({ runId, endMs }) => counted.get(runId) !== endMs) };
   }
 }

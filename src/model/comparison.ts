@@ -8,6 +8,7 @@ import type { Environment } from './history.js';
 import type { NonEmpty } from './lists.js';
 import type { DelayKind } from './profile.js';
 import type { Input } from './reading.js';
+import type { Warning } from './warning.js';
 import type { Workload, WorkloadTask } from './workload.js';
 
 /** A change, set beside a history. It holds the figures, and says nothing of the verdict. */
@@ -24,7 +25,7 @@ export interface Comparison {
   gaps: Gap[];
   /** Those that it takes a history to see. */
   breaks: Break[];
-  warnings: string[];
+  warnings: Warning[];
 }
 
 export interface Cost {
@@ -112,6 +113,8 @@ export type Gap =
   /** A change to a task's dbt graph or threads. */
   | { kind: 'models'; taskId: string; why: 'block' | 'threads' | 'batches' | 'untimed'; names: string[] }
   | { kind: 'cadence'; dagId: string }
+  /** The history lacks their tasks on each night of the changed DAG, which would compete with them. */
+  | { kind: 'neighbours'; dagIds: string[] }
   /** The recorded runs of these DAGs seem to wait for one another in a ring. */
   | { kind: 'cycle'; dagIds: string[] }
   | { kind: 'parallelism'; peak: number }
@@ -143,8 +146,8 @@ export interface Basis {
 /** One DAG among the others, with a change already made. */
 export interface Chain {
   key: string;
-  /** What the typical run's end waits for, in any DAG, the last first. */
-  path(): ChainStep[];
+  /** What the typical run's end waits for, in any DAG, the last first. `night` is the index of another run. */
+  path(night?: number): ChainStep[];
   /** The typical run's day, without the change and with it. Undefined if there is no change. */
   days(): [before: PlayedDay, after: PlayedDay] | undefined;
   /** The median change in the DAG's finish with further edits: on the typical run, or on them all. */

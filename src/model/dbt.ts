@@ -183,3 +183,6 @@ export function nodesInOrder({ nodes }: Pick<DbtGraph, 'nodes'>): readonly DbtNo
 
 /** Why dbt gave no graph. */
 export type DbtFault = 'packages' | 'reference' | 'adapter' | 'profile' | 'manifest' | 'timeout' | 'other';
+
+/** Why a task's logs cannot stand for its graph. `names` is other models, and `order` a replay of another length. */
+export type Misfit = 'no-logs' | 'names' | 'order';

@@ -1,24 +1,45 @@
 import { DateTime } from 'luxon';
+import { DAY_MS, HOUR_MS } from './time.js';
 import { duration } from './wording.js';
 
 export type Deadline =
   /** `abbreviation` is what was typed for the zone, if that can stand for more than one. */
-  | { kind: 'time'; hour: number; minute: number; second: number; zone: string; abbreviation?: string }
-  | { kind: 'after'; seconds: number };
+  (
+    | { kind: 'time'; hour: number; minute: number; second: number; zone: string; abbreviation?: string }
+    | { kind: 'after'; seconds: number }
+  ) & {
+    /** The weekdays on which it falls, from 1 for Monday. */
+    days?: readonly number[] | 'with-a-run';
+    /** How long before a time of day its chain may start. */
+    windowSeconds?: number;
+  };
 
-/** Where the head of a chain is not known, a run that starts up to this long after a time of day has missed that time. */
-export const UNKNOWN_HEAD_MS = 6 * 3_600_000;
+export type TimeOfDay = Extract<Deadline, { kind: 'time' }>;
 
-/**
- * A span counts from when the run itself was due. A time of day is the first such after `fromMs`, as a rule when the head
- * of its chain was due, so that a late night keeps its own deadline. A time that daylight saving skips moves on by the hour skipped.
- */
-export function deadlineMsOf(deadline: Deadline, dueMs: number, fromMs = dueMs): number {
-  if (deadline.kind === 'after') return dueMs + deadline.seconds * 1000;
-  const { hour, minute, second, zone } = deadline;
-  const day = DateTime.fromMillis(fromMs, { zone }).startOf('day');
+const USUAL_WINDOW_SECONDS = 18 * 3600;
+
+export function windowMsOf({ windowSeconds = USUAL_WINDOW_SECONDS }: Deadline): number {
+  return 1000 * windowSeconds;
+}
+
+/** The first such time after a moment. One that daylight saving skips moves on by the hour skipped. */
+export function firstAfter({ hour, minute, second, zone }: TimeOfDay, ms: number): number {
+  const day = DateTime.fromMillis(ms, { zone }).startOf('day');
   const todayMs = day.set({ hour, minute, second }).toMillis();
-  return todayMs > fromMs ? todayMs : day.plus({ days: 1 }).set({ hour, minute, second }).toMillis();
+  return todayMs > ms ? todayMs : day.plus({ days: 1 }).set({ hour, minute, second }).toMillis();
+}
+
+/** A span counts from when the run itself was due. A time of day is the last whose window had opened when its head was due. */
+export function deadlineMsOf(deadline: Deadline, dueMs: number, headDueMs: number): number {
+  if (deadline.kind === 'after') return dueMs + deadline.seconds * 1000;
+  const nextMs = firstAfter(deadline, headDueMs + windowMsOf(deadline));
+  // No day is this long.
+  return firstAfter(deadline, nextMs - DAY_MS - 2 * HOUR_MS);
+}
+
+/** For a run that was owed for no deadline, as an extra one is. */
+export function nextDeadlineMsOf(deadline: Deadline, ms: number): number {
+  return deadline.kind === 'after' ? deadlineMsOf(deadline, ms, ms) : firstAfter(deadline, ms);
 }
 
 /** `07:00` or `3h 00m`. */

@@ -9,7 +9,7 @@ export interface Identity extends Subject {
 }
 
 const LONGEST_NAME = 80;
-const ID = /^(slower|faster|late|growing):([\w.~]*):([\w.~]*):(\d{1,12})$/;
+const ID = /^(slower|faster|late|stopped|growing):([\w.~]*):([\w.~]*):(\d{1,12})$/;
 
 /** An id has only what a Markdown comment and a shell can both hold as it is. */
 export function idOf(kind: WatchFinding['kind'], dagId: string, name: string, sinceMs: number): string {

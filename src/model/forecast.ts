@@ -2,7 +2,9 @@ import type { Cause } from './cause.js';
 import type { Cost } from './comparison.js';
 import type { Deadline } from './deadline.js';
 import type { Environment, Origin } from './history.js';
+import type { ExplainedOccurrence, RunCause } from './ledger.js';
 import type { Drawing } from './timeline.js';
+import type { Warning } from './warning.js';
 import type { StepFinding } from './watch.js';
 
 /** How a history's runs stand to a deadline, without and with a change. */
@@ -114,7 +116,7 @@ export interface WhatIf {
   drawing: Drawing;
   /** The DAGs that the change would stop. The warnings say how. */
   stoppedIds: string[];
-  warnings: string[];
+  warnings: Warning[];
 }
 
 /** When a run that is still going should end. Eight such runs in ten end within the range. */
@@ -136,16 +138,6 @@ export interface Wait {
   stuck?: 'failed' | 'skipped' | 'paused' | 'gone' | 'unscheduled' | 'overdue';
 }
 
-/** How a run exceeded its usual time. `otherId` is the DAG before it in which that happened. */
-export type Excess = { seconds: number; otherId?: string } & (
-  | { kind: 'start' | 'scheduler' }
-  | { kind: 'iterations'; loopId: string; count: number; usualCount: number }
-  /** The holders are `dag:task`. */
-  | { kind: 'slot'; pool?: string | null; holders: string[] }
-  /** `step` is the dbt model that took most of the extra time. */
-  | { kind: 'work' | 'sensor' | 'retry'; taskId: string; step?: string }
-);
-
 /** One run beside its history, for whoever is on call. */
 export interface Diagnosis {
   runs: number;
@@ -155,15 +147,19 @@ export interface Diagnosis {
   /** The usual running time of each task on the path, by its DAG. */
   usualByTask: ReadonlyMap<string, ReadonlyMap<string, number>>;
   lateStartSeconds: number;
-  /** The largest excess over the usual, if any is worth naming. */
-  excess?: Excess;
+  /** Why it missed its deadline, or else the largest excess over the usual, if any is worth naming. */
+  cause?: RunCause;
   /** The slow levels on its path that have been neither fixed nor accepted. */
   slowLevels?: StepFinding[];
   /** What a run that is still going, or has yet to start, is waiting for. */
   waits?: Wait[];
   outlook?: Outlook;
-  /** Of a finished run. Negative if it was late. */
+  /** Of a run that has been delivered. Negative if it was late. */
   margin?: { deadline: Deadline; seconds: number };
+  /** The deadline that it was for, if it was owed for one. */
+  held?: { deadline: Deadline; occurrence: ExplainedOccurrence };
+  /** A later one that has no run, and whose run is not simply on its way. */
+  missing?: { deadline: Deadline; occurrence: ExplainedOccurrence };
 }
 
 /** The DAG's own deadline, and then those downstream. */

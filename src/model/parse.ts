@@ -3,6 +3,7 @@ import type { Deadline } from './deadline.js';
 import type { ChangedFile } from './git.js';
 import type { Harmless, Input, PackageChange, Problem, Reading, Unread } from './reading.js';
 import type { Schedule } from './schedule.js';
+import type { Warning } from './warning.js';
 import type { Workload, WorkloadTask } from './workload.js';
 
 /** What a setting bears on: a task's work, the shape that a replay prices, any other timing, or only what people read. */
@@ -176,7 +177,7 @@ export interface DagChange {
   inputs: Input[];
   /** Why its parse cannot be believed. */
   unread?: Unread;
-  warnings: string[];
+  warnings: Warning[];
 }
 
 /** A DAG file that did not load in the checkout as it should, and that the change reaches. */
@@ -204,7 +205,7 @@ export interface Declared {
   reading: Reading;
   /** Why DAGs that are not among `dags` may have changed too. */
   unread?: Unread;
-  warnings: string[];
+  warnings: Warning[];
 }
 
 /** Whether two versions of a task may do other work. */

@@ -1,4 +1,4 @@
-import type { Cron } from './schedule.js';
+import type { Cron, Timetable } from './schedule.js';
 import type { FailedTry, Work, Workload, WorkloadTask } from './workload.js';
 
 export interface ProfileTask extends WorkloadTask {
@@ -40,16 +40,24 @@ export function hasOrigin({ links }: { links: readonly Pick<DagLink, 'kind'>[] }
   return links.some(({ kind }) => kind === 'origin');
 }
 
-/** How Airflow was set up for a DAG when its run was recorded. */
+/** How Airflow was set up for a DAG. */
 export interface Setup {
   /** The DAG's file, from its bundle or its DAGs' folder. */
   file?: string;
-  cron: Pick<Cron, 'expression' | 'zone'> | null;
+  /** Null if the clock does not start it. */
+  timetable: Exclude<Timetable, { kind: 'dates' }> | null;
+  /** Its `dagrun_timeout`. */
+  timeoutSeconds?: number;
+  owners?: readonly string[];
   maxActiveRuns: number | null;
   /** Null if Airflow hides it. */
   parallelism: number | null;
   /** All of the DAG's runs share its max_active_tasks, as on Airflow 2. */
   sharesMaxActiveTasks: boolean;
+}
+
+export function cronOf(setup: Setup | undefined): Cron | undefined {
+  return setup?.timetable?.kind === 'cron' ? setup.timetable : undefined;
 }
 
 export const DELAY_KINDS = ['sensor', 'retry', 'slot', 'scheduler'] as const;
@@ -71,6 +79,7 @@ export interface Profile extends Workload {
   /** Its dates say nothing of how long its DAG takes. It is kept for the slots that it held. */
   isUnfit?: true;
   hasFailed?: true;
+  /** As it was when the run was recorded. */
   setup?: Setup;
   commit: string | null;
   /** When the run should have begun. */

@@ -1,3 +1,5 @@
+import type { Warning } from './warning.js';
+
 /** Something that a DAG file asked for from outside the repository as it loaded. */
 export interface Input {
   kind: 'Variable' | 'Connection' | 'environment variable' | 'credential' | 'server';
@@ -92,5 +94,5 @@ export interface DoctorResult {
   reading: Reading;
   /** What was found in good order, besides the DAG files. */
   findings: string[];
-  warnings: string[];
+  warnings: Warning[];
 }

@@ -2,14 +2,16 @@ import type { ChangedNode } from './dbt.js';
 import type { Diagnosis, Suggestion } from './forecast.js';
 import type { Origin } from './history.js';
 import type { InnerStep } from './inner.js';
+import type { DeadlineRecord } from './ledger.js';
 import type { NonEmpty } from './lists.js';
 import type { Change } from './parse.js';
-import type { Reading } from './reading.js';
 import type { Profile } from './profile.js';
+import type { Reading } from './reading.js';
 import type { DagRun, TaskInstance } from './run.js';
 import type { Drawing, Timeline } from './timeline.js';
 import type { Trace } from './trace.js';
 import type { Decision, Evidence, Verdict } from './verdict.js';
+import type { Warning } from './warning.js';
 import type { StepFinding } from './watch.js';
 
 export type Failure =
@@ -86,7 +88,7 @@ export interface DagResult extends Evidence, Decision {
   drawings?: Drawing[];
   proof: Proof;
   location?: { file: string; line?: number };
-  warnings: string[];
+  warnings: Warning[];
 }
 
 /** The label that accepts the slowdowns. In a merge queue, it may be on a pull request ahead of this one. */
@@ -109,17 +111,21 @@ export interface CheckResult {
   unclaimedFiles: string[];
   /** Absent if the DAG files were not loaded. */
   reading?: Reading;
-  warnings: string[];
+  warnings: Warning[];
+}
+
+export interface RecordedDag {
+  dagId: string;
+  baselineKey: string;
+  runs: { runId: string; outcome: 'added' | 'known' | 'failed' | 'refused'; reason?: string }[];
+  error?: string;
+  /** What the error is about. `unread` is anything that Airflow failed to give. */
+  problem?: 'no-runs' | 'import-error' | 'unread';
 }
 
 export interface RecordResult {
-  dags: {
-    dagId: string;
-    baselineKey: string;
-    runs: { runId: string; outcome: 'added' | 'known' | 'failed' | 'refused'; reason?: string }[];
-    error?: string;
-  }[];
-  warnings: string[];
+  dags: RecordedDag[];
+  warnings: Warning[];
 }
 
 /** The steps that a dbt task's end waited for. */
@@ -167,5 +173,7 @@ export interface Trends {
   tasks: TaskTrend[];
   /** Those that `watch` reports. */
   steps: StepFinding[];
-  warnings: string[];
+  /** Absent if the DAG has none. */
+  deadline?: DeadlineRecord;
+  warnings: Warning[];
 }

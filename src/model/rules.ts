@@ -10,6 +10,8 @@ export interface Rules {
   deadline?: Deadline;
   endTaskId?: string;
   ignores?: (taskId: string) => boolean;
+  /** The runs of an incident, which no forecast or level uses. */
+  ignoresRun?: (run: { runId?: string; dueMs: number }) => boolean;
 }
 
 /** The least change in a run of this length that the team cares about. */

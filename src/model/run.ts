@@ -1,3 +1,6 @@
+import type { Setup } from './profile.js';
+import type { Warning } from './warning.js';
+
 // Times are milliseconds since the epoch. States and rules are open sets: Airflow adds to them.
 
 export interface InstanceId {
@@ -78,6 +81,9 @@ export interface Dag {
   file: string;
   fileToken: string;
   tags: string[];
+  owners: string[];
+  /** Its schedule, without the zone of a cron line. */
+  timetable: Setup['timetable'];
   bundleVersion: string | null;
   parsedMs: number | null;
   parseSeconds: number | null;
@@ -122,7 +128,7 @@ export interface Limits extends PoolLimits {
 /** All that Airflow knows of one run. */
 export interface RunRecord {
   run: DagRun;
-  tasks: Task[];
+  tasks: readonly Task[];
   /** The run is known to have had another graph than `tasks`, which could not be read. */
   hasOtherGraph: boolean;
   instances: TaskInstance[];
@@ -132,7 +138,9 @@ export interface RunRecord {
   runTimeoutSeconds?: number;
   /** Instances that Airflow counted and never sent. */
   missingRows: number;
-  warnings: string[];
+  /** Airflow failed to give the earlier tries of some instance, and may give them later. */
+  hasUnreadTries?: boolean;
+  warnings: Warning[];
 }
 
 export function isFinished(run: DagRun): boolean {

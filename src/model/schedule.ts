@@ -1,5 +1,6 @@
 import { CronExpressionParser } from 'cron-parser';
 import { DateTime } from 'luxon';
+import { HOUR_MS, MINUTE_MS } from './time.js';
 
 /** One run that a schedule makes. */
 export interface Tick {
@@ -34,7 +35,8 @@ export interface Schedule {
 }
 
 /** A run each minute for a month. */
-const MOST_TICKS = 45_000;
+export const MOST_TICKS = 45_000;
+export const ON_TIME_MS = 30_000;
 
 export function isCron(expression: string, zone: string): boolean {
   const cron: Cron = { kind: 'cron', expression, zone, intervalSeconds: 0 };
@@ -62,10 +64,52 @@ export function ticksOf(timetable: Timetable, fromMs: number, toMs: number, know
   }
 }
 
-function cronTicks({ expression, zone, intervalSeconds }: Cron, fromMs: number, toMs: number): Tick[] | undefined {
-  // Airflow reads a sixth field as the seconds, and this parser takes those first.
+/** Whether a timetable has a run due at a moment. An older history infers a run's due time from its start. */
+export function isOnTimetable(timetable: Timetable, dueMs: number): boolean {
+  const ticks = ticksOf(timetable, dueMs, dueMs, dueMs) ?? [];
+  return ticks.some((tick) => Math.abs(tick.dueMs - dueMs) <= ON_TIME_MS);
+}
+
+/** No two of a cron line's runs are closer than this, but where the clocks change. */
+export function shortestGapMsOf({ expression }: Cron): number {
+  const { second, minute, hour } = CronExpressionParser.parse(forParser(expression)).fields;
+  const gapIn = (values: readonly number[], cycle: number): number =>
+    Math.min(...values.map((value, index) => (values[index + 1] ?? cycle + values[0]!) - value));
+  if (second.values.length > 1) return 1000 * gapIn(second.values, 60);
+  return minute.values.length > 1 ? MINUTE_MS * gapIn(minute.values, 60) : HOUR_MS * gapIn(hour.values, 24);
+}
+
+/** The least and the greatest value of each field. */
+const FIELD_RANGES = [
+  [0, 59],
+  [0, 23],
+  [1, 31],
+  [1, 12],
+  [0, 6],
+] as const;
+const NAMES = 'sun mon tue wed thu fri sat jan feb mar apr may jun jul aug sep oct nov dec'.split(' ');
+
+/** Airflow takes a range that wraps round, such as `22-2`, and reads a sixth field as the seconds. This parser takes those first. */
+function forParser(expression: string): string {
   const fields = expression.trim().split(/\s+/);
-  const text = [...fields.slice(5), ...fields.slice(0, 5)].join(' ');
+  const numberOf = (name: string): number => {
+    const index = NAMES.indexOf(name.toLowerCase());
+    return index < 0 ? Number(name) : index > 6 ? index - 6 : index;
+  };
+  const unwrapped = FIELD_RANGES.slice(0, fields.length).map(([least, greatest], index) =>
+    fields[index]!.replace(/(\w+)-(\w+)(?:\/(\d+))?/g, (range, first: string, last: string, step = '1') => {
+      const [from, to, count] = [numberOf(first), numberOf(last), greatest - least + 1];
+      if (!(from > to && from <= greatest + 1 && Number(step) > 0)) return range;
+      const values: number[] = [];
+      for (let value = from; value <= to + count; value += Number(step)) values.push(least + ((value - least) % count));
+      return values.join();
+    }),
+  );
+  return [...fields.slice(5), ...unwrapped].join(' ');
+}
+
+function cronTicks({ expression, zone, intervalSeconds }: Cron, fromMs: number, toMs: number): Tick[] | undefined {
+  const fields = expression.trim().split(/\s+/);
   if (fields.length < 5 && !expression.startsWith('@')) return undefined;
   // Where the clock goes back over a fixed hour, Airflow takes that hour's second turn.
   const isPlain = zone === 'UTC' || fields[1] === '*';
@@ -78,7 +122,7 @@ function cronTicks({ expression, zone, intervalSeconds }: Cron, fromMs: number, 
             .map((time) => time.toMillis()),
         );
   try {
-    const times = CronExpressionParser.parse(text, { currentDate: fromMs, tz: zone });
+    const times = CronExpressionParser.parse(forParser(expression), { currentDate: fromMs, tz: zone });
     times.prev();
     let previousMs = turnOf(times.prev().getTime());
     const ticks: Tick[] = [];

@@ -1,6 +1,7 @@
-import type { Wiring } from './workload.js';
 import type { DelayKind } from './profile.js';
-import { isSensor, type DagRun, type Limits, type Task, type TaskInstance, type TaskKind } from './run.js';
+import { type DagRun, isSensor, type Limits, type Task, type TaskInstance, type TaskKind } from './run.js';
+import type { Warning } from './warning.js';
+import type { Wiring } from './workload.js';
 
 export interface SlotLimit {
   kind: 'pool' | 'max_active_tasks' | 'max_active_tis_per_dag';
@@ -39,7 +40,7 @@ export interface Trace {
   linked: Trace[];
   /** Poke-mode sensors, which keep a worker slot while they wait. */
   slotSensors: { instance: TaskInstance; seconds: number }[];
-  warnings: string[];
+  warnings: Warning[];
 }
 
 export type Split = Record<DelayKind | 'work' | 'ready' | 'running' | 'total', number>;

@@ -1,9 +1,10 @@
 import type { ShapeChange } from './cause.js';
 import type { Deadline } from './deadline.js';
 import type { Identity } from './finding-ids.js';
-import type { Excess } from './forecast.js';
+import type { DeadlineRecord, ExplainedOccurrence, Stop } from './ledger.js';
 import type { RecordResult } from './result.js';
 import type { Drawing } from './timeline.js';
+import type { Warning } from './warning.js';
 
 /** `likely` is a step that takes a merge to be believed, and `early` a large one of only one or two runs. */
 export type Certainty = 'sure' | 'likely' | 'early';
@@ -101,25 +102,11 @@ export interface StepFinding extends Found {
   attribution?: Attribution;
 }
 
-export interface Miss {
-  runId: string;
-  dueMs: number;
-  /** Null for a run that has not ended well. */
-  lateSeconds: number | null;
-  /** Absent if nothing in it was unusual. */
-  cause?: Excess | Stop;
-}
-
-/** Why a run could not end in time. `otherId` is a DAG before it. */
-export type Stop =
-  | { kind: 'failed'; taskId?: string; otherId?: string }
-  | { kind: 'rerun' | 'unfinished' | 'moved' | 'less-time' | 'by-hand' };
-
 /** Runs in a row that missed their deadline. Its times count from when the head of the chain was due. */
 export interface LateFinding extends Found {
   kind: 'late';
   deadline: Deadline;
-  misses: Miss[];
+  misses: ExplainedOccurrence[];
   /** A later run was on time. */
   isOver: boolean;
   /** The DAG has been on time since for a day, give or take a change of the clocks. */
@@ -139,10 +126,19 @@ export interface GrowthFinding extends Found {
   source?: Subject & { dagId: string };
 }
 
-export type WatchFinding = StepFinding | LateFinding | GrowthFinding;
+/** A DAG that makes no runs, has one that hangs, or mostly fails. Its `runs` are those that are missing or have failed. */
+export interface StoppedFinding extends Found {
+  kind: 'stopped';
+  how: 'silent' | 'hangs' | 'fails';
+  /** How many runs were looked at, for one that fails. */
+  among?: number;
+  cause: Stop;
+}
 
-/** A `late` or `growing` finding is worked out anew each time, so only this much of it is kept. */
-export type Noted = Pick<LateFinding | GrowthFinding, 'id' | 'kind' | 'state' | 'sinceMs' | 'lastMs'>;
+export type WatchFinding = StepFinding | LateFinding | StoppedFinding | GrowthFinding;
+
+/** Any other finding than a step is worked out anew each time, so only this much of it is kept. */
+export type Noted = Pick<Exclude<WatchFinding, StepFinding>, 'id' | 'kind' | 'state' | 'sinceMs' | 'lastMs'>;
 
 export interface DagMemory {
   days: readonly Day[];
@@ -156,27 +152,26 @@ export interface Memory {
   dags: ReadonlyMap<string, DagMemory>;
 }
 
-/** How a DAG has stood to its deadline. */
-export interface DeadlineRecord {
-  dagId: string;
-  deadline: Deadline;
-  runs: number;
-  met: number;
-  /** The newest run's. Null if it has not ended well. */
-  newestMarginSeconds: number | null;
-  /** Each day's least, oldest first. Null for a day with a run that did not end well. */
-  margins: { dueMs: number; seconds: number | null }[];
-  /** The time from the head of the chain to the deadline, for the oldest run. */
-  allowedSeconds: number;
-}
-
 /** A finding that stood, and of which this job cannot tell whether it is over. */
 export interface Unaccounted extends Identity {
   /** The history has no record of it, or its DAG is no longer watched, could not be read, or has lost its deadline. */
   why: 'no-record' | 'unwatched' | 'unread' | 'no-deadline';
 }
 
+/** A reason to withhold the green mark that is no finding. */
+export type WatchDoubt =
+  | { kind: 'lost-history' | 'unread-feedback' | 'few-runs' }
+  | { kind: 'unaccounted'; count: number }
+  | { kind: 'old-history'; readMs: number }
+  | {
+      kind: 'unread' | 'unknown-deadline' | 'failing' | 'no-runs' | 'accepted-miss' | 'accepted-stop' | 'slow-lately';
+      dagIds: string[];
+    };
+
 export interface WatchResult {
+  verdict: 'clear' | 'findings' | 'unknown';
+  /** The gravest first. */
+  doubts: WatchDoubt[];
   /** Those that stand, the gravest first. */
   findings: WatchFinding[];
   /** The ids of those that nobody has been told of. */
@@ -184,8 +179,6 @@ export interface WatchResult {
   /** Those that were told, and have since been accepted, fixed or taken back. */
   closed: WatchFinding[];
   unaccounted: Unaccounted[];
-  /** GitHub failed to give what was told before, so more may be unaccounted for. */
-  isFeedbackPartial: boolean;
   /** Set if there was no history to load. It is `lost` where Longpole has told of findings before, so that there was one. */
   missingHistory?: 'new' | 'lost';
   /** Slow levels over the limits that more runs must bear out. */
@@ -194,12 +187,6 @@ export interface WatchResult {
   /** The DAGs that were judged, and those with too few runs for a step to show. */
   watchedIds: string[];
   youngIds: string[];
-  /** The DAGs whose newest run failed, where that bears on a deadline or has kept happening. */
-  failingIds: string[];
-  /** The DAGs with a deadline that may have missed it unseen, as the history has no recent run of them. */
-  silentIds: string[];
-  /** The DAGs whose runs are taken to be for the next day's deadline, where they may be late for their own day's. */
-  nextDayIds: string[];
   /** The DAGs whose new runs Airflow did not give. */
   unreadIds: string[];
   /** Absent if the history was only read. */
@@ -210,7 +197,7 @@ export interface WatchResult {
   drawings: () => Drawing[];
   /** What kept the job from doing all of its work. */
   errors: string[];
-  warnings: string[];
+  warnings: Warning[];
 }
 
 export function isStep(finding: WatchFinding): finding is StepFinding {

@@ -18,5 +18,3 @@ export function someOf(names: readonly string[], most = 3): string {
   const shown = names.slice(0, most).join(', ');
   return names.length > most ? `${shown} and ${names.length - most} more` : shown;
 }
-
-export const MORE_THREADS = 'More threads can slow each model on a busy warehouse, which is not priced.';

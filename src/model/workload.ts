@@ -121,3 +121,19 @@ export function withDownstreams(ids: Iterable<string>, tasks: readonly Wiring[])
 export function hasInstances({ workSeconds }: WorkloadTask): boolean {
   return workSeconds.length > 0;
 }
+
+/** Whether two tasks have the same id, place in the graph and place in the queue. */
+export function isPlacedAlike(task: WorkloadTask, other: WorkloadTask): boolean {
+  const isSameList = (a: readonly string[], b: readonly string[]): boolean =>
+    a === b || (a.length === b.length && a.every((id, index) => id === b[index]));
+  return (
+    task.id === other.id &&
+    task.release === other.release &&
+    task.pool === other.pool &&
+    task.slots === other.slots &&
+    task.priority === other.priority &&
+    task.maxActive === other.maxActive &&
+    isSameList(task.after, other.after) &&
+    isSameList(task.afterItem, other.afterItem)
+  );
+}

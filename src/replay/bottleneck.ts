@@ -1,16 +1,42 @@
-import { greatest, groups, sum } from 'd3-array';
+import { greatest, group, groups, sum } from 'd3-array';
 import type { Booking } from '../model/booking.js';
-import type { Chain, ChainStep } from '../model/comparison.js';
+import type { Basis, Chain, ChainStep } from '../model/comparison.js';
+import type { Edit } from '../model/edit.js';
 import type { Bottleneck } from '../model/forecast.js';
 import type { Workload, WorkloadTask } from '../model/workload.js';
+import { median } from '../statistics/summary.js';
+import { applyEdits } from './edits.js';
 import { replay } from './replay.js';
 import { pathOf, type Schedule } from './schedule.js';
 import { needsSlots } from './slots.js';
 
+/** Each costs a replay of its night. One or two of them may be wild. */
+const NIGHTS = 5;
+
+/** What holds the end up most on most of the newest nights, with some edits made. */
+export function bottleneckOf(
+  { workloads, chain }: Basis,
+  edits: readonly Edit[],
+  endTaskId: string | undefined,
+): Bottleneck | undefined {
+  const nights = [...workloads.entries()].slice(-NIGHTS).reverse();
+  const all = nights.flatMap(
+    ([index, workload]) => bottleneckOn(applyEdits(workload, edits), endTaskId, chain, index) ?? [],
+  );
+  const alike = group(all, (bottleneck) => JSON.stringify({ ...bottleneck, seconds: 0 }));
+  const usual = greatest(alike.values(), ({ length }) => length) ?? [];
+  return usual[0] && { ...usual[0], seconds: median(usual.map(({ seconds }) => seconds)) };
+}
+
 /** The longest task on the path, or the limit that the path waits for, whichever takes more of it. */
-export function bottleneckOf(workload: Workload, endTaskId: string | undefined, chain?: Chain): Bottleneck | undefined {
+function bottleneckOn(
+  workload: Workload,
+  endTaskId: string | undefined,
+  chain: Chain | undefined,
+  night: number,
+): Bottleneck | undefined {
   const own = bottleneckWithin(workload, endTaskId);
-  const path = chain?.path() ?? [];
+  const path = chain?.path(night) ?? [];
   // By itself, a run's sensor waits as long as it did, wherever the run or its data has moved.
   const isOwn = path.length === 0 || (own?.kind !== 'sensor' && path.every(({ key }) => key === chain?.key));
   if (isOwn) return own;

@@ -1,9 +1,11 @@
 import { greatest, group, max, min, sort, sum } from 'd3-array';
 import type { PlayedDay, PlayedRun } from '../model/booking.js';
-import { type Deadline, deadlineMsOf, zoneOf } from '../model/deadline.js';
+import { type Deadline, firstAfter, type TimeOfDay, zoneOf } from '../model/deadline.js';
 import type { EditsByDag } from '../model/edit.js';
+import type { Run } from '../model/facts.js';
 import type { RecordedRun } from '../model/history.js';
 import type { Profile } from '../model/profile.js';
+import type { Rules } from '../model/rules.js';
 import { kindOfRun, starterOf } from '../model/run-ids.js';
 import { DAY_MS } from '../model/time.js';
 import type { PastRun } from './deployment.js';
@@ -14,7 +16,7 @@ import type { PlayedPastRun, WholeAirflow } from './whole.js';
 
 // One day of a whole Airflow, with all its bookings, for whoever draws it.
 
-const MIDNIGHT: Deadline = { kind: 'time', hour: 0, minute: 0, second: 0, zone: 'UTC' };
+const MIDNIGHT: TimeOfDay = { kind: 'time', hour: 0, minute: 0, second: 0, zone: 'UTC' };
 
 export interface RecordedDay {
   endMs: number;
@@ -25,26 +27,35 @@ export interface RecordedDay {
 }
 
 /** A day ends with its last deadline, so that a night is not cut at midnight. */
-function dayEndOf(whole: WholeAirflow, own?: Deadline): Deadline {
+function dayEndOf(whole: WholeAirflow, own?: Deadline): TimeOfDay {
   const deadlines = [own, ...[...whole.deployment.dags.keys()].map((key) => whole.rulesOf(key).deadline)];
   const times = deadlines.filter((deadline) => deadline?.kind === 'time');
   const inZone = times.filter(({ zone }) => zone === times[0]?.zone);
   return greatest(inZone, ({ hour, minute }) => 60 * hour + minute) ?? MIDNIGHT;
 }
 
-/** A run belongs to the day of the head of its chain. */
-function dayOf(key: string, profile: Profile, end: Deadline, { ledger }: WholeAirflow): number {
-  return deadlineMsOf(end, profile.dueMs, ledger.countedFromMsOf(key, profile, end));
-}
-
-function isHeldToDeadline({ run, profile }: PastRun): boolean {
-  return run ? run.isRegular : kindOfRun(profile) === 'scheduled';
+/** Gives the end of a run's day. That is the day of the deadline that its chain was for, or else the one in which its head was due. */
+function daysEndingAt(end: TimeOfDay, { ledger, deployment }: WholeAirflow): (key: string, run: Profile) => number {
+  const deadlines = new Map<Run, number>();
+  for (const { dag, profile } of deployment.pastRuns) {
+    const occurrence = ledger.occurrenceOf(dag.key, profile.runId);
+    if (occurrence) deadlines.set(ledger.headOf(dag.key, profile).run, occurrence.deadlineMs);
+  }
+  let last = { startMs: 0, endMs: 0 };
+  return (key, profile) => {
+    const { run } = ledger.headOf(key, profile);
+    const ms = Math.min(run.dueMs, (deadlines.get(run) ?? Infinity) - 1);
+    // Runs come in order, and a zone's arithmetic is slow.
+    if (ms < last.startMs || ms >= last.endMs) last = { startMs: ms, endMs: firstAfter(end, ms) };
+    return last.endMs;
+  };
 }
 
 /** Each day as it went, the newest first. A run that is still going when a day's first run is due is in that day too. */
 export function recordedDays(whole: WholeAirflow): RecordedDay[] {
   const end = dayEndOf(whole);
-  const days = group(whole.deployment.pastRuns, ({ dag, profile }) => dayOf(dag.key, profile, end, whole));
+  const dayOf = daysEndingAt(end, whole);
+  const days = group(whole.deployment.pastRuns, ({ dag, profile }) => dayOf(dag.key, profile));
   return sort(days, ([endMs]) => -endMs).map(([endMs, own]) => {
     const play = (): PlayedDay => {
       const earlier = [...days].flatMap(([otherMs, pastRuns]) => (otherMs < endMs ? pastRuns : []));
@@ -52,11 +63,11 @@ export function recordedDays(whole: WholeAirflow): RecordedDay[] {
       const going = earlier.filter(({ profile }) => profile.endMs > firstMs);
       const all = whole.playAll(sort([...going, ...own], ({ profile }) => profile.dueMs));
       for (const { played, pastRun } of all) if (pastRun) putOnItsDates(played, pastRun.profile);
-      const deadlineOf = (pastRun: PastRun): Deadline | undefined =>
-        going.includes(pastRun) ? undefined : whole.rulesOf(pastRun.dag.key).deadline;
-      return { zeroMs: whole.deployment.zeroMs, zone: zoneOf(end), runs: playedRunsOf(all, whole, deadlineOf) };
+      const rulesOf = (pastRun: PastRun): Rules | undefined =>
+        going.includes(pastRun) ? undefined : whole.rulesOf(pastRun.dag.key);
+      return { zeroMs: whole.deployment.zeroMs, zone: zoneOf(end), runs: playedRunsOf(all, whole, rulesOf) };
     };
-    const hasDeadline = own.some((pastRun) => isHeldToDeadline(pastRun) && whole.rulesOf(pastRun.dag.key).deadline);
+    const hasDeadline = own.some(({ dag, profile }) => whole.ledger.occurrenceOf(dag.key, profile.runId));
     return { endMs, end, hasDeadline, play };
   });
 }
@@ -67,17 +78,18 @@ export function daysAround(
   run: RecordedRun,
   whole: WholeAirflow,
   edits: EditsByDag,
-  deadline: Deadline | undefined,
+  rules: Rules,
 ): [before: PlayedDay, after: PlayedDay] {
   const { pastRuns, zeroMs } = whole.deployment;
   const msOf = (seconds: number): number => zeroMs + 1000 * seconds;
-  const end = dayEndOf(whole, deadline);
-  const recordedEndMs = dayOf(key, run.recorded, end, whole);
+  const end = dayEndOf(whole, rules.deadline);
+  const dayOf = daysEndingAt(end, whole);
+  const recordedEndMs = dayOf(key, run.recorded);
   const near = pastRuns.filter(
     ({ profile }) => profile.endMs > recordedEndMs - 2 * DAY_MS && profile.dueMs < recordedEndMs + DAY_MS,
   );
   // A person who starts runs one after another would put the later ones off, which is no delay.
-  const headDueMs = whole.ledger.headOf(run.recorded).dueMs;
+  const headDueMs = whole.ledger.headOf(key, run.recorded).run.dueMs;
   const isAside = ({ profile }: PastRun): boolean =>
     kindOfRun(profile) === 'manual' &&
     !starterOf(profile) &&
@@ -87,12 +99,12 @@ export function daysAround(
 
   // A run that is in no chain and has no deadline matters to the day that its schedule moves it to.
   const subject = after.find(({ pastRun }) => pastRun?.run === run);
-  const isFree = !deadline && whole.ledger.waitersOf(key).length + whole.ledger.awaitedBy(key).length === 0;
-  const endMs = subject && isFree ? deadlineMsOf(end, msOf(subject.played.askedSeconds)) : recordedEndMs;
+  const isFree = !rules.deadline && whole.ledger.waitersOf(key).length + whole.ledger.awaitedBy(key).length === 0;
+  const endMs = subject && isFree ? firstAfter(end, msOf(subject.played.askedSeconds)) : recordedEndMs;
   const isOwn = ({ played, pastRun }: PlayedPastRun): boolean => {
     if (pastRun?.run === run) return true;
     if (msOf(played.endSeconds) <= endMs - DAY_MS) return false;
-    const recordedMs = pastRun ? dayOf(pastRun.dag.key, pastRun.profile, end, whole) : Infinity;
+    const recordedMs = pastRun ? dayOf(pastRun.dag.key, pastRun.profile) : Infinity;
     return recordedMs === endMs || (recordedMs > endMs && msOf(played.askedSeconds) < endMs);
   };
   const firstSeconds = min(after.filter(isOwn), ({ played }) => played.askedSeconds) ?? 0;
@@ -101,12 +113,12 @@ export function daysAround(
   const shown = after.filter((own) => isOwn(own) || isGoing(own));
   const shownPastRuns = new Set(shown.map(({ pastRun }) => pastRun));
 
-  const deadlineOf = (pastRun: PastRun): Deadline | undefined => {
-    if (dayOf(pastRun.dag.key, pastRun.profile, end, whole) !== endMs) return undefined;
-    return pastRun.dag.key === key ? deadline : whole.rulesOf(pastRun.dag.key).deadline;
+  const rulesOf = (pastRun: PastRun): Rules | undefined => {
+    if (dayOf(pastRun.dag.key, pastRun.profile) !== endMs) return undefined;
+    return pastRun.dag.key === key ? rules : whole.rulesOf(pastRun.dag.key);
   };
   const dayWith = (all: readonly PlayedPastRun[]): PlayedDay => {
-    const runs = playedRunsOf(all, whole, deadlineOf);
+    const runs = playedRunsOf(all, whole, rulesOf);
     return { zeroMs, zone: zoneOf(end), runs, subject: runs.find(({ profile }) => profile === run.recorded) };
   };
   return [dayWith(before.filter(({ pastRun }) => shownPastRuns.has(pastRun))), dayWith(shown)];
@@ -115,15 +127,16 @@ export function daysAround(
 function playedRunsOf(
   all: readonly PlayedPastRun[],
   whole: WholeAirflow,
-  deadlineOf: (pastRun: PastRun) => Deadline | undefined,
+  rulesOf: (pastRun: PastRun) => Rules | undefined,
 ): PlayedRun[] {
   const { zeroMs } = whole.deployment;
   const dueOf = (pastRun: PastRun, { askedSeconds }: Played): PlayedRun['due'] => {
-    const deadline = isHeldToDeadline(pastRun) && deadlineOf(pastRun);
-    if (!deadline) return undefined;
-    const fromMs = whole.ledger.countedFromMsOf(pastRun.dag.key, pastRun.profile, deadline);
-    const atMs = deadlineMsOf(deadline, zeroMs + 1000 * askedSeconds, fromMs);
-    return { deadline, seconds: (atMs - zeroMs) / 1000 };
+    const { dag, profile } = pastRun;
+    const rules = rulesOf(pastRun);
+    const occurrence = rules && whole.ledger.occurrenceOf(dag.key, profile.runId, rules);
+    if (!rules?.deadline || !occurrence) return undefined;
+    const shiftSeconds = rules.deadline.kind === 'after' ? askedSeconds - (profile.dueMs - zeroMs) / 1000 : 0;
+    return { deadline: rules.deadline, seconds: (occurrence.deadlineMs - zeroMs) / 1000 + shiftSeconds };
   };
   const runs = new Map(
     all.map(({ played, pastRun }) => {

@@ -1,9 +1,10 @@
 import { bisector, min } from 'd3-array';
 import type { Edit } from '../model/edit.js';
-import type { Ledger, History, RecordedRun } from '../model/history.js';
+import type { History, RecordedRun } from '../model/history.js';
+import type { Ledger } from '../model/ledger.js';
 import { lastOf } from '../model/lists.js';
 import type { ParsedDag } from '../model/parse.js';
-import { hasOrigin, type Profile, type Setup } from '../model/profile.js';
+import { cronOf, hasOrigin, type Profile, type Setup } from '../model/profile.js';
 import { starterOf } from '../model/run-ids.js';
 import type { Timetable } from '../model/schedule.js';
 import type { OwnDelays } from './play.js';
@@ -65,12 +66,7 @@ export function dagOf(key: string, history: History | undefined, ledger: Ledger)
   for (const pastRun of dag.pastRuns) dag.byRunId.set(pastRun.profile.runId, pastRun);
 
   dag.setup = dag.pastRuns.findLast(({ profile }) => profile.setup)?.profile.setup;
-  const cron = dag.setup?.cron;
-  dag.timetable = base?.schedule
-    ? base.schedule.timetable
-    : cron
-      ? { kind: 'cron', ...cron, intervalSeconds: 0 }
-      : undefined;
+  dag.timetable = base?.schedule ? base.schedule.timetable : cronOf(dag.setup);
   if (history) dag.pokes = pokesOf(lastOf(history.runs), dag);
   return dag;
 }

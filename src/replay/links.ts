@@ -3,10 +3,10 @@ import type { Edit, EditsByDag } from '../model/edit.js';
 import { type Producers, producersIn, type Sensed, sensedAmong } from '../model/parse.js';
 import type { DagLink } from '../model/profile.js';
 import { kindOfRun, starterOf } from '../model/run-ids.js';
-import { type AssetCondition, assetsIn, operandsOf, type Schedule } from '../model/schedule.js';
+import { type AssetCondition, assetsIn, ON_TIME_MS, operandsOf, type Schedule } from '../model/schedule.js';
 import { DAY_MS } from '../model/time.js';
-import { type Deployment, type DeployedDag, firstDueFrom, type PastRun, nameIn } from './deployment.js';
-import { nearestTick, ON_TIME_MS, ticksFor } from './moves.js';
+import { type DeployedDag, type Deployment, firstDueFrom, nameIn, type PastRun } from './deployment.js';
+import { nearestTick, ticksFor } from './moves.js';
 import type { End, Moment, Play } from './play.js';
 
 /** A replay's runs, before they are linked. */

@@ -1,10 +1,9 @@
 import { bisector, pairs } from 'd3-array';
-import { chainUpTo, type Ledger, type History } from '../model/history.js';
 import { isNonEmpty, lastOf } from '../model/lists.js';
-import { type Tick, ticksOf, type Timetable } from '../model/schedule.js';
+import { isOnTimetable, type Tick, ticksOf, type Timetable } from '../model/schedule.js';
 import { DAY_MS } from '../model/time.js';
 import { median } from '../statistics/summary.js';
-import { type Deployment, type DeployedDag, dagOf, isStartedByClock, type PastRun } from './deployment.js';
+import { type DeployedDag, type Deployment, isStartedByClock, type PastRun } from './deployment.js';
 
 /** When a DAG's runs would be due on another timetable. */
 export interface Moves {
@@ -13,9 +12,6 @@ export interface Moves {
   /** The runs that it would add, each with the recorded one that stands for it. */
   extras: { pastRun: PastRun; dueMs: number }[];
 }
-
-/** An older history infers a run's due time from its start. */
-export const ON_TIME_MS = 30_000;
 
 const byDue = bisector(({ dueMs }: Tick) => dueMs);
 const known = new WeakMap<DeployedDag, Map<Timetable, Tick[] | undefined>>();
@@ -38,11 +34,6 @@ export function nearestTick(ticks: readonly Tick[], ms: number): Tick | undefine
   const index = byDue.left(ticks, ms);
   const [before, after] = [ticks[index - 1], ticks[index]];
   return before && (!after || ms - before.dueMs < after.dueMs - ms) ? before : after;
-}
-
-function isOnTimetable(timetable: Timetable, dueMs: number): boolean {
-  const tick = nearestTick(ticksOf(timetable, dueMs, dueMs, dueMs) ?? [], dueMs);
-  return tick !== undefined && Math.abs(tick.dueMs - dueMs) <= ON_TIME_MS;
 }
 
 /** Each run goes to the nearest of the ticks, earlier or later. Where several come to one, the nearest has it. */
@@ -94,11 +85,4 @@ export function todaysDues({ dags }: Deployment): Map<PastRun, number> {
     }
   }
   return all;
-}
-
-/** Whether a DAG, or one that it waits for, has runs that were made on an older schedule. */
-export function hasOldSchedule(history: History, ledger: Ledger): boolean {
-  return chainUpTo(history.key, ledger).some(
-    (key) => runsOnOldSchedule(dagOf(key, key === history.key ? history : ledger.historyOf(key), ledger)).length > 0,
-  );
 }

@@ -1,5 +1,5 @@
 import { bisectRight, group } from 'd3-array';
-import { deadlineMsOf } from '../model/deadline.js';
+import { nextDeadlineMsOf } from '../model/deadline.js';
 import type { Outlook } from '../model/forecast.js';
 import type { History, RecordedRun } from '../model/history.js';
 import { mapEach, type NonEmpty } from '../model/lists.js';
@@ -29,7 +29,8 @@ export interface OpenRun {
 export interface Tonight {
   openRuns: NonEmpty<OpenRun>;
   nowMs: number;
-  countedFromMs: number;
+  /** When a deadline that is a time of day falls for it. */
+  deadlineMs?: number;
 }
 
 /** An earlier run, as one way in which the rest may go. */
@@ -43,7 +44,7 @@ interface Precedent {
 const MOST_OVERRUN = 0.25;
 
 /** Replays what is left of a chain once for each earlier run, with that night's times and waits. */
-export function outlookOf({ openRuns, nowMs, countedFromMs }: Tonight, { endTaskId, deadline }: Rules): Outlook {
+export function outlookOf({ openRuns, nowMs, deadlineMs }: Tonight, { endTaskId, deadline }: Rules): Outlook {
   const [own] = openRuns;
   const precedents = mapEach(openRuns, (openRun) =>
     withAsManyIterations(onSameBranch(openRun.history.runs, openRun.progress), openRun).map(
@@ -80,8 +81,10 @@ export function outlookOf({ openRuns, nowMs, countedFromMs }: Tonight, { endTask
     latestMs: quantile(finishes, 1 - tail),
   };
   if (!deadline) return outlook;
-  const atMs = deadlineMsOf(deadline, median(nights.map(({ dueMs }) => dueMs)), countedFromMs);
-  const met = nights.filter(({ dueMs, finishMs }) => finishMs <= deadlineMsOf(deadline, dueMs, countedFromMs));
+  const deadlineAfter = (dueMs: number): number =>
+    (deadline.kind === 'time' && deadlineMs) || nextDeadlineMsOf(deadline, dueMs);
+  const atMs = deadlineAfter(median(nights.map(({ dueMs }) => dueMs)));
+  const met = nights.filter(({ dueMs, finishMs }) => finishMs <= deadlineAfter(dueMs));
   return { ...outlook, deadline: { deadline, atMs, chance: met.length / nights.length, hasPassed: nowMs > atMs } };
 }
 

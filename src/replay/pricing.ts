@@ -1,6 +1,7 @@
 import { sum } from 'd3-array';
 import type { Edit, EditsByDag } from '../model/edit.js';
-import type { Ledger, History, RecordedRun } from '../model/history.js';
+import type { History, RecordedRun } from '../model/history.js';
+import type { Ledger } from '../model/ledger.js';
 import type { Rules } from '../model/rules.js';
 import { changeIn } from './price.js';
 import { Replayer } from './replay.js';

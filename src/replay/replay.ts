@@ -61,8 +61,13 @@ function alone(workload: Workload, network?: Network<Node>): Played {
   return run;
 }
 
-function scheduleOf({ network }: Played, endTaskId: string | undefined): Schedule {
+function scheduleOf({ network, play }: Played, endTaskId: string | undefined): Schedule {
   const bookings = network?.nodes ?? [];
   const end = endTaskId === undefined ? undefined : network?.tasks.get(endTaskId)?.exit;
-  return { bookings, end, seconds: end?.endSeconds ?? max(bookings, ({ endSeconds }) => endSeconds) ?? 0 };
+  return {
+    bookings,
+    end,
+    limits: play.workload.limits,
+    seconds: end?.endSeconds ?? max(bookings, ({ endSeconds }) => endSeconds) ?? 0,
+  };
 }

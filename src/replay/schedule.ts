@@ -1,6 +1,9 @@
 import { greatest } from 'd3-array';
 import type { Booking } from '../model/booking.js';
-import { chainsOf, type Chains } from '../trace/chains.js';
+import type { Limits } from '../model/run.js';
+import { type Chains, chainsOf } from '../trace/chains.js';
+import { earlierHoldersOf } from '../trace/slot-order.js';
+import { needsSlots } from './slots.js';
 
 export interface Schedule {
   /** In dependency order. */
@@ -8,12 +11,25 @@ export interface Schedule {
   /** What the run's length is measured to, if not to its last task. */
   end?: Booking;
   seconds: number;
+  limits: Limits;
 }
 
-export function chainsOfSchedule({ bookings, end }: Schedule): Chains<Booking> {
+export function chainsOfSchedule({ bookings, end, limits }: Schedule): Chains<Booking> {
+  // A task that has been through a pause has not held its slots throughout.
+  const holds = bookings
+    .filter(({ task, workSeconds }) => workSeconds !== null && needsSlots(task, limits) && !task.failedTries)
+    .map((item) => ({
+      item,
+      start: item.startSeconds,
+      end: item.endSeconds,
+      slots: item.task.slots,
+      pool: item.task.pool,
+    }));
+  const earlierHolders = earlierHoldersOf(holds, limits);
   return chainsOf(bookings, {
     upstreamOf: ({ upstream }) => upstream,
     blockerOf: ({ admittedBy }) => admittedBy,
+    earlierHoldersOf: (booking) => earlierHolders.get(booking),
     secondsOf: ({ ownSeconds }) => ownSeconds,
     notBefore: ({ hasWaited, endSeconds }) => (hasWaited ? endSeconds : 0),
     isEnd: (booking) => end === undefined || booking === end,

@@ -1,14 +1,16 @@
+import { tiedKeys } from '../model/chains.js';
 import type { ChainStep } from '../model/comparison.js';
-import type { Edit, EditsByDag } from '../model/edit.js';
+import type { EditsByDag } from '../model/edit.js';
 import type { Blame } from '../model/forecast.js';
-import { type Ledger, type History, type RecordedRun, tiedKeys } from '../model/history.js';
+import type { History, RecordedRun } from '../model/history.js';
+import type { Ledger } from '../model/ledger.js';
 import type { Rules } from '../model/rules.js';
 import { DEFAULT_POOL } from '../model/run.js';
 import { toMillisecond } from '../statistics/summary.js';
 import { type Deployment, deploymentOf, type PastRun } from './deployment.js';
 import { Fitter } from './fitter.js';
-import { playsOf } from './plays.js';
 import { todaysDues } from './moves.js';
+import { knownNightsFor, poolsOf } from './neighbours.js';
 import type { Node, Played } from './nodes.js';
 import {
   blameOf,
@@ -20,6 +22,7 @@ import {
   type Stall,
   stallIn,
 } from './outcome.js';
+import { playsOf } from './plays.js';
 import { replayTogether } from './replay.js';
 
 /** What edits do to one run. */
@@ -38,9 +41,13 @@ export interface Effect {
 }
 
 export interface Outcome {
-  /** A run that the edits do away with, or that never ends, has none. */
+  /** A run that the edits do away with, that never ends, or whose neighbours are not known has none. */
   effects: Map<RecordedRun, Effect>;
+  /** The DAGs that were replayed, and those of them that were edited. */
+  keys: string[];
   editedKeys: string[];
+  /** Present if an edited DAG has no run on a night on which these neighbours are known. */
+  unknownKeys?: string[];
   /** Present if runs that used to end now wait for ever. */
   stall?: Stall;
   /** The most tasks on workers at once, if that is more than Airflow is known to allow. */
@@ -90,7 +97,6 @@ export class WholeAirflow {
   private recordedPeak = 0;
   private readonly bases: { scope: Scope; times: Times; peak: number }[] = [];
   private readonly outcomes: { scope: Scope; edits: EditsByDag; outcome: Outcome }[] = [];
-  private onOldSchedules?: Times;
 
   private constructor(
     readonly ledger: Ledger,
@@ -121,11 +127,14 @@ export class WholeAirflow {
     const kept = this.outcomes.find((own) => isSameScope(own.scope, scope) && areSameEdits(own.edits, edits));
     if (kept) return kept.outcome;
     const before = this.baseIn(scope);
+    const { sinceMs, unknownKeys } = scope.around
+      ? { sinceMs: -Infinity }
+      : knownNightsFor(edits, this.deployment, this.ledger);
     const isEdited = (key: string): boolean => (edits.get(key)?.length ?? 0) > 0;
     const effects = new Map<RecordedRun, Effect>();
-    const { unfinished, peak } = this.play(edits, scope, this.dues, ({ run, played, last, isMoved }) => {
+    const { unfinished, peak } = this.play(edits, scope, ({ run, played, last, isMoved }) => {
       const old = before.times.get(run);
-      if (!old) return;
+      if (!old || run.recorded.dueMs < sinceMs) return;
       const now = timesOf(played, last);
       const finishSeconds = toMillisecond(now.finishSeconds - old.finishSeconds);
       const shiftSeconds = toMillisecond(now.askedSeconds - old.askedSeconds);
@@ -143,6 +152,8 @@ export class WholeAirflow {
     const triedPeak = Math.max(USUAL_PARALLELISM, this.recordedPeak, before.peak);
     const outcome = {
       effects,
+      keys: [...this.deployment.dags.keys()],
+      unknownKeys,
       editedKeys: [...edits.keys()].filter(isEdited),
       stall: stallIn([...unfinished].filter(([run]) => before.times.has(run)).map(([, played]) => played)),
       untriedPeak: this.parallelism === undefined && peak > triedPeak ? peak : undefined,
@@ -155,7 +166,7 @@ export class WholeAirflow {
   /** What the end of the scope's run waits for with some edits, the last first. */
   pathWith(edits: EditsByDag, scope: Scope): ChainStep[] {
     let path: ChainStep[] = [];
-    this.play(edits, scope, this.dues, ({ run, last }) => {
+    this.play(edits, scope, ({ run, last }) => {
       if (run === scope.around) path = chainOf(last);
     });
     return path;
@@ -176,16 +187,17 @@ export class WholeAirflow {
     return keys.size < deployment.dags.size ? keys : undefined;
   }
 
-  /** How much later a run would be due and would end, had every DAG had today's schedule. */
-  lagOnTodaysSchedules(run: RecordedRun): Pick<Effect, 'finishSeconds' | 'shiftSeconds'> {
-    if (this.dues.size === 0) return { finishSeconds: 0, shiftSeconds: 0 };
-    this.onOldSchedules ??= this.timesWith({}, new Map()).times;
-    const [then, now] = [this.onOldSchedules.get(run), this.baseIn({}).times.get(run)];
-    if (!then || !now) return { finishSeconds: 0, shiftSeconds: 0 };
-    return {
-      finishSeconds: now.finishSeconds - then.finishSeconds,
-      shiftSeconds: now.askedSeconds - then.askedSeconds,
-    };
+  /** When a run would be asked for and would end, with today's schedules, graphs and levels in every DAG. */
+  todaysTimesOf(run: RecordedRun): { askedMs: number; finishMs: number } | undefined {
+    const times = this.baseIn({}).times.get(run);
+    const msOf = (seconds: number): number => this.deployment.zeroMs + Math.round(1000 * seconds);
+    return times && { askedMs: msOf(times.askedSeconds), finishMs: msOf(times.finishSeconds) };
+  }
+
+  /** When a run that was made on an older schedule would be due on today's. */
+  todaysDueMsOf(key: string, runId: string): number | undefined {
+    const pastRun = this.deployment.dags.get(key)?.byRunId.get(runId);
+    return pastRun && this.dues.get(pastRun);
   }
 
   /** Plays some runs, and keeps all their bookings. Without `edits`, they have the graphs and limits of their own day. */
@@ -229,27 +241,20 @@ export class WholeAirflow {
   private baseIn(scope: Scope): { times: Times; peak: number } {
     const kept = this.bases.find((own) => isSameScope(own.scope, scope));
     if (kept) return kept;
-    const base = { scope, ...this.timesWith(scope, this.dues) };
+    const times: Times = new Map();
+    const { peak } = this.play(new Map(), scope, ({ run, played, last }) => times.set(run, timesOf(played, last)));
+    const base = { scope, times, peak };
     this.bases.push(base);
     return base;
-  }
-
-  private timesWith(scope: Scope, dues: ReadonlyMap<PastRun, number>): { times: Times; peak: number } {
-    const times: Times = new Map();
-    const { peak } = this.play(new Map(), scope, dues, ({ run, played, last }) => {
-      times.set(run, timesOf(played, last));
-    });
-    return { times, peak };
   }
 
   /** `read` is called as each run that counts comes to its end. */
   private play(
     edits: EditsByDag,
     { around, keys, ignoringKey }: Scope,
-    dues: ReadonlyMap<PastRun, number>,
     read: (ended: { run: RecordedRun; played: Played; last: Node; isMoved: boolean }) => void,
   ): { unfinished: Map<RecordedRun, Played>; peak: number } {
-    const { deployment, ledger, unlinked, parallelism } = this;
+    const { deployment, ledger, unlinked, parallelism, dues } = this;
     const isNear = ({ profile }: PastRun): boolean =>
       !around ||
       (profile.endMs > around.profile.startMs - BEFORE_MS && profile.dueMs < around.profile.endMs + AFTER_MS);
@@ -279,12 +284,6 @@ function timesOf(played: Played, last: Node): RunTimes {
     linkedSeconds: linkedSecondsOf(played) - putOffSeconds,
     finishSeconds: last.endSeconds - putOffSeconds,
   };
-}
-
-function poolsOf(edit: Edit): string[] {
-  if (edit.kind === 'add') return [edit.task.pool];
-  if (edit.kind === 'pool-size') return [edit.pool];
-  return edit.kind === 'configure' && edit.settings.pool !== undefined ? [edit.settings.pool] : [];
 }
 
 function isSameScope(a: Scope, b: Scope): boolean {

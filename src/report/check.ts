@@ -3,12 +3,13 @@ import { hasMoved, type Verdict } from '../model/verdict.js';
 import { plural } from '../model/wording.js';
 import { headlineOf, summaryOf } from './answer.js';
 import { changeList, sharedChanges } from './changes.js';
-import { environmentSentence, readingBlocks } from './reading.js';
 import { dagView, ICONS } from './dag.js';
 import { changeFigure, shareOf, signed } from './figures.js';
 import { leadCauseOf } from './lead.js';
 import { code, link, type Phrase, quoted, say } from './phrase.js';
+import { environmentSentence, readingBlocks } from './reading.js';
 import { type Block, fold, type MaybeBlock, paragraph, tableOf, type View, viewOf, warningsBlock } from './view.js';
+import { warningTexts } from './warnings.js';
 
 /** How much of a check to show. */
 export interface Detail {
@@ -53,7 +54,7 @@ function verdictView(result: CheckResult, detail: Detail, installed: View): View
     return viewOf(
       { kind: 'opening', icon: ICONS[verdict], title, verdict, lines },
       ...installed,
-      warningsBlock(warnings),
+      warningsBlock(warningTexts(warnings)),
     );
   }
 
@@ -84,7 +85,7 @@ function severalView(result: CheckResult, worst: DagResult, detail: Detail, rema
 
   if (detail.isPage) {
     const opening = { kind: 'opening', icon: ICONS[verdict], title: [title], verdict, lines: [] } as const;
-    return viewOf(opening, ...remarks, fold('All DAGs', overview(dags)), warningsBlock(result.warnings));
+    return viewOf(opening, ...remarks, fold('All DAGs', overview(dags)), warningsBlock(warningTexts(result.warnings)));
   }
   return viewOf(
     { kind: 'opening', icon: ICONS[verdict], title: [title], verdict, lines: [lead] },
@@ -95,9 +96,11 @@ function severalView(result: CheckResult, worst: DagResult, detail: Detail, rema
     fold(plural(quiet.length, 'unchanged DAG'), overview(quiet)),
     fold(
       `Warnings for ${plural(warned.length, 'DAG')}`,
-      ...warned.map((dag) => warningsBlock(dag.warnings.map((warning) => say`${code(dag.dagId)}: ${quoted(warning)}`))),
+      ...warned.map((dag) =>
+        warningsBlock(warningTexts(dag.warnings).map((warning) => say`${code(dag.dagId)}: ${quoted(warning)}`)),
+      ),
     ),
-    warningsBlock(result.warnings),
+    warningsBlock(warningTexts(result.warnings)),
     left > 0 && paragraph(say`The details of ${plural(left, 'more DAG')} are in ${detail.rest}.`),
     ...inFull.map((dag): Block => ({
       kind: 'section',

@@ -21,6 +21,7 @@ import { unreadAnswer } from './reading.js';
 import { suggestionTable } from './suggestions.js';
 import { touchedBlocks } from './touched.js';
 import { bullets, fold, type MaybeBlock, paragraph, type View, viewOf, warningsBlock } from './view.js';
+import { warningTexts } from './warnings.js';
 
 export const ICONS: Record<Outcome, string> = {
   error: '⚠️',
@@ -87,7 +88,7 @@ export function dagView(
     isPriced &&
       verdict === 'untimed' &&
       paragraph(say`These figures are for the part of the change that could be priced.`),
-    warningsBlock([...result.warnings, ...gapsBeside(result)]),
+    warningsBlock([...warningTexts(result.warnings), ...gapsBeside(result)]),
   );
   if (!withFolds) return open;
 

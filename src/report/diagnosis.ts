@@ -1,10 +1,12 @@
 import { deadlineName, timeOfDay, zoneOf } from '../model/deadline.js';
 import type { Diagnosis, Outlook, Wait } from '../model/forecast.js';
+import { isMiss } from '../model/ledger.js';
+import type { DagRun } from '../model/run.js';
 import { duration, plural } from '../model/wording.js';
+import { runCausePhrase } from './excess.js';
 import { NOTHING_SECONDS } from './figures.js';
-import { excessPhrase } from './excess.js';
 import { code, joined, type Phrase, say, someNames } from './phrase.js';
-import { slowLevelSentence } from './watch/sentences.js';
+import { dayName, slowLevelSentence } from './watch/sentences.js';
 
 /** In a range this narrow, minutes alone would show nothing. */
 const SECONDS_MATTER_MS = 5 * 60_000;
@@ -18,10 +20,29 @@ export function outlookSentence({ runs, finishMs, earliestMs, latestMs, deadline
   return say`${finish} Its chance of meeting the ${deadlineName(deadline.deadline)} deadline is about ${Math.round(runs * deadline.chance)} in ${runs}.`;
 }
 
-export function excessSentence({ excess, runs, waits, slowLevels = [] }: Diagnosis): Phrase | undefined {
-  if (runs === 0) return undefined;
-  if (excess) return say`What was unusual: ${excessPhrase(excess)}.`;
-  return slowLevels.length > 0 ? undefined : say`No one thing in it ${waits ? 'has been' : 'was'} unusual.`;
+export function unusualSentence({ cause, runs, waits, slowLevels = [] }: Diagnosis): Phrase | undefined {
+  if (cause) return say`What was unusual: ${runCausePhrase(cause)}.`;
+  return runs === 0 || slowLevels.length > 0
+    ? undefined
+    : say`No one thing in it ${waits ? 'has been' : 'was'} unusual.`;
+}
+
+export function missingPhrase(dagId: string, { deadline, occurrence }: NonNullable<Diagnosis['missing']>): Phrase {
+  const which = `${deadlineName(deadline)} deadline on ${dayName(occurrence.deadlineMs, deadline)}`;
+  return say`The run of ${code(dagId)} for its ${which} is missing: ${runCausePhrase(occurrence.cause)}`;
+}
+
+function marginSentence({ margin, held, outlook }: Diagnosis, runId: string): Phrase | undefined {
+  if (!margin) {
+    if (!held || outlook || held.occurrence.status === 'pending') return undefined;
+    const name = deadlineName(held.deadline);
+    return isMiss(held.occurrence)
+      ? say`It missed its ${name} deadline.`
+      : say`It is not known whether it met its ${name} deadline.`;
+  }
+  const outcome = `${margin.seconds < 0 ? 'missed' : 'met'} its ${deadlineName(margin.deadline)} deadline by ${duration(margin.seconds)}`;
+  const deliveredId = held?.occurrence.run?.runId ?? runId;
+  return deliveredId === runId ? say`It ${outcome}.` : say`Run ${code(deliveredId)} stood in for it, and ${outcome}.`;
 }
 
 const STUCK = {
@@ -51,19 +72,19 @@ function usualSentence({ runs, usualSeconds, chain }: Diagnosis): Phrase | undef
 }
 
 /** Why the run was late, or when it will end. */
-export function diagnosisSentences(diagnosis: Diagnosis, hasStarted: boolean): Phrase[] {
-  const { lateStartSeconds, outlook, margin, waits = [], slowLevels = [] } = diagnosis;
+export function diagnosisSentences(diagnosis: Diagnosis, { runId, startMs }: DagRun): Phrase[] {
+  const hasStarted = startMs !== null;
+  const { lateStartSeconds, outlook, margin, held, waits = [], slowLevels = [] } = diagnosis;
   const late = lateStartSeconds < NOTHING_SECONDS ? 'when' : `${duration(lateStartSeconds)} after`;
   const ofStart = joined([hasStarted && say`The run began ${late} it was due.`, usualSentence(diagnosis)]);
-  const ofMargin =
-    margin &&
-    say`It ${margin.seconds < 0 ? 'missed' : 'met'} its ${deadlineName(margin.deadline)} deadline by ${duration(margin.seconds)}.`;
+  const ofMargin = marginSentence(diagnosis, runId);
+  const isLate = margin ? margin.seconds < 0 : held !== undefined && isMiss(held.occurrence);
   const causes = [
-    hasStarted ? excessSentence(diagnosis) : undefined,
+    hasStarted ? unusualSentence(diagnosis) : undefined,
     ...slowLevels.slice(0, MOST_SLOW_LEVELS).map(slowLevelSentence),
   ];
   const sentences = [
-    ...(margin && margin.seconds < 0 ? [ofMargin, ...causes, ofStart] : [ofStart, ofMargin, ...causes]),
+    ...(isLate ? [ofMargin, ...causes, ofStart] : [ofStart, ofMargin, ...causes]),
     ...waits.map(waitSentence),
     outlook && outlookSentence(outlook),
   ];

@@ -29,6 +29,8 @@ export function gapSentence(gap: Gap): Phrase {
       return modelsSentence(gap);
     case 'cadence':
       return say`${code(gap.dagId)} would run more or less often, and so have other work in each run, which is not priced.`;
+    case 'neighbours':
+      return say`The history has the tasks of ${someNames(gap.dagIds)} on none of this DAG's nights, so any wait behind them is not priced.`;
     case 'unrecorded':
       return say`It is linked to ${someNames(gap.dagIds)}, of which the history has no run, so that link is not priced. Record every DAG, with ${code('external')}.`;
     case 'dates':

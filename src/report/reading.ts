@@ -1,11 +1,12 @@
 import { group } from 'd3-array';
-import type { DoctorResult, Harmless, Input, PackageChange, Problem, Reading, Unread } from '../model/reading.js';
 import { messageIn } from '../model/quoting.js';
+import type { DoctorResult, Harmless, Input, PackageChange, Problem, Reading, Unread } from '../model/reading.js';
 import { plural } from '../model/wording.js';
 import type { Answer } from './answer.js';
 import { code, joined, type Phrase, quoted, say, someNames, strong } from './phrase.js';
 import { adviceOn } from './problems.js';
 import { bullets, fold, type MaybeBlock, paragraph, type View, viewOf, warningsBlock } from './view.js';
+import { warningTexts } from './warnings.js';
 
 /** A comment has room for these. The JSON report has them all. */
 const MOST_PROBLEMS = 10;
@@ -148,6 +149,6 @@ export function doctorView({ reading, findings, warnings }: DoctorResult): View 
         say`If they decide which tasks there are, give real values with ${code('variables-file')} or ${code('AIRFLOW_CONN_<ID>')}.`,
     ),
     paragraph(...findings.map(quoted)),
-    warningsBlock(warnings),
+    warningsBlock(warningTexts(warnings)),
   );
 }

@@ -3,13 +3,14 @@ import type { RecordResult } from '../model/result.js';
 import { plural } from '../model/wording.js';
 import { code, joined, type Phrase, quoted, say, someNames } from './phrase.js';
 import { bullets, type View, viewOf, warningsBlock } from './view.js';
+import { warningTexts } from './warnings.js';
 
 type RecordedDag = RecordResult['dags'][number];
 
 /** One line for each DAG. */
 export function recordView({ dags, warnings }: RecordResult): View {
   const lines = dags.length > 0 ? dags.map(lineOf) : [say`There were no DAGs to record.`];
-  return viewOf(bullets(lines), warningsBlock(warnings));
+  return viewOf(bullets(lines), warningsBlock(warningTexts(warnings)));
 }
 
 function lineOf({ dagId, runs, error }: RecordedDag): Phrase {

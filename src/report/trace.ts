@@ -6,12 +6,13 @@ import { instanceName } from '../model/run.js';
 import { type PathStep, splitOf, type Trace } from '../model/trace.js';
 import { duration } from '../model/wording.js';
 import { fullName, savingsTable, timeSplitSentence, totalOf, waitSentences } from './advice.js';
-import { diagnosisSentences } from './diagnosis.js';
+import { diagnosisSentences, missingPhrase } from './diagnosis.js';
 import { failurePredicate, failureSentence } from './failure.js';
 import { modelPathBlocks } from './inner.js';
 import { pathBlocks } from './path.js';
 import { code, link, type Phrase, say } from './phrase.js';
-import { bullets, fold, type MaybeBlock, tableOf, type View, viewOf, warningsBlock } from './view.js';
+import { type Block, bullets, fold, type MaybeBlock, tableOf, type View, viewOf, warningsBlock } from './view.js';
+import { warningTexts } from './warnings.js';
 
 const MOST_SLACK_ROWS = 10;
 /** A path may have thousands of steps, which JSON has. */
@@ -41,7 +42,8 @@ export function tracePageView(result: TraceResult): View {
   const moment =
     lastMs && DateTime.fromMillis(lastMs, { zone, locale: 'en-GB' }).toFormat("HH:mm:ss z 'on' d MMMM yyyy");
   const when = moment ? [say`It ${endMs === null ? 'began' : 'ended'} at ${moment}.`] : [];
-  if (failure || !margin || margin.seconds >= 0) return [{ ...opening, lines: [...opening.lines, ...when] }, ...rest];
+  if (failure || diagnosis?.missing || !margin || margin.seconds >= 0)
+    return [{ ...opening, lines: [...opening.lines, ...when] }, ...rest];
   const title = say`${code(dagId)} missed its ${deadlineName(margin.deadline)} deadline by ${duration(margin.seconds)}`;
   const [, cause, ...lines] = opening.lines;
   return [{ ...opening, title, lines: [cause ?? [], ...when, say`${opening.title}.`, ...lines] }, ...rest];
@@ -51,10 +53,18 @@ export function traceView(result: TraceResult, listsUrls = false): View {
   const { trace, failure, diagnosis } = result;
   const lines = [
     ...(failure ? [failureSentence(failure)] : []),
-    ...(diagnosis ? diagnosisSentences(diagnosis, trace.run.startMs !== null) : []),
+    ...(diagnosis ? diagnosisSentences(diagnosis, trace.run) : []),
   ];
-  const opening = { kind: 'opening', title: traceHeadline(result), lines } as const;
-  if (trace.run.runId === '') return viewOf(opening, warningsBlock(trace.warnings));
+  const headline = traceHeadline(result);
+  const { missing } = diagnosis ?? {};
+  const opening: Block = missing
+    ? {
+        kind: 'opening',
+        title: missingPhrase(trace.run.dagId, missing),
+        lines: [say`Its newest run is an earlier one. ${headline}.`, ...lines],
+      }
+    : { kind: 'opening', title: headline, lines };
+  if (trace.run.runId === '') return viewOf(opening, warningsBlock(warningTexts(trace.warnings)));
   return viewOf(
     opening,
     ...pathBlocks(trace, diagnosis, MOST_STEPS),
@@ -73,7 +83,7 @@ export function traceDetails(trace: Trace): MaybeBlock[] {
     fold('Statistics', statisticsList(trace)),
     fold('Where the time went', bullets([timeSplitSentence(trace), ...waitSentences(trace)]), savingsTable(trace)),
     slackFold(trace),
-    warningsBlock(trace.warnings),
+    warningsBlock(warningTexts(trace.warnings)),
   ];
 }
 

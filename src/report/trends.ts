@@ -1,12 +1,17 @@
+import { isMiss } from '../model/ledger.js';
 import { lastOf } from '../model/lists.js';
 import type { Trends } from '../model/result.js';
 import { duration, plural } from '../model/wording.js';
 import { minuteOf, sparkline } from './figures.js';
 import { code, say, strong } from './phrase.js';
 import { bullets, paragraph, tableOf, type View, viewOf, warningsBlock } from './view.js';
+import { warningTexts } from './warnings.js';
+import { deadlineRecordTable, missTable } from './watch/deadline-tables.js';
 import { stepLine } from './watch/sentences.js';
 
-export function trendsView({ dagId, runs, tasks, steps, warnings }: Trends): View {
+const MOST_MISSES = 10;
+
+export function trendsView({ dagId, runs, tasks, steps, deadline, warnings }: Trends): View {
   const span = `from ${minuteOf(runs[0].startMs)} to ${minuteOf(lastOf(runs).startMs)} UTC`;
   const changePoints = tasks.flatMap(({ taskId, changePoints: own }) => own.map((point) => ({ taskId, ...point })));
   const changes = changePoints
@@ -30,6 +35,9 @@ export function trendsView({ dagId, runs, tasks, steps, warnings }: Trends): Vie
     bullets(steps.map(stepLine)),
     changes.length > 0 && paragraph(strong(steps.length > 0 ? 'When other levels moved' : 'When a level moved')),
     bullets(changes),
-    warningsBlock(warnings),
+    deadline && deadlineRecordTable([deadline]),
+    deadline &&
+      missTable({ deadline: deadline.deadline, misses: deadline.occurrences.filter(isMiss).slice(-MOST_MISSES) }),
+    warningsBlock(warningTexts(warnings)),
   );
 }

@@ -7,6 +7,7 @@ import { originName } from './judgement.js';
 import { code, joined, type Phrase, say, someNames, strong } from './phrase.js';
 import { suggestionTable } from './suggestions.js';
 import { bullets, paragraph, type View, viewOf, warningsBlock } from './view.js';
+import { warningTexts } from './warnings.js';
 
 function whatIfHeadline({ dagId, forecast, hasEdits }: WhatIf): Phrase {
   const { usualSeconds, finishSeconds: changeSeconds, shiftSeconds, lowSeconds, highSeconds, environment } = forecast;
@@ -62,7 +63,7 @@ export function whatIfView(result: WhatIf, isPage = false): View {
   // Times from a replay that lets the stopped runs end would mislead.
   if (result.stoppedIds.length > 0) {
     const title = say`${someNames(result.stoppedIds)} could no longer finish`;
-    return viewOf({ kind: 'opening', title, lines }, warningsBlock(warnings));
+    return viewOf({ kind: 'opening', title, lines }, warningsBlock(warningTexts(warnings)));
   }
   if (costly && forecast.changeSeconds <= forecast.toleranceSeconds)
     lines.push(say`It costs ${costly.runs} of the ${plural(runs, 'run')} ${duration(costly.changeSeconds)}.`);
@@ -84,7 +85,7 @@ export function whatIfView(result: WhatIf, isPage = false): View {
       ),
       say`This is priced on ${plural(runs, 'run')} in ${originName(origin)}, each with the waits that it had.`,
     ]),
-    warningsBlock(warnings),
+    warningsBlock(warningTexts(warnings)),
   );
 }
 

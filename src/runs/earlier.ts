@@ -1,7 +1,8 @@
 import type { RunReader } from '../airflow/reader.js';
 import { withoutDetail } from '../airflow/retries.js';
-import { recordsIn } from '../ledger/ledger.js';
 import { prepareHistory } from '../history/history.js';
+import type { Target } from '../job/select.js';
+import { recordsIn } from '../ledger/ledger.js';
 import type { Outlook } from '../model/forecast.js';
 import type { Origin } from '../model/history.js';
 import { lastOf, newestOf, type NonEmpty } from '../model/lists.js';
@@ -9,12 +10,12 @@ import { isSameRun, type Profile } from '../model/profile.js';
 import type { BaselineUsed } from '../model/result.js';
 import { kindOfRun, wasStartedForReview } from '../model/run-ids.js';
 import type { DagRun, RunRecord } from '../model/run.js';
+import type { Warning } from '../model/warning.js';
 import { outlookOf } from '../replay/outlook.js';
 import type { Stored } from '../store/store.js';
 import { analyseEarlier, whyUnfit } from '../trace/analysis.js';
 import type { LinkReader } from './links.js';
 import type { Sampler } from './sampler.js';
-import type { Target } from '../job/select.js';
 
 /** Enough to know a task's noise. */
 export const WANTED_RUNS = 10;
@@ -29,7 +30,7 @@ export interface BaselineRuns {
   /** The store has runs, but none of this DAG. */
   isMissingFromStore: boolean;
   holdsJudgedRun: boolean;
-  warnings: string[];
+  warnings: Warning[];
 }
 
 /**
@@ -77,7 +78,7 @@ export interface Wanted {
 export async function earlierRuns(
   reader: RunReader,
   { count, endedByMs, known, endTaskId, links }: Wanted,
-): Promise<{ profiles: Profile[]; warnings: string[] }> {
+): Promise<{ profiles: Profile[]; warnings: Warning[] }> {
   const profiles: Profile[] = [];
   const records: RunRecord[] = [];
   const troubles: string[] = [];
@@ -101,7 +102,7 @@ export async function earlierRuns(
     if (!record) unreadable++;
     if (profiles.length === count || unreadable === MOST_UNREADABLE) break;
   }
-  const warning = `Some earlier runs of ${reader.dag.dagId} could not be read, and are left out. ${troubles[0]}`;
+  const warning: Warning = { kind: 'earlier-left-out', dagId: reader.dag.dagId, why: troubles[0] };
   const linked = (await links?.linksOf(records)) ?? [];
   for (const [index, own] of linked.entries()) profiles[index] = { ...profiles[index]!, links: own };
   return { profiles, warnings: troubles.length > 0 ? [warning] : [] };
@@ -141,5 +142,5 @@ export function outlookAtStart(
     dueMs: nowMs,
     links: [],
   };
-  return outlookOf({ openRuns: [{ ...openRun, hasStarted: true }], nowMs, countedFromMs: nowMs }, rules);
+  return outlookOf({ openRuns: [{ ...openRun, hasStarted: true }], nowMs }, rules);
 }

@@ -2,29 +2,37 @@ import { greatest } from 'd3-array';
 import { findDag } from '../airflow/dags.js';
 import { findChild, findOrigin, findSensed } from '../airflow/links.js';
 import { RunReader } from '../airflow/reader.js';
-import { withoutDetail } from '../airflow/retries.js';
 import { findRun } from '../airflow/runs.js';
 import type { Session } from '../airflow/session.js';
 import { CAPS } from '../model/caps.js';
 import { LongpoleError } from '../model/errors.js';
-import { starterOf } from '../model/run-ids.js';
+import type { Profile } from '../model/profile.js';
 import type { DagRun } from '../model/run.js';
 import type { PathStep, Trace } from '../model/trace.js';
+import type { Warning } from '../model/warning.js';
 import { observe } from '../trace/observe.js';
+import { profileOf } from '../trace/profile.js';
+import { slotUse } from '../trace/slots.js';
 import { splice, until } from '../trace/splice.js';
 import { CLOCK_TOLERANCE_MS } from '../trace/timing.js';
-import { traceRun, type IsEnd } from '../trace/trace.js';
+import { type IsEnd, traceRun } from '../trace/trace.js';
 import { withHolders } from './neighbours.js';
 
 /** Extends a path into the other DAGs that held it up. */
-export async function followLinks(session: Session, trace: Trace): Promise<Trace> {
+export async function followLinks(
+  session: Session,
+  trace: Trace,
+): Promise<{ path: Trace; profiles: Map<string, Profile> }> {
   const walk = new Walk(session);
   const steps = await walk.extend(trace, true);
   const onPath = new Set(steps.map(({ instance }) => JSON.stringify([instance.dagId, instance.runId])));
   const linked = [...walk.traces]
     .filter(([key, { run }]) => onPath.has(key) && run.url !== trace.run.url)
     .map(([, other]) => other);
-  return { ...trace, steps, linked, warnings: [...new Set([...trace.warnings, ...walk.warnings])] };
+  return {
+    path: { ...trace, steps, linked, warnings: [...new Set([...trace.warnings, ...walk.warnings])] },
+    profiles: walk.profiles,
+  };
 }
 
 const endMsOf = ({ steps }: Trace): number => steps.at(-1)?.endMs ?? -Infinity;
@@ -37,9 +45,11 @@ function savingAtMost(step: PathStep, waiter: PathStep): PathStep {
 }
 
 class Walk {
-  readonly warnings: string[] = [];
+  readonly warnings: Warning[] = [];
   /** By the ids of their DAGs and runs. */
   readonly traces = new Map<string, Trace>();
+  /** By the addresses of their runs. */
+  readonly profiles = new Map<string, Profile>();
   private readonly followed = new Set<string>();
 
   constructor(private readonly session: Session) {}
@@ -78,7 +88,7 @@ class Walk {
       return await find();
     } catch (error) {
       if (!(error instanceof LongpoleError)) throw error;
-      this.warnings.push(`The path was not followed past ${name} into another DAG: ${error.message}`);
+      this.warnings.push({ kind: 'link-not-followed', name, why: error.message });
       return undefined;
     }
   }
@@ -88,7 +98,7 @@ class Walk {
     const first = sensed?.runs[0];
     if (!first) throw new LongpoleError('Airflow no longer says which run it waited for.');
     const { runs, taskIds, groupId, guessed } = sensed;
-    if (guessed) this.warnings.push(`The log of ${instance.taskId} names no run, so ${first.runId} is a guess.`);
+    if (guessed) this.warnings.push({ kind: 'link-guessed', taskId: instance.taskId, runId: first.runId });
     const isEnd: IsEnd = ({ taskId }) =>
       taskIds.includes(taskId) || (groupId !== null && taskId.startsWith(`${groupId}.`));
     const traces = await Promise.all(
@@ -119,22 +129,14 @@ class Walk {
     if (!dag) throw new LongpoleError(`${run.dagId} no longer exists.`);
     const record = await new RunReader(this.session, dag).read(run);
     const observation = observe(record);
-    this.warnings.push(...observation.warnings.map((warning) => `In ${run.dagId}: ${warning}`));
-    const trace = await withHolders(this.session, record, traceRun(observation, isEnd));
+    this.warnings.push(
+      ...observation.warnings.map((warning): Warning => ({ kind: 'in-other-dag', dagId: run.dagId, warning })),
+    );
+    const slots = slotUse(observation);
+    const alone = traceRun(observation, isEnd, slots);
+    this.profiles.set(run.url, profileOf(observation, slots, alone));
+    const trace = await withHolders(this.session, record, alone);
     this.traces.set(JSON.stringify([run.dagId, run.runId]), trace);
     return trace;
   }
-}
-
-/** The run at the head of a run's chain. Undefined if something started it that cannot be found. */
-export async function findHead(session: Session, start: DagRun): Promise<DagRun | undefined> {
-  let run = start;
-  for (let depth = 0; depth < CAPS.linksAcrossDags; depth++) {
-    const id = await findOrigin(session, run).catch(withoutDetail());
-    if (!id) return starterOf(run) === undefined ? run : undefined;
-    const origin = await findRun(session, id.dagId, id.runId).catch(withoutDetail());
-    if (!origin) return undefined;
-    run = origin;
-  }
-  return undefined;
 }

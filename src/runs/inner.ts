@@ -1,9 +1,9 @@
 import { greatest, group, maxIndex } from 'd3-array';
 import pLimit from 'p-limit';
-import { readLog, type Logged } from '../airflow/logs.js';
-import { TransientError } from '../airflow/retries.js';
+import { type Logged, readLog } from '../airflow/logs.js';
+import { mayPass } from '../airflow/retries.js';
 import type { Session } from '../airflow/session.js';
-import { messageOf } from '../model/errors.js';
+import { messageOf, StatusError } from '../model/errors.js';
 import { type InnerStep, isTasksGroup, showsDbt, withNumberedGroups } from '../model/inner.js';
 import { largest } from '../model/lists.js';
 import type { Log } from '../model/log.js';
@@ -12,7 +12,7 @@ import { instanceKey, instanceName, type TaskInstance } from '../model/run.js';
 import { splitOf, type Trace } from '../model/trace.js';
 import { hasRun } from '../model/workload.js';
 import type { Analysis } from '../trace/analysis.js';
-import { cosmosMatcher, mayRunDbt } from '../trace/inner/operators.js';
+import { cosmosMatcher, isNamedForDbt, mayRunDbt } from '../trace/inner/operators.js';
 import { innerStepsOf } from '../trace/inner/steps.js';
 
 // docs/limits.md states these caps.
@@ -34,9 +34,16 @@ const MOST_FAILURES = 2;
 const USUAL_SHARE = 0.25;
 const LONGEST_NAME = 200;
 
-/** Reads the steps inside tasks from their logs, one log at a time. A log that cannot be had gives no steps. */
+/** What a task's logs have shown. */
+interface Shown {
+  logs: number;
+  hasDbt: boolean;
+  hasGroups: boolean;
+}
+
+/** Reads the steps inside tasks from their logs, one log at a time. A log that cannot be had gives undefined. */
 export class InnerReader {
-  private readonly known = new Map<string, Promise<InnerStep[]>>();
+  private readonly known = new Map<string, Promise<InnerStep[] | undefined>>();
   private readonly oneAtATime = pLimit(1);
   private readonly left = { any: MOST_LOGS_IN_A_JOB, dbt: MOST_DBT_LOGS_IN_A_JOB };
   private failures = 0;
@@ -49,44 +56,73 @@ export class InnerReader {
   /**
    * The runs, given oldest first, as a baseline keeps them: each with the steps of its dbt tasks, and the newest with
    * those of their longest tasks. `stored` are the DAG's earlier runs, which tell what each task's log has shown.
+   * With `readsOnce`, a log that has shown no steps of its task's own is not read again while the history has that run.
    */
-  async withSteps(runs: readonly Analysis[], stored: readonly Profile[] = []): Promise<Profile[]> {
-    const runsDbt = new Map<string, boolean>();
-    for (const { tasks } of stored) {
-      for (const { id, steps } of tasks) if (steps) runsDbt.set(id, runsDbt.get(id) === true || showsDbt(steps));
-    }
+  async withSteps(runs: readonly Analysis[], stored: readonly Profile[] = [], readsOnce = false): Promise<Profile[]> {
+    const shown = new Map<string, Shown>();
+    const note = (taskId: string, steps: readonly InnerStep[]): void => {
+      const { logs = 0, hasDbt = false, hasGroups = false } = shown.get(taskId) ?? {};
+      shown.set(taskId, {
+        logs: logs + 1,
+        hasDbt: hasDbt || showsDbt(steps),
+        hasGroups: hasGroups || steps.some(isTasksGroup),
+      });
+    };
+    for (const { tasks } of stored) for (const { id, steps } of tasks) if (steps) note(id, steps);
+
     const profiles: Profile[] = [];
     for (const [age, { profile, trace }] of runs.toReversed().entries()) {
-      const instances = longestOf(trace);
+      const isAnyDbt = [...shown.values()].some(({ hasDbt }) => hasDbt);
+      const instances = age < STORED_RUNS || isAnyDbt ? longestOf(trace) : [];
       const isOneNode = cosmosMatcher(instances);
-      const unseen = instances.filter((own) => !runsDbt.has(own.taskId) && mayRunDbt(own) && !isOneNode(own));
+      // A task that is named for dbt may have had nothing to do on one night.
+      const isUnseen = (instance: TaskInstance): boolean =>
+        (shown.get(instance.taskId)?.logs ?? 0) < (isNamedForDbt(instance) ? STORED_RUNS : 1);
+      const unseen = instances.filter((instance) => isUnseen(instance) && mayRunDbt(instance) && !isOneNode(instance));
       const probed = age < STORED_RUNS ? unseen.slice(0, MOST_PROBED_TASKS) : [];
       const found = new Map<string, InnerStep[]>();
       for (const [rank, instance] of instances.entries()) {
         const { taskId } = instance;
-        const isForDbt = (runsDbt.get(taskId) === true && !isOneNode(instance)) || probed.includes(instance);
-        if (!isForDbt && (age >= STORED_RUNS || rank >= STORED_TASKS)) continue;
+        const isForDbt = (shown.get(taskId)?.hasDbt === true && !isOneNode(instance)) || probed.includes(instance);
+        const isTelling = !readsOnce || isUnseen(instance) || shown.get(taskId)?.hasGroups === true;
+        if (!isForDbt && (age >= STORED_RUNS || rank >= STORED_TASKS || !isTelling)) continue;
         const steps = await this.of(instance, isForDbt ? 'dbt' : 'any');
-        if (steps.length > 0) found.set(taskId, steps);
-        if (isForDbt || steps.length > 0) runsDbt.set(taskId, runsDbt.get(taskId) === true || showsDbt(steps));
+        if (steps && (readsOnce || steps.length > 0)) found.set(taskId, steps);
+        if (steps) note(taskId, steps);
       }
       profiles.unshift(withFound(profile, found));
     }
     return profiles;
   }
 
-  /** The runs, the newest of them with the steps of some dbt tasks. What is stored is not read again. */
-  async withLogsOf(dagId: string, runs: readonly Profile[], taskIds: readonly string[]): Promise<Profile[]> {
-    const profiles = runs.slice(0, -FETCHED_DBT_RUNS);
-    for (const run of runs.slice(-FETCHED_DBT_RUNS)) {
+  /** Those of some runs whose dbt logs an earlier job did not get, now with them. */
+  async withLackingLogs(dagId: string, runs: readonly Profile[]): Promise<Profile[]> {
+    const taskIds = new Set<string>();
+    // Under Cosmos a task runs one model, and its tests.
+    for (const { tasks } of runs)
+      for (const { id, steps } of tasks)
+        if (steps && showsDbt(steps.filter(({ kind }) => kind !== 'test'))) taskIds.add(id);
+    const fit = taskIds.size > 0 ? runs.filter(({ isUnfit }) => !isUnfit) : [];
+    const filled = await this.withLogsOf(dagId, fit, [...taskIds], fit.length);
+    return filled.filter((run, index) => run !== fit[index]);
+  }
+
+  /** The runs, the newest `count` of them with the steps of some dbt tasks. What is stored is not read again. */
+  async withLogsOf(
+    dagId: string,
+    runs: readonly Profile[],
+    taskIds: readonly string[],
+    count = FETCHED_DBT_RUNS,
+  ): Promise<Profile[]> {
+    const profiles = runs.slice(0, -count);
+    for (const run of runs.slice(-count)) {
       const found = new Map<string, InnerStep[]>();
-      for (const task of run.tasks.filter(({ id, steps }) => taskIds.includes(id) && !steps)) {
+      for (const task of run.tasks.filter(({ id, steps }) => !steps && taskIds.includes(id))) {
         const tryNumber = 1 + (task.tries?.length ?? Math.sign(task.retrySeconds));
+        const isPlain = hasRun(task) && !task.iterations && task.workSeconds.length === 1;
         const steps =
-          hasRun(task) && !task.iterations
-            ? await this.of({ dagId, runId: run.runId, taskId: task.id, mapIndex: -1, tryNumber }, 'dbt')
-            : [];
-        if (steps.length > 0) found.set(task.id, steps);
+          isPlain && (await this.of({ dagId, runId: run.runId, taskId: task.id, mapIndex: -1, tryNumber }, 'dbt'));
+        if (steps) found.set(task.id, steps);
       }
       profiles.push(withFound(run, found));
     }
@@ -107,7 +143,7 @@ export class InnerReader {
     for (const { instance } of [trace, ...trace.linked].flatMap(({ tasks }) => tasks)) {
       const known = this.known.get(instanceKey(instance));
       if (!known) continue;
-      const longest = largest(await known, DRAWN_STEPS, ({ seconds }) => seconds);
+      const longest = largest((await known) ?? [], DRAWN_STEPS, ({ seconds }) => seconds);
       steps.set(instance, longest);
     }
     return steps;
@@ -128,7 +164,7 @@ export class InnerReader {
       // The usual time of a mapped task is that of all its items.
       return isUsual || task.workSeconds.length > 1 ? [{ runId, task, item }] : [];
     });
-    const stored = runs.flatMap(({ task }) => (task.steps ? [task.steps] : []));
+    const stored = runs.flatMap(({ task }) => (task.steps?.length ? [task.steps] : []));
     if (stored.length > 0) return stored.slice(0, STORED_USUAL_RUNS);
 
     // The log of an iteration has an address that a history does not keep.
@@ -147,10 +183,10 @@ export class InnerReader {
   /** Leaves out those that show no steps. */
   async ofEach(instances: readonly Logged[]): Promise<InnerStep[][]> {
     const lists = await Promise.all(instances.map((instance) => this.of(instance)));
-    return lists.filter((steps) => steps.length > 0);
+    return lists.filter((steps) => steps !== undefined).filter((steps) => steps.length > 0);
   }
 
-  of(instance: Logged, purpose: 'any' | 'dbt' = 'any'): Promise<InnerStep[]> {
+  of(instance: Logged, purpose: 'any' | 'dbt' = 'any'): Promise<InnerStep[] | undefined> {
     const key = instanceKey(instance);
     if (!this.known.has(key) && this.left[purpose] > 0) {
       this.left[purpose]--;
@@ -159,11 +195,11 @@ export class InnerReader {
         this.oneAtATime(() => this.read(instance)),
       );
     }
-    return this.known.get(key) ?? Promise.resolve([]);
+    return this.known.get(key) ?? Promise.resolve(undefined);
   }
 
-  private async read(instance: Logged): Promise<InnerStep[]> {
-    if (this.failures >= MOST_FAILURES) return [];
+  private async read(instance: Logged): Promise<InnerStep[] | undefined> {
+    if (this.failures >= MOST_FAILURES) return undefined;
     try {
       const steps = innerStepsOf(await readLog(this.session, instance, 'once'));
       const { quoter } = this.session;
@@ -172,9 +208,11 @@ export class InnerReader {
       const shown = quoter.isOn ? steps : withNumberedGroups(steps);
       return shown.map((step) => ({ ...step, name: nameOf(step).slice(0, LONGEST_NAME) }));
     } catch (error) {
-      if (error instanceof TransientError) this.failures++;
+      const isRefused = error instanceof StatusError && error.status === 403;
+      if (mayPass(error) || isRefused) this.failures++;
       this.log.info(`${instance.dagId}: the steps inside ${instanceName(instance)} are left out. ${messageOf(error)}`);
-      return [];
+      // A log that is too large will be so tomorrow too.
+      return mayPass(error) || isRefused ? undefined : [];
     }
   }
 }

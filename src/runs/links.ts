@@ -2,6 +2,7 @@ import { extent } from 'd3-array';
 import { readStartingEvents } from '../airflow/assets.js';
 import { readTasks } from '../airflow/graph.js';
 import { findChild, findOrigin, findSensed, type Sensed } from '../airflow/links.js';
+import { mayPass } from '../airflow/retries.js';
 import { listRuns } from '../airflow/runs.js';
 import type { Session } from '../airflow/session.js';
 import { CAPS } from '../model/caps.js';
@@ -9,6 +10,7 @@ import { messageOf } from '../model/errors.js';
 import type { DagLink } from '../model/profile.js';
 import { starterOf } from '../model/run-ids.js';
 import type { DagRun, RunRecord, TaskInstance } from '../model/run.js';
+import type { Warning } from '../model/warning.js';
 import { CLOCK_TOLERANCE_MS } from '../trace/timing.js';
 
 /** What a sensor waited for in the last run whose log was read. */
@@ -28,10 +30,16 @@ const MOST_PARTNERS = 10_000;
 
 /** Finds the runs of other DAGs that a run waited for, on its critical path or off it. */
 export class LinkReader {
-  readonly warnings = new Set<string>();
+  readonly warnings = new Set<Warning>();
+  /** The addresses of the runs of which Airflow failed to give some link, and may give it later. */
+  readonly unread = new Set<string>();
   private readonly taskIds = new Map<string, Promise<string[]>>();
 
-  constructor(private readonly session: Session) {}
+  /** With `onlyOrigins`, it leaves out what a run's tasks waited for, which costs their logs. */
+  constructor(
+    private readonly session: Session,
+    private readonly onlyOrigins = false,
+  ) {}
 
   /** The links of each of one DAG's runs, which are given oldest first. Airflow knows most of the newest. */
   async linksOf(records: readonly RunRecord[]): Promise<DagLink[][]> {
@@ -50,7 +58,7 @@ export class LinkReader {
     const kinds = new Map(tasks.map(({ taskId, kind }) => [taskId, kind]));
     const ofKind = (kind: string): TaskInstance[] =>
       instances
-        .filter(({ taskId, state }) => state === 'success' && kinds.get(taskId) === kind)
+        .filter(({ taskId, state }) => !this.onlyOrigins && state === 'success' && kinds.get(taskId) === kind)
         .slice(0, CAPS.linksAcrossDags);
     const sensing = async (sensor: TaskInstance): Promise<DagLink[]> => {
       const key = `${sensor.taskId} ${sensor.mapIndex}`;
@@ -68,7 +76,8 @@ export class LinkReader {
       ...ofKind('trigger').map((own) => this.child(own)),
     ];
     const warn = (error: unknown): DagLink[] => {
-      this.warnings.add(`A link from ${run.dagId} to another DAG was not recorded: ${messageOf(error)}`);
+      if (mayPass(error)) this.unread.add(run.url);
+      this.warnings.add({ kind: 'link-not-recorded', dagId: run.dagId, why: messageOf(error) });
       return [];
     };
     return (await Promise.all(searches.map((search) => search.catch(warn)))).flat();

@@ -1,14 +1,10 @@
-import { max } from 'd3-array';
-import { withoutDetail } from '../airflow/retries.js';
 import type { RunList, Search } from '../airflow/run-list.js';
 import { findRun } from '../airflow/runs.js';
 import type { Session } from '../airflow/session.js';
-import { MOST_DAYS } from '../model/history.js';
 import { LongpoleError } from '../model/errors.js';
-import type { Profile } from '../model/profile.js';
 import { kindOfRun, wasStartedForReview } from '../model/run-ids.js';
 import type { Dag, DagRun } from '../model/run.js';
-import { DAY_MS } from '../model/time.js';
+import type { Warning } from '../model/warning.js';
 
 const FINISHED = ['success', 'failed'];
 
@@ -28,17 +24,18 @@ export function namedRuns(session: Session, dagId: string, runIds: readonly stri
 export async function newestFinishedRuns(list: RunList, count: number, takesReviews: boolean): Promise<DagRun[]> {
   const runs = await list.newest(searchForFinished(count, takesReviews));
   if (runs.length > 0) return runs.reverse();
+  throw new LongpoleError(noFinishedRun(list.dagId, takesReviews));
+}
+
+export function noFinishedRun(dagId: string, takesReviews = false): string {
   const which = takesReviews ? '' : ' apart from any for pull requests';
-  throw new LongpoleError(
-    `${list.dagId} has no finished run${which}. It needs one run, which trigger can start on staging.`,
-  );
+  return `${dagId} has no finished run${which}. It needs one run, which trigger can start on staging.`;
 }
 
 /** For `record`, oldest first. Scheduled runs are counted apart, so that no number of other runs hides them. */
 export async function runsToRecord(list: RunList, count: number, dag: Dag): Promise<DagRun[]> {
   const search = searchForFinished(count, false);
   const newest = await list.newestOrdinary(search);
-  if (newest.length === 0) return newestFinishedRuns(list, count, false);
   const isScheduled = (run: DagRun): boolean => kindOfRun(run) === 'scheduled';
   if (newest.length < count || newest.every(isScheduled)) return newest.reverse();
   // The search goes through up to a thousand runs, so it is not made for a DAG that is only ever started by hand.
@@ -48,33 +45,17 @@ export async function runsToRecord(list: RunList, count: number, dag: Dag): Prom
   return [...newest, ...older].reverse();
 }
 
-/** The same, and every other run of the DAG's last days. `stored` are the runs that the history has, oldest first. */
-export async function daysToRecord(
-  list: RunList,
-  count: number,
-  dag: Dag,
-  stored: readonly Profile[],
-): Promise<DagRun[]> {
-  const newest = await runsToRecord(list, count, dag);
-  const windowMs = (max(newest, ({ endMs }) => endMs) ?? 0) - MOST_DAYS * DAY_MS;
-  // Only an earlier reading of whole days leaves more runs than were asked for.
-  const knownMs = stored.length > count && stored[0]?.setup ? stored.at(-1)?.endMs : undefined;
-  const others = (await list.endedSince(Math.max(windowMs, knownMs ?? 0)).catch(withoutDetail())) ?? [];
-  const byId = new Map([...others.filter(choosing(false)), ...newest].map((run) => [run.runId, run]));
-  return [...byId.values()].sort((a, b) => (a.endMs ?? 0) - (b.endMs ?? 0));
-}
-
 /** For `trace` and `trends`. Runs for pull requests had code that may never be merged, so they serve only if asked for, or if there are no others. */
 export async function runsToShow(
   list: RunList,
   count: number,
   takesReviews: boolean,
-): Promise<{ runs: DagRun[]; warnings: string[] }> {
+): Promise<{ runs: DagRun[]; warnings: Warning[] }> {
   const search = searchForFinished(count, takesReviews);
   // A trace is of the newest run, whatever started it. A trend is of the ordinary ones.
   const runs = (await (count > 1 ? list.newestOrdinary(search) : list.newest(search))).reverse();
   if (runs.length > 0) return { runs, warnings: [] };
-  const warning = `${list.dagId} has only runs that Longpole started, for a pull request or a trace, so this shows those.`;
+  const warning: Warning = { kind: 'only-own-runs', dagId: list.dagId };
   return { runs: await newestFinishedRuns(list, count, true), warnings: [warning] };
 }
 
@@ -91,11 +72,9 @@ function choosing(takesReviews: boolean): (run: DagRun) => boolean {
 }
 
 /** A warning if a run that began after these is still going, as a reader may take the verdict to be about that one. */
-export async function newerRunWarnings(list: RunList, judged: readonly DagRun[]): Promise<string[]> {
+export async function newerRunWarnings(list: RunList, judged: readonly DagRun[]): Promise<Warning[]> {
   const newest = judged.at(-1)!;
   const going = await list.newestGoing().catch(() => undefined);
   if (!going || (going.startMs ?? Infinity) <= (newest.startMs ?? 0)) return [];
-  return [
-    `The newest run, ${going.runId}, is still ${going.state}, so this verdict is about the older run ${newest.runId}.`,
-  ];
+  return [{ kind: 'newer-run', going, runId: newest.runId }];
 }

@@ -12,7 +12,7 @@ export async function withHolders(session: Session, record: RunRecord, trace: Tr
     .filter(mayHaveWaitedForSlot)
     .map((step) => instancesDuring(session, step));
   const found = await Promise.all(searches).catch((error: unknown) => {
-    warnings.push(`Other runs that may have held this one's slots could not be read: ${messageOf(error)}`);
+    warnings.push({ kind: 'holders-unread', why: messageOf(error) });
     return [];
   });
   const neighbours = new Map<string, TaskInstance>();

@@ -1,68 +1,156 @@
+import pLimit from 'p-limit';
+import { readAllPools } from '../airflow/pools.js';
+import { ReadAhead } from '../airflow/read-ahead.js';
+import { Session } from '../airflow/session.js';
 import { runUrl } from '../airflow/urls.js';
-import type { Profile } from '../model/profile.js';
-import type { RecordResult } from '../model/result.js';
+import { connect } from '../job/connect.js';
+import type { Host } from '../job/host.js';
+import { importErrorOf } from '../job/import-errors.js';
+import { liveKeysFinder, requireDag, type Target } from '../job/select.js';
+import { select } from '../job/selection.js';
+import { messageOf } from '../model/errors.js';
+import type { DagFacts } from '../model/facts.js';
 import { messageIn } from '../model/quoting.js';
-import { unclaimedWarning } from '../report/warnings.js';
+import type { RecordResult } from '../model/result.js';
 import type { Config } from '../settings/config.js';
 import type { Settings } from '../settings/schema.js';
 import type { Baseline } from '../store/baseline.js';
+import { instancesIn, MOST_RUNS } from '../store/retention.js';
 import type { Addition } from '../store/store.js';
-import { connect } from '../job/connect.js';
-import type { Host } from '../job/host.js';
 import { LinkReader } from './links.js';
-import { daysToRecord, runsToRecord } from './locate.js';
-import { notRecorded, recordDag, type Recorded, takesDays } from './record-dag.js';
-import { type Locate, Sampling } from './sampling.js';
-import { liveKeysFinder } from '../job/select.js';
-import { select } from '../job/selection.js';
+import { RunLister } from './listing.js';
+import { runsToRecord } from './locate.js';
+import { notRecorded, type Recorded, recordSamples } from './record-dag.js';
+import { recordDays, runsToRead } from './record-days.js';
+import { Sampling } from './sampling.js';
 
-/** Reads the runs that a baseline lacks. It stores nothing. `nowMs` is Airflow's time as it began. */
+export interface Recording {
+  result: RecordResult;
+  addition: Addition;
+  /** Airflow's time as it began. */
+  nowMs: number;
+  urlOf: (dagId: string, runId: string) => string;
+}
+
+/** Whether a recording is of whole days, and not of a few samples. */
+function takesDays({ runs = 1, trigger, dagRunId, commit }: Settings): boolean {
+  return runs >= MOST_RUNS && !trigger && !dagRunId && commit === undefined;
+}
+
+/** Reads the runs that a baseline lacks. It stores nothing. */
 export async function readNewRuns(
   settings: Settings,
   host: Host,
   config: Config,
   baseline: Baseline,
-): Promise<{
-  result: RecordResult;
-  addition: Addition;
-  nowMs: number;
-  pausedIds: Set<string>;
-  urlOf: (dagId: string, runId: string) => string;
-}> {
+): Promise<Recording> {
   const session = await connect(settings, host);
   const { nowMs } = session;
   const { targets, broken, unclaimed, warnings } = await select(session, settings, host, config);
   const sampling = await Sampling.open(session, settings, host);
   const links = settings.external ? new LinkReader(session) : undefined;
+  const pools = takesDays(settings) ? await readAllPools(session) : undefined;
+  const job = { session, sampling, links, settings, baseline };
+  const dags = await (takesDays(settings) ? daysOfEach(targets, job) : samplesOfEach(targets, job));
+  host.signal.throwIfAborted();
+  for (const { name, error } of broken) {
+    dags.push(
+      notRecorded(
+        { dagId: name, baselineKey: name },
+        `${name} cannot be imported: ${messageIn(error)}`,
+        'import-error',
+      ),
+    );
+  }
 
-  const locate: Locate = (list, count, dag, { baselineKey }) =>
-    takesDays(settings) ? daysToRecord(list, count, dag, baseline.all(baselineKey)) : runsToRecord(list, count, dag);
+  const facts = new Map<string, DagFacts>();
+  for (const dag of dags) if (dag.facts) facts.set(dag.baselineKey, dag.facts);
+  if (unclaimed.length > 0)
+    warnings.unshift({ kind: 'unclaimed', files: unclaimed, wasParsed: settings.python !== undefined });
+  return {
+    result: { dags, warnings: [...warnings, ...(links?.warnings ?? []), ...dags.flatMap((dag) => dag.warnings)] },
+    addition: {
+      facts,
+      pools: pools && { ...pools, atMs: nowMs },
+      findLiveKeys: liveKeysFinder(session, settings, config),
+    },
+    nowMs,
+    urlOf: (dagId, runId) => runUrl(session, dagId, runId),
+  };
+}
 
-  const pausedIds = new Set<string>();
-  const dags = await sampling.forEachDag<Recorded>(targets, {
+interface Job {
+  session: Session;
+  sampling: Sampling;
+  links?: LinkReader;
+  settings: Settings;
+  baseline: Baseline;
+}
+
+function importError(target: Target, error: string): Recorded {
+  return notRecorded(target, `Airflow cannot import ${target.dagId}: ${messageIn(error)}`, 'import-error');
+}
+
+function samplesOfEach(targets: Target[], { sampling, links, settings, baseline }: Job): Promise<Recorded[]> {
+  return sampling.forEachDag<Recorded>(targets, {
     // A commit is said of the newest runs, and would be untrue of older ones.
-    locate: settings.commit === undefined ? locate : undefined,
+    locate: settings.commit === undefined ? runsToRecord : undefined,
     sample: async (sampler) => {
-      if (sampler.reader.dag.isPaused) pausedIds.add(sampler.target.dagId);
-      const recorded = await recordDag(sampler, baseline, settings, sampling.inner, links);
+      const recorded = await recordSamples(
+        sampler,
+        baseline.factsOf(sampler.target.baselineKey),
+        settings,
+        sampling.inner,
+        links,
+      );
       if (settings.trigger) await sampling.proofOf(sampler);
       return recorded;
     },
-    importError: (target, error) => notRecorded(target, `Airflow cannot import ${target.dagId}: ${messageIn(error)}`),
+    importError,
     error: notRecorded,
   });
-  for (const { name, error } of broken) {
-    dags.push(notRecorded({ dagId: name, baselineKey: name }, `${name} cannot be imported: ${messageIn(error)}`));
-  }
+}
 
-  const runs = new Map<string, Profile[]>();
-  for (const { baselineKey, profiles } of dags) if (profiles.length > 0) runs.set(baselineKey, profiles);
-  if (unclaimed.length > 0) warnings.unshift(unclaimedWarning(unclaimed, settings.python !== undefined));
-  return {
-    result: { dags, warnings: [...warnings, ...(links?.warnings ?? []), ...dags.flatMap((dag) => dag.warnings)] },
-    addition: { runs, findLiveKeys: liveKeysFinder(session, settings, config) },
-    nowMs,
-    pausedIds,
-    urlOf: (dagId, runId) => runUrl(session, dagId, runId),
-  };
+/** All are listed before any is read, so that one request can bring the instances of many DAGs. */
+async function daysOfEach(
+  targets: Target[],
+  { session, sampling, links, settings, baseline }: Job,
+): Promise<Recorded[]> {
+  const limit = pLimit(settings.maxParallel);
+  const storedOf = ({ baselineKey }: Target): DagFacts => baseline.factsOf(baselineKey);
+  // A key that another DAG has had says nothing of this one's runs so far.
+  const continuedOf = (target: Target): DagFacts =>
+    storedOf(target).dagId === target.dagId
+      ? storedOf(target)
+      : { ...storedOf(target), listedMs: undefined, graph: undefined };
+  const lister = await RunLister.open(
+    session,
+    new Map(targets.filter(({ dag }) => dag).map((target) => [target.dagId, continuedOf(target)])),
+  );
+  const listed = await limit.map(targets, async (target) => {
+    try {
+      const dag = await requireDag(session, target.dagId, target.dag);
+      return { target, dag, listing: await lister.listingOf(dag, continuedOf(target), settings.runs ?? MOST_RUNS) };
+    } catch (error) {
+      return { target, error: messageOf(error) };
+    }
+  });
+
+  const readAhead = new ReadAhead(session);
+  for (const { target, listing } of listed) {
+    const newest = storedOf(target).profiles.at(-1);
+    if (listing && newest) readAhead.expect(runsToRead(listing, storedOf(target)), instancesIn(newest));
+  }
+  const readers = { session, readAhead, inner: sampling.inner, links, withFacts: sampling.withFacts.bind(sampling) };
+  return limit.map(listed, async ({ target, dag, listing, error }): Promise<Recorded> => {
+    try {
+      const broken = await importErrorOf(session, sampling.sources, target.dagId, target.dag);
+      const recorded = listing
+        ? await recordDays(target, dag, continuedOf(target), listing, readers)
+        : notRecorded(target, error);
+      return broken ? { ...importError(target, broken.error), facts: recorded.facts } : recorded;
+    } catch (failure) {
+      return notRecorded(target, messageOf(failure));
+    }
+  });
 }

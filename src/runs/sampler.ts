@@ -1,12 +1,16 @@
 import type { RunReader } from '../airflow/reader.js';
+import type { Target } from '../job/select.js';
 import { LongpoleError } from '../model/errors.js';
 import type { Profile } from '../model/profile.js';
-import type { DagRun } from '../model/run.js';
+import type { DagRun, RunRecord } from '../model/run.js';
 import { analyse, analyseEarlier, type Analysis } from '../trace/analysis.js';
-import type { Target } from '../job/select.js';
 
 /** Gives finished runs in batches. Triggered ones come one at a time, so that they do not slow each other down. */
 export type RunSource = (count: number) => AsyncIterable<DagRun[]>;
+
+export function missingRowsIn({ missingRows, run }: RunRecord): string {
+  return `Rows are missing: Airflow never sent ${missingRows} of the task instances of ${run.dagId}. Try again.`;
+}
 
 /** Gathers the runs of one DAG that are to be judged or recorded. */
 export class Sampler {
@@ -33,11 +37,7 @@ export class Sampler {
       const runs = batch.filter(isWanted);
       for (const [index, run] of runs.entries()) {
         const record = await this.reader.read(run, runs.slice(index + 1));
-        if (record.missingRows > 0) {
-          throw new LongpoleError(
-            `Rows are missing: Airflow never sent ${record.missingRows} of the task instances of ${run.dagId}. Try again.`,
-          );
-        }
+        if (record.missingRows > 0) throw new LongpoleError(missingRowsIn(record));
         const isNewest = index === runs.length - 1 && (run.state === 'success' || runs.length === 1);
         const analysis = (isNewest ? analyse : analyseEarlier)(record, this.target.rules.endTaskId);
         this.samples.push({ ...analysis, profile: this.withFacts(analysis.profile) });

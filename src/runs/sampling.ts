@@ -4,28 +4,29 @@ import { RunList } from '../airflow/run-list.js';
 import type { Session } from '../airflow/session.js';
 import { checkedOutCommit } from '../checkout/git.js';
 import { sameFiles, Sources } from '../checkout/sources.js';
+import { sessionForRuns } from '../job/connect.js';
+import type { Host } from '../job/host.js';
+import { importErrorOf } from '../job/import-errors.js';
+import { requireDag, type Target } from '../job/select.js';
 import { LongpoleError, messageOf } from '../model/errors.js';
 import { isSameCommit } from '../model/git.js';
 import type { DagChange } from '../model/parse.js';
 import type { Profile } from '../model/profile.js';
 import type { Proof } from '../model/result.js';
 import { type Dag, type DagRun, isFinished } from '../model/run.js';
+import type { Warning } from '../model/warning.js';
 import { byId } from '../model/workload.js';
 import { type Settings, USUAL_CODE_WAIT_SECONDS } from '../settings/schema.js';
 import { type Code, CodeWait } from '../staging/code-wait.js';
-import { sessionForRuns } from '../job/connect.js';
 import { expectedGraph, isRewired } from '../staging/graphs.js';
-import type { Host } from '../job/host.js';
-import { importErrorOf } from '../job/import-errors.js';
-import { InnerReader } from './inner.js';
-import { namedRuns, newestFinishedRuns } from './locate.js';
 import { Prover } from '../staging/proof.js';
-import { Sampler } from './sampler.js';
-import { requireDag, type Target } from '../job/select.js';
 import { Trigger } from '../staging/trigger.js';
 import { Journal } from '../staging/undo.js';
+import { InnerReader } from './inner.js';
+import { namedRuns, newestFinishedRuns, noFinishedRun } from './locate.js';
+import { Sampler } from './sampler.js';
 
-export interface Handlers<T extends { warnings: string[] }> {
+export interface Handlers<T extends { warnings: Warning[] }> {
   sample(sampler: Sampler): Promise<T>;
   importError(target: Target, error: string): T;
   error(target: Target, error: string): T;
@@ -33,7 +34,7 @@ export interface Handlers<T extends { warnings: string[] }> {
   locate?: Locate;
 }
 
-export type Locate = (list: RunList, count: number, dag: Dag, target: Target) => Promise<DagRun[]>;
+export type Locate = (list: RunList, count: number, dag: Dag) => Promise<DagRun[]>;
 
 /** With many DAGs each is asked about less often, so that Airflow gets about four requests a second. */
 const POLL_MS_FOR_EACH_DAG = 250;
@@ -74,7 +75,7 @@ export class Sampling {
   }
 
   /** Works through the DAGs, a few at a time. Whatever happens to one, Airflow is put back and the others go on. */
-  async forEachDag<T extends { warnings: string[] }>(targets: Target[], handlers: Handlers<T>): Promise<T[]> {
+  async forEachDag<T extends { warnings: Warning[] }>(targets: Target[], handlers: Handlers<T>): Promise<T[]> {
     const { log, signal } = this.host;
     const limit = pLimit(this.settings.maxParallel);
     const pollMs = Math.max(SHORTEST_POLL_MS, POLL_MS_FOR_EACH_DAG * targets.length);
@@ -106,7 +107,7 @@ export class Sampling {
   }
 
   /** What is known, once the runs have ended, of the code that they had. */
-  async proofOf({ target: { dagId }, runs, reader }: Sampler): Promise<{ proof: Proof; warnings: string[] }> {
+  async proofOf({ target: { dagId }, runs, reader }: Sampler): Promise<{ proof: Proof; warnings: Warning[] }> {
     const { waitForCode, trigger } = this.settings;
     return waitForCode
       ? this.prover.through(reader.session).confirm(dagId, runs)
@@ -143,23 +144,27 @@ export class Sampling {
     return { dag };
   }
 
-  private samplerFor(target: Target, dag: Dag, peerIds: ReadonlySet<string>, locate?: Locate): Sampler {
-    const { trigger, dagRunId, commit } = this.settings;
-    const withFacts = (profile: Profile): Profile => {
-      // Airflow keeps only the newest parse time, which says nothing of a run that ended long before.
-      const isCurrent = trigger || !dagRunId || (dag.parsedMs ?? 0) < profile.endMs;
-      const own = profile.commit ?? commit ?? null;
-      const hadThisCode = trigger || (own !== null && this.commit !== undefined && isSameCommit(own, this.commit));
-      return {
-        ...profile,
-        tasks: hadThisCode ? withFingerprints(profile.tasks, target.declared) : profile.tasks,
-        commit: own,
-        parseSeconds: isCurrent ? dag.parseSeconds : null,
-      };
+  /** Adds what is known of a run from outside Airflow's record of it. */
+  withFacts(profile: Profile, { declared }: Target, dag: Dag): Profile {
+    const { trigger, dagRunId } = this.settings;
+    // Airflow keeps only the newest parse time, which says nothing of a run that ended long before.
+    const isCurrent = trigger || !dagRunId || (dag.parsedMs ?? 0) < profile.endMs;
+    const commit = profile.commit ?? this.settings.commit ?? null;
+    const hadThisCode = trigger || (commit !== null && this.commit !== undefined && isSameCommit(commit, this.commit));
+    return {
+      ...profile,
+      tasks: hadThisCode ? withFingerprints(profile.tasks, declared) : profile.tasks,
+      commit,
+      parseSeconds: isCurrent ? dag.parseSeconds : null,
     };
+  }
+
+  private samplerFor(target: Target, dag: Dag, peerIds: ReadonlySet<string>, locate?: Locate): Sampler {
+    const { trigger } = this.settings;
+    const withFacts = (profile: Profile): Profile => this.withFacts(profile, target, dag);
     const reader = new RunReader(sessionForRuns(this.session, this.settings, target, this.host.signal), dag);
     const source = (count: number): AsyncIterable<DagRun[]> =>
-      trigger ? this.triggered(target, reader, peerIds, count) : this.located(target, reader, count, locate);
+      trigger ? this.triggered(target, reader, peerIds, count) : this.located(reader, count, locate);
     return new Sampler(target, reader, source, withFacts);
   }
 
@@ -177,17 +182,13 @@ export class Sampling {
     }
   }
 
-  private async *located(
-    target: Target,
-    { dag, list }: RunReader,
-    count: number,
-    locate?: Locate,
-  ): AsyncIterable<DagRun[]> {
+  private async *located({ dag, list }: RunReader, count: number, locate?: Locate): AsyncIterable<DagRun[]> {
     const { dagId } = dag;
     const { dagRunId } = this.settings;
     const runs = dagRunId?.length
       ? await namedRuns(this.session, dagId, dagRunId)
-      : await (locate?.(list, count, dag, target) ?? newestFinishedRuns(list, count, this.host.purpose === 'review'));
+      : await (locate?.(list, count, dag) ?? newestFinishedRuns(list, count, this.host.purpose === 'review'));
+    if (runs.length === 0) throw new LongpoleError(noFinishedRun(dagId));
     for (const run of runs) {
       if (!isFinished(run))
         throw new LongpoleError(`Run ${run.runId} of ${dagId} is still ${run.state}. Try again once it has finished.`);

@@ -1,13 +1,17 @@
 import { resolve } from 'node:path';
+import { DateTime } from 'luxon';
 import picomatch from 'picomatch';
 import { parseDocument } from 'yaml';
 import * as z from 'zod';
 import { readText } from '../checkout/files.js';
 import { CAPS } from '../model/caps.js';
+import { zoneOf } from '../model/deadline.js';
 import { LongpoleError } from '../model/errors.js';
 import { nameMatcher } from '../model/paths.js';
 import type { Rules } from '../model/rules.js';
 import { suggest } from '../model/suggest.js';
+import type { Warning } from '../model/warning.js';
+import { deadlineDays, deadlineWindow, ignoredRun } from './calendar.js';
 import { deadline } from './pairs.js';
 import type { Settings } from './schema.js';
 import * as value from './values.js';
@@ -51,6 +55,9 @@ const entrySchema = mapping({
   'work-threshold': scalar.pipe(value.percent),
   budget: scalar.pipe(value.positiveSeconds),
   deadline: scalar.pipe(deadline),
+  'deadline-days': z.preprocess((input) => (Array.isArray(input) ? input.join() : input), scalar.pipe(deadlineDays)),
+  'deadline-window': scalar.pipe(deadlineWindow),
+  'ignore-runs': items.pipe(z.array(ignoredRun)),
   timeout: scalar.pipe(value.positiveSeconds),
   conf: z.preprocess(
     (input) => (typeof input === 'string' ? (value.conf.safeParse(input).data ?? input) : input),
@@ -102,13 +109,10 @@ export async function loadConfig({ config }: Settings, workspace: string, root =
 }
 
 /** A warning for each entry that matches no DAG, as its settings then do nothing. */
-export function strayKeys(config: Config, dagIds: readonly string[]): string[] {
+export function strayKeys(config: Config, dagIds: readonly string[]): Warning[] {
   return Object.keys(config)
     .filter((pattern) => !dagIds.some(nameMatcher([pattern])))
-    .map(
-      (pattern) =>
-        `The config file's entry "${pattern}" matches no DAG, so it does nothing.${suggest(pattern, dagIds)}`,
-    );
+    .map((pattern) => ({ kind: 'stray-entry', pattern, dagIds }));
 }
 
 export function parseConfig(text: string, name: string): Config {
@@ -146,15 +150,23 @@ export function settingsFor(dagId: string, settings: Settings, config: Config): 
     .map(([, entry]) => entry);
   const own = entries.reduce((all, entry) => ({ ...all, ...entry }), {});
   const ignored = entries.flatMap((entry) => entry['ignore-tasks'] ?? []);
+  const incidents = new Set(entries.flatMap((entry) => entry['ignore-runs'] ?? []));
+  const given = own.deadline ?? settings.deadline;
+  const deadline = given && { ...given, days: own['deadline-days'], windowSeconds: own['deadline-window'] };
+  const dateOf = (ms: number): string => DateTime.fromMillis(ms, { zone: zoneOf(deadline) }).toISODate() ?? '';
   return {
     rules: {
       thresholdPercent: own.threshold ?? settings.threshold,
       minChangeSeconds: own['min-change'] ?? settings.minChange,
       workThresholdPercent: own['work-threshold'] ?? settings.workThreshold,
       budgetSeconds: own.budget,
-      deadline: own.deadline ?? settings.deadline,
+      deadline,
       endTaskId: own['end-task-id'] ?? settings.endTaskId,
       ignores: ignored.length > 0 ? nameMatcher(ignored) : undefined,
+      ignoresRun:
+        incidents.size > 0
+          ? ({ runId = '', dueMs }) => incidents.has(runId) || incidents.has(dateOf(dueMs))
+          : undefined,
     },
     baselineKey: own['baseline-key'] ?? settings.baselineKey ?? dagId,
     timeoutSeconds: own.timeout ?? settings.timeout,
@@ -165,11 +177,8 @@ export function settingsFor(dagId: string, settings: Settings, config: Config): 
   };
 }
 
-/** For `trace`. The rest of the config file is for pull requests, and must not change which run is traced or where its path ends. */
-export function deadlinesIn(config: Config): Config {
-  const kept: Config = {};
-  for (const [pattern, entry] of Object.entries(config)) {
-    kept[pattern] = entry.deadline ? { deadline: entry.deadline, 'end-task-id': entry['end-task-id'] } : {};
-  }
-  return kept;
+/** For the DAG that `trace` or `what-if` is asked about, a flag beats the config file. */
+export function withFlagsFirst(config: Config, dagId: string, { deadline, endTaskId }: Settings): Config {
+  const flags = { ...(deadline && { deadline }), ...(endTaskId !== undefined && { 'end-task-id': endTaskId }) };
+  return Object.keys(flags).length > 0 ? { ...config, [dagId]: { ...config[dagId], ...flags } } : config;
 }

@@ -3,6 +3,7 @@ import { setNote } from '../airflow/runs.js';
 import type { Session } from '../airflow/session.js';
 import { messageOf } from '../model/errors.js';
 import type { DagResult, Failure } from '../model/result.js';
+import type { Warning } from '../model/warning.js';
 import { NOTE_PREFIX, noteOf } from '../report/note.js';
 
 /** About a Python stack trace. */
@@ -23,11 +24,10 @@ export async function withLog(session: Session, failure: Failure): Promise<Failu
 export async function withNote(session: Session, result: DagResult): Promise<DagResult> {
   if (!result.trace) return result;
   const { run } = result.trace;
-  const warn = (warning: string): DagResult => ({ ...result, warnings: [...result.warnings, warning] });
-  if (run.note && !run.note.startsWith(NOTE_PREFIX))
-    return warn('The run has a note that a person wrote, so Longpole left it as it is.');
+  const warn = (warning: Warning): DagResult => ({ ...result, warnings: [...result.warnings, warning] });
+  if (run.note && !run.note.startsWith(NOTE_PREFIX)) return warn({ kind: 'note-kept' });
   return setNote(session, run, noteOf(result, Date.now())).then(
     () => result,
-    (error: unknown) => warn(`The run's note was not written: ${messageOf(error)}`),
+    (error: unknown) => warn({ kind: 'note-unwritten', why: messageOf(error) }),
   );
 }

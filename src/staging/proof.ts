@@ -1,10 +1,12 @@
 import { findDag, readSource } from '../airflow/dags.js';
 import type { Session } from '../airflow/session.js';
 import type { Sources } from '../checkout/sources.js';
-import { COMMIT_ID, isSameCommit } from '../model/git.js';
 import { LongpoleError } from '../model/errors.js';
+import { COMMIT_ID, isSameCommit } from '../model/git.js';
 import type { Proof } from '../model/result.js';
 import type { Dag, DagRun } from '../model/run.js';
+import type { Warning } from '../model/warning.js';
+import { warningText } from '../report/warnings.js';
 
 export interface CodeSign {
   proof: Proof;
@@ -37,16 +39,17 @@ export class Prover {
   }
 
   /** What the runs' own bundle versions show, where nothing was waited for. */
-  ofRuns(dagId: string, runs: readonly DagRun[], wereTriggered: boolean): { proof: Proof; warnings: string[] } {
+  ofRuns(dagId: string, runs: readonly DagRun[], wereTriggered: boolean): { proof: Proof; warnings: Warning[] } {
     const sign = this.byBundles(runs);
     if (sign?.matches !== false) return { proof: sign?.proof ?? 'none', warnings: [] };
-    const problem = `The run of ${dagId} had other code than the commit under test: ${sign.has}.`;
-    if (wereTriggered) throw new LongpoleError(`${problem} Set wait-for-code, or set commit to the one that is meant.`);
+    const problem: Warning = { kind: 'other-code', dagId, has: sign.has };
+    if (wereTriggered)
+      throw new LongpoleError(`${warningText(problem)} Set wait-for-code, or set commit to the one that is meant.`);
     return { proof: 'none', warnings: [problem] };
   }
 
   /** Checks that the code that was waited for is still there, now that the runs have ended. */
-  async confirm(dagId: string, runs: readonly DagRun[]): Promise<{ proof: Proof; warnings: string[] }> {
+  async confirm(dagId: string, runs: readonly DagRun[]): Promise<{ proof: Proof; warnings: Warning[] }> {
     const sign = this.byBundles(runs) ?? (await this.signNow(dagId));
     if (sign?.matches) return { proof: sign.proof, warnings: [] };
     const state = sign?.has ?? 'the DAG is gone';

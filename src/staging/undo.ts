@@ -6,6 +6,8 @@ import type { Undo } from '../job/host.js';
 import { messageOf } from '../model/errors.js';
 import type { Log } from '../model/log.js';
 import { isFinished } from '../model/run.js';
+import type { Warning } from '../model/warning.js';
+import { warningText } from '../report/warnings.js';
 
 export const undoSchema = z.array(z.object({ dagId: z.string(), runId: z.string().optional() }));
 
@@ -48,18 +50,18 @@ export class Journal {
    * Stops runs before it pauses, as a paused DAG's runs freeze. Returns a warning for each failure,
    * and logs it too, since there may never be a report.
    */
-  async undo(onlyDagId?: string): Promise<string[]> {
+  async undo(onlyDagId?: string): Promise<Warning[]> {
     const due = this.entries.filter(({ dagId }) => dagId === (onlyDagId ?? dagId));
-    const warnings: string[] = [];
+    const warnings: Warning[] = [];
     for (const entry of due.sort((a, b) => Number(!a.runId) - Number(!b.runId))) {
       const { dagId, runId } = entry;
       try {
         await (runId === undefined ? this.pause(dagId) : this.stop(dagId, runId));
         this.drop(entry);
       } catch (error) {
-        const warning = `${choreOf(entry)}, as Longpole could not: ${messageOf(error)}`;
+        const warning: Warning = { kind: 'not-undone', chore: choreOf(entry), why: messageOf(error) };
         warnings.push(warning);
-        this.keeper.log.info(warning);
+        this.keeper.log.info(warningText(warning));
       }
     }
     return warnings;

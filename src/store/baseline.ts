@@ -1,25 +1,20 @@
 import { max } from 'd3-array';
+import { type DagFacts, type FactsByKey, NO_FACTS } from '../model/facts.js';
 import type { Profile } from '../model/profile.js';
 import { mergedPools, type PoolLimits } from '../model/run.js';
 import type { Memory } from '../model/watch.js';
-import { instancesIn, retained, samplesAmong } from './retention.js';
+import { inferredFacts } from './inferred.js';
+import { laterOf, memoryUnder } from './merge-memory.js';
+import { mergedFacts } from './merge.js';
+import { type Outline, outlineOf } from './outline.js';
+import { retained, samplesAmong } from './retention.js';
 
-/** Runs by baseline key, oldest first. */
-export type RunsByKey = ReadonlyMap<string, readonly Profile[]>;
-
-/** One DAG's runs from one source. They are unpacked only when asked for, so that cost follows the DAGs that are checked. */
-export interface Entry {
-  newestMs: number;
-  /** Of its newest run. */
-  pools: PoolLimits;
-  /** The DAGs that its runs waited for. */
-  awaitedIds: ReadonlySet<string>;
-  /** When each run ended, and how many instances it has. */
-  sizes: readonly { endMs: number; instances: number }[];
-  /** Fails if the stored runs are corrupt. */
-  runs(): readonly Profile[];
-  /** Present if it came from a store: its text there, and the same in today's format, which fails likewise. */
-  stored?: { text: string; inTodaysFormat(): string };
+/** One DAG's facts from one source. They are unpacked only when asked for, so that cost follows the DAGs that are checked. */
+export interface Entry extends Outline {
+  /** Fails if what is stored is corrupt. */
+  facts(): DagFacts;
+  /** Present if it can be written back as it is. It fails likewise. */
+  text?: () => string;
 }
 
 /** What `watch` keeps beside the runs. The other commands pass its text on unread. */
@@ -30,20 +25,38 @@ export interface StoredMemory {
   memory(): Memory;
 }
 
+/** All of Airflow's pools, and when they were read. */
+export interface ListedPools extends PoolLimits {
+  atMs: number;
+}
+
 /** The history of many DAGs, by baseline key. */
 export class Baseline {
   static readonly EMPTY = new Baseline(new Map());
-  private last?: { key: string; runs: readonly Profile[] };
+
+  private readonly merged = new Map<string, DagFacts>();
   private knownPools?: PoolLimits;
 
   constructor(
     readonly entries: ReadonlyMap<string, readonly Entry[]>,
     /** Absent if `watch` has never written it. */
     readonly watch?: StoredMemory,
+    readonly listedPools?: ListedPools,
   ) {}
 
-  static of(runs: RunsByKey): Baseline {
-    return new Baseline(new Map([...runs].map(([key, own]) => [key, [entryOf(own)]])));
+  static ofFacts(facts: FactsByKey, pools?: ListedPools): Baseline {
+    const entries = new Map<string, Entry[]>();
+    for (const [key, given] of facts) {
+      const kept = retained(mergedFacts(NO_FACTS, given));
+      entries.set(key, [{ ...outlineOf(kept), facts: () => kept }]);
+    }
+    return new Baseline(entries, undefined, pools);
+  }
+
+  /** For runs of which only the tasks are at hand. */
+  static of(runs: ReadonlyMap<string, readonly Profile[]>): Baseline {
+    const readMs = max([...runs.values()].flat(), ({ endMs }) => endMs) ?? 0;
+    return Baseline.ofFacts(new Map([...runs].map(([key, profiles]) => [key, inferredFacts(profiles, readMs)])));
   }
 
   get size(): number {
@@ -58,17 +71,41 @@ export class Baseline {
     return this.entries.has(key);
   }
 
-  /** The newest runs that say how long a DAG takes, oldest first. */
-  get(key: string): readonly Profile[] | undefined {
-    return this.has(key) ? samplesAmong(this.all(key)) : undefined;
+  factsOf(key: string): DagFacts {
+    const [first, ...others] = this.entries.get(key) ?? [];
+    if (!first || others.length === 0) return first?.facts() ?? NO_FACTS;
+    const facts =
+      this.merged.get(key) ?? retained(others.reduce((all, entry) => mergedFacts(all, entry.facts()), first.facts()));
+    this.merged.set(key, facts);
+    return facts;
   }
 
-  /** Every run, whatever its state, oldest first. */
-  all(key: string): readonly Profile[] {
-    const entries = this.entries.get(key) ?? [];
-    const [only, ...others] = entries;
-    if (this.last?.key !== key) this.last = { key, runs: only && others.length === 0 ? only.runs() : merged(entries) };
-    return this.last.runs;
+  /** The newest runs that say how long a DAG takes, oldest first. */
+  get(key: string): readonly Profile[] | undefined {
+    return this.has(key) ? samplesAmong(this.factsOf(key).profiles) : undefined;
+  }
+
+  /** The id that Airflow has for the DAG under a key. */
+  idOf(key: string): string {
+    return this.entries.get(key)?.findLast(({ dagId }) => dagId !== undefined)?.dagId ?? key;
+  }
+
+  knowsIdOf(key: string): boolean {
+    return this.entries.get(key)?.some(({ dagId }) => dagId !== undefined) === true;
+  }
+
+  /** The same under the ids that Airflow has, for whoever follows links or applies the config file. `ids` add to those that are stored. */
+  underIds(ids: ReadonlyMap<string, string> = new Map()): Baseline {
+    const idOf = (key: string): string => ids.get(key) ?? this.idOf(key);
+    if (this.keys().every((key) => idOf(key) === key)) return this;
+    const entries = new Map<string, Entry[]>();
+    for (const [key, sources] of this.entries) entries.set(idOf(key), [...(entries.get(idOf(key)) ?? []), ...sources]);
+    const { watch } = this;
+    return new Baseline(
+      entries,
+      watch && { ...watch, memory: () => memoryUnder(idOf, watch.memory()) },
+      this.listedPools,
+    );
   }
 
   /** When a DAG's newest run ended. */
@@ -76,76 +113,64 @@ export class Baseline {
     return max(this.entries.get(key) ?? [], ({ newestMs }) => newestMs);
   }
 
+  /** When Airflow was last read. */
+  get readMs(): number {
+    return max([...this.entries.values()].flat(), ({ readMs }) => readMs) ?? 0;
+  }
+
   /** The runs that ended after this moment have no more than so many instances. -Infinity if all of them have no more. */
   sinceMsFor(mostInstances: number): number {
     const sizes = [...this.entries.values()].flat().flatMap((entry) => entry.sizes);
     let total = 0;
-    for (const { endMs, instances } of sizes.sort((a, b) => b.endMs - a.endMs)) {
+    for (const [endMs, instances] of sizes.sort(([aMs], [bMs]) => bMs - aMs)) {
       total += instances;
       if (total > mostInstances) return endMs;
     }
     return -Infinity;
   }
 
-  /** The union of two baselines. A run that both hold is kept as this one has it, and so is the newer memory. */
+  /** The union of two baselines. */
   with(added: Baseline): Baseline {
     const entries = new Map(this.entries);
-    for (const [key, more] of added.entries) {
-      const own = entries.get(key) ?? [];
-      entries.set(key, [...own, ...more.filter((entry) => !own.some((other) => isSame(entry, other)))]);
-    }
-    const isNewer = (added.watch?.atMs ?? -Infinity) > (this.watch?.atMs ?? -Infinity);
-    return new Baseline(entries, isNewer ? added.watch : this.watch);
+    for (const [key, more] of added.entries) entries.set(key, [...(entries.get(key) ?? []), ...more]);
+    const hasNewerPools = (added.listedPools?.atMs ?? -Infinity) > (this.listedPools?.atMs ?? -Infinity);
+    return new Baseline(
+      entries,
+      laterOf(this.watch, added.watch),
+      hasNewerPools ? added.listedPools : this.listedPools,
+    );
   }
 
-  /** Every pool that some DAG's newest run used, as the latest of them had it. */
+  /** Every pool that is known, as it was last seen. */
   get pools(): PoolLimits {
     // Each DAG asks for them, and working them out goes through every DAG.
     if (!this.knownPools) {
-      const oldestFirst = [...this.entries.values()].flat().sort((a, b) => a.newestMs - b.newestMs);
-      this.knownPools = mergedPools(oldestFirst.map(({ pools }) => pools));
+      const seen = [...this.entries.values()].flat().map(({ newestMs, pools }) => ({ ...pools, atMs: newestMs }));
+      this.knownPools = mergedPools(
+        [...seen, ...(this.listedPools ? [this.listedPools] : [])].sort((a, b) => a.atMs - b.atMs),
+      );
     }
     return this.knownPools;
   }
 
   /** The DAGs that one waits for directly. */
   awaitedBy(key: string): string[] {
-    return [...new Set((this.entries.get(key) ?? []).flatMap(({ awaitedIds }) => [...awaitedIds]))];
+    return [...new Set((this.entries.get(key) ?? []).flatMap(({ awaitedIds }) => awaitedIds))];
   }
 
   /** The keys of the DAGs whose newest run used a pool. */
   usersOf(pool: string): string[] {
-    return this.keys().filter((key) => this.entries.get(key)?.some(({ pools }) => pools.poolSlots.has(pool)));
+    return this.keysWhere(({ pools }) => pools.poolSlots.has(pool));
   }
 
   /** The keys of the DAGs that wait for one directly. */
   waitersOf(dagId: string): string[] {
+    return this.keysWhere(({ awaitedIds }) => awaitedIds.includes(dagId));
+  }
+
+  private keysWhere(isWanted: (entry: Entry) => boolean): string[] {
     const keys: string[] = [];
-    for (const [key, entries] of this.entries) {
-      if (entries.some(({ awaitedIds }) => awaitedIds.has(dagId))) keys.push(key);
-    }
+    for (const [key, entries] of this.entries) if (entries.some(isWanted)) keys.push(key);
     return keys;
   }
-}
-
-function entryOf(runs: readonly Profile[]): Entry {
-  return {
-    newestMs: max(runs, ({ endMs }) => endMs) ?? 0,
-    pools: runs.at(-1)?.limits ?? mergedPools([]),
-    awaitedIds: new Set(runs.flatMap(({ links }) => links.map(({ dagId }) => dagId))),
-    sizes: runs.map((run) => ({ endMs: run.endMs, instances: instancesIn(run) })),
-    runs: () => merged([{ runs: () => runs }]),
-  };
-}
-
-function isSame(a: Entry, b: Entry): boolean {
-  return a.stored !== undefined && a.stored.text === b.stored?.text;
-}
-
-function merged(entries: readonly Pick<Entry, 'runs'>[]): Profile[] {
-  const byId = new Map<string, Profile>();
-  for (const entry of entries.toReversed()) {
-    for (const run of entry.runs()) byId.set(`${run.runId} ${run.endMs}`, run);
-  }
-  return retained([...byId.values()].sort((a, b) => a.endMs - b.endMs || a.runId.localeCompare(b.runId)));
 }

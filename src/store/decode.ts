@@ -1,66 +1,106 @@
+import type { DagFacts } from '../model/facts.js';
 import type { Profile, ProfileTask, Setup } from '../model/profile.js';
 import type { PoolLimits } from '../model/run.js';
-import type { WorkloadTask } from '../model/workload.js';
-import type { StoredHistory, StoredRun, StoredTask } from './schema.js';
+import type { Work, WorkloadTask } from '../model/workload.js';
+import type { StoredTask } from './older-schemas.js';
+import { runsOfRows } from './run-rows.js';
+import type { Cells, DetailsRow, StoredDag } from './schema.js';
 
 type Shape = Omit<WorkloadTask, 'workSeconds'>;
 
-/** Oldest first. */
-export function decode({ graphs, fingerprints, setups: stored, step_names, runs }: StoredHistory): Profile[] {
-  const setups = stored.map((setup): Setup => ({
+export function decode(stored: Omit<StoredDag, 'outline'>): DagFacts {
+  const runs = runsOfRows(stored.runs, stored.task_lists);
+  const setups = stored.setups.map(setupOf);
+  const shapes = stored.graphs.map(shapesOf);
+  const limits = stored.circumstances.map((shared) => ({
+    maxActiveTasks: shared.max_active_tasks,
+    ...poolsOf(shared.pools),
+  }));
+  const profiles = stored.details.map((row): Profile => {
+    const [run, index, start, end, times, launch, , , , more] = row;
+    const [wallSeconds, hopSeconds, markerSeconds, crowdedSeconds, sensor, retry, slot, scheduler] = times;
+    const { runId, runType, dueMs } = runs[run]!;
+    const shared = stored.circumstances[index]!;
+    return {
+      runId,
+      runType,
+      isUnfit: more.is_unfit,
+      hasFailed: more.has_failed,
+      lacksDetail: more.lacks_detail,
+      setup: setups[shared.setup ?? -1],
+      commit: shared.commit,
+      dueMs: dueMs + Math.round(1000 * (more.due ?? 0)),
+      startMs: dueMs + Math.round(1000 * start),
+      endMs: dueMs + Math.round(1000 * end),
+      confHash: shared.conf_hash,
+      wallSeconds,
+      endTaskId: shared.end_task_id,
+      hopSeconds,
+      markerSeconds,
+      launch: launch && { count: launch[0], leastSeconds: launch[1], medianSeconds: launch[2] },
+      parseSeconds: shared.parse_seconds,
+      delaySeconds: { sensor, retry, slot, scheduler },
+      crowdedSeconds,
+      limits: limits[index]!,
+      tasks: tasksOf(
+        row,
+        shapes[shared.graph]!,
+        stored.fingerprints[shared.fingerprints ?? -1] ?? [],
+        stored.step_names,
+      ),
+      links: (more.links ?? []).map((link) => ({
+        kind: link.kind,
+        taskId: link.task_id,
+        dagId: link.dag_id,
+        runId: link.run_id,
+        otherTaskId: link.other_task_id,
+        pokeSeconds: link.poke_seconds,
+      })),
+    };
+  });
+  return {
+    dagId: stored.dag_id,
+    runs,
+    profiles,
+    coverage: stored.coverage.map(([startMs, endMs]) => ({ startMs, endMs })),
+    listedMs: stored.listed_ms,
+    setups: stored.seen.map((dated) => ({
+      setup: setups[dated.setup]!,
+      startMs: dated.first_ms,
+      endMs: dated.last_ms,
+      isPaused: dated.is_paused,
+      hasImportError: dated.has_import_error,
+      nextDueMs: dated.next_due_ms,
+    })),
+    graph: stored.version && graphIn(stored.version),
+  };
+}
+
+function setupOf({ timetable, ...setup }: StoredDag['setups'][number]): Setup {
+  return {
     file: setup.file,
-    cron: setup.cron,
+    timetable: timetable?.kind === 'cron' ? { ...timetable, intervalSeconds: 0 } : timetable,
+    timeoutSeconds: setup.timeout_seconds,
+    owners: setup.owners,
     maxActiveRuns: setup.max_active_runs,
     parallelism: setup.parallelism,
     sharesMaxActiveTasks: setup.shares_max_active_tasks,
-  }));
-  const shapes = graphs.map(shapesOf);
-  const profiles = runs.map((run): Profile => ({
-    runId: run.run_id,
-    runType: run.run_type,
-    isUnfit: run.is_unfit,
-    hasFailed: run.has_failed,
-    setup: setups[run.setup ?? -1],
-    commit: run.commit,
-    ...datesOf(run),
-    confHash: run.conf_hash,
-    wallSeconds: run.wall_seconds,
-    endTaskId: run.end_task_id,
-    hopSeconds: run.hop_seconds,
-    markerSeconds: run.marker_seconds,
-    launch: run.launch && {
-      count: run.launch.count,
-      leastSeconds: run.launch.least_seconds,
-      medianSeconds: run.launch.median_seconds,
-    },
-    parseSeconds: run.parse_seconds,
-    delaySeconds: run.delay_seconds,
-    crowdedSeconds: run.crowded_seconds,
-    limits: {
-      maxActiveTasks: run.max_active_tasks,
-      ...poolsOf(run.pools),
-    },
-    tasks: tasksOf(run, shapes[run.graph]!, fingerprints[run.fingerprints ?? -1] ?? [], step_names),
-    links: run.links.map((link) => ({
-      kind: link.kind,
-      taskId: link.task_id,
-      dagId: link.dag_id,
-      runId: link.run_id,
-      otherTaskId: link.other_task_id,
-      pokeSeconds: link.poke_seconds,
-    })),
-  }));
-  return profiles.sort((a, b) => a.endMs - b.endMs);
+  };
 }
 
-/** Format 1 kept only the end, and no limits of single tasks. */
-function datesOf(run: StoredRun): Pick<Profile, 'dueMs' | 'startMs' | 'endMs' | 'lacksDetail'> {
-  const endMs = Date.parse(run.end_date);
-  if (run.start_date === null) {
-    const startMs = endMs - Math.round(1000 * run.wall_seconds);
-    return { dueMs: startMs, startMs, endMs, lacksDetail: true };
-  }
-  return { dueMs: Date.parse(run.due_date ?? run.start_date), startMs: Date.parse(run.start_date), endMs };
+function graphIn({ number, tasks }: NonNullable<StoredDag['version']>): DagFacts['graph'] {
+  return {
+    version: number,
+    tasks: tasks.map(([taskId, downstream, triggerRule, kind, isMapped]) => {
+      return {
+        taskId,
+        downstream: downstream.flatMap((index) => tasks[index]?.[0] ?? []),
+        triggerRule,
+        kind,
+        isMapped,
+      };
+    }),
+  };
 }
 
 export function poolsOf(pools: readonly { name: string; slots: number; include_deferred?: boolean }[]): PoolLimits {
@@ -81,11 +121,15 @@ function shapesOf(graph: readonly StoredTask[]): Shape[] {
   }));
 }
 
+function listOf(cell: Cells[number]): Work {
+  return Array.isArray(cell) ? cell : [cell];
+}
+
 function tasksOf(
-  run: StoredRun,
+  [, , , , , , work, admitted, ended, run]: DetailsRow,
   shapes: readonly Shape[],
   fingerprints: readonly (string | null)[],
-  stepNames: StoredHistory['step_names'],
+  stepNames: StoredDag['step_names'],
 ): ProfileTask[] {
   // The fields are spelt out, because a large history has a hundred thousand of these and spreading is far slower.
   const tasks = shapes.map((shape, index): ProfileTask => ({
@@ -98,14 +142,15 @@ function tasksOf(
     slots: shape.slots,
     priority: shape.priority,
     maxActive: shape.maxActive,
-    workSeconds: run.work_seconds[index]!,
-    admittedSeconds: run.admitted_seconds?.[index],
-    endedSeconds: run.ended_seconds?.[index],
+    workSeconds: listOf(work[index]!),
+    admittedSeconds: admitted ? listOf(admitted[index]!) : undefined,
+    endedSeconds: ended ? listOf(ended[index]!) : undefined,
     sensorSeconds: 0,
     retrySeconds: 0,
     fingerprint: fingerprints[index] ?? undefined,
   }));
-  for (const { task: index, sensor_seconds, retry_seconds, end_seconds, follows, holds_slot, tries } of run.waits) {
+  for (const { task: index, sensor_seconds, retry_seconds, end_seconds, follows, holds_slot, tries } of run.waits ??
+    []) {
     const task = tasks[index];
     if (!task) continue;
     task.sensorSeconds = sensor_seconds;
@@ -125,11 +170,11 @@ function tasksOf(
   }
   for (const { task: index, loop_id, iterations } of run.loops ?? [])
     tasks[index]!.iterations = { loopId: loop_id, numbers: iterations };
-  for (const { task: index, by } of run.skips) {
+  for (const { task: index, by } of run.skips ?? []) {
     const task = tasks[index];
     if (task) task.skippedBy = by;
   }
-  for (const { task: index, steps } of run.steps) {
+  for (const { task: index, steps } of run.steps ?? []) {
     const task = tasks[index];
     if (!task) continue;
     task.steps = steps.map(([index, startSeconds, seconds]) => {

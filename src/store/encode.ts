@@ -1,97 +1,165 @@
-import type { InnerStep } from '../model/inner.js';
-import type { Profile, ProfileTask } from '../model/profile.js';
-import type { Work } from '../model/workload.js';
-import type { StoredHistory, StoredRun, StoredTask } from './schema.js';
+import type { DagFacts } from '../model/facts.js';
+import { cronOf, type Profile, type ProfileTask, type Setup } from '../model/profile.js';
+import type { PoolLimits } from '../model/run.js';
+import { isPlacedAlike } from '../model/workload.js';
+import type { RunInFormat3, StoredTask } from './older-schemas.js';
+import { outlineOf } from './outline.js';
+import { rowsOfRuns } from './run-rows.js';
+import type { Cells, DetailsRow, MoreOfDetails, StoredDag } from './schema.js';
 import { Table } from './table.js';
 
-export function encode(key: string, profiles: readonly Profile[]): StoredHistory {
+type Stored<Key extends keyof StoredDag> = StoredDag[Key] extends readonly (infer Item)[] ? Item : never;
+
+export function encode(key: string, facts: DagFacts): StoredDag {
   const graphs = new Table<StoredTask[]>();
   const fingerprints = new Table<(string | null)[]>();
-  const setups = new Table<StoredHistory['setups'][number]>();
-  const stepNames = new Table<StoredHistory['step_names'][number]>();
-  const stepOf = ({ kind, name, threads, startSeconds, seconds }: InnerStep): [number, number, number] => [
-    stepNames.indexOf({ kind, name, threads }),
-    startSeconds,
-    seconds,
-  ];
-  const dateOf = (ms: number): string => new Date(ms).toISOString();
-  const runs = profiles.map((run): StoredRun => {
-    const { tasks, limits, launch, setup } = run;
-    const hasDates = tasks.some(({ endedSeconds }) => endedSeconds !== undefined);
+  const setups = new Table<Stored<'setups'>>();
+  const stepNames = new Table<Stored<'step_names'>>();
+  const circumstances = new Table<Stored<'circumstances'>>();
+  const taskLists = new Table<string[]>();
+  const setupIndexes = new Map<Setup, number>();
+  const setupIndexOf = (setup: Setup): number => {
+    if (!setupIndexes.has(setup)) setupIndexes.set(setup, setups.indexOf(storedSetupOf(setup)));
+    return setupIndexes.get(setup)!;
+  };
+  const runIndexes = new Map(facts.runs.map(({ runId }, index) => [runId, index]));
+
+  let graph = -1;
+  const details = facts.profiles.map((run, position): DetailsRow => {
+    const { tasks, limits, launch, setup, delaySeconds: delays } = run;
+    const previous = facts.profiles[position - 1]?.tasks;
+    if (!previous || !isSameGraph(previous, tasks)) graph = graphs.indexOf(graphOf(tasks));
     const hasFingerprints = tasks.some(({ fingerprint }) => fingerprint !== undefined);
-    const failures = tasks.flatMap(({ failedItems }, task) => (failedItems ? [{ task, items: [...failedItems] }] : []));
-    const loops = tasks.flatMap(({ iterations }, task) =>
-      iterations ? [{ task, loop_id: iterations.loopId, iterations: [...iterations.numbers] }] : [],
-    );
-    return {
-      run_id: run.runId,
-      run_type: run.runType,
-      is_unfit: run.isUnfit,
-      has_failed: run.hasFailed,
-      setup:
-        setup &&
-        setups.indexOf({
-          file: setup.file,
-          cron: setup.cron,
-          max_active_runs: setup.maxActiveRuns,
-          parallelism: setup.parallelism,
-          shares_max_active_tasks: setup.sharesMaxActiveTasks,
-        }),
-      commit: run.commit,
-      due_date: run.lacksDetail ? null : dateOf(run.dueMs),
-      start_date: run.lacksDetail ? null : dateOf(run.startMs),
-      end_date: dateOf(run.endMs),
-      graph: graphs.indexOf(graphOf(tasks)),
+    const hasDates = tasks.some(({ endedSeconds }) => endedSeconds !== undefined);
+    const shared = circumstances.indexOf({
+      graph,
       fingerprints: hasFingerprints ? fingerprints.indexOf(tasks.map(({ fingerprint }) => fingerprint ?? null)) : null,
+      setup: setup && setupIndexOf(setup),
+      commit: run.commit,
       conf_hash: run.confHash,
-      wall_seconds: run.wallSeconds,
       end_task_id: run.endTaskId,
-      hop_seconds: run.hopSeconds,
-      marker_seconds: run.markerSeconds,
-      launch: launch && {
-        count: launch.count,
-        least_seconds: launch.leastSeconds,
-        median_seconds: launch.medianSeconds,
-      },
       parse_seconds: run.parseSeconds,
-      delay_seconds: run.delaySeconds,
-      crowded_seconds: run.crowdedSeconds,
       max_active_tasks: limits.maxActiveTasks,
-      pools: [...limits.poolSlots].map(([name, slots]) => ({
-        name,
-        slots,
-        include_deferred: limits.deferredPools.includes(name),
-      })),
-      work_seconds: tasks.map((task) => [...task.workSeconds]),
-      admitted_seconds: hasDates ? tasks.map((task) => datesOf(task, task.admittedSeconds)) : undefined,
-      ended_seconds: hasDates ? tasks.map((task) => datesOf(task, task.endedSeconds)) : undefined,
-      waits: tasks.flatMap(waitOf),
-      failures: failures.length > 0 ? failures : undefined,
-      loops: loops.length > 0 ? loops : undefined,
-      skips: tasks.flatMap(({ skippedBy }, task) => (skippedBy === undefined ? [] : [{ task, by: skippedBy }])),
-      steps: tasks.flatMap(({ steps }, task) => (steps ? [{ task, steps: steps.map(stepOf) }] : [])),
-      links: run.links.map((link) => ({
-        kind: link.kind,
-        task_id: link.taskId,
-        dag_id: link.dagId,
-        run_id: link.runId,
-        other_task_id: link.otherTaskId,
-        poke_seconds: link.pokeSeconds,
-      })),
-    };
+      pools: storedPoolsOf(limits),
+    });
+    const index = runIndexes.get(run.runId) ?? -1;
+    const after = (ms: number): number => (ms - (facts.runs[index]?.dueMs ?? NaN)) / 1000;
+    return [
+      index,
+      shared,
+      after(run.startMs),
+      after(run.endMs),
+      [
+        run.wallSeconds,
+        run.hopSeconds,
+        run.markerSeconds,
+        run.crowdedSeconds,
+        delays.sensor,
+        delays.retry,
+        delays.slot,
+        delays.scheduler,
+      ],
+      launch && [launch.count, launch.leastSeconds, launch.medianSeconds],
+      cellsOf(tasks, 'workSeconds'),
+      hasDates ? cellsOf(tasks, 'admittedSeconds') : null,
+      hasDates ? cellsOf(tasks, 'endedSeconds') : null,
+      moreOf(run, after(run.dueMs), stepNames),
+    ];
   });
+
+  const { newestMs, readMs, pools, awaitedIds, sizes } = outlineOf(facts);
   return {
     key,
+    dag_id: facts.dagId,
+    outline: { newest_ms: newestMs, read_ms: readMs, pools: storedPoolsOf(pools), awaited: awaitedIds, sizes },
+    coverage: facts.coverage.map(({ startMs, endMs }) => [startMs, endMs]),
+    listed_ms: facts.listedMs,
+    seen: facts.setups.map((dated) => ({
+      setup: setupIndexOf(dated.setup),
+      first_ms: dated.startMs,
+      last_ms: dated.endMs,
+      is_paused: dated.isPaused,
+      has_import_error: dated.hasImportError,
+      next_due_ms: dated.nextDueMs,
+    })),
+    setups: setups.values,
+    version: facts.graph && storedVersionOf(facts.graph),
     graphs: graphs.values,
     fingerprints: fingerprints.values,
-    setups: setups.values,
     step_names: stepNames.values,
-    runs,
+    circumstances: circumstances.values,
+    runs: rowsOfRuns(facts.runs, taskLists),
+    task_lists: taskLists.values,
+    details,
   };
 }
 
-function datesOf({ workSeconds }: ProfileTask, dates: Work | undefined): (number | null)[] {
-  return workSeconds.map((_, item) => dates?.[item] ?? null);
+export function storedPoolsOf({ poolSlots, deferredPools }: PoolLimits): Stored<'circumstances'>['pools'] {
+  return [...poolSlots].map(([name, slots]) => ({ name, slots, include_deferred: deferredPools.includes(name) }));
+}
+
+function storedSetupOf(setup: Setup): Stored<'setups'> {
+  const cron = cronOf(setup);
+  return {
+    file: setup.file,
+    timetable: cron ? { kind: 'cron', expression: cron.expression, zone: cron.zone } : setup.timetable,
+    timeout_seconds: setup.timeoutSeconds,
+    owners: setup.owners,
+    max_active_runs: setup.maxActiveRuns,
+    parallelism: setup.parallelism,
+    shares_max_active_tasks: setup.sharesMaxActiveTasks,
+  };
+}
+
+function storedVersionOf({ version, tasks }: NonNullable<DagFacts['graph']>): StoredDag['version'] {
+  const positions = new Map(tasks.map(({ taskId }, index) => [taskId, index]));
+  return {
+    number: version,
+    tasks: tasks.map(({ taskId, downstream, triggerRule, kind, isMapped }) => {
+      return [taskId, downstream.flatMap((id) => positions.get(id) ?? []), triggerRule, kind, isMapped];
+    }),
+  };
+}
+
+function cellsOf(tasks: readonly ProfileTask[], key: 'workSeconds' | 'admittedSeconds' | 'endedSeconds'): Cells {
+  return tasks.map((task) =>
+    task.workSeconds.length === 1
+      ? (task[key]?.[0] ?? null)
+      : task.workSeconds.map((_, item) => task[key]?.[item] ?? null),
+  );
+}
+
+/** Only what the run has. */
+function moreOf(run: Profile, dueSeconds: number, stepNames: Table<Stored<'step_names'>>): MoreOfDetails {
+  const more: MoreOfDetails = {};
+  if (run.isUnfit) more.is_unfit = true;
+  if (run.hasFailed) more.has_failed = true;
+  if (run.lacksDetail) more.lacks_detail = true;
+  if (dueSeconds !== 0) more.due = dueSeconds;
+  for (const [task, profiled] of run.tasks.entries()) {
+    const { failedItems, iterations, skippedBy, steps } = profiled;
+    const wait = waitOf(profiled, task);
+    if (wait) (more.waits ??= []).push(wait);
+    if (failedItems) (more.failures ??= []).push({ task, items: [...failedItems] });
+    if (iterations) (more.loops ??= []).push({ task, loop_id: iterations.loopId, iterations: [...iterations.numbers] });
+    if (skippedBy !== undefined) (more.skips ??= []).push({ task, by: skippedBy });
+    const timed = steps?.map(({ kind, name, threads, startSeconds, seconds }): [number, number, number] => {
+      return [stepNames.indexOf({ kind, name, threads }), startSeconds, seconds];
+    });
+    if (timed) (more.steps ??= []).push({ task, steps: timed });
+  }
+  for (const { kind, taskId, dagId, runId, otherTaskId, pokeSeconds } of run.links) {
+    const link = { kind, task_id: taskId, dag_id: dagId, run_id: runId, other_task_id: otherTaskId };
+    (more.links ??= []).push({ ...link, poke_seconds: pokeSeconds });
+  }
+  return more;
+}
+
+function isSameGraph(first: readonly ProfileTask[], second: readonly ProfileTask[]): boolean {
+  return (
+    first.length === second.length &&
+    first.every((task, index) => task.mode === second[index]!.mode && isPlacedAlike(task, second[index]!))
+  );
 }
 
 function graphOf(tasks: readonly ProfileTask[]): StoredTask[] {
@@ -116,17 +184,19 @@ function graphOf(tasks: readonly ProfileTask[]): StoredTask[] {
 function waitOf(
   { sensorSeconds, retrySeconds, sensorEndSeconds, follows, holdsSlot, tries }: ProfileTask,
   task: number,
-): StoredRun['waits'] {
-  if (sensorSeconds + retrySeconds === 0 && sensorEndSeconds === undefined && !tries) return [];
-  return [
-    {
-      task,
-      sensor_seconds: sensorSeconds,
-      retry_seconds: retrySeconds,
-      end_seconds: sensorEndSeconds,
-      follows: follows && { task_id: follows.taskId, lag_seconds: follows.lagSeconds },
-      holds_slot: holdsSlot,
-      tries: tries?.map((own) => ({ item: own.item, work_seconds: own.workSeconds, pause_seconds: own.pauseSeconds })),
-    },
-  ];
+): RunInFormat3['waits'][number] | undefined {
+  if (sensorSeconds + retrySeconds === 0 && sensorEndSeconds === undefined && !tries) return undefined;
+  return {
+    task,
+    sensor_seconds: sensorSeconds,
+    retry_seconds: retrySeconds,
+    end_seconds: sensorEndSeconds,
+    follows: follows && { task_id: follows.taskId, lag_seconds: follows.lagSeconds },
+    holds_slot: holdsSlot,
+    tries: tries?.map(({ item, workSeconds, pauseSeconds }) => ({
+      item,
+      work_seconds: workSeconds,
+      pause_seconds: pauseSeconds,
+    })),
+  };
 }

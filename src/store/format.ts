@@ -1,16 +1,17 @@
-import { greatest } from 'd3-array';
+import { greatest, max } from 'd3-array';
 import * as z from 'zod';
 import { LongpoleError } from '../model/errors.js';
 import type { Profile } from '../model/profile.js';
-import type { Memory } from '../model/watch.js';
-import { Baseline, type Entry, type StoredMemory } from './baseline.js';
+import { Baseline, type Entry, type ListedPools, type StoredMemory } from './baseline.js';
 import { decode, poolsOf } from './decode.js';
-import { encode } from './encode.js';
-import { withoutGroupNames } from './group-names.js';
-import { decodeMemory, encodeMemory, memorySchema } from './memory.js';
-import { fromFormat1, fromFormat2 } from './migration.js';
-import { type Keep, retained } from './retention.js';
-import { fileSchema, FORMAT, history1, history2, history3, outlineSchema, type StoredHistory } from './schema.js';
+import { encode, storedPoolsOf } from './encode.js';
+import { hasGroupNames, withoutGroupNames } from './group-names.js';
+import { factsOf } from './inferred.js';
+import { decodeMemory, memorySchema } from './memory.js';
+import { fromFormat1, fromFormat2, fromFormat3 } from './migration.js';
+import { history1, history2, history3, type HistoryInFormat2, olderOutline } from './older-schemas.js';
+import { retained } from './retention.js';
+import { dagSchema, fileSchema, firstIssueOf, FORMAT, outlineSchema, type StoredDag } from './schema.js';
 
 /**
  * Reads the file's outline. Each DAG's runs are checked when they are first used. `name` says where the text came from.
@@ -29,52 +30,71 @@ export function parseBaseline(text: string, name: string, quotesLogs = false): B
       `The baseline ${name} is in the newer format ${newer.format}, and was left as it is. Upgrade Longpole.`,
     );
   }
-  const { format, dags, watch } = checked(fileSchema, json, name, []);
-  const entries = new Map<string, Entry[]>();
-  for (const [index, dag] of dags.entries()) {
-    const outline = checked(outlineSchema, dag, name, ['dags', index]);
-    if (entries.has(outline.key)) throw corrupt(name, 'dags: a key is repeated');
-    // As text, a DAG's runs take a fifth of the memory.
-    entries.set(outline.key, [entryOf(outline, JSON.stringify(dag), { format, name, index, quotesLogs })]);
-  }
-  return new Baseline(entries, watch && memoryIn(JSON.stringify(watch), Date.parse(watch.date), name));
+  const { format, dags, pools, watch } = checked(fileSchema, json, name, []);
+  const sources = dags.map((dag, index): Source => ({ dag, name, path: ['dags', index], quotesLogs }));
+  const entries =
+    format === FORMAT ? sources.map(entryOf) : olderEntriesOf(sources, format, Date.parse(watch?.date ?? '') || 0);
+  if (new Set(entries.map(([key]) => key)).size < entries.length) throw corrupt(name, 'dags: a key is repeated');
+  return new Baseline(
+    new Map(entries.map(([key, entry]) => [key, [entry]])),
+    watch && memoryIn(JSON.stringify(watch), Date.parse(watch.date), name),
+    pools && { ...poolsOf(pools.pools), atMs: Date.parse(pools.date) },
+  );
+}
+
+/** One DAG's JSON, and where it stands. */
+interface Source {
+  dag: unknown;
+  name: string;
+  path: PropertyKey[];
+  quotesLogs: boolean;
 }
 
 function memoryIn(text: string, atMs: number, name: string): StoredMemory {
-  return { atMs, text, memory: () => decodeMemory(checked(memorySchema, JSON.parse(text), name, ['watch'])) };
+  return { atMs, text, memory: once(() => decodeMemory(checked(memorySchema, JSON.parse(text), name, ['watch']))) };
 }
 
-/** It is checked as a reader will check it. */
-export function storedMemoryOf(memory: Memory): StoredMemory {
-  const stored = encodeMemory(memory);
-  const { error } = memorySchema.safeParse(stored);
-  if (error) throw new LongpoleError(`The findings cannot be stored (${firstIssueOf(error, [])}).`);
-  return { atMs: memory.atMs, text: JSON.stringify(stored), memory: () => memory };
+function once<T>(work: () => T): () => T {
+  let result: T | undefined;
+  return () => (result ??= work());
 }
 
-function entryOf(
-  { runs }: z.infer<typeof outlineSchema>,
-  text: string,
-  { format, name, index, quotesLogs }: { format: number; name: string; index: number; quotesLogs: boolean },
-): Entry {
-  const migrated = (): StoredHistory => {
-    const json: unknown = JSON.parse(text);
-    const path = ['dags', index];
-    if (format === FORMAT) return checked(history3, json, name, path);
-    return fromFormat2(
-      format === 1 ? fromFormat1(checked(history1, json, name, path)) : checked(history2, json, name, path),
-    );
-  };
-  const history = (): StoredHistory => (quotesLogs ? migrated() : withoutGroupNames(migrated()));
-  const newest = greatest(runs, (run) => Date.parse(run.end_date));
-  return {
-    newestMs: Date.parse(newest?.end_date ?? '') || 0,
-    pools: poolsOf(newest?.pools ?? []),
-    awaitedIds: new Set(runs.flatMap(({ links = [] }) => links.map((link) => link.dag_id))),
-    sizes: runs.map((run) => ({ endMs: Date.parse(run.end_date) || 0, instances: run.work_seconds })),
-    runs: () => decode(history()),
-    stored: { text, inTodaysFormat: () => JSON.stringify(history()) },
-  };
+function entryOf({ dag, name, path, quotesLogs }: Source): [string, Entry] {
+  const { key, dag_id: dagId, outline } = checked(outlineSchema, dag, name, path);
+  // As text, a DAG's runs take a fifth of the memory.
+  const text = JSON.stringify(dag);
+  const read = (): StoredDag => checked(dagSchema, JSON.parse(text), name, path);
+  const mustHide = ({ step_names }: StoredDag): boolean => !quotesLogs && hasGroupNames(step_names);
+  const facts = once(() => {
+    const stored = read();
+    return mustHide(stored) ? withoutGroupNames(decode(stored)) : decode(stored);
+  });
+  const { newest_ms: newestMs, read_ms: readMs, awaited: awaitedIds, sizes } = outline;
+  const textOf = (): string => (mustHide(read()) ? JSON.stringify(encode(key, facts())) : text);
+  return [key, { dagId, newestMs, readMs, pools: poolsOf(outline.pools), awaitedIds, sizes, facts, text: textOf }];
+}
+
+/** `watchedMs` is when `watch` last wrote the file, or 0. */
+function olderEntriesOf(sources: readonly Source[], format: number, watchedMs: number): [string, Entry][] {
+  const outlines = sources.map(({ dag, name, path }) => checked(olderOutline, dag, name, path));
+  const endMsOf = (run: { end_date: string } | undefined): number => Date.parse(run?.end_date ?? '') || 0;
+  const readMs = Math.max(watchedMs, max(outlines, ({ runs }) => max(runs, endMsOf)) ?? 0);
+  return outlines.map(({ key, runs }, index) => {
+    const { dag, name, path, quotesLogs } = sources[index]!;
+    const text = JSON.stringify(dag);
+    const facts = once(() => {
+      const json: unknown = JSON.parse(text);
+      const older = (): HistoryInFormat2 =>
+        format === 1 ? fromFormat1(checked(history1, json, name, path)) : checked(history2, json, name, path);
+      const history = format === 3 ? checked(history3, json, name, path) : fromFormat2(older());
+      const migrated = fromFormat3(history, readMs);
+      return !quotesLogs && hasGroupNames(history.step_names) ? withoutGroupNames(migrated) : migrated;
+    });
+    const newest = greatest(runs, endMsOf);
+    const awaitedIds = [...new Set(runs.flatMap(({ links = [] }) => links.map((link) => link.dag_id)))];
+    const sizes = runs.map((run) => [endMsOf(run), run.work_seconds] as const);
+    return [key, { newestMs: endMsOf(newest), readMs, pools: poolsOf(newest?.pools ?? []), awaitedIds, sizes, facts }];
+  });
 }
 
 function checked<T>(schema: z.ZodType<T>, json: unknown, name: string, path: readonly PropertyKey[]): T {
@@ -83,41 +103,41 @@ function checked<T>(schema: z.ZodType<T>, json: unknown, name: string, path: rea
   throw corrupt(name, firstIssueOf(error, path));
 }
 
-function firstIssueOf({ issues: [issue] }: z.ZodError, path: readonly PropertyKey[]): string {
-  return `${[...path, ...(issue?.path ?? [])].join('.') || 'top level'}: ${issue?.message}`;
-}
-
 function corrupt(name: string, why: string): LongpoleError {
   return new LongpoleError(
     `The baseline ${name} is corrupt (${why}) and was left as it is. Restore it, or delete it to start anew.`,
   );
 }
 
-/** Why a run could not be read back once it was stored, if it could not. */
-export function whyUnstorable(run: Profile): string | undefined {
-  if ([run.dueMs, run.startMs, run.endMs].some((ms) => Number.isNaN(new Date(ms).getTime()))) {
-    return 'one of its dates is out of range';
-  }
-  const { error } = history3.safeParse(encode('', [run]));
-  return error && `a baseline cannot hold one of its values (${firstIssueOf(error, []).replace('runs.0.', '')})`;
+/** Why some runs could not be read back once they were stored, if they could not. */
+export function whyUnstorable(runs: readonly Profile[]): string | undefined {
+  const { error } = dagSchema.safeParse(encode('', factsOf(runs)));
+  return error && 'a baseline cannot hold one of its values';
 }
 
 /** One DAG's line of the file. It is checked as a reader will check it, so a file that is written can be read. */
-export function lineOf(baseline: Baseline, key: string, keep?: Keep): string {
+export function lineOf(baseline: Baseline, key: string, share?: number): string {
   const [entry, ...others] = baseline.entries.get(key) ?? [];
-  if (entry?.stored && others.length === 0 && keep === undefined) return entry.stored.inTodaysFormat();
-  const history = encode(key, retained(baseline.all(key), keep));
-  const { error } = history3.safeParse(history);
+  if (entry?.text && others.length === 0 && share === undefined) return entry.text();
+  const facts = baseline.factsOf(key);
+  const stored = encode(key, share === undefined ? facts : retained(facts, share));
+  const { error } = dagSchema.safeParse(stored);
   if (error) {
     throw new LongpoleError(
       `The runs of ${key} cannot be stored (${firstIssueOf(error, [])}), so nothing was written.`,
     );
   }
-  return JSON.stringify(history);
+  return JSON.stringify(stored);
 }
 
-export function fileOf(lines: readonly string[], watch: StoredMemory | undefined): string {
-  return `{"format":${FORMAT},"dags":[\n${lines.join(',\n')}\n]${watch ? `,\n"watch":${watch.text}` : ''}}\n`;
+export function fileOf(
+  lines: readonly string[],
+  watch: StoredMemory | undefined,
+  pools: ListedPools | undefined,
+): string {
+  const listed = pools && JSON.stringify({ date: new Date(pools.atMs).toISOString(), pools: storedPoolsOf(pools) });
+  const rest = `${listed ? `,\n"pools":${listed}` : ''}${watch ? `,\n"watch":${watch.text}` : ''}`;
+  return `{"format":${FORMAT},"dags":[\n${lines.join(',\n')}\n]${rest}}\n`;
 }
 
 /** However large it comes out. */
@@ -126,5 +146,6 @@ export function serializeBaseline(baseline: Baseline): string {
   return fileOf(
     keys.map((key) => lineOf(baseline, key)),
     baseline.watch,
+    baseline.listedPools,
   );
 }

@@ -6,8 +6,8 @@ export function memoryStore(name: string): BaselineStore {
   let baseline = Baseline.EMPTY;
   return {
     load: () => Promise.resolve({ origin: { source: 'file', name }, baseline, isMissing: false, warnings: [] }),
-    add: ({ runs }) => {
-      baseline = baseline.with(Baseline.of(runs));
+    add: ({ facts, pools }) => {
+      baseline = baseline.with(Baseline.ofFacts(facts, pools));
       return Promise.resolve([]);
     },
   };

@@ -1,7 +1,10 @@
 import * as z from 'zod';
 import { SHAPE_STEP_KINDS } from '../model/cause.js';
+import { LongpoleError } from '../model/errors.js';
 import { COMMIT_ID } from '../model/git.js';
 import { type DagMemory, type Day, FINDING_STATES, type Memory, type Merge, type StepFinding } from '../model/watch.js';
+import type { StoredMemory } from './baseline.js';
+import { firstIssueOf } from './schema.js';
 
 // What `watch` keeps in a baseline. docs/formats.md describes it, and every later version must go on reading it.
 
@@ -54,7 +57,7 @@ const dag = z.object({
   names: z.array(z.string()),
   days: rows,
   steps: z.array(step),
-  noted: z.array(noted.extend({ kind: z.enum(['late', 'growing']) })),
+  noted: z.array(noted.extend({ kind: z.enum(['late', 'stopped', 'growing']) })),
 });
 export const memorySchema = z.object({ date, dags: z.array(dag) });
 
@@ -65,7 +68,15 @@ const dateOf = (ms: number): string => new Date(ms).toISOString();
 /** A day's time is known to no more than this, and the days are most of what is kept. */
 const DIGITS = 3;
 
-export function encodeMemory({ atMs, dags }: Memory): z.infer<typeof memorySchema> {
+/** It is checked as a reader will check it. */
+export function storedMemoryOf(memory: Memory): StoredMemory {
+  const stored = encodeMemory(memory);
+  const { error } = memorySchema.safeParse(stored);
+  if (error) throw new LongpoleError(`The findings cannot be stored (${firstIssueOf(error, [])}).`);
+  return { atMs: memory.atMs, text: JSON.stringify(stored), memory: () => memory };
+}
+
+function encodeMemory({ atMs, dags }: Memory): z.infer<typeof memorySchema> {
   return { date: dateOf(atMs), dags: [...dags].map(([key, own]) => encodeDag(key, own)) };
 }
 

@@ -1,6 +1,16 @@
-import type { Mode } from '../model/workload.js';
+import type { DagFacts } from '../model/facts.js';
 import { markerSecondsIn } from '../model/profile.js';
-import type { HistoryInFormat1, HistoryInFormat2, StoredHistory, StoredRun, StoredTask } from './schema.js';
+import type { Mode } from '../model/workload.js';
+import { decode } from './decode.js';
+import { inferredFacts } from './inferred.js';
+import type {
+  HistoryInFormat1,
+  HistoryInFormat2,
+  HistoryInFormat3,
+  RunInFormat3,
+  StoredTask,
+} from './older-schemas.js';
+import type { DetailsRow } from './schema.js';
 import { Table } from './table.js';
 
 /** Keeps all that format 1 holds. What it never knew is marked as unknown. */
@@ -42,9 +52,9 @@ function slotlessMode(work: readonly (number | null)[]): Mode {
 }
 
 /** Keeps all that format 2 holds. Its runs have no setup, and their tasks no dates. */
-export function fromFormat2(history: HistoryInFormat2): StoredHistory {
-  const stepNames = new Table<StoredHistory['step_names'][number]>();
-  const runs = history.runs.map((run): StoredRun => ({
+export function fromFormat2(history: HistoryInFormat2): HistoryInFormat3 {
+  const stepNames = new Table<HistoryInFormat3['step_names'][number]>();
+  const runs = history.runs.map((run): RunInFormat3 => ({
     ...run,
     steps: run.steps.map(({ task, steps }) => ({
       task,
@@ -60,7 +70,7 @@ export function fromFormat2(history: HistoryInFormat2): StoredHistory {
 }
 
 /** A task was skipped with an upstream that was, or else by the only one that has a branch which ran. */
-function likelySkips(graph: readonly StoredTask[], work: StoredRun['work_seconds']): StoredRun['skips'] {
+function likelySkips(graph: readonly StoredTask[], work: RunInFormat3['work_seconds']): RunInFormat3['skips'] {
   const hasRun = (task: number): boolean => work[task]?.some((seconds) => seconds !== null) === true;
   const isSkipped = (task: number): boolean => work[task]?.length === 1 && !hasRun(task);
   const skipped = [...graph.entries()].filter(([task, { after }]) => after.length > 1 && isSkipped(task));
@@ -72,4 +82,58 @@ function likelySkips(graph: readonly StoredTask[], work: StoredRun['work_seconds
     const by = graph[after.find(isSkipped) ?? (branches.length === 1 ? branches[0] : undefined) ?? -1];
     return by ? [{ task, by: by.task_id }] : [];
   });
+}
+
+/** Keeps all that format 3 holds. Its runs have only the lines that their tasks give, and `readMs` is when it was last written. */
+export function fromFormat3(history: HistoryInFormat3, readMs: number): DagFacts {
+  const { runs, setups } = history;
+  // Format 1 kept only the end.
+  const startMsOf = (run: RunInFormat3): number =>
+    run.start_date === null
+      ? Date.parse(run.end_date) - Math.round(1000 * run.wall_seconds)
+      : Date.parse(run.start_date);
+  const dues = runs.map((run) => (run.start_date && run.due_date ? Date.parse(run.due_date) : startMsOf(run)));
+  const details = runs.map((run, index): DetailsRow => {
+    const { launch, delay_seconds: delays } = run;
+    const after = (ms: number): number => (ms - dues[index]!) / 1000;
+    return [
+      index,
+      index,
+      after(startMsOf(run)),
+      after(Date.parse(run.end_date)),
+      [
+        run.wall_seconds,
+        run.hop_seconds,
+        run.marker_seconds,
+        run.crowded_seconds,
+        delays.sensor,
+        delays.retry,
+        delays.slot,
+        delays.scheduler,
+      ],
+      launch && [launch.count, launch.least_seconds, launch.median_seconds],
+      run.work_seconds,
+      run.admitted_seconds ?? null,
+      run.ended_seconds ?? null,
+      { ...run, lacks_detail: run.start_date === null || undefined },
+    ];
+  });
+  const { profiles } = decode({
+    ...history,
+    coverage: [],
+    seen: [],
+    task_lists: [],
+    setups: setups.map(({ cron, ...setup }) => ({ ...setup, timetable: cron && { kind: 'cron', ...cron } })),
+    circumstances: runs,
+    runs: runs.map(({ run_id, run_type }, index) => [
+      (dues[index]! - (dues[index - 1] ?? 0)) / 1000,
+      null,
+      null,
+      null,
+      run_id,
+      { run_type },
+    ]),
+    details,
+  });
+  return inferredFacts(profiles, readMs);
 }

@@ -1,209 +1,238 @@
 import * as z from 'zod';
-import { CAPS } from '../model/caps.js';
 import { COMMIT_ID } from '../model/git.js';
-import { INNER_KINDS } from '../model/inner.js';
-import { MODES } from '../model/workload.js';
+import { count, date, graphOf, isWork, run3, seconds, stepName3, task2 } from './older-schemas.js';
 
-// docs/formats.md describes these formats. Every later version must go on reading each of them.
+// docs/formats.md describes this format. Every later version must go on reading it.
 
-const MOST_SECONDS = 1e9;
-const seconds = z.number().min(0).max(MOST_SECONDS);
-const count = z.int().min(0);
-const date = z.iso.datetime({ offset: true });
+export const FORMAT = 4;
 
-// These lists hold nearly all of a baseline, and a plain loop checks them ten times as fast as a schema for each number.
-const isWork = (value: unknown): boolean =>
-  value === null || (typeof value === 'number' && value >= 0 && value <= MOST_SECONDS);
-const work = z.custom<(number | null)[][]>(
-  (tasks) =>
-    Array.isArray(tasks) && tasks.length > 0 && tasks.every((items) => Array.isArray(items) && items.every(isWork)),
-  'must hold a list of seconds for each task',
-);
+/** Since 1970. */
+const ms = z.number();
+const pool = z.object({ name: z.string(), slots: count, include_deferred: z.boolean() });
 
-const task1 = z.object({
-  task_id: z.string(),
-  after: z.array(count),
-  after_item: z.array(count),
-  release: z.enum(['all', 'first']),
-  pool: z.string(),
-  slots: count,
-  priority: z.number(),
-});
-const wait1 = z.object({ task: count, sensor_seconds: seconds, retry_seconds: seconds });
-const pool1 = z.object({ name: z.string(), slots: count });
-const run1 = z.object({
-  run_id: z.string(),
-  end_date: date,
-  graph: count,
-  conf_hash: z.string().nullable(),
-  wall_seconds: seconds,
-  hop_seconds: seconds,
-  parse_seconds: seconds.nullable(),
-  delay_seconds: z.object({ sensor: seconds, retry: seconds, slot: seconds, scheduler: seconds }),
-  max_active_tasks: count.nullable(),
-  pools: z.array(pool1),
-  work_seconds: work,
-  waits: z.array(wait1),
-});
-
-const task2 = task1.extend({ mode: z.enum(MODES), max_active: count.nullable() });
-const step2 = z.object({
-  kind: z.enum(INNER_KINDS).default('group'),
-  name: z.string(),
-  start_seconds: seconds.default(0),
-  seconds,
-});
-const run2 = run1.extend({
-  run_type: z.string().optional(),
-  commit: z.string().regex(COMMIT_ID).nullable(),
-  due_date: date.nullable(),
-  start_date: date.nullable(),
-  end_task_id: z.string().optional(),
-  marker_seconds: seconds,
-  launch: z.object({ count, least_seconds: seconds, median_seconds: seconds }).nullable(),
-  crowded_seconds: seconds,
-  pools: z.array(pool1.extend({ include_deferred: z.boolean() })),
-  waits: z.array(
-    wait1.extend({
-      end_seconds: seconds.optional(),
-      follows: z.object({ task_id: z.string(), lag_seconds: seconds }).optional(),
-    }),
-  ),
-  fingerprints: count.nullable(),
-  steps: z.array(z.object({ task: count, steps: z.array(step2) })),
-  links: z.array(
-    z.object({
-      kind: z.enum(['sensor', 'child', 'origin']),
-      task_id: z.string().nullable(),
-      dag_id: z.string(),
-      run_id: z.string(),
-      other_task_id: z.string().nullable(),
-    }),
-  ),
-});
-
-/** Each is the index of its name, its start and its length. */
-const timedSteps = z.custom<[number, number, number][]>(
-  (steps) =>
-    Array.isArray(steps) &&
-    steps.every((step) => Array.isArray(step) && step.length === 3 && step.every(isWork) && !step.includes(null)),
-  'must hold three numbers for each step',
-);
-const stepName3 = z.object({ kind: z.enum(INNER_KINDS), name: z.string(), threads: count.optional() });
-const run3 = run2.extend({
-  is_unfit: z.literal(true).optional(),
-  has_failed: z.literal(true).optional(),
-  setup: count.optional(),
-  admitted_seconds: work.optional(),
-  ended_seconds: work.optional(),
-  waits: z.array(
-    run2.shape.waits.element.extend({
-      holds_slot: z.boolean().optional(),
-      tries: z.array(z.object({ item: count, work_seconds: seconds, pause_seconds: seconds })).optional(),
-    }),
-  ),
-  steps: z.array(z.object({ task: count, steps: timedSteps })),
-  failures: z.array(z.object({ task: count, items: z.array(count) })).optional(),
-  loops: z
-    .array(z.object({ task: count, loop_id: z.string(), iterations: z.array(z.int().min(1).max(CAPS.instancesInRun)) }))
-    .optional(),
-  skips: z.array(z.object({ task: count, by: z.string() })),
-  links: z.array(run2.shape.links.element.extend({ poke_seconds: seconds.optional() })),
-});
-const setup3 = z.object({
+const setup = z.object({
   file: z.string().optional(),
-  cron: z.object({ expression: z.string(), zone: z.string() }).nullable(),
+  timetable: z
+    .discriminatedUnion('kind', [
+      z.object({ kind: z.literal('cron'), expression: z.string(), zone: z.string() }),
+      z.object({ kind: z.literal('every'), seconds }),
+      z.object({ kind: z.literal('unread') }),
+    ])
+    .nullable(),
+  timeout_seconds: seconds.optional(),
+  owners: z.array(z.string()).readonly().optional(),
   max_active_runs: count.nullable(),
   parallelism: count.nullable(),
   shares_max_active_tasks: z.boolean(),
 });
 
-function graphOf<Task extends z.infer<typeof task1>>(task: z.ZodType<Task>): z.ZodType<Task[]> {
-  return z
-    .array(task)
-    .refine(
-      (tasks) => tasks.every((own, index) => [...own.after, ...own.after_item].every((other) => other < index)),
-      'a task must come after its upstreams',
+/** Its times are seconds after the run was due. A finish of `false` is a task that was skipped. */
+const moreOfRun = z.object({
+  run_type: z.string().optional(),
+  outcome: z.enum(['task-failed', 'timed-out', 'going', 'marked-by-hand']).optional(),
+  tasks: count.optional(),
+  finishes: z.array(z.union([z.number(), z.literal(false), z.null()])).optional(),
+  may_have_finished_earlier: z.literal(true).optional(),
+  failures: z.array(z.object({ task_id: z.string(), seconds: z.number(), is_sensor: z.boolean() })).optional(),
+  active: z
+    .array(
+      z.object({
+        task_id: z.string(),
+        state: z.string(),
+        pool: z.string(),
+        seconds: z.number().nullable(),
+        is_sensor: z.boolean(),
+      }),
     )
-    .refine((tasks) => new Set(tasks.map((own) => own.task_id)).size === tasks.length, 'a task id is repeated');
-}
-
-function runsFitGraphs({ graphs, runs }: { graphs: unknown[][]; runs: z.infer<typeof run1>[] }): boolean {
-  return runs.every((run) => graphs[run.graph]?.length === run.work_seconds.length);
-}
-
-export const history1 = z
-  .object({ key: z.string(), graphs: z.array(graphOf(task1)), runs: z.array(run1) })
-  .refine(runsFitGraphs, 'a run does not match its graph');
-
-const dag2 = z.object({
-  key: z.string(),
-  graphs: z.array(graphOf(task2)),
-  fingerprints: z.array(z.array(z.string().nullable())),
-  runs: z.array(run2),
+    .optional(),
+  origin: z.tuple([z.string(), z.string()]).optional(),
+  seen: z.number().optional(),
+  unread: z.enum(['tasks', 'details']).optional(),
 });
 
-function runsFitFingerprints({
-  fingerprints,
-  runs,
-}: {
-  fingerprints: unknown[][];
-  runs: Omit<z.infer<typeof run2>, 'steps'>[];
-}): boolean {
-  return runs.every(
-    (run) => run.fingerprints === null || fingerprints[run.fingerprints]?.length === run.work_seconds.length,
+const moreOfDetails = run3
+  .pick({
+    is_unfit: true,
+    has_failed: true,
+    waits: true,
+    failures: true,
+    loops: true,
+    skips: true,
+    steps: true,
+    links: true,
+  })
+  .extend({ due: z.number(), lacks_detail: z.literal(true) })
+  .partial();
+
+/** What many of a DAG's runs have in common. */
+const circumstances = z.object({
+  graph: count,
+  fingerprints: count.nullable(),
+  setup: count.optional(),
+  commit: z.string().regex(COMMIT_ID).nullable(),
+  conf_hash: z.string().nullable(),
+  end_task_id: z.string().optional(),
+  parse_seconds: seconds.nullable(),
+  max_active_tasks: count.nullable(),
+  pools: z.array(pool),
+});
+
+export type MoreOfRun = z.infer<typeof moreOfRun>;
+export type MoreOfDetails = z.infer<typeof moreOfDetails>;
+/** One figure for a task that has one instance, and otherwise a list. */
+export type Cells = (number | null | (number | null)[])[];
+
+/** `due` counts from the row before, and the next three from `due`. A number for an id is that of a scheduled run dated so long before. */
+export type RunRow = [
+  due: number,
+  start: number | null,
+  finish: number | null,
+  end: number | null,
+  id: string | number,
+  more?: MoreOfRun,
+];
+
+export type DetailsRow = [
+  run: number,
+  circumstances: number,
+  start: number,
+  end: number,
+  times: [
+    wall: number,
+    hop: number,
+    marker: number,
+    crowded: number,
+    sensor: number,
+    retry: number,
+    slot: number,
+    scheduler: number,
+  ],
+  launch: [count: number, least: number, median: number] | null,
+  work: Cells,
+  admitted: Cells | null,
+  ended: Cells | null,
+  more: MoreOfDetails,
+];
+
+// These rows are nearly all of a history, and a plain loop checks them ten times as fast as a schema for each number.
+const LATEST_SECONDS = 1e12;
+const isTime = (value: unknown): boolean => typeof value === 'number' && Math.abs(value) < LATEST_SECONDS;
+const isList = (value: unknown, length: number): boolean =>
+  Array.isArray(value) && value.length === length && value.every((item) => item !== null && isWork(item));
+const areCells = (value: unknown): boolean =>
+  Array.isArray(value) &&
+  value.length > 0 &&
+  value.every((cell) => (Array.isArray(cell) ? cell.every(isWork) : isWork(cell)));
+const fits = (schema: z.ZodType, value: unknown): boolean =>
+  typeof value === 'object' && value !== null && (Object.keys(value).length === 0 || schema.safeParse(value).success);
+
+function isRunRow(row: unknown): boolean {
+  if (!Array.isArray(row)) return false;
+  const [due, start, finish, end, id, more] = row as unknown[];
+  const hasTimes = isTime(due) && isTime(start ?? 0) && isTime(finish ?? 0) && isTime(end ?? 0);
+  return hasTimes && (typeof id === 'string' || isTime(id)) && (more === undefined || fits(moreOfRun, more));
+}
+
+function isDetailsRow(row: unknown): boolean {
+  if (!Array.isArray(row)) return false;
+  const [run, shared, start, end, times, launch, work, admitted, ended, more] = row as unknown[];
+  const hasHead = Number.isInteger(run) && Number.isInteger(shared) && isTime(start) && isTime(end) && isList(times, 8);
+  const hasCells = areCells(work) && (admitted === null || areCells(admitted)) && (ended === null || areCells(ended));
+  return hasHead && hasCells && (launch === null || isList(launch, 3)) && fits(moreOfDetails, more);
+}
+
+function rows<Row>(isRow: (row: unknown) => boolean, message: string): z.ZodType<Row[]> {
+  return z.custom<Row[]>((all) => Array.isArray(all) && all.every(isRow), message);
+}
+
+export const outlineSchema = z.object({
+  key: z.string(),
+  dag_id: z.string().optional(),
+  outline: z.object({
+    newest_ms: ms,
+    read_ms: ms,
+    pools: z.array(pool),
+    awaited: z.array(z.string()).readonly(),
+    sizes: z.array(z.tuple([ms, count]).readonly()).readonly(),
+  }),
+});
+
+const dag = outlineSchema.extend({
+  coverage: z.array(z.tuple([ms, ms])),
+  listed_ms: ms.optional(),
+  setups: z.array(setup),
+  seen: z.array(
+    z.object({
+      setup: count,
+      first_ms: ms,
+      last_ms: ms,
+      is_paused: z.boolean(),
+      has_import_error: z.boolean(),
+      next_due_ms: ms.optional(),
+    }),
+  ),
+  version: z
+    .object({
+      number: z.number(),
+      tasks: z.array(
+        z.tuple([
+          z.string(),
+          z.array(count),
+          z.string(),
+          z.enum(['task', 'sensor', 'external-sensor', 'trigger', 'subdag']),
+          z.boolean(),
+        ]),
+      ),
+    })
+    .optional(),
+  graphs: z.array(graphOf(task2)),
+  fingerprints: z.array(z.array(z.string().nullable())),
+  step_names: z.array(stepName3),
+  task_lists: z.array(z.array(z.string())),
+  circumstances: z.array(circumstances),
+  runs: rows<RunRow>(isRunRow, 'must hold four times and an id for each run'),
+  details: rows<DetailsRow>(isDetailsRow, "must hold the seconds of each run's tasks"),
+});
+
+export type StoredDag = z.infer<typeof dag>;
+
+function fitsItsTables(
+  { graphs, fingerprints, setups, step_names, runs, circumstances: all }: StoredDag,
+  row: DetailsRow,
+): boolean {
+  const [run, shared, , , , , work, admitted, ended, { loops = [], steps = [] }] = row;
+  const { graph = -1, fingerprints: prints = null, setup = -1 } = all[shared] ?? {};
+  const sizeOf = (cell: Cells[number] | undefined): number =>
+    Array.isArray(cell) ? cell.length : Number(cell !== undefined);
+  const isLikeWork = (cells: Cells | null): boolean =>
+    !cells || work.every((cell, task) => sizeOf(cells[task]) === sizeOf(cell));
+  return (
+    run in runs &&
+    graphs[graph]?.length === work.length &&
+    (prints === null || fingerprints[prints]?.length === work.length) &&
+    setup < setups.length &&
+    isLikeWork(admitted) &&
+    isLikeWork(ended) &&
+    loops.every(({ task, iterations }) => sizeOf(work[task]) === iterations.length) &&
+    steps.every((ofTask) => ofTask.steps.every(([name]) => name in step_names))
   );
 }
 
-function datesFitWork({ work_seconds, admitted_seconds, ended_seconds }: z.infer<typeof run3>): boolean {
-  return [admitted_seconds, ended_seconds].every(
-    (dates) => !dates || work_seconds.every((items, task) => dates[task]?.length === items.length),
-  );
-}
-
-function loopsFitWork({ work_seconds, loops = [] }: z.infer<typeof run3>): boolean {
-  return loops.every(({ task, iterations }) => work_seconds[task]?.length === iterations.length);
-}
-
-export const history2 = dag2
-  .refine(runsFitGraphs, 'a run does not match its graph')
-  .refine(runsFitFingerprints, 'a run does not match its fingerprints');
-export const history3 = dag2
-  .extend({ setups: z.array(setup3), step_names: z.array(stepName3), runs: z.array(run3) })
-  .refine(runsFitGraphs, 'a run does not match its graph')
-  .refine(runsFitFingerprints, 'a run does not match its fingerprints')
-  .refine(({ runs }) => runs.every(datesFitWork), "a run's dates do not match its work")
-  .refine(({ runs }) => runs.every(loopsFitWork), "a run's iterations do not match its work")
+export const dagSchema = dag
+  .refine((stored) => stored.details.every((row) => fitsItsTables(stored, row)), 'a run does not match its graph')
+  .refine(({ seen, setups }) => seen.every(({ setup }) => setup in setups), 'there is no such setup')
   .refine(
-    ({ runs, step_names }) =>
-      runs.every((run) => run.steps.every(({ steps }) => steps.every(([name]) => name in step_names))),
-    'a run has no such step',
-  )
-  .refine(({ runs, setups }) => runs.every(({ setup = -1 }) => setup < setups.length), 'a run has no such setup');
-
-export const FORMAT = 3;
+    ({ runs, task_lists }) => runs.every((row) => row[5]?.finishes?.length === task_lists[row[5]?.tasks ?? -1]?.length),
+    "a run's finishes do not match its tasks",
+  );
 
 export const fileSchema = z.object({
-  format: z.literal([1, 2, FORMAT]),
+  format: z.literal([1, 2, 3, FORMAT]),
   dags: z.array(z.unknown()),
+  pools: z.object({ date, pools: z.array(pool) }).optional(),
   watch: z.looseObject({ date }).optional(),
 });
 
-/** What is read of every DAG, in any format, without unpacking its runs. */
-export const outlineSchema = z.object({
-  key: z.string(),
-  runs: z.array(
-    z.object({
-      end_date: z.string(),
-      work_seconds: z.unknown().transform((tasks) => (Array.isArray(tasks) ? tasks.flat().length : 0)),
-      pools: z.array(pool1.extend({ include_deferred: z.boolean().optional() })),
-      links: z.array(z.object({ dag_id: z.string() })).optional(),
-    }),
-  ),
-});
-
-export type HistoryInFormat1 = z.infer<typeof history1>;
-export type HistoryInFormat2 = z.infer<typeof history2>;
-export type StoredHistory = z.infer<typeof history3>;
-export type StoredRun = z.infer<typeof run3>;
-export type StoredTask = z.infer<typeof task2>;
+export function firstIssueOf({ issues: [issue] }: z.ZodError, path: readonly PropertyKey[]): string {
+  return `${[...path, ...(issue?.path ?? [])].join('.') || 'top level'}: ${issue?.message}`;
+}

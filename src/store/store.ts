@@ -1,5 +1,7 @@
+import type { FactsByKey } from '../model/facts.js';
 import type { Origin } from '../model/history.js';
-import type { Baseline, RunsByKey, StoredMemory } from './baseline.js';
+import type { Warning } from '../model/warning.js';
+import type { Baseline, ListedPools, StoredMemory } from './baseline.js';
 
 export interface Stored {
   origin: Origin;
@@ -9,12 +11,13 @@ export interface Stored {
   /** It is missing, and is known to have been there. */
   hasExpired?: boolean;
   /** Why the store holds less than one would expect. */
-  warnings: string[];
+  warnings: Warning[];
 }
 
 export interface Addition {
-  runs: RunsByKey;
-  /** `next` takes the place of what `watch` kept, but only if that is still the one that was `loaded`. */
+  facts: FactsByKey;
+  pools?: ListedPools;
+  /** `next` takes the place of what `watch` kept. If another job has written since that was `loaded`, both count. */
   watch?: { loaded: StoredMemory | undefined; next: StoredMemory };
   /** The keys of the DAGs that still exist, or undefined if that cannot be told. It is asked only of a full baseline. */
   findLiveKeys?: () => Promise<ReadonlySet<string> | undefined>;
@@ -26,7 +29,7 @@ export interface BaselineStore {
   /** Fails now for what would make `add` fail. */
   requireWritable?(): Promise<void>;
   /** Merges with what is stored by now, which may be more than `load` saw. Returns warnings of what had to go. */
-  add(addition: Addition): Promise<string[]>;
+  add(addition: Addition): Promise<Warning[]>;
 }
 
 /** Where the baseline and production's history are kept, if anywhere. */

@@ -7,6 +7,8 @@ export interface Precedence<Item> {
   upstreamOf(item: Item): readonly Item[];
   /** What else it came after, such as the holder of its slot. */
   blockerOf(item: Item): Item | undefined;
+  /** Those that ended before it, and whose slots it needed. */
+  earlierHoldersOf(item: Item): readonly Item[] | undefined;
   secondsOf(item: Item): number;
   /** It ends no earlier than this, whatever came before it. */
   notBefore?(item: Item): number;
@@ -60,6 +62,8 @@ function link<Item extends Ordered>(
   for (const node of given) {
     const upstream = timeline.upstreamOf(node.item).map(nodeOf);
     const blocker = timeline.blockerOf(node.item);
+    for (const holder of timeline.earlierHoldersOf(node.item) ?? [])
+      if (holder !== blocker) upstream.push(nodeOf(holder));
     node.before = definedOnly(blocker ? grown(upstream, nodeOf(blocker)) : upstream);
   }
 }

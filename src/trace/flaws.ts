@@ -17,10 +17,13 @@ export function flawOf({ run, tasks, instances }: RunRecord): string | undefined
 }
 
 function flawOfInstance(instance: TaskInstance): string | undefined {
-  const { state, startMs, endMs, tryNumber, operator } = instance;
+  const { state, startMs, endMs } = instance;
   if (!isSettled(instance)) return `is still ${state}, though the run is marked as a success`;
   if (state !== 'success') return undefined;
   if (startMs === null || endMs === null) return `is a success with no ${startMs === null ? 'start' : 'end'} date`;
-  const neverRan = tryNumber === 0 && startMs === endMs && !MARKER_OPERATORS.test(operator);
-  return neverRan ? 'was marked as a success without running' : undefined;
+  return wasOnlyMarked(instance) ? 'was marked as a success without running' : undefined;
+}
+
+export function wasOnlyMarked({ state, tryNumber, startMs, endMs, operator }: TaskInstance): boolean {
+  return state === 'success' && tryNumber === 0 && startMs === endMs && !MARKER_OPERATORS.test(operator);
 }

@@ -5,7 +5,11 @@ import { CLOCK_TOLERANCE_MS, extentOf } from './timing.js';
 // Where a run's own graph is lost, its dates stand in for what differs from today's.
 
 /** A task that ran but has left the graph goes between the tasks that ran just before and after it. */
-export function withRemovedTasks(tasks: Task[], removed: string[], instances: Map<string, TaskInstance[]>): Task[] {
+export function withRemovedTasks(
+  tasks: readonly Task[],
+  removed: string[],
+  instances: Map<string, TaskInstance[]>,
+): Task[] {
   const known = new Set(tasks.map((task) => task.taskId));
   const all = new Map(tasks.map((task) => [task.taskId, { ...task, downstream: [...task.downstream] }]));
   for (const taskId of removed) {
@@ -28,7 +32,7 @@ export function withRemovedTasks(tasks: Task[], removed: string[], instances: Ma
 }
 
 /** A task that was not even scheduled until long after its upstreams had ended waited for the last task to end before. */
-export function withDatedDependencies(tasks: Task[], instances: Map<string, TaskInstance[]>): Task[] {
+export function withDatedDependencies(tasks: readonly Task[], instances: Map<string, TaskInstance[]>): Task[] {
   const guessed = tasks.map((task) => ({ ...task, downstream: [...task.downstream] }));
   const dated = guessed.flatMap((task) => {
     const own = instances.get(task.taskId) ?? [];

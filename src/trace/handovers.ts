@@ -1,4 +1,4 @@
-import type { Span } from './timing.js';
+import type { Span } from '../model/time.js';
 
 export interface Hold extends Span {
   slots: number;

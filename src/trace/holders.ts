@@ -1,9 +1,9 @@
 import { sum } from 'd3-array';
 import type { RunRecord, TaskInstance } from '../model/run.js';
-import { splitOf, type SlotLimit, type PathStep } from '../model/trace.js';
+import type { Span } from '../model/time.js';
+import { type PathStep, type SlotLimit, splitOf } from '../model/trace.js';
 import { isMarker } from './hops.js';
 import { heldSpan } from './slots.js';
-import type { Span } from './timing.js';
 
 /** A shorter wait may be the scheduler's own, and each that is looked into costs requests. */
 const NOTABLE_WAIT_MS = 5000;

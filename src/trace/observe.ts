@@ -1,8 +1,9 @@
 import { least, min } from 'd3-array';
 import { expand, HUB, type Place } from '../model/network.js';
 import { FIRING_STATES, type RunRecord, type TaskInstance } from '../model/run.js';
-import { someOf } from '../model/wording.js';
-import { CLOCK_TOLERANCE_MS, MOST_SKEW_MS, timingOf, wasCleared, type Span, type Timing } from './timing.js';
+import type { Span } from '../model/time.js';
+import type { Warning } from '../model/warning.js';
+import { CLOCK_TOLERANCE_MS, MOST_SKEW_MS, type Timing, timingOf, wasCleared } from './timing.js';
 import { wire, type WiredTask } from './wiring.js';
 
 /** An instance, or a hub that joins several, with what happened to it. */
@@ -35,7 +36,7 @@ export interface Observation {
   /** The events of a task's instances. */
   eventsOf: (taskId: string) => readonly Event[];
   cleared: boolean;
-  warnings: string[];
+  warnings: Warning[];
 }
 
 /** Airflow's stamps on one machine may be out of order by this much, which is not worth a warning. */
@@ -58,10 +59,10 @@ export function observe(record: RunRecord): Observation {
 
   const warnings = [...record.warnings, ...graphWarnings];
   const cleared = instances.some((instance) => wasCleared(instance, startMs));
-  if (cleared) warnings.push('This run was cleared, so only its last pass is traced, and it stays out of baselines.');
+  if (cleared) warnings.push({ kind: 'cleared' });
   const ran = events.filter(hasTiming);
   const skewed = new Set(ran.filter(runsBackwards).map(({ task }) => task.id));
-  if (skewed.size > 0) warnings.push(`The dates of ${someOf([...skewed])} run backwards. Workers' clocks may differ.`);
+  if (skewed.size > 0) warnings.push({ kind: 'dates-backwards', taskIds: [...skewed] });
   const eventsOf = (taskId: string): readonly Event[] => expanded.get(taskId)?.items ?? [];
   return { record, startMs, tasks, events, ran, eventsOf, cleared, warnings };
 }

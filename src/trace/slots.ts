@@ -1,9 +1,9 @@
 import type { Limits, TaskInstance } from '../model/run.js';
+import type { Span } from '../model/time.js';
 import type { SlotLimit } from '../model/trace.js';
 import { ByOrder } from './by-order.js';
-import { handoversOf, mostAtOnce, type Handover, type Handovers, type Hold } from './handovers.js';
-import { hasTiming, type Event, type Observation, type RanEvent } from './observe.js';
-import type { Span } from './timing.js';
+import { type Handover, type Handovers, handoversOf, type Hold, mostAtOnce } from './handovers.js';
+import { type Event, hasTiming, type Observation, type RanEvent } from './observe.js';
 import type { WiredTask } from './wiring.js';
 
 /** A wait behind one of the run's own tasks. */

@@ -1,14 +1,10 @@
 import { didRun, type TaskInstance } from '../model/run.js';
+import type { Span } from '../model/time.js';
 
 /** Even well-kept clocks and Airflow's own stamps may differ by this much. */
 export const CLOCK_TOLERANCE_MS = 2000;
 /** A worker whose clock is not kept may be this far off. Beyond it, the dates are believed. */
 export const MOST_SKEW_MS = 10_000;
-
-export interface Span {
-  startMs: number;
-  endMs: number;
-}
 
 /** When an instance ran in the run's last pass: from its first try's start to its last try's end. */
 export interface Timing extends Span {

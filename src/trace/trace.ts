@@ -1,12 +1,13 @@
 import { LongpoleError } from '../model/errors.js';
 import { isPrompt } from '../model/profile.js';
 import { isFinished, isSensor, type TaskInstance } from '../model/run.js';
-import { splitOf, type PathStep, type Trace } from '../model/trace.js';
+import { type PathStep, splitOf, type Trace } from '../model/trace.js';
 import { ByOrder } from './by-order.js';
-import { chainsOf, type Chains } from './chains.js';
+import { type Chains, chainsOf } from './chains.js';
 import { maxSavingsOf } from './max-savings.js';
-import { hasTiming, type Event, type Observation, type RanEvent } from './observe.js';
-import { slotUse, type SlotUse } from './slots.js';
+import { type Event, hasTiming, type Observation, type RanEvent } from './observe.js';
+import { earlierHoldersOf } from './slot-order.js';
+import { heldSpan, slotUse, type SlotUse } from './slots.js';
 import { between } from './splice.js';
 import { stepOf } from './step.js';
 import { followedTasks } from './watches.js';
@@ -40,7 +41,7 @@ export function traceRun(observation: Observation, isEnd?: IsEnd, slots: SlotUse
   const end = lastToEnd(events, countsAsEnd);
 
   const blockers = blockersOf(observation, slots);
-  const chains = observedChains(events, blockers, countsAsEnd);
+  const chains = observedChains(observation, slots, blockers, countsAsEnd);
   const maxSavings = maxSavingsOf(chains);
   const savingOf = (event: Event, step: PathStep): number => {
     const maxSavingSeconds = maxSavings.get(event);
@@ -69,10 +70,10 @@ export function traceRun(observation: Observation, isEnd?: IsEnd, slots: SlotUse
   });
 
   const warnings = [...observation.warnings];
-  if (isEnd && !end?.timing) warnings.push('The end task did not run, so the path ends at the task that decided that.');
-  if (!isFinished(record.run)) warnings.push('The run has not finished, so the path covers only the tasks that have.');
+  if (isEnd && !end?.timing) warnings.push({ kind: 'end-task-not-run' });
+  if (!isFinished(record.run)) warnings.push({ kind: 'unfinished' });
   for (const { kind, instance } of steps) {
-    if (kind === 'subdag') warnings.push(`${instance.taskId} is a SubDAG, and is timed as one task.`);
+    if (kind === 'subdag') warnings.push({ kind: 'subdag', taskId: instance.taskId });
   }
 
   const whole = { graph: observation.tasks, limits: slots.limits, linked: [] };
@@ -122,14 +123,33 @@ function blockersOf(observation: Observation, slots: SlotUse): ByOrder<Event, Bl
 
 /** The run's real timeline, on which an instance follows its blocker as well as its upstreams. */
 function observedChains(
-  events: readonly Event[],
+  { events, ran }: Observation,
+  { limits }: SlotUse,
   blockers: ByOrder<Event, Blocker>,
   isEnd: (event: Event) => boolean,
 ): Chains<Event> {
+  const freeMsOf = (event: Event): number => blockers.get(event)?.event.doneMs ?? event.readyMs;
+  const holds = ran
+    .filter(
+      ({ timing, task }) =>
+        !timing.deferred &&
+        timing.failedTries.length === 0 &&
+        timing.endMs > timing.startMs &&
+        !isSensor(task.task.kind),
+    )
+    .map((item) => ({
+      item,
+      start: heldSpan(item.instance).startMs,
+      end: item.doneMs,
+      slots: item.instance.poolSlots,
+      pool: item.instance.pool,
+    }));
+  const earlierHolders = earlierHoldersOf<Event>(holds, limits);
   return chainsOf(events, {
     upstreamOf: (event) => event.upstream,
     blockerOf: (event) => blockers.get(event)?.event,
-    secondsOf: (event) => Math.max(0, event.doneMs - (blockers.get(event)?.event.doneMs ?? event.readyMs)) / 1000,
+    earlierHoldersOf: (event) => earlierHolders.get(event)?.filter(({ doneMs }) => doneMs <= freeMsOf(event)),
+    secondsOf: (event) => Math.max(0, event.doneMs - freeMsOf(event)) / 1000,
     isEnd,
   });
 }

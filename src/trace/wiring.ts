@@ -1,11 +1,12 @@
 import { group } from 'd3-array';
 import { grown } from '../model/lists.js';
 import { areInOneLoop, type MayLoop } from '../model/loops.js';
-import { sortDependents, type Dependent } from '../model/order.js';
+import { type Dependent, sortDependents } from '../model/order.js';
 import { byItem, didRun, FIRING_STATES, type RunRecord, type Task, type TaskInstance } from '../model/run.js';
-import { someOf } from '../model/wording.js';
+import type { Span } from '../model/time.js';
+import type { Warning } from '../model/warning.js';
 import { withDatedDependencies, withRemovedTasks } from './guesses.js';
-import { extentOf, MOST_SKEW_MS, skewWithin, type Span } from './timing.js';
+import { extentOf, MOST_SKEW_MS, skewWithin } from './timing.js';
 
 export interface WiredTask extends MayLoop {
   task: Task;
@@ -22,22 +23,19 @@ interface Draft extends Dependent<Draft> {
 }
 
 /** Joins a run's instances to its graph, in dependency order, without the dependencies that its dates contradict. */
-export function wire(record: RunRecord): { tasks: WiredTask[]; warnings: string[] } {
+export function wire(record: RunRecord): { tasks: WiredTask[]; warnings: Warning[] } {
   const given = draftsOf(record.tasks, record.instances);
   const removed = removedIn(given.strays);
   const isGuessed = removed.length > 0 || record.hasOtherGraph;
   const { drafts } = isGuessed ? draftsOf(guessedGraph(record, removed), record.instances) : given;
   const contradictions = connect(drafts);
 
-  const warnings: string[] = [];
+  const warnings: Warning[] = [];
   if (removed.length > 0) {
-    warnings.push(`${someOf(removed)} ran but left the DAG since, so the dependencies there are guessed from dates.`);
+    warnings.push({ kind: 'tasks-removed', taskIds: removed });
   }
   if (contradictions.length > 0) {
-    const pairs = someOf(contradictions);
-    warnings.push(
-      `Tasks began before an upstream ended (${pairs}). Those dependencies are ignored as newer than the run.`,
-    );
+    warnings.push({ kind: 'newer-dependencies', pairs: contradictions });
   }
   return { tasks: inOrder([...drafts.values()]), warnings };
 }
@@ -82,7 +80,7 @@ function removedIn(strays: readonly TaskInstance[]): string[] {
   return byTask.filter(([, own]) => own.some(didRun)).map(([id]) => id);
 }
 
-function guessedGraph(record: RunRecord, removed: string[]): Task[] {
+function guessedGraph(record: RunRecord, removed: string[]): readonly Task[] {
   const instances = group(record.instances, ({ taskId }) => taskId);
   const complete = removed.length > 0 ? withRemovedTasks(record.tasks, removed, instances) : record.tasks;
   return record.hasOtherGraph ? withDatedDependencies(complete, instances) : complete;

@@ -21,10 +21,10 @@ export function chainFor(pricing: Pricing, runs: readonly RecordedRun[], typical
 
   return {
     key: history.key,
-    path: () => pricing.whole?.pathWith(given, pricing.scopeOf([typical])) ?? [],
+    path: (index = -1) => pricing.whole?.pathWith(given, pricing.scopeOf([runs[index] ?? typical])) ?? [],
     days: () => {
       const whole = hasAny(given) ? pricing.whole : undefined;
-      return whole && daysAround(history.key, typical, whole, given, pricing.rules.deadline);
+      return whole && daysAround(history.key, typical, whole, given, pricing.rules);
     },
     changeWith: (more, on) => {
       const among = on === 'typical' || pricing.isLarge ? [typical] : runs;
@@ -35,7 +35,7 @@ export function chainFor(pricing: Pricing, runs: readonly RecordedRun[], typical
       const { whole } = pricing;
       if (!ledger || !whole) return false;
       const changed = whole.outcomeWith(withMore(more), pricing.scopeOf(pricing.isLarge ? [typical] : runs));
-      const others = downstreamOf(history, { ledger, whole, changed, firm: changed }, () => true);
+      const others = downstreamOf(history, { ledger, whole: () => whole, changed, firm: changed }, () => true);
       return others.some((other) => (other.deadline?.newlyLate ?? 0) > 0 || isCostlyTo(other));
     },
     freeCronOf: (key) => {

@@ -1,71 +1,27 @@
 import { greatest, group } from 'd3-array';
-import { DateTime } from 'luxon';
-import type { Deadline } from '../model/deadline.js';
-import type { Blame, DeadlineCount, Downstream } from '../model/forecast.js';
-import { type Ledger, type History, waitersOf } from '../model/history.js';
+import { waitersOf } from '../model/chains.js';
+import type { Blame, Downstream } from '../model/forecast.js';
+import type { History } from '../model/history.js';
 import { toleranceOf } from '../model/rules.js';
-import { countAgainst, type Delay } from '../replay/deadlines.js';
-import type { Effect, Outcome, WholeAirflow } from '../replay/whole.js';
+import type { Effect } from '../replay/whole.js';
 import { median, toMillisecond } from '../statistics/summary.js';
+import { deadlineCountOf, type OnTheClock } from './deadline-count.js';
 
-/** A change on the clock. Each part is absent if there is nothing to replay. */
-export interface OnTheClock {
-  ledger: Ledger;
-  whole?: WholeAirflow;
-  changed?: Outcome;
-  firm?: Outcome;
-}
-
-const NO_LAG = { finishSeconds: 0, shiftSeconds: 0 };
 /** Any edit reorders a busy pool a little. A DAG is named from this share of its runs, or from one that is over its limits. */
 const NOTABLE_SHARE = 0.1;
 const NOTABLE_SECONDS = 1;
 const LINKED_SHARE = 0.5;
-
-export function deadlineCountOf({ key, runs }: History, deadline: Deadline, clock: OnTheClock): DeadlineCount {
-  const { ledger, whole, changed, firm } = clock;
-  const delays: Delay[] = [];
-  const seasonSecondsOf = seasonShifts(runs, deadline, ledger);
-  for (const run of runs) {
-    const effect = changed ? changed.effects.get(run) : NO_LAG;
-    if (!effect) continue;
-    const moved = whole?.lagOnTodaysSchedules(run) ?? NO_LAG;
-    const headDueMs = ledger.headOf(run.profile).dueMs;
-    const seasonSeconds = seasonSecondsOf(headDueMs);
-    const today = {
-      finishSeconds: moved.finishSeconds + seasonSeconds,
-      shiftSeconds: moved.shiftSeconds + seasonSeconds,
-    };
-    // A run that would now start before that day's deadline has to meet it, as the newest runs do.
-    const todayMs = headDueMs + 1000 * today.shiftSeconds;
-    const fromMs = Math.min(ledger.countedFromMsOf(key, run.profile, deadline), todayMs);
-    delays.push({ run, fromMs, today, changed: effect, firm: firm?.effects.get(run) ?? NO_LAG });
-  }
-  return countAgainst(key, deadline, delays);
-}
-
-/** Gives how much later on the deadline's clock a head would start, had daylight saving been as it is for the newest run. */
-function seasonShifts(runs: History['runs'], deadline: Deadline, ledger: Ledger): (headDueMs: number) => number {
-  const scheduled = runs.filter(({ profile }) => ledger.headOf(profile).kind === 'scheduled');
-  const newest = greatest(scheduled, ({ profile }) => profile.dueMs);
-  const head = newest && ledger.headOf(newest.profile);
-  if (deadline.kind !== 'time' || head?.zone === undefined || head.zone === deadline.zone) return () => 0;
-  const aheadMinutesOf = (ms: number): number =>
-    DateTime.fromMillis(ms, { zone: deadline.zone }).offset - DateTime.fromMillis(ms, { zone: head.zone }).offset;
-  const newestMinutes = aheadMinutesOf(head.dueMs);
-  return (headDueMs) => 60 * (newestMinutes - aheadMinutesOf(headDueMs));
-}
 
 /** `answersFor` tells the delays that are this DAG's to report, where a change edits several. */
 export function downstreamOf(own: History, clock: OnTheClock, answersFor: (blame: Blame) => boolean): Downstream[] {
   const { ledger, changed } = clock;
   const waiters = waitersOf(own.key, ledger);
   const found: Downstream[] = [];
-  for (const key of changed ? ledger.keys : waiters) {
-    const { deadline } = ledger.rulesOf(key);
-    const history = key !== own.key && (changed || deadline) ? ledger.historyOf(key) : undefined;
+  for (const key of changed ? changed.keys : waiters) {
+    const rules = ledger.rulesOf(key);
+    const history = key !== own.key && (changed || rules.deadline) ? ledger.historyOf(key) : undefined;
     if (!history) continue;
-    const count = deadline ? deadlineCountOf(history, deadline, clock) : null;
+    const count = deadlineCountOf(history, rules, clock);
     const other = { ...delayOf(history, own, clock), deadline: count };
     const isDelayed =
       other.costlyRuns > 0 ||
@@ -76,7 +32,9 @@ export function downstreamOf(own: History, clock: OnTheClock, answersFor: (blame
   const lateOf = ({ deadline }: Downstream): number => deadline?.newlyLate ?? 0;
   return found.sort(
     (a, b) =>
-      lateOf(b) - lateOf(a) || b.costlyRuns / b.runs - a.costlyRuns / a.runs || b.changeSeconds - a.changeSeconds,
+      lateOf(b) - lateOf(a) ||
+      b.costlyRuns / (b.runs || 1) - a.costlyRuns / (a.runs || 1) ||
+      b.changeSeconds - a.changeSeconds,
   );
 }
 
@@ -108,7 +66,7 @@ function delayOf(
   return {
     dagId: key,
     ...blame,
-    runs: runs.length,
+    runs: changed ? effects.length : runs.length,
     changeSeconds: toMillisecond(median(effects.map(({ finishSeconds }) => finishSeconds))),
     delayedRuns: delayed.length,
     delaySeconds: toMillisecond(median(delayed.map(delayIn))),

@@ -12,7 +12,6 @@ import type { DagChange } from '../model/parse.js';
 import type { Profile } from '../model/profile.js';
 import type { Rules } from '../model/rules.js';
 import type { Decision, Evidence } from '../model/verdict.js';
-import { someOf } from '../model/wording.js';
 import { byId, hasRun } from '../model/workload.js';
 import { secondsOf } from '../replay/replay.js';
 import { toMillisecond } from '../statistics/summary.js';
@@ -97,7 +96,7 @@ export function evidenceOfCode(
   // A file that asks for nothing from outside loads the same anywhere, so the history is only behind the code.
   const inputs = change.inputs.toSorted((a, b) => Number(a.answer === 'given') - Number(b.answer === 'given'));
   if (inputs.length > 0) known.unread ??= { kind: 'other-dag', taskIds, inputs };
-  else comparison.warnings.push(`Its newest run has ${someOf(taskIds)}, which the base's code does not.`);
+  else comparison.warnings.push({ kind: 'unknown-tasks', taskIds });
   return { evidence: { ...known, comparison }, working };
 }
 

@@ -29,7 +29,7 @@ export function recordStatusOf({ dags }: RecordResult): number {
 
 /** The findings that fail a job. Each does so once. */
 export function alarmsIn({ findings, newIds }: WatchResult): WatchFinding[] {
-  return findings.filter(({ id, kind }) => newIds.has(id) && (kind === 'slower' || kind === 'late'));
+  return findings.filter(({ id, kind }) => newIds.has(id) && kind !== 'faster' && kind !== 'growing');
 }
 
 export function watchStatusOf(result: WatchResult, failOn: FailOn): number {

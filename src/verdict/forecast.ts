@@ -1,18 +1,20 @@
 import type { Break } from '../model/breaks.js';
+import { waitersOf } from '../model/chains.js';
 import type { Basis, Gap } from '../model/comparison.js';
 import { type Edit, type EditsByDag, editsOf, type Finding, type Supposition } from '../model/edit.js';
 import type { Blame, Forecast } from '../model/forecast.js';
-import { type Ledger, type History, type RecordedRun, waitersOf } from '../model/history.js';
+import type { History, RecordedRun } from '../model/history.js';
+import type { Ledger } from '../model/ledger.js';
 import { isNonEmpty, mapEach, type NonEmpty } from '../model/lists.js';
 import { type Rules, toleranceOf } from '../model/rules.js';
-import { hasOldSchedule } from '../replay/moves.js';
 import { priceOf, typicalOf } from '../replay/price.js';
 import { Pricing } from '../replay/pricing.js';
 import type { Effect, Outcome } from '../replay/whole.js';
 import { median, toMillisecond } from '../statistics/summary.js';
 import { explain } from './causes.js';
 import { chainFor } from './chain.js';
-import { deadlineCountOf, downstreamOf, type OnTheClock } from './downstream.js';
+import { deadlineCountOf, type OnTheClock } from './deadline-count.js';
+import { downstreamOf } from './downstream.js';
 
 export interface Question extends Supposition {
   rules: Rules;
@@ -60,7 +62,7 @@ export function forecastOf(history: History, question: Question): Priced {
   const changed = pricing.outcomeWith(edits);
   const clock = ledger && {
     ledger,
-    whole: changed || hasOldSchedule(history, ledger) ? pricing.whole : undefined,
+    whole: () => pricing.whole!,
     changed,
     firm: pricing.outcomeWith(firmEdits),
   };
@@ -77,7 +79,7 @@ export function forecastOf(history: History, question: Question): Priced {
     lowSeconds: toMillisecond(Math.min(...[likely, ...extremes].map(({ lowSeconds }) => lowSeconds))),
     highSeconds: toMillisecond(Math.max(...[likely, ...extremes].map(({ highSeconds }) => highSeconds))),
     isEstimate: bounds.length > 0,
-    deadline: clock && rules.deadline ? deadlineCountOf(history, rules.deadline, clock) : null,
+    deadline: clock ? deadlineCountOf(history, rules, clock) : null,
     downstream: clock ? downstreamOf(history, clock, answersFor) : [],
     runsOverTolerance: effects.filter(({ costSeconds }) => costSeconds > toleranceSeconds).length,
     causes: usual.causes,
@@ -105,7 +107,7 @@ export function forecastOf(history: History, question: Question): Priced {
 }
 
 function shownBy(
-  { stall, untriedPeak, effects }: Outcome,
+  { stall, untriedPeak, unknownKeys, effects }: Outcome,
   { ledger, whole }: OnTheClock,
   { key, runs: ownRuns }: History,
   { downstream, isEstimate }: Forecast,
@@ -123,8 +125,9 @@ function shownBy(
       breaks.push({ kind: 'timeout', dagId, taskId, setting, seconds, usualSeconds, isForecast: true });
     else gaps.push({ kind: 'timeout', dagId, taskId, setting, runs: overruns.length });
   }
-  const tangled = [key, ...waitersOf(key, ledger)].filter((own) => whole?.tangledIds.has(own));
+  const tangled = [key, ...waitersOf(key, ledger)].filter((own) => whole().tangledIds.has(own));
   if (tangled.length > 0) gaps.push({ kind: 'cycle', dagIds: tangled });
+  if (unknownKeys) gaps.push({ kind: 'neighbours', dagIds: unknownKeys });
   if (untriedPeak !== undefined) gaps.push({ kind: 'parallelism', peak: untriedPeak });
   return { gaps, breaks };
 }

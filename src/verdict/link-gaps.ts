@@ -1,8 +1,10 @@
 import { scheduleTextOf } from '../edits/declared/waiting.js';
+import { waitersOf } from '../model/chains.js';
 import type { Gap } from '../model/comparison.js';
 import type { Edit, LinkEdit } from '../model/edit.js';
 import type { Forecast } from '../model/forecast.js';
-import { type Ledger, type History, waitersOf } from '../model/history.js';
+import type { History } from '../model/history.js';
+import type { Ledger } from '../model/ledger.js';
 import { lastOf } from '../model/lists.js';
 import { type DagChange, type ParsedDag, producersIn, type Sensed } from '../model/parse.js';
 import { NO_WAIT_SECONDS } from '../model/profile.js';

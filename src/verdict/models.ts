@@ -1,11 +1,11 @@
 import { threadEditsOf } from '../edits/declared/dbt-findings.js';
-import { type Misfit, modelHistoryOf, untimedModelsOf } from '../history/models.js';
+import { modelHistoryOf, untimedModelsOf } from '../history/models.js';
 import type { Difference, Gap } from '../model/comparison.js';
 import { isSelectedIn, type NodeSlack } from '../model/dbt.js';
 import type { Edit } from '../model/edit.js';
 import type { History } from '../model/history.js';
 import type { DagChange } from '../model/parse.js';
-import { MORE_THREADS } from '../model/wording.js';
+import type { Warning } from '../model/warning.js';
 import { placesOf } from '../replay/dbt-wiring.js';
 import { usualInsideWith, workloadIn } from '../replay/inside.js';
 import { replay } from '../replay/replay.js';
@@ -13,32 +13,21 @@ import { slackByTask } from '../replay/schedule.js';
 
 // What a history knows, and does not know, of the dbt models that a change reaches.
 
-const MISFITS: Record<Misfit, string> = {
-  'no-logs': "the history has no log of it that shows dbt's models. Record its runs, with dbt's logs at level info.",
-  names:
-    "its logs show other models than dbt lists for it. Check dbt-project and dbt-commands in the config file, and the task's target.",
-  order: "a replay of its graph does not come near its recorded runs. Record a run of today's code.",
-};
-
-export function misfitWarning(taskId: string, misfit: Misfit): string {
-  return `${taskId} counts as one block, without its dbt models: ${MISFITS[misfit]}`;
-}
-
 /** With `isMeasured`, a run has timed each task as a whole. */
 export function modelTrouble(
   change: DagChange | undefined,
   history: History,
   isMeasured: boolean,
-): { gaps: Gap[]; warnings: string[] } {
+): { gaps: Gap[]; warnings: Warning[] } {
   const gaps: Gap[] = [];
-  const warnings: string[] = [];
+  const warnings: Warning[] = [];
   for (const [taskId, own] of change?.models ?? []) {
     const isReshaped = change?.changes.some((each) => each.taskId === taskId && each.isOfDbtGraph);
     const isTouched = change?.touched.has(taskId);
     if (!isReshaped && own.changed.length === 0) continue;
     const models = modelHistoryOf(history, taskId, own.base);
     if (typeof models === 'string') {
-      warnings.push(misfitWarning(taskId, models));
+      warnings.push({ kind: 'dbt-misfit', taskId, misfit: models });
       if (!isTouched && !isMeasured) gaps.push({ kind: 'models', taskId, why: 'block', names: [] });
       continue;
     }
@@ -47,7 +36,7 @@ export function modelTrouble(
     const batched = [...own.head.nodes.values()].filter((node) => node.isMicrobatch && isSelectedIn(own.head, node.id));
     const untimed = isReshaped ? untimedModelsOf(models) : [];
     if (threads.some(({ isSure }) => !isSure)) gaps.push({ kind: 'models', taskId, why: 'threads', names: [] });
-    else if (threads.length > 0 && !isFewer) warnings.push(MORE_THREADS);
+    else if (threads.length > 0 && !isFewer) warnings.push({ kind: 'more-threads' });
     if (isFewer && batched.length > 0)
       gaps.push({ kind: 'models', taskId, why: 'batches', names: batched.map(({ name }) => name) });
     if (untimed.length > 0) gaps.push({ kind: 'models', taskId, why: 'untimed', names: untimed });

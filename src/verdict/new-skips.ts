@@ -1,7 +1,8 @@
 import { withNamesOf } from '../history/renames.js';
 import type { Break } from '../model/breaks.js';
 import type { Gap } from '../model/comparison.js';
-import type { Ledger, History } from '../model/history.js';
+import type { History } from '../model/history.js';
+import type { Ledger } from '../model/ledger.js';
 import { type DagChange, type ParsedDag, type ParsedTask, sensedAmong } from '../model/parse.js';
 import type { Profile } from '../model/profile.js';
 import { assetsIn } from '../model/schedule.js';

@@ -2,8 +2,10 @@ import { pairs } from 'd3-array';
 import type { Break } from '../model/breaks.js';
 import type { Gap } from '../model/comparison.js';
 import type { Edit, EditsByDag } from '../model/edit.js';
-import type { Ledger, History } from '../model/history.js';
+import type { History } from '../model/history.js';
+import type { Ledger } from '../model/ledger.js';
 import { lastOf } from '../model/lists.js';
+import { cronOf } from '../model/profile.js';
 import { starterOf } from '../model/run-ids.js';
 import { applyEdits } from '../replay/edits.js';
 import { lastEdit } from '../replay/links.js';
@@ -50,8 +52,7 @@ function changesCadence(edits: readonly Edit[], { runs }: History): boolean {
   if (!timetable) return false;
   const { dueMs, setup } = lastOf(runs).profile;
   const dues = runs.filter(({ isRegular }) => isRegular).map(({ profile }) => profile.dueMs);
-  const before = setup?.cron
-    ? ticksUpTo({ kind: 'cron', ...setup.cron, intervalSeconds: 0 }, dueMs)
-    : COUNTED_MS / median(pairs(dues, (a, b) => b - a));
+  const cron = cronOf(setup);
+  const before = cron ? ticksUpTo(cron, dueMs) : COUNTED_MS / median(pairs(dues, (a, b) => b - a));
   return !isAsOften(before, ticksUpTo(timetable, dueMs));
 }

@@ -19,7 +19,7 @@ test.each([[[]], [[9]], [[7, 9]], [[5, 6]]])('nights %j, on which the chain brok
 test('a night on which nothing ran is a miss', async () => {
   const dags = scheduledNight();
   for (const runs of Object.values(dags)) runs.splice(6, 1);
-  expect(causesIn(await watch(dags))).toEqual(['no run has ended']);
+  expect(causesIn(await watch(dags))).toEqual(['Airflow made no run of ingest']);
 });
 
 test('a DAG that its upstream starts on some weekdays only misses nothing on the others', async () => {
@@ -33,20 +33,26 @@ test('a DAG that its upstream starts on some weekdays only misses nothing on the
 test('a DAG whose every run has failed misses its deadline', async () => {
   const dags = scheduledNight();
   dags.board = dags.board!.map((run) => ({ ...run, isUnfit: true, hasFailed: true }));
-  expect(await watch(dags)).toMatchObject({ status: 1, findings: [{ kind: 'late', dag_id: 'board', runs: 10 }] });
+  expect(await watch(dags)).toMatchObject({
+    status: 1,
+    findings: [
+      { kind: 'late', dag_id: 'board', runs: 10 },
+      { kind: 'stopped', dag_id: 'board' },
+    ],
+  });
 });
 
 test('a schedule that has moved past the deadline misses it, though each run is as fast as ever', async () => {
   const dags = scheduledNight();
   for (const [dagId, runs] of Object.entries(dags)) {
     dags[dagId] = runs.map((run, index) => {
-      const setup = { ...run.setup!, cron: null };
+      const setup = { ...run.setup!, timetable: null };
       return moved({ ...run, setup }, index < 7 ? 0 : 3 * HOUR_MS);
     });
   }
   const result = await watch(dags);
   expect(result).toMatchObject({ status: 1, deadlines: [{ runs: 10, met: 7 }] });
-  expect(causesIn(result)).toEqual(Array(3).fill('the schedule now starts after the deadline'));
+  expect(causesIn(result)).toEqual(Array(3).fill('the schedule starts after the deadline'));
 });
 
 test('a DAG with no known schedule is not green once its runs have stopped', async () => {
@@ -56,5 +62,5 @@ test('a DAG with no known schedule is not green once its runs have stopped', asy
     'production-file': file,
     config: deadlinesFile('orders: { deadline: 10m }'),
   });
-  expect(stdout).toMatch(/^⚠️ The history has no recent run of orders/);
+  expect(stdout).toMatch(/^🔴 orders has not run since/);
 });

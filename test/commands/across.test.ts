@@ -1,10 +1,9 @@
-import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import type { Profile } from '../../src/model/profile.js';
 import { MadeUpAirflow } from '../support/made-up-airflow.js';
-import { deadlinesFile, night, nightFile } from '../support/night.js';
-import { nightsOf } from '../support/production.js';
+import { cronLine, deadlinesFile, night, nightFile } from '../support/night.js';
+import { factsIn, nightsOf } from '../support/production.js';
 import { cli, cliJson, folder } from '../support/programs.js';
 import { at } from '../support/records.js';
 import { type Parts, recordOf, stoppedAt } from '../support/scenes.js';
@@ -87,7 +86,7 @@ describe('what-if across the chain', () => {
     ['scheduled', 500],
     ['manual', 100],
   ])('%s runs in a row that each take 100 s more are usually %i s late', async (runType, seconds) => {
-    const setup = { cron: null, maxActiveRuns: 1, parallelism: null, sharesMaxActiveTasks: false };
+    const setup = { timetable: null, maxActiveRuns: 1, parallelism: null, sharesMaxActiveTasks: false };
     const runs = nightsOf({ render: { seconds: 100 } }, Array(9).fill(0));
     const board = runs.flatMap((run, turn) => moved([{ ...run, runType, setup }], -turn * (DAY_MS - 101_000)));
     expect((await priced(['--scale', 'render=2x'], { board })).change_seconds).toBe(seconds);
@@ -108,12 +107,12 @@ describe('what-if across the chain', () => {
 
   test('older nights are put on the schedule that the DAG has now', async () => {
     const setup = {
-      cron: { expression: '0 3 * * *', zone: 'UTC' },
+      timetable: cronLine('0 3 * * *'),
       maxActiveRuns: 1,
       parallelism: null,
       sharesMaxActiveTasks: false,
     };
-    const runs = nightsOf({ render: { seconds: 4000 } }).map((run) => ({ ...run, setup }));
+    const runs = nightsOf({ render: { seconds: 4000 } }).map((run) => ({ ...run, setup, runType: 'scheduled' }));
     const board = [...moved(runs.slice(0, 8), HOUR_MS), ...moved(runs.slice(8), 3 * HOUR_MS)];
     expect((await priced(['--scale', 'render=50%'], { board })).deadline).toMatchObject({
       met_before: 0,
@@ -228,7 +227,7 @@ describe('a deadline stays put', () => {
         'dag-id': 'board',
         deadline,
       });
-      expect(report.deadline).toMatchObject({ runs: 6, met_before: 5 });
+      expect(report.deadline, dagId).toMatchObject({ runs: 6, met_before: 5 });
     }
   });
 });
@@ -306,12 +305,12 @@ test('record keeps every run of the last 14 days, in bulk, and then reads only w
   const record = async () => {
     airflow.server.requests.length = 0;
     await cli('record', { ...airflow.login, 'dag-id': 'often', external: true, 'baseline-file': file });
-    const { runs } = JSON.parse(readFileSync(file, 'utf8')).dags[0];
+    const { profiles: runs } = factsIn(file, 'often');
     const lists = airflow.server.requests.filter(({ url }) => /dagRuns$|list$/.test(url.pathname)).length;
-    return { runs: runs.length, failed: runs.filter((run: any) => run.is_unfit).length, lists };
+    return { runs: runs.length, failed: runs.filter((run) => run.isUnfit).length, lists };
   };
-  expect(await record()).toEqual({ runs: 168, failed: 17, lists: 4 });
+  expect(await record()).toEqual({ runs: 168, failed: 17, lists: 5 });
   add(240);
   add(241);
-  expect(await record()).toEqual({ runs: 168, failed: 17, lists: 2 });
+  expect(await record()).toEqual({ runs: 168, failed: 17, lists: 4 });
 });

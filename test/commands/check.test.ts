@@ -1,6 +1,8 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
+import { parseBaseline } from '../../src/store/format.js';
+import { factsIn } from '../support/production.js';
 import { GitHub } from '../support/github.js';
 import { commitOf, lineWith } from '../support/judging.js';
 import { MadeUpAirflow } from '../support/made-up-airflow.js';
@@ -76,11 +78,10 @@ test('a format-1 artifact is judged against, and carried into the newest format 
     verdict: 'unchanged',
     baseline: { source: 'artifact', runs: 12 },
   });
-  const { format, dags } = JSON.parse(github.baselineText());
-  const nightly = dags.find((dag: any) => dag.key === 'nightly_orders');
-  expect([format, nightly.runs.pop()]).toMatchObject([3, { commit: 'c'.repeat(12), due_date: expect.any(String) }]);
-  nightly.graphs.length = 1;
-  expect(dags).toMatchObject(JSON.parse(stored).dags);
+  const [before, after] = [parseBaseline(stored, 'before'), parseBaseline(github.baselineText(), 'after')];
+  expect(JSON.parse(github.baselineText()).format).toBe(4);
+  expect(after.get('nightly_orders')!.at(-1)).toMatchObject({ commit: 'c'.repeat(12) });
+  for (const key of before.keys()) expect(after.get(key)!.slice(0, before.get(key)!.length)).toEqual(before.get(key));
 });
 
 describe('a branch that is behind main', () => {
@@ -163,5 +164,5 @@ test('a recorded run keeps the commit that was named for it', async () => {
   const { inputs } = await lineAt(100);
   const cwd = folder();
   await cli('record', { ...inputs, 'baseline-file': 'base.json', commit: commitOf(1) }, { cwd });
-  expect(JSON.parse(readFileSync(join(cwd, 'base.json'), 'utf8')).dags[0].runs[0].commit).toBe(commitOf(1));
+  expect(factsIn(join(cwd, 'base.json'), inputs['dag-id']).profiles[0]!.commit).toBe(commitOf(1));
 });

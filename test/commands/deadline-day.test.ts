@@ -2,7 +2,7 @@ import { describe, expect, test } from 'vitest';
 import type { Profile } from '../../src/model/profile.js';
 import { DAY_MS, HOUR_MS } from '../../src/model/time.js';
 import { MadeUpAirflow } from '../support/made-up-airflow.js';
-import { deadlinesFile, moved, scheduledNight } from '../support/night.js';
+import { cronLine, deadlinesFile, moved, scheduledNight } from '../support/night.js';
 import { baselineFile, LAST_MIDNIGHT_MS } from '../support/production.js';
 import { cli, cliJson, folder } from '../support/programs.js';
 import { causesIn, loading, project } from '../support/watching.js';
@@ -13,7 +13,7 @@ const iso = (ms: number) => new Date(ms).toISOString();
 function ordersAt(dues: number[], expression: string): Profile[] {
   return loading(() => 300, dues.length).map((run, index) => ({
     ...moved(run, dues[index]! - run.dueMs),
-    setup: { ...run.setup!, cron: { expression, zone: 'UTC' } },
+    setup: { ...run.setup!, timetable: cronLine(expression) },
   }));
 }
 
@@ -113,7 +113,7 @@ describe('a forecast holds older runs to the deadline as it is today', () => {
 
   test('and watch puts a miss down to the clocks', async () => {
     const result = await cliJson('watch', inputsFor({ orders: ordersAt(summer, '30 4 * * *') }, '06:00 Europe/Berlin'));
-    expect(causesIn(result)).toEqual(Array(3).fill('the schedule now starts after the deadline'));
+    expect(causesIn(result)).toEqual(Array(3).fill('the schedule starts after the deadline'));
     const tight = await cliJson('watch', inputsFor({ orders: ordersAt(summer, '30 4 * * *') }, '06:35 Europe/Berlin'));
     expect(causesIn(tight)).toEqual(Array(3).fill(expect.stringContaining('left it less time than before')));
   });
@@ -125,8 +125,8 @@ describe('watch is not green', () => {
     (await cli('watch', inputsFor({ other, ...dags }), { cwd: folder() })).stdout;
 
   test.each([
-    ['starts soon after the deadline', Array(12).fill(8), '0 8 * * *', /^⚪ .*\n.*held to the next day's/],
-    ['has moved by over half a day', [...Array(9).fill(2), 15, 15, 15], '0 15 * * *', /held to the next day's/],
+    ['starts soon after the deadline', Array(12).fill(8), '0 8 * * *', /^🔴 .*\n.*set deadline-window/],
+    ['has moved by over half a day', [...Array(9).fill(2), 15, 15, 15], '0 15 * * *', /^🔴 .*\nIt never began/],
     ['starts in the evening, unless that is all', Array(12).fill(18), '0 18 * * *', /^✅/],
   ])('for a DAG that %s', async (_, hours, cron, expected) => {
     expect(await opening({ orders: ordersAt(lately(hours), cron) })).toMatch(expected);
@@ -143,7 +143,7 @@ describe('watch is not green', () => {
 
   test('for a chain that has failed, and whose deadline is still to come', async () => {
     const inputs = {
-      'production-file': baselineFile(scheduledNight([9])),
+      'production-file': baselineFile({ ...scheduledNight([9]), model: scheduledNight().model! }),
       config: deadlinesFile('board: { deadline: "12:00" }'),
     };
     expect((await cli('watch', inputs, { cwd: folder() })).stdout).toMatch(/^⚠️ The newest run of ingest failed/);
@@ -155,9 +155,7 @@ describe('watch is not green', () => {
     airflow.addRun('other', parts, 0);
     airflow.addRun('orders', parts, 0, { run_type: 'scheduled', state: 'running', end_date: null });
     const inputs = { ...airflow.login, ...inputsFor({ other }), 'dag-id': 'other,orders' };
-    expect((await cli('watch', inputs, { cwd: folder() })).stdout).toMatch(
-      /^⚠️ The history has no recent run of orders/,
-    );
+    expect((await cli('watch', inputs, { cwd: folder() })).stdout).toMatch(/^🔴 orders has been stuck since/);
   });
 });
 

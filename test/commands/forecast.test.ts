@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import type { DagLink, Profile } from '../../src/model/profile.js';
 import { MadeUpAirflow } from '../support/made-up-airflow.js';
-import { baselineFile, nightsOf } from '../support/production.js';
+import { baselineFile, factsIn, nightsOf } from '../support/production.js';
 import { cli, cliJson, folder } from '../support/programs.js';
 import { MAJORS, RecordedAirflow } from '../support/recorded-airflow.js';
 import { at } from '../support/records.js';
@@ -184,9 +184,9 @@ describe('a deadline downstream', () => {
       { ...login, 'dag-id': 'downstream,parent,child,consumer', external: true, 'baseline-file': 'runs.json' },
       { cwd },
     );
-    const links = JSON.parse(readFileSync(join(cwd, 'runs.json'), 'utf8')).dags.flatMap((dag: any) =>
-      dag.runs[0].links.map(
-        (link: any) => `${dag.key}.${link.task_id} ${link.kind} ${link.dag_id}.${link.other_task_id}`,
+    const links = ['child', 'consumer', 'downstream', 'parent'].flatMap((key) =>
+      factsIn(join(cwd, 'runs.json'), key).profiles[0]!.links.map(
+        (link) => `${key}.${link.taskId} ${link.kind} ${link.dagId}.${link.otherTaskId}`,
       ),
     );
     const expected = [

@@ -1,6 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { factsIn } from '../support/production.js';
 import { cli, cliJson, folder } from '../support/programs.js';
 import { RecordedAirflow } from '../support/recorded-airflow.js';
 
@@ -8,8 +9,8 @@ test('a history keeps each iteration, and what-if prices them all', async () => 
   const airflow = await RecordedAirflow.start();
   const file = join(folder(), 'history.json');
   await cli('record', { ...airflow.login, 'dag-id': 'looped', 'baseline-file': file });
-  const [{ runs }] = JSON.parse(readFileSync(file, 'utf8')).dags;
-  expect(runs[0].loops).toMatchObject(Array(4).fill({ loop_id: 'batch', iterations: [1, 2] }));
+  const loops = factsIn(file, 'looped').profiles[0]!.tasks.flatMap(({ iterations }) => iterations ?? []);
+  expect(loops).toEqual(Array(4).fill({ loopId: 'batch', numbers: [1, 2] }));
   const price = async (scale: string) =>
     (await cliJson('what-if', { 'dag-id': 'looped', 'production-file': file, scale })).change_seconds;
   // `left` takes 8 s in the first iteration, and `right` in the second.

@@ -11,6 +11,7 @@ import { decide } from '../../src/verdict/decide.js';
 import { evidenceOfRuns } from '../../src/verdict/evidence.js';
 import { forecastOf } from '../../src/verdict/forecast.js';
 import { judged, lineWith, parsed, planned, productionWith, RULES, slowedBy, times } from '../support/judging.js';
+import { moved } from '../support/night.js';
 import { nightsOf } from '../support/production.js';
 import { changed, historyOf, LINE, type Part, type Parts, runOf } from '../support/scenes.js';
 
@@ -19,7 +20,7 @@ const NIGHT = { a: { seconds: 900 }, b: { seconds: 900 } };
 const CHAINED = changed({ b: { after: ['a'] } }, NIGHT);
 
 const started = (runType: string, runs: Profile[], laterDays = 0) =>
-  runs.map((run) => ({ ...run, runType, runId: `${runType}_${run.runId}`, endMs: run.endMs + laterDays * 86_400_000 }));
+  runs.map((run) => ({ ...moved(run, laterDays * 86_400_000), runType, runId: `${runType}_${run.runId}` }));
 const onProduction = (
   base: Parts,
   head: Parts,

@@ -21,7 +21,7 @@ function runOf(count: number, seconds = 59) {
 function historyOf(...counts: NonEmpty<number>) {
   let night = 0;
   const runs = mapEach(counts, (count) => ({ ...runOf(count).profile, runId: `run_${night++}` }));
-  return prepareHistory({ key: 'dag', environment: 'staging', runs } as any, RULES);
+  return prepareHistory({ key: runOf(1).trace.run.dagId, environment: 'staging', runs } as any, RULES);
 }
 
 test.each([1, 2, 3, 4])('a loop that has come to make four iterations is forecast from iteration %d', (count) => {
@@ -53,11 +53,14 @@ test.each([
   [2, 89, { kind: 'work', taskId: 'page', seconds: 60 }],
 ])('%d iterations of %d s are told from the usual two', (count, seconds, excess) => {
   const { profile, trace } = runOf(count, seconds);
-  const traced = { profile, path: trace, countedFromMs: at(0) };
-  expect(diagnose(traced, historyOf(2, 2, 2, 2), new Map(), RULES).excess).toMatchObject(excess);
+  const traced = { profiles: new Map([[trace.run.url, profile]]), path: trace };
+  expect(diagnose(traced, historyOf(2, 2, 2, 2), new Map(), RULES).cause).toMatchObject(excess);
 });
 
 test('the bottleneck counts all iterations', () => {
   const [{ workload }] = historyOf(5).runs;
-  expect(bottleneckOf(workload, undefined)).toMatchObject({ name: 'page', seconds: expect.closeTo(297, -1) });
+  expect(bottleneckOf({ workloads: [workload] } as any, [], undefined)).toMatchObject({
+    name: 'page',
+    seconds: expect.closeTo(297, -1),
+  });
 });

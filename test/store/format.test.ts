@@ -1,9 +1,10 @@
 import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import type { Profile } from '../../src/model/profile.js';
-import { Baseline, type RunsByKey } from '../../src/store/baseline.js';
+import { Baseline } from '../../src/store/baseline.js';
 import { parseBaseline, serializeBaseline } from '../../src/store/format.js';
 import { compare } from '../support/judging.js';
+import { olderDagOf } from '../support/older-formats.js';
 import { changed, historyOf, ORDERS, runOf } from '../support/scenes.js';
 
 // Never edit these files: they are what released versions stored, and every later version must open them whole.
@@ -13,7 +14,27 @@ const FORMAT_2 = readFileSync('test/fixtures/baseline-format-2.json', 'utf8');
 
 const FORMAT_3 = readFileSync('test/fixtures/baseline-format-3.json', 'utf8');
 
-const runsIn = (baseline: Baseline) => new Map(baseline.keys().map((key) => [key, baseline.get(key)]));
+const FORMAT_4 = readFileSync('test/fixtures/baseline-format-4.json', 'utf8');
+
+const runsIn = (baseline: Baseline) => new Map(baseline.keys().map((key) => [key, baseline.get(key)!]));
+const factsIn = (baseline: Baseline) => new Map(baseline.keys().map((key) => [key, baseline.factsOf(key)]));
+
+/** Opens a file, stores it anew and opens that, which must hold the same. */
+function migrated(text: string) {
+  const opened = parseBaseline(text, 'fixture', true);
+  const stored = serializeBaseline(Baseline.ofFacts(factsIn(opened), opened.listedPools));
+  expect(JSON.parse(stored).format).toBe(4);
+  const reopened = parseBaseline(stored, 'text', true);
+  expect(factsIn(reopened)).toEqual(factsIn(opened));
+  return reopened;
+}
+
+test.each([1, 2, 3])('all that format %i holds is there after it has been stored anew', (format) => {
+  const text = [FORMAT_1, FORMAT_2, FORMAT_3][format - 1]!;
+  const baseline = migrated(text);
+  const dags = baseline.keys().map((key) => olderDagOf(key, baseline.factsOf(key).profiles, format));
+  expect(dags).toMatchObject(JSON.parse(text).dags);
+});
 
 test('a format-1 baseline opens whole', () => {
   const baseline = parseBaseline(FORMAT_1, 'fixture');
@@ -25,9 +46,6 @@ test('a format-1 baseline opens whole', () => {
     'retries 1',
     'sensor_poke 1',
   ]);
-  const migrated = serializeBaseline(baseline);
-  expect(JSON.parse(migrated)).toMatchObject({ ...JSON.parse(FORMAT_1), format: 3 });
-  expect(runsIn(parseBaseline(migrated, 'text'))).toEqual(runsIn(baseline));
   expect(baseline.get('sensor_poke')![0]!.tasks.map(({ id, mode }) => `${id} ${mode}`)).toContain('wait sensor');
   const runs = baseline.get('nightly_orders')!;
   const { verdict, change } = compare(runs.slice(10), runs.slice(0, 10));
@@ -35,18 +53,7 @@ test('a format-1 baseline opens whole', () => {
 });
 
 test('a format-2 baseline opens whole', () => {
-  const runs = runsIn(parseBaseline(FORMAT_2, 'fixture', true)) as RunsByKey;
-  const { dags } = JSON.parse(serializeBaseline(Baseline.of(runs)));
-  for (const { runs: stored, step_names } of dags) {
-    for (const task of stored.flatMap((run: any) => run.steps)) {
-      task.steps = task.steps.map(([name, start_seconds, seconds]: number[]) => ({
-        ...step_names[name!],
-        start_seconds,
-        seconds,
-      }));
-    }
-  }
-  expect(dags).toMatchObject(JSON.parse(FORMAT_2).dags);
+  const runs = runsIn(migrated(FORMAT_2));
   const [building] = runs.get('building')!.slice(-1) as [Profile];
   expect(building.commit).toMatch(/^[\da-f]{40}$/);
   expect(building.tasks[0]).toMatchObject({
@@ -63,7 +70,7 @@ test('a format-2 baseline opens whole', () => {
 
 test("without quote-log, an older history's groups keep their times and lose their names", () => {
   const stepsIn = (baseline: Baseline) =>
-    baseline.all('building').flatMap(({ tasks }) => tasks.flatMap(({ steps }) => steps ?? []));
+    baseline.factsOf('building').profiles.flatMap(({ tasks }) => tasks.flatMap(({ steps }) => steps ?? []));
   const named = stepsIn(parseBaseline(FORMAT_2, 'fixture', true));
   const rewritten = serializeBaseline(parseBaseline(FORMAT_2, 'fixture'));
   const numbers: Record<string, string> = { Compress: 'log group 1', Sign: 'log group 2' };
@@ -75,11 +82,9 @@ test("without quote-log, an older history's groups keep their times and lose the
 });
 
 test('a format-3 baseline opens whole', () => {
-  const baseline = parseBaseline(FORMAT_3, 'fixture');
-  const runs = new Map(baseline.keys().map((key) => [key, baseline.all(key)])) as RunsByKey;
-  expect(JSON.parse(serializeBaseline(Baseline.of(runs))).dags).toMatchObject(JSON.parse(FORMAT_3).dags);
+  const runs = runsIn(migrated(FORMAT_3));
   expect(runs.get('model')!.at(-1)).toMatchObject({
-    setup: { cron: { expression: '0-59/4 * * * *', zone: 'UTC' }, maxActiveRuns: 1 },
+    setup: { timetable: { kind: 'cron', expression: '0-59/4 * * * *', zone: 'UTC' }, maxActiveRuns: 1 },
     links: [{ kind: 'sensor', dagId: 'ingest', pokeSeconds: expect.closeTo(5, 0) }],
   });
   const rates = runs
@@ -125,7 +130,7 @@ test.each<[string, (json: any) => unknown]>([
   ['does not match its graph', (json) => json.dags[0].runs[0].work_seconds.pop()],
   ['must come after its upstreams', (json) => json.dags[0].graphs[0][0].after.push(0)],
   ['a key is repeated', (json) => json.dags.push(json.dags[0])],
-  ['newer format 4', (json) => (json.format = 4)],
+  ['newer format 5', (json) => (json.format = 5)],
   ['work_seconds', (json) => (json.dags[0].runs[0].work_seconds[0] = ['9'])],
 ])('a spoiled baseline is refused: %s', (why, spoil) => {
   const json = JSON.parse(FORMAT_1);

@@ -122,7 +122,10 @@ export function resultWith(text: string): CheckResult {
     [{ rules, failure: { kind: 'timeout', stuck: [{ ...instance, state: text }], neverStarted: false } }, { trace }],
     [compared(history), ran],
   ];
-  const common = { runs: [{ ...trace.run, runId: text }], warnings: [text, `Before ${text} after`] };
+  const common = {
+    runs: [{ ...trace.run, runId: text }],
+    warnings: [text, `Before ${text} after`].map((message) => ({ kind: 'error' as const, message })),
+  };
   const dags = cases.map(([evidence, more]) => ({ ...decided(text, evidence), ...common, ...more }));
   return {
     verdict: 'error',
@@ -131,6 +134,6 @@ export function resultWith(text: string): CheckResult {
     acceptance: { label: text },
     unclaimedFiles: [text],
     reading,
-    warnings: [text],
+    warnings: [{ kind: 'error', message: text }],
   };
 }

@@ -9,6 +9,7 @@ import { changesBetween } from '../../src/edits/declared/differences.js';
 import type { Profile } from '../../src/model/profile.js';
 import type { Rules } from '../../src/model/rules.js';
 import type { Evidence } from '../../src/model/verdict.js';
+import { warningTexts } from '../../src/report/warnings.js';
 import { Baseline } from '../../src/store/baseline.js';
 import { evidenceOfCode, evidenceOfRuns } from '../../src/verdict/evidence.js';
 import { decided } from '../../src/verdict/result.js';
@@ -32,7 +33,7 @@ function summed(evidence: Evidence) {
   const { difference: change, forecast, warnings, adjustedSeconds } = comparison ?? ({} as Comparison);
   const lead = change?.causes.find(({ kind }) => kind !== 'noise');
   const doubt = reason.kind === 'doubt' ? reason.doubt : undefined;
-  return { ...result, change, forecast, warnings, adjustedSeconds, lead, doubt };
+  return { ...result, change, forecast, warnings: warningTexts(warnings ?? []), adjustedSeconds, lead, doubt };
 }
 
 /** What `check` makes of some runs. */

@@ -1,13 +1,15 @@
 import { join } from 'node:path';
 import type { DagLink, Profile } from '../../src/model/profile.js';
-import { Baseline } from '../../src/store/baseline.js';
-import { serializeBaseline } from '../../src/store/format.js';
-import { nightsOf } from './production.js';
+import { inFormat2 } from './older-formats.js';
+import { baselineFile, nightsOf } from './production.js';
 import { folder } from './programs.js';
 import type { Parts } from './scenes.js';
 
 const HOUR = 3600;
 const plain = { pool: 'default_pool' };
+
+export const cronLine = (expression: string, zone = 'UTC') =>
+  ({ kind: 'cron', expression, zone, intervalSeconds: 0 }) as const;
 
 export const moved = (run: Profile, ms: number): Profile => ({
   ...run,
@@ -79,8 +81,8 @@ export function scheduledNight(broken: number[] = []): Record<string, Profile[]>
   });
   const dags = night();
   for (const [dagId, runs] of Object.entries(dags)) {
-    const cron = crons[dagId] ? { expression: crons[dagId], zone: 'UTC' } : null;
-    const setup = { cron, maxActiveRuns: 1, parallelism: null, sharesMaxActiveTasks: false };
+    const timetable = crons[dagId] ? cronLine(crons[dagId]) : null;
+    const setup = { timetable, maxActiveRuns: 1, parallelism: null, sharesMaxActiveTasks: false };
     dags[dagId] = runs.flatMap((run, index) => {
       if (dagId === 'audit' || !broken.includes(index)) return { ...run, setup };
       return dagId === 'ingest' ? failed({ ...run, setup }) : [];
@@ -89,15 +91,11 @@ export function scheduledNight(broken: number[] = []): Record<string, Profile[]>
   return dags;
 }
 
-/** With `format: 2` it lacks all that format 3 added, and with `links: false` it was recorded without `external`. */
-export function nightFile(dags = night(), { format = 3, links = true } = {}) {
-  const json = JSON.parse(serializeBaseline(Baseline.of(new Map(Object.entries(dags)))));
-  for (const run of json.dags.flatMap((dag: any) => dag.runs)) if (!links) run.links = [];
-  const added = ['setups', 'setup', 'admitted_seconds', 'ended_seconds', 'skips', 'tries', 'holds_slot'];
-  const text = JSON.stringify({ ...json, format }, (key, value) =>
-    format === 2 && added.includes(key) ? undefined : value,
-  );
-  return join(folder({ 'runs.json': text }), 'runs.json');
+/** With `format: 2` it lacks all that later formats added, and with `links: false` it was recorded without `external`. */
+export function nightFile(all = night(), { format = 4, links = true } = {}) {
+  const linked = (runs: Profile[]) => runs.map((run) => (links ? run : { ...run, links: [] }));
+  const dags = Object.fromEntries(Object.entries(all).map(([key, runs]) => [key, linked(runs)]));
+  return format === 2 ? join(folder({ 'runs.json': inFormat2(dags) }), 'runs.json') : baselineFile(dags);
 }
 
 export const deadlinesFile = (text = 'board:\n    deadline: "04:00"') =>

@@ -1,6 +1,7 @@
+import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { Baseline } from '../../src/store/baseline.js';
-import { serializeBaseline } from '../../src/store/format.js';
+import { parseBaseline, serializeBaseline } from '../../src/store/format.js';
 import type { Profile } from '../../src/model/profile.js';
 import { folder } from './programs.js';
 import { runOf, type Parts, type Setting } from './scenes.js';
@@ -25,3 +26,7 @@ export function nightsOf(
 export function baselineFile(dags: Record<string, Profile[]>) {
   return join(folder({ 'runs.json': serializeBaseline(Baseline.of(new Map(Object.entries(dags)))) }), 'runs.json');
 }
+
+/** What a history file holds of a DAG. */
+export const factsIn = (file: string, key: string) =>
+  parseBaseline(readFileSync(file, 'utf8'), file, true).factsOf(key);

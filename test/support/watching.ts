@@ -6,7 +6,7 @@ import { repositoryAt } from './repository.js';
 import { changed, type Parts } from './scenes.js';
 
 export const NIGHTS = 20;
-const SETUP = { file: 'orders.py', cron: null, maxActiveRuns: 1, parallelism: null, sharesMaxActiveTasks: false };
+const SETUP = { file: 'orders.py', timetable: null, maxActiveRuns: 1, parallelism: null, sharesMaxActiveTasks: false };
 
 /** When a night's run was due, of so many that ended with last night's. */
 export const dueOf = (night: number, count = NIGHTS) => LAST_MIDNIGHT_MS - (count - 1 - night) * DAY_MS;

@@ -8,6 +8,7 @@ test('a task saves nothing while a sensor beside it waits for data that comes la
   const chains = chainsOf([task, sensor], {
     upstreamOf: () => [],
     blockerOf: () => undefined,
+    earlierHoldersOf: () => undefined,
     secondsOf: ({ seconds }) => seconds,
     notBefore: ({ notBefore }) => notBefore,
     isEnd: () => true,

@@ -3,6 +3,8 @@ import { lineOfTask } from '../../checkout/sources.js';
 import { touchedTasksOf } from '../../edits/declared/touched.js';
 import type { Base } from '../../history/ancestry.js';
 import { runsThatCount } from '../../history/counted.js';
+import { baseFor } from '../../job/base.js';
+import { type Host, isDrawn } from '../../job/host.js';
 import type { Break } from '../../model/breaks.js';
 import type { Cause } from '../../model/cause.js';
 import { LongpoleError, ObstacleError } from '../../model/errors.js';
@@ -14,9 +16,16 @@ import { withAlertOf } from '../../model/rules.js';
 import type { Drawing } from '../../model/timeline.js';
 import type { Trace } from '../../model/trace.js';
 import { worstCauseOf } from '../../model/verdict.js';
+import type { Warning } from '../../model/warning.js';
 import { checkDrawings } from '../../report/timeline/verdict.js';
-import { deadlineWarnings, moveWarnings } from '../../report/warnings.js';
+import { type BaselineRuns, baselineRunsFor, usedOf } from '../../runs/earlier.js';
+import { followLinks } from '../../runs/external.js';
+import { newerRunWarnings } from '../../runs/locate.js';
+import { withHolders } from '../../runs/neighbours.js';
+import { Sampler } from '../../runs/sampler.js';
+import { Sampling } from '../../runs/sampling.js';
 import type { Settings } from '../../settings/schema.js';
+import { withLog } from '../../staging/annotate.js';
 import type { Analysis } from '../../trace/analysis.js';
 import { neighbourSeconds } from '../../trace/holders.js';
 import type { Compared, Trial } from '../../verdict/compare-runs.js';
@@ -24,17 +33,9 @@ import { decide } from '../../verdict/decide.js';
 import { evidenceOfRuns, isWorthConfirming } from '../../verdict/evidence.js';
 import { remediesFor } from '../../verdict/remedies.js';
 import { decided } from '../../verdict/result.js';
-import { withLog } from '../../staging/annotate.js';
-import { baseFor } from '../../job/base.js';
-import { type BaselineRuns, baselineRunsFor, usedOf } from '../../runs/earlier.js';
-import { followLinks } from '../../runs/external.js';
+import { deadlineWarnings, moveWarnings } from '../../verdict/warnings.js';
 import { Histories } from '../histories.js';
-import { type Host, isDrawn } from '../../job/host.js';
 import { lookInside } from './inside.js';
-import { newerRunWarnings } from '../../runs/locate.js';
-import { withHolders } from '../../runs/neighbours.js';
-import { Sampler } from '../../runs/sampler.js';
-import { Sampling } from '../../runs/sampling.js';
 
 /** What the DAGs of one check share. */
 export interface CheckContext {
@@ -54,7 +55,7 @@ type Judged = ReturnType<typeof evidenceOfRuns>;
 export class DagCheck {
   /** Each judged run's trace, with the other runs that held it up. */
   private readonly traces: Trace[] = [];
-  private readonly warnings: string[] = [];
+  private readonly warnings: Warning[] = [];
 
   constructor(
     private readonly context: CheckContext,
@@ -109,7 +110,7 @@ export class DagCheck {
       return true;
     } catch (error) {
       if (!(error instanceof ObstacleError)) throw error;
-      this.warnings.push(`No second run could confirm this. ${error.message}`);
+      this.warnings.push({ kind: 'not-confirmed', why: error.message });
       return false;
     }
   }
@@ -141,7 +142,7 @@ export class DagCheck {
     const { settings, sampling } = this.context;
     const { proof, warnings } = await sampling.proofOf(this.sampler);
     const own = this.traces[index]!;
-    const trace = settings.external ? await followLinks(this.sampler.reader.session, own) : own;
+    const trace = settings.external ? (await followLinks(this.sampler.reader.session, own)).path : own;
     return { runs: this.sampler.runs, trace, proof, warnings: [...warnings, ...trace.warnings] };
   }
 
@@ -196,18 +197,17 @@ export class DagCheck {
     };
   }
 
-  private async runWarnings(): Promise<string[]> {
+  private async runWarnings(): Promise<Warning[]> {
     const { trigger, dagRunId } = this.context.settings;
     const { reader, runs, target } = this.sampler;
     const newer = trigger || dagRunId ? [] : await newerRunWarnings(reader.list, runs);
     return [...newer, ...(target.declared?.warnings ?? [])];
   }
 
-  private baselineWarnings({ isMissingFromStore, holdsJudgedRun }: BaselineRuns): string[] {
+  private baselineWarnings({ isMissingFromStore, holdsJudgedRun }: BaselineRuns): Warning[] {
     if (this.context.host.purpose !== 'review') return [];
-    if (isMissingFromStore) return [`The stored baseline has no runs of ${this.sampler.target.baselineKey}.`];
-    const warning = 'This run is itself in the baseline, so it shows the code of the base branch, not of this change.';
-    return holdsJudgedRun ? [warning] : [];
+    if (isMissingFromStore) return [{ kind: 'not-in-baseline', key: this.sampler.target.baselineKey }];
+    return holdsJudgedRun ? [{ kind: 'judged-in-baseline' }] : [];
   }
 
   private async drawingsOf(trace: Trace, result: DagResult, working?: Compared): Promise<Drawing[] | undefined> {

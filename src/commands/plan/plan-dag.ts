@@ -1,6 +1,8 @@
 import { placeOfCause } from '../../checkout/places.js';
 import { graphDiffOf } from '../../edits/declared/graph-diff.js';
 import { touchedTasksOf } from '../../edits/declared/touched.js';
+import type { Host } from '../../job/host.js';
+import type { Target } from '../../job/select.js';
 import type { Break } from '../../model/breaks.js';
 import type { BrokenFile, DagChange, Declared } from '../../model/parse.js';
 import { nameMatcher } from '../../model/paths.js';
@@ -8,15 +10,13 @@ import type { DagResult } from '../../model/result.js';
 import { withAlertOf } from '../../model/rules.js';
 import { type Evidence, worstCauseOf } from '../../model/verdict.js';
 import { planDrawings } from '../../report/timeline/verdict.js';
-import { alertWarnings, deadlineWarnings, moveWarnings, newDagWarnings } from '../../report/warnings.js';
 import { type Config, isGlob, settingsFor } from '../../settings/config.js';
 import type { Settings } from '../../settings/schema.js';
 import { evidenceOfCode } from '../../verdict/evidence.js';
 import { remediesFor } from '../../verdict/remedies.js';
 import { decided } from '../../verdict/result.js';
+import { alertWarnings, deadlineWarnings, moveWarnings, newDagWarnings } from '../../verdict/warnings.js';
 import type { Chosen } from '../histories.js';
-import type { Host } from '../../job/host.js';
-import type { Target } from '../../job/select.js';
 
 /** Prices what a change declares of one DAG. */
 export async function planDag(

@@ -2,15 +2,15 @@ import { findDag } from '../../airflow/dags.js';
 import { RunReader } from '../../airflow/reader.js';
 import type { Session } from '../../airflow/session.js';
 import { prepareHistory, type Today } from '../../history/history.js';
+import type { Target } from '../../job/select.js';
 import { messageOf } from '../../model/errors.js';
 import type { History } from '../../model/history.js';
 import { isSameRun } from '../../model/profile.js';
 import type { DagRun } from '../../model/run.js';
-import { missingProductionWarning } from '../../report/warnings.js';
+import type { Warning } from '../../model/warning.js';
 import { earlierRuns, WANTED_RUNS } from '../../runs/earlier.js';
-import type { Histories } from '../histories.js';
 import { LinkReader } from '../../runs/links.js';
-import type { Target } from '../../job/select.js';
+import type { Histories } from '../histories.js';
 
 /** A trace is asked for while Airflow is in trouble, so a large DAG gets fewer earlier runs, down to three. */
 const MOST_EARLIER_INSTANCES = 5000;
@@ -18,7 +18,7 @@ const FEWEST_EARLIER_RUNS = 3;
 
 /** The histories that a traced run is set beside. A trace can do without one, so a failure is only a warning. */
 export class EarlierChain {
-  readonly warnings = new Set<string>();
+  readonly warnings = new Set<Warning>();
   readonly links: LinkReader;
   private readonly known = new Map<string, Promise<History | undefined>>();
 
@@ -40,7 +40,7 @@ export class EarlierChain {
     const history =
       this.known.get(dagId) ??
       this.read(dagId, before).catch((error: unknown) => {
-        this.warnings.add(`Earlier runs could not be read, so no usual times are shown: ${messageOf(error)}`);
+        this.warnings.add({ kind: 'earlier-unread', why: messageOf(error) });
         return undefined;
       });
     this.known.set(dagId, history);
@@ -67,7 +67,7 @@ export class EarlierChain {
       isEarlier: (other) => other.endMs <= endedByMs && !(run && isSameRun(other, run)),
       fetch,
     });
-    if (production?.missing) warnings.push(missingProductionWarning(production.missing));
+    if (production?.missing) warnings.push({ kind: 'no-production', origin: production.missing });
     for (const warning of warnings) this.warnings.add(warning);
     return found && prepareHistory(found.records, target.rules, today);
   }

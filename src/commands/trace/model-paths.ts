@@ -43,7 +43,7 @@ export async function modelPathsOf(
 
   const paths = new Map<TaskInstance, ModelPath>();
   for (const { instance } of likely.slice(0, MOST_LOGS)) {
-    const steps = await reader.of(instance, 'dbt');
+    const steps = (await reader.of(instance, 'dbt')) ?? [];
     if (!showsDbt(steps)) continue;
     const earlier = group(earlierOf(instance).slice(-USUAL_RUNS).flat(), ({ kind, name }) => `${kind} ${name}`);
     const onPath = pathThrough(steps).map((step) => {

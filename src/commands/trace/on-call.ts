@@ -1,21 +1,24 @@
 import type { RunReader } from '../../airflow/reader.js';
 import { dagUrl } from '../../airflow/urls.js';
-import { asHead, countedFromMsOf } from '../../model/deadline-day.js';
+import { nextDeadlineMsOf } from '../../model/deadline.js';
 import { LongpoleError } from '../../model/errors.js';
 import type { Diagnosis } from '../../model/forecast.js';
-import { type History, profilesOf } from '../../model/history.js';
+import type { History } from '../../model/history.js';
+import type { Ledger, Occurrence } from '../../model/ledger.js';
 import { isNonEmpty } from '../../model/lists.js';
 import { hasOrigin } from '../../model/profile.js';
 import type { TraceResult } from '../../model/result.js';
 import type { Rules } from '../../model/rules.js';
 import { mergedPools, type RunRecord } from '../../model/run.js';
+import { ON_TIME_MS } from '../../model/schedule.js';
 import type { Trace } from '../../model/trace.js';
+import type { Warning } from '../../model/warning.js';
 import { type OpenRun, outlookOf } from '../../replay/outlook.js';
 import { median } from '../../statistics/summary.js';
 import type { EarlierChain } from './earlier-chain.js';
 import { TonightReader } from './tonight.js';
 
-type Rest = Pick<Diagnosis, 'outlook' | 'waits'> & { warnings: string[] };
+type Rest = Pick<Diagnosis, 'outlook' | 'waits'> & { warnings: Warning[] };
 
 /** The histories of the other DAGs on a path, each up to the run that the path goes through. */
 export async function historiesOn({ linked }: Trace, earlier: EarlierChain): Promise<Map<string, History>> {
@@ -33,10 +36,10 @@ export async function restOf(
   reader: RunReader,
   record: RunRecord,
   rules: Rules,
-  countedFromMs: number,
+  deadlineMs: number | undefined,
 ): Promise<Rest> {
   const own = await tonight.add(reader, record);
-  return restAfter(tonight, own, rules, { nowMs: reader.session.nowMs, countedFromMs });
+  return restAfter(tonight, own, rules, { nowMs: reader.session.nowMs, deadlineMs });
 }
 
 /** There is no finish to give for a run that waits for something which is not coming, or cannot be timed. */
@@ -44,7 +47,7 @@ function restAfter(
   { openRuns, waits, warnings }: TonightReader,
   own: OpenRun | undefined,
   rules: Rules,
-  clock: { nowMs: number; countedFromMs: number },
+  clock: { nowMs: number; deadlineMs?: number },
 ): Rest {
   const isOpen = warnings.length > 0 || waits.some(({ stuck }) => stuck !== undefined && stuck !== 'overdue');
   const outlook = own && !isOpen && isNonEmpty(openRuns) ? outlookOf({ openRuns, ...clock }, rules) : undefined;
@@ -52,7 +55,12 @@ function restAfter(
 }
 
 /** For a DAG that has no run going: its next one, going by its schedule or by the runs that will start it. */
-export async function nextRunOf(reader: RunReader, earlier: EarlierChain, rules: Rules): Promise<TraceResult> {
+export async function nextRunOf(
+  reader: RunReader,
+  earlier: EarlierChain,
+  rules: Rules,
+  ledgerAround: (records: RunRecord[]) => Promise<Ledger>,
+): Promise<TraceResult> {
   const { session, dag } = reader;
   const tonight = new TonightReader(session, earlier, true);
   const own = await tonight.add(reader, undefined);
@@ -68,11 +76,13 @@ export async function nextRunOf(reader: RunReader, earlier: EarlierChain, rules:
       `${dag.dagId} has no run that is still going, and ${why}. Leave out running to trace the newest finished one.`,
     );
   }
-  const others = profilesOf(head.history).map(asHead);
-  const countedFromMs = rules.deadline
-    ? countedFromMsOf(rules.deadline, { dueMs: head.dueMs, kind: 'scheduled' }, others)
-    : head.dueMs;
-  const { warnings, ...rest } = restAfter(tonight, own, rules, { nowMs: session.nowMs, countedFromMs });
+  const { deadline } = rules;
+  const ledger = deadline?.kind === 'time' ? await ledgerAround([]) : undefined;
+  const isForIt = ({ headDueMs, finishMs }: Occurrence): boolean =>
+    finishMs === undefined && Math.abs(headDueMs - head.dueMs) <= ON_TIME_MS;
+  const deadlineMs =
+    ledger?.occurrencesOf(dag.dagId).find(isForIt)?.deadlineMs ?? (deadline && nextDeadlineMsOf(deadline, head.dueMs));
+  const { warnings, ...rest } = restAfter(tonight, own, rules, { nowMs: session.nowMs, deadlineMs });
   const { runs } = own.history;
   const usualSeconds = median(runs.map(({ seconds }) => seconds));
   const unset = {

@@ -9,6 +9,7 @@ import type { Wait } from '../../model/forecast.js';
 import type { History } from '../../model/history.js';
 import { lastOf } from '../../model/lists.js';
 import { type Dag, type DagRun, isFinished, isSensor, type RunRecord, type TaskInstance } from '../../model/run.js';
+import type { Warning } from '../../model/warning.js';
 import type { OpenRun } from '../../replay/outlook.js';
 import { analyseEarlier } from '../../trace/analysis.js';
 import { progressOf } from '../../trace/progress.js';
@@ -27,7 +28,7 @@ export class TonightReader {
   /** The run that was asked about comes first. */
   readonly openRuns: OpenRun[] = [];
   readonly waits: Wait[] = [];
-  readonly warnings: string[] = [];
+  readonly warnings: Warning[] = [];
   private readonly seen = new Set<string>();
 
   constructor(
@@ -155,8 +156,7 @@ export class TonightReader {
     if (!reader || wait.stuck || this.seen.has(first.dagId)) return;
     const openRun = this.seen.size < MOST_DAGS ? await this.add(reader, record, dueMs ?? null) : undefined;
     if (!run && dueMs == null && !openRun?.links.some(({ kind }) => kind === 'origin')) wait.stuck = 'unscheduled';
-    else if (!openRun)
-      this.warnings.push(`${first.dagId} has no earlier runs to go by, so the wait for it cannot be timed.`);
+    else if (!openRun) this.warnings.push({ kind: 'wait-untimed', dagId: first.dagId });
   }
 }
 

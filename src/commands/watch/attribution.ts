@@ -11,16 +11,17 @@ import {
   touchesMost,
 } from '../../edits/recorded/touches.js';
 import { arrivalsIn, withoutReverted } from '../../history/arrivals.js';
+import { declaredIn, readParse } from '../../job/declared.js';
+import type { Host } from '../../job/host.js';
 import { LongpoleError } from '../../model/errors.js';
 import { type ChangedFile, type Commit, isSameCommit, subjectOf } from '../../model/git.js';
 import type { Declared } from '../../model/parse.js';
 import { pathMatcher } from '../../model/paths.js';
+import type { Warning } from '../../model/warning.js';
 import type { Attribution, Merge } from '../../model/watch.js';
 import { type Config, settingsFor } from '../../settings/config.js';
 import type { Settings } from '../../settings/schema.js';
 import { betweenOf } from '../../verdict/watch/dag-steps.js';
-import { declaredIn, readParse } from '../../job/declared.js';
-import type { Host } from '../../job/host.js';
 
 /** Each takes about as long as a plan. docs/limits.md states it. */
 const MOST_LOADS = 20;
@@ -36,7 +37,7 @@ interface Judged {
 
 /** Finds the commits behind each step. It reads a commit, and loads the DAGs at it, only once and only if a step needs that. */
 export class Attributor {
-  readonly warnings = new Set<string>();
+  readonly warnings = new Set<Warning>();
   private readonly files = new Map<string, ChangedFile[] | undefined>();
   private readonly loads = new Map<string, Declared | undefined>();
   private readonly merges = new Map<string, Merge>();
@@ -53,7 +54,7 @@ export class Attributor {
       return await this.find(step, dagId, file);
     } catch (error) {
       if (!(error instanceof LongpoleError)) throw error;
-      this.warnings.add(error.message);
+      this.warnings.add({ kind: 'error', message: error.message });
       const none = { merges: [], nearby: [], arrived: 0, isByBundle: false, isCoarse: false };
       return { ...none, between: betweenOf(step), unknown: error.message };
     }
@@ -121,8 +122,7 @@ export class Attributor {
     const declared = python === undefined ? undefined : await this.load(commit);
     const touch = declared && touchByCode(declared, dagId, step);
     if (declared && touch) return { commit, touch, isCoarse: false, isOfMost: touchesMost(declared, dagId) };
-    if (declared && !declared.dags.has(dagId))
-      this.warnings.add(`${dagId} did not load at commit ${commit.id.slice(0, 7)}. Run longpole doctor.`);
+    if (declared && !declared.dags.has(dagId)) this.warnings.add({ kind: 'dag-not-loaded', dagId, commit: commit.id });
     return { commit, touch: touchByFiles(paths, step, { dagsFolder, isOwn }), isCoarse: true, isOfMost: false };
   }
 
@@ -130,9 +130,7 @@ export class Attributor {
     const { settings, host, config, loads } = this;
     if (loads.has(id)) return loads.get(id);
     if (loads.size >= MOST_LOADS) {
-      this.warnings.add(
-        `The DAGs were loaded at only ${MOST_LOADS} commits, so the others were judged by their files.`,
-      );
+      this.warnings.add({ kind: 'too-many-loads', loads: MOST_LOADS });
       return undefined;
     }
     loads.set(id, undefined);
@@ -143,9 +141,7 @@ export class Attributor {
       loads.set(id, declaredIn(parse, settings, config));
     } catch (error) {
       if (!(error instanceof LongpoleError)) throw error;
-      this.warnings.add(
-        `The DAGs were not loaded at commit ${id.slice(0, 7)}, so it was judged by its files. ${error.message}`,
-      );
+      this.warnings.add({ kind: 'commit-not-loaded', commit: id, why: error.message });
     }
     return loads.get(id);
   }

@@ -1,8 +1,10 @@
 import { sort } from 'd3-array';
-import { EarlierLedgers } from '../../ledger/before.js';
 import { daysOf, underTodaysNames } from '../../history/days.js';
 import { clusterLoadOf, momentsOf } from '../../history/series.js';
-import { chainUpTo, type Ledger } from '../../model/history.js';
+import { EarlierLedgers } from '../../ledger/before.js';
+import { chainUpTo } from '../../model/chains.js';
+import type { Ledger } from '../../model/ledger.js';
+import type { Warning } from '../../model/warning.js';
 import {
   type Attribution,
   type DagMemory,
@@ -11,7 +13,6 @@ import {
   type Memory,
   type StepFinding,
 } from '../../model/watch.js';
-import { someOf } from '../../model/wording.js';
 import { DagSteps, GRAINS } from '../../verdict/watch/dag-steps.js';
 import type { Priced } from '../../verdict/watch/price.js';
 
@@ -21,7 +22,7 @@ export type Attribute = (step: Priced, key: string, file: string | undefined) =>
 export interface FoundSteps {
   /** For each DAG, as it is to be kept. */
   dags: Map<string, DagMemory>;
-  warnings: string[];
+  warnings: Warning[];
 }
 
 /** Find, price, attribute, decide. Each grain waits for the finer ones of every DAG, which may explain it. */
@@ -38,7 +39,11 @@ export async function findSteps(
     const history = ledger.historyOf(key);
     if (!history) continue;
     const kept = underTodaysNames(memory?.dags.get(key), history);
-    const moments = momentsOf(history, kept.days);
+    const { ignoresRun } = ledger.rulesOf(key);
+    const moments = momentsOf(
+      history,
+      kept.days.filter((day) => !ignoresRun?.(day)),
+    );
     const steps = new DagSteps(history, moments, kept.steps, setting);
     all.push({ steps, days: daysOf(key, moments, kept.days, ledger), noted: kept.noted });
   }
@@ -71,11 +76,6 @@ export async function findSteps(
   const narrowed = [...earlier.narrowedKeys];
   return {
     dags,
-    warnings:
-      narrowed.length > 0
-        ? [
-            `There were so many steps that those of ${someOf(narrowed)} were priced without the DAGs that only share their pools.`,
-          ]
-        : [],
+    warnings: narrowed.length > 0 ? [{ kind: 'priced-on-links', dagIds: narrowed }] : [],
   };
 }

@@ -4,16 +4,16 @@ import type { Profile } from '../../model/profile.js';
 import type { Rules } from '../../model/rules.js';
 import { isOpen, type Memory, nameOf, type StepFinding } from '../../model/watch.js';
 import { LASTING_RUNS } from '../../statistics/tuning.js';
-import { Baseline, type RunsByKey } from '../../store/baseline.js';
-import { type Attribute, findSteps } from './findings.js';
+import { Baseline } from '../../store/baseline.js';
 import type { Histories } from '../histories.js';
+import { type Attribute, findSteps } from './findings.js';
 
 /**
  * The steps of some DAGs, for the commands that read no Git history. They are those that `watch` kept or, where it has not
  * seen the runs, those that the runs show by themselves.
  */
 export async function knownSteps(
-  runs: RunsByKey,
+  runs: ReadonlyMap<string, readonly Profile[]>,
   rulesOf: (key: string) => Rules,
   memory: Memory | undefined,
 ): Promise<StepFinding[]> {

@@ -1,37 +1,38 @@
 import { max } from 'd3-array';
-import { staleWarnings } from '../../history/staleness.js';
+import type { Host } from '../../job/host.js';
+import { targetsAmong } from '../../job/select.js';
+import { ledgerOf } from '../../ledger/ledger.js';
+import { retiredMsOf } from '../../ledger/occurrences.js';
 import { LongpoleError, StatusError } from '../../model/errors.js';
 import { type Identity, shortId } from '../../model/finding-ids.js';
-import { type Ledger, profilesOf } from '../../model/history.js';
+import type { Ledger } from '../../model/ledger.js';
+import type { RecordedDag } from '../../model/result.js';
+import type { Rules } from '../../model/rules.js';
 import { suggest } from '../../model/suggest.js';
 import { DAY_MS } from '../../model/time.js';
+import type { Warning } from '../../model/warning.js';
 import { type Memory, nameOf, type WatchResult } from '../../model/watch.js';
-import { deadlineWarnings, missingProductionWarning } from '../../report/warnings.js';
+import { warningText } from '../../report/warnings.js';
+import { readNewRuns } from '../../runs/recording.js';
 import { type Config, isGlob, settingsFor, strayKeys } from '../../settings/config.js';
 import type { Settings } from '../../settings/schema.js';
 import { Baseline, type StoredMemory } from '../../store/baseline.js';
 import { MOST_RUNS } from '../../store/retention.js';
 import type { Addition, BaselineStore } from '../../store/store.js';
-import type { Now } from '../../verdict/watch/deadline-runs.js';
+import { deadlineWarnings } from '../../verdict/warnings.js';
 import type { Absences } from '../../verdict/watch/unaccounted.js';
-import { Histories } from '../histories.js';
-import type { Host } from '../../job/host.js';
-import { readNewRuns } from '../../runs/recording.js';
-import { targetsAmong } from '../../job/select.js';
+import { idsByKey, rulesAmong } from '../histories.js';
 
 /** A DAG that has gone is told of if it ran within this many days of the last job, as a weekly one did. */
 const MISSED_DAYS = 8;
 
 /** Production's history with its newest runs, and how the reading of those went. */
-export interface Watched extends Pick<WatchResult, 'recorded' | 'unreadIds' | 'errors' | 'warnings'> {
+export interface Watched extends Pick<WatchResult, 'recorded' | 'unreadIds' | 'errors' | 'warnings' | 'newestMs'> {
   ledger: Ledger;
-  /** Those of the DAGs that are watched. */
+  /** The ids of the DAGs that are watched. */
   keys: string[];
-  idOf: (key: string) => string;
-  /** Those with a deadline that are gone or have no run, or whose runs stopped long ago in a history that was only read. */
-  unheldIds: string[];
-  /** Undefined if Airflow failed. */
-  nowOf: (key: string) => Now | undefined;
+  /** The DAGs with a deadline that are gone, or of which nothing is known. */
+  runlessIds: string[];
   nowMs: number;
   memory?: Memory;
   /** The same, as it was stored. */
@@ -56,9 +57,7 @@ export async function updatedHistory(
     throw new LongpoleError(`${error.message} Nothing was judged or stored, so the history is as it was.`);
   });
   if (stored.isMissing && settings.airflowUrl === undefined)
-    throw new LongpoleError(missingProductionWarning(stored.origin));
-  const memory = stored.baseline.watch?.memory();
-
+    throw new LongpoleError(warningText({ kind: 'no-production', origin: stored.origin }));
   // The DAGs are loaded later, and only at the commits that a finding needs.
   const recording = {
     ...settings,
@@ -69,80 +68,66 @@ export async function updatedHistory(
   };
   const read =
     settings.airflowUrl === undefined ? undefined : await readNewRuns(recording, host, config, stored.baseline);
-  const baseline = stored.baseline.with(Baseline.of(read?.addition.runs ?? new Map()));
-  const whole = { load: () => Promise.resolve({ ...stored, baseline }) };
-  const ledger = await new Histories({ production: whole }, settings, config, host).ledgerOf('production');
+  const added = Baseline.ofFacts(read?.addition.facts ?? new Map(), read?.addition.pools);
+  const baseline = stored.baseline.with(added).underIds(read ? undefined : idsByKey(config, stored.baseline));
+  const memory = baseline.watch?.memory();
+  const rulesOf = (dagId: string): Rules => rulesAmong(dagId, settings, config);
+  const ledger = ledgerOf(baseline, 'production', rulesOf, { parallelism: settings.parallelism, nowMs: read?.nowMs });
 
-  const dags: { dagId: string; baselineKey: string; error?: string }[] =
+  const dags: Pick<RecordedDag, 'dagId' | 'error' | 'problem'>[] =
     read?.result.dags ?? targetsAmong(baseline.keys(), [], settings, config);
-  const keyOf = ({ dagId, baselineKey }: (typeof dags)[number]): string =>
-    baseline.has(baselineKey) ? baselineKey : dagId;
-  const known = dags.filter((dag) => baseline.has(keyOf(dag)));
-  const failed = dags.filter(({ error }) => error !== undefined);
-  if (known.length === 0) {
-    const hint =
-      failed[0]?.error?.replace(/(?<=has no finished run).*/, ' yet.') ??
-      `Check dag-id.${suggest(dags[0]?.dagId ?? '', baseline.keys())}`;
-    throw new LongpoleError(`There is no run to watch. ${hint}`);
+  // Under a glob, some DAG has always yet to run. It is watched once it has a run, or has missed one.
+  const hasBegun = (dagId: string): boolean =>
+    ledger.factsOf(dagId).runs.length > 0 || ledger.calendarOf(dagId).dues.some(({ dueMs }) => dueMs < ledger.nowMs);
+  const keys = dags.map(({ dagId }) => dagId).filter(hasBegun);
+  if (keys.length === 0) {
+    const { dagId = '', error, problem } = dags.find((dag) => dag.error) ?? dags[0] ?? {};
+    const hint = problem === 'no-runs' ? `${dagId} has no finished run yet.` : error;
+    throw new LongpoleError(`There is no run to watch. ${hint ?? `Check dag-id.${suggest(dagId, baseline.keys())}`}`);
   }
 
-  // Under a glob, some DAG has always yet to run, and some file does not import.
-  const unread = failed.filter(({ error = '' }) => !/has no finished run|cannot import/.test(error));
-  const ids = new Map(known.map((dag) => [keyOf(dag), dag.dagId]));
+  const unread = dags.filter(({ problem }) => problem === 'unread');
+  const listedIds = new Set(dags.map(({ dagId }) => dagId));
   const nowMs = host.nowMs ?? read?.nowMs ?? Date.now();
-  const advice = read
-    ? 'Airflow has no later one that went well.'
-    : 'Either the DAG or the job that records it has stopped.';
   const isGone = (key: string): boolean =>
-    !dags.some((dag) => keyOf(dag) === key) &&
-    (memory?.atMs ?? nowMs) - (baseline.all(key).at(-1)?.endMs ?? 0) < MISSED_DAYS * DAY_MS;
+    !listedIds.has(key) && (memory?.atMs ?? nowMs) - (baseline.newestMs(key) ?? 0) < MISSED_DAYS * DAY_MS;
   const gone = read && given.dagId === undefined ? baseline.keys().filter(isGone) : [];
-  const stalenessOf = (key: string): string[] => {
-    const history = ledger.historyOf(key);
-    return history ? staleWarnings(key, profilesOf(history), nowMs, advice) : [];
-  };
-  const hasDeadline = (key: string): boolean => ledger.rulesOf(key).deadline !== undefined;
-  const held = [...ids.keys()].filter(hasDeadline).map((key) => ({ key, staleness: stalenessOf(key) }));
-  const ofDeadlines = held.flatMap(({ key, staleness }) => [
-    ...deadlineWarnings(ledger.rulesOf(key), true),
-    ...staleness,
-  ]);
   // An entry of the config file may be for a DAG whose file does not import, or is gone.
   const configured = given.dagId === undefined ? Object.keys(config).filter((name) => !isGlob(name)) : [];
-  const isWatched = (dagId: string): boolean =>
-    known.some((dag) => dag.dagId === dagId) || ids.has(settingsFor(dagId, settings, config).baselineKey);
-  const runless = [...dags.map(({ dagId }) => dagId), ...configured].filter(
-    (dagId) => !isWatched(dagId) && !read?.pausedIds.has(dagId),
-  );
-  const stale = read ? [] : held.filter(({ staleness }) => staleness.length > 0).map(({ key }) => key);
-  const newestMs = max(baseline.keys(), (key) => baseline.newestMs(key)) ?? 0;
-  const warnings = [
+  const isRunless = (dagId: string): boolean =>
+    !keys.includes(dagId) &&
+    !keys.includes(settingsFor(dagId, settings, config).baselineKey) &&
+    !ledger.factsOf(dagId).setups.at(-1)?.isPaused &&
+    rulesOf(dagId).deadline !== undefined;
+  const held = keys.filter((key) => ledger.rulesOf(key).deadline);
+  const warnings: Warning[] = [
     ...(stored.origin.source === 'artifact' && !stored.isMissing ? stored.warnings : []),
     ...(read?.result.warnings ?? strayKeys(config, baseline.keys())),
-    ...failed.flatMap((dag) => (known.includes(dag) && !unread.includes(dag) ? (dag.error ?? []) : [])),
-    ...dags.flatMap(({ dagId }) =>
-      read || [...ids.values()].includes(dagId) ? [] : `The history has no run of ${dagId}.`,
+    ...dags.flatMap(({ dagId, error = '', problem }): Warning[] =>
+      problem === 'import-error' && keys.includes(dagId) ? [{ kind: 'error', message: error }] : [],
     ),
-    ...gone.map((key) => `Airflow no longer has ${key}. If it was renamed, its history starts anew.`),
-    ...new Set(ofDeadlines),
+    ...(read ? [] : [...listedIds].filter((dagId) => !keys.includes(dagId))).map((dagId): Warning => ({
+      kind: 'not-in-history',
+      dagId,
+    })),
+    ...gone.map((dagId): Warning => ({ kind: 'dag-gone', dagId })),
+    ...held.flatMap((key) => deadlineWarnings(ledger.rulesOf(key), true)),
+    ...held
+      .filter((key) => retiredMsOf(key, ledger) <= ledger.nowMs)
+      .map((dagId): Warning => ({ kind: 'retired', dagId })),
   ];
   return {
     ledger,
-    keys: [...ids.keys()],
-    idOf: (key) => ids.get(key) ?? key,
-    nowOf: (key) => {
-      if (!read) return { ms: Math.max(newestMs, memory?.dags.has(key) ? memory.atMs : 0) };
-      if (unread.some(({ baselineKey }) => baselineKey === key)) return undefined;
-      return { ms: nowMs, isPaused: read.pausedIds.has(ids.get(key) ?? key) };
-    },
-    unheldIds: [...runless, ...gone, ...stale].filter(hasDeadline),
+    keys,
+    runlessIds: [...new Set([...listedIds, ...configured, ...gone])].filter(isRunless),
     nowMs,
+    newestMs: max(keys, (key) => baseline.newestMs(key)) || undefined,
     memory,
     storedMemory: stored.baseline.watch,
     missingHistory: stored.hasExpired ? 'lost' : stored.isMissing ? 'new' : undefined,
-    absences: { goneKeys: gone, unreadKeys: unread.map(keyOf) },
+    absences: { goneKeys: gone, unreadKeys: unread.map(({ dagId }) => dagId) },
     addition: read?.addition,
-    urlOf: read && ((key, runId) => read.urlOf(ids.get(key) ?? key, runId)),
+    urlOf: read?.urlOf,
     recorded: read?.result,
     unreadIds: unread.map(({ dagId }) => dagId),
     errors: [...new Set(unread.flatMap(({ error }) => error ?? []))],
@@ -154,13 +139,13 @@ export async function updatedHistory(
 export function acceptedBy(
   { accept = [] }: Settings,
   findings: readonly Identity[],
-): { ids: string[]; warnings: string[] } {
+): { ids: string[]; warnings: Warning[] } {
   const namesOf = (own: Identity): string[] => [own.dagId, `${own.dagId}:${own.taskId}`, `${own.dagId}:${nameOf(own)}`];
   const names = findings.flatMap(namesOf);
   return {
     ids: findings.filter((own) => namesOf(own).some((name) => accept.includes(name))).map(({ id }) => shortId(id)),
-    warnings: accept.flatMap((name) =>
-      names.includes(name) ? [] : `accept names ${name}, which has no finding.${suggest(name, names)}`,
+    warnings: accept.flatMap((name): Warning[] =>
+      names.includes(name) ? [] : [{ kind: 'nothing-to-accept', name, names }],
     ),
   };
 }

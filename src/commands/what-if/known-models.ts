@@ -1,16 +1,18 @@
-import { problemWarning } from '../../edits/declared/dbt-change.js';
 import { dbtTasksNamedIn } from '../../edits/supposed/models.js';
 import { modelHistoryOf } from '../../history/models.js';
-import type { ModelHistory, ModelsIn } from '../../model/dbt.js';
-import { LongpoleError } from '../../model/errors.js';
-import { chainUpTo, type Ledger, type History } from '../../model/history.js';
-import { showsDbt } from '../../model/inner.js';
-import { someOf } from '../../model/wording.js';
-import type { Config } from '../../settings/config.js';
-import type { Settings } from '../../settings/schema.js';
-import { misfitWarning } from '../../verdict/models.js';
 import { readParse } from '../../job/declared.js';
 import type { Host } from '../../job/host.js';
+import { chainUpTo } from '../../model/chains.js';
+import type { ModelHistory, ModelsIn } from '../../model/dbt.js';
+import { LongpoleError } from '../../model/errors.js';
+import type { History } from '../../model/history.js';
+import { showsDbt } from '../../model/inner.js';
+import type { Ledger } from '../../model/ledger.js';
+import type { Warning } from '../../model/warning.js';
+import { someOf } from '../../model/wording.js';
+import { warningText } from '../../report/warnings.js';
+import type { Config } from '../../settings/config.js';
+import type { Settings } from '../../settings/schema.js';
 
 /** A log may be missing now and then. */
 const LOOKED_AT_RUNS = 3;
@@ -19,7 +21,7 @@ export interface KnownModels {
   all: ModelsIn[];
   /** Fails with the reason if the task's are not known. */
   of: (key: string, taskId: string) => ModelHistory;
-  warnings: string[];
+  warnings: Warning[];
 }
 
 /**
@@ -41,14 +43,14 @@ export async function knownModels(
         return { key, taskId };
       });
   const labelOf = (key: string, taskId: string): string => (key === history.key ? taskId : `${key}:${taskId}`);
-  const found = new Map<string, ModelHistory | string>();
+  const found = new Map<string, ModelHistory | Warning>();
   const known: KnownModels = {
     all: [],
     warnings: [],
     of: (key, taskId) => {
       const models = found.get(labelOf(key, taskId));
-      if (typeof models === 'object') return models;
-      throw new LongpoleError(models ?? `${taskId} is a group. Name the task that runs dbt.`);
+      if (models && !('kind' in models)) return models;
+      throw new LongpoleError(models ? warningText(models) : `${taskId} is a group. Name the task that runs dbt.`);
     },
   };
   if (wanted.length === 0) return known;
@@ -56,7 +58,7 @@ export async function knownModels(
     const names = someOf(wanted.map(({ key, taskId }) => labelOf(key, taskId)));
     return {
       ...known,
-      warnings: [`For suggestions on the dbt models of ${names}, run this in the checkout and set python.`],
+      warnings: [{ kind: 'dbt-needs-checkout', names }],
     };
   }
 
@@ -64,20 +66,19 @@ export async function knownModels(
   const parse = await readParse(settings, host, config, {}, (id, task) =>
     wanted.some(({ key, taskId }) => idOf(key) === id && taskId === task),
   );
-  const read = (key: string, taskId: string): ModelHistory | string => {
+  const read = (key: string, taskId: string): ModelHistory | Warning => {
     const [reading, own, label] = [parse.dbt?.get(idOf(key))?.get(taskId), historyOf(key), labelOf(key, taskId)];
     if (!parse.head.some(({ dags }) => dags.some((dag) => dag.dagId === idOf(key))))
-      return `No file that was read has the DAG ${idOf(key)}, so its dbt models are not known. Run longpole doctor.`;
-    if (!reading || !own)
-      return `${label} is not seen to run a dbt project of this repository. Give its command under dbt-commands in the config file.`;
-    if ('problem' in reading) return problemWarning(label, reading.problem);
+      return { kind: 'dbt-dag-unread', dagId: idOf(key) };
+    if (!reading || !own) return { kind: 'dbt-unseen', taskId: label };
+    if ('problem' in reading) return { kind: 'dbt-unread', taskId: label, problem: reading.problem };
     const models = modelHistoryOf(own, taskId, reading.head);
-    return typeof models === 'string' ? misfitWarning(label, models) : models;
+    return typeof models === 'string' ? { kind: 'dbt-misfit', taskId: label, misfit: models } : models;
   };
   for (const { key, taskId } of wanted) {
     const models = read(key, taskId);
     found.set(labelOf(key, taskId), models);
-    if (typeof models === 'string') known.warnings.push(models);
+    if ('kind' in models) known.warnings.push(models);
     else known.all.push({ key: key === history.key ? '' : key, history: models });
   }
   return known;

@@ -119,7 +119,7 @@ function effectsOf(
       if (!old && oldFile && oldFile.status !== 'ok') {
         const why = messageIn(oldFile.error ?? '');
         effect.change.isBaseUnread = true;
-        effect.change.warnings.push(`The base was not read, so it is not known which tasks changed: ${why}`);
+        effect.change.warnings.push({ kind: 'base-unread', why });
       }
       // Of two files that give the same DAG, the one that shows the change speaks for it.
       if (!effects.get(dag.dagId)?.change.files.length) effects.set(dag.dagId, effect);

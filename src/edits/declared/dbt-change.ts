@@ -1,5 +1,4 @@
 import {
-  type DbtProblem,
   type DbtReading,
   type DbtSide,
   isSelectedIn,
@@ -7,9 +6,9 @@ import {
   type ModelChange,
   nodesInOrder,
 } from '../../model/dbt.js';
-import { whyUnparsed } from '../../model/dbt-faults.js';
 import type { Change, ParsedTask } from '../../model/parse.js';
 import { isWithin } from '../../model/paths.js';
+import type { Warning } from '../../model/warning.js';
 import { codeChangeOf } from './dbt-code.js';
 import type { Files } from './dbt-macros.js';
 import { changedCode } from './differences.js';
@@ -25,7 +24,7 @@ export interface DbtEffect {
   /** The changed files that the graphs account for, and those of them that bear on this task. */
   known: string[];
   claimed: string[];
-  warning?: string;
+  warning?: Warning;
 }
 
 export function dbtEffectOn(
@@ -40,7 +39,13 @@ export function dbtEffectOn(
     const unlinked = folders.filter((folder) => folder !== '' && !task.files.includes(`${folder}/`));
     const inside = files.changed.filter((path) => unlinked.some((folder) => isWithin(path, folder)));
     const touchedBy = inside.length > 0 ? inside : undefined;
-    return { changes: [], touchedBy, known: [], claimed: touchedBy ?? [], warning: problemWarning(task.id, problem) };
+    return {
+      changes: [],
+      touchedBy,
+      known: [],
+      claimed: touchedBy ?? [],
+      warning: { kind: 'dbt-unread', taskId: task.id, problem },
+    };
   }
   const { base, head } = reading;
   if (!base) return undefined;
@@ -93,7 +98,7 @@ export function dbtEffectOn(
     changes,
     touchedBy: changed.length > 0 || sharedFiles.length > 0 || lacksThreads ? touching : undefined,
     warning:
-      selectsNothing(head) && !selectsNothing(base) ? `A dbt command of ${task.id} would select nothing.` : undefined,
+      selectsNothing(head) && !selectsNothing(base) ? { kind: 'dbt-selects-nothing', taskId: task.id } : undefined,
     known,
     claimed: [...touching, ...(shape.length > 0 ? known : [])],
   };
@@ -154,20 +159,4 @@ export function feedingIds({ nodes, commands }: Pick<DbtSide, 'nodes' | 'command
     if (ancestors.has(id) && after.some((parent) => between.has(parent))) between.add(id);
   }
   return between;
-}
-
-export function problemWarning(taskId: string, problem: DbtProblem): string {
-  const opening = `${taskId} counts as one block, without its dbt models:`;
-  switch (problem.kind) {
-    case 'no-dbt':
-      return `${opening} ${problem.program} cannot be started. Install dbt with your adapter, and set dbt to that program.`;
-    case 'project':
-      return `${opening} it cannot be told which project it runs. Set dbt-project in the config file to a folder with a dbt_project.yml.`;
-    case 'selection':
-      return `${opening} what it selects is known only when it runs. Give its usual command under dbt-commands in the config file.`;
-    case 'parse': {
-      const where = problem.side === 'base' ? ' at the base' : '';
-      return `${opening} dbt could not parse the project${where}. ${whyUnparsed(problem.fault, problem.said)}`;
-    }
-  }
 }

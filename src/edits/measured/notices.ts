@@ -2,7 +2,7 @@ import type { Difference } from '../../model/comparison.js';
 import { isNonEmpty, lastOf, newestOf, type NonEmpty } from '../../model/lists.js';
 import type { Profile } from '../../model/profile.js';
 import type { Rules } from '../../model/rules.js';
-import { duration, plural, someOf } from '../../model/wording.js';
+import type { Warning } from '../../model/warning.js';
 import { median } from '../../statistics/summary.js';
 import { FEW_RUNS, NOISY_TOLERANCES, RECENT_RUNS } from '../../statistics/tuning.js';
 import { parseTimeWarning } from '../parse-time.js';
@@ -10,7 +10,7 @@ import type { Measurement } from './measure.js';
 import type { Usual } from './usual.js';
 
 /** What a reader should know of the baseline, and of how the run differs from it in other ways than time. */
-export function noticesOf(run: Profile, measurement: Measurement, difference: Difference, rules: Rules): string[] {
+export function noticesOf(run: Profile, measurement: Measurement, difference: Difference, rules: Rules): Warning[] {
   const { usual, sides, toleranceSeconds } = measurement;
   const history = newestOf(sides.history, RECENT_RUNS);
   const notices = [
@@ -24,13 +24,13 @@ export function noticesOf(run: Profile, measurement: Measurement, difference: Di
   return notices.filter((notice) => notice !== undefined);
 }
 
-function confNotice(run: Profile, history: NonEmpty<Profile>): string | undefined {
+function confNotice(run: Profile, history: NonEmpty<Profile>): Warning | undefined {
   const others = history.filter((other) => other.confHash !== run.confHash).length;
   if (others * 2 <= history.length && lastOf(history).confHash === run.confHash) return undefined;
-  return `This run's conf differs from that of ${plural(others, 'baseline run')}, so the two may not do the same work.`;
+  return { kind: 'other-conf', runs: others };
 }
 
-function parseTimeNotice({ parseSeconds }: Profile, history: readonly Profile[]): string | undefined {
+function parseTimeNotice({ parseSeconds }: Profile, history: readonly Profile[]): Warning | undefined {
   const known = history.flatMap((run) => run.parseSeconds ?? []);
   if (parseSeconds === null || !isNonEmpty(known)) return undefined;
   return parseTimeWarning("The DAG's file", parseSeconds, Math.max(median(known), lastOf(known)));
@@ -40,20 +40,20 @@ function blindnessNotice(
   runs: number,
   { detectableSeconds }: Difference,
   toleranceSeconds: number,
-): string | undefined {
-  const unseen = `a change of less than ${duration(detectableSeconds)} may go unseen`;
-  if (runs < FEW_RUNS) return `With only ${plural(runs, 'baseline run')}, ${unseen}.`;
-  return detectableSeconds > NOISY_TOLERANCES * toleranceSeconds ? `The baseline is noisy, so ${unseen}.` : undefined;
+): Warning | undefined {
+  if (runs < FEW_RUNS) return { kind: 'few-runs', runs, seconds: detectableSeconds };
+  return detectableSeconds > NOISY_TOLERANCES * toleranceSeconds
+    ? { kind: 'noisy', seconds: detectableSeconds }
+    : undefined;
 }
 
-function driftNotice({ driftSeconds, historySeconds }: Difference): string | undefined {
+function driftNotice({ driftSeconds, historySeconds }: Difference): Warning | undefined {
   if (driftSeconds === null) return undefined;
-  const runs = plural(historySeconds.length, 'run');
-  return `Drift: the base branch has crept ${duration(driftSeconds)} slower over its last ${runs}, in small steps.`;
+  return { kind: 'drift', seconds: driftSeconds, runs: historySeconds.length };
 }
 
 /** Only the judged run's agreement made a lone slow baseline run the level. */
-function mergedNotice({ tasks }: Usual, { minChangeSeconds }: Rules): string | undefined {
+function mergedNotice({ tasks }: Usual, { minChangeSeconds }: Rules): Warning | undefined {
   const merged: string[] = [];
   for (const { task, level } of tasks) {
     const { all, current, seconds } = level;
@@ -62,10 +62,10 @@ function mergedNotice({ tasks }: Usual, { minChangeSeconds }: Rules): string | u
     if (isLone && before && seconds - before.seconds > minChangeSeconds) merged.push(task.id);
   }
   if (merged.length === 0) return undefined;
-  return `The newest baseline run was slow in ${someOf(merged)} too, so that is taken as already merged.`;
+  return { kind: 'already-merged', taskIds: merged };
 }
 
-function endTaskNotice({ workload }: Usual, { endTaskId }: Rules): string | undefined {
+function endTaskNotice({ workload }: Usual, { endTaskId }: Rules): Warning | undefined {
   if (endTaskId === undefined || workload.tasks.some(({ id }) => id === endTaskId)) return undefined;
-  return `The baseline has no task ${endTaskId}, so its whole run stands in for the time to that task.`;
+  return { kind: 'no-end-task', endTaskId };
 }

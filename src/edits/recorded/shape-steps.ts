@@ -1,6 +1,6 @@
 import { SHAPE_STEP_KINDS, type ShapeChange } from '../../model/cause.js';
 import type { Finding } from '../../model/edit.js';
-import type { Profile, ProfileTask } from '../../model/profile.js';
+import { cronOf, type Profile, type ProfileTask } from '../../model/profile.js';
 import { byId, hasRun, upstreamsOf } from '../../model/workload.js';
 import { median, toMillisecond } from '../../statistics/summary.js';
 import { FEW_RUNS, LASTING_RUNS, RECENT_RUNS, SETTLED_RUNS } from '../../statistics/tuning.js';
@@ -97,11 +97,11 @@ function turnOf(
 }
 
 function scheduleFindings({ setup: before }: Profile, { setup: after }: Profile): Finding[] {
-  const [from, to] = [before?.cron, after?.cron];
+  const [from, to] = [cronOf(before), cronOf(after)];
   if (!from || !to || from.expression === to.expression) return [];
   return [
     {
-      edits: [{ kind: 'schedule', schedule: { timetable: { kind: 'cron', ...to, intervalSeconds: 0 } } }],
+      edits: [{ kind: 'schedule', schedule: { timetable: to } }],
       cause: { kind: 'schedule', taskId: null, others: [from.expression, to.expression] },
     },
   ];
@@ -132,6 +132,6 @@ export function holdsIn({ tasks, limits, setup }: Profile, taskId: string | null
     case 'concurrency':
       return limits.maxActiveTasks === to;
     case 'schedule':
-      return setup?.cron?.expression === others[1];
+      return cronOf(setup)?.expression === others[1];
   }
 }

@@ -1,8 +1,10 @@
 import type { ModelHistory } from '../../model/dbt.js';
 import type { Edit, EditsByDag } from '../../model/edit.js';
 import { LongpoleError } from '../../model/errors.js';
-import type { Ledger, History } from '../../model/history.js';
+import type { History } from '../../model/history.js';
+import type { Ledger } from '../../model/ledger.js';
 import { lastOf } from '../../model/lists.js';
+import { cronOf } from '../../model/profile.js';
 import { isCron } from '../../model/schedule.js';
 import { suggest } from '../../model/suggest.js';
 import { type Supposed, supposedEdits, tasksNamed } from './flags.js';
@@ -73,7 +75,7 @@ export function supposedByDag(
     add(own.key, { kind: 'pool-size', pool: usedPool(pool, own, ledger), slots });
   for (const [
     key,
-    { expression, zone = lastOf(historyOf(key).runs).profile.setup?.cron?.zone ?? 'UTC' },
+    { expression, zone = cronOf(lastOf(historyOf(key).runs).profile.setup)?.zone ?? 'UTC' },
   ] of supposed.schedule ?? []) {
     historyOf(key);
     if (!isCron(expression, zone)) {

@@ -1,6 +1,8 @@
 import type { SupposedChange, WhatIf } from '../../model/forecast.js';
-import type { Ledger, History } from '../../model/history.js';
+import type { History } from '../../model/history.js';
+import type { Ledger } from '../../model/ledger.js';
 import { lastOf } from '../../model/lists.js';
+import { cronOf } from '../../model/profile.js';
 import type { SupposedAcross } from './by-dag.js';
 
 /** The flags of `what-if`, each with today's value. */
@@ -22,7 +24,7 @@ export function supposedChanges(
       to: supposed.maxActiveTasks,
     });
   for (const [name, { expression, zone }] of supposed.schedule ?? []) {
-    const from = ledger.historyOf(name)?.runs.at(-1)?.profile.setup?.cron?.expression;
+    const from = cronOf(ledger.historyOf(name)?.runs.at(-1)?.profile.setup)?.expression;
     changes.push({ kind: 'schedule', name, from, to: zone === undefined ? expression : `${expression} ${zone}` });
   }
   for (const [name, to] of supposed.threads ?? []) {

@@ -1,10 +1,11 @@
 import type { DeadlineCount, Diagnosis, Forecast, Outlook, Suggestion, WhatIf } from '../../model/forecast.js';
 import { toMillisecond } from '../../statistics/summary.js';
-import { excessSentence, waitSentence } from '../diagnosis.js';
+import { unusualSentence, waitSentence } from '../diagnosis.js';
 import { written } from '../phrase.js';
+import { warningTexts } from '../warnings.js';
 import { slowLevelSentence } from '../watch/sentences.js';
 import { iso } from './values.js';
-import { findingJson } from './watch.js';
+import { findingJson, occurrenceJson } from './watch.js';
 
 function countJson({ runs, metBefore, metAfter, marginBeforeSeconds, marginAfterSeconds }: DeadlineCount): object {
   return {
@@ -60,7 +61,7 @@ export function whatIfJson({ dagId, forecast, bottleneck, suggestions, dbtTasks,
       threads: own.threads,
       enough_threads: own.enoughThreads,
     })),
-    warnings,
+    warnings: warningTexts(warnings),
   };
 }
 
@@ -75,14 +76,16 @@ function outlookJson({ finishMs, earliestMs, latestMs, deadline }: Outlook): obj
 }
 
 export function diagnosisJson(diagnosis: Diagnosis): object {
-  const { runs, usualSeconds, lateStartSeconds, margin, outlook, waits = [] } = diagnosis;
-  const excess = excessSentence(diagnosis);
+  const { runs, usualSeconds, lateStartSeconds, margin, held, missing, outlook, waits = [] } = diagnosis;
+  const cause = unusualSentence(diagnosis);
   return {
     runs,
     usual_seconds: runs > 0 ? toMillisecond(usualSeconds) : null,
     late_start_seconds: lateStartSeconds,
     deadline_margin_seconds: margin ? toMillisecond(margin.seconds) : null,
-    unusual: excess ? written(excess) : null,
+    occurrence: held ? occurrenceJson(held.occurrence) : null,
+    missing: missing ? occurrenceJson(missing.occurrence) : null,
+    unusual: cause ? written(cause) : null,
     waits: waits.map((wait) => ({
       dag_id: wait.dagId,
       task_id: wait.taskId,

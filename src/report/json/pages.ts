@@ -7,11 +7,12 @@ import { causeSentence } from '../causes.js';
 import { gapSentence } from '../gaps.js';
 import { written } from '../phrase.js';
 import { unreadAnswer } from '../reading.js';
+import { warningTexts } from '../warnings.js';
 import { forecastJson, suggestionJson } from './forecast.js';
 import { accountJson, readingJson, readingWarnings } from './reading.js';
 import { traceJson } from './trace.js';
 import { iso, rounded } from './values.js';
-import { findingJson } from './watch.js';
+import { deadlineRecordJson, findingJson } from './watch.js';
 
 /** Why a DAG is inconclusive, in one word. */
 function doubtOf({ verdict, reason }: DagResult): string | null {
@@ -87,7 +88,11 @@ function dagJson(result: DagResult): object {
     forecast: comparison?.forecast.environment === 'production' ? forecastJson(comparison.forecast) : null,
     suggestions: (result.remedies ?? []).map(suggestionJson),
     ...traceJson(result),
-    warnings: [...result.warnings, ...gaps, ...(result.unread ? [written(unreadAnswer(result.unread).cause)] : [])],
+    warnings: [
+      ...warningTexts(result.warnings),
+      ...gaps,
+      ...(result.unread ? [written(unreadAnswer(result.unread).cause)] : []),
+    ],
   };
 }
 
@@ -101,11 +106,11 @@ export function checkJson(result: CheckResult): object {
     ...readingJson(reading),
     ...accountJson(reading),
     unclaimed_files: unclaimedFiles,
-    warnings: [...warnings, ...(reading ? readingWarnings(reading) : [])],
+    warnings: [...warningTexts(warnings), ...(reading ? readingWarnings(reading) : [])],
   };
 }
 
-export function trendsJson({ dagId, runs, tasks, steps, warnings }: Trends): object {
+export function trendsJson({ dagId, runs, tasks, steps, deadline, warnings }: Trends): object {
   return {
     dag_id: dagId,
     run_ids: runs.map((run) => run.runId),
@@ -125,6 +130,7 @@ export function trendsJson({ dagId, runs, tasks, steps, warnings }: Trends): obj
       })),
     })),
     steps: steps.map(findingJson),
-    warnings,
+    deadlines: deadline ? [deadlineRecordJson(deadline)] : [],
+    warnings: warningTexts(warnings),
   };
 }

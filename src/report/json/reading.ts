@@ -3,6 +3,7 @@ import { someOf } from '../../model/wording.js';
 import { type Phrase, PLAIN, written } from '../phrase.js';
 import { adviceOn } from '../problems.js';
 import { environmentSentence, harmlessWords, standInSentence } from '../reading.js';
+import { warningTexts } from '../warnings.js';
 
 /** A cure may be a command, which must not be cut short. */
 function whole(phrase: Phrase): string {
@@ -45,5 +46,5 @@ export function readingWarnings(reading: Reading): string[] {
 }
 
 export function doctorJson({ reading, findings, warnings }: DoctorResult): object {
-  return { ...readingJson(reading), dags: reading.dagCount, findings, warnings };
+  return { ...readingJson(reading), dags: reading.dagCount, findings, warnings: warningTexts(warnings) };
 }

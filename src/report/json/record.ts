@@ -1,4 +1,5 @@
 import type { RecordResult } from '../../model/result.js';
+import { warningTexts } from '../warnings.js';
 
 export function recordJson({ dags, warnings }: RecordResult): object {
   return {
@@ -8,6 +9,6 @@ export function recordJson({ dags, warnings }: RecordResult): object {
       runs: runs.map(({ runId, outcome, reason }) => ({ run_id: runId, outcome, reason: reason ?? null })),
       error: error ?? null,
     })),
-    warnings,
+    warnings: warningTexts(warnings),
   };
 }

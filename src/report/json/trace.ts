@@ -5,6 +5,7 @@ import { totalOf } from '../advice.js';
 import { failureQuote, failureSentence } from '../failure.js';
 import { usualSecondsOf } from '../path.js';
 import { written } from '../phrase.js';
+import { warningTexts } from '../warnings.js';
 import { diagnosisJson } from './forecast.js';
 import { iso, rounded } from './values.js';
 
@@ -113,6 +114,6 @@ export function traceJson({ trace, failure, diagnosis, modelPaths }: Partial<Tra
         }
       : null,
     ...(diagnosis && { review: diagnosisJson(diagnosis) }),
-    warnings: trace?.warnings ?? [],
+    warnings: warningTexts(trace?.warnings ?? []),
   };
 }

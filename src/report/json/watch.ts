@@ -1,4 +1,5 @@
 import { deadlineName, zoneOf } from '../../model/deadline.js';
+import { type DeadlineRecord, dueMsOf, type ExplainedOccurrence, isMiss, marginOf } from '../../model/ledger.js';
 import {
   changeSecondsOf,
   isStep,
@@ -7,11 +8,17 @@ import {
   type WatchFinding,
   type WatchResult,
 } from '../../model/watch.js';
+import { runCausePhrase } from '../excess.js';
 import { written } from '../phrase.js';
-import { descriptionOf, missPhrase } from '../watch/sentences.js';
+import { warningTexts } from '../warnings.js';
+import { tallyOf } from '../watch/deadline-tables.js';
+import { descriptionOf } from '../watch/sentences.js';
 import { unaccountedSentence } from '../watch/unaccounted.js';
 import { recordJson } from './record.js';
 import { iso, rounded } from './values.js';
+
+/** A week of a run each five minutes. Of those before, only the others than `met` are listed. */
+const MOST_MET = 2100;
 
 export function findingJson(finding: WatchFinding): object {
   const merges = mergesOf(finding);
@@ -45,18 +52,46 @@ export function findingJson(finding: WatchFinding): object {
         }
       : null,
     misses: (finding.kind === 'late' ? finding.misses : []).map((miss) => ({
-      run_id: miss.runId || null,
-      due_date: iso(miss.dueMs),
-      late_seconds: miss.lateSeconds,
-      cause: written(missPhrase(miss)),
+      run_id: miss.runs[0]?.runId ?? null,
+      due_date: iso(dueMsOf(miss)),
+      late_seconds: miss.finishMs === undefined ? null : (miss.finishMs - miss.deadlineMs) / 1000,
+      cause: written(runCausePhrase(miss.cause)),
     })),
     used_up_date: finding.kind === 'growing' ? iso(finding.usedUpMs) : null,
+  };
+}
+
+export function occurrenceJson(occurrence: ExplainedOccurrence): object {
+  const { deadlineMs, status, run, finishMs, cause } = occurrence;
+  return {
+    deadline_date: iso(deadlineMs),
+    status,
+    run_id: run?.runId ?? null,
+    finish_date: finishMs === undefined ? null : iso(finishMs),
+    cause: cause || isMiss(occurrence) ? written(runCausePhrase(cause)) : null,
+  };
+}
+
+export function deadlineRecordJson(record: DeadlineRecord): object {
+  const { dagId, deadline, occurrences } = record;
+  const { runs, met, newest } = tallyOf(record);
+  return {
+    dag_id: dagId,
+    deadline: deadlineName(deadline),
+    zone: zoneOf(deadline),
+    runs,
+    met,
+    newest_margin_seconds: rounded(newest ? marginOf(newest) : null),
+    occurrences: occurrences
+      .filter(({ status }, index) => status !== 'met' || index >= occurrences.length - MOST_MET)
+      .map(occurrenceJson),
   };
 }
 
 export function watchJson(result: WatchResult): object {
   const { findings, newIds, closed, pending, deadlines, errors, warnings } = result;
   return {
+    verdict: result.verdict,
     findings: findings.map((own) => ({ ...findingJson(own), is_new: newIds.has(own.id) })),
     closed: closed.map(findingJson),
     pending: pending.map(findingJson),
@@ -70,19 +105,12 @@ export function watchJson(result: WatchResult): object {
       description: written(unaccountedSentence(own)),
     })),
     history: result.missingHistory ?? 'loaded',
-    deadlines: deadlines.map(({ dagId, deadline, runs, met, newestMarginSeconds }) => ({
-      dag_id: dagId,
-      deadline: deadlineName(deadline),
-      zone: zoneOf(deadline),
-      runs,
-      met,
-      newest_margin_seconds: rounded(newestMarginSeconds),
-    })),
+    deadlines: deadlines.filter(({ occurrences }) => occurrences.length > 0).map(deadlineRecordJson),
     dags_watched: result.watchedIds.length,
     dags_with_few_runs: result.youngIds,
     dags_unread: result.unreadIds,
     ...recordJson(result.recorded ?? { dags: [], warnings }),
     errors,
-    warnings,
+    warnings: warningTexts(warnings),
   };
 }

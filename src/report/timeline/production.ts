@@ -1,6 +1,6 @@
 import { DateTime } from 'luxon';
 import { deadlineName, zoneOf } from '../../model/deadline.js';
-import type { Ledger } from '../../model/history.js';
+import type { Ledger } from '../../model/ledger.js';
 import type { Drawing, Past } from '../../model/timeline.js';
 import type { DagMemory } from '../../model/watch.js';
 import { recordedDays } from '../../replay/days.js';

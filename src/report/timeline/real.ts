@@ -1,6 +1,6 @@
 import { pairs } from 'd3-array';
 import type { Cause } from '../../model/cause.js';
-import { type Deadline, deadlineMsOf, zoneOf } from '../../model/deadline.js';
+import { type Deadline, nextDeadlineMsOf, zoneOf } from '../../model/deadline.js';
 import type { InnerStep } from '../../model/inner.js';
 import type { Profile } from '../../model/profile.js';
 import { instanceKey, instanceName, isSensor, isSettled, type TaskInstance } from '../../model/run.js';
@@ -19,8 +19,8 @@ export interface Extras {
   history: readonly Profile[];
   steps: ReadonlyMap<TaskInstance, InnerStep[]>;
   deadline?: Deadline;
-  /** What the deadline is counted from. */
-  countedFromMs?: number;
+  /** When it falls for this run, if that is not simply the next time. */
+  deadlineMs?: number;
   cause?: Cause;
   /** Where the bars of tasks that are still running end. */
   nowMs: number;
@@ -47,7 +47,7 @@ export function realTimeline(trace: Trace, extras: Extras): Timeline {
     focus: drawing.focus,
     deadline: deadline && {
       name: written(deadlineWithZone(deadline)),
-      seconds: drawing.secondsAt(deadlineMsOf(deadline, run.dueMs ?? originMs, extras.countedFromMs)),
+      seconds: drawing.secondsAt(extras.deadlineMs ?? nextDeadlineMsOf(deadline, run.dueMs ?? originMs)),
     },
   };
 }

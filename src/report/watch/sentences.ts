@@ -1,6 +1,7 @@
 import { greatest, group } from 'd3-array';
 import { DateTime } from 'luxon';
 import { type Deadline, deadlineName, zoneOf } from '../../model/deadline.js';
+import { marginOf, type Occurrence } from '../../model/ledger.js';
 import {
   type Attribution,
   type GrowthFinding,
@@ -8,27 +9,19 @@ import {
   type LateFinding,
   type Merge,
   mergesOf,
-  type Miss,
   type StepFinding,
+  type StoppedFinding,
   type Subject,
   type WatchFinding,
 } from '../../model/watch.js';
 import { duration, plural } from '../../model/wording.js';
 import { LASTING_RUNS } from '../../statistics/tuning.js';
 import { causePhrase } from '../causes.js';
+import { runCausePhrase } from '../excess.js';
 import { NOTHING_SECONDS } from '../figures.js';
-import { excessPhrase } from '../excess.js';
 import { code, joined, type Phrase, quoted, say } from '../phrase.js';
 
 const MOST_MERGES = 10;
-const STOPS = {
-  rerun: 'it was run again',
-  unfinished: 'no run has ended',
-  moved: 'the schedule now starts after the deadline',
-  'less-time': 'the schedule or a change of the clocks left it less time than before',
-  'by-hand': 'it had to be started by hand',
-} as const;
-
 /** `21 August`, in the deadline's zone or else in UTC. */
 export function dayName(ms: number, deadline?: Deadline): string {
   return DateTime.fromMillis(ms, { zone: zoneOf(deadline), locale: 'en-GB' }).toFormat('d MMMM');
@@ -41,7 +34,9 @@ export function subjectPhrase({ taskId, step }: Subject): Phrase {
 }
 
 function opening([first, ...rest]: Phrase): Phrase {
-  return first === undefined ? [] : [typeof first === 'string' ? first.replace(/^t/, 'T') : first, ...rest];
+  return first === undefined
+    ? []
+    : [typeof first === 'string' ? first.replace(/^[ti]/, (letter) => letter.toUpperCase()) : first, ...rest];
 }
 
 /** One for each pull request, and one for each commit that has none. */
@@ -134,14 +129,6 @@ function blamelessSentence({ arrived, nearby, isCoarse, isByBundle, unknown }: A
   return say`Its code did not change in ${commits} that reached production then. ${look}`;
 }
 
-export function missPhrase({ cause }: Miss): Phrase {
-  if (!cause) return say`no one thing in it was unusual`;
-  if ('seconds' in cause) return excessPhrase(cause);
-  if (cause.kind !== 'failed') return [STOPS[cause.kind]];
-  const name = [cause.otherId, cause.taskId].filter((part) => part !== undefined).join(':');
-  return name === '' ? say`it failed` : say`${code(name)} failed`;
-}
-
 function latePhrase({ dagId, deadline, runs, sinceMs, isOver }: LateFinding): Phrase {
   const day = dayName(sinceMs, deadline);
   const when =
@@ -157,12 +144,39 @@ export function lateSentence(late: LateFinding): Phrase {
   return say`${latePhrase(late)}.`;
 }
 
+export function missPredicate(miss: Occurrence): string {
+  const margin = marginOf(miss);
+  if (margin !== null) return `was ${duration(margin)} late`;
+  return miss.status === 'absent' ? 'never began' : miss.status === 'late' ? 'has not finished' : 'did not finish';
+}
+
+function stoppedPhrase({ dagId, how, sinceMs, runs, among }: StoppedFinding): Phrase {
+  const day = dayName(sinceMs);
+  if (how === 'hangs') return say`${code(dagId)} has been stuck since ${day}`;
+  if (how === 'fails')
+    return say`${code(dagId)} has failed on ${runs === among ? '' : `${runs} of `}its last ${among ?? runs} runs`;
+  return say`${code(dagId)} has not run since ${runs > 0 ? `it was due on ${day}` : day}`;
+}
+
+function stoppedCause({ how, cause, runs, fromSeconds, toSeconds }: StoppedFinding): Phrase {
+  const why = say`${opening(runCausePhrase(cause))}.`;
+  if (how === 'fails') return why;
+  const usual = fromSeconds > 0 ? `, and usually takes ${duration(fromSeconds)}` : '';
+  const taken = say`The run has taken ${duration(toSeconds)} so far${usual}.`;
+  if (how === 'hangs') return cause.kind === 'running' && !cause.taskId ? taken : say`${why} ${taken}`;
+  const missed =
+    runs > 0 ? say`It has missed ${plural(runs, 'scheduled run')}` : say`It has never gone so long without a run`;
+  if (cause.kind !== 'no-run') return say`${missed}: ${runCausePhrase(cause)}.`;
+  return say`${missed}, and is not paused. Check ${runs > 0 ? "Airflow's scheduler" : 'what starts it'}.`;
+}
+
 function lateCause(late: LateFinding): Phrase {
   const newest = late.misses.at(-1);
   const merges = mergesOf(late);
-  const by = newest?.lateSeconds ? `was ${duration(newest.lateSeconds)} late` : 'did not finish';
   return joined([
-    newest && say`${late.runs > 1 ? 'The last of them' : 'It'} ${by}: ${missPhrase(newest)}.`,
+    newest &&
+      say`${late.runs > 1 ? 'The last of them' : 'It'} ${missPredicate(newest)}: ${runCausePhrase(newest.cause)}.`,
+    newest?.cause?.kind === 'moved' && say`If its runs are for the next day's, set ${code('deadline-window')}.`,
     merges.length > 0 && say`It would have been on time without the slowdown that came after ${mergesPhrase(merges)}.`,
     late.isOver && say`The next run was on time.`,
   ]);
@@ -184,12 +198,14 @@ export function headlineOf(finding: WatchFinding): Phrase {
     return say`${effectPhrase(finding)} since ${dayName(finding.sinceMs)}${after}`;
   }
   if (finding.kind === 'late') return latePhrase(finding);
+  if (finding.kind === 'stopped') return stoppedPhrase(finding);
   const { dagId, deadline, usedUpMs } = finding;
   return say`${code(dagId)} will start to miss its ${deadlineName(deadline)} deadline around ${dayName(usedUpMs, deadline)}`;
 }
 
 export function causeOf(finding: WatchFinding): Phrase {
   if (isStep(finding)) return joined([stepSentence(finding), delaysSentence(finding), attributionSentence(finding)]);
+  if (finding.kind === 'stopped') return stoppedCause(finding);
   return finding.kind === 'late' ? lateCause(finding) : growthCause(finding);
 }
 
@@ -204,7 +220,7 @@ export function descriptionOf(finding: WatchFinding): Phrase {
   return say`${headlineOf(finding)}. ${causeOf(finding)}`;
 }
 
-export const ICONS = { slower: '🔴', late: '🔴', growing: '🟠', faster: '🟢' } as const;
+export const ICONS = { slower: '🔴', late: '🔴', stopped: '🔴', growing: '🟠', faster: '🟢' } as const;
 
 /** For `trends`. */
 export function stepLine(step: StepFinding): Phrase {

@@ -1,27 +1,15 @@
-import { deadlineName } from '../../model/deadline.js';
 import type { RecordResult } from '../../model/result.js';
-import { type DeadlineRecord, type LateFinding, type WatchFinding, type WatchResult } from '../../model/watch.js';
-import { duration, plural } from '../../model/wording.js';
-import { deadlineWithZone } from '../deadlines.js';
-import { minuteOf, sparkline } from '../figures.js';
-import { code, joined, type Phrase, say, someNames, strong } from '../phrase.js';
+import type { WatchDoubt, WatchFinding, WatchResult } from '../../model/watch.js';
+import { plural } from '../../model/wording.js';
+import { minuteOf } from '../figures.js';
+import { code, joined, type Phrase, say, someNames } from '../phrase.js';
 import { recordView } from '../record.js';
-import {
-  bullets,
-  fold,
-  type MaybeBlock,
-  paragraph,
-  type Plot,
-  tableOf,
-  type View,
-  viewOf,
-  warningsBlock,
-} from '../view.js';
-import { causeOf, dayName, headlineOf, ICONS, missPhrase, stepSentence } from './sentences.js';
+import { bullets, fold, type MaybeBlock, paragraph, type View, viewOf, warningsBlock } from '../view.js';
+import { warningTexts } from '../warnings.js';
+import { deadlineRecordTable, missTable } from './deadline-tables.js';
+import { causeOf, dayName, headlineOf, ICONS, stepSentence } from './sentences.js';
 import { missingHistorySentence, unaccountedBlocks } from './unaccounted.js';
 
-/** As many as a line of a table has room for. */
-const SPARKED_DAYS = 30;
 const ENDINGS = { accepted: 'Accepted', fixed: 'Over', withdrawn: 'Taken back', standing: '', dismissed: '' } as const;
 
 /** On a page, more than these would push the day out of sight. */
@@ -40,15 +28,15 @@ export function watchView(result: WatchResult, most = Infinity, isPage = false):
     first
       ? { kind: 'opening', icon: ICONS[first.kind], title: headlineOf(first), lines: [causeOf(first)] }
       : quietOpening(result),
-    first?.kind === 'late' && missTable(first),
-    isPage && deadlineTable(deadlines),
+    first?.kind === 'late' && first.misses.length > 1 && missTable(first),
+    isPage && deadlineRecordTable(deadlines),
     ...others.flat(),
     fold(plural(folded.length, 'more finding'), ...folded.flat()),
     first &&
       paragraph(findings.length > 1 ? tally : isNew(first) ? say`This finding is new.` : say`This finding is not new.`),
     rest.length > most && paragraph(say`The JSON report has the other ${rest.length - most}.`),
     ...unaccountedBlocks(result.unaccounted, most),
-    !isPage && deadlineTable(deadlines),
+    !isPage && deadlineRecordTable(deadlines),
     paragraph(...coverage(result), missingHistorySentence(result)),
     fold(
       'Slow, and not yet a finding',
@@ -58,165 +46,85 @@ export function watchView(result: WatchResult, most = Infinity, isPage = false):
     ),
     fold('No longer open', bullets(ended.map((own) => say`${ENDINGS[own.state]}: ${headlineOf(own)}.`))),
     recorded && recordedFold(recorded, 10 * most),
-    warningsBlock([...errors, ...warnings]),
+    warningsBlock([...errors, ...warningTexts(warnings)]),
   );
 }
 
 function recordedFold({ dags }: RecordResult, most: number): MaybeBlock {
-  const idle = dags.filter(({ error }) => error?.includes('has no finished run'));
+  const idle = dags.filter(({ problem }) => problem === 'no-runs');
   const others = dags.filter((dag) => !idle.includes(dag)).slice(0, most);
   const ofIdle = idle.length > 0 && say`No finished run yet: ${someNames(idle.map(({ dagId }) => dagId))}.`;
   return fold('What was recorded', ...recordView({ dags: others, warnings: [] }), paragraph(ofIdle));
 }
 
-/** It is green only if every DAG was read, some had runs enough, and none is failing, late or in doubt, and nothing was lost. */
-function quietOpening({
-  watchedIds,
-  youngIds,
-  unreadIds,
-  failingIds,
-  silentIds,
-  nextDayIds,
-  pending,
-  deadlines,
-  unaccounted,
-  missingHistory,
-  isFeedbackPartial,
-}: WatchResult): MaybeBlock {
-  const judged = watchedIds.length - youngIds.length;
-  if (unreadIds.length > 0) {
-    const title = say`Airflow did not give the new runs of ${someNames(unreadIds)}`;
-    return {
-      kind: 'opening',
-      icon: '⚠️',
-      title,
-      lines: [say`The runs that were read show no finding. The next job catches up.`],
-    };
-  }
-  if (failingIds.length > 0) {
-    const title = failure(failingIds);
-    return { kind: 'opening', icon: '⚠️', title, lines: [say`The runs before that show no finding.`] };
-  }
-  if (silentIds.length > 0)
-    return {
-      kind: 'opening',
-      icon: '⚠️',
-      title: silence(silentIds),
-      lines: [say`The runs that it has show no finding.`],
-    };
-  const inDoubt = (title: Phrase): MaybeBlock => ({
+/** With no finding, the gravest doubt is the answer. */
+function quietOpening({ doubts: [doubt], watchedIds, youngIds }: WatchResult): MaybeBlock {
+  const none = say`No findings in ${plural(watchedIds.length - youngIds.length, 'DAG')}`;
+  if (!doubt) return { kind: 'opening', icon: '✅', title: none, lines: [] };
+  const phrase = doubtPhrase(doubt);
+  if (doubt.kind === 'few-runs') return { kind: 'opening', icon: '⚪', title: phrase, lines: [] };
+  if (doubt.kind === 'slow-lately')
+    return { kind: 'opening', icon: '⚪', title: say`${none} yet`, lines: [say`${phrase}.`] };
+  if (doubt.kind.startsWith('accepted')) return { kind: 'opening', icon: '⚪', title: none, lines: [say`${phrase}.`] };
+  const catchesUp = doubt.kind === 'unread' ? ' The next job catches up.' : '';
+  return {
     kind: 'opening',
     icon: '⚠️',
-    title,
-    lines: [say`The runs that Longpole has show no finding.`],
-  });
-  if (missingHistory === 'lost') return inDoubt(say`Production's history is lost`);
-  if (unaccounted.length > 0) return inDoubt(say`${plural(unaccounted.length, 'earlier finding')} may still stand`);
-  if (isFeedbackPartial) return inDoubt(say`GitHub did not give the earlier findings`);
-  if (judged === 0)
-    return { kind: 'opening', icon: '⚪', title: say`Production has too few runs to show a slowdown yet`, lines: [] };
-  const title = say`No findings in ${plural(judged, 'DAG')}`;
-  const lateIds = deadlines
-    .filter(({ newestMarginSeconds }) => (newestMarginSeconds ?? -1) < 0)
-    .map(({ dagId }) => dagId);
-  if (lateIds.length > 0)
-    return { kind: 'opening', icon: '⚪', title, lines: [say`Still late, which was accepted: ${someNames(lateIds)}.`] };
-  if (nextDayIds.length > 0) return { kind: 'opening', icon: '⚪', title, lines: [nextDayDoubt(nextDayIds)] };
-  if (pending.length === 0) return { kind: 'opening', icon: '✅', title, lines: [] };
-  const lines = [
-    say`${someNames([...new Set(pending.map(({ dagId }) => dagId))])} ran slow lately, and it is too early to say why.`,
-  ];
-  return { kind: 'opening', icon: '⚪', title: say`${title} yet`, lines };
+    title: phrase,
+    lines: [say`The runs that Longpole has show no finding.${catchesUp}`],
+  };
 }
 
-function failure(dagIds: readonly string[]): Phrase {
-  return say`The newest run of ${someNames(dagIds)} failed`;
+function doubtPhrase(doubt: WatchDoubt): Phrase {
+  switch (doubt.kind) {
+    case 'unread':
+      return say`Airflow did not give the new runs of ${someNames(doubt.dagIds)}`;
+    case 'unknown-deadline':
+      return say`It is not known whether ${someNames(doubt.dagIds)} met each deadline of the last week`;
+    case 'failing':
+      return say`The newest run of ${someNames(doubt.dagIds)} failed`;
+    case 'no-runs':
+      return say`The history has no recent run of ${someNames(doubt.dagIds)} to hold to a deadline`;
+    case 'old-history':
+      return say`Production has not been read since ${dayName(doubt.readMs)}`;
+    case 'lost-history':
+      return say`Production's history is lost`;
+    case 'unaccounted':
+      return say`${plural(doubt.count, 'earlier finding')} may still stand`;
+    case 'unread-feedback':
+      return say`GitHub did not give the earlier findings`;
+    case 'few-runs':
+      return say`Production has too few runs to show a slowdown yet`;
+    case 'accepted-miss':
+      return say`Still late, which was accepted: ${someNames(doubt.dagIds)}`;
+    case 'accepted-stop':
+      return say`Still stopped, which was accepted: ${someNames(doubt.dagIds)}`;
+    case 'slow-lately':
+      return say`${someNames(doubt.dagIds)} ran slow lately, and it is too early to say why`;
+  }
 }
 
-function nextDayDoubt(dagIds: readonly string[]): Phrase {
-  return say`The runs of ${someNames(dagIds)} are due after the deadline's time of day, so they are held to the next day's.`;
-}
+/** These have a place of their own in the report. */
+const SHOWN_ELSEWHERE: readonly WatchDoubt['kind'][] = ['lost-history', 'unaccounted', 'few-runs', 'slow-lately'];
 
-function silence(dagIds: readonly string[]): Phrase {
-  return say`The history has no recent run of ${someNames(dagIds)} to hold to a deadline`;
-}
-
-function coverage({
-  findings,
-  failingIds,
-  silentIds,
-  nextDayIds,
-  youngIds,
-  watchedIds,
-  deadlines,
-  newestMs,
-}: WatchResult): (Phrase | false)[] {
+function coverage({ findings, doubts, youngIds, watchedIds, deadlines, newestMs }: WatchResult): (Phrase | false)[] {
+  const others = doubts.slice(findings.length > 0 ? 0 : 1).filter(({ kind }) => !SHOWN_ELSEWHERE.includes(kind));
   return [
     newestMs !== undefined && say`The newest run ended at ${minuteOf(newestMs)} UTC.`,
-    findings.length > 0 && failingIds.length > 0 && say`${failure(failingIds)}.`,
-    findings.length + failingIds.length > 0 && silentIds.length > 0 && say`${silence(silentIds)}.`,
-    findings.length > 0 && nextDayIds.length > 0 && nextDayDoubt(nextDayIds),
+    ...others.map((doubt) => say`${doubtPhrase(doubt)}.`),
     youngIds.length > 0 &&
       youngIds.length < watchedIds.length &&
       say`Too few runs to show a slowdown yet: ${someNames(youngIds)}.`,
-    deadlines.length + silentIds.length === 0 && say`No DAG has a ${code('deadline')}, so none was checked.`,
+    deadlines.length === 0 &&
+      !doubts.some(({ kind }) => kind === 'no-runs') &&
+      say`No DAG has a ${code('deadline')}, so none was checked.`,
   ];
 }
 
 export function findingBlocks(finding: WatchFinding, isMarkedNew = false): MaybeBlock[] {
   const title = joined([say`${ICONS[finding.kind]}`, [{ strong: headlineOf(finding) }], isMarkedNew && say`(new)`]);
-  return [paragraph(say`${title}.`, causeOf(finding)), finding.kind === 'late' && missTable(finding)];
-}
-
-/** A lone miss has its cause in the sentence. */
-function missTable({ misses, deadline }: LateFinding): MaybeBlock {
-  return (
-    misses.length > 1 &&
-    tableOf(misses, [
-      { head: 'Missed', cell: ({ dueMs }) => dayName(dueMs, deadline) },
-      { head: 'Run', dropOrder: 1, cell: ({ runId }) => (runId === '' ? '–' : code(runId)) },
-      {
-        head: `Past ${deadlineName(deadline)} by`,
-        isFigure: true,
-        cell: ({ lateSeconds }) => (lateSeconds === null ? '–' : duration(lateSeconds)),
-      },
-      { head: 'Why', cell: missPhrase },
-    ])
-  );
-}
-
-function deadlineTable(deadlines: readonly DeadlineRecord[]): MaybeBlock {
-  const newestOf = ({ newestMarginSeconds: seconds }: DeadlineRecord): Phrase =>
-    (seconds ?? -1) < 0 ? strong(marginName(seconds)) : say`${marginName(seconds)}`;
-  return tableOf(deadlines, [
-    { head: 'In production', cell: ({ dagId }) => code(dagId) },
-    { head: 'Deadline', isFigure: true, cell: ({ deadline }) => deadlineWithZone(deadline) },
-    { head: 'Newest run', isFigure: true, cell: newestOf },
-    { head: 'On time', isFigure: true, cell: ({ met, runs }) => `${met} of ${runs}` },
-    {
-      head: 'Finish, by day',
-      dropOrder: 1,
-      plots: { head: 'Margin, by day', cells: deadlines.map(marginPlot) },
-      cell: (record) => code(sparkline(finishesOf(record).slice(-SPARKED_DAYS))),
-    },
-  ]);
-}
-
-/** All from the same time of day, so that a later schedule shows. */
-function finishesOf({ margins, allowedSeconds }: DeadlineRecord): (number | null)[] {
-  return margins.map(({ seconds }) => (seconds === null ? null : allowedSeconds - seconds));
-}
-
-/** A day that did not finish is drawn as the largest miss that the chart can show. */
-function marginPlot({ margins, deadline }: DeadlineRecord): Plot {
-  const largest = Math.max(1, ...margins.map(({ seconds }) => Math.abs(seconds ?? 0)));
-  return margins.map(({ dueMs, seconds }) => ({
-    value: seconds ?? -largest,
-    title: `${dayName(dueMs, deadline)}: ${marginName(seconds)}`,
-  }));
-}
-
-function marginName(seconds: number | null): string {
-  if (seconds === null) return 'did not finish';
-  return `${duration(seconds)} ${seconds < 0 ? 'late' : 'to spare'}`;
+  return [
+    paragraph(say`${title}.`, causeOf(finding)),
+    finding.kind === 'late' && finding.misses.length > 1 && missTable(finding),
+  ];
 }

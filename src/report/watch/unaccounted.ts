@@ -7,6 +7,7 @@ const KINDS = {
   slower: 'got slower',
   faster: 'got faster',
   late: 'missed its deadline',
+  stopped: 'had stopped',
   growing: 'was growing toward its deadline',
 } as const;
 const REASONS: Record<Unaccounted['why'], string> = {

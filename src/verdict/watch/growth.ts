@@ -1,18 +1,19 @@
 import { greatest } from 'd3-array';
-import { type Deadline, deadlineMsOf } from '../../model/deadline.js';
-import { chainUpTo, type Ledger } from '../../model/history.js';
+import { chainUpTo } from '../../model/chains.js';
+import type { Deadline } from '../../model/deadline.js';
+import { idOf } from '../../model/finding-ids.js';
+import type { Ledger } from '../../model/ledger.js';
 import { isNonEmpty, lastOf } from '../../model/lists.js';
 import { DAY_MS } from '../../model/time.js';
-import { idOf } from '../../model/finding-ids.js';
 import { type Day, type GrowthFinding, type Noted, subjectNamed } from '../../model/watch.js';
 import { replay } from '../../replay/replay.js';
 import { pathOf } from '../../replay/schedule.js';
 import { growthOf } from '../../statistics/drift.js';
-import { withoutSeasons } from '../../statistics/seasons.js';
 import { toLog, toSeconds } from '../../statistics/noise.js';
+import { withoutSeasons } from '../../statistics/seasons.js';
 import { median, toMillisecond } from '../../statistics/summary.js';
 import { SETTLED_RUNS } from '../../statistics/tuning.js';
-import type { Turn } from './deadline-runs.js';
+import { marginOfDay } from '../run-cause/explain.js';
 
 /** A quarter's notice is enough to act on, and a straight line says little of what lies further off. */
 const NOTICE_DAYS = 90;
@@ -30,20 +31,15 @@ interface Chain {
   daysOf: (key: string) => readonly Day[];
 }
 
-export function marginOfDay({ dueMs, headDueMs, endMs }: Day, deadline: Deadline): number {
-  return (deadlineMsOf(deadline, dueMs, headDueMs) - endMs) / 1000;
-}
-
 /** Present if a DAG's finish has been growing steadily, and will soon pass its deadline. */
-export function growthFindingOf(
-  turns: readonly Turn[],
-  noted: readonly Noted[],
-  chain: Chain,
-): GrowthFinding | undefined {
+export function growthFindingOf(noted: readonly Noted[], chain: Chain): GrowthFinding | undefined {
   const { key, deadline, daysOf } = chain;
+  const { ignoresRun } = chain.ledger.rulesOf(key);
   const kept = noted.find(({ kind }) => kind === 'growing');
   for (const span of SPANS_IN_DAYS) {
-    const days = daysOf(key).slice(-span);
+    const days = daysOf(key)
+      .filter((day) => !ignoresRun?.(day))
+      .slice(-span);
     if (!isNonEmpty(days) || days.length < FEWEST_DAYS) continue;
     const newest = lastOf(days);
     const allowedSeconds = marginOfDay(newest, deadline) + (newest.endMs - newest.headDueMs) / 1000;
@@ -67,7 +63,7 @@ export function growthFindingOf(
       dagId: key,
       taskId: own?.taskId ?? null,
       step: own?.step ?? null,
-      sinceRunId: turns.find(({ dueMs }) => dueMs >= days[0].dueMs)?.runId ?? '',
+      sinceRunId: chain.ledger.factsOf(key).runs.find(({ dueMs }) => dueMs >= days[0].dueMs - 1000)?.runId ?? '',
       sinceMs: days[0].dueMs,
       lastMs: newest.dueMs,
       runs: days.length,

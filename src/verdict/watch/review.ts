@@ -1,14 +1,14 @@
-import { max, sort } from 'd3-array';
-import { KEPT_DAYS } from '../../history/days.js';
+import { sort } from 'd3-array';
+import { retiredMsOf } from '../../ledger/occurrences.js';
 import { shortId } from '../../model/finding-ids.js';
-import { chainUpTo, type Ledger, recordedIn } from '../../model/history.js';
+import { KEPT_DAYS } from '../../model/history.js';
+import type { DeadlineRecord, Ledger } from '../../model/ledger.js';
 import { lastOf } from '../../model/lists.js';
-import { kindOfRun } from '../../model/run-ids.js';
 import { DAY_MS } from '../../model/time.js';
 import {
   changeSecondsOf,
   type DagMemory,
-  type DeadlineRecord,
+  type Day,
   isOpen,
   isStep,
   type Memory,
@@ -18,84 +18,55 @@ import {
   type WatchResult,
 } from '../../model/watch.js';
 import { FEW_RUNS, LASTING_RUNS, SETTLED_RUNS } from '../../statistics/tuning.js';
+import { deadlineRecordOf } from '../run-cause/explain.js';
 import { grainOf, GRAINS } from './dag-steps.js';
-import { deadlineRecordOf } from './deadline-record.js';
-import { isNextDayInDoubt, type Now, turnsOf } from './deadline-runs.js';
 import { growthFindingOf } from './growth.js';
 import { lateFindingsOf } from './late.js';
+import { stoppedFindingOf } from './stopped.js';
 
-export type Review = Pick<
-  WatchResult,
-  'deadlines' | 'watchedIds' | 'youngIds' | 'failingIds' | 'silentIds' | 'nextDayIds' | 'pending'
-> & {
+export type Review = Pick<WatchResult, 'deadlines' | 'watchedIds' | 'youngIds' | 'pending'> & {
   /** In every state but `dismissed`, the gravest first. */
   all: WatchFinding[];
   dags: ReadonlyMap<string, DagMemory>;
   keysWithDeadlines: ReadonlySet<string>;
 };
 
-const GRAVITY: readonly WatchFinding['kind'][] = ['slower', 'late', 'growing', 'faster'];
+const GRAVITY = ['slower', 'late', 'stopped', 'over', 'growing', 'faster'];
 
-/** Adds what the deadlines show to the DAGs' steps. `nowOf` gives the time up to which a DAG's runs are known, if it is. */
-export function review(
-  dags: ReadonlyMap<string, DagMemory>,
-  ledger: Ledger,
-  nowOf: (key: string) => Now | undefined,
-): Review {
-  const steps = [...dags.values()].flatMap((own) => own.steps);
+/** Adds what the ledger shows to the DAGs' steps. */
+export function review(dags: ReadonlyMap<string, DagMemory>, ledger: Ledger): Review {
+  const steps = [...dags.values()].flatMap((dag) => dag.steps);
   const all: WatchFinding[] = steps.filter(({ state }) => state !== 'dismissed');
   const deadlines: DeadlineRecord[] = [];
   const youngIds: string[] = [];
-  const silentIds: string[] = [];
   const pending: Review['pending'] = [];
-  const nextDayIds: string[] = [];
-  const keysWithDeadlines = new Set<string>();
-  for (const [key, { days, noted, steps: own }] of dags) {
+  const daysOf = (key: string): readonly Day[] => dags.get(key)?.days ?? [];
+  for (const [key, { days, noted, steps: ownSteps }] of dags) {
     const history = ledger.historyOf(key);
-    const { deadline } = ledger.rulesOf(key);
     if ((history?.runs.length ?? 0) < FEW_RUNS + LASTING_RUNS) youngIds.push(key);
-    if (history) pending.push(...pendingAmong(own, lastOf(history.runs).profile.dueMs));
-    if (!deadline) continue;
-    keysWithDeadlines.add(key);
-
-    const { turns, isOverdue } = turnsOf(key, deadline, ledger, nowOf(key));
-    if (isOverdue) silentIds.push(key);
-    if (isNextDayInDoubt(turns, deadline)) nextDayIds.push(key);
-    const chain = { key, deadline, ledger, steps, daysOf: (other: string) => dags.get(other)?.days ?? [] };
-    all.push(...lateFindingsOf(turns, noted, chain));
-    const growth = growthFindingOf(turns, noted, chain);
-    if (growth) all.push(growth);
-    if (turns.length === 0) silentIds.push(key);
-    else deadlines.push(deadlineRecordOf(key, deadline, turns, days));
+    if (history) pending.push(...pendingAmong(ownSteps, lastOf(history.runs).profile.dueMs));
+    const record = deadlineRecordOf(key, ledger, days);
+    if (record) deadlines.push(record);
+    const isHeld = record && retiredMsOf(key, ledger) > ledger.nowMs;
+    const others = [
+      stoppedFindingOf(key, noted, ledger),
+      isHeld && growthFindingOf(noted, { key, deadline: record.deadline, ledger, daysOf }),
+    ];
+    all.push(...(isHeld ? lateFindingsOf(record, noted, steps) : []), ...others.flatMap((finding) => finding || []));
   }
-  // One failure is enough to put a deadline in doubt.
-  const held = new Set([...keysWithDeadlines].flatMap((key) => chainUpTo(key, ledger)));
-  const isFailing = (key: string): boolean =>
-    !nowOf(key)?.isPaused && newestFailuresOf(key, ledger) >= (held.has(key) ? 1 : LASTING_RUNS);
   return {
     all: sort(
       all,
-      ({ kind }) => GRAVITY.indexOf(kind),
-      (own) => Number(own.kind === 'late' && own.isOver),
-      (own) => -Math.abs(changeSecondsOf(own)),
+      (finding) => GRAVITY.indexOf(finding.kind === 'late' && finding.isOver ? 'over' : finding.kind),
+      (finding) => -Math.abs(changeSecondsOf(finding)),
     ),
     dags,
-    keysWithDeadlines,
+    keysWithDeadlines: new Set(deadlines.map(({ dagId }) => dagId)),
     deadlines,
     watchedIds: [...dags.keys()],
     youngIds,
-    silentIds,
-    nextDayIds,
-    failingIds: [...dags.keys()].filter(isFailing),
     pending,
   };
-}
-
-/** How many runs have failed since the last that went well. */
-function newestFailuresOf(key: string, ledger: Ledger): number {
-  const runs = recordedIn(key, ledger).filter((run) => kindOfRun(run) !== 'backfill');
-  const goodMs = max(runs, ({ hasFailed, endMs }) => (hasFailed ? undefined : endMs)) ?? 0;
-  return runs.filter(({ endMs }) => endMs > goodMs).length;
 }
 
 /** The young steps that would be findings if they were sure, at the finest grain that has any. */
@@ -152,10 +123,14 @@ export function concluded(
   for (const [key, { days, steps, noted }] of memory?.dags ?? [])
     next.set(key, { days, steps: steps.map(accepting), noted: noted.map(accepting) });
   for (const [key, { days, steps }] of dags) {
-    // A job that has no deadline for the DAG, as one without its config file, cannot judge these.
-    const noted = keysWithDeadlines.has(key)
-      ? all.flatMap((own) => (own.dagId === key && !isStep(own) ? own : []))
-      : (next.get(key)?.noted ?? []);
+    // A job that has no deadline for the DAG, as one without its config file, cannot judge what was said of that.
+    const unjudged = keysWithDeadlines.has(key)
+      ? []
+      : (next.get(key)?.noted ?? []).filter(({ kind }) => kind !== 'stopped');
+    const noted = [
+      ...unjudged,
+      ...all.flatMap((finding) => (finding.dagId === key && !isStep(finding) ? finding : [])),
+    ];
     next.set(key, { days, steps: steps.map(accepting), noted });
   }
   for (const [key, { days }] of next)

@@ -1,0 +1,86 @@
+// How often `watch` is wrong about a deadline, over simulated months. Usage: index.ts [first seed] [months] [--alone]
+import { execFileSync } from 'node:child_process';
+import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join, resolve } from 'node:path';
+import { markdownTable } from 'markdown-table';
+import { DAY, HOUR } from '../../test/months/clock.js';
+import { type Comparison, mistakesAmong, Month } from '../../test/months/month.js';
+
+const RELEASE = '6594fe8';
+/** The tests and the work on the ledger use lower seeds. */
+const [firstSeed = 1001, count = 200] = process.argv.slice(2).map(Number).filter(Number.isFinite);
+/** The release lists the misses of a week, so both are held to those. */
+const DAYS = 6;
+
+const folder = mkdtempSync(join(tmpdir(), 'longpole-bench-'));
+const released = join(folder, 'released.mjs');
+writeFileSync(released, execFileSync('git', ['show', `${RELEASE}:dist/cli/index.js`], { maxBuffer: 2 ** 26 }));
+const programs = [['Today', resolve(process.env.LONGPOLE_PROGRAMS ?? 'dist', 'cli/index.js')]];
+if (!process.argv.includes('--alone')) programs.push([RELEASE, released]);
+const tallies = programs.map(() => ({ met: 0, missed: 0, wronglyMet: 0, wronglyMissed: 0, unknown: 0, other: 0 }));
+
+/** The release has no occurrences. A deadline that it lists no miss of has passed for met. */
+function withOccurrences(report: any, month: Month) {
+  const deadlines = month.team.promises.map((promised) => {
+    const isOwn = ({ dag_id }: any) => dag_id.endsWith(promised.dag.id);
+    const truths = month.witness.deadlinesOf(promised);
+    const misses = (report.findings ?? []).filter(isOwn).flatMap((finding: any) => finding.misses);
+    const missedMs = misses.map(({ due_date }: any) => {
+      const ms = Date.parse(due_date);
+      const truth = truths.findLast(({ dueMs }) => dueMs <= ms + 1000);
+      const reachMs = promised.minutes ? 1000 : 12 * HOUR;
+      // A time of day is missed by any of a frequent DAG's runs, and counts once.
+      return truth && ms - truth.dueMs < reachMs ? truth.deadlineMs : promised.minutes ? ms : ms - (ms % DAY);
+    });
+    const isUnread = !report.findings || report.errors.length > 0;
+    const statuses = new Map(truths.map(({ deadlineMs }) => [deadlineMs, isUnread ? 'unknown' : 'met']));
+    for (const ms of missedMs) statuses.set(ms, 'late');
+    const occurrences = [...statuses].map(([ms, status]) => ({ deadline_date: new Date(ms).toISOString(), status }));
+    return { dag_id: promised.dag.id, occurrences };
+  });
+  return { deadlines };
+}
+
+function note(tally: (typeof tallies)[number], { truth, told }: Comparison, hadFault: boolean) {
+  const isMiss = (status = 'met') => /late|failed|absent/.test(status);
+  if (truth) tally[isMiss(truth.status) ? 'missed' : 'met']++;
+  if (told?.status === 'unknown' || (hadFault && !told)) tally.unknown++;
+  else if (isMiss(truth?.status) && !isMiss(told?.status)) tally.wronglyMet++;
+  else if (!isMiss(truth?.status) && isMiss(told?.status)) tally.wronglyMissed++;
+}
+
+async function live(seed: number) {
+  const month = await Month.begin(seed);
+  for (const job of month.jobs) {
+    for (const [index, [name, program]] of programs.entries()) {
+      const report = await month.watch(program!, `${name}.json`, job);
+      const comparisons = month.compared(index === 0 ? report : withOccurrences(report, month), DAYS);
+      for (const comparison of comparisons) note(tallies[index]!, comparison, job.fault !== undefined);
+      const mistakes = index === 0 ? mistakesAmong(comparisons, job.fault !== undefined) : [];
+      tallies[index]!.other += mistakes.length;
+      const when = `${seed}, Airflow ${month.scheduler.major}, ${new Date(job.atMs).toISOString()} ${job.fault ?? ''}`;
+      if (mistakes.length > 0)
+        console.error(`Month ${when}: ${mistakes.length}, as ${mistakes[0]} ${report.error ?? ''}`);
+    }
+  }
+  month.end();
+}
+
+let next = firstSeed;
+const work = async () => {
+  while (next < firstSeed + count) await live(next++);
+};
+await Promise.all([work(), work(), work()]);
+const figure = (value: number) => value.toLocaleString('en-US');
+console.log(
+  markdownTable([
+    [`${count} months`, 'Met', 'Missed', 'Wrongly met', 'Wrongly missed', 'Unknown', 'Any mistake'],
+    ...tallies.map(({ other, ...tally }, index) => [
+      programs[index]![0]!,
+      ...Object.values(tally).map(figure),
+      index === 0 ? figure(other) : '–',
+    ]),
+  ]),
+);
+rmSync(folder, { recursive: true });

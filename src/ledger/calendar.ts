@@ -1,0 +1,166 @@
+import { bisector } from 'd3-array';
+import type { DagFacts, DatedSetup, Run } from '../model/facts.js';
+import type { Calendar, Due } from '../model/ledger.js';
+import type { Setup } from '../model/profile.js';
+import { kindOfRun, starterOf } from '../model/run-ids.js';
+import { isOnTimetable, MOST_TICKS, ON_TIME_MS, shortestGapMsOf, ticksOf } from '../model/schedule.js';
+import { DAY_MS, MINUTE_MS } from '../model/time.js';
+import { withoutUnusual } from './habits.js';
+
+type Timetable = NonNullable<Setup['timetable']>;
+
+/** A time in which a DAG had one timetable, or none. It was seen from `startMs` to `endMs`, and may have begun before. */
+interface Period {
+  timetable: Timetable | null;
+  startMs: number;
+  endMs: number;
+}
+
+/** A window is a day at most, as a rule, so this reaches the run of the next deadline. */
+const AHEAD_MS = 2 * DAY_MS;
+/** A scheduler makes a run within moments of its time. */
+const PROMPT_MS = 10 * MINUTE_MS;
+
+const byDue = bisector(({ dueMs }: { dueMs: number }) => dueMs);
+
+/** When a DAG had a run due: the runs that its schedule made, and the times at which it should have made one. */
+export function calendarOf({ runs, setups }: DagFacts, nowMs: number): Calendar {
+  const made = runs.filter((run) => kindOfRun(run) === 'scheduled' && starterOf(run) === undefined);
+  // A DAG that has always been paused is started in some other way, or not at all.
+  const periods = made.length === 0 && setups.every(({ isPaused }) => isPaused) ? [] : periodsOf(setups);
+  const dues = new Map<Run | number, Due>(made.map((run) => [run, { dueMs: run.dueMs, run }]));
+  const known: { startMs: number; endMs: number }[] = [];
+
+  for (const [index, period] of periods.entries()) {
+    const { timetable } = period;
+    if (!timetable) continue;
+    const [previous, next] = [periods[index - 1], periods[index + 1]];
+    const startMs = earliestMsOf(period, previous, made);
+    const endMs = next ? period.endMs : nowMs + AHEAD_MS;
+    known.push({ startMs, endMs: next?.startMs ?? Infinity });
+    const ofPeriod = made.slice(byDue.left(made, startMs), byDue.right(made, endMs));
+    const atOnce = runMadeByChange(period, previous, made, startMs);
+    if (atOnce) dues.delete(atOnce);
+
+    const missed =
+      timetable.kind === 'unread'
+        ? announcedAmong(setups, ofPeriod, startMs, endMs)
+        : ticksWithoutRuns(timetable, ofPeriod, startMs, endMs).filter((ms) => !isAnnouncedFree(setups, ms));
+    const unsure = missed.filter((ms) => ms < period.startMs);
+    // The last run of an older schedule stands for this one's time nearest to it.
+    const olderMs = made[byDue.left(made, startMs) - 1]?.dueMs ?? -Infinity;
+    const believed = previous?.timetable
+      ? unsure.filter((ms) => wasDueEitherWay(ms, timetable, previous, made))
+      : previous
+        ? []
+        : withoutUnusual(
+            unsure.filter((ms) => ms - olderMs > reachMsOf(timetable)),
+            ofPeriod.map(({ dueMs }) => dueMs),
+            timetable.kind === 'cron' ? timetable.zone : 'UTC',
+          );
+    for (const dueMs of [...believed, ...missed.slice(unsure.length)]) dues.set(dueMs, { dueMs });
+  }
+  return {
+    dues: [...dues.values()].sort((a, b) => a.dueMs - b.dueMs),
+    hasTimetableAt: (ms) => known.some(({ startMs, endMs }) => ms >= startMs && ms < endMs),
+  };
+}
+
+function periodsOf(setups: readonly DatedSetup[]): Period[] {
+  const periods: Period[] = [];
+  for (const { setup, startMs, endMs } of setups) {
+    const last = periods.at(-1);
+    if (last && JSON.stringify(last.timetable) === JSON.stringify(setup.timetable)) last.endMs = endMs;
+    else periods.push({ timetable: setup.timetable, startMs, endMs });
+  }
+  return periods;
+}
+
+/** A timetable may have held since another was last seen, and since the last run that it would not have made. */
+function earliestMsOf({ timetable, startMs }: Period, previous: Period | undefined, made: readonly Run[]): number {
+  const floorMs = previous?.endMs ?? Math.min(startMs, made[0]?.dueMs ?? Infinity);
+  const first = byDue.left(made, floorMs);
+  const last = byDue.right(made, startMs) - 1;
+  if (timetable?.kind === 'unread') return floorMs;
+  const gapMs = timetable?.kind === 'cron' ? shortestGapMsOf(timetable) : 1000 * (timetable?.seconds ?? 0);
+  for (let index = last; index >= first && timetable; index--) {
+    const { dueMs } = made[index]!;
+    const nextGapMs = (made[index + 1]?.dueMs ?? NaN) - dueMs;
+    // Most runs are in step with the one after them, and asking a cron line takes long.
+    if (index < last && Math.abs(nextGapMs - gapMs) <= ON_TIME_MS) continue;
+    const isOff = timetable.kind === 'cron' ? !isOnTimetable(timetable, dueMs) : nextGapMs < gapMs - ON_TIME_MS;
+    if (isOff) return dueMs + ON_TIME_MS;
+  }
+  return floorMs;
+}
+
+/** Airflow at once makes the latest run of a new schedule, though it was not due when its time came. */
+function runMadeByChange(
+  period: Period,
+  previous: Period | undefined,
+  made: readonly Run[],
+  earliestMs: number,
+): Run | undefined {
+  const first = byDue.left(made, earliestMs);
+  const madeBefore = made[first - 1];
+  // Its time may lie before the last look at the old schedule.
+  const run =
+    previous && madeBefore && (madeBefore.startMs ?? 0) > previous.endMs && isOff(previous, madeBefore)
+      ? madeBefore
+      : made[first];
+  const isFirst = previous ? run && isOff(previous, run) : first > 0;
+  const isLate = run && run.dueMs < period.startMs && (run.startMs ?? run.seenMs ?? 0) - run.dueMs > PROMPT_MS;
+  return isFirst && isLate ? run : undefined;
+}
+
+function isOff({ timetable }: Period, { dueMs }: Run): boolean {
+  return timetable === null || (timetable.kind === 'cron' && !isOnTimetable(timetable, dueMs));
+}
+
+function ticksWithoutRuns(
+  timetable: Exclude<Timetable, { kind: 'unread' }>,
+  runs: readonly Run[],
+  startMs: number,
+  endMs: number,
+): number[] {
+  const gapMs = timetable.kind === 'cron' ? shortestGapMsOf(timetable) : 1000 * timetable.seconds;
+  const missed: number[] = [];
+  for (let index = 0; index <= runs.length; index++) {
+    const [before, after] = [runs[index - 1]?.dueMs, runs[index]?.dueMs];
+    if (before !== undefined && after !== undefined && after - before <= gapMs + ON_TIME_MS) continue;
+    // An interval counts anew from each run, which may come a little later each time.
+    const slackMs = timetable.kind === 'cron' ? ON_TIME_MS : gapMs / 2;
+    const toMs = after === undefined ? endMs : after - slackMs;
+    const fromMs = Math.max(before === undefined ? startMs : before + ON_TIME_MS, toMs - (MOST_TICKS - 10) * gapMs);
+    for (const { dueMs } of (fromMs < toMs && ticksOf(timetable, fromMs, toMs, before)) || [])
+      if (dueMs >= fromMs && dueMs <= toMs) missed.push(dueMs);
+  }
+  return missed;
+}
+
+/** Airflow said that the next run would come later, as before a start date or over a holiday. */
+function isAnnouncedFree(setups: readonly DatedSetup[], ms: number): boolean {
+  return setups.some(({ startMs, nextDueMs = -Infinity }) => ms >= startMs && ms < nextDueMs - ON_TIME_MS);
+}
+
+/** A timetable of a team's own gives only its next date. */
+function announcedAmong(setups: readonly DatedSetup[], runs: readonly Run[], startMs: number, endMs: number): number[] {
+  const isMade = (ms: number): boolean =>
+    Math.abs((runs[byDue.center(runs, ms)]?.dueMs ?? Infinity) - ms) <= ON_TIME_MS;
+  const announced = new Set(setups.flatMap(({ nextDueMs }) => nextDueMs ?? []));
+  return [...announced].filter((ms) => ms >= startMs && ms <= endMs && !isMade(ms)).sort((a, b) => a - b);
+}
+
+/** It is not known when a schedule changed between two looks, so a run is missing only if both would have made one. */
+function wasDueEitherWay(ms: number, timetable: Timetable, previous: Period, made: readonly Run[]): boolean {
+  const hasChanged = made.some((run) => run.dueMs > previous.endMs && run.dueMs < ms && isOff(previous, run));
+  const reachMs = reachMsOf(timetable);
+  const isNear = ({ dueMs }: { dueMs: number }): boolean => Math.abs(dueMs - ms) <= reachMs;
+  const old = previous.timetable && ticksOf(previous.timetable, ms - reachMs, ms + reachMs, made[0]?.dueMs);
+  return hasChanged || ((old ?? []).some(isNear) && !made.some(isNear));
+}
+
+/** Two times that are no further apart are for the same night, or the same hour. */
+function reachMsOf(timetable: Timetable): number {
+  return Math.min(DAY_MS, timetable.kind === 'cron' ? shortestGapMsOf(timetable) : DAY_MS) / 2;
+}

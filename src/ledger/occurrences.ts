@@ -1,0 +1,99 @@
+import { least } from 'd3-array';
+import { chainUpTo } from '../model/chains.js';
+import type { DagFacts, Run } from '../model/facts.js';
+import type { Ledger, Occurrence, Status } from '../model/ledger.js';
+import type { Rules } from '../model/rules.js';
+import { starterOf } from '../model/run-ids.js';
+import { DAY_MS } from '../model/time.js';
+import type { Delivery } from './delivery.js';
+import { headKeyOf, type Owed, owedBy } from './owed.js';
+
+/** A DAG that has been paused and idle for so long has been retired, and owes nothing more. */
+const RETIRED_MS = 14 * DAY_MS;
+
+/** A DAG's coverage begins with its first run, which may come so long after the head of its chain. */
+const HEAD_START_MS = DAY_MS / 2;
+
+/** Lists each time that a DAG's deadline fell, and then asks what was delivered for it. */
+export function occurrencesOf(
+  key: string,
+  rules: Rules,
+  ledger: Ledger,
+  deliveryOf: (run: Run) => Delivery,
+): Occurrence[] {
+  const { deadline } = rules;
+  if (!deadline) return [];
+  const retiredMs = retiredMsOf(key, ledger);
+  const occurrences: Occurrence[] = [];
+  for (const due of owedBy(key, deadline, ledger)) {
+    const { deadlineMs, headDueMs, owed, others } = due;
+    const runs = others.length > 0 ? [...owed, ...others] : owed;
+    const deliveries = runs.map((run) => ({ run, ...deliveryOf(run) }));
+    const best = least(deliveries, ({ finishMs }) => finishMs ?? Infinity);
+    const hadNoWork = deadline.days === 'with-a-run' && deliveries.every(({ isSkipped }) => isSkipped);
+    if (hadNoWork || (runs.length === 0 && headDueMs >= retiredMs)) continue;
+
+    // A span counts from the DAG's own trigger, which has yet to come while the DAGs before it are at work.
+    const isWaiting = deadline.kind === 'after' && runs.length === 0 && isUpstreamGoing(key, headDueMs, ledger);
+    const status = isWaiting ? 'pending' : statusOf(due, runs, best ?? {}, key, ledger);
+    const { run, finishMs } = best ?? {};
+    const isByHand = run !== undefined && !owed.includes(run);
+    occurrences.push({
+      deadlineMs,
+      headDueMs,
+      status,
+      runs,
+      run,
+      finishMs: status === 'unknown' ? undefined : finishMs,
+      isByHand,
+    });
+  }
+  return occurrences;
+}
+
+function statusOf(
+  { deadlineMs, headDueMs }: Owed,
+  runs: readonly Run[],
+  { finishMs, isLatest }: Delivery,
+  key: string,
+  ledger: Ledger,
+): Status {
+  const facts = ledger.factsOf(key);
+  const isUnplaced = (run: Run): boolean => {
+    const head = ledger.headOf(key, run);
+    return !head.isKnown && head.run.unread === 'details' && starterOf(head.run) !== undefined;
+  };
+  const hasUnread = runs.some((run) => run.unread === 'tasks' || isUnplaced(run));
+  if (finishMs !== undefined && finishMs <= deadlineMs && !runs.some(isUnplaced)) return 'met';
+  const hasEnded = runs.length > 0 && runs.every(({ outcome }) => outcome !== 'going');
+  // An older history does not say when it was read, so its last word on a run stands.
+  if (hasEnded && finishMs === undefined && !hasUnread && facts.listedMs === undefined) return 'failed';
+  if (deadlineMs > ledger.nowMs) return 'pending';
+  if (hasUnread || (finishMs !== undefined && isLatest)) return 'unknown';
+  if (finishMs !== undefined) return 'late';
+  if (!isCovered(facts, headDueMs, deadlineMs)) return 'unknown';
+  return hasEnded ? 'failed' : runs.length > 0 ? 'late' : 'absent';
+}
+
+function isCovered({ coverage }: DagFacts, fromMs: number, toMs: number): boolean {
+  return coverage.some(({ startMs, endMs }) => startMs <= fromMs + HEAD_START_MS && endMs >= toMs);
+}
+
+function isUpstreamGoing(key: string, headDueMs: number, ledger: Ledger): boolean {
+  return chainUpTo(key, ledger)
+    .slice(1)
+    .some((other) =>
+      ledger
+        .factsOf(other)
+        .runs.some((run) => run.outcome === 'going' && ledger.headOf(other, run).run.dueMs === headDueMs),
+    );
+}
+
+/** From when on a DAG counts as retired, as it or the first DAG of its chain is paused. Infinity if it is not. */
+export function retiredMsOf(key: string, ledger: Ledger): number {
+  const sinceMsOf = (other: string): number => {
+    const { runs, setups } = ledger.factsOf(other);
+    return setups.at(-1)?.isPaused ? (runs.at(-1)?.dueMs ?? -Infinity) + RETIRED_MS : Infinity;
+  };
+  return Math.min(sinceMsOf(key), sinceMsOf(headKeyOf(key, ledger)));
+}

@@ -1,0 +1,79 @@
+import type { History } from '../model/history.js';
+import type { Effect, Outcome } from '../replay/whole.js';
+import { DateTime } from 'luxon';
+import { headKeyOf } from '../ledger/owed.js';
+import { type Deadline, deadlineMsOf } from '../model/deadline.js';
+import type { DeadlineCount } from '../model/forecast.js';
+import type { Ledger } from '../model/ledger.js';
+import { cronOf } from '../model/profile.js';
+import type { Rules } from '../model/rules.js';
+import { MINUTE_MS } from '../model/time.js';
+import { WholeAirflow } from '../replay/whole.js';
+import { median } from '../statistics/summary.js';
+
+/** A change on the clock. `changed` and `firm` are absent if there is nothing to replay. */
+export interface OnTheClock {
+  ledger: Ledger;
+  whole: () => WholeAirflow;
+  changed?: Outcome;
+  firm?: Outcome;
+}
+
+/**
+ * How the nights that a history's runs delivered would stand to their deadlines: as things are today, and with a change.
+ * Each run keeps the occurrence that it had.
+ */
+export function deadlineCountOf(
+  { key, runs }: History,
+  rules: Rules,
+  { ledger, whole, changed, firm }: OnTheClock,
+): DeadlineCount | null {
+  const { deadline } = rules;
+  if (!deadline) return null;
+  const seasonMsOf = seasonShifts(key, deadline, ledger);
+  // A time of day stays where it is, and a span moves with the run's own trigger.
+  const lossOf = (effect: Effect | undefined): number =>
+    (effect?.finishSeconds ?? 0) - (deadline.kind === 'after' ? (effect?.shiftSeconds ?? 0) : 0);
+  const margins: { before: number; after: number; firm: number }[] = [];
+  for (const run of runs) {
+    const { runId, dueMs } = run.recorded;
+    const occurrence = ledger.occurrenceOf(key, runId, rules);
+    const effect = changed?.effects.get(run);
+    const today = occurrence?.run?.runId === runId && (effect || !changed) && whole().todaysTimesOf(run);
+    if (!occurrence || !today) continue;
+
+    let deadlineMs = occurrence.deadlineMs + (today.askedMs - dueMs);
+    if (deadline.kind === 'time') {
+      // A schedule that has moved since may have moved into another day's window.
+      const head = ledger.headOf(key, run.recorded);
+      const movedMs = whole().todaysDueMsOf(head.key, head.run.runId);
+      deadlineMs = movedMs === undefined ? occurrence.deadlineMs : deadlineMsOf(deadline, dueMs, movedMs);
+    }
+    const before = (deadlineMs - today.finishMs - seasonMsOf(occurrence.headDueMs)) / 1000;
+    margins.push({ before, after: before - lossOf(effect), firm: before - lossOf(firm?.effects.get(run)) });
+  }
+
+  const newlyLate = margins.filter(({ before, after }) => before >= 0 && after < 0);
+  return {
+    dagId: key,
+    deadline,
+    runs: margins.length,
+    metBefore: margins.filter(({ before }) => before >= 0).length,
+    metAfter: margins.filter(({ after }) => after >= 0).length,
+    newlyLate: newlyLate.length,
+    firmlyLate: newlyLate.filter((margin) => margin.firm < 0).length,
+    marginBeforeSeconds: median(margins.map(({ before }) => before)),
+    marginAfterSeconds: median(margins.map(({ after }) => after)),
+  };
+}
+
+/** Gives how much later on the deadline's clock a head would start, had daylight saving been as it is for the newest run. */
+function seasonShifts(key: string, deadline: Deadline, ledger: Ledger): (headDueMs: number) => number {
+  const { runs, setups } = ledger.factsOf(headKeyOf(key, ledger));
+  const { zone } = cronOf(setups.at(-1)?.setup) ?? {};
+  if (deadline.kind !== 'time' || zone === undefined || zone === deadline.zone) return () => 0;
+  const aheadMinutesOf = (ms: number): number =>
+    DateTime.fromMillis(ms, { zone: deadline.zone }).offset - DateTime.fromMillis(ms, { zone }).offset;
+  const newestMinutes = aheadMinutesOf(runs.at(-1)?.dueMs ?? ledger.nowMs);
+  return (headDueMs) => MINUTE_MS * (newestMinutes - aheadMinutesOf(headDueMs));
+}

@@ -1,0 +1,87 @@
+import { group, least, sort } from 'd3-array';
+import { dayOf } from '../../history/series.js';
+import { type Deadline, deadlineMsOf } from '../../model/deadline.js';
+import type { Run } from '../../model/facts.js';
+import {
+  allowedMsOf,
+  type DeadlineRecord,
+  dueMsOf,
+  type Excess,
+  type ExplainedOccurrence,
+  isJudged,
+  type Ledger,
+  marginOf,
+  type Occurrence,
+  type RunCause,
+  type Stop,
+} from '../../model/ledger.js';
+import type { Rules } from '../../model/rules.js';
+import type { Day } from '../../model/watch.js';
+import { largestExcess } from './excess.js';
+import { recordedPathOf } from './recorded-path.js';
+import { stopOf } from './stop.js';
+
+/**
+ * Why a deadline was missed, or what has stopped one that is pending. `lastMet` is the last one before it that was met,
+ * and `findExcess` gives the largest excess on the path of the run that delivered it.
+ */
+export function causeOfOccurrence(
+  key: string,
+  occurrence: Occurrence,
+  ledger: Ledger,
+  { lastMet, findExcess, rules }: { lastMet?: Occurrence; findExcess: (run: Run) => Excess | undefined; rules: Rules },
+): RunCause | undefined {
+  const { status, run, finishMs, deadlineMs, headDueMs, isByHand } = occurrence;
+  if (status === 'met' || status === 'unknown') return undefined;
+  const stop = stopOf(key, occurrence, ledger);
+  if (status === 'pending') return stop && !ON_ITS_WAY.includes(stop.kind) ? stop : undefined;
+  if (!run || finishMs === undefined) return stop ?? { kind: 'skipped', taskId: rules.endTaskId };
+  if (isByHand) return stop && stop.kind !== 'no-run' ? stop : { kind: 'by-hand' };
+  if (stop) return stop;
+  if (headDueMs >= deadlineMs) return { kind: 'moved' };
+
+  const lateMs = finishMs - deadlineMs;
+  const excess = findExcess(run);
+  // A run that is mostly late for other reasons is not put down to a small one.
+  if (excess && excess.seconds >= Math.max(lateMs / 3000, rules.minChangeSeconds)) return excess;
+  if (ledger.profileOf(key, run.runId)?.isUnfit) return { kind: 'rerun' };
+  return lastMet && allowedMsOf(lastMet) - allowedMsOf(occurrence) >= lateMs ? { kind: 'less-time' } : undefined;
+}
+
+/** Before its deadline, a run that has not come or not ended may be just as it should. */
+const ON_ITS_WAY: readonly Stop['kind'][] = ['no-run', 'queued', 'running', 'waiting', 'no-slot'];
+
+/** How a DAG has stood to its deadline, each miss with its cause. `days` are those that `watch` kept, which may reach further back. */
+export function deadlineRecordOf(
+  key: string,
+  ledger: Ledger,
+  days: readonly Day[] = [],
+  rules = ledger.rulesOf(key),
+): DeadlineRecord | undefined {
+  const { deadline } = rules;
+  if (!deadline) return undefined;
+  const occurrences: ExplainedOccurrence[] = [];
+  let lastMet: Occurrence | undefined;
+  for (const occurrence of ledger.occurrencesOf(key, rules).filter(({ headDueMs }) => headDueMs <= ledger.nowMs)) {
+    // A row of misses is set beside the runs before it, so that a slow level does not become the usual one.
+    const usualMs = (lastMet?.run?.dueMs ?? Infinity) + 1;
+    const findExcess = ({ runId }: Run): Excess | undefined =>
+      largestExcess(recordedPathOf(key, runId, usualMs, ledger), key);
+    const cause = causeOfOccurrence(key, occurrence, ledger, { lastMet, findExcess, rules });
+    occurrences.push(cause ? { ...occurrence, cause } : occurrence);
+    if (occurrence.status === 'met') lastMet = occurrence;
+  }
+
+  const margins = new Map<number, DeadlineRecord['margins'][number]>();
+  const older = days.filter(({ headDueMs }) => headDueMs < (occurrences[0]?.headDueMs ?? Infinity));
+  for (const day of older) margins.set(dayOf(day.headDueMs), { dueMs: day.dueMs, seconds: marginOfDay(day, deadline) });
+  for (const [day, ofDay] of group(occurrences.filter(isJudged), ({ headDueMs }) => dayOf(headDueMs))) {
+    const worst = least(ofDay, (occurrence) => marginOf(occurrence) ?? -Infinity)!;
+    margins.set(day, { dueMs: dueMsOf(worst), seconds: marginOf(worst) });
+  }
+  return { dagId: key, deadline, occurrences, margins: sort(margins.values(), ({ dueMs }) => dueMs) };
+}
+
+export function marginOfDay({ dueMs, headDueMs, endMs }: Day, deadline: Deadline): number {
+  return (deadlineMsOf(deadline, dueMs, headDueMs) - endMs) / 1000;
+}
