@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Prints the tables of docs/benchmarks.md. Name some of gate, analysis, size, whole, parse, live, chain, dbt and watch to run only those.
+# Prints the tables of docs/benchmarks.md. Name some of gate, analysis, size, whole, parse, live, chain, dbt, watch, months and ledger to run only those.
 # FLOWBENCH, AIRFLOW_TIMINGS and DBT_TIMINGS are the paths of three files of timings, which are not part of this repository.
 set -euo pipefail
 airflow=examples/airflow/airflow.sh
@@ -15,6 +15,8 @@ size() {
   npx tsx bench/speed/timeline.ts
 }
 whole() { npx tsx bench/speed/whole.ts; }
+months() { npx tsx bench/months/index.ts; }
+ledger() { npx tsx bench/speed/ledger.ts; }
 chain() {
   trap '$airflow stop 3' EXIT
   $airflow start 3 >&2
@@ -64,8 +66,8 @@ live() {
   done
 }
 
-if (($# == 0)); then set -- gate analysis size whole parse live chain dbt watch; fi
+if (($# == 0)); then set -- gate analysis size whole parse live chain dbt watch months ledger; fi
 for part in "$@"; do
-  [[ $part =~ ^(gate|analysis|size|whole|parse|live|chain|dbt|watch)$ ]] || { echo "usage: $0 [gate] [analysis] [size] [whole] [parse] [live] [chain] [dbt] [watch]" >&2; exit 2; }
+  [[ $part =~ ^(gate|analysis|size|whole|parse|live|chain|dbt|watch|months|ledger)$ ]] || { echo "usage: $0 [gate] [analysis] [size] [whole] [parse] [live] [chain] [dbt] [watch] [months] [ledger]" >&2; exit 2; }
   "$part"
 done

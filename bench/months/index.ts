@@ -1,23 +1,20 @@
 // How often `watch` is wrong about a deadline, over simulated months. Usage: index.ts [first seed] [months] [--alone]
-import { execFileSync } from 'node:child_process';
-import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { markdownTable } from 'markdown-table';
 import { DAY, HOUR } from '../../test/months/clock.js';
 import { type Comparison, mistakesAmong, Month } from '../../test/months/month.js';
+import { RELEASE, releasedCli } from '../speed/release.js';
 
-const RELEASE = '6594fe8';
 /** The tests and the work on the ledger use lower seeds. */
 const [firstSeed = 1001, count = 200] = process.argv.slice(2).map(Number).filter(Number.isFinite);
 /** The release lists the misses of a week, so both are held to those. */
 const DAYS = 6;
 
 const folder = mkdtempSync(join(tmpdir(), 'longpole-bench-'));
-const released = join(folder, 'released.mjs');
-writeFileSync(released, execFileSync('git', ['show', `${RELEASE}:dist/cli/index.js`], { maxBuffer: 2 ** 26 }));
 const programs = [['Today', resolve(process.env.LONGPOLE_PROGRAMS ?? 'dist', 'cli/index.js')]];
-if (!process.argv.includes('--alone')) programs.push([RELEASE, released]);
+if (!process.argv.includes('--alone')) programs.push([RELEASE, releasedCli(folder)]);
 const tallies = programs.map(() => ({ met: 0, missed: 0, wronglyMet: 0, wronglyMissed: 0, unknown: 0, other: 0 }));
 
 /** The release has no occurrences. A deadline that it lists no miss of has passed for met. */

@@ -1,4 +1,5 @@
 import { bisector } from 'd3-array';
+import { DateTime } from 'luxon';
 import type { DagFacts, DatedSetup, Run } from '../model/facts.js';
 import type { Calendar, Due } from '../model/ledger.js';
 import type { Setup } from '../model/profile.js';
@@ -28,7 +29,9 @@ export function calendarOf({ runs, setups }: DagFacts, nowMs: number): Calendar 
   const made = runs.filter((run) => kindOfRun(run) === 'scheduled' && starterOf(run) === undefined);
   // A DAG that has always been paused is started in some other way, or not at all.
   const periods = made.length === 0 && setups.every(({ isPaused }) => isPaused) ? [] : periodsOf(setups);
-  const dues = new Map<Run | number, Due>(made.map((run) => [run, { dueMs: run.dueMs, run }]));
+  const dues: Due[] = made
+    .filter((run, index) => !wasMadeByChange(run, made[index - 1], periods))
+    .map((run) => ({ dueMs: run.dueMs, run }));
   const known: { startMs: number; endMs: number }[] = [];
 
   for (const [index, period] of periods.entries()) {
@@ -39,8 +42,6 @@ export function calendarOf({ runs, setups }: DagFacts, nowMs: number): Calendar 
     const endMs = next ? period.endMs : nowMs + AHEAD_MS;
     known.push({ startMs, endMs: next?.startMs ?? Infinity });
     const ofPeriod = made.slice(byDue.left(made, startMs), byDue.right(made, endMs));
-    const atOnce = runMadeByChange(period, previous, made, startMs);
-    if (atOnce) dues.delete(atOnce);
 
     const missed =
       timetable.kind === 'unread'
@@ -58,10 +59,10 @@ export function calendarOf({ runs, setups }: DagFacts, nowMs: number): Calendar 
             ofPeriod.map(({ dueMs }) => dueMs),
             timetable.kind === 'cron' ? timetable.zone : 'UTC',
           );
-    for (const dueMs of [...believed, ...missed.slice(unsure.length)]) dues.set(dueMs, { dueMs });
+    for (const dueMs of [...believed, ...missed.slice(unsure.length)]) dues.push({ dueMs });
   }
   return {
-    dues: [...dues.values()].sort((a, b) => a.dueMs - b.dueMs),
+    dues: dues.sort((a, b) => a.dueMs - b.dueMs),
     hasTimetableAt: (ms) => known.some(({ startMs, endMs }) => ms >= startMs && ms < endMs),
   };
 }
@@ -94,23 +95,21 @@ function earliestMsOf({ timetable, startMs }: Period, previous: Period | undefin
   return floorMs;
 }
 
-/** Airflow at once makes the latest run of a new schedule, though it was not due when its time came. */
-function runMadeByChange(
-  period: Period,
-  previous: Period | undefined,
-  made: readonly Run[],
-  earliestMs: number,
-): Run | undefined {
-  const first = byDue.left(made, earliestMs);
-  const madeBefore = made[first - 1];
-  // Its time may lie before the last look at the old schedule.
-  const run =
-    previous && madeBefore && (madeBefore.startMs ?? 0) > previous.endMs && isOff(previous, madeBefore)
-      ? madeBefore
-      : made[first];
-  const isFirst = previous ? run && isOff(previous, run) : first > 0;
-  const isLate = run && run.dueMs < period.startMs && (run.startMs ?? run.seenMs ?? 0) - run.dueMs > PROMPT_MS;
-  return isFirst && isLate ? run : undefined;
+/**
+ * Airflow at once makes the latest run of a new schedule, though it was not due when its time came. Such a run starts late,
+ * and is the first that the older schedule would not have made. A schedule may have come and gone between two looks.
+ */
+function wasMadeByChange(run: Run, before: Run | undefined, periods: readonly Period[]): boolean {
+  const madeMs = run.startMs ?? run.seenMs ?? 0;
+  if (madeMs - run.dueMs <= PROMPT_MS) return false;
+  const older = periods.findLast(({ startMs }) => startMs <= run.dueMs);
+  const newer = periods.find(({ endMs }) => endMs >= madeMs) ?? periods.at(-1);
+  if (older && !isOff(older, run)) return false;
+  if (older && !(before && isOff(older, before))) return true;
+  if (!before || !newer) return false;
+  const zone = newer.timetable?.kind === 'cron' ? newer.timetable.zone : 'UTC';
+  const timeOf = ({ dueMs }: Run): string => DateTime.fromMillis(dueMs, { zone }).toFormat('HH:mm');
+  return newer.timetable !== null && (isOff(newer, before) || isOff(newer, run)) && timeOf(before) !== timeOf(run);
 }
 
 function isOff({ timetable }: Period, { dueMs }: Run): boolean {

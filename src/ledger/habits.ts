@@ -1,6 +1,6 @@
-import { bisectLeft, group, sort } from 'd3-array';
+import { bisectLeft, sort } from 'd3-array';
 import { DateTime } from 'luxon';
-import { DAY_MS } from '../model/time.js';
+import { DAY_MS, HOUR_MS } from '../model/time.js';
 
 // What a DAG usually does, for where no schedule says so.
 
@@ -8,9 +8,16 @@ import { DAY_MS } from '../model/time.js';
 const TIMES_FOR_HABIT = 2;
 const WEEK_MS = 7 * DAY_MS;
 
+interface Time {
+  ms: number;
+  hasRun: boolean;
+  /** The DAG ran at other times of that day, or of that week. */
+  showsHabit: boolean;
+}
+
 /**
  * Of the times without a run, those at which one was to be expected. It was not at a time of day, or of the week,
- * that has been without one from the start. A week with no run at all is no habit. Both lists are in order.
+ * that has been without one from the start. A day or a week with no run at all is no habit. Both lists are in order.
  */
 export function withoutUnusual(
   missedMs: readonly number[],
@@ -23,23 +30,28 @@ export function withoutUnusual(
     [...missedMs.map((ms) => ({ ms, hasRun: false })), ...ranMs.map((ms) => ({ ms, hasRun: true }))],
     ({ ms }) => ms,
   );
-  const times: { ms: number; hasRun: boolean; minute: number; weekday: number }[] = [];
+  const byMinute = new Map<number, Time[]>();
+  const byMinuteOfWeek = new Map<number, Time[]>();
   for (const { ms, hasRun } of all) {
     const next = bisectLeft(ranMs, ms);
     const idleMs = hasRun ? 0 : (ranMs[next] ?? all.at(-1)!.ms) - (ranMs[next - 1] ?? all[0]!.ms);
     const { hour, minute, weekday } = DateTime.fromMillis(ms, { zone });
-    if (idleMs <= WEEK_MS) times.push({ ms, hasRun, minute: 60 * hour + minute, weekday });
+    const minuteOfDay = 60 * hour + minute;
+    addTo(byMinute, minuteOfDay, { ms, hasRun, showsHabit: idleMs <= DAY_MS + HOUR_MS });
+    if (byWeekday) addTo(byMinuteOfWeek, 10_000 * weekday + minuteOfDay, { ms, hasRun, showsHabit: idleMs <= WEEK_MS });
   }
 
   const unusual = new Set<number>();
-  const slots = [
-    group(times, ({ minute }) => minute),
-    group(byWeekday ? times : [], ({ minute, weekday }) => 10_000 * weekday + minute),
-  ];
-  for (const alike of slots.flatMap((slot) => [...slot.values()])) {
+  for (const alike of [...byMinute.values(), ...byMinuteOfWeek.values()]) {
     const firstRun = alike.findIndex(({ hasRun }) => hasRun);
     const leading = firstRun < 0 ? alike : alike.slice(0, firstRun);
-    if (leading.length >= TIMES_FOR_HABIT) for (const { ms } of leading) unusual.add(ms);
+    if (leading.filter(({ showsHabit }) => showsHabit).length < TIMES_FOR_HABIT) continue;
+    for (const { ms } of leading) unusual.add(ms);
   }
   return missedMs.filter((ms) => !unusual.has(ms));
+}
+
+function addTo(slots: Map<number, Time[]>, slot: number, time: Time): void {
+  if (!slots.has(slot)) slots.set(slot, []);
+  slots.get(slot)!.push(time);
 }

@@ -71,12 +71,15 @@ function statusOf(
   if (deadlineMs > ledger.nowMs) return 'pending';
   if (hasUnread || (finishMs !== undefined && isLatest)) return 'unknown';
   if (finishMs !== undefined) return 'late';
-  if (!isCovered(facts, headDueMs, deadlineMs)) return 'unknown';
+  const headKey = headKeyOf(key, ledger);
+  if (!covers(facts, headDueMs + (headKey === key ? 0 : HEAD_START_MS), deadlineMs)) return 'unknown';
+  // The first DAG of the chain may have got another schedule since it was last read.
+  if (runs.length === 0 && !covers(ledger.factsOf(headKey), Infinity, headDueMs)) return 'unknown';
   return hasEnded ? 'failed' : runs.length > 0 ? 'late' : 'absent';
 }
 
-function isCovered({ coverage }: DagFacts, fromMs: number, toMs: number): boolean {
-  return coverage.some(({ startMs, endMs }) => startMs <= fromMs + HEAD_START_MS && endMs >= toMs);
+function covers({ coverage }: DagFacts, fromMs: number, toMs: number): boolean {
+  return coverage.some(({ startMs, endMs }) => startMs <= fromMs && endMs >= toMs);
 }
 
 function isUpstreamGoing(key: string, headDueMs: number, ledger: Ledger): boolean {

@@ -15,8 +15,8 @@ import { runsToRecord } from './locate.js';
 export interface Listing {
   /** Oldest first. */
   runs: DagRun[];
-  /** With these, all runs in this span are known. */
-  covered: Span;
+  /** With these, all runs in this span are known. Absent after an error. */
+  covered?: Span;
   /** Why older ones are left for the next job, if they are. */
   error?: string;
 }
@@ -91,6 +91,8 @@ export class RunLister {
     const rest = found?.runs ?? (sinceMs === undefined ? [] : await runsToRecord(list, count, dag));
     const runs = inOrder([...newest, ...rest]);
 
+    if (error !== undefined) return { runs, error };
+
     const finished = runs.filter((run) => isFinished(run) && kindOfRun(run) !== 'backfill');
     const firstMs = min(finished, ({ dueMs }) => dueMs) ?? min(runs, ({ dueMs }) => dueMs) ?? endMs;
     // After a long gap, Airflow may have deleted the runs that came first.
@@ -98,7 +100,7 @@ export class RunLister {
       sinceMs !== undefined &&
       found?.isCut === false &&
       (endMs - (stored.listedMs ?? 0) < 2 * MOST_DAYS * DAY_MS || finished.length === 0);
-    return { runs, covered: { startMs: goesOn ? (stored.listedMs ?? endMs) : Math.min(firstMs, endMs), endMs }, error };
+    return { runs, covered: { startMs: goesOn ? (stored.listedMs ?? endMs) : Math.min(firstMs, endMs), endMs } };
   }
 }
 

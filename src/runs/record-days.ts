@@ -97,8 +97,8 @@ export async function recordDays(
     dagId,
     runs: [...runs.values()],
     profiles: [...added, ...unfit, ...filled],
-    coverage: [listing.covered],
-    listedMs: listing.error === undefined ? listing.covered.endMs : stored.listedMs,
+    coverage: listing.covered ? [listing.covered] : [],
+    listedMs: listing.covered?.endMs ?? stored.listedMs,
     setups: [dated],
     graph: reader.graph,
   };

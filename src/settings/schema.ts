@@ -243,13 +243,13 @@ const FIELDS = {
     deadline: optional(
       pairs.deadline,
       PRICING,
-      'When a run must have ended: `07:00 Europe/Berlin`, or `3h` after its own trigger. A time of day is the first such after the first DAG of its chain was due. With no zone, it is in UTC.',
+      'When a run must have ended: `07:00 Europe/Berlin`, or `3h` after it was due. The first DAG of its chain may start up to 18 hours before a time of day. With no zone, that is in UTC.',
     ),
     failOn: preset(
       value.choice('regression', 'inconclusive', 'never'),
       'regression',
       LIMITING,
-      '`regression` fails on a regression, a break or a failed run, and `watch` on a new `slower` or `late` finding. `inconclusive` also fails on that verdict. `never` only reports.',
+      '`regression` fails on a regression, a break or a failed run, and `watch` on a new `slower`, `late` or `stopped` finding. `inconclusive` also fails on that verdict. `never` only reports.',
     ),
   }),
   ...group('After the merge', {

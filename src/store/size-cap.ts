@@ -22,6 +22,7 @@ export async function textWith(
   const warnings: Warning[] = [];
   const isOvertaken = watch && stored.watch?.text !== watch.loaded?.text;
   const loaded = isOvertaken ? (watch.loaded?.memory() ?? { dags: new Map() }) : undefined;
+  if (isOvertaken && !watch.loaded) warnings.push({ kind: 'history-found' });
   const memory = loaded ? laterOf(stored.watch, watch?.next, loaded) : (watch?.next ?? stored.watch);
   const room = CAPS.baselineBytes - sized(fileOf([], memory, baseline.listedPools)).bytes;
   const excessBytes = (): number => sum(lines.values(), ({ bytes }) => bytes) - room;

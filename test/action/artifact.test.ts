@@ -117,7 +117,7 @@ test('without actions: read it falls back, names the permission and hides no his
 
 test.each([
   ['is corrupt', () => '{"format":1,"dags":[{'],
-  ['is in the newer format 4', () => '{"format":4}'],
+  ['is in the newer format 5', () => '{"format":5}'],
   ['is not a zip file', () => Buffer.from('<html>')],
   ['over the limit of 32 MiB packed', () => Buffer.alloc(33 * MEBIBYTE)],
   [

@@ -34,7 +34,7 @@ describe('a history that was not loaded', () => {
     const kept = memory();
     const empty = editing((body) => Object.assign(body, { artifacts: [], total_count: 0 }));
     const { summary } = await watch({}, await faulty(when(/GET .*\/artifacts\?/, empty, 1)));
-    expect([memory(), summary]).toEqual([kept, expect.stringContaining('had not loaded')]);
+    expect([memory().dags, summary]).toEqual([kept.dags, expect.stringContaining('had not loaded')]);
   });
 });
 

@@ -8,11 +8,10 @@ test("a scheduled job records production's new runs once, and a pull request is 
   const [newest, failed] = airflow.runs('nightly_orders');
   failed.state = 'failed';
   airflow.runs('nightly_orders').shift();
-  // The oldest ran no task. Only reading its tasks shows that, so each job reads it again.
   expect(airflow.runs('nightly_orders').pop().dag_run_id).toBe('too_early');
   expect((await on('schedule')(RECORD)).status).toBe(0);
   airflow.runs('nightly_orders').unshift(newest);
-  expect((await on('schedule')(RECORD)).summary).toMatch(/^- Recorded run .* Already had 8 runs\. Left out .*\n$/);
+  expect((await on('schedule')(RECORD)).summary).toMatch(/^- Recorded run .* Already had 8 runs\.\n$/);
 
   const { requests } = airflow.server;
   // One for the first job's runs, and one for the new run.

@@ -70,7 +70,7 @@ test('a hundred findings with long ids fit the issue, and closing it accepts the
   const { airflow, github, watch } = await production();
   for (let dag = 0; dag < 100; dag++) {
     const dagId = `wide-${randomBytes(40).toString('hex').replace(/../g, '$&.-')}`;
-    const fields = { run_type: 'scheduled', start_date: new Date(dueOf(19)).toISOString() };
+    const fields = { run_type: 'scheduled', start_date: new Date(dueOf(9)).toISOString() };
     airflow.addRun(dagId, { load: { seconds: 600 } }, 0, fields);
   }
   const inputs = { 'dag-id': 'wide-*', deadline: '5m' };

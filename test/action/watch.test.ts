@@ -4,6 +4,7 @@ import { expect, test } from 'vitest';
 import { DAY_MS } from '../../src/model/time.js';
 import { MadeUpAirflow } from '../support/made-up-airflow.js';
 import { cli, cliJson, folder, type Inputs } from '../support/programs.js';
+import { factsIn } from '../support/production.js';
 import { proxy } from '../support/proxy.js';
 import { changed } from '../support/scenes.js';
 import { production } from '../support/scheduled-job.js';
@@ -133,13 +134,14 @@ test('a slow level stands long after the runs before it are gone, in watch, trac
   for (let night = 0; night < days; night++) {
     const fields = { run_type: 'scheduled', start_date: new Date(dueOf(night, days)).toISOString() };
     airflow.addRun('orders', changed({ load: { seconds: night < 10 ? 300 : 450 } }), night, fields);
+    airflow.nowMs = dueOf(night, days) + DAY_MS / 4;
     if (night % 26 === 25) statuses.push((await watch()).status);
   }
   expect(statuses).toEqual([1, 0, 0, 0, 0]);
   const stored = () => JSON.parse(readFileSync(file, 'utf8'));
   const kept = stored().watch;
   expect([
-    stored().dags[0].runs.length,
+    factsIn(file, 'orders').profiles.length,
     (kept.dags[0].days.at(-1)[0] - kept.dags[0].days[0][0]) / (DAY_MS / 1000),
   ]).toEqual([30, 99]);
 
@@ -147,10 +149,11 @@ test('a slow level stands long after the runs before it are gone, in watch, trac
     run_type: 'scheduled',
     start_date: new Date(dueOf(days, days)).toISOString(),
   });
+  airflow.nowMs! += DAY_MS;
   await cli('record', { ...airflow.login, 'dag-id': 'orders', 'baseline-file': file });
   expect(stored().watch).toEqual(kept);
   expect((await cli('trace', inputs)).stdout).toMatch(
-    /load took 2m ..s longer than it usually does\.\norders has been slower since \d+ \w+, after #42/,
+    /orders has been slower since \d+ \w+, after #42\. load went from 5m/,
   );
   expect((await cli('trends', inputs)).stdout).toMatch(/orders takes 2m ..s longer since \d+ \w+, after #42/);
 
@@ -163,10 +166,11 @@ test('a run that should have ended and has not is a missed deadline', async () =
   const { airflow, pass, watch } = await production();
   pass(...Array(8).fill(300));
   airflow.replies['/dags/orders/details'] = { timetable_summary: '0 0 * * *', timezone: 'UTC' };
+  airflow.nowMs! += DAY_MS;
   const { status, report } = await watch({ deadline: '1h' });
   expect([status, report.findings]).toMatchObject([
     1,
-    [{ kind: 'late', description: expect.stringContaining('no run has ended') }],
+    [{ kind: 'late', description: expect.stringContaining('Airflow made no run') }, { kind: 'stopped' }],
   ]);
 });
 

@@ -13,6 +13,8 @@ const date = (ms: number | null) => (ms === null ? null : new Date(ms).toISOStri
 export class Api {
   /** It may spoil an answer, or give another. */
   fault?: (request: Received, answer: Answer) => Answer | undefined;
+  /** Each answer waits for it. */
+  delay?: (request: Received) => Promise<void>;
   private readonly recorded: any;
   private readonly isOld: boolean;
 
@@ -22,7 +24,8 @@ export class Api {
   }
 
   async listen() {
-    const server = await serve((request) => {
+    const server = await serve(async (request) => {
+      await this.delay?.(request);
       const answer = this.answer(request);
       const headers = { date: new Date(this.scheduler.nowMs).toUTCString() };
       return { ...(this.fault?.(request, answer) ?? answer), headers };

@@ -51,6 +51,8 @@ export interface Run {
   dueMs: number;
   madeMs: number;
   queuedMs: number;
+  /** Of its first pass. */
+  firstStartMs?: number;
   startMs: number | null;
   endMs: number | null;
   state: string;
@@ -249,7 +251,7 @@ export class Scheduler {
     if (run.state === 'queued') {
       if (run.type !== 'backfill' && this.activeIn(dag, ['running']) >= (dag.maxActiveRuns ?? 16)) return;
       const startMs = this.nowMs;
-      Object.assign(run, { state: 'running', startMs });
+      Object.assign(run, { state: 'running', startMs, firstStartMs: run.firstStartMs ?? startMs });
       if (dag.timeoutSeconds) this.at(startMs + 1000 * dag.timeoutSeconds + 900, () => this.timeOut(run, startMs));
     }
     for (const instance of instances) {

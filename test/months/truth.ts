@@ -34,7 +34,7 @@ export class Witness {
 
   /** Those that have passed, oldest first. */
   deadlinesOf({ dag, head, time, minutes }: Promised): Truth[] {
-    const { nowMs, ticks, runs } = this.scheduler;
+    const { nowMs, ticks, runs, major } = this.scheduler;
     const dues = ticks.get(head.id)!;
     const owed: { deadlineMs: number; dueMs: number; untilMs: number }[] = [];
     for (const [index, dueMs] of (minutes ? dues : []).entries())
@@ -56,7 +56,10 @@ export class Witness {
       .map(({ deadlineMs, dueMs, untilMs }): Truth => {
         const forIt = own.filter((run) => {
           const first = headOf(run);
-          const askedMs = first.type === 'scheduled' && first.isExtra ? first.madeMs : first.dueMs;
+          const madeMs = first.type === 'scheduled' ? first.madeMs : first.dueMs;
+          // Airflow 2 does not say when a person asked for a run, so there it counts from its start.
+          const startedMs = major === 2 && first.type === 'manual' ? first.firstStartMs : undefined;
+          const askedMs = first.isExtra ? (startedMs ?? madeMs) : first.dueMs;
           return first.isExtra ? askedMs >= dueMs && askedMs < untilMs : Math.abs(askedMs - dueMs) < 1000;
         });
         const finishMs = Math.min(...forIt.map((run) => this.deliveries.get(run) ?? Infinity));

@@ -58,7 +58,7 @@ test('a right, an end task or a baseline that is lacking is found before the run
   const { airflow, inputs, faultyAirflow } = await team();
   const file = join(folder(), 'baseline.json');
   await cli('record', { ...inputs, trigger: false, 'baseline-file': file });
-  writeFileSync(file, readFileSync(file, 'utf8').replace(/"wall_seconds":/, '$&-'));
+  writeFileSync(file, readFileSync(file, 'utf8').replace(/"details":\[\[/, '$&9'));
   const cases: [string, object, string][] = [
     ['check', await faultyAirflow(when(/taskInstances/, () => ({ status: 403 }))), 'Give the user the permission'],
     ['check', { 'end-task-id': 'publish' }, 'no task "publish"'],

@@ -2,6 +2,7 @@ import { createHash } from 'node:crypto';
 import { strFromU8, strToU8, unzipSync, zipSync } from 'fflate';
 import { expect, onTestFinished } from 'vitest';
 import * as reply from './github-replies.js';
+import { parseBaseline } from '../../src/store/format.js';
 import { faultsOfRequest, wholeReply } from './openapi.js';
 import { serve, type Answer, type Received, type Server } from './server.js';
 
@@ -102,9 +103,8 @@ export class GitHub {
 
   /** The run ids in an artifact, by key. */
   stored(index = -1): Record<string, string[]> {
-    return Object.fromEntries(
-      JSON.parse(this.baselineText(index)).dags.map((dag: any) => [dag.key, dag.runs.map((run: any) => run.run_id)]),
-    );
+    const baseline = parseBaseline(this.baselineText(index), 'stored');
+    return Object.fromEntries(baseline.keys().map((key) => [key, baseline.factsOf(key).profiles.map(({ runId }) => runId)]));
   }
 
   private shelfFor(name = '') {

@@ -27,7 +27,7 @@ export async function proxy(
       });
       const bytes = Buffer.from(await reply.arrayBuffer());
       const isJson = bytes.length > 0 && /json/.test(reply.headers.get('content-type') ?? '');
-      const passed = [...reply.headers].filter(([name]) => /^(content-type|location|link)$/.test(name));
+      const passed = [...reply.headers].filter(([name]) => /^(content-type|location|link|date)$/.test(name));
       return {
         status: reply.status,
         headers: Object.fromEntries(passed),

@@ -44,8 +44,14 @@ export class RecordedAirflow {
     return airflow;
   }
 
+  /** What its clock shows, if that is not the real time. */
+  nowMs?: number;
+
   async listen() {
-    this.server = await serve((request) => this.answer(request));
+    this.server = await serve(async (request) => {
+      const answer = await this.answer(request);
+      return { ...answer, headers: { date: new Date(this.nowMs ?? Date.now()).toUTCString(), ...answer.headers } };
+    });
     return this;
   }
 

@@ -1,3 +1,4 @@
+import { HOUR_MS } from '../../src/model/time.js';
 import { GitHub } from './github.js';
 import { MadeUpAirflow } from './made-up-airflow.js';
 import { action, type Inputs, type JobOptions } from './programs.js';
@@ -14,6 +15,7 @@ export async function production(dagId = 'orders') {
   const pass = (...loads: number[]) => {
     for (const seconds of loads) {
       const fields = { run_type: 'scheduled', start_date: new Date(dueOf(count)).toISOString() };
+      airflow.nowMs = dueOf(count) + 6 * HOUR_MS;
       airflow.addRun(dagId, changed({ load: { seconds } }), count++, fields);
     }
   };

@@ -1,6 +1,8 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { splitOf } from '../../src/model/trace.js';
+import { replay, secondsOf } from '../../src/replay/replay.js';
+import { slackByTask } from '../../src/replay/schedule.js';
 import { analyse } from '../../src/trace/analysis.js';
 import { at, instance, record, task } from '../support/records.js';
 
@@ -130,4 +132,21 @@ test('a chain 50,000 deep and 5,000 instances feeding 5,000 are traced', () => {
     [...items('a', 0), ...items('b', 9)],
   );
   expect(analyse(mapped).trace.steps.map(nameOf)).toEqual(['a 77', 'b 77']);
+});
+
+test('a task that frees one of the slots that a wide one needs has the slack that a replay shows', () => {
+  const pooled = { pool: 'lake' };
+  const instances = [
+    instance('small', 0, 90, pooled),
+    instance('hold', 0, 104, { ...pooled, poolSlots: 2 }),
+    instance('wide', 104, 147, { ...pooled, poolSlots: 3, queuedMs: at(104), priorityWeight: 0 }),
+  ];
+  const tasks = instances.map(({ taskId }) => task(taskId));
+  const { trace, profile } = analyse(record(tasks, instances, { poolSlots: new Map([['lake', 3]]) }));
+  const withSmall = (seconds: number) =>
+    secondsOf({ ...profile, tasks: profile.tasks.map((one) => (one.id === 'small' ? { ...one, workSeconds: [seconds] } : one)) });
+  expect([withSmall(104), withSmall(105)]).toEqual([147, 148]);
+  expect(trace.tasks.find((one) => one.instance.taskId === 'small')!.slackSeconds).toBe(14);
+  expect(slackByTask(replay(profile)).get('small')).toBe(14);
+  expect(trace.tasks.find((one) => one.instance.taskId === 'hold')!.savingSeconds).toBe(14);
 });
