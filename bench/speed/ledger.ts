@@ -26,7 +26,8 @@ function tasksOf(count: number, seconds: number, width: number, pool?: string): 
   }));
 }
 
-const many = (count: number, dagOf: (index: number) => Dag) => Array.from({ length: count }, (_, index) => dagOf(index));
+const many = (count: number, dagOf: (index: number) => Dag) =>
+  Array.from({ length: count }, (_, index) => dagOf(index));
 const hourly = (minute: number) => dailyAt(0, minute, { hours: every(1, 24) });
 const fiveMinutes = dailyAt(0, 0, { minutes: every(5, 60), hours: every(1, 24) });
 /** In each four, a chain by assets. */

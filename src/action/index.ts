@@ -1,4 +1,5 @@
 import * as core from '@actions/core';
+import { keepHeapSmall } from '../job/heap.js';
 import { messageOf } from '../model/errors.js';
 import { oneLine } from '../report/text.js';
 import { main } from './main.js';
@@ -8,6 +9,7 @@ import { state } from './state.js';
 
 async function run(): Promise<void> {
   if (state.isPost()) return post();
+  keepHeapSmall();
   state.begin();
   trustCheckout();
   process.exitCode = await main();

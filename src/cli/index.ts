@@ -1,9 +1,11 @@
 #!/usr/bin/env node
 import { CommanderError } from 'commander';
+import { keepHeapSmall } from '../job/heap.js';
 import { messageOf } from '../model/errors.js';
 import { printError, watchOutput } from './console.js';
 import { buildProgram } from './program.js';
 
+keepHeapSmall();
 watchOutput();
 buildProgram()
   .parseAsync()

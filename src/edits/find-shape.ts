@@ -1,5 +1,5 @@
 import type { Edit, Finding } from '../model/edit.js';
-import { byId, idle, upstreamsOf, type Workload, type WorkloadTask } from '../model/workload.js';
+import { byId, idle, isPlacedAlike, upstreamsOf, type Workload, type WorkloadTask } from '../model/workload.js';
 import type { Limits } from '../model/run.js';
 
 /**
@@ -19,6 +19,7 @@ export function findShape(
       findings.push({ edits: [{ kind: 'add', task: idle(task) }] });
       continue;
     }
+    if (task.mode === old.mode && isPlacedAlike(task, old)) continue;
     findings.push(...findWiring(old, task), ...findQueueing(old, task));
     const { id: taskId, priority } = task;
     if (priority !== old.priority) priorities.push({ kind: 'configure', taskId, settings: { priority } });

@@ -1,4 +1,4 @@
-import { group, rollup, sort, sum } from 'd3-array';
+import { extent, group, rollup, sort, sum } from 'd3-array';
 import type { History, RecordedRun } from '../model/history.js';
 import type { Ledger } from '../model/ledger.js';
 import { lastOf } from '../model/lists.js';
@@ -117,6 +117,8 @@ export function seriesOf(
 
 /** Only the weekdays or the hours on which it has become much slower, if there are such. */
 export function risenPartOf(series: Series): Series | undefined {
+  const [shortest = 0, longest = 0] = extent(series.timings, ({ seconds }) => seconds);
+  if (toLog(longest) - toLog(shortest) < Math.log(EARLY_FACTOR)) return undefined;
   const raw = series.timings.map((timing) => ({ ...timing, value: toLog(timing.seconds) }));
   const timings = risenSlotsOf(raw, Math.log(EARLY_FACTOR));
   return timings && { ...series, timings };

@@ -111,6 +111,10 @@ class StoredLedger implements Ledger {
     this.declaredAwaited = group(links, ([waiter]) => waiter);
   }
 
+  get instances(): number {
+    return this.baseline.instances;
+  }
+
   get pools(): PoolLimits {
     return this.baseline.pools;
   }

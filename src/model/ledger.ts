@@ -78,6 +78,8 @@ export interface Ledger {
   pools: PoolLimits;
   /** As the user gave it. */
   parallelism?: number;
+  /** Of all runs whose tasks are kept. */
+  instances: number;
   /** Present if there is too much to replay, so that only the runs of these last days are given. */
   keptDays?: number;
   /** What the checkout declares of each DAG, if it was parsed. */

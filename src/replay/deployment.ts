@@ -42,9 +42,9 @@ export interface Deployment {
 }
 
 /** `focus` stands in for the ledger's own history of that DAG. */
-export function deploymentOf(ledger: Ledger, focus: History): Deployment {
+export function deploymentOf(ledger: Ledger, focus: History, keys: readonly string[]): Deployment {
   const dags = new Map<string, DeployedDag>();
-  for (const key of new Set([focus.key, ...ledger.keys])) {
+  for (const key of new Set([focus.key, ...keys])) {
     const history = key === focus.key ? focus : ledger.historyOf(key);
     dags.set(key, dagOf(key, history, ledger));
   }

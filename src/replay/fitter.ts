@@ -3,22 +3,18 @@ import { NO_WAIT_SECONDS, type Profile } from '../model/profile.js';
 import type { Node } from './nodes.js';
 import { NO_DELAY, type OwnDelay, type Play, pokeAfter } from './play.js';
 import { isOnWorker, type Slots } from './slots.js';
+import { FEWEST_WAITS_AT_PEAK, PROMPT_SECONDS, WorkerUse } from './workers.js';
 
-/** A scheduler gives a free slot away within a few loops. */
-const PROMPT_SECONDS = 3;
 /** What is queued within this much of another task was queued in the same loop. */
 const LOOP_SECONDS = 1;
 /** A sensor pokes every 60 s by default, so it ends up to that long after what it waited for. */
 const USUAL_POKE_SECONDS = 60;
-/** Fewer waits at the peak than this may be chance. */
-const FEWEST_WAITS_AT_PEAK = 3;
 
 /** Steers a replay of recorded runs onto their dates, and keeps what that took as each run's own delays. */
 export class Fitter {
-  /** When slots were given out, and when workers were taken and freed, in order. */
+  readonly workers: WorkerUse;
+  /** When each pool's slots were given out, in order. */
   private readonly admissions = new Map<string, number[]>();
-  private readonly taken: number[] = [];
-  private readonly freed: number[] = [];
   /** The middle of each long wait that no limit explains. */
   private readonly oddWaits: number[] = [];
 
@@ -28,20 +24,15 @@ export class Fitter {
       play.own = { startSeconds: 0, endSeconds: 0, byTask: new Map() };
       this.note(play, profile);
     }
-    for (const times of [this.taken, this.freed, ...this.admissions.values()]) times.sort(ascending);
-  }
-
-  /** The most tasks that ever ran at once. */
-  get peak(): number {
-    let peak = 0;
-    for (const seconds of this.taken) peak = Math.max(peak, this.busyAt(seconds));
-    return peak;
+    for (const times of this.admissions.values()) times.sort(ascending);
+    const origins = new Map([...recorded].map(([{ originSeconds }, profile]) => [profile, originSeconds]));
+    this.workers = new WorkerUse(origins.keys(), (profile) => origins.get(profile) ?? 0);
   }
 
   /** The peak, if tasks stood waiting for it with no other limit full. */
   get shownParallelism(): number | undefined {
-    const { peak } = this;
-    const atPeak = this.oddWaits.filter((seconds) => this.busyAt(seconds) === peak).length;
+    const { peak } = this.workers;
+    const atPeak = this.oddWaits.filter((seconds) => this.workers.busyAt(seconds) === peak).length;
     return peak > 1 && atPeak >= Math.max(FEWEST_WAITS_AT_PEAK, this.oddWaits.length / 2) ? peak : undefined;
   }
 
@@ -96,18 +87,9 @@ export class Fitter {
     for (const task of tasks) {
       const times = this.admissions.get(task.pool) ?? [];
       this.admissions.set(task.pool, times);
-      for (const [item, admitted] of (task.admittedSeconds ?? []).entries()) {
-        const ended = task.endedSeconds?.[item];
-        if (admitted === null || ended == null || !isOnWorker(task)) continue;
-        times.push(originSeconds + admitted);
-        this.taken.push(originSeconds + admitted);
-        this.freed.push(originSeconds + ended);
-      }
+      for (const admitted of isOnWorker(task) ? (task.admittedSeconds ?? []) : [])
+        if (admitted !== null) times.push(originSeconds + admitted);
     }
-  }
-
-  private busyAt(seconds: number): number {
-    return bisectRight(this.taken, seconds) - bisectRight(this.freed, seconds);
   }
 }
 

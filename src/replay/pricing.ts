@@ -1,11 +1,14 @@
 import { sum } from 'd3-array';
+import { tiedKeys } from '../model/chains.js';
 import type { Edit, EditsByDag } from '../model/edit.js';
 import type { History, RecordedRun } from '../model/history.js';
 import type { Ledger } from '../model/ledger.js';
 import type { Rules } from '../model/rules.js';
+import { poolsOf } from './neighbours.js';
 import { changeIn } from './price.js';
 import { Replayer } from './replay.js';
 import { type Effect, type Outcome, type Scope, WholeAirflow } from './whole.js';
+import { spareWorkersIn } from './workers.js';
 
 /** A replay of this many takes a fifth of a second, and a report's causes and remedies take some twenty. */
 const MOST_TASKS_FOR_ALL_RUNS = 50_000;
@@ -14,7 +17,6 @@ const MOST_TASKS_FOR_ALL_RUNS = 50_000;
 export class Pricing {
   readonly replayer: Replayer;
   private known?: WholeAirflow;
-  private tied?: Pick<Scope, 'keys'>;
 
   /** `made` are a change's edits of this DAG, and `others` those of the rest. */
   constructor(
@@ -29,8 +31,23 @@ export class Pricing {
 
   /** Fitting it takes every run of the ledger, so it waits until there is something to price. */
   get whole(): WholeAirflow | undefined {
-    if (this.ledger) this.known ??= WholeAirflow.of(this.ledger, this.history);
+    if (this.ledger) this.known ??= this.tiedPartOf(this.ledger) ?? WholeAirflow.of(this.ledger, this.history);
     return this.known;
+  }
+
+  /** Of a large Airflow, the DAGs that links and pools tie to the change. The others matter only where workers run short. */
+  private tiedPartOf(ledger: Ledger): WholeAirflow | undefined {
+    if (ledger.instances <= MOST_TASKS_FOR_ALL_RUNS) return undefined;
+    const edits = this.withOthers(this.made);
+    const tied = tiedKeys(edits.keys(), ledger, (key) => {
+      const { tasks = [] } =
+        (key === this.history.key ? this.history : ledger.historyOf(key))?.runs.at(-1)?.whole ?? {};
+      return [...tasks.map(({ pool }) => pool), ...(edits.get(key) ?? []).flatMap(poolsOf)];
+    });
+    const keys = ledger.keys.filter((key) => tied.has(key));
+    if (keys.length === ledger.keys.length || spareWorkersIn(ledger) < 0) return undefined;
+    const part = WholeAirflow.of(ledger, this.history, keys);
+    return part.outcomeWith(edits).addedWorkers <= spareWorkersIn(ledger) ? part : undefined;
   }
 
   withOthers(edits: readonly Edit[]): EditsByDag {
@@ -43,10 +60,7 @@ export class Pricing {
     return hasAny(all) ? this.whole?.outcomeWith(all) : undefined;
   }
 
-  /**
-   * The runs that the edits do away with are left out. With `among`, only the DAGs that are tied to this one are
-   * replayed, and for a single run only the hours around it.
-   */
+  /** The runs that the edits do away with are left out. If `among` is a single run, only the hours around it are replayed. */
   effectsOf(edits: EditsByDag, among?: readonly RecordedRun[]): Effect[] {
     const { key, runs } = this.history;
     const whole = hasAny(edits) ? this.whole : undefined;
@@ -62,14 +76,12 @@ export class Pricing {
   }
 
   scopeOf(among: readonly RecordedRun[]): Scope {
-    this.tied ??= { keys: this.whole?.tiedTo(this.withOthers(this.made)) };
-    return { ...this.tied, around: among.length === 1 && this.history.runs.length > 1 ? among[0] : undefined };
+    return { around: among.length === 1 && this.history.runs.length > 1 ? among[0] : undefined };
   }
 
   /** Whether each further price must be of one run, as all of them would take too long. */
   get isLarge(): boolean {
-    const { keys } = this.scopeOf([]);
-    const pastRuns = this.whole?.deployment.pastRuns.filter(({ dag }) => keys?.has(dag.key) ?? true) ?? [];
+    const pastRuns = this.whole?.deployment.pastRuns ?? [];
     const steps = sum(this.history.runs, ({ recorded }) => sum(recorded.tasks, (task) => task.steps?.length));
     return steps + sum(pastRuns, ({ profile }) => profile.tasks.length) > MOST_TASKS_FOR_ALL_RUNS;
   }

@@ -1,16 +1,14 @@
-import { tiedKeys } from '../model/chains.js';
 import type { ChainStep } from '../model/comparison.js';
 import type { EditsByDag } from '../model/edit.js';
 import type { Blame } from '../model/forecast.js';
 import type { History, RecordedRun } from '../model/history.js';
 import type { Ledger } from '../model/ledger.js';
 import type { Rules } from '../model/rules.js';
-import { DEFAULT_POOL } from '../model/run.js';
 import { toMillisecond } from '../statistics/summary.js';
 import { type Deployment, deploymentOf, type PastRun } from './deployment.js';
 import { Fitter } from './fitter.js';
 import { todaysDues } from './moves.js';
-import { knownNightsFor, poolsOf } from './neighbours.js';
+import { knownNightsFor } from './neighbours.js';
 import type { Node, Played } from './nodes.js';
 import {
   blameOf,
@@ -24,6 +22,7 @@ import {
 } from './outcome.js';
 import { playsOf } from './plays.js';
 import { replayTogether } from './replay.js';
+import { parallelismOf, USUAL_PARALLELISM } from './workers.js';
 
 /** What edits do to one run. */
 export interface Effect {
@@ -50,6 +49,8 @@ export interface Outcome {
   unknownKeys?: string[];
   /** Present if runs that used to end now wait for ever. */
   stall?: Stall;
+  /** How many more tasks are on workers at the busiest moment than without the edits. */
+  addedWorkers: number;
   /** The most tasks on workers at once, if that is more than Airflow is known to allow. */
   untriedPeak?: number;
 }
@@ -63,8 +64,6 @@ export interface PlayedPastRun {
 export interface Scope {
   /** Replay only the hours around this run. */
   around?: RecordedRun;
-  /** Replay only these DAGs. */
-  keys?: ReadonlySet<string>;
   /** The DAG whose ignored tasks take no time. */
   ignoringKey?: string;
 }
@@ -72,10 +71,6 @@ export interface Scope {
 type RunTimes = Record<'askedSeconds' | 'linkedSeconds' | 'finishSeconds', number>;
 type Times = Map<RecordedRun, RunTimes>;
 
-/** Airflow's own default, for each scheduler. */
-const USUAL_PARALLELISM = 32;
-/** An edit of a few DAGs seldom doubles the most tasks that run at once. */
-const NEAR_SHARE = 0.5;
 /** A chain of DAGs starts within a day of its end, and a moved run goes at most half a day. */
 const BEFORE_MS = 24 * 3_600_000;
 const AFTER_MS = 12 * 3_600_000;
@@ -83,7 +78,7 @@ const HELD_UP_SECONDS = 1;
 /** A price asks for a few outcomes, and each changed DAG asks for the same ones again. */
 const MOST_KEPT = 4;
 
-const shared = new WeakMap<Ledger, WholeAirflow>();
+const shared = new WeakMap<Ledger, Map<string, WholeAirflow>>();
 
 /** Every recorded run of an Airflow on one clock, with and without edits. */
 export class WholeAirflow {
@@ -101,20 +96,25 @@ export class WholeAirflow {
   private constructor(
     readonly ledger: Ledger,
     focus: History,
+    keys: readonly string[],
   ) {
-    this.deployment = deploymentOf(ledger, focus);
-    const newest = this.deployment.pastRuns.findLast(({ profile }) => profile.setup)?.profile.setup;
-    this.parallelism = ledger.parallelism ?? newest?.parallelism ?? undefined;
+    this.deployment = deploymentOf(ledger, focus, keys);
+    this.parallelism = parallelismOf(
+      ledger,
+      this.deployment.pastRuns.map(({ profile }) => profile),
+    );
     this.dues = todaysDues(this.deployment);
     this.fit();
   }
 
-  /** DAGs that are priced on the ledger's own histories share their replays. */
-  static of(ledger: Ledger, focus: History): WholeAirflow {
-    if (ledger.historyOf(focus.key) !== focus) return new WholeAirflow(ledger, focus);
-    const whole = shared.get(ledger) ?? new WholeAirflow(ledger, focus);
-    shared.set(ledger, whole);
-    return whole;
+  /** DAGs that are priced on the ledger's own histories share their replays. With `keys`, it has only those DAGs. */
+  static of(ledger: Ledger, focus: History, keys = ledger.keys): WholeAirflow {
+    if (ledger.historyOf(focus.key) !== focus) return new WholeAirflow(ledger, focus, keys);
+    const byKeys = shared.get(ledger) ?? new Map<string, WholeAirflow>();
+    shared.set(ledger, byKeys);
+    const name = JSON.stringify(keys);
+    if (!byKeys.has(name)) byKeys.set(name, new WholeAirflow(ledger, focus, keys));
+    return byKeys.get(name)!;
   }
 
   rulesOf(key: string): Rules {
@@ -156,6 +156,7 @@ export class WholeAirflow {
       unknownKeys,
       editedKeys: [...edits.keys()].filter(isEdited),
       stall: stallIn([...unfinished].filter(([run]) => before.times.has(run)).map(([, played]) => played)),
+      addedWorkers: peak - Math.max(this.recordedPeak, before.peak),
       untriedPeak: this.parallelism === undefined && peak > triedPeak ? peak : undefined,
     };
     this.outcomes.unshift({ scope, edits, outcome });
@@ -170,21 +171,6 @@ export class WholeAirflow {
       if (run === scope.around) path = chainOf(last);
     });
     return path;
-  }
-
-  /**
-   * The DAGs that can bear on some, through links and pools. Undefined if that may be all of them. The workers and the
-   * default pool tie DAGs together only where the history comes near their limits.
-   */
-  tiedTo(edits: EditsByDag): Set<string> | undefined {
-    const { ledger, deployment } = this;
-    const room = Math.min(this.parallelism ?? Infinity, ledger.pools.poolSlots.get(DEFAULT_POOL) ?? Infinity);
-    if (this.baseIn({}).peak > NEAR_SHARE * room) return undefined;
-    const keys = tiedKeys(edits.keys(), ledger, (key) => {
-      const { tasks = [] } = deployment.dags.get(key)?.history?.runs.at(-1)?.whole ?? {};
-      return [...tasks.map(({ pool }) => pool), ...(edits.get(key) ?? []).flatMap(poolsOf)];
-    });
-    return keys.size < deployment.dags.size ? keys : undefined;
   }
 
   /** When a run would be asked for and would end, with today's schedules, graphs and levels in every DAG. */
@@ -230,7 +216,7 @@ export class WholeAirflow {
       this.unlinked.add(pastRun);
       if (play.awaited || !('atSeconds' in play.asked)) this.tangledIds.add(pastRun.dag.key);
     }
-    this.recordedPeak = fitter.peak;
+    this.recordedPeak = fitter.workers.peak;
     // Airflow's setting is for each scheduler, so with several the history shows more.
     const isTooLow = this.ledger.parallelism === undefined && this.recordedPeak > (this.parallelism ?? Infinity);
     const shown = isTooLow ? this.recordedPeak : this.parallelism === undefined ? fitter.shownParallelism : undefined;
@@ -251,14 +237,14 @@ export class WholeAirflow {
   /** `read` is called as each run that counts comes to its end. */
   private play(
     edits: EditsByDag,
-    { around, keys, ignoringKey }: Scope,
+    { around, ignoringKey }: Scope,
     read: (ended: { run: RecordedRun; played: Played; last: Node; isMoved: boolean }) => void,
   ): { unfinished: Map<RecordedRun, Played>; peak: number } {
     const { deployment, ledger, unlinked, parallelism, dues } = this;
     const isNear = ({ profile }: PastRun): boolean =>
       !around ||
       (profile.endMs > around.profile.startMs - BEFORE_MS && profile.dueMs < around.profile.endMs + AFTER_MS);
-    const pastRuns = deployment.pastRuns.filter((pastRun) => (keys?.has(pastRun.dag.key) ?? true) && isNear(pastRun));
+    const pastRuns = deployment.pastRuns.filter(isNear);
     const today = { pools: ledger.pools, edits, dues, ignoringKey };
     const { plays, byPastRun, moved } = playsOf(deployment, { pastRuns, today, unlinked });
     const counted = new Map([...byPastRun].map(([{ run }, play]) => [play, run]));
@@ -287,7 +273,7 @@ function timesOf(played: Played, last: Node): RunTimes {
 }
 
 function isSameScope(a: Scope, b: Scope): boolean {
-  return a.around === b.around && a.keys === b.keys && a.ignoringKey === b.ignoringKey;
+  return a.around === b.around && a.ignoringKey === b.ignoringKey;
 }
 
 function areSameEdits(a: EditsByDag, b: EditsByDag): boolean {

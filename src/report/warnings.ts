@@ -56,7 +56,8 @@ const WORDING: Wording = {
   'note-kept': () => 'The run has a note that a person wrote, so Longpole left it as it is.',
   'note-unwritten': ({ why }) => `The run's note was not written: ${why}`,
   'not-undone': ({ chore, why }) => `${chore}, as Longpole could not: ${why}`,
-  'history-found': () => 'A history turned up that this job had not loaded. Nothing of it is lost: the two were merged.',
+  'history-found': () =>
+    'A history turned up that this job had not loaded. Nothing of it is lost: the two were merged.',
   'dags-dropped': ({ keys }) =>
     `${FULL}, so it dropped ${plural(keys.length, 'DAG')} that Airflow no longer has: ${someOf(keys)}.`,
   'runs-dropped': ({ keys, runs }) =>

@@ -17,6 +17,7 @@ import { innerStepsOf } from '../trace/inner/steps.js';
 
 // docs/limits.md states these caps.
 const MOST_LOGS_IN_A_JOB = 300;
+const MOST_LOGS_IN_A_DAILY_JOB = 100;
 const MOST_DBT_LOGS_IN_A_JOB = 5000;
 const MOST_PROBED_TASKS = 20;
 const FETCHED_DBT_RUNS = 10;
@@ -45,7 +46,7 @@ interface Shown {
 export class InnerReader {
   private readonly known = new Map<string, Promise<InnerStep[] | undefined>>();
   private readonly oneAtATime = pLimit(1);
-  private readonly left = { any: MOST_LOGS_IN_A_JOB, dbt: MOST_DBT_LOGS_IN_A_JOB };
+  private readonly left = { any: MOST_LOGS_IN_A_JOB, daily: MOST_LOGS_IN_A_DAILY_JOB, dbt: MOST_DBT_LOGS_IN_A_JOB };
   private failures = 0;
 
   constructor(
@@ -86,7 +87,7 @@ export class InnerReader {
         const isForDbt = (shown.get(taskId)?.hasDbt === true && !isOneNode(instance)) || probed.includes(instance);
         const isTelling = !readsOnce || isUnseen(instance) || shown.get(taskId)?.hasGroups === true;
         if (!isForDbt && (age >= STORED_RUNS || rank >= STORED_TASKS || !isTelling)) continue;
-        const steps = await this.of(instance, isForDbt ? 'dbt' : 'any');
+        const steps = await this.of(instance, isForDbt ? 'dbt' : readsOnce ? 'daily' : 'any');
         if (steps && (readsOnce || steps.length > 0)) found.set(taskId, steps);
         if (steps) note(taskId, steps);
       }
@@ -186,7 +187,7 @@ export class InnerReader {
     return lists.filter((steps) => steps !== undefined).filter((steps) => steps.length > 0);
   }
 
-  of(instance: Logged, purpose: 'any' | 'dbt' = 'any'): Promise<InnerStep[] | undefined> {
+  of(instance: Logged, purpose: 'any' | 'daily' | 'dbt' = 'any'): Promise<InnerStep[] | undefined> {
     const key = instanceKey(instance);
     if (!this.known.has(key) && this.left[purpose] > 0) {
       this.left[purpose]--;

@@ -19,43 +19,60 @@ export interface Segment<Item extends Point> {
   isNewCode: boolean;
 }
 
-/** The cheapest way to cut up the points so far, among those whose last segment lies at one level. */
-interface Partition {
-  level: number;
-  cost: number;
-  /** Where each segment starts. */
-  starts: readonly number[];
+/** Where a segment starts, and the cut before that. */
+interface Cut {
+  start: number;
+  before: Cut | undefined;
 }
+
+const MOST_EXACT_POINTS = 100;
+const LEVELS_IN_NOISE = 8;
 
 /**
  * Longpole's one search for changes of level: optimal partitioning, with a squared error that is capped
- * so that a wild point moves nothing. Each point's own value is tried as a level. `noise` is a standard deviation.
+ * so that a wild point moves nothing. `noise` is a standard deviation.
  */
 export function segmentsOf<Item extends Point>(points: NonEmpty<Item>, noise: number): NonEmpty<Segment<Item>> {
-  const errorOf = (value: number, level: number): number => Math.min(((value - level) / noise) ** 2, WILD ** 2);
   const whole = segmentOf(points, 0, points.length);
   const penalties = points.map((_, index) => (startsNewCode(points, index) ? NEW_CODE_PENALTY : CUT_PENALTY));
   // No cut can pay for itself if there is less error than that to begin with, as in most tasks.
-  if (sum(points, ({ value }) => errorOf(value, whole.level)) <= Math.min(...penalties)) return [whole];
+  if (sum(points, ({ value }) => errorOf((value - whole.level) / noise)) <= Math.min(...penalties)) return [whole];
 
-  const partitions = mapEach(points, ({ value }): Partition => ({ level: value, cost: 0, starts: [] }));
-  let best = partitions[0];
-  for (const [index, point] of points.entries()) {
-    const cutCost = best.cost + (penalties[index] ?? CUT_PENALTY);
-    const cutStarts = [...best.starts, index];
-    best = partitions[0];
-    for (const partition of partitions) {
-      if (cutCost < partition.cost) {
-        partition.cost = cutCost;
-        partition.starts = cutStarts;
+  // For each level, the cheapest way to cut up the points so far whose last segment lies at it.
+  const levels = levelsAmong(points, noise);
+  const costs = levels.map(() => 0);
+  const cuts: (Cut | undefined)[] = levels.map(() => undefined);
+  let best = 0;
+  for (let index = 0; index < points.length; index++) {
+    const cutCost = costs[best]! + penalties[index]!;
+    const cut = { start: index, before: cuts[best] };
+    const { value } = points[index]!;
+    best = 0;
+    for (let level = 0; level < levels.length; level++) {
+      if (cutCost < costs[level]!) {
+        costs[level] = cutCost;
+        cuts[level] = cut;
       }
-      partition.cost += errorOf(point.value, partition.level);
-      if (partition.cost < best.cost) best = partition;
+      costs[level]! += errorOf((value - levels[level]!) / noise);
+      if (costs[level]! < costs[best]!) best = level;
     }
   }
 
-  const { starts } = best;
+  const starts: number[] = [];
+  for (let cut = cuts[best]; cut; cut = cut.before) starts.unshift(cut.start);
+  if (starts.length === 0) return [whole];
   return mapEach([0, ...starts], (start, index) => segmentOf(points, start, starts[index] ?? points.length));
+}
+
+function errorOf(deviations: number): number {
+  return Math.min(deviations * deviations, WILD * WILD);
+}
+
+/** Each point's own value. Of a long series, one for each small share of the noise is enough. */
+function levelsAmong(points: readonly Point[], noise: number): number[] {
+  if (points.length <= MOST_EXACT_POINTS) return points.map(({ value }) => value);
+  const grain = noise / LEVELS_IN_NOISE;
+  return [...new Set(points.map(({ value }) => Math.round(value / grain)))].map((grains) => grains * grain);
 }
 
 function segmentOf<Item extends Point>(all: readonly Item[], start: number, end: number): Segment<Item> {

@@ -1,4 +1,4 @@
-import { group, rollup } from 'd3-array';
+import { group } from 'd3-array';
 import { DAY_MS, HOUR_MS } from '../model/time.js';
 import { jumpsOf, median, robustSpread } from './summary.js';
 import { LEAST_STEP_NOISE, SEASON_DEVIATIONS, SEEN_SHARE, SHOWN_SHARE } from './tuning.js';
@@ -32,16 +32,16 @@ function withoutPattern<Item extends Dated>(
   ageOf: (ms: number) => number,
   slots: number,
 ): readonly Item[] {
-  const byAge = rollup(
-    points,
-    (own) => median(own.map(({ value }) => value)),
-    ({ dueMs }) => ageOf(dueMs),
-  );
+  const byAge: [age: number, value: number][] = [];
+  for (const [age, ofAge] of stretchesOf(points, ({ dueMs }) => ageOf(dueMs)))
+    byAge.push([age, median(ofAge.map(({ value }) => value))]);
   const residuals = new Map<number, number[]>();
-  for (const period of group(byAge, ([age]) => Math.floor(age / slots)).values()) {
+  for (const [, period] of stretchesOf(byAge, ([age]) => Math.floor(age / slots))) {
     const level = median(period.map(([, value]) => value));
-    for (const [age, value] of period.length < FEWEST_IN_PERIOD ? [] : period)
-      residuals.set(age % slots, [...(residuals.get(age % slots) ?? []), value - level]);
+    for (const [age, value] of period.length < FEWEST_IN_PERIOD ? [] : period) {
+      if (!residuals.has(age % slots)) residuals.set(age % slots, []);
+      residuals.get(age % slots)!.push(value - level);
+    }
   }
 
   const changes = [...residuals.values()].flatMap(jumpsOf);
@@ -53,6 +53,18 @@ function withoutPattern<Item extends Dated>(
   }
   if (offsets.size === 0) return points;
   return points.map((point) => ({ ...point, value: point.value - (offsets.get(ageOf(point.dueMs) % slots) ?? 0) }));
+}
+
+/** Items in a row that have the same key. */
+function stretchesOf<Item>(items: readonly Item[], keyOf: (item: Item) => number): [number, Item[]][] {
+  const stretches: [number, Item[]][] = [];
+  for (const item of items) {
+    const key = keyOf(item);
+    const last = stretches[stretches.length - 1];
+    if (last?.[0] === key) last[1].push(item);
+    else stretches.push([key, [item]]);
+  }
+  return stretches;
 }
 
 /** What more than half of the periods show, and at least two. So a step in the newest one is no pattern. */

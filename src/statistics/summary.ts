@@ -1,8 +1,13 @@
 import { mean, pairs, quantileSorted } from 'd3-array';
 
-/** A typed array sorts numbers several times as fast, and d3 reads it like any other. */
+let scratch = new Float64Array(1024);
+
+/** A typed array sorts numbers several times as fast, and d3 reads it like any other. It holds until the next call. */
 function sorted(values: readonly number[]): number[] {
-  return new Float64Array(values).sort() as unknown as number[];
+  if (values.length < 2) return [...values];
+  if (scratch.length < values.length) scratch = new Float64Array(2 * values.length);
+  scratch.set(values);
+  return scratch.subarray(0, values.length).sort() as unknown as number[];
 }
 
 /** Interpolates between neighbours. An empty list gives 0, so that no figure is ever NaN. */

@@ -1,4 +1,4 @@
-import { max } from 'd3-array';
+import { max, sum } from 'd3-array';
 import { type DagFacts, type FactsByKey, NO_FACTS } from '../model/facts.js';
 import type { Profile } from '../model/profile.js';
 import { mergedPools, type PoolLimits } from '../model/run.js';
@@ -13,8 +13,8 @@ import { retained, samplesAmong } from './retention.js';
 export interface Entry extends Outline {
   /** Fails if what is stored is corrupt. */
   facts(): DagFacts;
-  /** Present if it can be written back as it is. It fails likewise. */
-  text?: () => string;
+  /** Its line, if it is still packed and can be written back as it is. It fails likewise. */
+  text?: () => string | undefined;
 }
 
 /** What `watch` keeps beside the runs. The other commands pass its text on unread. */
@@ -116,6 +116,10 @@ export class Baseline {
   /** When Airflow was last read. */
   get readMs(): number {
     return max([...this.entries.values()].flat(), ({ readMs }) => readMs) ?? 0;
+  }
+
+  get instances(): number {
+    return sum([...this.entries.values()].flat(), ({ sizes }) => sum(sizes, ([, instances]) => instances));
   }
 
   /** The runs that ended after this moment have no more than so many instances. -Infinity if all of them have no more. */

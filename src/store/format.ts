@@ -61,17 +61,17 @@ function once<T>(work: () => T): () => T {
 
 function entryOf({ dag, name, path, quotesLogs }: Source): [string, Entry] {
   const { key, dag_id: dagId, outline } = checked(outlineSchema, dag, name, path);
-  // As text, a DAG's runs take a fifth of the memory.
-  const text = JSON.stringify(dag);
-  const read = (): StoredDag => checked(dagSchema, JSON.parse(text), name, path);
+  let packed = dag;
+  const read = (): StoredDag => checked(dagSchema, packed, name, path);
   const mustHide = ({ step_names }: StoredDag): boolean => !quotesLogs && hasGroupNames(step_names);
   const facts = once(() => {
     const stored = read();
+    packed = undefined;
     return mustHide(stored) ? withoutGroupNames(decode(stored)) : decode(stored);
   });
   const { newest_ms: newestMs, read_ms: readMs, awaited: awaitedIds, sizes } = outline;
-  const textOf = (): string => (mustHide(read()) ? JSON.stringify(encode(key, facts())) : text);
-  return [key, { dagId, newestMs, readMs, pools: poolsOf(outline.pools), awaitedIds, sizes, facts, text: textOf }];
+  const text = (): string | undefined => (!packed || mustHide(read()) ? undefined : JSON.stringify(packed));
+  return [key, { dagId, newestMs, readMs, pools: poolsOf(outline.pools), awaitedIds, sizes, facts, text }];
 }
 
 /** `watchedMs` is when `watch` last wrote the file, or 0. */
@@ -118,7 +118,8 @@ export function whyUnstorable(runs: readonly Profile[]): string | undefined {
 /** One DAG's line of the file. It is checked as a reader will check it, so a file that is written can be read. */
 export function lineOf(baseline: Baseline, key: string, share?: number): string {
   const [entry, ...others] = baseline.entries.get(key) ?? [];
-  if (entry?.text && others.length === 0 && share === undefined) return entry.text();
+  const text = others.length === 0 && share === undefined ? entry?.text?.() : undefined;
+  if (text !== undefined) return text;
   const facts = baseline.factsOf(key);
   const stored = encode(key, share === undefined ? facts : retained(facts, share));
   const { error } = dagSchema.safeParse(stored);

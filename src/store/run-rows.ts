@@ -6,8 +6,13 @@ import type { Table } from './table.js';
 
 const SCHEDULED = 'scheduled__';
 
+/** Many DAGs have runs at the same times. */
+const scheduledIds = new Map<number, string>();
+
 function scheduledIdOf(logicalMs: number): string {
-  return `${SCHEDULED}${new Date(logicalMs).toISOString().slice(0, 19)}+00:00`;
+  if (!scheduledIds.has(logicalMs))
+    scheduledIds.set(logicalMs, [SCHEDULED, new Date(logicalMs).toISOString().slice(0, 19), '+00:00'].join(''));
+  return scheduledIds.get(logicalMs)!;
 }
 
 export function rowsOfRuns(runs: readonly Run[], taskLists: Table<string[]>): RunRow[] {
@@ -20,6 +25,10 @@ export function rowsOfRuns(runs: readonly Run[], taskLists: Table<string[]>): Ru
     const id = isDated ? (dueMs - Date.parse(runId.slice(SCHEDULED.length))) / 1000 : runId;
     const row: RunRow = [(dueMs - previousMs) / 1000, at(run.startMs), at(run.finishMs), at(run.endMs), id];
     previousMs = dueMs;
+
+    const { outcome, mayHaveFinishedEarlier, failures, active, seenMs, unread } = run;
+    const extra = taskFinishes ?? origin ?? mayHaveFinishedEarlier ?? failures ?? active ?? seenMs ?? unread;
+    if (isDated && outcome === 'succeeded' && extra === undefined) return row;
 
     const more: MoreOfRun = {
       run_type: isDated ? undefined : runType,

@@ -2,9 +2,10 @@ import { DateTime } from 'luxon';
 import type { Chain } from '../model/comparison.js';
 import type { EditsByDag } from '../model/edit.js';
 import type { RecordedRun } from '../model/history.js';
-import { isStartedByClock } from '../replay/deployment.js';
 import { daysAround } from '../replay/days.js';
+import { isStartedByClock } from '../replay/deployment.js';
 import { hasAny, type Pricing } from '../replay/pricing.js';
+import { WholeAirflow } from '../replay/whole.js';
 import { median } from '../statistics/summary.js';
 import { downstreamOf } from './downstream.js';
 import { isCostlyTo } from './slowdowns.js';
@@ -23,7 +24,7 @@ export function chainFor(pricing: Pricing, runs: readonly RecordedRun[], typical
     key: history.key,
     path: (index = -1) => pricing.whole?.pathWith(given, pricing.scopeOf([runs[index] ?? typical])) ?? [],
     days: () => {
-      const whole = hasAny(given) ? pricing.whole : undefined;
+      const whole = pricing.ledger && hasAny(given) ? WholeAirflow.of(pricing.ledger, pricing.history) : undefined;
       return whole && daysAround(history.key, typical, whole, given, pricing.rules);
     },
     changeWith: (more, on) => {

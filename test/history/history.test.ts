@@ -200,7 +200,9 @@ test('noise that could hide several times the threshold is not green', () => {
 test('a task that moves into a group with a sibling keeps its own history, and its new timeout is a break', () => {
   const base = { heavy: { seconds: 3000 }, light: { seconds: 60 } };
   const head = parsed({ 'group.light': { seconds: 1 }, 'group.heavy': { seconds: 1 } });
-  const tasks = head.tasks.map((task) => (task.id === 'group.heavy' ? { ...task, waiting: { executionTimeoutSeconds: 1200 } as any } : task));
+  const tasks = head.tasks.map((task) =>
+    task.id === 'group.heavy' ? { ...task, waiting: { executionTimeoutSeconds: 1200 } as any } : task,
+  );
   const production = productionWith({ dag: started('scheduled', nightsOf(base)) }, () => RULES);
   expect(planned(parsed(base), { ...head, tasks }, production)).toMatchObject({
     verdict: 'failed',
@@ -214,7 +216,10 @@ test('a weekly DAG that moves into a busy pool is priced on the nights on which 
   const [night] = started('scheduled', nightsOf(base, [0], { poolSlots: 1 }));
   const [hour] = started('scheduled', nightsOf({ hold: { seconds: 3000 } }, [0], { poolSlots: 1 }));
   const repeated = (run: Profile, count: number, gapMs: number, firstMs = 0) =>
-    Array.from({ length: count }, (_, age) => ({ ...moved(run, firstMs - age * gapMs), runId: `run_${age}` })).reverse();
+    Array.from({ length: count }, (_, age) => ({
+      ...moved(run, firstMs - age * gapMs),
+      runId: `run_${age}`,
+    })).reverse();
   const dags = { dag: repeated(night!, 21, 7 * DAY_MS), hourly: repeated(hour!, 14 * 24, DAY_MS / 24, -60_000) };
   const { verdict, forecast } = onProduction(base, { load: { seconds: 600 } }, dags);
   expect([verdict, forecast.runs]).toEqual(['regression', 2]);

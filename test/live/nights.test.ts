@@ -27,7 +27,11 @@ test(`watch and trace tell each bad night as it was, on live Airflow ${airflow.m
   await Promise.all([cleared.ended(), rerun.ended(), downstream.ended()]);
 
   const dagIds = [...ending, downstream, hang, noPool].map(({ dagId }) => dagId);
-  const report = await cliJson('watch', { ...inputs, 'dag-id': dagIds.join(), 'production-file': 'runs.json' }, { cwd });
+  const report = await cliJson(
+    'watch',
+    { ...inputs, 'dag-id': dagIds.join(), 'production-file': 'runs.json' },
+    { cwd },
+  );
   const told = new Map<string, any>(report.deadlines.map(({ dag_id, occurrences }: any) => [dag_id, occurrences[0]]));
   expect(Object.fromEntries([...told].map(([dagId, { status, cause }]) => [dagId, `${status}: ${cause}`]))).toEqual({
     night_good: 'met: null',

@@ -96,7 +96,9 @@ test("trace says that today's run is missing, and why", async () => {
   trouble('orders.load', 'fail', at(10, '01:00'));
   scheduler.advanceTo(at(10, '08:00'));
   expect((await trace('board')).review.missing).toMatchObject({ status: 'absent', cause: 'orders:load failed' });
-  expect(await text('trace', { 'dag-id': 'board', 'production-file': undefined })).toMatch(/^The run of board .* is missing: orders:load failed/);
+  expect(await text('trace', { 'dag-id': 'board', 'production-file': undefined })).toMatch(
+    /^The run of board .* is missing: orders:load failed/,
+  );
 });
 
 describe('the config file', () => {
@@ -127,16 +129,16 @@ describe('the config file', () => {
     expect((await watch(at(10, '08:00'))).deadlines).toMatchObject([{ runs: 10, met }]);
   });
 
-  test.each([[['2026-06-09', '2026-06-10']], [[8, 9].map((day) => `scheduled__2026-06-${`${day + 1}`.padStart(2, '0')}T02:00:00+00:00`)]])(
-    'ignore-runs %j takes an incident out of a forecast, and leaves its misses',
-    async (ignored) => {
-      const entries = { orders: { deadline: '07:00', 'ignore-runs': ignored } };
-      const { trouble, watch, whatIf } = await production([orders()], entries);
-      for (const day of [8, 9]) trouble('orders.load', 'hang', at(day, '01:00'), at(day, '09:00'));
-      expect((await watch(at(12))).deadlines).toMatchObject([{ runs: 13, met: 11 }]);
-      expect(await whatIf('orders')).toMatchObject({ runs: 11, deadline: { runs: 11, met_before: 11 } });
-    },
-  );
+  test.each([
+    [['2026-06-09', '2026-06-10']],
+    [[8, 9].map((day) => `scheduled__2026-06-${`${day + 1}`.padStart(2, '0')}T02:00:00+00:00`)],
+  ])('ignore-runs %j takes an incident out of a forecast, and leaves its misses', async (ignored) => {
+    const entries = { orders: { deadline: '07:00', 'ignore-runs': ignored } };
+    const { trouble, watch, whatIf } = await production([orders()], entries);
+    for (const day of [8, 9]) trouble('orders.load', 'hang', at(day, '01:00'), at(day, '09:00'));
+    expect((await watch(at(12))).deadlines).toMatchObject([{ runs: 13, met: 11 }]);
+    expect(await whatIf('orders')).toMatchObject({ runs: 11, deadline: { runs: 11, met_before: 11 } });
+  });
 
   test.each([
     [{ 'deadline-days': 'Mon-Fry' }, 'days such as Mon-Fri'],

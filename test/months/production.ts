@@ -44,7 +44,8 @@ export async function production(dags: Dag[], entries: object = {}, major = 3) {
     text: async (command: string, inputs: Inputs = {}) => (await cli(command, { ...live, ...inputs }, { cwd })).stdout,
     trace: (dagId: string, inputs: Inputs = {}) =>
       cliJson('trace', { ...server.login, config: 'longpole.yml', 'dag-id': dagId, ...inputs }, { cwd }),
-    whatIf: (dagId: string, inputs: Inputs = {}) => cliJson('what-if', { ...stored, 'dag-id': dagId, ...inputs }, { cwd }),
+    whatIf: (dagId: string, inputs: Inputs = {}) =>
+      cliJson('what-if', { ...stored, 'dag-id': dagId, ...inputs }, { cwd }),
   };
 }
 

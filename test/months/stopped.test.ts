@@ -7,15 +7,18 @@ import { line } from './team.js';
 const orders = (more: Partial<Dag> = {}): Dag => ({ id: 'orders', clock: dailyAt(2), tasks: line(50), ...more });
 
 describe.each([2, 3])('with no deadline, on Airflow %i', (major) => {
-  test.each(['cron', 'outside'] as const)('a DAG that has had no run from its %s scheduler has stopped', async (kind) => {
-    const { scheduler, watch } = await production([orders({ clock: dailyAt(2, 0, { kind }) })], {}, major);
-    scheduler.at(at(10), () => scheduler.setDown(true));
-    scheduler.at(at(21, '01:00'), () => scheduler.setDown(false));
-    const report = await watch(at(20));
-    expect([report.status, report.verdict, findingsIn(report)]).toEqual([1, 'findings', ['stopped orders']]);
-    expect(await watch(at(20, '13:00'))).toMatchObject({ status: 0, verdict: 'findings' });
-    expect(await watch(at(21))).toMatchObject({ verdict: 'clear' });
-  });
+  test.each(['cron', 'outside'] as const)(
+    'a DAG that has had no run from its %s scheduler has stopped',
+    async (kind) => {
+      const { scheduler, watch } = await production([orders({ clock: dailyAt(2, 0, { kind }) })], {}, major);
+      scheduler.at(at(10), () => scheduler.setDown(true));
+      scheduler.at(at(21, '01:00'), () => scheduler.setDown(false));
+      const report = await watch(at(20));
+      expect([report.status, report.verdict, findingsIn(report)]).toEqual([1, 'findings', ['stopped orders']]);
+      expect(await watch(at(20, '13:00'))).toMatchObject({ status: 0, verdict: 'findings' });
+      expect(await watch(at(21))).toMatchObject({ verdict: 'clear' });
+    },
+  );
 
   test('so has one whose task of 30 minutes has run for 12 hours', async () => {
     const { trouble, watch } = await production([orders()], {}, major);

@@ -21,7 +21,10 @@ async function add(live: string[] | undefined) {
     findLiveKeys,
   });
   const baseline = parseBaseline(text, 'text');
-  return { warnings: warningTexts(warnings), held: baseline.keys().map((key) => `${key} ${baseline.get(key)!.length}`) };
+  return {
+    warnings: warningTexts(warnings),
+    held: baseline.keys().map((key) => `${key} ${baseline.get(key)!.length}`),
+  };
 }
 
 test('at the limit, DAGs that no longer exist go first', async () => {

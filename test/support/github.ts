@@ -104,7 +104,9 @@ export class GitHub {
   /** The run ids in an artifact, by key. */
   stored(index = -1): Record<string, string[]> {
     const baseline = parseBaseline(this.baselineText(index), 'stored');
-    return Object.fromEntries(baseline.keys().map((key) => [key, baseline.factsOf(key).profiles.map(({ runId }) => runId)]));
+    return Object.fromEntries(
+      baseline.keys().map((key) => [key, baseline.factsOf(key).profiles.map(({ runId }) => runId)]),
+    );
   }
 
   private shelfFor(name = '') {

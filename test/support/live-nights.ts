@@ -52,4 +52,3 @@ export function stagedNight(airflow: LiveAirflow, name: string, troubles: string
     markRun: async (state: string) => airflow.call('PATCH', pathOf(await newest()), { state }),
   };
 }
-

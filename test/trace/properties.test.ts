@@ -144,7 +144,10 @@ test('a task that frees one of the slots that a wide one needs has the slack tha
   const tasks = instances.map(({ taskId }) => task(taskId));
   const { trace, profile } = analyse(record(tasks, instances, { poolSlots: new Map([['lake', 3]]) }));
   const withSmall = (seconds: number) =>
-    secondsOf({ ...profile, tasks: profile.tasks.map((one) => (one.id === 'small' ? { ...one, workSeconds: [seconds] } : one)) });
+    secondsOf({
+      ...profile,
+      tasks: profile.tasks.map((one) => (one.id === 'small' ? { ...one, workSeconds: [seconds] } : one)),
+    });
   expect([withSmall(104), withSmall(105)]).toEqual([147, 148]);
   expect(trace.tasks.find((one) => one.instance.taskId === 'small')!.slackSeconds).toBe(14);
   expect(slackByTask(replay(profile)).get('small')).toBe(14);

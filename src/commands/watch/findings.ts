@@ -5,14 +5,7 @@ import { EarlierLedgers } from '../../ledger/before.js';
 import { chainUpTo } from '../../model/chains.js';
 import type { Ledger } from '../../model/ledger.js';
 import type { Warning } from '../../model/warning.js';
-import {
-  type Attribution,
-  type DagMemory,
-  type Day,
-  isOpen,
-  type Memory,
-  type StepFinding,
-} from '../../model/watch.js';
+import { type Attribution, type DagMemory, isOpen, type Memory, type StepFinding } from '../../model/watch.js';
 import { DagSteps, GRAINS } from '../../verdict/watch/dag-steps.js';
 import type { Priced } from '../../verdict/watch/price.js';
 
@@ -34,7 +27,11 @@ export async function findSteps(
 ): Promise<FoundSteps> {
   const earlier = new EarlierLedgers(ledger);
   const setting = { ledger, earlier, clusterLoad: clusterLoadOf(ledger) };
-  const all: { steps: DagSteps; days: Day[]; noted: DagMemory['noted'] }[] = [];
+  // A DAG whose every run has failed has no steps, and may well have misses.
+  const dags = new Map(
+    keys.map((key): [string, DagMemory] => [key, memory?.dags.get(key) ?? { days: [], steps: [], noted: [] }]),
+  );
+  const all: DagSteps[] = [];
   for (const key of keys) {
     const history = ledger.historyOf(key);
     if (!history) continue;
@@ -45,16 +42,17 @@ export async function findSteps(
       kept.days.filter((day) => !ignoresRun?.(day)),
     );
     const steps = new DagSteps(history, moments, kept.steps, setting);
-    all.push({ steps, days: daysOf(key, moments, kept.days, ledger), noted: kept.noted });
+    dags.set(key, { days: daysOf(key, moments, kept.days, ledger), steps: [], noted: kept.noted });
+    if (!steps.isEmpty) all.push(steps);
   }
 
   // The DAGs at the head of a chain go first.
-  const inOrder = sort(all, ({ steps }) => chainUpTo(steps.history.key, ledger).length);
+  const inOrder = sort(all, (steps) => chainUpTo(steps.history.key, ledger).length);
   const told = new Map(
-    all.flatMap(({ steps }) => steps.all.filter(isOpen)).map((own): [string, StepFinding] => [own.id, own]),
+    all.flatMap((steps) => steps.all.filter(isOpen)).map((own): [string, StepFinding] => [own.id, own]),
   );
   for (const grain of GRAINS) {
-    for (const { steps } of inOrder) {
+    for (const steps of inOrder) {
       const { key, runs } = steps.history;
       const file = runs.findLast(({ recorded }) => recorded.setup?.file)?.recorded.setup?.file;
       for (const step of steps.priced(grain, [...told.values()])) {
@@ -68,11 +66,7 @@ export async function findSteps(
     }
   }
 
-  // A DAG whose every run has failed has no steps, and may well have misses.
-  const dags = new Map(
-    keys.map((key): [string, DagMemory] => [key, memory?.dags.get(key) ?? { days: [], steps: [], noted: [] }]),
-  );
-  for (const { steps, days, noted } of all) dags.set(steps.history.key, { days, noted, steps: steps.settle() });
+  for (const steps of all) dags.set(steps.history.key, { ...dags.get(steps.history.key)!, steps: steps.settle() });
   const narrowed = [...earlier.narrowedKeys];
   return {
     dags,

@@ -15,12 +15,10 @@ export function shapeStepsOf(runs: readonly Profile[]): Omit<Candidate, 'kind'>[
   for (const [index, since] of runs.entries()) {
     const lastUsual = runs[index - 1];
     if (!lastUsual || !newest) continue;
+    const [reshaped, moved] = [findShape(lastUsual, since), scheduleFindings(lastUsual, since)];
+    if (reshaped.length + moved.length === 0 && !turns.has(index)) continue;
     const after = runs.slice(index);
-    const all = [
-      ...findShape(lastUsual, since),
-      ...(turns.get(index) ?? []).map((task) => turnOf(task, lastUsual, after)),
-      ...scheduleFindings(lastUsual, since),
-    ];
+    const all = [...reshaped, ...(turns.get(index) ?? []).map((task) => turnOf(task, lastUsual, after)), ...moved];
     const isKept = ({ cause }: Finding): boolean => {
       const shape = shapeOf(cause);
       return shape !== undefined && after.every((run) => holdsIn(run, cause?.taskId ?? null, shape));

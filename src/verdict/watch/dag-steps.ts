@@ -42,6 +42,7 @@ export class DagSteps {
   /** Only those that have a step, as all of a large Airflow's would fill the memory. */
   private readonly series = new Map<string, Series>();
   private readonly candidates: Candidate[] = [];
+  private readonly shapes: Unpriced[];
   private readonly seen = new Set<string>();
 
   constructor(
@@ -77,7 +78,13 @@ export class DagSteps {
       this.candidates.push(...steps.filter(({ certainty, taskId }) => taskId !== null || certainty !== 'early'));
       if (steps.length > 0 || keptNames.has(series.name)) this.series.set(series.name, series);
     }
+    this.shapes = shapeStepsOf(moments.flatMap(({ run }) => run?.profile ?? []));
     this.findings = new Map(kept.map((own) => [own.id, own]));
+  }
+
+  /** Its runs show no step, and none was kept. */
+  get isEmpty(): boolean {
+    return this.shapes.length + this.candidates.length + this.findings.size === 0;
   }
 
   get all(): StepFinding[] {
@@ -198,7 +205,7 @@ export class DagSteps {
   }
 
   private candidatesOf(grain: Grain, told: readonly StepFinding[]): Unpriced[] {
-    if (grain === 'shape') return shapeStepsOf(this.moments.flatMap(({ run }) => run?.profile ?? []));
+    if (grain === 'shape') return this.shapes;
     const isNews = (step: Candidate): boolean =>
       step.kind === 'slower' ||
       !step.isReturn ||

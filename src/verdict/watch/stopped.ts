@@ -3,7 +3,9 @@ import { dayOf } from '../../history/series.js';
 import { hasFailed, type Run } from '../../model/facts.js';
 import { idOf } from '../../model/finding-ids.js';
 import type { Ledger } from '../../model/ledger.js';
+import { cronOf } from '../../model/profile.js';
 import { kindOfRun } from '../../model/run-ids.js';
+import { shortestGapMsOf } from '../../model/schedule.js';
 import { DAY_MS, HOUR_MS } from '../../model/time.js';
 import type { Noted, StoppedFinding } from '../../model/watch.js';
 import { median, quantile, toMillisecond } from '../../statistics/summary.js';
@@ -85,6 +87,9 @@ function silenceOf(
   if (runs.filter(({ outcome }) => outcome === 'going').length >= (setups.at(-1)?.setup.maxActiveRuns ?? 1))
     return undefined;
   const lastMs = runs.at(-1)?.dueMs ?? -Infinity;
+  const cron = cronOf(setups.at(-1)?.setup);
+  // Most DAGs have just run, and listing a cron line's times takes long.
+  if (cron && knownMs - lastMs < shortestGapMsOf(cron) + patienceMs) return undefined;
   const calendar = ledger.calendarOf(key);
   const silence = { how: 'silent', cause: absenceOf(key, knownMs, ledger), sinceRunId: '' } as const;
   if (calendar.hasTimetableAt(knownMs)) {
