@@ -104,9 +104,9 @@ inputs:
   work-threshold:
     description: It is also a regression if the sum of all tasks' work grows by more than this share, and by `min-change`.
   deadline:
-    description: "When a run must have ended: `07:00 Europe/Berlin`, or `3h` after its own trigger. A time of day is the first such after the first DAG of its chain was due. With no zone, it is in UTC."
+    description: "When a run must have ended: `07:00 Europe/Berlin`, or `3h` after it was due. The first DAG of its chain may start up to 18 hours before a time of day. With no zone, that is in UTC."
   fail-on:
-    description: "`regression` fails on a regression, a break or a failed run, and `watch` on a new `slower` or `late` finding. `inconclusive` also fails on that verdict. `never` only reports."
+    description: "`regression` fails on a regression, a break or a failed run, and `watch` on a new `slower`, `late` or `stopped` finding. `inconclusive` also fails on that verdict. `never` only reports."
     default: regression
   deploy-delay:
     description: The longest time from a merge to production. It serves where runs do not name their commits.

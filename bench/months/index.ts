@@ -11,11 +11,22 @@ import { RELEASE, releasedCli } from '../speed/release.js';
 const [firstSeed = 1001, count = 200] = process.argv.slice(2).map(Number).filter(Number.isFinite);
 /** The release lists the misses of a week, so both are held to those. */
 const DAYS = 6;
+/** It is slow, and errs so often that every tenth month shows its rate. */
+const RELEASE_EVERY = 10;
 
 const folder = mkdtempSync(join(tmpdir(), 'longpole-bench-'));
 const programs = [['Today', resolve(process.env.LONGPOLE_PROGRAMS ?? 'dist', 'cli/index.js')]];
 if (!process.argv.includes('--alone')) programs.push([RELEASE, releasedCli(folder)]);
-const tallies = programs.map(() => ({ met: 0, missed: 0, wronglyMet: 0, wronglyMissed: 0, unknown: 0, other: 0 }));
+const tallies = programs.map(() => ({
+  months: 0,
+  met: 0,
+  missed: 0,
+  wronglyMet: 0,
+  wronglyMissed: 0,
+  leftOut: 0,
+  unknown: 0,
+  other: 0,
+}));
 
 /** The release has no occurrences. A deadline that it lists no miss of has passed for met. */
 function withOccurrences(report: any, month: Month) {
@@ -43,14 +54,16 @@ function note(tally: (typeof tallies)[number], { truth, told }: Comparison, hadF
   const isMiss = (status = 'met') => /late|failed|absent/.test(status);
   if (truth) tally[isMiss(truth.status) ? 'missed' : 'met']++;
   if (told?.status === 'unknown' || (hadFault && !told)) tally.unknown++;
-  else if (isMiss(truth?.status) && !isMiss(told?.status)) tally.wronglyMet++;
+  else if (isMiss(truth?.status) && !isMiss(told?.status)) tally[told ? 'wronglyMet' : 'leftOut']++;
   else if (!isMiss(truth?.status) && isMiss(told?.status)) tally.wronglyMissed++;
 }
 
 async function live(seed: number) {
   const month = await Month.begin(seed);
+  const racing = programs.slice(0, (seed - firstSeed) % RELEASE_EVERY === 0 ? 2 : 1);
+  for (const index of racing.keys()) tallies[index]!.months++;
   for (const job of month.jobs) {
-    for (const [index, [name, program]] of programs.entries()) {
+    for (const [index, [name, program]] of racing.entries()) {
       const report = await month.watch(program!, `${name}.json`, job);
       const comparisons = month.compared(index === 0 ? report : withOccurrences(report, month), DAYS);
       for (const comparison of comparisons) note(tallies[index]!, comparison, job.fault !== undefined);
@@ -72,7 +85,7 @@ await Promise.all([work(), work(), work()]);
 const figure = (value: number) => value.toLocaleString('en-US');
 console.log(
   markdownTable([
-    [`${count} months`, 'Met', 'Missed', 'Wrongly met', 'Wrongly missed', 'Unknown', 'Any mistake'],
+    ['', 'Months', 'Met', 'Missed', 'Wrongly met', 'Wrongly missed', 'Misses left out', 'Unknown', 'Any mistake'],
     ...tallies.map(({ other, ...tally }, index) => [
       programs[index]![0]!,
       ...Object.values(tally).map(figure),

@@ -39,27 +39,30 @@ export function calendarOf({ runs, setups }: DagFacts, nowMs: number): Calendar 
     if (!timetable) continue;
     const [previous, next] = [periods[index - 1], periods[index + 1]];
     const startMs = earliestMsOf(period, previous, made);
-    const endMs = next ? period.endMs : nowMs + AHEAD_MS;
+    const endMs = next ? Math.max(period.endMs, lastMsOf(period, next, made)) : nowMs + AHEAD_MS;
     known.push({ startMs, endMs: next?.startMs ?? Infinity });
     const ofPeriod = made.slice(byDue.left(made, startMs), byDue.right(made, endMs));
-
     const missed =
       timetable.kind === 'unread'
         ? announcedAmong(setups, ofPeriod, startMs, endMs)
         : ticksWithoutRuns(timetable, ofPeriod, startMs, endMs).filter((ms) => !isAnnouncedFree(setups, ms));
-    const unsure = missed.filter((ms) => ms < period.startMs);
-    // The last run of an older schedule stands for this one's time nearest to it.
-    const olderMs = made[byDue.left(made, startMs) - 1]?.dueMs ?? -Infinity;
-    const believed = previous?.timetable
-      ? unsure.filter((ms) => wasDueEitherWay(ms, timetable, previous, made))
-      : previous
-        ? []
-        : withoutUnusual(
-            unsure.filter((ms) => ms - olderMs > reachMsOf(timetable)),
-            ofPeriod.map(({ dueMs }) => dueMs),
-            timetable.kind === 'cron' ? timetable.zone : 'UTC',
-          );
-    for (const dueMs of [...believed, ...missed.slice(unsure.length)]) dues.push({ dueMs });
+
+    // Before its first sight and after its last, the DAG may have had another timetable.
+    const earlier = missed.filter((ms) => ms < period.startMs);
+    const hasChanged = (ms: number): boolean =>
+      made.some((run) => previous && run.dueMs > previous.endMs && run.dueMs < ms && isOff(previous, run));
+    const believed = previous
+      ? earlier.filter((ms) => previous.timetable && (hasChanged(ms) || isDueEitherWay(ms, timetable, previous, made)))
+      : withoutUnusual(
+          // The last run of an older schedule stands for this one's time nearest to it.
+          earlier.filter((ms) => ms - (made[byDue.left(made, startMs) - 1]?.dueMs ?? 0) > reachMsOf(timetable)),
+          ofPeriod.map(({ dueMs }) => dueMs),
+          timetable.kind === 'cron' ? timetable.zone : 'UTC',
+        );
+    const later = missed
+      .slice(earlier.length)
+      .filter((ms) => !next || ms <= period.endMs || isDueEitherWay(ms, timetable, next, made));
+    for (const dueMs of [...believed, ...later]) dues.push({ dueMs });
   }
   return {
     dues: dues.sort((a, b) => a.dueMs - b.dueMs),
@@ -93,6 +96,12 @@ function earliestMsOf({ timetable, startMs }: Period, previous: Period | undefin
     if (isOff) return dueMs + ON_TIME_MS;
   }
   return floorMs;
+}
+
+/** When the last run was due that a timetable made, and the one after it would not have. */
+function lastMsOf(period: Period, next: Period, made: readonly Run[]): number {
+  const between = made.slice(byDue.right(made, period.endMs), byDue.left(made, earliestMsOf(next, period, made)));
+  return between.findLast((run) => !isOff(period, run))?.dueMs ?? period.endMs;
 }
 
 /**
@@ -150,13 +159,12 @@ function announcedAmong(setups: readonly DatedSetup[], runs: readonly Run[], sta
   return [...announced].filter((ms) => ms >= startMs && ms <= endMs && !isMade(ms)).sort((a, b) => a - b);
 }
 
-/** It is not known when a schedule changed between two looks, so a run is missing only if both would have made one. */
-function wasDueEitherWay(ms: number, timetable: Timetable, previous: Period, made: readonly Run[]): boolean {
-  const hasChanged = made.some((run) => run.dueMs > previous.endMs && run.dueMs < ms && isOff(previous, run));
+/** Whether another timetable had a run due at about a time too, and none was made. */
+function isDueEitherWay(ms: number, timetable: Timetable, other: Period, made: readonly Run[]): boolean {
   const reachMs = reachMsOf(timetable);
   const isNear = ({ dueMs }: { dueMs: number }): boolean => Math.abs(dueMs - ms) <= reachMs;
-  const old = previous.timetable && ticksOf(previous.timetable, ms - reachMs, ms + reachMs, made[0]?.dueMs);
-  return hasChanged || ((old ?? []).some(isNear) && !made.some(isNear));
+  const ticks = other.timetable && ticksOf(other.timetable, ms - reachMs, ms + reachMs, made[0]?.dueMs);
+  return (ticks ?? []).some(isNear) && !made.some(isNear);
 }
 
 /** Two times that are no further apart are for the same night, or the same hour. */

@@ -32,6 +32,7 @@ export interface Surroundings {
   parallelism?: number;
   /** When Airflow was asked, if this job has asked it. */
   nowMs?: number;
+  unreadKeys?: readonly string[];
 }
 
 export function ledgerOf(
@@ -74,6 +75,7 @@ class StoredLedger implements Ledger {
   readonly keptDays?: number;
   readonly parallelism?: number;
   readonly changes: ReadonlyMap<string, DagChange>;
+  readonly unreadKeys: readonly string[];
   private readonly removedIds: readonly string[];
   private readonly sinceMs: number;
   private readonly declaredWaiters: Map<string, [string, string][]>;
@@ -96,10 +98,11 @@ class StoredLedger implements Ledger {
     private readonly baseline: Baseline,
     private readonly environment: Environment,
     private readonly givenRulesOf: (key: string) => Rules,
-    { changes = new Map(), removedIds = [], parallelism, nowMs = baseline.readMs }: Surroundings,
+    { changes = new Map(), removedIds = [], unreadKeys = [], parallelism, nowMs = baseline.readMs }: Surroundings,
   ) {
     this.changes = changes;
     this.removedIds = removedIds;
+    this.unreadKeys = unreadKeys;
     this.parallelism = parallelism;
     this.nowMs = nowMs;
     this.keys = this.remaining(baseline.keys());

@@ -74,7 +74,11 @@ function statusOf(
   const headKey = headKeyOf(key, ledger);
   if (!covers(facts, headDueMs + (headKey === key ? 0 : HEAD_START_MS), deadlineMs)) return 'unknown';
   // The first DAG of the chain may have got another schedule since it was last read.
-  if (runs.length === 0 && !covers(ledger.factsOf(headKey), Infinity, headDueMs)) return 'unknown';
+  const isHeadUnread = (): boolean =>
+    !covers(ledger.factsOf(headKey), Infinity, headDueMs) ||
+    (!ledger.factsOf(headKey).setups.at(-1)?.setup.timetable &&
+      ledger.awaitedBy(headKey).some((other) => ledger.unreadKeys.includes(other)));
+  if (runs.length === 0 && isHeadUnread()) return 'unknown';
   return hasEnded ? 'failed' : runs.length > 0 ? 'late' : 'absent';
 }
 

@@ -82,6 +82,8 @@ export interface Ledger {
   instances: number;
   /** Present if there is too much to replay, so that only the runs of these last days are given. */
   keptDays?: number;
+  /** The DAGs whose runs Airflow has just failed to give. */
+  unreadKeys: readonly string[];
   /** What the checkout declares of each DAG, if it was parsed. */
   changes: ReadonlyMap<string, DagChange>;
   /** Airflow has listed its pools, and this one is not among them. */

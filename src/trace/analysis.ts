@@ -36,5 +36,6 @@ export function analyseEarlier(record: RunRecord, endTaskId?: string): Analysis 
 export function whyUnfit({ observation, failure, flaw }: Analysis): string | undefined {
   if (failure) return 'it failed or ran no task';
   if (observation.cleared) return 'it was cleared';
+  if (observation.record.hasUnreadTries) return 'Airflow did not give its earlier tries';
   return observation.record.missingRows > 0 ? 'some of its rows are missing' : flaw;
 }

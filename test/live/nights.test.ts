@@ -38,7 +38,7 @@ test(`watch and trace tell each bad night as it was, on live Airflow ${airflow.m
     night_rerun: 'met: null',
     night_cleared: 'late: load failed',
     night_clean_up: 'failed: load failed',
-    night_timed_out: expect.stringMatching(/^failed: .*timed out.*load/),
+    night_timed_out: 'failed: it reached its dagrun_timeout in load',
     night_upstream: 'late: load failed',
     night_downstream: 'late: night_upstream:load failed',
     night_hang: expect.stringMatching(/^late: load has been running/),

@@ -72,7 +72,13 @@ export async function updatedHistory(
   const baseline = stored.baseline.with(added).underIds(read ? undefined : idsByKey(config, stored.baseline));
   const memory = baseline.watch?.memory();
   const rulesOf = (dagId: string): Rules => rulesAmong(dagId, settings, config);
-  const ledger = ledgerOf(baseline, 'production', rulesOf, { parallelism: settings.parallelism, nowMs: read?.nowMs });
+  const unread = read?.result.dags.filter(({ problem }) => problem === 'unread') ?? [];
+  const unreadKeys = unread.map(({ dagId }) => dagId);
+  const ledger = ledgerOf(baseline, 'production', rulesOf, {
+    parallelism: settings.parallelism,
+    nowMs: read?.nowMs,
+    unreadKeys,
+  });
 
   const dags: Pick<RecordedDag, 'dagId' | 'error' | 'problem'>[] =
     read?.result.dags ?? targetsAmong(baseline.keys(), [], settings, config);
@@ -86,7 +92,6 @@ export async function updatedHistory(
     throw new LongpoleError(`There is no run to watch. ${hint ?? `Check dag-id.${suggest(dagId, baseline.keys())}`}`);
   }
 
-  const unread = dags.filter(({ problem }) => problem === 'unread');
   const listedIds = new Set(dags.map(({ dagId }) => dagId));
   const nowMs = host.nowMs ?? read?.nowMs ?? Date.now();
   const isGone = (key: string): boolean =>
@@ -125,11 +130,11 @@ export async function updatedHistory(
     memory,
     storedMemory: stored.baseline.watch,
     missingHistory: stored.hasExpired ? 'lost' : stored.isMissing ? 'new' : undefined,
-    absences: { goneKeys: gone, unreadKeys: unread.map(({ dagId }) => dagId) },
+    absences: { goneKeys: gone, unreadKeys },
     addition: read?.addition,
     urlOf: read?.urlOf,
     recorded: read?.result,
-    unreadIds: unread.map(({ dagId }) => dagId),
+    unreadIds: unreadKeys,
     errors: [...new Set(unread.flatMap(({ error }) => error ?? []))],
     warnings,
   };
