@@ -59,7 +59,9 @@ export class Teller implements Audience {
       this.warnings.add({ kind: 'too-many-pulls', told: MOST_PULLS, count: numbers.length });
     for (const number of numbers.slice(0, MOST_PULLS)) {
       try {
-        const steps = findings.filter((own) => own.kind === 'slower' && pullNumbersOf(mergesOf(own)).includes(number));
+        const steps = findings.filter(
+          (finding) => finding.kind === 'slower' && pullNumbersOf(mergesOf(finding)).includes(number),
+        );
         const labels = steps.some(({ state }) => state === 'standing') ? await labelsOf(this.github, number) : [];
         const isAccepted = await hasPersonsLabel(this.github, number, labels, this.settings.acceptLabel);
         for (const { id } of isAccepted ? steps : []) acceptedIds.add(shortId(id));
@@ -144,7 +146,7 @@ export class Teller implements Audience {
 
     const { unaccounted, closed } = result;
     const findings = isWanted ? listed : [];
-    const accepted = closed.filter((own) => own.state === 'accepted' && own.kind !== 'faster');
+    const accepted = closed.filter((finding) => finding.state === 'accepted' && finding.kind !== 'faster');
     const ids = `${idsLine('findings', [...unaccounted, ...findings])}\n\n${idsLine('accepted', accepted)}`;
     const viewWith = (most: number): View => issueView({ findings, unaccounted, acceptLabel }, most);
     const said = `${fittedMarkdown(viewWith, MOST_IN_ISSUE, COMMENT.mostBytes - ids.length)}\n\n${ids}`;

@@ -54,7 +54,7 @@ export function readStartingEvents(session: Session, run: DagRun): Promise<Asset
 function firstOfEach(events: readonly AssetEvent[], madeMs: number): AssetEvent[] {
   const byTime = events.toSorted((a, b) => a.atMs - b.atMs);
   const firsts = [...group(byTime, ({ asset }) => asset).values()].flatMap(
-    (own) => own.find(({ atMs }) => atMs > madeMs - OLDEST_MS) ?? own.slice(-1),
+    (assetEvents) => assetEvents.find(({ atMs }) => atMs > madeMs - OLDEST_MS) ?? assetEvents.slice(-1),
   );
   return firsts.sort((a, b) => a.atMs - b.atMs);
 }

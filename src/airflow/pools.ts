@@ -28,7 +28,7 @@ export async function readPools(session: Session, names: Iterable<string>): Prom
     if (pool.include_deferred) deferredPools.push(pool.name);
   }
   const unread = wanted.filter((_, index) => found[index]?.unread !== undefined);
-  const why = found.find((own) => own.unread !== undefined)?.unread;
+  const why = found.find((reply) => reply.unread !== undefined)?.unread;
   const warning: Warning = { kind: 'pools-unread', pools: unread, why };
   return { poolSlots, deferredPools, warnings: unread.length > 0 ? [warning] : [] };
 }

@@ -98,12 +98,12 @@ export async function listRuns(session: Session, dagId: string, filter: RunFilte
   const listing = {
     key: 'dag_runs',
     row: runSchema,
-    idOf: (own: Row) => own.dag_run_id,
+    idOf: (row: Row) => row.dag_run_id,
     firstRows: most,
     need: filter.need,
   };
   const rows = await readWhole(session, session.path('dags', dagId, 'dagRuns'), queryOf(session, filter), listing);
-  return rows.map((own) => runOf(session, own)).sort((a, b) => (b.endMs ?? 0) - (a.endMs ?? 0));
+  return rows.map((row) => runOf(session, row)).sort((a, b) => (b.endMs ?? 0) - (a.endMs ?? 0));
 }
 
 /** The runs of many DAGs in a few requests, in no order. */

@@ -42,7 +42,7 @@ export async function whatIf(given: Settings, host: Host, stores: Stores): Promi
   const history = (isShared && ledger.historyOf(records.key)) || prepareHistory(records, rules);
   const models = await knownModels(given, host, config, { dagId, history, ledger }, !supposesAnything(given));
   const others = new Map(supposedByDag(given, history, ledger, models.of));
-  const hasEdits = [...others.values()].some((own) => own.length > 0);
+  const hasEdits = [...others.values()].some((dagEdits) => dagEdits.length > 0);
   const trouble = supposedTrouble(others, history, ledger);
   const edits = [...(others.get(history.key) ?? [])];
   others.delete(history.key);
@@ -80,7 +80,7 @@ export async function whatIf(given: Settings, host: Host, stores: Stores): Promi
       isUnplaced: history.environment !== 'production',
     }),
     // A timeout is reached by the very times that were priced, so those still hold.
-    stoppedIds: [...new Set(breaks.filter(({ kind }) => kind !== 'timeout').map((own) => own.dagId))],
+    stoppedIds: [...new Set(breaks.filter(({ kind }) => kind !== 'timeout').map((broken) => broken.dagId))],
     warnings: [
       ...breaks.map((broken): Warning => ({ kind: 'break', broken })),
       ...warnings,

@@ -47,7 +47,7 @@ export function scaleToProduction(findings: readonly Finding[], staging: Workloa
   for (const finding of findings.filter(carriesOver)) {
     const { cause } = finding;
     const edits: Edit[] = [];
-    for (const edit of finding.edits.flatMap((own) => withItsPlace(own, staging, known)).filter(isNews)) {
+    for (const edit of finding.edits.flatMap((dagEdit) => withItsPlace(dagEdit, staging, known)).filter(isNews)) {
       const range = edit.kind === 'models' ? rangeOfModels(edit, cause, production) : rangeIn(sizes, edit, cause);
       low.push(range.low);
       edits.push(range.likely);
@@ -105,8 +105,8 @@ function rangeOfModels(edit: ModelsEdit, cause: Finding['cause'], history: Histo
   const endOf = (end: keyof Range): Edit =>
     modelsEdit(
       models,
-      edit.edits.flatMap((own): ModelEdit[] =>
-        isTimeEdit(own) ? [rangeIn(sizes, own, cause)[end]].filter(isTimeEdit) : [own],
+      edit.edits.flatMap((modelEdit): ModelEdit[] =>
+        isTimeEdit(modelEdit) ? [rangeIn(sizes, modelEdit, cause)[end]].filter(isTimeEdit) : [modelEdit],
       ),
     );
   const likely = endOf('likely');

@@ -16,6 +16,8 @@ export async function hasPersonsLabel(
   const events = await api
     .paginate(api.issues.listEvents, { ...repo, issue_number: number, per_page: 100 })
     .catch(refusal(`see who labelled #${number}`, 'issues: write'));
-  const labelling = events.findLast((own) => own.event === 'labeled' && 'label' in own && own.label.name === name);
+  const labelling = events.findLast(
+    (entry) => entry.event === 'labeled' && 'label' in entry && entry.label.name === name,
+  );
   return labelling?.actor.type !== 'Bot';
 }

@@ -17,7 +17,7 @@ export class Lineages {
   /** Where a commit stands, and which of `others`, commits of the base branch, it lacks. Undefined if GitHub will not say. */
   async of(commit: string, others: readonly string[]): Promise<Lineage | undefined> {
     const holdsAll = (commits: string[]): boolean =>
-      others.every((other) => commits.some((own) => isSameCommit(own, other)));
+      others.every((other) => commits.some((commit) => isSameCommit(commit, other)));
     try {
       const ancestors = await this.list(commit, holdsAll);
       if (holdsAll(ancestors)) return { ancestors, lacked: [] };

@@ -29,7 +29,7 @@ export function arrivalsIn(line: readonly Commit[], window: Window, delaySeconds
     return { commits: line.slice(Math.min(from, to), Math.max(from, to)).reverse(), isByBundle: true, isWhole: true };
 
   const { admittedSeconds = [] } = firstChanged.tasks.find(({ id }) => id === taskId) ?? {};
-  const startSeconds = max(admittedSeconds, (own) => own);
+  const startSeconds = max(admittedSeconds, (admitted) => admitted);
   const toMs = startSeconds === undefined ? firstChanged.endMs : firstChanged.startMs + 1000 * startSeconds;
   const fromMs = lastUsual.startMs - 1000 * delaySeconds;
   const commits: Commit[] = [];

@@ -31,7 +31,7 @@ export function withoutIgnored(run: Profile, { ignores }: Rules): Profile {
       ? { ...idle(task), sensorSeconds: 0, retrySeconds: 0, tries: undefined, follows: undefined }
       : task,
   );
-  const lengthOf = (own: Profile): number => secondsOf(withItsWaits(own), run.endTaskId);
+  const lengthOf = (profile: Profile): number => secondsOf(withItsWaits(profile), run.endTaskId);
   const savedSeconds = lengthOf(run) - lengthOf({ ...run, tasks });
   const left = (kind: 'sensor' | 'retry'): number =>
     Math.min(

@@ -181,7 +181,7 @@ export function clusterLoadOf(ledger: Ledger): ClusterLoad {
       const runs = ledger.historyOf(key)?.runs.map(({ profile }) => profile) ?? [];
       const workOf = ({ tasks }: Profile): number => sum(tasks, ({ workSeconds }) => sum(workSeconds));
       const usual = median(runs.map(workOf));
-      const riseIn = (own: Profile[]): number => riseOf(median(own.map(workOf)), usual);
+      const riseIn = (profiles: Profile[]): number => riseOf(median(profiles.map(workOf)), usual);
       return [...rollup(runs, riseIn, ({ dueMs }) => dayOf(dueMs))];
     });
     const sharedIn = (own: [number, number][]): number =>

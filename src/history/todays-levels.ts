@@ -31,7 +31,7 @@ export function restatementsOf(runs: readonly Profile[], makespanOf: Makespan): 
 }
 
 function scaled({ workSeconds }: ProfileTask, factor: number): Pick<ProfileTask, 'workSeconds'> {
-  return { workSeconds: workSeconds.map((own) => own && own * factor) };
+  return { workSeconds: workSeconds.map((seconds) => seconds && seconds * factor) };
 }
 
 /** What each point of a series is to be multiplied by. Those at today's level have no factor. */

@@ -53,6 +53,6 @@ function withSteps(moves: ChangePoint[], steps: readonly StepFinding[], runs: re
     return run ? { run, step: step ?? undefined, fromSeconds, toSeconds } : [];
   });
   const isFound = ({ run }: ChangePoint): boolean =>
-    found.some((own) => Math.abs(indexOf(own.run.runId) - indexOf(run.runId)) <= 1);
+    found.some((point) => Math.abs(indexOf(point.run.runId) - indexOf(run.runId)) <= 1);
   return [...moves.filter((move) => !isFound(move)), ...found].sort((a, b) => a.run.startMs - b.run.startMs);
 }

@@ -61,7 +61,7 @@ function shownByHistory(sightings: readonly Sighting[]): string | undefined {
   const dated = sightings.filter(isDated);
   const byTask = group(dated, (sensor) => sensor.follows?.taskId);
   byTask.delete(undefined);
-  const [watchedId, followers = []] = greatest(byTask, ([, own]) => own.length) ?? [];
+  const [watchedId, followers = []] = greatest(byTask, ([, tasks]) => tasks.length) ?? [];
   if (watchedId === undefined || 2 * followers.length <= dated.length) return undefined;
 
   const lags = followers.map((sensor) => sensor.follows?.lagSeconds ?? Infinity);

@@ -73,13 +73,18 @@ function statusOf(
   if (finishMs !== undefined) return 'late';
   const headKey = headKeyOf(key, ledger);
   if (!covers(facts, headDueMs + (headKey === key ? 0 : HEAD_START_MS), deadlineMs)) return 'unknown';
-  // The first DAG of the chain may have got another schedule since it was last read.
-  const isHeadUnread = (): boolean =>
-    !covers(ledger.factsOf(headKey), Infinity, headDueMs) ||
-    (!ledger.factsOf(headKey).setups.at(-1)?.setup.timetable &&
-      ledger.awaitedBy(headKey).some((other) => ledger.unreadKeys.includes(other)));
-  if (runs.length === 0 && isHeadUnread()) return 'unknown';
+  if (runs.length === 0 && mayNotHaveBeenDue(headKey, headDueMs, ledger)) return 'unknown';
   return hasEnded ? 'failed' : runs.length > 0 ? 'late' : 'absent';
+}
+
+/** A chain's first DAG may have got another schedule since it was last read. One with none may follow a DAG that could not be read. */
+function mayNotHaveBeenDue(headKey: string, headDueMs: number, ledger: Ledger): boolean {
+  const facts = ledger.factsOf(headKey);
+  if (!covers(facts, Infinity, headDueMs)) return true;
+  if (facts.setups.at(-1)?.setup.timetable) return false;
+  const newest = facts.runs.at(-1);
+  const lacksOrigin = newest?.unread !== undefined && !newest.origin && starterOf(newest) !== undefined;
+  return lacksOrigin || ledger.awaitedBy(headKey).some((other) => ledger.unreadKeys.includes(other));
 }
 
 function covers({ coverage }: DagFacts, fromMs: number, toMs: number): boolean {

@@ -57,8 +57,8 @@ export function owedBy(key: string, deadline: Deadline, ledger: Ledger): Owed[] 
   if (days === 'with-a-run') return all.filter(({ owed, others }) => owed.length + others.length > 0);
   if (!days) return all;
   const zone = deadline.kind === 'time' ? deadline.zone : zoneOfClock(headKeyOf(key, ledger), ledger);
-  const msOf = (own: Owed): number => (deadline.kind === 'time' ? own.deadlineMs : own.headDueMs);
-  return all.filter((own) => days.includes(DateTime.fromMillis(msOf(own), { zone }).weekday));
+  const msOf = (owed: Owed): number => (deadline.kind === 'time' ? owed.deadlineMs : owed.headDueMs);
+  return all.filter((owed) => days.includes(DateTime.fromMillis(msOf(owed), { zone }).weekday));
 }
 
 /** The DAG whose clock starts the chain: this one if it has a schedule, or else the one that most of its newest runs go back to. */

@@ -118,6 +118,8 @@ export interface RecordedDag {
   dagId: string;
   baselineKey: string;
   runs: { runId: string; outcome: 'added' | 'known' | 'failed' | 'refused'; reason?: string }[];
+  /** A run with a `reason` is stored too, and only does not count. */
+  keepsAll?: boolean;
   error?: string;
   /** What the error is about. `unread` is anything that Airflow failed to give. */
   problem?: 'no-runs' | 'import-error' | 'unread';

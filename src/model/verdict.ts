@@ -75,9 +75,11 @@ export interface Decision {
 }
 
 export function breaksIn({ breaks = [], comparison }: Evidence): Break[] {
-  const isKnown = (own: Break): boolean =>
-    breaks.some(({ kind, dagId, taskId }) => kind === own.kind && dagId === own.dagId && taskId === own.taskId);
-  return [...breaks, ...(comparison?.breaks ?? []).filter((own) => !isKnown(own))];
+  const isKnown = (broken: Break): boolean =>
+    breaks.some(
+      ({ kind, dagId, taskId }) => kind === broken.kind && dagId === broken.dagId && taskId === broken.taskId,
+    );
+  return [...breaks, ...(comparison?.breaks ?? []).filter((broken) => !isKnown(broken))];
 }
 
 /** The causes, with their effects on the runs that a reason is about. */

@@ -226,5 +226,5 @@ export function changeSecondsOf(finding: WatchFinding): number {
 
 /** How much later a step makes a DAG end. */
 export function delayTo(dagId: string, { dagId: ownId, price }: StepFinding): number {
-  return dagId === ownId ? price.changeSeconds : (price.delays.find((own) => own.dagId === dagId)?.seconds ?? 0);
+  return dagId === ownId ? price.changeSeconds : (price.delays.find((delay) => delay.dagId === dagId)?.seconds ?? 0);
 }

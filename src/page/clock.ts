@@ -32,7 +32,7 @@ export class Clock {
   /** At most `most` round moments in a span, with labels that tell them apart. */
   ticksIn(fromSeconds: number, toSeconds: number, most: number): { seconds: number; label: string }[] {
     const least = (toSeconds - fromSeconds) / Math.max(1, most);
-    const step = STEPS.find((own) => own >= least) ?? DAY_SECONDS * Math.ceil(least / DAY_SECONDS);
+    const step = STEPS.find((seconds) => seconds >= least) ?? DAY_SECONDS * Math.ceil(least / DAY_SECONDS);
     const shift = this.readingOf(fromSeconds) - fromSeconds;
     const ticks = [];
     for (let count = Math.ceil((fromSeconds + shift) / step); count * step - shift <= toSeconds; count++) {

@@ -105,7 +105,7 @@ export class RowList {
     });
     const links = linkLines(tree, { indexes, scale, rowPixels, barPixels: rowPixels - TRACK_PIXELS / 2, selected });
     this.sheet.replaceChildren(...(rows.length > 0 ? [links, ...elements] : ['No task matches.']));
-    element.setAttribute('aria-activedescendant', elements.find((own) => own.ariaSelected === 'true')?.id ?? '');
+    element.setAttribute('aria-activedescendant', elements.find((row) => row.ariaSelected === 'true')?.id ?? '');
   }
 
   private setOpen(row: Row, isOpen: boolean): void {

@@ -99,7 +99,8 @@ function marksOf(row: Row, { scale, width, tree }: RowView): Child[] {
       box(`bar summary${own.hasFailed ? ' broken' : isIn ? ' on-path' : ''}`, piece, own.label),
     );
   };
-  const inner = (own: Row): Child => box(`bar inner${own.isCause ? ' on-path' : ''}`, own.span, own.label);
+  const inner = (innerRow: Row): Child =>
+    box(`bar inner${innerRow.isCause ? ' on-path' : ''}`, innerRow.span, innerRow.label);
 
   if (kind === 'dag') return children.flatMap((run) => [pale(run.usual), ...summary(run)]);
   if (kind === 'thread') return children.map(inner);

@@ -110,7 +110,7 @@ export function daysAround(
   const firstSeconds = min(after.filter(isOwn), ({ played }) => played.askedSeconds) ?? 0;
   const isGoing = ({ played }: PlayedPastRun): boolean =>
     played.endSeconds > firstSeconds && msOf(played.askedSeconds) < endMs;
-  const shown = after.filter((own) => isOwn(own) || isGoing(own));
+  const shown = after.filter((playedRun) => isOwn(playedRun) || isGoing(playedRun));
   const shownPastRuns = new Set(shown.map(({ pastRun }) => pastRun));
 
   const rulesOf = (pastRun: PastRun): Rules | undefined => {
@@ -181,8 +181,8 @@ function putOnItsDates(played: Played, { tasks, dueMs, startMs, hopSeconds }: Pr
 
     node.endSeconds = originSeconds + ended;
     const lastTrySeconds = node.endSeconds - (task.workSeconds[item] ?? 0) - task.sensorSeconds;
-    const tries = task.tries?.filter((own) => own.item === item) ?? [];
-    const firstTrySeconds = lastTrySeconds - sum(tries, (own) => own.workSeconds + own.pauseSeconds);
+    const tries = task.tries?.filter((attempt) => attempt.item === item) ?? [];
+    const firstTrySeconds = lastTrySeconds - sum(tries, (attempt) => attempt.workSeconds + attempt.pauseSeconds);
     const admitted = task.admittedSeconds?.[item];
     const startSeconds =
       admitted == null ? Math.max(readySeconds, firstTrySeconds - hopSeconds) : originSeconds + admitted;

@@ -44,7 +44,10 @@ function withModelEdits(task: WorkloadTask, edits: readonly ModelsEdit[]): Workl
 function editTask(task: WorkloadTask, edit: TaskEdit): WorkloadTask {
   switch (edit.kind) {
     case 'scale': {
-      const failedTries = task.failedTries?.map((own) => ({ ...own, workSeconds: own.workSeconds * edit.factor }));
+      const failedTries = task.failedTries?.map((attempt) => ({
+        ...attempt,
+        workSeconds: attempt.workSeconds * edit.factor,
+      }));
       return { ...task, failedTries, workSeconds: task.workSeconds.map((seconds) => seconds && seconds * edit.factor) };
     }
     case 'lengthen': {
@@ -83,7 +86,7 @@ function editTask(task: WorkloadTask, edit: TaskEdit): WorkloadTask {
       const pauseOf = (seconds: number): number => Math.max(0, seconds + edit.seconds);
       return {
         ...task,
-        failedTries: task.failedTries?.map((own) => ({ ...own, pauseSeconds: pauseOf(own.pauseSeconds) })),
+        failedTries: task.failedTries?.map((attempt) => ({ ...attempt, pauseSeconds: pauseOf(attempt.pauseSeconds) })),
       };
     }
     case 'models':

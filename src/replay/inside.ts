@@ -42,7 +42,7 @@ export function editedInside(inside: Inside, edit: ModelsEdit): Inside {
   return remembered(insides, inside, edit, () => {
     const graph = remembered(graphs, inside.graph, edit, () => edit.edits.reduce(editedGraph, inside.graph));
     const threads = graph.commands.map((_, command) => inside.threads[command] ?? inside.threads.at(-1) ?? 1);
-    for (const own of edit.edits) if (own.kind === 'threads') threads[own.command] = own.count;
+    for (const modelEdit of edit.edits) if (modelEdit.kind === 'threads') threads[modelEdit.command] = modelEdit.count;
     return { ...inside, graph, threads, timeEdits: [...inside.timeEdits, ...edit.edits.filter(isTimeEdit)] };
   });
 }

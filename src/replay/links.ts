@@ -65,7 +65,7 @@ export class Linker {
   /** Each asset's first event from halfway since the run before, so that a run stays with the night that it had. */
   assetsOf(pastRun: PastRun, condition: AssetCondition): Moment {
     if (typeof condition !== 'string') {
-      const pastRuns = operandsOf(condition).map((own) => this.assetsOf(pastRun, own));
+      const pastRuns = operandsOf(condition).map((operand) => this.assetsOf(pastRun, operand));
       const known = pastRuns.filter((moment) => !('atSeconds' in moment));
       return 'all' in condition ? { all: pastRuns } : { any: known.length > 0 ? known : pastRuns };
     }
@@ -74,9 +74,11 @@ export class Linker {
     const fromMs = (profile.dueMs + (previous?.profile.dueMs ?? profile.dueMs - DAY_MS)) / 2;
     const events = (this.producers.get(condition) ?? []).flatMap(({ dagId, taskId }) => {
       const producer = this.state.deployment.dags.get(dagId);
-      const link = profile.links.find((own) => own.kind === 'origin' && own.dagId === dagId);
+      const link = profile.links.find((dagLink) => dagLink.kind === 'origin' && dagLink.dagId === dagId);
       const recorded = link && producer?.byRunId.get(link.runId);
-      const source = recorded ?? producer?.pastRuns.find((own) => own !== pastRun && endMsOf(own, taskId) > fromMs);
+      const source =
+        recorded ??
+        producer?.pastRuns.find((candidate) => candidate !== pastRun && endMsOf(candidate, taskId) > fromMs);
       return this.endOf(source, taskId) ?? [];
     });
     return events.length > 0 ? { any: events } : { atSeconds: (profile.dueMs - this.state.deployment.zeroMs) / 1000 };
@@ -153,7 +155,7 @@ export class Linker {
   private startOf(link: DagLink, child: PastRun): End | undefined {
     const parent = this.pastRunOf(link);
     if (!parent || link.otherTaskId === null) return this.endOf(parent, null);
-    const waits = parent.profile.links.some((own) => own.kind === 'child' && this.pastRunOf(own) === child);
+    const waits = parent.profile.links.some((link) => link.kind === 'child' && this.pastRunOf(link) === child);
     const task = parent.profile.tasks.find(({ id }) => id === nameIn(parent, link.otherTaskId ?? ''));
     return waits && task?.workSeconds.length !== 1 ? undefined : this.endOf(parent, link.otherTaskId, waits);
   }
@@ -211,8 +213,8 @@ function endMsOf(pastRun: PastRun, taskId: string): number {
 
 function withOutlets(producers: Producers, edits: EditsByDag): Producers {
   const edited = new Map(producers);
-  for (const [dagId, own] of edits) {
-    for (const edit of own) {
+  for (const [dagId, dagEdits] of edits) {
+    for (const edit of dagEdits) {
       if (edit.kind !== 'outlets') continue;
       const { taskId, assets } = edit;
       for (const [asset, tasks] of edited) {

@@ -47,7 +47,7 @@ export function movesOf(
     const tick = nearestTick(ticks, dueMsOf(pastRun));
     if (!tick) continue;
     const rival = owners.get(tick);
-    const distanceOf = (own: PastRun): number => Math.abs(dueMsOf(own) - tick.dueMs);
+    const distanceOf = (candidate: PastRun): number => Math.abs(dueMsOf(candidate) - tick.dueMs);
     if (!rival || distanceOf(pastRun) < distanceOf(rival)) owners.set(tick, pastRun);
   }
   const dues = new Map<PastRun, number | null>(pastRuns.map((pastRun) => [pastRun, null]));

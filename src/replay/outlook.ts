@@ -111,7 +111,7 @@ function playOf(openRun: OpenRun, precedent: Precedent, all: readonly Precedent[
 
 function link(openRuns: readonly OpenRun[], plays: readonly Play[]): void {
   for (const [index, play] of plays.entries()) {
-    for (const [taskId, links] of group(openRuns[index]?.links ?? [], (own) => own.taskId)) {
+    for (const [taskId, links] of group(openRuns[index]?.links ?? [], (link) => link.taskId)) {
       const all = links.flatMap(({ dagId, otherTaskId }) =>
         plays.filter((other) => other.dagId === dagId).map((other) => ({ play: other, taskId: otherTaskId })),
       );
@@ -176,7 +176,7 @@ function remainderOf(
   }
   const workSeconds = items.map((state, item) => {
     if (state === 'done' || state === 'skipped') return null;
-    const itemOf = (own: Work | undefined): number => own?.[item % own.length] ?? 0;
+    const itemOf = (work: Work | undefined): number => work?.[item % work.length] ?? 0;
     if (state === 'waiting') return itemOf(work);
     const times = all.map(({ tasks }) => itemOf(tasks.get(task.id)?.workSeconds));
     const restSeconds = task.mode === 'sensor' ? 0 : restOf(state.runningSeconds, times, precedent.index);

@@ -189,7 +189,7 @@ export class Player {
 
     const { workload, awaited } = run.play;
     const hopSeconds = task.mode === 'marker' ? workload.markerSeconds : workload.hopSeconds;
-    const failing = task.failedTries?.filter((own) => own.item === item)[node.triesFailed];
+    const failing = task.failedTries?.filter((attempt) => attempt.item === item)[node.triesFailed];
     if (failing) return this.fail(node, hopSeconds + failing.workSeconds, failing.pauseSeconds);
 
     node.ownSeconds += hopSeconds + workSeconds;

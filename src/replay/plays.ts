@@ -107,9 +107,9 @@ function takeTurnsByHand(plays: ReadonlyMap<PastRun, Play>, moved: ReadonlySet<P
 
 function allMoves(deployment: Deployment, edits: EditsByDag, dueMsOf: (pastRun: PastRun) => number): Moves {
   const all: Moves = { dues: new Map(), extras: [] };
-  for (const [key, own] of edits) {
+  for (const [key, dagEdits] of edits) {
     const dag = deployment.dags.get(key);
-    const schedule = lastEdit(own, 'schedule')?.schedule;
+    const schedule = lastEdit(dagEdits, 'schedule')?.schedule;
     const ticks = dag && ticksFor(dag, schedule?.timetable);
     if (!ticks) continue;
     const losesAssets = ({ profile, run }: PastRun): boolean =>

@@ -88,5 +88,5 @@ export class Pricing {
 }
 
 export function hasAny(edits: EditsByDag): boolean {
-  return [...edits.values()].some((own) => own.length > 0);
+  return [...edits.values()].some((dagEdits) => dagEdits.length > 0);
 }

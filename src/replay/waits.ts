@@ -30,5 +30,8 @@ function withItsData(task: ProfileTask): ProfileTask {
 function failedTriesOf({ tries, retrySeconds, workSeconds }: ProfileTask, hopSeconds: number): FailedTry[] | undefined {
   const lost =
     retrySeconds > 0 ? [{ item: maxIndex(workSeconds), workSeconds: 0, pauseSeconds: retrySeconds }] : undefined;
-  return (tries ?? lost)?.map((own) => ({ ...own, pauseSeconds: Math.max(0, own.pauseSeconds - hopSeconds) }));
+  return (tries ?? lost)?.map((attempt) => ({
+    ...attempt,
+    pauseSeconds: Math.max(0, attempt.pauseSeconds - hopSeconds),
+  }));
 }

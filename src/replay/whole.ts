@@ -124,7 +124,7 @@ export class WholeAirflow {
   }
 
   outcomeWith(edits: EditsByDag, scope: Scope = {}): Outcome {
-    const kept = this.outcomes.find((own) => isSameScope(own.scope, scope) && areSameEdits(own.edits, edits));
+    const kept = this.outcomes.find((known) => isSameScope(known.scope, scope) && areSameEdits(known.edits, edits));
     if (kept) return kept.outcome;
     const before = this.baseIn(scope);
     const { sinceMs, unknownKeys } = scope.around
@@ -225,7 +225,7 @@ export class WholeAirflow {
   }
 
   private baseIn(scope: Scope): { times: Times; peak: number } {
-    const kept = this.bases.find((own) => isSameScope(own.scope, scope));
+    const kept = this.bases.find((known) => isSameScope(known.scope, scope));
     if (kept) return kept;
     const times: Times = new Map();
     const { peak } = this.play(new Map(), scope, ({ run, played, last }) => times.set(run, timesOf(played, last)));
@@ -278,7 +278,7 @@ function isSameScope(a: Scope, b: Scope): boolean {
 
 function areSameEdits(a: EditsByDag, b: EditsByDag): boolean {
   return [...new Set([...a.keys(), ...b.keys()])].every((key) => {
-    const [own = [], other = []] = [a.get(key), b.get(key)];
-    return own.length === other.length && own.every((edit, index) => edit === other[index]);
+    const [edits = [], other = []] = [a.get(key), b.get(key)];
+    return edits.length === other.length && edits.every((edit, index) => edit === other[index]);
   });
 }

@@ -65,7 +65,7 @@ function lineOf(change: Change, alike: readonly Owned[]): Phrase {
     return say`${tasks} ${taskIds.length > 1 ? 'are' : 'is'} ${from === null ? 'new' : 'removed'}.`;
   }
   if (comesOrGoes(change)) {
-    const steps = [...new Set(alike.flatMap((own) => own.step ?? []))];
+    const steps = [...new Set(alike.flatMap((similar) => similar.step ?? []))];
     return say`${tasks} ${from === null ? 'now runs' : 'no longer runs'} the ${name}${steps.length > 1 ? 's' : ''} ${someNames(steps)}.`;
   }
   if (step !== undefined && name === 'materialized')

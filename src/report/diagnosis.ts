@@ -29,7 +29,8 @@ export function unusualSentence({ cause, runs, waits, slowLevels = [] }: Diagnos
 
 export function missingPhrase(dagId: string, { deadline, occurrence }: NonNullable<Diagnosis['missing']>): Phrase {
   const which = `${deadlineName(deadline)} deadline on ${dayName(occurrence.deadlineMs, deadline)}`;
-  return say`The run of ${code(dagId)} for its ${which} is missing: ${runCausePhrase(occurrence.cause)}`;
+  const state = occurrence.runs.length > 0 ? 'has not finished' : 'is missing';
+  return say`The run of ${code(dagId)} for its ${which} ${state}: ${runCausePhrase(occurrence.cause)}`;
 }
 
 function marginSentence({ margin, held, outlook }: Diagnosis, runId: string): Phrase | undefined {

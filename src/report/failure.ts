@@ -49,7 +49,9 @@ function timeoutSentence({ stuck, neverStarted, dagLimitSeconds }: Failure & { k
   return joined([
     dagLimitSeconds !== undefined &&
       say`Airflow stopped the run at the DAG's ${code('dagrun_timeout')} of ${duration(dagLimitSeconds)}.`,
-    ...stuck.slice(0, MOST_STUCK).map((own) => say`${link(code(instanceName(own)), own.url, true)} ${whyStuck(own)}.`),
+    ...stuck
+      .slice(0, MOST_STUCK)
+      .map((instance) => say`${link(code(instanceName(instance)), instance.url, true)} ${whyStuck(instance)}.`),
     stuck.length > MOST_STUCK && say`${plural(stuck.length - MOST_STUCK, 'more task')} had not ended.`,
   ]);
 }

@@ -7,7 +7,7 @@ import { bullets, type View, viewOf } from './view.js';
 const MOST_RUNS_LISTED = 10;
 
 export function runningView(runs: readonly { run: DagRun; outlook?: Outlook }[]): View {
-  const newest = new Map(runs.slice(-MOST_RUNS_LISTED).map((own) => [own.run.url, own]));
+  const newest = new Map(runs.slice(-MOST_RUNS_LISTED).map((listed) => [listed.run.url, listed]));
   const lines = [say`It is timing this commit in Airflow. The verdict will replace this comment.`];
   return viewOf(
     { kind: 'opening', icon: '⏳', title: say`Longpole is running`, lines },

@@ -13,9 +13,9 @@ export function recordView({ dags, warnings }: RecordResult): View {
   return viewOf(bullets(lines), warningsBlock(warningTexts(warnings)));
 }
 
-function lineOf({ dagId, runs, error }: RecordedDag): Phrase {
+function lineOf({ dagId, runs, error, keepsAll }: RecordedDag): Phrase {
   if (error !== undefined) return say`Nothing was recorded for ${code(dagId)}: ${quoted(error)}`;
-  const added = runs.filter(({ outcome }) => outcome === 'added');
+  const added = runs.filter(({ outcome }) => (keepsAll ? outcome !== 'known' : outcome === 'added'));
   const known = runs.filter(({ outcome }) => outcome === 'known');
   const leftOut = group(
     runs.filter(({ reason }) => reason !== undefined),
@@ -32,7 +32,8 @@ function lineOf({ dagId, runs, error }: RecordedDag): Phrase {
         own.map(({ runId }) => runId),
         2,
       );
-      return say`Left out ${ids}${own.length > 1 ? ', each' : ','} as ${quoted(reason)}.`;
+      const why = say`${own.length > 1 ? ', each' : ','} as ${quoted(reason)}.`;
+      return keepsAll ? say`Its usual times leave out ${ids}${why}` : say`Left out ${ids}${why}`;
     }),
   ]);
 }

@@ -66,7 +66,7 @@ class Walk {
         tail.push(step);
         continue;
       }
-      const inner = (await this.extend(other, step.kind !== 'trigger')).map((own) => savingAtMost(own, step));
+      const inner = (await this.extend(other, step.kind !== 'trigger')).map((pathStep) => savingAtMost(pathStep, step));
       const joined = splice(inner, [step, ...tail.reverse()]);
       const [first] = inner;
       if (step.kind !== 'trigger' || !first || first.instance.url !== other.steps[0]?.instance.url) return joined;

@@ -73,7 +73,7 @@ export class LinkReader {
     const searches = [
       this.origins(run),
       ...ofKind('external-sensor').map(sensing),
-      ...ofKind('trigger').map((own) => this.child(own)),
+      ...ofKind('trigger').map((instance) => this.child(instance)),
     ];
     const warn = (error: unknown): DagLink[] => {
       if (mayPass(error)) this.unread.add(run.url);
@@ -153,8 +153,8 @@ export class LinkReader {
 
 function habitOf(sensed: Sensed, { logicalMs }: DagRun, before: Habit | undefined): Habit {
   const offsetsMs = sensed.runs.map((run) => (logicalMs ?? NaN) - (run.logicalMs ?? NaN));
-  const shapeOf = (own: Sensed, offsets: number[]): string =>
-    JSON.stringify([own.runs[0]?.dagId, own.taskIds, own.groupId, offsets]);
+  const shapeOf = (sighting: Sensed, offsets: number[]): string =>
+    JSON.stringify([sighting.runs[0]?.dagId, sighting.taskIds, sighting.groupId, offsets]);
   const agrees =
     before &&
     !sensed.guessed &&

@@ -29,7 +29,7 @@ export async function newestFinishedRuns(list: RunList, count: number, takesRevi
 
 export function noFinishedRun(dagId: string, takesReviews = false): string {
   const which = takesReviews ? '' : ' apart from any for pull requests';
-  return `${dagId} has no finished run${which}. It needs one run, which trigger can start on staging.`;
+  return `${dagId} has no finished run${which}. It needs one run, which trigger can start on staging. trace --running shows one that is going.`;
 }
 
 /** For `record`, oldest first. Scheduled runs are counted apart, so that no number of other runs hides them. */

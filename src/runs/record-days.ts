@@ -104,7 +104,7 @@ export async function recordDays(
   };
   const known = samplesAmong(stored.profiles).filter(({ runId }) => !runs.has(runId));
   reports.unshift(...known.map(({ runId }): RunReport => ({ runId, outcome: 'known' })));
-  const recorded = { dagId, baselineKey, runs: reports, facts, warnings: [] };
+  const recorded = { dagId, baselineKey, runs: reports, keepsAll: true, facts, warnings: [] };
   if (error !== undefined) return { ...recorded, error, problem: 'unread' };
   const hasFinished = all.some(({ outcome }) => outcome !== 'going');
   return hasFinished ? recorded : { ...recorded, error: noFinishedRun(dagId), problem: 'no-runs' };

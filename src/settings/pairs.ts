@@ -23,7 +23,7 @@ const anyDeadline = reader(
 );
 
 /** Most who type BST mean London, and the time zone database takes it for Dhaka. */
-export const deadline = anyDeadline.refine((own) => own.kind === 'after' || own.abbreviation !== 'BST', {
+export const deadline = anyDeadline.refine((given) => given.kind === 'after' || given.abbreviation !== 'BST', {
   error: 'has the zone BST, which stands for two. Write Europe/London for British time, or Asia/Dhaka for Bangladesh',
 });
 

@@ -108,11 +108,11 @@ export class PartnerWatch {
   private async dateWithPartner(dagId: string, partnerId: string, offsetMs: number): Promise<number | undefined> {
     const { session } = this;
     if (!(await findDag(session, partnerId))) return undefined;
-    const [partners, own] = await Promise.all([
+    const [partners, runs] = await Promise.all([
       listRuns(session, partnerId, { states: ['success'] }),
       listRuns(session, dagId, { order: 'logical' }),
     ]);
-    const taken = new Set(own.map((run) => run.logicalMs));
+    const taken = new Set(runs.map((run) => run.logicalMs));
     // Any other manual run may have microseconds in its date, which logical-date cannot match.
     const exact = partners.filter((run) => (run.logicalMs ?? NaN) % 1000 === 0 || wasStartedByLongpole(run));
     const dates = exact.flatMap(({ logicalMs }) => (logicalMs === null ? [] : logicalMs + offsetMs));

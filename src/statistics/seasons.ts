@@ -98,7 +98,7 @@ export function risenSlotsOf<Item extends Dated>(points: readonly Item[], rise: 
   let repeats = 0;
   const bySlot = group(points, (point) => ageOf(point) % slots, ageOf);
   for (const [slot, turns] of bySlot) {
-    const [first = 0, ...later] = [...turns.values()].map((own) => median(own.map(({ value }) => value)));
+    const [first = 0, ...later] = [...turns.values()].map((items) => median(items.map(({ value }) => value)));
     const newest = later.slice(-2).map((level) => level - first >= rise);
     if (newest.at(-1)) risen.add(slot);
     if (newest.length === 2 && !newest.includes(false)) repeats++;

@@ -106,8 +106,8 @@ function stepAt<Item extends Sample>(
   const shareOf = ({ value }: Sample): number => (value - from) / (to - from);
   const lastUsual = isJump
     ? before.at(-1)
-    : before.slice(-tuned.LASTING_RUNS).findLast((own) => shareOf(own) < tuned.SHOWN_SHARE);
-  const firstChanged = after.find((own) => shareOf(own) > 1 - tuned.SHOWN_SHARE);
+    : before.slice(-tuned.LASTING_RUNS).findLast((item) => shareOf(item) < tuned.SHOWN_SHARE);
+  const firstChanged = after.find((item) => shareOf(item) > 1 - tuned.SHOWN_SHARE);
   if (!lastUsual || !firstChanged) return undefined;
   return { before, after, lastUsual, firstChanged, from, to, certainty };
 }

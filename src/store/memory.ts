@@ -77,7 +77,7 @@ export function storedMemoryOf(memory: Memory): StoredMemory {
 }
 
 function encodeMemory({ atMs, dags }: Memory): z.infer<typeof memorySchema> {
-  return { date: dateOf(atMs), dags: [...dags].map(([key, own]) => encodeDag(key, own)) };
+  return { date: dateOf(atMs), dags: [...dags].map(([key, memory]) => encodeDag(key, memory)) };
 }
 
 function encodeDag(key: string, { days, steps, noted }: DagMemory): StoredDag {
@@ -140,7 +140,7 @@ function encodeStep({ price, attribution, ...own }: StepFinding): StoredStep {
 }
 
 export function decodeMemory(stored: z.infer<typeof memorySchema>): Memory {
-  return { atMs: Date.parse(stored.date), dags: new Map(stored.dags.map((own) => [own.key, decodeDag(own)])) };
+  return { atMs: Date.parse(stored.date), dags: new Map(stored.dags.map((row) => [row.key, decodeDag(row)])) };
 }
 
 function decodeDag({ key, names, days, steps, noted }: StoredDag): DagMemory {
@@ -154,7 +154,7 @@ function decodeDag({ key, names, days, steps, noted }: StoredDag): DagMemory {
   };
   return {
     days: days.map(dayOf),
-    steps: steps.map((own) => decodeStep(key, own)),
+    steps: steps.map((row) => decodeStep(key, row)),
     noted: noted.map(({ id, kind, state, since_date, last_date }) => ({
       id,
       kind,

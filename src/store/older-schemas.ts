@@ -122,10 +122,10 @@ export function graphOf<Task extends z.infer<typeof task1>>(task: z.ZodType<Task
   return z
     .array(task)
     .refine(
-      (tasks) => tasks.every((own, index) => [...own.after, ...own.after_item].every((other) => other < index)),
+      (tasks) => tasks.every((row, index) => [...row.after, ...row.after_item].every((other) => other < index)),
       'a task must come after its upstreams',
     )
-    .refine((tasks) => new Set(tasks.map((own) => own.task_id)).size === tasks.length, 'a task id is repeated');
+    .refine((tasks) => new Set(tasks.map((row) => row.task_id)).size === tasks.length, 'a task id is repeated');
 }
 
 function runsFitGraphs({ graphs, runs }: { graphs: unknown[][]; runs: z.infer<typeof run1>[] }): boolean {

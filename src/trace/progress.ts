@@ -4,10 +4,10 @@ import { didRun, isSettled, type TaskInstance } from '../model/run.js';
 
 export function progressOf(instances: readonly TaskInstance[], nowMs: number): Progress {
   const progress = new Map<string, ItemProgress[]>();
-  for (const [taskId, own] of group(instances, (instance) => instance.taskId)) {
+  for (const [taskId, taskInstances] of group(instances, (instance) => instance.taskId)) {
     progress.set(
       taskId,
-      own.map((instance) => itemProgressOf(instance, nowMs)),
+      taskInstances.map((instance) => itemProgressOf(instance, nowMs)),
     );
   }
   return progress;

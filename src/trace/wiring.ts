@@ -77,7 +77,7 @@ function dealOut(instances: readonly TaskInstance[], drafts: ReadonlyMap<string,
 
 function removedIn(strays: readonly TaskInstance[]): string[] {
   const byTask = [...group(strays, ({ taskId }) => taskId)];
-  return byTask.filter(([, own]) => own.some(didRun)).map(([id]) => id);
+  return byTask.filter(([, instances]) => instances.some(didRun)).map(([id]) => id);
 }
 
 function guessedGraph(record: RunRecord, removed: string[]): readonly Task[] {

@@ -66,7 +66,7 @@ export function timeoutsIn(change: DagChange | undefined, history: History): { b
     if (seconds >= was) return;
     const times = timesOf(taskId, history);
     const usualSeconds = median(times);
-    const runs = times.filter((own) => own > seconds).length;
+    const runs = times.filter((time) => time > seconds).length;
     if (seconds < usualSeconds)
       found.breaks.push({ dagId: head.dagId, taskId, kind: 'timeout', setting, seconds, usualSeconds });
     else if (runs > 0) found.gaps.push({ kind: 'timeout', dagId: head.dagId, taskId, setting, runs });
@@ -81,7 +81,7 @@ export function timeoutsIn(change: DagChange | undefined, history: History): { b
     if (!before) continue;
     const { retries = Infinity } = waiting ?? {};
     const needed = retries < (before.waiting?.retries ?? 0) ? retriesOf(id, history) : [];
-    const runs = needed.filter((own) => own > retries).length;
+    const runs = needed.filter((count) => count > retries).length;
     const ids = { dagId: head.dagId, taskId: id };
     if (runs > needed.length / 2)
       found.breaks.push({ ...ids, kind: 'retries', tries: retries + 1, usualTries: Math.ceil(median(needed)) + 1 });

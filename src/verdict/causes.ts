@@ -59,7 +59,7 @@ export function explain(
   for (const { edits, cause } of withLesserMerged(findings)) {
     made = made.concat(edits);
     const after = changesWith(made);
-    const seconds = median(after.map((own, index) => own - (before[index] ?? 0)));
+    const seconds = median(after.map((value, index) => value - (before[index] ?? 0)));
     effects.push({ ...(cause ?? { kind: 'many', taskId: null }), seconds });
     before = after;
   }

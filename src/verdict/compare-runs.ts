@@ -73,7 +73,9 @@ export function compareRuns(trial: Trial, records: Records): Compared {
     doubts.push({ kind: 'noisy', ...hidden, environment: forecast.environment });
   }
 
-  const inModels = [staging, ...(production ? [production] : [])].map((own) => modelTrouble(trial.declared, own, true));
+  const inModels = [staging, ...(production ? [production] : [])].map((dagHistory) =>
+    modelTrouble(trial.declared, dagHistory, true),
+  );
   const comparison: Comparison = {
     adjustedSeconds: toMillisecond(speaker.quietSeconds),
     difference,

@@ -86,7 +86,7 @@ export function diagnose(
   };
 }
 
-/** Adds how a run stood to its deadline. Unless it `isNamed`, that includes a later one for which no run has come. */
+/** Adds how a run stood to its deadline. Unless it `isNamed`, that includes a later one for which no run has ended. */
 export function withDeadline(
   diagnosis: Diagnosis,
   { dagId, runId }: DagRun,
@@ -110,7 +110,8 @@ export function withDeadline(
   const finishMs = held ? held.finishMs : ledger.finishMsOf(dagId, run);
   const deadlineMs = deadlineMsFor(dagId, run, ledger) ?? 0;
   const later = all.findLast(
-    ({ headDueMs, runs }) => headDueMs > run.dueMs && headDueMs <= ledger.nowMs && runs.length === 0,
+    ({ headDueMs, runs }) =>
+      headDueMs > run.dueMs && headDueMs <= ledger.nowMs && runs.every(({ outcome }) => outcome === 'going'),
   );
   const missing =
     later && !isNamed && !all.some(({ deadlineMs, status }) => deadlineMs > later.deadlineMs && status === 'met')
@@ -121,7 +122,10 @@ export function withDeadline(
     cause: (occurrence && isMiss(occurrence) && occurrence.cause) || diagnosis.cause,
     margin: finishMs === undefined ? undefined : { deadline, seconds: (deadlineMs - finishMs) / 1000 },
     held: occurrence && { deadline, occurrence },
-    missing: missing && (isMiss(missing) || missing.cause) ? { deadline, occurrence: missing } : undefined,
+    missing:
+      missing && missing.finishMs === undefined && (isMiss(missing) || missing.cause)
+        ? { deadline, occurrence: missing }
+        : undefined,
   };
 }
 

@@ -13,16 +13,20 @@ const NOTABLE_SECONDS = 1;
 const LINKED_SHARE = 0.5;
 
 /** `answersFor` tells the delays that are this DAG's to report, where a change edits several. */
-export function downstreamOf(own: History, clock: OnTheClock, answersFor: (blame: Blame) => boolean): Downstream[] {
+export function downstreamOf(
+  dagHistory: History,
+  clock: OnTheClock,
+  answersFor: (blame: Blame) => boolean,
+): Downstream[] {
   const { ledger, changed } = clock;
-  const waiters = waitersOf(own.key, ledger);
+  const waiters = waitersOf(dagHistory.key, ledger);
   const found: Downstream[] = [];
   for (const key of changed ? changed.keys : waiters) {
     const rules = ledger.rulesOf(key);
-    const history = key !== own.key && (changed || rules.deadline) ? ledger.historyOf(key) : undefined;
+    const history = key !== dagHistory.key && (changed || rules.deadline) ? ledger.historyOf(key) : undefined;
     if (!history) continue;
     const count = deadlineCountOf(history, rules, clock);
-    const other = { ...delayOf(history, own, clock), deadline: count };
+    const other = { ...delayOf(history, dagHistory, clock), deadline: count };
     const isDelayed =
       other.costlyRuns > 0 ||
       (count?.newlyLate ?? 0) > 0 ||
@@ -45,7 +49,7 @@ function delayIn({ finishSeconds, costSeconds }: Effect): number {
 
 function delayOf(
   { key, runs: all }: History,
-  own: History,
+  dagHistory: History,
   { ledger, changed, firm }: OnTheClock,
 ): Omit<Downstream, 'deadline'> {
   const runs = all.filter(({ isRegular }) => isRegular);
@@ -59,7 +63,7 @@ function delayOf(
   const lengthOf = (history: Pick<History, 'runs'>): number => median(history.runs.map(({ seconds }) => seconds));
   const toleranceSeconds = Math.max(
     toleranceOf(ledger.rulesOf(key), lengthOf({ runs: all })),
-    blame.by === 'slot' ? 0 : toleranceOf(ledger.rulesOf(own.key), lengthOf(own)),
+    blame.by === 'slot' ? 0 : toleranceOf(ledger.rulesOf(dagHistory.key), lengthOf(dagHistory)),
   );
   const isCostly = ({ run, costSeconds }: Effect): boolean =>
     Math.min(costSeconds, firm?.effects.get(run)?.costSeconds ?? 0) > toleranceSeconds;
@@ -80,7 +84,7 @@ function delayOf(
  */
 function usualBlameOf(effects: readonly Effect[], findAwaited: () => string[]): Blame {
   const alike = group(effects, ({ blame }) => JSON.stringify(blame));
-  const usual = greatest(alike.values(), (own) => own.length) ?? [];
+  const usual = greatest(alike.values(), (same) => same.length) ?? [];
   const { blame = { by: 'link' } } = usual[0] ?? {};
   const { by, culpritId } = blame;
   if (by === 'edit' || usual.length === 0) return blame;

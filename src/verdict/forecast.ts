@@ -45,7 +45,7 @@ export function forecastOf(history: History, question: Question): Priced {
   const edits = editsOf(findings);
   const pricing = new Pricing(history, rules, ledger, edits, others);
   const firmEdits = editsOf(findings.filter(({ isTentative }) => !isTentative));
-  const effectsOf = (own: readonly Edit[]): Effect[] => pricing.effectsOf(pricing.withOthers(own));
+  const effectsOf = (dagEdits: readonly Edit[]): Effect[] => pricing.effectsOf(pricing.withOthers(dagEdits));
   const effects = effectsOf(edits);
   const firm = firmEdits.length < edits.length ? effectsOf(firmEdits) : effects;
   const firmCosts = new Map(firm.map(({ run, costSeconds }) => [run, costSeconds]));
@@ -125,7 +125,7 @@ function shownBy(
       breaks.push({ kind: 'timeout', dagId, taskId, setting, seconds, usualSeconds, isForecast: true });
     else gaps.push({ kind: 'timeout', dagId, taskId, setting, runs: overruns.length });
   }
-  const tangled = [key, ...waitersOf(key, ledger)].filter((own) => whole().tangledIds.has(own));
+  const tangled = [key, ...waitersOf(key, ledger)].filter((dagId) => whole().tangledIds.has(dagId));
   if (tangled.length > 0) gaps.push({ kind: 'cycle', dagIds: tangled });
   if (unknownKeys) gaps.push({ kind: 'neighbours', dagIds: unknownKeys });
   if (untriedPeak !== undefined) gaps.push({ kind: 'parallelism', peak: untriedPeak });

@@ -31,7 +31,7 @@ export function unlinkedGaps(edits: readonly Edit[], change: DagChange | undefin
   if (change?.base && lastEdit(edits, 'schedule')) gaps.push(scheduleGap(change.base, change.head));
   const names = Object.entries(SETTINGS).filter(([kind]) => edits.some((edit) => edit.kind === kind));
   const nameOf = ([kind, name]: [string, string]): string =>
-    (kind === 'sense' && change?.changes.find((own) => /^ex(ternal|ecution_d)/.test(own.name))?.name) || name;
+    (kind === 'sense' && change?.changes.find((setting) => /^ex(ternal|ecution_d)/.test(setting.name))?.name) || name;
   if (names.length > 0) gaps.push({ kind: 'settings', names: names.map(nameOf) });
   return gaps;
 }

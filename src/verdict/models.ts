@@ -21,19 +21,21 @@ export function modelTrouble(
 ): { gaps: Gap[]; warnings: Warning[] } {
   const gaps: Gap[] = [];
   const warnings: Warning[] = [];
-  for (const [taskId, own] of change?.models ?? []) {
+  for (const [taskId, modelChange] of change?.models ?? []) {
     const isReshaped = change?.changes.some((each) => each.taskId === taskId && each.isOfDbtGraph);
     const isTouched = change?.touched.has(taskId);
-    if (!isReshaped && own.changed.length === 0) continue;
-    const models = modelHistoryOf(history, taskId, own.base);
+    if (!isReshaped && modelChange.changed.length === 0) continue;
+    const models = modelHistoryOf(history, taskId, modelChange.base);
     if (typeof models === 'string') {
       warnings.push({ kind: 'dbt-misfit', taskId, misfit: models });
       if (!isTouched && !isMeasured) gaps.push({ kind: 'models', taskId, why: 'block', names: [] });
       continue;
     }
-    const threads = threadEditsOf(own, models);
+    const threads = threadEditsOf(modelChange, models);
     const isFewer = threads.some(({ command, count }) => count < (models.threads[command] ?? 0));
-    const batched = [...own.head.nodes.values()].filter((node) => node.isMicrobatch && isSelectedIn(own.head, node.id));
+    const batched = [...modelChange.head.nodes.values()].filter(
+      (node) => node.isMicrobatch && isSelectedIn(modelChange.head, node.id),
+    );
     const untimed = isReshaped ? untimedModelsOf(models) : [];
     if (threads.some(({ isSure }) => !isSure)) gaps.push({ kind: 'models', taskId, why: 'threads', names: [] });
     else if (threads.length > 0 && !isFewer) warnings.push({ kind: 'more-threads' });
@@ -51,8 +53,8 @@ export function modelSlackOf(
   edits: readonly Edit[],
 ): Difference['modelSlack'] {
   const byTask = new Map<string, Map<string, NodeSlack>>();
-  for (const [taskId, own] of change?.models ?? []) {
-    const models = own.changed.length > 0 && modelHistoryOf(history, taskId, own.base);
+  for (const [taskId, modelChange] of change?.models ?? []) {
+    const models = modelChange.changed.length > 0 && modelHistoryOf(history, taskId, modelChange.base);
     if (typeof models !== 'object') continue;
     const inside = usualInsideWith(models, edits);
     const slack = slackByTask(replay(workloadIn(inside)));

@@ -33,7 +33,7 @@ export function newSkipsIn(change: DagChange | undefined, history: History, ledg
     before: skipsOf(base, recorded),
     after: skipsOf(head, recorded),
   }));
-  const heads = [...(ledger?.changes.values() ?? [])].map((own) => own.head);
+  const heads = [...(ledger?.changes.values() ?? [])].map((dagChange) => dagChange.head);
   const all = [
     skippedTasks(base, head, nights, heads),
     skippedOutlets(base, head, nights, heads),

@@ -15,17 +15,21 @@ import { COUNTED_MS, isAsOften, ticksUpTo } from './link-gaps.js';
 
 // What `what-if` would break, or cannot price, in the DAGs of a history. It has their recorded links and no code.
 
-export function supposedTrouble(byDag: EditsByDag, own: History, ledger: Ledger): { breaks: Break[]; gaps: Gap[] } {
+export function supposedTrouble(
+  byDag: EditsByDag,
+  dagHistory: History,
+  ledger: Ledger,
+): { breaks: Break[]; gaps: Gap[] } {
   const breaks: Break[] = [];
   const gaps: Gap[] = [];
   const sizes = [...byDag.values()].flat().filter((edit) => edit.kind === 'pool-size');
   for (const key of new Set([...byDag.keys(), ...sizes.flatMap(({ pool }) => ledger.usersOf(pool))])) {
-    const history = key === own.key ? own : ledger.historyOf(key);
+    const history = key === dagHistory.key ? dagHistory : ledger.historyOf(key);
     if (!history) continue;
     const edits = byDag.get(key) ?? [];
     const today = lastOf(history.runs).quiet;
     // The priced DAG's own come with its forecast.
-    if (history !== own) breaks.push(...poolBreaks(key, today, applyEdits(today, sizes)));
+    if (history !== dagHistory) breaks.push(...poolBreaks(key, today, applyEdits(today, sizes)));
     breaks.push(...lostLinks(key, edits, ledger));
     if (changesCadence(edits, history)) gaps.push({ kind: 'cadence', dagId: key });
   }
@@ -37,7 +41,7 @@ function lostLinks(otherId: string, edits: readonly Edit[], ledger: Ledger): Bre
   const breaks: Break[] = [];
   for (const dagId of removed.size > 0 ? ledger.waitersOf(otherId) : []) {
     const run = ledger.historyOf(dagId)?.runs.findLast(({ profile }) => profile.links.length > 0)?.profile;
-    const link = run?.links.find((own) => own.dagId === otherId && removed.has(own.otherTaskId ?? ''));
+    const link = run?.links.find((dagLink) => dagLink.dagId === otherId && removed.has(dagLink.otherTaskId ?? ''));
     if (!run || !link?.otherTaskId) continue;
     const { kind, taskId, otherTaskId } = link;
     if (kind === 'sensor') breaks.push({ kind, lacks: 'task', dagId, taskId, otherId, otherTaskId });

@@ -206,7 +206,7 @@ test('a task that moves into a group with a sibling keeps its own history, and i
   const production = productionWith({ dag: started('scheduled', nightsOf(base)) }, () => RULES);
   expect(planned(parsed(base), { ...head, tasks }, production)).toMatchObject({
     verdict: 'failed',
-    reason: { breaks: [{ kind: 'timeout', taskId: 'group.heavy' }] },
+    reason: { first: { kind: 'timeout', taskId: 'group.heavy', usualSeconds: 3000 } },
   });
 });
 

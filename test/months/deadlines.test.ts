@@ -101,6 +101,16 @@ test("trace says that today's run is missing, and why", async () => {
   );
 });
 
+test("trace says that today's run has not finished", async () => {
+  const { scheduler, trouble, trace } = await production([orders()], BY_SEVEN);
+  trouble('orders.load', 'hang', at(10, '01:00'));
+  scheduler.advanceTo(at(10, '02:30'));
+  expect((await trace('orders')).review.missing).toBeNull();
+  scheduler.advanceTo(at(10, '08:15'));
+  const { missing } = (await trace('orders')).review;
+  expect(missing).toMatchObject({ status: 'late', cause: expect.stringMatching(/^load has been running for [56]h/) });
+});
+
 describe('the config file', () => {
   test.each([['Mon-Fri'], [['mon', 'Tue', 'wednesday', 'Thu', 'Fri']], ['Monday to Friday']])(
     'deadline-days %j leaves out a late weekend',

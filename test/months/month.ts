@@ -148,6 +148,8 @@ export interface Comparison {
 export function mistakesAmong(comparisons: readonly Comparison[], hadFault: boolean) {
   const isRight = ({ truth, told }: Comparison) => {
     if (hadFault && (told?.status ?? 'unknown') === 'unknown') return true;
+    // A run that was overdue when it was last read may have failed since.
+    if (hadFault && told?.status === 'late' && truth?.status === 'failed') return true;
     const finishMs = Date.parse(told?.finish_date ?? '') || 0;
     return told?.status === truth?.status && (hadFault || Math.abs(finishMs - (truth?.finishMs ?? 0)) < 2000);
   };

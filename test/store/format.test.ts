@@ -94,6 +94,22 @@ test('a format-3 baseline opens whole', () => {
   expect(rates).toMatchObject({ tries: [expect.anything()], endedSeconds: [expect.any(Number)] });
 });
 
+test('a format-4 baseline opens whole', () => {
+  const baseline = migrated(FORMAT_4);
+  const { dags, pools } = JSON.parse(serializeBaseline(baseline));
+  expect({ dags, pools }).toEqual({ dags: JSON.parse(FORMAT_4).dags, pools: JSON.parse(FORMAT_4).pools });
+  expect(baseline.factsOf('night_cleared').runs).toMatchObject([
+    { outcome: 'succeeded', failures: [{ taskId: 'load' }] },
+  ]);
+  expect(baseline.factsOf('night_hang').runs).toMatchObject([{ outcome: 'going', active: [{ taskId: 'load' }] }]);
+  expect(baseline.factsOf('schedule_own_zone').setups).toMatchObject([
+    { setup: { timetable: { zone: 'America/New_York' }, owners: ['data-platform'] } },
+  ]);
+  expect(parseBaseline(FORMAT_4, 'fixture').watch!.memory().dags.get('night_hang')!.noted).toMatchObject([
+    { kind: 'late' },
+  ]);
+});
+
 test('runs come back as they were stored, under any key', () => {
   const waiting = changed({
     load: { retry: 9, deferred: true },

@@ -67,7 +67,7 @@ export function commandLinesOf({ scripts, folder, env }: DbtCall): { lines: Comm
     const rest = words.slice(words.findIndex((word) => PROGRAM.test(word)) + 1 || words.length);
     const at = rest.findIndex((word) => [...DBT_VERBS, ...OTHER_VERBS].includes(word));
     if (at < 0 || ONLY_PRINTS.includes(program)) return;
-    const verb = DBT_VERBS.find((own) => own === rest[at]);
+    const verb = DBT_VERBS.find((known) => known === rest[at]);
     if (!verb) return void found.otherWords.push(...rest.slice(at));
     const flags = flagsOf([...rest.slice(0, at), '--', ...rest.slice(at + 1)]);
     const project = flags.get('project-dir')?.[0] ?? dbtSettingIn(shell.env, 'PROJECT_DIR') ?? '';

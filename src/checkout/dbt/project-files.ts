@@ -35,7 +35,7 @@ export async function readProjectFiles(
   // dbt has resolved these files already, but only as they come out with this job's environment and target.
   for (const path of new Set([file, posix.join(folder, 'selectors.yml'), ...properties])) {
     const text = await readFile(join(root, path), 'utf8').catch(() => '');
-    const templates = text.match(/\{[{%].*?[}%]\}/gs)?.filter((own) => /env_var|target\./.test(own)) ?? [];
+    const templates = text.match(/\{[{%].*?[}%]\}/gs)?.filter((template) => /env_var|target\./.test(template)) ?? [];
     settings.set(path, (settings.get(path) ?? '') + templates.join());
   }
 

@@ -50,7 +50,7 @@ export class DbtCopy {
     const named = line?.flags.get('profiles-dir')?.[0] ?? dbtSettingIn(line?.env, 'PROFILES_DIR');
     const found = named === undefined ? undefined : (nearest(named, all) ?? nearest(within(folder, named), all));
     if (found !== undefined || dbtSettingIn(process.env, 'PROFILES_DIR')) return found;
-    const inside = all.filter((own) => folder === '.' || own.startsWith(`${folder}/`));
+    const inside = all.filter((path) => folder === '.' || path.startsWith(`${folder}/`));
     return all.includes(folder) ? folder : (inside[0] ?? (all.length === 1 ? all[0] : undefined));
   }
 
@@ -150,6 +150,8 @@ export function nearest(path: string, folders: readonly string[]): string | unde
   };
   const best = greatest(folders, likeness);
   const isClear =
-    best !== undefined && likeness(best) > 0 && folders.filter((own) => likeness(own) === likeness(best)).length === 1;
+    best !== undefined &&
+    likeness(best) > 0 &&
+    folders.filter((candidate) => likeness(candidate) === likeness(best)).length === 1;
   return isClear ? best : undefined;
 }

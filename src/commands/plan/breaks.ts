@@ -24,9 +24,9 @@ export function resultsOfBreaks(
   settings: Settings,
   config: Config,
 ): DagResult[] {
-  return [...breaks].map(([dagId, own]) => {
+  return [...breaks].map(([dagId, brokens]) => {
     const change = dags.get(dagId);
-    const result = decided(dagId, { rules: settingsFor(dagId, settings, config).rules, breaks: own });
+    const result = decided(dagId, { rules: settingsFor(dagId, settings, config).rules, breaks: brokens });
     return { ...result, changes: change?.changes, location: change && { file: change.file } };
   });
 }

@@ -45,12 +45,12 @@ export async function restOf(
 /** There is no finish to give for a run that waits for something which is not coming, or cannot be timed. */
 function restAfter(
   { openRuns, waits, warnings }: TonightReader,
-  own: OpenRun | undefined,
+  openRun: OpenRun | undefined,
   rules: Rules,
   clock: { nowMs: number; deadlineMs?: number },
 ): Rest {
   const isOpen = warnings.length > 0 || waits.some(({ stuck }) => stuck !== undefined && stuck !== 'overdue');
-  const outlook = own && !isOpen && isNonEmpty(openRuns) ? outlookOf({ openRuns, ...clock }, rules) : undefined;
+  const outlook = openRun && !isOpen && isNonEmpty(openRuns) ? outlookOf({ openRuns, ...clock }, rules) : undefined;
   return { outlook, waits, warnings };
 }
 

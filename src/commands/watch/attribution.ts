@@ -76,12 +76,14 @@ export class Attributor {
       const own = await this.judge(commit, step, dagId, isOwn ?? (() => false));
       if (own) judged.push(own);
     }
-    const closest = TOUCHES.find((touch) => judged.some((own) => own.touch === touch));
+    const closest = TOUCHES.find((touch) => judged.some((suspect) => suspect.touch === touch));
     const isForOthers = step.isWait === true && closest !== 'own';
     const touching =
       closest === 'near' || closest === 'none' || isForOthers ? [] : judged.filter(({ touch }) => touch === closest);
-    const nearby = judged.filter((own) => own.touch !== 'none' && !touching.includes(own)).slice(-MOST_NEARBY);
-    const isCoarse = judged.some((own) => own.isCoarse);
+    const nearby = judged
+      .filter((suspect) => suspect.touch !== 'none' && !touching.includes(suspect))
+      .slice(-MOST_NEARBY);
+    const isCoarse = judged.some((suspect) => suspect.isCoarse);
 
     let unknown: string | undefined;
     if (isForOthers) unknown = 'Most of it is a longer wait in a sensor. Look to what that waits for.';

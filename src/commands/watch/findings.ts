@@ -49,7 +49,7 @@ export async function findSteps(
   // The DAGs at the head of a chain go first.
   const inOrder = sort(all, (steps) => chainUpTo(steps.history.key, ledger).length);
   const told = new Map(
-    all.flatMap((steps) => steps.all.filter(isOpen)).map((own): [string, StepFinding] => [own.id, own]),
+    all.flatMap((steps) => steps.all.filter(isOpen)).map((step): [string, StepFinding] => [step.id, step]),
   );
   for (const grain of GRAINS) {
     for (const steps of inOrder) {

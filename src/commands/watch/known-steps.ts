@@ -18,18 +18,20 @@ export async function knownSteps(
   memory: Memory | undefined,
 ): Promise<StepFinding[]> {
   const keptOf = (key: string): readonly StepFinding[] => memory?.dags.get(key)?.steps ?? [];
-  const isSeen = ([key, own]: [string, readonly Profile[]]): boolean =>
-    memory?.dags.has(key) === true && own.filter(({ endMs }) => endMs > memory.atMs).length < LASTING_RUNS;
+  const isSeen = ([key, profiles]: [string, readonly Profile[]]): boolean =>
+    memory?.dags.has(key) === true && profiles.filter(({ endMs }) => endMs > memory.atMs).length < LASTING_RUNS;
   const attribute: Attribute = (step, key) => {
-    const kept = keptOf(key).find((own) => isOpen(own) && own.kind === step.kind && nameOf(own) === nameOf(step));
+    const kept = keptOf(key).find(
+      (finding) => isOpen(finding) && finding.kind === step.kind && nameOf(finding) === nameOf(step),
+    );
     const none = { between: '', merges: [], nearby: [], arrived: 0, isByBundle: false, isCoarse: false };
     return Promise.resolve(kept?.attribution ?? { ...none, unknown: 'Only watch reads the commits.' });
   };
 
-  const unseen = [...runs].filter((own) => !isSeen(own)).map(([key]) => key);
+  const unseen = [...runs].filter((entry) => !isSeen(entry)).map(([key]) => key);
   const { dags } = await findSteps(unseen, ledgerOf(Baseline.of(runs), 'production', rulesOf), memory, attribute);
-  return [...runs].flatMap(([key, own]) => {
-    const newestMs = Math.max(...own.map(({ dueMs }) => dueMs));
+  return [...runs].flatMap(([key, profiles]) => {
+    const newestMs = Math.max(...profiles.map(({ dueMs }) => dueMs));
     const steps = dags.get(key)?.steps ?? keptOf(key);
     return steps.filter(({ state, sinceMs }) => state !== 'dismissed' && state !== 'withdrawn' && sinceMs <= newestMs);
   });
@@ -37,7 +39,7 @@ export async function knownSteps(
 
 /** The slower steps that stand in a traced run's DAG, and in those on its path. `traced` is that run, if it has ended well. */
 export async function slowLevelsIn(
-  own: History | undefined,
+  dagHistory: History | undefined,
   traced: Profile | undefined,
   others: ReadonlyMap<string, History>,
   histories: Histories,
@@ -45,7 +47,7 @@ export async function slowLevelsIn(
 ): Promise<StepFinding[]> {
   const runsOf = ({ runs }: History): Profile[] => runs.map(({ recorded }) => recorded);
   const runs = new Map([...others.values()].map((history) => [history.key, runsOf(history)]));
-  if (own) runs.set(own.key, traced ? [...runsOf(own), traced] : runsOf(own));
+  if (dagHistory) runs.set(dagHistory.key, traced ? [...runsOf(dagHistory), traced] : runsOf(dagHistory));
   const steps = await knownSteps(runs, rulesOf, await histories.memory());
   return steps.filter(({ kind, state }) => kind === 'slower' && state === 'standing');
 }

@@ -145,10 +145,16 @@ export function acceptedBy(
   { accept = [] }: Settings,
   findings: readonly Identity[],
 ): { ids: string[]; warnings: Warning[] } {
-  const namesOf = (own: Identity): string[] => [own.dagId, `${own.dagId}:${own.taskId}`, `${own.dagId}:${nameOf(own)}`];
+  const namesOf = (finding: Identity): string[] => [
+    finding.dagId,
+    `${finding.dagId}:${finding.taskId}`,
+    `${finding.dagId}:${nameOf(finding)}`,
+  ];
   const names = findings.flatMap(namesOf);
   return {
-    ids: findings.filter((own) => namesOf(own).some((name) => accept.includes(name))).map(({ id }) => shortId(id)),
+    ids: findings
+      .filter((finding) => namesOf(finding).some((name) => accept.includes(name)))
+      .map(({ id }) => shortId(id)),
     warnings: accept.flatMap((name): Warning[] =>
       names.includes(name) ? [] : [{ kind: 'nothing-to-accept', name, names }],
     ),

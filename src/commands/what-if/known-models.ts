@@ -67,12 +67,12 @@ export async function knownModels(
     wanted.some(({ key, taskId }) => idOf(key) === id && taskId === task),
   );
   const read = (key: string, taskId: string): ModelHistory | Warning => {
-    const [reading, own, label] = [parse.dbt?.get(idOf(key))?.get(taskId), historyOf(key), labelOf(key, taskId)];
+    const [reading, dagHistory, label] = [parse.dbt?.get(idOf(key))?.get(taskId), historyOf(key), labelOf(key, taskId)];
     if (!parse.head.some(({ dags }) => dags.some((dag) => dag.dagId === idOf(key))))
       return { kind: 'dbt-dag-unread', dagId: idOf(key) };
-    if (!reading || !own) return { kind: 'dbt-unseen', taskId: label };
+    if (!reading || !dagHistory) return { kind: 'dbt-unseen', taskId: label };
     if ('problem' in reading) return { kind: 'dbt-unread', taskId: label, problem: reading.problem };
-    const models = modelHistoryOf(own, taskId, reading.head);
+    const models = modelHistoryOf(dagHistory, taskId, reading.head);
     return typeof models === 'string' ? { kind: 'dbt-misfit', taskId: label, misfit: models } : models;
   };
   for (const { key, taskId } of wanted) {

@@ -55,7 +55,7 @@ export function linkBreaks(declared: Declared, recordedIds: readonly string[], n
         base.dags.has(oldId ?? '') ||
         suggest(
           id,
-          [...head.dags.keys()].filter((own) => own !== dag.dagId),
+          [...head.dags.keys()].filter((dagId) => dagId !== dag.dagId),
         ) !== ''
       );
     };

@@ -63,15 +63,15 @@ export function dbtEffectOn(
     (path) => reading.folder !== '' && isWithin(path, reading.folder) && !paths.has(path),
   );
   if (!task.files.includes(`${reading.folder}/`)) sharedFiles.push(...rest);
-  const bare = (own: ParsedTask): ParsedTask => ({
-    ...own,
-    workHash: hasOtherWork ? own.workHash : (own.dbt?.restHash ?? own.workHash),
-    code: own.code?.filter(({ file }) => !paths.has(file)),
-    files: own.files.filter((path) => hasOtherWork || path !== `${reading.folder || '.'}/`),
+  const bare = (parsedTask: ParsedTask): ParsedTask => ({
+    ...parsedTask,
+    workHash: hasOtherWork ? parsedTask.workHash : (parsedTask.dbt?.restHash ?? parsedTask.workHash),
+    code: parsedTask.code?.filter(({ file }) => !paths.has(file)),
+    files: parsedTask.files.filter((path) => hasOtherWork || path !== `${reading.folder || '.'}/`),
   });
   const sides: DbtEffect['sides'] = [bare(old), bare(task)];
 
-  const touching = [...new Set([...changed.flatMap((own) => own.files), ...sharedFiles])];
+  const touching = [...new Set([...changed.flatMap((node) => node.files), ...sharedFiles])];
   const shape = shapeChanges(task.id, base, head);
   const changes = [
     ...shape,
@@ -142,7 +142,7 @@ function shapeChanges(taskId: string, base: DbtSide, head: DbtSide): Change[] {
     const [old, now] = [base.nodes.get(id), head.nodes.get(id)];
     if (!old || !now || !feeding.has(id) || String(old.after) === String(now.after)) continue;
     const refsIn = ({ nodes }: DbtSide, ids: readonly string[]): string | null =>
-      ids.map((own) => nodes.get(own)?.name ?? own).join(', ') || null;
+      ids.map((nodeId) => nodes.get(nodeId)?.name ?? nodeId).join(', ') || null;
     add('depends_on', refsIn(base, old.after), refsIn(head, now.after), node.name);
   }
   return changes;

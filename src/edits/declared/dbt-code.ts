@@ -73,7 +73,7 @@ export function codeChangeOf(base: DbtSide, head: DbtSide, files: Files): CodeCh
     sharedFiles.push(...files.changed.filter((file) => listing.has(file)));
   }
   return {
-    changed: [...all.values()].filter((own) => runsByItself(own, head)),
+    changed: [...all.values()].filter((node) => runsByItself(node, head)),
     changedIds: new Set(all.keys()),
     sharedFiles,
   };

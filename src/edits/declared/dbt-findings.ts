@@ -41,10 +41,10 @@ export function graphFindings({ base, head }: ModelChange, history: ModelHistory
   const settled = (nodes: readonly DbtNode[]): ModelEdit[] => [
     { kind: 'nodes', nodes: nodes.map((node) => head.nodes.get(node.id) ?? node) },
     ...head.commands.flatMap(({ selected }, command) =>
-      [...group(nodes, ({ id }) => selected.has(id))].map(([isSelected, own]): ModelEdit => ({
+      [...group(nodes, ({ id }) => selected.has(id))].map(([isSelected, dbtNodes]): ModelEdit => ({
         kind: 'select',
         command,
-        ids: own.map(({ id }) => id),
+        ids: dbtNodes.map(({ id }) => id),
         isSelected,
       })),
     ),

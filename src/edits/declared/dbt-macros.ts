@@ -40,7 +40,8 @@ export function callersOf(macros: readonly Macro[], side: DbtSide): Callers {
   const add = (name: string, cause: Macro): void => {
     // dbt reaches `snowflake__pad` by a call of `pad`, and a materialization by its name without the adapter's.
     const names = [name, name.replace(/^\w+?__/, ''), /^materialization_\w+(?=_)/.exec(name)?.[0] ?? name];
-    for (const own of name.startsWith('var:') ? [name, 'var:*'] : names) if (!callers.has(own)) callers.set(own, cause);
+    for (const callee of name.startsWith('var:') ? [name, 'var:*'] : names)
+      if (!callers.has(callee)) callers.set(callee, cause);
   };
   for (const macro of macros) add(macro.name, macro);
   for (let size = 0; size < callers.size;) {
@@ -56,7 +57,7 @@ export function callersOf(macros: readonly Macro[], side: DbtSide): Callers {
 /** One of the macros that some code leads to. `materialized` is a model's. */
 export function calledBy(source: DbtSource, callers: Callers, materialized?: string): Macro | undefined {
   if (callers.size === 0) return undefined;
-  const name = callsOf(source).find((own) => callers.has(own));
+  const name = callsOf(source).find((callee) => callers.has(callee));
   return callers.get(name ?? `materialization_${materialized}`);
 }
 

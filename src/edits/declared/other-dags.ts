@@ -17,9 +17,9 @@ export function findingsOf(change: DagChange, base: ParsedDag, history: History,
   const usualSecondsOf = (taskId: string): number | undefined =>
     usualSecondsByTask(history, new Set([taskId])).get(taskId);
   const inModels = (): Finding[] =>
-    [...(change.models ?? [])].flatMap(([taskId, own]) => {
-      const models = modelHistoryOf(history, taskId, own.base);
-      return typeof models === 'string' ? [] : graphFindings(own, models, true);
+    [...(change.models ?? [])].flatMap(([taskId, modelChange]) => {
+      const models = modelHistoryOf(history, taskId, modelChange.base);
+      return typeof models === 'string' ? [] : graphFindings(modelChange, models, true);
     });
   const findings =
     known.get(change) ??

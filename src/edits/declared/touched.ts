@@ -46,18 +46,19 @@ function touchedStepsOf(
   const readerOf = (view: DbtNode): TouchedStep['reader'] => {
     const reached = new Set([view]);
     // The loop also visits what it adds.
-    for (const own of reached) for (const { node } of (isInlined(own) && children.get(own.id)) || []) reached.add(node);
+    for (const dbtNode of reached)
+      for (const { node } of (isInlined(dbtNode) && children.get(dbtNode.id)) || []) reached.add(node);
     const reader = least(
       [...reached].filter((node) => !isInlined(node)),
       slackOf,
     );
     return reader && slackOf(reader) < Infinity ? { name: reader.name, slackSeconds: slackOf(reader) } : undefined;
   };
-  const steps = changed.map((own): TouchedStep => ({
-    ...own,
-    seconds: known?.get(own.node.id)?.seconds ?? null,
-    slackSeconds: finite(slackOf(own.node)),
-    reader: isInlined(own.node) ? readerOf(own.node) : undefined,
+  const steps = changed.map((node): TouchedStep => ({
+    ...node,
+    seconds: known?.get(node.node.id)?.seconds ?? null,
+    slackSeconds: finite(slackOf(node.node)),
+    reader: isInlined(node.node) ? readerOf(node.node) : undefined,
   }));
   return steps.sort((a, b) => rankOf(a) - rankOf(b) || bySlack(a, b));
 }

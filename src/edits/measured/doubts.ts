@@ -39,12 +39,12 @@ function busyDoubt(measurement: Measurement): Doubt | undefined {
   const factor = Math.min(...measurement.loads.map(unusualFactorOf));
   const edits = measurement.suspects.map(({ task }): Edit => ({ kind: 'scale', taskId: task.id, factor }));
   const all = [{ factor, edits }, ...measurement.models.flatMap(({ busy }) => busy ?? [])].filter(
-    (own) => own.factor > 1,
+    (load) => load.factor > 1,
   );
   const seconds = all.length > 0 ? costWith(editsOf(all), measurement) : undefined;
   return seconds === undefined
     ? undefined
-    : { kind: 'busy', factor: Math.max(...all.map((own) => own.factor)), seconds };
+    : { kind: 'busy', factor: Math.max(...all.map((load) => load.factor)), seconds };
 }
 
 /** `costOf` gives what more findings would cost, if that is over the tolerance. */

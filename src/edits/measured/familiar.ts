@@ -31,15 +31,15 @@ export function wasSeen(
 }
 
 /** Whether a task was already on its way up before the change. */
-export function wasRising(own: UsualTask, rises: readonly number[]): boolean {
-  const { level, recent } = own;
+export function wasRising(usualTask: UsualTask, rises: readonly number[]): boolean {
+  const { level, recent } = usualTask;
   const { centre, spread, all } = level;
   const leastRise = BEGUN_SHARE * Math.min(...rises);
   const newestRise = lastOf(all).value - centre;
   const hadBegun = newestRise >= leastRise && newestRise <= Math.max(...rises) + spread.size;
   const newest = recent.slice(-LASTING_RUNS);
   const wasAsSlow = newest.length === LASTING_RUNS && newest.every(({ value }) => value - centre >= leastRise);
-  return hadBegun || wasAsSlow || climbs(recent, secondsOfRise(own, Math.min(...rises)));
+  return hadBegun || wasAsSlow || climbs(recent, secondsOfRise(usualTask, Math.min(...rises)));
 }
 
 /** It has stepped up by about as much before, as a task does whose data grows: several times, or once with the same code. */
@@ -77,33 +77,33 @@ export interface Peers {
 }
 
 export function peersAmong(tasks: readonly UsualTask[], { judged }: Usual): Peers {
-  const peers = tasks.map((own): Peer => {
-    const value = min(judged.get(own.task.id) ?? [], (timing) => timing.value) ?? -Infinity;
-    return { ...own, rise: value - own.level.centre };
+  const peers = tasks.map((usualTask): Peer => {
+    const value = min(judged.get(usualTask.task.id) ?? [], (timing) => timing.value) ?? -Infinity;
+    return { ...usualTask, rise: value - usualTask.level.centre };
   });
   const risen = sort(peers, (peer) => -secondsOfRise(peer, peer.rise)).slice(0, MOST_PEERS);
   return { risen, restlessSeconds: restlessSecondsOf(tasks) };
 }
 
 /** Whether most tasks jump by as much now and then, or one that moves with this task rose too. */
-export function isLikePeers(own: UsualTask, rise: number, { risen, restlessSeconds }: Peers): boolean {
-  return restlessSeconds >= LIKE_SHARE * secondsOfRise(own, rise) || roseWithPeer(own, rise, risen);
+export function isLikePeers(usualTask: UsualTask, rise: number, { risen, restlessSeconds }: Peers): boolean {
+  return restlessSeconds >= LIKE_SHARE * secondsOfRise(usualTask, rise) || roseWithPeer(usualTask, rise, risen);
 }
 
 /** Whether a task whose time has always moved with this one's rose too, as when both use one warehouse. */
-function roseWithPeer(own: UsualTask, rise: number, peers: readonly Peer[]): boolean {
+function roseWithPeer(usualTask: UsualTask, rise: number, peers: readonly Peer[]): boolean {
   const roseAlike = (peer: Peer): boolean =>
-    peer.rise >= LIKE_SHARE * rise && secondsOfRise(peer, peer.rise) >= LIKE_SHARE * secondsOfRise(own, rise);
-  return peers.some((peer) => peer.task !== own.task && roseAlike(peer) && moveTogether(own, peer));
+    peer.rise >= LIKE_SHARE * rise && secondsOfRise(peer, peer.rise) >= LIKE_SHARE * secondsOfRise(usualTask, rise);
+  return peers.some((peer) => peer.task !== usualTask.task && roseAlike(peer) && moveTogether(usualTask, peer));
 }
 
 function secondsOfRise({ level }: UsualTask, rise: number): number {
   return toSeconds(level.centre + rise) - level.seconds;
 }
 
-function moveTogether(own: UsualTask, other: UsualTask): boolean {
+function moveTogether(usualTask: UsualTask, other: UsualTask): boolean {
   const others = new Map(other.recent.map(({ run, value }) => [run, value]));
-  const both = own.recent.filter(({ run }) => others.has(run));
+  const both = usualTask.recent.filter(({ run }) => others.has(run));
   if (both.length < FEW_RUNS) return false;
   const values = both.map(({ value }) => value);
   const otherValues = both.map(({ run }) => others.get(run) ?? 0);

@@ -50,7 +50,7 @@ function usualDeviation(suspects: readonly Suspect[], shareOf: (suspect: Suspect
  * moved with them, by no more than they measured together. `shared` is what they have in common in each run.
  */
 export function findShared(cleared: readonly Suspect[], shared: Loads, loads: Loads): Finding[] | undefined {
-  const isClear = shared.every((own) => unusualFactorOf(own) > 1);
+  const isClear = shared.every((load) => unusualFactorOf(load) > 1);
   if (!isClear || loads.some(({ isUnusual }) => isUnusual) || cleared.length === 0) return undefined;
   const common = average(shared.map(({ run, factor }) => factor / Math.max(1, loadIn(loads, run).factor)));
   // Short tasks can share a large ratio, as from a slower import, that long ones do not show.

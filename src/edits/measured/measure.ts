@@ -91,7 +91,7 @@ export function measure(sides: Sides, rules: Rules, { touched, isWholeReach, mod
     ...findShape(usual.workload, { ...run, tasks: withKnownModes(run.tasks, usual) }),
     ...findNew(usual, loads),
     ...work.slower.map((finding) => (isSmallAndLone(finding) ? { ...finding, isTentative: true } : finding)),
-    ...models.flatMap((own) => own.findings),
+    ...models.flatMap((measured) => measured.findings),
     ...(shared ?? findMany(nearThePath, loads)),
     ...delays,
   ];

@@ -49,7 +49,7 @@ export function measureModels(
   const reached = reachedBy(change);
   const suspects = places.filter(
     ({ id, node, command, unitTests = [] }) =>
-      isAll || id === startUpOf(command) || (node && [node, ...unitTests].some((own) => reached.has(own.id))),
+      isAll || id === startUpOf(command) || (node && [node, ...unitTests].some((dbtNode) => reached.has(dbtNode.id))),
   );
   const touched = new Set(suspects.map(({ id }) => id));
   const inner = { runs: mapEach(judged, asDagRun), history: mapEach(earlier, asDagRun) };

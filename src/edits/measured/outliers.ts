@@ -17,7 +17,7 @@ export function withoutOutliers(
   lastingRuns: number,
 ): NonEmpty<Profile> {
   const deviations = deviationsOf(new Set(history), timings);
-  const shifts = new Map([...deviations].map(([run, own]) => [run, lowerQuantile(own, 0.25)]));
+  const shifts = new Map([...deviations].map(([run, ofRun]) => [run, lowerQuantile(ofRun, 0.25)]));
   const shiftOf = (run: Profile): number => shifts.get(run) ?? 0;
   // A run sets the calm level only if nearly all of its tasks were quick, and not because one task was.
   const upperShiftOf = (run: Profile): number =>

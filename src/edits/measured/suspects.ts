@@ -60,13 +60,13 @@ function longEnough(tasks: UsualTask[]): UsualTask[] {
 
 /** A long task gets more of the rate: it takes a much larger ratio in a short one to matter. */
 export function suspectsOf(usual: Usual, tasks: readonly UsualTask[], loads: Loads): Suspect[] {
-  const timed = tasks.flatMap((own) => {
-    const readings = readingsOf(usual.judged.get(own.task.id), loads);
-    return readings ? [{ ...own, readings }] : [];
+  const timed = tasks.flatMap((usualTask) => {
+    const readings = readingsOf(usual.judged.get(usualTask.task.id), loads);
+    return readings ? [{ ...usualTask, readings }] : [];
   });
   const weightOf = ({ level }: UsualTask): number => Math.exp(level.centre);
   const totalWeight = sum(timed, weightOf);
-  return timed.map((own) => ({ ...own, rate: (FALSE_ALARM_RATE * weightOf(own)) / totalWeight }));
+  return timed.map((suspect) => ({ ...suspect, rate: (FALSE_ALARM_RATE * weightOf(suspect)) / totalWeight }));
 }
 
 /** Undefined unless every judged run ran the task. */

@@ -60,18 +60,22 @@ export function usualOf({ history, runs: judgedRuns }: Sides, touchesAll = false
   const takes = branchesOf(recent, judgedRuns, judged);
   const inJudged = byId(judgedRuns[0].tasks);
   const running: UsualTask[] = [];
-  const tasks = newest.tasks.map((own) => {
-    const level = levels.get(own.id);
-    if (!level || !takes(own)) return { ...idle(own), skippedBy: own.skippedBy ?? inJudged.get(own.id)?.skippedBy };
-    const task = atLevel(own, level);
+  const tasks = newest.tasks.map((profileTask) => {
+    const level = levels.get(profileTask.id);
+    if (!level || !takes(profileTask))
+      return { ...idle(profileTask), skippedBy: profileTask.skippedBy ?? inJudged.get(profileTask.id)?.skippedBy };
+    const task = atLevel(profileTask, level);
     const code = lastOf(level.all);
-    const timings = (all.get(own.id) ?? []).filter(
+    const timings = (all.get(profileTask.id) ?? []).filter(
       (timing) => !judgedRuns.includes(timing.run) && !hasOtherCode(timing, code),
     );
     running.push({ task, level, recent: isNonEmpty(timings) ? timings : level.all });
     return task;
   });
-  const samples = mapEach(samplesOf(tasks, levels, newestOf(runs, SAMPLED_RUNS)), (own) => ({ ...frame, tasks: own }));
+  const samples = mapEach(samplesOf(tasks, levels, newestOf(runs, SAMPLED_RUNS)), (workloadTasks) => ({
+    ...frame,
+    tasks: workloadTasks,
+  }));
   return { workload: { ...frame, tasks }, tasks: running, runs, samples, judged, makespanOf };
 }
 

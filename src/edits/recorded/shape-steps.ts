@@ -31,7 +31,8 @@ export function shapeStepsOf(runs: readonly Profile[]): Omit<Candidate, 'kind'>[
     // Which way a branch goes is up to the data.
     const isBranch = kinds.every((kind) => kind === 'newly_run' || kind === 'skipped');
     const lasting = after.length >= SETTLED_RUNS || !isBranch ? 'sure' : 'likely';
-    const lengthOf = (own: readonly Profile[]): number => toMillisecond(median(own.map((run) => run.wallSeconds)));
+    const lengthOf = (profiles: readonly Profile[]): number =>
+      toMillisecond(median(profiles.map((run) => run.wallSeconds)));
     candidates.push({
       taskId: null,
       step: null,
@@ -50,7 +51,7 @@ export function shapeStepsOf(runs: readonly Profile[]): Omit<Candidate, 'kind'>[
 }
 
 export function shapeOf(cause: Finding['cause']): ShapeChange | undefined {
-  const kind = SHAPE_STEP_KINDS.find((own) => own === cause?.kind);
+  const kind = SHAPE_STEP_KINDS.find((known) => known === cause?.kind);
   return kind && { kind, from: cause?.from, to: cause?.to, others: cause?.others };
 }
 

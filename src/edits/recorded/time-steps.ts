@@ -34,7 +34,8 @@ export function timeStepsOf(series: Series, told: readonly StepFinding[], histor
     const later = steps.slice(index + 1);
     // A level that came back and then went again stands since the later step.
     const cameAgain = later.some(
-      (own) => (own.to - own.from) * (step.to - step.from) > 0 && shareOf(own.from, step) < 1 / 2,
+      (otherStep) =>
+        (otherStep.to - otherStep.from) * (step.to - step.from) > 0 && shareOf(otherStep.from, step) < 1 / 2,
     );
     const previous = steps[index - 1];
     const newest = cameAgain ? undefined : sinceItsReturn(step, series);

@@ -76,7 +76,7 @@ function reshapes({ base, head, changes, touched }: DagChange, { taskId, shape }
   return (
     has(base) !== has(head) ||
     findShape(base, head).some(({ cause }) => cause?.taskId === taskId && cause.kind !== 'priority') ||
-    changes.some((own) => own.taskId === taskId && own.bearing === 'shape')
+    changes.some((change) => change.taskId === taskId && change.bearing === 'shape')
   );
 }
 

@@ -24,12 +24,12 @@ export function supposesAnything(supposed: SupposedAcross): boolean {
 /** Deals the flags of `what-if` out to the DAGs that they name. A task with no DAG before it is the priced DAG's. */
 export function supposedByDag(
   supposed: SupposedAcross,
-  own: History,
+  dagHistory: History,
   ledger: Ledger,
   modelsOf: (key: string, taskId: string) => ModelHistory,
 ): EditsByDag {
   const historyOf = (key: string): History => {
-    const history = key === own.key ? own : ledger.historyOf(key);
+    const history = key === dagHistory.key ? dagHistory : ledger.historyOf(key);
     if (history) return history;
     throw new LongpoleError(
       `The history has no successful run of "${key}".${suggest(key, ledger.keys) || ' Check its id.'}`,
@@ -37,9 +37,9 @@ export function supposedByDag(
   };
   const split = (name: string): [key: string, taskId: string] => {
     const colon = name.indexOf(':');
-    return colon < 0 ? [own.key, name] : [name.slice(0, colon), name.slice(colon + 1)];
+    return colon < 0 ? [dagHistory.key, name] : [name.slice(0, colon), name.slice(colon + 1)];
   };
-  const keys = new Set([own.key]);
+  const keys = new Set([dagHistory.key]);
   const flagsOf = (key: string): Supposed => {
     const isOwn = (name: string): boolean => keys.add(split(name)[0]) && split(name)[0] === key;
     const tasks = <Value>(pairs: readonly (readonly [string, Value])[] = []): [string, Value][] =>
@@ -59,7 +59,7 @@ export function supposedByDag(
       remove: (supposed.remove ?? []).filter(isOwn).map((name) => split(name)[1]),
       addDependency: edges(supposed.addDependency),
       dropDependency: edges(supposed.dropDependency),
-      maxActiveTasks: key === own.key ? supposed.maxActiveTasks : undefined,
+      maxActiveTasks: key === dagHistory.key ? supposed.maxActiveTasks : undefined,
     };
   };
 
@@ -72,7 +72,7 @@ export function supposedByDag(
   }
   const add = (key: string, edit: Edit): void => void byDag.set(key, [...(byDag.get(key) ?? []), edit]);
   for (const [pool, slots] of supposed.pool ?? [])
-    add(own.key, { kind: 'pool-size', pool: usedPool(pool, own, ledger), slots });
+    add(dagHistory.key, { kind: 'pool-size', pool: usedPool(pool, dagHistory, ledger), slots });
   for (const [
     key,
     { expression, zone = cronOf(lastOf(historyOf(key).runs).profile.setup)?.zone ?? 'UTC' },

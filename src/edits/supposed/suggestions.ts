@@ -52,7 +52,7 @@ export function suggestionsFor(basis: Basis, endTaskId: string | undefined): Sug
   ].map(({ task }) => task);
   const models = modelsIn(basis);
   const hasModels = (key: string, taskId: string): boolean =>
-    models.some((own) => own.key === key && own.history.taskId === taskId);
+    models.some((dbtTask) => dbtTask.key === key && dbtTask.history.taskId === taskId);
   const kinds = [
     largerPools(typical, queued),
     queued.length > 0 ? higherLimits(typical) : [],
@@ -91,7 +91,7 @@ export function suggestionsFor(basis: Basis, endTaskId: string | undefined): Sug
     const likeliest = isOwn
       ? sort(candidates, ({ edits }) => toMillisecond(changeIn(typical, edits, replayer))).slice(0, MOST_CHECKED)
       : candidates;
-    const best = sort(likeliest, (own) => changeOf(own, 'typical'))
+    const best = sort(likeliest, (candidate) => changeOf(candidate, 'typical'))
       .slice(0, MOST_CHECKED)
       .find(isHarmless);
     if (!best) continue;
@@ -153,10 +153,13 @@ function revertedDependencies(made: readonly Edit[], workload: Workload): Candid
   const dropped = made.filter((edit) => edit.kind === 'drop-dependency');
   return addedDependencies(made)
     .slice(0, 2 * MOST_TRIED)
-    .map((own) => {
-      const candidate = dropping(own, ['Revert this dependency: ', { name: `${own.upstreamId} >> ${own.taskId}` }]);
+    .map((dependency) => {
+      const candidate = dropping(dependency, [
+        'Revert this dependency: ',
+        { name: `${dependency.upstreamId} >> ${dependency.taskId}` },
+      ]);
       const replaced = dropped.filter(
-        ({ taskId, upstreamId }) => taskId === own.taskId || upstreamId === own.upstreamId,
+        ({ taskId, upstreamId }) => taskId === dependency.taskId || upstreamId === dependency.upstreamId,
       );
       for (const { taskId, upstreamId } of replaced.slice(0, MOST_TRIED)) {
         const { tasks } = applyEdits(workload, candidate.edits);
@@ -176,7 +179,7 @@ function droppedDependencies(critical: readonly WorkloadTask[], made: readonly E
     const { id: upstreamId } = upstream;
     for (const task of critical) {
       const { id: taskId } = task;
-      const isAdded = added.some((own) => own.taskId === taskId && own.upstreamId === upstreamId);
+      const isAdded = added.some((dependency) => dependency.taskId === taskId && dependency.upstreamId === upstreamId);
       // Airflow wants a loop to end in one task, which its gate waits for.
       const isInLoop = areInOneLoop(upstream, task);
       if (task.mode === 'sensor' || isAdded || isInLoop || !upstreamsOf(task).includes(upstreamId)) continue;

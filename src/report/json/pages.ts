@@ -67,11 +67,11 @@ function dagJson(result: DagResult): object {
     })),
     changes:
       result.changes?.map(({ taskId, step, name, from, to }) => ({ task_id: taskId, step, name, from, to })) ?? [],
-    breaks: breaksIn(result).map((own) => ({
-      dag_id: own.dagId,
-      task_id: own.taskId,
-      kind: own.kind,
-      description: written(breakSentence(own)),
+    breaks: breaksIn(result).map((broken) => ({
+      dag_id: broken.dagId,
+      task_id: broken.taskId,
+      kind: broken.kind,
+      description: written(breakSentence(broken)),
     })),
     touched_tasks:
       result.touched?.map(({ taskId, files, slackSeconds, steps = [] }) => ({

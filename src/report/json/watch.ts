@@ -92,17 +92,17 @@ export function watchJson(result: WatchResult): object {
   const { findings, newIds, closed, pending, deadlines, errors, warnings } = result;
   return {
     verdict: result.verdict,
-    findings: findings.map((own) => ({ ...findingJson(own), is_new: newIds.has(own.id) })),
+    findings: findings.map((finding) => ({ ...findingJson(finding), is_new: newIds.has(finding.id) })),
     closed: closed.map(findingJson),
     pending: pending.map(findingJson),
-    unaccounted: result.unaccounted.map((own) => ({
-      id: own.id,
-      kind: own.kind,
-      dag_id: own.dagId,
-      task_id: own.taskId,
-      step: own.step,
-      since_date: own.kind === 'growing' ? null : iso(own.sinceMs),
-      description: written(unaccountedSentence(own)),
+    unaccounted: result.unaccounted.map((finding) => ({
+      id: finding.id,
+      kind: finding.kind,
+      dag_id: finding.dagId,
+      task_id: finding.taskId,
+      step: finding.step,
+      since_date: finding.kind === 'growing' ? null : iso(finding.sinceMs),
+      description: written(unaccountedSentence(finding)),
     })),
     history: result.missingHistory ?? 'loaded',
     deadlines: deadlines.filter(({ occurrences }) => occurrences.length > 0).map(deadlineRecordJson),

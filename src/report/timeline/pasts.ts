@@ -18,7 +18,7 @@ export function pastOfRuns(dagId: string, runs: readonly Profile[]): Past {
   const columns = runs.slice(-MOST_RUNS).map(({ dueMs, tasks }): Column => {
     const seconds = new Map<string, number>();
     for (const { id, workSeconds, sensorSeconds, steps = [] } of tasks) {
-      const longest = max(workSeconds, (own) => own);
+      const longest = max(workSeconds, (seconds) => seconds);
       if (longest !== undefined) seconds.set(id, longest + sensorSeconds);
       for (const step of steps) seconds.set(nameOf({ taskId: id, step: step.name }), step.seconds);
     }

@@ -60,7 +60,7 @@ function endsIn({ runs, subject }: PlayedDay, hasMoved: (run: PlayedRun) => bool
     ({ key }) => key,
   );
   const tightest = sort(
-    [...byDag.values()].flatMap((own) => least(own, marginOf) ?? []),
+    [...byDag.values()].flatMap((playedRuns) => least(playedRuns, marginOf) ?? []),
     marginOf,
   );
   // A change is shown first against a deadline that it moves.
@@ -181,7 +181,7 @@ class DayDrawing {
       const bar = this.barIndexes.get(booking);
       if (bar !== undefined && booking.workSeconds !== null)
         path.push({ bar, span: [this.at(untilSeconds), this.at(toSeconds)] });
-      booking = isWait ? awaited : (greatest(upstream, (own) => own.endSeconds) ?? run.startedBy);
+      booking = isWait ? awaited : (greatest(upstream, (earlier) => earlier.endSeconds) ?? run.startedBy);
     }
     return path.reverse();
   }
@@ -198,7 +198,7 @@ class DayDrawing {
   private timesOf(booking: Booking, workSeconds: number, hopSeconds: number): Times {
     const { readySeconds, startSeconds, ownSeconds, endSeconds, admittedBy, task, item } = booking;
     const lastTrySeconds = Math.min(endSeconds, startSeconds + ownSeconds - workSeconds);
-    const hasFailedTries = task.failedTries?.some((own) => own.item === item);
+    const hasFailedTries = task.failedTries?.some((attempt) => attempt.item === item);
     const firstTrySeconds = hasFailedTries ? Math.min(lastTrySeconds, startSeconds + hopSeconds) : lastTrySeconds;
     const times = [readySeconds, admittedBy ? startSeconds : readySeconds, firstTrySeconds, lastTrySeconds, endSeconds];
     return times.map((seconds) => this.at(seconds)) as Times;
@@ -214,7 +214,7 @@ class DayDrawing {
         this.canvas.hold(DAG_LIMIT, limits.maxActiveTasks, 1, [...span]);
     };
     let fromSeconds = startSeconds;
-    for (const { workSeconds, pauseSeconds } of task.failedTries?.filter((own) => own.item === item) ?? []) {
+    for (const { workSeconds, pauseSeconds } of task.failedTries?.filter((attempt) => attempt.item === item) ?? []) {
       hold(fromSeconds, fromSeconds + hopSeconds + workSeconds);
       fromSeconds += hopSeconds + workSeconds + pauseSeconds;
     }

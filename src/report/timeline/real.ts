@@ -33,7 +33,7 @@ export function realTimeline(trace: Trace, extras: Extras): Timeline {
   const originMs = run.startMs ?? steps[0]?.readyMs ?? run.queuedMs ?? extras.nowMs;
   const drawing = new RunDrawing(trace, originMs, extras);
   const runs = [trace, ...trace.linked].sort((a, b) => (a.run.endMs ?? extras.nowMs) - (b.run.endMs ?? extras.nowMs));
-  for (const own of runs) drawing.addRun(own);
+  for (const drawn of runs) drawing.addRun(drawn);
   const path = drawing.addPath();
   for (const step of [...runs.flatMap(({ tasks }) => tasks.map((task) => task.step)), ...steps])
     drawing.addHolders(step);

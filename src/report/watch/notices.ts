@@ -39,7 +39,7 @@ export interface PullNotice {
 
 export function pullView({ pullNumber, steps, lates, before, acceptLabel }: PullNotice): View {
   const isStanding = ({ state }: StepFinding): boolean => state === 'standing';
-  const ordered = [...steps.filter(isStanding), ...steps.filter((own) => !isStanding(own))];
+  const ordered = [...steps.filter(isStanding), ...steps.filter((step) => !isStanding(step))];
   const blocks = ordered.slice(0, MOST_IN_A_COMMENT).map((step): MaybeBlock => {
     const missed = lates.filter(({ behind }) => behind.some(({ id }) => id === step.id));
     const lines = [
@@ -48,7 +48,7 @@ export function pullView({ pullNumber, steps, lates, before, acceptLabel }: Pull
     ];
     return { kind: 'opening', ...headOf(step), lines: lines.filter((line) => line.length > 0) };
   });
-  const isOpen = steps.some((own) => own.kind === 'slower' && isStanding(own));
+  const isOpen = steps.some((step) => step.kind === 'slower' && isStanding(step));
   return viewOf(
     ...blocks,
     ordered.length > MOST_IN_A_COMMENT &&
@@ -109,8 +109,10 @@ export function issueView({ findings, unaccounted, acceptLabel }: IssueNotice, m
     ),
     ...findings
       .slice(0, inFull)
-      .flatMap((own) => findingBlocks(own.kind === 'late' ? { ...own, misses: own.misses.slice(-7) } : own)),
-    ...findings.slice(inFull, most).map((own) => paragraph(say`${ICONS[own.kind]} ${headlineOf(own)}.`)),
+      .flatMap((finding) =>
+        findingBlocks(finding.kind === 'late' ? { ...finding, misses: finding.misses.slice(-7) } : finding),
+      ),
+    ...findings.slice(inFull, most).map((finding) => paragraph(say`${ICONS[finding.kind]} ${headlineOf(finding)}.`)),
     findings.length > most && paragraph(say`The job summary has the rest.`),
     ...unaccountedBlocks(unaccounted, most),
     paragraph(howToAccept(acceptLabel), say`The issue opens again for a new finding.`),
@@ -124,7 +126,9 @@ function howToAccept(acceptLabel: string): Phrase {
 /** A comment of its own, since GitHub tells nobody of an edit. */
 export function newsView(findings: readonly WatchFinding[]): View {
   return viewOf(
-    ...findings.slice(0, MOST_IN_A_COMMENT).map((own) => paragraph(say`${ICONS[own.kind]} New: ${headlineOf(own)}.`)),
+    ...findings
+      .slice(0, MOST_IN_A_COMMENT)
+      .map((finding) => paragraph(say`${ICONS[finding.kind]} New: ${headlineOf(finding)}.`)),
     findings.length > MOST_IN_A_COMMENT && paragraph(say`And ${findings.length - MOST_IN_A_COMMENT} more.`),
     paragraph(say`Longpole's first post here has the details.`),
   );
@@ -143,7 +147,9 @@ export function reopeningView(acceptLabel: string): View {
 
 /** Plain text, a line for each finding. Chats read mentions and links between angle brackets, or after an at sign. */
 export function chatMessage(findings: readonly WatchFinding[]): string {
-  const lines = findings.slice(0, MOST_IN_A_MESSAGE).map((own) => `${ICONS[own.kind]} ${written(headlineOf(own))}.`);
+  const lines = findings
+    .slice(0, MOST_IN_A_MESSAGE)
+    .map((finding) => `${ICONS[finding.kind]} ${written(headlineOf(finding))}.`);
   if (findings.length > lines.length) lines.push(`And ${findings.length - lines.length} more.`);
   return lines.join('\n').replace(/[<>@]/g, ' ');
 }

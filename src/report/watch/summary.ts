@@ -22,7 +22,9 @@ export function watchView(result: WatchResult, most = Infinity, isPage = false):
   const isNew = ({ id }: WatchFinding): boolean => newIds.has(id);
   const tally = say`${plural(findings.length, 'finding')} in ${plural(result.watchedIds.length, 'DAG')}, ${newIds.size || 'none'} of them new.`;
   const ended = closed.filter(({ kind, state }) => kind !== 'faster' || state !== 'accepted').slice(0, most);
-  const others = rest.slice(0, most).map((own) => findingBlocks(own, isNew(own) && newIds.size < findings.length));
+  const others = rest
+    .slice(0, most)
+    .map((finding) => findingBlocks(finding, isNew(finding) && newIds.size < findings.length));
   const folded = isPage ? others.splice(OPEN_FINDINGS) : [];
   return viewOf(
     first
@@ -40,11 +42,11 @@ export function watchView(result: WatchResult, most = Infinity, isPage = false):
     paragraph(...coverage(result), missingHistorySentence(result)),
     fold(
       'Slow, and not yet a finding',
-      bullets(pending.slice(0, most).map((own) => say`${code(own.dagId)}: ${stepSentence(own)}`)),
+      bullets(pending.slice(0, most).map((step) => say`${code(step.dagId)}: ${stepSentence(step)}`)),
       pending.length > 0 &&
         paragraph(say`Chance or a busy cluster could explain these, so more runs must bear them out.`),
     ),
-    fold('No longer open', bullets(ended.map((own) => say`${ENDINGS[own.state]}: ${headlineOf(own)}.`))),
+    fold('No longer open', bullets(ended.map((finding) => say`${ENDINGS[finding.state]}: ${headlineOf(finding)}.`))),
     recorded && recordedFold(recorded, 10 * most),
     warningsBlock([...errors, ...warningTexts(warnings)]),
   );

@@ -11,7 +11,9 @@ function pullsOf(finding: WatchFinding): number[] {
 /** The pull requests that have a comment to get or to update, those of standing findings first. */
 export function pullsToTell(findings: readonly WatchFinding[]): number[] {
   // A gain that is no longer news keeps the comment that it has.
-  const steps = findings.filter((own) => isStep(own) && (own.kind === 'slower' || own.state !== 'accepted'));
+  const steps = findings.filter(
+    (finding) => isStep(finding) && (finding.kind === 'slower' || finding.state !== 'accepted'),
+  );
   return [...new Set([...steps.filter(({ state }) => state === 'standing'), ...steps].flatMap(pullsOf))];
 }
 
@@ -23,7 +25,10 @@ export function forIssue(
   { findings, newIds, unaccounted }: WatchResult,
   isUntold: (finding: WatchFinding, pullNumbers: number[]) => boolean,
 ): { listed: WatchFinding[]; isWanted: boolean } {
-  const isPast = (own: WatchFinding): boolean => own.kind === 'late' && own.isPast && !newIds.has(own.id);
-  const listed = findings.filter((own) => (pullsOf(own).length === 0 || isUntold(own, pullsOf(own))) && !isPast(own));
+  const isPast = (finding: WatchFinding): boolean =>
+    finding.kind === 'late' && finding.isPast && !newIds.has(finding.id);
+  const listed = findings.filter(
+    (finding) => (pullsOf(finding).length === 0 || isUntold(finding, pullsOf(finding))) && !isPast(finding),
+  );
   return { listed, isWanted: unaccounted.length > 0 || listed.some(({ kind }) => kind !== 'faster') };
 }

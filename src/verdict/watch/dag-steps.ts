@@ -60,13 +60,13 @@ export class DagSteps {
     const stepsOf = (series: Series): Candidate[] => {
       const stands = ({ since, fromSeconds, toSeconds }: Candidate): boolean =>
         ((levelToday(series, since.dueMs) ?? fromSeconds) - fromSeconds) / (toSeconds - fromSeconds) > LEAST_LEFT_SHARE;
-      const told = kept.filter((own) => isOpen(own) && !own.shape && nameOf(own) === series.name);
+      const told = kept.filter((step) => isOpen(step) && !step.shape && nameOf(step) === series.name);
       return series.isSensor ? [] : timeStepsOf(series, told, history, rules).filter(stands);
     };
     for (const whole of seriesOf(moments, setting.clusterLoad, mayHaveStep)) {
       // A slowdown that a merge took back, and that came again a week later, is no pattern.
       const wasMended = kept.some(
-        (own) => own.kind === 'faster' && nameOf(own) === whole.name && mergesOf(own).length > 0,
+        (step) => step.kind === 'faster' && nameOf(step) === whole.name && mergesOf(step).length > 0,
       );
       const part = wasMended ? undefined : risenPartOf(whole);
       // Its runs were picked for being slow, so a few of them prove nothing without a merge.
@@ -79,7 +79,7 @@ export class DagSteps {
       if (steps.length > 0 || keptNames.has(series.name)) this.series.set(series.name, series);
     }
     this.shapes = shapeStepsOf(moments.flatMap(({ run }) => run?.profile ?? []));
-    this.findings = new Map(kept.map((own) => [own.id, own]));
+    this.findings = new Map(kept.map((step) => [step.id, step]));
   }
 
   /** Its runs show no step, and none was kept. */
@@ -168,7 +168,7 @@ export class DagSteps {
     const wasEarly = finding.runs < LASTING_RUNS;
     const left = this.leftOf(finding);
     const isBuiltOn = this.all.some(
-      (own) => this.seen.has(own.id) && nameOf(own) === nameOf(finding) && own.fromSeconds >= middleOf(finding),
+      (step) => this.seen.has(step.id) && nameOf(step) === nameOf(finding) && step.fromSeconds >= middleOf(finding),
     );
     const isUnproven =
       wasEarly &&
@@ -191,9 +191,9 @@ export class DagSteps {
     const name = nameOf(finding);
     const series = this.series.get(name);
     const isGone = !this.moments.slice(-SETTLED_RUNS).some(({ seconds }) => seconds.has(name));
-    const later = this.all.filter((own) => isOpen(own) && !own.shape && nameOf(own) === name);
+    const later = this.all.filter((step) => isOpen(step) && !step.shape && nameOf(step) === name);
     if (isGone || !series) return undefined;
-    const newestMs = Math.max(sinceMs, ...later.map((own) => own.sinceMs));
+    const newestMs = Math.max(sinceMs, ...later.map((step) => step.sinceMs));
     const isBorneOut = finding.runs >= LASTING_RUNS && finding.state !== 'dismissed' && newestMs === sinceMs;
     const level = isBorneOut
       ? furthestToday(series, sinceMs, Math.sign(toSeconds - fromSeconds))
@@ -209,26 +209,30 @@ export class DagSteps {
     const isNews = (step: Candidate): boolean =>
       step.kind === 'slower' ||
       !step.isReturn ||
-      this.all.some((own) => own.kind === 'slower' && own.state !== 'dismissed' && nameOf(own) === nameOf(step));
+      this.all.some(
+        (finding) => finding.kind === 'slower' && finding.state !== 'dismissed' && nameOf(finding) === nameOf(step),
+      );
     return this.candidates.filter((step) => grainOf(step) === grain && isNews(step) && !this.isExplained(step, told));
   }
 
   /** Finer steps that came at the same time, or those of the DAGs before it, make up half of it. */
   private isExplained(step: Candidate, told: readonly StepFinding[]): boolean {
     const { key } = this.history;
-    const partOf = (own: StepFinding): number => {
+    const partOf = (finding: StepFinding): number => {
       if (step.taskId !== null) {
-        const isInside = own.dagId === key && own.taskId === step.taskId && own.step !== null && step.step === null;
-        return isInside ? own.toSeconds - own.fromSeconds : 0;
+        const isInside =
+          finding.dagId === key && finding.taskId === step.taskId && finding.step !== null && step.step === null;
+        return isInside ? finding.toSeconds - finding.fromSeconds : 0;
       }
-      if (own.dagId === key && grainOf(own) === 'run') return 0;
-      const isAwaited = waitersOf(own.dagId, this.setting.ledger).has(key);
-      return delayTo(key, own) || (isAwaited ? own.price.changeSeconds : 0);
+      if (finding.dagId === key && grainOf(finding) === 'run') return 0;
+      const isAwaited = waitersOf(finding.dagId, this.setting.ledger).has(key);
+      return delayTo(key, finding) || (isAwaited ? finding.price.changeSeconds : 0);
     };
     // A whole run's level takes long to settle, and holds the steps that came meanwhile.
-    const isLater = (own: StepFinding): boolean => step.taskId === null && own.sinceMs > step.lastUsual.dueMs;
+    const isLater = (finding: StepFinding): boolean => step.taskId === null && finding.sinceMs > step.lastUsual.dueMs;
     const near = told.filter(
-      (own) => isOpen(own) && own.kind === step.kind && (isLater(own) || this.isNear(own.sinceMs, step)),
+      (finding) =>
+        isOpen(finding) && finding.kind === step.kind && (isLater(finding) || this.isNear(finding.sinceMs, step)),
     );
     return sum(near, partOf) / (step.toSeconds - step.fromSeconds) >= 1 / 2;
   }
@@ -237,15 +241,16 @@ export class DagSteps {
     step: Pick<Candidate, 'since' | 'taskId' | 'step' | 'fromSeconds'> & { kind?: string },
     grain: Grain,
   ): StepFinding | undefined {
-    const startsBeyond = (own: StepFinding): boolean => own.kind === 'slower' && step.fromSeconds > middleOf(own);
-    const isSame = (own: StepFinding): boolean =>
+    const startsBeyond = (finding: StepFinding): boolean =>
+      finding.kind === 'slower' && step.fromSeconds > middleOf(finding);
+    const isSame = (finding: StepFinding): boolean =>
       grain === 'shape'
-        ? own.sinceRunId === step.since.runId
-        : own.kind === step.kind &&
-          nameOf(own) === nameOf(step) &&
-          this.isNear(own.sinceMs, step) &&
-          !startsBeyond(own);
-    const alike = this.all.filter((own) => grainOf(own) === grain && isSame(own));
+        ? finding.sinceRunId === step.since.runId
+        : finding.kind === step.kind &&
+          nameOf(finding) === nameOf(step) &&
+          this.isNear(finding.sinceMs, step) &&
+          !startsBeyond(finding);
+    const alike = this.all.filter((finding) => grainOf(finding) === grain && isSame(finding));
     return least(alike, ({ sinceMs }) => Math.abs(sinceMs - step.since.dueMs));
   }
 

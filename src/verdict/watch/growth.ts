@@ -86,8 +86,8 @@ function sourceOf(fromMs: number, seconds: number, { key, ledger, daysOf }: Chai
     const path = history ? pathOf(replay(lastOf(history.runs).quiet)) : [];
     const working = new Set(path.filter(({ task }) => task.mode !== 'sensor').map(({ task }) => task.id));
     const days = daysOf(dagId).filter(({ dueMs }) => dueMs >= fromMs);
-    const levelIn = (own: readonly Day[], name: string): number =>
-      median(own.flatMap((day) => day.seconds.get(name) ?? []));
+    const levelIn = (daies: readonly Day[], name: string): number =>
+      median(daies.flatMap((day) => day.seconds.get(name) ?? []));
     const half = Math.min(SETTLED_RUNS, Math.floor(days.length / 2));
     return [...(days.at(-1)?.seconds.keys() ?? [])]
       .map((name) => ({
@@ -99,12 +99,12 @@ function sourceOf(fromMs: number, seconds: number, { key, ledger, daysOf }: Chai
   });
   const task = greatest(
     rises.filter(({ step }) => step === null),
-    (own) => own.seconds,
+    (rise) => rise.seconds,
   );
   // Growth that is spread over many tasks has no one source.
   if (!task || task.seconds < seconds / 5) return undefined;
   const models = rises.filter(({ dagId, taskId, step }) => dagId === task.dagId && taskId === task.taskId && step);
-  const model = greatest(models, (own) => own.seconds);
+  const model = greatest(models, (rise) => rise.seconds);
   const { dagId, taskId, step } = model && model.seconds >= task.seconds / 2 ? model : task;
   return { dagId, taskId, step };
 }

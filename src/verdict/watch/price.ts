@@ -66,7 +66,8 @@ export function pricedSteps(
 function described(step: Unpriced, stepPrice: StepPrice, forecast: Forecast | undefined): Priced {
   if (step.kind) return { ...step, kind: step.kind, price: stepPrice };
   const named = forecast?.causes.filter((cause) => shapeOf(cause)) ?? [];
-  const cause = greatest(named, ({ seconds }) => Math.abs(seconds)) ?? step.findings.find((own) => own.cause)?.cause;
+  const cause =
+    greatest(named, ({ seconds }) => Math.abs(seconds)) ?? step.findings.find((finding) => finding.cause)?.cause;
   const kind = forecast && !overLimitIn({ forecast }) && forecast.finishSeconds < 0 ? 'faster' : 'slower';
   return { ...step, kind, taskId: cause?.taskId ?? null, shape: shapeOf(cause), price: stepPrice };
 }
@@ -75,7 +76,7 @@ function priceIn(forecast: Forecast | undefined, kind: Candidate['kind'] | undef
   if (!forecast) return { changeSeconds: 0, toleranceSeconds: 0, matters: false, delays: [] };
   const { finishSeconds, changeSeconds, toleranceSeconds, downstream } = forecast;
   const isLoss = kind !== 'faster' && overLimitIn({ forecast }) !== undefined;
-  const meetsMore = deadlinesOf(forecast).some((own) => isLateOften(own.metAfter - own.metBefore, own.runs));
+  const meetsMore = deadlinesOf(forecast).some((count) => isLateOften(count.metAfter - count.metBefore, count.runs));
   const isGain = kind !== 'slower' && (changeSeconds < -toleranceSeconds || (meetsMore && changeSeconds < 0));
   const delays = downstream.map((other) => ({
     dagId: other.dagId,
@@ -97,7 +98,7 @@ function mayMatter(findings: readonly Finding[], since: Profile, history: Histor
   const pools = new Set(lastOf(runs).workload.tasks.map(({ pool }) => pool));
   const sharers = [...pools].flatMap((pool) => (pool === DEFAULT_POOL ? [] : ledger.usersOf(pool)));
   const others = [...sharers, ...waitersOf(key, ledger)].filter((other) => other !== key);
-  if ([key, ...others].some((own) => ledger.rulesOf(own).deadline)) return true;
+  if ([key, ...others].some((dagId) => ledger.rulesOf(dagId).deadline)) return true;
 
   const rules = ledger.rulesOf(key);
   const before = profilesOf(history)

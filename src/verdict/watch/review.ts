@@ -75,8 +75,8 @@ function pendingAmong(steps: readonly StepFinding[], newestMs: number): StepFind
     ({ kind, state, price, runs, lastMs }) =>
       kind === 'slower' && state === 'dismissed' && price.matters && lastMs === newestMs && runs < 2 * SETTLED_RUNS,
   );
-  const finest = GRAINS.find((grain) => unsure.some((own) => grainOf(own) === grain));
-  return unsure.filter((own) => grainOf(own) === finest);
+  const finest = GRAINS.find((grain) => unsure.some((step) => grainOf(step) === grain));
+  return unsure.filter((step) => grainOf(step) === finest);
 }
 
 /** What people have seen and said of the findings, by their short ids. */
@@ -107,16 +107,18 @@ export function concluded(
   atMs: number,
 ): Pick<WatchResult, 'findings' | 'closed' | 'newIds'> & { memory: Memory } {
   const isAccepted = ({ id }: { id: string }): boolean => acceptedIds.has(shortId(id));
-  const accepting = <Own extends WatchFinding | Noted>(own: Own): Own =>
-    own.state === 'standing' && isAccepted(own) ? { ...own, state: 'accepted' } : own;
-  const all = found.map((own) =>
-    accepting(own.kind === 'late' ? { ...own, behind: own.behind.filter((step) => !isAccepted(step)) } : own),
+  const accepting = <Own extends WatchFinding | Noted>(finding: Own): Own =>
+    finding.state === 'standing' && isAccepted(finding) ? { ...finding, state: 'accepted' } : finding;
+  const all = found.map((finding) =>
+    accepting(
+      finding.kind === 'late' ? { ...finding, behind: finding.behind.filter((step) => !isAccepted(step)) } : finding,
+    ),
   );
   const kept = [...(memory?.dags.values() ?? [])].flatMap(({ steps, noted }) => [...steps, ...noted]);
   const knownIds = new Set([...toldIds, ...kept.filter(isOpen).map(({ id }) => shortId(id))]);
   // A first look at a DAG tells only of what still stands.
-  const isOld = (own: WatchFinding): boolean =>
-    own.kind === 'late' && own.isPast && memory !== undefined && !memory.dags.has(own.dagId);
+  const isOld = (finding: WatchFinding): boolean =>
+    finding.kind === 'late' && finding.isPast && memory !== undefined && !memory.dags.has(finding.dagId);
   const findings = all.filter(({ state }) => state === 'standing');
 
   const next = new Map<string, DagMemory>();
@@ -138,7 +140,7 @@ export function concluded(
   return {
     findings,
     closed: all.filter(({ state }) => state !== 'standing'),
-    newIds: new Set(findings.filter((own) => !knownIds.has(shortId(own.id)) && !isOld(own)).map(({ id }) => id)),
+    newIds: new Set(findings.filter((found) => !knownIds.has(shortId(found.id)) && !isOld(found)).map(({ id }) => id)),
     memory: { atMs, dags: next },
   };
 }
