@@ -73,7 +73,7 @@ export async function readSetup(
     sharesMaxActiveTasks: session.major === 2,
   };
   const isTold = nextDueMs === null || !timetable || tellsNext(timetable, duesMs.at(-1), nextDueMs, nowMs);
-  const state = { isPaused: dag.isPaused, hasImportError: dag.hasImportErrors };
+  const state = { isPaused: dag.isPaused || hasEnded, hasImportError: dag.hasImportErrors };
   return { setup, ...state, startMs: nowMs, endMs: nowMs, nextDueMs: isTold ? undefined : nextDueMs };
 }
 

@@ -19,7 +19,7 @@ import { Journal } from '../staging/undo.js';
 import type { Stores } from '../store/store.js';
 import { analyse, analyseEarlier } from '../trace/analysis.js';
 import { deadlineMsFor, diagnose, withDeadline } from '../verdict/diagnosis.js';
-import { deadlineWarnings } from '../verdict/warnings.js';
+import { deadlineWarnings, endTaskWarnings } from '../verdict/warnings.js';
 import { Histories, rulesAmong } from './histories.js';
 import { EarlierChain } from './trace/earlier-chain.js';
 import { modelPathsOf } from './trace/model-paths.js';
@@ -80,6 +80,7 @@ export async function trace(settings: Settings, host: Host, stores: Stores | und
     const line = ledger?.runOf(dagId, run.runId);
     const deadlineMs = ledger && line && deadlineMsFor(dagId, line, ledger);
     warnings.push(...path.warnings, ...deadlineWarnings(rules, true));
+    if (ledger) warnings.push(...endTaskWarnings(dagId, ledger));
     if (rules.deadline && kindOfRun(run) === 'backfill') warnings.push({ kind: 'backfill' });
 
     const before = { run, size: record.instances.length, reader, today: { named: profile } };
@@ -100,6 +101,8 @@ export async function trace(settings: Settings, host: Host, stores: Stores | und
     if (diagnosis && !isOver) {
       const tonight = new TonightReader(session, earlier, settings.external);
       const { warnings: open, ...rest } = await restOf(tonight, reader, record, rules, deadlineMs);
+      // Its end task may have delivered already.
+      if (diagnosis.margin && rest.outlook) rest.outlook.deadline = undefined;
       Object.assign(diagnosis, rest);
       warnings.push(...open);
     }

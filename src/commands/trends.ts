@@ -8,6 +8,7 @@ import { loadConfig } from '../settings/config.js';
 import type { Settings } from '../settings/schema.js';
 import type { Stores } from '../store/store.js';
 import { deadlineRecordOf } from '../verdict/run-cause/explain.js';
+import { endTaskWarnings } from '../verdict/warnings.js';
 import { newestRecords, onlyHistory } from './only-history.js';
 import { knownSteps } from './watch/known-steps.js';
 
@@ -30,5 +31,6 @@ export async function trends(settings: Settings, host: Host, stores: Stores): Pr
   const steps = await knownSteps(runs, () => target.rules, await stored?.histories.memory());
   const tasks = trendsOf(history, target.rules.endTaskId, steps);
   const deadline = ledger && deadlineRecordOf(stored ? whole.key : target.dagId, ledger, [], target.rules);
+  if (deadline) warnings.push(...endTaskWarnings(deadline.dagId, ledger));
   return { dagId: target.dagId, runs: profilesOf(history), tasks, steps, deadline, warnings };
 }

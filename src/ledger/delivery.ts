@@ -34,7 +34,9 @@ export function deliveryOf(
     if (counted.includes(null)) return {};
     return { ...whole, finishMs: max(counted.filter((finish) => typeof finish === 'number')) ?? run.finishMs };
   }
-  const id = finishes.has(endTaskId) ? endTaskId : [...finishes.keys()].find((other) => nameOf(other) === endTaskId);
+  const id = finishes.has(endTaskId)
+    ? endTaskId
+    : [...finishes.keys()].find((other) => nameOf(other) === nameOf(endTaskId));
   if (id === undefined) return whole;
   const finish = finishes.get(id);
   return typeof finish === 'number' ? { ...whole, finishMs: finish } : { isSkipped: finish === 'skipped' };

@@ -178,7 +178,12 @@ class StoredLedger implements Ledger {
     for (const passed = [key]; head.run.origin && !passed.includes(head.run.origin.dagId); passed.push(head.key)) {
       const origin = this.runOf(head.run.origin.dagId, head.run.origin.runId);
       if (!origin) break;
-      head = { key: head.run.origin.dagId, run: origin, isKnown: false };
+      head = {
+        key: head.run.origin.dagId,
+        run: origin,
+        isKnown: false,
+        isJoint: head.isJoint ?? head.run.origin.isJoint,
+      };
     }
     head.isKnown = head.run.origin === undefined && starterOf(head.run) === undefined;
     return head;

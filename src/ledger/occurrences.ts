@@ -1,6 +1,7 @@
 import { least } from 'd3-array';
 import { chainUpTo } from '../model/chains.js';
-import type { DagFacts, Run } from '../model/facts.js';
+import { deadlineMsOf } from '../model/deadline.js';
+import { type DagFacts, hasFailed, type Run } from '../model/facts.js';
 import type { Ledger, Occurrence, Status } from '../model/ledger.js';
 import type { Rules } from '../model/rules.js';
 import { starterOf } from '../model/run-ids.js';
@@ -8,7 +9,7 @@ import { DAY_MS } from '../model/time.js';
 import type { Delivery } from './delivery.js';
 import { headKeyOf, type Owed, owedBy } from './owed.js';
 
-/** A DAG that has been paused and idle for so long has been retired, and owes nothing more. */
+/** A DAG that has been paused for so long has been retired, and owes nothing more. */
 const RETIRED_MS = 14 * DAY_MS;
 
 /** A DAG's coverage begins with its first run, which may come so long after the head of its chain. */
@@ -30,16 +31,19 @@ export function occurrencesOf(
     const runs = others.length > 0 ? [...owed, ...others] : owed;
     const deliveries = runs.map((run) => ({ run, ...deliveryOf(run) }));
     const best = least(deliveries, ({ finishMs }) => finishMs ?? Infinity);
-    const hadNoWork = deadline.days === 'with-a-run' && deliveries.every(({ isSkipped }) => isSkipped);
+    const isUpstream = (isSo: (run: Run) => boolean): boolean =>
+      runs.length === 0 && upstreamRunsOf(key, headDueMs, ledger).some(isSo);
+    const hadNoWork =
+      deadline.days === 'with-a-run' && deliveries.every(({ isSkipped }) => isSkipped) && !isUpstream(hasFailed);
     if (hadNoWork || (runs.length === 0 && headDueMs >= retiredMs)) continue;
 
     // A span counts from the DAG's own trigger, which has yet to come while the DAGs before it are at work.
-    const isWaiting = deadline.kind === 'after' && runs.length === 0 && isUpstreamGoing(key, headDueMs, ledger);
+    const isWaiting = deadline.kind === 'after' && isUpstream(({ outcome }) => outcome === 'going');
     const status = isWaiting ? 'pending' : statusOf(due, runs, best ?? {}, key, ledger);
     const { run, finishMs } = best ?? {};
     const isByHand = run !== undefined && !owed.includes(run);
     occurrences.push({
-      deadlineMs,
+      deadlineMs: isWaiting ? Math.max(deadlineMs, deadlineMsOf(deadline, ledger.nowMs, headDueMs)) : deadlineMs,
       headDueMs,
       status,
       runs,
@@ -73,7 +77,11 @@ function statusOf(
   if (finishMs !== undefined) return 'late';
   const headKey = headKeyOf(key, ledger);
   if (!covers(facts, headDueMs + (headKey === key ? 0 : HEAD_START_MS), deadlineMs)) return 'unknown';
-  if (runs.length === 0 && mayNotHaveBeenDue(headKey, headDueMs, ledger)) return 'unknown';
+  // A later run of which it is not known what started it may be this one's.
+  const isStray = (run: Run): boolean =>
+    run.unread !== undefined && run.dueMs > headDueMs && !run.origin && starterOf(run) !== undefined;
+  if (runs.length === 0 && (facts.runs.some(isStray) || mayNotHaveBeenDue(headKey, headDueMs, ledger)))
+    return 'unknown';
   return hasEnded ? 'failed' : runs.length > 0 ? 'late' : 'absent';
 }
 
@@ -91,13 +99,14 @@ function covers({ coverage }: DagFacts, fromMs: number, toMs: number): boolean {
   return coverage.some(({ startMs, endMs }) => startMs <= fromMs && endMs >= toMs);
 }
 
-function isUpstreamGoing(key: string, headDueMs: number, ledger: Ledger): boolean {
+/** Of the runs before a DAG that were set off at some time, those that have not simply succeeded. */
+function upstreamRunsOf(key: string, headDueMs: number, ledger: Ledger): Run[] {
   return chainUpTo(key, ledger)
     .slice(1)
-    .some((other) =>
+    .flatMap((other) =>
       ledger
         .factsOf(other)
-        .runs.some((run) => run.outcome === 'going' && ledger.headOf(other, run).run.dueMs === headDueMs),
+        .runs.filter((run) => run.outcome !== 'succeeded' && ledger.headOf(other, run).run.dueMs === headDueMs),
     );
 }
 
@@ -105,7 +114,15 @@ function isUpstreamGoing(key: string, headDueMs: number, ledger: Ledger): boolea
 export function retiredMsOf(key: string, ledger: Ledger): number {
   const sinceMsOf = (other: string): number => {
     const { runs, setups } = ledger.factsOf(other);
-    return setups.at(-1)?.isPaused ? (runs.at(-1)?.dueMs ?? -Infinity) + RETIRED_MS : Infinity;
+    if (!setups.at(-1)?.isPaused) return Infinity;
+    const lastMs = runs.at(-1)?.dueMs ?? -Infinity;
+    const lastUnpaused = setups.findLastIndex(({ isPaused }) => !isPaused);
+    // Airflow does not date a pause. Unless a job saw it come, the first run that is missing does.
+    const pausedMs =
+      lastUnpaused >= 0
+        ? setups[lastUnpaused + 1]?.startMs
+        : ledger.calendarOf(other).dues.find(({ dueMs }) => dueMs > lastMs)?.dueMs;
+    return Math.max(lastMs, pausedMs ?? lastMs) + RETIRED_MS;
   };
   return Math.min(sinceMsOf(key), sinceMsOf(headKeyOf(key, ledger)));
 }

@@ -1,5 +1,6 @@
 import { bisector, greatest, group, pairs } from 'd3-array';
 import { DateTime } from 'luxon';
+import { chainUpTo } from '../model/chains.js';
 import { type Deadline, deadlineMsOf, firstAfter, type TimeOfDay, windowMsOf, zoneOf } from '../model/deadline.js';
 import { hasFailed, type Run } from '../model/facts.js';
 import type { Due, Ledger } from '../model/ledger.js';
@@ -54,8 +55,7 @@ export function owedBy(key: string, deadline: Deadline, ledger: Ledger): Owed[] 
   const chain = chainOf(key, deadline, ledger);
   const all = deadline.kind === 'time' ? byDay(chain, deadline, ledger.nowMs) : byRun(chain, deadline, ledger.nowMs);
   const { days } = deadline;
-  if (days === 'with-a-run') return all.filter(({ owed, others }) => owed.length + others.length > 0);
-  if (!days) return all;
+  if (!days || days === 'with-a-run') return all;
   const zone = deadline.kind === 'time' ? deadline.zone : zoneOfClock(headKeyOf(key, ledger), ledger);
   const msOf = (owed: Owed): number => (deadline.kind === 'time' ? owed.deadlineMs : owed.headDueMs);
   return all.filter((owed) => days.includes(DateTime.fromMillis(msOf(owed), { zone }).weekday));
@@ -89,7 +89,10 @@ function chainOf(key: string, deadline: Deadline, ledger: Ledger): Chain {
   const started = runs.flatMap((run): Started | [] => {
     const head = ledger.headOf(key, run);
     if (kindOfRun(head.run) === 'backfill') return [];
-    const due = head.key === headKey ? dueOf.get(head.run) : undefined;
+    // A run that waits for several assets is started by whichever comes last.
+    const isByPartner = head.isJoint && head.key !== headKey && kindOfRun(head.run) === 'scheduled';
+    const due =
+      head.key === headKey ? dueOf.get(head.run) : isByPartner ? dues[byDue.center(dues, head.run.dueMs)] : undefined;
     const isAlone = headKey !== key && head.key === key && head.isKnown;
     // A run that a change of schedule made is dated before anyone asked for it.
     const isBackdated = !due && head.isKnown && kindOfRun(head.run) === 'scheduled' && head.key === headKey;
@@ -116,7 +119,12 @@ function chainOf(key: string, deadline: Deadline, ledger: Ledger): Chain {
 
   // A DAG that follows only some of its head's runs, as on weekdays, owes nothing for the others.
   const since = dues.filter(({ dueMs }) => dueMs >= firstMs);
-  const passed = since.filter((due) => !grouped.has(due) && due.run?.outcome === 'succeeded');
+  const troubled = new Set(
+    chainUpTo(key, ledger).flatMap((other) =>
+      ledger.factsOf(other).runs.flatMap((run) => (run.outcome === 'succeeded' ? [] : ledger.headOf(other, run).run)),
+    ),
+  );
+  const passed = since.filter((due) => !grouped.has(due) && due.run && !troubled.has(due.run));
   const followedMs = since.filter((due) => grouped.has(due)).map(({ dueMs }) => dueMs);
   const passedMs = passed.map(({ dueMs }) => dueMs);
   const expected = new Set(

@@ -1,4 +1,4 @@
-import type { Profile, Setup } from './profile.js';
+import type { DagLink, Profile, Setup } from './profile.js';
 import type { Task } from './run.js';
 import type { Span } from './time.js';
 
@@ -46,8 +46,8 @@ export interface Run {
   failures?: readonly FailedTask[];
   /** What was at work when it was read, or when it timed out. */
   active?: readonly ActiveTask[];
-  /** The run whose asset or trigger started it. */
-  origin?: { dagId: string; runId: string };
+  /** The run whose asset or trigger started it. With `isJoint`, it had waited for other DAGs' assets too. */
+  origin?: { dagId: string; runId: string; isJoint?: true };
   /** When it was seen to be going. */
   seenMs?: number;
   /** What Airflow failed to give, and the next job asks for again. `details` are its tries, its links or its logs. */
@@ -57,6 +57,7 @@ export interface Run {
 /** A set-up, and the first and last time at which it was seen. */
 export interface DatedSetup extends Span {
   setup: Setup;
+  /** Or past its end date. */
   isPaused: boolean;
   hasImportError: boolean;
   /** When Airflow said that the next run would be due, where the timetable does not tell that. */
@@ -87,4 +88,10 @@ export type FactsByKey = ReadonlyMap<string, DagFacts>;
 
 export function hasFailed({ outcome, finishMs }: Run): boolean {
   return outcome !== 'going' && finishMs === undefined;
+}
+
+export function originAmong(links: readonly DagLink[]): Run['origin'] {
+  const [first, ...others] = links.filter(({ kind }) => kind === 'origin');
+  const isJoint = others.some(({ dagId }) => dagId !== first?.dagId) || undefined;
+  return first && { dagId: first.dagId, runId: first.runId, isJoint };
 }

@@ -1,3 +1,4 @@
+import { pairs } from 'd3-array';
 import type { Deadline } from './deadline.js';
 import type { DagFacts, Run } from './facts.js';
 import type { History } from './history.js';
@@ -5,6 +6,7 @@ import type { DagChange } from './parse.js';
 import type { Profile } from './profile.js';
 import type { Rules } from './rules.js';
 import type { PoolLimits } from './run.js';
+import { DAY_MS } from './time.js';
 
 /** `absent` has no run, `late` may still be going, and `unknown` rests on something that could not be read. */
 export type Status = 'met' | 'late' | 'failed' | 'absent' | 'pending' | 'unknown';
@@ -38,6 +40,11 @@ export function marginOf({ finishMs, deadlineMs }: Occurrence): number | null {
   return finishMs === undefined ? null : (deadlineMs - finishMs) / 1000;
 }
 
+/** The deadline has fallen twice within half a day. */
+export function areFrequent(occurrences: readonly Occurrence[]): boolean {
+  return pairs(occurrences).some(([first, next]) => next.deadlineMs - first.deadlineMs <= DAY_MS / 2);
+}
+
 /** The time that its chain had. */
 export function allowedMsOf({ headDueMs, deadlineMs }: Occurrence): number {
   return deadlineMs - headDueMs;
@@ -54,6 +61,8 @@ export interface Head {
   run: Run;
   /** False if something started that run too, and is not in the ledger. */
   isKnown: boolean;
+  /** On the way from it, some run also waited for other runs. */
+  isJoint?: boolean;
 }
 
 /** A time at which a DAG's schedule had a run due. */

@@ -40,6 +40,7 @@ type RunWarning =
 
 /** About the runs that it is set beside, and where they are kept. */
 type HistoryWarning =
+  | { kind: 'end-task-lacking'; dagId: string; endTaskId: string; taskIds: string[] }
   | { kind: 'history-found' }
   | { kind: 'dags-dropped'; keys: string[] }
   | { kind: 'runs-dropped'; keys: string[]; runs: number }

@@ -107,6 +107,8 @@ export interface LateFinding extends Found {
   kind: 'late';
   deadline: Deadline;
   misses: ExplainedOccurrence[];
+  /** The deadline falls more than once a day. */
+  isFrequent: boolean;
   /** A later run was on time. */
   isOver: boolean;
   /** The DAG has been on time since for a day, give or take a change of the clocks. */
@@ -164,7 +166,15 @@ export type WatchDoubt =
   | { kind: 'unaccounted'; count: number }
   | { kind: 'old-history'; readMs: number }
   | {
-      kind: 'unread' | 'unknown-deadline' | 'failing' | 'no-runs' | 'accepted-miss' | 'accepted-stop' | 'slow-lately';
+      kind:
+        | 'unread'
+        | 'unknown-deadline'
+        | 'failing'
+        | 'no-runs'
+        | 'no-end-task'
+        | 'accepted-miss'
+        | 'accepted-stop'
+        | 'slow-lately';
       dagIds: string[];
     };
 

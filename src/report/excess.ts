@@ -52,7 +52,7 @@ export function runCausePhrase(cause: RunCause | undefined): Phrase {
     case 'timed-out':
       return say`${it} reached its ${code('dagrun_timeout')}${taskId === undefined ? '' : say` in ${task}`}`;
     case 'marked':
-      return say`${it} was marked by hand, and did not run to its end`;
+      return say`${it} was marked by hand or deleted, and did not run to its end`;
     case 'skipped':
       return say`${task} was skipped`;
     case 'queued':

@@ -30,7 +30,7 @@ export function harmlessWords(reason: Harmless): string {
   return HARMLESS_WORDS[reason];
 }
 
-export function countSentence({ dagsFolder, filesRead, filesUnread }: Reading): Phrase {
+function countSentence({ dagsFolder, filesRead, filesUnread }: Reading): Phrase {
   const total = plural(filesRead + filesUnread.length, 'file');
   const where = dagsFolder === '' ? say`the repository` : code(dagsFolder);
   return say`In ${where}, ${filesRead} of ${total} ${filesRead === 1 ? 'was' : 'were'} read.`;
@@ -59,7 +59,7 @@ export function environmentSentence({ environment, packages }: Reading): Phrase 
   return say`${someNames(environment)} changed, which may reach every task${packages.length > 0 ? say`: ${moves}` : ''}.`;
 }
 
-export function problemSentence(problem: Problem): Phrase {
+function problemSentence(problem: Problem): Phrase {
   const { cause, cure } = adviceOn(problem);
   const { files, place } = problem;
   const isOwn = files.length === 0 || (files.length === 1 && place.startsWith(files[0] ?? ''));

@@ -1,4 +1,4 @@
-import { isMiss } from '../model/ledger.js';
+import { areFrequent, isMiss } from '../model/ledger.js';
 import { lastOf } from '../model/lists.js';
 import type { Trends } from '../model/result.js';
 import { duration, plural } from '../model/wording.js';
@@ -37,7 +37,11 @@ export function trendsView({ dagId, runs, tasks, steps, deadline, warnings }: Tr
     bullets(changes),
     deadline && deadlineRecordTable([deadline]),
     deadline &&
-      missTable({ deadline: deadline.deadline, misses: deadline.occurrences.filter(isMiss).slice(-MOST_MISSES) }),
+      missTable({
+        deadline: deadline.deadline,
+        misses: deadline.occurrences.filter(isMiss).slice(-MOST_MISSES),
+        isFrequent: areFrequent(deadline.occurrences),
+      }),
     warningsBlock(warningTexts(warnings)),
   );
 }

@@ -99,6 +99,8 @@ const WORDING: Wording = {
     `The baseline has no task ${endTaskId}, so its whole run stands in for the time to that task.`,
   'not-in-history': ({ dagId }) => `The history has no run of ${dagId}.`,
   'dag-gone': ({ dagId }) => `Airflow no longer has ${dagId}. If it was renamed, its history starts anew.`,
+  'end-task-lacking': ({ dagId, endTaskId, taskIds }) =>
+    `${dagId} has no task "${endTaskId}", so its whole run is held to the deadline. Check end-task-id.${suggest(endTaskId, taskIds)}`,
   retired: ({ dagId }) =>
     `${dagId} or the first DAG of its chain has been paused for two weeks, so it is no longer held to its deadline.`,
   'priced-on-links': ({ dagIds }) =>

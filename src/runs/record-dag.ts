@@ -1,6 +1,6 @@
 import { readSetup } from '../airflow/setup.js';
 import type { Target } from '../job/select.js';
-import { type DagFacts, NO_FACTS, type Run } from '../model/facts.js';
+import { type DagFacts, NO_FACTS, originAmong, type Run } from '../model/facts.js';
 import type { DagLink, Profile, Setup } from '../model/profile.js';
 import type { Proof, RecordedDag } from '../model/result.js';
 import type { RunRecord } from '../model/run.js';
@@ -79,8 +79,7 @@ export function recordedRunOf(
   keepsTasks = false,
 ): Run {
   const run = runOf(record, seenMs, keepsTasks);
-  const origin = links?.find(({ kind }) => kind === 'origin');
-  if (origin) run.origin = { dagId: origin.dagId, runId: origin.runId };
+  run.origin = originAmong(links ?? []);
   if (record.hasUnreadTries || reader?.unread.has(record.run.url)) run.unread = 'details';
   return run;
 }

@@ -1,5 +1,5 @@
 import { max, min, sort } from 'd3-array';
-import { type DagFacts, type DatedSetup, NO_FACTS, type Run } from '../model/facts.js';
+import { type DagFacts, type DatedSetup, NO_FACTS, originAmong, type Run } from '../model/facts.js';
 import { MOST_DAYS } from '../model/history.js';
 import type { Profile } from '../model/profile.js';
 import { DAY_MS } from '../model/time.js';
@@ -29,9 +29,7 @@ export function inferredFacts(profiles: readonly Profile[], readMs: number): Dag
 
 function runOf(profile: Profile): Run {
   const { runId, runType, dueMs, startMs, endMs, isUnfit, hasFailed, tasks } = profile;
-  const origin = profile.links.find(({ kind }) => kind === 'origin');
-  const run: Run = { runId, runType, dueMs, startMs, endMs, outcome: 'succeeded' };
-  if (origin) run.origin = { dagId: origin.dagId, runId: origin.runId };
+  const run: Run = { runId, runType, dueMs, startMs, endMs, outcome: 'succeeded', origin: originAmong(profile.links) };
   // Its earlier passes are not known here, and may be to Airflow.
   if (isUnfit) run.unread = 'details';
 

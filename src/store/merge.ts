@@ -5,10 +5,12 @@ import type { Span } from '../model/time.js';
 
 /** All that two readings of a DAG know. A later one adds to a run, and never erases what an earlier one saw. */
 export function mergedFacts(first: DagFacts, second: DagFacts): DagFacts {
+  const isNewer = (second.listedMs ?? 0) >= (first.listedMs ?? 0);
+  const areListed = first.listedMs !== undefined && second.listedMs !== undefined;
   const runs = new Map(first.runs.map((run) => [run.runId, run]));
   for (const run of second.runs) {
     const known = runs.get(run.runId);
-    runs.set(run.runId, known ? mergedRun(known, run) : run);
+    runs.set(run.runId, known ? mergedRun(known, run, areListed ? isNewer : undefined) : run);
   }
   const profiles = new Map<string, Profile>();
   for (const profile of [...first.profiles, ...second.profiles]) {
@@ -16,7 +18,6 @@ export function mergedFacts(first: DagFacts, second: DagFacts): DagFacts {
     const known = profiles.get(pass);
     if (!known || detailIn(profile) > detailIn(known)) profiles.set(pass, profile);
   }
-  const isNewer = (second.listedMs ?? 0) >= (first.listedMs ?? 0);
   const [older, newer] = isNewer ? [first, second] : [second, first];
   return {
     dagId: newer.dagId ?? older.dagId,
@@ -33,11 +34,18 @@ function detailIn({ links, tasks }: Profile): number {
   return links.length + sum(tasks, ({ steps, tries }) => Number(steps !== undefined) + Number(tries !== undefined));
 }
 
-function mergedRun(first: Run, second: Run): Run {
-  const readMsOf = ({ seenMs, endMs }: Run): number => seenMs ?? endMs ?? 0;
+/** `isListedLater` tells the order of the two readings, where that is known. A run may end while it is being read. */
+function mergedRun(first: Run, second: Run, isListedLater: boolean | undefined): Run {
+  const passMsOf = ({ startMs, seenMs, endMs }: Run): number => endMs ?? startMs ?? seenMs ?? 0;
   // An end that has been rounded up is the same end.
   const isSameEnd = first.endMs !== null && second.endMs !== null && Math.abs(first.endMs - second.endMs) < 1000;
-  const isLater = isSameEnd ? gapsIn(second) <= gapsIn(first) : readMsOf(second) >= readMsOf(first);
+  const isLaterPass = passMsOf(second) >= passMsOf(first);
+  const isEitherGoing = first.endMs === null || second.endMs === null;
+  const isLater = isSameEnd
+    ? gapsIn(second) <= gapsIn(first)
+    : isEitherGoing
+      ? (isListedLater ?? isLaterPass)
+      : isLaterPass;
   const [older, newer] = isLater ? [first, second] : [second, first];
 
   const run: Run = { ...newer, dueMs: Math.min(older.dueMs, newer.dueMs), origin: newer.origin ?? older.origin };

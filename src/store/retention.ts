@@ -66,7 +66,7 @@ export function retainedProfiles(profiles: readonly Profile[], share = 1): Profi
   return profiles.filter((run) => kept.has(run));
 }
 
-export function firstOfEachHour(profiles: readonly Profile[]): Set<Profile> {
+function firstOfEachHour(profiles: readonly Profile[]): Set<Profile> {
   const firsts = new Map<number, Profile>();
   for (const run of profiles) {
     const hour = Math.floor(run.dueMs / HOUR_MS);

@@ -45,6 +45,7 @@ export function rowsOfRuns(runs: readonly Run[], taskLists: Table<string[]>): Ru
         return { task_id: taskId, state, pool, seconds: at(startMs), is_sensor: isSensor };
       }),
       origin: origin && [origin.dagId, origin.runId],
+      is_joint: origin?.isJoint,
       seen: at(run.seenMs) ?? undefined,
       unread: run.unread,
     };
@@ -85,7 +86,7 @@ export function runsOfRows(rows: readonly RunRow[], taskLists: readonly string[]
       active: more.active?.map(({ task_id, state, pool, seconds, is_sensor }) => {
         return { taskId: task_id, state, pool, startMs: at(seconds), isSensor: is_sensor };
       }),
-      origin: origin && { dagId: origin[0], runId: origin[1] },
+      origin: origin && { dagId: origin[0], runId: origin[1], isJoint: more.is_joint },
       seenMs: at(more.seen ?? null) ?? undefined,
       unread: more.unread,
     };

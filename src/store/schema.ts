@@ -46,6 +46,7 @@ const moreOfRun = z.object({
     )
     .optional(),
   origin: z.tuple([z.string(), z.string()]).optional(),
+  is_joint: z.literal(true).optional(),
   seen: z.number().optional(),
   unread: z.enum(['tasks', 'details']).optional(),
 });

@@ -59,6 +59,8 @@ function outcomeOf(record: RunRecord): RunOutcome {
   const { kind } = failureOf(record) ?? {};
   if (kind === 'timeout') return 'timed-out';
   if (kind === 'marked-failed') return 'marked-by-hand';
+  // A run that skips all of its tasks had no work.
+  if (kind === 'no-tasks' && record.instances.length > 0) return 'succeeded';
   if (kind) return 'task-failed';
   const isMarked = flawOf(record) && record.instances.some((other) => !isSettled(other) || wasOnlyMarked(other));
   return isMarked ? 'marked-by-hand' : 'succeeded';

@@ -64,3 +64,15 @@ export function moveWarnings(forecast: Forecast | undefined): Warning[] {
   if (earlierSeconds <= FAR_MOVE_SECONDS) return [];
   return [{ kind: 'moved-earlier', seconds: earlierSeconds }];
 }
+
+/** A DAG's newest graph lacks the task that its deadline is for, under that name and under any newer one. */
+export function endTaskWarnings(key: string, ledger: Ledger): Warning[] {
+  const { deadline, endTaskId } = ledger.rulesOf(key);
+  const taskIds = ledger
+    .factsOf(key)
+    .profiles.at(-1)
+    ?.tasks.map(({ id }) => id);
+  if (!deadline || endTaskId === undefined || !taskIds || taskIds.includes(endTaskId)) return [];
+  const isRenamed = ledger.historyOf(key)?.runs.some(({ renames }) => renames.has(endTaskId));
+  return isRenamed ? [] : [{ kind: 'end-task-lacking', dagId: key, endTaskId, taskIds }];
+}

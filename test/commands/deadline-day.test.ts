@@ -183,3 +183,16 @@ test('an hourly DAG that skips a run has missed no time of day', async () => {
   const orders = ordersAt(dues.toSpliced(46, 1), '0 * * * *');
   expect((await cliJson('watch', inputsFor({ orders }), { cwd: folder() })).findings).toEqual([]);
 });
+
+test('a DAG that waits for two assets is on time, whichever comes last', async () => {
+  const head = (expression: string, hour: number) => ordersAt(lately(Array(12).fill(hour)), expression);
+  const [sales, rates] = [head('0 2 * * *', 2), head('0 3 * * *', 3)];
+  const orders = ordersAt(lately([...Array(9).fill(3.2), 2.5, 2.5, 2.5]), '').map((run, night): Profile => {
+    const origin = (dagId: string, age = 0) =>
+      ({ kind: 'origin', taskId: null, dagId, runId: `run_${night - age}`, otherTaskId: 'join' }) as const;
+    const links = night < 9 ? [origin('rates'), origin('sales')] : [origin('sales'), origin('rates', 1)];
+    return { ...run, runType: 'asset_triggered', setup: { ...run.setup!, timetable: null }, links };
+  });
+  const { deadlines } = await cliJson('watch', inputsFor({ sales, rates, orders }, '03:30'), { cwd: folder() });
+  expect(deadlines[0].occurrences.map(({ status }: any) => status)).toEqual(Array(12).fill('met'));
+});

@@ -1,4 +1,4 @@
-"""One DAG for each kind of bad night, and one for each kind of schedule. A file beside this one makes a task misbehave."""
+"""A DAG for each kind of bad night and of schedule. A file beside this one makes a task misbehave."""
 
 from datetime import datetime, timedelta, timezone
 from pathlib import Path

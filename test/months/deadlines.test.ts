@@ -111,6 +111,86 @@ test("trace says that today's run has not finished", async () => {
   expect(missing).toMatchObject({ status: 'late', cause: expect.stringMatching(/^load has been running for [56]h/) });
 });
 
+test('a run that ends while it is being read is read again', async () => {
+  const { scheduler, api, trouble, watch } = await production([orders()], BY_SEVEN);
+  trouble('orders.load', 'fail', at(10, '01:00'), at(10));
+  await watch(at(9));
+  api.delay = async ({ path }) => void (/taskInstances/.test(path) && scheduler.advanceTo(at(10, '03:00')));
+  await watch(at(10, '02:45'));
+  api.delay = undefined;
+  for (const day of [10, 14]) expect(missesIn(await watch(at(day)))).toEqual(['day 10 failed: load failed']);
+});
+
+test('a monthly DAG that is paused misses its deadline', async () => {
+  const dag = orders({ clock: dailyAt(2, 0, { dayOfMonth: 1 }) });
+  const { scheduler, watch } = await production([dag], BY_SEVEN);
+  await watch(at(60));
+  scheduler.setPaused(dag, true);
+  expect(missesIn(await watch(at(61)))).toEqual(['day 61 absent: it was paused']);
+});
+
+test('an end task that the DAG lacks withholds the green, and one that was renamed is followed', async () => {
+  const dag = orders();
+  const { scheduler, watch, trace } = await production([dag], { orders: { deadline: '02:55', 'end-task-id': 'load' } });
+  await watch(at(10));
+  const tasks = line(60, { load: { id: 'load_v2' }, publish: { after: ['load_v2'] } });
+  scheduler.deploy(dag, { tasks });
+  expect(await watch(at(12))).toMatchObject({ verdict: 'clear', warnings: [] });
+  const other = await production([orders()], { orders: { deadline: '07:00', 'end-task-id': 'pubish' } });
+  const warnings = [expect.stringContaining('Did you mean "publish"?')];
+  expect(await other.watch(at(10))).toMatchObject({ verdict: 'unknown', warnings });
+  expect((await other.trace('orders')).warnings).toEqual(warnings);
+  expect((await trace('orders', { 'end-task-id': 'load_v2' })).review.occurrence.status).toBe('met');
+});
+
+test('a run that has delivered, and goes on, has met its deadline', async () => {
+  const { scheduler, trouble, text } = await production([orders()], {
+    orders: { deadline: '07:00', 'end-task-id': 'load' },
+  });
+  trouble('orders.publish', 'hang', at(10, '01:00'));
+  scheduler.advanceTo(at(10, '07:30'));
+  const report = await text('trace', { 'dag-id': 'orders', running: true, 'production-file': undefined });
+  expect([/met its 07:00 deadline/.test(report), /missed/.test(report)]).toEqual([true, false]);
+});
+
+test.each([
+  ['skip', []],
+  ['fail', ['day 10 absent: orders:extract failed']],
+] as const)('with-a-run tells a head with no work from one that meets a %s', async (kind, misses) => {
+  const { trouble, watch } = await production(chain(), { board: { deadline: '07:00', 'deadline-days': 'with-a-run' } });
+  trouble('orders.extract', kind, at(10, '01:00'), at(10));
+  expect(missesIn(await watch(at(11)))).toEqual(misses);
+});
+
+test('a head that skips all its tasks has not failed, and is the cause', async () => {
+  const { trouble, watch } = await production(chain(), { board: { deadline: '07:00' } });
+  trouble('orders.extract', 'skip', at(10, '01:00'));
+  const report = await watch(at(13));
+  expect([findingsIn(report), missesIn(report)[0]]).toEqual([
+    ['late board', 'stopped board'],
+    'day 10 absent: orders:publish was skipped',
+  ]);
+});
+
+test('a span is still to come while the DAG before it is at work', async () => {
+  const { trouble, watch } = await production(chain(), { board: { deadline: '1h' } });
+  trouble('orders.load', 'hang', at(10, '01:00'));
+  const { deadlines } = await watch(at(10, '04:30'));
+  expect(deadlines[0].occurrences.at(-1)).toMatchObject({
+    status: 'pending',
+    deadline_date: expect.stringContaining('T05:30'),
+  });
+});
+
+test('the misses of an hourly DAG have their times', async () => {
+  const { trouble, watch } = await production(
+    [orders({ clock: dailyAt(0, 0, { hours: every(1, 24) }), tasks: line(10) })],
+    { orders: { deadline: '30m' } },
+  );
+  trouble('orders.load', 'fail', at(2, '08:59'), at(2, '09:30'));
+  expect((await watch(at(2))).findings[0].description).toContain('on 3 June at 09:00');
+});
+
 describe('the config file', () => {
   test.each([['Mon-Fri'], [['mon', 'Tue', 'wednesday', 'Thu', 'Fri']], ['Monday to Friday']])(
     'deadline-days %j leaves out a late weekend',

@@ -68,3 +68,11 @@ test('a DAG that has gone from a cron line to calls of the API is still watched'
   expect((await watch(at(28))).verdict).toBe('clear');
   expect(findingsIn(await watch(at(45)))).toEqual(['slower orders load']);
 });
+
+test('a DAG that has lost its schedule, and that nothing starts, has stopped', async () => {
+  const dag = orders();
+  const { scheduler, watch } = await production([dag]);
+  await watch(at(10));
+  scheduler.deploy(dag, { clock: undefined });
+  expect(findingsIn(await watch(at(14)))).toEqual(['stopped orders']);
+});

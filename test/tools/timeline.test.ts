@@ -161,6 +161,7 @@ test("a late run leads with its miss and the cause, on the clock of the deadline
     const fields = { run_type: 'scheduled', start_date: date, run_after: date };
     airflow.addRun('orders', changed({ load: { seconds: day === 6 ? 8000 : 3000 } }), day, fields);
   }
+  airflow.nowMs = Date.parse('2026-08-06T09:00Z');
   const page = await open('trace', { 'dag-id': 'orders', deadline: '07:00 Europe/Berlin' }, airflow);
   expect(await top(page)).toMatch(
     /^orders missed its 07:00 deadline by .*\s+What was unusual: load took .* ended at 07:1\d:\d\d Europe\/Berlin on 6 August 2026/,

@@ -19,7 +19,7 @@ import type { Settings } from '../../settings/schema.js';
 import { Baseline, type StoredMemory } from '../../store/baseline.js';
 import { MOST_RUNS } from '../../store/retention.js';
 import type { Addition, BaselineStore } from '../../store/store.js';
-import { deadlineWarnings } from '../../verdict/warnings.js';
+import { deadlineWarnings, endTaskWarnings } from '../../verdict/warnings.js';
 import type { Absences } from '../../verdict/watch/unaccounted.js';
 import { idsByKey, rulesAmong } from '../histories.js';
 
@@ -116,7 +116,7 @@ export async function updatedHistory(
       dagId,
     })),
     ...gone.map((dagId): Warning => ({ kind: 'dag-gone', dagId })),
-    ...held.flatMap((key) => deadlineWarnings(ledger.rulesOf(key), true)),
+    ...held.flatMap((key) => [...deadlineWarnings(ledger.rulesOf(key), true), ...endTaskWarnings(key, ledger)]),
     ...held
       .filter((key) => retiredMsOf(key, ledger) <= ledger.nowMs)
       .map((dagId): Warning => ({ kind: 'retired', dagId })),

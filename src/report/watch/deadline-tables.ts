@@ -7,15 +7,16 @@ import { runCausePhrase } from '../excess.js';
 import { sparkline } from '../figures.js';
 import { code, type Phrase, say, strong } from '../phrase.js';
 import { type MaybeBlock, type Plot, tableOf } from '../view.js';
-import { dayName, missPredicate } from './sentences.js';
+import { dayName, dueName, missPredicate } from './sentences.js';
 
 /** As many as a line of a table has room for. */
 const SPARKED_DAYS = 30;
 
-export function missTable({ misses, deadline }: Pick<LateFinding, 'misses' | 'deadline'>): MaybeBlock {
+export function missTable(late: Pick<LateFinding, 'misses' | 'deadline' | 'isFrequent'>): MaybeBlock {
+  const { misses, deadline } = late;
   const lateBy = (miss: Occurrence): string => (miss.finishMs === undefined ? '–' : duration(marginOf(miss) ?? 0));
   return tableOf(misses, [
-    { head: 'Missed', cell: (miss) => dayName(dueMsOf(miss), deadline) },
+    { head: 'Missed', cell: (miss) => dueName(dueMsOf(miss), late) },
     { head: 'Run', dropOrder: 1, cell: ({ runs: [run] }) => (run ? code(run.runId) : '–') },
     { head: `Past ${deadlineName(deadline)} by`, isFigure: true, cell: lateBy },
     { head: 'Why', cell: ({ cause }) => runCausePhrase(cause) },

@@ -1,6 +1,6 @@
 import { greatest, group } from 'd3-array';
 import { DateTime } from 'luxon';
-import { type Deadline, deadlineName, zoneOf } from '../../model/deadline.js';
+import { type Deadline, deadlineName, timeOfDay, zoneOf } from '../../model/deadline.js';
 import { marginOf, type Occurrence } from '../../model/ledger.js';
 import {
   type Attribution,
@@ -25,6 +25,11 @@ const MOST_MERGES = 10;
 /** `21 August`, in the deadline's zone or else in UTC. */
 export function dayName(ms: number, deadline?: Deadline): string {
   return DateTime.fromMillis(ms, { zone: zoneOf(deadline), locale: 'en-GB' }).toFormat('d MMMM');
+}
+
+/** With the time of day, if the DAG has several deadlines in one. */
+export function dueName(ms: number, { deadline, isFrequent }: Pick<LateFinding, 'deadline' | 'isFrequent'>): string {
+  return dayName(ms, deadline) + (isFrequent ? ` at ${timeOfDay(ms, deadline, false)}` : '');
 }
 
 export function subjectPhrase({ taskId, step }: Subject): Phrase {
@@ -129,8 +134,8 @@ function blamelessSentence({ arrived, nearby, isCoarse, isByBundle, unknown }: A
   return say`Its code did not change in ${commits} that reached production then. ${look}`;
 }
 
-function latePhrase({ dagId, deadline, runs, sinceMs, isOver }: LateFinding): Phrase {
-  const day = dayName(sinceMs, deadline);
+function latePhrase({ dagId, deadline, runs, sinceMs, isOver, isFrequent }: LateFinding): Phrase {
+  const day = dueName(sinceMs, { deadline, isFrequent });
   const when =
     runs === 1
       ? `on ${day}`

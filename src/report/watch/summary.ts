@@ -43,7 +43,7 @@ export function watchView(result: WatchResult, most = Infinity, isPage = false):
     fold(
       'Slow, and not yet a finding',
       bullets(pending.slice(0, most).map((step) => say`${code(step.dagId)}: ${stepSentence(step)}`)),
-      pending.length > 0 &&
+      pending.some(({ shape }) => !shape) &&
         paragraph(say`Chance or a busy cluster could explain these, so more runs must bear them out.`),
     ),
     fold('No longer open', bullets(ended.map((finding) => say`${ENDINGS[finding.state]}: ${headlineOf(finding)}.`))),
@@ -87,6 +87,8 @@ function doubtPhrase(doubt: WatchDoubt): Phrase {
       return say`The newest run of ${someNames(doubt.dagIds)} failed`;
     case 'no-runs':
       return say`The history has no recent run of ${someNames(doubt.dagIds)} to hold to a deadline`;
+    case 'no-end-task':
+      return say`The deadline of ${someNames(doubt.dagIds)} is for an ${code('end-task-id')} that it does not have`;
     case 'old-history':
       return say`Production has not been read since ${dayName(doubt.readMs)}`;
     case 'lost-history':

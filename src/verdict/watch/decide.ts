@@ -4,6 +4,7 @@ import type { DeadlineRecord, Ledger, Occurrence } from '../../model/ledger.js';
 import { kindOfRun } from '../../model/run-ids.js';
 import { DAY_MS } from '../../model/time.js';
 import type { WatchDoubt, WatchResult } from '../../model/watch.js';
+import { endTaskWarnings } from '../warnings.js';
 import { LISTED_MS } from './late.js';
 
 /** All that the verdict of `watch` goes by. */
@@ -37,6 +38,7 @@ const ROWS: readonly [WatchResult['verdict'], (evidence: WatchEvidence) => Watch
   ['unknown', hasUnknownDeadline],
   ['unknown', hasFailingChain],
   ['unknown', hasDeadlineWithoutRuns],
+  ['unknown', hasDeadlineWithoutTask],
   [
     'unknown',
     ({ ledger, nowMs }) =>
@@ -110,6 +112,14 @@ function hasFailingChain({ deadlines, ledger }: WatchEvidence): WatchDoubt | und
     return newest !== undefined && hasFailed(newest) && !setups.at(-1)?.isPaused;
   };
   return naming('failing', deadlines.flatMap(({ dagId }) => chainUpTo(dagId, ledger)).filter(isFailing));
+}
+
+function hasDeadlineWithoutTask({ deadlines, ledger }: WatchEvidence): WatchDoubt | undefined {
+  const lacking = deadlines.filter(({ dagId }) => endTaskWarnings(dagId, ledger).length > 0);
+  return naming(
+    'no-end-task',
+    lacking.map(({ dagId }) => dagId),
+  );
 }
 
 function hasDeadlineWithoutRuns({ deadlines, runlessIds, ledger }: WatchEvidence): WatchDoubt | undefined {

@@ -2,6 +2,7 @@ import { greatest, group, max } from 'd3-array';
 import { idOf } from '../../model/finding-ids.js';
 import {
   allowedMsOf,
+  areFrequent,
   type DeadlineRecord,
   dueMsOf,
   type ExplainedOccurrence,
@@ -99,6 +100,7 @@ function findingOf(
     toSeconds: lengthOf(row) || allowedSeconds,
     deadline,
     misses,
+    isFrequent: areFrequent(occurrences),
     isOver: (met.at(-1)?.deadlineMs ?? 0) > last.deadlineMs,
     isPast: (occurrences.at(-1)?.headDueMs ?? 0) - last.headDueMs > DAY_MS - HOUR_MS,
     behind: steps.filter(isBehind),

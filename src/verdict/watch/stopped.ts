@@ -92,7 +92,7 @@ function silenceOf(
   if (cron && knownMs - lastMs < shortestGapMsOf(cron) + patienceMs) return undefined;
   const calendar = ledger.calendarOf(key);
   const silence = { how: 'silent', cause: absenceOf(key, knownMs, ledger), sinceRunId: '' } as const;
-  if (calendar.hasTimetableAt(knownMs)) {
+  if (setups.at(-1)?.setup.timetable) {
     const [first, second, ...rest] = calendar.dues.filter(({ dueMs, run }) => dueMs > lastMs && !run);
     const graceMs = Math.max(
       patienceMs,
@@ -104,6 +104,7 @@ function silenceOf(
       : undefined;
   }
 
+  if (ledger.rulesOf(key).deadline?.days === 'with-a-run') return undefined;
   // Where a DAG before it has been paused, or has had no good run either, that is the news.
   const isIdle = (other: string): boolean => {
     const facts = ledger.factsOf(other);
@@ -114,9 +115,8 @@ function silenceOf(
   const isByAirflow = runs.at(-1) !== undefined && kindOfRun(runs.at(-1)!) === 'scheduled';
   const hasRhythm = days.size >= RHYTHM_DAYS && (isByAirflow || 2 * days.size > dayOf(lastMs) - dayOf(runs[0]!.dueMs));
   const longestGapMs = max(pairs(runs, (a, b) => b.dueMs - a.dueMs)) ?? 0;
-  const hasLostSchedule = isByAirflow && setups.some(({ setup }) => setup.timetable);
   const isOverdue = knownMs - lastMs > Math.max(2 * longestGapMs, DAY_MS);
-  if (!hasRhythm || hasLostSchedule || !isOverdue || isExplained) return undefined;
+  if (!hasRhythm || !isOverdue || isExplained) return undefined;
   return { ...silence, sinceMs: lastMs, runs: 0 };
 }
 
