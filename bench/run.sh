@@ -10,7 +10,7 @@ analysis() {
   npx tsx bench/speed/large-check.ts
 }
 size() {
-  npx tsx bench/speed/estate.ts
+  npx tsx bench/speed/large-baseline.ts
   npx tsx bench/speed/many-confs.ts
   npx tsx bench/speed/timeline.ts
 }

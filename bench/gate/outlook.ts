@@ -16,11 +16,12 @@ export function outlookScores(workflows: Workflow[], split: Split) {
       const endMs = record.run.endMs!;
       const nowMs = (START_MS + endMs) / 2;
       const half = stoppedAt(record, nowMs);
-      const going = { run: profileOf(half), progress: progressOf(half.instances, nowMs), dueMs: START_MS, nowMs };
+      const going = { run: profileOf(half), progress: progressOf(half.instances, nowMs), dueMs: START_MS };
       const rules = { thresholdPercent: 10, minChangeSeconds: 5 };
       const runs = profiles.slice(index, index + BASELINE_RUNS) as any;
       const history = prepareHistory({ key: 'dag', environment: 'staging', runs }, rules);
-      const { finishMs, earliestMs, latestMs } = outlookOf(going, history, rules);
+      const openRun = { ...going, key: 'dag', history, hasStarted: true, links: [] };
+      const { finishMs, earliestMs, latestMs } = outlookOf({ openRuns: [openRun], nowMs }, rules);
       // Durations here are whole seconds, so a run often ends on the very edge of its range.
       return {
         error: Math.abs(finishMs - endMs) / (endMs - START_MS),

@@ -5,7 +5,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { deflateRawSync } from 'node:zlib';
 import { markdownTable } from 'markdown-table';
-import { KEPT_DAYS } from '../../src/history/days.js';
+import { KEPT_DAYS } from '../../src/model/history.js';
 import type { Profile } from '../../src/model/profile.js';
 import { DAY_MS } from '../../src/model/time.js';
 import { Baseline } from '../../src/store/baseline.js';

@@ -13,7 +13,7 @@ const folder = mkdtempSync(join(tmpdir(), 'longpole-bench-'));
 const sizes = [];
 for (const dags of [30, 300]) {
   const { runs, instances } = largeDeploymentOf(dags);
-  const { text, warnings } = await textWith(Baseline.EMPTY, { runs });
+  const { text, warnings } = await textWith(Baseline.of(runs), { facts: new Map() });
   assert.deepEqual(warnings, []);
   const file = join(folder, `${dags}.json`);
   writeFileSync(file, text);

@@ -119,12 +119,15 @@ function chainOf(key: string, deadline: Deadline, ledger: Ledger): Chain {
 
   // A DAG that follows only some of its head's runs, as on weekdays, owes nothing for the others.
   const since = dues.filter(({ dueMs }) => dueMs >= firstMs);
+  const keys = chainUpTo(key, ledger);
+  const wasPaused = ({ dueMs }: Due): boolean =>
+    keys.some((other) => ledger.factsOf(other).setups.find(({ endMs }) => endMs >= dueMs)?.isPaused);
   const troubled = new Set(
-    chainUpTo(key, ledger).flatMap((other) =>
+    keys.flatMap((other) =>
       ledger.factsOf(other).runs.flatMap((run) => (run.outcome === 'succeeded' ? [] : ledger.headOf(other, run).run)),
     ),
   );
-  const passed = since.filter((due) => !grouped.has(due) && due.run && !troubled.has(due.run));
+  const passed = since.filter((due) => !grouped.has(due) && due.run && !troubled.has(due.run) && !wasPaused(due));
   const followedMs = since.filter((due) => grouped.has(due)).map(({ dueMs }) => dueMs);
   const passedMs = passed.map(({ dueMs }) => dueMs);
   const expected = new Set(

@@ -28,7 +28,11 @@ async function recorded(bundle: string, dagId: string, keys: (fitting: number) =
   await run(command(bundle, 'record', dagId, '--runs', '30', '--baseline-file', small));
   const text = readFileSync(small, 'utf8');
   const { format, dags } = JSON.parse(text);
-  const copies = keys(Math.floor(CAPS.baselineBytes / text.length)).map((key) => ({ ...dags[0], key }));
+  const copies = keys(Math.floor(CAPS.baselineBytes / text.length)).map((key) => ({
+    ...dags[0],
+    key,
+    dag_id: undefined,
+  }));
   const large = `${small}.all`;
   writeFileSync(large, JSON.stringify({ format, dags: copies }));
   return { small, large, format, count: copies.length };
