@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { inItsZone } from '../model/cron-zones.js';
 import type { DatedSetup } from '../model/facts.js';
 import { cronOf, type Setup } from '../model/profile.js';
 import type { Dag } from '../model/run.js';
@@ -7,7 +8,6 @@ import { DAY_MS } from '../model/time.js';
 import { readDetails } from './dags.js';
 import { withoutDetail } from './retries.js';
 import type { Session } from './session.js';
-import { inItsZone } from './timetables.js';
 
 /** What is known of a DAG before its set-up is read. */
 export interface Known {

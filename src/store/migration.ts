@@ -1,5 +1,6 @@
-import type { DagFacts } from '../model/facts.js';
-import { markerSecondsIn } from '../model/profile.js';
+import { inItsZone } from '../model/cron-zones.js';
+import type { DagFacts, DatedSetup, Run } from '../model/facts.js';
+import { cronOf, markerSecondsIn } from '../model/profile.js';
 import type { Mode } from '../model/workload.js';
 import { decode } from './decode.js';
 import { inferredFacts } from './inferred.js';
@@ -135,5 +136,14 @@ export function fromFormat3(history: HistoryInFormat3, readMs: number): DagFacts
     ]),
     details,
   });
-  return inferredFacts(profiles, readMs);
+  const facts = inferredFacts(profiles, readMs);
+  return { ...facts, setups: facts.setups.map((dated) => withItsZone(dated, facts.runs)) };
+}
+
+/** Format 3 has the zone that Airflow's API gave, which may be UTC whatever the DAG's is. */
+function withItsZone(dated: DatedSetup, runs: readonly Run[]): DatedSetup {
+  const cron = cronOf(dated.setup);
+  const newest = runs.findLast(({ runType, dueMs }) => runType === 'scheduled' && dueMs <= dated.endMs);
+  if (!cron || !newest) return dated;
+  return { ...dated, setup: { ...dated.setup, timetable: inItsZone(cron, [newest.dueMs], [cron.zone]) } };
 }

@@ -4,6 +4,7 @@ import type { Profile } from '../../src/model/profile.js';
 import { Baseline } from '../../src/store/baseline.js';
 import { parseBaseline, serializeBaseline } from '../../src/store/format.js';
 import { compare } from '../support/judging.js';
+import { moved } from '../support/night.js';
 import { olderDagOf } from '../support/older-formats.js';
 import { changed, historyOf, ORDERS, runOf } from '../support/scenes.js';
 
@@ -92,6 +93,15 @@ test('a format-3 baseline opens whole', () => {
     .at(-1)!
     .tasks.find(({ id }) => id === 'fetch_rates')!;
   expect(rates).toMatchObject({ tries: [expect.anything()], endedSeconds: [expect.any(Number)] });
+});
+
+test("a format-3 baseline's cron line gets the zone that its runs show", () => {
+  const timetable = { kind: 'cron', expression: '0 2 * * *', zone: 'UTC', intervalSeconds: 0 } as const;
+  const setup = { timetable, maxActiveRuns: 1, parallelism: null, sharesMaxActiveTasks: false };
+  const [run] = historyOf(ORDERS, 1);
+  const inBerlin = { ...moved(run!, Date.parse('2026-01-10T01:00Z') - run!.dueMs), runType: 'scheduled', setup };
+  const text = JSON.stringify({ format: 3, dags: [olderDagOf('orders', [inBerlin], 3)] });
+  expect(migrated(text).factsOf('orders').setups).toMatchObject([{ setup: { timetable: { zone: 'Europe/Berlin' } } }]);
 });
 
 test('a format-4 baseline opens whole', () => {
