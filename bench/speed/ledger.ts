@@ -1,6 +1,6 @@
 // What a day's `watch` and one `what-if` cost on two large Airflows, beside a release. Usage: ledger.ts [frequent] [wide]
 import assert from 'node:assert';
-import { copyFileSync, mkdtempSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import { copyFileSync, existsSync, mkdtempSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { markdownTable } from 'markdown-table';
@@ -55,6 +55,7 @@ const DEPLOYMENTS: Record<string, { title: string; dags: Dag[] }> = {
   },
 };
 
+/** A folder that is named keeps its histories, which take most of the time, for another run on the same day. */
 const folder = process.env.BENCH_FOLDER ?? mkdtempSync(join(tmpdir(), 'longpole-bench-'));
 const programs = [join(process.env.LONGPOLE_PROGRAMS ?? 'dist', 'cli/index.js'), releasedCli(folder)];
 const config = join(folder, 'longpole.yml');
@@ -75,11 +76,11 @@ async function rowsFor(name: string): Promise<string[][]> {
   const whatIf = (index: number) => [process.execPath, programs[index]!, 'what-if', ...change, ...common(index)];
 
   // Each keeps a history of its own for a month. Then the same day is read several times.
-  for (const day of [14, 22, DAYS - 1]) {
+  for (const day of existsSync(`${files[0]}.yesterday`) ? [] : [14, 22, DAYS - 1]) {
     scheduler.advanceTo(START_MS + day * DAY + 13 * HOUR);
     await Promise.all(programs.map((_, index) => run(watch(index))));
   }
-  for (const file of files) copyFileSync(file, `${file}.yesterday`);
+  for (const file of files) if (!existsSync(`${file}.yesterday`)) copyFileSync(file, `${file}.yesterday`);
   scheduler.advanceTo(START_MS + DAYS * DAY + 13 * HOUR);
   const watched = programs.map(() => [] as { seconds: number; megabytes: number; requests: number }[]);
   for (let round = 0; round < ROUNDS; round++) {

@@ -5,7 +5,7 @@ import type { Calendar, Due } from '../model/ledger.js';
 import type { Setup } from '../model/profile.js';
 import { kindOfRun, starterOf } from '../model/run-ids.js';
 import { isOnTimetable, MOST_TICKS, ON_TIME_MS, shortestGapMsOf, ticksOf } from '../model/schedule.js';
-import { DAY_MS, MINUTE_MS } from '../model/time.js';
+import { DAY_MS, HOUR_MS, MINUTE_MS } from '../model/time.js';
 import { withoutUnusual } from './habits.js';
 
 type Timetable = NonNullable<Setup['timetable']>;
@@ -30,7 +30,9 @@ export function calendarOf({ runs, setups }: DagFacts, nowMs: number): Calendar 
   // A DAG that has always been paused is started in some other way, or not at all.
   const periods = made.length === 0 && setups.every(({ isPaused }) => isPaused) ? [] : periodsOf(setups);
   const dues: Due[] = made
-    .filter((run, index) => !wasMadeByChange(run, made[index - 1], periods))
+    .filter(
+      (run, index) => !wasMadeByChange(run, made[index - 1], periods) || replacesMissed(run, made[index - 1], periods),
+    )
     .map((run) => ({ dueMs: run.dueMs, run }));
   const known: { startMs: number; endMs: number }[] = [];
 
@@ -113,15 +115,28 @@ function wasMadeByChange(run: Run, before: Run | undefined, periods: readonly Pe
   if (madeMs - run.dueMs <= PROMPT_MS) return false;
   const older = periods.findLast(({ startMs }) => startMs <= run.dueMs);
   const newer = periods.find(({ endMs }) => endMs >= madeMs) ?? periods.at(-1);
-  if (older && !isOff(older, run)) return false;
-  if (older && !(before && isOff(older, before))) return true;
+  if (older && !(before && isOff(older, before))) return isOff(older, run);
   if (!before || !newer) return false;
   const zone = newer.timetable?.kind === 'cron' ? newer.timetable.zone : 'UTC';
   const timeOf = ({ dueMs }: Run): string => DateTime.fromMillis(dueMs, { zone }).toFormat('HH:mm');
   return newer.timetable !== null && (isOff(newer, before) || isOff(newer, run)) && timeOf(before) !== timeOf(run);
 }
 
-function isOff({ timetable }: Period, { dueMs }: Run): boolean {
+/** The older schedule's run of the same night had been missed by then, as in an outage. So one was due either way. */
+function replacesMissed(run: Run, before: Run | undefined, periods: readonly Period[]): boolean {
+  const days = before ? Math.round((run.dueMs - before.dueMs) / DAY_MS) : 0;
+  if (!before || days === 0) return false;
+  const missedMs = before.dueMs + days * DAY_MS;
+  const older = periods.findLast(({ startMs }) => startMs <= run.dueMs);
+  // An hour's leeway is for a change of the clocks.
+  const hadNoneDue =
+    older?.timetable?.kind === 'cron' &&
+    !isOff(older, before) &&
+    [0, -HOUR_MS, HOUR_MS].every((ms) => isOff(older, { dueMs: missedMs + ms }));
+  return !hadNoneDue && missedMs + PROMPT_MS < (run.startMs ?? run.seenMs ?? 0);
+}
+
+function isOff({ timetable }: Period, { dueMs }: Pick<Run, 'dueMs'>): boolean {
   return timetable === null || (timetable.kind === 'cron' && !isOnTimetable(timetable, dueMs));
 }
 

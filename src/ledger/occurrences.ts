@@ -65,7 +65,9 @@ function statusOf(
   const facts = ledger.factsOf(key);
   const isUnplaced = (run: Run): boolean => {
     const head = ledger.headOf(key, run);
-    return !head.isKnown && head.run.unread === 'details' && starterOf(head.run) !== undefined;
+    if (head.isKnown) return false;
+    const { origin, unread } = head.run;
+    return origin ? ledger.unreadKeys.includes(origin.dagId) : unread === 'details';
   };
   const hasUnread = runs.some((run) => run.unread === 'tasks' || isUnplaced(run));
   if (finishMs !== undefined && finishMs <= deadlineMs && !runs.some(isUnplaced)) return 'met';

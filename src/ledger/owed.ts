@@ -97,7 +97,7 @@ function chainOf(key: string, deadline: Deadline, ledger: Ledger): Chain {
     // A run that a change of schedule made is dated before anyone asked for it.
     const isBackdated = !due && head.isKnown && kindOfRun(head.run) === 'scheduled' && head.key === headKey;
     const askedMs = isBackdated
-      ? (head.run.startMs ?? head.run.dueMs)
+      ? Math.min(head.run.startMs ?? head.run.dueMs, head.run === run ? (run.finishMs ?? Infinity) : run.dueMs)
       : head.key === headKey
         ? head.run.dueMs
         : run.dueMs;
