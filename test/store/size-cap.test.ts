@@ -38,12 +38,15 @@ test('no more of them go than must', async () => {
   expect((await add([])).held).toHaveLength(2);
 });
 
-test.each([[['idle', 'old']], [undefined]])('with %j alive, the oldest runs go, and that is said', async (live) => {
-  expect(await add(live)).toEqual({
-    held: ['idle 21', 'new 21', 'old 21'],
-    warnings: [expect.stringContaining('lost older runs, down to the newest 21')],
-  });
-});
+test.each([[['idle', 'old']], [undefined]])(
+  'with %j alive, no more of the oldest runs go than must, and that is said',
+  async (live) => {
+    expect(await add(live)).toEqual({
+      held: ['idle 21', 'new 30', 'old 30'],
+      warnings: [expect.stringContaining('lost older runs, down to the newest 21')],
+    });
+  },
+);
 
 test('a small DAG loses nothing to large ones', async () => {
   const monthly = runs.map((run) => ({ ...run, confHash: null }));
