@@ -8,7 +8,7 @@ import { type Comparison, mistakesAmong, Month } from '../../test/months/month.j
 import { RELEASE, releasedCli } from '../speed/release.js';
 
 /** The tests and the work on the ledger use lower seeds. */
-const [firstSeed = 2001, count = 200] = process.argv.slice(2).map(Number).filter(Number.isFinite);
+const [firstSeed = 3001, count = 200] = process.argv.slice(2).map(Number).filter(Number.isFinite);
 /** The release lists the misses of a week, so both are held to those. */
 const DAYS = 6;
 /** It is slow, and errs so often that every twentieth month shows its rate. */

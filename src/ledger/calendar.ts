@@ -69,6 +69,10 @@ export function calendarOf({ runs, setups }: DagFacts, nowMs: number): Calendar 
   return {
     dues: dues.sort((a, b) => a.dueMs - b.dueMs),
     hasTimetableAt: (ms) => known.some(({ startMs, endMs }) => ms >= startMs && ms < endMs),
+    mayHaveBeenFree(fromMs, toMs) {
+      const next = periods.find(({ startMs }) => startMs > toMs)?.timetable;
+      return next?.kind === 'cron' && ticksWithoutRuns(next, [], fromMs, toMs).length === 0;
+    },
   };
 }
 

@@ -3,7 +3,7 @@ import { DateTime } from 'luxon';
 import { chainUpTo } from '../model/chains.js';
 import { type Deadline, deadlineMsOf, firstAfter, type TimeOfDay, windowMsOf, zoneOf } from '../model/deadline.js';
 import { hasFailed, type Run } from '../model/facts.js';
-import type { Due, Ledger } from '../model/ledger.js';
+import type { Calendar, Due, Ledger } from '../model/ledger.js';
 import { cronOf } from '../model/profile.js';
 import { kindOfRun } from '../model/run-ids.js';
 import { DAY_MS, HOUR_MS } from '../model/time.js';
@@ -33,10 +33,8 @@ interface Started {
   isAlone: boolean;
 }
 
-interface Chain {
-  /** The calendar of its first DAG, without the times that do not lead to this one. */
-  dues: Due[];
-  hasTimetableAt(ms: number): boolean;
+/** The calendar of a chain's first DAG, without the times that do not lead to this one. */
+interface Chain extends Calendar {
   isOwnHead: boolean;
   /** By `askedMs`. */
   started: Started[];
@@ -115,7 +113,7 @@ function chainOf(key: string, deadline: Deadline, ledger: Ledger): Chain {
     .find(({ run }) => run && hasFailed(run));
   const firstMs = Math.min(askedMs, (headKey === key ? dues[0] : rescued)?.dueMs ?? Infinity);
   const chain = { ...calendar, isOwnHead: headKey === key, started, byDue: grouped, firstMs };
-  if (chain.isOwnHead) return { ...chain, dues: [...dues] };
+  if (chain.isOwnHead) return chain;
 
   // A DAG that follows only some of its head's runs, as on weekdays, owes nothing for the others.
   const since = dues.filter(({ dueMs }) => dueMs >= firstMs);
@@ -210,7 +208,8 @@ function byDay(chain: Chain, deadline: TimeOfDay, nowMs: number): Owed[] {
 }
 
 /** With no schedule, it falls on the weekdays on which the DAG usually runs, and a run is due at its usual time. */
-function byHabit({ started }: Chain, unscheduled: readonly Day[], days: readonly Day[], deadline: TimeOfDay): Owed[] {
+function byHabit(chain: Chain, unscheduled: readonly Day[], days: readonly Day[], deadline: TimeOfDay): Owed[] {
+  const { started } = chain;
   if (unscheduled.length === 0) return [];
   const within = (fromMs: number, toMs: number): Started[] =>
     started.slice(byAsked.left(started, fromMs), byAsked.left(started, toMs));
@@ -226,6 +225,7 @@ function byHabit({ started }: Chain, unscheduled: readonly Day[], days: readonly
   const byWeekday = group(lived, weekdayOf);
   const isUsual = (day: Day): boolean => {
     if (Array.isArray(deadline.days)) return deadline.days.includes(weekdayOf(day));
+    if (chain.mayHaveBeenFree(day.startMs, day.endMs)) return false;
     const alike = (byWeekday.get(weekdayOf(day)) ?? []).filter((other) => other !== day);
     return active.size >= LASTING_RUNS && 2 * alike.filter((other) => active.has(other)).length > alike.length;
   };

@@ -77,6 +77,8 @@ export interface Calendar {
   dues: readonly Due[];
   /** Whether it is known what the schedule had due at some time. If not, only the runs that it made are among the dues. */
   hasTimetableAt(ms: number): boolean;
+  /** Whether the next timetable that is known has no run due in some span. One like it may have held by then. */
+  mayHaveBeenFree(fromMs: number, toMs: number): boolean;
 }
 
 /** All that is known of an Airflow's DAGs. It is built once for a job, and every command reads it. */

@@ -75,6 +75,15 @@ test('a cron line that drops weekends on a Friday owes nothing on Saturday', asy
   for (const day of [12, 13, 14]) expect(await watch(at(day))).toMatchObject({ verdict: 'clear', findings: [] });
 });
 
+test('weekends that were dropped before the first job, and before another move, are not owed', async () => {
+  const dag = orders();
+  const { scheduler, watch } = await production([dag], BY_SEVEN);
+  const weekdays = [1, 2, 3, 4, 5];
+  scheduler.at(at(18, '15:00'), () => scheduler.deploy(dag, { clock: dailyAt(2, 0, { weekdays }) }));
+  scheduler.at(at(22, '15:00'), () => scheduler.deploy(dag, { clock: dailyAt(3, 0, { weekdays }) }));
+  expect(missesIn(await watch(at(23)))).toEqual([]);
+});
+
 test('a deadline holds under a baseline-key', async () => {
   const { watch } = await production([orders()], { orders: { deadline: '02:30', 'baseline-key': 'sales' } });
   expect(findingsIn(await watch(at(10)))).toEqual(['late orders']);
