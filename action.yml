@@ -6,7 +6,7 @@ branding:
   color: red
 inputs:
   airflow-url:
-    description: Airflow's address. A path prefix is kept.
+    description: Airflow's address. A path prefix is kept. With `local`, `check` starts a throw-away Airflow from `python`, and really runs the touched tasks and those before them.
   username:
     description: The Airflow user.
   password:
@@ -47,6 +47,8 @@ inputs:
     description: A shell command that runs in the copy of each commit just before its DAGs are loaded, such as `dbt parse` or a generator.
   variables-file:
     description: Variables for loading the DAGs, as `airflow variables export` writes them.
+  pools-file:
+    description: "Pools for `airflow-url: local`, as `airflow pools export` writes them."
   config:
     description: The file of settings by DAG. Without this, `.github/longpole.yml` is read if it exists.
   dag-run-id:
@@ -75,8 +77,13 @@ inputs:
     description: The most DAGs that are run, or read, at a time.
     default: "4"
   confirm-runs:
-    description: The most extra runs to trigger when a run looks slower, or when its timing is in doubt.
+    description: Where the base cannot take turns, the most extra runs to trigger when a run looks slower, or when its timing is in doubt.
     default: "1"
+  deploy:
+    description: A shell command that puts the working folder's code on staging. It gets `LONGPOLE_COMMIT`, and `LONGPOLE_SIDE` as `base` or `change`. With it, the base and the change take turns when a run looks slower. It implies `trigger` and `wait-for-code`.
+  max-turns:
+    description: The most turns that the base and the change each take.
+    default: "3"
   wait-for-code:
     description: "Before triggering, wait until Airflow has this commit: `true` for up to 10 minutes, or a duration."
     default: "false"

@@ -37,6 +37,8 @@ export interface Told {
   minChangeSeconds?: number;
   /** Each baseline run has a commit of its own. */
   commits?: boolean;
+  /** They all have the same one, as when a baseline is made in one job. */
+  oneCommit?: boolean;
   /** Every run's tasks have fingerprints, and the touched task's is new. */
   fingerprints?: boolean;
   /** The baseline is also production's history. `tight` adds a deadline that it only just meets, on all runs but one. */
@@ -52,7 +54,7 @@ export function longpole(told: Told = {}): Rule {
       ...run,
       runId: `run_${index}`,
       endMs: run.endMs + index * 86_400_000,
-      commit: told.commits ? commitOf(index) : null,
+      commit: told.commits ? commitOf(index) : told.oneCommit ? commitOf(Number(index === history.length)) : null,
       tasks: told.fingerprints
         ? run.tasks.map((task) => ({ ...task, fingerprint: task.id === changedId ? 'new' : 'old' }))
         : run.tasks,

@@ -29,6 +29,7 @@ export async function hostFor(github: GitHub, event: Event, commit: string | und
     changedFiles: () => changedFiles(github, event),
     mainLine: mainLineWith(github, event.commits[0], event.branch, mainLineOf(root)),
     keepUndo: state.keepUndo,
+    keepSide: state.keepSide,
   };
 }
 

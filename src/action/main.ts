@@ -7,6 +7,7 @@ import type { Outlook } from '../model/forecast.js';
 import type { CheckResult } from '../model/result.js';
 import type { DagRun } from '../model/run.js';
 import { checkHtml } from '../report/html/pages.js';
+import { LOCAL } from '../settings/values.js';
 import { interruption } from '../staging/interruption.js';
 import { blocksMerge, exitStatusOf } from '../verdict/exit-status.js';
 import { withoutDags } from '../verdict/result.js';
@@ -69,6 +70,6 @@ async function judge(github: GitHub, event: Event, commenter: Commenter, signal:
     const mayAsk = !event.isOutsider || hasCredentials();
     return plan(mayAsk ? settings : { ...settings, airflowUrl: undefined }, host, stores);
   }
-  if (settings.trigger) await commenter.begin();
+  if (settings.trigger || settings.airflowUrl === LOCAL) await commenter.begin();
   return check(settings, host, stores, event.records);
 }

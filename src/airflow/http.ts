@@ -16,6 +16,8 @@ import { NO_PATIENCE, Retrier, TransientError, type Need, type Patience } from '
 
 export interface HttpOptions {
   baseUrl: string;
+  /** The job has started this Airflow for itself. */
+  isLocal?: boolean;
   headers: Record<string, string>;
   caCertificate?: string;
   timeoutSeconds: number;

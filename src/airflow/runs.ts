@@ -150,6 +150,8 @@ export interface NewRun {
   runId: string;
   logicalMs: number;
   conf?: Record<string, unknown>;
+  /** From Airflow 3.4 on, the commit of its Git bundle that the run is to have. */
+  bundleVersion?: string;
 }
 
 /**
@@ -158,10 +160,15 @@ export interface NewRun {
  */
 export async function createRun(
   session: Session,
-  { dagId, runId, logicalMs, conf }: NewRun,
+  { dagId, runId, logicalMs, conf, bundleVersion }: NewRun,
 ): Promise<DagRun | undefined> {
   session.quoter.secrets.add(conf);
-  const body = { dag_run_id: runId, logical_date: new Date(logicalMs).toISOString(), conf: conf ?? {} };
+  const body = {
+    dag_run_id: runId,
+    logical_date: new Date(logicalMs).toISOString(),
+    conf: conf ?? {},
+    bundle_version: bundleVersion,
+  };
   const created = await session
     .call(runSchema, () => ({ method: 'POST', path: session.path('dags', dagId, 'dagRuns'), body }))
     .catch(tolerate(409));

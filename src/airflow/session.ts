@@ -45,6 +45,11 @@ export class Session {
     return this.channel.http.options.baseUrl;
   }
 
+  /** The local Airflow's pages are gone by the time that anyone reads of them. */
+  get hasPages(): boolean {
+    return this.channel.http.options.isLocal !== true;
+  }
+
   /** By Airflow's clock, which dates its runs. A runner's may be a minute off. */
   get nowMs(): number {
     return this.channel.http.nowMs;
@@ -67,6 +72,11 @@ export class Session {
 
   call<T>(schema: z.ZodType<T>, build: Build, need?: Need): Promise<T> {
     return this.channel.call(schema, build, need, this.patience);
+  }
+
+  /** After a deploy, what was read before it no longer holds. */
+  forget(): void {
+    this.facts.clear();
   }
 
   /** Reads a fact that all of a job's DAGs share only once, or once in `freshMs`. A failure is not kept. */

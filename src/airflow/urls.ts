@@ -8,13 +8,15 @@ export function dagUrl({ baseUrl }: Session, dagId: string): string {
   return `${baseUrl}/dags/${encode(dagId)}`;
 }
 
-export function runUrl({ major, baseUrl }: Session, dagId: string, runId: string): string {
+export function runUrl({ major, baseUrl, hasPages }: Session, dagId: string, runId: string): string {
+  if (!hasPages) return '';
   return `${baseUrl}/dags/${encode(dagId)}/${major === 2 ? GRID_OF_RUN : 'runs/'}${encode(runId)}`;
 }
 
 /** The instance's page, opened at its log. */
 export function instanceUrl(session: Session, instance: InstanceId): string {
   const { dagId, runId, taskId, mapIndex, loop } = instance;
+  if (!session.hasPages) return '';
   const url = taskUrl(runUrl(session, dagId, runId), taskId, mapIndex);
   return loop ? `${url}?${new URLSearchParams(regionOf(instance)).toString()}` : url;
 }

@@ -2,6 +2,8 @@ import { join } from 'node:path';
 
 /** The Action's inputs, the runner's tokens and command files, and Longpole's own login. */
 const OURS = /^(INPUT_|STATE_|ACTIONS_|GITHUB_(ENV|OUTPUT|PATH|STATE|STEP_SUMMARY)$|AIRFLOW_(URL|USERNAME|HEADERS)$)/;
+/** A deploy may need the runner's OIDC token, and Airflow's address. */
+const FOR_LONGPOLE = /^(INPUT_|STATE_|ACTIONS_(RUNTIME|RESULTS|CACHE)_|GITHUB_(ENV|OUTPUT|PATH|STATE|STEP_SUMMARY)$)/;
 /** What could lead to a real metadata database, secrets backend or API server. */
 const SERVERS = /^AIRFLOW_(CONFIG$|_(DATABASE|SECRETS|CELERY|API|API_AUTH|WORKERS)__|_CORE__(SQL_ALCHEMY|.*API_))/;
 const SECRET_NAME = /TOKEN|SECRET|PASSWORD|PASSWD|CREDENTIAL|(PRIVATE|ACCESS|API)_?KEY/i;
@@ -18,6 +20,11 @@ export function withheldNames(secrets: readonly string[]): string[] {
     ([name, value = '']) => holdsSecret(value) || (SECRET_NAME.test(name) && !FOR_THE_DAGS.test(name)),
   );
   return withheld.map(([name]) => name).filter((name) => !OURS.test(name) && !SERVERS.test(name));
+}
+
+/** The job's own variables, with its credentials, for a command or a task that is meant to have them. */
+export function jobEnvironment(): NodeJS.ProcessEnv {
+  return Object.fromEntries(Object.entries(process.env).filter(([name]) => !FOR_LONGPOLE.test(name)));
 }
 
 /** The environment in which a pull request's code is loaded. `home` is an empty folder. */

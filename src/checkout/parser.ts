@@ -6,6 +6,7 @@ import { tmpdir } from 'node:os';
 import { basename, delimiter, dirname, join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { fileURLToPath } from 'node:url';
+import type { Side } from '../model/control.js';
 import { LongpoleError } from '../model/errors.js';
 import type { ChangedFile } from '../model/git.js';
 import type { Parse } from '../model/parse.js';
@@ -36,12 +37,23 @@ export interface ParseOrder {
   quoter: Quoter;
   dbt: Pick<DbtWanted, 'settingsOf' | 'isWanted'> & { program?: string };
   signal: AbortSignal;
+  /** With it, the copies stay, for whoever deletes the temporary folder. */
+  keep?: (copies: Copies) => void;
   onProgress: (side: string, done: number, total: number) => void;
 }
 
-/** Each bundle has the Python program in a folder beside it. */
-const PROGRAM = join(dirname(fileURLToPath(import.meta.url)), 'python', 'parse.py');
-const PYTHON_CURE = 'Set python to an interpreter that has Airflow and can import your DAGs.';
+/** The two sides, ready to be loaded. They take turns at one path. */
+export interface Copies {
+  /** The file that tells Python where they are. */
+  request: string;
+  inPlace: Side;
+  /** The folders in which the DAGs find their programs. */
+  path: string;
+}
+
+/** Each bundle has the Python programs in a folder beside it. */
+export const PYTHON_FOLDER = join(dirname(fileURLToPath(import.meta.url)), 'python');
+export const PYTHON_CURE = 'Set python to an interpreter that has Airflow and can import your DAGs.';
 
 export async function hasFolder(root: string, folder: string): Promise<boolean> {
   return (await stat(join(root, folder)).catch(() => undefined))?.isDirectory() === true;
@@ -104,9 +116,14 @@ export async function parseCheckout(order: ParseOrder): Promise<Parse> {
     // Both sides are loaded at one path, so they have changed places if the base was.
     const [now, before] = account?.isSwapped ? [baseFolder, headFolder] : [headFolder, baseFolder];
     const copies = { head: new DbtCopy(now, scratch, dbt), base: new DbtCopy(before, scratch, dbt) };
+    order.keep?.({
+      request: join(scratch, 'request.json'),
+      inPlace: account?.isSwapped ? 'base' : 'change',
+      path: pathWith(dbt.program),
+    });
     return { ...parse, dbt: await readDbtTasks(parse, copies, dbt) };
   } finally {
-    rmSync(scratch, { recursive: true, force: true, maxRetries: 3 });
+    if (!order.keep) rmSync(scratch, { recursive: true, force: true, maxRetries: 3 });
   }
 }
 
@@ -132,6 +149,11 @@ function whyUnread({ fatal, airflowVersion }: Output, lastWords: string, { pytho
   }
 }
 
+/** Cosmos looks for dbt there. */
+function pathWith(dbt: string): string {
+  return [process.env.PATH ?? '', ...(dbt.includes('/') ? [dirname(dbt)] : [])].join(delimiter);
+}
+
 /** Returns the last line of its errors. */
 async function runPython(
   { python, secrets, signal, onProgress }: ParseOrder,
@@ -140,11 +162,9 @@ async function runPython(
 ): Promise<string> {
   const home = join(scratch, 'airflow');
   await mkdir(home);
-  // Cosmos looks for dbt there.
-  const path = [process.env.PATH ?? '', ...(dbt.includes('/') ? [dirname(dbt)] : [])];
-  const child = spawn(python, [PROGRAM, join(scratch, 'request.json')], {
+  const child = spawn(python, [join(PYTHON_FOLDER, 'parse.py'), join(scratch, 'request.json')], {
     cwd: scratch,
-    env: { ...parserEnvironment(home, secrets), PATH: path.join(delimiter) },
+    env: { ...parserEnvironment(home, secrets), PATH: pathWith(dbt) },
     stdio: ['ignore', 'pipe', 'pipe'],
     signal,
   });

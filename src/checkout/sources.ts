@@ -33,14 +33,18 @@ export interface SourceFile {
 export class Sources {
   private paths?: Promise<string[]>;
 
-  constructor(private readonly root: string) {}
+  /** `textOf` gives a file as it was deployed, where that is not as it is checked out. */
+  constructor(
+    private readonly root: string,
+    private readonly textOf = (path: string): Promise<string> => readFile(join(root, path), 'utf8'),
+  ) {}
 
   /** The files that may be the one that Airflow calls `serverPath`, the nearest to the root first. */
   async find(serverPath: string): Promise<SourceFile[]> {
     const ignore = ['**/node_modules', '**/site-packages'];
     this.paths ??= glob('**/*.{py,yaml,yml}', { cwd: this.root, ignore, followSymbolicLinks: false });
     const paths = sameFiles(serverPath, await this.paths).sort((a, b) => a.length - b.length);
-    return Promise.all(paths.map(async (path) => ({ path, text: await readFile(join(this.root, path), 'utf8') })));
+    return Promise.all(paths.map(async (path) => ({ path, text: await this.textOf(path) })));
   }
 }
 

@@ -1,36 +1,38 @@
 import { Command as Program, Option } from 'commander';
-import manifest from '../../package.json' with { type: 'json' };
 import { findBase } from '../checkout/base.js';
 import { checkedOutCommit, filesChangedSince, lineageInCheckout, rootOf } from '../checkout/git.js';
 import { mainLineOf } from '../checkout/main-line.js';
-import { isDrawn, type Host } from '../job/host.js';
+import { type Host, isDrawn, type Undo } from '../job/host.js';
+import type { Side } from '../model/control.js';
 import { LongpoleError } from '../model/errors.js';
-import { interruption } from '../staging/interruption.js';
-import type { Undo } from '../job/host.js';
-import { choreOf } from '../staging/undo.js';
 import {
   parseSettings,
-  SETTINGS,
   type Setting,
   type SettingKey,
+  SETTINGS,
   type Settings,
   type Shell,
 } from '../settings/schema.js';
+import { LOCAL } from '../settings/values.js';
+import { REDEPLOY } from '../staging/deployer.js';
+import { interruption } from '../staging/interruption.js';
+import { choreOf } from '../staging/undo.js';
 import {
   checkCommand,
-  flightpathCommand,
+  type Command,
   doctorCommand,
+  flightpathCommand,
   planCommand,
   recordCommand,
   traceCommand,
   trendsCommand,
   watchCommand,
   whatIfCommand,
-  type Command,
 } from './commands.js';
 import { logger, print, printError, screen } from './console.js';
 import { demoCommand } from './demo.js';
 import { readFlightpathConfig } from './flightpath.js';
+import manifest from '../../package.json' with { type: 'json' };
 
 type Flags = Partial<Record<string, string | true>>;
 
@@ -189,10 +191,12 @@ async function execute(name: string, run: Command, flags: Flags): Promise<number
   const log = logger(flags.verbose === true);
   let leftInAirflow: Undo = [];
   process.once('exit', () => leftInAirflow.forEach((entry) => printError(`${choreOf(entry)}, as Longpole was ended.`)));
+  let sideOnStaging: Side = 'change';
+  process.once('exit', () => sideOnStaging === 'base' && printError(`${REDEPLOY}, as Longpole was ended.`));
   const host: Host = {
     log,
     signal:
-      settings.trigger || settings.python || ['plan', 'doctor'].includes(name)
+      settings.trigger || settings.python || settings.airflowUrl === LOCAL || ['plan', 'doctor'].includes(name)
         ? interruption(log)
         : new AbortController().signal,
     workspace,
@@ -204,6 +208,7 @@ async function execute(name: string, run: Command, flags: Flags): Promise<number
     changedFiles: async () => filesChangedSince(root, await findBase(root, baseRef)),
     mainLine: mainLineOf(root),
     keepUndo: (undo) => (leftInAirflow = undo),
+    keepSide: (side) => (sideOnStaging = side),
   };
   try {
     return await run(settings, host, screen(flags.url === true));
@@ -213,5 +218,6 @@ async function execute(name: string, run: Command, flags: Flags): Promise<number
   } finally {
     // A command that has come to its end has said so itself.
     leftInAirflow = [];
+    sideOnStaging = 'change';
   }
 }

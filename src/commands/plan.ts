@@ -1,9 +1,13 @@
+import type { ParseOrder } from '../checkout/parser.js';
 import { readDeclared } from '../job/declared.js';
 import { type Host, isDrawn } from '../job/host.js';
-import { requireOwnKeys, targetsAmong } from '../job/select.js';
+import { requireOwnKeys, type Target, targetsAmong } from '../job/select.js';
+import type { Parsed } from '../job/selection.js';
+import type { Break } from '../model/breaks.js';
 import { LongpoleError, messageOf } from '../model/errors.js';
+import type { DagChange } from '../model/parse.js';
 import type { Reading } from '../model/reading.js';
-import type { CheckResult } from '../model/result.js';
+import type { CheckResult, DagResult } from '../model/result.js';
 import { suggest } from '../model/suggest.js';
 import { OptionalAirflow } from '../runs/optional-airflow.js';
 import { loadConfig, strayKeys } from '../settings/config.js';
@@ -14,13 +18,32 @@ import { Histories } from './histories.js';
 import { breaksOf, resultsOfBreaks } from './plan/breaks.js';
 import { planDag, resultsOfBroken, resultsOfUnread } from './plan/plan-dag.js';
 
-/** Prices what the checkout changes, for each DAG that it touches. It starts nothing. */
-export async function plan(settings: Settings, host: Host, stores: Stores): Promise<CheckResult> {
+export interface Touched {
+  target: Target;
+  change: DagChange;
+}
+
+/** What a plan knows, for whoever times some of its DAGs. */
+export interface Timing {
+  histories: Histories;
+  breaks: ReadonlyMap<string, Break[]>;
+  parsed: Parsed;
+}
+
+/** Runs the DAGs that it takes, from the copies that were parsed. */
+export interface Timer {
+  keep: ParseOrder['keep'];
+  takes(touched: Touched): boolean;
+  time(touched: readonly Touched[], timing: Timing): Promise<DagResult[]>;
+}
+
+/** Prices what the checkout changes, for each DAG that it touches. It starts nothing, unless it has a timer. */
+export async function plan(settings: Settings, host: Host, stores: Stores, timer?: Timer): Promise<CheckResult> {
   const config = await loadConfig(settings, host.workspace, host.root);
   const histories = new Histories(stores, settings, config, host);
   const ofProduction = await histories.productionWarnings();
   const stored = await histories.stored('baseline');
-  const declared = await readDeclared(settings, host, config, true);
+  const declared = await readDeclared(settings, host, config, true, timer?.keep);
   histories.declared = declared;
   const { dags, broken, removedDagIds, unclaimed, reading, base, warnings } = declared;
   if (!base) return withoutDags('skipped', 'This event has no change to compare with a base.', Date.now());
@@ -41,7 +64,10 @@ export async function plan(settings: Settings, host: Host, stores: Stores): Prom
   const isSaid = reading.dagCount === 0 && results.some(({ verdict }) => verdict === 'failed');
   if (!isSaid) results.unshift(...resultsOfUnread(declared, settings, config, unknown !== undefined));
   const breaks = await breaksOf(declared, histories, settings);
-  for (const { target, change } of touched) {
+  // A DAG that has broken has its verdict.
+  const timed = touched.filter((each) => !breaks.has(each.target.dagId) && timer?.takes(each));
+  if (timer && timed.length > 0) results.push(...(await timer.time(timed, { histories, breaks, parsed: declared })));
+  for (const { target, change } of touched.filter((each) => !timed.includes(each))) {
     const own = breaks.get(target.dagId);
     breaks.delete(target.dagId);
     try {

@@ -6,16 +6,22 @@ import { CAPS } from '../model/caps.js';
 import { LongpoleError } from '../model/errors.js';
 import type { DagSettings } from '../settings/config.js';
 import type { Settings } from '../settings/schema.js';
+import { LOCAL } from '../settings/values.js';
 import type { Host } from './host.js';
 
 export async function connect(
   settings: Settings,
   { log, workspace, recording, signal }: Pick<Host, 'log' | 'workspace' | 'recording'> & { signal?: AbortSignal },
   patience = patienceBeforeRuns(settings, signal),
+  isLocal = false,
 ): Promise<Session> {
   const { airflowUrl, username, password, token, tokenCommand, tokenHeader, mwaa, caCert } = settings;
   if (airflowUrl === undefined)
     throw new LongpoleError("airflow-url is not set. Set it to the address of Airflow's home page.");
+  if (airflowUrl === LOCAL)
+    throw new LongpoleError(
+      "airflow-url: local is for check. This command reads a real Airflow's runs, so give its address.",
+    );
   if ((username === undefined) !== (password === undefined) && (token ?? tokenCommand) === undefined) {
     throw new LongpoleError(
       `${username ? 'password' : 'username'} is empty. Set both username and password, or set token.`,
@@ -30,6 +36,7 @@ export async function connect(
     patience,
     log,
     recording,
+    isLocal,
     username: password && username,
     password,
     token,

@@ -1,7 +1,7 @@
 import { resolve } from 'node:path';
 import { findBase } from '../checkout/base.js';
 import { parseCheckout, type ParseOrder } from '../checkout/parser.js';
-import { readVariables } from '../checkout/variables.js';
+import { readVariables } from '../checkout/exports.js';
 import { declaredBy } from '../edits/declared/changes.js';
 import { messageOf } from '../model/errors.js';
 import type { Declared, Parse } from '../model/parse.js';
@@ -19,6 +19,7 @@ export async function readDeclared(
   host: Host,
   config: Config,
   needsBase: boolean,
+  keep?: ParseOrder['keep'],
 ): Promise<Declared & Pick<Parse, 'base'>> {
   const warnings: Warning[] = [];
   const ref = await host.baseRef();
@@ -30,7 +31,7 @@ export async function readDeclared(
       return undefined;
     }));
 
-  const parse = await readParse(settings, host, config, { baseCommit });
+  const parse = await readParse(settings, host, config, { baseCommit, keep });
   return { ...declaredIn(parse, settings, config), base: parse.base, warnings };
 }
 
@@ -45,20 +46,16 @@ export async function readParse(
   settings: Settings,
   host: Host,
   config: Config,
-  sides: Pick<ParseOrder, 'baseCommit' | 'head'>,
+  sides: Pick<ParseOrder, 'baseCommit' | 'head' | 'keep'>,
   wantsModels?: (dagId: string, taskId: string) => boolean,
 ): Promise<Parse> {
-  const { python = 'python3', dagsFolder, variablesFile, password, token, githubToken, headers = {} } = settings;
+  const { python = 'python3', dagsFolder, variablesFile } = settings;
   const variables = variablesFile === undefined ? {} : await readVariables(variablesFile, host.workspace);
   const at = sides.head ? `, at commit ${sides.head.commit.slice(0, 7)}` : '';
   host.log.info(`Loading the DAGs in ${dagsFolder || 'the checkout'} with ${python}${at}.`);
-  const secrets = [password, token, githubToken, ...Object.values(headers)].filter((secret) => secret !== undefined);
   host.log.status?.('Importing Airflow and the libraries');
-  const located = (program: string): string => (/[/\\]/.test(program) ? resolve(host.workspace, program) : program);
-  const hidden = new Secrets();
-  hidden.add(secrets);
   return parseCheckout({
-    python: located(python),
+    python: located(python, host),
     root: host.root,
     workspace: host.workspace,
     dagsFolder,
@@ -66,10 +63,10 @@ export async function readParse(
     prepare: settings.prepare,
     variables,
     fileSeconds: settings.parseTimeout,
-    secrets,
-    quoter: new Quoter(settings.quoteLog, hidden),
+    secrets: secretsIn(settings),
+    quoter: quoterFor(settings),
     dbt: {
-      program: settings.dbt && located(settings.dbt),
+      program: settings.dbt && located(settings.dbt, host),
       settingsOf: (dagId) => settingsFor(dagId, settings, config),
       isWanted: wantsModels,
     },
@@ -77,4 +74,20 @@ export async function readParse(
     onProgress: (side, done, total) =>
       host.log.status?.(`Loading ${side === 'head' ? 'the checkout' : 'the base'}: ${done} of ${total} files`),
   }).finally(() => host.log.status?.(''));
+}
+
+/** A program that is named by a path is found from the workspace. */
+export function located(program: string, { workspace }: Pick<Host, 'workspace'>): string {
+  return /[/\\]/.test(program) ? resolve(workspace, program) : program;
+}
+
+function secretsIn({ password, token, githubToken, headers = {} }: Settings): string[] {
+  return [password, token, githubToken, ...Object.values(headers)].filter((secret) => secret !== undefined);
+}
+
+/** For the output of the programs that a job starts. */
+export function quoterFor(settings: Settings): Quoter {
+  const hidden = new Secrets();
+  hidden.add(secretsIn(settings));
+  return new Quoter(settings.quoteLog, hidden);
 }

@@ -1,7 +1,8 @@
 import type { Recording } from '../airflow/recording.js';
 import type { BaseRef } from '../checkout/base.js';
-import type { ChangedFile, Lineage, MainLine } from '../model/git.js';
+import type { Side } from '../model/control.js';
 import type { Outlook } from '../model/forecast.js';
+import type { ChangedFile, Lineage, MainLine } from '../model/git.js';
 import type { Log } from '../model/log.js';
 import type { Purpose } from '../model/run-ids.js';
 import type { DagRun } from '../model/run.js';
@@ -32,6 +33,8 @@ export interface Host {
   mainLine: MainLine;
   /** Told what must be undone in Airflow, before it is done, in case the process is killed. */
   keepUndo?: (undo: Undo) => void;
+  /** Told before the base is deployed, and once the change is back, for the same reason. */
+  keepSide?: (side: Side) => void;
   onRunStarted?: (run: DagRun, outlook?: Outlook) => Promise<void>;
   /** The shell will draw them, whatever `format` says. */
   wantsTimelines?: boolean;

@@ -24,6 +24,8 @@ export interface Target extends DagSettings {
   isCompared?: boolean;
   /** The tasks that the change reaches. Absent if that is not known. */
   reached?: ReadonlySet<string>;
+  /** Tasks whose change its runs cannot show. */
+  untimedIds?: readonly string[];
 }
 
 export function patternsOf({ dagId, changedOnly }: Pick<Settings, 'dagId' | 'changedOnly'>): string[] {

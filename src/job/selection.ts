@@ -26,13 +26,18 @@ export interface Selection {
   warnings: Warning[];
 }
 
-type Parsed = Declared & Pick<Parse, 'base'>;
+export type Parsed = Declared & Pick<Parse, 'base'>;
 
 /** The DAGs that dag-id and changed-only choose for `check` and `record`, and what the change does to each. */
-export async function select(session: Session, settings: Settings, host: Host, config: Config): Promise<Selection> {
+export async function select(
+  session: Session,
+  settings: Settings,
+  host: Host,
+  config: Config,
+  known?: Parsed,
+): Promise<Selection> {
   const patterns = patternsOf(settings);
-  const parsed =
-    settings.python === undefined ? undefined : await readDeclared(settings, host, config, settings.changedOnly);
+  const parsed = known ?? (await parsedFor(settings, host, config));
   const changed = parsed?.base?.changed ?? (await changedFilesFor(settings, host));
   const isChosenByChange = settings.changedOnly && changed !== undefined;
   const listing: Listing = isChosenByChange
@@ -63,6 +68,10 @@ export async function select(session: Session, settings: Settings, host: Host, c
   if (listing.unread !== undefined) warnings.push({ kind: 'import-errors-unread', why: listing.unread });
   if (settings.changedOnly && !changed) warnings.push({ kind: 'changes-unknown' });
   return { targets, broken, unclaimed: settings.changedOnly || parsed ? unclaimed : [], parsed, warnings };
+}
+
+export async function parsedFor(settings: Settings, host: Host, config: Config): Promise<Parsed | undefined> {
+  return settings.python === undefined ? undefined : readDeclared(settings, host, config, settings.changedOnly);
 }
 
 /** Proof of the code needs them too, but can do without. */

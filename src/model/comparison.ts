@@ -1,6 +1,7 @@
 import type { PlayedDay } from './booking.js';
 import type { Break } from './breaks.js';
 import type { Cause } from './cause.js';
+import type { Controlled } from './control.js';
 import type { ModelsIn, NodeSlack } from './dbt.js';
 import type { EditsByDag, Finding } from './edit.js';
 import type { CostlyRuns, Forecast } from './forecast.js';
@@ -22,6 +23,8 @@ export interface Comparison {
   forecast: Forecast;
   /** Why the runs may be slower than the findings say, the weightiest first. */
   doubts: Doubt[];
+  /** Present if the base could take turns with the change. */
+  control?: Controlled;
   gaps: Gap[];
   /** Those that it takes a history to see. */
   breaks: Break[];
@@ -89,6 +92,8 @@ export type Doubt = { seconds: number } &
     | { kind: 'busy'; factor: number }
     /** The task has been this slow on the base branch too, now and then. */
     | { kind: 'familiar'; taskId: string; fromSeconds: number; toSeconds: number }
+    /** The change's turns were slower as a rule, but not every time. */
+    | { kind: 'turns'; taskId: string; fromSeconds: number; toSeconds: number }
     /** Every judged run was far slower than usual, or than any baseline run, and no one thing explains it. */
     | { kind: 'unexplained' }
     /** The task varies so much that a slowdown of several times the tolerance would look the same. */

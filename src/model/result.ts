@@ -76,6 +76,8 @@ export interface DagResult extends Evidence, Decision {
   /** Absent if the code was not compared with a base. */
   changes?: Change[];
   isBaseUnread?: boolean;
+  /** It ran in the job's own Airflow, and only in part. */
+  isLocal?: boolean;
   /** Only what the workers have installed has changed for it. */
   isOnlyReinstalled?: boolean;
   /** What would win a regression back. */

@@ -1,6 +1,7 @@
 import type { Break } from './breaks.js';
 import type { Cause } from './cause.js';
 import type { Comparison, Doubt, Gap } from './comparison.js';
+import type { LostControl } from './control.js';
 import type { CostlyRuns, DeadlineCount, Downstream } from './forecast.js';
 import type { Environment, Origin } from './history.js';
 import type { Unread } from './reading.js';
@@ -31,6 +32,8 @@ export interface Evidence {
   isBehind?: boolean;
   /** Changed files that Airflow is not proven to have had. */
   unprovenFiles?: readonly string[];
+  /** The base was to take turns with the change, and could not. */
+  lostControl?: LostControl;
   /** What the code changes that no history could price. With one, they are among its gaps. */
   unpriced?: readonly Gap[];
   /** The tasks whose code changed, and that no run has timed. */
@@ -66,6 +69,7 @@ export type Reason =
   | { kind: 'budget'; seconds: number; budgetSeconds: number }
   | { kind: 'unread'; why: Unread }
   | { kind: 'no-production'; origin: Origin }
+  | { kind: 'no-control'; lost: LostControl }
   | { kind: 'no-history' }
   | (ComparedReason & { comparison: Comparison });
 

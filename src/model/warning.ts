@@ -34,6 +34,10 @@ type RunWarning =
   | { kind: 'runs-left-out'; runIds: string[]; reason: string }
   | { kind: 'other-code'; dagId: string; has: string }
   | { kind: 'not-confirmed'; why: string }
+  | { kind: 'sensors-passed'; taskIds: string[]; dagIds: string[]; logicalMs: number }
+  | { kind: 'passed-alone'; taskIds: string[] }
+  | { kind: 'base-not-in-bundle'; commit: string }
+  | { kind: 'no-base' }
   | { kind: 'note-kept' }
   | { kind: 'note-unwritten'; why: string }
   | { kind: 'not-undone'; chore: string; why: string };

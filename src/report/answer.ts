@@ -7,7 +7,9 @@ import { totalOf } from './advice.js';
 import { breakPredicate, breakSentence } from './breaks.js';
 import { causeRowsOf } from './cause-table.js';
 import { causePhrase } from './causes.js';
-import { deadlineCostOf, missPredicate } from './deadlines.js';
+import { changeLines } from './changes.js';
+import { lostAnswer, placeOf, turnsSentence } from './control.js';
+import { deadlineCostOf, mayBeMet, missPredicate, rangeSentence } from './deadlines.js';
 import { doubtAnswer } from './doubts.js';
 import { delayedAmong, delayPredicate, reachSentence } from './downstream.js';
 import { failurePredicate, failureSentence } from './failure.js';
@@ -15,7 +17,6 @@ import { NOTHING_SECONDS, shareOf, signed, sizeFigure } from './figures.js';
 import { gapSentence, missingProductionSentence } from './gaps.js';
 import { leadSentence } from './lead.js';
 import { code, joined, type Phrase, quoted, say, someNames } from './phrase.js';
-import { changeLines } from './changes.js';
 import { unreadAnswer } from './reading.js';
 import { touchedSentence } from './touched.js';
 
@@ -54,10 +55,14 @@ export function answerOf(result: DagResult): Answer {
         predicate: say`cannot be cleared without production's history`,
         cause: missingProductionSentence(reason.origin),
       };
+    case 'no-control':
+      return lostAnswer(reason.lost);
     case 'no-history':
       return firstAnswer(result);
-    default:
-      return comparedAnswer(reason, reason.comparison, result);
+    default: {
+      const { predicate, cause } = comparedAnswer(reason, reason.comparison, result);
+      return { predicate, cause: joined([cause, turnsSentence(reason.comparison)]) };
+    }
   }
 }
 
@@ -68,8 +73,13 @@ function comparedAnswer(reason: ComparedReason, comparison: Comparison, result: 
     case 'deadline': {
       const other = forecast.downstream.find(({ deadline }) => deadline === reason.count);
       return {
-        predicate: missPredicate(reason.count, forecast, 'would'),
-        cause: joined([lead(), reachSentence(other)]),
+        predicate: missPredicate(
+          reason.count,
+          forecast,
+          mayBeMet(reason.count, forecast) ? 'may' : 'would',
+          result.dagId,
+        ),
+        cause: joined([lead(), reachSentence(other), mayBeMet(reason.count, forecast) && rangeSentence(forecast)]),
       };
     }
     case 'delays':
@@ -109,7 +119,7 @@ function comparedAnswer(reason: ComparedReason, comparison: Comparison, result: 
       return doubtAnswer(reason.doubt, result, comparison);
     case 'tentative':
       return {
-        predicate: missPredicate(reason.count, forecast, 'may'),
+        predicate: missPredicate(reason.count, forecast, 'may', result.dagId),
         cause: say`${lead()} So small a difference may be chance.`,
       };
     case 'unproven':
@@ -133,13 +143,14 @@ function comparedAnswer(reason: ComparedReason, comparison: Comparison, result: 
   }
 }
 
-function changePredicate({ difference, forecast }: Comparison, environment: Environment, direction: string): Phrase {
+function changePredicate(comparison: Comparison, environment: Environment, direction: string): Phrase {
+  const { difference, forecast } = comparison;
   if (environment === 'production') {
     const { changeSeconds, usualSeconds, isEstimate } = forecast;
     return say`would be ${sizeFigure(changeSeconds, isEstimate)} ${direction} in production${shareOf(changeSeconds, usualSeconds)}`;
   }
   const { seconds, baselineSeconds, observed } = difference;
-  return say`${observed ? 'is' : 'would be'} ${duration(seconds)} ${direction} in staging${shareOf(seconds, baselineSeconds)}`;
+  return say`${observed ? 'is' : 'would be'} ${duration(seconds)} ${direction} in ${placeOf(comparison)}${shareOf(seconds, baselineSeconds)}`;
 }
 
 function budgetAnswer(seconds: number, budgetSeconds: number, result: DagResult): Answer {
@@ -184,15 +195,16 @@ function unchangedAnswer(comparison: Comparison, result: DagResult): Answer {
   if (isForProduction && Math.abs(forecast.finishSeconds - changeSeconds) >= NOTHING_SECONDS) {
     return movedAnswer(comparison, result);
   }
-  const predicate = say`is unchanged in ${forecast.environment}, ${how}`;
+  const predicate = say`is unchanged in ${isForProduction ? 'production' : placeOf(comparison)}, ${how}`;
   const hasCause = causeRowsOf(comparison).length > 0;
   const [slower] = absorbed;
   const excusedSeconds = observed?.excusedSeconds ?? 0;
   let finding = observed
     ? say`No task moved by more than it usually varies.`
     : say`Its new shape costs a usual run nothing.`;
+  if (comparison.control?.tasks.length) finding = say`It takes about as long with this change as without.`;
   if (hasCause && Math.abs(changeSeconds) >= NOTHING_SECONDS) {
-    const effect = `${changeSeconds > 0 ? 'costs' : 'saves'} ${forecast.environment} ${sizeFigure(changeSeconds, forecast.isEstimate)}`;
+    const effect = `${changeSeconds > 0 ? 'costs' : 'saves'} ${isForProduction || !result.isLocal ? forecast.environment : 'the run'} ${sizeFigure(changeSeconds, forecast.isEstimate)}`;
     const lead = leadSentence({ kind: changeSeconds > 0 ? 'same' : 'faster' }, comparison, result);
     finding = say`${lead} In all, the change ${effect}, which is under the threshold of ${duration(toleranceSeconds)}.`;
   } else if (hasCause && (isForProduction || !slower)) {

@@ -3,6 +3,7 @@ import type { Cause } from '../model/cause.js';
 import { type Comparison, unusualCostlyRuns } from '../model/comparison.js';
 import { duration, plural } from '../model/wording.js';
 import { causePhrase, isMeasured } from './causes.js';
+import { placeOf } from './control.js';
 import { changeFigure, NOTHING_SECONDS } from './figures.js';
 import { type Phrase, say } from './phrase.js';
 import { type MaybeBlock, tableOf } from './view.js';
@@ -53,11 +54,15 @@ export function causeTable(comparison: Comparison): MaybeBlock {
   const whatOf = ({ cause }: Row): Phrase => {
     if (cause === rest) return say`All the rest`;
     const path = cause.newlyOnPath && !isForProduction ? ' (newly on the critical path)' : '';
-    return say`${isForProduction ? placed(cause) : causePhrase(cause)}${path}`;
+    return say`${isForProduction ? placed(cause, comparison) : causePhrase(cause)}${path}`;
   };
   return tableOf<Row>(hasRest ? [...named, { cause: rest, inStaging: rest }] : named, [
     { head: 'Cause', cell: whatOf },
-    staging && { head: 'Effect in staging', isFigure: true, cell: ({ inStaging }) => effectOf(inStaging, false) },
+    staging && {
+      head: `Effect in ${placeOf(comparison)}`,
+      isFigure: true,
+      cell: ({ inStaging }) => effectOf(inStaging, false),
+    },
     isForProduction && {
       head: comparison.forecast.shiftSeconds === 0 ? 'Effect in production' : 'Effect on its finish',
       isFigure: true,
@@ -72,11 +77,12 @@ export function causeTable(comparison: Comparison): MaybeBlock {
 }
 
 /** Beside production's figures, a cause says that its own are staging's. */
-export function placed(cause: Cause): Phrase {
+export function placed(cause: Cause, comparison: Comparison): Phrase {
+  const place = placeOf(comparison);
   const [first, ...rest] = causePhrase(cause);
   if (!isMeasured(cause) || first === undefined) return causePhrase(cause);
-  if (cause.step) return say`${causePhrase(cause)} in staging`;
-  return ['In staging, ', typeof first === 'string' ? first.charAt(0).toLowerCase() + first.slice(1) : first, ...rest];
+  if (cause.step) return say`${causePhrase(cause)} in ${place}`;
+  return [`In ${place}, `, typeof first === 'string' ? first.charAt(0).toLowerCase() + first.slice(1) : first, ...rest];
 }
 
 function effectOf(cause: Cause | undefined, isEstimate: boolean): string {

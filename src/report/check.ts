@@ -3,6 +3,7 @@ import { hasMoved, type Verdict } from '../model/verdict.js';
 import { plural } from '../model/wording.js';
 import { headlineOf, summaryOf } from './answer.js';
 import { changeList, sharedChanges } from './changes.js';
+import { placeOf } from './control.js';
 import { dagView, ICONS } from './dag.js';
 import { changeFigure, shareOf, signed } from './figures.js';
 import { leadCauseOf } from './lead.js';
@@ -137,7 +138,7 @@ function changeCell(result: DagResult): string {
   const { forecast, difference } = reason.comparison;
   const environment = reason.kind === 'slower' ? reason.environment : forecast.environment;
   if (environment === 'production') return `${changeFigure(forecast.finishSeconds, forecast.isEstimate)} in production`;
-  return `${signed(difference.seconds)}${shareOf(difference.seconds, difference.baselineSeconds)} in staging`;
+  return `${signed(difference.seconds)}${shareOf(difference.seconds, difference.baselineSeconds)} in ${placeOf(reason.comparison)}`;
 }
 
 function causeCell({ reason, verdict }: DagResult): Phrase {

@@ -7,6 +7,7 @@ import { answerOf, headlineOf } from './answer.js';
 import { breakSentence } from './breaks.js';
 import { causeRowsOf, causeTable } from './cause-table.js';
 import { changeList } from './changes.js';
+import { lostSentence, placeOf, turnsTable } from './control.js';
 import { deadlineTable } from './deadlines.js';
 import { delayBlocks, delayedAmong } from './downstream.js';
 import { failureQuote } from './failure.js';
@@ -64,7 +65,8 @@ export function dagView(
       comparison.forecast.shiftSeconds !== 0);
   // More work is news where the run's length does not show it.
   const showsWork = reason.kind === 'work' || !hasMoved(verdict);
-  const remedyPlace = reason.kind === 'slower' ? reason.environment : comparison?.forecast.environment;
+  const environment = reason.kind === 'slower' ? reason.environment : comparison?.forecast.environment;
+  const remedyPlace = comparison && environment === 'staging' ? placeOf(comparison) : environment;
 
   const open = viewOf(
     { kind: 'opening', icon: ICONS[verdict], title: headlineOf(result), verdict, lines: [answerOf(result).cause] },
@@ -84,6 +86,7 @@ export function dagView(
           ...delayBlocks(comparison.forecast),
         ]
       : []),
+    comparison && turnsTable(comparison),
     showsCauses && causeTable(comparison),
     isPriced &&
       verdict === 'untimed' &&
@@ -117,6 +120,7 @@ function gapsBeside(result: DagResult): Phrase[] {
   const opening = written(answerOf(result).cause);
   const hidden = unpriced.filter(({ kind }) => kind === 'unexplained' || kind === 'untaken');
   const sentences = [...(comparison?.gaps ?? hidden).map(gapSentence), ...(unread ? [unreadAnswer(unread).cause] : [])];
+  if (result.lostControl) sentences.unshift(lostSentence(result.lostControl));
   const gaps = sentences.filter((sentence) => !opening.includes(written(sentence)));
   return missingProduction && reason.kind !== 'no-production'
     ? [missingProductionSentence(missingProduction), ...gaps]
@@ -128,7 +132,9 @@ function timelineBlocks(trace: Trace, comparison: Comparison | undefined): Maybe
   const names = (baselinePath ?? []).slice(-MOST_NAMES).map(code);
   const usual = joined([(baselinePath?.length ?? 0) > MOST_NAMES && say`…`, ...names], ' → ');
   return [
-    paragraph(say`The critical path in staging: the tasks that the run waited for.`),
+    paragraph(
+      say`The critical path in ${comparison ? placeOf(comparison) : 'staging'}: the tasks that the run waited for.`,
+    ),
     ...pathBlocks(trace),
     bullets([timeSplitSentence(trace), baselinePath && say`The usual path: ${usual}`, ...waitSentences(trace)]),
     comparison && savingsTable(trace),

@@ -2,16 +2,26 @@ import { greatest } from 'd3-array';
 import { type Deadline, deadlineName, finishWithMargin } from '../model/deadline.js';
 import { type DeadlineCount, deadlinesOf, type Forecast } from '../model/forecast.js';
 import { duration, plural } from '../model/wording.js';
-import { NOTHING_SECONDS } from './figures.js';
+import { NOTHING_SECONDS, signed } from './figures.js';
 import { code, type Phrase, say, strong } from './phrase.js';
 import { type MaybeBlock, tableOf } from './view.js';
 
-/** What follows the DAG's name in a headline. `verb` is `would` or `may`. */
-export function missPredicate(count: DeadlineCount, forecast: Forecast, verb: string): Phrase {
+/** What follows the name `dagId` in a headline. `verb` is `would` or `may`. Production may have another id for that DAG. */
+export function missPredicate(count: DeadlineCount, forecast: Forecast, verb: string, dagId = count.dagId): Phrase {
   const { deadline, runs, metBefore, metAfter } = count;
   const before = metBefore === runs ? 'none' : runs - metBefore;
   const miss = `miss its ${deadlineName(deadline)} deadline on ${runs - metAfter} of the last ${plural(runs, 'run')}, up from ${before}`;
-  return count === forecast.deadline ? say`${verb} ${miss}` : say`${verb} make ${code(count.dagId)} ${miss}`;
+  const isOwn = count === forecast.deadline && (count.dagId === dagId || forecast.environment === 'staging');
+  return isOwn ? say`${verb} ${miss}` : say`${verb} make ${code(count.dagId)} ${miss}`;
+}
+
+/** Whether the low end of an estimate would leave the usual run on time. */
+export function mayBeMet({ marginBeforeSeconds }: DeadlineCount, { isEstimate, lowSeconds }: Forecast): boolean {
+  return isEstimate && lowSeconds <= marginBeforeSeconds;
+}
+
+export function rangeSentence({ lowSeconds, highSeconds }: Forecast): Phrase {
+  return say`In production that could be anything from ${signed(lowSeconds)} to ${signed(highSeconds)}.`;
 }
 
 /** When each DAG that has a deadline ends, and how often it is on time. `dagId` is the forecast's own in staging. */

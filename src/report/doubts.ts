@@ -31,6 +31,11 @@ export function doubtAnswer(doubt: Doubt, result: DagResult, { difference }: Com
         predicate: say`had a slow task in staging, but this change may not be why`,
         cause: say`${code(doubt.taskId)} went from ${duration(doubt.fromSeconds)} to ${duration(doubt.toSeconds)}, but it has risen like that on the base branch too.`,
       };
+    case 'turns':
+      return {
+        predicate: say`may be slower, but its turns do not agree`,
+        cause: say`${code(doubt.taskId)} may have gone from ${duration(doubt.fromSeconds)} to ${duration(doubt.toSeconds)}, but the two sides' times overlap. Run the job again, or raise ${code('max-turns')}.`,
+      };
     case 'unexplained':
       return {
         predicate: unsure('longer'),

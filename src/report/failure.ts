@@ -22,8 +22,8 @@ export function failureSentence(failure: Failure): Phrase {
       return joined([
         say`${code(instanceName(first))} failed after ${tries}${blocking}.`,
         others > 0 && say`${plural(others, 'more task')} failed too.`,
-        runWasGreen && say`Airflow shows the run as a success only because its last tasks passed.`,
-        say`See ${link(say`its log`, first.url, true)}.`,
+        runWasGreen && first.url !== '' && say`Airflow shows the run as a success only because its last tasks passed.`,
+        first.url !== '' && say`See ${link(say`its log`, first.url, true)}.`,
       ]);
     }
     case 'timeout':

@@ -8,6 +8,7 @@ import type { Trace } from '../model/trace.js';
 import { breaksIn } from '../model/verdict.js';
 import { duration, plural } from '../model/wording.js';
 import { delayPhrase, totalOf } from './advice.js';
+import { placeOf } from './control.js';
 import { marginSentences } from './deadlines.js';
 import { age, NOTHING_SECONDS, signed, sparkline, times } from './figures.js';
 import { code, joined, link, type Phrase, say } from './phrase.js';
@@ -39,7 +40,10 @@ export function judgementOf(result: DagResult, nowMs: number): MaybeBlock {
   const { comparison, trace, rules, proof } = result;
   return bullets([
     runsSentence(result),
-    trace && [PROOFS[proof]],
+    trace &&
+      (result.isLocal
+        ? say`Only the touched tasks and those before them ran, one at a time, in a local Airflow.`
+        : [PROOFS[proof]]),
     historySentence(result, nowMs),
     ...(comparison
       ? [
@@ -80,11 +84,15 @@ export function historySentence({ baseline, comparison }: DagResult, nowMs: numb
 }
 
 function stagingSentences(
-  { difference, adjustedSeconds, doubts }: Comparison,
+  { difference, adjustedSeconds, doubts, control }: Comparison,
   { trace }: DagResult,
 ): (Phrase | false)[] {
   const { observed, historySeconds } = difference;
   if (!observed || !trace) return [];
+  if (control?.tasks.length)
+    return [
+      say`A task is slower if each of its turns with the change took longer than each without. Whatever else slowed Airflow then slowed both.`,
+    ];
   const uncounted = uncountedWaits(difference, observed, trace);
   const isLoaded = Math.abs(Math.log(observed.loadFactor)) > NOTABLE_LOAD && doubts[0]?.kind !== 'busy';
   const line = sparkline([...historySeconds, adjustedSeconds]);
@@ -119,18 +127,19 @@ function productionSentences({ forecast }: Comparison, result: DagResult): (Phra
   const isPartial = result.verdict === 'untimed' || result.verdict === 'inconclusive';
   const { runs, lowSeconds, highSeconds, isEstimate } = forecast;
   const range = `${signed(lowSeconds)} to ${signed(highSeconds)}`;
-  const rangeSentence = isEstimate
+  const rangePhrase = isEstimate
     ? say`A task's time is scaled up from staging, so the effect in production is an estimate: ${range}.`
     : say`From run to run in production, the effect mostly ranges from ${range}.`;
   return [
     say`The verdict is production's: the change was replayed on ${plural(runs, 'run')} there, each with the waits that it had.`,
-    highSeconds - lowSeconds >= NOTHING_SECONDS && rangeSentence,
+    highSeconds - lowSeconds >= NOTHING_SECONDS && rangePhrase,
     ...margins.map((sentence) => (isPartial ? say`Leaving out what is not priced: ${sentence}` : sentence)),
   ];
 }
 
-function limitSentence({ forecast, difference }: Comparison, { thresholdPercent, minChangeSeconds }: Rules): Phrase {
+function limitSentence(comparison: Comparison, { thresholdPercent, minChangeSeconds }: Rules): Phrase {
+  const { forecast, difference } = comparison;
   const seconds = forecast.environment === 'production' ? forecast.toleranceSeconds : difference.detectableSeconds;
   const noise = difference.observed ? ', and is more than the tasks usually vary' : '';
-  return say`A change counts when it is over ${thresholdPercent}% and over ${duration(minChangeSeconds)}${noise}. In ${forecast.environment}, that takes ${duration(seconds)}.`;
+  return say`A change counts when it is over ${thresholdPercent}% and over ${duration(minChangeSeconds)}${noise}. In ${forecast.environment === 'production' ? 'production' : placeOf(comparison)}, that takes ${duration(seconds)}.`;
 }

@@ -23,7 +23,7 @@ export function leadCauseOf(reason: ComparedReason, comparison: Comparison): Cau
 export function leadSentence(reason: ComparedReason, comparison: Comparison, { trace }: DagResult): Phrase {
   const cause = leadCauseOf(reason, comparison);
   if (!cause || cause.kind === 'many') return say`No one task stands out: many each changed a little.`;
-  if (comparison.forecast.environment === 'production') return say`${placed(cause)}.`;
+  if (comparison.forecast.environment === 'production') return say`${placed(cause, comparison)}.`;
   return joined([say`${causePhrase(cause)}.`, pathSentence(cause, trace, comparison.difference.observed)]);
 }
 

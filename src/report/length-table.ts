@@ -1,5 +1,6 @@
 import { type Comparison, unusualCostlyRuns } from '../model/comparison.js';
 import { duration } from '../model/wording.js';
+import { placeOf } from './control.js';
 import { changeFigure, NOTHING_SECONDS, roughly, shareOf, signed } from './figures.js';
 import { type MaybeBlock, tableOf } from './view.js';
 
@@ -20,7 +21,7 @@ export function lengthTable(comparison: Comparison, withWork: boolean): MaybeBlo
     rows.push({ ...forecast, changeSeconds: forecast.finishSeconds - forecast.shiftSeconds, name: 'In production' });
   if (staging) {
     rows.push({
-      name: 'In staging',
+      name: `In ${placeOf(comparison)}`,
       usualSeconds: difference.baselineSeconds,
       changeSeconds: difference.seconds,
       isEstimate: false,
@@ -32,7 +33,11 @@ export function lengthTable(comparison: Comparison, withWork: boolean): MaybeBlo
     rows.push({ ...costly, name, isEstimate: forecast.isEstimate });
   }
   if (withWork && work.isNotable) {
-    rows.push({ ...work, name: `All its tasks added up, in ${staging ? 'staging' : 'production'}`, isEstimate: false });
+    rows.push({
+      ...work,
+      name: `All its tasks added up, in ${staging ? placeOf(comparison) : 'production'}`,
+      isEstimate: false,
+    });
   }
 
   const after = ({ usualSeconds, changeSeconds, isEstimate }: Row): string =>
@@ -41,7 +46,7 @@ export function lengthTable(comparison: Comparison, withWork: boolean): MaybeBlo
       : duration(usualSeconds + changeSeconds);
   const change = ({ usualSeconds, changeSeconds, isEstimate }: Row): string => {
     if (Math.abs(changeSeconds) < NOTHING_SECONDS) return 'none';
-    if (isEstimate) return `${changeFigure(changeSeconds, true)}, scaled up from staging`;
+    if (isEstimate) return `${changeFigure(changeSeconds, true)}, scaled up from ${placeOf(comparison)}`;
     return signed(changeSeconds) + shareOf(changeSeconds, usualSeconds);
   };
   return tableOf(rows, [

@@ -37,7 +37,7 @@ export function strong(words: string): Phrase {
 }
 
 export function link(label: Phrase, url: string, isNeeded = false): Phrase {
-  return [{ label, url, isNeeded }];
+  return url === '' ? label : [{ label, url, isNeeded }];
 }
 
 /** Leaves out those that are absent or empty. */

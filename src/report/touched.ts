@@ -1,5 +1,6 @@
 import type { DagResult, TouchedStep, TouchedTask } from '../model/result.js';
 import { duration, plural } from '../model/wording.js';
+import { placeOf } from './control.js';
 import { code, joined, type Phrase, say, someNames } from './phrase.js';
 import { type MaybeBlock, paragraph, tableOf } from './view.js';
 
@@ -10,7 +11,8 @@ const MOST_ROWS = 12;
 /** The task with the least slack, and how many more there are. */
 export function touchedSentence(result: DagResult): Phrase {
   const { touched = [], untimedTaskIds = [], comparison, runs } = result;
-  if (runs.length > 0) return say`${someNames(untimedTaskIds)} changed, and did not run in staging.`;
+  if (runs.length > 0)
+    return say`${someNames(untimedTaskIds)} changed, and ${result.isLocal ? 'the local Airflow could not time that' : 'did not run in staging'}.`;
   if (result.isBaseUnread) return say`The base was not read, so any of its tasks may have changed.`;
   if (result.isOnlyReinstalled) return say`Its code is the same, but what it runs on has changed.`;
   const untimed = new Set(untimedTaskIds);
@@ -75,7 +77,7 @@ function stepSentences(step: TouchedStep): Phrase {
 }
 
 export function touchedBlocks({ touched = [], comparison }: DagResult): MaybeBlock[] {
-  const where = comparison?.staging ? 'staging' : 'production';
+  const where = comparison?.staging ? placeOf(comparison) : 'production';
   const steps = touched.flatMap(({ taskId, steps: own = [] }) => own.map((step) => ({ ...step, taskId })));
   const whole = touched.filter((task) => !task.steps?.length || task.hasOtherChanges);
   const slackOf = ({ slackSeconds }: TouchedTask | TouchedStep): string => {

@@ -53,6 +53,13 @@ const WORDING: Wording = {
     `Left out ${someOf(runIds, 2)}${runIds.length > 1 ? ', each' : ','} as ${reason}.`,
   'other-code': ({ dagId, has }) => `The run of ${dagId} had other code than the commit under test: ${has}.`,
   'not-confirmed': ({ why }) => `No second run could confirm this. ${why}`,
+  'sensors-passed': ({ taskIds, dagIds, logicalMs }) =>
+    `Longpole dated the run ${new Date(logicalMs).toISOString().replace('.000', '')}, for the data of ${someOf(dagIds)}, and let the sensor ${someOf(taskIds)} pass.`,
+  'passed-alone': ({ taskIds }) =>
+    `The local Airflow has no other DAG to wait for or to start, so Longpole let ${someOf(taskIds)} pass.`,
+  'base-not-in-bundle': ({ commit }) =>
+    `Airflow does not know the base, ${commit.slice(0, 7)}, as a version of this DAG, so its Git bundle gave no control run.`,
+  'no-base': () => 'This event has no base to deploy, so there was no control run.',
   'note-kept': () => 'The run has a note that a person wrote, so Longpole left it as it is.',
   'note-unwritten': ({ why }) => `The run's note was not written: ${why}`,
   'not-undone': ({ chore, why }) => `${chore}, as Longpole could not: ${why}`,

@@ -10,6 +10,7 @@ import { isSameRun, type Profile } from '../model/profile.js';
 import type { BaselineUsed } from '../model/result.js';
 import { kindOfRun, wasStartedForReview } from '../model/run-ids.js';
 import type { DagRun, RunRecord } from '../model/run.js';
+import { MINUTE_MS } from '../model/time.js';
 import type { Warning } from '../model/warning.js';
 import { outlookOf } from '../replay/outlook.js';
 import type { Stored } from '../store/store.js';
@@ -52,7 +53,9 @@ export async function baselineRunsFor(
   const count = kept.length > 0 && baselineKey !== dagId ? 0 : WANTED_RUNS - kept.length;
   const known = new Set([...all, ...runs].map(({ runId }) => runId));
   const wanted = { endedByMs, count, known, endTaskId: rules.endTaskId };
-  const { profiles: fetched, warnings } = await earlierRuns(reader, wanted);
+  const { profiles, warnings } = await earlierRuns(reader, wanted);
+  const isStartedByHand = kept.length === 0 && runs.every((run) => kindOfRun(run) === 'manual');
+  const fetched = isStartedByHand && wasReleasedByUnpausing(profiles) ? profiles.slice(0, -1) : profiles;
 
   return {
     profiles: [...fetched, ...kept],
@@ -62,6 +65,16 @@ export async function baselineRunsFor(
     holdsJudgedRun: kept.length < all.length,
     warnings,
   };
+}
+
+/**
+ * Whoever unpauses a DAG to try a change also releases its newest scheduled run, which goes first and has that change.
+ * Such a run is made late, or is the first of its schedule for a while.
+ */
+function wasReleasedByUnpausing(history: readonly Profile[]): boolean {
+  const [before, newest] = [history.at(-2), history.at(-1)];
+  if (!before || !newest || newest.commit !== null || kindOfRun(newest) !== 'scheduled') return false;
+  return newest.startMs - newest.dueMs > MINUTE_MS || kindOfRun(before) !== 'scheduled';
 }
 
 export interface Wanted {

@@ -130,6 +130,17 @@ export class InnerReader {
     return profiles;
   }
 
+  /** A run with the steps of some tasks' last tries. */
+  async withLastLogs({ profile, trace }: Analysis, taskIds: readonly string[]): Promise<Profile> {
+    const found = new Map<string, InnerStep[]>();
+    for (const taskId of taskIds) {
+      const instance = longestInstanceOf(trace, taskId);
+      const steps = instance && instance.mapIndex < 0 && !instance.loop && (await this.of(instance, 'dbt'));
+      if (steps) found.set(taskId, steps);
+    }
+    return withFound(profile, found);
+  }
+
   /** For a timeline: the steps of the longest tasks, those on the path first. */
   async readForDrawing(trace: Trace): Promise<void> {
     const onPath = new Set(trace.steps.map(({ instance }) => instance));
@@ -142,7 +153,7 @@ export class InnerReader {
   async readSoFar(trace: Trace): Promise<Map<TaskInstance, InnerStep[]>> {
     const steps = new Map<TaskInstance, InnerStep[]>();
     for (const { instance } of [trace, ...trace.linked].flatMap(({ tasks }) => tasks)) {
-      const known = this.known.get(instanceKey(instance));
+      const known = this.known.get(logKeyOf(instance));
       if (!known) continue;
       const longest = largest((await known) ?? [], DRAWN_STEPS, ({ seconds }) => seconds);
       steps.set(instance, longest);
@@ -188,7 +199,7 @@ export class InnerReader {
   }
 
   of(instance: Logged, purpose: 'any' | 'daily' | 'dbt' = 'any'): Promise<InnerStep[] | undefined> {
-    const key = instanceKey(instance);
+    const key = logKeyOf(instance);
     if (!this.known.has(key) && this.left[purpose] > 0) {
       this.left[purpose]--;
       this.known.set(
@@ -216,6 +227,10 @@ export class InnerReader {
       return mayPass(error) || isRefused ? undefined : [];
     }
   }
+}
+
+function logKeyOf(instance: Logged): string {
+  return `${instanceKey(instance)} ${instance.tryNumber}`;
 }
 
 function withFound(run: Profile, found: ReadonlyMap<string, InnerStep[]>): Profile {

@@ -2,14 +2,15 @@ import { findDag } from '../airflow/dags.js';
 import { readPools } from '../airflow/pools.js';
 import { RunReader } from '../airflow/reader.js';
 import { Session } from '../airflow/session.js';
+import { connect } from '../job/connect.js';
+import type { Host } from '../job/host.js';
+import type { Target } from '../job/select.js';
 import type { Records } from '../model/history.js';
 import { mergedPools } from '../model/run.js';
 import type { Settings } from '../settings/schema.js';
-import { connect } from '../job/connect.js';
+import { LOCAL } from '../settings/values.js';
 import { earlierRuns, WANTED_RUNS } from './earlier.js';
-import type { Host } from '../job/host.js';
 import { InnerReader } from './inner.js';
-import type { Target } from '../job/select.js';
 
 /** The Airflow of a command that can do without one. It is reached only once runs are needed from it. */
 export class OptionalAirflow {
@@ -22,7 +23,7 @@ export class OptionalAirflow {
 
   /** With the logs of `dbtTaskIds`. */
   async runsOf({ dagId, rules }: Target, dbtTaskIds: readonly string[] = []): ReturnType<typeof earlierRuns> {
-    if (this.settings.airflowUrl !== undefined) this.session ??= connect(this.settings, this.host);
+    if ((this.settings.airflowUrl ?? LOCAL) !== LOCAL) this.session ??= connect(this.settings, this.host);
     const session = await this.session;
     const dag = session && (await findDag(session, dagId));
     if (!session || !dag) return { profiles: [], warnings: [] };

@@ -3,6 +3,7 @@ import type { Target } from '../job/select.js';
 import { LongpoleError } from '../model/errors.js';
 import type { Profile } from '../model/profile.js';
 import type { DagRun, RunRecord } from '../model/run.js';
+import type { Passage } from '../staging/passing.js';
 import { analyse, analyseEarlier, type Analysis } from '../trace/analysis.js';
 
 /** Gives finished runs in batches. Triggered ones come one at a time, so that they do not slow each other down. */
@@ -15,6 +16,8 @@ export function missingRowsIn({ missingRows, run }: RunRecord): string {
 /** Gathers the runs of one DAG that are to be judged or recorded. */
 export class Sampler {
   readonly samples: Analysis[] = [];
+  /** The sensors that were let pass in its runs. */
+  passage?: Passage;
 
   constructor(
     readonly target: Target,

@@ -16,15 +16,18 @@ import type { Proof } from '../model/result.js';
 import { type Dag, type DagRun, isFinished } from '../model/run.js';
 import type { Warning } from '../model/warning.js';
 import { byId } from '../model/workload.js';
-import { type Settings, USUAL_CODE_WAIT_SECONDS } from '../settings/schema.js';
-import { type Code, CodeWait } from '../staging/code-wait.js';
-import { expectedGraph, isRewired } from '../staging/graphs.js';
+import type { Settings } from '../settings/schema.js';
+import { LOCAL } from '../settings/values.js';
+import { type Code, codeWaitFor } from '../staging/code-wait.js';
+import { isRewired } from '../staging/graphs.js';
+import type { Passage } from '../staging/passing.js';
 import { Prover } from '../staging/proof.js';
-import { Trigger } from '../staging/trigger.js';
+import { type Order, Trigger } from '../staging/trigger.js';
 import { Journal } from '../staging/undo.js';
+import { analyseEarlier, type Analysis } from '../trace/analysis.js';
 import { InnerReader } from './inner.js';
 import { namedRuns, newestFinishedRuns, noFinishedRun } from './locate.js';
-import { Sampler } from './sampler.js';
+import { missingRowsIn, Sampler } from './sampler.js';
 
 export interface Handlers<T extends { warnings: Warning[] }> {
   sample(sampler: Sampler): Promise<T>;
@@ -36,13 +39,8 @@ export interface Handlers<T extends { warnings: Warning[] }> {
 
 export type Locate = (list: RunList, count: number, dag: Dag) => Promise<DagRun[]>;
 
-/** With many DAGs each is asked about less often, so that Airflow gets about four requests a second. */
-const POLL_MS_FOR_EACH_DAG = 250;
-const SHORTEST_POLL_MS = 1000;
-
 /** The steps that `check` and `record` share: wait for each DAG's code, get its runs, and put Airflow back. */
 export class Sampling {
-  readonly sources: Sources;
   readonly inner: InnerReader;
   private readonly journal: Journal;
   private readonly prover: Prover;
@@ -54,14 +52,20 @@ export class Sampling {
     commits: readonly string[],
     /** The one commit that a triggered run is for, if that can be told. */
     private readonly commit: string | undefined,
+    readonly sources: Sources,
   ) {
-    this.sources = new Sources(host.root);
     this.inner = new InnerReader(session, host.log);
     this.journal = new Journal(session, host, settings.timeout);
-    this.prover = new Prover(session, this.sources, commits);
+    this.prover = new Prover(session, sources, commits);
   }
 
-  static async open(session: Session, settings: Settings, host: Host): Promise<Sampling> {
+  /** `sources` are the files as staging should have them. */
+  static async open(
+    session: Session,
+    settings: Settings,
+    host: Host,
+    sources = new Sources(host.root),
+  ): Promise<Sampling> {
     const commits = await host.commits();
     // Of a pull request's head and its merge commit, a workflow deploys the one that it checked out.
     const checkedOut = commits.length > 1 ? await checkedOutCommit(host.root) : commits[0];
@@ -71,27 +75,25 @@ export class Sampling {
       host,
       commits,
       commits.find((commit) => commit === checkedOut),
+      sources,
     );
   }
 
   /** Works through the DAGs, a few at a time. Whatever happens to one, Airflow is put back and the others go on. */
   async forEachDag<T extends { warnings: Warning[] }>(targets: Target[], handlers: Handlers<T>): Promise<T[]> {
-    const { log, signal } = this.host;
+    const { signal } = this.host;
     const limit = pLimit(this.settings.maxParallel);
-    const pollMs = Math.max(SHORTEST_POLL_MS, POLL_MS_FOR_EACH_DAG * targets.length);
     const unfinished = new Set(targets.map(({ dagId }) => dagId));
-    const failing = (target: Target, error: unknown): T => {
-      if (!(error instanceof LongpoleError) && !signal.aborted) log.debug(String((error as Error).stack));
-      return handlers.error(target, messageOf(error));
-    };
-    const sample = async (target: Target, dag: Dag): Promise<T> => {
-      const result = await handlers
-        .sample(this.samplerFor(target, dag, unfinished, handlers.locate))
-        .catch((error: unknown) => failing(target, error));
-      return { ...result, warnings: [...result.warnings, ...(await this.journal.undo(target.dagId))] };
-    };
+    const failing = (target: Target, error: unknown): T => handlers.error(target, this.explained(error));
+    const sample = (target: Target, dag: Dag): Promise<T> =>
+      this.tidily(
+        target,
+        handlers
+          .sample(this.samplerFor(target, dag, unfinished, handlers.locate))
+          .catch((error: unknown) => failing(target, error)),
+      );
     const handle = async (target: Target): Promise<T> => {
-      const code = await this.codeOf(target, pollMs);
+      const code = await this.codeOf(target, targets.length);
       return 'importError' in code ? handlers.importError(target, code.importError) : limit(sample, target, code.dag);
     };
 
@@ -106,6 +108,35 @@ export class Sampling {
     return results;
   }
 
+  /** Puts Airflow back once some work on a DAG is done. */
+  async tidily<T extends { warnings: Warning[] }>({ dagId }: Target, work: Promise<T>): Promise<T> {
+    const result = await work;
+    return { ...result, warnings: [...result.warnings, ...(await this.journal.undo(dagId))] };
+  }
+
+  explained(error: unknown): string {
+    const { log, signal } = this.host;
+    if (!(error instanceof LongpoleError) && !signal.aborted) log.debug(String((error as Error).stack));
+    return messageOf(error);
+  }
+
+  /** One more run of a DAG whose code is in place: a new one, or some tasks of an earlier one again. */
+  async turn(
+    { target, reader }: Sampler,
+    dag: Dag,
+    own: Partial<Order>,
+    again?: { run: DagRun; taskIds: readonly string[] },
+  ): Promise<Analysis> {
+    const { session } = reader;
+    const trigger = new Trigger(session, this.journal, { ...this.host, onRunStarted: undefined });
+    const order = { ...this.orderFor(target, dag), ...own };
+    const run = await (again ? trigger.repeat(order, again.run, again.taskIds) : trigger.run(order));
+    const record = await new RunReader(session, dag).read(run);
+    if (!isFinished(run)) await this.journal.undo(target.dagId);
+    if (record.missingRows > 0) throw new LongpoleError(missingRowsIn(record));
+    return analyseEarlier(record, target.rules.endTaskId);
+  }
+
   /** What is known, once the runs have ended, of the code that they had. */
   async proofOf({ target: { dagId }, runs, reader }: Sampler): Promise<{ proof: Proof; warnings: Warning[] }> {
     const { waitForCode, trigger } = this.settings;
@@ -117,24 +148,18 @@ export class Sampling {
   /** The changed files that reach a DAG, if all that shows the deploy is the text of a DAG file that did not change. */
   unprovenFiles({ target: { changedFiles = [], declared }, reader }: Sampler, proof: Proof): string[] {
     const hasOwnFile = changedFiles.some((path) => sameFiles(path, [reader.dag.file]).length > 0);
-    return proof !== 'source' || hasOwnFile || (declared && isRewired(declared)) ? [] : changedFiles;
+    const isShown = hasOwnFile || this.settings.deploy !== undefined;
+    return proof !== 'source' || isShown || (declared && isRewired(declared)) ? [] : changedFiles;
   }
 
-  private async codeOf(target: Target, pollMs: number): Promise<Code> {
+  private async codeOf(target: Target, dagCount: number): Promise<Code> {
     const { dagId, dag: known, declared } = target;
     const { session, sources, settings, host } = this;
     const isNew = settings.trigger && !known && declared !== undefined;
     if (settings.waitForCode || isNew) {
       host.log.info(`${dagId}: waiting for Airflow to have this code.`);
-      const pace = {
-        mostSeconds: settings.waitForCode || USUAL_CODE_WAIT_SECONDS,
-        settleSeconds: settings.codeSettle,
-        pollMs,
-        signal: host.signal,
-      };
-      const graph = declared && expectedGraph(declared);
-      const expected = graph && { graph, isNeeded: isRewired(declared) && !declared.files.includes(declared.file) };
-      return new CodeWait(session, sources, this.prover, dagId, pace, expected).untilReady();
+      const job = { session, sources, prover: this.prover, settings, signal: host.signal, dagCount };
+      return codeWaitFor(job, dagId, declared).untilReady();
     }
     const error = settings.dagRunId ? undefined : await importErrorOf(session, sources, dagId, known);
     if (error) return { importError: error.error };
@@ -164,22 +189,25 @@ export class Sampling {
     const withFacts = (profile: Profile): Profile => this.withFacts(profile, target, dag);
     const reader = new RunReader(sessionForRuns(this.session, this.settings, target, this.host.signal), dag);
     const source = (count: number): AsyncIterable<DagRun[]> =>
-      trigger ? this.triggered(target, reader, peerIds, count) : this.located(reader, count, locate);
-    return new Sampler(target, reader, source, withFacts);
+      trigger ? this.triggered(sampler, peerIds, count) : this.located(reader, count, locate);
+    const sampler: Sampler = new Sampler(target, reader, source, withFacts);
+    return sampler;
   }
 
-  private async *triggered(
-    target: Target,
-    { session, dag }: RunReader,
-    peerIds: ReadonlySet<string>,
-    count: number,
-  ): AsyncIterable<DagRun[]> {
-    const { logicalDate, unpause } = this.settings;
+  private async *triggered(sampler: Sampler, peerIds: ReadonlySet<string>, count: number): AsyncIterable<DagRun[]> {
+    const { session, dag } = sampler.reader;
     const trigger = new Trigger(session, this.journal, this.host);
-    const commit = this.prover.taggedCommit(dag) ?? this.commit;
+    const onPassage = (passage: Passage): void => void (sampler.passage ??= passage);
     for (let taken = 0; taken < count; taken++) {
-      yield [await trigger.run({ ...target, purpose: this.host.purpose, commit, logicalDate, peerIds, unpause })];
+      yield [await trigger.run({ ...this.orderFor(sampler.target, dag), peerIds, onPassage })];
     }
+  }
+
+  private orderFor(target: Target, dag: Dag): Order {
+    const { logicalDate, unpause, airflowUrl } = this.settings;
+    const commit = this.prover.taggedCommit(dag) ?? this.commit;
+    const facts = { parsed: target.declared?.head, isAlone: airflowUrl === LOCAL };
+    return { ...target, ...facts, purpose: this.host.purpose, commit, logicalDate, unpause };
   }
 
   private async *located({ dag, list }: RunReader, count: number, locate?: Locate): AsyncIterable<DagRun[]> {

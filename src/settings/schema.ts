@@ -2,6 +2,7 @@ import * as z from 'zod';
 import { LongpoleError } from '../model/errors.js';
 import * as pairs from './pairs.js';
 import * as value from './values.js';
+import { LOCAL } from './values.js';
 
 /** `action` is the GitHub Action; the rest are the CLI's commands. */
 export type Shell = 'action' | 'check' | 'doctor' | 'plan' | 'record' | 'trace' | 'trends' | 'watch' | 'what-if';
@@ -68,7 +69,12 @@ function group<Fields extends Record<string, Field<z.ZodType>>>(heading: string,
 // The one list of settings: action.yml, the CLI's flags and docs/settings.md are all made from it.
 const FIELDS = {
   ...group('Reaching Airflow', {
-    airflowUrl: optional(value.baseUrl, EVERY, "Airflow's address. A path prefix is kept.", 'AIRFLOW_URL'),
+    airflowUrl: optional(
+      value.baseUrl,
+      EVERY,
+      "Airflow's address. A path prefix is kept. With `local`, `check` starts a throw-away Airflow from `python`, and really runs the touched tasks and those before them.",
+      'AIRFLOW_URL',
+    ),
     username: optional(value.text, EVERY, 'The Airflow user.', 'AIRFLOW_USERNAME'),
     password: optional(value.verbatim, EVERY, "That user's password.", 'AIRFLOW_PASSWORD'),
     token: optional(value.token, EVERY, 'A bearer token, in place of a password.', 'AIRFLOW_TOKEN'),
@@ -124,6 +130,7 @@ const FIELDS = {
       LOADING,
       'Variables for loading the DAGs, as `airflow variables export` writes them.',
     ),
+    poolsFile: optional(value.text, CHECKING, 'Pools for `airflow-url: local`, as `airflow pools export` writes them.'),
     config: optional(
       value.text,
       EVERY,
@@ -191,8 +198,14 @@ const FIELDS = {
       value.count(0, 10),
       '1',
       CHECKING,
-      'The most extra runs to trigger when a run looks slower, or when its timing is in doubt.',
+      'Where the base cannot take turns, the most extra runs to trigger when a run looks slower, or when its timing is in doubt.',
     ),
+    deploy: optional(
+      value.verbatim,
+      CHECKING,
+      "A shell command that puts the working folder's code on staging. It gets `LONGPOLE_COMMIT`, and `LONGPOLE_SIDE` as `base` or `change`. With it, the base and the change take turns when a run looks slower. It implies `trigger` and `wait-for-code`.",
+    ),
+    maxTurns: preset(value.count(2, 20), '3', CHECKING, 'The most turns that the base and the change each take.'),
   }),
   ...group('Proving the code', {
     waitForCode: preset(
@@ -367,12 +380,22 @@ export function parseSettings(read: (key: SettingKey, setting: Setting) => strin
     values[key] = data;
   }
   const settings = values as Settings;
+  if (settings.deploy !== undefined && settings.command === 'check') {
+    settings.trigger = true;
+    settings.waitForCode ||= USUAL_CODE_WAIT_SECONDS;
+  }
   const conflict = conflictIn(settings);
   if (conflict) throw new LongpoleError(conflict);
   return settings;
 }
 
 function conflictIn(settings: Settings): string | undefined {
+  if (settings.deploy !== undefined && settings.command !== 'check')
+    return `deploy is for check, and ${settings.command} would not run it. Remove it.`;
+  if (settings.deploy !== undefined && settings.airflowUrl === LOCAL)
+    return 'airflow-url: local puts each side in place by itself. Remove deploy.';
+  if (settings.dagRunId && (settings.deploy !== undefined || settings.airflowUrl === LOCAL))
+    return `${settings.deploy === undefined ? 'airflow-url: local' : 'deploy'} starts new runs, and dag-run-id names an old one. Set only one.`;
   if (settings.command === 'plan' && settings.trigger)
     return 'plan starts nothing. Remove trigger, or set command to check.';
   if (settings.command === 'watch' && (settings.trigger || settings.dagRunId || settings.commit))
@@ -384,7 +407,7 @@ function conflictIn(settings: Settings): string | undefined {
   if (settings.productionFile && settings.productionKey)
     return "production-file and production-key both give production's history. Set only one.";
   if (settings.runs && settings.dagRunId) return 'runs and dag-run-id both choose the runs. Set only one.';
-  if (settings.waitForCode && !settings.trigger)
+  if (settings.waitForCode && !settings.trigger && settings.airflowUrl !== LOCAL)
     return 'wait-for-code proves which code a new run gets. Set trigger too.';
   if (settings.token && settings.tokenCommand) return 'token and token-command both give a token. Set only one.';
   if (settings.mwaa && !settings.tokenCommand)

@@ -116,9 +116,13 @@ export const dateMs = reader('a date such as 2025-01-31 or 2025-01-31T06:00:00Z'
   return z.iso.date().safeParse(day).success && !Number.isNaN(ms) ? ms : undefined;
 });
 
+/** In place of an address: an Airflow that the job starts for itself. */
+export const LOCAL = 'local';
+
 export const baseUrl = reader(
-  'an address that starts with https:// or http://, with no password in it',
+  'an address that starts with https:// or http://, with no password in it, or local',
   (value) => {
+    if (value.toLowerCase() === LOCAL) return LOCAL;
     const url = z.url({ protocol: /^https?$/ }).safeParse(value).success ? new URL(value) : undefined;
     if (!url || url.username || url.password) return undefined;
     return url.origin + url.pathname.replace(/(\/api\/v\d+|\/home)?\/*$/, '');

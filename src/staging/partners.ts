@@ -33,8 +33,7 @@ export class PartnerWatch {
     /** The DAGs that this job may yet run with the same logical date. It shrinks as the job goes on. */
     private readonly peerIds: ReadonlySet<string>,
   ) {
-    const sensors = tasks.filter((task) => task.kind === 'external-sensor' && !mayStartItsPartner(task, tasks));
-    this.sensorIds = new Set(sensors.map(({ taskId }) => taskId));
+    this.sensorIds = new Set(sensorsAmong(tasks).map(({ taskId }) => taskId));
   }
 
   async look(run: DagRun, active: readonly TaskInstance[]): Promise<void> {
@@ -120,6 +119,11 @@ export class PartnerWatch {
   }
 }
 
+/** The sensors that wait for a run which someone else must start. */
+export function sensorsAmong(tasks: readonly Task[]): Task[] {
+  return tasks.filter((task) => task.kind === 'external-sensor' && !mayStartItsPartner(task, tasks));
+}
+
 function isScheduled(dag: Dag): dag is Dag & { nextLogicalMs: number } {
   return !dag.isPaused && dag.nextLogicalMs !== null;
 }
@@ -139,6 +143,6 @@ function mayStartItsPartner(sensor: Task, tasks: readonly Task[]): boolean {
   return tasks.some(({ kind, taskId }) => kind === 'trigger' && !waiting.has(taskId));
 }
 
-function dateText(ms: number): string {
+export function dateText(ms: number): string {
   return new Date(ms).toISOString().replace('.000', '');
 }

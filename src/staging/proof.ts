@@ -1,6 +1,7 @@
 import { findDag, readSource } from '../airflow/dags.js';
 import type { Session } from '../airflow/session.js';
 import type { Sources } from '../checkout/sources.js';
+import type { Side } from '../model/control.js';
 import { LongpoleError } from '../model/errors.js';
 import { COMMIT_ID, isSameCommit } from '../model/git.js';
 import type { Proof } from '../model/result.js';
@@ -95,10 +96,29 @@ export class Prover {
         `wait-for-code cannot tell which code ${dag.dagId} has. ${cure}, or tag the DAG with its commit.`,
       );
     }
-    const clean = (text: string): string => text.replaceAll('\r\n', '\n').trim();
     const matches = files.some(({ text }) => clean(text) === clean(source));
-    return { proof: 'source', matches, has: `its source differs from ${first.path}` };
+    const lacksStamp =
+      clean(first.text) !== withoutStamp(first.text) && withoutStamp(first.text) === withoutStamp(source);
+    const has = lacksStamp
+      ? `its ${first.path} lacks the last line that Longpole gave it, so deploy may not have copied its working folder`
+      : `its source differs from ${first.path}`;
+    return { proof: 'source', matches, has };
   }
+}
+
+const STAMP = '# Longpole deployed this as the';
+
+/** The comment that tells one deploy of a DAG's file from another of the same text. */
+export function stampOf(side: Side, id: string): string {
+  return `\n${STAMP} ${side} of check ${id}.\n`;
+}
+
+export function withoutStamp(text: string): string {
+  return clean(text.split(`\n${STAMP}`)[0] ?? '');
+}
+
+function clean(text: string): string {
+  return text.replaceAll('\r\n', '\n').trim();
 }
 
 /** The last word of each tag, where that could be a commit's id. */

@@ -30,6 +30,7 @@ export class RunWait {
     private run: DagRun,
     /** Called at each look. An ObstacleError from it ends the wait. */
     private readonly inspect: (run: DagRun, active: readonly TaskInstance[]) => Promise<void>,
+    private readonly onPoll?: (run: DagRun) => Promise<void>,
   ) {}
 
   /** Gives the run as it was last seen, which is unfinished if the time ran out. */
@@ -41,6 +42,7 @@ export class RunWait {
       await sleep(Math.min(pollMs, deadlineMs - Date.now()), undefined, { signal });
       try {
         await this.refresh();
+        if (!isFinished(this.run)) await this.onPoll?.(this.run);
         this.isAnswering = true;
         this.faultyPolls = 0;
       } catch (error) {

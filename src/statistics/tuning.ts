@@ -78,6 +78,17 @@ export const FEW_RUNS = 5;
 /** A trend must be this many standard errors from none, and a jump this many deviations from the others to be a merge. */
 export const CLEAR_DEVIATIONS = 4;
 
+// Control runs
+
+/** A change is clearly fine if its times, taken at face value, cost no more than this share of the tolerance. */
+export const FINE_SHARE = 0.5;
+/** One turn of each side shows nothing of how much either varies. */
+export const FEWEST_TURNS = 2;
+/** Turns end early, and a small cost counts against a deadline, if the gap between the sides is this share of their difference. */
+export const FIRM_GAP_SHARE = 0.75;
+/** A later turn that takes under this share of a task's usual time has not done the task's work. */
+export const HOLLOW_SHARE = 0.5;
+
 // The workers' load
 
 /** With fewer tasks, a change to one of them cannot be told from a slow run. */
@@ -85,7 +96,7 @@ export const FEWEST_TASKS_FOR_OUTLIERS = 3;
 /** A run is cold or busy if three in four of its tasks took this much longer than in the calm runs. */
 export const OUTLIER_SHIFT = Math.log(1.1);
 /** One task alone is too easily slow by itself to speak for the workers, unless the change is known to have spared it. */
-export const FEWEST_CONTROL_TASKS = 2;
+export const FEWEST_GAUGES = 2;
 /** The share of ordinary runs in which the load is taken to be unusual. */
 export const UNUSUAL_LOAD_RATE = 0.005;
 /** Real workers vary by at least this from one run to the next. */

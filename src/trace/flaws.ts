@@ -1,3 +1,4 @@
+import { wasStartedByLongpole } from '../model/run-ids.js';
 import { instanceName, isSettled, type RunRecord, type TaskInstance } from '../model/run.js';
 
 /** The scheduler finishes these itself, and before Airflow 2.10 counts no try for them. */
@@ -6,7 +7,12 @@ const MARKER_OPERATORS = /Empty|Dummy|Marker/;
 /** Why the dates of a run that Airflow calls a success say nothing of how long its DAG takes, if they do not. */
 export function flawOf({ run, tasks, instances }: RunRecord): string | undefined {
   if (run.state !== 'success') return undefined;
+  // Longpole lets these pass in its own runs.
+  const passedIds = new Set(
+    wasStartedByLongpole(run) ? tasks.filter(({ kind }) => kind === 'external-sensor').map(({ taskId }) => taskId) : [],
+  );
   for (const instance of instances) {
+    if (passedIds.has(instance.taskId) && instance.state === 'success') continue;
     const flaw = flawOfInstance(instance);
     if (flaw) return `${instanceName(instance)} ${flaw}`;
   }

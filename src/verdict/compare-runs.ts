@@ -1,7 +1,7 @@
 import { waitingFindings } from '../edits/declared/waiting.js';
 import { findShape } from '../edits/find-shape.js';
 import { blindSpotsOf, mostHiddenIn } from '../edits/measured/blind-spots.js';
-import { familiarDoubt } from '../edits/measured/doubts.js';
+import { unsureDoubt } from '../edits/measured/doubts.js';
 import { type Facts, measure, type MeasuredModels, type Measurement } from '../edits/measured/measure.js';
 import { measureModels } from '../edits/measured/models.js';
 import { normalise, type Sides } from '../edits/measured/normalise.js';
@@ -13,7 +13,7 @@ import { modelHistoryOf } from '../history/models.js';
 import { withNamesOf } from '../history/renames.js';
 import { ledgerWarnings } from '../history/staleness.js';
 import type { CauseKind } from '../model/cause.js';
-import type { Basis, Comparison } from '../model/comparison.js';
+import type { Basis, Comparison, Cost } from '../model/comparison.js';
 import { editsOf, type Finding, isTimed } from '../model/edit.js';
 import type { History, Production, Records } from '../model/history.js';
 import { lastOf, type NonEmpty } from '../model/lists.js';
@@ -23,9 +23,10 @@ import type { Rules } from '../model/rules.js';
 import { byId, withDownstreams, type Workload } from '../model/workload.js';
 import { toMillisecond } from '../statistics/summary.js';
 import { HIDDEN_TOLERANCES } from '../statistics/tuning.js';
+import { withControl } from './control.js';
 import { differenceOf } from './difference.js';
 import type { Priced } from './forecast.js';
-import { deadlineGaps, historyGaps, declaredGaps, taskGaps } from './gaps.js';
+import { deadlineGaps, declaredGaps, historyGaps, taskGaps } from './gaps.js';
 import { modelSlackOf, modelTrouble } from './models.js';
 import { priceOn } from './on-history.js';
 
@@ -35,6 +36,8 @@ export interface Trial extends Facts {
   rules: Rules;
   production?: Production;
   declared?: DagChange;
+  /** Tasks whose change the runs cannot show, though they ran. */
+  untimedIds?: readonly string[];
 }
 
 export interface Compared {
@@ -65,9 +68,11 @@ export function compareRuns(trial: Trial, records: Records): Compared {
   const { forecast, basis, gaps, breaks } = production
     ? onProduction(measurement, production, trial)
     : onStaging(measurement, staging, trial);
-  const familiar =
-    production && familiarDoubt(measurement, (more) => productionCostWith(more, measurement, production, trial));
-  if (familiar) doubts.push(familiar);
+  const inProduction =
+    production && ((own: Finding[]) => onProduction({ ...measurement, findings: own }, production, trial).forecast);
+  const unsure =
+    inProduction && unsureDoubt(measurement, (more) => costOverTolerance(inProduction([...findings, ...more])));
+  if (unsure) doubts.push(unsure);
   const hidden = mostHiddenIn(production ? basis.typical : usual, blindSpotsOf(measurement), rules.endTaskId);
   if (hidden && hidden.seconds > HIDDEN_TOLERANCES * forecast.toleranceSeconds) {
     doubts.push({ kind: 'noisy', ...hidden, environment: forecast.environment });
@@ -76,8 +81,10 @@ export function compareRuns(trial: Trial, records: Records): Compared {
   const inModels = [staging, ...(production ? [production] : [])].map((dagHistory) =>
     modelTrouble(trial.declared, dagHistory, true),
   );
-  const comparison: Comparison = {
-    adjustedSeconds: toMillisecond(speaker.quietSeconds),
+  const alone: Comparison = {
+    adjustedSeconds: toMillisecond(
+      measurement.turned.length > 0 ? measurement.usualSeconds + changeSeconds : speaker.quietSeconds,
+    ),
     difference,
     staging: { changeSeconds, toleranceSeconds },
     forecast,
@@ -85,7 +92,7 @@ export function compareRuns(trial: Trial, records: Records): Compared {
     gaps: [
       ...gaps,
       ...(production && models.length > 0 ? (inModels[1]?.gaps ?? []) : []),
-      ...declaredGaps(trial.declared, true),
+      ...declaredGaps(trial.declared, trial.control?.by !== 'local'),
       ...deadlineGaps(findings, rules, trial.production),
     ],
     breaks,
@@ -97,12 +104,13 @@ export function compareRuns(trial: Trial, records: Records): Compared {
         : []),
     ],
   };
+  const comparison = trial.control ? withControl(alone, measurement, trial.control, rules, inProduction) : alone;
   return { comparison, speaker: speaker.index, basis, usual, staging, production };
 }
 
 /** The tasks in which only dbt's project has changed, and whose models both histories have. */
 function measuredModels(
-  { declared, touched, rules }: Trial,
+  { declared, touched, rules, control }: Trial,
   sides: Sides,
   staging: History,
   production: History | undefined,
@@ -121,7 +129,7 @@ function measuredModels(
       (production && typeof modelHistoryOf(production, taskId, change.base) === 'string')
     )
       return [];
-    return measureModels(sides, change, models, fed.has(taskId), rules) ?? [];
+    return measureModels(sides, change, models, fed.has(taskId), rules, control) ?? [];
   });
 }
 
@@ -176,14 +184,8 @@ function withDeclaredLimits(findings: readonly Finding[], { declared }: Trial): 
 }
 
 /** A slowdown that staging cannot pin on the change, and has the slack for, may still be one that production has none for. */
-function productionCostWith(
-  more: readonly Finding[],
-  measurement: Measurement,
-  history: History,
-  trial: Trial,
-): number | undefined {
-  const { forecast } = onProduction({ ...measurement, findings: [...measurement.findings, ...more] }, history, trial);
-  return forecast.changeSeconds > forecast.toleranceSeconds ? forecast.changeSeconds : undefined;
+function costOverTolerance({ changeSeconds, toleranceSeconds }: Cost): number | undefined {
+  return changeSeconds > toleranceSeconds ? changeSeconds : undefined;
 }
 
 /** The judged runs took one branch, with one night's waits. What a new shape does to the other runs is priced on those. */

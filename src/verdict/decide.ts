@@ -37,6 +37,7 @@ const TABLE: readonly (readonly [Verdict, Condition])[] = [
   ['regression', compared(doesMoreWork)],
   ['inconclusive', wasNotRead],
   ['inconclusive', lacksProduction],
+  ['inconclusive', lacksControl],
   ['inconclusive', compared(isInDoubt)],
   ['inconclusive', compared(mayMissDeadline)],
   ['inconclusive', compared(mayHaveRunOldCode)],
@@ -101,6 +102,10 @@ function wasNotRead({ unread }: Evidence): Reason | undefined {
 
 function lacksProduction({ missingProduction }: Evidence): Reason | undefined {
   return missingProduction && { kind: 'no-production', origin: missingProduction };
+}
+
+function lacksControl({ lostControl: lost }: Evidence): Reason | undefined {
+  return lost && { kind: 'no-control', lost };
 }
 
 function isInDoubt({ doubts: [doubt] }: Comparison): ComparedReason | undefined {

@@ -68,7 +68,7 @@ function figuresOf(measurement: Measurement, speaker: Adjusted, rules: Rules): F
   const agrees = hasMoved
     ? measured * Math.sign(changeSeconds) > toleranceSeconds
     : Math.abs(measured) <= detectableSeconds;
-  const seconds = toMillisecond(agrees ? measured : changeSeconds);
+  const seconds = toMillisecond(agrees && measurement.turned.length === 0 ? measured : changeSeconds);
 
   const { causes, absorbed, costless } = explain(usual.workload, findings, replayer);
   return {

@@ -41,7 +41,7 @@ export function evidenceOfRuns(trial: Trial, key: string, base: Base): Gathered<
   const compareWith = (history: NonEmpty<Profile>): Compared =>
     compareRuns(trial, { key, environment: 'staging', runs: history });
   const own = compareWith(base.runs);
-  const mayHaveLater = runs[0].commit === null && base.later.length > 0;
+  const mayHaveLater = !own.comparison.control?.tasks.length && runs[0].commit === null && base.later.length > 0;
   const withLater: NonEmpty<Profile> = [base.runs[0], ...base.runs.slice(1), ...base.later];
   const newest = mayHaveLater ? compareWith(withLater) : undefined;
   const [working, other] = newest && isWorse(newest.comparison, own.comparison, rules) ? [newest, own] : [own, newest];
@@ -50,11 +50,11 @@ export function evidenceOfRuns(trial: Trial, key: string, base: Base): Gathered<
 }
 
 /** The runs say nothing of changed code that they did not run. */
-function touchedButSkipped({ runs, declared, rules }: Trial): string[] {
+function touchedButSkipped({ runs, declared, rules, untimedIds = [] }: Trial): string[] {
   if (!declared) return [];
   const ran = new Set(runs.flatMap(({ tasks }) => tasks.filter(hasRun).map(({ id }) => id)));
   const changed = declared.head.tasks.filter(({ id, mode }) => declared.touched.has(id) && mode !== 'marker');
-  return changed.map(({ id }) => id).filter((id) => !ran.has(id) && !rules.ignores?.(id));
+  return changed.map(({ id }) => id).filter((id) => (!ran.has(id) || untimedIds.includes(id)) && !rules.ignores?.(id));
 }
 
 function firstRunOf(runs: NonEmpty<Profile>, rules: Rules): { index: number; quietSeconds: number } {

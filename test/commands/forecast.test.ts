@@ -90,7 +90,7 @@ describe('check with production', () => {
       'regression',
       { met_before: 8, met_after: 7, margin_before_seconds: 497 },
     ]);
-    expect(summary).toContain('would miss its 01:25 deadline on 3 of the last 10 runs, up from 2. In staging, join');
+    expect(summary).toContain('may miss its 01:25 deadline on 3 of the last 10 runs, up from 2. In staging, join');
     expect((await cli('check', { ...inputs, format: 'markdown' })).stdout).toContain(
       '| `orders` | 01:16 | about 01:20 | 01:25 UTC | 8 → **7** of 10 |',
     );
@@ -170,7 +170,7 @@ describe('a deadline downstream', () => {
     expect(await checking(changed({ join: { seconds: 120 } }), ledger(), { config })).toMatchObject({
       verdict: 'regression',
       summary: expect.stringContaining(
-        'would make fed miss its 01:22 deadline on 10 of the last 10 runs, up from none',
+        'may make fed miss its 01:22 deadline on 10 of the last 10 runs, up from none',
       ),
     });
   });

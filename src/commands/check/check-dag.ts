@@ -1,22 +1,25 @@
 import { placeOfCause, placeOfNode } from '../../checkout/places.js';
 import { lineOfTask } from '../../checkout/sources.js';
 import { touchedTasksOf } from '../../edits/declared/touched.js';
-import type { Base } from '../../history/ancestry.js';
+import { type Base, baseOf } from '../../history/ancestry.js';
 import { runsThatCount } from '../../history/counted.js';
 import { baseFor } from '../../job/base.js';
 import { type Host, isDrawn } from '../../job/host.js';
 import type { Break } from '../../model/breaks.js';
 import type { Cause } from '../../model/cause.js';
-import { LongpoleError, ObstacleError } from '../../model/errors.js';
+import { runsOf, type Side, type Turn } from '../../model/control.js';
+import { LongpoleError, messageOf, ObstacleError } from '../../model/errors.js';
 import type { Production } from '../../model/history.js';
 import { isNonEmpty } from '../../model/lists.js';
 import type { Profile } from '../../model/profile.js';
-import type { DagResult } from '../../model/result.js';
+import type { DagResult, Failure, Proof } from '../../model/result.js';
 import { withAlertOf } from '../../model/rules.js';
 import type { Drawing } from '../../model/timeline.js';
 import type { Trace } from '../../model/trace.js';
 import { worstCauseOf } from '../../model/verdict.js';
 import type { Warning } from '../../model/warning.js';
+import { someOf } from '../../model/wording.js';
+import { doesWork, hasRun } from '../../model/workload.js';
 import { checkDrawings } from '../../report/timeline/verdict.js';
 import { type BaselineRuns, baselineRunsFor, usedOf } from '../../runs/earlier.js';
 import { followLinks } from '../../runs/external.js';
@@ -25,10 +28,14 @@ import { withHolders } from '../../runs/neighbours.js';
 import { Sampler } from '../../runs/sampler.js';
 import { Sampling } from '../../runs/sampling.js';
 import type { Settings } from '../../settings/schema.js';
+import { LOCAL } from '../../settings/values.js';
 import { withLog } from '../../staging/annotate.js';
+import type { Code } from '../../staging/code-wait.js';
+import type { Stage, Staged } from '../../staging/stage.js';
 import type { Analysis } from '../../trace/analysis.js';
 import { neighbourSeconds } from '../../trace/holders.js';
 import type { Compared, Trial } from '../../verdict/compare-runs.js';
+import { type Move, nextMove } from '../../verdict/control.js';
 import { decide } from '../../verdict/decide.js';
 import { evidenceOfRuns, isWorthConfirming } from '../../verdict/evidence.js';
 import { remediesFor } from '../../verdict/remedies.js';
@@ -36,6 +43,7 @@ import { decided } from '../../verdict/result.js';
 import { deadlineWarnings, moveWarnings } from '../../verdict/warnings.js';
 import { Histories } from '../histories.js';
 import { lookInside } from './inside.js';
+import { Turns } from './turns.js';
 
 /** What the DAGs of one check share. */
 export interface CheckContext {
@@ -51,45 +59,181 @@ export interface CheckContext {
 
 type Judged = ReturnType<typeof evidenceOfRuns>;
 
-/** Gathers the evidence on one DAG from runs of the change. */
+/** What a DAG's runs are set beside. */
+interface Past {
+  /** Absent for the local Airflow, whose machine no earlier run had. */
+  earlier?: BaselineRuns;
+  base: Base;
+  production?: Production;
+  warnings: Warning[];
+}
+
+/** Gathers the evidence on one DAG: from runs of the change, and then from turns of both sides. */
 export class DagCheck {
   /** Each judged run's trace, with the other runs that held it up. */
   private readonly traces: Trace[] = [];
   private readonly warnings: Warning[] = [];
+  private past: Past = { base: baseOf([], undefined), warnings: [] };
+  private proven?: { proof: Proof; warnings: Warning[] };
+  private turns?: Turns;
+  private move?: Move & { kind: 'turn' };
+  private judged?: Judged;
+  private error?: { cause: unknown };
 
   constructor(
     private readonly context: CheckContext,
-    private readonly sampler: Sampler,
+    readonly sampler: Sampler,
   ) {}
 
-  async run(): Promise<DagResult> {
-    const { settings, host, histories, startedMs } = this.context;
+  get staged(): Staged {
+    const { target, reader, runs } = this.sampler;
+    return { target, dag: reader.dag, run: runs[0]! };
+  }
+
+  get nextSide(): Side | undefined {
+    return this.move?.side;
+  }
+
+  /** Whether it may need another run of the change, for a doubt that no turns have settled. */
+  get needsAnotherRun(): boolean {
+    const { judged, turns, error, sampler } = this;
+    const { trigger, confirmRuns } = this.context.settings;
+    if (!trigger || confirmRuns === 0 || !judged || error || sampler.failed || turns?.failed) return false;
+    const decision = decide(judged.evidence);
+    const isTimed = (judged.evidence.comparison?.control?.tasks.length ?? 0) > 0;
+    const isOfWaits = decision.reason.kind === 'doubt' && decision.reason.doubt.kind === 'waits';
+    return isTimed ? isOfWaits : isWorthConfirming(decision);
+  }
+
+  /** The first runs of the change. */
+  async begin(): Promise<void> {
+    const { settings, host, histories, sampling, startedMs } = this.context;
     const { sampler } = this;
     const { target } = sampler;
-    const stored = await histories.stored('baseline');
+    const isLocal = settings.airflowUrl === LOCAL;
+    const stored = isLocal ? undefined : await histories.stored('baseline');
     const { production, warnings } = await histories.productionOf(target);
     // Reading a DAG's stored runs also checks them, and a run is too dear to waste on a corrupt baseline.
     if (settings.trigger) stored?.baseline.get(target.baselineKey);
 
     await this.take(settings.runs ?? 1);
-    if (sampler.failed) return this.failedResult(sampler.failed);
+    this.proven = isLocal ? { proof: 'source', warnings: [] } : await sampling.proofOf(sampler);
+    this.past = { ...this.past, production, warnings };
+    if (sampler.failed || isLocal) return;
 
     const earlier = await baselineRunsFor(sampler, stored, settings.trigger ? startedMs : undefined);
     const commit = sampler.samples[0]?.profile.commit ?? (await host.commits())[0];
     const found = await baseFor(commit, earlier.profiles, host.lineage);
-    const base = { ...found, runs: await this.withModels(found.runs) };
-    let judged = await this.judge(base, production);
-    for (let extra = 0; settings.trigger && extra < settings.confirmRuns; extra++) {
-      if (!isWorthConfirming(decide(judged.evidence))) break;
+    this.past = { ...this.past, earlier, base: { ...found, runs: await this.withModels(found.runs) } };
+  }
+
+  /** Lets the base take turns by a stage, unless it has done so by another. */
+  async offer(stage: Stage): Promise<void> {
+    const { sampler, past } = this;
+    const { sampling, host } = this.context;
+    const isLocal = stage.by === 'local';
+    // A run of the main branch that starts the baseline is not being held to anything.
+    const startsBaseline = host.purpose === 'base' && past.base.runs.length === 0;
+    if (this.error || this.turns || (!isLocal && (sampler.failed || startsBaseline))) return;
+    await this.trying(async () => {
+      if (!(await stage.serves(this.staged))) return;
+      const runs = await this.withModels(sampler.samples.map(({ profile }) => profile));
+      const first = runs.map((run): Turn => ({ side: 'change', run, isRepeat: false }));
+      this.turns = new Turns(stage, sampler, sampling, first, this.hasBaseline, this.dbtTaskIds);
+      await this.think(this.turns);
+    });
+  }
+
+  async takeTurns(side: Side, code: Code): Promise<void> {
+    await this.trying(async () => {
+      while (this.turns && this.move?.side === side) {
+        const { taskIds } = this.move;
+        const what = taskIds.length > 0 ? `, for ${someOf(taskIds)}` : '';
+        this.context.host.log.info(`${this.sampler.target.dagId}: the ${side} takes a turn${what}.`);
+        await this.turns.take(side, taskIds, code);
+        await this.think(this.turns);
+      }
+    });
+  }
+
+  /** The result will be this error. */
+  fail(cause: unknown): void {
+    const earlier = this.error && messageOf(this.error.cause);
+    this.error = { cause: earlier === undefined ? cause : new LongpoleError(`${earlier} ${messageOf(cause)}`) };
+    this.move = undefined;
+  }
+
+  /** Judges what there is so far, if turns have not. */
+  async weigh(): Promise<void> {
+    if (this.error || this.sampler.failed || this.turns?.failed) return;
+    await this.trying(async () => void (this.judged ??= await this.judge()));
+  }
+
+  /** The change's code must be in place. */
+  async finish(): Promise<DagResult> {
+    const { settings, host, sampling } = this.context;
+    const { sampler, past } = this;
+    const { target } = sampler;
+    await this.weigh();
+    for (let extra = 0; extra < settings.confirmRuns && this.needsAnotherRun; extra++) {
       host.log.info(`${target.dagId}: the run may be slower, so it runs again to confirm that.`);
       if (!(await this.takeAnother())) break;
-      if (sampler.failed) return this.failedResult(sampler.failed);
-      judged = await this.judge(base, production);
+      this.proven = await sampling.proofOf(sampler);
+      if (!sampler.failed) this.judged = await this.judge();
     }
+    if (this.error) throw this.error.cause;
+    const failed = sampler.failed ?? this.turns?.failed;
+    if (failed) return this.failedResult(failed);
 
-    const result = await this.judgedResult(judged, earlier, base);
-    warnings.push(...deadlineWarnings(target.rules, production !== undefined));
-    return { ...result, warnings: [...result.warnings, ...this.warnings, ...warnings] };
+    const result = await this.judgedResult(this.judged ?? (await this.judge()));
+    const ofDeadline = deadlineWarnings(target.rules, past.production !== undefined);
+    return { ...result, warnings: [...result.warnings, ...this.warnings, ...past.warnings, ...ofDeadline] };
+  }
+
+  private get hasBaseline(): boolean {
+    const { runs, isAhead } = this.past.base;
+    return runs.length > 0 && !isAhead;
+  }
+
+  private get dbtTaskIds(): string[] {
+    const { declared, reached } = this.sampler.target;
+    return [...(declared?.models?.keys() ?? [])].filter((id) => reached?.has(id));
+  }
+
+  private async trying(work: () => Promise<void>): Promise<void> {
+    await work().catch((error: unknown) => this.fail(error));
+  }
+
+  /** Decides on the next turn. */
+  private async think(turns: Turns): Promise<void> {
+    const { sampler } = this;
+    this.move = this.judged = undefined;
+    if (turns.isRefused) {
+      this.warnings.push({ kind: 'base-not-in-bundle', commit: turns.stage.baseCommit });
+      this.turns = undefined;
+    }
+    if (turns.isRefused || turns.lost || turns.failed) return;
+    if (!this.hasBaseline && runsOf(turns.control, 'base').length === 0) {
+      this.move = { kind: 'turn', side: 'base', taskIds: [] };
+      return;
+    }
+    if (sampler.failed) return;
+
+    const judged = await this.judge();
+    const controlled = judged.evidence.comparison?.control;
+    const touchedIds = (judged.working?.usual.tasks ?? [])
+      .filter((task) => hasRun(task) && doesWork(task) && sampler.target.declared?.touched.has(task.id))
+      .map(({ id }) => id);
+    const move =
+      controlled &&
+      nextMove(turns.control, controlled, this.context.settings.maxTurns, this.hasBaseline ? [] : touchedIds);
+    if (move?.kind === 'whole') {
+      turns.stopRepeating();
+      return this.think(turns);
+    }
+    if (move?.kind === 'hollow') turns.lost = move;
+    else if (move) this.move = move;
+    else this.judged = judged;
   }
 
   private async take(count: number): Promise<void> {
@@ -117,70 +261,78 @@ export class DagCheck {
 
   /** The runs with the logs of the dbt tasks that the change reaches. */
   private withModels(runs: readonly Profile[]): Promise<Profile[]> {
-    const { dagId, declared, reached } = this.sampler.target;
-    const taskIds = [...(declared?.models?.keys() ?? [])].filter((id) => reached?.has(id));
-    return this.context.sampling.inner.withLogsOf(dagId, runs, taskIds);
+    return this.context.sampling.inner.withLogsOf(this.sampler.target.dagId, runs, this.dbtTaskIds);
   }
 
-  private async judge(base: Base, production: Production | undefined): Promise<Judged> {
-    const { samples, target } = this.sampler;
+  /** With no baseline, the base's whole runs are the baseline. A control that is lost leaves only the baseline. */
+  private async judge(): Promise<Judged> {
+    const { past, turns } = this;
+    const { samples, target, passage } = this.sampler;
     const runs = await this.withModels(samples.map(({ profile }) => profile));
     if (!isNonEmpty(runs)) throw new LongpoleError(`${target.dagId} has no run to judge.`);
+    const control = turns?.lost ? undefined : turns?.control;
+    const own = control && !this.hasBaseline ? runsOf(control, 'base').slice(0, 1) : undefined;
     const trial: Trial = {
       runs,
       rules: withAlertOf(target.declared?.head, target.rules),
-      production,
+      production: past.production,
       declared: target.isCompared ? target.declared : undefined,
       touched: target.reached,
       neighbourSeconds: samples.map(({ trace }, index) => neighbourSeconds(trace.steps, this.traces[index]!.steps)),
+      control,
+      untimedIds: [...(passage?.taskIds ?? []), ...(target.untimedIds ?? [])],
     };
-    return evidenceOfRuns(trial, target.baselineKey, base);
+    const judged = evidenceOfRuns(trial, target.baselineKey, own ? baseOf(own, undefined) : past.base);
+    return { ...judged, evidence: { ...judged.evidence, lostControl: turns?.lost } };
   }
 
   /** The runs, the trace of one of them, and what is known of their code. */
-  private async showing(index: number): Promise<Pick<DagResult, 'runs' | 'proof' | 'warnings'> & { trace: Trace }> {
-    const { settings, sampling } = this.context;
-    const { proof, warnings } = await sampling.proofOf(this.sampler);
-    const own = this.traces[index]!;
-    const trace = settings.external ? (await followLinks(this.sampler.reader.session, own)).path : own;
-    return { runs: this.sampler.runs, trace, proof, warnings: [...warnings, ...trace.warnings] };
+  private async showing(own: Trace): Promise<Pick<DagResult, 'runs' | 'proof' | 'warnings'> & { trace: Trace }> {
+    const { runs, reader, passage } = this.sampler;
+    const { proof = 'none', warnings = [] } = this.proven ?? {};
+    const trace = this.context.settings.external ? (await followLinks(reader.session, own)).path : own;
+    const passed: Warning[] = passage ? [{ kind: 'sensors-passed', ...passage }] : [];
+    return { runs, trace, proof, warnings: [...passed, ...warnings, ...trace.warnings] };
   }
 
   private async failedResult(failed: Analysis): Promise<DagResult> {
     const { target, reader, samples } = this.sampler;
     const failure = failed.failure && (await withLog(reader.session, failed.failure));
-    const shown = await this.showing(samples.indexOf(failed));
+    const shown = await this.showing(this.traces[samples.indexOf(failed)] ?? failed.trace);
+    const isBasesToo = failed === this.sampler.failed && this.turns?.lost !== undefined;
+    const evidence = { rules: target.rules, failure, breaks: this.context.breaks.get(target.dagId) };
     const result = {
-      ...decided(target.dagId, { rules: target.rules, failure, breaks: this.context.breaks.get(target.dagId) }),
+      ...decided(target.dagId, isBasesToo ? { ...evidence, error: bothFailed(target.dagId, failure) } : evidence),
       ...shown,
     };
     return { ...result, drawings: await this.drawingsOf(shown.trace, result) };
   }
 
-  private async judgedResult(
-    { evidence, working, speaker }: Judged,
-    earlier: BaselineRuns,
-    base: Base,
-  ): Promise<DagResult> {
+  private async judgedResult({ evidence, working, speaker }: Judged): Promise<DagResult> {
     const { sampling } = this.context;
-    const { sampler } = this;
+    const { sampler, turns } = this;
+    const { earlier, base } = this.past;
     const { dagId, declared, isCompared } = sampler.target;
-    const shown = await this.showing(speaker);
+    const shown = await this.showing(this.traces[speaker]!);
     const speakerFirst = [...this.traces.slice(speaker, speaker + 1), ...this.traces.toSpliced(speaker, 1)];
     const proven = {
       ...evidence,
       breaks: this.context.breaks.get(dagId),
-      unprovenFiles: sampling.unprovenFiles(sampler, shown.proof),
+      unprovenFiles: earlier && sampling.unprovenFiles(sampler, shown.proof),
     };
-    const result = decided(dagId, await lookInside(sampling.inner, proven, speakerFirst, base.runs));
+    const before = { history: base.runs, turns: turns?.lost ? [] : (turns?.baseTraces ?? []) };
+    const result = decided(dagId, await lookInside(sampling.inner, proven, speakerFirst, before));
 
     const isRegression = result.verdict === 'regression';
-    const counted = isNonEmpty(base.runs) ? runsThatCount(base.runs, 'staging') : undefined;
+    const isUsed = this.hasBaseline || !evidence.comparison?.control;
+    const counted = isUsed && isNonEmpty(base.runs) ? runsThatCount(base.runs, 'staging') : undefined;
     return {
       ...result,
       ...shown,
       baseline:
-        counted && usedOf(counted, earlier.origin, counted.filter(({ runId }) => earlier.fetched.has(runId)).length),
+        earlier &&
+        counted &&
+        usedOf(counted, earlier.origin, counted.filter(({ runId }) => earlier.fetched.has(runId)).length),
       changes: isCompared ? declared?.changes : undefined,
       touched: declared && isCompared ? touchedTasksOf(declared, result.comparison?.difference) : undefined,
       remedies: remediesFor(result, working?.basis),
@@ -189,10 +341,10 @@ export class DagCheck {
       warnings: [
         ...(await this.runWarnings()),
         ...shown.warnings,
-        ...earlier.warnings,
+        ...(earlier?.warnings ?? []),
         ...(result.comparison?.warnings ?? []),
         ...moveWarnings(result.comparison?.forecast),
-        ...this.baselineWarnings(earlier),
+        ...(earlier ? this.baselineWarnings(earlier) : []),
       ],
     };
   }
@@ -227,4 +379,15 @@ export class DagCheck {
     const [file] = await sampling.sources.find(this.sampler.reader.dag.file);
     return file && { file: file.path, line: cause?.taskId ? lineOfTask(file, cause.taskId) : undefined };
   }
+}
+
+/** What fails on both sides of the local Airflow is more likely to lack something than to be broken. */
+function bothFailed(dagId: string, failure: Failure | undefined): string {
+  const what = failure?.kind === 'task' ? `${failure.first.taskId} of ${dagId}` : dagId;
+  const cure =
+    failure?.kind === 'timeout'
+      ? 'It may wait for something that is not here, or need a longer timeout.'
+      : 'It may lack a Connection, a Variable or a program that the job must give it.';
+  const log = failure?.kind === 'task' && failure.log === undefined ? ' Set quote-log to see its log.' : '';
+  return `${what} did not succeed in the local Airflow, and neither did the base. ${cure}${log}`;
 }

@@ -16,7 +16,8 @@ export async function lookInside(
   reader: InnerReader,
   evidence: Evidence,
   judged: readonly Trace[],
-  history: readonly Profile[],
+  /** The baseline, and the base's turns, which are nearer in time. */
+  before: { history: readonly Profile[]; turns: readonly Trace[] },
 ): Promise<Evidence> {
   const { comparison } = evidence;
   if (!comparison || !hasMoved(decide(evidence).verdict)) return evidence;
@@ -26,7 +27,11 @@ export async function lookInside(
     const instances = judged.slice(0, MOST_JUDGED_RUNS).flatMap((trace) => longestInstanceOf(trace, taskId) ?? []);
     const now = await reader.ofEach(instances);
     if (!isNonEmpty(instances) || now.length === 0) continue;
-    changes.set(taskId, innerChangesOf(cause, await reader.usualOf(instances[0], cause.from ?? 0, history), now));
+    const inTurns = before.turns.slice(0, MOST_JUDGED_RUNS).flatMap((trace) => longestInstanceOf(trace, taskId) ?? []);
+    const usual = await (inTurns.length > 0
+      ? reader.ofEach(inTurns)
+      : reader.usualOf(instances[0], cause.from ?? 0, before.history));
+    changes.set(taskId, innerChangesOf(cause, usual, now));
   }
   return { ...evidence, comparison: withInnerChanges(comparison, changes) };
 }

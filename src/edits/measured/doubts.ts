@@ -18,7 +18,7 @@ export function doubtsOf(
 ): Doubt[] {
   const doubts = [
     busyDoubt(measurement),
-    familiarDoubt(measurement, (more) => costWith(editsOf(more), measurement)),
+    unsureDoubt(measurement, (more) => costWith(editsOf(more), measurement)),
     waitsDoubt(lateness, extraDelaySeconds),
     unexplainedDoubt(measurement, runs),
   ];
@@ -48,16 +48,17 @@ function busyDoubt(measurement: Measurement): Doubt | undefined {
 }
 
 /** `costOf` gives what more findings would cost, if that is over the tolerance. */
-export function familiarDoubt(
-  { work: { familiar } }: Measurement,
+export function unsureDoubt(
+  { work: { unsure }, turned }: Measurement,
   costOf: (more: Finding[]) => number | undefined,
 ): Doubt | undefined {
-  const { taskId, step, from = 0, to = 0 } = familiar.toSorted(byRise)[0]?.cause ?? {};
+  const { taskId, step, from = 0, to = 0 } = unsure.toSorted(byRise)[0]?.cause ?? {};
   if (!taskId) return undefined;
-  const seconds = costOf(familiar);
+  const seconds = costOf(unsure);
+  const kind = turned.length > 0 ? 'turns' : 'familiar';
   return seconds === undefined
     ? undefined
-    : { kind: 'familiar', taskId: step ? `${taskId}/${step.name}` : taskId, fromSeconds: from, toSeconds: to, seconds };
+    : { kind, taskId: step ? `${taskId}/${step.name}` : taskId, fromSeconds: from, toSeconds: to, seconds };
 }
 
 function waitsDoubt({ unexplainedSeconds }: Lateness, extraDelaySeconds: Record<DelayKind, number>): Doubt | undefined {

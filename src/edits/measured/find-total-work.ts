@@ -2,7 +2,7 @@ import { editsOf, type Finding } from '../../model/edit.js';
 import { agreedExcess, areBeyond, estimateOf, toLog, toSeconds } from '../../statistics/noise.js';
 import { changesWork, secondsOfWork } from '../total-work.js';
 import { findMany } from './find-many.js';
-import { workCause } from './find-work.js';
+import { changedTo } from './find-work.js';
 import type { Measurement } from './measure.js';
 import type { Suspect } from './suspects.js';
 import { allowingFor, hasLoadLifted, type Loads, unusualFactorOf } from './worker-load.js';
@@ -41,5 +41,8 @@ function totalOfItems(suspect: Suspect, loads: Loads): Finding {
   else if (!hasLoadLifted(loads) && areBeyond(falls, estimate, rate)) shift = -agreedExcess(falls, estimate);
   const from = secondsOfWork(task);
   const to = shift === 0 ? from : toSeconds(estimate.centre + shift);
-  return { edits: [{ kind: 'set-work', taskId: task.id, workSeconds: [to] }], cause: workCause(suspect, from, to) };
+  return {
+    edits: [{ kind: 'set-work', taskId: task.id, workSeconds: [to] }],
+    cause: changedTo(task, readings[0].timing.task, from, to).cause,
+  };
 }

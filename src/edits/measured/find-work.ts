@@ -1,6 +1,7 @@
 import { max } from 'd3-array';
 import type { TaskTime } from '../../history/timings.js';
 import { byRise, type Edit, type Finding } from '../../model/edit.js';
+import type { WorkloadTask } from '../../model/workload.js';
 import type { Level } from '../../statistics/levels.js';
 import { agreedExcess, areBeyond, areFirm, toLog, toSeconds } from '../../statistics/noise.js';
 import { SHORTEST_SCALED_SECONDS } from '../../statistics/tuning.js';
@@ -11,15 +12,15 @@ import { allowingFor, hasLoadLifted, type Loads, unusualFactorOf } from './worke
 export interface WorkFindings {
   faster: Finding[];
   slower: Finding[];
-  /** Slower, but no slower than the base branch has been by chance. */
-  familiar: Finding[];
+  /** Changed, but by no more than chance has been seen to give: on the base branch, or from turn to turn. */
+  unsure: Finding[];
   /** The suspects in which nothing was found. */
   cleared: Suspect[];
 }
 
 /** Which tasks lie beyond their own noise, once the load's part is taken out. */
 export function findWork(suspects: readonly Suspect[], loads: Loads, peers: Peers): WorkFindings {
-  const found: WorkFindings = { faster: [], slower: [], familiar: [], cleared: [] };
+  const found: WorkFindings = { faster: [], slower: [], unsure: [], cleared: [] };
 
   const largestFluke = max(suspects, ({ level }) => largestFlukeOf(level)) ?? 0;
   for (const suspect of suspects) {
@@ -32,12 +33,12 @@ export function findWork(suspects: readonly Suspect[], loads: Loads, peers: Peer
 
     if (areBeyond(rises, estimate, rate)) {
       const rise = agreedExcess(rises, estimate);
-      const finding = changedTo(suspect, toSeconds(level.centre + rise));
+      const finding = movedTo(suspect, toSeconds(level.centre + rise));
       const isFamiliar = wasSeen(level, rises, 1) || wasRising(suspect, rises) || isLikePeers(suspect, rise, peers);
-      const kind = isFamiliar ? 'familiar' : 'slower';
+      const kind = isFamiliar ? 'unsure' : 'slower';
       found[kind].push({ ...finding, isTentative: !areFirm(rises, estimate, rate, largestFluke) });
     } else if (!hasLoadLifted(loads) && areBeyond(falls, estimate, rate) && !wasSeen(level, falls, -1)) {
-      found.faster.push(changedTo(suspect, toSeconds(level.centre - agreedExcess(falls, estimate))));
+      found.faster.push(movedTo(suspect, toSeconds(level.centre - agreedExcess(falls, estimate))));
     } else {
       found.cleared.push(suspect);
     }
@@ -57,18 +58,17 @@ export function risesOf({ level, readings }: Suspect): number[] {
   return readings.map(({ timing, load }) => timing.value - toLog(level.seconds * Math.max(1, unusualFactorOf(load))));
 }
 
-function changedTo(suspect: Suspect, to: number): Finding {
-  const { id: taskId } = suspect.task;
-  const from = suspect.level.seconds;
+export function movedTo({ task, level, readings }: Suspect, to: number): Finding {
+  return changedTo(task, readings[0].timing.task, level.seconds, to);
+}
+
+export function changedTo(before: WorkloadTask, after: WorkloadTask, from: number, to: number): Finding {
+  const { id: taskId } = before;
   const edit: Edit =
     from >= SHORTEST_SCALED_SECONDS
       ? { kind: 'scale', taskId, factor: to / from }
       : { kind: 'lengthen', taskId, seconds: to - from };
-  return { edits: [edit], cause: workCause(suspect, from, to) };
-}
-
-export function workCause({ task, readings }: Suspect, from: number, to: number): Finding['cause'] {
-  const counts = [task.workSeconds.length, readings[0].timing.task.workSeconds.length] as const;
+  const counts = [before.workSeconds.length, after.workSeconds.length] as const;
   const instances = counts[0] === counts[1] ? undefined : counts;
-  return { kind: to > from ? 'slower' : 'faster', taskId: task.id, from, to, instances };
+  return { edits: [edit], cause: { kind: to > from ? 'slower' : 'faster', taskId, from, to, instances } };
 }

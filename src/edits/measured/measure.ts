@@ -1,7 +1,9 @@
 import { riseOf } from '../../model/cause.js';
 import type { Cost } from '../../model/comparison.js';
+import { type Control, runsOf } from '../../model/control.js';
 import { type Edit, editsOf, type Finding } from '../../model/edit.js';
-import { newestOf } from '../../model/lists.js';
+import { newestOf, type NonEmpty } from '../../model/lists.js';
+import type { Profile } from '../../model/profile.js';
 import { type Rules, toleranceOf } from '../../model/rules.js';
 import { byId, hasRun, type WorkloadTask } from '../../model/workload.js';
 import { price } from '../../replay/price.js';
@@ -17,7 +19,8 @@ import { findGone, findNew } from './find-tasks.js';
 import { findWork, type WorkFindings } from './find-work.js';
 import type { Sides } from './normalise.js';
 import { rolesOf, type Suspect, suspectsOf } from './suspects.js';
-import { type Usual, usualOf } from './usual.js';
+import { findByTurns, type Turned, turnedTasks, withTurns } from './turns.js';
+import { type Usual, usualOf, type UsualTask } from './usual.js';
 import { type Loads, workerLoadsOf } from './worker-load.js';
 
 /** What is known of the judged runs, besides their timings. */
@@ -30,13 +33,17 @@ export interface Facts {
   models?: readonly MeasuredModels[];
   /** For each run, its waiting for slots that other runs were found to hold. */
   neighbourSeconds?: readonly number[];
+  /** Present if the base can take turns with the change. */
+  control?: Control;
 }
 
 /** What the logs of the judged runs show of one task's dbt models. */
 export interface MeasuredModels {
   taskId: string;
   findings: Finding[];
-  familiar: Finding[];
+  unsure: Finding[];
+  /** The findings if no time of any node were chance. */
+  atFaceValue: Finding[];
   /** What all of its nodes were slowed by, and was put down to the warehouse. */
   busy?: { factor: number; edits: Edit[] };
   /** The most that one node could add to the task unseen. */
@@ -51,6 +58,8 @@ export interface Measurement extends Cost {
   /** Each task's slack in the usual run. */
   slack: Map<string, number>;
   suspects: Suspect[];
+  /** The tasks that turns have timed. Once there are any, no task is a suspect on the baseline's word. */
+  turned: Turned[];
   work: WorkFindings;
   loads: Loads;
   models: readonly MeasuredModels[];
@@ -61,30 +70,40 @@ export interface Measurement extends Cost {
   replayer: Replayer;
 }
 
-/** Usual, control, find, price. docs/method.md walks through an example. */
-export function measure(sides: Sides, rules: Rules, { touched, isWholeReach, models = [] }: Facts): Measurement {
+/** Usual, load, find, price. docs/method.md walks through an example. */
+export function measure(
+  sides: Sides,
+  rules: Rules,
+  { touched, isWholeReach, models = [], control }: Facts,
+): Measurement {
   const { runs, history } = sides;
   const [run] = runs;
   const replayer = new Replayer(rules.endTaskId);
-  const usual = usualOf(sides, touched !== undefined && run.tasks.every(({ id }) => touched.has(id)));
+  const recorded = usualOf(sides, touched !== undefined && run.tasks.every(({ id }) => touched.has(id)));
+  const turned = control ? turnedTasks(recorded, control) : [];
+  const usual = turned.length > 0 ? withTurns(recorded, turned) : recorded;
   const usualSeconds = median(usual.samples.map((sample) => replayer.secondsOf(sample)));
   const toleranceSeconds = toleranceOf(rules, usualSeconds);
   const slack = slackByTask(replay(usual.workload, rules.endTaskId));
 
-  const whole = usual.tasks.filter(({ task }) => !models.some(({ taskId }) => taskId === task.id));
-  const roles = rolesOf(whole, isWholeReach ? [] : run.tasks, touched);
-  const loads = workerLoadsOf(usual, roles.controlTasks, runs);
+  const isWhole = ({ task }: UsualTask): boolean => !models.some(({ taskId }) => taskId === task.id);
+  const roles = rolesOf(recorded.tasks.filter(isWhole), isWholeReach ? [] : run.tasks, touched);
+  const loads = workerLoadsOf(recorded, roles.gauges, runs);
 
-  const suspects = suspectsOf(usual, roles.suspects, loads);
-  const work = findWork(suspects, loads, peersAmong(roles.peers, usual));
-  work.familiar.push(...models.flatMap(({ familiar }) => familiar));
+  const suspects = turned.length > 0 ? [] : suspectsOf(usual, roles.suspects, loads);
+  const work =
+    turned.length > 0
+      ? findByTurns(turned.filter((each) => isWhole(each.usual)))
+      : findWork(suspects, loads, peersAmong(roles.peers, usual));
+  work.unsure.push(...models.flatMap(({ unsure }) => unsure));
   const nearThePath = work.cleared.filter(({ task }) => (slack.get(task.id) ?? Infinity) <= toleranceSeconds);
   const shared = touched && findShared(work.cleared, workerLoadsOf(usual, roles.suspects, runs), loads);
   // A few seconds in one run are a slow start as often as they are slow code.
   const isSmallAndLone = ({ cause }: Finding): boolean =>
-    runs.length === 1 && riseOf(cause ?? {}) <= rules.minChangeSeconds;
+    runs.length === 1 && turned.length === 0 && riseOf(cause ?? {}) <= rules.minChangeSeconds;
   const recent = newestOf(history, RECENT_RUNS);
-  const delays = [...findLaunch(runs, recent, loads), ...findRepeats(runs, recent)];
+  const launched: NonEmpty<Profile> = [...recent, ...(control ? runsOf(control, 'base') : [])];
+  const delays = [...findLaunch(runs, launched, loads), ...findRepeats(runs, recent)];
   const findings = [
     ...findGone(usual, run.tasks),
     ...work.faster,
@@ -98,7 +117,21 @@ export function measure(sides: Sides, rules: Rules, { touched, isWholeReach, mod
 
   const changeSeconds = price(editsOf(findings), usual.samples, replayer).seconds;
   const cost = { changeSeconds, toleranceSeconds };
-  return { ...cost, sides, usual, usualSeconds, slack, suspects, work, loads, models, findings, delays, replayer };
+  return {
+    ...cost,
+    sides,
+    usual,
+    usualSeconds,
+    slack,
+    suspects,
+    turned,
+    work,
+    loads,
+    models,
+    findings,
+    delays,
+    replayer,
+  };
 }
 
 /** A skipped task does not show how it would have run, so it is taken to be as in the base. */

@@ -1,4 +1,5 @@
 import { type ModelRun, modelRunsOf } from '../../history/models.js';
+import type { Control } from '../../model/control.js';
 import { isTimeEdit, type ModelChange, type ModelHistory, nodesInOrder, stepOf } from '../../model/dbt.js';
 import { type Edit, type Finding, modelsEdit } from '../../model/edit.js';
 import { isNonEmpty, mapEach } from '../../model/lists.js';
@@ -9,7 +10,8 @@ import { insideOf, workloadIn } from '../../replay/inside.js';
 import { RECENT_RUNS } from '../../statistics/tuning.js';
 import { graphFindings } from '../declared/dbt-findings.js';
 import { blindSpotsOf, mostHiddenIn } from './blind-spots.js';
-import { type MeasuredModels, measure } from './measure.js';
+import { atFaceValue } from './face-value.js';
+import { measure, type MeasuredModels } from './measure.js';
 import type { Sides } from './normalise.js';
 import { unusualFactorOf } from './worker-load.js';
 
@@ -23,6 +25,7 @@ export function measureModels(
   models: ModelHistory,
   suspectsAll: boolean,
   rules: Rules,
+  control?: Control,
 ): MeasuredModels | undefined {
   const { taskId } = models;
   const judged = modelRunsOf(sides.runs, taskId, change.head);
@@ -53,7 +56,13 @@ export function measureModels(
   );
   const touched = new Set(suspects.map(({ id }) => id));
   const inner = { runs: mapEach(judged, asDagRun), history: mapEach(earlier, asDagRun) };
-  const measurement = measure(inner, { ...rules, endTaskId: undefined }, { touched, isWholeReach: true });
+  const turns = (control?.taskIds.includes(taskId) ? control.turns : []).map((turn) => {
+    const [logged] = modelRunsOf([turn.run], taskId, turn.side === 'base' ? change.base : change.head);
+    return logged && { ...turn, run: asDagRun(logged) };
+  });
+  if (!turns.every((turn) => turn !== undefined)) return undefined;
+  const facts = { touched, isWholeReach: true, control: control && { ...control, taskIds: [...touched], turns } };
+  const measurement = measure(inner, { ...rules, endTaskId: undefined }, facts);
 
   const nodes = new Map(places.map(({ id, node }) => [id, node]));
   const lifted = (findings: readonly Finding[]): Finding[] =>
@@ -81,7 +90,8 @@ export function measureModels(
   return {
     taskId,
     findings: [...shape, ...timed],
-    familiar: lifted(measurement.work.familiar),
+    unsure: lifted(measurement.work.unsure),
+    atFaceValue: lifted(atFaceValue(measurement)),
     busy: factor > 1 ? { factor, edits: [busy] } : undefined,
     hiddenSeconds: mostHiddenIn(measurement.usual.workload, blindSpotsOf(measurement))?.seconds ?? 0,
   };

@@ -30,7 +30,7 @@ export interface WorkerLoad {
 /** One for each judged run. */
 export type Loads = NonEmpty<WorkerLoad>;
 
-interface Control {
+interface Reading {
   level: Level<TaskTime>;
   timing: TaskTime;
 }
@@ -40,18 +40,18 @@ const NO_LOAD = { factor: 1, isUnusual: false, scatter: { size: 0, weight: 0 } }
 const INSTANT_SECONDS = 0.1;
 
 /** What some tasks have in common in each judged run. */
-export function workerLoadsOf(usual: Usual, controlTasks: readonly UsualTask[], runs: NonEmpty<Profile>): Loads {
+export function workerLoadsOf(usual: Usual, gauges: readonly UsualTask[], runs: NonEmpty<Profile>): Loads {
   const ratiosByRun = new Map<Profile, number[]>(usual.runs.map((run) => [run, []]));
-  const judged = mapEach(runs, (run) => ({ run, controls: new Array<Control>() }));
-  for (const { task, level } of controlTasks) {
+  const judged = mapEach(runs, (run) => ({ run, readings: new Array<Reading>() }));
+  for (const { task, level } of gauges) {
     for (const timing of level.current) ratiosByRun.get(timing.run)?.push(ratioOf({ timing, level }));
     for (const timing of usual.judged.get(task.id) ?? []) {
-      judged.find(({ run }) => run === timing.run)?.controls.push({ level, timing });
+      judged.find(({ run }) => run === timing.run)?.readings.push({ level, timing });
     }
   }
   const usualShifts = [...ratiosByRun.values()].filter((ratios) => ratios.length > 0).map(shiftOf);
   const estimate = estimateOf(usualShifts, LEAST_LOAD_SPREAD);
-  return mapEach(judged, ({ run, controls }) => ({ run, ...effectOf(controls, estimate) }));
+  return mapEach(judged, ({ run, readings }) => ({ run, ...effectOf(readings, estimate) }));
 }
 
 export function loadIn(loads: Loads, run: Profile): WorkerLoad {
@@ -83,14 +83,14 @@ export function allowingFor(loads: Loads, estimate: Estimate, rate: number): [Es
   return [{ ...estimate, spread, runs: Infinity }, rate * RATE_SHARE_UNDER_LOAD];
 }
 
-function effectOf(controls: readonly Control[], usual: Estimate): Omit<WorkerLoad, 'run'> {
-  if (controls.length === 0) return NO_LOAD;
-  const shift = shiftOf(controls.map(ratioOf)) - usual.centre;
+function effectOf(readings: readonly Reading[], usual: Estimate): Omit<WorkerLoad, 'run'> {
+  if (readings.length === 0) return NO_LOAD;
+  const shift = shiftOf(readings.map(ratioOf)) - usual.centre;
   const factor = Math.exp(shift);
-  if (3 * controls.filter((control) => denies(control, factor)).length >= controls.length) return NO_LOAD;
+  if (3 * readings.filter((reading) => denies(reading, factor)).length >= readings.length) return NO_LOAD;
   if (!areBeyond([Math.abs(shift)], usual, UNUSUAL_LOAD_RATE)) return { ...NO_LOAD, factor };
 
-  const sizes = controls.map(({ level, timing }) => Math.abs(timing.value - toLog(level.seconds * factor)));
+  const sizes = readings.map(({ level, timing }) => Math.abs(timing.value - toLog(level.seconds * factor)));
   // The farthest tenth, and at least one, may be what the change did.
   const kept = sizes.sort((a, b) => a - b).slice(0, -Math.ceil(sizes.length / 10));
   const seen = {
@@ -106,12 +106,12 @@ function shiftOf(ratios: readonly number[]): number {
   return Math.log(lowerQuantile(ratios, 0.5));
 }
 
-function ratioOf({ timing, level }: Control): number {
+function ratioOf({ timing, level }: Reading): number {
   return (timing.seconds + INSTANT_SECONDS) / (level.seconds + INSTANT_SECONDS);
 }
 
 /** A task that would clearly have shown the factor, and shows under a quarter of it, speaks against a common cause. */
-function denies({ level, timing }: Control, factor: number): boolean {
+function denies({ level, timing }: Reading, factor: number): boolean {
   const expected = toLog(level.seconds * factor) - level.centre;
   return Math.abs(expected) > 3 * level.spread.size && (timing.value - level.centre) / expected < 1 / 4;
 }

@@ -1,9 +1,11 @@
+import type { Controlled } from '../../model/control.js';
 import { stepOf } from '../../model/dbt.js';
 import type { CheckResult, DagResult, Trends } from '../../model/result.js';
 import { breaksIn } from '../../model/verdict.js';
 import { summaryOf } from '../answer.js';
 import { breakSentence } from '../breaks.js';
 import { causeSentence } from '../causes.js';
+import { lostSentence } from '../control.js';
 import { gapSentence } from '../gaps.js';
 import { written } from '../phrase.js';
 import { unreadAnswer } from '../reading.js';
@@ -18,6 +20,16 @@ import { deadlineRecordJson, findingJson } from './watch.js';
 function doubtOf({ verdict, reason }: DagResult): string | null {
   if (verdict !== 'inconclusive' || reason.kind === 'unread') return null;
   return reason.kind === 'doubt' ? reason.doubt.kind : reason.kind;
+}
+
+function controlJson(control: Controlled | undefined): object | null {
+  if (!control || control.tasks.length === 0) return null;
+  const tasks = control.tasks.map(({ taskId, baseSeconds, changeSeconds }) => ({
+    task_id: taskId,
+    base_seconds: baseSeconds,
+    change_seconds: changeSeconds,
+  }));
+  return { by: control.by, tasks };
 }
 
 function dagJson(result: DagResult): object {
@@ -51,6 +63,7 @@ function dagJson(result: DagResult): object {
             newest_date: iso(baseline.newestMs),
           }
         : null,
+    control: controlJson(comparison?.control),
     causes: (change?.causes ?? []).map((cause) => ({
       task_id: cause.taskId,
       step: cause.step?.name ?? null,
@@ -91,6 +104,7 @@ function dagJson(result: DagResult): object {
     warnings: [
       ...warningTexts(result.warnings),
       ...gaps,
+      ...(result.lostControl ? [written(lostSentence(result.lostControl))] : []),
       ...(result.unread ? [written(unreadAnswer(result.unread).cause)] : []),
     ],
   };

@@ -1,0 +1,139 @@
+import { group } from 'd3-array';
+import { findDag } from '../../airflow/dags.js';
+import { NO_PATIENCE } from '../../airflow/retries.js';
+import type { Session } from '../../airflow/session.js';
+import { readPoolsFile } from '../../checkout/exports.js';
+import { connect } from '../../job/connect.js';
+import { located, quoterFor } from '../../job/declared.js';
+import type { Host } from '../../job/host.js';
+import type { Target } from '../../job/select.js';
+import type { Side } from '../../model/control.js';
+import { LongpoleError } from '../../model/errors.js';
+import type { DagChange } from '../../model/parse.js';
+import { messageIn } from '../../model/quoting.js';
+import type { CheckResult, DagResult } from '../../model/result.js';
+import type { Warning } from '../../model/warning.js';
+import { upstreamsOf } from '../../model/workload.js';
+import { Sampling } from '../../runs/sampling.js';
+import type { Settings } from '../../settings/schema.js';
+import type { Code } from '../../staging/code-wait.js';
+import { type Loaded, type LoadOrder, LocalAirflow } from '../../staging/local-airflow.js';
+import type { Stage } from '../../staging/stage.js';
+import type { Stores } from '../../store/store.js';
+import { decided } from '../../verdict/result.js';
+import { plan, type Timing, type Touched } from '../plan.js';
+import { checkDags } from './checks.js';
+
+/** One DAG at a time has the machine to itself, and its turns are all the confirmation that there is. */
+const ALONE = { trigger: true, unpause: true, maxParallel: 1, confirmRuns: 0, waitForCode: 0, external: false };
+
+/** A plan in which the tasks whose code changed are timed, on an Airflow of the job's own. */
+export async function checkLocally(settings: Settings, host: Host, stores: Stores): Promise<CheckResult> {
+  const { python = 'python3', poolsFile } = settings;
+  const pools = poolsFile === undefined ? {} : await readPoolsFile(poolsFile, host.workspace);
+  const airflow = new LocalAirflow(located(python, host), quoterFor(settings), host.signal);
+  try {
+    return await plan(settings, host, stores, {
+      keep: (copies) => (airflow.copies = copies),
+      takes: ({ target, change }) =>
+        change.base !== undefined &&
+        !change.unread &&
+        !change.isOnlyReinstalled &&
+        timedIdsOf(target, change).length > 0,
+      time: (touched, timing) => timeOn(airflow, pools, touched, timing, { ...settings, ...ALONE }, host),
+    });
+  } finally {
+    await airflow.stop();
+  }
+}
+
+async function timeOn(
+  airflow: LocalAirflow,
+  pools: LoadOrder['pools'],
+  touched: readonly Touched[],
+  { histories, breaks, parsed }: Timing,
+  settings: Settings,
+  host: Host,
+): Promise<DagResult[]> {
+  const { base } = parsed;
+  const movedFiles = (base?.files ?? []).filter(({ dags }) =>
+    touched.some(({ target }) => dags.some(({ dagId }) => dagId === target.dagId)),
+  );
+  const order: LoadOrder = {
+    files: [...new Set([...touched.map(({ change }) => change.file), ...movedFiles.map(({ file }) => file)])],
+    tasks: Object.fromEntries(
+      touched.map(({ target, change }) => [target.dagId, withUpstreams(timedIdsOf(target, change), change)]),
+    ),
+    pools,
+  };
+  host.log.info('Starting a local Airflow.');
+  const first = await airflow.load('change', order);
+  const login = { airflowUrl: `http://127.0.0.1:${first.port}`, username: 'longpole', password: airflow.password };
+  const session = await connect({ ...settings, ...NO_LOGIN, ...login }, host, NO_PATIENCE, true);
+  const codeOf = (dagId: string, loaded: Loaded): Promise<Code> => codeIn(session, dagId, loaded);
+  const stage: Stage = {
+    by: 'local',
+    baseCommit: base?.commit ?? '',
+    serves: () => Promise.resolve(true),
+    async place(side: Side, dags) {
+      const loaded = await airflow.load(side, order);
+      session.forget();
+      return Promise.all(dags.map(({ dag }) => codeOf(dag.dagId, loaded)));
+    },
+  };
+
+  const results: DagResult[] = [];
+  const targets: Target[] = [];
+  for (const { target, change } of touched) {
+    const { dagId, rules } = target;
+    const code = await codeOf(dagId, first);
+    if ('importError' in code) {
+      const why = messageIn(session.quoter.stackTrace(code.importError));
+      const error = `The local Airflow could not load ${dagId} (${why}). Give the job the Variables and Connections that its file reads.`;
+      results.push(decided(dagId, { rules, error }));
+      continue;
+    }
+    // Both sides have the packages of one interpreter.
+    const untimedIds = parsed.reading.environment.length > 0 ? [...change.touched.keys()] : first.passed[dagId];
+    const reached = new Set(timedIdsOf(target, change));
+    targets.push({ ...target, dag: code.dag, declared: change, isCompared: true, reached, untimedIds });
+  }
+
+  const sampling = await Sampling.open(session, settings, { ...host, onRunStarted: undefined });
+  const context = { settings, host, sampling, histories, breaks, startedMs: session.nowMs };
+  const timed = await checkDags(context, targets, { stages: [stage] }, (result) => {
+    const taskIds = first.passed[result.dagId] ?? [];
+    const passed: Warning[] = taskIds.length > 0 ? [{ kind: 'passed-alone', taskIds }] : [];
+    const warnings = [...passed, ...result.warnings.filter(({ kind }) => kind !== 'end-task-not-run')];
+    return Promise.resolve({ ...result, isLocal: true, warnings });
+  });
+  return [...results, ...timed];
+}
+
+const NO_LOGIN = { token: undefined, tokenCommand: undefined, mwaa: false, headers: undefined, caCert: undefined };
+
+async function codeIn(session: Session, dagId: string, { errors, passed }: Loaded): Promise<Code> {
+  if (!(dagId in passed)) return { importError: errors[0] ?? 'Its file made no such DAG.' };
+  const dag = await findDag(session, dagId);
+  if (dag) return { dag };
+  throw new LongpoleError(
+    `The local Airflow loaded ${dagId}, and did not store it. It may need a plugin that python lacks.`,
+  );
+}
+
+/** The tasks whose code changed, or whose dbt models did. */
+function timedIdsOf({ rules }: Target, { head, touched, changes }: DagChange): string[] {
+  const rewired = new Set(changes.flatMap(({ taskId, isOfDbtGraph }) => (isOfDbtGraph && taskId) || []));
+  const changed = head.tasks.filter(({ id, mode }) => (touched.has(id) || rewired.has(id)) && mode !== 'marker');
+  return changed.map(({ id }) => id).filter((id) => !rules.ignores?.(id));
+}
+
+/** Both sides run the same tasks, so that one which a side only skipped is not taken for a change. */
+function withUpstreams(taskIds: readonly string[], { head, base }: DagChange): string[] {
+  const tasks = group([...head.tasks, ...(base?.tasks ?? [])], ({ id }) => id);
+  const needed = new Set(taskIds);
+  // The loop also visits what it adds.
+  for (const id of needed)
+    for (const task of tasks.get(id) ?? []) for (const other of upstreamsOf(task)) needed.add(other);
+  return [...needed];
+}

@@ -1,0 +1,53 @@
+import type { Comparison } from '../model/comparison.js';
+import type { LostControl, TimedTask } from '../model/control.js';
+import { duration, plural } from '../model/wording.js';
+import type { Answer } from './answer.js';
+import { code, joined, link, type Phrase, say } from './phrase.js';
+import { type MaybeBlock, tableOf } from './view.js';
+
+const MOST_ROWS = 8;
+
+/** Where a change was run. */
+export function placeOf({ control }: Pick<Comparison, 'control'>): string {
+  return control?.by === 'local' ? 'a local Airflow' : 'staging';
+}
+
+export function turnsSentence(comparison: Comparison): Phrase | undefined {
+  const [task] = comparison.control?.tasks ?? [];
+  if (!task) return undefined;
+  const timesOf = ({ length }: readonly number[]): string => ['once', 'twice'][length - 1] ?? plural(length, 'time');
+  const [base, change] = [timesOf(task.baseSeconds), timesOf(task.changeSeconds)];
+  const counts =
+    base === change ? `The change and the base each ran ${base}` : `The change ran ${change} and the base ${base}`;
+  return say`${counts} in ${placeOf(comparison)}, in turn.`;
+}
+
+/** Each turn's time, in the order in which they ran. */
+export function turnsTable({ control }: Comparison): MaybeBlock {
+  const listed = (seconds: readonly number[]): string => seconds.map(duration).join(', ');
+  return tableOf<TimedTask>(control?.tasks.slice(0, MOST_ROWS) ?? [], [
+    { head: 'In turn', cell: ({ taskId }) => code(taskId) },
+    { head: 'Without this change', isFigure: true, cell: ({ baseSeconds }) => listed(baseSeconds) },
+    { head: 'With it', isFigure: true, cell: ({ changeSeconds }) => listed(changeSeconds) },
+  ]);
+}
+
+export function lostAnswer(lost: LostControl): Answer {
+  return { predicate: say`could not be compared with its base`, cause: lostSentence(lost) };
+}
+
+export function lostSentence(lost: LostControl): Phrase {
+  switch (lost.kind) {
+    case 'base-unloaded':
+      return say`Airflow could not load the base's file, so there was no control run.`;
+    case 'base-failed':
+      return joined([
+        lost.taskId === undefined
+          ? say`The base's control run did not succeed.`
+          : say`In the base's control run, ${code(lost.taskId)} failed.`,
+        lost.url ? say`See ${link(say`that run`, lost.url, true)}.` : undefined,
+      ]);
+    case 'hollow':
+      return say`Once it had run, ${code(lost.taskId)} took far less time on both sides, as an incremental load does. So its turns say nothing.`;
+  }
+}
