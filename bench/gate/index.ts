@@ -1,6 +1,7 @@
 // Scores the gate. `--tuning` uses the data and the seeds that are set aside for choosing constants.
 import { parseArgs } from 'node:util';
 import { markdownTable } from 'markdown-table';
+import { controlScore, type Scene, windowsOf } from './control.js';
 import { loadScenes } from './load.js';
 import { outlookScores } from './outlook.js';
 import { RIVALS } from './rivals.js';
@@ -89,6 +90,39 @@ const PARTS: Record<string, () => void> = {
         name,
         ...cells(roughScore(rule, trials).map(Object.values)),
       ]),
+    );
+  },
+  control() {
+    const head = ['False alarms', 'Inconclusive', '20% caught', '50% caught', '50% green', 'Runs when harmless'];
+    const figures = (...scored: Parameters<typeof controlScore>) => {
+      const { runs, ...shares } = controlScore(...scored);
+      return [...Object.values(shares).map(percent), runs.toFixed(1)];
+    };
+    const told = { minChangeSeconds: 1, isTold: true, hasBaseline: true };
+    const scenes = (own: Scene): [string, Scene][] => [
+      ['Not told the touched task', { ...own, isTold: false }],
+      ['With the baseline as production too', { ...own, hasProduction: true }],
+      ['With no baseline', { ...own, hasBaseline: false }],
+    ];
+    if (values.airflow) {
+      const workflows = readWorkflows(values.airflow);
+      const part = windowsOf(workflows, roughThirds(split), 3);
+      const all = values.tuning ? part : windowsOf(workflows, (runs) => runs, 3);
+      print(
+        [`Real Airflow, ${all.length} trials`, ...head],
+        [
+          ['Told the touched task', ...figures(all, told)],
+          [`Of those, the ${part.length} for ${split}`, ...figures(part, told)],
+          ...scenes(told).map(([name, scene]) => [name, ...figures(all, scene)]),
+        ],
+      );
+    }
+    if (!values.flowbench) return;
+    const windows = windowsOf(readWorkflows(values.flowbench), thirds(split), 1);
+    const usual = { ...told, minChangeSeconds: 5 };
+    print(
+      [`Flow-Bench, ${windows.length} trials`, ...head],
+      [['Told the touched task', usual] as const, ...scenes(usual)].map(([name, scene]) => [name, ...figures(windows, scene)]),
     );
   },
   flowbench() {

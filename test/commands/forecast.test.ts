@@ -83,6 +83,15 @@ describe('check with production', () => {
     expect(forecast).toMatchObject({ change_seconds: 601, low_seconds: 61 });
   });
 
+  test("names production's DAG where staging's has another id, and gives a range that lies on both sides", async () => {
+    const production = { orders_live: nightsOf(NIGHT, LATE) };
+    const more = { 'baseline-key': 'orders_live', deadline: '01:25' };
+    expect((await checking(changed({ join: { seconds: 200 } }), production, more)).summary).toMatch(
+      /^orders may make orders_live miss its 01:25 deadline .* anything from \+1m 40s to \+41m/,
+    );
+    expect((await checking(changed({ join: { seconds: 700 } }), production, more)).summary).toMatch(/^orders would make/);
+  });
+
   test('fails a small change that would have made a tenth of the nights late', async () => {
     const small = changed({ join: { seconds: 120 } });
     const { inputs, verdict, forecast, summary } = await checking(small, undefined, { deadline: '01:25' });

@@ -101,3 +101,17 @@ describe('what-if', () => {
     ]);
   });
 });
+
+test.each([
+  ['was made late', 'scheduled', 7 * 3600, 'regression'],
+  ['follows runs by hand', 'manual', 0, 'regression'],
+  ['came on time, as the others did', 'scheduled', 0, 'unchanged'],
+])('a slow scheduled run just before the named one, which %s', async (_, earlierType, lateSeconds, verdict) => {
+  const airflow = await MadeUpAirflow.start();
+  for (let seed = 0; seed < 8; seed++) airflow.addRun('orders', ORDERS, seed, { run_type: earlierType });
+  const slow = changed({ load: { seconds: 450 } });
+  const { run } = airflow.addRun('orders', slow, 8, { run_type: 'scheduled' });
+  run.run_after = new Date(Date.parse(run.start_date) - 1000 * lateSeconds).toISOString();
+  airflow.addRun('orders', slow, 9, { run_type: 'manual' });
+  expect((await cliJson('check', { ...airflow.login, 'dag-id': 'orders', 'dag-run-id': 'run_9' })).verdict).toBe(verdict);
+});

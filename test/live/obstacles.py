@@ -29,7 +29,10 @@ for mode in ("poke", "reschedule", "deferred"):
             poke_interval=30,
             **({"deferrable": True} if mode == "deferred" and hasattr(ExternalTaskSensor, "execute_complete") else {}),
             mode="reschedule" if mode == "reschedule" else "poke",
-        )
+        ) >> sleep("work")
+
+with example("lonely_stranger"):
+    ExternalTaskSensor(task_id="wait", external_dag_id="time_limited", poke_interval=30)
 
 with example("unlimited"):
     sleep("work", pool="unlimited")

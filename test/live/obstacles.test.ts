@@ -34,7 +34,7 @@ test('a run that depends_on_past would block is never started', async () => {
   expect(await runsOf('needs_past')).toHaveLength(1);
 });
 
-test("a missing partner, pool or past and the DAG's own time limit are named, and the date that is offered works", async () => {
+test("a missing partner, pool or past and the DAG's own time limit are named, and a sensor whose partner has run is let pass", async () => {
   const added = 'sleep("added", depends_on_past=True, ignore_first_depends_on_past=False)';
   airflow.deploy('obstacles.py', SOURCE.replace('# A test adds a task here.', added));
   await until('the new task', async () => (await airflow.get('/dags/gains_task/tasks')).tasks.length === 2);
@@ -42,18 +42,19 @@ test("a missing partner, pool or past and the DAG's own time limit are named, an
   expect(gains_task.error).toMatch(/^added of gains_task .* earlier, had no such task/);
   expect(lost_pool.error).toContain('waits for the pool nowhere, which Airflow does not have');
   expect(time_limited.summary).toMatch(/dagrun_timeout of 15s\. slow was still running/);
-  expect(Object.keys(lonely)).toHaveLength(3);
-  for (const [dagId, { error }] of Object.entries<any>(lonely)) {
-    expect(error, dagId).toMatch(
-      dagId === 'lonely_deferred' && (await airflow.isAtLeast('3.3'))
-        ? /run of partner, which has none going or scheduled/
-        : /run of partner dated 2\S+, and there is none. Set logical-date to 2025-03-01T01:00:00Z/,
-    );
-    expect(await runsOf(dagId)).toMatchObject([{ state: 'failed' }]);
+  expect(Object.keys(lonely)).toHaveLength(4);
+  const { lonely_stranger, ...served } = lonely;
+  expect(lonely_stranger.error).toMatch(/run of time_limited dated 2\S+, and there is none. Run time_limited/);
+  for (const [dagId, { verdict, warnings }] of Object.entries<any>(served)) {
+    const date = dagId === 'lonely_deferred' && (await airflow.isAtLeast('3.3')) ? '00:00:00' : '01:00:00';
+    expect([verdict, warnings[0]], dagId).toEqual([
+      'no-baseline',
+      `Longpole dated the run 2025-03-01T${date}Z, for the data of partner, and let the sensor wait pass.`,
+    ]);
   }
-  expect((await check('lonely_poke', { 'logical-date': '2025-03-01T01:00:00Z' })).lonely_poke.verdict).toBe(
-    'no-baseline',
-  );
+  // The run that was stopped has shown what the sensor waits for.
+  expect((await check('lonely_poke')).lonely_poke.warnings[0]).toContain('2025-03-01T01:00:01Z');
+  expect((await runsOf('lonely_poke')).map(({ state }: any) => state).sort()).toEqual(['failed', 'success', 'success']);
 });
 
 test('a pool with no limit costs no verdict, and a colour that Airflow 2 cannot send is explained before any run', async () => {

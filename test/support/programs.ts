@@ -138,7 +138,7 @@ export function startAction(github: GitHub, event: string, inputs: Inputs, optio
   const ended = main.ended.then(async ({ status, stdout, stderr }) => {
     // The post step costs as much to start as the main one, so it is left out where it has nothing to do.
     const state = values('state');
-    const hasChores = options.alwaysPost || state.running || (state.undo ?? '[]') !== '[]';
+    const hasChores = options.alwaysPost || state.running || state.side === 'base' || (state.undo ?? '[]') !== '[]';
     const post = hasChores
       ? await step(action.runs.post, withPrefix('STATE_', state)).ended
       : { stdout: '', stderr: '' };
