@@ -122,7 +122,10 @@ const PARTS: Record<string, () => void> = {
     const usual = { ...told, minChangeSeconds: 5 };
     print(
       [`Flow-Bench, ${windows.length} trials`, ...head],
-      [['Told the touched task', usual] as const, ...scenes(usual)].map(([name, scene]) => [name, ...figures(windows, scene)]),
+      [['Told the touched task', usual] as const, ...scenes(usual)].map(([name, scene]) => [
+        name,
+        ...figures(windows, scene),
+      ]),
     );
   },
   flowbench() {

@@ -12,21 +12,19 @@ const NUMBERS: Record<string, string> = {
   BORROWED_SPREAD: '{ size: 0.05, weight: 0.0001 }',
   LEAST_SPREAD: '0.000001',
   LEAST_DAG_WEIGHT: '0.0001',
-  MOST_DAG_WEIGHT: 'Infinity',
   UNLIKE_RATIO: 'Infinity',
+  POOLED_RATE: '0',
+  RATE_SHARE_UNDER_LOAD: '1',
+  LIFTED_FACTOR: '0',
   MOST_JITTER_CUT: '1',
   NEW_CODE_PENALTY: '18',
   MERGED_REACH: 'Infinity',
   NOISY_SHARE: 'Infinity',
-  POOLED_RATE: '0',
-  FIRM_RATE_SHARE: '1',
   FIRM_FACTOR: '1',
   FIRM_FLUKES: '0',
-  FIRM_REPEATED_FACTOR: '1',
   HIDDEN_TOLERANCES: 'Infinity',
   UNEXPLAINED_TOLERANCES: 'Infinity',
   CLIMBING_STEPS: 'Infinity',
-  PEER_CORRELATION: 'Infinity',
   SHORTEST_SCALED_SECONDS: '0.001',
   OUTLIER_SHIFT: 'Infinity',
   FEWEST_GAUGES: '1',
@@ -34,8 +32,6 @@ const NUMBERS: Record<string, string> = {
   LEAST_LOAD_SPREAD: '{ size: 0.01, weight: 0.0001 }',
   UNEVEN_SHARE: 'Infinity',
   MOST_UNEVEN: '{ size: Infinity, weight: 6 }',
-  RATE_SHARE_UNDER_LOAD: '1',
-  LIFTED_FACTOR: '0',
 };
 
 /** What a function gives when its rule is out. */
@@ -51,7 +47,6 @@ const FUNCTIONS: Record<string, string> = {
   denies: 'false',
   isMergedRise: 'false',
   isMergedFall: 'false',
-  longEnough: 'tasks',
 };
 
 const [airflow, flowbench, ...names] = process.argv.slice(2) as [string, string, ...string[]];

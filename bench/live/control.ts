@@ -20,11 +20,14 @@ const repository = turnsRepository(root, outside, dagId, work(MILLIONS));
 async function longpole(...flags: string[]) {
   const program = resolve(process.env.LONGPOLE_PROGRAMS ?? 'dist', 'cli/index.js');
   const common = ['--dag-id', dagId, '--python', airflow.python, '--base-ref', 'main', '--format', 'json'];
-  const { stdout } = await promisify(execFile)('node', [program, ...flags, ...common], { cwd: root }).catch((error) => error);
+  const { stdout } = await promisify(execFile)('node', [program, ...flags, ...common], { cwd: root }).catch(
+    (error) => error,
+  );
   return JSON.parse(stdout).dags[0];
 }
 const deploy = () => {
-  for (const file of [`${dagId}_work.py`, `${dagId}.py`]) airflow.deploy(file, readFileSync(join(root, 'dags', file), 'utf8'));
+  for (const file of [`${dagId}_work.py`, `${dagId}.py`])
+    airflow.deploy(file, readFileSync(join(root, 'dags', file), 'utf8'));
 };
 
 const staging = [...airflow.flags, '--trigger', '--baseline-file', join(outside, 'baseline.json')];
@@ -33,7 +36,11 @@ if (by !== 'local') {
   await airflow.parsed(dagId);
   await longpole('record', ...staging, '--runs', `${BASELINE_RUNS}`);
 }
-const flags = { deploy: [...staging, '--deploy', `cp dags/*.py ${airflow.home}/dags`], local: ['--airflow-url', 'local'], none: staging }[by]!;
+const flags = {
+  deploy: [...staging, '--deploy', `cp dags/*.py ${airflow.home}/dags`],
+  local: ['--airflow-url', 'local'],
+  none: staging,
+}[by]!;
 
 const neighbours = Array.from({ length: availableParallelism() }, () => spawn('node', ['-e', 'for (;;);']));
 const results: { isSlow: boolean; verdict: string; turns: number; seconds: number }[] = [];
@@ -56,8 +63,14 @@ try {
 
 const cells = [false, true].map((isSlow) => {
   const own = results.filter((result) => result.isSlow === isSlow);
-  const counts = rollup(own, ({ length }) => length, ({ verdict }) => verdict);
+  const counts = rollup(
+    own,
+    ({ length }) => length,
+    ({ verdict }) => verdict,
+  );
   const verdicts = [...counts].map(([verdict, count]) => `${count} \`${verdict}\``).join(', ');
   return `${verdicts} | ${mean(own, ({ turns }) => turns)!.toFixed(1)}`;
 });
-console.log(`| Airflow ${version}, ${by} | ${cells.join(' | ')} | ${mean(results, ({ seconds }) => seconds)!.toFixed(0)} s |`);
+console.log(
+  `| Airflow ${version}, ${by} | ${cells.join(' | ')} | ${mean(results, ({ seconds }) => seconds)!.toFixed(0)} s |`,
+);

@@ -4,7 +4,7 @@ import { jitterOf, type Point } from './change-points.js';
 import { pointsAtLevel } from './current-level.js';
 import { type Estimate, estimateOf, pooled, type Spread, toSeconds } from './noise.js';
 import { median, robustSpread } from './summary.js';
-import { BORROWED_SPREAD, LEAST_DAG_WEIGHT, LEAST_SPREAD, MOST_DAG_WEIGHT, UNLIKE_RATIO } from './tuning.js';
+import { BORROWED_SPREAD, LEAST_DAG_WEIGHT, LEAST_SPREAD, UNLIKE_RATIO } from './tuning.js';
 
 /** A task as it usually is on the base branch. The estimate is of its log duration. */
 export interface Level<Item extends Point> extends Estimate {
@@ -62,6 +62,6 @@ function typicalOf(spreads: readonly Spread[]): Spread {
 
   // By chance alone, the logarithm of a spread varies by 1 / (2 × its weight). The rest is real difference.
   const difference = robustSpread(sizes.map((other) => Math.log(other / size))) ** 2 - 1 / (2 * ownWeight);
-  const earned = Math.min(1 / (2 * Math.max(0, difference)), MOST_DAG_WEIGHT, ownWeight * (known.length - 1));
+  const earned = Math.min(1 / (2 * Math.max(0, difference)), ownWeight * (known.length - 1));
   return { size, weight: Math.max(LEAST_DAG_WEIGHT, earned) };
 }

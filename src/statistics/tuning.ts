@@ -1,4 +1,5 @@
 // The numbers that trade false alarms against missed slowdowns. Choose them with `bench/gate/index.ts --tuning`.
+// `bench/gate/rules.ts` shows what each is worth.
 // A spread is a standard deviation of log durations, and its weight is the number of runs that it counts for.
 
 // Noise
@@ -9,9 +10,8 @@ export const OFFSET_SECONDS = 2;
 export const BORROWED_SPREAD = { size: 0.05, weight: 1 } as const;
 /** Runs that happen to agree exactly, as when durations are rounded, do not show that there is no noise. */
 export const LEAST_SPREAD = 0.01;
-/** The spread of a DAG's other tasks counts for as many runs of a task's own: more, the more alike the tasks are. */
+/** The spread of a DAG's other tasks counts for at least as many runs of a task's own: more, the more alike the tasks are. */
 export const LEAST_DAG_WEIGHT = 3;
-export const MOST_DAG_WEIGHT = 20;
 /** A task that varies this many times as much as the rest is of another kind, and they say nothing of it. */
 export const UNLIKE_RATIO = 3;
 
@@ -47,14 +47,10 @@ export const SAMPLED_RUNS = 10;
 export const FALSE_ALARM_RATE = 0.05;
 /** The test of many tasks together is one more among the suspects', and seldom the one that matters. */
 export const POOLED_RATE = FALSE_ALARM_RATE / 10;
-/** A tight deadline makes any finding costly, so a firm one must pass at this share of the usual rate. */
-export const FIRM_RATE_SHARE = 0.002;
-/** Real tails are heavier than that test assumes, so in one run alone a firm finding also slows its task by this factor. */
-export const FIRM_FACTOR = 1.15;
-/** It also rises this many times as far as any task of the base branch ever did by chance. */
+/** A tight deadline makes any finding costly. So in one run alone, a firm one rises this many times as far as any task ever did by chance. */
 export const FIRM_FLUKES = 2;
-/** A fluke seldom comes twice, so where runs agree, this factor in each is enough. */
-export const FIRM_REPEATED_FACTOR = 1.1;
+/** A firm finding also slows its task by this factor, in every run. */
+export const FIRM_FACTOR = 1.1;
 /** A run is not cleared if its noise could hide a slowdown of this many times the tolerance. */
 export const HIDDEN_TOLERANCES = 3;
 /** Nor is it cleared if every judged run is this many times the tolerance over the usual, whatever the noise. */
@@ -65,8 +61,6 @@ export const BEGUN_SHARE = 2 / 3;
 export const LIKE_SHARE = 0.5;
 /** One such step up is as likely a merge. This many in the recent runs are a habit. */
 export const CLIMBING_STEPS = 2;
-/** Two tasks move together if their times are this well correlated. Ten unrelated runs give as much once in 5,000 pairs. */
-export const PEER_CORRELATION = 0.9;
 /** Below this, a task's time is all start-up, and a ratio of it means nothing. */
 export const SHORTEST_SCALED_SECONDS = 1;
 /** A slowdown counts as hidden if it would show as little as the judged runs did this often. */

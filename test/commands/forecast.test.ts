@@ -89,7 +89,9 @@ describe('check with production', () => {
     expect((await checking(changed({ join: { seconds: 200 } }), production, more)).summary).toMatch(
       /^orders may make orders_live miss its 01:25 deadline .* anything from \+1m 40s to \+41m/,
     );
-    expect((await checking(changed({ join: { seconds: 700 } }), production, more)).summary).toMatch(/^orders would make/);
+    expect((await checking(changed({ join: { seconds: 700 } }), production, more)).summary).toMatch(
+      /^orders would make/,
+    );
   });
 
   test('fails a small change that would have made a tenth of the nights late', async () => {
@@ -178,9 +180,7 @@ describe('a deadline downstream', () => {
     const config = join(folder({ config: 'dags:\n  fed:\n    deadline: 01:22' }), 'config');
     expect(await checking(changed({ join: { seconds: 120 } }), ledger(), { config })).toMatchObject({
       verdict: 'regression',
-      summary: expect.stringContaining(
-        'may make fed miss its 01:22 deadline on 10 of the last 10 runs, up from none',
-      ),
+      summary: expect.stringContaining('may make fed miss its 01:22 deadline on 10 of the last 10 runs, up from none'),
     });
   });
 

@@ -113,5 +113,7 @@ test.each([
   const { run } = airflow.addRun('orders', slow, 8, { run_type: 'scheduled' });
   run.run_after = new Date(Date.parse(run.start_date) - 1000 * lateSeconds).toISOString();
   airflow.addRun('orders', slow, 9, { run_type: 'manual' });
-  expect((await cliJson('check', { ...airflow.login, 'dag-id': 'orders', 'dag-run-id': 'run_9' })).verdict).toBe(verdict);
+  expect((await cliJson('check', { ...airflow.login, 'dag-id': 'orders', 'dag-run-id': 'run_9' })).verdict).toBe(
+    verdict,
+  );
 });

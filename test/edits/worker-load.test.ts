@@ -167,10 +167,9 @@ test('a ratio that the short touched tasks share is not charged to a long one th
   expect(change.seconds).toBeLessThan(30);
 });
 
-test('tasks that do next to nothing do not hide the load', () => {
+test('tasks that do next to nothing do not put the load down to the change', () => {
   const tiny = Object.fromEntries([...'abcdef'].map((id) => [id, { seconds: 0.2, after: ['t5'] }]));
   expect(judged({ ...slowedBy(1.5, SIX), ...tiny }, historyOf({ ...SIX, ...tiny }), { runs: 2 })).toMatchObject({
     verdict: 'inconclusive',
-    doubt: { kind: 'busy' },
   });
 });

@@ -19,7 +19,14 @@ async function staged(dagId: string, baselineRuns: number, first = 'pass') {
     airflow.deploy(file, readFileSync(join(repository.root, 'dags', file), 'utf8'));
   await airflow.parsed(dagId);
   for (let run = 0; run < baselineRuns; run++) await airflow.run(dagId, `earlier_${run}`);
-  const inputs = { ...login, 'dag-id': dagId, 'base-ref': 'main', 'min-change': '3s', python: airflow.python, deploy: COPY };
+  const inputs = {
+    ...login,
+    'dag-id': dagId,
+    'base-ref': 'main',
+    'min-change': '3s',
+    python: airflow.python,
+    deploy: COPY,
+  };
   const options = { cwd: repository.root };
   return {
     ...repository,
@@ -29,7 +36,9 @@ async function staged(dagId: string, baselineRuns: number, first = 'pass') {
     options,
     check: async (more = {}) => (await cliJson('check', { ...inputs, ...more }, options)).dags[0],
     expectChangeOnStaging: () =>
-      expect(readFileSync(join(airflow.home, repository.helper), 'utf8')).toBe(readFileSync(join(repository.root, repository.helper), 'utf8')),
+      expect(readFileSync(join(airflow.home, repository.helper), 'utf8')).toBe(
+        readFileSync(join(repository.root, repository.helper), 'utf8'),
+      ),
   };
 }
 
@@ -37,7 +46,10 @@ test('a slow warehouse passes and a slow change fails, by turns of one task', as
   const { check, change, querying, outside, ran, expectChangeOnStaging } = await staged('turns_slow', 2);
   writeFileSync(join(outside, 'warehouse'), '6');
   change(querying(0, 1));
-  expect(await check()).toMatchObject({ verdict: 'unchanged', control: { by: 'deploy', tasks: [{ task_id: 'revenue' }] } });
+  expect(await check()).toMatchObject({
+    verdict: 'unchanged',
+    control: { by: 'deploy', tasks: [{ task_id: 'revenue' }] },
+  });
   expect(ran().slice(6, 10)).toEqual(['extract', 'revenue', 'mail', 'revenue']);
   expectChangeOnStaging();
 
@@ -52,7 +64,11 @@ test('with no baseline and no python the control is the baseline, and a task tha
   const once = 'os.mkdir(os.path.join(os.environ["AIRFLOW_HOME"], os.environ["AIRFLOW_CTX_DAG_RUN_ID"]))';
   const { check, change, querying } = await staged('turns_first', 0, once);
   change(querying(6));
-  expect(await check({ python: undefined, 'code-settle': '1s' })).toMatchObject({ verdict: 'regression', causes: expect.arrayContaining([expect.objectContaining({ task_id: 'revenue', kind: 'slower' })]), control: { by: 'deploy' } });
+  expect(await check({ python: undefined, 'code-settle': '1s' })).toMatchObject({
+    verdict: 'regression',
+    causes: expect.arrayContaining([expect.objectContaining({ task_id: 'revenue', kind: 'slower' })]),
+    control: { by: 'deploy' },
+  });
 });
 
 test('a deploy that does nothing, a base that fails and a cancelled job are never green, and leave the change', async () => {
@@ -60,13 +76,18 @@ test('a deploy that does nothing, a base that fails and a cancelled job are neve
   const { check, change, commit, helper, querying, inputs, options, outside, expectChangeOnStaging } = scene;
   commit({ [helper]: querying(0, 0, 'raise OSError') });
   change(querying(0));
-  expect((await check({ deploy: 'true', 'wait-for-code': '3s' })).error).toContain('deploy may not have copied its working folder');
+  expect((await check({ deploy: 'true', 'wait-for-code': '3s' })).error).toContain(
+    'deploy may not have copied its working folder',
+  );
   expect(await check()).toMatchObject({ verdict: 'inconclusive', doubt: 'no-control' });
   expectChangeOnStaging();
 
   const deploy = `${COPY}; if [ $LONGPOLE_SIDE = base ]; then echo $LONGPOLE_COMMIT >${outside}/warehouse; sleep 600; fi`;
   const { child, ended } = startCli('check', { ...inputs, deploy }, options);
-  await until('the base', () => readFileSync(join(outside, 'warehouse'), 'utf8').trim() === scene.git('rev-parse', 'main'));
+  await until(
+    'the base',
+    () => readFileSync(join(outside, 'warehouse'), 'utf8').trim() === scene.git('rev-parse', 'main'),
+  );
   child.kill('SIGTERM');
   expect((await ended).status).toBe(2);
   expectChangeOnStaging();
@@ -75,7 +96,10 @@ test('a deploy that does nothing, a base that fails and a cancelled job are neve
 test.runIf(airflow.version === '3')('a Git bundle gives the base its turns with no deploy', async () => {
   const { root, commit } = repositoryAt(join(airflow.home, 'repo'));
   const source = (seconds: number) =>
-    turnsDag('turns_git', '/dev/null').replace(/from \w+_work import total/, `import time\ndef total(_): time.sleep(${seconds})`);
+    turnsDag('turns_git', '/dev/null').replace(
+      /from \w+_work import total/,
+      `import time\ndef total(_): time.sleep(${seconds})`,
+    );
   const arrived = async (id: string) => {
     await until('the commit', async () => (await airflow.get('/dags/turns_git'))?.bundle_version === id);
     await airflow.settled('turns_git', readFileSync(join(root, 'turns_git.py'), 'utf8'));
@@ -87,5 +111,9 @@ test.runIf(airflow.version === '3')('a Git bundle gives the base its turns with 
   const inputs = { ...login, 'dag-id': 'turns_git', trigger: true, 'min-change': '3s' };
   const check = async (ref: string) => (await cliJson('check', { ...inputs, 'base-ref': ref }, { cwd: root })).dags[0];
   expect(await check(base)).toMatchObject({ verdict: 'regression', control: { by: 'bundle' } });
-  expect(await check(`${base}^`)).toMatchObject({ verdict: 'regression', control: null, warnings: expect.arrayContaining([expect.stringContaining('does not know the base')]) });
+  expect(await check(`${base}^`)).toMatchObject({
+    verdict: 'regression',
+    control: null,
+    warnings: expect.arrayContaining([expect.stringContaining('does not know the base')]),
+  });
 });

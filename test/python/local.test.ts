@@ -29,10 +29,23 @@ describe.each([2, 3])('a local Airflow %i', (major) => {
   test('times both sides of a helper, runs nothing after it, and goes on to the deadline', async () => {
     const { root, change, ran, git } = turnsRepository(folder(), folder(), 'shop', sleeping(2));
     change(sleeping(8));
-    const nights = nightsOf({ extract: { seconds: 60 }, revenue: { seconds: 1200, after: ['extract'] }, mail: { seconds: 5, after: ['revenue'] } }, Array(8).fill(0));
+    const nights = nightsOf(
+      {
+        extract: { seconds: 60 },
+        revenue: { seconds: 1200, after: ['extract'] },
+        mail: { seconds: 5, after: ['revenue'] },
+      },
+      Array(8).fill(0),
+    );
     const { check, left } = job(major, root);
-    const production = { 'production-file': baselineFile({ shop: nights }), config: deadlinesFile('shop:\n    deadline: 30m') };
-    const { status, dags: [dag] } = await check(production);
+    const production = {
+      'production-file': baselineFile({ shop: nights }),
+      config: deadlinesFile('shop:\n    deadline: 30m'),
+    };
+    const {
+      status,
+      dags: [dag],
+    } = await check(production);
     expect([status, dag.verdict, dag.control.by, dag.causes[0].task_id]).toEqual([1, 'regression', 'local', 'revenue']);
     expect(dag.summary).toMatch(/miss its 30m deadline on 8 of the last 8/);
     const [{ base_seconds, change_seconds }] = dag.control.tasks;
@@ -72,9 +85,20 @@ with DAG("kinds", schedule="@daily", start_date=datetime(2024, 1, 1), catchup=Tr
     commit({ 'dags/kinds.py': dag, 'plugins/shared.py': 'NAME = "old"', 'plugins/plugin.py': 'import shared' });
     write({ 'plugins/shared.py': 'NAME = "new"' });
     const files = folder({ 'variables.json': '{"region": "eu"}', 'pools.json': '{"warehouse": {"slots": 1}}' });
-    const { check, left } = job(major, root, { AIRFLOW_VAR_TABLE: 'orders', AIRFLOW_CONN_DB: 'postgres://db.localhost' });
-    const { dags } = await check({ 'variables-file': join(files, 'variables.json'), 'pools-file': join(files, 'pools.json'), 'min-change': '20s', 'quote-log': true });
-    expect(dags[0]).toMatchObject({ verdict: 'unchanged', warnings: expect.arrayContaining([expect.stringContaining('let wait pass')]) });
+    const { check, left } = job(major, root, {
+      AIRFLOW_VAR_TABLE: 'orders',
+      AIRFLOW_CONN_DB: 'postgres://db.localhost',
+    });
+    const { dags } = await check({
+      'variables-file': join(files, 'variables.json'),
+      'pools-file': join(files, 'pools.json'),
+      'min-change': '20s',
+      'quote-log': true,
+    });
+    expect(dags[0]).toMatchObject({
+      verdict: 'unchanged',
+      warnings: expect.arrayContaining([expect.stringContaining('let wait pass')]),
+    });
     const lines = ['new', 'old'].flatMap((side) => [1, 2].map((item) => `${side} eu orders db.localhost ${item}`));
     expect([...new Set(readFileSync(diary, 'utf8').trim().split('\n'))].sort()).toEqual(['dropped', ...lines]);
     expect(left()).toEqual([]);
@@ -99,20 +123,33 @@ test.each([
 ])('a task that fails on %s is never green', async (_, base, head, status, verdict, summary) => {
   const { root, change } = turnsRepository(folder(), folder(), 'shop', base);
   change(head);
-  expect(await job(2, root).check()).toMatchObject({ status, verdict, dags: [{ summary: expect.stringMatching(summary) }] });
+  expect(await job(2, root).check()).toMatchObject({
+    status,
+    verdict,
+    dags: [{ summary: expect.stringMatching(summary) }],
+  });
 });
 
 test('a task that has its work done after one run is not cleared by its later turns', async () => {
   const done = join(folder(), 'done');
-  const loading = (seconds: number) => work(0, 0, `os.path.exists("${done}") or (time.sleep(${seconds}), open("${done}", "w"))`);
+  const loading = (seconds: number) =>
+    work(0, 0, `os.path.exists("${done}") or (time.sleep(${seconds}), open("${done}", "w"))`);
   const { root, change } = turnsRepository(folder(), folder(), 'shop', loading(1));
   change(loading(8));
-  expect((await job(2, root).check()).dags[0]).toMatchObject({ verdict: 'inconclusive', summary: expect.stringContaining('incremental') });
+  expect((await job(2, root).check()).dags[0]).toMatchObject({
+    verdict: 'inconclusive',
+    summary: expect.stringContaining('incremental'),
+  });
 });
 
 test('a change with nothing to time is priced as a plan, and runs nothing', async () => {
   const { root, write, ran } = turnsRepository(folder(), folder(), 'shop', sleeping(0));
-  write({ 'dags/shop.py': readFileSync(join(root, 'dags/shop.py'), 'utf8').replace('schedule=None', 'schedule=None, max_active_tasks=1') });
+  write({
+    'dags/shop.py': readFileSync(join(root, 'dags/shop.py'), 'utf8').replace(
+      'schedule=None',
+      'schedule=None, max_active_tasks=1',
+    ),
+  });
   expect((await job(3, root).check()).dags).toMatchObject([{ control: null, changes: [{ name: 'max_active_tasks' }] }]);
   expect(ran()).toEqual([]);
 });
@@ -122,10 +159,16 @@ test('a slower dbt model is named, in a comment with the times of both sides', a
   cpSync('examples/dbt', repository.root, { recursive: true });
   const baseSha = repository.commit();
   const zones = 'transform/models/zones.sql';
-  const headSha = repository.commit({ [zones]: readFileSync(join(repository.root, zones), 'utf8').replace('7000', '17000') });
+  const headSha = repository.commit({
+    [zones]: readFileSync(join(repository.root, zones), 'utf8').replace('7000', '17000'),
+  });
   const github = await GitHub.start();
   const inputs = { 'airflow-url': 'local', python: pythonOf(3) };
-  const { status, outputs } = await startAction(github, 'pull_request', inputs, { workspace: repository.root, baseSha, headSha }).ended;
+  const { status, outputs } = await startAction(github, 'pull_request', inputs, {
+    workspace: repository.root,
+    baseSha,
+    headSha,
+  }).ended;
   expect([status, outputs.verdict]).toEqual([1, 'regression']);
   expect(github.comments[0].body).toMatch(/slower in a local Airflow.*\n.*`zones`[^]*Without this change/);
   expect(github.comments[0].body).not.toContain('127.0.0.1');

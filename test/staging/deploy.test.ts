@@ -28,7 +28,8 @@ async function deploying(onBase: string) {
     inputs,
     read,
     options: { workspace: repository.root, baseSha, headSha },
-    check: async (more = {}) => (await cliJson('check', { ...inputs, 'base-ref': 'HEAD^', ...more }, { cwd: repository.root })).dags[0],
+    check: async (more = {}) =>
+      (await cliJson('check', { ...inputs, 'base-ref': 'HEAD^', ...more }, { cwd: repository.root })).dags[0],
     expectLeftOnChange: () => expect(read('deploys').trim().split('\n')).toEqual([change, base, change]),
   };
 }
@@ -41,9 +42,24 @@ test('a harmless edit of a helper gets a verdict from one deploy and one run', a
 });
 
 test.each([
-  ['fails', 'echo hunter2; false', {}, 'The deploy of the base exited with status 1. Set quote-log to see what it printed.'],
-  ['fails aloud', 'echo no room; exit 3', { 'quote-log': true }, 'The deploy of the base exited with status 3. It printed: no room'],
-  ['hangs', 'sleep 600', { timeout: '5s' }, 'The deploy of the base was still running after 5s, and was ended. If it needs longer, raise timeout.'],
+  [
+    'fails',
+    'echo hunter2; false',
+    {},
+    'The deploy of the base exited with status 1. Set quote-log to see what it printed.',
+  ],
+  [
+    'fails aloud',
+    'echo no room; exit 3',
+    { 'quote-log': true },
+    'The deploy of the base exited with status 3. It printed: no room',
+  ],
+  [
+    'hangs',
+    'sleep 600',
+    { timeout: '5s' },
+    'The deploy of the base was still running after 5s, and was ended. If it needs longer, raise timeout.',
+  ],
 ])('a deploy of the base that %s is an error, and the change goes back', async (_, onBase, more, error) => {
   const { check, expectLeftOnChange } = await deploying(onBase);
   expect(await check(more)).toMatchObject({ verdict: 'error', error });
@@ -53,7 +69,10 @@ test.each([
 test('a deploy of the change that fails starts no run', async () => {
   const { airflow, inputs, options } = await deploying('true');
   const failing = { ...inputs, 'base-ref': 'HEAD^', deploy: 'false\ntrue' };
-  expect(await cli('check', failing, { cwd: options.workspace })).toMatchObject({ status: 2, stderr: expect.stringContaining('The deploy of the change exited with status 1.') });
+  expect(await cli('check', failing, { cwd: options.workspace })).toMatchObject({
+    status: 2,
+    stderr: expect.stringContaining('The deploy of the change exited with status 1.'),
+  });
   expect(airflow.triggered).toEqual([]);
 });
 

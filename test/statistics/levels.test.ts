@@ -204,14 +204,6 @@ describe('a rise that the base branch has shown by itself is neither blamed nor 
     expect(judged(lineWith(200), history, { runs: 2 })).toMatchObject(familiar);
   });
 
-  test('in tasks that have been slow together, unless the change is known to reach them', () => {
-    const eight = chainOf(8, 40);
-    const withTwo = (factor: number) => slowedBy([1, 1, 1, 1, 1, 1, factor, factor], eight);
-    const history = historyOf(eight).with(4, runOf(withTwo(1.6), 104).profile);
-    expect(judged(withTwo(2), history, { runs: 2 })).toMatchObject(familiar);
-    expect(judged(withTwo(2), history, { runs: 2, touched: new Set(['t4']) }).verdict).toBe('regression');
-  });
-
   test('in a DAG whose tasks all jump about', () => {
     const four = chainOf(4, 40);
     const jumping = (index: number) =>

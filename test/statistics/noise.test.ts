@@ -1,6 +1,5 @@
 import { mean } from 'd3-array';
 import { describe, expect, test } from 'vitest';
-import { peersAmong } from '../../src/edits/measured/familiar.js';
 import { findWork } from '../../src/edits/measured/find-work.js';
 import { suspectsOf } from '../../src/edits/measured/suspects.js';
 import { usualOf } from '../../src/edits/measured/usual.js';
@@ -83,7 +82,7 @@ test.each<[string, (random: Random, task: number) => number]>([
     const runs = [draw()];
     const usual = usualOf({ history: times(10, 0).map(draw), runs } as any);
     const loads = workerLoadsOf(usual, [], runs as any);
-    return Number(findWork(suspectsOf(usual, usual.tasks, loads), loads, peersAmong([], usual)).slower.length > 0);
+    return Number(findWork(suspectsOf(usual, usual.tasks, loads), loads, 0).slower.length > 0);
   })!;
   // Three standard errors of 800 trials.
   expect(rate).toBeLessThan(FALSE_ALARM_RATE + 0.023);

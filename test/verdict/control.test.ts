@@ -8,7 +8,8 @@ const USUAL = historyOf(ORDERS);
 
 /** Gives a task, turn by turn, the next of each side's times, for as long as the control asks for more. */
 function inTurn(taskId: string, seconds: Record<Side, number[]>, options: Options = {}) {
-  const next = (side: Side) => runOf(changed({ [taskId]: { seconds: seconds[side].shift()! } }), 0, { jitter: 0 }).profile;
+  const next = (side: Side) =>
+    runOf(changed({ [taskId]: { seconds: seconds[side].shift()! } }), 0, { jitter: 0 }).profile;
   const run = next('change');
   let control: Control = { by: 'deploy', taskIds: [], turns: [{ side: 'change', run, isRepeat: false }] };
   for (;;) {

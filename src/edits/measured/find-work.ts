@@ -5,7 +5,7 @@ import type { WorkloadTask } from '../../model/workload.js';
 import type { Level } from '../../statistics/levels.js';
 import { agreedExcess, areBeyond, areFirm, toLog, toSeconds } from '../../statistics/noise.js';
 import { SHORTEST_SCALED_SECONDS } from '../../statistics/tuning.js';
-import { isLikePeers, type Peers, wasRising, wasSeen } from './familiar.js';
+import { isLikePeers, wasRising, wasSeen } from './familiar.js';
 import type { Suspect } from './suspects.js';
 import { allowingFor, hasLoadLifted, type Loads, unusualFactorOf } from './worker-load.js';
 
@@ -19,7 +19,7 @@ export interface WorkFindings {
 }
 
 /** Which tasks lie beyond their own noise, once the load's part is taken out. */
-export function findWork(suspects: readonly Suspect[], loads: Loads, peers: Peers): WorkFindings {
+export function findWork(suspects: readonly Suspect[], loads: Loads, restlessSeconds: number): WorkFindings {
   const found: WorkFindings = { faster: [], slower: [], unsure: [], cleared: [] };
 
   const largestFluke = max(suspects, ({ level }) => largestFlukeOf(level)) ?? 0;
@@ -34,9 +34,10 @@ export function findWork(suspects: readonly Suspect[], loads: Loads, peers: Peer
     if (areBeyond(rises, estimate, rate)) {
       const rise = agreedExcess(rises, estimate);
       const finding = movedTo(suspect, toSeconds(level.centre + rise));
-      const isFamiliar = wasSeen(level, rises, 1) || wasRising(suspect, rises) || isLikePeers(suspect, rise, peers);
+      const isFamiliar =
+        wasSeen(level, rises, 1) || wasRising(suspect, rises) || isLikePeers(suspect, rise, restlessSeconds);
       const kind = isFamiliar ? 'unsure' : 'slower';
-      found[kind].push({ ...finding, isTentative: !areFirm(rises, estimate, rate, largestFluke) });
+      found[kind].push({ ...finding, isTentative: !areFirm(rises, largestFluke) });
     } else if (!hasLoadLifted(loads) && areBeyond(falls, estimate, rate) && !wasSeen(level, falls, -1)) {
       found.faster.push(movedTo(suspect, toSeconds(level.centre - agreedExcess(falls, estimate))));
     } else {

@@ -12,7 +12,7 @@ import { slackByTask } from '../../replay/schedule.js';
 import { median } from '../../statistics/summary.js';
 import { RECENT_RUNS } from '../../statistics/tuning.js';
 import { findShape } from '../find-shape.js';
-import { peersAmong } from './familiar.js';
+import { restlessSecondsOf } from './familiar.js';
 import { findLaunch, findRepeats } from './find-delays.js';
 import { findMany, findShared } from './find-many.js';
 import { findGone, findNew } from './find-tasks.js';
@@ -94,7 +94,7 @@ export function measure(
   const work =
     turned.length > 0
       ? findByTurns(turned.filter((each) => isWhole(each.usual)))
-      : findWork(suspects, loads, peersAmong(roles.peers, usual));
+      : findWork(suspects, loads, restlessSecondsOf(roles.peers));
   work.unsure.push(...models.flatMap(({ unsure }) => unsure));
   const nearThePath = work.cleared.filter(({ task }) => (slack.get(task.id) ?? Infinity) <= toleranceSeconds);
   const shared = touched && findShared(work.cleared, workerLoadsOf(usual, roles.suspects, runs), loads);

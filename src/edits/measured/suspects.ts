@@ -2,7 +2,7 @@ import { sum } from 'd3-array';
 import type { TaskTime } from '../../history/timings.js';
 import { mapEach, type NonEmpty } from '../../model/lists.js';
 import { doesWork, withDownstreams, type WorkloadTask } from '../../model/workload.js';
-import { FALSE_ALARM_RATE, FEWEST_GAUGES, SHORTEST_SCALED_SECONDS } from '../../statistics/tuning.js';
+import { FALSE_ALARM_RATE, FEWEST_GAUGES } from '../../statistics/tuning.js';
 import type { Usual, UsualTask } from './usual.js';
 import { loadIn, type Loads, type WorkerLoad } from './worker-load.js';
 
@@ -38,7 +38,7 @@ export function rolesOf(
   if (!touched) {
     return {
       suspects: working,
-      gauges: working.length >= FEWEST_GAUGES ? longEnough(working) : [],
+      gauges: working.length >= FEWEST_GAUGES ? working : [],
       peers: working,
     };
   }
@@ -47,15 +47,9 @@ export function rolesOf(
   const untouched = working.filter(({ task }) => !touched.has(task.id));
   return {
     suspects: working.filter(({ task }) => reached.has(task.id)),
-    gauges: longEnough(beyondReach.length >= FEWEST_GAUGES ? beyondReach : untouched),
+    gauges: beyondReach.length >= FEWEST_GAUGES ? beyondReach : untouched,
     peers: beyondReach,
   };
-}
-
-/** A task that does next to nothing takes no longer on a busy worker, so it would hide the load from the others. */
-function longEnough(tasks: UsualTask[]): UsualTask[] {
-  const long = tasks.filter(({ level }) => level.seconds >= SHORTEST_SCALED_SECONDS);
-  return long.length >= FEWEST_GAUGES ? long : tasks;
 }
 
 /** A long task gets more of the rate: it takes a much larger ratio in a short one to matter. */

@@ -6,7 +6,7 @@ import { mapEach, type NonEmpty } from '../../model/lists.js';
 import { hasRun, type Workload } from '../../model/workload.js';
 import { toLog } from '../../statistics/noise.js';
 import { lowerQuantile, median, toMillisecond } from '../../statistics/summary.js';
-import { FEWEST_TURNS, FIRM_GAP_SHARE, FIRM_REPEATED_FACTOR, HOLLOW_SHARE } from '../../statistics/tuning.js';
+import { FEWEST_TURNS, FIRM_GAP_SHARE, FIRM_FACTOR, HOLLOW_SHARE } from '../../statistics/tuning.js';
 import { changedTo, type WorkFindings } from './find-work.js';
 import type { Usual, UsualTask } from './usual.js';
 
@@ -60,8 +60,7 @@ export function findByTurns(turned: readonly Turned[]): WorkFindings {
     const movedTo = (seconds: number): Finding => changedTo(base[0].task, change[0].task, from, seconds);
     const [quicker, slower] = to > from ? [before, after] : [after, before];
     const gapSeconds = Math.min(...slower) - Math.max(...quicker);
-    const isFirm =
-      gapSeconds >= FIRM_GAP_SHARE * (to - from) && toLog(to) - toLog(from) >= Math.log(FIRM_REPEATED_FACTOR);
+    const isFirm = gapSeconds >= FIRM_GAP_SHARE * (to - from) && toLog(to) - toLog(from) >= Math.log(FIRM_FACTOR);
     if (Math.min(base.length, change.length) < FEWEST_TURNS || gapSeconds <= 0) {
       const riseSeconds = possibleRiseOf(before, after);
       if (riseSeconds > 0) found.unsure.push(movedTo(from + riseSeconds));

@@ -14,7 +14,7 @@ import { type Step, stepsIn } from '../../statistics/steps.js';
 import { median, toMillisecond } from '../../statistics/summary.js';
 import {
   EARLY_FACTOR,
-  FIRM_REPEATED_FACTOR,
+  FIRM_FACTOR,
   LASTING_RUNS,
   RECENT_RUNS,
   SETTLED_RUNS,
@@ -126,7 +126,7 @@ function candidateOf(step: Step<Timing>, series: Series, history: History, rules
   const kind = to > from ? 'slower' : 'faster';
   const { taskId, step: model } = series;
   const edit = editOf(step, series, ownSeconds, history, rules);
-  const isTentative = Math.abs(to - from) < toLog(FIRM_REPEATED_FACTOR * fromSeconds) - from;
+  const isTentative = Math.abs(to - from) < toLog(FIRM_FACTOR * fromSeconds) - from;
   const cause = { kind, taskId, from: fromSeconds, to: fromSeconds + ownSeconds } as const;
   const waitIn = (timings: readonly Timing[]): number =>
     median(timings.flatMap(({ moment }) => moment.run?.profile.delaySeconds.sensor ?? []));
