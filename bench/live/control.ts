@@ -1,5 +1,6 @@
 // Ten harmless changes and five slow ones on a real Airflow, beside busy processes that came after the baseline.
-// Usage: control.ts <2|3> <deploy|local|none>. `none` is a job with no control. All but `local` need that Airflow started.
+// Usage: control.ts <2|3> <deploy|local|none> [busy processes]
+// `none` is a job with no control. All but `local` need that Airflow started.
 import { execFile, spawn } from 'node:child_process';
 import { mkdtempSync, readFileSync, rmSync } from 'node:fs';
 import { availableParallelism, tmpdir } from 'node:os';
@@ -9,8 +10,8 @@ import { mean, rollup } from 'd3-array';
 import { LiveAirflow } from '../../test/support/live-airflow.js';
 import { turnsRepository, work } from '../../test/support/turns.js';
 
-const [version, by] = process.argv.slice(2) as [string, string];
-const MILLIONS = 6;
+const [version, by, busy = availableParallelism()] = process.argv.slice(2) as [string, string, string?];
+const MILLIONS = 5;
 const BASELINE_RUNS = 5;
 const airflow = new LiveAirflow(version);
 const [root, outside] = [0, 1].map(() => mkdtempSync(join(tmpdir(), 'longpole-bench-'))) as [string, string];
@@ -42,7 +43,7 @@ const flags = {
   none: staging,
 }[by]!;
 
-const neighbours = Array.from({ length: availableParallelism() }, () => spawn('node', ['-e', 'for (;;);']));
+const neighbours = Array.from({ length: Number(busy) }, () => spawn('node', ['-e', 'for (;;);']));
 const results: { isSlow: boolean; verdict: string; turns: number; seconds: number }[] = [];
 try {
   for (let edit = 1; edit <= 15; edit++) {

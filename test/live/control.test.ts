@@ -95,11 +95,11 @@ test('a deploy that does nothing, a base that fails and a cancelled job are neve
 
 test.runIf(airflow.version === '3')('a Git bundle gives the base its turns with no deploy', async () => {
   const { root, commit } = repositoryAt(join(airflow.home, 'repo'));
+  // Airflow keeps a version only where its own copy of the DAG differs, as by a tag.
   const source = (seconds: number) =>
-    turnsDag('turns_git', '/dev/null').replace(
-      /from \w+_work import total/,
-      `import time\ndef total(_): time.sleep(${seconds})`,
-    );
+    turnsDag('turns_git', '/dev/null')
+      .replace('schedule=None', `schedule=None, tags=["v${seconds}"]`)
+      .replace(/from \w+_work import total/, `import time\ndef total(_): time.sleep(${seconds})`);
   const arrived = async (id: string) => {
     await until('the commit', async () => (await airflow.get('/dags/turns_git'))?.bundle_version === id);
     await airflow.settled('turns_git', readFileSync(join(root, 'turns_git.py'), 'utf8'));

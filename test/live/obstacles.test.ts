@@ -37,7 +37,10 @@ test('a run that depends_on_past would block is never started', async () => {
 test("a missing partner, pool or past and the DAG's own time limit are named, and a sensor whose partner has run is let pass", async () => {
   const added = 'sleep("added", depends_on_past=True, ignore_first_depends_on_past=False)';
   airflow.deploy('obstacles.py', SOURCE.replace('# A test adds a task here.', added));
-  await until('the new task', async () => (await airflow.get('/dags/gains_task/tasks')).tasks.length === 2);
+  await until('the new task', async () => {
+    await airflow.reparse('gains_task');
+    return (await airflow.get('/dags/gains_task/tasks')).tasks.length === 2;
+  });
   const { time_limited, lost_pool, gains_task, ...lonely } = await check('lonely_*,time_limited,lost_pool,gains_task');
   expect(gains_task.error).toMatch(/^added of gains_task .* earlier, had no such task/);
   expect(lost_pool.error).toContain('waits for the pool nowhere, which Airflow does not have');

@@ -47,7 +47,7 @@ describe.each([2, 3])('a local Airflow %i', (major) => {
       dags: [dag],
     } = await check(production);
     expect([status, dag.verdict, dag.control.by, dag.causes[0].task_id]).toEqual([1, 'regression', 'local', 'revenue']);
-    expect(dag.summary).toMatch(/miss its 30m deadline on 8 of the last 8/);
+    expect(dag.summary).toMatch(/miss its 30m 00s deadline on 8 of the last 8/);
     const [{ base_seconds, change_seconds }] = dag.control.tasks;
     expect(Math.max(...base_seconds)).toBeLessThan(Math.min(...change_seconds));
     expect(ran().filter((name) => name !== 'revenue')).toEqual(['extract', 'extract']);
