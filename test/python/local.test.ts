@@ -157,11 +157,12 @@ test('a change with nothing to time is priced as a plan, and runs nothing', asyn
 test('a slower dbt model is named, in a comment with the times of both sides', async () => {
   const repository = repositoryAt(folder());
   cpSync('examples/dbt', repository.root, { recursive: true });
-  const baseSha = repository.commit();
-  const zones = 'transform/models/zones.sql';
-  const headSha = repository.commit({
-    [zones]: readFileSync(join(repository.root, zones), 'utf8').replace('7000', '17000'),
-  });
+  const waiting = (name: string, ms: number) => {
+    const path = `transform/models/${name}.sql`;
+    return { [path]: readFileSync(join(repository.root, path), 'utf8').replace(/sleep_ms\(\d+/, `sleep_ms(${ms}`) };
+  };
+  const baseSha = repository.commit({ ...waiting('zones', 500), ...waiting('fares', 0), ...waiting('weather', 0) });
+  const headSha = repository.commit(waiting('zones', 12_000));
   const github = await GitHub.start();
   const inputs = { 'airflow-url': 'local', python: pythonOf(3) };
   const { status, outputs } = await startAction(github, 'pull_request', inputs, {
