@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Prints the tables of docs/benchmarks.md. Name some of gate, analysis, size, whole, parse, live, chain, dbt, watch, months and ledger to run only those.
+# Prints the tables of docs/benchmarks.md. Name some of gate, analysis, size, whole, parse, live, chain, dbt, watch, months, ledger and control to run only those.
 # FLOWBENCH, AIRFLOW_TIMINGS and DBT_TIMINGS are the paths of three files of timings, which are not part of this repository.
 set -euo pipefail
 airflow=examples/airflow/airflow.sh
@@ -17,6 +17,15 @@ size() {
 whole() { npx tsx bench/speed/whole.ts; }
 months() { npx tsx bench/months/index.ts; }
 ledger() { npx tsx bench/speed/ledger.ts; }
+control() {
+  for major in 2 3; do
+    trap '$airflow stop $major' EXIT
+    $airflow start $major >&2
+    npx tsx bench/live/control.ts $major deploy
+    $airflow stop $major
+    npx tsx bench/live/control.ts $major local
+  done
+}
 chain() {
   trap '$airflow stop 3' EXIT
   $airflow start 3 >&2
@@ -66,8 +75,8 @@ live() {
   done
 }
 
-if (($# == 0)); then set -- gate analysis size whole parse live chain dbt watch months ledger; fi
+if (($# == 0)); then set -- gate analysis size whole parse live chain dbt watch months ledger control; fi
 for part in "$@"; do
-  [[ $part =~ ^(gate|analysis|size|whole|parse|live|chain|dbt|watch|months|ledger)$ ]] || { echo "usage: $0 [gate] [analysis] [size] [whole] [parse] [live] [chain] [dbt] [watch] [months] [ledger]" >&2; exit 2; }
+  [[ $part =~ ^(gate|analysis|size|whole|parse|live|chain|dbt|watch|months|ledger|control)$ ]] || { echo "usage: $0 [gate] [analysis] [size] [whole] [parse] [live] [chain] [dbt] [watch] [months] [ledger] [control]" >&2; exit 2; }
   "$part"
 done

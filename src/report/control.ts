@@ -1,5 +1,6 @@
 import type { Comparison } from '../model/comparison.js';
 import type { LostControl, TimedTask } from '../model/control.js';
+import type { Failure } from '../model/result.js';
 import { duration, plural } from '../model/wording.js';
 import type { Answer } from './answer.js';
 import { code, joined, link, type Phrase, say } from './phrase.js';
@@ -39,7 +40,7 @@ export function lostAnswer(lost: LostControl): Answer {
 export function lostSentence(lost: LostControl): Phrase {
   switch (lost.kind) {
     case 'base-unloaded':
-      return say`Airflow could not load the base's file, so there was no control run.`;
+      return say`Airflow could not load this DAG from the base, so there was no control run.`;
     case 'base-failed':
       return joined([
         lost.taskId === undefined
@@ -50,4 +51,15 @@ export function lostSentence(lost: LostControl): Phrase {
     case 'hollow':
       return say`Once it had run, ${code(lost.taskId)} took far less time on both sides, as an incremental load does. So its turns say nothing.`;
   }
+}
+
+/** What fails on both sides of the local Airflow is more likely to lack something than to be broken. */
+export function bothFailed(dagId: string, failure: Failure | undefined): string {
+  const outcome = 'did not succeed in the local Airflow, and neither did the base.';
+  if (failure?.kind !== 'task')
+    return `${dagId} ${outcome} It may wait for something that is not here, or need a longer timeout.`;
+  const lines = failure.log?.split('\n');
+  const last = lines?.findLast((line) => /\w(Error|Exception)\b/.test(line)) ?? lines?.at(-1);
+  const log = last === undefined ? 'Set quote-log to see its error.' : `Its log says: ${last}`;
+  return `${failure.first.taskId} of ${dagId} ${outcome} It may lack a Connection, a Variable or a program that the job must give it. ${log}`;
 }

@@ -23,7 +23,9 @@ export function failureSentence(failure: Failure): Phrase {
         say`${code(instanceName(first))} failed after ${tries}${blocking}.`,
         others > 0 && say`${plural(others, 'more task')} failed too.`,
         runWasGreen && first.url !== '' && say`Airflow shows the run as a success only because its last tasks passed.`,
-        first.url !== '' && say`See ${link(say`its log`, first.url, true)}.`,
+        first.url === ''
+          ? failure.log === undefined && say`Set ${code('quote-log')} to see its log.`
+          : say`See ${link(say`its log`, first.url, true)}.`,
       ]);
     }
     case 'timeout':

@@ -91,6 +91,7 @@ class CodeWait {
       const isLate = Date.now() - this.startMs >= pace.mostSeconds * 1000;
       const error = await importErrorOf(session, this.sources, dagId, dag);
       if (error && (isLate || (await this.isOfThisCode(error)))) return { importError: error.error };
+      if (dag?.isStale && !error && this.wanted.side === 'base') return { importError: 'No file defines it.' };
       if (dag && !error && !dag.isStale && (await this.hasSettled(dag))) return { dag };
       if (isLate) return this.giveUp(dag);
       if (dag) await this.askToParseIfDue(dag);

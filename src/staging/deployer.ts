@@ -1,6 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
+import { readSource } from '../airflow/dags.js';
 import type { Session } from '../airflow/session.js';
 import { runDeploy } from '../checkout/deploy-command.js';
 import { checkedOutCommit, git } from '../checkout/git.js';
@@ -34,15 +35,18 @@ export class Deployer {
     private readonly baseCommit: string | undefined,
   ) {}
 
-  /** Airflow shows only a DAG's own file. Where both sides have the same, a comment at its end tells them apart. */
+  /** Airflow shows only a DAG's own file. Where that would look the same without a deploy, a comment at its end tells. */
   async begin(targets: readonly Target[]): Promise<void> {
     const sources = new Sources(this.host.root);
-    for (const { dag, declared } of targets) {
+    for (const { dag, declared, changedFiles } of targets) {
       const file = dag?.file ?? declared?.file;
       for (const { path, text } of file === undefined ? [] : await sources.find(file)) {
-        const before = await this.baseTextOf(path);
-        const isAlike = this.baseCommit === undefined || withoutStamp(before ?? '') === withoutStamp(text);
-        if (isAlike) this.stampedPaths.add(path);
+        const isAlike = (other = ''): boolean => withoutStamp(other) === withoutStamp(text);
+        // An earlier push may have deployed this very file, with other helpers.
+        const hasOthers = changedFiles?.some((changed) => changed !== path) ?? true;
+        const mayMislead = hasOthers && dag !== undefined && isAlike(await readSource(this.session, dag));
+        if (this.baseCommit === undefined || mayMislead || isAlike(await this.baseTextOf(path)))
+          this.stampedPaths.add(path);
       }
     }
     await this.deploy('change', this.host.signal);

@@ -13,6 +13,7 @@ import type { ParsedDag } from '../model/parse.js';
 import type { Rules } from '../model/rules.js';
 import { type Purpose, runIdFor, wasStartedByLongpole } from '../model/run-ids.js';
 import { type DagRun, isFinished, type Task, type TaskInstance } from '../model/run.js';
+import { someOf } from '../model/wording.js';
 import { requireAwaitedPools } from './missing-pools.js';
 import { PartnerWatch, sensorsAmong } from './partners.js';
 import { type Passage, passageFor, Passing } from './passing.js';
@@ -104,6 +105,7 @@ export class Trigger {
     await passing.begin(started);
     if (passage && passedIds.length > 0) order.onPassage?.({ ...passage, logicalMs: started.logicalMs ?? logicalMs });
     onlooker.log.info(`${dagId}: started ${started.url || started.runId}`);
+    if (passedIds.length > 0) onlooker.log.info(`${dagId}: letting the sensor ${someOf(passedIds)} pass.`);
     await onlooker.onRunStarted?.(started);
 
     const partners = new PartnerWatch(

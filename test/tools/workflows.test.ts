@@ -25,7 +25,9 @@ const asWorkflow = (text: string) =>
     ? `on: push\njobs:\n  job:\n    runs-on: ubuntu-latest\n    steps:\n${text.replace(/^(?=.)/gm, '      ')}`
     : text;
 const workflows = [
-  ...['README.md', 'docs/recipes.md', 'docs/hosts.md', 'docs/watch.md'].flatMap(yamlIn).map(asWorkflow),
+  ...['README.md', 'docs/recipes.md', 'docs/control.md', 'docs/hosts.md', 'docs/watch.md']
+    .flatMap(yamlIn)
+    .map(asWorkflow),
   ...START_WORKFLOWS,
 ];
 
@@ -96,11 +98,15 @@ function checkoutOf(files: Record<string, string>, ms?: number) {
 
 test("the README's workflow runs under act: a push records, and a slower pull request fails", async () => {
   const { airflow, github } = await team();
-  const { root } = checkoutOf({
-    '.github/workflows/longpole.yml': README,
-    'dags/nightly_orders.py': airflow.replies['/dagSources/nightly_orders'].content,
-    'deploy-to-staging.sh': 'true',
+  const source = airflow.replies['/dagSources/nightly_orders'];
+  const staging = folder({ 'nightly_orders.py': source.content });
+  const { root, git, commit } = checkoutOf({
+    // This Airflow stores a graph at once.
+    '.github/workflows/longpole.yml': `${README.trimEnd()}\n          code-settle: 0\n`,
+    'dags/nightly_orders.py': source.content,
+    'deploy-to-staging.sh': `cp dags/*.py ${staging}`,
   });
+  Object.defineProperty(source, 'content', { get: () => readFileSync(join(staging, 'nightly_orders.py'), 'utf8') });
   const given = {
     vars: { AIRFLOW_URL: airflow.url },
     secrets: { AIRFLOW_USERNAME: 'admin', AIRFLOW_PASSWORD: PASSWORD },
@@ -109,10 +115,15 @@ test("the README's workflow runs under act: a push records, and a slower pull re
   const push = await act(github, root, 'push', given);
   expect(push.status, push.stdout + push.stderr).toBe(0);
   expect(github.stored().nightly_orders).toHaveLength(1);
-  airflow.plays('slow');
-  const { status, stdout } = await act(github, root, 'pull_request', given);
+  const baseSha = git('rev-parse', 'HEAD');
+  github.headSha = commit({ 'dags/customers.sql': 'select *' });
+  // The push's run was the first, and then the change and the base take turns.
+  airflow.plays('usual', 'slow');
+  const { status, stdout } = await act(github, root, 'pull_request', { ...given, baseSha });
   expect([status, stdout]).toEqual([1, expect.stringContaining('Success - Post')]);
-  expect(github.comments.map(({ body }) => body)).toEqual([expect.stringContaining('`enrich_customers` went from')]);
+  expect(github.comments.map(({ body }) => body)).toEqual([
+    expect.stringMatching(/`enrich_customers` went from .* in turn/),
+  ]);
 });
 
 /** There is no network, so it puts a Python that has Airflow on the PATH, with a `pip` that checks the pinned version. */

@@ -12,7 +12,7 @@ import { LongpoleError, messageOf, ObstacleError } from '../../model/errors.js';
 import type { Production } from '../../model/history.js';
 import { isNonEmpty } from '../../model/lists.js';
 import type { Profile } from '../../model/profile.js';
-import type { DagResult, Failure, Proof } from '../../model/result.js';
+import type { DagResult, Proof } from '../../model/result.js';
 import { withAlertOf } from '../../model/rules.js';
 import type { Drawing } from '../../model/timeline.js';
 import type { Trace } from '../../model/trace.js';
@@ -20,6 +20,7 @@ import { worstCauseOf } from '../../model/verdict.js';
 import type { Warning } from '../../model/warning.js';
 import { someOf } from '../../model/wording.js';
 import { doesWork, hasRun } from '../../model/workload.js';
+import { bothFailed } from '../../report/control.js';
 import { checkDrawings } from '../../report/timeline/verdict.js';
 import { type BaselineRuns, baselineRunsFor, usedOf } from '../../runs/earlier.js';
 import { followLinks } from '../../runs/external.js';
@@ -379,15 +380,4 @@ export class DagCheck {
     const [file] = await sampling.sources.find(this.sampler.reader.dag.file);
     return file && { file: file.path, line: cause?.taskId ? lineOfTask(file, cause.taskId) : undefined };
   }
-}
-
-/** What fails on both sides of the local Airflow is more likely to lack something than to be broken. */
-function bothFailed(dagId: string, failure: Failure | undefined): string {
-  const what = failure?.kind === 'task' ? `${failure.first.taskId} of ${dagId}` : dagId;
-  const cure =
-    failure?.kind === 'timeout'
-      ? 'It may wait for something that is not here, or need a longer timeout.'
-      : 'It may lack a Connection, a Variable or a program that the job must give it.';
-  const log = failure?.kind === 'task' && failure.log === undefined ? ' Set quote-log to see its log.' : '';
-  return `${what} did not succeed in the local Airflow, and neither did the base. ${cure}${log}`;
 }

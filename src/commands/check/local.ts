@@ -99,7 +99,7 @@ async function timeOn(
     targets.push({ ...target, dag: code.dag, declared: change, isCompared: true, reached, untimedIds });
   }
 
-  const sampling = await Sampling.open(session, settings, { ...host, onRunStarted: undefined });
+  const sampling = await Sampling.open(session, settings, { ...host, onRunStarted: undefined, keepUndo: undefined });
   const context = { settings, host, sampling, histories, breaks, startedMs: session.nowMs };
   const timed = await checkDags(context, targets, { stages: [stage] }, (result) => {
     const taskIds = first.passed[result.dagId] ?? [];

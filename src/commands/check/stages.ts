@@ -18,7 +18,9 @@ export async function deployed(
   parsed: Parsed | undefined,
 ): Promise<Deployer> {
   const ref = await host.baseRef();
-  const baseCommit = parsed?.base?.commit ?? (ref && (await findBase(host.root, ref)));
+  // A push may have replaced the commit before it, and must still reach the baseline.
+  const finding = parsed?.base?.commit ?? (ref && findBase(host.root, ref));
+  const baseCommit = await (host.purpose === 'base' ? Promise.resolve(finding).catch(ifExpected) : finding);
   const deployer = new Deployer(session, settings, host, baseCommit);
   // A DAG that only the deploy brings cannot be named yet. Its file is new, which is proof enough.
   const known = await select(session, { ...settings, trigger: false }, host, config, parsed).catch(ifExpected);

@@ -89,21 +89,24 @@ export class Turns {
       : undefined;
   }
 
+  /** Undefined if Airflow would not have it. */
   private async ran(side: Side, dag: Dag, again: Parameters<Sampling['turn']>[3]): Promise<Analysis | undefined> {
     const { sampling, sampler, stage } = this;
     const { baseCommit, by } = stage;
-    const asBase = { purpose: 'base', commit: baseCommit, parsed: sampler.target.declared?.base } as const;
-    if (by !== 'bundle') return sampling.turn(sampler, dag, side === 'base' ? asBase : {}, again);
-
-    const bundleVersion = side === 'base' ? baseCommit : (sampler.runs[0]?.bundleVersion ?? '');
+    const own =
+      side === 'base' && ({ purpose: 'base', commit: baseCommit, parsed: sampler.target.declared?.base } as const);
+    const commit = side === 'base' ? baseCommit : sampler.runs[0]?.bundleVersion;
+    const bundleVersion = by === 'bundle' ? (commit ?? undefined) : undefined;
     try {
-      const taken = await sampling.turn(sampler, dag, { ...(side === 'base' && asBase), bundleVersion }, again);
-      if (isSameCommit(taken.trace.run.bundleVersion ?? '-', bundleVersion)) return taken;
+      const taken = await sampling.turn(sampler, dag, { ...own, bundleVersion }, again);
+      if (!bundleVersion || isSameCommit(taken.trace.run.bundleVersion ?? '-', bundleVersion)) return taken;
     } catch (error) {
-      const isRefusal = error instanceof StatusError && [400, 404].includes(error.status);
-      if (!isRefusal) throw error;
+      const isRefusal = error instanceof StatusError && [400, 403, 404].includes(error.status);
+      if (!isRefusal || !(again ?? bundleVersion)) throw error;
     }
-    this.isRefused = true;
+    // A user who may start a run may not be allowed to clear a task.
+    if (again) this.stopRepeating();
+    else this.isRefused = true;
     return undefined;
   }
 }
