@@ -1,73 +1,30 @@
-import { placeOfCause, placeOfNode } from '../../checkout/places.js';
-import { lineOfTask } from '../../checkout/sources.js';
-import { touchedTasksOf } from '../../edits/declared/touched.js';
-import { type Base, baseOf } from '../../history/ancestry.js';
-import { runsThatCount } from '../../history/counted.js';
+import { baseOf } from '../../history/ancestry.js';
 import { baseFor } from '../../job/base.js';
-import { type Host, isDrawn } from '../../job/host.js';
-import type { Break } from '../../model/breaks.js';
-import type { Cause } from '../../model/cause.js';
 import { runsOf, type Side, type Turn } from '../../model/control.js';
 import { LongpoleError, messageOf, ObstacleError } from '../../model/errors.js';
-import type { Production } from '../../model/history.js';
 import { isNonEmpty } from '../../model/lists.js';
 import type { Profile } from '../../model/profile.js';
 import type { DagResult, Proof } from '../../model/result.js';
 import { withAlertOf } from '../../model/rules.js';
-import type { Drawing } from '../../model/timeline.js';
 import type { Trace } from '../../model/trace.js';
-import { worstCauseOf } from '../../model/verdict.js';
 import type { Warning } from '../../model/warning.js';
 import { someOf } from '../../model/wording.js';
 import { doesWork, hasRun } from '../../model/workload.js';
-import { bothFailed } from '../../report/control.js';
-import { checkDrawings } from '../../report/timeline/verdict.js';
-import { type BaselineRuns, baselineRunsFor, usedOf } from '../../runs/earlier.js';
-import { followLinks } from '../../runs/external.js';
-import { newerRunWarnings } from '../../runs/locate.js';
+import { baselineRunsFor } from '../../runs/earlier.js';
 import { withHolders } from '../../runs/neighbours.js';
 import { Sampler } from '../../runs/sampler.js';
-import { Sampling } from '../../runs/sampling.js';
-import type { Settings } from '../../settings/schema.js';
 import { LOCAL } from '../../settings/values.js';
-import { withLog } from '../../staging/annotate.js';
 import type { Code } from '../../staging/code-wait.js';
 import type { Stage, Staged } from '../../staging/stage.js';
-import type { Analysis } from '../../trace/analysis.js';
 import { neighbourSeconds } from '../../trace/holders.js';
-import type { Compared, Trial } from '../../verdict/compare-runs.js';
+import type { Trial } from '../../verdict/compare-runs.js';
 import { type Move, nextMove } from '../../verdict/control.js';
 import { decide } from '../../verdict/decide.js';
 import { evidenceOfRuns, isWorthConfirming } from '../../verdict/evidence.js';
-import { remediesFor } from '../../verdict/remedies.js';
-import { decided } from '../../verdict/result.js';
-import { deadlineWarnings, moveWarnings } from '../../verdict/warnings.js';
-import { Histories } from '../histories.js';
-import { lookInside } from './inside.js';
+import { deadlineWarnings } from '../../verdict/warnings.js';
+import { type CheckContext, hasBaseline, type Judged, type Past } from './context.js';
+import { Results } from './dag-result.js';
 import { Turns } from './turns.js';
-
-/** What the DAGs of one check share. */
-export interface CheckContext {
-  settings: Settings;
-  host: Host;
-  sampling: Sampling;
-  histories: Histories;
-  /** What the code shows each DAG to stop. */
-  breaks: ReadonlyMap<string, readonly Break[]>;
-  /** When the check began, by Airflow's clock. */
-  startedMs: number;
-}
-
-type Judged = ReturnType<typeof evidenceOfRuns>;
-
-/** What a DAG's runs are set beside. */
-interface Past {
-  /** Absent for the local Airflow, whose machine no earlier run had. */
-  earlier?: BaselineRuns;
-  base: Base;
-  production?: Production;
-  warnings: Warning[];
-}
 
 /** Gathers the evidence on one DAG: from runs of the change, and then from turns of both sides. */
 export class DagCheck {
@@ -140,7 +97,7 @@ export class DagCheck {
       if (!(await stage.serves(this.staged))) return;
       const runs = await this.withModels(sampler.samples.map(({ profile }) => profile));
       const first = runs.map((run): Turn => ({ side: 'change', run, isRepeat: false }));
-      this.turns = new Turns(stage, sampler, sampling, first, this.hasBaseline, this.dbtTaskIds);
+      this.turns = new Turns(stage, sampler, sampling, first, hasBaseline(this.past), this.dbtTaskIds);
       await this.think(this.turns);
     });
   }
@@ -184,16 +141,13 @@ export class DagCheck {
     }
     if (this.error) throw this.error.cause;
     const failed = sampler.failed ?? this.turns?.failed;
-    if (failed) return this.failedResult(failed);
+    const { traces, turns, proven } = this;
+    const results = new Results(this.context, { sampler, traces, past, turns, proven });
+    if (failed) return results.failed(failed);
 
-    const result = await this.judgedResult(this.judged ?? (await this.judge()));
+    const result = await results.judged(this.judged ?? (await this.judge()));
     const ofDeadline = deadlineWarnings(target.rules, past.production !== undefined);
     return { ...result, warnings: [...result.warnings, ...this.warnings, ...past.warnings, ...ofDeadline] };
-  }
-
-  private get hasBaseline(): boolean {
-    const { runs, isAhead } = this.past.base;
-    return runs.length > 0 && !isAhead;
   }
 
   private get dbtTaskIds(): string[] {
@@ -214,7 +168,7 @@ export class DagCheck {
       this.turns = undefined;
     }
     if (turns.isRefused || turns.lost || turns.failed) return;
-    if (!this.hasBaseline && runsOf(turns.control, 'base').length === 0) {
+    if (!hasBaseline(this.past) && runsOf(turns.control, 'base').length === 0) {
       this.move = { kind: 'turn', side: 'base', taskIds: [] };
       return;
     }
@@ -227,7 +181,7 @@ export class DagCheck {
       .map(({ id }) => id);
     const move =
       controlled &&
-      nextMove(turns.control, controlled, this.context.settings.maxTurns, this.hasBaseline ? [] : touchedIds);
+      nextMove(turns.control, controlled, this.context.settings.maxTurns, hasBaseline(this.past) ? [] : touchedIds);
     if (move?.kind === 'whole') {
       turns.stopRepeating();
       return this.think(turns);
@@ -272,7 +226,7 @@ export class DagCheck {
     const runs = await this.withModels(samples.map(({ profile }) => profile));
     if (!isNonEmpty(runs)) throw new LongpoleError(`${target.dagId} has no run to judge.`);
     const control = turns?.lost ? undefined : turns?.control;
-    const own = control && !this.hasBaseline ? runsOf(control, 'base').slice(0, 1) : undefined;
+    const own = control && !hasBaseline(this.past) ? runsOf(control, 'base').slice(0, 1) : undefined;
     const trial: Trial = {
       runs,
       rules: withAlertOf(target.declared?.head, target.rules),
@@ -285,99 +239,5 @@ export class DagCheck {
     };
     const judged = evidenceOfRuns(trial, target.baselineKey, own ? baseOf(own, undefined) : past.base);
     return { ...judged, evidence: { ...judged.evidence, lostControl: turns?.lost } };
-  }
-
-  /** The runs, the trace of one of them, and what is known of their code. */
-  private async showing(own: Trace): Promise<Pick<DagResult, 'runs' | 'proof' | 'warnings'> & { trace: Trace }> {
-    const { runs, reader, passage } = this.sampler;
-    const { proof = 'none', warnings = [] } = this.proven ?? {};
-    const trace = this.context.settings.external ? (await followLinks(reader.session, own)).path : own;
-    const passed: Warning[] = passage ? [{ kind: 'sensors-passed', ...passage }] : [];
-    return { runs, trace, proof, warnings: [...passed, ...warnings, ...trace.warnings] };
-  }
-
-  private async failedResult(failed: Analysis): Promise<DagResult> {
-    const { target, reader, samples } = this.sampler;
-    const failure = failed.failure && (await withLog(reader.session, failed.failure));
-    const shown = await this.showing(this.traces[samples.indexOf(failed)] ?? failed.trace);
-    const isBasesToo = failed === this.sampler.failed && this.turns?.lost !== undefined;
-    const evidence = { rules: target.rules, failure, breaks: this.context.breaks.get(target.dagId) };
-    const result = {
-      ...decided(target.dagId, isBasesToo ? { ...evidence, error: bothFailed(target.dagId, failure) } : evidence),
-      ...shown,
-    };
-    return { ...result, drawings: await this.drawingsOf(shown.trace, result) };
-  }
-
-  private async judgedResult({ evidence, working, speaker }: Judged): Promise<DagResult> {
-    const { sampling } = this.context;
-    const { sampler, turns } = this;
-    const { earlier, base } = this.past;
-    const { dagId, declared, isCompared } = sampler.target;
-    const shown = await this.showing(this.traces[speaker]!);
-    const speakerFirst = [...this.traces.slice(speaker, speaker + 1), ...this.traces.toSpliced(speaker, 1)];
-    const proven = {
-      ...evidence,
-      breaks: this.context.breaks.get(dagId),
-      unprovenFiles: earlier && sampling.unprovenFiles(sampler, shown.proof),
-    };
-    const before = { history: base.runs, turns: turns?.lost ? [] : (turns?.baseTraces ?? []) };
-    const result = decided(dagId, await lookInside(sampling.inner, proven, speakerFirst, before));
-
-    const isRegression = result.verdict === 'regression';
-    const isUsed = this.hasBaseline || !evidence.comparison?.control;
-    const counted = isUsed && isNonEmpty(base.runs) ? runsThatCount(base.runs, 'staging') : undefined;
-    return {
-      ...result,
-      ...shown,
-      baseline:
-        earlier &&
-        counted &&
-        usedOf(counted, earlier.origin, counted.filter(({ runId }) => earlier.fetched.has(runId)).length),
-      changes: isCompared ? declared?.changes : undefined,
-      touched: declared && isCompared ? touchedTasksOf(declared, result.comparison?.difference) : undefined,
-      remedies: remediesFor(result, working?.basis),
-      location: isRegression ? await this.locationOf(worstCauseOf(result)) : undefined,
-      drawings: await this.drawingsOf(shown.trace, result, working),
-      warnings: [
-        ...(await this.runWarnings()),
-        ...shown.warnings,
-        ...(earlier?.warnings ?? []),
-        ...(result.comparison?.warnings ?? []),
-        ...moveWarnings(result.comparison?.forecast),
-        ...(earlier ? this.baselineWarnings(earlier) : []),
-      ],
-    };
-  }
-
-  private async runWarnings(): Promise<Warning[]> {
-    const { trigger, dagRunId } = this.context.settings;
-    const { reader, runs, target } = this.sampler;
-    const newer = trigger || dagRunId ? [] : await newerRunWarnings(reader.list, runs);
-    return [...newer, ...(target.declared?.warnings ?? [])];
-  }
-
-  private baselineWarnings({ isMissingFromStore, holdsJudgedRun }: BaselineRuns): Warning[] {
-    if (this.context.host.purpose !== 'review') return [];
-    if (isMissingFromStore) return [{ kind: 'not-in-baseline', key: this.sampler.target.baselineKey }];
-    return holdsJudgedRun ? [{ kind: 'judged-in-baseline' }] : [];
-  }
-
-  private async drawingsOf(trace: Trace, result: DagResult, working?: Compared): Promise<Drawing[] | undefined> {
-    const { settings, host, sampling } = this.context;
-    if (isDrawn(settings)) await sampling.inner.readForDrawing(trace);
-    else if (!host.wantsTimelines) return undefined;
-    const extras = { steps: await sampling.inner.readSoFar(trace), nowMs: this.sampler.reader.session.nowMs };
-    return checkDrawings(trace, extras, result, working);
-  }
-
-  private async locationOf(cause: Cause | undefined): Promise<DagResult['location']> {
-    const { host, sampling } = this.context;
-    const { declared, changedFiles } = this.sampler.target;
-    const node = await placeOfNode(host.root, cause, changedFiles);
-    if (node) return node;
-    if (declared) return placeOfCause(host.root, declared, cause);
-    const [file] = await sampling.sources.find(this.sampler.reader.dag.file);
-    return file && { file: file.path, line: cause?.taskId ? lineOfTask(file, cause.taskId) : undefined };
   }
 }

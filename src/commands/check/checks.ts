@@ -4,7 +4,8 @@ import type { DagResult } from '../../model/result.js';
 import type { Warning } from '../../model/warning.js';
 import type { Stage } from '../../staging/stage.js';
 import { decided } from '../../verdict/result.js';
-import { type CheckContext, DagCheck } from './check-dag.js';
+import { DagCheck } from './check-dag.js';
+import type { CheckContext } from './context.js';
 import { takeTurns } from './rounds.js';
 
 /** The ways in which a job can have its base take turns, the cheapest first. */
@@ -22,7 +23,7 @@ export async function checkDags(
   context: CheckContext,
   targets: Target[],
   { stages, restore }: Staging,
-  onResult = (result: DagResult, _: DagCheck): Promise<DagResult> => Promise.resolve(result),
+  onResult: (result: DagResult, check: DagCheck) => Promise<DagResult>,
 ): Promise<DagResult[]> {
   const { sampling, settings, host } = context;
   const ended = (result: DagResult): Begun => ({ result, warnings: [] });
