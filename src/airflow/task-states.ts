@@ -1,4 +1,6 @@
+import * as z from 'zod';
 import type { DagRun } from '../model/run.js';
+import { tolerate } from './replies.js';
 import type { Session } from './session.js';
 
 /** Has a run that has ended go again, with only some of its tasks. */
@@ -15,4 +17,15 @@ export function markSuccess(session: Session, { dagId, runId }: DagRun, taskId: 
     return session.write('PATCH', session.path('dags', dagId, 'dagRuns', runId, 'taskInstances', taskId), body);
   const path = session.path('dags', dagId, 'updateTaskInstancesState');
   return session.write('POST', path, { ...body, dag_run_id: runId, task_id: taskId, dry_run: false });
+}
+
+/** What a task that is not mapped returned, as text. Undefined if it returned nothing. */
+export async function readResult(
+  session: Session,
+  { dagId, runId }: DagRun,
+  taskId: string,
+): Promise<string | undefined> {
+  const path = session.path('dags', dagId, 'dagRuns', runId, 'taskInstances', taskId, 'xcomEntries', 'return_value');
+  const reply = await session.get(z.object({ value: z.unknown() }), path).catch(tolerate(404));
+  return reply && JSON.stringify(reply.value);
 }

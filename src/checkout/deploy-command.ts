@@ -8,7 +8,7 @@ import type { Side } from '../model/control.js';
 import { LongpoleError } from '../model/errors.js';
 import type { Quoter } from '../model/quoting.js';
 import { duration } from '../model/wording.js';
-import { jobEnvironment } from './environment.js';
+import { jobEnvironment, jobSecrets } from './environment.js';
 import { copyCheckout, copyCommit } from './trees.js';
 
 export interface DeployOrder {
@@ -75,6 +75,7 @@ async function runCommand(order: DeployOrder, cwd: string, outputPath: string): 
     process.off('exit', end);
   }
   const said = (await readFile(outputPath, 'utf8')).trim().split('\n').slice(-QUOTED_LINES).join(' ');
+  quoter.secrets.add(jobSecrets());
   const quote = said && (quoter.text(`It printed: ${said}`) ?? 'Set quote-log to see what it printed.');
   throw new LongpoleError(`The deploy of the ${side} ${trouble} ${quote}`.trimEnd());
 }

@@ -1,4 +1,5 @@
 import { join } from 'node:path';
+import { unescape } from 'node:querystring';
 
 /** The Action's inputs, the runner's tokens and command files, and Longpole's own login. */
 const OURS = /^(INPUT_|STATE_|ACTIONS_|GITHUB_(ENV|OUTPUT|PATH|STATE|STEP_SUMMARY)$|AIRFLOW_(URL|USERNAME|HEADERS)$)/;
@@ -25,6 +26,18 @@ export function withheldNames(secrets: readonly string[]): string[] {
 /** The job's own variables, with its credentials, for a command or a task that is meant to have them. */
 export function jobEnvironment(): NodeJS.ProcessEnv {
   return Object.fromEntries(Object.entries(process.env).filter(([name]) => !FOR_LONGPOLE.test(name)));
+}
+
+/** What must be cut out of the output of a task or a command that had the job's credentials. */
+export function jobSecrets(variables: Record<string, string> = {}): string[] {
+  const secrets: string[] = [];
+  for (const [name, value = ''] of Object.entries({ ...process.env, ...variables })) {
+    const isConnection = name.startsWith('AIRFLOW_CONN_');
+    if (isConnection || (SECRET_NAME.test(name) && value.length >= SHORTEST_SOUGHT)) secrets.push(value);
+    const [, inUri, inJson] = (isConnection && /:\/\/[^:@/]*:([^@]+)@|"password":\s*"(.+?)"/.exec(value)) || [];
+    if (inUri ?? inJson) secrets.push(inUri ?? inJson ?? '', unescape(inUri ?? ''));
+  }
+  return secrets;
 }
 
 /** The environment in which a pull request's code is loaded. `home` is an empty folder. */

@@ -49,8 +49,8 @@ export async function readParse(
   sides: Pick<ParseOrder, 'baseCommit' | 'head' | 'keep'>,
   wantsModels?: (dagId: string, taskId: string) => boolean,
 ): Promise<Parse> {
-  const { python = 'python3', dagsFolder, variablesFile } = settings;
-  const variables = variablesFile === undefined ? {} : await readVariables(variablesFile, host.workspace);
+  const { python = 'python3', dagsFolder } = settings;
+  const variables = await variablesOf(settings, host);
   const at = sides.head ? `, at commit ${sides.head.commit.slice(0, 7)}` : '';
   host.log.info(`Loading the DAGs in ${dagsFolder || 'the checkout'} with ${python}${at}.`);
   host.log.status?.('Importing Airflow and the libraries');
@@ -79,6 +79,10 @@ export async function readParse(
 /** A program that is named by a path is found from the workspace. */
 export function located(program: string, { workspace }: Pick<Host, 'workspace'>): string {
   return /[/\\]/.test(program) ? resolve(workspace, program) : program;
+}
+
+export async function variablesOf({ variablesFile }: Settings, { workspace }: Host): Promise<Record<string, string>> {
+  return variablesFile === undefined ? {} : readVariables(variablesFile, workspace);
 }
 
 function secretsIn({ password, token, githubToken, headers = {} }: Settings): string[] {

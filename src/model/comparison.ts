@@ -126,6 +126,8 @@ export type Gap =
   /** The new timeout is above the usual time, and below some of the recorded ones. */
   | { kind: 'timeout'; dagId: string; taskId: string | null; setting: string; runs: number }
   | { kind: 'skipped-link'; dagId: string; taskIds: readonly string[] }
+  /** They gave later tasks another result than the base did, and those did not run. */
+  | { kind: 'results'; taskIds: string[] }
   | { kind: 'new-skips'; taskIds: readonly string[] }
   /** They bear on when a task runs, and a replay has no part for them. */
   | { kind: 'settings'; names: string[] }

@@ -48,3 +48,11 @@ export type LostControl =
 export function runsOf({ turns }: Pick<Control, 'turns'>, side: Side): Profile[] {
   return turns.filter((turn) => turn.side === side).map(({ run }) => run);
 }
+
+/** What runs of only a part of a DAG cannot show. */
+export interface LeftOpen {
+  /** These gave later tasks another result than the base did, and those did not run. */
+  changedResultIds: string[];
+  /** The change removes these, and the base did not run them. */
+  removedIds: string[];
+}

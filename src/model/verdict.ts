@@ -32,6 +32,8 @@ export interface Evidence {
   isBehind?: boolean;
   /** Changed files that Airflow is not proven to have had. */
   unprovenFiles?: readonly string[];
+  /** Tasks that the change removes, and that the base's runs left out. */
+  unweighedIds?: readonly string[];
   /** The base was to take turns with the change, and could not. */
   lostControl?: LostControl;
   /** What the code changes that no history could price. With one, they are among its gaps. */
@@ -52,6 +54,8 @@ export type Slowdown =
 export type ComparedReason =
   | Slowdown
   | { kind: 'behind'; slowdown: Slowdown }
+  /** The slower task may have taken over the work of these. */
+  | { kind: 'removed'; taskIds: readonly string[] }
   | { kind: 'doubt'; doubt: Doubt }
   /** A deadline would be missed, but only by a slowdown that may be chance. */
   | { kind: 'tentative'; count: DeadlineCount }

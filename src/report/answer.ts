@@ -115,6 +115,11 @@ function comparedAnswer(reason: ComparedReason, comparison: Comparison, result: 
         cause: say`${lead()} But this branch is behind ${branch}, so the difference may come from commits there. Merge or rebase, and run again.`,
       };
     }
+    case 'removed':
+      return {
+        predicate: say`has a slower task, which may do the work of one that is removed`,
+        cause: say`${lead()} The base did not run ${someNames(reason.taskIds)}, so only production's history can weigh that.`,
+      };
     case 'doubt':
       return doubtAnswer(reason.doubt, result, comparison);
     case 'tentative':

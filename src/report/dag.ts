@@ -1,4 +1,4 @@
-import { type Comparison, decidingCostOf } from '../model/comparison.js';
+import { decidingCostOf } from '../model/comparison.js';
 import type { DagResult, Outcome } from '../model/result.js';
 import type { Trace } from '../model/trace.js';
 import { breaksIn, hasMoved } from '../model/verdict.js';
@@ -109,7 +109,7 @@ export function dagView(
       'What would win it back',
       suggestionTable(remedies, `Effect in ${remedyPlace}`, comparison?.forecast.isEstimate),
     ),
-    trace && trace.steps.length > 0 && fold('Timeline', ...timelineBlocks(trace, comparison)),
+    trace && trace.steps.length > 0 && fold('Timeline', ...timelineBlocks(trace, result)),
     (comparison !== undefined || trace !== undefined) && fold('How this was judged', judgementOf(result, nowMs)),
   );
 }
@@ -127,14 +127,12 @@ function gapsBeside(result: DagResult): Phrase[] {
     : gaps;
 }
 
-function timelineBlocks(trace: Trace, comparison: Comparison | undefined): MaybeBlock[] {
+function timelineBlocks(trace: Trace, { comparison, isLocal }: DagResult): MaybeBlock[] {
   const baselinePath = comparison?.difference.observed?.baselinePath;
   const names = (baselinePath ?? []).slice(-MOST_NAMES).map(code);
   const usual = joined([(baselinePath?.length ?? 0) > MOST_NAMES && say`…`, ...names], ' → ');
   return [
-    paragraph(
-      say`The critical path in ${comparison ? placeOf(comparison) : 'staging'}: the tasks that the run waited for.`,
-    ),
+    paragraph(say`The critical path in ${isLocal ? 'a local Airflow' : 'staging'}: the tasks that the run waited for.`),
     ...pathBlocks(trace),
     bullets([timeSplitSentence(trace), baselinePath && say`The usual path: ${usual}`, ...waitSentences(trace)]),
     comparison && savingsTable(trace),

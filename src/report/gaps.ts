@@ -19,6 +19,8 @@ export function gapSentence(gap: Gap): Phrase {
   switch (gap.kind) {
     case 'tasks':
       return say`${historyName(gap.environment)} has no run of ${someNames(gap.taskIds)}, so that part of this change is not priced.`;
+    case 'results':
+      return say`${someNames(gap.taskIds)} returned something else than it does in the base. The later tasks did not run, so what that does to them is not known.`;
     case 'pools':
       return say`${historyName(gap.environment)} does not show the size of the pool ${someNames(gap.pools)}, so any wait for its slots is not priced.`;
     case 'skips':

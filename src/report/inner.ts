@@ -40,7 +40,7 @@ export function insideBlocks({ causes, absorbed, work }: Difference): MaybeBlock
     tableOf(rows, [
       { head: 'Task', cell: ({ taskId }) => code(taskId) },
       { head: 'Step inside it', cell: ({ step }) => stepName(step) },
-      { head: 'Usually, in staging', isFigure: true, cell: ({ step }) => figure(step.fromSeconds) },
+      { head: 'Usually', isFigure: true, cell: ({ step }) => figure(step.fromSeconds) },
       { head: 'With this change', isFigure: true, cell: ({ step }) => figure(step.toSeconds) },
     ]),
     rows.length > 0 &&

@@ -85,7 +85,7 @@ export function historySentence({ baseline, comparison }: DagResult, nowMs: numb
 
 function stagingSentences(
   { difference, adjustedSeconds, doubts, control }: Comparison,
-  { trace }: DagResult,
+  { trace, isLocal }: DagResult,
 ): (Phrase | false)[] {
   const { observed, historySeconds } = difference;
   if (!observed || !trace) return [];
@@ -93,6 +93,7 @@ function stagingSentences(
     return [
       say`A task is slower if each of its turns with the change took longer than each without. Whatever else slowed Airflow then slowed both.`,
     ];
+  if (isLocal) return [];
   const uncounted = uncountedWaits(difference, observed, trace);
   const isLoaded = Math.abs(Math.log(observed.loadFactor)) > NOTABLE_LOAD && doubts[0]?.kind !== 'busy';
   const line = sparkline([...historySeconds, adjustedSeconds]);

@@ -56,7 +56,7 @@ const WORDING: Wording = {
   'sensors-passed': ({ taskIds, dagIds, logicalMs }) =>
     `Longpole dated the run ${new Date(logicalMs).toISOString().replace('.000', '')}, for the data of ${someOf(dagIds)}, and let the sensor ${someOf(taskIds)} pass.`,
   'passed-alone': ({ taskIds }) =>
-    `The local Airflow has no other DAG to wait for or to start, so Longpole let ${someOf(taskIds)} pass.`,
+    `The local Airflow has no other DAG to wait for or to start, so Longpole let the task ${someOf(taskIds)} pass.`,
   'base-not-in-bundle': ({ commit }) =>
     `Airflow does not know the base, ${commit.slice(0, 7)}, as a version of this DAG, so its Git bundle gave no control run.`,
   'no-base': () => 'This event has no base to deploy, so there was no control run.',

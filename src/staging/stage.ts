@@ -1,6 +1,6 @@
 import type { Session } from '../airflow/session.js';
 import type { Target } from '../job/select.js';
-import type { Placement, Side } from '../model/control.js';
+import type { LeftOpen, Placement, Side } from '../model/control.js';
 import { COMMIT_ID } from '../model/git.js';
 import type { Dag, DagRun } from '../model/run.js';
 import type { Code } from './code-wait.js';
@@ -20,6 +20,8 @@ export interface Stage {
   serves(staged: Staged): Promise<boolean>;
   /** Gives each DAG once its runs will get the side's code. */
   place(side: Side, dags: readonly Staged[]): Promise<Code[]>;
+  /** For a stage that runs only a part of each DAG: what the two sides' runs leave open. */
+  leftOpen?(target: Target, base: DagRun, change: DagRun): Promise<LeftOpen>;
   /** Fails if a run may not have had that code after all. */
   confirm?(side: Side, run: DagRun): Promise<void>;
 }

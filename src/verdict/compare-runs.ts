@@ -14,6 +14,7 @@ import { withNamesOf } from '../history/renames.js';
 import { ledgerWarnings } from '../history/staleness.js';
 import type { CauseKind } from '../model/cause.js';
 import type { Basis, Comparison, Cost } from '../model/comparison.js';
+import type { LeftOpen } from '../model/control.js';
 import { editsOf, type Finding, isTimed } from '../model/edit.js';
 import type { History, Production, Records } from '../model/history.js';
 import { lastOf, type NonEmpty } from '../model/lists.js';
@@ -38,6 +39,7 @@ export interface Trial extends Facts {
   declared?: DagChange;
   /** Tasks whose change the runs cannot show, though they ran. */
   untimedIds?: readonly string[];
+  leftOpen?: LeftOpen;
 }
 
 export interface Compared {
@@ -93,6 +95,9 @@ export function compareRuns(trial: Trial, records: Records): Compared {
       ...gaps,
       ...(production && models.length > 0 ? (inModels[1]?.gaps ?? []) : []),
       ...declaredGaps(trial.declared, trial.control?.by !== 'local'),
+      ...(trial.leftOpen?.changedResultIds.length
+        ? [{ kind: 'results', taskIds: trial.leftOpen.changedResultIds } as const]
+        : []),
       ...deadlineGaps(findings, rules, trial.production),
     ],
     breaks,
@@ -158,7 +163,11 @@ function onProduction({ findings, usual }: Measurement, history: History, trial:
       const isTriggersWait = own?.kind === 'poke_interval' && (cause?.kind === 'slower' || cause?.kind === 'faster');
       return own?.taskId === cause?.taskId && (cause?.kind === 'sensor_wait' || isTriggersWait);
     });
-  const measured = withDeclaredLimits(findings, trial).filter((finding) => !isDeclared(finding));
+  const removed = (trial.leftOpen?.removedIds ?? []).map((taskId): Finding => ({
+    edits: [{ kind: 'remove', taskId }],
+    cause: { kind: 'removed', taskId },
+  }));
+  const measured = [...removed, ...withDeclaredLimits(findings, trial).filter((finding) => !isDeclared(finding))];
   const scaled = scaleToProduction(measured, usual.workload, history);
   const supposition = {
     findings: [...scaled.findings, ...waiting],

@@ -29,6 +29,7 @@ const TABLE: readonly (readonly [Verdict, Condition])[] = [
   ['failed', breaksSomething],
   ['regression', isOverBudget],
   ['inconclusive', compared(mayBeBehindItsBase)],
+  ['inconclusive', compared(mayHaveTakenOverWork)],
   ['regression', compared(missesDeadline)],
   ['regression', compared(isSlower)],
   ['regression', compared(isSlowerOnManyRuns)],
@@ -94,6 +95,13 @@ function mayBeBehindItsBase(comparison: Comparison, evidence: Evidence): Compare
   const slowdown = slowdownIn(comparison, evidence);
   const dependsOnBase = isBehind === true || (alternative !== undefined && !slowdownIn(alternative, evidence));
   return slowdown && dependsOnBase ? { kind: 'behind', slowdown } : undefined;
+}
+
+/** Only production's history knows what a removed task took, if the base did not run it. */
+function mayHaveTakenOverWork(comparison: Comparison, evidence: Evidence): ComparedReason | undefined {
+  const { unweighedIds: taskIds = [] } = evidence;
+  const isUnknown = taskIds.length > 0 && comparison.forecast.environment === 'staging';
+  return isUnknown && slowdownIn(comparison, evidence) ? { kind: 'removed', taskIds } : undefined;
 }
 
 function wasNotRead({ unread }: Evidence): Reason | undefined {

@@ -32,7 +32,12 @@ export interface Gathered<Working> {
 export function evidenceOfRuns(trial: Trial, key: string, base: Base): Gathered<Compared> & { speaker: number } {
   const { runs, rules, production } = trial;
   requireSomethingToTime(runs[0].tasks, rules);
-  const known = { rules, missingProduction: production?.missing, untimedTaskIds: touchedButSkipped(trial) };
+  const known = {
+    rules,
+    missingProduction: production?.missing,
+    untimedTaskIds: touchedButSkipped(trial),
+    unweighedIds: trial.leftOpen?.removedIds,
+  };
   if (!isNonEmpty(base.runs)) {
     const { index, quietSeconds } = firstRunOf(runs, rules);
     return { evidence: { ...known, firstRunSeconds: toMillisecond(quietSeconds) }, speaker: index };

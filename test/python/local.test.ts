@@ -142,6 +142,44 @@ test('a task that has its work done after one run is not cleared by its later tu
   });
 });
 
+test.each([
+  [
+    'renames a task',
+    'work("extract", 0) >> work("load", 4)',
+    'work("extract", 0) >> work("load_orders", 4)',
+    'unchanged',
+  ],
+  ['merges two tasks', 'work("extract", 0) >> work("load", 5)', 'work("extract", 5)', 'inconclusive'],
+  ['gives a later task more items', 'show.expand(item=items(1))', 'show.expand(item=items(200))', 'untimed'],
+])('a change that %s is neither blamed nor cleared without evidence', async (_, before, after, verdict) => {
+  const source = (line: string) => `${IMPORTS}from airflow.operators.bash import BashOperator
+def work(name, seconds):
+    return BashOperator(task_id=name, bash_command=f"sleep {seconds}")
+@task
+def items(count):
+    return [""] * count
+@task
+def show(item):
+    print(item)
+with DAG("shop", schedule=None, start_date=datetime(2024, 1, 1)):
+    ${line}
+`;
+  const { root, commit, write } = repositoryAt(folder());
+  commit({ 'dags/shop.py': source(before) });
+  write({ 'dags/shop.py': source(after) });
+  expect((await job(2, root).check()).verdict).toBe(verdict);
+});
+
+test("a task's error is quoted without the job's credentials", async () => {
+  const raising = (edit: number) =>
+    work(0, edit, 'raise OSError("no way in", os.environ["AIRFLOW_CONN_DB"][13:], os.environ["API_KEY"])');
+  const { root, change } = turnsRepository(folder(), folder(), 'shop', raising(0));
+  change(raising(1));
+  const env = { AIRFLOW_CONN_DB: 'postgres://u:hunter2secret@db.localhost', API_KEY: 'key_abcdef123456' };
+  const report = JSON.stringify(await job(2, root, env).check({ 'quote-log': true }));
+  expect([/no way in/.test(report), /hunter2secret|key_abcdef/.test(report)]).toEqual([true, false]);
+});
+
 test('a change with nothing to time is priced as a plan, and runs nothing', async () => {
   const { root, write, ran } = turnsRepository(folder(), folder(), 'shop', sleeping(0));
   write({

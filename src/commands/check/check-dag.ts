@@ -136,7 +136,7 @@ export class DagCheck {
     for (let extra = 0; extra < settings.confirmRuns && this.needsAnotherRun; extra++) {
       host.log.info(`${target.dagId}: the run may be slower, so it runs again to confirm that.`);
       if (!(await this.takeAnother())) break;
-      this.proven = await sampling.proofOf(sampler);
+      if (past.earlier) this.proven = await sampling.proofOf(sampler);
       if (!sampler.failed) this.judged = await this.judge();
     }
     if (this.error) throw this.error.cause;
@@ -227,6 +227,7 @@ export class DagCheck {
     if (!isNonEmpty(runs)) throw new LongpoleError(`${target.dagId} has no run to judge.`);
     const control = turns?.lost ? undefined : turns?.control;
     const own = control && !hasBaseline(this.past) ? runsOf(control, 'base').slice(0, 1) : undefined;
+    const { base, change } = turns?.runs ?? {};
     const trial: Trial = {
       runs,
       rules: withAlertOf(target.declared?.head, target.rules),
@@ -235,6 +236,7 @@ export class DagCheck {
       touched: target.reached,
       neighbourSeconds: samples.map(({ trace }, index) => neighbourSeconds(trace.steps, this.traces[index]!.steps)),
       control,
+      leftOpen: base && change && (await turns?.stage.leftOpen?.(target, base, change)),
       untimedIds: [...(passage?.taskIds ?? []), ...(target.untimedIds ?? [])],
     };
     const judged = evidenceOfRuns(trial, target.baselineKey, own ? baseOf(own, undefined) : past.base);

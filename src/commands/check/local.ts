@@ -1,19 +1,17 @@
-import { group } from 'd3-array';
 import { findDag } from '../../airflow/dags.js';
 import { NO_PATIENCE } from '../../airflow/retries.js';
 import type { Session } from '../../airflow/session.js';
+import { jobSecrets } from '../../checkout/environment.js';
 import { readPoolsFile } from '../../checkout/exports.js';
 import { connect } from '../../job/connect.js';
-import { located, quoterFor } from '../../job/declared.js';
+import { located, quoterFor, variablesOf } from '../../job/declared.js';
 import type { Host } from '../../job/host.js';
 import type { Target } from '../../job/select.js';
 import type { Side } from '../../model/control.js';
 import { LongpoleError } from '../../model/errors.js';
-import type { DagChange } from '../../model/parse.js';
 import { messageIn } from '../../model/quoting.js';
 import type { CheckResult, DagResult } from '../../model/result.js';
 import type { Warning } from '../../model/warning.js';
-import { upstreamsOf } from '../../model/workload.js';
 import { Sampling } from '../../runs/sampling.js';
 import type { Settings } from '../../settings/schema.js';
 import type { Code } from '../../staging/code-wait.js';
@@ -23,9 +21,10 @@ import type { Stores } from '../../store/store.js';
 import { decided } from '../../verdict/result.js';
 import { plan, type Timing, type Touched } from '../plan.js';
 import { checkDags } from './checks.js';
+import { leftOpenBy, runIdsOf, timedIdsOf } from './local-tasks.js';
 
-/** One DAG at a time has the machine to itself, and its turns are all the confirmation that there is. */
-const ALONE = { trigger: true, unpause: true, maxParallel: 1, confirmRuns: 0, waitForCode: 0, external: false };
+/** One DAG at a time has the machine to itself. */
+const ALONE = { trigger: true, unpause: true, maxParallel: 1, waitForCode: 0, external: false };
 
 /** A plan in which the tasks whose code changed are timed, on an Airflow of the job's own. */
 export async function checkLocally(settings: Settings, host: Host, stores: Stores): Promise<CheckResult> {
@@ -39,7 +38,7 @@ export async function checkLocally(settings: Settings, host: Host, stores: Store
         change.base !== undefined &&
         !change.unread &&
         !change.isOnlyReinstalled &&
-        timedIdsOf(target, change).length > 0,
+        timedIdsOf({ target, change }).length > 0,
       time: (touched, timing) => timeOn(airflow, pools, touched, timing, { ...settings, ...ALONE }, host),
     });
   } finally {
@@ -61,20 +60,20 @@ async function timeOn(
   );
   const order: LoadOrder = {
     files: [...new Set([...touched.map(({ change }) => change.file), ...movedFiles.map(({ file }) => file)])],
-    tasks: Object.fromEntries(
-      touched.map(({ target, change }) => [target.dagId, withUpstreams(timedIdsOf(target, change), change)]),
-    ),
+    tasks: Object.fromEntries(touched.map(({ target, change }) => [target.dagId, [...runIdsOf({ target, change })]])),
     pools,
   };
   host.log.info('Starting a local Airflow.');
   const first = await airflow.load('change', order);
   const login = { airflowUrl: `http://127.0.0.1:${first.port}`, username: 'longpole', password: airflow.password };
   const session = await connect({ ...settings, ...NO_LOGIN, ...login }, host, NO_PATIENCE, true);
+  session.quoter.secrets.add(jobSecrets(await variablesOf(settings, host)));
   const codeOf = (dagId: string, loaded: Loaded): Promise<Code> => codeIn(session, dagId, loaded);
   const stage: Stage = {
     by: 'local',
     baseCommit: base?.commit ?? '',
     serves: () => Promise.resolve(true),
+    leftOpen: (target, inBase, inChange) => leftOpenBy(session, { target, change: target.declared! }, inBase, inChange),
     async place(side: Side, dags) {
       const loaded = await airflow.load(side, order);
       session.forget();
@@ -95,7 +94,7 @@ async function timeOn(
     }
     // Both sides have the packages of one interpreter.
     const untimedIds = parsed.reading.environment.length > 0 ? [...change.touched.keys()] : first.passed[dagId];
-    const reached = new Set(timedIdsOf(target, change));
+    const reached = new Set(timedIdsOf({ target, change }));
     targets.push({ ...target, dag: code.dag, declared: change, isCompared: true, reached, untimedIds });
   }
 
@@ -119,21 +118,4 @@ async function codeIn(session: Session, dagId: string, { errors, passed }: Loade
   throw new LongpoleError(
     `The local Airflow loaded ${dagId}, and did not store it. It may need a plugin that python lacks.`,
   );
-}
-
-/** The tasks whose code changed, or whose dbt models did. */
-function timedIdsOf({ rules }: Target, { head, touched, changes }: DagChange): string[] {
-  const rewired = new Set(changes.flatMap(({ taskId, isOfDbtGraph }) => (isOfDbtGraph && taskId) || []));
-  const changed = head.tasks.filter(({ id, mode }) => (touched.has(id) || rewired.has(id)) && mode !== 'marker');
-  return changed.map(({ id }) => id).filter((id) => !rules.ignores?.(id));
-}
-
-/** Both sides run the same tasks, so that one which a side only skipped is not taken for a change. */
-function withUpstreams(taskIds: readonly string[], { head, base }: DagChange): string[] {
-  const tasks = group([...head.tasks, ...(base?.tasks ?? [])], ({ id }) => id);
-  const needed = new Set(taskIds);
-  // The loop also visits what it adds.
-  for (const id of needed)
-    for (const task of tasks.get(id) ?? []) for (const other of upstreamsOf(task)) needed.add(other);
-  return [...needed];
 }

@@ -1,5 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import { readTasks } from '../../airflow/graph.js';
+import { renamesBetween, withNamesOf } from '../../history/renames.js';
 import type { Control, LostControl, Side, Turn } from '../../model/control.js';
 import { LongpoleError, StatusError } from '../../model/errors.js';
 import { isSameCommit } from '../../model/git.js';
@@ -22,8 +23,10 @@ export class Turns {
   failed?: Analysis;
   private readonly traces = new Map<Turn, Trace>();
   /** The run in which each side repeats its tasks. */
-  private readonly runs: Partial<Record<Side, DagRun>>;
+  readonly runs: Partial<Record<Side, DagRun>>;
   private mayRepeat = true;
+  /** The base's id for each task that the change renames. */
+  private readonly oldIds = new Map<string, string>();
 
   constructor(
     readonly stage: Stage,
@@ -57,7 +60,7 @@ export class Turns {
       return;
     }
     const run = await this.runToRepeat(side, code.dag);
-    const taken = await this.ran(side, code.dag, run && { run, taskIds });
+    const taken = await this.ran(side, code.dag, run && { run, taskIds: this.idsIn(side, taskIds) });
     if (!taken) return;
     const { trace, failure } = taken;
     await this.stage.confirm?.(side, trace.run);
@@ -67,15 +70,18 @@ export class Turns {
       const first = failure.kind === 'task' ? failure.first : undefined;
       this.lost = { kind: 'base-failed', taskId: first?.taskId, url: first?.url ?? trace.run.url };
     } else {
-      const turn = {
-        side,
-        run: await this.sampling.inner.withLastLogs(taken, this.dbtTaskIds),
-        isRepeat: run !== undefined,
-      };
+      const own = await this.sampling.inner.withLastLogs(taken, this.idsIn(side, this.dbtTaskIds));
+      const named = side === 'base' ? withNamesOf(this.control.turns[0]?.run ?? own, own) : own;
+      for (const [oldId, id] of renamesBetween(own, named)) this.oldIds.set(id, oldId);
+      const turn = { side, run: named, isRepeat: run !== undefined };
       this.runs[side] = trace.run;
       this.traces.set(turn, trace);
       this.control = { ...this.control, taskIds, turns: [...this.control.turns, turn] };
     }
+  }
+
+  private idsIn(side: Side, taskIds: readonly string[]): readonly string[] {
+    return side === 'base' ? taskIds.map((id) => this.oldIds.get(id) ?? id) : taskIds;
   }
 
   /** The base can use the change's run if it has the same graph, and the run is not tied to a commit. */
