@@ -16,6 +16,7 @@ const NUMBERS: Record<string, string> = {
   POOLED_RATE: '0',
   RATE_SHARE_UNDER_LOAD: '1',
   LIFTED_FACTOR: '0',
+  FIRM_RATE_SHARE: '1',
   MOST_JITTER_CUT: '1',
   NEW_CODE_PENALTY: '18',
   MERGED_REACH: 'Infinity',

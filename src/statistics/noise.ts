@@ -1,7 +1,7 @@
 import { mean, min, sum } from 'd3-array';
 import jStat from 'jstat';
 import { average } from './summary.js';
-import { FIRM_FACTOR, FIRM_FLUKES, OFFSET_SECONDS } from './tuning.js';
+import { FIRM_FACTOR, FIRM_FLUKES, FIRM_RATE_SHARE, OFFSET_SECONDS } from './tuning.js';
 
 // Durations are compared as logarithms, since a task that is twice as long varies about twice as much.
 
@@ -78,9 +78,10 @@ export function agreedExcess(excesses: readonly number[], { spread }: Estimate):
 }
 
 /**
- * Whether a rise beyond the noise is so large that even a small cost can be laid at their door.
+ * Whether new runs are so far beyond the noise that even a small cost can be laid at their door.
  * `largestFluke` is the most that any task has risen by chance, which one run alone must far exceed.
  */
-export function areFirm(excesses: readonly number[], largestFluke: number): boolean {
-  return Math.min(...excesses) >= Math.max(Math.log(FIRM_FACTOR), excesses.length > 1 ? 0 : FIRM_FLUKES * largestFluke);
+export function areFirm(excesses: readonly number[], estimate: Estimate, rate: number, largestFluke: number): boolean {
+  const leastExcess = Math.max(Math.log(FIRM_FACTOR), excesses.length > 1 ? 0 : FIRM_FLUKES * largestFluke);
+  return Math.min(...excesses) >= leastExcess && areBeyond(excesses, estimate, rate * FIRM_RATE_SHARE);
 }

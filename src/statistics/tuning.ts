@@ -47,7 +47,9 @@ export const SAMPLED_RUNS = 10;
 export const FALSE_ALARM_RATE = 0.05;
 /** The test of many tasks together is one more among the suspects', and seldom the one that matters. */
 export const POOLED_RATE = FALSE_ALARM_RATE / 10;
-/** A tight deadline makes any finding costly. So in one run alone, a firm one rises this many times as far as any task ever did by chance. */
+/** A tight deadline makes any finding costly, so a firm one must pass at this share of the usual rate. */
+export const FIRM_RATE_SHARE = 0.002;
+/** In one run alone, it also rises this many times as far as any task ever did by chance. */
 export const FIRM_FLUKES = 2;
 /** A firm finding also slows its task by this factor, in every run. */
 export const FIRM_FACTOR = 1.1;

@@ -25,7 +25,7 @@ export function findMany(suspects: readonly Suspect[], loads: Loads): Finding[] 
   const rises = loads.map((load) => deviationUnder(load, Math.max(1, load.factor)));
   const falls = loads.map((load) => -deviationUnder(load, Math.min(1, load.factor)));
   if (areBeyond(rises, estimate, rate)) {
-    return [allScaled(suspects, Math.exp(agreedExcess(rises, estimate)), !areFirm(rises, 0))];
+    return [allScaled(suspects, Math.exp(agreedExcess(rises, estimate)), !areFirm(rises, estimate, rate, 0))];
   }
   if (hasLoadLifted(loads) || !areBeyond(falls, estimate, rate)) return [];
   return [allScaled(suspects, Math.exp(-agreedExcess(falls, estimate)), false)];

@@ -37,7 +37,7 @@ export function findWork(suspects: readonly Suspect[], loads: Loads, restlessSec
       const isFamiliar =
         wasSeen(level, rises, 1) || wasRising(suspect, rises) || isLikePeers(suspect, rise, restlessSeconds);
       const kind = isFamiliar ? 'unsure' : 'slower';
-      found[kind].push({ ...finding, isTentative: !areFirm(rises, largestFluke) });
+      found[kind].push({ ...finding, isTentative: !areFirm(rises, estimate, rate, largestFluke) });
     } else if (!hasLoadLifted(loads) && areBeyond(falls, estimate, rate) && !wasSeen(level, falls, -1)) {
       found.faster.push(movedTo(suspect, toSeconds(level.centre - agreedExcess(falls, estimate))));
     } else {

@@ -33,9 +33,8 @@ class Internals:
         )
         # Airflow would put each template's text in place of its name, which tells whose file it is.
         dag_class.resolve_template_files = lambda _dag: None
-        self.skip_checks_of_production(bag_class, dag_class)
-        settings = vars(importlib.import_module("airflow.settings"))
-        self.policies = settings.get("POLICY_PLUGIN_MANAGER") or settings["get_policy_plugin_manager"]()
+        skip_checks_of_production(major, bag_class, dag_class)
+        self.policies = policy_manager()
         self.own_policies = self.policies.get_plugins()
         self.plugin_state = {
             name: copy.copy(value)
@@ -43,29 +42,12 @@ class Internals:
             if not name.startswith("__") and (value is None or isinstance(value, (set, dict)))
         }
 
-    def skip_checks_of_production(self, bag_class: Any, dag_class: Any) -> None:
-        """These ask the database, or which executors are installed."""
-        if self.major >= 3:
-            vars(sys.modules[bag_class.__module__])["_validate_executor_fields"] = lambda *_, **__: None
-            return
-        dag_class.validate_executor_field = lambda _dag: None
-        first_of("SubDagOperator", "airflow.operators.subdag")._validate_pool = lambda *_, **__: None
-        with contextlib.suppress(ImportError):
-            vars(importlib.import_module("airflow.datasets"))["expand_alias_to_datasets"] = lambda *_, **__: []
-
-    def set_folders(self, home: str, dags: str, plugins: str) -> None:
-        vars(sys.modules["airflow.settings"]).update(AIRFLOW_HOME=home, DAGS_FOLDER=dags, PLUGINS_FOLDER=plugins)
-        vars(sys.modules["airflow.configuration"]).update(AIRFLOW_HOME=home)
-
     def forget_plugins_and_policies(self) -> None:
         """They hold the repository's modules, which the next file imports afresh."""
         for policy in self.policies.get_plugins() - self.own_policies:
             self.policies.unregister(policy)
         vars(sys.modules["airflow.plugins_manager"]).update(copy.deepcopy(self.plugin_state))
-        for name in ("airflow.plugins_manager", "airflow.sdk.plugins_manager"):
-            for value in list(getattr(sys.modules.get(name), "__dict__", {}).values()):
-                if hasattr(value, "cache_clear"):
-                    value.cache_clear()
+        forget_plugins()
 
     def require_storable(self, timetable: object) -> None:
         """Airflow refuses a timetable that no plugin registers only when it stores the DAG."""
@@ -112,6 +94,62 @@ class Internals:
         engine = getattr(importlib.import_module("airflow.settings"), "engine", None)
         if engine is not None:
             first_of("listen", "sqlalchemy.event")(engine, "do_connect", listener)
+
+
+def skip_checks_of_production(major: int, bag_class: Any, dag_class: Any) -> None:
+    """These ask the database, or which executors are installed."""
+    if major >= 3:
+        vars(sys.modules[bag_class.__module__])["_validate_executor_fields"] = lambda *_, **__: None
+        return
+    dag_class.validate_executor_field = lambda _dag: None
+    first_of("SubDagOperator", "airflow.operators.subdag")._validate_pool = lambda *_, **__: None
+    with contextlib.suppress(ImportError):
+        vars(importlib.import_module("airflow.datasets"))["expand_alias_to_datasets"] = lambda *_, **__: []
+
+
+def set_folders(home: str, dags: str, plugins: str) -> None:
+    vars(sys.modules["airflow.settings"]).update(AIRFLOW_HOME=home, DAGS_FOLDER=dags, PLUGINS_FOLDER=plugins)
+    vars(sys.modules["airflow.configuration"]).update(AIRFLOW_HOME=home)
+
+
+def forget_plugins() -> None:
+    for name in ("airflow.plugins_manager", "airflow.sdk.plugins_manager"):
+        for value in list(getattr(sys.modules.get(name), "__dict__", {}).values()):
+            if hasattr(value, "cache_clear"):
+                value.cache_clear()
+
+
+def policy_manager() -> Any:
+    settings = vars(importlib.import_module("airflow.settings"))
+    return settings.get("POLICY_PLUGIN_MANAGER") or settings["get_policy_plugin_manager"]()
+
+
+def add_policies(policies: object) -> None:
+    policy_manager().register(policies)
+    first_of("task_instance_mutation_hook", "airflow.settings").is_noop = False
+
+
+def set_arguments(task: Any, arguments: dict[str, Any]) -> None:
+    """A mapped task keeps its arguments for the instances that it will make."""
+    for name, value in arguments.items():
+        if hasattr(task, "partial_kwargs"):
+            if name in task.partial_kwargs:
+                task.partial_kwargs[name] = value
+        elif hasattr(task, name):
+            setattr(task, name, value)
+
+
+def collect_only(bag_class: Any, paths: list[str]) -> list[Any]:
+    """Has every DagBag of this process load these files, and no others. Gives the bags, as they are made."""
+    bags = []
+
+    def collect(bag: Any, *_: object, **__: object) -> None:
+        bags.append(bag)
+        for path in paths:
+            bag.process_file(path, only_if_updated=False, safe_mode=path.endswith(".zip"))
+
+    bag_class.collect_dags = collect
+    return bags
 
 
 def dag_files_before_importers(folder: str) -> list[str]:

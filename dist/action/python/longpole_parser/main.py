@@ -71,7 +71,7 @@ def read_dags(request: Request, scratch: str, write: Write) -> dict[str, Any]:
         if version and is_raised_by_longpole(failure):
             raise
         return {"fatal": "no-airflow", "error": "", "trace": traceback.format_exc()}
-    settle_in(request.tree, airflow)
+    settle_in(request.tree)
     Reading(request, airflow, search_path, Guard(request, airflow, own_names), write).run(prepared_from)
     return {"done": True}
 

@@ -6,7 +6,7 @@ import configparser
 import os
 import re
 
-from .airflow_api import Airflow
+from .airflow_internals import set_folders
 from .request import Request, Tree
 
 # These sections of an airflow.cfg say how Airflow's own processes run, and could lead to a server.
@@ -85,12 +85,12 @@ def repository_settings(tree: Tree) -> dict[str, str]:
     return settings
 
 
-def settle_in(tree: Tree, airflow: Airflow) -> None:
+def settle_in(tree: Tree) -> None:
     """Airflow writes to its home when it is imported, so only now does that become the project."""
     os.environ["AIRFLOW_HOME"] = tree.project
     os.environ["AIRFLOW__CORE__DAGS_FOLDER"] = tree.dags_folder
     os.environ["AIRFLOW__CORE__PLUGINS_FOLDER"] = plugins_folder(tree)
-    airflow.internals.set_folders(tree.project, tree.dags_folder, plugins_folder(tree))
+    set_folders(tree.project, tree.dags_folder, plugins_folder(tree))
 
 
 def plugins_folder(tree: Tree) -> str:

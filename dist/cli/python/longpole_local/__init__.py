@@ -1,0 +1,1 @@
+"""An Airflow on SQLite and loopback, in which the two sides of a change take turns."""
