@@ -89,7 +89,9 @@ export class Commenter {
   async finish(result: CheckResult): Promise<void> {
     const verdicts = [result.verdict, ...result.dags.map(({ verdict }) => verdict)];
     const quiet = this.settings.comment === 'always' ? ['skipped'] : QUIET_ON_CHANGE;
-    const isNews = result.unclaimedFiles.length > 0 || verdicts.some((verdict) => !quiet.includes(verdict));
+    const losesTest = result.warnings.some(({ kind }) => kind === 'dbt-lost-ref');
+    const isNews =
+      losesTest || result.unclaimedFiles.length > 0 || verdicts.some((verdict) => !quiet.includes(verdict));
     // A check that fails always says why.
     const wanted = isNews || exitStatusOf(result, this.settings.failOn) !== 0;
     if (this.isCurrent || (await this.stillShowsRunning())) {

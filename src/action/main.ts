@@ -50,7 +50,7 @@ export async function main(): Promise<number> {
   const timelineUrl = result.dags.some(({ drawings }) => drawings?.length)
     ? await publishTimeline(github, (code) => checkHtml({ ...result, acceptance }, code), settings)
     : undefined;
-  const final = { ...result, acceptance, timelineUrl };
+  const final = { ...result, acceptance, timelineUrl, failOn: settings.failOn };
   await commenter.finish(final);
 
   await publish({ ...final, warnings: [...final.warnings, ...commenter.warnings] }, settings.failOn);

@@ -2,6 +2,7 @@ import { writeFile } from 'node:fs/promises';
 import * as core from '@actions/core';
 import { messageOf } from '../model/errors.js';
 import type { CheckResult } from '../model/result.js';
+import type { FailOn } from '../model/rules.js';
 import { summaryOf } from '../report/answer.js';
 import { ALL_DETAIL, checkView } from '../report/check.js';
 import { checkJson } from '../report/json/pages.js';
@@ -12,7 +13,7 @@ import { toTerminal } from '../report/terminal/layout.js';
 import { oneLine } from '../report/text.js';
 import type { View } from '../report/view.js';
 import { warningTexts } from '../report/warnings.js';
-import { blocksMerge, type FailOn } from '../verdict/exit-status.js';
+import { blocksMerge } from '../verdict/exit-status.js';
 import { log, newTempFile, warn } from './runner.js';
 
 /** GitHub shows no more of each level. */
@@ -59,7 +60,7 @@ export function logView(view: View): void {
 
 function annotate({ dags, verdict, reason, acceptance }: CheckResult, failOn: FailOn): void {
   if (reason !== undefined) (verdict === 'error' ? core.error : core.notice)(oneLine(reason));
-  const alarms = dags.filter((dag) => blocksMerge(dag, failOn === 'never' ? 'regression' : failOn, false));
+  const alarms = dags.filter((dag) => blocksMerge(dag, failOn === 'inconclusive' ? failOn : 'regression', false));
   for (const dag of alarms.slice(0, MOST_ANNOTATIONS)) {
     const level = blocksMerge(dag, failOn, acceptance !== undefined) ? core.error : core.warning;
     level(oneLine(dag.error ?? written(summaryOf(dag))), {

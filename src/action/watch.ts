@@ -14,7 +14,7 @@ import { chatMessage } from '../report/watch/notices.js';
 import { headlineOf } from '../report/watch/sentences.js';
 import { watchView } from '../report/watch/summary.js';
 import { missingHistorySentence } from '../report/watch/unaccounted.js';
-import { alarmsIn, watchStatusOf } from '../verdict/exit-status.js';
+import { alarmsIn, failsJob, watchStatusOf } from '../verdict/exit-status.js';
 import { hostFor } from './host.js';
 import { logView, MOST_ANNOTATIONS, publishReport, publishSummary } from './publish.js';
 import { requireRecording } from './record.js';
@@ -52,10 +52,11 @@ export async function watchMain(github: GitHub, event: Event, signal: AbortSigna
   await publishSummary(fittedMarkdown(summary, MOST_IN_SUMMARY, SUMMARY.mostBytes));
   logView(watchView({ ...result, errors: [], warnings: [] }, MOST_IN_SUMMARY));
 
-  const level = settings.failOn === 'never' ? core.warning : core.error;
   for (const error of errors) core.error(oneLine(error));
-  for (const alarm of alarmsIn(result).slice(0, MOST_ANNOTATIONS))
+  for (const alarm of alarmsIn(result).slice(0, MOST_ANNOTATIONS)) {
+    const level = failsJob(alarm, settings.failOn) ? core.error : core.warning;
     level(oneLine(written(headlineOf(alarm))), { title: 'Longpole' });
+  }
   if (result.missingHistory === 'lost') warn(written(missingHistorySentence(result) || []));
   warningTexts(warnings).forEach(warn);
   return watchStatusOf(result, settings.failOn);

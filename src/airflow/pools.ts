@@ -46,16 +46,16 @@ async function readPool(session: Session, name: string): Promise<{ pool?: Pool; 
 }
 
 /** Undefined if Airflow does not list them. */
-export async function readAllPools(session: Session): Promise<PoolLimits | undefined> {
+export async function readAllPools(session: Session): Promise<(PoolLimits & { unlimited: string[] }) | undefined> {
   const all = await listPools(session).catch(withoutDetail());
-  for (const pool of all ?? []) void session.shared(`pool ${pool.name}`, () => Promise.resolve({ pool }));
-  const limited = all?.filter(({ slots }) => slots >= 0);
-  return (
-    limited && {
-      poolSlots: new Map(limited.map(({ name, slots }) => [name, slots])),
-      deferredPools: limited.filter((pool) => pool.include_deferred).map(({ name }) => name),
-    }
-  );
+  if (!all) return undefined;
+  for (const pool of all) void session.shared(`pool ${pool.name}`, () => Promise.resolve({ pool }));
+  const limited = all.filter(({ slots }) => slots >= 0);
+  return {
+    poolSlots: new Map(limited.map(({ name, slots }) => [name, slots])),
+    deferredPools: limited.filter((pool) => pool.include_deferred).map(({ name }) => name),
+    unlimited: all.filter(({ slots }) => slots < 0).map(({ name }) => name),
+  };
 }
 
 function listPools(session: Session): Promise<Pool[]> {

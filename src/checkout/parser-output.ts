@@ -36,6 +36,11 @@ const taskSchema = z.object({
   mapped_group: z.string().nullable(),
   fingerprint: z.string(),
   work_hash: z.string(),
+  sure_hash: z.string(),
+  scripts: z.record(z.string(), z.tuple([z.string().nullable(), z.boolean()])),
+  missing_templates: names,
+  choices: z.array(names.nullable()).nullable(),
+  items: z.number().nullable(),
   waiting: waitingSchema,
   dbt: z
     .object({
@@ -43,9 +48,10 @@ const taskSchema = z.object({
       folder: z.string(),
       env: z.record(z.string(), z.string()),
       rest_hash: z.string(),
+      sure_hash: z.string(),
       threads: z.array(z.number()),
     })
-    .transform(({ rest_hash, ...rest }) => ({ ...rest, restHash: rest_hash }))
+    .transform(({ rest_hash, sure_hash, ...rest }) => ({ ...rest, restHash: rest_hash, sureHash: sure_hash }))
     .nullable(),
   files: names,
   settings: settingsSchema,
@@ -59,6 +65,8 @@ const dagSchema = z.object({
   group_ids: names,
   timetable: timetableSchema,
   dates: datesSchema,
+  catches_up_from: z.number().nullable(),
+  moving_start: z.object({ lag: z.number(), interval: z.number() }).nullable(),
   assets: assetsSchema.nullable(),
   asset_names: z.record(z.string(), z.string()),
   deadline: deadlineSchema,
@@ -100,6 +108,7 @@ const accountSchema = z.object({
   packages: z.array(
     z.object({ file: z.string(), name: z.string(), from: z.string().nullable(), to: z.string().nullable() }),
   ),
+  unproven: names,
   spare_functions: names,
   with_hidden_edits: names,
   generated: names,
@@ -149,6 +158,7 @@ export async function readOutput(path: string, quoter: Quoter): Promise<Output> 
 function accountOf(line: z.infer<typeof accountSchema>): Output['account'] {
   return {
     harmless: new Map(Object.entries(line.harmless)),
+    unproven: line.unproven,
     spareFunctions: line.spare_functions,
     withHiddenEdits: line.with_hidden_edits,
     packages: line.packages,
@@ -183,6 +193,11 @@ function dagOf(dag: z.infer<typeof dagSchema>): ParsedDag {
     holdsSlot: row.holds_slot ?? undefined,
     fingerprint: row.fingerprint,
     workHash: row.work_hash,
+    sureHash: row.sure_hash,
+    scripts: new Map(Object.entries(row.scripts).map(([name, [file, isExact]]) => [name, { file, isExact }])),
+    missingTemplates: row.missing_templates,
+    choices: row.choices ?? undefined,
+    items: row.items ?? undefined,
     waiting: row.waiting,
     dbt: row.dbt ?? undefined,
     files: row.files,
@@ -203,6 +218,10 @@ function dagOf(dag: z.infer<typeof dagSchema>): ParsedDag {
     dagId: dag_id,
     schedule: { timetable: dag.timetable, assets: dag.assets ?? undefined },
     dates: dag.dates,
+    catchesUpFromMs: dag.catches_up_from === null ? undefined : 1000 * dag.catches_up_from,
+    movingStart: dag.moving_start
+      ? { lagSeconds: dag.moving_start.lag, intervalSeconds: dag.moving_start.interval }
+      : undefined,
     assetNames: new Map(Object.entries(dag.asset_names)),
     groupIds: dag.group_ids,
     maxActiveRuns: dag.max_active_runs,

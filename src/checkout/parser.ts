@@ -9,16 +9,17 @@ import { fileURLToPath } from 'node:url';
 import type { Side } from '../model/control.js';
 import { LongpoleError } from '../model/errors.js';
 import type { ChangedFile } from '../model/git.js';
-import type { Parse } from '../model/parse.js';
+import type { Parse, Sided } from '../model/parse.js';
 import { messageIn, type Quoter } from '../model/quoting.js';
 import { likelyDagsFolder } from './dag-folders.js';
 import { addManifests, withDbtFault } from './dbt/cosmos.js';
+import { DbtParser } from './dbt/parser.js';
 import { type DbtError, usualDbt } from './dbt/program.js';
 import { DbtCopy } from './dbt/side.js';
-import { type DbtWanted, readDbtTasks } from './dbt/tasks.js';
+import { type DbtWanted, pathsByProject, readDbtTasks } from './dbt/tasks.js';
 import { parserEnvironment, withheldNames } from './environment.js';
 import { type Output, readOutput } from './parser-output.js';
-import { changesWithinSubmodules } from './submodules.js';
+import { changesWithinSubmodules, emptySubmodulesOf } from './submodules.js';
 import { copyCheckout, copyCommit } from './trees.js';
 
 export interface ParseOrder {
@@ -30,7 +31,7 @@ export interface ParseOrder {
   /** It is loaded in place of the checkout. */
   head?: { commit: string; changed: ChangedFile[] };
   prepare?: string;
-  variables: Record<string, string>;
+  variables?: Sided<string>;
   fileSeconds: number;
   /** Values that the DAGs' code must not find in its environment. */
   secrets: readonly string[];
@@ -61,7 +62,7 @@ export async function hasFolder(root: string, folder: string): Promise<boolean> 
 
 /** Loads the DAGs of the checkout, and those of the base that the change could have reached. */
 export async function parseCheckout(order: ParseOrder): Promise<Parse> {
-  const { root, dagsFolder, baseCommit, prepare } = order;
+  const { root, dagsFolder, baseCommit, prepare, variables } = order;
   if (prepare === undefined && !(await hasFolder(root, dagsFolder))) {
     const likely = await likelyDagsFolder(order.workspace, dagsFolder);
     const cure = likely
@@ -75,6 +76,15 @@ export async function parseCheckout(order: ParseOrder): Promise<Parse> {
       baseCommit === undefined ? [] : (order.head?.changed ?? (await changesWithinSubmodules(root, baseCommit)));
     // A repository that is itself a package goes by its folder's name.
     const [headFolder, baseFolder] = [join(scratch, 'side', basename(root)), join(scratch, 'base')];
+    if (order.head) await copyCommit(root, order.head.commit, headFolder, prepare !== undefined);
+    else await copyCheckout(root, headFolder, prepare !== undefined);
+    if (baseCommit !== undefined) await copyCommit(root, baseCommit, baseFolder, prepare !== undefined);
+    const dbt = { ...order, ...order.dbt, program: order.dbt.program ?? (await usualDbt(order.python)) };
+    const parser = new DbtParser(scratch, dbt);
+    const folders = baseCommit === undefined ? [headFolder] : [headFolder, baseFolder];
+    const isPrepared = /\bdbt\S* +(parse|compile|ls)|manifest\.json/.test(prepare ?? '');
+    const unprepared = folders.map((folder) => new DbtCopy(folder, parser));
+    const broken = isPrepared ? new Map<string, DbtError>() : await addManifests(root, unprepared);
     const request = {
       head: headFolder,
       base: baseCommit === undefined ? null : baseFolder,
@@ -84,21 +94,14 @@ export async function parseCheckout(order: ParseOrder): Promise<Parse> {
       changed: changed.map(({ path }) => path),
       untracked: changed.filter(({ isUntracked }) => isUntracked).map(({ path }) => path),
       prepare: prepare ?? null,
-      variables: order.variables,
+      variables: Object.fromEntries(variables?.head ?? []),
+      base_variables: Object.fromEntries(variables?.base ?? []),
+      variables_file: variables?.file ?? null,
+      dbt_projects: await pathsByProject(unprepared),
       withheld: withheldNames(order.secrets),
       file_seconds: order.fileSeconds,
       output: join(scratch, 'output.ndjson'),
     };
-    if (order.head) await copyCommit(root, order.head.commit, headFolder, prepare !== undefined);
-    else await copyCheckout(root, headFolder, prepare !== undefined);
-    if (baseCommit !== undefined) await copyCommit(root, baseCommit, baseFolder, prepare !== undefined);
-    const dbt = { ...order, ...order.dbt, program: order.dbt.program ?? (await usualDbt(order.python)) };
-    const folders = baseCommit === undefined ? [headFolder] : [headFolder, baseFolder];
-    const isPrepared = /\bdbt\S* +(parse|compile|ls)|manifest\.json/.test(prepare ?? '');
-    const unprepared = folders.map((folder) => new DbtCopy(folder, scratch, dbt));
-    const broken = isPrepared
-      ? new Map<string, DbtError>()
-      : await addManifests(root, unprepared, request.changed, scratch, dbt);
     await writeFile(join(scratch, 'request.json'), JSON.stringify(request));
     const lastWords = await runPython(order, scratch, dbt.program);
 
@@ -108,6 +111,8 @@ export async function parseCheckout(order: ParseOrder): Promise<Parse> {
     const head = output.head.map((file) => withDbtFault(file, broken));
     const parse: Parse = {
       head,
+      emptySubmodules:
+        head.some(({ status }) => status !== 'ok') || head.length === 0 ? await emptySubmodulesOf(root) : [],
       likelyFolder: head.some(({ dags }) => dags.length > 0)
         ? undefined
         : await likelyDagsFolder(order.workspace, dagsFolder),
@@ -115,7 +120,8 @@ export async function parseCheckout(order: ParseOrder): Promise<Parse> {
     };
     // Both sides are loaded at one path, so they have changed places if the base was.
     const [now, before] = account?.isSwapped ? [baseFolder, headFolder] : [headFolder, baseFolder];
-    const copies = { head: new DbtCopy(now, scratch, dbt), base: new DbtCopy(before, scratch, dbt) };
+    const copies = { head: new DbtCopy(now, parser), base: new DbtCopy(before, parser) };
+    parser.forgetFiles();
     order.keep?.({
       request: join(scratch, 'request.json'),
       inPlace: account?.isSwapped ? 'base' : 'change',

@@ -41,3 +41,10 @@ async function hasCommit(submodule: string, commit: string): Promise<boolean> {
   await git(submodule, 'fetch', '--quiet', '--no-tags', 'origin', commit);
   return isThere();
 }
+
+export async function emptySubmodulesOf(root: string): Promise<string[]> {
+  const empty: string[] = [];
+  for (const path of (await submodulesAt(root, 'HEAD')).keys())
+    if (!(await isCheckedOut(join(root, path)))) empty.push(path);
+  return empty;
+}

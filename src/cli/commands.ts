@@ -103,7 +103,8 @@ export const planCommand: Command = async (settings, host, screen) => {
   return showVerdict(await plan(settings, host, storesOf(settings, host)), settings, screen);
 };
 
-export function showVerdict(result: CheckResult, settings: Settings, screen: Screen): number {
+export function showVerdict(judged: CheckResult, settings: Settings, screen: Screen): number {
+  const result = { ...judged, failOn: settings.failOn };
   if (printErrors(result.dags, settings)) {
     show(settings, screen, () => checkView(result, ALL_DETAIL), {
       markdown: () => checkMarkdown(result, { ...COMMENT, rest: 'the JSON report' }),

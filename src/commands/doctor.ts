@@ -1,10 +1,13 @@
+import { posix } from 'node:path';
 import { listDags } from '../airflow/dags.js';
 import { likelyDagsFolder } from '../checkout/dag-folders.js';
 import { hasFolder } from '../checkout/parser.js';
+import { standingBreaks } from '../edits/declared/breaks.js';
+import { lostRefWarnings } from '../edits/declared/dbt-change.js';
 import { readingOf } from '../edits/declared/reading.js';
 import { unparsedTasks } from '../history/unparsed.js';
 import { connect } from '../job/connect.js';
-import { readParse } from '../job/declared.js';
+import { declaredIn, readParse } from '../job/declared.js';
 import type { Host } from '../job/host.js';
 import { recordsIn } from '../ledger/ledger.js';
 import { messageOf } from '../model/errors.js';
@@ -14,6 +17,8 @@ import { plural } from '../model/wording.js';
 import { type Config, loadConfig, settingsFor, strayKeys } from '../settings/config.js';
 import type { Settings } from '../settings/schema.js';
 import type { BaselineStore, Stores } from '../store/store.js';
+import { sidesOf } from '../verdict/breaks.js';
+import { Histories } from './histories.js';
 
 /** Loads the checkout's DAGs once, and tries Airflow and the histories that are set. */
 export async function doctor(settings: Settings, host: Host, stores: Stores): Promise<DoctorResult> {
@@ -21,10 +26,12 @@ export async function doctor(settings: Settings, host: Host, stores: Stores): Pr
   const config = await loadConfig(settings, host.workspace, host.root);
   const parse: Parse =
     prepare !== undefined || (await hasFolder(host.root, dagsFolder))
-      ? await readParse(settings, host, config, {})
+      ? await readParse(settings, host, config, {}, () => true)
       : { head: [], likelyFolder: await likelyDagsFolder(host.workspace, dagsFolder) };
   const dagIds = parse.head.flatMap(({ dags }) => dags.map(({ dagId }) => dagId));
-  const result = { reading: readingOf(parse, dagsFolder), findings: [], warnings: strayKeys(config, dagIds) };
+  const reading = readingOf(parse, dagsFolder);
+  const result: DoctorResult = { reading, findings: [], breaks: [], warnings: strayKeys(config, dagIds) };
+  tryDbt(result, parse);
 
   const noteFailure = (kind: Problem['kind'], place: string) => (error: unknown) => {
     host.signal.throwIfAborted();
@@ -38,7 +45,32 @@ export async function doctor(settings: Settings, host: Host, stores: Stores): Pr
   ] as const) {
     if (store) await tryHistory(result, parse, store, place, settings, config).catch(noteFailure('history', place));
   }
-  return result;
+  // A history that cannot be read is among the problems already.
+  const known = await new Histories(stores, settings, config, host).known().catch(() => ({ dagIds: [] }));
+  const { head } = sidesOf(declaredIn(parse, settings, config), known, Date.now());
+  return { ...result, breaks: standingBreaks(head, reading.filesUnread.length === 0) };
+}
+
+/** A project that does not parse is one problem, however many tasks run it. */
+function tryDbt({ reading, findings, warnings }: DoctorResult, { dbt }: Parse): void {
+  const problems = new Map<string, Problem>();
+  let known = 0;
+  for (const [dagId, tasks] of dbt ?? []) {
+    for (const [taskId, each] of tasks) {
+      if ('head' in each) known++;
+      if (!('problem' in each)) continue;
+      const { problem } = each;
+      if (problem.kind === 'selection' || problem.kind === 'project') {
+        warnings.push({ kind: 'dbt-unread', taskId: `${dagId}:${taskId}`, problem });
+        continue;
+      }
+      const place = problem.kind === 'parse' ? (problem.file ?? posix.join(problem.folder, 'dbt_project.yml')) : 'dbt';
+      problems.set(place, { kind: 'dbt', place, files: [], error: '', names: [], foundAt: null, dbt: problem });
+    }
+  }
+  reading.problems.push(...problems.values());
+  warnings.push(...lostRefWarnings(dbt));
+  if (known > 0) findings.push(`dbt parses what ${plural(known, 'task')} ${known === 1 ? 'runs' : 'run'}.`);
 }
 
 async function tryAirflow(result: DoctorResult, dagIds: string[], settings: Settings, host: Host): Promise<void> {

@@ -1,5 +1,6 @@
 import { runsThatCount } from '../history/counted.js';
 import { productionWarnings } from '../history/staleness.js';
+import { type Recorded, supposedRunsOf, withSupposedBase } from '../history/supposed.js';
 import { baseFor } from '../job/base.js';
 import type { Host } from '../job/host.js';
 import type { Target } from '../job/select.js';
@@ -8,12 +9,11 @@ import type { DagFacts } from '../model/facts.js';
 import type { Environment, Origin, Production, Records } from '../model/history.js';
 import type { Ledger } from '../model/ledger.js';
 import { isNonEmpty } from '../model/lists.js';
-import type { Declared } from '../model/parse.js';
+import type { DagChange, Declared } from '../model/parse.js';
 import { nameMatcher } from '../model/paths.js';
 import type { Profile } from '../model/profile.js';
 import type { BaselineUsed } from '../model/result.js';
 import type { Rules } from '../model/rules.js';
-import type { PoolLimits } from '../model/run.js';
 import type { Warning } from '../model/warning.js';
 import type { Memory } from '../model/watch.js';
 import { usedOf } from '../runs/earlier.js';
@@ -22,6 +22,7 @@ import type { Settings } from '../settings/schema.js';
 import { Baseline } from '../store/baseline.js';
 import { factsOf } from '../store/inferred.js';
 import type { BaselineStore, Stored, Stores } from '../store/store.js';
+import type { Known } from '../verdict/breaks.js';
 
 /** The runs that a command prices a DAG on. */
 export interface Chosen {
@@ -105,9 +106,14 @@ export class Histories {
 
     const key = stored.baseline.idOf(baselineKey);
     const records = recordsIn(baseline, baseline.has(key) ? key : dagId, 'production');
-    const warnings: Warning[] = records
-      ? productionWarnings(records, this.host.nowMs ?? Date.now())
-      : [{ kind: 'not-in-production', dagId }];
+    const change = this.declared?.dags.get(dagId);
+    const isNew =
+      change !== undefined && (change.isSupposed === true || (!records && !change.base && !change.isBaseUnread));
+    let warnings: Warning[] = [];
+    if (!isNew)
+      warnings = records
+        ? productionWarnings(records, this.host.nowMs ?? Date.now())
+        : [{ kind: 'not-in-production', dagId }];
     return { production: { records, ledger }, origin, warnings };
   }
 
@@ -116,13 +122,48 @@ export class Histories {
     return (await this.baselineOf(this.stores.production ? 'production' : 'staging')).watch?.memory();
   }
 
-  /** The DAGs and the pools that Airflow is known to have. */
-  async known(): Promise<{ dagIds: string[]; pools?: PoolLimits }> {
-    const stored = (await this.stored('production')) ?? (await this.stored('baseline'));
+  /** What Airflow is known to have. */
+  async known(): Promise<Known> {
+    const production = await this.stored('production');
+    const stored = production ?? (await this.stored('baseline'));
     return {
       dagIds: stored?.baseline.keys().flatMap((key) => [...new Set([key, stored.baseline.idOf(key)])]) ?? [],
       pools: stored?.baseline.pools,
+      ledger: production && (await this.ledgerOf('production')),
     };
+  }
+
+  /** Sets what the checkout declares. A new DAG that has expected times gets runs among production's. */
+  async declare(declared: Declared): Promise<ReadonlyMap<string, DagChange>> {
+    const dags = new Map(declared.dags);
+    this.declared = { dags, removedDagIds: declared.removedDagIds };
+    if (!this.stores.production) return dags;
+    const baseline = await this.baselineOf('production');
+    const { pools, readMs } = baseline;
+    const recorded: Recorded = {
+      pools,
+      readMs,
+      profilesOf: (key) => baseline.factsOf(key).profiles,
+      usersOf: (pool) => baseline.usersOf(pool),
+    };
+    const supposed = new Map<string, Profile[]>();
+    for (const [dagId, change] of declared.dags) {
+      if (change.base || change.isBaseUnread || baseline.size === 0) continue;
+      const { rules, baselineKey } = settingsFor(dagId, this.settings, this.config);
+      const isExpected = change.head.tasks.some(({ id }) => rules.expectedSecondsOf?.(id) !== undefined);
+      if (!isExpected || baseline.has(dagId) || baseline.has(baselineKey)) continue;
+      const priced = withSupposedBase(change);
+      const runs = supposedRunsOf(
+        priced.base!,
+        [...declared.dags.values()].map(({ head }) => head),
+        recorded,
+      );
+      if (runs.length === 0) continue;
+      dags.set(dagId, priced);
+      supposed.set(dagId, runs);
+    }
+    if (supposed.size > 0) this.production = baseline.with(Baseline.of(supposed));
+    return dags;
   }
 
   async ledgerOf(environment: Environment): Promise<Ledger> {

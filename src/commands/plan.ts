@@ -1,4 +1,5 @@
 import type { ParseOrder } from '../checkout/parser.js';
+import { longerWaitIn } from '../edits/declared/sensors.js';
 import { readDeclared } from '../job/declared.js';
 import { type Host, isDrawn } from '../job/host.js';
 import { requireOwnKeys, type Target, targetsAmong } from '../job/select.js';
@@ -13,6 +14,7 @@ import { OptionalAirflow } from '../runs/optional-airflow.js';
 import { loadConfig, strayKeys } from '../settings/config.js';
 import type { Settings } from '../settings/schema.js';
 import type { Stores } from '../store/store.js';
+import { sidesOf } from '../verdict/breaks.js';
 import { decided, resultOf, withoutDags } from '../verdict/result.js';
 import { Histories } from './histories.js';
 import { breaksOf, resultsOfBreaks } from './plan/breaks.js';
@@ -44,8 +46,8 @@ export async function plan(settings: Settings, host: Host, stores: Stores, timer
   const ofProduction = await histories.productionWarnings();
   const stored = await histories.stored('baseline');
   const declared = await readDeclared(settings, host, config, true, timer?.keep);
-  histories.declared = declared;
-  const { dags, broken, removedDagIds, unclaimed, reading, base, warnings } = declared;
+  const dags = await histories.declare(declared);
+  const { broken, removedDagIds, unclaimed, reading, base, warnings } = declared;
   if (!base) return withoutDags('skipped', 'This event has no change to compare with a base.', Date.now());
 
   const ids = [...dags.keys(), ...removedDagIds, ...broken.flatMap(({ dagIds }) => dagIds)];
@@ -64,11 +66,12 @@ export async function plan(settings: Settings, host: Host, stores: Stores, timer
   const isSaid = reading.dagCount === 0 && results.some(({ verdict }) => verdict === 'failed');
   if (!isSaid) results.unshift(...resultsOfUnread(declared, settings, config, unknown !== undefined));
   const breaks = await breaksOf(declared, histories, settings);
+  const sides = sidesOf(declared, await histories.known(), Date.now());
   // A DAG that has broken has its verdict.
   const timed = touched.filter((each) => !breaks.has(each.target.dagId) && timer?.takes(each));
   if (timer && timed.length > 0) results.push(...(await timer.time(timed, { histories, breaks, parsed: declared })));
   for (const { target, change } of touched.filter((each) => !timed.includes(each))) {
-    const own = breaks.get(target.dagId);
+    const own = { breaks: breaks.get(target.dagId), longerWait: longerWaitIn(target.dagId, sides.base, sides.head) };
     breaks.delete(target.dagId);
     try {
       const dbtTaskIds = [...(change.models?.keys() ?? [])];

@@ -18,7 +18,12 @@ export interface DeclaredGraph {
 }
 
 /** The declared graph or else the newest run's, with the newest that is known of each limit. */
-export function todaysGraph(runs: NonEmpty<Profile>, pools: PoolLimits, declared?: DeclaredGraph): Graph {
+export function todaysGraph(
+  runs: NonEmpty<Profile>,
+  pools: PoolLimits,
+  declared?: DeclaredGraph,
+  expectedSecondsOf?: (taskId: string) => number | undefined,
+): Graph {
   const newest = lastOf(runs);
   const latest = new Map<string, ProfileTask>();
   for (const { tasks } of runs) for (const task of tasks) if (hasRun(task)) latest.set(task.id, task);
@@ -26,7 +31,9 @@ export function todaysGraph(runs: NonEmpty<Profile>, pools: PoolLimits, declared
   const ownLimits = ownLimitsOf(runs);
 
   const tasks = (declared ?? newest).tasks.map((task): ProfileTask => {
-    const timed = latest.get(task.id) ?? skipped.get(task.id) ?? { ...task, sensorSeconds: 0 };
+    const seconds = task.mode === 'marker' ? undefined : expectedSecondsOf?.(task.id);
+    const unrun = { ...task, workSeconds: seconds === undefined ? task.workSeconds : [seconds], sensorSeconds: 0 };
+    const timed = latest.get(task.id) ?? skipped.get(task.id) ?? unrun;
     const maxActive = declared ? task.maxActive : (ownLimits.get(task.id) ?? null);
     // A sensor of a team's own may defer whatever its mode says, so what a run has shown goes first.
     const holdsSlot = timed.holdsSlot ?? task.holdsSlot;

@@ -38,7 +38,7 @@ export function prepareHistory(records: Records, rules: Rules, today: Today = {}
 
   // Any run shows today's pools, but a backfill may have had old code.
   const pools = mergedPools([judged[0]?.limits, lastOf(named).limits, records.pools]);
-  const graph = todaysGraph(runsThatCount(named, 'staging'), pools, declared);
+  const graph = todaysGraph(runsThatCount(named, 'staging'), pools, declared, rules.expectedSecondsOf);
   const watches = new Map([...(today.watches ?? []), ...watchesOf(counted, judged)]);
   const restatements = restatementsOf(counted, makespanUnder({ ...lastOf(counted), ...graph }));
   const replayer = new Replayer(rules.endTaskId);
@@ -66,6 +66,7 @@ export function prepareHistory(records: Records, rules: Rules, today: Today = {}
   });
   const timedIds = new Set<string>();
   for (const { tasks } of counted) for (const task of tasks) if (hasRun(task)) timedIds.add(task.id);
+  for (const { id } of graph.tasks) if (rules.expectedSecondsOf?.(id) !== undefined) timedIds.add(id);
   return { key, environment, runs, timedIds, watches };
 }
 

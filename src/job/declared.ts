@@ -1,7 +1,7 @@
 import { resolve } from 'node:path';
 import { findBase } from '../checkout/base.js';
 import { parseCheckout, type ParseOrder } from '../checkout/parser.js';
-import { readVariables } from '../checkout/exports.js';
+import { readPoolsFile, readVariables } from '../checkout/exports.js';
 import { declaredBy } from '../edits/declared/changes.js';
 import { messageOf } from '../model/errors.js';
 import type { Declared, Parse } from '../model/parse.js';
@@ -20,7 +20,7 @@ export async function readDeclared(
   config: Config,
   needsBase: boolean,
   keep?: ParseOrder['keep'],
-): Promise<Declared & Pick<Parse, 'base'>> {
+): Promise<Declared & Pick<Parse, 'base' | 'variables'>> {
   const warnings: Warning[] = [];
   const ref = await host.baseRef();
   const baseCommit =
@@ -32,7 +32,8 @@ export async function readDeclared(
     }));
 
   const parse = await readParse(settings, host, config, { baseCommit, keep });
-  return { ...declaredIn(parse, settings, config), base: parse.base, warnings };
+  const declared = declaredIn(parse, settings, config);
+  return { ...declared, base: parse.base, variables: parse.variables, warnings: [...warnings, ...declared.warnings] };
 }
 
 export function declaredIn(parse: Parse, settings: Settings, config: Config): Declared {
@@ -49,12 +50,14 @@ export async function readParse(
   sides: Pick<ParseOrder, 'baseCommit' | 'head' | 'keep'>,
   wantsModels?: (dagId: string, taskId: string) => boolean,
 ): Promise<Parse> {
-  const { python = 'python3', dagsFolder } = settings;
-  const variables = await variablesOf(settings, host);
+  const { python = 'python3', dagsFolder, variablesFile, poolsFile } = settings;
+  const commits = { ...host, baseCommit: sides.baseCommit, headCommit: sides.head?.commit };
+  const variables = variablesFile === undefined ? undefined : await readVariables(variablesFile, commits);
+  const pools = poolsFile === undefined ? undefined : await readPoolsFile(poolsFile, commits);
   const at = sides.head ? `, at commit ${sides.head.commit.slice(0, 7)}` : '';
   host.log.info(`Loading the DAGs in ${dagsFolder || 'the checkout'} with ${python}${at}.`);
   host.log.status?.('Importing Airflow and the libraries');
-  return parseCheckout({
+  const parse = await parseCheckout({
     python: located(python, host),
     root: host.root,
     workspace: host.workspace,
@@ -74,15 +77,12 @@ export async function readParse(
     onProgress: (side, done, total) =>
       host.log.status?.(`Loading ${side === 'head' ? 'the checkout' : 'the base'}: ${done} of ${total} files`),
   }).finally(() => host.log.status?.(''));
+  return { ...parse, variables, pools };
 }
 
 /** A program that is named by a path is found from the workspace. */
 export function located(program: string, { workspace }: Pick<Host, 'workspace'>): string {
   return /[/\\]/.test(program) ? resolve(workspace, program) : program;
-}
-
-export async function variablesOf({ variablesFile }: Settings, { workspace }: Host): Promise<Record<string, string>> {
-  return variablesFile === undefined ? {} : readVariables(variablesFile, workspace);
 }
 
 function secretsIn({ password, token, githubToken, headers = {} }: Settings): string[] {

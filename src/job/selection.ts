@@ -26,7 +26,7 @@ export interface Selection {
   warnings: Warning[];
 }
 
-export type Parsed = Declared & Pick<Parse, 'base'>;
+export type Parsed = Declared & Pick<Parse, 'base' | 'variables'>;
 
 /** The DAGs that dag-id and changed-only choose for `check` and `record`, and what the change does to each. */
 export async function select(

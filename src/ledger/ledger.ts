@@ -123,7 +123,11 @@ class StoredLedger implements Ledger {
   }
 
   lacksPool(pool: string): boolean {
-    return this.baseline.listedPools?.poolSlots.has(pool) === false;
+    return this.baseline.lacksPool(pool);
+  }
+
+  hasPool(pool: string): boolean {
+    return this.baseline.listedPools !== undefined && !this.lacksPool(pool);
   }
 
   factsOf(key: string): DagFacts {

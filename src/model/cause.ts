@@ -5,6 +5,7 @@ export type CauseKind =
   | 'faster'
   | 'new'
   | 'removed'
+  | 'new_items'
   | 'newly_run'
   | 'skipped'
   | 'new_dependency'
@@ -45,6 +46,8 @@ export interface Cause {
   instances?: readonly [from: number, to: number];
   /** The dependencies, the pool or the DAGs concerned, or a schedule's old and new text. */
   others?: readonly string[];
+  /** What a new task's or model's time comes from, if no run of the change has timed it. */
+  timedBy?: 'expected-times' | 'other-task';
   /** The task's slack in the baseline. */
   slackSeconds?: number;
   newlyOnPath?: boolean;

@@ -4,7 +4,7 @@ import type { Cause } from './cause.js';
 import type { Controlled } from './control.js';
 import type { ModelsIn, NodeSlack } from './dbt.js';
 import type { EditsByDag, Finding } from './edit.js';
-import type { CostlyRuns, Forecast } from './forecast.js';
+import type { CostlyRuns, Forecast, Margin } from './forecast.js';
 import type { Environment } from './history.js';
 import type { NonEmpty } from './lists.js';
 import type { DelayKind } from './profile.js';
@@ -55,6 +55,9 @@ export interface Difference {
   slack: ReadonlyMap<string, number>;
   /** The same inside the tasks whose dbt nodes have changed, by task and by node. */
   modelSlack?: ReadonlyMap<string, ReadonlyMap<string, NodeSlack>>;
+  /** Of the touched tasks, in a plan. */
+  usualByTask?: ReadonlyMap<string, number>;
+  margins?: ReadonlyMap<string, Margin>;
   /** What only a run can show. */
   observed?: Observed;
   /** Adjusted time of each baseline run, oldest first. */

@@ -59,6 +59,15 @@ export interface DbtSide extends DbtGraph {
   settings: ReadonlyMap<string, string>;
   /** The words of the task's other dbt commands, such as `run-operation`. */
   otherWords: readonly string[];
+  /** What tests refer to and the project lacks. dbt only warns of that, and leaves the test out. */
+  lostRefs: readonly { file: string; name: string }[];
+}
+
+/** What dbt reads of a repository. A folder ends in a slash. */
+export interface DbtPaths {
+  /** A manifest and the project's settings show all that these do. */
+  own: readonly string[];
+  packages: readonly string[];
 }
 
 /** Why a task that runs dbt has no graph. */
@@ -66,11 +75,24 @@ export type DbtProblem =
   | { kind: 'no-dbt'; program: string }
   | { kind: 'project' }
   | { kind: 'selection' }
-  | { kind: 'parse'; side: 'head' | 'base'; fault: DbtFault; said?: string };
+  /** `side` is where the project does not parse. `file` is the one that dbt gave up on, and `name` what that refers to in vain. */
+  | {
+      kind: 'parse';
+      folder: string;
+      side: 'change' | 'base' | 'both';
+      fault: DbtFault;
+      said?: string;
+      file?: string;
+      name?: string;
+    };
 
-/** `folder` is its project's, and `folders` those that it may be. `base` is absent if the base has no such task. */
-export type DbtReading =
-  { folder: string; head: DbtSide; base?: DbtSide } | { folders: readonly string[]; problem: DbtProblem };
+/** `paths` are those of its project, or of all that it may be. `base` is absent if the checkout has no base. */
+export type DbtReading = { paths: DbtPaths } & (
+  | { head: DbtSide; base?: DbtSide }
+  | { problem: DbtProblem }
+  /** It only installs packages or tries the connection. */
+  | { onlySetsUp: true }
+);
 
 /** Each node's time in one run, by its id in the replay. */
 export interface ModelTimes {
@@ -118,8 +140,8 @@ export interface Inside {
 /** A node that a task runs, and whose work a change may have altered. */
 export interface ChangedNode {
   node: DbtNode;
-  /** `upstream` is a view, an ephemeral model or a source that it reads, and that the task does not build. */
-  why: 'new' | 'sql' | 'config' | 'macro' | 'upstream';
+  /** `moved` is as it was, and newly selected. `upstream` is a view, an ephemeral model or a source that it reads, and that the task does not build. */
+  why: 'new' | 'moved' | 'sql' | 'config' | 'macro' | 'upstream';
   /** The macro or the upstream. Absent for a node that reads dbt's `graph`. */
   through?: string;
   /** It works out what it reads, so it may not read what changed. */
@@ -182,7 +204,8 @@ export function nodesInOrder({ nodes }: Pick<DbtGraph, 'nodes'>): readonly DbtNo
 }
 
 /** Why dbt gave no graph. */
-export type DbtFault = 'packages' | 'reference' | 'adapter' | 'profile' | 'manifest' | 'timeout' | 'other';
+export type DbtFault =
+  'packages' | 'reference' | 'cycle' | 'code' | 'adapter' | 'profile' | 'manifest' | 'timeout' | 'other';
 
 /** Why a task's logs cannot stand for its graph. `names` is other models, and `order` a replay of another length. */
 export type Misfit = 'no-logs' | 'names' | 'order';

@@ -13,6 +13,8 @@ export type Edit =
   | { kind: 'set-work'; taskId: string; workSeconds: Work; iterations?: Iterations }
   /** Makes each instance into several that share its work. */
   | { kind: 'split'; taskId: string; parts: number }
+  /** Gives a mapped task more instances, each as long as its median one. */
+  | { kind: 'add-items'; taskId: string; count: number }
   /** What a sensor waits for comes this long after the run's start. */
   | { kind: 'not-before'; taskId: string; seconds: number }
   | { kind: 'add'; task: WorkloadTask }

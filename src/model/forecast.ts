@@ -23,6 +23,13 @@ export interface DeadlineCount {
   marginAfterSeconds: number;
 }
 
+/** How much longer a task can take before a DAG misses its deadline often enough to block a merge. */
+export interface Margin {
+  seconds: number;
+  dagId: string;
+  deadline: Deadline;
+}
+
 /** How a change in one DAG reaches another. */
 export interface Blame {
   /** `edit` is a DAG that the same change edits. */
@@ -56,6 +63,8 @@ export interface Forecast extends Cost {
   finishSeconds: number;
   /** The median change in when it is due. */
   shiftSeconds: number;
+  /** When a usual run would end, if the DAG runs once a day. */
+  usualEnd?: string;
   lowSeconds: number;
   highSeconds: number;
   /** Some of it is work that was measured on other data. */

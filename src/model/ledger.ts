@@ -99,6 +99,8 @@ export interface Ledger {
   changes: ReadonlyMap<string, DagChange>;
   /** Airflow has listed its pools, and this one is not among them. */
   lacksPool(pool: string): boolean;
+  /** It has listed them, and this one is. */
+  hasPool(pool: string): boolean;
   rulesOf(key: string): Rules;
   factsOf(key: string): DagFacts;
   runOf(key: string, runId: string): Run | undefined;

@@ -55,6 +55,8 @@ export interface DbtCall {
   env: Readonly<Record<string, string>>;
   /** Its work's hash, without its project and its threads. */
   restHash?: string;
+  /** The same for what it surely depends on. */
+  sureHash?: string;
   /** The numbers that were left out of that. Some may be another program's. */
   threads?: readonly number[];
 }
@@ -65,6 +67,16 @@ export interface ParsedTask extends WorkloadTask {
   fingerprint: string;
   /** The same without the settings that a replay prices. */
   workHash?: string;
+  /** The same without what it is only suspected of using. */
+  sureHash?: string;
+  /** The scripts that it names, by a hash of each name: the file if there is one, and whether that is where the name says. */
+  scripts?: ReadonlyMap<string, { file: string | null; isExact: boolean }>;
+  /** The template files that Airflow would not find. */
+  missingTemplates?: readonly string[];
+  /** For a branch: the ids that each choice follows, or null where it works them out. */
+  choices?: readonly (readonly string[] | null)[];
+  /** For a mapped task whose code lists its items. */
+  items?: number;
   waiting?: Waiting;
   dbt?: DbtCall;
   /** What it depends on, from the repository's root. A folder ends in a slash. */
@@ -80,6 +92,12 @@ export interface ParsedDag extends Pick<Workload, 'limits'> {
   schedule?: Schedule;
   /** Its start_date and its end_date. */
   dates?: { startMs: number; endMs: number };
+  /** Its start_date, if it has `catchup`. */
+  catchesUpFromMs?: number;
+  /** Present if its start_date moves with the clock, and stays less than one interval behind it. */
+  movingStart?: { lagSeconds: number; intervalSeconds: number };
+  /** The sizes in the pools-file. Infinity is no limit. */
+  pools?: ReadonlyMap<string, number>;
   maxActiveRuns?: number;
   timeoutSeconds?: number;
   groupIds?: readonly string[];
@@ -116,8 +134,19 @@ export interface ParsedFile {
   dags: ParsedDag[];
 }
 
+/** What a file of Variables or of pools holds on each side. `file` is present if Git tracks it. */
+export interface Sided<Value> {
+  head: ReadonlyMap<string, Value>;
+  base: ReadonlyMap<string, Value>;
+  file?: string;
+}
+
 export interface Parse {
   head: ParsedFile[];
+  variables?: Sided<string>;
+  pools?: Sided<number>;
+  /** The submodules that are not checked out. */
+  emptySubmodules?: string[];
   /** By DAG and by task. It has only the tasks that the change may reach, or that were asked for. */
   dbt?: ReadonlyMap<string, ReadonlyMap<string, DbtReading>>;
   /** Where DAG files seem to be, if none gave a DAG. */
@@ -129,6 +158,8 @@ export interface Parse {
     /** Only the files that the change could have reached. */
     files: ParsedFile[];
     harmless: ReadonlyMap<string, Harmless>;
+    /** Those of them that are harmless only if no DAG comes out otherwise. */
+    unproven: string[];
     /** The changed functions that nothing names, each as `file name`. */
     spareFunctions: string[];
     /** The files with an edit that no parse shows, such as one to the settings of the process. */
@@ -147,6 +178,8 @@ export interface Change {
   step?: string;
   /** A replay of the task's dbt models prices it. */
   isOfDbtGraph?: boolean;
+  /** For a new task: the removed one in whose place it stands. */
+  replaces?: string;
   /** Airflow's or dbt's own, or `code`. */
   name: string;
   bearing: Bearing;
@@ -161,8 +194,14 @@ export interface DagChange {
   /** Undefined if the DAG is new, or its file did not load at the base. */
   base?: ParsedDag;
   isBaseUnread?: boolean;
-  /** The tasks that are new or whose code changed, with the changed files that each depends on. */
+  /** It is new, and its `base` is the same DAG with nothing to do, so that it can be priced as any other. */
+  isSupposed?: boolean;
+  /** Its own file changed. */
+  isEdited?: boolean;
+  /** The tasks that are new or whose work may have changed, with the changed files that each depends on. */
   touched: Map<string, string[]>;
+  /** Those of them that are only suspected. */
+  suspectedIds?: ReadonlySet<string>;
   changes: Change[];
   /** For each task whose dbt graph was read on both sides. */
   models?: ReadonlyMap<string, ModelChange>;
@@ -199,6 +238,10 @@ export interface Declared {
   removedDagIds: string[];
   /** The same DAGs, as the base has them. */
   removedDags: ParsedDag[];
+  removedFiles: string[];
+  /** What dbt says of the tasks that run it, by DAG and by task. */
+  dbt?: Parse['dbt'];
+  pools?: Sided<number>;
   broken: BrokenFile[];
   /** Changed files that are not known to be harmless, and that nothing was seen to use. */
   unclaimed: string[];
@@ -211,6 +254,11 @@ export interface Declared {
 /** Whether two versions of a task may do other work. */
 export function hasOtherWork(task: ParsedTask, other: ParsedTask): boolean {
   return (task.workHash ?? task.fingerprint) !== (other.workHash ?? other.fingerprint);
+}
+
+/** Whether something that the task is known to use has changed. */
+export function isSurelyOther(task: ParsedTask, other: ParsedTask): boolean {
+  return hasOtherWork(task, other) && (task.sureHash === undefined || task.sureHash !== other.sureHash);
 }
 
 export type Producers = Map<string, { dagId: string; taskId: string }[]>;

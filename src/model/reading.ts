@@ -1,3 +1,5 @@
+import type { Break } from './breaks.js';
+import type { DbtProblem } from './dbt.js';
 import type { Warning } from './warning.js';
 
 /** Something that a DAG file asked for from outside the repository as it loaded. */
@@ -28,7 +30,16 @@ export const PROBLEM_KINDS = [
 
 /** One cause, with all the DAG files that it costs. */
 export interface Problem {
-  kind: (typeof PROBLEM_KINDS)[number] | 'no-dags' | 'shared' | 'duplicate' | 'other-dag' | 'airflow' | 'history';
+  kind:
+    | (typeof PROBLEM_KINDS)[number]
+    | 'no-dags'
+    | 'submodule'
+    | 'dbt'
+    | 'shared'
+    | 'duplicate'
+    | 'other-dag'
+    | 'airflow'
+    | 'history';
   /** `file:line`, or a file, or the setting at fault. */
   place: string;
   files: string[];
@@ -37,10 +48,14 @@ export interface Problem {
   names: string[];
   /** Where the repository has what is lacking. */
   foundAt: string | null;
+  /** Those that are not checked out, and that may have it. */
+  submodules?: string[];
+  dbt?: DbtProblem;
 }
 
 export const HARMLESS_REASONS = [
   'layout',
+  'spelling',
   'label',
   'unused',
   'moved',
@@ -50,6 +65,7 @@ export const HARMLESS_REASONS = [
   'untracked',
   'other-project',
   'unrun',
+  'new-pools',
 ] as const;
 
 /** `layout` is a file in which only comments or layout changed. `label` is one that changed only owners, tags or docs. */
@@ -94,5 +110,7 @@ export interface DoctorResult {
   reading: Reading;
   /** What was found in good order, besides the DAG files. */
   findings: string[];
+  /** What stops a DAG as the checkout stands. */
+  breaks: Break[];
   warnings: Warning[];
 }

@@ -1,5 +1,5 @@
 import type { ChangedNode } from './dbt.js';
-import type { Diagnosis, Suggestion } from './forecast.js';
+import type { Diagnosis, Margin, Suggestion } from './forecast.js';
 import type { Origin } from './history.js';
 import type { InnerStep } from './inner.js';
 import type { DeadlineRecord } from './ledger.js';
@@ -7,6 +7,7 @@ import type { NonEmpty } from './lists.js';
 import type { Change } from './parse.js';
 import type { Profile } from './profile.js';
 import type { Reading } from './reading.js';
+import type { FailOn } from './rules.js';
 import type { DagRun, TaskInstance } from './run.js';
 import type { Drawing, Timeline } from './timeline.js';
 import type { Trace } from './trace.js';
@@ -38,6 +39,11 @@ export interface BaselineUsed {
 export interface TouchedTask {
   taskId: string;
   isNew: boolean;
+  /** If not, it is only suspected of using what changed. */
+  isSure: boolean;
+  /** Its usual time, or for a new task the time that it is expected to take. */
+  seconds?: number;
+  margin?: Margin;
   /** The changed files that it depends on. */
   files: string[];
   /** Null if the history does not tell, or the end of the run does not depend on it. */
@@ -76,6 +82,11 @@ export interface DagResult extends Evidence, Decision {
   /** Absent if the code was not compared with a base. */
   changes?: Change[];
   isBaseUnread?: boolean;
+  isNew?: boolean;
+  /** Its own file changed. */
+  isEdited?: boolean;
+  /** The changed files that reach it, or may. */
+  files?: string[];
   /** It ran in the job's own Airflow, and only in part. */
   isLocal?: boolean;
   /** Only what the workers have installed has changed for it. */
@@ -105,6 +116,7 @@ export interface CheckResult {
   dags: DagResult[];
   nowMs: number;
   acceptance?: Acceptance;
+  failOn?: FailOn;
   /** Where the page of timelines was uploaded. */
   timelineUrl?: string;
   /** Why nothing was judged. */

@@ -10,6 +10,8 @@ export interface Rules {
   deadline?: Deadline;
   endTaskId?: string;
   ignores?: (taskId: string) => boolean;
+  /** The time of a task that has no history. A dbt model is `task/model`. */
+  expectedSecondsOf?: (taskId: string) => number | undefined;
   /** The runs of an incident, which no forecast or level uses. */
   ignoresRun?: (run: { runId?: string; dueMs: number }) => boolean;
 }
@@ -23,3 +25,5 @@ export function toleranceOf({ thresholdPercent, minChangeSeconds }: Rules, usual
 export function withAlertOf(dag: ParsedDag | undefined, rules: Rules): Rules {
   return rules.deadline || typeof dag?.deadline !== 'object' ? rules : { ...rules, deadline: dag.deadline };
 }
+
+export type FailOn = 'regression' | 'deadline' | 'inconclusive' | 'never';

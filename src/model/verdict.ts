@@ -1,4 +1,4 @@
-import type { Break } from './breaks.js';
+import type { Break, LongerWait } from './breaks.js';
 import type { Cause } from './cause.js';
 import type { Comparison, Doubt, Gap } from './comparison.js';
 import type { LostControl } from './control.js';
@@ -19,6 +19,7 @@ export interface Evidence {
   failure?: Failure;
   /** What the code alone shows it to stop. A comparison may have more. */
   breaks?: readonly Break[];
+  longerWait?: LongerWait;
   /** Why its code could not be read as production reads it, where that may be no fault of the change. */
   unread?: Unread;
   /** Production's history was asked for, and is not there. */
@@ -71,6 +72,7 @@ export type Reason =
   | { kind: 'failure'; failure: Failure }
   | { kind: 'break'; first: Break }
   | { kind: 'budget'; seconds: number; budgetSeconds: number }
+  | { kind: 'longer-wait'; wait: LongerWait }
   | { kind: 'unread'; why: Unread }
   | { kind: 'no-production'; origin: Origin }
   | { kind: 'no-control'; lost: LostControl }

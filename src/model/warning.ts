@@ -99,6 +99,8 @@ type ChangeWarning =
   | { kind: 'dbt-selects-nothing'; taskId: string }
   | { kind: 'dbt-unread'; taskId: string; problem: DbtProblem }
   | { kind: 'dbt-misfit'; taskId: string; misfit: Misfit }
+  | { kind: 'dbt-lost-ref'; file: string; name: string }
+  | { kind: 'catch-up'; runs: number; isMore: boolean; sinceMs: number }
   | { kind: 'more-threads' }
   | { kind: 'dbt-needs-checkout'; names: string }
   | { kind: 'dbt-dag-unread'; dagId: string }

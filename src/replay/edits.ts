@@ -1,6 +1,7 @@
 import { group, maxIndex } from 'd3-array';
 import type { Edit, ModelsEdit } from '../model/edit.js';
 import { byId, hasRun, idle, inDependencyOrder, type Workload, type WorkloadTask } from '../model/workload.js';
+import { median } from '../statistics/summary.js';
 import { editedInside, insideOf, secondsInside } from './inside.js';
 
 type TaskEdit = Extract<Edit, { taskId: string }>;
@@ -66,6 +67,11 @@ function editTask(task: WorkloadTask, edit: TaskEdit): WorkloadTask {
         numbers: task.iterations.numbers.flatMap((number) => new Array<number>(edit.parts).fill(number)),
       };
       return { ...task, workSeconds: task.workSeconds.flatMap(partsOf), iterations };
+    }
+    case 'add-items': {
+      const times = task.workSeconds.filter((seconds) => seconds !== null);
+      if (times.length === 0 || task.iterations) return task;
+      return { ...task, workSeconds: [...task.workSeconds, ...new Array<number>(edit.count).fill(median(times))] };
     }
     case 'not-before':
       return { ...task, notBeforeSeconds: edit.seconds };

@@ -4,10 +4,9 @@ import type { DagResult } from '../model/result.js';
 import type { ComparedReason } from '../model/verdict.js';
 import { duration, plural } from '../model/wording.js';
 import { totalOf } from './advice.js';
-import { breakPredicate, breakSentence } from './breaks.js';
+import { breakPredicate, breakSentence, longerWaitAnswer } from './breaks.js';
 import { causeRowsOf } from './cause-table.js';
 import { causePhrase } from './causes.js';
-import { changeLines } from './changes.js';
 import { lostAnswer, placeOf, turnsSentence } from './control.js';
 import { deadlineCostOf, mayBeMet, missPredicate, rangeSentence } from './deadlines.js';
 import { doubtAnswer } from './doubts.js';
@@ -18,22 +17,25 @@ import { gapSentence, missingProductionSentence } from './gaps.js';
 import { leadSentence } from './lead.js';
 import { code, joined, type Phrase, quoted, say, someNames } from './phrase.js';
 import { unreadAnswer } from './reading.js';
-import { touchedSentence } from './touched.js';
+import { factAnswer } from './unpriced.js';
 
 /** The two lines that open a DAG's report. */
 export interface Answer {
   /** What follows the DAG's name. */
   predicate: Phrase;
+  /** In place of the name and the predicate. */
+  headline?: Phrase;
   cause: Phrase;
 }
 
 export function headlineOf(result: DagResult): Phrase {
-  return say`${code(result.dagId)} ${answerOf(result).predicate}`;
+  const { headline, predicate } = answerOf(result);
+  return headline ?? say`${code(result.dagId)} ${predicate}`;
 }
 
 /** Both lines as one, for an annotation, a note or JSON. */
 export function summaryOf(result: DagResult): Phrase {
-  return say`${headlineOf(result)}. ${answerOf(result).cause}`;
+  return joined([say`${headlineOf(result)}.`, answerOf(result).cause]);
 }
 
 /** Puts the reason for a verdict into words. */
@@ -48,22 +50,32 @@ export function answerOf(result: DagResult): Answer {
       return { predicate: breakPredicate(reason.first, result.dagId), cause: breakSentence(reason.first) };
     case 'budget':
       return budgetAnswer(reason.seconds, reason.budgetSeconds, result);
+    case 'longer-wait':
+      return longerWaitAnswer(reason.wait);
     case 'unread':
       return unreadAnswer(reason.why);
-    case 'no-production':
-      return {
-        predicate: say`cannot be cleared without production's history`,
-        cause: missingProductionSentence(reason.origin),
-      };
+    case 'no-production': {
+      const cause = missingProductionSentence(reason.origin);
+      return (
+        (isPlan(result) && factAnswer(result, cause)) || {
+          predicate: say`cannot be cleared without production's history`,
+          cause,
+        }
+      );
+    }
     case 'no-control':
       return lostAnswer(reason.lost);
     case 'no-history':
       return firstAnswer(result);
     default: {
-      const { predicate, cause } = comparedAnswer(reason, reason.comparison, result);
-      return { predicate, cause: joined([cause, turnsSentence(reason.comparison)]) };
+      const answer = comparedAnswer(reason, reason.comparison, result);
+      return { ...answer, cause: joined([answer.cause, turnsSentence(reason.comparison)]) };
     }
   }
+}
+
+function isPlan({ runs }: DagResult): boolean {
+  return runs.length === 0;
 }
 
 function comparedAnswer(reason: ComparedReason, comparison: Comparison, result: DagResult): Answer {
@@ -125,22 +137,29 @@ function comparedAnswer(reason: ComparedReason, comparison: Comparison, result: 
     case 'tentative':
       return {
         predicate: missPredicate(reason.count, forecast, 'may', result.dagId),
-        cause: say`${lead()} So small a difference may be chance.`,
+        cause: say`${lead()} ${reason.count.newlyLate > 1 ? 'So small a difference may be chance' : 'One run is too few to go by'}.`,
       };
     case 'unproven':
       return {
         predicate: say`shows no regression, but may have run the old code`,
         cause: say`Airflow has the DAG's own file, which did not change. That does not show that it has ${someNames(reason.files)}. Tag the DAG with its commit to prove that.`,
       };
-    case 'gap':
-      return { predicate: say`has a change that could not be priced`, cause: gapSentence(reason.gap) };
-    case 'touched':
-      return {
-        predicate: difference.observed
-          ? say`has changes that this run did not time`
-          : say`has changes that only a run can time`,
-        cause: touchedSentence(result),
-      };
+    case 'gap': {
+      const cause = gapSentence(reason.gap);
+      return (
+        (isPlan(result) && factAnswer(result, cause)) || {
+          predicate: say`has a change that could not be priced`,
+          cause,
+        }
+      );
+    }
+    case 'touched': {
+      const why = result.isLocal ? 'the local Airflow could not time that' : 'did not run in staging';
+      const cause = say`${someNames(result.untimedTaskIds ?? [])} changed, and ${why}.`;
+      return (
+        (isPlan(result) && factAnswer(result)) || { predicate: say`has changes that this run did not time`, cause }
+      );
+    }
     case 'faster':
       return { predicate: changePredicate(comparison, forecast.environment, 'faster'), cause: lead() };
     case 'same':
@@ -173,12 +192,11 @@ function budgetAnswer(seconds: number, budgetSeconds: number, result: DagResult)
 }
 
 function firstAnswer(result: DagResult): Answer {
-  const { firstRunSeconds, trace, isRecorded, touched = [], changes = [], unpriced = [] } = result;
+  const { firstRunSeconds, trace, isRecorded, isNew, unpriced = [] } = result;
   if (firstRunSeconds === undefined) {
-    const cure = say`Give a baseline or an Airflow with earlier runs to have that priced.`;
     const [gap] = unpriced.filter(({ kind }) => kind === 'unexplained' || kind === 'untaken');
-    const what = touched.length > 0 ? touchedSentence(result) : (changeLines(changes)[0] ?? (gap && gapSentence(gap)));
-    return { predicate: say`has no history to price this change on`, cause: joined([what, cure]) };
+    const caveat = isNew ? say`It has no runs to price it on.` : say`There is no history to price that on.`;
+    return factAnswer(result, caveat) ?? { predicate: say`may have changed`, cause: gap ? gapSentence(gap) : caveat };
   }
   const waitedSeconds = trace ? totalOf(trace, 'total') - firstRunSeconds : 0;
   return {
@@ -197,6 +215,13 @@ function unchangedAnswer(comparison: Comparison, result: DagResult): Answer {
   const { changeSeconds, toleranceSeconds } = decidingCostOf(comparison);
   const seconds = isForProduction ? forecast.usualSeconds : difference.baselineSeconds + difference.seconds;
   const how = Math.abs(changeSeconds) < NOTHING_SECONDS ? `at ${duration(seconds)}` : 'within its threshold';
+  if (result.isNew) {
+    const end = forecast.usualEnd === undefined ? '' : `, and end at ${forecast.usualEnd}`;
+    return {
+      predicate: say`is new, and would take ${duration(changeSeconds)} by its expected times${end}`,
+      cause: deadlineCostOf(forecast),
+    };
+  }
   if (isForProduction && Math.abs(forecast.finishSeconds - changeSeconds) >= NOTHING_SECONDS) {
     return movedAnswer(comparison, result);
   }
@@ -236,14 +261,15 @@ function unchangedAnswer(comparison: Comparison, result: DagResult): Answer {
 /** A move is meant, so only a deadline or the run's own length can fail it. */
 function movedAnswer(comparison: Comparison, result: DagResult): Answer {
   const { forecast } = comparison;
-  const { finishSeconds } = forecast;
+  const { finishSeconds, changeSeconds, toleranceSeconds, usualEnd } = forecast;
   const isEarlier = finishSeconds < 0;
   const end =
     Math.abs(finishSeconds) < NOTHING_SECONDS
       ? 'when it does now'
       : `${duration(finishSeconds)} ${isEarlier ? 'earlier' : 'later'}`;
+  const length = changeSeconds < -toleranceSeconds ? `take ${duration(changeSeconds)} less` : 'takes about as long';
   return {
-    predicate: say`would end ${end} in production, and takes about as long`,
+    predicate: say`would end ${usualEnd === undefined ? end : `at ${usualEnd}, ${end},`} in production, and ${length}`,
     cause: joined([
       leadSentence({ kind: isEarlier ? 'faster' : 'same' }, comparison, result),
       deadlineCostOf(forecast),

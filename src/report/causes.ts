@@ -21,7 +21,14 @@ export function causePhrase(cause: Cause): Phrase {
       return say`${task} went from ${from} to ${to}, and from ${before} to ${plural(after, 'instance')}`;
     }
     case 'new':
+      if (cause.timedBy === 'other-task')
+        return say`${task} now runs here, and takes ${to} in the task that has run it`;
+      if (cause.timedBy) return say`${task} is new, and is expected to take ${to}`;
       return say`${task} is new${cause.to === undefined ? '' : ` and takes ${to}`}`;
+    case 'new_items': {
+      const [before = 0, after = 0] = cause.instances ?? [];
+      return say`${task} goes from ${before} to ${plural(after, 'item')}, and a new one is taken to be like the others`;
+    }
     case 'removed':
       return say`${task} was removed${(cause.from ?? 0) < NOTHING_SECONDS ? '' : `, and used to take ${from}`}`;
     case 'newly_run':
@@ -37,7 +44,10 @@ export function causePhrase(cause: Cause): Phrase {
     case 'pool':
       return say`${task} now takes ${plural(cause.to ?? 1, 'slot')} in pool ${others}`;
     case 'pool_size':
-      return say`Pool ${others} went from ${cause.from ?? 0} to ${plural(cause.to ?? 0, 'slot')}`;
+      if (cause.to === Infinity) return say`Pool ${others} no longer has a limit`;
+      if (cause.from === undefined || cause.from === Infinity)
+        return say`Pool ${others} now has ${plural(cause.to ?? 0, 'slot')}`;
+      return say`Pool ${others} went from ${cause.from} to ${plural(cause.to ?? 0, 'slot')}`;
     case 'concurrency':
       return say`${code('max_active_tasks')} went from ${cause.from ?? 0} to ${cause.to ?? 0}`;
     case 'task_concurrency':
@@ -71,7 +81,7 @@ export function causePhrase(cause: Cause): Phrase {
       return say`${task} now runs dbt with ${plural(cause.to ?? 1, 'thread')}, not ${cause.from ?? 1}`;
     case 'new_test': {
       const holds = cause.others?.length ? say` and holds up ${others}` : '';
-      return say`${task} is new${holds}${cause.to === undefined ? '' : `, for about ${to} if it is like the other tests`}`;
+      return say`${task} is new${holds}${cause.to === undefined ? '' : `, for about ${to}${cause.timedBy ? '' : ' if it is like the other tests'}`}`;
     }
     case 'dbt_commands':
       return say`${task} now runs ${others}`;
@@ -96,8 +106,8 @@ const MEASURED_KINDS: readonly CauseKind[] = [
 ];
 
 /** Whether it took a run to find its size, which in production is then an estimate. */
-export function isMeasured({ kind, to }: Cause): boolean {
-  return MEASURED_KINDS.includes(kind) || (kind === 'new' && to !== undefined);
+export function isMeasured({ kind, to, timedBy }: Cause): boolean {
+  return MEASURED_KINDS.includes(kind) || (kind === 'new' && to !== undefined && !timedBy);
 }
 
 /** One sentence: what changed, and its effect on the run. */

@@ -14,8 +14,9 @@ const CONTEXT = 20;
 type Owned = Change & { dagId?: string };
 
 /** The same for one edit wherever it lands. A task's id and its wiring are its own. */
-function keyOf(change: Change): string {
-  const { taskId, step, name, from, to } = change;
+export function keyOf(change: Change): string {
+  const { taskId, step, name, from, to, replaces } = change;
+  if (replaces !== undefined) return JSON.stringify([name, replaces, to]);
   if (name === 'task_id' && (from === null || to === null)) return JSON.stringify([name, from === null]);
   if (comesOrGoes(change)) return JSON.stringify([name, from === null, taskId]);
   return JSON.stringify([name, from, to, taskId === null, step]);
@@ -29,7 +30,9 @@ function comesOrGoes({ step, name }: Change): boolean {
 /** One line for each edit, however many tasks it reaches. */
 export function changeLines(changes: readonly Owned[]): Phrase[] {
   const added = new Set(changes.filter(({ name, from }) => name === 'task_id' && from === null).map(({ to }) => to));
+  const replaced = new Set(changes.flatMap(({ replaces }) => replaces ?? []));
   const said = changes.filter(({ taskId, name }) => {
+    if (name === 'task_id' && replaced.has(taskId ?? '')) return false;
     // A DAG's param is said once, with the tasks that use it.
     const isRepeated = taskId === null && changes.some((other) => other.name === name && other.taskId !== null);
     return !(name.startsWith('params.') && isRepeated) && !(name === 'upstream_task_ids' && added.has(taskId));
@@ -37,11 +40,10 @@ export function changeLines(changes: readonly Owned[]): Phrase[] {
   return [...group(said, keyOf).values()].flatMap((alike) => (alike[0] ? [lineOf(alike[0], alike)] : []));
 }
 
-export function changeList(changes: readonly Owned[]): MaybeBlock {
+export function changeList(changes: readonly Owned[], most = MOST_LINES): MaybeBlock {
   const lines = changeLines(changes);
-  const more =
-    lines.length > MOST_LINES && say`The JSON report has ${plural(lines.length - MOST_LINES, 'more change')}.`;
-  return bullets([...lines.slice(0, MOST_LINES), more]);
+  const more = lines.length > most && say`The JSON report has ${plural(lines.length - most, 'more change')}.`;
+  return bullets([...lines.slice(0, most), more]);
 }
 
 /** Splits off the edits that reach several DAGs, so that each is said once. */
@@ -59,8 +61,9 @@ function lineOf(change: Change, alike: readonly Owned[]): Phrase {
   const owning = alike.flatMap(({ taskId }) => taskId ?? []);
   const taskIds = step === undefined ? owning : [...new Set(owning)];
   const dagIds = [...new Set(alike.flatMap(({ dagId }) => dagId ?? []))];
-  const tasks = someNames(taskIds);
+  const tasks = someNames([...new Set(taskIds)]);
   if (name === 'task_id') {
+    if (change.replaces !== undefined) return say`${code(change.replaces)} is replaced by ${tasks}.`;
     if (from !== null && to !== null) return say`${code(from)} is renamed to ${code(to)}.`;
     return say`${tasks} ${taskIds.length > 1 ? 'are' : 'is'} ${from === null ? 'new' : 'removed'}.`;
   }
@@ -74,7 +77,9 @@ function lineOf(change: Change, alike: readonly Owned[]): Phrase {
   if (name === 'upstream_task_ids') return edgeLine(tasks, from?.split(', ') ?? [], to?.split(', ') ?? []);
 
   const inDags =
-    taskIds.length > 0 ? say`${plural(taskIds.length, 'task')} of ${someNames(dagIds)}` : someNames(dagIds);
+    taskIds.length > 0
+      ? say`${taskIds.length > 1 ? plural(taskIds.length, 'task') : tasks} of ${someNames(dagIds)}`
+      : someNames(dagIds);
   const owners = dagIds.length > 0 ? inDags : tasks;
   const where = owners.length > 0 ? say`, for ${owners}` : '';
   if (name === 'code') return say`${code(to ?? '')} changed${where}.`;

@@ -1,6 +1,7 @@
 import type { CheckResult, DagResult } from '../model/result.js';
 import { hasMoved, type Verdict } from '../model/verdict.js';
 import { plural } from '../model/wording.js';
+import { blocksMerge } from '../verdict/exit-status.js';
 import { headlineOf, summaryOf } from './answer.js';
 import { changeList, sharedChanges } from './changes.js';
 import { placeOf } from './control.js';
@@ -8,6 +9,7 @@ import { dagView, ICONS } from './dag.js';
 import { changeFigure, shareOf, signed } from './figures.js';
 import { leadCauseOf } from './lead.js';
 import { code, link, type Phrase, quoted, say } from './phrase.js';
+import { planComment } from './plan-comment.js';
 import { environmentSentence, readingBlocks } from './reading.js';
 import { type Block, fold, type MaybeBlock, paragraph, tableOf, type View, viewOf, warningsBlock } from './view.js';
 import { warningTexts } from './warnings.js';
@@ -20,6 +22,8 @@ export interface Detail {
   withFolds: boolean;
   /** Where to find what is left out. */
   rest: string;
+  /** A plan that blocks nothing gets a few lines. */
+  isBrief?: boolean;
   /** A page shows one DAG at a time beneath this, and leads with what changed. */
   isPage?: boolean;
 }
@@ -33,6 +37,8 @@ const WHOLE_FILES: readonly string[] = ['file', 'files', 'no-dags'];
 export function checkView(result: CheckResult, detail: Detail): View {
   const { reading, dags } = result;
   if (!reading) return verdictView(result, detail, []);
+  const isPlan = dags.every(({ runs }) => runs.length === 0);
+  if (detail.isBrief && isPlan) return planComment(result, reading, detail, remarksOn(result));
   const isInDoubt = dags.some(({ unread }) => unread !== undefined);
   const installed = viewOf(paragraph(environmentSentence(reading)));
   return viewOf(...verdictView(result, detail, installed), ...readingBlocks(reading, isInDoubt, detail.withFolds));
@@ -59,7 +65,7 @@ function verdictView(result: CheckResult, detail: Detail, installed: View): View
     );
   }
 
-  const remarks = viewOf(paragraph(acceptanceSentence(result)), ...installed);
+  const remarks = viewOf(...remarksOn(result), ...installed);
   const timeline = timelineUrl !== undefined && paragraph(say`📊 ${link(say`Open the whole timeline`, timelineUrl)}`);
   if (!isOfOneDag(result) || detail.rows === 0) return severalView(result, worst, detail, viewOf(...remarks, timeline));
   const alone = dagView({ ...worst, warnings: [...warnings, ...worst.warnings] }, nowMs, detail, remarks);
@@ -131,6 +137,7 @@ function changeCell(result: DagResult): string {
   const { reason } = result;
   if (reason.kind === 'deadline') return 'misses a deadline';
   if (reason.kind === 'break') return 'stops a DAG';
+  if (reason.kind === 'longer-wait') return 'waits longer';
   if (reason.kind === 'delays') return 'delays another DAG';
   if (reason.kind === 'some-runs')
     return `${signed(reason.costly.changeSeconds)} on some runs in ${reason.comparison.forecast.environment}`;
@@ -175,6 +182,20 @@ function tally(dags: readonly DagResult[]): string {
   });
   if (parts.length === 0) return `${dags.length === 2 ? 'Both' : `All ${dags.length}`} DAGs are unchanged`;
   return `Of ${dags.length} DAGs, ${new Intl.ListFormat('en-GB').format(parts)}`;
+}
+
+/** Why a red verdict does not fail the check. */
+function remarksOn(result: CheckResult): View {
+  const { dags, failOn, verdict } = result;
+  const isOnlyReported =
+    failOn === 'deadline' && verdict === 'regression' && !dags.some((dag) => blocksMerge(dag, failOn, false));
+  return viewOf(
+    paragraph(
+      isOnlyReported
+        ? say`It is not seen to miss a deadline, so it does not fail the check.`
+        : acceptanceSentence(result),
+    ),
+  );
 }
 
 function acceptanceSentence({ acceptance, dags }: CheckResult): Phrase | undefined {

@@ -68,8 +68,15 @@ export function dagView(
   const environment = reason.kind === 'slower' ? reason.environment : comparison?.forecast.environment;
   const remedyPlace = comparison && environment === 'staging' ? placeOf(comparison) : environment;
 
+  const { cause } = answerOf(result);
   const open = viewOf(
-    { kind: 'opening', icon: ICONS[verdict], title: headlineOf(result), verdict, lines: [answerOf(result).cause] },
+    {
+      kind: 'opening',
+      icon: ICONS[verdict],
+      title: headlineOf(result),
+      verdict,
+      lines: cause.length > 0 ? [cause] : [],
+    },
     ...remarks,
     quote !== undefined && { kind: 'quote', text: quote },
     bullets(
@@ -82,7 +89,7 @@ export function dagView(
     ...(isPriced
       ? [
           deadlineTable(dagId, comparison.forecast),
-          lengthTable(comparison, showsWork),
+          !result.isNew && lengthTable(comparison, showsWork),
           ...delayBlocks(comparison.forecast),
         ]
       : []),
@@ -103,7 +110,7 @@ export function dagView(
       comparison && !showsCauses && causeTable(comparison),
       ...(comparison ? insideBlocks(comparison.difference) : []),
       ...(showsTouched ? [] : touched),
-      graphDiff && graphDiff.tasks.length > 0 && { kind: 'graph', diff: graphDiff },
+      diagramOf(result),
     ),
     fold(
       'What would win it back',
@@ -114,8 +121,13 @@ export function dagView(
   );
 }
 
+/** Only new or dropped dependencies need a picture. */
+export function diagramOf({ graphDiff }: DagResult): MaybeBlock {
+  return graphDiff?.edges.some(({ state }) => state !== 'same') && { kind: 'graph', diff: graphDiff };
+}
+
 /** What is not priced or not there, apart from what the opening already says. */
-function gapsBeside(result: DagResult): Phrase[] {
+export function gapsBeside(result: DagResult): Phrase[] {
   const { comparison, reason, missingProduction, unpriced = [], unread } = result;
   const opening = written(answerOf(result).cause);
   const hidden = unpriced.filter(({ kind }) => kind === 'unexplained' || kind === 'untaken');

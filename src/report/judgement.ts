@@ -49,7 +49,7 @@ export function judgementOf(result: DagResult, nowMs: number): MaybeBlock {
       ? [
           ...stagingSentences(comparison, result),
           ...productionSentences(comparison, result),
-          limitSentence(comparison, rules),
+          !result.isNew && limitSentence(comparison, rules),
         ]
       : []),
     rules.endTaskId !== undefined && say`Time is counted up to the end of ${code(rules.endTaskId)}.`,

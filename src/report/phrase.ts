@@ -46,6 +46,12 @@ export function joined(phrases: readonly (Phrase | false | undefined)[], separat
   return present.flatMap((phrase, index) => (index > 0 ? [separator, ...phrase] : phrase));
 }
 
+/** A sentence as a title. */
+export function withoutStop(sentence: Phrase): Phrase {
+  const last = sentence.at(-1);
+  return typeof last === 'string' ? [...sentence.slice(0, -1), last.replace(/\.$/, '')] : sentence;
+}
+
 /** `a, b, c and 4 more`. */
 export function someNames(names: readonly string[], most = 3): Phrase {
   const shown = joined(names.slice(0, most).map(code), ', ');

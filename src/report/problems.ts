@@ -1,5 +1,8 @@
+import { isFaultOfCode, whyUnparsed } from '../model/dbt-faults.js';
+import type { DbtProblem } from '../model/dbt.js';
 import { folderOf } from '../model/paths.js';
 import type { Problem } from '../model/reading.js';
+import { unparsedSentence } from './breaks.js';
 import { code, joined, type Phrase, quoted, say, someNames } from './phrase.js';
 
 /** Enough for all the packages or variables that a new job lacks. */
@@ -34,10 +37,7 @@ export function adviceOn(problem: Problem): Advice {
       return { cause: say`There is no file ${code(first)}.`, cure: fileCure(problem) };
     case 'network':
       return {
-        cause: joined([
-          say`It needs the network when it is imported.`,
-          names.length > 0 && say`It asked for ${all}, which Longpole withholds.`,
-        ]),
+        cause: joined([quoted(error), names.length > 0 && say`It asked for ${all}, which Longpole withholds.`]),
         cure: say`Move that call into the task or the function that uses it. Airflow now makes it on every parse.`,
       };
     case 'database':
@@ -65,6 +65,13 @@ export function adviceOn(problem: Problem): Advice {
           ? say`The DAGs seem to be in ${foundAt === '.' ? 'folders all over the repository' : code(foundAt)}. Use ${code(`dags-folder: ${foundAt}`)}`
           : say`Set ${code('dags-folder')} to where the DAGs are, or ${code('prepare')} to the command that makes them.`,
       };
+    case 'submodule':
+      return {
+        cause: say`That submodule is not checked out, so its folder is empty.`,
+        cure: say`Run ${code('git submodule update --init')}, or give ${code('actions/checkout')} ${code('submodules: true')}.`,
+      };
+    case 'dbt':
+      return dbtAdvice(problem.dbt);
     case 'shared':
       return {
         cause: say`Both sides would get the same ${someNames(names)}, which Git ignores or a path leads to in the checkout.`,
@@ -90,7 +97,30 @@ export function adviceOn(problem: Problem): Advice {
   }
 }
 
-function moduleCure({ names, foundAt }: Problem): Phrase {
+function dbtAdvice(problem: DbtProblem | undefined): Advice {
+  if (problem?.kind !== 'parse')
+    return {
+      cause: say`dbt cannot be started.`,
+      cure: say`Install dbt with your adapter, and set ${code('dbt')} to that program.`,
+    };
+  const { fault, said, folder } = problem;
+  if (fault === 'packages')
+    return {
+      cause: say`The packages of that dbt project are not installed.`,
+      cure: say`Run ${code('dbt deps')} in ${code(folder)} before Longpole.`,
+    };
+  if (isFaultOfCode(fault))
+    return {
+      cause: say`dbt cannot parse the project. ${unparsedSentence(problem)}`,
+      cure: say`Make ${code('dbt parse')} pass in ${code(folder)}.`,
+    };
+  return {
+    cause: quoted(`dbt cannot parse the project${said === undefined ? '.' : `: ${said}`}`),
+    cure: quoted(whyUnparsed(fault, undefined)),
+  };
+}
+
+function moduleCure({ names, foundAt, submodules }: Problem): Phrase {
   if (foundAt !== null)
     return say`The repository has it in ${code(foundAt)}. Add that folder to ${code('PYTHONPATH')}.`;
   const [first = ''] = names;
@@ -99,6 +129,7 @@ function moduleCure({ names, foundAt }: Problem): Phrase {
     say`Install what gives ${someNames(names, MOST_NAMES)} for the interpreter in ${code('python')}, as production's image does.`,
     isPartOfAnother &&
       say`The job may have another version of ${code(first.slice(0, first.indexOf('.')))} than production.`,
+    submodules && say`If it is in the submodule ${someNames(submodules)}, check that out: it is empty.`,
   ]);
 }
 

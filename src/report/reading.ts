@@ -3,6 +3,7 @@ import { messageIn } from '../model/quoting.js';
 import type { DoctorResult, Harmless, Input, PackageChange, Problem, Reading, Unread } from '../model/reading.js';
 import { plural } from '../model/wording.js';
 import type { Answer } from './answer.js';
+import { breakSentence } from './breaks.js';
 import { code, joined, type Phrase, quoted, say, someNames, strong } from './phrase.js';
 import { adviceOn } from './problems.js';
 import { bullets, fold, type MaybeBlock, paragraph, type View, viewOf, warningsBlock } from './view.js';
@@ -15,6 +16,7 @@ const MOST_PACKAGES = 12;
 
 const HARMLESS_WORDS: Record<Harmless, string> = {
   layout: 'Only comments or layout changed',
+  spelling: 'Only annotations or local names changed',
   label: 'Only owners, tags or descriptions changed',
   unused: 'Only functions that nothing names changed',
   moved: 'Only moved',
@@ -24,13 +26,14 @@ const HARMLESS_WORDS: Record<Harmless, string> = {
   untracked: 'Not in Git, and not used',
   'other-project': 'Another project',
   unrun: 'No change to a dbt node that a task here runs',
+  'new-pools': 'No pool has another size',
 };
 
 export function harmlessWords(reason: Harmless): string {
   return HARMLESS_WORDS[reason];
 }
 
-function countSentence({ dagsFolder, filesRead, filesUnread }: Reading): Phrase {
+export function countSentence({ dagsFolder, filesRead, filesUnread }: Reading): Phrase {
   const total = plural(filesRead + filesUnread.length, 'file');
   const where = dagsFolder === '' ? say`the repository` : code(dagsFolder);
   return say`In ${where}, ${filesRead} of ${total} ${filesRead === 1 ? 'was' : 'were'} read.`;
@@ -67,18 +70,23 @@ function problemSentence(problem: Problem): Phrase {
   return joined([say`${code(place)}:`, cause, cost, say`${strong('Cure:')} ${cure}`]);
 }
 
-function problemList(problems: readonly Problem[], most: number): MaybeBlock {
+export function problemList(problems: readonly Problem[], most: number): MaybeBlock {
   const more = problems.length > most && say`${code('longpole doctor')} lists ${problems.length - most} more.`;
   return bullets([...problems.slice(0, most).map(problemSentence), more]);
+}
+
+/** One for each reason. */
+export function harmlessLines({ harmless }: Reading, mostNames: number): Phrase[] {
+  return [...group(harmless, ([, reason]) => reason)].map(([reason, files]) => {
+    const paths = files.map(([path]) => path);
+    return say`${HARMLESS_WORDS[reason]}: ${someNames(paths, mostNames)}`;
+  });
 }
 
 /** The foot of a report. `isInDoubt` says that what was not read has decided a verdict. */
 export function readingBlocks(reading: Reading, isInDoubt: boolean, withFolds: boolean): MaybeBlock[] {
   const problems = withFolds && problemList(reading.problems, MOST_PROBLEMS);
-  const harmless = [...group(reading.harmless, ([, reason]) => reason)].map(([reason, files]) => {
-    const paths = files.map(([path]) => path);
-    return say`${HARMLESS_WORDS[reason]}: ${someNames(paths, MOST_PACKAGES)}`;
-  });
+  const harmless = harmlessLines(reading, MOST_PACKAGES);
   return [
     paragraph(countSentence(reading), standInSentence(reading)),
     isInDoubt ? problems : fold('What stands in the way of reading them all', problems),
@@ -133,16 +141,20 @@ export function unreadAnswer(unread: Unread): Answer {
   }
 }
 
-export function doctorView({ reading, findings, warnings }: DoctorResult): View {
+export function doctorView({ reading, findings, breaks, warnings }: DoctorResult): View {
   const { problems, dagCount } = reading;
-  const title =
-    problems.length === 0
-      ? say`Longpole can read your DAGs`
-      : say`Longpole found ${plural(problems.length, 'problem')}`;
+  const count = problems.length + breaks.length;
+  const title = count === 0 ? say`Longpole can read your DAGs` : say`Longpole found ${plural(count, 'problem')}`;
   const lines = [say`${countSentence(reading)} That gave ${plural(dagCount, 'DAG')}.`];
   return viewOf(
-    { kind: 'opening', icon: problems.length === 0 ? '✅' : '🟡', title, lines },
+    { kind: 'opening', icon: count === 0 ? '✅' : '🟡', title, lines },
     problemList(problems, Infinity),
+    breaks.length > 0 && paragraph(say`These are broken already, so no change is blamed for them:`),
+    bullets(breaks.map(breakSentence)),
+    breaks.some((broken) => 'lacks' in broken && broken.lacks === 'date') &&
+      paragraph(
+        say`If such a link works in production, give the job production's ${code('default_timezone')} and ${code('create_cron_data_intervals')}.`,
+      ),
     paragraph(
       standInSentence(reading, Infinity),
       reading.standIns.some(({ kind }) => kind === 'Variable' || kind === 'Connection') &&

@@ -1,3 +1,5 @@
+import { isTest, stepOf } from '../model/dbt.js';
+import { deadlineName } from '../model/deadline.js';
 import type { DagResult, TouchedStep, TouchedTask } from '../model/result.js';
 import { duration, plural } from '../model/wording.js';
 import { placeOf } from './control.js';
@@ -7,35 +9,88 @@ import { type MaybeBlock, paragraph, tableOf } from './view.js';
 /** Less slack than this is none to speak of. */
 const LEAST_SLACK_SECONDS = 0.5;
 const MOST_ROWS = 12;
+const MOST_EXPECTED = 4;
 
-/** The task with the least slack, and how many more there are. */
-export function touchedSentence(result: DagResult): Phrase {
-  const { touched = [], untimedTaskIds = [], comparison, runs } = result;
-  if (runs.length > 0)
-    return say`${someNames(untimedTaskIds)} changed, and ${result.isLocal ? 'the local Airflow could not time that' : 'did not run in staging'}.`;
-  if (result.isBaseUnread) return say`The base was not read, so any of its tasks may have changed.`;
-  if (result.isOnlyReinstalled) return say`Its code is the same, but what it runs on has changed.`;
+/** The touched tasks that have no known time, the one that matters most first. */
+export function untimedAmong({ touched = [], untimedTaskIds = [] }: DagResult): TouchedTask[] {
   const untimed = new Set(untimedTaskIds);
-  const [first, ...rest] = touched.filter(({ taskId }) => untimed.has(taskId));
-  if (!first) return [];
-  const { taskId, isNew, slackSeconds, steps = [], hasOtherChanges } = first;
-  const more = rest.length > 0 && say`The change touches ${plural(rest.length, 'more task')}.`;
+  return touched.filter(({ taskId }) => untimed.has(taskId));
+}
+
+/** What changed in the task that matters most, with one figure for its room, and then how many more there are. */
+export function touchedSentences(result: DagResult): [fact: Phrase, more: Phrase] | undefined {
+  if (result.isBaseUnread) return [say`any task may have changed.`, say`The base was not read.`];
+  if (result.isOnlyReinstalled) return [say`what the tasks run on has changed.`, say`Their code is the same.`];
+  const [first, ...rest] = untimedAmong(result);
+  if (!first) return undefined;
+  const { taskId, isNew, isSure, files, steps = [], hasOtherChanges } = first;
+  const task = code(taskId);
+  const [sure, suspected] = [true, false].map((wanted) => rest.filter((other) => other.isSure === wanted).length);
+  if (!isSure)
+    return [
+      say`${task}${suspected ? ` and ${plural(suspected, 'more task')}` : ''} may have changed.`,
+      files.length > 0 ? say`${suspected ? 'They' : 'It'} may use ${someNames(files)}.` : [],
+    ];
+  const more = joined([
+    sure ? say`${plural(sure, 'more task')} changed too.` : undefined,
+    suspected ? say`${plural(suspected, 'other task')} may have.` : undefined,
+  ]);
   // What changes how a model is built is likelier to cost time than any edit of its SQL.
   const step = steps.find(({ was }) => was !== undefined) ?? steps[0];
   if (step && !hasOtherChanges) {
-    const others =
-      steps.length > 1 && say`${plural(steps.length - 1, 'more dbt node')} of ${code(taskId)} changed too.`;
-    return joined([stepSentences(step), others, more]);
+    const others = steps.length > 1 && say`${plural(steps.length - 1, 'more dbt node')} of ${task} changed too.`;
+    const [fact, view] = stepSentences(step, first);
+    return [fact, joined([view, others, more])];
   }
-  const where = comparison ? `In ${comparison.forecast.environment}, it` : 'It';
-  return joined([
-    say`${code(taskId)} ${isNew ? 'is new' : 'changed'}.`,
-    slackSeconds !== null &&
-      (slackSeconds < LEAST_SLACK_SECONDS
-        ? say`It has no slack: any slowdown delays the DAG.`
-        : say`${where} can take ${duration(slackSeconds)}${isNew ? '' : ' longer'} before it delays the DAG.`),
+  const replaced = result.changes?.find(
+    (change) => change.taskId === taskId && change.replaces !== undefined,
+  )?.replaces;
+  const what = replaced === undefined ? (isNew ? 'is new' : 'changed') : say`replaces ${code(replaced)}`;
+  return [
+    joined([say`${task} ${what}.`, roomSentence(isNew ? undefined : first.seconds, first, first.slackSeconds)]),
     more,
-  ]);
+  ];
+}
+
+/** `slackSeconds` is that of the task, or of one of its models. */
+function roomPhrase(
+  isTimed: boolean,
+  { margin, ...task }: TouchedTask,
+  slackSeconds: number | null,
+): Phrase | undefined {
+  const canTake = (seconds: number): string => `can take ${duration(seconds)}${isTimed ? ' longer' : ''}`;
+  if (margin) {
+    const seconds = margin.seconds + Math.max(0, (slackSeconds ?? 0) - (task.slackSeconds ?? 0));
+    const miss = say`${code(margin.dagId)} ${seconds < LEAST_SLACK_SECONDS ? 'miss' : 'misses'} ${margin.deadline.kind === 'after' ? `its ${deadlineName(margin.deadline)} deadline` : deadlineName(margin.deadline)}`;
+    return seconds < LEAST_SLACK_SECONDS
+      ? say`has no room: any slowdown makes ${miss}`
+      : say`${canTake(seconds)} before ${miss}`;
+  }
+  if (slackSeconds === null) return undefined;
+  return slackSeconds < LEAST_SLACK_SECONDS
+    ? say`has no slack: any slowdown delays the run`
+    : say`${canTake(slackSeconds)} before it delays the run`;
+}
+
+function roomSentence(seconds: number | undefined, task: TouchedTask, slackSeconds: number | null): Phrase | undefined {
+  const room = roomPhrase(seconds !== undefined, task, slackSeconds);
+  if (seconds === undefined) return room && say`It ${room}.`;
+  return say`It takes ${duration(seconds)}${room ? say`, and ${room}` : ''}.`;
+}
+
+/** The line of the config file that would price what is new. */
+export function expectedTimesSentence(result: DagResult): Phrase | undefined {
+  const names = untimedAmong(result).flatMap(({ taskId, isNew, steps = [] }) =>
+    isNew
+      ? taskId
+      : steps.filter(({ why, node }) => why === 'new' && !isTest(node)).map(({ node }) => `${taskId}/${node.name}`),
+  );
+  if (names.length === 0) return undefined;
+  const line = `expected-times: {${names
+    .slice(0, MOST_EXPECTED)
+    .map((name) => `${name}: 10m`)
+    .join(', ')}}`;
+  return say`To price it, add ${code(line)} under ${code(result.dagId)} in the config file, with the time that you expect${names.length > 1 ? ' of each new task' : ''}.`;
 }
 
 /** What follows a model's name. */
@@ -49,6 +104,7 @@ export function materializedPhrase(from: string, to: string): Phrase {
 
 function whatChanged({ node, why, through = '', was, isGuess }: TouchedStep): Phrase {
   if (why === 'new') return say`is new`;
+  if (why === 'moved') return say`is newly selected`;
   if (was !== undefined) return materializedPhrase(was, node.materialized ?? '');
   if (isGuess)
     return say`may have changed, as it reads ${through ? 'variables by names that it works out' : say`dbt's ${code('graph')}`}`;
@@ -59,21 +115,14 @@ function whatChanged({ node, why, through = '', was, isGuess }: TouchedStep): Ph
     : say`changed, by the macro ${code(through)}`;
 }
 
-function stepSentences(step: TouchedStep): Phrase {
+function stepSentences(step: TouchedStep, task: TouchedTask): [Phrase, Phrase | undefined] {
   const { node, seconds, slackSeconds, reader } = step;
-  const room = (own: number, longer = ' longer'): string =>
-    own < LEAST_SLACK_SECONDS
-      ? 'has no slack: any slowdown delays the run'
-      : `can take ${duration(own)}${longer} before the run ${longer ? 'does' : 'takes longer'}`;
-  const time =
-    seconds === null
-      ? say`It ${room(slackSeconds ?? 0, '')}.`
-      : say`It takes ${duration(seconds)}, and ${room(slackSeconds ?? 0)}.`;
-  return joined([
-    say`${code(node.name)} ${whatChanged(step)}.`,
-    slackSeconds !== null && time,
-    reader && say`As a view, its work is done in ${code(reader.name)}, which ${room(reader.slackSeconds)}.`,
-  ]);
+  const room = slackSeconds !== null && roomSentence(seconds ?? undefined, task, slackSeconds);
+  const readersRoom = reader && roomPhrase(true, task, reader.slackSeconds);
+  return [
+    joined([say`${stepOf(node).kind} ${code(node.name)} ${whatChanged(step)}.`, room]),
+    reader && readersRoom && say`As a view, its work is done in ${code(reader.name)}, which ${readersRoom}.`,
+  ];
 }
 
 export function touchedBlocks({ touched = [], comparison }: DagResult): MaybeBlock[] {
@@ -97,7 +146,10 @@ export function touchedBlocks({ touched = [], comparison }: DagResult): MaybeBlo
     steps.length > MOST_ROWS &&
       paragraph(say`The JSON report has ${plural(steps.length - MOST_ROWS, 'more dbt node')}.`),
     tableOf(whole.slice(0, MOST_ROWS), [
-      { head: 'Touched task', cell: ({ taskId, isNew }) => say`${code(taskId)}${isNew ? ' (new)' : ''}` },
+      {
+        head: 'Touched task',
+        cell: ({ taskId, isNew, isSure }) => say`${code(taskId)}${isNew ? ' (new)' : isSure ? '' : ' (suspected)'}`,
+      },
       { head: 'Changed file', cell: ({ files }) => someNames(files) },
       comparison && {
         head: `Slack in ${where}`,

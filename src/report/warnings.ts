@@ -141,6 +141,10 @@ const WORDING: Wording = {
   'dbt-unread': ({ taskId, problem }) =>
     `${taskId} counts as one block, without its dbt models: ${dbtProblemText(problem)}`,
   'dbt-misfit': ({ taskId, misfit }) => `${taskId} counts as one block, without its dbt models: ${MISFITS[misfit]}`,
+  'dbt-lost-ref': ({ file, name }) =>
+    `A test in ${file} depends on a node named ${name}, which was not found. dbt only warns of that, and does not run the test.`,
+  'catch-up': (warning) =>
+    `It ${catchUpWords(warning)}. If that is not meant, set catchup=False, or keep the DAG's old id.`,
   'more-threads': () => 'More threads can slow each model on a busy warehouse, which is not priced.',
   'dbt-needs-checkout': ({ names }) =>
     `For suggestions on the dbt models of ${names}, run this in the checkout and set python.`,
@@ -171,6 +175,11 @@ export function warningText(warning: Warning): string {
 /** Each is said once, however many runs or DAGs gave it. */
 export function warningTexts(warnings: Iterable<Warning>): string[] {
   return [...new Set([...warnings].map(warningText))];
+}
+
+export function catchUpWords({ runs, isMore, sinceMs }: Extract<Warning, { kind: 'catch-up' }>): string {
+  const since = new Date(sinceMs).toISOString().slice(0, 10);
+  return `would start ${isMore ? 'over ' : ''}${runs} runs once it is unpaused, to catch up from ${since}`;
 }
 
 function dbtProblemText(problem: DbtProblem): string {

@@ -66,6 +66,7 @@ const entrySchema = mapping({
   'end-task-id': scalar.pipe(value.text),
   'baseline-key': scalar.pipe(value.text),
   'ignore-tasks': items,
+  'expected-times': z.record(z.string(), scalar.pipe(value.seconds), 'must map task ids to times, as in {load: 30m}'),
   paths: items,
   'dbt-project': scalar.pipe(value.folder),
   'dbt-commands': z.record(z.string(), dbtCommand, 'must map task ids to their dbt commands'),
@@ -151,6 +152,9 @@ export function settingsFor(dagId: string, settings: Settings, config: Config): 
   const own = entries.reduce((all, entry) => ({ ...all, ...entry }), {});
   const ignored = entries.flatMap((entry) => entry['ignore-tasks'] ?? []);
   const incidents = new Set(entries.flatMap((entry) => entry['ignore-runs'] ?? []));
+  const expected = entries.flatMap((entry) => Object.entries(entry['expected-times'] ?? {}));
+  const expectedSecondsOf = (taskId: string): number | undefined =>
+    (expected.findLast(([id]) => id === taskId) ?? expected.findLast(([id]) => nameMatcher([id])(taskId)))?.[1];
   const given = own.deadline ?? settings.deadline;
   const deadline = given && { ...given, days: own['deadline-days'], windowSeconds: own['deadline-window'] };
   const dateOf = (ms: number): string => DateTime.fromMillis(ms, { zone: zoneOf(deadline) }).toISODate() ?? '';
@@ -163,6 +167,7 @@ export function settingsFor(dagId: string, settings: Settings, config: Config): 
       deadline,
       endTaskId: own['end-task-id'] ?? settings.endTaskId,
       ignores: ignored.length > 0 ? nameMatcher(ignored) : undefined,
+      expectedSecondsOf: expected.length > 0 ? expectedSecondsOf : undefined,
       ignoresRun:
         incidents.size > 0
           ? ({ runId = '', dueMs }) => incidents.has(runId) || incidents.has(dateOf(dueMs))

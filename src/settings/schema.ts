@@ -128,9 +128,13 @@ const FIELDS = {
     variablesFile: optional(
       value.text,
       LOADING,
-      'Variables for loading the DAGs, as `airflow variables export` writes them.',
+      'Variables for loading the DAGs, as `airflow variables export` writes them. If Git tracks the file, each commit has its own.',
     ),
-    poolsFile: optional(value.text, CHECKING, 'Pools for `airflow-url: local`, as `airflow pools export` writes them.'),
+    poolsFile: optional(
+      value.text,
+      LOADING,
+      'Pools, as `airflow pools export` writes them. If Git tracks the file, each commit has its own.',
+    ),
     config: optional(
       value.text,
       EVERY,
@@ -259,10 +263,10 @@ const FIELDS = {
       'When a run must have ended: `07:00 Europe/Berlin`, or `3h` after it was due. The first DAG of its chain may start up to 18 hours before a time of day. With no zone, that is in UTC.',
     ),
     failOn: preset(
-      value.choice('regression', 'inconclusive', 'never'),
+      value.choice('regression', 'deadline', 'inconclusive', 'never'),
       'regression',
       LIMITING,
-      '`regression` fails on a regression, a break or a failed run, and `watch` on a new `slower`, `late` or `stopped` finding. `inconclusive` also fails on that verdict. `never` only reports.',
+      '`regression` fails on a regression, a break or a failed run, and `watch` on a new `slower`, `late` or `stopped` finding. `deadline` only reports a slowdown that misses no deadline. `inconclusive` fails as `regression` does, and on that verdict too. `never` only reports.',
     ),
   }),
   ...group('After the merge', {

@@ -11,6 +11,7 @@ import { jobEnvironment } from '../checkout/environment.js';
 import { type Copies, PYTHON_CURE, PYTHON_FOLDER } from '../checkout/parser.js';
 import type { Side } from '../model/control.js';
 import { LongpoleError } from '../model/errors.js';
+import type { Sided } from '../model/parse.js';
 import { messageIn, type Quoter } from '../model/quoting.js';
 
 const replySchema = z.union([
@@ -25,7 +26,8 @@ export type Loaded = Exclude<z.infer<typeof replySchema>, { fault: string }>;
 export interface LoadOrder {
   files: string[];
   tasks: Record<string, string[]>;
-  pools: Record<string, number>;
+  variables?: Sided<string>;
+  pools?: Sided<number>;
 }
 
 /**
@@ -67,7 +69,15 @@ export class LocalAirflow {
   async load(side: Side, order: LoadOrder): Promise<Loaded> {
     const { copies, password, signal } = this;
     if (!copies) throw new LongpoleError('The DAGs have not been parsed.');
-    this.orders.write(`${JSON.stringify({ ...order, ...copies, password, swaps: side !== copies.inPlace })}\n`);
+    const own = side === 'base' ? 'base' : 'head';
+    const variables = Object.fromEntries(order.variables?.[own] ?? []);
+    const sizes = [...(order.pools?.[own] ?? [])].map(
+      ([name, slots]) => [name, slots === Infinity ? -1 : slots] as const,
+    );
+    const inputs = { variables, pools: Object.fromEntries(sizes) };
+    this.orders.write(
+      `${JSON.stringify({ ...order, ...inputs, ...copies, password, swaps: side !== copies.inPlace })}\n`,
+    );
     copies.inPlace = side;
     const cancelled = signal.aborted ? Promise.resolve() : once(signal, 'abort');
     const line = await Promise.race([this.replies.next().catch(() => undefined), cancelled.then(() => undefined)]);

@@ -27,6 +27,8 @@ export interface StoredMemory {
 
 /** All of Airflow's pools, and when they were read. */
 export interface ListedPools extends PoolLimits {
+  /** Those that have no limit. */
+  unlimited: readonly string[];
   atMs: number;
 }
 
@@ -155,6 +157,11 @@ export class Baseline {
       );
     }
     return this.knownPools;
+  }
+
+  /** Airflow has listed its pools, and this one is not among them. */
+  lacksPool(pool: string): boolean {
+    return this.listedPools?.poolSlots.has(pool) === false && !this.listedPools.unlimited.includes(pool);
   }
 
   /** The DAGs that one waits for directly. */

@@ -38,7 +38,7 @@ export function parseBaseline(text: string, name: string, quotesLogs = false): B
   return new Baseline(
     new Map(entries.map(([key, entry]) => [key, [entry]])),
     watch && memoryIn(JSON.stringify(watch), Date.parse(watch.date), name),
-    pools && { ...poolsOf(pools.pools), atMs: Date.parse(pools.date) },
+    pools && { ...poolsOf(pools.pools), unlimited: pools.unlimited, atMs: Date.parse(pools.date) },
   );
 }
 
@@ -136,7 +136,13 @@ export function fileOf(
   watch: StoredMemory | undefined,
   pools: ListedPools | undefined,
 ): string {
-  const listed = pools && JSON.stringify({ date: new Date(pools.atMs).toISOString(), pools: storedPoolsOf(pools) });
+  const listed =
+    pools &&
+    JSON.stringify({
+      date: new Date(pools.atMs).toISOString(),
+      pools: storedPoolsOf(pools),
+      unlimited: pools.unlimited,
+    });
   const rest = `${listed ? `,\n"pools":${listed}` : ''}${watch ? `,\n"watch":${watch.text}` : ''}`;
   return `{"format":${FORMAT},"dags":[\n${lines.join(',\n')}\n]${rest}}\n`;
 }

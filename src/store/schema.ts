@@ -230,7 +230,7 @@ export const dagSchema = dag
 export const fileSchema = z.object({
   format: z.literal([1, 2, 3, FORMAT]),
   dags: z.array(z.unknown()),
-  pools: z.object({ date, pools: z.array(pool) }).optional(),
+  pools: z.object({ date, pools: z.array(pool), unlimited: z.array(z.string()).default([]) }).optional(),
   watch: z.looseObject({ date }).optional(),
 });
 

@@ -1,37 +1,88 @@
 import { group, max } from 'd3-array';
-import { limitBreaks, linkBreaks } from '../edits/declared/breaks.js';
+import { newBreaks } from '../edits/declared/breaks.js';
+import { outsideBreaks } from '../edits/declared/outside.js';
+import { stoppedAmong } from '../edits/declared/stopped.js';
+import { poolsUsedBy } from '../edits/declared/waiting.js';
 import { withNamesOf } from '../history/renames.js';
 import { runningSecondsOf } from '../history/timings.js';
+import { type Side, sideOf } from '../edits/declared/side.js';
 import type { Break } from '../model/breaks.js';
 import type { Gap } from '../model/comparison.js';
 import type { History } from '../model/history.js';
+import type { Ledger } from '../model/ledger.js';
+import { lastOf } from '../model/lists.js';
 import type { DagChange, Declared } from '../model/parse.js';
-import type { PoolLimits } from '../model/run.js';
+import { DEFAULT_POOL, type PoolLimits } from '../model/run.js';
 import { byId, hasRun, type Workload, type WorkloadTask } from '../model/workload.js';
+import { replay } from '../replay/replay.js';
 import { median } from '../statistics/summary.js';
+import { sureSkipsIn } from './new-skips.js';
+import { LEAST_RUNS } from './slowdowns.js';
 
-/** What the code alone shows a change to stop, under the DAG that answers for it. `isReported` tells which DAGs can. */
+/** What a history knows of the Airflow that a change is for. */
+export interface Known {
+  dagIds: readonly string[];
+  pools?: PoolLimits;
+  /** Present if the history is production's. */
+  ledger?: Ledger;
+}
+
+/** Both sides, each with its own pools-file, in what is known of production. */
+export function sidesOf(
+  { dags, removedDags, pools }: Declared,
+  known: Known,
+  nowMs: number,
+): Record<'base' | 'head', Side> {
+  const changes = [...dags.values()];
+  const bases = [...changes.flatMap(({ base }) => base ?? []), ...removedDags];
+  const usedPools = new Set(bases.flatMap(poolsUsedBy));
+  const oldSizeOf = (pool: string): number | null | undefined => {
+    if (known.ledger?.lacksPool(pool)) return pools?.file === undefined ? null : (pools.base.get(pool) ?? null);
+    const size = known.pools?.poolSlots.get(pool) ?? pools?.base.get(pool);
+    // A file need not have the pools that were made by hand.
+    const isUnlisted =
+      pools !== undefined && pool !== DEFAULT_POOL && !usedPools.has(pool) && !known.ledger?.hasPool(pool);
+    return size ?? (isUnlisted ? null : undefined);
+  };
+  const sizeOf = (pool: string): number | null | undefined =>
+    pools?.head.has(pool) && pools.head.get(pool) !== pools.base.get(pool) ? pools.head.get(pool) : oldSizeOf(pool);
+  const startSecondsOf = (dagId: string, taskId: string): number | undefined => {
+    const history = known.ledger?.historyOf(dagId);
+    const bookings = history ? replay(lastOf(history.runs).workload).bookings : [];
+    return bookings.find(({ task, workSeconds }) => task.id === taskId && workSeconds !== null)?.startSeconds;
+  };
+  return {
+    base: sideOf(bases, { nowMs, sizeOf: oldSizeOf, startSecondsOf }),
+    head: sideOf(
+      changes.map(({ head }) => head),
+      { nowMs, sizeOf, startSecondsOf },
+      stoppedAmong(changes, nowMs),
+    ),
+  };
+}
+
+/** What a change surely stops, with no run, under the DAG that answers for it. `isReported` tells which DAGs can. */
 export function declaredBreaks(
   declared: Declared,
-  known: { dagIds: readonly string[]; pools?: PoolLimits },
+  known: Known,
   isReported: (dagId: string) => boolean,
   nowMs: number,
 ): Map<string, Break[]> {
-  const byDag = new Map<string, Break[]>();
-  const add = (dagId: string | undefined, breaks: readonly Break[]): void => {
-    if (dagId !== undefined && breaks.length > 0) byDag.set(dagId, [...(byDag.get(dagId) ?? []), ...breaks]);
-  };
+  const { base, head } = sidesOf(declared, known, nowMs);
+  const blamed = newBreaks(declared, base, head, known.dagIds);
+  if (known.ledger) blamed.push(...outsideBreaks(declared, base, head, known.ledger));
+  for (const [dagId, change] of declared.dags) {
+    const skips = change.files.length > 0 ? sureSkipsIn(change, [...head.dags.values()], known.ledger) : [];
+    blamed.push(...skips.map((broken) => ({ broken, suspectIds: [dagId] })));
+  }
+
   const isReshaped = (id: string): boolean =>
     declared.removedDagIds.includes(id) ||
     (declared.dags.get(id)?.changes ?? []).some(({ bearing, name }) => bearing === 'shape' || name.endsWith('_date'));
-  for (const { broken, suspectIds } of linkBreaks(declared, known.dagIds, nowMs)) {
-    add([...suspectIds.filter(isReshaped), broken.dagId].find(isReported), [broken]);
-  }
-  for (const [dagId, { base, head, files, isBaseUnread }] of declared.dags) {
-    if (files.length === 0 || isBaseUnread || !isReported(dagId)) continue;
-    const limits = { poolSlots: new Map(), deferredPools: [], ...known.pools, maxActiveTasks: null };
-    const before = { tasks: base ? withNamesOf(head, base).tasks : [], limits };
-    add(dagId, [...limitBreaks(base, head), ...poolBreaks(dagId, before, { tasks: head.tasks, limits })]);
+  const byDag = new Map<string, Break[]>();
+  for (const { broken, suspectIds } of blamed) {
+    const dagId = [...suspectIds.filter(isReshaped), ...suspectIds.slice(-1), broken.dagId].find(isReported);
+    if (dagId !== undefined) byDag.set(dagId, [...(byDag.get(dagId) ?? []), broken]);
   }
   return byDag;
 }
@@ -67,7 +118,7 @@ export function timeoutsIn(change: DagChange | undefined, history: History): { b
     const times = timesOf(taskId, history);
     const usualSeconds = median(times);
     const runs = times.filter((time) => time > seconds).length;
-    if (seconds < usualSeconds)
+    if (seconds < usualSeconds && runs >= LEAST_RUNS)
       found.breaks.push({ dagId: head.dagId, taskId, kind: 'timeout', setting, seconds, usualSeconds });
     else if (runs > 0) found.gaps.push({ kind: 'timeout', dagId: head.dagId, taskId, setting, runs });
     else if (history.environment === 'staging' || times.length === 0)
@@ -83,7 +134,7 @@ export function timeoutsIn(change: DagChange | undefined, history: History): { b
     const needed = retries < (before.waiting?.retries ?? 0) ? retriesOf(id, history) : [];
     const runs = needed.filter((count) => count > retries).length;
     const ids = { dagId: head.dagId, taskId: id };
-    if (runs > needed.length / 2)
+    if (runs > needed.length / 2 && runs >= LEAST_RUNS)
       found.breaks.push({ ...ids, kind: 'retries', tries: retries + 1, usualTries: Math.ceil(median(needed)) + 1 });
     else if (runs > 0) found.gaps.push({ ...ids, kind: 'timeout', setting: 'retries', runs });
     weigh(id, 'timeout', before.waiting?.sensorTimeoutSeconds, waiting?.sensorTimeoutSeconds);

@@ -1,10 +1,11 @@
-import { deviation } from 'd3-array';
-import { findingsOf } from '../edits/declared/other-dags.js';
+import { deviation, sort } from 'd3-array';
+import { editsBeside, findingsOf } from '../edits/declared/other-dags.js';
 import { totalWorkOf } from '../edits/total-work.js';
 import { declaredGraphOf } from '../history/declared.js';
 import { prepareHistory } from '../history/history.js';
 import { withNamesOf } from '../history/renames.js';
 import { ledgerWarnings } from '../history/staleness.js';
+import { usualSecondsByTask } from '../history/timings.js';
 import type { Cause } from '../model/cause.js';
 import type { Basis, Comparison, Difference } from '../model/comparison.js';
 import { type Edit, editsOf, type Finding } from '../model/edit.js';
@@ -14,13 +15,16 @@ import { lastOf, mapEach } from '../model/lists.js';
 import type { DagChange, ParsedDag } from '../model/parse.js';
 import type { Profile } from '../model/profile.js';
 import { type Rules, toleranceOf } from '../model/rules.js';
+import { doesWork } from '../model/workload.js';
 import { applyEdits } from '../replay/edits.js';
+import { Pricing } from '../replay/pricing.js';
 import { replay, Replayer } from '../replay/replay.js';
 import { slackByTask } from '../replay/schedule.js';
 import { median, toMillisecond } from '../statistics/summary.js';
 import { withRemainder } from './causes.js';
 import { forecastOf, type Priced } from './forecast.js';
 import { deadlineGaps, historyGaps, declaredGaps } from './gaps.js';
+import { marginsOf } from './margins.js';
 import { modelSlackOf, modelTrouble } from './models.js';
 import { priceOn } from './on-history.js';
 
@@ -39,18 +43,23 @@ export function compareCode(
   const history =
     (isShared && ledger.historyOf(records.key)) ||
     prepareHistory(records, rules, { named: head, declared: declaredGraphOf(base, head) });
-  const findings = findingsOf(change, base, history, rules);
+  const findings = findingsOf(change, base, history, rules, ledger);
+  // A new DAG has no length of its own to exceed.
+  const limit = change.isSupposed && { toleranceSeconds: Infinity };
 
   const { lengths, priced } =
     history.environment === 'production'
       ? {
           lengths: history.runs.map(({ seconds }) => seconds),
-          priced: priceOn(history, { findings, bounds: [], rules, ledger }, change),
+          priced: priceOn(history, { findings, bounds: [], rules, ledger, ...limit }, change),
         }
       : onStaging(findings, history, rules, change);
   const { forecast, basis, breaks } = priced;
   const modelSlack = modelSlackOf(change, history, editsOf(findings));
-  const difference = { ...differenceFrom(lengths, forecast, basis, rules), modelSlack };
+  const own = differenceFrom(lengths, forecast, basis, rules);
+  const made = editsOf(findings);
+  const pricing = new Pricing(history, rules, ledger, made, editsBeside(history.key, ledger, made));
+  const difference = { ...own, ...roomOfTouched(change, findings, own.slack, pricing), modelSlack };
   const inModels = modelTrouble(change, history, false);
   const gaps = [
     ...priced.gaps,
@@ -92,12 +101,6 @@ function onStaging(
 
 function differenceFrom(lengths: number[], forecast: Forecast, { findings, typical }: Basis, rules: Rules): Difference {
   const { finishSeconds: seconds, causes, costly } = forecast;
-  // A new task has no price, and runs here only to show its slack.
-  const placed = findings.flatMap(({ cause }): Edit[] =>
-    cause?.kind === 'new' && cause.taskId !== null && !cause.step
-      ? [{ kind: 'set-work', taskId: cause.taskId, workSeconds: [0] }]
-      : [],
-  );
   const baselineSeconds = toMillisecond(median(lengths));
   const isNamed = (cause: Cause): boolean =>
     causes.some(
@@ -116,10 +119,38 @@ function differenceFrom(lengths: number[], forecast: Forecast, { findings, typic
     absorbed: [],
     costless: forecast.costless,
     work: totalWorkOf(typical, findings, rules),
-    slack: slackByTask(replay(applyEdits(typical, [...editsOf(findings), ...placed]), rules.endTaskId)),
+    slack: slackByTask(replay(applyEdits(typical, [...editsOf(findings), ...placedAmong(findings)]), rules.endTaskId)),
     historySeconds: lengths,
     driftSeconds: null,
   };
+}
+
+/** A new task with no price runs only to show its room. */
+function placedAmong(findings: readonly Finding[]): Edit[] {
+  return findings.flatMap(({ cause }): Edit[] =>
+    cause?.kind === 'new' && cause.taskId !== null && !cause.step && cause.to === undefined
+      ? [{ kind: 'set-work', taskId: cause.taskId, workSeconds: [0] }]
+      : [],
+  );
+}
+
+/** What the touched tasks take, and how much they can grow. */
+function roomOfTouched(
+  { head, touched, suspectedIds, isOnlyReinstalled, isSupposed }: DagChange,
+  findings: readonly Finding[],
+  slack: Difference['slack'],
+  pricing: Pricing,
+): Pick<Difference, 'usualByTask' | 'margins'> {
+  const usualByTask = new Map(isSupposed ? [] : usualSecondsByTask(pricing.history, new Set(touched.keys())));
+  for (const { cause } of findings)
+    if (cause?.timedBy && cause.taskId !== null && !cause.step) usualByTask.set(cause.taskId, cause.to ?? 0);
+  const working = head.tasks.filter((task) => touched.has(task.id) && doesWork(task) && !isOnlyReinstalled);
+  const taskIds = sort(
+    working.map(({ id }) => id),
+    (id) => Number(suspectedIds?.has(id) ?? false),
+    (id) => slack.get(id) ?? Infinity,
+  );
+  return { usualByTask, margins: marginsOf(taskIds, pricing, placedAmong(findings)) };
 }
 
 function declaredAs(run: Profile, { dagId }: ParsedDag): ParsedDag {

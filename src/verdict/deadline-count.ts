@@ -19,22 +19,41 @@ export interface OnTheClock {
   firm?: Outcome;
 }
 
-/**
- * How the nights that a history's runs delivered would stand to their deadlines: as things are today, and with a change.
- * Each run keeps the occurrence that it had.
- */
-export function deadlineCountOf(
+/** The time left on one night: as things are today, with a change, and with its firm findings alone. */
+export type NightMargin = Record<'before' | 'after' | 'firm', number>;
+
+/** How the nights that a history's runs delivered would stand to their deadlines. */
+export function deadlineCountOf(history: History, rules: Rules, clock: OnTheClock): DeadlineCount | null {
+  const { deadline } = rules;
+  if (!deadline) return null;
+  const margins = nightMarginsOf(history, rules, clock);
+  const newlyLate = margins.filter(({ before, after }) => before >= 0 && after < 0);
+  return {
+    dagId: history.key,
+    deadline,
+    runs: margins.length,
+    metBefore: margins.filter(({ before }) => before >= 0).length,
+    metAfter: margins.filter(({ after }) => after >= 0).length,
+    newlyLate: newlyLate.length,
+    firmlyLate: newlyLate.filter((margin) => margin.firm < 0).length,
+    marginBeforeSeconds: median(margins.map(({ before }) => before)),
+    marginAfterSeconds: median(margins.map(({ after }) => after)),
+  };
+}
+
+/** Each run keeps the occurrence that it had. */
+export function nightMarginsOf(
   { key, runs }: History,
   rules: Rules,
   { ledger, whole, changed, firm }: OnTheClock,
-): DeadlineCount | null {
+): NightMargin[] {
   const { deadline } = rules;
-  if (!deadline) return null;
+  if (!deadline) return [];
   const seasonMsOf = seasonShifts(key, deadline, ledger);
   // A time of day stays where it is, and a span moves with the run's own trigger.
   const lossOf = (effect: Effect | undefined): number =>
     (effect?.finishSeconds ?? 0) - (deadline.kind === 'after' ? (effect?.shiftSeconds ?? 0) : 0);
-  const margins: { before: number; after: number; firm: number }[] = [];
+  const margins: NightMargin[] = [];
   for (const run of runs) {
     const { runId, dueMs } = run.recorded;
     const occurrence = ledger.occurrenceOf(key, runId, rules);
@@ -53,18 +72,7 @@ export function deadlineCountOf(
     margins.push({ before, after: before - lossOf(effect), firm: before - lossOf(firm?.effects.get(run)) });
   }
 
-  const newlyLate = margins.filter(({ before, after }) => before >= 0 && after < 0);
-  return {
-    dagId: key,
-    deadline,
-    runs: margins.length,
-    metBefore: margins.filter(({ before }) => before >= 0).length,
-    metAfter: margins.filter(({ after }) => after >= 0).length,
-    newlyLate: newlyLate.length,
-    firmlyLate: newlyLate.filter((margin) => margin.firm < 0).length,
-    marginBeforeSeconds: median(margins.map(({ before }) => before)),
-    marginAfterSeconds: median(margins.map(({ after }) => after)),
-  };
+  return margins;
 }
 
 /** Gives how much later on the deadline's clock a head would start, had daylight saving been as it is for the newest run. */

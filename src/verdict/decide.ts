@@ -36,6 +36,7 @@ const TABLE: readonly (readonly [Verdict, Condition])[] = [
   ['regression', compared(delaysAnother)],
   ['regression', compared(isSlowerWhereProductionIsBlind)],
   ['regression', compared(doesMoreWork)],
+  ['regression', waitsLonger],
   ['inconclusive', wasNotRead],
   ['inconclusive', lacksProduction],
   ['inconclusive', lacksControl],
@@ -104,6 +105,10 @@ function mayHaveTakenOverWork(comparison: Comparison, evidence: Evidence): Compa
   return isUnknown && slowdownIn(comparison, evidence) ? { kind: 'removed', taskIds } : undefined;
 }
 
+function waitsLonger({ longerWait: wait }: Evidence): Reason | undefined {
+  return wait && { kind: 'longer-wait', wait };
+}
+
 function wasNotRead({ unread }: Evidence): Reason | undefined {
   return unread === undefined ? undefined : { kind: 'unread', why: unread };
 }
@@ -121,7 +126,10 @@ function isInDoubt({ doubts: [doubt] }: Comparison): ComparedReason | undefined 
 }
 
 function mayMissDeadline({ forecast }: Comparison): ComparedReason | undefined {
-  const count = deadlinesOf(forecast).find(({ newlyLate, runs }) => isLateOften(newlyLate, runs));
+  // Too few runs to fail a change may still be most of those that there are.
+  const count = deadlinesOf(forecast).find(
+    ({ newlyLate, runs }) => isLateOften(newlyLate, runs) || (newlyLate > 0 && 2 * newlyLate >= runs),
+  );
   return count && { kind: 'tentative', count };
 }
 
@@ -140,5 +148,7 @@ function hasUntimedTasks(_: Comparison, { untimedTaskIds = [] }: Evidence): Comp
 
 function isFaster(comparison: Comparison): ComparedReason | undefined {
   const { changeSeconds, toleranceSeconds } = decidingCostOf(comparison);
-  return changeSeconds < -toleranceSeconds ? { kind: 'faster' } : undefined;
+  // A DAG that is moved to a later hour may take less time, and still end later.
+  const endsLater = comparison.forecast.shiftSeconds > 0 && comparison.forecast.finishSeconds > 0;
+  return changeSeconds < -toleranceSeconds && !endsLater ? { kind: 'faster' } : undefined;
 }

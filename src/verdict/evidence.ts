@@ -4,8 +4,9 @@ import type { Base } from '../history/ancestry.js';
 import { requireSomethingToTime, withoutIgnored } from '../history/ignored.js';
 import { unparsedTasks } from '../history/unparsed.js';
 import { watchesOf, withWatches } from '../history/watches.js';
+import type { Cause } from '../model/cause.js';
 import { type Basis, type Comparison, decidingCostOf } from '../model/comparison.js';
-import { editsOf } from '../model/edit.js';
+import { editsOf, type Finding } from '../model/edit.js';
 import type { History, Production, Records } from '../model/history.js';
 import { isNonEmpty, mapEach, type NonEmpty } from '../model/lists.js';
 import type { DagChange } from '../model/parse.js';
@@ -93,6 +94,7 @@ export function evidenceOfCode(
   }
   requireSomethingToTime(change.head.tasks, rules);
   const { comparison, ...working } = compareCode(change, records, rules, production);
+  known.untimedTaskIds = untimedTaskIds.filter((id) => !isPriced(id, change, working.basis.findings));
   const present = byId(change.head.tasks);
   const lacking = change.base ? unparsedTasks(change.base, records, change.inputs) : [];
   const taskIds = lacking.filter((id) => !present.has(id));
@@ -103,6 +105,27 @@ export function evidenceOfCode(
   if (inputs.length > 0) known.unread ??= { kind: 'other-dag', taskIds, inputs };
   else comparison.warnings.push({ kind: 'unknown-tasks', taskIds });
   return { evidence: { ...known, comparison }, working };
+}
+
+/** All that is new in the task has a time: the one that the team expects, or that of a model which another task has run. */
+function isPriced(taskId: string, { models, head, isSupposed }: DagChange, findings: readonly Finding[]): boolean {
+  const causes = findings.flatMap(({ cause }) => (cause?.taskId === taskId ? cause : []));
+  const timeOf = (name?: string): Cause['timedBy'] =>
+    causes.find(({ step, timedBy }) => timedBy && step?.name === name)?.timedBy;
+  const task = head.tasks.find(({ id }) => id === taskId);
+  const isNew = isSupposed === true || causes.some(({ kind, step }) => kind === 'new' && !step);
+  if (isNew)
+    return (
+      timeOf() !== undefined || task?.mode === 'marker' || (isSupposed === true && task?.waiting?.sensed !== undefined)
+    );
+  const { isAlone = false, changed = [] } = models?.get(taskId) ?? {};
+  return (
+    isAlone &&
+    changed.every(
+      ({ node, why }) =>
+        timeOf(node.name) === (why === 'moved' ? 'other-task' : why === 'new' ? 'expected-times' : null),
+    )
+  );
 }
 
 /** Whether one more run could change a verdict. None can tell which commits the code had, or find a missing history. */

@@ -1,14 +1,19 @@
 import type { CheckResult, RecordResult } from '../model/result.js';
-import type { Decision } from '../model/verdict.js';
+import type { FailOn } from '../model/rules.js';
+import type { Decision, Evidence } from '../model/verdict.js';
 import type { WatchFinding, WatchResult } from '../model/watch.js';
-
-export type FailOn = 'regression' | 'inconclusive' | 'never';
+import { missesDeadline } from './slowdowns.js';
 
 /** Whether a DAG's verdict fails the check. The label accepts a break, a slowdown, and one that may not be there. */
-export function blocksMerge({ verdict, reason }: Decision, failOn: FailOn, isAccepted: boolean): boolean {
+export function blocksMerge(result: Decision & Evidence, failOn: FailOn, isAccepted: boolean): boolean {
+  const { verdict, reason, comparison } = result;
   if (verdict === 'error') return true;
   if (failOn === 'never') return false;
   if (verdict === 'failed') return !isAccepted || reason.kind !== 'break';
+  if (failOn === 'deadline')
+    return (
+      !isAccepted && verdict === 'regression' && comparison !== undefined && missesDeadline(comparison) !== undefined
+    );
   return !isAccepted && (verdict === 'regression' || (verdict === 'inconclusive' && failOn === 'inconclusive'));
 }
 
@@ -32,6 +37,10 @@ export function alarmsIn({ findings, newIds }: WatchResult): WatchFinding[] {
   return findings.filter(({ id, kind }) => newIds.has(id) && kind !== 'faster' && kind !== 'growing');
 }
 
+export function failsJob({ kind }: WatchFinding, failOn: FailOn): boolean {
+  return failOn === 'deadline' ? kind === 'late' || kind === 'stopped' : failOn !== 'never';
+}
+
 export function watchStatusOf(result: WatchResult, failOn: FailOn): number {
-  return result.errors.length > 0 ? 2 : Number(failOn !== 'never' && alarmsIn(result).length > 0);
+  return result.errors.length > 0 ? 2 : Number(alarmsIn(result).some((finding) => failsJob(finding, failOn)));
 }

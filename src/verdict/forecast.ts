@@ -1,3 +1,5 @@
+import { sort } from 'd3-array';
+import { DateTime } from 'luxon';
 import type { Break } from '../model/breaks.js';
 import { waitersOf } from '../model/chains.js';
 import type { Basis, Gap } from '../model/comparison.js';
@@ -7,6 +9,7 @@ import type { History, RecordedRun } from '../model/history.js';
 import type { Ledger } from '../model/ledger.js';
 import { isNonEmpty, mapEach, type NonEmpty } from '../model/lists.js';
 import { type Rules, toleranceOf } from '../model/rules.js';
+import { timeOfCron } from '../model/schedule.js';
 import { priceOf, typicalOf } from '../replay/price.js';
 import { Pricing } from '../replay/pricing.js';
 import type { Effect, Outcome } from '../replay/whole.js';
@@ -15,6 +18,7 @@ import { explain } from './causes.js';
 import { chainFor } from './chain.js';
 import { deadlineCountOf, type OnTheClock } from './deadline-count.js';
 import { downstreamOf } from './downstream.js';
+import { LEAST_RUNS } from './slowdowns.js';
 
 export interface Question extends Supposition {
   rules: Rules;
@@ -55,7 +59,7 @@ export function forecastOf(history: History, question: Question): Priced {
   );
   const changeSeconds = toMillisecond(median(effects.map(({ costSeconds }) => costSeconds)));
   const usualSeconds = toMillisecond(median(history.runs.map(({ seconds }) => seconds)));
-  const { toleranceSeconds = toleranceOf(rules, usualSeconds) } = question;
+  const { toleranceSeconds = toleranceOf(rules, usualSeconds) + allowedByOthers(pricing) } = question;
   const kept = effects.map(({ run }) => run);
   const usual = explained(findings, isNonEmpty(kept) ? kept : history.runs, pricing);
 
@@ -75,6 +79,7 @@ export function forecastOf(history: History, question: Question): Priced {
     changeSeconds,
     finishSeconds: toMillisecond(likely.seconds),
     shiftSeconds: toMillisecond(median(effects.map(({ shiftSeconds }) => shiftSeconds))),
+    usualEnd: edits.length > 0 ? usualEndOf(effects, pricing) : undefined,
     toleranceSeconds,
     lowSeconds: toMillisecond(Math.min(...[likely, ...extremes].map(({ lowSeconds }) => lowSeconds))),
     highSeconds: toMillisecond(Math.max(...[likely, ...extremes].map(({ highSeconds }) => highSeconds))),
@@ -106,6 +111,27 @@ export function forecastOf(history: History, question: Question): Priced {
   return { forecast, basis: onCostly.basis, ...shown };
 }
 
+/** What the edits of other DAGs cost this one within their own limits. That is theirs to answer for. */
+function allowedByOthers(pricing: Pricing): number {
+  const { ledger, others, history } = pricing;
+  const awaited = ledger ? [...others.keys()].filter((key) => waitersOf(key, ledger).has(history.key)) : [];
+  if (!ledger || awaited.length === 0) return 0;
+  const toleranceFor = (key: string): number =>
+    toleranceOf(ledger.rulesOf(key), median(ledger.historyOf(key)?.runs.map(({ seconds }) => seconds) ?? []));
+  const costSeconds = median(pricing.effectsOf(others).map((effect) => effect.costSeconds));
+  return Math.max(0, Math.min(costSeconds, Math.max(...awaited.map(toleranceFor))));
+}
+
+/** On the clock of its schedule, for a DAG that runs once a day. */
+function usualEndOf(effects: readonly Effect[], { ledger, history, whole }: Pricing): string | undefined {
+  const timetable = ledger?.changes.get(history.key)?.head.schedule?.timetable;
+  const usual = sort(effects, ({ run, costSeconds }) => run.seconds + costSeconds)[Math.floor(effects.length / 2)];
+  const today = usual && timetable?.kind === 'cron' && timeOfCron(timetable) && whole?.todaysTimesOf(usual.run);
+  if (!today) return undefined;
+  const end = DateTime.fromMillis(today.finishMs + 1000 * usual.finishSeconds, { zone: timetable.zone });
+  return `${end.toFormat('HH:mm')} ${timetable.zone}`;
+}
+
 function shownBy(
   { stall, untriedPeak, unknownKeys, effects }: Outcome,
   { ledger, whole }: OnTheClock,
@@ -121,7 +147,7 @@ function shownBy(
     const [{ taskId, setting, seconds }] = overruns;
     const usualSeconds = median(overruns.map(({ takenSeconds }) => takenSeconds));
     // An estimate of work is too rough to call a DAG broken.
-    if (overruns.length > runs.length / 2 && !isEstimate)
+    if (overruns.length > runs.length / 2 && overruns.length >= LEAST_RUNS && !isEstimate)
       breaks.push({ kind: 'timeout', dagId, taskId, setting, seconds, usualSeconds, isForecast: true });
     else gaps.push({ kind: 'timeout', dagId, taskId, setting, runs: overruns.length });
   }

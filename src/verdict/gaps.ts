@@ -82,10 +82,9 @@ function poolGaps(edits: readonly Edit[], history: History): Gap[] {
     const pool = edit.kind === 'add' ? edit.task.pool : edit.kind === 'configure' && edit.settings.pool;
     if (pool && pool !== DEFAULT_POOL && !poolSlots.has(pool)) pools.add(pool);
   }
+  for (const edit of edits) if (edit.kind === 'pool-size') pools.delete(edit.pool);
   return pools.size > 0 ? [{ kind: 'pools', pools: [...pools], environment: history.environment }] : [];
 }
-
-/** Two zones' midnights lie less than this apart. */
 
 /** A run shows what these do, though a replay does not. */
 const SHOWN_BY_A_RUN = /^params\.|\.expand$|_callback$/;

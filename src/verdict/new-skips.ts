@@ -1,3 +1,5 @@
+import { recordedWaiters } from '../edits/declared/outside.js';
+import { isAlike } from '../edits/declared/waiting.js';
 import { withNamesOf } from '../history/renames.js';
 import type { Break } from '../model/breaks.js';
 import type { Gap } from '../model/comparison.js';
@@ -6,7 +8,8 @@ import type { Ledger } from '../model/ledger.js';
 import { type DagChange, type ParsedDag, type ParsedTask, sensedAmong } from '../model/parse.js';
 import type { Profile } from '../model/profile.js';
 import { assetsIn } from '../model/schedule.js';
-import { byId, hasRun, upstreamsOf } from '../model/workload.js';
+import { byId, hasRun, upstreamsOf, withDownstreams } from '../model/workload.js';
+import { isLateOften } from './slowdowns.js';
 
 // A replay skips what each run skipped, and takes a skip for an end. This finds where a change makes that untrue.
 
@@ -30,40 +33,92 @@ export function newSkipsIn(change: DagChange | undefined, history: History, ledg
   const { head } = change;
   const base = withNamesOf(head, change.base);
   const nights = history.runs.map(({ recorded }) => ({
-    before: skipsOf(base, recorded),
-    after: skipsOf(head, recorded),
+    before: skipsOf(base, unrunIn(recorded, base)),
+    after: skipsOf(head, unrunIn(recorded, head)),
   }));
   const heads = [...(ledger?.changes.values() ?? [])].map((dagChange) => dagChange.head);
   const all = [
-    skippedTasks(base, head, nights, heads),
+    skippedTasks(base, head, nights, waitersAmong(head, heads, ledger), true),
     skippedOutlets(base, head, nights, heads),
     ...(ledger ? head.tasks.map((task) => skippedTarget(task, base, ledger)) : []),
   ];
   return { breaks: all.flatMap(({ breaks }) => breaks).slice(0, 1), gaps: all.flatMap(({ gaps }) => gaps) };
 }
 
-type Nights = readonly { before: Skips; after: Skips }[];
-
-/** It is a break if every run would skip a task, and a branch's skip is why or another DAG waits for it. */
-function skippedTasks(base: ParsedDag, head: ParsedDag, nights: Nights, heads: readonly ParsedDag[]): Found {
-  const known = byId(base.tasks);
-  const sensed = heads.flatMap(({ tasks }) =>
-    tasks.flatMap(({ waiting }) =>
-      waiting?.sensed?.dagId === head.dagId ? sensedAmong(waiting.sensed, head.tasks) : [],
-    ),
-  );
-  const breaks: Break[] = [];
-  const taskIds: string[] = [];
-  for (const { id: taskId, triggerRule: rule, waiting } of head.tasks) {
-    const lost = nights.filter(({ before, after }) => after.has(taskId) && !before.has(taskId));
-    if (lost.length === 0 || !known.has(taskId)) continue;
-    taskIds.push(taskId);
-    const upstreamId = lost[0]?.after.get(taskId) ?? null;
-    const isAwaited = sensed.includes(taskId) || Boolean(waiting?.outlets?.length) || waiting?.triggers !== undefined;
-    if (lost.length === nights.length && (upstreamId !== null || isAwaited))
-      breaks.push({ kind: 'skip', dagId: head.dagId, taskId, upstreamId, rule });
+/** The same with no history, where a branch spells out its choices and each would skip a task anew. */
+export function sureSkipsIn(change: DagChange, heads: readonly ParsedDag[], ledger: Ledger | undefined): Break[] {
+  const { head } = change;
+  const base = change.base && withNamesOf(head, change.base);
+  for (const { id, choices = [null] } of head.tasks) {
+    const old = base?.tasks.find((task) => task.id === id);
+    if (!base || choices.includes(null) || !isAlike(old?.choices, choices)) continue;
+    const nights = choices.map((choice) => ({
+      before: skipsOf(base, passedOver(base, id, choice ?? [])),
+      after: skipsOf(head, passedOver(head, id, choice ?? [])),
+    }));
+    const { breaks } = skippedTasks(base, head, nights, waitersAmong(head, heads, ledger), false);
+    if (breaks.length > 0) return breaks;
   }
-  return { breaks, gaps: breaks.length === 0 && taskIds.length > 0 ? [{ kind: 'new-skips', taskIds }] : [] };
+  return [];
+}
+
+type Nights = readonly { before: Skips; after: Skips }[];
+/** By the id of a task: the other DAG that it starts, or the sensor there that waits for it. */
+type Waiters = Map<string, Pick<Break, 'dagId' | 'taskId'>>;
+
+function waitersAmong(dag: ParsedDag, heads: readonly ParsedDag[], ledger: Ledger | undefined): Waiters {
+  const waiters: Waiters = new Map();
+  for (const { waiterId, link } of ledger ? recordedWaiters(dag.dagId, ledger) : []) {
+    if (link.otherTaskId !== null && !heads.some(({ dagId }) => dagId === waiterId))
+      waiters.set(link.otherTaskId, { dagId: waiterId, taskId: link.taskId });
+  }
+  for (const { dagId, tasks, schedule } of heads) {
+    for (const task of tasks) {
+      const sensed = task.waiting?.sensed?.dagId === dag.dagId && !takesSkips(task) && task.waiting.sensed;
+      for (const id of sensed ? sensedAmong(sensed, dag.tasks) : []) waiters.set(id, { dagId, taskId: task.id });
+    }
+    const assets = assetsIn(schedule?.assets);
+    for (const { id, waiting } of assets.length > 0 ? dag.tasks : [])
+      if (waiting?.outlets?.some((asset) => assets.includes(asset))) waiters.set(id, { dagId, taskId: null });
+  }
+  for (const { id, waiting } of dag.tasks)
+    if (waiting?.triggers) waiters.set(id, { dagId: waiting.triggers.dagId, taskId: null });
+  return waiters;
+}
+
+function takesSkips({ settings }: ParsedTask): boolean {
+  return STATE_SETTINGS.some((name) => /skipped|True/.test(settings?.get(name)?.text ?? ''));
+}
+
+/** It is a break if a branch's skip would always reach a task, or if another DAG would go without it on several nights. */
+function skippedTasks(base: ParsedDag, head: ParsedDag, nights: Nights, waiters: Waiters, isRecorded: boolean): Found {
+  const known = byId(base.tasks);
+  const { dagId } = head;
+  const lostIn = (id: string): Nights => nights.filter(({ before, after }) => after.has(id) && !before.has(id));
+  const skipped = head.tasks.filter(({ id }) => known.has(id) && lostIn(id).length > 0);
+  const isAlways = ({ id }: ParsedTask): boolean => lostIn(id).length === nights.length;
+  const isOften = (task: ParsedTask): boolean =>
+    isRecorded ? isLateOften(lostIn(task.id).length, nights.length) : isAlways(task);
+  const upstreamIdOf = ({ id }: ParsedTask): string | null => lostIn(id)[0]?.after.get(id) ?? null;
+
+  const awaited = skipped.find((task) => waiters.has(task.id) && isOften(task));
+  const first = awaited
+    ? skipped.find(({ id }) => withDownstreams([id], head.tasks).has(awaited.id))
+    : skipped.find(
+        (task) => isAlways(task) && isOften(task) && (upstreamIdOf(task) !== null || task.waiting?.outlets?.length),
+      );
+  if (!first)
+    return {
+      breaks: [],
+      gaps: skipped.length > 0 ? [{ kind: 'new-skips', taskIds: skipped.map(({ id }) => id) }] : [],
+    };
+  const broken: Break = {
+    kind: 'skip',
+    ...((awaited && waiters.get(awaited.id)) ?? { dagId, taskId: first.id }),
+    skipped: { dagId, taskId: first.id, upstreamId: upstreamIdOf(first), rule: first.triggerRule },
+    runs: isRecorded ? { lost: lostIn((awaited ?? first).id).length, all: nights.length } : undefined,
+  };
+  return { breaks: [broken], gaps: [] };
 }
 
 /** A skipped task gives no event. */
@@ -87,17 +142,20 @@ function skippedOutlets(base: ParsedDag, head: ParsedDag, nights: Nights, heads:
 }
 
 /** A sensor waits for a success, unless it is told otherwise. */
-function skippedTarget({ id, waiting, settings }: ParsedTask, base: ParsedDag, ledger: Ledger): Found {
+function skippedTarget(sensor: ParsedTask, base: ParsedDag, ledger: Ledger): Found {
+  const { id, waiting } = sensor;
   const { sensed } = waiting ?? {};
   const old = sensed && base.tasks.find((task) => task.id === id)?.waiting?.sensed;
   const other = sensed && JSON.stringify(old) !== JSON.stringify(sensed) && ledger.changes.get(sensed.dagId)?.head;
   if (!other) return { breaks: [], gaps: [] };
   const kept = old?.dagId === sensed.dagId ? sensedAmong(old, other.tasks) : [];
   const awaited = sensedAmong(sensed, other.tasks).filter((taskId) => !kept.includes(taskId));
-  const nights = (ledger.historyOf(sensed.dagId)?.runs ?? []).map(({ recorded }) => skipsOf(other, recorded));
+  const nights = (ledger.historyOf(sensed.dagId)?.runs ?? []).map(({ recorded }) =>
+    skipsOf(other, unrunIn(recorded, other)),
+  );
   const taskIds = awaited.filter((taskId) => nights.some((skips) => skips.has(taskId)));
   const otherTaskId = taskIds.find((taskId) => nights.every((skips) => skips.has(taskId)));
-  if (otherTaskId === undefined || STATE_SETTINGS.some((name) => /skipped|True/.test(settings?.get(name)?.text ?? '')))
+  if (otherTaskId === undefined || takesSkips(sensor))
     return { breaks: [], gaps: taskIds.length > 0 ? [{ kind: 'skipped-link', dagId: other.dagId, taskIds }] : [] };
   return {
     breaks: [{ kind: 'sensor', lacks: 'success', dagId: base.dagId, taskId: id, otherId: other.dagId, otherTaskId }],
@@ -105,10 +163,23 @@ function skippedTarget({ id, waiting, settings }: ParsedTask, base: ParsedDag, l
   };
 }
 
-/** What a graph would skip in a run. */
-function skipsOf(dag: ParsedDag, run: Profile): Skips {
-  const skips: Skips = new Map();
-  for (const task of withNamesOf(dag, run).tasks) if (!hasRun(task)) skips.set(task.id, null);
+function unrunIn(run: Profile, dag: ParsedDag): string[] {
+  return withNamesOf(dag, run).tasks.flatMap((task) => (hasRun(task) ? [] : task.id));
+}
+
+/** A branch skips the tasks right after it, unless it chooses them or a task before them. */
+function passedOver({ tasks }: ParsedDag, branchId: string, choice: readonly string[]): string[] {
+  const chosen = tasks.filter(({ id }) => choice.some((each) => id === each || id.startsWith(`${each}.`)));
+  const followed = withDownstreams(
+    chosen.map(({ id }) => id),
+    tasks,
+  );
+  return tasks.filter((task) => upstreamsOf(task).includes(branchId) && !followed.has(task.id)).map(({ id }) => id);
+}
+
+/** What a graph would skip, once it has skipped some tasks. */
+function skipsOf(dag: ParsedDag, skippedIds: readonly string[]): Skips {
+  const skips: Skips = new Map(skippedIds.map((id) => [id, null]));
   for (const task of dag.tasks) {
     const { id, triggerRule } = task;
     const upstreams = upstreamsOf(task);

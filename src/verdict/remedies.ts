@@ -13,5 +13,5 @@ export function remediesFor({ verdict, reason, rules }: DagResult, basis: Basis 
   const isForAnother =
     reason.kind === 'delays' || (reason.kind === 'deadline' && reason.count !== reason.comparison.forecast.deadline);
   if (isForAnother && reason.comparison.forecast.changeSeconds <= 0) return [];
-  return suggestionsFor(basis, rules.endTaskId).slice(0, MOST_REMEDIES);
+  return suggestionsFor(basis, rules.endTaskId, true).slice(0, MOST_REMEDIES);
 }

@@ -31,7 +31,7 @@ export function resultOf(
   const rank = ({ verdict }: DagResult): number => WORST_FIRST.indexOf(verdict);
   const size = ({ comparison }: DagResult): number =>
     comparison ? Math.abs(decidingCostOf(comparison).changeSeconds) : 0;
-  const dags = results.toSorted((a, b) => rank(a) - rank(b) || size(b) - size(a));
+  const dags = results.toSorted((a, b) => rank(a) - rank(b) || size(b) - size(a) || nearnessOf(b) - nearnessOf(a));
   if (isNonEmpty(dags)) {
     const { verdict, runs } = dags[0];
     // With no run, nothing has timed what an unclaimed file does.
@@ -42,7 +42,19 @@ export function resultOf(
   let reason = 'This change touches no DAG.';
   if (removedDagIds.length > 0) reason = `This change removes ${someOf(removedDagIds)}, and touches no other DAG.`;
   if (notes.unclaimedFiles.length > 0) reason = 'No DAG is known to use the files that changed.';
-  return { ...withoutDags('skipped', reason, nowMs), ...notes };
+  const verdict = notes.reading && notes.unclaimedFiles.length > 0 ? 'untimed' : 'skipped';
+  return { ...withoutDags('skipped', reason, nowMs), verdict, ...notes };
+}
+
+/** Whether anything of a DAG is known to have changed, beyond files that it may use. */
+export function hasSureChange({ changes = [], touched = [], isNew = false }: DagResult): boolean {
+  return isNew || changes.length > 0 || touched.some(({ isSure }) => isSure);
+}
+
+/** Greatest for the DAG that a change is most about. */
+export function nearnessOf(result: DagResult): number {
+  const sure = result.touched?.filter(({ isSure }) => isSure).length ?? 0;
+  return 2 * Number(hasSureChange(result)) + Number(result.isEdited === true) + sure / (1 + sure);
 }
 
 export function withoutDags(verdict: 'error' | 'skipped', reason: string, nowMs: number): CheckResult {

@@ -4,6 +4,8 @@ import { toleranceOf } from '../model/rules.js';
 import type { Evidence, Slowdown } from '../model/verdict.js';
 import { LASTING_RUNS } from '../statistics/tuning.js';
 
+/** One run alone may have been an odd one, so it fails no change. */
+export const LEAST_RUNS = 2;
 /** A change fails if it makes this share of the runs late. */
 const LATE_SHARE = 0.1;
 /** It also fails if it costs this share of them more than the tolerance, whatever the median says. */
@@ -25,8 +27,13 @@ export function missesDeadline({ forecast }: Costs): Slowdown | undefined {
 }
 
 export function isLateOften(lateRuns: number, runs: number): boolean {
+  return lateRuns >= leastLateRunsOf(runs);
+}
+
+/** How many of so many runs a change must make late to fail. */
+export function leastLateRunsOf(runs: number): number {
   // A tenth of 30 comes out a hair over 3.
-  return lateRuns > 0 && lateRuns >= LATE_SHARE * runs - 1e-9;
+  return Math.max(LEAST_RUNS, Math.ceil(LATE_SHARE * runs - 1e-9));
 }
 
 export function isSlower(comparison: Costs): Slowdown | undefined {
@@ -37,7 +44,7 @@ export function isSlower(comparison: Costs): Slowdown | undefined {
 export function isSlowerOnManyRuns({ forecast: { costly, runs } }: Costs): Slowdown | undefined {
   if (!costly) return undefined;
   // What the newest runs all have in common, tonight's will have too.
-  return costly.runs >= COSTLY_SHARE * runs || costly.newestRuns >= LASTING_RUNS
+  return isCostlyTo({ costlyRuns: costly.runs, runs }) || costly.newestRuns >= LASTING_RUNS
     ? { kind: 'some-runs', costly }
     : undefined;
 }
@@ -47,8 +54,8 @@ export function delaysAnother({ forecast }: Costs): Slowdown | undefined {
   return other && { kind: 'delays', other };
 }
 
-export function isCostlyTo({ costlyRuns, runs }: Downstream): boolean {
-  return costlyRuns > 0 && costlyRuns >= COSTLY_SHARE * runs;
+export function isCostlyTo({ costlyRuns, runs }: Pick<Downstream, 'costlyRuns' | 'runs'>): boolean {
+  return costlyRuns >= LEAST_RUNS && costlyRuns >= COSTLY_SHARE * runs;
 }
 
 /** What production cannot price, it cannot excuse. */

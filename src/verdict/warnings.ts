@@ -1,9 +1,12 @@
 import { waitersOf } from '../model/chains.js';
 import type { Forecast } from '../model/forecast.js';
+import { MOST_DAYS } from '../model/history.js';
 import type { Ledger } from '../model/ledger.js';
 import type { ParsedDag } from '../model/parse.js';
 import type { Rules } from '../model/rules.js';
 import { DEFAULT_POOL } from '../model/run.js';
+import { ticksOf } from '../model/schedule.js';
+import { DAY_MS } from '../model/time.js';
 import type { Warning } from '../model/warning.js';
 
 /** What a reader must know of a deadline: that nothing held the change to it, or which zone was taken for it. */
@@ -75,4 +78,17 @@ export function endTaskWarnings(key: string, ledger: Ledger): Warning[] {
   if (!deadline || endTaskId === undefined || !taskIds || taskIds.includes(endTaskId)) return [];
   const isRenamed = ledger.historyOf(key)?.runs.some(({ renames }) => renames.has(endTaskId));
   return isRenamed ? [] : [{ kind: 'end-task-lacking', dagId: key, endTaskId, taskIds }];
+}
+
+/** Airflow knows a DAG by its id, so a new id with `catchup` makes every run since its start_date. */
+export function catchUpWarnings({ schedule, dates, catchesUpFromMs: sinceMs }: ParsedDag, nowMs: number): Warning[] {
+  const timetable = schedule?.timetable;
+  if (sinceMs === undefined || !timetable) return [];
+  const toMs = Math.min(nowMs, dates?.endMs ?? Infinity);
+  const countFrom = (fromMs: number): number | undefined =>
+    ticksOf(timetable, fromMs, toMs, sinceMs)?.filter(({ dueMs, logicalMs }) => logicalMs >= fromMs && dueMs <= toMs)
+      .length;
+  const all = countFrom(sinceMs);
+  const runs = all ?? countFrom(Math.max(sinceMs, toMs - MOST_DAYS * DAY_MS)) ?? 0;
+  return runs > 1 ? [{ kind: 'catch-up', runs, isMore: all === undefined, sinceMs }] : [];
 }

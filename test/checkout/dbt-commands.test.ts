@@ -1,10 +1,14 @@
 import { expect, test } from 'vitest';
-import { commandLinesOf, listingArgumentsOf } from '../../src/checkout/dbt/command-lines.js';
+import { commandLinesOf, isSelectionKnown } from '../../src/checkout/dbt/command-lines.js';
 import { nearest } from '../../src/checkout/dbt/side.js';
 
+const choicesIn = ({ flags }: any) =>
+  ['select', 'exclude', 'selector']
+    .flatMap((name) => (flags.has(name) ? [`--${name}`, ...flags.get(name)] : []))
+    .join('|');
 const read = (script: string | string[], env = {}) =>
   commandLinesOf({ scripts: [script], folder: '', env }).lines.map((line) =>
-    [line.verb, line.folder, line.flags.get('threads'), listingArgumentsOf(line)?.join('|') ?? 'unknown']
+    [line.verb, line.folder, line.flags.get('threads'), isSelectionKnown(line) ? choicesIn(line) : 'unknown']
       .filter(Boolean)
       .join(' '),
   );
@@ -19,12 +23,9 @@ test.each<[string | string[], string[]]>([
     'set -e\n# dbt seed\ncd dbt # there\ndbt --no-use-colors seed\ndbt test \\\n  --exclude slow* > out.txt',
     ['seed dbt', 'test dbt --exclude|slow*'],
   ],
-  ['poetry run dbt run --project-dir "my shop" -m "a b" -t prod', ['run my shop --select|a b|--target|prod']],
+  ['poetry run dbt run --project-dir "my shop" -m "a b" -t prod', ['run my shop --select|a b']],
   ['export N=3; MODELS="a b"; $DBT_BIN run --threads $N -s $MODELS', ['run . 3 --select|a|b']],
-  [
-    '${DBT:-dbt} build --vars \'{"day": "{{ ds }}"}\' --target {{ var.value.target }}',
-    ['build . --vars|{"day": "2000-01-01"}'],
-  ],
+  ['${DBT:-dbt} build --vars \'{"day": "{{ ds }}"}\' --target {{ var.value.target }}', ['build .']],
   ['dbt run {% if params.full %}--full-refresh{% endif %} --selector nightly', ['run . --selector|nightly']],
   [['/bin/bash', '-cx', 'cd /app\ndbt snapshot'], ['snapshot /app']],
   [['/venv/bin/dbt', 'build', '--select', 'a'], ['build . --select|a']],
@@ -33,7 +34,6 @@ test.each<[string | string[], string[]]>([
   ['dbt run && make audit', ['run . unknown']],
   ['dbt run $FLAGS', ['run . unknown']],
   ['dbt run --threads 2 $(cat flags)', ['run . 2,stand_in_ unknown']],
-  ['dbt build -s state:modified+ --state old', ['build . unknown']],
   ['echo dbt build is next; dbt run-operation grant; dbt source freshness; pytest dbt/', []],
 ])('%j', (script, lines) => {
   expect(read(script)).toEqual(lines);

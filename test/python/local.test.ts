@@ -97,7 +97,7 @@ with DAG("kinds", schedule="@daily", start_date=datetime(2024, 1, 1), catchup=Tr
     });
     expect(dags[0]).toMatchObject({
       verdict: 'unchanged',
-      warnings: expect.arrayContaining([expect.stringContaining('let wait pass')]),
+      warnings: expect.arrayContaining([expect.stringContaining('let the task wait pass')]),
     });
     const lines = ['new', 'old'].flatMap((side) => [1, 2].map((item) => `${side} eu orders db.localhost ${item}`));
     expect([...new Set(readFileSync(diary, 'utf8').trim().split('\n'))].sort()).toEqual(['dropped', ...lines]);
@@ -202,6 +202,7 @@ test('a slower dbt model is named, in a comment with the times of both sides', a
   const baseSha = repository.commit({ ...waiting('zones', 500), ...waiting('fares', 0), ...waiting('weather', 0) });
   const headSha = repository.commit(waiting('zones', 12_000));
   const github = await GitHub.start();
+  github.headSha = headSha;
   const inputs = { 'airflow-url': 'local', python: pythonOf(3) };
   const { status, outputs } = await startAction(github, 'pull_request', inputs, {
     workspace: repository.root,

@@ -31,7 +31,7 @@ export function folder(files: Record<string, string | Buffer> = {}) {
 export function launch(path: string, args: string[], cwd: string, env: Env = {}) {
   const child = spawn(path, args, {
     cwd,
-    env: { PATH: process.env.PATH, HOME: cwd, ...env },
+    env: { PATH: process.env.PATH, HOME: cwd, XDG_CACHE_HOME: resolve(BUILT, 'cache'), ...env },
     stdio: ['ignore', 'pipe', 'pipe'],
   });
   onTestFinished(() => void child.kill('SIGKILL'));

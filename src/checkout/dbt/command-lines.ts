@@ -19,15 +19,16 @@ export interface CommandLine {
 export const UNKNOWN = 'stand_in_';
 
 const PROGRAM = /(^|\/)(dbt(f|-ol|\.cli\.main)?|stand_in_\w*dbt\w*)$/i;
+/** These run nothing of the project's own. */
+const SETUP_VERBS = ['deps', 'debug', 'clean'];
 const OTHER_VERBS = [
+  ...SETUP_VERBS,
   'run-operation',
   'source',
   'docs',
   'compile',
   'clone',
   'retry',
-  'deps',
-  'debug',
   'parse',
   'ls',
   'list',
@@ -43,9 +44,18 @@ const LONG_NAMES: Partial<Record<string, string>> = {
   t: 'target',
 };
 
-/** The dbt commands of a task that run nodes, in order, and the words of its other dbt commands. */
-export function commandLinesOf({ scripts, folder, env }: DbtCall): { lines: CommandLine[]; otherWords: string[] } {
-  const found = { lines: [] as CommandLine[], otherWords: [] as string[] };
+export interface DbtCommands {
+  /** Those that run nodes, in order. */
+  lines: CommandLine[];
+  /** The others, each as if it ran nodes, and their words. */
+  others: CommandLine[];
+  otherWords: string[];
+  /** All that it does is to install packages or to try the connection. */
+  onlySetsUp: boolean;
+}
+
+export function commandLinesOf({ scripts, folder, env }: DbtCall): DbtCommands {
+  const found: DbtCommands = { lines: [], others: [], otherWords: [], onlySetsUp: true };
   const shell = {
     folder: untemplated(folder),
     env: Object.fromEntries(Object.entries(env).map(([name, value]) => [name, untemplated(value)])),
@@ -68,10 +78,12 @@ export function commandLinesOf({ scripts, folder, env }: DbtCall): { lines: Comm
     const at = rest.findIndex((word) => [...DBT_VERBS, ...OTHER_VERBS].includes(word));
     if (at < 0 || ONLY_PRINTS.includes(program)) return;
     const verb = DBT_VERBS.find((known) => known === rest[at]);
-    if (!verb) return void found.otherWords.push(...rest.slice(at));
+    if (!verb) found.otherWords.push(...rest.slice(at));
+    found.onlySetsUp &&= SETUP_VERBS.includes(rest[at] ?? '');
     const flags = flagsOf([...rest.slice(0, at), '--', ...rest.slice(at + 1)]);
     const project = flags.get('project-dir')?.[0] ?? dbtSettingIn(shell.env, 'PROJECT_DIR') ?? '';
-    found.lines.push({ verb, folder: within(shell.folder, project), flags, env: { ...shell.env } });
+    const line = { verb: verb ?? 'run', folder: within(shell.folder, project), flags, env: { ...shell.env } };
+    (verb ? found.lines : found.others).push(line);
   };
   const readScript = (script: string): void => {
     // A variable is filled in as each command is read, since the one before it may have set it.
@@ -82,7 +94,8 @@ export function commandLinesOf({ scripts, folder, env }: DbtCall): { lines: Comm
     if (typeof script === 'string') readScript(untemplated(script));
     else read(script.map(untemplated));
   }
-  return { ...found, lines: found.lines.map((line) => ({ ...line, mayBeOneOfMore: hasRunner })) };
+  const lines = found.lines.map((line) => ({ ...line, mayBeOneOfMore: hasRunner }));
+  return { ...found, lines, onlySetsUp: found.onlySetsUp && !hasRunner };
 }
 
 /** `--full-refresh` changes no graph, and is what most conditions in a command are for. */
@@ -149,24 +162,13 @@ const SELECTING = [
   'exclude-resource-type',
   'exclude-resource-types',
 ];
-/** These depend on an earlier run. */
-const STATEFUL = /(^|[\s,+@])(state|result|source_status):/;
 
-/** The arguments with which `dbt ls` lists what a command runs. Undefined if only the task's run can tell. */
-export function listingArgumentsOf({ flags, mayBeOneOfMore }: CommandLine): string[] | undefined {
-  if (mayBeOneOfMore) return undefined;
-  const listing: string[] = [];
+/** It is not if some of it is a template, or if the task may run other commands too. */
+export function isSelectionKnown({ flags, mayBeOneOfMore }: CommandLine): boolean {
   for (const [name, values] of flags) {
-    const isSelecting = SELECTING.includes(name);
     // An unknown word where no value belongs may be more flags.
-    const open = isSelecting || name === '' ? values : values.slice(1);
-    if (open.some((value) => value.includes(UNKNOWN) || STATEFUL.test(value))) return undefined;
-    const [value = UNKNOWN] = values;
-    if (isSelecting && values.length > 0) listing.push(`--${name}`, ...values);
-    // Most variables that a task passes are dates.
-    if (name === 'vars' && !value.startsWith(UNKNOWN))
-      listing.push('--vars', value.replace(/stand_in_\w*/g, '2000-01-01'));
-    if ((name === 'target' || name === 'profile') && !value.includes(UNKNOWN)) listing.push(`--${name}`, value);
+    const open = SELECTING.includes(name) || name === '' ? values : values.slice(1);
+    if (open.some((value) => value.includes(UNKNOWN))) return false;
   }
-  return listing;
+  return !mayBeOneOfMore;
 }

@@ -1,10 +1,9 @@
-import { copyFile, lstat, mkdir, mkdtemp, rm } from 'node:fs/promises';
+import { lstat, mkdir, rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import { whyUnparsed } from '../../model/dbt-faults.js';
+import { isFaultOfCode, whyUnparsed } from '../../model/dbt-faults.js';
 import type { ParsedFile } from '../../model/parse.js';
-import { cleanPath, isWithin } from '../../model/paths.js';
 import { gitPaths } from '../git.js';
-import { DbtError, type DbtOrder, exists, runDbt } from './program.js';
+import { DbtError, exists } from './program.js';
 import type { DbtCopy } from './side.js';
 
 /**
@@ -12,13 +11,7 @@ import type { DbtCopy } from './side.js';
  * only at the base, by their folders, which get no manifest at the head. After any other failure the copies stay as they
  * are, and the parse reports a manifest that is missing or shared.
  */
-export async function addManifests(
-  root: string,
-  copies: readonly DbtCopy[],
-  changed: readonly string[],
-  scratch: string,
-  order: DbtOrder,
-): Promise<Map<string, DbtError>> {
+export async function addManifests(root: string, copies: readonly DbtCopy[]): Promise<Map<string, DbtError>> {
   const [head] = copies;
   const broken = new Map<string, DbtError>();
   const users = await gitPaths(
@@ -45,41 +38,31 @@ export async function addManifests(
       await gitPaths(root, 'ls-files', '-z', '--', join(folder, 'target/manifest.json')).then((paths) => paths?.length)
     )
       continue;
-    const parse = async (copy: DbtCopy): Promise<string | undefined> => {
-      if (!(await exists(join(copy.root, folder)))) return undefined;
-      const output = await mkdtemp(join(scratch, 'dbt-'));
-      const profiles = await copy.profilesFor(folder);
-      await runDbt(
-        order,
-        { project: join(copy.root, folder), profiles: profiles && join(copy.root, profiles), output },
-        ['parse'],
-      );
-      return join(output, 'manifest.json');
-    };
-    const isChanged = changed.some((path) => isWithin(path, cleanPath(folder)));
-    const outcomes = await Promise.allSettled((isChanged ? copies : copies.slice(0, 1)).map(parse));
+    const parse = async (copy: DbtCopy): Promise<Buffer | undefined> =>
+      (await exists(join(copy.root, folder))) ? (await copy.parse(folder)).bytes : undefined;
+    const outcomes = await Promise.allSettled(copies.map(parse));
     const manifests = outcomes.map((outcome) => {
       if (outcome.status === 'fulfilled') return outcome.value;
       if (!(outcome.reason instanceof DbtError)) throw outcome.reason;
       return outcome.reason;
     });
     const [atHead, atBase] = manifests;
-    if (atHead instanceof DbtError && typeof atBase === 'string') broken.set(folder, atHead);
+    if (atHead instanceof DbtError && (atBase instanceof Buffer || copies.length === 1)) broken.set(folder, atHead);
     else if (manifests.some((manifest) => manifest instanceof DbtError)) continue;
     for (const [index, copy] of copies.entries()) {
-      const manifest = manifests[isChanged ? index : 0];
+      const manifest = manifests[index];
       if (!manifest) continue;
       const isLink = (await lstat(targetIn(copy)).catch(() => undefined))?.isSymbolicLink();
       // What Git ignores is a link into the real checkout, where nothing may be written.
       await rm(isLink ? targetIn(copy) : join(targetIn(copy), 'manifest.json'), { force: true });
       await mkdir(targetIn(copy), { recursive: true });
-      if (typeof manifest === 'string') await copyFile(manifest, join(targetIn(copy), 'manifest.json'));
+      if (manifest instanceof Buffer) await writeFile(join(targetIn(copy), 'manifest.json'), manifest);
     }
   }
   return broken;
 }
 
-/** A file that lacks such a project's manifest fails for dbt's reason. Only a bad reference is surely not the job's fault. */
+/** A file that lacks such a project's manifest fails for dbt's reason. */
 export function withDbtFault(file: ParsedFile, broken: ReadonlyMap<string, DbtError>): ParsedFile {
   const [problem] = file.problems;
   for (const [folder, { fault, said }] of broken) {
@@ -87,7 +70,7 @@ export function withDbtFault(file: ParsedFile, broken: ReadonlyMap<string, DbtEr
     if (problem.names[0] !== join(folder, 'target/manifest.json')) continue;
     return {
       ...file,
-      status: fault === 'reference' ? 'import-error' : 'unread',
+      status: isFaultOfCode(fault) ? 'import-error' : 'unread',
       error: `dbt could not parse the project, so Cosmos has no manifest. ${whyUnparsed(fault, said)}`,
       problems: [{ ...problem, kind: 'manifest', names: [folder] }],
     };

@@ -1,5 +1,5 @@
 import { execFile } from 'node:child_process';
-import { access, readFile } from 'node:fs/promises';
+import { access } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { promisify } from 'node:util';
 import { CAPS } from '../../model/caps.js';
@@ -22,8 +22,9 @@ export interface Workplace {
   project: string;
   profiles?: string;
   output: string;
+  env: NodeJS.ProcessEnv;
   /** The task's own variables. dbt gets only those that it asks for. */
-  env?: Readonly<Record<string, string>>;
+  ownEnv?: Readonly<Record<string, string>>;
 }
 
 export class DbtError extends Error {
@@ -31,6 +32,8 @@ export class DbtError extends Error {
     readonly fault: DbtFault | 'missing',
     /** dbt's own words, if they may be shown. */
     readonly said?: string,
+    /** The file that dbt gave up on, from the project's folder, and what that refers to in vain. */
+    readonly place?: { file: string; name?: string },
   ) {
     super(fault);
   }
@@ -38,7 +41,7 @@ export class DbtError extends Error {
 
 /** As long as `prepare` has. */
 const TIMEOUT_MS = 15 * 60_000;
-/** dbt names one missing variable at a time, and each costs a parse. */
+/** Of the variables whose names a project works out, dbt tells one at a time, and each costs a parse. */
 const MOST_TRIES = 6;
 const LONGEST_ERROR = 300;
 const LACKED = /Env var required but not provided: '(\w+)'/;
@@ -56,11 +59,24 @@ export async function usualDbt(python: string): Promise<string> {
   return python.includes('/') && (await exists(beside)) ? beside : 'dbt';
 }
 
-/** Runs a command that needs no warehouse, and gives what it printed. A variable that nothing sets gets the value 1. */
-export async function runDbt(order: DbtOrder, place: Workplace, args: readonly string[]): Promise<string> {
-  const { project, profiles, output, env: own = {} } = place;
+/** Gives each of the variables that a project names the task's value, or the job's, or else 1 if it has no default. */
+export function environmentOf(
+  { secrets }: DbtOrder,
+  variables: ReadonlyMap<string, boolean>,
+  own: Readonly<Record<string, string>> = {},
+  env = parserEnvironment('', secrets),
+): NodeJS.ProcessEnv {
+  for (const [name, hasDefault] of variables)
+    env[name] = own[name]?.includes(UNKNOWN) === false ? own[name] : (env[name] ?? (hasDefault ? undefined : '1'));
+  return env;
+}
+
+/** Runs a command that needs no warehouse. */
+export async function runDbt(order: DbtOrder, place: Workplace, args: readonly string[]): Promise<void> {
+  const { project, profiles, output, ownEnv: own = {} } = place;
   const env: NodeJS.ProcessEnv = {
-    ...parserEnvironment(output, order.secrets),
+    ...place.env,
+    AIRFLOW_HOME: output,
     // dbt imports each module there whose name starts with dbt_.
     PYTHONPATH: undefined,
     ...dbtEnvironment({
@@ -77,19 +93,11 @@ export async function runDbt(order: DbtOrder, place: Workplace, args: readonly s
     }),
     DO_NOT_TRACK: '1',
   };
-  const provide = (name: string, fallback?: string): void => {
-    env[name] = own[name]?.includes(UNKNOWN) === false ? own[name] : (env[name] ?? fallback);
-  };
-  for (const file of [join(project, 'dbt_project.yml'), join(profiles ?? project, 'profiles.yml')]) {
-    const text = await readFile(file, 'utf8').catch(() => '');
-    for (const [, name = '', end] of text.matchAll(/env_var\(\s*["']+(\w+)["']+\s*([,)])/g))
-      provide(name, end === ')' ? '1' : undefined);
-  }
 
   for (let tries = 1; ; tries++) {
     try {
       const options = { cwd: project, env, signal: order.signal, timeout: TIMEOUT_MS, maxBuffer: CAPS.replyBytes };
-      return (await promisify(execFile)(order.program, ['--quiet', ...args], options)).stdout;
+      return void (await promisify(execFile)(order.program, ['--quiet', ...args], options));
     } catch (error) {
       order.signal.throwIfAborted();
       const {
@@ -105,9 +113,13 @@ export async function runDbt(order: DbtOrder, place: Workplace, args: readonly s
         const said = gistOf(stdout + stderr).replaceAll(project, '.');
         const hidden = new Secrets();
         hidden.add([...Object.values(own), ...args.filter((_, index) => args[index - 1] === '--vars')]);
-        throw new DbtError(faultIn(said), order.quoter.text(hidden.redact(said))?.slice(0, LONGEST_ERROR));
+        throw new DbtError(
+          faultIn(said),
+          order.quoter.text(hidden.redact(said))?.slice(0, LONGEST_ERROR),
+          placeIn(said),
+        );
       }
-      provide(lacked, '1');
+      environmentOf(order, new Map([[lacked, false]]), own, env);
     }
   }
 }
@@ -115,8 +127,16 @@ export async function runDbt(order: DbtOrder, place: Workplace, args: readonly s
 function faultIn(said: string): DbtFault {
   if (said.includes('dbt deps')) return 'packages';
   if (/depends on a (node|source) named/.test(said)) return 'reference';
+  if (/^(Compilation|Parsing) Error|Syntax error near line/.test(said)) return 'code';
   if (/adapter/i.test(said)) return 'adapter';
   return /profile/i.test(said) ? 'profile' : 'other';
+}
+
+/** Only a plain path and a plain name, since they are shown whatever `quote-log` says. */
+function placeIn(said: string): DbtError['place'] {
+  const [, inBrackets, afterColon] = /\(([\w./-]+\.(?:sql|py|ya?ml))\)|reading \w+: ([\w./-]+\.ya?ml)/.exec(said) ?? [];
+  const file = inBrackets ?? afterColon;
+  return file === undefined ? undefined : { file, name: /depends on a \w+ named '([\w.]+)'/.exec(said)?.[1] };
 }
 
 function gistOf(output: string): string {

@@ -1,8 +1,9 @@
 import { readFile } from 'node:fs/promises';
 import { join, posix } from 'node:path';
+import { glob } from 'tinyglobby';
 import { parseDocument } from 'yaml';
 import * as z from 'zod';
-import type { DbtSide } from '../../model/dbt.js';
+import type { DbtPaths, DbtSide } from '../../model/dbt.js';
 
 // What dbt_project.yml and profiles.yml say that a manifest does not.
 
@@ -14,6 +15,43 @@ const IN_MANIFEST =
 interface ProjectFiles extends Pick<DbtSide, 'settings' | 'macros'> {
   /** Those of the target, if both are plain to see. */
   threads?: number;
+  /** The project's own `indirect_selection`. */
+  indirect?: string;
+}
+
+const USUAL_PATHS = {
+  'model-paths': 'models',
+  'seed-paths': 'seeds',
+  'snapshot-paths': 'snapshots',
+  'test-paths': 'tests',
+  'macro-paths': 'macros',
+  'analysis-paths': 'analyses',
+  'function-paths': 'functions',
+};
+const SETTINGS_FILES = ['dbt_project.yml', 'selectors.yml', 'profiles.yml', 'vars.yml', '.dbtignore'];
+const PACKAGE_FILES = ['packages.yml', 'dependencies.yml', 'package-lock.yml'];
+
+/** What dbt reads of a repository. Paths are from `root`, and a folder ends in a slash. */
+export async function pathsOfProject(root: string, folder: string): Promise<DbtPaths & { installed: string }> {
+  const project = await mappingIn(join(root, folder, 'dbt_project.yml'));
+  const folderAt = (path: string): string => posix.join(folder, path.includes('{{') ? '.' : path, '/');
+  const listed = (key: string): string[] | undefined => z.array(z.string()).safeParse(project[key]).data;
+  const own = SETTINGS_FILES.map((name) => posix.join(folder, name));
+  for (const [key, usual] of Object.entries(USUAL_PATHS)) {
+    // Beside a project at the root, a folder of that name may be pytest's.
+    const found = await glob('**/*.{py,sql}', { cwd: join(root, folder, usual) });
+    const isOthers = key !== 'model-paths' && found.length > 0 && found.every((path) => path.endsWith('.py'));
+    own.push(...(listed(key) ?? (isOthers ? [] : [usual])).map(folderAt));
+  }
+  own.push(...(listed('docs-paths') ?? []).map(folderAt));
+
+  const packages = PACKAGE_FILES.map((name) => posix.join(folder, name));
+  for (const file of PACKAGE_FILES) {
+    const local = z.array(mapping).safeParse((await mappingIn(join(root, folder, file))).packages).data ?? [];
+    for (const entry of local) if (typeof entry.local === 'string') packages.push(folderAt(entry.local));
+  }
+  const installed = z.string().catch('dbt_packages').parse(project['packages-install-path']);
+  return { own, packages, installed: folderAt(installed) };
 }
 
 async function mappingIn(path: string): Promise<Record<string, unknown>> {
@@ -54,7 +92,8 @@ export async function readProjectFiles(
       { name: `var:${name}`, files: [file], text: JSON.stringify(value), config: '', calls: [] },
     ]),
   );
-  if (profiles === undefined) return { settings, macros };
+  const indirect = z.string().safeParse(mapping.parse(project.flags).indirect_selection).data;
+  if (profiles === undefined) return { settings, macros, indirect };
 
   const profilesFile = posix.join(profiles, 'profiles.yml');
   const profile = mapping.parse((await mappingIn(join(root, profilesFile)))[chosen.profile ?? String(project.profile)]);
@@ -70,5 +109,5 @@ export async function readProjectFiles(
       return isPriced ? undefined : value;
     }),
   );
-  return { settings, macros, threads };
+  return { settings, macros, threads, indirect };
 }

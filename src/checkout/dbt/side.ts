@@ -1,28 +1,24 @@
-import { mkdtemp, readFile } from 'node:fs/promises';
-import { join, posix } from 'node:path';
+import { posix } from 'node:path';
 import { greatest } from 'd3-array';
 import { glob } from 'tinyglobby';
-import { type DbtCommand, type DbtNode, type DbtSide, type DbtVerb, isTest } from '../../model/dbt.js';
-import { type CommandLine, listingArgumentsOf, within } from './command-lines.js';
+import { type DbtCommand, type DbtNode, type DbtPaths, type DbtSide, type DbtVerb, isTest } from '../../model/dbt.js';
+import { type CommandLine, isSelectionKnown, UNKNOWN, within } from './command-lines.js';
 import { dbtSettingIn } from './environment.js';
-import { type Manifest, manifestOf } from './manifest.js';
-import { DbtError, type DbtOrder, runDbt } from './program.js';
-import { readProjectFiles } from './project-files.js';
+import type { DbtParser, DbtQuestion, Parsed } from './parser.js';
+import { pathsOfProject, readProjectFiles } from './project-files.js';
+import { selectedBy } from './selection.js';
 
 const IGNORED = ['**/{node_modules,site-packages,target,dbt_packages,dbt_modules,integration_tests,.git}'];
 
-/** The dbt projects in the copy of one commit. Each is parsed once, however many tasks run it. */
+/** The dbt projects in the copy of one commit. */
 export class DbtCopy {
   private readonly folders = new Map<string, Promise<string[]>>();
-  private readonly parses = new Map<
-    string,
-    { output: string; manifest?: Manifest; listings: Map<string, Set<string> | DbtError> }
-  >();
+  private readonly paths = new Map<string, Promise<DbtPaths>>();
+  private readonly settings = new Map<string, ReturnType<typeof readProjectFiles>>();
 
   constructor(
     readonly root: string,
-    private readonly scratch: string,
-    private readonly order: DbtOrder,
+    private readonly parser: DbtParser,
   ) {}
 
   /** The folders that hold a file of this name, from the root. */
@@ -35,13 +31,9 @@ export class DbtCopy {
     return folders;
   }
 
-  /** The folders outside a project that hold some of its macros, models or packages. */
-  async outsideFoldersOf(folder: string): Promise<string[]> {
-    const names = ['dbt_project.yml', 'packages.yml', 'dependencies.yml'];
-    const texts = await Promise.all(
-      names.map((name) => readFile(join(this.root, folder, name), 'utf8').catch(() => '')),
-    );
-    return (texts.join('\n').match(/\.\.\/[\w./-]+/g) ?? []).map((path) => posix.join(folder, path));
+  pathsOf(folder: string): Promise<DbtPaths> {
+    if (!this.paths.has(folder)) this.paths.set(folder, pathsOfProject(this.root, folder));
+    return this.paths.get(folder)!;
   }
 
   /** The folder of a project's profiles.yml. Undefined leaves it to dbt. */
@@ -54,85 +46,62 @@ export class DbtCopy {
     return all.includes(folder) ? folder : (inside[0] ?? (all.length === 1 ? all[0] : undefined));
   }
 
-  /** Each line's selection must be known. */
-  async graphOf(folder: string, lines: readonly CommandLine[], otherWords: readonly string[]): Promise<DbtSide> {
-    const [first] = lines;
-    const profiles = await this.profilesFor(folder, first);
-    const chosen = {
-      profile: first?.flags.get('profile')?.[0],
-      target: first?.flags.get('target')?.[0] ?? dbtSettingIn(first?.env, 'TARGET'),
-    };
-    const commands: DbtCommand[] = [];
-    const manifests: Manifest[] = [];
-    for (const line of lines) {
-      const { manifest, listed } = await this.list(folder, profiles, line);
-      const selected = [...manifest.nodes.values()].filter(
-        (node) => node.kind === 'hook' || (listed.has(node.id) && runs(line.verb, node)),
-      );
-      commands.push({ verb: line.verb, selected: new Set(selected.map(({ id }) => id)) });
-      manifests.push(manifest);
-    }
-    const { nodes, sources, macros: own } = manifests[0]!;
-    const properties = [...sources.values()].flatMap(({ files }) => files.filter((file) => /\.ya?ml$/.test(file)));
-    const { threads, settings, macros } = await readProjectFiles(this.root, folder, profiles, chosen, properties);
-    for (const [index, command] of commands.entries()) {
-      const given = lines[index]?.flags.get('threads')?.[0];
-      command.threads = given === undefined ? threads : Number(given) || undefined;
-      command.hasOwnThreads = Number(given) > 0;
-    }
-    return { nodes, sources, commands, settings, macros: new Map([...own, ...macros]), otherWords };
+  /** As a command would have dbt read it. */
+  async parse(folder: string, line?: CommandLine): Promise<Parsed> {
+    return this.parser.parse(await this.questionOf(folder, line));
   }
 
-  private async list(
+  /** Undefined if only a run can tell what a command selects. It fails if the project does not parse. */
+  async graphOf(
     folder: string,
-    profiles: string | undefined,
-    line: CommandLine,
-  ): Promise<{ manifest: Manifest; listed: Set<string> }> {
-    const args = listingArgumentsOf(line) ?? [];
-    const parsing = args.filter((_, index) => /^--(vars|target|profile)$/.test(args[index - 1] ?? ''));
-    const key = JSON.stringify([folder, profiles, parsing]);
-    const parse = this.parses.get(key) ?? {
-      output: await mkdtemp(join(this.scratch, 'dbt-')),
-      manifest: undefined,
-      listings: new Map<string, Set<string> | DbtError>(),
-    };
-    this.parses.set(key, parse);
-
-    // A project that does not parse is not tried again with another selection.
-    let listed = parse.listings.get(String(args)) ?? (parse.manifest ? undefined : [...parse.listings.values()][0]);
-    try {
-      const place = {
-        project: join(this.root, folder),
-        profiles: profiles && join(this.root, profiles),
-        output: parse.output,
-        env: line.env,
-      };
-      listed ??= idsIn(
-        await runDbt(this.order, place, ['ls', '--output', 'json', '--output-keys', 'unique_id', ...args]),
-      );
-      if (!(listed instanceof DbtError)) parse.manifest ??= await readManifest(parse.output, folder);
-    } catch (error) {
-      if (!(error instanceof DbtError)) throw error;
-      listed = error;
+    lines: readonly CommandLine[],
+    otherWords: readonly string[],
+    usualLine = lines[0],
+  ): Promise<DbtSide | undefined> {
+    const { profiles, profile, target } = await this.questionOf(folder, usualLine);
+    const { nodes, sources, macros: own, lostRefs } = (await this.parse(folder, usualLine)).manifest();
+    const key = JSON.stringify([folder, profiles, profile, target]);
+    if (!this.settings.has(key)) {
+      const properties = [...sources.values()].flatMap(({ files }) => files.filter((file) => /\.ya?ml$/.test(file)));
+      this.settings.set(key, readProjectFiles(this.root, folder, profiles, { profile, target }, properties));
     }
-    parse.listings.set(String(args), listed);
-    if (listed instanceof DbtError) throw listed;
-    return { manifest: parse.manifest!, listed };
-  }
-}
+    const { threads, settings, macros, indirect = 'eager' } = await this.settings.get(key)!;
 
-async function readManifest(output: string, folder: string): Promise<Manifest> {
-  try {
-    return manifestOf(JSON.parse(await readFile(join(output, 'manifest.json'), 'utf8')), folder);
-  } catch {
-    throw new DbtError('manifest');
+    const commands: DbtCommand[] = [];
+    for (const line of lines) {
+      const { verb, flags, env } = line;
+      const manifest = (await this.parse(folder, line)).manifest();
+      const ownIndirect = flags.get('indirect-selection')?.[0] ?? dbtSettingIn(env, 'INDIRECT_SELECTION');
+      const ids = isSelectionKnown(line) ? selectedBy(flags, manifest, ownIndirect ?? indirect) : undefined;
+      if (!ids) return undefined;
+      const selected = [...manifest.nodes.values()].filter(
+        (node) => node.kind === 'hook' || (ids.has(node.id) && runs(verb, node)),
+      );
+      const given = flags.get('threads')?.[0];
+      commands.push({
+        verb,
+        selected: new Set(selected.map(({ id }) => id)),
+        threads: given === undefined ? threads : Number(given) || undefined,
+        hasOwnThreads: Number(given) > 0,
+      });
+    }
+    return { nodes, sources, commands, settings, macros: new Map([...own, ...macros]), otherWords, lostRefs };
   }
-}
 
-function idsIn(listing: string): Set<string> {
-  return new Set(
-    [...listing.matchAll(/"unique_id": ?("(?:[^"\\]|\\.)*")/g)].map(([, id = '""']) => JSON.parse(id) as string),
-  );
+  private async questionOf(folder: string, line: CommandLine | undefined): Promise<DbtQuestion> {
+    const known = (value: string | undefined): string | undefined => (value?.includes(UNKNOWN) ? undefined : value);
+    const vars = line?.flags.get('vars')?.[0];
+    return {
+      root: this.root,
+      folder,
+      profiles: await this.profilesFor(folder, line),
+      profile: known(line?.flags.get('profile')?.[0]),
+      target: known(line?.flags.get('target')?.[0] ?? dbtSettingIn(line?.env, 'TARGET')),
+      // Most variables that a task passes are dates.
+      vars: vars?.startsWith(UNKNOWN) ? undefined : vars?.replace(/stand_in_\w*/g, '2000-01-01'),
+      env: line?.env,
+    };
+  }
 }
 
 function runs(verb: DbtVerb, node: DbtNode): boolean {

@@ -2,9 +2,8 @@ import { findDag } from '../../airflow/dags.js';
 import { NO_PATIENCE } from '../../airflow/retries.js';
 import type { Session } from '../../airflow/session.js';
 import { jobSecrets } from '../../checkout/environment.js';
-import { readPoolsFile } from '../../checkout/exports.js';
 import { connect } from '../../job/connect.js';
-import { located, quoterFor, variablesOf } from '../../job/declared.js';
+import { located, quoterFor } from '../../job/declared.js';
 import type { Host } from '../../job/host.js';
 import type { Target } from '../../job/select.js';
 import type { Side } from '../../model/control.js';
@@ -28,18 +27,18 @@ const ALONE = { trigger: true, unpause: true, maxParallel: 1, waitForCode: 0, ex
 
 /** A plan in which the tasks whose code changed are timed, on an Airflow of the job's own. */
 export async function checkLocally(settings: Settings, host: Host, stores: Stores): Promise<CheckResult> {
-  const { python = 'python3', poolsFile } = settings;
-  const pools = poolsFile === undefined ? {} : await readPoolsFile(poolsFile, host.workspace);
+  const { python = 'python3' } = settings;
   const airflow = new LocalAirflow(located(python, host), quoterFor(settings), host.signal);
   try {
     return await plan(settings, host, stores, {
       keep: (copies) => (airflow.copies = copies),
       takes: ({ target, change }) =>
         change.base !== undefined &&
+        !change.isSupposed &&
         !change.unread &&
         !change.isOnlyReinstalled &&
         timedIdsOf({ target, change }).length > 0,
-      time: (touched, timing) => timeOn(airflow, pools, touched, timing, { ...settings, ...ALONE }, host),
+      time: (touched, timing) => timeOn(airflow, touched, timing, { ...settings, ...ALONE }, host),
     });
   } finally {
     await airflow.stop();
@@ -48,26 +47,28 @@ export async function checkLocally(settings: Settings, host: Host, stores: Store
 
 async function timeOn(
   airflow: LocalAirflow,
-  pools: LoadOrder['pools'],
   touched: readonly Touched[],
   { histories, breaks, parsed }: Timing,
   settings: Settings,
   host: Host,
 ): Promise<DagResult[]> {
-  const { base } = parsed;
+  const { base, variables, pools } = parsed;
   const movedFiles = (base?.files ?? []).filter(({ dags }) =>
     touched.some(({ target }) => dags.some(({ dagId }) => dagId === target.dagId)),
   );
   const order: LoadOrder = {
     files: [...new Set([...touched.map(({ change }) => change.file), ...movedFiles.map(({ file }) => file)])],
     tasks: Object.fromEntries(touched.map(({ target, change }) => [target.dagId, [...runIdsOf({ target, change })]])),
+    variables,
     pools,
   };
   host.log.info('Starting a local Airflow.');
   const first = await airflow.load('change', order);
   const login = { airflowUrl: `http://127.0.0.1:${first.port}`, username: 'longpole', password: airflow.password };
   const session = await connect({ ...settings, ...NO_LOGIN, ...login }, host, NO_PATIENCE, true);
-  session.quoter.secrets.add(jobSecrets(await variablesOf(settings, host)));
+  session.quoter.secrets.add(
+    [variables?.base, variables?.head].flatMap((values) => jobSecrets(Object.fromEntries(values ?? []))),
+  );
   const codeOf = (dagId: string, loaded: Loaded): Promise<Code> => codeIn(session, dagId, loaded);
   const stage: Stage = {
     by: 'local',

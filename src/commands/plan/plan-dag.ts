@@ -3,7 +3,6 @@ import { graphDiffOf } from '../../edits/declared/graph-diff.js';
 import { touchedTasksOf } from '../../edits/declared/touched.js';
 import type { Host } from '../../job/host.js';
 import type { Target } from '../../job/select.js';
-import type { Break } from '../../model/breaks.js';
 import type { BrokenFile, DagChange, Declared } from '../../model/parse.js';
 import { nameMatcher } from '../../model/paths.js';
 import type { DagResult } from '../../model/result.js';
@@ -15,7 +14,13 @@ import type { Settings } from '../../settings/schema.js';
 import { evidenceOfCode } from '../../verdict/evidence.js';
 import { remediesFor } from '../../verdict/remedies.js';
 import { decided } from '../../verdict/result.js';
-import { alertWarnings, deadlineWarnings, moveWarnings, newDagWarnings } from '../../verdict/warnings.js';
+import {
+  alertWarnings,
+  catchUpWarnings,
+  deadlineWarnings,
+  moveWarnings,
+  newDagWarnings,
+} from '../../verdict/warnings.js';
 import type { Chosen } from '../histories.js';
 
 /** Prices what a change declares of one DAG. */
@@ -23,7 +28,7 @@ export async function planDag(
   target: Target,
   change: DagChange,
   chosen: Chosen,
-  breaks: readonly Break[] | undefined,
+  fromCode: Pick<Evidence, 'breaks' | 'longerWait'>,
   host: Host,
   draws: boolean,
 ): Promise<DagResult> {
@@ -31,20 +36,25 @@ export async function planDag(
   const rules = withAlertOf(change.head, target.rules);
   const { found, production } = chosen;
   const { evidence, working } = evidenceOfCode(change, found?.records, rules, production);
-  const result = decided(dagId, { ...evidence, breaks });
+  const result = decided(dagId, { ...evidence, ...fromCode });
+  const isNew = change.isSupposed === true || (!change.base && !change.isBaseUnread);
   const isRegression = result.verdict === 'regression' || result.reason.kind === 'break';
   return {
     ...result,
-    baseline: found?.used,
+    baseline: change.isSupposed ? undefined : found?.used,
     touched: touchedTasksOf(change, evidence.comparison?.difference),
     changes: change.changes,
     isBaseUnread: change.isBaseUnread,
+    isNew: isNew && (change.isSupposed === true || !found),
+    isEdited: change.isEdited,
+    files: change.files,
     isOnlyReinstalled: change.isOnlyReinstalled,
     graphDiff: graphDiffOf(change),
     remedies: remediesFor(result, working?.basis),
     drawings: working && draws ? planDrawings(result, working.basis, working.history) : undefined,
     location: isRegression ? await placeOfCause(host.root, change, worstCauseOf(result)) : undefined,
     warnings: [
+      ...(isNew && (change.isSupposed || !found) ? catchUpWarnings(change.head, Date.now()) : []),
       ...change.warnings,
       ...(evidence.comparison?.warnings ?? []),
       ...moveWarnings(evidence.comparison?.forecast),

@@ -70,7 +70,7 @@ export async function knownModels(
     const [reading, dagHistory, label] = [parse.dbt?.get(idOf(key))?.get(taskId), historyOf(key), labelOf(key, taskId)];
     if (!parse.head.some(({ dags }) => dags.some((dag) => dag.dagId === idOf(key))))
       return { kind: 'dbt-dag-unread', dagId: idOf(key) };
-    if (!reading || !dagHistory) return { kind: 'dbt-unseen', taskId: label };
+    if (!reading || 'onlySetsUp' in reading || !dagHistory) return { kind: 'dbt-unseen', taskId: label };
     if ('problem' in reading) return { kind: 'dbt-unread', taskId: label, problem: reading.problem };
     const models = modelHistoryOf(dagHistory, taskId, reading.head);
     return typeof models === 'string' ? { kind: 'dbt-misfit', taskId: label, misfit: models } : models;

@@ -1,26 +1,13 @@
+import { findRenames } from '../../history/renames.js';
+import { isFaultOfCode } from '../../model/dbt-faults.js';
+import { changedCode, tasksBefore } from './differences.js';
+import { faultsOf, hasId } from './faults.js';
+import { deadlocks } from './sensors.js';
+import type { Fault, Side } from './side.js';
 import type { Break } from '../../model/breaks.js';
-import {
-  type Declared,
-  type ParsedDag,
-  type ParsedTask,
-  type Producers,
-  producersIn,
-  type Sensed,
-  sensedAmong,
-} from '../../model/parse.js';
-import { assetsIn, isMet, ticksOf } from '../../model/schedule.js';
+import type { DagChange, Declared, ParsedDag } from '../../model/parse.js';
+import { assetsIn, isMet } from '../../model/schedule.js';
 import { suggest } from '../../model/suggest.js';
-import { byId } from '../../model/workload.js';
-import { withNamesOf } from '../../history/renames.js';
-import { CHECKED_MS, isDormant, stoppedAmong } from './stopped.js';
-
-/** Every DAG of the checkout, or of its base. */
-interface Side {
-  dags: Map<string, ParsedDag>;
-  producers: Producers;
-  /** For each DAG, one that triggers it. */
-  triggers: Map<string, string>;
-}
 
 /** A break, with the DAGs whose change may have caused it, the likeliest first. */
 export interface Blamed {
@@ -28,109 +15,116 @@ export interface Blamed {
   suspectIds: string[];
 }
 
-/** The links that a change breaks. `recordedIds` are DAGs that Airflow has, whether or not this repository does. */
-export function linkBreaks(declared: Declared, recordedIds: readonly string[], nowMs: number): Blamed[] {
-  const changes = [...declared.dags.values()];
-  const base = sideOf([...changes.flatMap((change) => change.base ?? []), ...declared.removedDags], new Set());
-  const head = sideOf(
-    changes.map((change) => change.head),
-    stoppedAmong(changes, nowMs),
-  );
-  // What was not read may hold whatever seems to be missing.
-  const isWhole = declared.broken.length === 0;
-  const unreadIds = declared.broken.flatMap(({ dagIds }) => dagIds);
-  const mayBeElsewhere = (id: string): boolean =>
-    unreadIds.includes(id) || (recordedIds.includes(id) && !base.dags.has(id));
-
-  const found: Blamed[] = [];
-  for (const change of changes) {
-    const dag = change.head;
-    const old = change.base && withNamesOf(dag, change.base);
-    const oldTasks = byId(old?.tasks ?? []);
-    const isLost = (id: string, oldId: string | undefined): boolean => {
-      if (head.dags.has(id) || mayBeElsewhere(id) || (id === oldId && !base.dags.has(id))) return false;
-      // A DAG that this repository has never had may be another's, unless its id is a slip for one here.
-      return (
-        base.dags.has(id) ||
-        base.dags.has(oldId ?? '') ||
-        suggest(
-          id,
-          [...head.dags.keys()].filter((dagId) => dagId !== dag.dagId),
-        ) !== ''
-      );
-    };
-    for (const task of dag.tasks) {
-      const before = oldTasks.get(task.id);
-      const { sensed, triggers } = task.waiting ?? {};
-      const ids = { dagId: dag.dagId, taskId: task.id };
-      const blame = (broken: Break | undefined, otherId: string): void => {
-        if (broken) found.push({ broken, suspectIds: [otherId, dag.dagId] });
-      };
-      if (triggers && isLost(triggers.dagId, before?.waiting?.triggers?.dagId)) {
-        blame({ ...ids, kind: 'trigger', lacks: 'target', otherId: triggers.dagId }, triggers.dagId);
-      }
-      if (!sensed) continue;
-      if (isLost(sensed.dagId, before?.waiting?.sensed?.dagId)) {
-        blame({ ...ids, kind: 'sensor', lacks: 'dag', otherId: sensed.dagId }, sensed.dagId);
-      } else if (change.files.length > 0 || declared.dags.get(sensed.dagId)?.files.length) {
-        const wasBroken = old && before && sensorBreak(old, before, base, nowMs);
-        if (!wasBroken) blame(sensorBreak(dag, task, head, nowMs), sensed.dagId);
-      }
+/** The faults that a change adds. `recordedIds` are DAGs that Airflow has, whether or not this repository does. */
+export function newBreaks(declared: Declared, base: Side, head: Side, recordedIds: readonly string[]): Blamed[] {
+  const isChanged = (dagId: string): boolean => declared.dags.get(dagId)?.files.length !== 0;
+  const found = unlessOld(deadlocks(head), deadlocks(base), declared);
+  const blamed = found.map(blamedFor);
+  for (const change of declared.dags.values()) {
+    const { head: dag, base: old, isBaseUnread } = change;
+    const linkedIds = dag.tasks.flatMap(({ waiting }) =>
+      [waiting?.sensed?.dagId ?? [], waiting?.triggers?.dagId ?? []].flat(),
+    );
+    if (!isBaseUnread && [dag.dagId, ...linkedIds].some(isChanged)) {
+      const own = unlessOld(faultsOf(dag, head), old ? faultsOf(old, base) : [], declared);
+      const breaks = own.filter((broken) => isSure(broken, declared, base, head, recordedIds));
+      blamed.push(...[...breaks, ...lostScripts(change, declared.removedFiles, breaks)].map(blamedFor));
     }
-    if (old && isWhole) found.push(...startBreaks(old, dag, base, head));
+    const unparsed = dbtBreak(dag.dagId, declared);
+    if (unparsed) blamed.push(blamedFor(unparsed));
+    // What was not read may hold whatever seems to be missing.
+    if (old && declared.broken.length === 0) blamed.push(...startBreaks(old, dag, base, head));
   }
-  return found;
+  return blamed;
 }
 
-/** A stopped DAG starts no other. */
-function sideOf(dags: readonly ParsedDag[], stoppedIds: ReadonlySet<string>): Side {
-  const running = dags.filter(({ dagId }) => !stoppedIds.has(dagId));
-  const triggers = new Map<string, string>();
-  for (const { dagId, tasks } of running) {
-    for (const { waiting } of tasks) if (waiting?.triggers) triggers.set(waiting.triggers.dagId, dagId);
+/** What stops a DAG as the checkout stands, whoever broke it. */
+export function standingBreaks(side: Side, isWhole: boolean): Break[] {
+  const faults = [...[...side.dags.values()].flatMap((dag) => faultsOf(dag, side)), ...deadlocks(side)];
+  return faults
+    .map(({ broken }) => broken)
+    .filter((broken) => {
+      if (broken.kind === 'branch') return !isAnyDagsId(broken.chosenId, side);
+      return !lacksDag(broken) || (isWhole && isSlip(broken.otherId, broken.dagId, side));
+    });
+}
+
+function blamedFor(broken: Break): Blamed {
+  const isForOther = 'otherId' in broken && broken.kind !== 'deadlock';
+  return { broken, suspectIds: isForOther ? [broken.otherId, broken.dagId] : [broken.dagId] };
+}
+
+function unlessOld(faults: readonly Fault[], oldFaults: readonly Fault[], { dags }: Declared): Break[] {
+  const keysOf = ({ broken, marks }: Fault, taskId: string | null): string[] =>
+    marks.map((mark) => JSON.stringify([broken.kind, 'lacks' in broken && broken.lacks, broken.dagId, taskId, mark]));
+  const known = new Set<string>();
+  for (const fault of oldFaults) {
+    const { dagId, taskId } = fault.broken;
+    const { base, head } = dags.get(dagId) ?? {};
+    for (const key of keysOf(fault, (base && head && findRenames(base, head).get(taskId ?? '')) ?? taskId))
+      known.add(key);
   }
-  return { dags: new Map(dags.map((dag) => [dag.dagId, dag])), producers: producersIn(running), triggers };
+  return faults
+    .filter((fault) => keysOf(fault, fault.broken.taskId).some((key) => !known.has(key)))
+    .map(({ broken }) => broken);
 }
 
-function sensorBreak(
-  dag: ParsedDag,
-  { id: taskId, waiting }: ParsedTask,
-  side: Side,
-  nowMs: number,
-): Break | undefined {
-  const sensed = waiting?.sensed;
-  const other = sensed && side.dags.get(sensed.dagId);
-  if (!other) return undefined;
-  const ids = { kind: 'sensor', dagId: dag.dagId, taskId, otherId: other.dagId } as const;
-  const known = byId(other.tasks);
-  const isGroupGone =
-    sensed.groupId !== null &&
-    sensedAmong({ ...sensed, taskIds: [] }, other.tasks).length === 0 &&
-    !other.groupIds?.includes(sensed.groupId);
-  const otherTaskId = isGroupGone ? sensed.groupId : sensed.taskIds.find((id) => !known.has(id));
-  if (otherTaskId != null) return { ...ids, lacks: 'task', otherTaskId };
-  const logicalMs = side.triggers.has(other.dagId) ? undefined : missingDate(dag, other, sensed, nowMs);
-  return logicalMs === undefined ? undefined : { ...ids, lacks: 'date', logicalMs };
+function lacksDag(broken: Break): broken is Break & { otherId: string } {
+  return 'lacks' in broken && (broken.lacks === 'dag' || broken.lacks === 'target');
 }
 
-/** The first logical date of the coming week that a sensor would poke for, and that the other DAG's schedule lacks. */
-function missingDate(dag: ParsedDag, other: ParsedDag, { offsetsSeconds }: Sensed, nowMs: number): number | undefined {
-  const own = dag.schedule?.timetable && ticksOf(dag.schedule.timetable, nowMs, nowMs + CHECKED_MS);
-  if (!own || !offsetsSeconds || !other.schedule || isDormant(dag, nowMs)) return undefined;
-  const coming = own
-    .filter(({ dueMs }) => dueMs >= nowMs)
-    .filter(({ dueMs }, index) => index === 0 || dueMs <= nowMs + CHECKED_MS);
-  const wanted = coming.flatMap(({ logicalMs }) => offsetsSeconds.map((seconds) => logicalMs - 1000 * seconds));
-  const { timetable } = other.schedule;
-  if (!timetable || wanted.length === 0 || isDormant(other, nowMs)) return wanted[0];
-  // It is not known when such runs fall, but they all lie whole periods apart.
-  if (timetable.kind === 'every')
-    return wanted.find((ms) => (ms - (wanted[0] ?? ms)) % (1000 * timetable.seconds) !== 0);
-  const ticks = ticksOf(timetable, Math.min(...wanted), Math.max(...wanted) + CHECKED_MS / 2);
-  const made = new Set(ticks?.map(({ logicalMs }) => logicalMs));
-  // A run that covers a long interval is due long after its date, and is past the ticks that were asked for.
-  const lastMs = Math.max(...made);
-  return ticks && wanted.find((ms) => !made.has(ms) && (ms < lastMs || timetable.kind === 'cron'));
+/** A DAG that this repository has never had may be another's, unless its id is a slip for one here. */
+function isSlip(id: string, ownId: string, { dags }: Side): boolean {
+  const others = [...dags.keys()].filter((dagId) => dagId !== ownId);
+  return suggest(id, others) !== '';
+}
+
+/** Several DAGs may share a branch's code, each with some of its choices. */
+function isAnyDagsId(id: string, { dags }: Side): boolean {
+  return [...dags.values()].some((dag) => hasId(dag, id));
+}
+
+/** What the checkout lacks may be elsewhere. */
+function isSure(broken: Break, declared: Declared, base: Side, head: Side, recordedIds: readonly string[]): boolean {
+  const old = base.dags.get(broken.dagId);
+  if (broken.kind === 'branch') return (old && hasId(old, broken.chosenId)) || !isAnyDagsId(broken.chosenId, head);
+  if (!lacksDag(broken)) return true;
+  const { otherId, dagId, taskId } = broken;
+  if (declared.broken.some(({ dagIds }) => dagIds.includes(otherId))) return false;
+  if (base.dags.has(otherId)) return true;
+  const { waiting } = (old && tasksBefore(old, head.dags.get(dagId)!).get(taskId ?? '')) ?? {};
+  const oldId = (waiting?.sensed ?? waiting?.triggers)?.dagId;
+  return !recordedIds.includes(otherId) && (base.dags.has(oldId ?? '') || isSlip(otherId, dagId, head));
+}
+
+/** The scripts that are gone from where a task still looks for them. `known` are the DAG's other breaks. */
+function lostScripts({ base, head }: DagChange, removedFiles: readonly string[], known: readonly Break[]): Break[] {
+  const before = base && removedFiles.length > 0 ? tasksBefore(base, head) : undefined;
+  const breaks: Break[] = [];
+  for (const task of head.tasks) {
+    const old = before?.get(task.id);
+    if (!old || known.some(({ kind, taskId }) => kind === 'file' && taskId === task.id)) continue;
+    for (const [name, { file, isExact }] of old.scripts ?? []) {
+      const now = task.scripts?.get(name);
+      if (!now || now.isExact || file === null || !removedFiles.includes(file)) continue;
+      // Other code may work out the new place in a way that is not seen.
+      const hasOtherCode = changedCode(old, task).some((piece) => piece.name !== '');
+      if (now.file === null || (isExact && !hasOtherCode))
+        breaks.push({ kind: 'file', dagId: head.dagId, taskId: task.id, file, isTemplate: false });
+    }
+  }
+  return breaks;
+}
+
+/** Another version of dbt may take what this one does not. */
+function dbtBreak(dagId: string, { dbt, reading }: Declared): Break | undefined {
+  for (const [taskId, each] of dbt?.get(dagId) ?? []) {
+    const problem = 'problem' in each && each.problem.kind === 'parse' && each.problem;
+    if (!problem || problem.side !== 'change' || !isFaultOfCode(problem.fault)) continue;
+    if (problem.fault !== 'code' || !reading.packages.some(({ name }) => name.startsWith('dbt')))
+      return { kind: 'dbt', dagId, taskId, problem };
+  }
+  return undefined;
 }
 
 /** A DAG that only other DAGs start, and that none does any more. */
@@ -160,21 +154,4 @@ function startBreaks(old: ParsedDag, dag: ParsedDag, base: Side, head: Side): Bl
   const suspectIds = lost.flatMap((asset) => (base.producers.get(asset) ?? []).map((producer) => producer.dagId));
   const names = lost.map((asset) => dag.assetNames?.get(asset) ?? asset);
   return [{ broken: { dagId, taskId: null, kind: 'asset', assets: names }, suspectIds: [...suspectIds, dagId] }];
-}
-
-/** The limits that a change sets to 0. */
-export function limitBreaks(base: ParsedDag | undefined, head: ParsedDag): Break[] {
-  const { dagId } = head;
-  const breaks: Break[] = [];
-  const add = (taskId: string | null, setting: string, before: unknown, after: unknown): void => {
-    if (after === 0 && before !== 0) breaks.push({ dagId, taskId, kind: 'limit', setting });
-  };
-  add(null, 'max_active_tasks', base?.limits.maxActiveTasks, head.limits.maxActiveTasks);
-  add(null, 'max_active_runs', base?.maxActiveRuns, head.maxActiveRuns);
-  const old = byId(base ? withNamesOf(head, base).tasks : []);
-  for (const { id, mode, maxActive, settings } of head.tasks) {
-    const setting = settings?.has('max_active_tis_per_dagrun') ? 'max_active_tis_per_dagrun' : 'max_active_tis_per_dag';
-    if (mode !== 'marker') add(id, setting, old.get(id)?.maxActive, maxActive);
-  }
-  return breaks;
 }

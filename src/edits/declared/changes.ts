@@ -3,6 +3,7 @@ import { changedAmong, isEnvironmentFile } from '../../model/paths.js';
 import type { Harmless, Reading, Unread } from '../../model/reading.js';
 import { messageIn } from '../../model/quoting.js';
 import { type Effect, effectOn, type Found } from './dag-change.js';
+import { lostRefWarnings } from './dbt-change.js';
 import { addDoubts, partlyExplained, untakenBranches } from './doubts.js';
 import { brokenBy, droppedBy, duplicatesIn } from './losses.js';
 import { readingOf } from './reading.js';
@@ -20,6 +21,7 @@ const NO_BASE: Base = {
   changed: [],
   files: [],
   harmless: new Map(),
+  unproven: [],
   spareFunctions: [],
   withHiddenEdits: [],
   packages: [],
@@ -27,21 +29,17 @@ const NO_BASE: Base = {
   preparedFrom: [],
 };
 
-/** A library may call a function that nothing names, and a task may depend on a label or on its file's place. */
-const HARMLESS_IF_UNCLAIMED: readonly Harmless[] = ['unused', 'label', 'moved'];
-
 /** Accounts for every changed file: a DAG claims it, or it is harmless, or it is unexplained. */
 export function declaredBy(parse: Parse, reach: Reach): Declared {
-  const { head, base = NO_BASE } = parse;
+  const { head, base = NO_BASE, pools, dbt } = parse;
   const open = base.changed.filter(({ path }) => !base.harmless.has(path));
   const changed = [...open.map(({ path }) => path), ...base.generated];
-  const unproven = [...base.harmless].filter(([, why]) => HARMLESS_IF_UNCLAIMED.includes(why)).map(([path]) => path);
   // A job may itself download constraints or write a lock file.
   const environment = open
     .filter(({ path, isUntracked }) => !isUntracked && isEnvironmentFile(path, reach.dagsFolder))
     .map(({ path }) => path);
 
-  const effects = effectsOf(parse, base, [...changed, ...unproven], environment, reach);
+  const effects = effectsOf(parse, base, [...changed, ...base.unproven], environment, reach);
   const dags = new Map(effects.map(({ change }) => [change.head.dagId, change]));
   const { broken, removedDagIds } = lossesOf(head, base, changed, dags);
   const gone = base.files.filter((file) => file.dags.some(({ dagId }) => !dags.has(dagId)));
@@ -59,6 +57,9 @@ export function declaredBy(parse: Parse, reach: Reach): Declared {
     if (!claimed.has(path)) harmless.set(path, 'unrun');
   for (const path of effects.flatMap(({ relabelled }) => relabelled))
     if (!claimed.has(path) && harmless.get(path) !== 'unrun') harmless.set(path, 'label');
+  const isResized = [...(pools?.base ?? [])].some(([pool, slots]) => pools?.head.get(pool) !== slots);
+  if (pools?.file && changed.includes(pools.file) && !claimed.has(pools.file) && !isResized)
+    harmless.set(pools.file, 'new-pools');
   const inPart = partlyExplained(head, base);
   const unexplained = open
     .map(({ path }) => path)
@@ -80,11 +81,13 @@ export function declaredBy(parse: Parse, reach: Reach): Declared {
   const reading = { ...readingOf(parse, reach.dagsFolder), harmless, environment, packages };
   const unread = unreadOf(reading, [...unexplained, ...environment], removedDagIds);
   const removedDags = base.files.flatMap((file) => file.dags.filter(({ dagId }) => removedDagIds.includes(dagId)));
-  return { dags, removedDagIds, removedDags, broken, unclaimed, reading, unread, warnings: [] };
+  const removedFiles = base.changed.filter(({ isRemoved }) => isRemoved).map(({ path }) => path);
+  const warnings = lostRefWarnings(dbt);
+  return { dags, removedDagIds, removedDags, removedFiles, dbt, pools, broken, unclaimed, reading, unread, warnings };
 }
 
 function effectsOf(
-  { head, dbt }: Parse,
+  { head, dbt, pools }: Parse,
   base: Base,
   changed: readonly string[],
   environment: readonly string[],
@@ -107,25 +110,33 @@ function effectsOf(
       let old: Found | undefined = own && oldFile ? { dag: own, file: oldFile } : oldDags.get(dag.dagId);
       if (isAsAtBase) old = { dag, file };
       const listed = listable.filter(isListedFor(dag.dagId));
-      const effect = effectOn({ dag, file }, old, {
+      const isBaseUnread = !old && oldFile !== undefined && oldFile.status !== 'ok';
+      const sides = withPools({ dag, file }, old, pools);
+      const effect = effectOn(...sides, {
         changed,
         unseen,
         environment,
         listed,
         reformatted,
+        poolsFile: pools?.file,
+        isBaseUnread,
         dbt: dbt?.get(dag.dagId),
       });
       effect.claimed.push(...listed);
-      if (!old && oldFile && oldFile.status !== 'ok') {
-        const why = messageIn(oldFile.error ?? '');
-        effect.change.isBaseUnread = true;
-        effect.change.warnings.push({ kind: 'base-unread', why });
-      }
+      if (isBaseUnread) effect.change.warnings.push({ kind: 'base-unread', why: messageIn(oldFile.error ?? '') });
       // Of two files that give the same DAG, the one that shows the change speaks for it.
       if (!effects.get(dag.dagId)?.change.files.length) effects.set(dag.dagId, effect);
     }
   }
   return [...effects.values()];
+}
+
+function withPools(now: Found, old: Found | undefined, pools: Parse['pools']): [Found, Found | undefined] {
+  if (!pools) return [now, old];
+  return [
+    { ...now, dag: { ...now.dag, pools: pools.head } },
+    old && { ...old, dag: { ...old.dag, pools: pools.base } },
+  ];
 }
 
 function lossesOf(

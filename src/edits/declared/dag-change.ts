@@ -1,11 +1,17 @@
 import type { DbtReading, ModelChange } from '../../model/dbt.js';
-import { type DagChange, hasOtherWork, type ParsedDag, type ParsedFile, type ParsedTask } from '../../model/parse.js';
+import {
+  type DagChange,
+  hasOtherWork,
+  isSurelyOther,
+  type ParsedDag,
+  type ParsedFile,
+  type ParsedTask,
+} from '../../model/parse.js';
 import { changedAmong } from '../../model/paths.js';
-import { byId } from '../../model/workload.js';
 import { findShape } from '../find-shape.js';
 import { parseTimeWarning } from '../parse-time.js';
 import { type DbtEffect, dbtEffectOn } from './dbt-change.js';
-import { changedCode, changesBetween } from './differences.js';
+import { changedCode, changesBetween, poolChanges, tasksBefore } from './differences.js';
 
 export interface Found {
   dag: ParsedDag;
@@ -23,6 +29,8 @@ export interface Suspects {
   listed: readonly string[];
   /** Only their comments or their layout have changed. */
   reformatted: readonly string[];
+  poolsFile?: string;
+  isBaseUnread: boolean;
   /** What dbt says of the DAG's tasks. */
   dbt?: ReadonlyMap<string, DbtReading>;
 }
@@ -53,20 +61,24 @@ export function effectOn({ dag, file }: Found, old: Found | undefined, suspects:
     tasks: own.map((task) => dbt.get(task.id)?.sides?.[side] ?? task),
   });
   const [was, now] = dbt.size > 0 && old ? [bare(old.dag, 0), bare(dag, 1)] : [old?.dag, dag];
-  const oldTasks = byId(was?.tasks ?? []);
+  const oldTasks = was ? tasksBefore(was, now) : new Map<string, ParsedTask>();
   const touched = new Map<string, string[]>();
+  const suspectedIds = new Set<string>();
   const behind = new Map<string, readonly string[]>();
   for (const task of now.tasks) {
     const before = oldTasks.get(task.id);
     const own = before && !hasOtherWork(before, task) ? [] : filesBehind(task, before, changed, causes);
     behind.set(task.id, own);
-    const { touchedBy } = dbt.get(task.id) ?? {};
+    const { touchedBy, isSure } = dbt.get(task.id) ?? {};
     const reasons = new Set([...own, ...(touchedBy ?? []), ...environment, ...listed]);
-    if (reasons.size > 0 || !before || touchedBy) touched.set(task.id, [...reasons]);
+    if (before && reasons.size === 0 && !touchedBy) continue;
+    touched.set(task.id, [...reasons]);
+    if (before ? !isSure && !isSurelyOther(before, task) : suspects.isBaseUnread) suspectedIds.add(task.id);
   }
 
   const claimed = new Set([...behind.values()].flat());
   const all = was ? changesBetween(was, now, behind) : [];
+  const resized = was ? poolChanges(was, now) : [];
   const changes = all.filter(({ bearing }) => bearing !== 'label');
   const isReshaped = changes.some(({ bearing }) => bearing === 'shape') || (old && findShape(old.dag, dag).length > 0);
   const isRetimed = changes.some(({ bearing }) => bearing === 'timing');
@@ -78,7 +90,8 @@ export function effectOn({ dag, file }: Found, old: Found | undefined, suspects:
 
   const inModels = [...dbt.values()].flatMap((effect) => effect.changes);
   const claimedByDbt = [...dbt.values()].flatMap((effect) => effect.claimed);
-  for (const path of claimedByDbt) claimed.add(path);
+  const byPools = resized.length > 0 && suspects.poolsFile !== undefined ? [suspects.poolsFile] : [];
+  for (const path of [...claimedByDbt, ...byPools]) claimed.add(path);
   // A change that dbt shows, and that no file is seen to make, comes from one that a macro or a generator reads.
   const isTouchedByDbt = inModels.length > 0 || [...dbt.values()].some(({ touchedBy }) => touchedBy);
   for (const path of isTouchedByDbt && claimed.size === 0 ? [...causes, file.file] : []) claimed.add(path);
@@ -95,8 +108,11 @@ export function effectOn({ dag, file }: Found, old: Found | undefined, suspects:
     head: dag,
     file: file.file,
     base: old?.dag,
+    isBaseUnread: suspects.isBaseUnread,
+    isEdited: files.has(file.file),
     touched,
-    changes: files.size > 0 ? [...inModels, ...changes] : [],
+    suspectedIds,
+    changes: files.size > 0 ? [...resized, ...inModels, ...changes] : [],
     models,
     files: [...files, ...environment],
     isOnlyReinstalled: files.size === 0 && environment.length > 0,
@@ -108,7 +124,7 @@ export function effectOn({ dag, file }: Found, old: Found | undefined, suspects:
   return {
     change,
     used,
-    claimed: [...claimed].filter((path) => used.includes(path) || claimedByDbt.includes(path)),
+    claimed: [...claimed].filter((path) => [used, claimedByDbt, byPools].some((paths) => paths.includes(path))),
     inGraphs: [...dbt.values()].flatMap(({ known }) => known),
     relabelled: [...(all.length > changes.length ? loaded.filter(isDoc) : []), ...readWhole(dag, changed)],
   };

@@ -6,12 +6,11 @@ import {
   type ModelChange,
   nodesInOrder,
 } from '../../model/dbt.js';
-import type { Change, ParsedTask } from '../../model/parse.js';
-import { isWithin } from '../../model/paths.js';
+import type { Change, Parse, ParsedTask } from '../../model/parse.js';
+import { changedAmong } from '../../model/paths.js';
 import type { Warning } from '../../model/warning.js';
 import { codeChangeOf } from './dbt-code.js';
 import type { Files } from './dbt-macros.js';
-import { changedCode } from './differences.js';
 
 /** What a change does to one task that runs dbt. */
 export interface DbtEffect {
@@ -21,6 +20,8 @@ export interface DbtEffect {
   changes: Change[];
   /** Present if only a run can time the change. */
   touchedBy?: string[];
+  /** A node that it runs has changed. */
+  isSure?: boolean;
   /** The changed files that the graphs account for, and those of them that bear on this task. */
   known: string[];
   claimed: string[];
@@ -33,45 +34,36 @@ export function dbtEffectOn(
   reading: DbtReading,
   files: Files,
 ): DbtEffect | undefined {
+  const { own, packages } = reading.paths;
+  const inProject = changedAmong([...own, ...packages], files.changed);
   if ('problem' in reading) {
-    const { folders, problem } = reading;
     // A task may run the project from an image, which no path in its code leads to.
-    const unlinked = folders.filter((folder) => folder !== '' && !task.files.includes(`${folder}/`));
-    const inside = files.changed.filter((path) => unlinked.some((folder) => isWithin(path, folder)));
-    const touchedBy = inside.length > 0 ? inside : undefined;
-    return {
-      changes: [],
-      touchedBy,
-      known: [],
-      claimed: touchedBy ?? [],
-      warning: { kind: 'dbt-unread', taskId: task.id, problem },
-    };
+    const unlinked = inProject.filter((path) => changedAmong(task.files, [path]).length === 0);
+    const touchedBy = unlinked.length > 0 ? unlinked : undefined;
+    const warning: Warning = { kind: 'dbt-unread', taskId: task.id, problem: reading.problem };
+    return { changes: [], touchedBy, known: [], claimed: unlinked, warning };
+  }
+  const inPackages = changedAmong(packages, files.changed);
+  if ('onlySetsUp' in reading) {
+    const touchedBy = inPackages.length > 0 ? inPackages : undefined;
+    const sides = withoutProject(old, task, inProject, false);
+    return { sides, changes: [], touchedBy, known: [], claimed: inPackages };
   }
   const { base, head } = reading;
   if (!base) return undefined;
 
-  const paths = new Set([...filesOf(base), ...filesOf(head)]);
-  const known = files.changed.filter((path) => paths.has(path));
+  const paths = new Set([...filesOf(base), ...filesOf(head), ...inProject]);
+  const known = files.changed.filter((path) => paths.has(path) && !inPackages.includes(path));
   const { changed, changedIds, sharedFiles } = codeChangeOf(base, head, files);
+  sharedFiles.push(...inPackages);
   const lacksThreads = base.commands.some(
     ({ threads }, index) => (threads === undefined) !== (head.commands[index]?.threads === undefined),
   );
   const hasOtherThreads = String(otherThreadsOf(old, base)) !== String(otherThreadsOf(task, head));
-  const hasOtherWork = lacksThreads || hasOtherThreads || changedCode(old, task).some(({ file }) => !paths.has(file));
-  // Such as its packages. A task that names no path to its project shows nothing of them.
-  const rest = files.changed.filter(
-    (path) => reading.folder !== '' && isWithin(path, reading.folder) && !paths.has(path),
-  );
-  if (!task.files.includes(`${reading.folder}/`)) sharedFiles.push(...rest);
-  const bare = (parsedTask: ParsedTask): ParsedTask => ({
-    ...parsedTask,
-    workHash: hasOtherWork ? parsedTask.workHash : (parsedTask.dbt?.restHash ?? parsedTask.workHash),
-    code: parsedTask.code?.filter(({ file }) => !paths.has(file)),
-    files: parsedTask.files.filter((path) => hasOtherWork || path !== `${reading.folder || '.'}/`),
-  });
-  const sides: DbtEffect['sides'] = [bare(old), bare(task)];
+  const sides = withoutProject(old, task, [...paths], lacksThreads || hasOtherThreads);
 
   const touching = [...new Set([...changed.flatMap((node) => node.files), ...sharedFiles])];
+  const sure = [...new Set(changed.flatMap((node) => (node.isGuess ? [] : node.files)))];
   const shape = shapeChanges(task.id, base, head);
   const changes = [
     ...shape,
@@ -89,7 +81,7 @@ export function dbtEffectOn(
           ]
         : [],
     ),
-    ...touching.map((file): Change => ({ taskId: task.id, name: 'code', bearing: 'work', from: file, to: file })),
+    ...sure.map((file): Change => ({ taskId: task.id, name: 'code', bearing: 'work', from: file, to: file })),
   ];
   const isAlone = sides[0].workHash === sides[1].workHash && sharedFiles.length === 0 && !lacksThreads;
   return {
@@ -97,11 +89,43 @@ export function dbtEffectOn(
     models: { base, head, changed, changedIds, isAlone },
     changes,
     touchedBy: changed.length > 0 || sharedFiles.length > 0 || lacksThreads ? touching : undefined,
+    isSure: changed.some(({ isGuess }) => !isGuess),
     warning:
       selectsNothing(head) && !selectsNothing(base) ? { kind: 'dbt-selects-nothing', taskId: task.id } : undefined,
     known,
     claimed: [...touching, ...(shape.length > 0 ? known : [])],
   };
+}
+
+/** A task on each side, without some files of its project and, unless `keepsThreads`, without its threads. */
+function withoutProject(
+  old: ParsedTask,
+  task: ParsedTask,
+  paths: readonly string[],
+  keepsThreads: boolean,
+): [ParsedTask, ParsedTask] {
+  const inProject = new Set(paths);
+  const bare = ({ workHash, sureHash, code, dbt, files, ...rest }: ParsedTask): ParsedTask => ({
+    ...rest,
+    dbt,
+    workHash: `${dbt?.restHash ?? workHash}${keepsThreads ? String(dbt?.threads) : ''}`,
+    sureHash: keepsThreads ? sureHash : (dbt?.sureHash ?? sureHash),
+    code: code?.filter(({ file }) => !inProject.has(file)),
+    files: files.filter((path) => changedAmong([path], paths).length === 0),
+  });
+  return [bare(old), bare(task)];
+}
+
+/** The tests that a change leaves without something that they refer to. With no base, all that are. */
+export function lostRefWarnings(dbt: Parse['dbt']): Warning[] {
+  const warnings = new Map<string, Warning>();
+  for (const reading of [...(dbt?.values() ?? [])].flatMap((tasks) => [...tasks.values()])) {
+    for (const { file, name } of 'head' in reading ? reading.head.lostRefs : []) {
+      const isOld = 'base' in reading && reading.base?.lostRefs.some((old) => old.file === file && old.name === name);
+      if (!isOld) warnings.set(`${file} ${name}`, { kind: 'dbt-lost-ref', file, name });
+    }
+  }
+  return [...warnings.values()];
 }
 
 /** The `--threads` in a task's arguments that are not those of its graph's commands. */

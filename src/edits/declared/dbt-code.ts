@@ -45,12 +45,14 @@ export function codeChangeOf(base: DbtSide, head: DbtSide, files: Files): CodeCh
       old?.config !== now.config || (old.labels !== now.labels && readsLabels(now, node.materialized));
     const upstream = node.after
       .map((id) => all.get(id))
-      .find((other) => other && other.why !== 'new' && reachesReaders(other) && !runsByItself(other, head));
+      .find(
+        (other) =>
+          other && other.why !== 'new' && other.why !== 'moved' && reachesReaders(other) && !runsByItself(other, head),
+      );
     const found = { node, was: was === node.materialized ? undefined : was };
     // A large seed's checksum is only its path.
     const isOtherSeed = node.kind === 'seed' && own.includes(now.files[0] ?? '');
-    if (!old || (isSelectedIn(head, node.id) && !isSelectedIn(base, node.id)))
-      all.set(node.id, { node, why: 'new', files: own });
+    if (!old) all.set(node.id, { node, why: 'new', files: own });
     else if (hasOtherText(old, now, files) || isOtherSeed)
       all.set(node.id, { ...found, why: 'sql', files: own.slice(0, 1) });
     else if (hasOtherConfig && !macro)
@@ -60,6 +62,8 @@ export function codeChangeOf(base: DbtSide, head: DbtSide, files: Files): CodeCh
     // Packages read the graph in their hooks, only to describe it.
     else if (graphFiles && node.kind !== 'hook' && readsGraph(now))
       all.set(node.id, { node, why: 'upstream', files: graphFiles, isGuess: true });
+    else if (isSelectedIn(head, node.id) && !isSelectedIn(base, node.id))
+      all.set(node.id, { node, why: 'moved', files: own });
   }
 
   const sharedFiles = [...head.settings]

@@ -16,11 +16,18 @@ import { testsHolding } from '../../replay/dbt-wiring.js';
 import { median } from '../../statistics/summary.js';
 import { feedingIds } from './dbt-change.js';
 
+export type NodeTime = Required<Pick<Cause, 'to' | 'timedBy'>>;
+
 /**
  * The edits that turn one graph into the other: what goes, then each node that is new or rewired after its upstreams,
- * so that no step on the way has a cycle. With `isGuessed`, a new test gets the time of others like it.
+ * so that no step on the way has a cycle. With `timeOf`, a node that is new here gets that time, and a
+ * new test that has none gets the time of others like it.
  */
-export function graphFindings({ base, head }: ModelChange, history: ModelHistory, isGuessed: boolean): Finding[] {
+export function graphFindings(
+  { base, head }: ModelChange,
+  history: ModelHistory,
+  timeOf?: (node: DbtNode) => NodeTime | undefined,
+): Finding[] {
   const findings: Finding[] = [];
   const add = (edits: ModelEdit[], cause?: Omit<Cause, 'seconds' | 'taskId'>): void => {
     findings.push({ edits: [modelsEdit(history, edits)], cause: cause && { ...cause, taskId: history.taskId } });
@@ -79,7 +86,14 @@ export function graphFindings({ base, head }: ModelChange, history: ModelHistory
     quiet.push(node);
     if (!feeding.has(node.id)) continue;
     const step = stepOf(node);
-    if (!old || gained.length + lost.length === 0) add(settled(quiet), { kind: 'new', step });
+    const time = isSelectedIn(head, node.id) && !isSelectedIn(base, node.id) ? timeOf?.(node) : undefined;
+    if (time)
+      add([...settled(quiet), { kind: 'set-work', taskId: node.id, workSeconds: [time.to] }], {
+        kind: 'new',
+        step,
+        ...time,
+      });
+    else if (!old || gained.length + lost.length === 0) add(settled(quiet), { kind: 'new', step });
     else if (gained.length > 0) add(settled(quiet), { kind: 'new_dependency', step, others: namesOf(gained) });
     else add(settled(quiet), { kind: 'dropped_dependency', step, others: namesOf(lost) });
     quiet = [];
@@ -89,13 +103,14 @@ export function graphFindings({ base, head }: ModelChange, history: ModelHistory
 
   const holds = head.commands.some(({ verb }) => verb === 'build');
   for (const test of newTests) {
-    const to = isGuessed ? likelySecondsOf(test, history) : undefined;
+    const { to = timeOf && likelySecondsOf(test, history), timedBy } = timeOf?.(test) ?? {};
     const guess: ModelEdit[] = to === undefined ? [] : [{ kind: 'set-work', taskId: test.id, workSeconds: [to] }];
     const held = holds && newTests.length <= MOST_NAMED_TESTS ? [...testsHolding(order, [test]).keys()] : [];
     add([...settled([test]), ...guess], {
       kind: 'new_test',
       step: stepOf(test),
       to,
+      timedBy,
       others: namesOf(held.filter((id) => isSelectedIn(head, id))),
     });
   }

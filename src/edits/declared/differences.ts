@@ -2,12 +2,13 @@ import { findRenames } from '../../history/renames.js';
 import {
   type Change,
   type CodePiece,
-  hasOtherWork,
+  isSurelyOther,
   type ParsedDag,
   type ParsedTask,
   type Setting,
 } from '../../model/parse.js';
 import { byId, upstreamsOf } from '../../model/workload.js';
+import { resizedPools } from './waiting.js';
 
 type Settings = ReadonlyMap<string, Setting> | undefined;
 
@@ -20,25 +21,47 @@ export function changesBetween(
   if (base === head) return [];
   const renames = findRenames(base, head);
   const nameOf = (id: string): string => renames.get(id) ?? id;
-  const before = new Map(base.tasks.map((task) => [nameOf(task.id), task]));
-  const present = byId(head.tasks);
+  const before = tasksBefore(base, head);
+  const kept = new Set(before.values());
+  const oldIds = new Map([...renames].map(([oldId, id]) => [id, oldId]));
   const changes = settingChanges(null, base.settings, head.settings);
   // A DAG's zone is in its schedule, and a new one moves its dates too.
   const isSaid = (name: string): boolean => name === 'timezone' && changes.some((other) => other.name === 'schedule');
 
-  for (const [id, old] of before) {
-    if (!present.has(id)) changes.push({ taskId: id, name: 'task_id', bearing: 'shape', from: old.id, to: null });
-  }
+  for (const { id } of base.tasks.filter((task) => !kept.has(task)))
+    changes.push({ taskId: id, name: 'task_id', bearing: 'shape', from: id, to: null });
   for (const task of head.tasks) {
     const { id: taskId } = task;
     const old = before.get(taskId);
+    const replaces = old ? undefined : oldIds.get(taskId);
     if (old?.id !== taskId)
-      changes.push({ taskId, name: 'task_id', bearing: 'shape', from: old?.id ?? null, to: taskId });
+      changes.push({ taskId, name: 'task_id', bearing: 'shape', from: old?.id ?? null, to: taskId, replaces });
     const [from, to] = [listed((old ? upstreamsOf(old) : []).map(nameOf)), listed(upstreamsOf(task))];
     if (from !== to) changes.push({ taskId, name: 'upstream_task_ids', bearing: 'shape', from, to });
     if (old) changes.push(...taskChanges(old, task, [base.taskDefaults, head.taskDefaults], touched.get(taskId) ?? []));
   }
   return changes.filter(({ name }) => !isSaid(name));
+}
+
+/** What each task was before, by its present id. One that stands in another's place with another operator is new. */
+export function tasksBefore(base: ParsedDag, head: ParsedDag): Map<string, ParsedTask> {
+  const [renames, present] = [findRenames(base, head), byId(head.tasks)];
+  const operatorOf = ({ settings }: ParsedTask): string | undefined => settings?.get('operator')?.hash;
+  const before = new Map<string, ParsedTask>();
+  for (const old of base.tasks) {
+    const task = present.get(renames.get(old.id) ?? old.id);
+    if (task && (task.id === old.id || operatorOf(task) === operatorOf(old))) before.set(task.id, old);
+  }
+  return before;
+}
+
+/** The pools of a DAG's tasks to which the pools-file gives another size. */
+export function poolChanges(base: ParsedDag, head: ParsedDag): Change[] {
+  const sizeIn = ({ pools }: ParsedDag, pool: string): string | null =>
+    pools?.get(pool)?.toString().replace('Infinity', '-1') ?? null;
+  return resizedPools(base, head).map((pool) => {
+    return { taskId: null, name: `pools.${pool}`, bearing: 'shape', from: sizeIn(base, pool), to: sizeIn(head, pool) };
+  });
 }
 
 function listed(ids: readonly string[]): string | null {
@@ -53,7 +76,7 @@ function taskChanges(old: ParsedTask, task: ParsedTask, defaults: Settings[], fi
   // An operator's private attributes mostly repeat its arguments.
   const hasArguments = all.some(({ name, bearing }) => bearing === 'work' && !name.startsWith('_'));
   const changes = all.filter(({ name }) => !(hasArguments && name.startsWith('_')));
-  if (!hasOtherWork(old, task)) return changes;
+  if (!isSurelyOther(old, task)) return changes;
 
   const pieces = changedCode(old, task).filter(({ file }) => files.includes(file));
   let places = pieces.map(({ file, name }) => (name ? `${name} in ${file}` : file));

@@ -4,26 +4,39 @@ import { byId, withDownstreams } from '../../model/workload.js';
 import { findShape } from '../find-shape.js';
 import { waitingFindings } from './waiting.js';
 
-/** The edits that turn one parse into the other. A new task's work is not known, so it has a place and no price. */
-export function declaredFindings(
-  base: ParsedDag,
-  head: ParsedDag,
-  usualSecondsOf: (taskId: string) => number | undefined,
-): Finding[] {
+/** What is known of the times of a DAG's tasks. */
+export interface KnownTimes {
+  usualSecondsOf: (taskId: string) => number | undefined;
+  expectedSecondsOf?: (taskId: string) => number | undefined;
+  /** Every task is new, though the base has its place. */
+  isSupposed?: boolean;
+}
+
+/** The edits that turn one parse into the other. A new task with no expected time has a place and no price. */
+export function declaredFindings(base: ParsedDag, head: ParsedDag, times: KnownTimes): Finding[] {
   const [before, after] = [byId(base.tasks), byId(head.tasks)];
-  const removed = base.tasks.filter(({ id }) => !after.has(id));
-  const added = head.tasks.filter(({ id }) => !before.has(id));
-  return [
-    ...removed.map(({ id: taskId }): Finding => {
-      return { edits: [{ kind: 'remove', taskId }], cause: { kind: 'removed', taskId, from: usualSecondsOf(taskId) } };
-    }),
-    ...findShape(base, head),
-    ...added.map(({ id: taskId, waiting }): Finding => {
-      const edits: Edit[] = waiting?.sensed ? [{ kind: 'set-work', taskId, workSeconds: [0] }] : [];
-      return { edits, cause: { kind: 'new', taskId } };
-    }),
-    ...waitingFindings(base, head),
-  ];
+  const findings: Finding[] = [];
+  for (const { id: taskId } of base.tasks.filter(({ id }) => !after.has(id))) {
+    const cause = { kind: 'removed', taskId, from: times.usualSecondsOf(taskId) } as const;
+    findings.push({ edits: [{ kind: 'remove', taskId }], cause });
+  }
+  findings.push(...findShape(base, head));
+  for (const { id: taskId, waiting, items = 1, mode } of head.tasks) {
+    const from = before.get(taskId)?.items;
+    if (from !== undefined && items > from) {
+      const cause = { kind: 'new_items', taskId, instances: [from, items] } as const;
+      findings.push({ edits: [{ kind: 'add-items', taskId, count: items - from }], cause });
+    }
+    if (before.has(taskId) && !times.isSupposed) continue;
+    const to = mode === 'marker' ? undefined : times.expectedSecondsOf?.(taskId);
+    const workSeconds = to === undefined ? [0] : new Array<number>(items).fill(to);
+    const edits: Edit[] = to !== undefined || waiting?.sensed ? [{ kind: 'set-work', taskId, workSeconds }] : [];
+    findings.push({
+      edits,
+      cause: { kind: 'new', taskId, to, timedBy: to === undefined ? undefined : 'expected-times' },
+    });
+  }
+  return [...findings, ...waitingFindings(base, head)];
 }
 
 /** The tasks that a change could slow directly: those whose code it touches, and those that now run beside others. */

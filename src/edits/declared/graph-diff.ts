@@ -1,3 +1,4 @@
+import { withNamesOf } from '../../history/renames.js';
 import type { DagChange } from '../../model/parse.js';
 import { byId, upstreamsOf, type Wiring } from '../../model/workload.js';
 import type { GraphDiff } from '../../model/result.js';
@@ -6,8 +7,9 @@ import type { GraphDiff } from '../../model/result.js';
 const MOST_TASKS = 16;
 
 /** The changed part of the graph, with as many of its neighbours as fit. */
-export function graphDiffOf({ base, head, touched, isBaseUnread }: DagChange): GraphDiff {
+export function graphDiffOf({ head, touched, suspectedIds, isBaseUnread, ...change }: DagChange): GraphDiff {
   if (isBaseUnread) return { tasks: [], edges: [], hidden: 0 };
+  const base = change.base && !change.isSupposed ? withNamesOf(head, change.base) : undefined;
   const [before, after] = [edgesOf(base?.tasks ?? []), edgesOf(head.tasks)];
   const edges: GraphDiff['edges'] = [];
   for (const [key, edge] of new Map([...before, ...after])) {
@@ -17,7 +19,7 @@ export function graphDiffOf({ base, head, touched, isBaseUnread }: DagChange): G
   const stateOf = (id: string): GraphDiff['tasks'][number]['state'] => {
     if (!present.has(id)) return 'removed';
     if (!old.has(id)) return 'new';
-    return touched.has(id) ? 'changed' : 'same';
+    return touched.has(id) && !suspectedIds?.has(id) ? 'changed' : 'same';
   };
 
   const ends = ({ from, to }: Edge): string[] => [from, to];

@@ -5,7 +5,7 @@ import { messageIn } from '../../model/quoting.js';
 import { duplicatesIn } from './losses.js';
 
 /** How much of the checkout was read, with each cause of trouble once. It says nothing yet of a change. */
-export function readingOf({ head, likelyFolder }: Parse, dagsFolder: string): Reading {
+export function readingOf({ head, likelyFolder, emptySubmodules = [] }: Parse, dagsFolder: string): Reading {
   const unread = head.filter(({ status }) => status !== 'ok');
   const dagIds = new Set(head.flatMap(({ dags }) => dags.map(({ dagId }) => dagId)));
   const problems = [...failuresIn(unread), ...sharedIn(head)];
@@ -20,12 +20,27 @@ export function readingOf({ head, likelyFolder }: Parse, dagsFolder: string): Re
     filesRead: head.length - unread.length,
     filesUnread: unread.map(({ file }) => file),
     dagCount: dagIds.size,
-    problems,
+    problems: withSubmodules(problems, emptySubmodules),
     standIns: distinct(head.flatMap(({ inputs }) => inputs.filter(({ answer }) => answer === 'stand-in'))),
     harmless: new Map(),
     environment: [],
     packages: [],
   };
+}
+
+/** What a submodule that is not checked out would give has that one cause. */
+function withSubmodules(problems: readonly Problem[], empty: readonly string[]): Problem[] {
+  const all: Problem[] = [];
+  for (const problem of problems) {
+    const { kind, names, place, error, files } = problem;
+    const said = { module: names[0], file: names[0], error, 'no-dags': place }[kind as string];
+    const path = empty.find((each) => said?.split(/[^\w-]+/).includes(each.slice(each.lastIndexOf('/') + 1)));
+    const known = all.find((other) => other.kind === 'submodule' && other.place === path);
+    if (known) known.files = [...known.files, ...files];
+    else if (path !== undefined) all.push({ ...problem, kind: 'submodule', place: path });
+    else all.push(kind === 'module' && empty.length > 0 ? { ...problem, submodules: [...empty] } : problem);
+  }
+  return all;
 }
 
 /** The costliest first. */

@@ -3,22 +3,29 @@ import type { Difference } from '../../model/comparison.js';
 import { type DbtNode, isInlined, isTest, type ModelChange, type NodeSlack } from '../../model/dbt.js';
 import type { DagChange } from '../../model/parse.js';
 import type { TouchedStep, TouchedTask } from '../../model/result.js';
-import { byId } from '../../model/workload.js';
+import { tasksBefore } from './differences.js';
 
-/** The least slack first. */
-export function touchedTasksOf(
-  { touched, base, isBaseUnread, models }: DagChange,
-  change: Difference | undefined,
-): TouchedTask[] {
-  const old = byId(base?.tasks ?? []);
+/** The sure ones first, and among them those with the least room. */
+export function touchedTasksOf(dagChange: DagChange, change: Difference | undefined): TouchedTask[] {
+  const { touched, suspectedIds, base, head, isBaseUnread, isSupposed, models } = dagChange;
+  const old = base && !isSupposed ? tasksBefore(base, head) : undefined;
   const tasks = [...touched].map(([taskId, files]): TouchedTask => {
     const slack = change?.slack.get(taskId) ?? Infinity;
     const own = models?.get(taskId);
-    const steps = own && touchedStepsOf(own, change?.modelSlack?.get(taskId), slack);
-    const isNew = !isBaseUnread && !old.has(taskId);
-    return { taskId, files, isNew, slackSeconds: finite(slack), steps, hasOtherChanges: own && !own.isAlone };
+    return {
+      taskId,
+      files,
+      isNew: !isBaseUnread && !old?.has(taskId),
+      isSure: !suspectedIds?.has(taskId),
+      seconds: change?.usualByTask?.get(taskId),
+      margin: change?.margins?.get(taskId),
+      slackSeconds: finite(slack),
+      steps: own && touchedStepsOf(own, change?.modelSlack?.get(taskId), slack),
+      hasOtherChanges: own && !own.isAlone,
+    };
   });
-  return tasks.sort(bySlack);
+  const marginOf = ({ margin }: TouchedTask): number => margin?.seconds ?? Number.MAX_VALUE;
+  return tasks.sort((a, b) => Number(b.isSure) - Number(a.isSure) || marginOf(a) - marginOf(b) || bySlack(a, b));
 }
 
 function finite(seconds: number): number | null {

@@ -11,6 +11,15 @@ export function scheduleTextOf({ settings }: ParsedDag): string {
   return settings?.get('schedule')?.text ?? 'none';
 }
 
+export function poolsUsedBy({ tasks }: ParsedDag): string[] {
+  return [...new Set(tasks.filter(({ mode }) => mode !== 'marker').map(({ pool }) => pool))];
+}
+
+/** An import of the pools-file removes no pool, so one that it no longer lists keeps its size. */
+export function resizedPools(base: ParsedDag, head: ParsedDag): string[] {
+  return poolsUsedBy(head).filter((pool) => head.pools?.has(pool) && head.pools.get(pool) !== base.pools?.get(pool));
+}
+
 /** How two parses differ in when the DAG starts and in what it waits for. No run of the DAG alone shows these. */
 export function waitingFindings(base: ParsedDag, head: ParsedDag): Finding[] {
   const findings: Finding[] = [];
@@ -24,6 +33,12 @@ export function waitingFindings(base: ParsedDag, head: ParsedDag): Finding[] {
       edits: [{ kind: 'max-active-runs', count: to }],
       cause: { kind: 'max_active_runs', taskId: null, from, to },
     });
+  }
+
+  for (const pool of resizedPools(base, head)) {
+    const slots = head.pools?.get(pool) ?? Infinity;
+    const cause = { kind: 'pool_size', taskId: null, others: [pool], from: base.pools?.get(pool), to: slots } as const;
+    findings.push({ edits: [{ kind: 'pool-size', pool, slots }], cause });
   }
 
   const [before, after] = [byId(base.tasks), byId(head.tasks)];

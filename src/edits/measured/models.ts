@@ -78,9 +78,7 @@ export function measureModels(
     });
   const timed = lifted(measurement.findings);
   const isSaid = ({ cause }: Finding): boolean => cause?.kind === 'new' || cause?.kind === 'new_test';
-  const shape = graphFindings(change, models, false).map((finding) =>
-    isSaid(finding) ? { edits: finding.edits } : finding,
-  );
+  const shape = graphFindings(change, models).map((finding) => (isSaid(finding) ? { edits: finding.edits } : finding));
 
   const factor = Math.min(...measurement.loads.map(unusualFactorOf));
   const busy: Edit = modelsEdit(

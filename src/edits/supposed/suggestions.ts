@@ -31,8 +31,11 @@ const MOST_WEIGHTS = 12;
 const LEAST_GAIN_SHARE = 0.01;
 const LEAST_GAIN_SECONDS = 0.5;
 
-/** The best change of each kind, the greatest gain first. Each is chosen on the typical run, and then priced on them all. */
-export function suggestionsFor(basis: Basis, endTaskId: string | undefined): Suggestion[] {
+/**
+ * The best change of each kind, the greatest gain first. Each is chosen on the typical run, and then priced on them all.
+ * A change's author is not told to speed up the work of another DAG.
+ */
+export function suggestionsFor(basis: Basis, endTaskId: string | undefined, isForAuthor = false): Suggestion[] {
   const { findings, workloads, chain } = basis;
   const made = editsOf(findings);
   const history = mapEach(workloads, (workload) => applyEdits(workload, made));
@@ -67,7 +70,7 @@ export function suggestionsFor(basis: Basis, endTaskId: string | undefined): Sug
     ...(chain
       ? [
           halvedUpstream(
-            path.filter(({ key, task }) => !hasModels(key, task.id)),
+            path.filter(({ key, task }) => !isForAuthor && !hasModels(key, task.id)),
             chain,
           ),
           movedNeighbours(path, chain),

@@ -3,7 +3,6 @@ import { stepOf } from '../../model/dbt.js';
 import type { CheckResult, DagResult, Trends } from '../../model/result.js';
 import { breaksIn } from '../../model/verdict.js';
 import { summaryOf } from '../answer.js';
-import { breakSentence } from '../breaks.js';
 import { causeSentence } from '../causes.js';
 import { lostSentence } from '../control.js';
 import { gapSentence } from '../gaps.js';
@@ -11,7 +10,7 @@ import { written } from '../phrase.js';
 import { unreadAnswer } from '../reading.js';
 import { warningTexts } from '../warnings.js';
 import { forecastJson, suggestionJson } from './forecast.js';
-import { accountJson, readingJson, readingWarnings } from './reading.js';
+import { accountJson, breakJson, readingJson, readingWarnings } from './reading.js';
 import { traceJson } from './trace.js';
 import { iso, rounded } from './values.js';
 import { deadlineRecordJson, findingJson } from './watch.js';
@@ -80,17 +79,14 @@ function dagJson(result: DagResult): object {
     })),
     changes:
       result.changes?.map(({ taskId, step, name, from, to }) => ({ task_id: taskId, step, name, from, to })) ?? [],
-    breaks: breaksIn(result).map((broken) => ({
-      dag_id: broken.dagId,
-      task_id: broken.taskId,
-      kind: broken.kind,
-      description: written(breakSentence(broken)),
-    })),
+    breaks: breaksIn(result).map(breakJson),
     touched_tasks:
-      result.touched?.map(({ taskId, files, slackSeconds, steps = [] }) => ({
+      result.touched?.map(({ taskId, isSure, files, slackSeconds, margin, steps = [] }) => ({
         task_id: taskId,
+        is_sure: isSure,
         files,
         slack_seconds: rounded(slackSeconds),
+        margin_seconds: rounded(margin?.seconds),
         steps: steps.map((step) => ({
           ...stepOf(step.node),
           reason: step.why,

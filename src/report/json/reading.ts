@@ -1,5 +1,7 @@
+import type { Break } from '../../model/breaks.js';
 import type { DoctorResult, Problem, Reading } from '../../model/reading.js';
 import { someOf } from '../../model/wording.js';
+import { breakSentence } from '../breaks.js';
 import { type Phrase, PLAIN, written } from '../phrase.js';
 import { adviceOn } from '../problems.js';
 import { environmentSentence, harmlessWords, standInSentence } from '../reading.js';
@@ -8,6 +10,15 @@ import { warningTexts } from '../warnings.js';
 /** A cure may be a command, which must not be cut short. */
 function whole(phrase: Phrase): string {
   return written(phrase, { ...PLAIN, name: (name) => name });
+}
+
+export function breakJson(broken: Break): object {
+  return {
+    dag_id: broken.dagId,
+    task_id: broken.taskId,
+    kind: broken.kind,
+    description: written(breakSentence(broken)),
+  };
 }
 
 function problemJson(problem: Problem): object {
@@ -45,6 +56,12 @@ export function readingWarnings(reading: Reading): string[] {
   return [...sentences.flatMap((sentence) => (sentence ? whole(sentence) : [])), ...unread];
 }
 
-export function doctorJson({ reading, findings, warnings }: DoctorResult): object {
-  return { ...readingJson(reading), dags: reading.dagCount, findings, warnings: warningTexts(warnings) };
+export function doctorJson({ reading, findings, breaks, warnings }: DoctorResult): object {
+  return {
+    ...readingJson(reading),
+    dags: reading.dagCount,
+    findings,
+    breaks: breaks.map(breakJson),
+    warnings: warningTexts(warnings),
+  };
 }

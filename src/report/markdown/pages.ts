@@ -5,17 +5,17 @@ import type { View } from '../view.js';
 import { toMarkdown } from './layout.js';
 import { MARKDOWN } from './style.js';
 
-export interface Page extends Pick<Detail, 'sections' | 'rest'> {
+export interface Page extends Pick<Detail, 'sections' | 'rest' | 'isBrief'> {
   mostBytes: number;
 }
 
 // GitHub's limits are 65,536 characters and 1 MiB. The margin is for the comment's footer and marker.
-export const COMMENT: Page = { mostBytes: 63_000, sections: 3, rest: 'the job summary' };
+export const COMMENT: Page = { mostBytes: 63_000, sections: 3, rest: 'the job summary', isBrief: true };
 export const SUMMARY: Page = { mostBytes: 1_000_000, sections: 200, rest: 'the JSON report' };
 
 /** Gives up detail until the text fits the page: first whole sections, then folds, then rows. */
-export function checkMarkdown(result: CheckResult, { mostBytes, sections, rest }: Page): string {
-  const detail: Detail = { sections, rest, withFolds: true, rows: result.dags.length };
+export function checkMarkdown(result: CheckResult, { mostBytes, ...page }: Page): string {
+  const detail: Detail = { ...page, withFolds: true, rows: result.dags.length };
   for (;;) {
     const text = toMarkdown(checkView(result, detail));
     if (Buffer.byteLength(text) <= mostBytes || detail.rows === 0) return text;

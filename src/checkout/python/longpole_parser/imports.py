@@ -15,7 +15,7 @@ from .parts import Part, Parts
 from .records import Record
 from .request import Tree
 from .search_path import SearchPath, walk_sources
-from .syntax import FUNCTIONS
+from .spelling import FUNCTIONS
 
 
 @dataclass
@@ -52,7 +52,7 @@ class ImportScan:
         roots = [*self.search_path.first, *self.search_path.last]
         named_files = NamedFiles(self.tree, parts, path, [os.path.dirname(path)], roots, self.search_path.packages)
         named_files.link_file(root, path)
-        parts.fill_all()
+        named_files.link_within_folders(root)
         files = {file for part in root.reachable() for file in part.files}
         files.update(self.tree.relative(module) for needs in reach for module in needs.modules)
         record["files"] = sorted(files.union(record["files"]))

@@ -1,0 +1,156 @@
+import { greatest, group } from 'd3-array';
+import type { Reading } from '../model/reading.js';
+import type { CheckResult, DagResult } from '../model/result.js';
+import { plural } from '../model/wording.js';
+import { hasSureChange, nearnessOf } from '../verdict/result.js';
+import { answerOf, headlineOf, summaryOf } from './answer.js';
+import { changeList, keyOf } from './changes.js';
+import type { Detail } from './check.js';
+import { dagView, diagramOf, gapsBeside, ICONS } from './dag.js';
+import { deadlineTable } from './deadlines.js';
+import { code, joined, link, type Phrase, quoted, say, someNames, withoutStop, written } from './phrase.js';
+import { countSentence, environmentSentence, harmlessLines, problemList, standInSentence } from './reading.js';
+import { bullets, fold, type MaybeBlock, paragraph, type View, viewOf, warningsBlock } from './view.js';
+import { warningTexts } from './warnings.js';
+
+// What a pull request is told of a plan. It is read on every one, so all that needs no action stays in the job summary.
+
+const MOST_OTHERS = 4;
+const MOST_WARNINGS = 3;
+const MOST_CHANGES = 8;
+const MOST_PROBLEMS = 3;
+/** A larger diagram says less than the list of changes does. */
+const MOST_BOXES = 6;
+
+export function planComment(result: CheckResult, reading: Reading, detail: Detail, remarks: View): View {
+  const { dags, verdict, nowMs, timelineUrl } = result;
+  const [known, suspected] = [dags.filter(isKnown), dags.filter((dag) => !isKnown(dag))];
+  const lead = known.find(isRed) ?? greatest(known, nearnessOf);
+  const isPlain = verdict === 'skipped' || verdict === 'unchanged' || verdict === 'improvement';
+  const others = known.filter((dag) => dag !== lead && (isRed(dag) || !isPlain));
+  const doubts = doubtSentences(suspected, result, reading);
+
+  const [title = [], ...lines] = lead
+    ? openingOf(lead, isPlain ? known.length - 1 : 0)
+    : [...doubts.splice(0, 1).flat(), ...(verdict === 'skipped' ? skippedLines(result, reading) : [])];
+  const opening = {
+    kind: 'opening',
+    icon: ICONS[verdict],
+    title,
+    verdict,
+    lines: lines.filter(({ length }) => length > 0),
+  } as const;
+  const isInFull = lead !== undefined && isRed(lead);
+  const full = isInFull ? dagView(lead, nowMs, detail, remarks) : [];
+  const warnings = warningsOf(result, [...(lead && !isInFull ? [lead] : []), ...others], opening.lines);
+  const unread = reading.problems.length > 0 && dags.some((dag) => dag.unread ?? dag.failure);
+  const isQuiet = isPlain && warnings.length === 0 && reading.filesUnread.length === 0;
+
+  return viewOf(
+    ...(isInFull ? full.filter(({ kind }) => kind !== 'fold') : [opening, ...remarks]),
+    bullets([...otherLines(others, lead, detail.rest), ...doubts.map(([fact, more]) => joined([say`${fact}.`, more]))]),
+    warningsBlock(warnings),
+    unread && problemList(reading.problems, MOST_PROBLEMS),
+    ...full.filter(({ kind }) => kind === 'fold'),
+    !isQuiet && !isInFull && detail.withFolds && fold('Details', ...detailsOf(known, reading, !unread)),
+    !isQuiet && timelineUrl !== undefined && paragraph(say`📊 ${link(say`Open the whole timeline`, timelineUrl)}`),
+  );
+}
+
+function isRed({ verdict }: DagResult): boolean {
+  return verdict === 'error' || verdict === 'failed' || verdict === 'regression';
+}
+
+/** There is more to say of it than that it may use a changed file. */
+function isKnown(dag: DagResult): boolean {
+  return dag.verdict !== 'untimed' && dag.verdict !== 'no-baseline' ? true : hasSureChange(dag);
+}
+
+function openingOf(lead: DagResult, harmlessOthers: number): Phrase[] {
+  const more = harmlessOthers > 0 && say`It costs ${plural(harmlessOthers, 'other changed DAG')} nothing that counts.`;
+  return [headlineOf(lead), joined([answerOf(lead).cause, more])];
+}
+
+function skippedLines({ reason = '' }: CheckResult, reading: Reading): Phrase[] {
+  const why = harmlessLines(reading, 2).map((line) => say`${line}.`);
+  return [quoted(reason.replace(/\.$/, '')), joined(why.length > 0 ? why : [countSentence(reading)])];
+}
+
+/** What is only suspected: one pair of sentences for the packages, and one for the files, however many DAGs they may reach. */
+function doubtSentences(
+  suspected: readonly DagResult[],
+  { unclaimedFiles }: CheckResult,
+  reading: Reading,
+): [Phrase, Phrase][] {
+  const doubts: [Phrase, Phrase][] = [];
+  const installed = environmentSentence(reading);
+  if (installed && reading.environment.length > 0)
+    doubts.push([withoutStop(installed), say`Only a run can time that.`]);
+  const reached = suspected.filter(({ isOnlyReinstalled }) => !isOnlyReinstalled);
+  const files = [...new Set(reached.flatMap((dag) => dag.files ?? []))].filter(
+    (file) => !reading.environment.includes(file),
+  );
+  if (reached.length === 1) doubts.push([headlineOf(reached[0]!), answerOf(reached[0]!).cause]);
+  else if (reached.length > 1) {
+    const dagIds = someNames(reached.map(({ dagId }) => dagId));
+    doubts.push([
+      say`${someNames(files, files.length > 2 ? 1 : 2)} changed, and may reach ${plural(reached.length, 'DAG')}`,
+      say`No task of ${dagIds} is known to change with it.`,
+    ]);
+  }
+  if (unclaimedFiles.length > 0) {
+    doubts.push([
+      say`${someNames(unclaimedFiles)} changed, and no task is seen to use ${unclaimedFiles.length > 1 ? 'them' : 'it'}`,
+      say`If one does, name the file under ${code('paths')} in the config file.`,
+    ]);
+  }
+  return doubts;
+}
+
+/** One line for all the DAGs of which the same is to be said. */
+function otherLines(others: readonly DagResult[], lead: DagResult | undefined, rest: string): Phrase[] {
+  const likenessOf = (dag: DagResult): string =>
+    isRed(dag) || !dag.changes?.length
+      ? written(answerOf(dag).cause) + (dag.reason.kind === 'break' ? '' : dag.dagId)
+      : JSON.stringify([...new Set(dag.changes.map(keyOf))].sort());
+  const groups = [...group(others, likenessOf)];
+  const lines = groups.slice(0, MOST_OTHERS).map(([likeness, [first, ...alike]]) => {
+    const dagIds = alike.map(({ dagId }) => dagId);
+    if (lead && likeness === likenessOf(lead)) return say`The same goes for ${someNames([first!.dagId, ...dagIds])}.`;
+    const said = isRed(first!) || first!.verdict === 'inconclusive' ? summaryOf(first!) : say`${headlineOf(first!)}.`;
+    return joined([
+      say`${ICONS[first!.verdict]} ${said}`,
+      dagIds.length > 0 && say`The same goes for ${someNames(dagIds)}.`,
+    ]);
+  });
+  const left = groups.slice(MOST_OTHERS).flatMap(([, alike]) => alike.map(({ dagId }) => dagId));
+  return left.length > 0 ? [...lines, say`${someNames(left)} changed too, as ${rest} tells.`] : lines;
+}
+
+function warningsOf(result: CheckResult, dags: readonly DagResult[], said: readonly Phrase[]): Phrase[] {
+  const [first] = dags;
+  const own = dags.flatMap(({ warnings }) => warnings);
+  const texts = warningTexts([...result.warnings, ...own].filter(({ kind }) => kind !== 'unclaimed'));
+  const opening = said.map((line) => written(line)).join(' ');
+  const all = [...texts.map(quoted), ...(first ? gapsBeside(first) : [])].filter(
+    (each) => !opening.includes(written(each)),
+  );
+  const more = all.length - MOST_WARNINGS;
+  return more > 1 ? [...all.slice(0, MOST_WARNINGS), say`The JSON report has ${plural(more, 'more warning')}.`] : all;
+}
+
+function detailsOf(known: readonly DagResult[], reading: Reading, withProblems: boolean): MaybeBlock[] {
+  const [only] = known.length === 1 ? known : [];
+  const changes = known.flatMap(({ dagId, changes: own = [] }) =>
+    own.map((change) => (only ? change : { ...change, dagId })),
+  );
+  const forecast = only?.comparison?.forecast;
+  const hasPrice = forecast && (forecast.causes.length > 0 || forecast.shiftSeconds !== 0);
+  return [
+    changeList(changes, MOST_CHANGES),
+    only && hasPrice && deadlineTable(only.dagId, forecast),
+    only && (only.graphDiff?.tasks.length ?? 0) <= MOST_BOXES && diagramOf(only),
+    paragraph(countSentence(reading), standInSentence(reading, MOST_WARNINGS)),
+    withProblems && problemList(reading.problems, MOST_PROBLEMS),
+  ];
+}
