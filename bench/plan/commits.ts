@@ -46,7 +46,11 @@ for module in ("airflow.models.variable", "airflow.sdk"):
 print("DAGs", len(DagBag(sys.argv[1]).dags))`;
 
 function referenceSeconds(): { seconds: number; dags: string } {
-  const env = { AIRFLOW_HOME: join(scratch, 'home'), AIRFLOW__CORE__LOAD_EXAMPLES: 'False', PYTHONDONTWRITEBYTECODE: '1' };
+  const env = {
+    AIRFLOW_HOME: join(scratch, 'home'),
+    AIRFLOW__CORE__LOAD_EXAMPLES: 'False',
+    PYTHONDONTWRITEBYTECODE: '1',
+  };
   if (settings.prepare) execFileSync('bash', ['-c', settings.prepare], { cwd: clone });
   const load = timed([python, '-c', BARE_LOAD, join(clone, dagsFolder), join(scratch, 'python')], env);
   let { seconds } = load;
@@ -64,7 +68,14 @@ const linesIn = (text: string): number => text.split('\n').filter((line) => line
 
 await shipCompanions(scratch);
 const banner = { js: "import { createRequire } from 'node:module'; const require = createRequire(import.meta.url);" };
-await build({ entryPoints: ['bench/plan/once.ts'], outfile: program, bundle: true, platform: 'node', format: 'esm', banner });
+await build({
+  entryPoints: ['bench/plan/once.ts'],
+  outfile: program,
+  bundle: true,
+  platform: 'node',
+  format: 'esm',
+  banner,
+});
 mkdirSync(reports, { recursive: true });
 const tip = git('rev-parse', 'HEAD');
 const rows: { ratio: number; closed: number; open: number }[] = [];

@@ -269,7 +269,7 @@ function movedAnswer(comparison: Comparison, result: DagResult): Answer {
       : `${duration(finishSeconds)} ${isEarlier ? 'earlier' : 'later'}`;
   const length = changeSeconds < -toleranceSeconds ? `take ${duration(changeSeconds)} less` : 'takes about as long';
   return {
-    predicate: say`would end ${usualEnd === undefined ? end : `at ${usualEnd}, ${end},`} in production, and ${length}`,
+    predicate: say`would end ${end} in production${usualEnd === undefined ? '' : `, at ${usualEnd}`}, and ${length}`,
     cause: joined([
       leadSentence({ kind: isEarlier ? 'faster' : 'same' }, comparison, result),
       deadlineCostOf(forecast),

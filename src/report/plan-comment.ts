@@ -42,7 +42,11 @@ export function planComment(result: CheckResult, reading: Reading, detail: Detai
   } as const;
   const isInFull = lead !== undefined && isRed(lead);
   const full = isInFull ? dagView(lead, nowMs, detail, remarks) : [];
-  const warnings = warningsOf(result, [...(lead && !isInFull ? [lead] : []), ...others], opening.lines);
+  const warnings = warningsOf(
+    result,
+    [...(lead ? (isInFull ? [] : [lead]) : suspected.slice(0, 1)), ...others],
+    opening.lines,
+  );
   const unread = reading.problems.length > 0 && dags.some((dag) => dag.unread ?? dag.failure);
   const isQuiet = isPlain && warnings.length === 0 && reading.filesUnread.length === 0;
 

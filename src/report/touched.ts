@@ -25,6 +25,7 @@ export function touchedSentences(result: DagResult): [fact: Phrase, more: Phrase
   if (!first) return undefined;
   const { taskId, isNew, isSure, files, steps = [], hasOtherChanges } = first;
   const task = code(taskId);
+  const where = result.comparison?.staging ? ' in staging' : '';
   const [sure, suspected] = [true, false].map((wanted) => rest.filter((other) => other.isSure === wanted).length);
   if (!isSure)
     return [
@@ -39,7 +40,7 @@ export function touchedSentences(result: DagResult): [fact: Phrase, more: Phrase
   const step = steps.find(({ was }) => was !== undefined) ?? steps[0];
   if (step && !hasOtherChanges) {
     const others = steps.length > 1 && say`${plural(steps.length - 1, 'more dbt node')} of ${task} changed too.`;
-    const [fact, view] = stepSentences(step, first);
+    const [fact, view] = stepSentences(step, first, where);
     return [fact, joined([view, others, more])];
   }
   const replaced = result.changes?.find(
@@ -47,7 +48,7 @@ export function touchedSentences(result: DagResult): [fact: Phrase, more: Phrase
   )?.replaces;
   const what = replaced === undefined ? (isNew ? 'is new' : 'changed') : say`replaces ${code(replaced)}`;
   return [
-    joined([say`${task} ${what}.`, roomSentence(isNew ? undefined : first.seconds, first, first.slackSeconds)]),
+    joined([say`${task} ${what}.`, roomSentence(isNew ? undefined : first.seconds, first, first.slackSeconds, where)]),
     more,
   ];
 }
@@ -69,13 +70,18 @@ function roomPhrase(
   if (slackSeconds === null) return undefined;
   return slackSeconds < LEAST_SLACK_SECONDS
     ? say`has no slack: any slowdown delays the run`
-    : say`${canTake(slackSeconds)} before it delays the run`;
+    : say`${canTake(slackSeconds)} before ${isTimed ? 'the run does' : 'it delays the run'}`;
 }
 
-function roomSentence(seconds: number | undefined, task: TouchedTask, slackSeconds: number | null): Phrase | undefined {
+function roomSentence(
+  seconds: number | undefined,
+  task: TouchedTask,
+  slackSeconds: number | null,
+  where: string,
+): Phrase | undefined {
   const room = roomPhrase(seconds !== undefined, task, slackSeconds);
   if (seconds === undefined) return room && say`It ${room}.`;
-  return say`It takes ${duration(seconds)}${room ? say`, and ${room}` : ''}.`;
+  return say`It takes ${duration(seconds)}${where}${room ? say`, and ${room}` : ''}.`;
 }
 
 /** The line of the config file that would price what is new. */
@@ -115,9 +121,9 @@ function whatChanged({ node, why, through = '', was, isGuess }: TouchedStep): Ph
     : say`changed, by the macro ${code(through)}`;
 }
 
-function stepSentences(step: TouchedStep, task: TouchedTask): [Phrase, Phrase | undefined] {
+function stepSentences(step: TouchedStep, task: TouchedTask, where: string): [Phrase, Phrase | undefined] {
   const { node, seconds, slackSeconds, reader } = step;
-  const room = slackSeconds !== null && roomSentence(seconds ?? undefined, task, slackSeconds);
+  const room = slackSeconds !== null && roomSentence(seconds ?? undefined, task, slackSeconds, where);
   const readersRoom = reader && roomPhrase(true, task, reader.slackSeconds);
   return [
     joined([say`${stepOf(node).kind} ${code(node.name)} ${whatChanged(step)}.`, room]),

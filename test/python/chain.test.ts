@@ -288,7 +288,7 @@ describe('a break', () => {
     const report = await nightWith(edits, before).plan();
     // An earlier ingest spares the sensor its wait.
     const verdict = name.startsWith('a DAG moves') ? 'improvement' : 'unchanged';
-    expect([report.verdict, breaksIn(report)]).toEqual([name.startsWith('a task') ? 'untimed' : verdict, []]);
+    expect([report.verdict, breaksIn(report)]).toEqual([name.startsWith('a task') ? 'unchanged' : verdict, []]);
   });
 });
 

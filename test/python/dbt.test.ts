@@ -268,13 +268,6 @@ describe('the task stays one block, and the report says why', () => {
   test.each<[string, Edit[], Edit[], object, string]>([
     ['dbt is missing', [NEW_REF], [], { dbt: 'no-such-dbt' }, 'no-such-dbt cannot be started'],
     [
-      'the project does not parse',
-      [[model('zones'), "'trips'", "'trps'"]],
-      [],
-      { 'quote-log': true },
-      'lacks. dbt said: Compilation Error',
-    ],
-    [
       'the logs are of other models',
       [ONE_THREAD],
       [],

@@ -1,3 +1,4 @@
+import { mkdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { GitHub } from '../support/github.js';
@@ -139,4 +140,31 @@ test('a secret that is taken for the name of something missing is not shown', as
   const report = await changeOf(files).plan();
   expect(report.dags).toHaveLength(uses.length);
   expect(JSON.stringify(report)).not.toContain('wJalr');
+});
+
+test('it names an empty submodule, an error that was raised again, and a connection to a database', async () => {
+  const installed = folder({
+    'site-packages/driver.py': 'def connect(host):\n    raise OSError(f"could not translate host name {host}")\n',
+  });
+  const { doctor } = changeOf(
+    {
+      'dags/shop.py': shop(),
+      ...failing('a', 'from shared_tools.alerts import notify'),
+      ...failing(
+        'b',
+        'try:\n    import absent_one\nexcept Exception:\n    raise ImportError("Cannot import the helpers.")',
+      ),
+      ...failing('c', 'import driver\ndriver.connect(Variable.get("host"))'),
+    },
+    ({ root, git }) => {
+      mkdirSync(join(root, 'shared_tools'));
+      git('update-index', '--add', '--cacheinfo', `160000,${'1'.repeat(40)},shared_tools`);
+    },
+  );
+  const { problems } = await doctor({}, { PYTHONPATH: join(installed, 'site-packages') });
+  expect(problems).toMatchObject([
+    { place: 'shared_tools', cure: expect.stringContaining('git submodule update --init') },
+    { place: 'dags/b.py:13', cause: 'There is no module absent_one.' },
+    { place: 'dags/c.py:13', cause: 'It connects to a database when it is imported.' },
+  ]);
 });

@@ -1,7 +1,7 @@
 import { deadlinesFile, nightFile } from '../support/night.js';
 import { changeOf, IMPORTS } from './shop.js';
 
-const TOP = `${IMPORTS}
+export const TOP = `${IMPORTS}
 import pendulum
 try:
     from airflow.providers.standard.operators.trigger_dagrun import TriggerDagRunOperator
@@ -43,14 +43,15 @@ function filesWith(edits: Edits) {
   );
 }
 
-/** `before` are edits that the base has already. */
-export function nightWith(edits: Edits, before: Edits = []) {
-  const change = changeOf(filesWith(before) as Record<string, string>);
+/** `before` are edits that the base has already, and `files` are more, in which `«old|new»` marks an edit. */
+export function nightWith(edits: Edits, before: Edits = [], files: Record<string, string> = {}) {
+  const change = changeOf({ ...filesWith(before), ...files } as Record<string, string>);
   change.write(filesWith([...before, ...edits]));
   const inputs = { 'baseline-file': '', 'production-file': nightFile(), config: deadlinesFile() };
   return {
     ...change,
     plan: (more = {}) => change.plan({ ...inputs, ...more }),
+    comment: (more = {}) => change.comment({ ...inputs, ...more }),
     run: (more = {}) => change.refusal({ ...inputs, ...more }),
   };
 }

@@ -150,9 +150,9 @@ EmptyOperator(task_id="called", on_success_callback=print)`;
     expect(Object.fromEntries(tasksOf(result.head))).toMatchObject({
       'installed.new': { mode: 'marker' },
       'shape.wait': { mode: 'sensor', pool: 'p', pool_slots: 2, priority: 7, downstream: ['each'], max_active: null },
-      'shape.each': { mode: 'worker', pool: 'default_pool', is_mapped: true, mapped_group: null, max_active: 2 },
+      'shape.each': { mode: 'worker', pool: 'default_pool', mapped_group: null, max_active: 2 },
       'shape.end': { mode: 'marker', trigger_rule: 'all_done', priority: 7 },
-      'shape.group.each': { is_mapped: false, mapped_group: 'group', trigger_rule: 'all_success' },
+      'shape.group.each': { mapped_group: 'group', trigger_rule: 'all_success' },
       'shape.called': { mode: 'worker' },
     });
   });

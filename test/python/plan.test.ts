@@ -68,7 +68,7 @@ describe.each([2, 3])('with Airflow %i', (major) => {
     expect(result).toMatchObject({ status: 0, verdict: 'untimed', unclaimed_files: ['dags/notes.csv'] });
     expect(result.dags[0]).toMatchObject({
       summary: expect.stringContaining(
-        'cohorts changed. In staging, it can take 4m 11s longer before it delays the DAG.',
+        'cohorts changed. It takes 6m 00s in staging, and can take 4m 11s longer before the run does.',
       ),
       touched_tasks: [{ files: ['dags/shop/sales.py'], slack_seconds: 251 }],
     });

@@ -40,7 +40,9 @@ export function dbtEffectOn(
     // A task may run the project from an image, which no path in its code leads to.
     const unlinked = inProject.filter((path) => changedAmong(task.files, [path]).length === 0);
     const touchedBy = unlinked.length > 0 ? unlinked : undefined;
-    const warning: Warning = { kind: 'dbt-unread', taskId: task.id, problem: reading.problem };
+    const { problem } = reading;
+    const isBreak = problem.kind === 'parse' && problem.side === 'change' && problem.fault === 'reference';
+    const warning: Warning | undefined = isBreak ? undefined : { kind: 'dbt-unread', taskId: task.id, problem };
     return { changes: [], touchedBy, known: [], claimed: unlinked, warning };
   }
   const inPackages = changedAmong(packages, files.changed);
