@@ -67,7 +67,7 @@ function referenceSeconds(): { seconds: number; dags: string } {
 const linesIn = (text: string): number => text.split('\n').filter((line) => line.trim() !== '').length;
 
 await shipCompanions(scratch);
-const banner = { js: "import { createRequire } from 'node:module'; const require = createRequire(import.meta.url);" };
+const banner = { js: "import { createRequire as load } from 'node:module'; const require = load(import.meta.url);" };
 await build({
   entryPoints: ['bench/plan/once.ts'],
   outfile: program,

@@ -218,7 +218,7 @@ class StoredLedger implements Ledger {
       const byRunId = new Map<string, Occurrence>();
       for (const occurrence of all) {
         // A run that was asked for after the delivery is an extra one.
-        const isNeeded = ({ dueMs }: Run): boolean => dueMs < (occurrence.finishMs ?? Infinity);
+        const isNeeded = ({ dueMs }: Run): boolean => dueMs <= (occurrence.finishMs ?? Infinity);
         for (const run of occurrence.runs.filter(isNeeded)) byRunId.set(run.runId, occurrence);
       }
       byKey.set(key, { all, byRunId });

@@ -217,8 +217,9 @@ function unchangedAnswer(comparison: Comparison, result: DagResult): Answer {
   const how = Math.abs(changeSeconds) < NOTHING_SECONDS ? `at ${duration(seconds)}` : 'within its threshold';
   if (result.isNew) {
     const end = forecast.usualEnd === undefined ? '' : `, and end at ${forecast.usualEnd}`;
+    const heldSeconds = forecast.causes.find(({ kind }) => kind === 'other_dag')?.seconds ?? 0;
     return {
-      predicate: say`is new, and would take ${duration(changeSeconds)} by its expected times${end}`,
+      predicate: say`is new, and would take ${duration(changeSeconds - heldSeconds)} by its expected times${end}`,
       cause: deadlineCostOf(forecast),
     };
   }

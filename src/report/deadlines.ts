@@ -51,6 +51,7 @@ export function deadlineTable(dagId: string, forecast: Forecast, hasEdits = true
 export function deadlineCostOf(forecast: Forecast): Phrase {
   const worst = greatest(deadlinesOf(forecast), ({ newlyLate }) => newlyLate);
   if (!worst) return say`It has no deadline to be held to.`;
+  if (worst.runs === 0) return say`No recorded run was owed for its deadline.`;
   if (worst.newlyLate === 0) return say`That makes no run late that was on time.`;
   return say`That makes ${code(worst.dagId)} late on ${worst.newlyLate} of ${plural(worst.runs, 'run')}, which is too few to fail.`;
 }

@@ -1,4 +1,5 @@
 import { greatest, group } from 'd3-array';
+import { deadlinesOf } from '../model/forecast.js';
 import type { Reading } from '../model/reading.js';
 import type { CheckResult, DagResult } from '../model/result.js';
 import { plural } from '../model/wording.js';
@@ -25,7 +26,7 @@ const MOST_BOXES = 6;
 export function planComment(result: CheckResult, reading: Reading, detail: Detail, remarks: View): View {
   const { dags, verdict, nowMs, timelineUrl } = result;
   const [known, suspected] = [dags.filter(isKnown), dags.filter((dag) => !isKnown(dag))];
-  const lead = known.find(isRed) ?? greatest(known, nearnessOf);
+  const lead = known.find(isRed) ?? known.find(makesLate) ?? greatest(known, nearnessOf);
   const isPlain = verdict === 'skipped' || verdict === 'unchanged' || verdict === 'improvement';
   const others = known.filter((dag) => dag !== lead && (isRed(dag) || !isPlain));
   const doubts = doubtSentences(suspected, result, reading);
@@ -63,6 +64,10 @@ export function planComment(result: CheckResult, reading: Reading, detail: Detai
 
 function isRed({ verdict }: DagResult): boolean {
   return verdict === 'error' || verdict === 'failed' || verdict === 'regression';
+}
+
+function makesLate({ comparison }: DagResult): boolean {
+  return comparison !== undefined && deadlinesOf(comparison.forecast).some(({ newlyLate }) => newlyLate > 0);
 }
 
 /** There is more to say of it than that it may use a changed file. */

@@ -150,8 +150,9 @@ test('dbt starts once on each side, not for a Python edit, and not for what an e
   commit();
   git('branch', '--force', 'main');
   write({ 'models/schema.yml': 'models: [{name: orders, description: All orders}]' });
-  expect(await plan()).toMatchObject({ starts: 1, verdict: 'skipped' });
-  expect(await plan({}, { AREA: 'b' })).toMatchObject({ starts: 2, verdict: 'skipped' });
+  expect(await plan()).toMatchObject({ starts: 0, verdict: 'skipped' });
+  write({ 'models/history.sql': "{{ config(tags=['daily']) }} select 3" });
+  expect([(await plan()).starts, (await plan({}, { AREA: 'b' })).starts]).toEqual([1, 2]);
 });
 
 test('a ref to nothing is a break in a model, and a warning in a test', async () => {

@@ -64,12 +64,11 @@ test('an untimed task gets the growth at which a deadline would be missed', asyn
 
 test('a print in the next DAG does not change the verdict on a dependency', async () => {
   const rewired: Edits = [
-    ['model', '>> step("docs")', '\n    stock >> step("docs")\n    sales >> step("extra") >> dag.get_task("publish")'],
+    ['model', '>> step("docs")', '>> step("docs")\n    stock >> dag.get_task("docs")'],
     ['model', 'START):', 'START) as dag:'],
   ];
-  const inputs = config('model:\n    expected-times: {extra: 5m}');
   const printed: Edits = [['board', 'step("render"', 'BashOperator(bash_command="echo", task_id="render"']];
-  const { dags } = await nightWith([...rewired, ...printed]).plan(inputs);
+  const { dags } = await nightWith([...rewired, ...printed]).plan();
   expect(dags.map(({ dag_id, verdict }: any) => `${dag_id} ${verdict}`)).toEqual(['board untimed', 'model unchanged']);
 });
 

@@ -18,8 +18,10 @@ export interface Blamed {
 /** The faults that a change adds. `recordedIds` are DAGs that Airflow has, whether or not this repository does. */
 export function newBreaks(declared: Declared, base: Side, head: Side, recordedIds: readonly string[]): Blamed[] {
   const isChanged = (dagId: string): boolean => declared.dags.get(dagId)?.files.length !== 0;
-  const found = unlessOld(deadlocks(head), deadlocks(base), declared);
-  const blamed = found.map(blamedFor);
+  const stuck = unlessOld(deadlocks(head), deadlocks(base), declared);
+  // Of the sensors that fill a pool together, the one that was there before is not to blame.
+  const edited = stuck.filter(({ dagId }) => isChanged(dagId));
+  const blamed = (edited.length > 0 ? edited : stuck).map(blamedFor);
   for (const change of declared.dags.values()) {
     const { head: dag, base: old, isBaseUnread } = change;
     const linkedIds = dag.tasks.flatMap(({ waiting }) =>
