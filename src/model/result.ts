@@ -85,6 +85,8 @@ export interface DagResult extends Evidence, Decision {
   isNew?: boolean;
   /** Its own file changed. */
   isEdited?: boolean;
+  /** It is new, and expected times would let it be priced. */
+  lacksExpectedTimes?: boolean;
   /** The changed files that reach it, or may. */
   files?: string[];
   /** It ran in the job's own Airflow, and only in part. */

@@ -9,8 +9,8 @@ import { changeList, keyOf } from './changes.js';
 import type { Detail } from './check.js';
 import { dagView, diagramOf, gapsBeside, ICONS } from './dag.js';
 import { deadlineTable } from './deadlines.js';
-import { code, joined, link, type Phrase, quoted, say, someNames, withoutStop, written } from './phrase.js';
-import { countSentence, environmentSentence, harmlessLines, problemList, standInSentence } from './reading.js';
+import { code, joined, link, type Phrase, quoted, say, someNames, written } from './phrase.js';
+import { countSentence, harmlessLines, packageMoves, problemList, standInSentence } from './reading.js';
 import { bullets, fold, type MaybeBlock, paragraph, type View, viewOf, warningsBlock } from './view.js';
 import { warningTexts } from './warnings.js';
 
@@ -20,6 +20,7 @@ const MOST_OTHERS = 4;
 const MOST_WARNINGS = 3;
 const MOST_CHANGES = 8;
 const MOST_PROBLEMS = 3;
+const MOST_PACKAGES = 4;
 /** A larger diagram says less than the list of changes does. */
 const MOST_BOXES = 6;
 
@@ -92,13 +93,18 @@ function doubtSentences(
   reading: Reading,
 ): [Phrase, Phrase][] {
   const doubts: [Phrase, Phrase][] = [];
-  const installed = environmentSentence(reading);
-  if (installed && reading.environment.length > 0)
-    doubts.push([withoutStop(installed), say`Only a run can time that.`]);
+  const { environment, packages } = reading;
+  if (environment.length > 0) {
+    doubts.push([
+      say`${someNames(environment)} changed, which may reach every task`,
+      joined([
+        packages.length > 0 && say`That is ${packageMoves(packages, MOST_PACKAGES)}.`,
+        say`Only a run can time that.`,
+      ]),
+    ]);
+  }
   const reached = suspected.filter(({ isOnlyReinstalled }) => !isOnlyReinstalled);
-  const files = [...new Set(reached.flatMap((dag) => dag.files ?? []))].filter(
-    (file) => !reading.environment.includes(file),
-  );
+  const files = [...new Set(reached.flatMap((dag) => dag.files ?? []))].filter((file) => !environment.includes(file));
   if (reached.length === 1) doubts.push([headlineOf(reached[0]!), answerOf(reached[0]!).cause]);
   else if (reached.length > 1) {
     const dagIds = someNames(reached.map(({ dagId }) => dagId));

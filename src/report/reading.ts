@@ -54,10 +54,14 @@ export function standInSentence({ standIns }: Reading, most = MOST_NAMES): Phras
   return standIns.length > 0 ? say`Stand-ins took the place of ${inputsPhrase(standIns, most)}.` : undefined;
 }
 
+export function packageMoves(packages: readonly PackageChange[], most: number): Phrase {
+  const wordsOf = ({ name, from, to }: PackageChange): string => `${name} ${from ?? 'none'} → ${to ?? 'none'}`;
+  return someNames([...new Set(packages.map(wordsOf))], most);
+}
+
 export function environmentSentence({ environment, packages }: Reading): Phrase | undefined {
   if (environment.length === 0 && packages.length === 0) return undefined;
-  const wordsOf = ({ name, from, to }: PackageChange): string => `${name} ${from ?? 'none'} → ${to ?? 'none'}`;
-  const moves = someNames([...new Set(packages.map(wordsOf))], MOST_PACKAGES);
+  const moves = packageMoves(packages, MOST_PACKAGES);
   if (environment.length === 0) return say`Only development tools changed among the packages: ${moves}.`;
   return say`${someNames(environment)} changed, which may reach every task${packages.length > 0 ? say`: ${moves}` : ''}.`;
 }

@@ -9,7 +9,7 @@ import { catchUpWords } from './warnings.js';
 export function factAnswer(result: DagResult, caveat?: Phrase): Answer | undefined {
   const { dagId, isNew, touched = [], changes = [], comparison, warnings } = result;
   const isInProduction = comparison?.forecast.environment === 'production';
-  const hint = (isInProduction || isNew) && expectedTimesSentence(result);
+  const hint = (isInProduction || result.lacksExpectedTimes) && expectedTimesSentence(result);
   if (isNew) {
     const flood = warnings.find((warning) => warning.kind === 'catch-up');
     return { predicate: say`is new${flood ? `, and ${catchUpWords(flood)}` : ''}`, cause: joined([caveat, hint]) };

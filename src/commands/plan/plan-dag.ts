@@ -47,6 +47,10 @@ export async function planDag(
     isBaseUnread: change.isBaseUnread,
     isNew: isNew && (change.isSupposed === true || !found),
     isEdited: change.isEdited,
+    lacksExpectedTimes:
+      isNew &&
+      production !== undefined &&
+      change.head.tasks.some(({ id }) => rules.expectedSecondsOf?.(id) === undefined),
     files: change.files,
     isOnlyReinstalled: change.isOnlyReinstalled,
     graphDiff: graphDiffOf(change),
