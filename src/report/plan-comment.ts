@@ -27,10 +27,12 @@ const MOST_BOXES = 6;
 export function planComment(result: CheckResult, reading: Reading, detail: Detail, remarks: View): View {
   const { dags, verdict, nowMs, timelineUrl } = result;
   const [known, suspected] = [dags.filter(isKnown), dags.filter((dag) => !isKnown(dag))];
-  const lead = known.find(isRed) ?? known.find(makesLate) ?? greatest(known, nearnessOf);
+  const doubts = doubtSentences(suspected, result, reading);
+  // What changed goes before the caveat that some files were not read.
+  const facts = doubts.length > 0 ? known.filter((dag) => !isCaveat(dag)) : known;
+  const lead = facts.find(isRed) ?? facts.find(makesLate) ?? greatest(facts, nearnessOf);
   const isPlain = verdict === 'skipped' || verdict === 'unchanged' || verdict === 'improvement';
   const others = known.filter((dag) => dag !== lead && (isRed(dag) || !isPlain));
-  const doubts = doubtSentences(suspected, result, reading);
 
   const [title = [], ...lines] = lead
     ? openingOf(lead, isPlain ? known.length - 1 : 0)
@@ -49,7 +51,7 @@ export function planComment(result: CheckResult, reading: Reading, detail: Detai
     [...(lead ? (isInFull ? [] : [lead]) : suspected.slice(0, 1)), ...others],
     opening.lines,
   );
-  const unread = reading.problems.length > 0 && dags.some((dag) => dag.unread ?? dag.failure);
+  const unread = reading.problems.length > 0 && dags.some((dag) => (dag.unread ?? dag.failure) && !isCaveat(dag));
   const isQuiet = isPlain && warnings.length === 0 && reading.filesUnread.length === 0;
 
   return viewOf(
@@ -65,6 +67,10 @@ export function planComment(result: CheckResult, reading: Reading, detail: Detai
 
 function isRed({ verdict }: DagResult): boolean {
   return verdict === 'error' || verdict === 'failed' || verdict === 'regression';
+}
+
+function isCaveat({ unread }: DagResult): boolean {
+  return unread?.kind === 'files';
 }
 
 function makesLate({ comparison }: DagResult): boolean {
