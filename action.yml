@@ -46,9 +46,9 @@ inputs:
   prepare:
     description: A shell command that runs in the copy of each commit just before its DAGs are loaded, such as `dbt parse` or a generator.
   variables-file:
-    description: Variables for loading the DAGs, as `airflow variables export` writes them.
+    description: Variables for loading the DAGs, as `airflow variables export` writes them. If Git tracks the file, each commit has its own.
   pools-file:
-    description: "Pools for `airflow-url: local`, as `airflow pools export` writes them."
+    description: Pools, as `airflow pools export` writes them. If Git tracks the file, each commit has its own.
   config:
     description: The file of settings by DAG. Without this, `.github/longpole.yml` is read if it exists.
   dag-run-id:
@@ -113,7 +113,7 @@ inputs:
   deadline:
     description: "When a run must have ended: `07:00 Europe/Berlin`, or `3h` after it was due. The first DAG of its chain may start up to 18 hours before a time of day. With no zone, that is in UTC."
   fail-on:
-    description: "`regression` fails on a regression, a break or a failed run, and `watch` on a new `slower`, `late` or `stopped` finding. `inconclusive` also fails on that verdict. `never` only reports."
+    description: "`regression` fails on a regression, a break or a failed run, and `watch` on a new `slower`, `late` or `stopped` finding. `deadline` only reports a slowdown that misses no deadline. `inconclusive` fails as `regression` does, and on that verdict too. `never` only reports."
     default: regression
   deploy-delay:
     description: The longest time from a merge to production. It serves where runs do not name their commits.
