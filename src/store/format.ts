@@ -141,7 +141,7 @@ export function fileOf(
     JSON.stringify({
       date: new Date(pools.atMs).toISOString(),
       pools: storedPoolsOf(pools),
-      unlimited: pools.unlimited,
+      unlimited: pools.unlimited.length > 0 ? pools.unlimited : undefined,
     });
   const rest = `${listed ? `,\n"pools":${listed}` : ''}${watch ? `,\n"watch":${watch.text}` : ''}`;
   return `{"format":${FORMAT},"dags":[\n${lines.join(',\n')}\n]${rest}}\n`;

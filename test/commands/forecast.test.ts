@@ -94,16 +94,18 @@ describe('check with production', () => {
     );
   });
 
-  test('fails a small change that would have made a tenth of the nights late', async () => {
+  test('fails a small change that would have made two nights late, and passes it for one', async () => {
     const small = changed({ join: { seconds: 120 } });
-    const { inputs, verdict, forecast, summary } = await checking(small, undefined, { deadline: '01:25' });
+    expect((await checking(small, undefined, { deadline: '01:25' })).verdict).toBe('unchanged');
+    const production = { orders: nightsOf(NIGHT, LATE.with(6, 400)) };
+    const { inputs, verdict, forecast, summary } = await checking(small, production, { deadline: '01:25' });
     expect([verdict, forecast.deadline]).toMatchObject([
       'regression',
-      { met_before: 8, met_after: 7, margin_before_seconds: 497 },
+      { met_before: 8, met_after: 6, margin_before_seconds: 497 },
     ]);
-    expect(summary).toContain('may miss its 01:25 deadline on 3 of the last 10 runs, up from 2. In staging, join');
+    expect(summary).toContain('may miss its 01:25 deadline on 4 of the last 10 runs, up from 2. In staging, join');
     expect((await cli('check', { ...inputs, format: 'markdown' })).stdout).toContain(
-      '| `orders` | 01:16 | about 01:20 | 01:25 UTC | 8 → **7** of 10 |',
+      '| `orders` | 01:16 | about 01:20 | 01:25 UTC | 8 → **6** of 10 |',
     );
     expect((await checking(small, undefined, { deadline: '2h' })).verdict).toBe('unchanged');
   });
