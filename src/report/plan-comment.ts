@@ -2,6 +2,7 @@ import { greatest, group } from 'd3-array';
 import { deadlinesOf } from '../model/forecast.js';
 import type { Reading } from '../model/reading.js';
 import type { CheckResult, DagResult } from '../model/result.js';
+import type { Warning } from '../model/warning.js';
 import { plural } from '../model/wording.js';
 import { hasSureChange, nearnessOf } from '../verdict/result.js';
 import { answerOf, headlineOf, summaryOf } from './answer.js';
@@ -151,7 +152,9 @@ function otherLines(others: readonly DagResult[], lead: DagResult | undefined, r
 function warningsOf(result: CheckResult, dags: readonly DagResult[], said: readonly Phrase[]): Phrase[] {
   const [first] = dags;
   const own = dags.flatMap(({ warnings }) => warnings);
-  const texts = warningTexts([...result.warnings, ...own].filter(({ kind }) => kind !== 'unclaimed'));
+  const isInOpening = ({ kind }: Warning): boolean =>
+    kind === 'unclaimed' || (kind === 'dags-removed' && result.verdict === 'skipped');
+  const texts = warningTexts([...result.warnings, ...own].filter((warning) => !isInOpening(warning)));
   const opening = said.map((line) => written(line)).join(' ');
   const all = [...texts.map(quoted), ...(first ? gapsBeside(first) : [])].filter(
     (each) => !opening.includes(written(each)),
