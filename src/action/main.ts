@@ -9,7 +9,7 @@ import type { DagRun } from '../model/run.js';
 import { checkHtml } from '../report/html/pages.js';
 import { LOCAL } from '../settings/values.js';
 import { interruption } from '../staging/interruption.js';
-import { blocksMerge, exitStatusOf } from '../verdict/exit-status.js';
+import { blocksMerge, exitStatusOf, isOnlyReported } from '../verdict/exit-status.js';
 import { withoutDags } from '../verdict/result.js';
 import { Commenter } from './commenter.js';
 import { hostFor } from './host.js';
@@ -50,7 +50,7 @@ export async function main(): Promise<number> {
   const timelineUrl = result.dags.some(({ drawings }) => drawings?.length)
     ? await publishTimeline(github, (code) => checkHtml({ ...result, acceptance }, code), settings)
     : undefined;
-  const final = { ...result, acceptance, timelineUrl, failOn: settings.failOn };
+  const final = { ...result, acceptance, timelineUrl, isOnlyReported: isOnlyReported(result, settings.failOn) };
   await commenter.finish(final);
 
   await publish({ ...final, warnings: [...final.warnings, ...commenter.warnings] }, settings.failOn);

@@ -36,7 +36,7 @@ import type { Host } from '../job/host.js';
 import type { Settings } from '../settings/schema.js';
 import { memoryStore } from '../store/in-memory.js';
 import type { BaselineStore, Stores } from '../store/store.js';
-import { exitStatusOf, recordStatusOf, watchStatusOf } from '../verdict/exit-status.js';
+import { exitStatusOf, isOnlyReported, recordStatusOf, watchStatusOf } from '../verdict/exit-status.js';
 import { print, printError } from './console.js';
 
 /** Returns the exit status. */
@@ -104,7 +104,7 @@ export const planCommand: Command = async (settings, host, screen) => {
 };
 
 export function showVerdict(judged: CheckResult, settings: Settings, screen: Screen): number {
-  const result = { ...judged, failOn: settings.failOn };
+  const result = { ...judged, isOnlyReported: isOnlyReported(judged, settings.failOn) };
   if (printErrors(result.dags, settings)) {
     show(settings, screen, () => checkView(result, ALL_DETAIL), {
       markdown: () => checkMarkdown(result, { ...COMMENT, rest: 'the JSON report' }),

@@ -7,7 +7,6 @@ import type { NonEmpty } from './lists.js';
 import type { Change } from './parse.js';
 import type { Profile } from './profile.js';
 import type { Reading } from './reading.js';
-import type { FailOn } from './rules.js';
 import type { DagRun, TaskInstance } from './run.js';
 import type { Drawing, Timeline } from './timeline.js';
 import type { Trace } from './trace.js';
@@ -118,7 +117,8 @@ export interface CheckResult {
   dags: DagResult[];
   nowMs: number;
   acceptance?: Acceptance;
-  failOn?: FailOn;
+  /** It is a regression that `fail-on: deadline` lets through. */
+  isOnlyReported?: boolean;
   /** Where the page of timelines was uploaded. */
   timelineUrl?: string;
   /** Why nothing was judged. */
@@ -194,4 +194,15 @@ export interface Trends {
   /** Absent if the DAG has none. */
   deadline?: DeadlineRecord;
   warnings: Warning[];
+}
+
+/** Whether anything of a DAG is known to have changed, beyond files that it may use. */
+export function hasSureChange({ changes = [], touched = [], isNew = false }: DagResult): boolean {
+  return isNew || changes.length > 0 || touched.some(({ isSure }) => isSure);
+}
+
+/** Greatest for the DAG that a change is most about. */
+export function nearnessOf(result: DagResult): number {
+  const sure = result.touched?.filter(({ isSure }) => isSure).length ?? 0;
+  return 2 * Number(hasSureChange(result)) + Number(result.isEdited === true) + sure / (1 + sure);
 }

@@ -1,7 +1,6 @@
 import type { CheckResult, DagResult } from '../model/result.js';
 import { hasMoved, type Verdict } from '../model/verdict.js';
 import { plural } from '../model/wording.js';
-import { blocksMerge } from '../verdict/exit-status.js';
 import { headlineOf, summaryOf } from './answer.js';
 import { changeList, sharedChanges } from './changes.js';
 import { placeOf } from './control.js';
@@ -186,9 +185,7 @@ function tally(dags: readonly DagResult[]): string {
 
 /** Why a red verdict does not fail the check. */
 function remarksOn(result: CheckResult): View {
-  const { dags, failOn, verdict } = result;
-  const isOnlyReported =
-    failOn === 'deadline' && verdict === 'regression' && !dags.some((dag) => blocksMerge(dag, failOn, false));
+  const { isOnlyReported } = result;
   return viewOf(
     paragraph(
       isOnlyReported

@@ -1,10 +1,9 @@
 import { greatest, group } from 'd3-array';
 import { deadlinesOf } from '../model/forecast.js';
 import type { Reading } from '../model/reading.js';
-import type { CheckResult, DagResult } from '../model/result.js';
+import { type CheckResult, type DagResult, hasSureChange, nearnessOf } from '../model/result.js';
 import type { Warning } from '../model/warning.js';
 import { plural } from '../model/wording.js';
-import { hasSureChange, nearnessOf } from '../verdict/result.js';
 import { answerOf, headlineOf, summaryOf } from './answer.js';
 import { changeList, keyOf } from './changes.js';
 import type { Detail } from './check.js';

@@ -17,6 +17,10 @@ export function blocksMerge(result: Decision & Evidence, failOn: FailOn, isAccep
   return !isAccepted && (verdict === 'regression' || (verdict === 'inconclusive' && failOn === 'inconclusive'));
 }
 
+export function isOnlyReported({ verdict, dags }: CheckResult, failOn: FailOn): boolean {
+  return failOn === 'deadline' && verdict === 'regression' && !dags.some((dag) => blocksMerge(dag, failOn, false));
+}
+
 /** 2 if any DAG could not be judged, 1 if a verdict blocks the merge. */
 export function exitStatusOf({ verdict, dags, acceptance }: CheckResult, failOn: FailOn): number {
   if (verdict === 'error') return 2;

@@ -1,6 +1,6 @@
 import { decidingCostOf } from '../model/comparison.js';
 import { isNonEmpty } from '../model/lists.js';
-import type { CheckResult, DagResult } from '../model/result.js';
+import { type CheckResult, type DagResult, nearnessOf } from '../model/result.js';
 import type { Evidence, Verdict } from '../model/verdict.js';
 import { someOf } from '../model/wording.js';
 import { decide } from './decide.js';
@@ -44,17 +44,6 @@ export function resultOf(
   if (notes.unclaimedFiles.length > 0) reason = 'No DAG is known to use the files that changed.';
   const verdict = notes.reading && notes.unclaimedFiles.length > 0 ? 'untimed' : 'skipped';
   return { ...withoutDags('skipped', reason, nowMs), verdict, ...notes };
-}
-
-/** Whether anything of a DAG is known to have changed, beyond files that it may use. */
-export function hasSureChange({ changes = [], touched = [], isNew = false }: DagResult): boolean {
-  return isNew || changes.length > 0 || touched.some(({ isSure }) => isSure);
-}
-
-/** Greatest for the DAG that a change is most about. */
-export function nearnessOf(result: DagResult): number {
-  const sure = result.touched?.filter(({ isSure }) => isSure).length ?? 0;
-  return 2 * Number(hasSureChange(result)) + Number(result.isEdited === true) + sure / (1 + sure);
 }
 
 export function withoutDags(verdict: 'error' | 'skipped', reason: string, nowMs: number): CheckResult {
