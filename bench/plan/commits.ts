@@ -1,6 +1,7 @@
 // Plans each of a repository's newest commits against its parent, beside one bare load of its DAGs.
 // It checks those commits out, so give it a clone of its own, and no network.
 // Usage: commits.ts <clone> <folder for the reports> <commits> <commits to skip> python=<path> [setting=value...]
+// Beside Longpole's settings: dbt-files, a pattern for the paths that count as dbt's; cache=kept; and the commands before-load and after-load.
 import { execFileSync, spawnSync } from 'node:child_process';
 import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
@@ -51,8 +52,10 @@ function referenceSeconds(): { seconds: number; dags: string } {
     AIRFLOW__CORE__LOAD_EXAMPLES: 'False',
     PYTHONDONTWRITEBYTECODE: '1',
   };
-  if (settings.prepare) execFileSync('bash', ['-c', settings.prepare], { cwd: clone });
+  const shell = (command = 'true'): Buffer => execFileSync('bash', ['-c', command], { cwd: clone });
+  shell(settings['before-load'] ?? settings.prepare);
   const load = timed([python, '-c', BARE_LOAD, join(clone, dagsFolder), join(scratch, 'python')], env);
+  shell(settings['after-load']);
   let { seconds } = load;
   const changed = git('diff', '--name-only', 'HEAD^', 'HEAD').split('\n');
   for (const folder of settings['dbt-files'] ? git('ls-files', '*dbt_project.yml').split('\n').map(dirname) : []) {
@@ -82,8 +85,8 @@ const rows: { ratio: number; closed: number; open: number }[] = [];
 try {
   for (const commit of git('rev-list', '--first-parent', `-${count}`, `--skip=${skipped}`, 'HEAD').split('\n')) {
     git('checkout', '--quiet', '--force', commit);
-    // Each plan starts with an empty cache.
-    const own = timed([process.execPath, program, JSON.stringify(settings)], { XDG_CACHE_HOME: join(scratch, commit) });
+    const cache = join(scratch, settings.cache === 'kept' ? 'cache' : commit);
+    const own = timed([process.execPath, program, JSON.stringify(settings)], { XDG_CACHE_HOME: cache });
     const reference = referenceSeconds();
     const { comment, report } = JSON.parse(own.stdout) as { comment: string; report: { verdict: string } };
     writeFileSync(join(reports, `${commit.slice(0, 8)}.json`), JSON.stringify(report));
