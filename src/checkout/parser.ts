@@ -36,7 +36,7 @@ export interface ParseOrder {
   /** Values that the DAGs' code must not find in its environment. */
   secrets: readonly string[];
   quoter: Quoter;
-  dbt: Pick<DbtWanted, 'settingsOf' | 'isWanted'> & { program?: string };
+  dbt: Pick<DbtWanted, 'settingsOf' | 'isWanted' | 'tasksBefore'> & { program?: string };
   signal: AbortSignal;
   /** With it, the copies stay, for whoever deletes the temporary folder. */
   keep?: (copies: Copies) => void;

@@ -65,7 +65,7 @@ export async function plan(settings: Settings, host: Host, stores: Stores, timer
   const results = broken.flatMap((file) => resultsOfBroken(file, settings, config, unknown !== undefined));
   const isSaid = reading.dagCount === 0 && results.some(({ verdict }) => verdict === 'failed');
   if (!isSaid) results.unshift(...resultsOfUnread(declared, settings, config, unknown !== undefined));
-  const breaks = await breaksOf(declared, histories, settings);
+  const breaks = await breaksOf(declared, histories, settings, config);
   const sides = sidesOf(declared, await histories.known(), Date.now());
   // A DAG that has broken has its verdict.
   const timed = touched.filter((each) => !breaks.has(each.target.dagId) && timer?.takes(each));

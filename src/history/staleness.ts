@@ -28,7 +28,7 @@ export function ledgerWarnings({ key, runs }: History, ledger: Ledger): Warning[
   if (ledger.keptDays !== undefined) {
     warnings.push({ kind: 'too-large-to-replay', days: ledger.keptDays });
   }
-  const isAmongOthers = ledger.keys.length > 1;
+  const isAmongOthers = ledger.keys.length > 1 && !ledger.changes.get(key)?.isSupposed;
   if (isAmongOthers && runs.every(({ recorded }) => recorded.tasks.every(({ endedSeconds }) => !endedSeconds))) {
     warnings.push({ kind: 'older-format', key });
   }

@@ -3,6 +3,7 @@ import { findBase } from '../checkout/base.js';
 import { parseCheckout, type ParseOrder } from '../checkout/parser.js';
 import { readPoolsFile, readVariables } from '../checkout/exports.js';
 import { declaredBy } from '../edits/declared/changes.js';
+import { tasksBefore } from '../edits/declared/differences.js';
 import { messageOf } from '../model/errors.js';
 import type { Declared, Parse } from '../model/parse.js';
 import { pathMatcher } from '../model/paths.js';
@@ -12,6 +13,7 @@ import type { Warning } from '../model/warning.js';
 import { type Config, settingsFor } from '../settings/config.js';
 import type { Settings } from '../settings/schema.js';
 import type { Host } from './host.js';
+import { deadlineEdits } from './old-deadlines.js';
 
 /** Parses the checkout and its base. Unless `needsBase`, a base that cannot be had costs only the comparison. */
 export async function readDeclared(
@@ -33,6 +35,7 @@ export async function readDeclared(
 
   const parse = await readParse(settings, host, config, { baseCommit, keep });
   const declared = declaredIn(parse, settings, config);
+  if (parse.base) warnings.push(...(await deadlineEdits(parse.base, config, settings, host.root)));
   return { ...declared, base: parse.base, variables: parse.variables, warnings: [...warnings, ...declared.warnings] };
 }
 
@@ -72,6 +75,7 @@ export async function readParse(
       program: settings.dbt && located(settings.dbt, host),
       settingsOf: (dagId) => settingsFor(dagId, settings, config),
       isWanted: wantsModels,
+      tasksBefore,
     },
     signal: host.signal,
     onProgress: (side, done, total) =>

@@ -18,6 +18,10 @@ export type Break = { dagId: string; taskId: string | null } & (
   | { kind: 'file'; file: string; isTemplate: boolean }
   | { kind: 'branch'; chosenId: string }
   | { kind: 'start'; lagSeconds: number; intervalSeconds: number }
+  /** It has a deadline, and would have no more runs. */
+  | { kind: 'deadline'; isRemoved: boolean }
+  /** `name` is the template's file, or else the argument that holds it. */
+  | { kind: 'template'; name: string; line: number }
   | { kind: 'dbt'; problem: DbtProblem & { kind: 'parse' } }
   | { kind: 'limit'; setting: string }
   /** With `isForecast`, the timeout stays and the change makes the wait longer. */

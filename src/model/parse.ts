@@ -73,6 +73,10 @@ export interface ParsedTask extends WorkloadTask {
   scripts?: ReadonlyMap<string, { file: string | null; isExact: boolean }>;
   /** The template files that Airflow would not find. */
   missingTemplates?: readonly string[];
+  /** The files and arguments that Jinja cannot read, each with the line. */
+  badTemplates?: readonly (readonly [string, number])[];
+  /** Its own end_date has passed, so it gets no instance. */
+  hasEnded?: boolean;
   /** For a branch: the ids that each choice follows, or null where it works them out. */
   choices?: readonly (readonly string[] | null)[];
   /** For a mapped task whose code lists its items. */

@@ -63,6 +63,7 @@ type HistoryWarning =
   | { kind: 'stale-history'; key: string; days: number }
   | { kind: 'too-large-to-replay'; days: number }
   | { kind: 'older-format'; key: string }
+  | { kind: 'other-deadline'; pattern: string; from: string; to: string | undefined }
   | { kind: 'unknown-tasks'; taskIds: string[] }
   | { kind: 'other-conf'; runs: number }
   | { kind: 'few-runs'; runs: number; seconds: number }

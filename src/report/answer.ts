@@ -1,5 +1,6 @@
 import { type Comparison, decidingCostOf } from '../model/comparison.js';
 import type { Environment } from '../model/history.js';
+import type { Change } from '../model/parse.js';
 import type { DagResult } from '../model/result.js';
 import type { ComparedReason } from '../model/verdict.js';
 import { duration, plural } from '../model/wording.js';
@@ -7,6 +8,7 @@ import { totalOf } from './advice.js';
 import { breakPredicate, breakSentence, longerWaitAnswer } from './breaks.js';
 import { causeRowsOf } from './cause-table.js';
 import { causePhrase } from './causes.js';
+import { changeLines } from './changes.js';
 import { lostAnswer, placeOf, turnsSentence } from './control.js';
 import { deadlineCostOf, mayBeMet, missPredicate, rangeSentence } from './deadlines.js';
 import { doubtAnswer } from './doubts.js';
@@ -69,9 +71,20 @@ export function answerOf(result: DagResult): Answer {
       return firstAnswer(result);
     default: {
       const answer = comparedAnswer(reason, reason.comparison, result);
-      return { ...answer, cause: joined([answer.cause, turnsSentence(reason.comparison)]) };
+      const headline = harmsOthersByPool(result) ? say`This change ${answer.predicate}` : answer.headline;
+      return { ...answer, headline, cause: joined([answer.cause, turnsSentence(reason.comparison)]) };
     }
   }
+}
+
+/** Only the size of one of its pools has changed, so what that does to other DAGs is not its doing. */
+export function harmsOthersByPool({ dagId, reason, changes = [] }: DagResult): boolean {
+  const isToOther = reason.kind === 'delays' || (reason.kind === 'deadline' && reason.count.dagId !== dagId);
+  return isToOther && isOnlyResized(changes);
+}
+
+function isOnlyResized(changes: readonly Change[]): boolean {
+  return changes.length > 0 && changes.every(({ name }) => name.startsWith('pools.'));
 }
 
 function isPlan({ runs }: DagResult): boolean {
@@ -233,6 +246,8 @@ function unchangedAnswer(comparison: Comparison, result: DagResult): Answer {
   let finding = observed
     ? say`No task moved by more than it usually varies.`
     : say`Its new shape costs a usual run nothing.`;
+  if (isOnlyResized(result.changes ?? []))
+    finding = joined([...changeLines(result.changes ?? []), say`That costs a usual run nothing.`]);
   if (comparison.control?.tasks.length) finding = say`It takes about as long with this change as without.`;
   if (hasCause && Math.abs(changeSeconds) >= NOTHING_SECONDS) {
     const effect = `${changeSeconds > 0 ? 'costs' : 'saves'} ${isForProduction || !result.isLocal ? forecast.environment : 'the run'} ${sizeFigure(changeSeconds, forecast.isEstimate)}`;

@@ -46,6 +46,10 @@ export function breakSentence(broken: Break): Phrase {
       return say`The branch ${task} can choose ${code(broken.chosenId)}, which the DAG would not have. Airflow then fails the branch.`;
     case 'start':
       return say`The ${code('start_date')} of ${dag} moves with the clock, and is never more than ${duration(broken.lagSeconds)} ago. A run covers ${duration(broken.intervalSeconds)}, so none would ever be due. Use a fixed date.`;
+    case 'deadline':
+      return say`${dag} has a deadline, and ${broken.isRemoved ? 'would not exist' : 'nothing would start it'}. If that is meant, take the deadline out of the config file, or give it to another DAG.`;
+    case 'template':
+      return say`${task} has a Jinja syntax error in ${code(broken.name)}, on line ${broken.line}. It would fail before it starts.`;
     case 'dbt':
       return say`dbt could no longer parse its project. ${unparsedSentence(broken.problem)}`;
     case 'pool':

@@ -4,7 +4,7 @@ import type { Reading } from '../model/reading.js';
 import { type CheckResult, type DagResult, hasSureChange, nearnessOf } from '../model/result.js';
 import type { Warning } from '../model/warning.js';
 import { plural } from '../model/wording.js';
-import { answerOf, headlineOf, summaryOf } from './answer.js';
+import { answerOf, harmsOthersByPool, headlineOf, summaryOf } from './answer.js';
 import { changeList, keyOf } from './changes.js';
 import type { Detail } from './check.js';
 import { dagView, diagramOf, gapsBeside, ICONS } from './dag.js';
@@ -30,9 +30,13 @@ export function planComment(result: CheckResult, reading: Reading, detail: Detai
   const doubts = doubtSentences(suspected, result, reading);
   // What changed goes before the caveat that some files were not read.
   const facts = doubts.length > 0 ? known.filter((dag) => !isCaveat(dag)) : known;
-  const lead = facts.find(isRed) ?? facts.find(makesLate) ?? greatest(facts, nearnessOf);
+  const lead =
+    facts.find((dag) => isRed(dag) && !harmsOthersByPool(dag)) ??
+    facts.find(isRed) ??
+    facts.find(makesLate) ??
+    greatest(facts, nearnessOf);
   const isPlain = verdict === 'skipped' || verdict === 'unchanged' || verdict === 'improvement';
-  const others = known.filter((dag) => dag !== lead && (isRed(dag) || !isPlain));
+  const others = known.filter((dag) => dag !== lead && (isRed(dag) || !isPlain) && !repeats(dag, lead));
 
   const [title = [], ...lines] = lead
     ? openingOf(lead, isPlain ? known.length - 1 : 0)
@@ -49,6 +53,7 @@ export function planComment(result: CheckResult, reading: Reading, detail: Detai
   const warnings = warningsOf(
     result,
     [...(lead ? (isInFull ? [] : [lead]) : suspected.slice(0, 1)), ...others],
+    lead,
     opening.lines,
   );
   const unread = reading.problems.length > 0 && dags.some((dag) => (dag.unread ?? dag.failure) && !isCaveat(dag));
@@ -67,6 +72,12 @@ export function planComment(result: CheckResult, reading: Reading, detail: Detai
 
 function isRed({ verdict }: DagResult): boolean {
   return verdict === 'error' || verdict === 'failed' || verdict === 'regression';
+}
+
+/** A pool's new size is priced for each DAG that uses it, and each of them shows the same missed deadline. */
+function repeats(dag: DagResult, lead: DagResult | undefined): boolean {
+  const lateIdOf = (each?: DagResult): string | false => each?.reason.kind === 'deadline' && each.reason.count.dagId;
+  return harmsOthersByPool(dag) && lateIdOf(dag) !== false && lateIdOf(dag) === lateIdOf(lead);
 }
 
 function isCaveat({ unread }: DagResult): boolean {
@@ -148,9 +159,15 @@ function otherLines(others: readonly DagResult[], lead: DagResult | undefined, r
   return left.length > 0 ? [...lines, say`${someNames(left)} changed too, as ${rest} tells.`] : lines;
 }
 
-function warningsOf(result: CheckResult, dags: readonly DagResult[], said: readonly Phrase[]): Phrase[] {
+function warningsOf(
+  result: CheckResult,
+  dags: readonly DagResult[],
+  lead: DagResult | undefined,
+  said: readonly Phrase[],
+): Phrase[] {
   const [first] = dags;
-  const own = dags.flatMap(({ warnings }) => warnings);
+  // That the history is short is said of the first DAG alone.
+  const own = dags.flatMap((dag) => dag.warnings.filter(({ kind }) => kind !== 'short-history' || dag === lead));
   const isInOpening = ({ kind }: Warning): boolean =>
     kind === 'unclaimed' || (kind === 'dags-removed' && result.verdict === 'skipped');
   const texts = warningTexts([...result.warnings, ...own].filter((warning) => !isInOpening(warning)));

@@ -121,9 +121,11 @@ function dbtAdvice(problem: DbtProblem | undefined): Advice {
 }
 
 function moduleCure({ names, foundAt, submodules }: Problem): Phrase {
+  const [first = ''] = names;
+  if (foundAt !== null && first.includes('.'))
+    return say`It is not in the repository's ${code(foundAt)}. Correct the import, or commit the file.`;
   if (foundAt !== null)
     return say`The repository has it in ${code(foundAt)}. Add that folder to ${code('PYTHONPATH')}.`;
-  const [first = ''] = names;
   const isPartOfAnother = first.includes('.') && !/^(airflow\.providers|google|azure)\./.test(first);
   return joined([
     say`Install what gives ${someNames(names, MOST_NAMES)} for the interpreter in ${code('python')}, as production's image does.`,

@@ -90,6 +90,8 @@ const WORDING: Wording = {
     `Production's history is stale: its newest run of ${key} ended ${plural(days, 'day')} ago. Check the job that records it.`,
   'too-large-to-replay': ({ days }) =>
     `The history has over ${CAPS.instancesInReplay.toLocaleString('en-US')} task instances, so other DAGs were replayed for only its last ${plural(days, 'day')}.`,
+  'other-deadline': ({ pattern, from, to }) =>
+    `This change ${to === undefined ? `removes the ${from} deadline of ${pattern}` : `moves the deadline of ${pattern} from ${from} to ${to}`}, and is judged accordingly.`,
   'older-format': ({ key }) =>
     `The history of ${key} is in an older format. It lacks failed runs and the times at which tasks got their slots, so waits behind other DAGs are inferred. Runs that are recorded from now on have both.`,
   'unknown-tasks': ({ taskIds }) => `Its newest run has ${someOf(taskIds)}, which the base's code does not.`,

@@ -16,7 +16,7 @@ import { deadline } from './pairs.js';
 import type { Settings } from './schema.js';
 import * as value from './values.js';
 
-const DEFAULT_PATHS = ['.github/longpole.yml', '.github/longpole.yaml'];
+export const DEFAULT_PATHS = ['.github/longpole.yml', '.github/longpole.yaml'];
 
 const scalar = z.union([z.string(), z.number(), z.boolean()], 'must be a single value').transform(String);
 const items = z.union(

@@ -65,7 +65,7 @@ export function sidesOf(
 export function declaredBreaks(
   declared: Declared,
   known: Known,
-  isReported: (dagId: string) => boolean,
+  { isReported, hasDeadline }: Record<'isReported' | 'hasDeadline', (dagId: string) => boolean>,
   nowMs: number,
 ): Map<string, Break[]> {
   const { base, head } = sidesOf(declared, known, nowMs);
@@ -74,6 +74,10 @@ export function declaredBreaks(
   for (const [dagId, change] of declared.dags) {
     const skips = change.files.length > 0 ? sureSkipsIn(change, [...head.dags.values()], known.ledger) : [];
     blamed.push(...skips.map((broken) => ({ broken, suspectIds: [dagId] })));
+  }
+  for (const dagId of [...stoppedAmong([...declared.dags.values()], nowMs), ...declared.removedDagIds]) {
+    const broken = { kind: 'deadline', dagId, taskId: null, isRemoved: !head.dags.has(dagId) } as const;
+    if (hasDeadline(dagId)) blamed.push({ broken, suspectIds: [dagId] });
   }
 
   const isReshaped = (id: string): boolean =>

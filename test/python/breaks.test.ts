@@ -5,7 +5,7 @@ import { serializeBaseline } from '../../src/store/format.js';
 import { night } from '../support/night.js';
 import { baselineFile, nightsOf } from '../support/production.js';
 import { folder } from '../support/programs.js';
-import { nightWith, TOP } from './night.js';
+import { type Edits, nightWith, TOP } from './night.js';
 import { pythonOf } from './parser-run.js';
 import { changeOf } from './shop.js';
 
@@ -73,6 +73,10 @@ describe.each([2, 3])('on Airflow %i', (major) => {
       ...dag('weekly', 'step("a")', 'schedule="0 0 * * 1", start_date=«START|datetime.now() - timedelta(days=1)»'),
       ...dag('monthly', 'step("a")', 'schedule="@monthly", start_date=«START|pendulum.today("UTC").subtract(days=2)»'),
       ...dag('hourly', 'step("a")', 'schedule="@hourly", start_date=«START|datetime.now() - timedelta(days=1)»'),
+      ...dag('jinja', 'BashOperator(task_id="a", bash_command="echo {{ ds «}}|}»")'),
+      ...dag('included', `BashOperator(task_id="a", bash_command="echo {% include 'day.sql' %}")`),
+      ...dag('raw', 'BashOperator(task_id="a", bash_command="«true|{% raw %}{{ ds }{% endraw %}{{ own }}»")'),
+      'dags/day.sql': 'select\n«1|{% if ds %}»',
       ...dag('pooled', 'step("a", pool="«db|bd»")'),
       ...dag('first', sensor('source', 'pool="db"'), at('0 2 * * *')),
       'dags/flood.py': `${TOP}with DAG("«flood|torrent»", schedule="@daily", start_date=START, end_date=START.add(days=100), catchup=True): step("a")`,
@@ -113,6 +117,8 @@ describe.each([2, 3])('on Airflow %i', (major) => {
         shifted: 'sensor shifted',
         weekly: 'start weekly',
         monthly: 'start monthly',
+        jinja: 'template jinja',
+        included: 'template included',
         pooled: 'pool pooled',
         second: 'deadlock second',
       },
@@ -126,6 +132,11 @@ describe.each([2, 3])('on Airflow %i', (major) => {
   });
 });
 
+test("doctor tells a slip in an import of the repository's own package", async () => {
+  const { doctor } = changeOf({ ...dag('a', 'step("a")', undefined, 'import lib.comon'), 'dags/lib/__init__.py': '' });
+  expect((await doctor()).problems[0].cure).toContain("It is not in the repository's dags/lib.");
+});
+
 test('doctor lists the links that are broken already', async () => {
   const { doctor } = changeOf({
     ...dag('source', 'step("load")', at('0 2 * * *')),
@@ -137,6 +148,32 @@ test('doctor lists the links that are broken already', async () => {
     'sensor off',
     'sensor slip',
   ]);
+});
+
+describe('the DAG that has the deadline', () => {
+  const ON_MARTS = 'schedule=[Asset("s3://lake/marts")]';
+
+  test.each<[string, Edits[number], object]>([
+    ['loses its schedule', ['board', ON_MARTS, 'schedule=None'], { board: 'deadline board' }],
+    ['is removed', ['board'], { board: 'deadline board,trigger mail' }],
+    ['also waits for a misspelt asset', ['board', '")]', '"), Asset("s3://lake/mrats")]'], { board: 'asset board' }],
+    ['also waits for an asset from elsewhere', ['board', '")]', '"), Asset("s3://lake/parts")]'], {}],
+    ['has a producer that has ended', ['model', 'outlets=', 'end_date=START, outlets='], { model: 'asset board' }],
+  ])('%s', async (_, edit, expected) => {
+    const sorted = Object.entries(breaksIn(await nightWith([edit]).plan())).map(([id, kinds]: any) => [
+      id,
+      kinds.split(',').sort().join(),
+    ]);
+    expect(Object.fromEntries(sorted)).toMatchObject(expected);
+    expect(sorted).toHaveLength(Object.keys(expected).length);
+  });
+
+  test('is given more time by the same change, and the plan says so', async () => {
+    const change = nightWith([], [], { '.github/longpole.yml': 'dags:\n  board:\n    deadline: "«04|09»:00"' });
+    expect((await change.plan({ config: '' })).warnings).toEqual([
+      'This change moves the deadline of board from 04:00 UTC to 09:00 UTC, and is judged accordingly.',
+    ]);
+  });
 });
 
 describe('against what production has', () => {

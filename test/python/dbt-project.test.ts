@@ -189,6 +189,15 @@ test('a model that moves to another job is priced by its time in the first', asy
   ]);
 });
 
+test('a task that is renamed keeps its models', async () => {
+  const { plan, write } = project();
+  write({
+    'dags/hourly.py': job('hourly', 'tag:hourly')['dags/hourly.py']!.replace('"dbt_build"', '"build_stock"'),
+    'models/stock.sql': "{{ config(tags=['hourly']) }} select 2",
+  });
+  expect((await plan()).dags[0].touched_tasks).toMatchObject([{ task_id: 'build_stock', steps: [{ name: 'stock' }] }]);
+});
+
 test('doctor tries dbt', async () => {
   const { doctor } = project({ 'packages.yml': 'packages: [{package: dbt-labs/dbt_utils, version: 1.3.0}]' });
   expect((await doctor()).problems).toMatchObject([

@@ -92,6 +92,7 @@ describe('more is priced', () => {
     });
     expect([report.status, report.unclaimed_files, finishesIn(report).model]).toEqual([1, [], '30m']);
     expect(report.dags[0].summary).toContain('Pool warehouse went from 2 to 1 slot');
+    expect(report.dags.map(({ summary }: any) => summary).join()).not.toMatch(/(ingest|audit|model) would make/);
   });
 
   test('a new task, once the line that the comment shows is in the config file', async () => {

@@ -1,8 +1,7 @@
 import { posix } from 'node:path';
 import type { DbtPaths, DbtProblem, DbtReading, DbtSide } from '../../model/dbt.js';
-import type { DbtCall, Parse, ParsedFile, ParsedTask } from '../../model/parse.js';
+import type { DbtCall, Parse, ParsedDag, ParsedFile, ParsedTask } from '../../model/parse.js';
 import { changedAmong, cleanPath } from '../../model/paths.js';
-import { byId } from '../../model/workload.js';
 import { type CommandLine, commandLinesOf, type DbtCommands } from './command-lines.js';
 import { DbtError, type DbtOrder } from './program.js';
 import { type DbtCopy, nearest } from './side.js';
@@ -10,6 +9,8 @@ import { type DbtCopy, nearest } from './side.js';
 export interface DbtWanted extends DbtOrder {
   /** What the config file says of a DAG's tasks. */
   settingsOf: (dagId: string) => { dbtProject?: string; dbtCommands?: Readonly<Record<string, string>> };
+  /** What each task of a DAG was at the base, by its present id. */
+  tasksBefore: (base: ParsedDag, head: ParsedDag) => ReadonlyMap<string, ParsedTask>;
   /** For a checkout with no base. With one, the tasks that the change may reach are read. */
   isWanted?: (dagId: string, taskId: string) => boolean;
 }
@@ -23,19 +24,22 @@ export type DbtCopies = Record<'head' | 'base', DbtCopy>;
 
 /** Gives the graph of each task that runs dbt, on each side. That takes dbt only if its files or the task's commands have changed. */
 export async function readDbtTasks({ head, base }: Parse, copies: DbtCopies, wanted: DbtWanted): Promise<Parse['dbt']> {
-  const oldDags = new Map(dagsIn(base?.files ?? []).map((dag) => [dag.dagId, byId(dag.tasks)]));
+  const oldDags = new Map(dagsIn(base?.files ?? []).map((dag) => [dag.dagId, dag]));
   const changed = [
     ...(base?.changed ?? []).map(({ path }) => path).filter((path) => !base?.harmless.has(path)),
     ...(base?.generated ?? []),
   ];
   const readings = new Map<string, Map<string, DbtReading>>();
-  for (const { dagId, tasks } of dagsIn(head)) {
+  for (const dag of dagsIn(head)) {
+    const { dagId, tasks } = dag;
+    const oldDag = oldDags.get(dagId);
+    const oldTasks = oldDag && wanted.tasksBefore(oldDag, dag);
     const settings = wanted.settingsOf(dagId);
     for (const task of tasks) {
       const now = await find(task, settings, copies.head);
       if (!now || !(base ?? wanted.isWanted?.(dagId, task.id))) continue;
       // The base of a file that the change does not reach was not loaded.
-      const old = base && (oldDags.has(dagId) ? oldDags.get(dagId)?.get(task.id) : task);
+      const old = base && (oldTasks ? oldTasks.get(task.id) : task);
       const before = old && (await find(old, settings, copies.base));
       const folders = now.folder === undefined ? await copies.head.foldersWith('dbt_project.yml') : [now.folder];
       const paths = await pathsOf(folders, base ? [copies.head, copies.base] : [copies.head]);

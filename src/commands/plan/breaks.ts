@@ -13,8 +13,13 @@ export async function breaksOf(
   declared: Declared,
   histories: Histories,
   settings: Settings,
+  config: Config,
 ): Promise<Map<string, Break[]>> {
-  return declaredBreaks(declared, await histories.known(), nameMatcher(settings.dagId ?? ['**']), Date.now());
+  // A deadline for a glob is for the DAGs that there are.
+  const hasDeadline = (dagId: string): boolean =>
+    (declared.dags.has(dagId) ? settingsFor(dagId, settings, config).rules : config[dagId])?.deadline !== undefined;
+  const isReported = nameMatcher(settings.dagId ?? ['**']);
+  return declaredBreaks(declared, await histories.known(), { isReported, hasDeadline }, Date.now());
 }
 
 /** For the DAGs that have no other result, such as one that the change removes. */

@@ -7,7 +7,7 @@ import type { Fault, Side } from './side.js';
 import type { Break } from '../../model/breaks.js';
 import type { DagChange, Declared, ParsedDag } from '../../model/parse.js';
 import { assetsIn, isMet } from '../../model/schedule.js';
-import { suggest } from '../../model/suggest.js';
+import { isTypo, suggest } from '../../model/suggest.js';
 
 /** A break, with the DAGs whose change may have caused it, the likeliest first. */
 export interface Blamed {
@@ -146,11 +146,18 @@ function startBreaks(old: ParsedDag, dag: ParsedDag, base: Side, head: Side): Bl
     return [{ broken: { dagId, taskId: null, kind: 'trigger', lacks: 'source', otherId }, suspectIds: [otherId] }];
   }
 
-  // An asset that no DAG here ever produced gets its events from elsewhere, unless it has replaced one that a DAG did.
+  // An asset that no DAG here ever produced gets its events from elsewhere, unless it replaces or misspells one that a DAG did.
   const before = assetsIn(old.schedule?.assets);
   const replaced = before.filter((asset) => base.producers.has(asset) && !assetsIn(assets).includes(asset));
+  const isMistyped = (asset: string): boolean =>
+    [...head.dags.values()].some(({ assetNames = [] }) =>
+      [...assetNames].some(
+        ([other, name]) => head.producers.has(other) && isTypo(dag.assetNames?.get(asset) ?? '', name),
+      ),
+    );
   const isLost = (asset: string): boolean =>
-    !head.producers.has(asset) && (base.producers.has(asset) || (replaced.length > 0 && !before.includes(asset)));
+    !head.producers.has(asset) &&
+    (base.producers.has(asset) || (!before.includes(asset) && (replaced.length > 0 || isMistyped(asset))));
   if (isMet(assets, (asset) => !isLost(asset))) return [];
   const lost = assetsIn(assets).filter(isLost);
   const suspectIds = lost.flatMap((asset) => (base.producers.get(asset) ?? []).map((producer) => producer.dagId));

@@ -8,6 +8,7 @@ import {
   type ParsedTask,
 } from '../../model/parse.js';
 import { changedAmong } from '../../model/paths.js';
+import { byId } from '../../model/workload.js';
 import { findShape } from '../find-shape.js';
 import { parseTimeWarning } from '../parse-time.js';
 import { type DbtEffect, dbtEffectOn } from './dbt-change.js';
@@ -56,10 +57,10 @@ export function effectOn({ dag, file }: Found, old: Found | undefined, suspects:
   const causes = loaded.length > 0 ? loaded : used.length > 0 ? used : unseen;
 
   const dbt = dbtEffectsOn(old?.dag, dag, suspects);
-  const bare = ({ tasks: own, ...rest }: ParsedDag, side: 0 | 1): ParsedDag => ({
-    ...rest,
-    tasks: own.map((task) => dbt.get(task.id)?.sides?.[side] ?? task),
-  });
+  const bare = ({ tasks: own, ...rest }: ParsedDag, side: 0 | 1): ParsedDag => {
+    const bareTasks = byId([...dbt.values()].flatMap(({ sides }) => sides?.[side] ?? []));
+    return { ...rest, tasks: own.map((task) => bareTasks.get(task.id) ?? task) };
+  };
   const [was, now] = dbt.size > 0 && old ? [bare(old.dag, 0), bare(dag, 1)] : [old?.dag, dag];
   const oldTasks = was ? tasksBefore(was, now) : new Map<string, ParsedTask>();
   const touched = new Map<string, string[]>();
@@ -132,8 +133,9 @@ export function effectOn({ dag, file }: Found, old: Found | undefined, suspects:
 
 function dbtEffectsOn(old: ParsedDag | undefined, dag: ParsedDag, suspects: Suspects): Map<string, DbtEffect> {
   const effects = new Map<string, DbtEffect>();
+  const oldTasks = old && suspects.dbt && tasksBefore(old, dag);
   for (const [taskId, reading] of suspects.dbt ?? []) {
-    const [before, task] = [old, dag].map((side) => side?.tasks.find(({ id }) => id === taskId));
+    const [before, task] = [oldTasks?.get(taskId), dag.tasks.find(({ id }) => id === taskId)];
     const effect = before && task && dbtEffectOn(before, task, reading, suspects);
     if (effect) effects.set(taskId, effect);
   }

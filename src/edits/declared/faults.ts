@@ -34,6 +34,8 @@ function taskFaults(dag: ParsedDag, task: ParsedTask, side: Side): Fault[] {
   }
   for (const file of missingTemplates)
     faults.push({ broken: { ...ids, kind: 'file', file, isTemplate: true }, marks: [file] });
+  for (const [name, line] of task.badTemplates ?? [])
+    faults.push({ broken: { ...ids, kind: 'template', name, line }, marks: [name] });
   for (const chosenId of new Set(choices.flatMap((choice) => choice ?? []))) {
     if (!hasId(dag, chosenId)) faults.push({ broken: { ...ids, kind: 'branch', chosenId }, marks: [chosenId] });
   }

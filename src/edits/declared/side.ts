@@ -25,13 +25,15 @@ export interface Fault {
   marks: readonly unknown[];
 }
 
-/** A stopped DAG starts no other. */
+/** A stopped DAG starts no other, and nor does a task that has ended. */
 export function sideOf(
   dags: readonly ParsedDag[],
   surroundings: Surroundings,
   stoppedIds: ReadonlySet<string> = new Set(),
 ): Side {
-  const running = dags.filter(({ dagId }) => !stoppedIds.has(dagId));
+  const running = dags
+    .filter(({ dagId }) => !stoppedIds.has(dagId))
+    .map((dag) => ({ ...dag, tasks: dag.tasks.filter(({ hasEnded }) => !hasEnded) }));
   const triggers = new Map<string, string>();
   for (const { dagId, tasks } of running) {
     for (const { waiting } of tasks) if (waiting?.triggers) triggers.set(waiting.triggers.dagId, dagId);

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import datetime
 import os
+import time
 from dataclasses import dataclass
 from typing import Any
 
@@ -17,7 +19,7 @@ from .request import Tree, is_within
 from .search_path import import_roots, own_packages
 from .settings import LABELS, WORK, common_settings, kind_of, own_arguments, params_of
 from .shown import Shown
-from .templates import missing_templates
+from .templates import bad_templates, missing_templates
 from .values import Values
 
 SIMPLE = (type(None), bool, int, float)
@@ -116,11 +118,19 @@ class Fingerprinter:
             "missing_templates": [
                 self.shown.words(name) for name in missing_templates(self.airflow, self.named_files, task)
             ],
+            "bad_templates": [
+                [self.shown.words(name), line] for name, line in bad_templates(self.airflow, self.named_files, task)
+            ],
+            "has_ended": self.has_ended(task),
             "dbt": dbt,
             "files": sorted(files),
             "settings": settings,
             "code": self.code_among(parts),
         }
+
+    def has_ended(self, task: Any) -> bool:
+        end = self.airflow.setting(task, "end_date")
+        return isinstance(end, datetime.datetime) and end != self.dag.end_date and end.timestamp() < time.time()
 
     def is_default(self, name: str, value: Any) -> bool:
         default = self.plain[name]

@@ -35,7 +35,9 @@ CHAINED = re.compile(
 # A driver that is written in C connects unseen.
 DRIVER_CONNECTS = re.compile(r'/(?:site|dist)-packages/.*", line \d+, in _?[cC]onnect\w*\n|\.connect\(')
 # A stand-in for an address fails in one of these, before the call that a real one would get to.
-HTTP_CLIENT = re.compile(r'/(?:site|dist)-packages/(httpx/_transports|requests/sessions|urllib3|aiohttp)\b.*", line \d+, in [^<]')
+HTTP_CLIENT = re.compile(
+    r'/(?:site|dist)-packages/(httpx/_transports|requests/sessions|urllib3|aiohttp)\b.*", line \d+, in [^<]'
+)
 NEEDS = {"network": "the network", "database": "Airflow's database"}
 
 
