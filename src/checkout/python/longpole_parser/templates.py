@@ -28,7 +28,8 @@ def bad_templates(airflow: Airflow, named_files: NamedFiles, task: Any) -> list[
     if task.dag.jinja_environment_kwargs or not is_rendered_plainly(airflow, task):
         return []
     tree, endings = named_files.tree, tuple(getattr(task, "template_ext", ()))
-    found, file_names = [], []
+    found: list[tuple[str, int]] = []
+    file_names: list[str] = []
 
     def read(name: str, source: str) -> None:
         line, included = read_template(source) if JINJA_OPENING.search(source) else (None, [])
