@@ -1,3 +1,4 @@
+import { sum } from 'd3-array';
 import type { ChangedNode } from './dbt.js';
 import type { Diagnosis, Margin, Suggestion } from './forecast.js';
 import type { Origin } from './history.js';
@@ -203,6 +204,6 @@ export function hasSureChange({ changes = [], touched = [], isNew = false }: Dag
 
 /** Greatest for the DAG that a change is most about. */
 export function nearnessOf(result: DagResult): number {
-  const sure = result.touched?.filter(({ isSure }) => isSure).length ?? 0;
+  const sure = sum(result.touched ?? [], ({ isSure, steps = [] }) => (isSure ? Math.max(1, steps.length) : 0));
   return 2 * Number(hasSureChange(result)) + Number(result.isEdited === true) + sure / (1 + sure);
 }

@@ -137,6 +137,15 @@ test("doctor tells a slip in an import of the repository's own package", async (
   expect((await doctor()).problems[0].cure).toContain("It is not in the repository's dags/lib.");
 });
 
+test('a sensor may follow a removed DAG to another repository', async () => {
+  const change = changeOf({
+    ...dag('source', 'step("load")', at('0 2 * * *')),
+    ...dag('waiter', sensor('«source|warehouse_daily»'), at('0 2 * * *')),
+  });
+  change.git('rm', 'dags/source.py');
+  expect(await change.plan({ 'baseline-file': '' })).toMatchObject({ status: 0, verdict: 'no-baseline' });
+});
+
 test('doctor lists the links that are broken already', async () => {
   const { doctor } = changeOf({
     ...dag('source', 'step("load")', at('0 2 * * *')),

@@ -96,7 +96,9 @@ function isSure(broken: Break, declared: Declared, base: Side, head: Side, recor
   if (base.dags.has(otherId)) return true;
   const { waiting } = (old && tasksBefore(old, head.dags.get(dagId)!).get(taskId ?? '')) ?? {};
   const oldId = (waiting?.sensed ?? waiting?.triggers)?.dagId;
-  return !recordedIds.includes(otherId) && (base.dags.has(oldId ?? '') || isSlip(otherId, dagId, head));
+  // A DAG that is removed may have moved to another repository, under another id.
+  const hasLeftTarget = (recordedIds.length > 0 ? base : head).dags.has(oldId ?? '');
+  return !recordedIds.includes(otherId) && (hasLeftTarget || isSlip(otherId, dagId, head));
 }
 
 /** The scripts that are gone from where a task still looks for them. `known` are the DAG's other breaks. */

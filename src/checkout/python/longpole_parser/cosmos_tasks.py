@@ -150,7 +150,7 @@ class CosmosTasks:
         name = os.path.splitext(os.path.basename(node.get("file_path") or ""))[0]
         command = getattr(task, "base_cmd", None) or [""]
         if name in project.runs and command[0] in ("run", "seed", "snapshot", "test", "build"):
-            user.uses.append(project.shared)
+            user.may_use.append(project.shared)
             if command[0] != "test":
                 user.uses.append(project.runs[name])
             if command[0] in ("test", "build") and name in project.tests:
