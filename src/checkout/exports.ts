@@ -9,7 +9,17 @@ import { git, gitPaths } from './git.js';
 
 /** Airflow wraps the value of a Variable that has a description. */
 const DESCRIBED = z.object({ value: z.json(), description: z.string().nullable() });
-const POOL = z.object({ slots: z.int().min(-1) });
+const POOL = z.object({
+  slots: z
+    .union([
+      z.number(),
+      z
+        .string()
+        .regex(/^-?\d+$/)
+        .transform(Number),
+    ])
+    .pipe(z.int().min(-1)),
+});
 
 /** Where a file is found from, and the commits that are compared. With no `headCommit`, that side is the checkout. */
 export interface Sides {

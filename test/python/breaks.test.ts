@@ -81,7 +81,7 @@ describe.each([2, 3])('on Airflow %i', (major) => {
       ...dag('first', sensor('source', 'pool="db"'), at('0 2 * * *')),
       'dags/flood.py': `${TOP}with DAG("«flood|torrent»", schedule="@daily", start_date=START, end_date=START.add(days=100), catchup=True): step("a")`,
       '.gitignore': 'built/\n',
-      'pools.json': '{"db": {"slots": 2}}',
+      'pools.json': '{"db": {"slots": "2"}}',
       'include/c.sh': 'true',
       ...Object.fromEntries(
         ['dags/scripts/a.sh', 'dags/scripts/b.sh', 'dags/queries/e.sql', 'dags/queries/f.sql', 'jobs/g.py'].map(
