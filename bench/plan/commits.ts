@@ -50,6 +50,7 @@ function referenceSeconds(): { seconds: number; dags: string } {
   const env = {
     AIRFLOW_HOME: join(scratch, 'home'),
     AIRFLOW__CORE__LOAD_EXAMPLES: 'False',
+    AIRFLOW__CORE__DAGBAG_IMPORT_TIMEOUT: '0',
     PYTHONDONTWRITEBYTECODE: '1',
   };
   const shell = (command = 'true'): Buffer => execFileSync('bash', ['-c', command], { cwd: clone });

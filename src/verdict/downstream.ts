@@ -22,6 +22,8 @@ export function downstreamOf(
   const waiters = waitersOf(dagHistory.key, ledger);
   const found: Downstream[] = [];
   for (const key of changed ? changed.keys : waiters) {
+    // A new DAG has no time of its own to lose, and answers for its own deadline.
+    if (ledger.changes.get(key)?.isSupposed) continue;
     const rules = ledger.rulesOf(key);
     const history = key !== dagHistory.key && (changed || rules.deadline) ? ledger.historyOf(key) : undefined;
     if (!history) continue;

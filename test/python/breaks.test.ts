@@ -163,7 +163,7 @@ describe('the DAG that has the deadline', () => {
   const ON_MARTS = 'schedule=[Asset("s3://lake/marts")]';
 
   test.each<[string, Edits[number], object]>([
-    ['loses its schedule', ['board', ON_MARTS, 'schedule=None'], { board: 'deadline board' }],
+    ['loses its schedule', ['board', ON_MARTS, 'schedule=None'], { board: 'deadline board,trigger mail' }],
     ['is removed', ['board'], { board: 'deadline board,trigger mail' }],
     ['also waits for a misspelt asset', ['board', '")]', '"), Asset("s3://lake/mrats")]'], { board: 'asset board' }],
     ['also waits for an asset from elsewhere', ['board', '")]', '"), Asset("s3://lake/parts")]'], {}],

@@ -181,7 +181,11 @@ describe('a break', () => {
       [['model', '"0 2 * * *"', '[Asset("s3://lake/marts")]']],
       ['model asset board:null', 'model asset model:null'],
     ],
-    ['a trigger never runs', [['board', '[Asset("s3://lake/marts")]', 'None']], ['board trigger mail:null']],
+    [
+      'a trigger never runs',
+      [['board', '[Asset("s3://lake/marts")]', 'None']],
+      ['board trigger mail:null', 'board deadline board:null'],
+    ],
     ['a triggered DAG is removed', [['mail']], ['mail trigger board:send']],
     ['a limit is 0', [['mail', '"deliver"', '"deliver", max_active_tis_per_dag=0']], ['mail limit mail:deliver']],
   ])('needs no history: %s', async (_, edits, breaks) => {
