@@ -85,7 +85,7 @@ describe.each([2, 3])('on Airflow %i', (major) => {
       'include/c.sh': 'true',
       ...Object.fromEntries(
         ['dags/scripts/a.sh', 'dags/scripts/b.sh', 'dags/queries/e.sql', 'dags/queries/f.sql', 'jobs/g.py'].map(
-          (path) => [path, `"${path}"; pass`],
+          (path, index) => [path, `print(${index})`],
         ),
       ),
     });

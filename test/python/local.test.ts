@@ -146,7 +146,7 @@ test.each([
   [
     'renames a task',
     'work("extract", 0) >> work("load", 4)',
-    'work("extract", 0) >> work("load_orders", 4)',
+    'work("extract", 0.0) >> work("load_orders", 4.0)',
     'unchanged',
   ],
   ['merges two tasks', 'work("extract", 0) >> work("load", 5)', 'work("extract", 5)', 'inconclusive'],
