@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import ast
 import builtins
+import copy
 from collections.abc import Iterator
 from typing import Any
 
-from .syntax import FUNCTIONS, dotted_name
+from .spelling import FUNCTIONS, drop_annotations, dump_without_locals
+from .syntax import dotted_name
 
 HOOK = "__longpole_branch__"
 
@@ -57,8 +59,11 @@ def functions_in(statements: list[ast.stmt], owner: str = "") -> Iterator[tuple[
 
 
 def essence_of(function: Any) -> str:
-    body = function.body[int(ast.get_docstring(function) is not None) :]
-    return "".join(map(ast.dump, [function.args, *body]))
+    bare = copy.deepcopy(function)
+    bare.body = bare.body[int(ast.get_docstring(function) is not None) :]
+    bare.decorator_list = []
+    drop_annotations(ast.Module([bare], []), b"")
+    return dump_without_locals(bare)[0]
 
 
 def arms_in(module: ast.Module) -> Iterator[tuple[Any, str, str]]:

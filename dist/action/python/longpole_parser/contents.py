@@ -51,6 +51,12 @@ def yaml_of(text: str) -> Any:
         return None
 
 
+def without(data: Any, keys: tuple[str, ...]) -> Any:
+    if isinstance(data, dict):
+        return {key: without(value, keys) for key, value in data.items() if key not in keys}
+    return [without(item, keys) for item in data] if isinstance(data, list) else data
+
+
 def essence_of(path: str, text: str) -> str:
     if path.endswith(".sql") and not UNSAFE_SQL.search(text) and not SQL_DIRECTIVE.search(text):
         return SQL_TOKEN.sub(lambda token: " " if token["gap"] else token[0], text).strip()

@@ -10,7 +10,7 @@ import sys
 from pathlib import PurePath
 from typing import Any
 
-from .contents import content_digest, files_under, text_of, yaml_of
+from .contents import content_digest, files_under, text_of, without, yaml_of
 from .named_files import NamedFiles, endings_of
 from .parts import Part
 from .request import Tree
@@ -138,12 +138,6 @@ def project_at(tree: Tree, folder: str) -> Project:
     return Project(tree, folder)
 
 
-def without(data: Any, keys: tuple[str, ...]) -> Any:
-    if isinstance(data, dict):
-        return {key: without(value, keys) for key, value in data.items() if key not in keys}
-    return [without(item, keys) for item in data] if isinstance(data, list) else data
-
-
 class CosmosTasks:
     def __init__(self, tree: Tree, named_files: NamedFiles) -> None:
         self.tree = tree
@@ -156,11 +150,11 @@ class CosmosTasks:
         name = os.path.splitext(os.path.basename(node.get("file_path") or ""))[0]
         command = getattr(task, "base_cmd", None) or [""]
         if name in project.runs and command[0] in ("run", "seed", "snapshot", "test", "build"):
-            user.uses.append(project.shared)
+            user.may_use.append(project.shared)
             if command[0] != "test":
                 user.uses.append(project.runs[name])
             if command[0] in ("test", "build") and name in project.tests:
                 user.uses.append(project.tests[name])
         else:
-            self.named_files.link_folder(user, folder)
+            self.named_files.suspect_folder(user, folder)
         return {name: value for name, value in arguments.items() if name not in UNHASHED_ARGUMENTS}

@@ -5,14 +5,15 @@ from __future__ import annotations
 import ast
 import re
 
-from .syntax import FUNCTIONS, drop_docstrings, is_plain, parse_with_directives
+from .spelling import FUNCTIONS, drop_annotations, dump_without_locals
+from .syntax import drop_docstrings, is_plain, parse_with_directives
 
 # A docstring is data to code that reads it, unless that only passes it on as documentation.
 READS_DOCSTRING = re.compile(rb"^(?!.*(doc_md|doc\b|description)).*(__doc__|getdoc)", re.MULTILINE)
 LOOKS_UP_NAMES = re.compile(r"id='(globals|eval|vars|getattr)'")
 
 
-def syntax_of(path: str) -> ast.Module | None:
+def syntax_of(path: str, with_annotations: bool = False) -> ast.Module | None:
     try:
         with open(path, "rb") as file:
             text = file.read()
@@ -21,6 +22,8 @@ def syntax_of(path: str) -> ast.Module | None:
         compile(module, path, "exec", dont_inherit=True)
     except (OSError, SyntaxError, ValueError):
         return None
+    if not with_annotations:
+        drop_annotations(module, text)
     keeps_docstrings = READS_DOCSTRING.search(text)
     for node in ast.walk(module):
         if isinstance(node, (ast.Module, ast.ClassDef, *FUNCTIONS)) and not keeps_docstrings:
@@ -31,8 +34,14 @@ def syntax_of(path: str) -> ast.Module | None:
 
 
 def has_same_syntax(path: str, old: str) -> bool:
-    new_module, old_module = syntax_of(path), syntax_of(old)
+    new_module, old_module = syntax_of(path, with_annotations=True), syntax_of(old, with_annotations=True)
     return new_module is not None and old_module is not None and ast.dump(new_module) == ast.dump(old_module)
+
+
+def differ_only_in_spelling(path: str, old: str) -> bool:
+    """That is, in annotations and in the names of local variables."""
+    new_text, old_text = (module and dump_without_locals(module)[0] for module in map(syntax_of, (path, old)))
+    return new_text is not None and new_text == old_text
 
 
 def changed_functions(path: str, old: str) -> set[str]:

@@ -15,7 +15,7 @@ from .parts import Part, Parts
 from .records import Record
 from .request import Tree
 from .search_path import SearchPath, walk_sources
-from .syntax import FUNCTIONS
+from .spelling import FUNCTIONS
 
 
 @dataclass
@@ -52,16 +52,24 @@ class ImportScan:
         roots = [*self.search_path.first, *self.search_path.last]
         named_files = NamedFiles(self.tree, parts, path, [os.path.dirname(path)], roots, self.search_path.packages)
         named_files.link_file(root, path)
-        parts.fill_all()
+        named_files.link_within_folders(root)
         files = {file for part in root.reachable() for file in part.files}
         files.update(self.tree.relative(module) for needs in reach for module in needs.modules)
         record["files"] = sorted(files.union(record["files"]))
 
         problem = record["problem"]
         if problem["kind"] == "module":
-            problem["found_at"] = self.folder_with(problem["names"][0])
+            module = problem["names"][0]
+            problem["found_at"] = self.package_without(module) if "." in module else self.folder_with(module)
             others = set() if problem["found_at"] else {name for needs in reach for name in needs.missing_libraries}
             problem["names"] += sorted(others - {problem["names"][0].split(".")[0]})
+
+    def package_without(self, module: str) -> str | None:
+        """The repository's own package, if that is what lacks the module."""
+        parents = module.split(".")[:-1]
+        folders = [os.path.join(root, *parents) for root in [*self.search_path.first, *self.search_path.last]]
+        own = [folder for folder in folders if self.tree.holds(folder) and os.path.isfile(f"{folder}/__init__.py")]
+        return self.tree.relative(own[0]) if own and parents[0] != "airflow" else None
 
     def folder_with(self, module: str) -> str | None:
         """The folder of the repository that would give a top-level module, if it were on PYTHONPATH."""

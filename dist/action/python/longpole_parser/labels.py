@@ -5,10 +5,10 @@ from __future__ import annotations
 import ast
 import re
 
-from .contents import text_of, yaml_of
-from .cosmos_tasks import without
+from .contents import text_of, without, yaml_of
 from .definitions import syntax_of
 from .settings import LABELS
+from .spelling import dump_without_locals
 
 DATA_FILES = (".yml", ".yaml", ".json")
 LABEL_NAME = re.compile(r"(^|_)(docs?|doc_md|tags|owner|description|emails?)($|_)", re.IGNORECASE)
@@ -29,7 +29,7 @@ def without_labels(path: str) -> str | None:
     module = LabelRemover().visit(module)
     remove_empty_default_args(module)
     read = {node.id for node in ast.walk(module) if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load)}
-    return "".join(ast.dump(statement) for statement in module.body if not only_holds_a_label(statement, read))
+    return "".join(dump_without_locals(each)[0] for each in module.body if not only_holds_a_label(each, read))
 
 
 def remove_empty_default_args(module: ast.Module) -> None:

@@ -93,8 +93,11 @@ class Loader:
             inputs.append(
                 {"kind": "server", "name": self.guard.refusal[0], "answer": "missing", "place": self.guard.refusal[1]}
             )
+        files = [file, *map(self.tree.relative, watcher.data_files() | watcher.imported)]
+        if self.tree.variables_file and any(each["kind"] == "Variable" for each in inputs):
+            files.append(self.tree.variables_file)
         record.update(
-            files=self.with_real_names([file, *map(self.tree.relative, watcher.data_files() | watcher.imported)]),
+            files=self.with_real_names(files),
             sought=watcher.missed(),
             listed=[self.tree.relative(path) + "/" for path in watcher.listed],
             shared=watcher.shared(),
@@ -109,7 +112,7 @@ class Loader:
         shown = Shown(self.airflow, self.tree, self.guard.inputs.values, record["files"], self.guard.unseen)
         is_reached = not self.request.changed.isdisjoint(record["files"]) or self.request.prepare is not None
         path = self.tree.absolute(record["file"])
-        origin = Origin(path, self.watcher.data_files(), self.request.changed, is_reached)
+        origin = Origin(path, self.watcher.data_files(), self.request.changed, is_reached, self.request.variables)
         described = [describe_dag(self.airflow, self.tree, dag, origin, shown) for dag in dags]
         for dag in described:
             record["files"] = self.with_real_names([*record["files"], *dag.pop("files")])

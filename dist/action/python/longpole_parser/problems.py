@@ -28,11 +28,22 @@ DOCUMENT_LINE = re.compile(r"\bline (\d+), column \d+")
 LIBRARY = re.compile(r"/site-packages/(\w+)")
 # The frame of a library's module as it is run, or as it fails to compile.
 LIBRARY_IMPORT = re.compile(r'/(?:site|dist)-packages/([\w/]+?)(?:/__init__)?\.py", line \d+(?:, in <module>)?\n')
+# Python puts this between an error and the one that was raised while it was handled.
+CHAINED = re.compile(
+    r"^(?:During handling of the above exception|The above exception was the direct cause).*\n", re.MULTILINE
+)
+# A driver that is written in C connects unseen.
+DRIVER_CONNECTS = re.compile(r'/(?:site|dist)-packages/.*", line \d+, in _?[cC]onnect\w*\n|\.connect\(')
+# A stand-in for an address fails in one of these, before the call that a real one would get to.
+HTTP_CLIENT = re.compile(
+    r'/(?:site|dist)-packages/(httpx/_transports|requests/sessions|urllib3|aiohttp)\b.*", line \d+, in [^<]'
+)
 NEEDS = {"network": "the network", "database": "Airflow's database"}
 
 
 def diagnose(record: Record, error: str, tree: Tree, guard: Guard) -> None:
     """`error` is as Airflow reports it, and is empty if the file only gave no DAG."""
+    error = root_cause_of(error, tree)
     own_frames = [frame for frame in FRAME.finditer(error) if tree.holds(frame[1])]
     place = f"{tree.relative(os.path.normpath(own_frames[-1][1]))}:{own_frames[-1][2]}" if own_frames else None
     in_document = None if FRAME.search(error) else DOCUMENT_LINE.findall(error)
@@ -67,6 +78,7 @@ def diagnose(record: Record, error: str, tree: Tree, guard: Guard) -> None:
         name for kind, name in named("missing") if kind != "Variable" and re.search(rf"\b{re.escape(name)}\b", ending)
     ]
     doubted = [key for key in named("stand-in", "missing") if key[0] == "Variable" or answers[key][0] == "stand-in"]
+    frames = list(FRAME.finditer(error))
     libraries = LIBRARY_IMPORT.findall(error[own_frames[-1].end() :]) if own_frames else []
     if BROKEN_SYNTAX.search(ending) and not libraries:
         blame("syntax")
@@ -76,6 +88,10 @@ def diagnose(record: Record, error: str, tree: Tree, guard: Guard) -> None:
         kind, where = guard.refusal
         withheld = [name for _, name in named("withheld")]
         set_problem(record, kind, f"It needs {NEEDS[kind]} when it is imported.", where, withheld)
+    elif frames and DRIVER_CONNECTS.search(frames[-1][0]) and not libraries:
+        set_problem(record, "network", "It connects to a database when it is imported.", place)
+    elif doubted and HTTP_CLIENT.search(error):
+        set_problem(record, "network", f"It needs {NEEDS['network']} when it is imported.", place)
     elif EXITED.search(ending):
         set_problem(record, "exit", "It exited while it was imported.", place, trace=trace)
     elif unset:
@@ -95,8 +111,19 @@ def diagnose(record: Record, error: str, tree: Tree, guard: Guard) -> None:
     elif doubted:
         set_problem(record, "stand-in", place=place, trace=trace)
     else:
-        last_frames = [frame[1] for frame in FRAME.finditer(error)][-1:]
+        last_frames = [frame[1] for frame in frames[-1:]]
         blame("error", *[name for path in last_frames for name in LIBRARY.findall(path) if name != "airflow"])
+
+
+def root_cause_of(error: str, tree: Tree) -> str:
+    """Leaves out the errors that the repository's code raised in place of one that it caught."""
+    *earlier, last = CHAINED.split(error)
+    while earlier:
+        frames = list(FRAME.finditer(last))
+        if not (frames and tree.holds(frames[-1][1]) and re.search(r"\n +raise\b", frames[-1][0])):
+            break
+        last = earlier.pop()
+    return last
 
 
 def mount_in(tree: Tree, path: str) -> tuple[str | None, str | None]:

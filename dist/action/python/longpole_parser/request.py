@@ -6,7 +6,7 @@ import json
 import os
 import re
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 # Airflow names a DAG file's module after a hash of its absolute path.
 MODULE_PREFIX = re.compile(r"unusual_prefix_[0-9a-f]{40}_")
@@ -28,6 +28,10 @@ class Tree:
     project: str
     # The real checkout.
     origin: str
+    # The files and the folders of each dbt project, by its folder. A folder among them ends in a slash.
+    dbt_projects: dict[str, list[str]] = field(compare=False)
+    # The variables-file, if each side has its own.
+    variables_file: str | None
 
     def holds(self, path: object) -> bool:
         return isinstance(path, str) and is_within(path, self.root)
@@ -74,7 +78,9 @@ class Request:
     # Where Longpole was started, which relative paths in the environment start from.
     started_in: str
     prepare: str | None
+    # Those of the side that is in place, and the other side's.
     variables: dict[str, str]
+    other_variables: dict[str, str]
     # The names of the job's environment variables that look secret.
     withheld: frozenset[str]
     file_seconds: float
@@ -87,13 +93,15 @@ def read_request(path: str) -> Request:
     root, origin = os.path.realpath(given["head"]), os.path.realpath(given["origin"])
     dags_folder = os.path.normpath(os.path.join(root, given["dags_folder"]))
     project = root if dags_folder == root else os.path.dirname(dags_folder)
+    other = given["base"] and os.path.realpath(given["base"])
     return Request(
-        tree=Tree(root, given["base"] and os.path.realpath(given["base"]), dags_folder, project, origin),
+        tree=Tree(root, other, dags_folder, project, origin, given["dbt_projects"], given["variables_file"]),
         changed=frozenset(given["changed"]),
         untracked=frozenset(given["untracked"]),
         started_in=given["started_in"],
         prepare=given["prepare"],
         variables=given["variables"],
+        other_variables=given["base_variables"],
         withheld=frozenset(given["withheld"]),
         file_seconds=given["file_seconds"],
         output=given["output"],

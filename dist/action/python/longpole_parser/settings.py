@@ -10,7 +10,7 @@ from .airflow_api import Airflow
 # These decide how long a task's work takes, as its own arguments do.
 WORK = frozenset(
     ("do_xcom_push", "execution_timeout", "executor", "executor_config", "on_execute_callback", "queue", "resources")
-    + ("retries", "retry_delay", "pre_execute", "post_execute")
+    + ("retries", "retry_delay", "pre_execute", "post_execute", "multiple_outputs")
 )
 # A replay prices these.
 SHAPE = frozenset(

@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
+import math
 from typing import Any
 
 from .airflow_api import Airflow
-from .airflow_internals import expansion_of_group
+from .airflow_internals import expansion_of_group, expansion_of_task
+from .choices import describe_choices
 from .fingerprint import Fingerprinter, Origin
 from .parts import digest
 from .request import Tree
 from .settings import dag_settings, param_forms, params_of
 from .shown import Shown
+from .starts import describe_moving_start, start_of
 from .timetables import Assets, describe_deadline, describe_timetable, seconds_of
 from .waiting import describe_waiting, holds_slot, is_sensor, priced_among
 
@@ -34,6 +37,7 @@ def describe_dag(airflow: Airflow, tree: Tree, dag: Any, origin: Origin, shown: 
     settings = {name: fingerprinter.other(name, value) for name, value in given.items() if value not in (None, [])}
     settings["schedule"] = fingerprinter.other("schedule", dag.timetable, shown.schedule(dag.timetable))
     settings["params"] = ["label", digest(fingerprinter.values.describe_alone(param_forms(dag))), None]
+    start = start_of(dag)
     return {
         "dag_id": str(dag.dag_id),
         "max_active_tasks": int(dag.max_active_tasks),
@@ -42,6 +46,8 @@ def describe_dag(airflow: Airflow, tree: Tree, dag: Any, origin: Origin, shown: 
         "group_ids": [plain(name) for name in dag.task_group.get_task_group_dict() if name],
         "timetable": describe_timetable(airflow, dag),
         "dates": [date and date.timestamp() for date in (dag.start_date, dag.end_date)],
+        "catches_up_from": start.timestamp() if dag.catchup and start else None,
+        "moving_start": describe_moving_start(airflow, tree, dag),
         "assets": assets.condition_of(dag),
         "asset_names": assets.texts,
         "deadline": describe_deadline(dag),
@@ -65,9 +71,20 @@ def describe_task(airflow: Airflow, task: Any) -> dict[str, Any]:
         "max_active": min((int(limit) for limit in limits if limit is not None), default=None),
         "mode": mode_of(airflow, task),
         "holds_slot": holds_slot(airflow, task),
-        "is_mapped": airflow.is_mapped(task),
+        "items": items_of(airflow, task),
+        "choices": describe_choices(airflow, task),
         "mapped_group": next((plain(group.group_id) for group in mapped_groups_of(task)), None),
     }
+
+
+def items_of(airflow: Airflow, task: Any) -> int | None:
+    """How many instances a mapped task has, if the code lists them."""
+    expansions = [expansion_of_group(group) for group in mapped_groups_of(task)]
+    if airflow.is_mapped(task):
+        expansions.append(expansion_of_task(task))
+    given = [expansion.value for expansion in expansions]
+    lists = [each for value in given for each in (value.values() if type(value) is dict else [value])]
+    return math.prod(map(len, lists)) if lists and all(type(each) in (list, tuple, dict) for each in lists) else None
 
 
 def plain(name: object) -> str:

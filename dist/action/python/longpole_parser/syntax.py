@@ -1,4 +1,4 @@
-"""Python source, reduced to what it does: no comments, layout, docstrings or scheduling decorators."""
+"""Python source, reduced to what it does: no comments, layout, docstrings, annotations or scheduling decorators."""
 
 from __future__ import annotations
 
@@ -7,8 +7,10 @@ import copy
 import functools
 import re
 from dataclasses import dataclass
+from typing import Any, Optional, Tuple
 
 from .parts import ANY_NAME, digest
+from .spelling import FUNCTIONS, drop_annotations, dump_without_locals, locals_of, outermost_functions
 
 # What @task(pool=...) and its like are given reaches the operator, where work is told from scheduling.
 TASK_DECORATOR = re.compile(r"(^|[._])(task|dag|setup|teardown)($|[._])")
@@ -20,7 +22,9 @@ ANY_OWN_NAME = "self.*"
 DIRECTIVE = re.compile(rb"^# MAGIC.*\n?|^# /// \w+\n(?:#.*\n)+?# ///$|^#[A-Z]{3,} -.*", re.MULTILINE)
 PATH_JOINERS = ("join", "joinpath", "Path", "PurePath")
 PLAIN_DECORATORS = ("staticmethod", "classmethod", "property")
-FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
+
+# The keys with which code reads a table, one inside the other. None is one that it works out as it runs.
+Keys = Tuple[Optional[str], ...]
 
 
 @dataclass(frozen=True)
@@ -32,17 +36,24 @@ class Summary:
     # With the paths that it puts together from them.
     strings: frozenset[str]
     words: frozenset[str]
+    # How it reads each name. No keys is the whole of it.
+    readings: frozenset[tuple[tuple[str, ...], Keys]]
+    # What stands for each local variable in the digest.
+    numbers: dict[str, str]
 
 
 class Source:
     def __init__(self, path: str) -> None:
         with open(path, "rb") as file:
-            self.module = parse_with_directives(file.read())
+            text = file.read()
+        self.module = parse_with_directives(text)
+        drop_annotations(self.module, text)
         self.functions: dict[tuple[int, str], list[ast.AST]] = {}
         self.classes: dict[str, list[ast.ClassDef]] = {}
         self.summaries: dict[ast.AST, Summary] = {}
         self.skeletons: dict[tuple[ast.AST, frozenset[str]], Summary] = {}
         self.tries: list[ast.Try] = []
+        self.outer_locals: dict[Any, frozenset[str] | None] | None = None
         drop_docstrings(self.module)
         for node in ast.walk(self.module):
             if isinstance(node, ast.Lambda):
@@ -78,8 +89,18 @@ class Source:
 
     def summary(self, node: ast.AST) -> Summary:
         if node not in self.summaries:
-            self.summaries[node] = summarise(node)
+            self.summaries[node] = summarise(node, self.locals_around(node))
         return self.summaries[node]
+
+    def locals_around(self, node: ast.AST) -> frozenset[str]:
+        line = getattr(node, "lineno", 0)
+        if self.outer_locals is None:
+            self.outer_locals = dict.fromkeys(outermost_functions(self.module))
+        for outer, names in self.outer_locals.items():
+            if outer is not node and outer.lineno < line <= outer.end_lineno:
+                self.outer_locals[outer] = known = frozenset(locals_of(outer)) if names is None else names
+                return known
+        return frozenset()
 
 
 @functools.lru_cache(maxsize=PARSED_FILES)
@@ -127,20 +148,23 @@ def dotted_name(node: ast.AST) -> tuple[str, ...]:
     return (node.id, *attributes) if isinstance(node, ast.Name) else ()
 
 
-def summarise(root: ast.AST) -> Summary:
-    names = set()
+def summarise(root: ast.AST, outer_locals: frozenset[str] = frozenset()) -> Summary:
+    readings = set()
     imports = []
     strings = set()
     words: set[str] = set()
-    waiting = [root]
+    waiting: list[tuple[ast.AST, Keys]] = [(root, ())]
     while waiting:
-        node = waiting.pop()
+        node, keys = waiting.pop()
         name = dotted_name(node)
         if isinstance(node, (ast.BinOp, ast.Call)):
             strings.update(joined_paths(node))
         words.update(name or words_of(node))
+        table, key, rest = lookup_in(node)
         if name:
-            names.add(name)
+            readings.add((name, keys))
+        elif table is not None:
+            waiting += [(table, (key, *keys)), *((each, ()) for each in rest)]
         elif isinstance(node, (ast.Import, ast.ImportFrom)):
             imports.append(node)
         elif isinstance(node, ast.Constant):
@@ -149,8 +173,26 @@ def summarise(root: ast.AST) -> Summary:
             if isinstance(node.value, str):
                 strings.add(node.value)
         else:
-            waiting.extend(ast.iter_child_nodes(node))
-    return Summary(digest(ast.dump(root)), frozenset(names), tuple(imports), frozenset(strings), frozenset(words))
+            waiting.extend((child, ()) for child in ast.iter_child_nodes(node))
+    text, numbers = dump_without_locals(root, outer_locals)
+    names = frozenset(name for name, _ in readings)
+    return Summary(
+        digest(text), names, tuple(imports), frozenset(strings), frozenset(words), frozenset(readings), numbers
+    )
+
+
+def lookup_in(node: ast.AST) -> tuple[ast.expr | None, str | None, list[ast.expr]]:
+    """For `table[key]`, `table.get(key)` or `key in table`: the table, the key if it is text, and the rest."""
+    if isinstance(node, ast.Subscript) and isinstance(node.ctx, ast.Load):
+        table, rest = node.value, [node.slice]
+    elif isinstance(node, ast.Call) and isinstance(node.func, ast.Attribute) and node.func.attr == "get":
+        table, rest = node.func.value, [*node.args, *(keyword.value for keyword in node.keywords)]
+    elif isinstance(node, ast.Compare) and len(node.ops) == 1 and isinstance(node.ops[0], (ast.In, ast.NotIn)):
+        table, rest = node.comparators[0], [node.left]
+    else:
+        return None, None, []
+    key = getattr(rest[0], "value", None) if rest and isinstance(rest[0], ast.Constant) else None
+    return table, key if isinstance(key, str) else None, rest
 
 
 def words_of(node: ast.AST) -> list[str]:
@@ -160,6 +202,8 @@ def words_of(node: ast.AST) -> list[str]:
         return [node.arg]
     if isinstance(node, ast.Constant) and isinstance(node.value, str) and node.value != ANY_NAME:
         return [node.value]
+    if isinstance(node, ast.Call) and getattr(node.func, "attr", "") == "get":
+        return ["get"]
     if isinstance(node, ast.Call) and dotted_name(node.func)[-1:] in (("getattr",), ("methodcaller",)):
         if any(isinstance(each, ast.Constant) for each in node.args[:2]):
             return []

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import configparser
 import datetime
 import enum
 import functools
@@ -63,6 +64,8 @@ class Description:
             return f"{type(value).__name__}.{value.name}={self.of(value.value, depth)}"
         if issubclass(type(value), (str, PurePath)):
             self.values.named_files.link_named(self.user, str(value))
+            if len(str(value)) <= LONGEST_TEXT:
+                self.user.texts.add(str(value))
             return repr(self.values.tree.without_location(str(value)))
         if id(value) not in self.seen:
             self.seen[id(value)] = (value, "itself")
@@ -76,10 +79,11 @@ class Description:
         airflow, code = self.values.airflow, self.values.code
         if kind.__module__.startswith(QUERY_MODULES) and hasattr(kind, "compile"):
             return self.of(ADDRESS.sub("", str(value)), depth)
-        if value is os.environ or kind.__module__.split(".")[0] in STATEFUL_LIBRARIES:
+        if value is os.environ or kind.__module__.split(".")[0] in STATEFUL_LIBRARIES or is_airflows_conf(kind):
             return "process state"
         if issubclass(kind, (airflow.operator_class, airflow.mapped_class)):
-            return f"task {value.task_id}"
+            # A task that moves into a group gives the same output.
+            return f"task {value.task_id.rpartition('.')[2]}"
         if issubclass(kind, (airflow.dag_class, airflow.group_class, logging.Logger)):
             return kind.__name__
         if issubclass(kind, (FunctionType, type, ModuleType)):
@@ -101,6 +105,11 @@ class Description:
         if depth >= DEEPEST_OBJECT:
             return kind.__name__
         return code.link(self.user, kind) + self.of(state_of(value), depth + 1)
+
+
+def is_airflows_conf(kind: type) -> bool:
+    """It names every folder of the deployment, and a task that reads one setting uses none of them."""
+    return kind.__module__.startswith("airflow.") and issubclass(kind, configparser.RawConfigParser)
 
 
 def state_of(value: Any) -> object:

@@ -47,6 +47,7 @@ class Deployment:
         self.cut = policies.Cut(self.home)
         self.api: int | None = None
         self.workers: list[int] = []
+        self.inputs: tuple[dict[str, str], dict[str, int]] = ({}, {})
 
         configure(request, self.home, self.port, password, self.major)
         self.search_path = SearchPath(request.tree)
@@ -56,12 +57,10 @@ class Deployment:
         internals.skip_checks_of_production(self.major, self.bag_class, dag_class)
         policies.install(self.cut, self.major)
 
-    def create(self, pools: dict[str, int]) -> None:
+    def create(self, variables: dict[str, str], pools: dict[str, int]) -> None:
         def migrate() -> None:
             importlib.import_module("airflow.utils.db").initdb()
-            for key, value in self.request.variables.items():
-                internals.first_of("Variable", "airflow.models.variable").set(key, value)
-            self.add_pools(pools)
+            self.store_inputs(variables, pools)
 
         with contextlib.closing(self.database()) as database:
             database.execute("pragma journal_mode=wal")
@@ -72,6 +71,21 @@ class Deployment:
         gc.freeze()
         gc.enable()
         wait_for(migration, "create its database")
+        self.inputs = (variables, pools)
+
+    def provide(self, variables: dict[str, str], pools: dict[str, int]) -> None:
+        """Each side has its own, if Git tracks their files."""
+        if (variables, pools) != self.inputs:
+            wait_for(self.fork(lambda: self.store_inputs(variables, pools)), "store the Variables and the pools")
+            self.inputs = (variables, pools)
+
+    def store_inputs(self, variables: dict[str, str], pools: dict[str, int]) -> None:
+        variable_class = internals.first_of("Variable", "airflow.models.variable")
+        for key in self.inputs[0].keys() - variables.keys():
+            variable_class.delete(key)
+        for key, value in variables.items():
+            variable_class.set(key, value)
+        self.add_pools(pools)
 
     def swap(self) -> None:
         """A scheduler keeps what its plugins have imported, and its workers would run that."""
@@ -79,7 +93,7 @@ class Deployment:
             end_all(lambda pid=pid: family_of(pid))  # type: ignore[misc]
             os.waitpid(pid, 0)
         self.workers = []
-        swap_sides(self.request.tree)
+        swap_sides(self.request)
 
     def load(self, files: list[str], task_ids: dict[str, list[str]]) -> dict[str, Any]:
         """Has Airflow store the DAGs of some files. Gives the tasks that will only pass, and any import errors."""
@@ -101,7 +115,7 @@ class Deployment:
 
     def store_dags(self, files: list[str], task_ids: dict[str, list[str]], outcome: str) -> None:
         # Outside a task, Airflow 3 gives a DAG file no way to its database.
-        for key, value in self.request.variables.items():
+        for key, value in self.inputs[0].items():
             os.environ.setdefault(f"AIRFLOW_VAR_{key.upper()}", value)
         paths = [path for path in map(self.request.tree.absolute, files) if os.path.exists(path)]
         bags = internals.collect_only(self.bag_class, paths)

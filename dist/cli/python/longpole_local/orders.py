@@ -24,9 +24,10 @@ def serve(scratch: str, descriptor: int) -> None:
             if deployment is None:
                 os.environ["PATH"] = order["path"]
                 deployment = Deployment(read_request(order["request"]), scratch, order["password"], descriptor)
-                deployment.create(order["pools"])
+                deployment.create(order["variables"], order["pools"])
             if order["swaps"]:
                 deployment.swap()
+            deployment.provide(order["variables"], order["pools"])
             reply = deployment.load(order["files"], order["tasks"])
         except Exception:
             reply = {"fault": traceback.format_exc()}

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import datetime
 import os
+import time
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,13 +12,14 @@ from .airflow_api import Airflow
 from .airflow_internals import loop_settings_of
 from .contents import content_digest
 from .cosmos_tasks import CosmosTasks, project_of
-from .dbt_tasks import describe_dbt, threads_in, without_threads
-from .named_files import NamedFiles
+from .dbt_tasks import command_lines, describe_dbt, threads_in, without_threads
+from .named_files import WORD, NamedFiles
 from .parts import Part, Parts, digest
 from .request import Tree, is_within
 from .search_path import import_roots, own_packages
 from .settings import LABELS, WORK, common_settings, kind_of, own_arguments, params_of
 from .shown import Shown
+from .templates import bad_templates, missing_templates
 from .values import Values
 
 SIMPLE = (type(None), bool, int, float)
@@ -31,6 +34,7 @@ class Origin:
     changed: frozenset[str]
     # Whether it imported or read a changed file.
     is_reached: bool
+    variables: dict[str, str]
 
 
 def hash_of(parts: set[Part]) -> str:
@@ -72,7 +76,7 @@ class Fingerprinter:
         root = Part(files={self.tree.relative(self.origin.dag_file), *self.data_files})
         # The modules inside a packaged DAG cannot be told apart.
         if self.origin.dag_file.endswith((".zip", ".pyc")):
-            root.facts.append(content_digest(self.origin.dag_file))
+            root.may_use.append(Part(facts=[content_digest(self.origin.dag_file)]))
         arguments = own_arguments(self.airflow, task)
         given = arguments
         project = project_of(self.tree, task)
@@ -85,6 +89,9 @@ class Fingerprinter:
         for name, value in common_settings(self.airflow, task).items():
             if not self.is_default(name, value):
                 settings[name] = self.work(root, name, value) if name in WORK else self.other(name, value)
+        for line in command_lines(given):
+            self.named_files.add_command(root, line if isinstance(line, str) else " ".join(map(str, line)))
+        self.named_files.link_within_folders(root)
         settings.update(self.link_context(root, task))
 
         parts = root.reachable()
@@ -94,20 +101,36 @@ class Fingerprinter:
         for name in priced & settings.keys():
             settings[name][0] = "shape"
         work_hash = hash_of(parts)
+        sure = root.reachable(only_sure=True)
+        sure_hash = hash_of(sure)
         files = {file for part in parts for file in part.files}
         dbt = None if self.airflow.is_mapped(task) else describe_dbt(self.tree, task, given, files)
         if dbt:
             dbt["threads"] = threads_in(root.facts)
             root.facts[:] = without_threads(root.facts)
             dbt["rest_hash"] = hash_of(root.reachable(with_dbt_projects=False))
+            dbt["sure_hash"] = hash_of(sure)
         return {
             "fingerprint": fingerprint,
             "work_hash": work_hash,
+            "sure_hash": sure_hash,
+            "scripts": self.named_files.scripts_among(sure),
+            "missing_templates": [
+                self.shown.words(name) for name in missing_templates(self.airflow, self.named_files, task)
+            ],
+            "bad_templates": [
+                [self.shown.words(name), line] for name, line in bad_templates(self.airflow, self.named_files, task)
+            ],
+            "has_ended": self.has_ended(task),
             "dbt": dbt,
             "files": sorted(files),
             "settings": settings,
             "code": self.code_among(parts),
         }
+
+    def has_ended(self, task: Any) -> bool:
+        end = self.airflow.setting(task, "end_date")
+        return isinstance(end, datetime.datetime) and end != self.dag.end_date and end.timestamp() < time.time()
 
     def is_default(self, name: str, value: Any) -> bool:
         default = self.plain[name]
@@ -162,6 +185,13 @@ class Fingerprinter:
             for name in sorted(LABELS & words):
                 root.facts.append(self.values.describe(getattr(owner, name, None), root))
 
+        if self.tree.variables_file and ("var" in template_words or "Variable" in words):
+            self.link_variables(root, self.tree.variables_file, words.union(*(part.texts for part in parts)))
+        if "xcom_pull" in words:
+            # What it pulls by name is gone once that task has another id.
+            pulled = [name for name in self.dag.task_ids if name in words or template_words.issuperset(name.split("."))]
+            root.facts.append(f"pulls={sorted(set(pulled) - {task.task_id})}")
+
         params = params_of(task)
         takes_all = "params" in words and words.isdisjoint(params)
         settings = {}
@@ -171,6 +201,14 @@ class Fingerprinter:
                 settings[f"params.{self.shown.words(name)}"] = self.work(root, f"params.{name}", value)
         self.parts.fill_all()
         return settings
+
+    def link_variables(self, root: Part, file: str, words: set[str]) -> None:
+        """Links those that the task reads as it runs. Of one that holds JSON, it may read another part."""
+        root.files.add(file)
+        for key, value in self.origin.variables.items():
+            if key in words or words.issuperset(WORD.findall(key)):
+                variable = Part(facts=[digest(f"{key}={value}")], files={file}, label=(file, f"Variable {key}"))
+                (root.may_use if value.startswith("{") else root.uses).append(variable)
 
     def code_among(self, parts: set[Part]) -> list[list[str]]:
         """The file, the name and the hash of each function, class and file that the change could have reached."""

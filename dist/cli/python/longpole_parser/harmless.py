@@ -6,7 +6,7 @@ import os
 import re
 
 from .contents import content_digest
-from .definitions import changed_functions, has_same_syntax, unnamed_functions
+from .definitions import changed_functions, differ_only_in_spelling, has_same_syntax, unnamed_functions
 from .labels import differ_only_in_labels
 from .projects import is_in_dbt_project, is_in_other_project
 from .records import changed_among
@@ -63,6 +63,8 @@ def reason_for(request: Request, usage: Usage, file: str) -> str | None:
     if are_alike_files(path, old):
         if has_same_syntax(path, old) if file.endswith(".py") else has_same_content(path, old):
             return "layout"
+        if file.endswith(".py") and differ_only_in_spelling(path, old):
+            return "spelling"
         if usage.has(file) and differ_only_in_labels(path, old):
             return "label"
         if file.endswith(".py") and usage.has(file) and not is_called_by_airflow(file):

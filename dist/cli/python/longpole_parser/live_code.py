@@ -12,11 +12,12 @@ from typing import Any, Callable
 from .named_files import NamedFiles
 from .parts import Part, Parts
 from .request import Tree
-from .syntax import ANY_OWN_NAME, FUNCTIONS, Summary, is_plain, source_of
+from .spelling import FUNCTIONS
+from .syntax import ANY_OWN_NAME, Keys, Summary, is_plain, source_of
 from .watcher import is_module_of
 
 METHODS = (FunctionType, staticmethod, classmethod, property)
-PLAIN_DATA = (str, int, float, list, tuple, dict, set)
+PLAIN_DATA = (str, bool, int, float, list, tuple, dict, set)
 
 
 class LiveCode:
@@ -141,29 +142,59 @@ class LiveCode:
         members = {name: member for name, member in vars(module).items() if not name.startswith("__")}
         part.facts.append(self.describe(members, part))
 
-    def fill_data(self, path: str, name: str, value: object, part: Part) -> None:
-        part.label = (self.tree.relative(path), name)
-        part.facts.append(f"{name}={self.describe(value, part)}")
+    def fill_data(self, label: tuple[str, str], keys: Keys, value: object, part: Part) -> None:
+        part.label = label
+        part.facts.append(f"{label[1]}{keys}={self.describe(value, part)}")
+        # One entry's text is no key of the task's.
+        if keys:
+            part.texts.clear()
 
     def add_code(self, part: Part, path: str, summary: Summary, scope: dict[str, Any]) -> None:
         part.facts.append(summary.digest)
-        for name, *attributes in sorted(summary.names):
+        facts = set()
+        for (name, *attributes), keys in summary.readings:
             if name not in scope or name in ("__file__", "__name__", "__doc__"):
                 continue
-            value = scope[name]
-            for attribute in attributes:
-                if type(value) is not ModuleType or not is_module_of(self.tree, value) or attribute not in vars(value):
-                    break
-                if vars(value).get("__file__"):
-                    part.files.add(self.tree.relative(str(value.__file__)))
-                value = vars(value)[attribute]
+            value, followed = self.follow(part, scope[name], attributes)
+            shown = ".".join([summary.numbers.get(name, name), *attributes[:followed]])
             if type(value) in (dict, list) and len(value) > 1:
-                # A config that many functions read is described once.
-                self.held.append(value)
-                self.parts.link(part, (path, name, id(value)), functools.partial(self.fill_data, path, name, value))
+                label = (self.tree.relative(path), shown)
+                self.link_table(part, label, value, keys if followed == len(attributes) else ())
             else:
-                part.facts.append(f"{name}={self.describe(value, part)}")
+                facts.add(f"{shown}={self.describe(value, part)}")
+        part.facts += sorted(facts)
         self.named_files.link_from_code(part, path, summary)
+
+    def follow(self, user: Part, value: Any, attributes: list[str]) -> tuple[Any, int]:
+        """The member of the repository's module or settings that some attributes lead to, and how many of them do."""
+        for count, attribute in enumerate(attributes):
+            if type(value) is ModuleType and is_module_of(self.tree, value) and attribute in vars(value):
+                if vars(value).get("__file__"):
+                    user.files.add(self.tree.relative(str(value.__file__)))
+                value = vars(value)[attribute]
+                continue
+            member = inspect.getattr_static(value, attribute, None)
+            owner = value if issubclass(type(value), type) else type(value)
+            if type(member) not in PLAIN_DATA or self.home_of(owner) is None:
+                return value, count
+            value = member
+        return value, len(attributes)
+
+    def link_table(self, user: Part, label: tuple[str, str], table: Any, keys: Keys) -> None:
+        """Links the entries that the keys read. A table that many functions share is described once."""
+
+        def part_of(path: Keys, value: object) -> Part:
+            self.held.append(value)
+            return self.parts.get((label, path, id(value)), functools.partial(self.fill_data, label, path, value))
+
+        for depth, key in enumerate(keys):
+            if type(table) is not dict or not all(type(each) is str for each in table):
+                break
+            if key is None:
+                user.tables.append({name: part_of((*keys[:depth], name), entry) for name, entry in table.items()})
+                return
+            table = table.get(key)
+        user.uses.append(part_of(keys, table))
 
 
 def global_names(code: CodeType) -> set[str]:

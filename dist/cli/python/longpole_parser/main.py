@@ -106,14 +106,18 @@ class Reading:
             for path in paths
             if os.path.exists(tree.on_other_side(path)) and has_hidden_edit(path, tree.on_other_side(path))
         ]
-        # Only the two parses can show that a library calls an unnamed function, or that a task reads a label.
-        changed = request.changed - {
-            file for file, reason in harmless.items() if reason not in ("unused", "label", "moved")
+        # Only the two parses can show that a library calls an unnamed function, or that a DAG reads a label.
+        unproven = {
+            file
+            for file, reason in harmless.items()
+            if reason in ("unused", "label", "spelling", "moved") or (reason == "tooling" and file in usage.used)
         }
+        changed = request.changed - (harmless.keys() - unproven)
         generated = self.parse_base(head, changed) if changed else set()
         self.write(
             {
                 "harmless": harmless,
+                "unproven": sorted(unproven),
                 "spare_functions": spare,
                 "with_hidden_edits": hidden,
                 "packages": packages,
@@ -127,7 +131,7 @@ class Reading:
         """Gives the files that `prepare` made differently on the two sides."""
         request, tree = self.request, self.tree
         head_files = [record["file"] for record in head]
-        swap_sides(tree)
+        swap_sides(request)
         try:
             prepare(request)
         except PrepareError as error:

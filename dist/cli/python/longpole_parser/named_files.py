@@ -5,10 +5,12 @@ from __future__ import annotations
 import functools
 import os
 import re
+from collections.abc import Iterable
+from typing import Any
 
 from .configuration import plugins_folder
-from .contents import content_digest, essence_of, files_under, text_of
-from .parts import Part, Parts
+from .contents import content_digest, essence_of, files_under, text_of, without, yaml_of
+from .parts import Part, Parts, digest
 from .request import Tree, is_within
 from .search_path import walk_sources
 from .syntax import Summary
@@ -23,6 +25,8 @@ COMPUTED_INCLUDE = re.compile(r"""\{%[-+]?\s*(?:include|import|from|extends)\s+(
 NAMING_FILES = (".sql", ".hql", ".sh", ".bash", ".j2", ".jinja", ".jinja2", ".tpl", ".html")
 
 SCRIPTS = (".py", ".sql", ".hql", ".sh", ".ipynb", ".R")
+# Code with one of these may use any file of a folder that it names.
+LISTING_WORDS = frozenset(("glob", "iglob", "rglob", "iterdir", "listdir", "scandir", "walk", "copytree"))
 
 
 class NamedFiles:
@@ -57,10 +61,16 @@ class NamedFiles:
         user.words |= summary.words
         self.unloaded.link_imports(user, path, summary.imports, summary.names)
         imports_by_name = any(name[-1] in ("import_module", "import_string", "__import__") for name in summary.names)
+        beside = os.path.dirname(path)
         for text in summary.strings:
-            self.link_named(user, text, os.path.dirname(path))
+            self.link_named(user, text, beside)
             if imports_by_name and MODULE_NAME.fullmatch(text):
                 self.unloaded.link_module(user, path, text.split("."))
+            elif imports_by_name and text.endswith(".") and MODULE_NAME.fullmatch(text[:-1]):
+                user.folders.update(self.unloaded.folders_of(text[:-1]))
+                user.words.add(".py")
+            elif ("__file__",) in summary.names and WORD.fullmatch(text) and os.path.isdir(f"{beside}/{text}"):
+                self.link_path(user, f"{beside}/{text}", is_bare=False)
 
     def link_named(self, user: Part, text: str, beside: str | None = None) -> None:
         if "{{" in text or "{%" in text:
@@ -74,13 +84,60 @@ class NamedFiles:
         words = set(PATH_WORD.findall(text))
         if "\n" not in text:
             words.add(text)
+            self.add_scripts(user, [text], beside)
+        user.file_names.update(word for word in words if "." in word)
         for word in words:
             # A bare word is a path only as the folder of a dbt command.
             if "/" in word or "." in word or "dbt" in text:
                 for path in self.find(word, beside):
                     self.link_path(user, path, is_bare="/" not in word)
         if "dbt" in words and os.path.isfile(self.tree.absolute("dbt_project.yml")):
-            self.link_folder(user, self.tree.root)
+            self.suspect_folder(user, self.tree.root)
+
+    def add_scripts(self, user: Part, words: Iterable[str], beside: str | None = None) -> None:
+        """For words that are surely meant as paths, unlike those of a message."""
+        user.scripts.update((word, beside) for word in words if word.endswith(SCRIPTS) and PATH_WORD.fullmatch(word))
+
+    def add_command(self, user: Part, command: str, beside: str | None = None) -> None:
+        self.add_scripts(user, PATH_WORD.findall(command.replace(self.tree.root, "/.")), beside)
+
+    def link_within_folders(self, root: Part) -> None:
+        """A folder is where a task finds the files that it names. If it names none there, it may use any."""
+        self.parts.fill_all()
+        folders = {folder for part in root.reachable() for folder in part.folders}
+        if not folders:
+            return
+        parts = root.reachable(only_sure=True)
+        names = {name for part in parts for name in part.file_names}
+        words = {word for part in parts for word in part.words | part.texts}
+        # As with f"{name}.sql".
+        names.update(word + ending for ending in words.intersection(SCRIPTS) for word in words)
+        for folder in sorted(folders):
+            files = files_by_name(self.tree, folder)
+            named = {
+                path
+                for name in names
+                for path in files.get(os.path.basename(name), [])
+                if name.endswith(os.path.relpath(path, folder)) or len(files[os.path.basename(name)]) == 1
+            }
+            for path in sorted(named):
+                self.link_file(root, path)
+            if not named or not words.isdisjoint(LISTING_WORDS):
+                self.suspect_folder(root, folder)
+        self.parts.fill_all()
+
+    def scripts_among(self, parts: set[Part]) -> dict[str, list[Any]]:
+        """For each script that they name: its file or None, and whether that is where the name says."""
+        folders = [*self.folders, *(folder for part in parts for folder in part.folders)]
+        scripts = {}
+        for word, beside in sorted({script for part in parts for script in part.scripts}, key=str):
+            places = [os.path.normpath(os.path.join(folder, word)) for folder in [*folders, beside or self.tree.root]]
+            exact = [path for path in places if self.tree.holds(path) and os.path.isfile(path)]
+            found = exact or [path for path in self.find(word, beside) if self.tree.holds(path)]
+            file = self.tree.relative(min(found)) if found else None
+            is_exact = bool(exact or (file and "/" in word and file.endswith("/".join(word.split("/")[-2:]))))
+            scripts[digest(word)] = [file, is_exact]
+        return scripts
 
     def find(self, word: str, beside: str | None) -> list[str]:
         if (word, beside) not in self.found:
@@ -129,15 +186,17 @@ class NamedFiles:
             return
         if os.path.isfile(path):
             self.link_file(user, path)
+        elif os.path.isfile(os.path.join(path, "dbt_project.yml")):
+            self.suspect_folder(user, path)
         # A folder that holds the DAG file is a starting point for other paths, and not an input.
-        elif os.path.isfile(os.path.join(path, "dbt_project.yml")) or not (is_bare or is_within(self.dag_file, path)):
-            self.link_folder(user, path)
+        elif not (is_bare or is_within(self.dag_file, path)):
+            user.folders.add(path)
 
     def link_every_template(self, user: Part) -> None:
         for folder in filter(self.tree.holds, self.template_folders):
             for path in files_under(self.tree, folder):
                 if path.endswith(NAMING_FILES):
-                    self.link_file(user, path)
+                    self.parts.suspect(user, path, functools.partial(self.fill_file, path=path))
 
     def link_file(self, user: Part, path: str) -> None:
         if path.endswith(".py"):
@@ -152,20 +211,43 @@ class NamedFiles:
         text = text_of(path) if path.endswith(NAMING_FILES) else None
         if text:
             self.link_named(part, essence_of(path, text), os.path.dirname(path))
+            if path.endswith((".sh", ".bash")):
+                self.add_command(part, essence_of(path, text), os.path.dirname(path))
 
-    def link_folder(self, user: Part, folder: str) -> None:
-        self.parts.link(user, folder, lambda part: self.fill_folder(part, folder))
+    def suspect_folder(self, user: Part, folder: str) -> None:
+        self.parts.suspect(user, folder, lambda part: self.fill_folder(part, folder))
 
     def fill_folder(self, part: Part, folder: str) -> None:
-        part.files.add(self.tree.relative(folder) + "/")
         part.is_dbt_project = os.path.isfile(os.path.join(folder, "dbt_project.yml"))
-        for path in files_under(self.tree, folder):
-            part.facts.append(self.tree.relative(path))
-            if path.endswith(".py"):
-                self.unloaded.link(part, path)
-            else:
-                part.facts.append(content_digest(path))
-                part.file_facts[self.tree.relative(path)] = content_digest(path)
+        name = self.tree.relative(folder)
+        members = self.tree.dbt_projects.get(name, [name + "/"])
+        part.files.update(members)
+        for member in map(self.tree.absolute, members):
+            for path in [member] if os.path.isfile(member) else files_under(self.tree, member):
+                part.facts.append(self.tree.relative(path))
+                if path.endswith(".py"):
+                    self.unloaded.link(part, path)
+                    continue
+                is_described = part.is_dbt_project and path.endswith((".yml", ".yaml"))
+                part.file_facts[self.tree.relative(path)] = (properties_digest if is_described else content_digest)(
+                    path
+                )
+                part.facts.append(part.file_facts[self.tree.relative(path)])
+
+
+@functools.lru_cache(maxsize=None)
+def properties_digest(path: str) -> str:
+    """Only workers call this, and each of them serves one side."""
+    data = yaml_of(text_of(path) or "")
+    return content_digest(path) if data is None else digest(repr(without(data, ("description", "docs"))))
+
+
+@functools.lru_cache(maxsize=None)
+def files_by_name(tree: Tree, folder: str) -> dict[str, list[str]]:
+    files: dict[str, list[str]] = {}
+    for path in files_under(tree, folder):
+        files.setdefault(os.path.basename(path), []).append(path)
+    return files
 
 
 @functools.lru_cache(maxsize=1)

@@ -35,6 +35,7 @@ def job_secrets(request: Request) -> list[str]:
     """What a subprocess could have read unseen. The longest come first."""
     values = [
         *request.variables.values(),
+        *request.other_variables.values(),
         *(value for name, value in os.environ.items() if name.startswith(("AIRFLOW_VAR_", "AIRFLOW_CONN_"))),
     ]
     values = [value for value in values if len(value) >= 2 * SHORTEST_SOUGHT]

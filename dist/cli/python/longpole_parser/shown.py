@@ -36,9 +36,9 @@ UNITS = (("d", 86400), ("h", 3600), ("m", 60))
 
 @functools.lru_cache(maxsize=TOKENISED_FILES)
 def tokens_of(tree: Tree, file: str) -> frozenset[str]:
-    """What Git ignores may hold secrets itself."""
+    """What Git ignores may hold secrets itself, as Variables do."""
     path = tree.absolute(file)
-    source = "" if tree.is_git_ignored(path) else text_of(path) or ""
+    source = "" if tree.is_git_ignored(path) or file == tree.variables_file else text_of(path) or ""
     # An escape such as \n would otherwise join the word after it.
     return frozenset(TOKEN.findall(" ".join([file, source, re.sub(r"\\[nrt]", " ", source)])))
 
@@ -114,6 +114,11 @@ class Shown:
             return HIDDEN
         return self.number(int(count) if count.is_integer() else count) + unit
 
+    def zone(self, value: object) -> str:
+        """It is no secret for being among Airflow's settings too."""
+        name = str(getattr(value, "name", value))
+        return HIDDEN if name in self.secrets else name
+
     def moment(self, value: datetime.date) -> str:
         if isinstance(value, datetime.datetime) and value.microsecond == MARK:
             return self.words(from_now(value)) if self.has_numbers else from_now(value)
@@ -139,8 +144,10 @@ class Shown:
             return self.moment(value)
         if issubclass(kind, datetime.time) and value.microsecond == MARK:
             return "a time from the clock"
-        if issubclass(kind, (datetime.tzinfo, datetime.time)):
-            return self.words(str(getattr(value, "name", value)))
+        if issubclass(kind, datetime.tzinfo):
+            return self.zone(value)
+        if issubclass(kind, datetime.time):
+            return self.words(str(value))
         if issubclass(kind, (FunctionType, type, ModuleType)):
             return str(value.__name__)
         if issubclass(kind, (self.airflow.operator_class, self.airflow.mapped_class)):
@@ -182,8 +189,8 @@ class Shown:
         if "timetable" in fields:
             ways.append(self.schedule(fields["timetable"]))
         elif "expression" in fields:
-            zone = str(getattr(fields["timezone"], "name", fields["timezone"]))
-            ways.append(self.cron(fields["expression"]) + ("" if zone == "UTC" else f" {self.words(zone)}"))
+            zone = self.zone(fields["timezone"])
+            ways.append(self.cron(fields["expression"]) + ("" if zone == "UTC" else f" {zone}"))
         elif "delta" in fields:
             ways.append(f"every {self.text(fields['delta'], 1)}")
         assets = fields.get("asset_condition") or fields.get("dataset_condition")

@@ -11,7 +11,7 @@ import tempfile
 from typing import Iterable
 
 from .contents import content_digest
-from .named_files import macro_plugins, scripts_by_name
+from .named_files import files_by_name, macro_plugins, scripts_by_name
 from .request import Request, Tree
 from .secrecy import job_secrets, without_values
 from .syntax import source_of
@@ -28,13 +28,18 @@ class PrepareError(Exception):
         self.output = output
 
 
-def swap_sides(tree: Tree) -> None:
+def swap_sides(request: Request) -> None:
+    tree = request.tree
+    own, others = dict(request.variables), dict(request.other_variables)
+    for variables, values in ((request.variables, others), (request.other_variables, own)):
+        variables.clear()
+        variables.update(values)
     assert tree.other is not None
     aside = tree.other + ".aside"
     os.rename(tree.root, aside)
     os.rename(tree.other, tree.root)
     os.rename(aside, tree.other)
-    for cached in (content_digest, source_of, module_at, scripts_by_name, macro_plugins):
+    for cached in (content_digest, source_of, module_at, scripts_by_name, macro_plugins, files_by_name):
         cached.cache_clear()
 
 

@@ -8,10 +8,12 @@ import os
 from collections.abc import Iterable
 from typing import Callable
 
+from .branches import is_never_true_in_airflow
 from .contents import content_digest
 from .parts import Part, Parts
 from .request import Tree
-from .syntax import FUNCTIONS, PARSED_FILES, Source, Summary, source_of
+from .spelling import FUNCTIONS
+from .syntax import PARSED_FILES, Source, Summary, source_of
 
 
 class UnloadedCode:
@@ -62,6 +64,11 @@ class UnloadedCode:
             # A script finds the modules beside it.
             self.link_dotted(user, [*self.roots, os.path.dirname(importer)], name, shortest=1)
 
+    def folders_of(self, package: str) -> list[str]:
+        top, *rest = package.split(".")
+        starts = [self.packages[top]] if top in self.packages else [os.path.join(root, top) for root in self.roots]
+        return [folder for folder in (os.path.join(start, *rest) for start in starts) if os.path.isdir(folder)]
+
     def link_dotted(self, user: Part, folders: list[str], name: list[str], shortest: int = 0) -> None:
         """The longest start of the name that is a file is the module, and the rest is looked up in it."""
         for length in range(len(name), shortest - 1, -1):
@@ -87,7 +94,7 @@ class UnloadedCode:
         used = {name} if name else {(bound,) for bound in outline.origins}
         part.facts.extend(fact for bound in sorted(used) for fact in outline.origins.get(bound[0], []))
         if name:
-            self.parts.link(part, ("at import", path), lambda inner: self.fill_with(inner, path, outline.loose))
+            self.parts.suspect(part, ("at import", path), lambda inner: self.fill_with(inner, path, outline.loose))
         self.fill_with(part, path, outline.definitions.get(name[0], []) if name else outline.statements)
         self.link_imports(part, path, outline.imports, used)
 
@@ -129,7 +136,7 @@ class Outline:
             names = names_given_by(statement)
             for name in names:
                 self.definitions.setdefault(name, []).append(statement)
-            if not names:
+            if not names and not (isinstance(statement, ast.If) and is_never_true_in_airflow(statement.test)):
                 self.loose.append(statement)
 
 
