@@ -5,7 +5,7 @@ import { CAPS } from '../model/caps.js';
 import { LongpoleError } from '../model/errors.js';
 import type { Sided } from '../model/parse.js';
 import { readText } from './files.js';
-import { git, gitPaths } from './git.js';
+import { gitPaths, textAt } from './git.js';
 
 /** Airflow wraps the value of a Variable that has a description. */
 const DESCRIBED = z.object({ value: z.json(), description: z.string().nullable() });
@@ -64,7 +64,7 @@ async function readExport<Value>(
 
   // A commit at which the file was missing or broken says nothing of what Airflow had.
   const valuesAt = async (commit: string | undefined): Promise<Map<string, Value> | undefined> => {
-    const old = commit && (await git(root, 'cat-file', 'blob', `${commit}:${tracked}`));
+    const old = commit && (await textAt(root, commit, tracked));
     try {
       return old ? valuesIn(old.replace(/^\ufeff/, '')) : undefined;
     } catch {

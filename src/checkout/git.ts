@@ -1,8 +1,8 @@
 import { execFile } from 'node:child_process';
 import { promisify } from 'node:util';
 import { CAPS } from '../model/caps.js';
-import { isSameCommit, type ChangedFile, type Lineage } from '../model/git.js';
 import { LongpoleError } from '../model/errors.js';
+import { type ChangedFile, isSameCommit, type Lineage } from '../model/git.js';
 
 /** A baseline's oldest run is seldom more commits back than this. */
 const MOST_ANCESTORS = 20_000;
@@ -56,6 +56,11 @@ export async function gitLines(folder: string, ...args: string[]): Promise<strin
 /** For commands that are given `-z`. */
 export async function gitPaths(folder: string, ...args: string[]): Promise<string[] | undefined> {
   return (await git(folder, ...args))?.split('\0').filter((path) => path !== '');
+}
+
+/** A file as a commit has it. Undefined if that lacks it. */
+export function textAt(root: string, commit: string, path: string): Promise<string | undefined> {
+  return git(root, 'cat-file', 'blob', `${commit}:${path}`);
 }
 
 /** The top of the repository that a folder is in, or else the folder itself. */

@@ -37,7 +37,9 @@ export async function check(settings: Settings, host: Host, stores: Stores, reco
   const histories = new Histories(stores, settings, config, host);
   histories.declared = parsed;
   // A run of a DAG that cannot end would only wait out the timeout.
-  const breaks = parsed?.base ? await breaksOf(parsed, histories, settings, config) : new Map<string, Break[]>();
+  const breaks = parsed?.base
+    ? (await breaksOf(parsed, histories, settings, config)).breaks
+    : new Map<string, Break[]>();
   const stopped = new Set([...breaks.values()].flat().map(({ dagId }) => dagId));
   const isRun = ({ dagId }: Target): boolean => !settings.trigger || !stopped.has(dagId);
   const stored = targets.length > 0 ? await histories.stored('baseline') : undefined;

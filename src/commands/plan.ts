@@ -14,7 +14,6 @@ import { OptionalAirflow } from '../runs/optional-airflow.js';
 import { loadConfig, strayKeys } from '../settings/config.js';
 import type { Settings } from '../settings/schema.js';
 import type { Stores } from '../store/store.js';
-import { sidesOf } from '../verdict/breaks.js';
 import { decided, resultOf, withoutDags } from '../verdict/result.js';
 import { Histories } from './histories.js';
 import { breaksOf, resultsOfBreaks } from './plan/breaks.js';
@@ -65,8 +64,7 @@ export async function plan(settings: Settings, host: Host, stores: Stores, timer
   const results = broken.flatMap((file) => resultsOfBroken(file, settings, config, unknown !== undefined));
   const isSaid = reading.dagCount === 0 && results.some(({ verdict }) => verdict === 'failed');
   if (!isSaid) results.unshift(...resultsOfUnread(declared, settings, config, unknown !== undefined));
-  const breaks = await breaksOf(declared, histories, settings, config);
-  const sides = sidesOf(declared, await histories.known(), Date.now());
+  const { breaks, sides } = await breaksOf(declared, histories, settings, config);
   // A DAG that has broken has its verdict.
   const timed = touched.filter((each) => !breaks.has(each.target.dagId) && timer?.takes(each));
   if (timer && timed.length > 0) results.push(...(await timer.time(timed, { histories, breaks, parsed: declared })));

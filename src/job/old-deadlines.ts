@@ -1,5 +1,5 @@
-import { git } from '../checkout/git.js';
-import { type Deadline, deadlineName, zoneOf } from '../model/deadline.js';
+import { textAt } from '../checkout/git.js';
+import { deadlineWithZone } from '../model/deadline.js';
 import type { Parse } from '../model/parse.js';
 import { cleanPath } from '../model/paths.js';
 import type { Warning } from '../model/warning.js';
@@ -15,13 +15,11 @@ export async function deadlineEdits(
 ): Promise<Warning[]> {
   const names = settings.config === undefined ? DEFAULT_PATHS : [cleanPath(settings.config)];
   const file = base.changed.find(({ path }) => names.some((name) => path === name || path.endsWith(`/${name}`)));
-  const text = file && (await git(root, 'cat-file', 'blob', `${base.commit}:${file.path}`));
-  const wordsOf = (deadline: Deadline): string =>
-    deadlineName(deadline) + (deadline.kind === 'time' ? ` ${zoneOf(deadline)}` : '');
+  const text = file && (await textAt(root, base.commit, file.path));
   const warnings: Warning[] = [];
   for (const [pattern, { deadline }] of Object.entries(text ? configIn(text) : {})) {
     const now = config[pattern]?.deadline;
-    const [from, to] = [deadline && wordsOf(deadline), now && wordsOf(now)];
+    const [from, to] = [deadline && deadlineWithZone(deadline), now && deadlineWithZone(now)];
     if (from !== undefined && from !== to) warnings.push({ kind: 'other-deadline', pattern, from, to });
   }
   return warnings;

@@ -64,3 +64,8 @@ export function timeOfDay(ms: number, deadline: Deadline | undefined, withSecond
 export function zoneOf(deadline: Deadline | undefined): string {
   return deadline?.kind === 'time' ? deadline.zone : 'UTC';
 }
+
+/** A zone is typed by a user, but only the time zone database's own names get this far. */
+export function deadlineWithZone(deadline: Deadline): string {
+  return deadline.kind === 'after' ? deadlineName(deadline) : `${deadlineName(deadline)} ${deadline.zone}`;
+}

@@ -1,3 +1,4 @@
+import { median } from 'd3-array';
 import type { Ledger } from './ledger.js';
 import { mapEach, type NonEmpty } from './lists.js';
 import type { Profile } from './profile.js';
@@ -74,4 +75,8 @@ export interface Production {
   ledger: Ledger;
   /** Present if the file or the artifact is not there. */
   missing?: Origin;
+}
+
+export function usualSecondsOf({ runs }: { runs: readonly RecordedRun[] }): number {
+  return median(runs, ({ seconds }) => seconds) ?? 0;
 }

@@ -1,5 +1,5 @@
 import { greatest } from 'd3-array';
-import { type Deadline, deadlineName, finishWithMargin } from '../model/deadline.js';
+import { deadlineName, deadlineWithZone, finishWithMargin } from '../model/deadline.js';
 import { type DeadlineCount, deadlinesOf, type Forecast } from '../model/forecast.js';
 import { duration, plural } from '../model/wording.js';
 import { NOTHING_SECONDS, signed } from './figures.js';
@@ -42,7 +42,7 @@ export function deadlineTable(dagId: string, forecast: Forecast, hasEdits = true
     },
     { head: 'Usually ends', isFigure: true, cell: (count) => endOf(count, count.marginBeforeSeconds) },
     hasEdits && { head: 'With this change', isFigure: true, cell: endAfter },
-    { head: 'Deadline', isFigure: true, cell: ({ deadline }) => deadlineWithZone(deadline) },
+    { head: 'Deadline', isFigure: true, cell: ({ deadline }) => [deadlineWithZone(deadline)] },
     { head: 'On time', isFigure: true, cell: onTime },
   ]);
 }
@@ -54,12 +54,6 @@ export function deadlineCostOf(forecast: Forecast): Phrase {
   if (worst.runs === 0) return say`No recorded run was owed for its deadline.`;
   if (worst.newlyLate === 0) return say`That makes no run late that was on time.`;
   return say`That makes ${code(worst.dagId)} late on ${worst.newlyLate} of ${plural(worst.runs, 'run')}, which is too few to fail.`;
-}
-
-export function deadlineWithZone(deadline: Deadline): Phrase {
-  if (deadline.kind === 'after') return [deadlineName(deadline)];
-  // A zone is typed by a user, but only the time zone database's own names get this far.
-  return say`${deadlineName(deadline)} ${deadline.zone}`;
 }
 
 function marginPhrase(seconds: number): string {

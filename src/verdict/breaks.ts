@@ -1,11 +1,12 @@
 import { group, max } from 'd3-array';
 import { newBreaks } from '../edits/declared/breaks.js';
 import { outsideBreaks } from '../edits/declared/outside.js';
+import { type Side, sideOf } from '../edits/declared/side.js';
 import { stoppedAmong } from '../edits/declared/stopped.js';
 import { poolsUsedBy } from '../edits/declared/waiting.js';
 import { withNamesOf } from '../history/renames.js';
 import { runningSecondsOf } from '../history/timings.js';
-import { type Side, sideOf } from '../edits/declared/side.js';
+import type { Booking } from '../model/booking.js';
 import type { Break } from '../model/breaks.js';
 import type { Gap } from '../model/comparison.js';
 import type { History } from '../model/history.js';
@@ -27,12 +28,10 @@ export interface Known {
   ledger?: Ledger;
 }
 
+export type Sides = Record<'base' | 'head', Side>;
+
 /** Both sides, each with its own pools-file, in what is known of production. */
-export function sidesOf(
-  { dags, removedDags, pools }: Declared,
-  known: Known,
-  nowMs: number,
-): Record<'base' | 'head', Side> {
+export function sidesOf({ dags, removedDags, pools }: Declared, known: Known, nowMs: number): Sides {
   const changes = [...dags.values()];
   const bases = [...changes.flatMap(({ base }) => base ?? []), ...removedDags];
   const usedPools = new Set(bases.flatMap(poolsUsedBy));
@@ -46,10 +45,12 @@ export function sidesOf(
   };
   const sizeOf = (pool: string): number | null | undefined =>
     pools?.head.has(pool) && pools.head.get(pool) !== pools.base.get(pool) ? pools.head.get(pool) : oldSizeOf(pool);
+  const bookings = new Map<string, readonly Booking[]>();
   const startSecondsOf = (dagId: string, taskId: string): number | undefined => {
     const history = known.ledger?.historyOf(dagId);
-    const bookings = history ? replay(lastOf(history.runs).workload).bookings : [];
-    return bookings.find(({ task, workSeconds }) => task.id === taskId && workSeconds !== null)?.startSeconds;
+    if (history && !bookings.has(dagId)) bookings.set(dagId, replay(lastOf(history.runs).workload).bookings);
+    return bookings.get(dagId)?.find(({ task, workSeconds }) => task.id === taskId && workSeconds !== null)
+      ?.startSeconds;
   };
   return {
     base: sideOf(bases, { nowMs, sizeOf: oldSizeOf, startSecondsOf }),
@@ -65,17 +66,16 @@ export function sidesOf(
 export function declaredBreaks(
   declared: Declared,
   known: Known,
+  { base, head }: Sides,
   { isReported, hasDeadline }: Record<'isReported' | 'hasDeadline', (dagId: string) => boolean>,
-  nowMs: number,
 ): Map<string, Break[]> {
-  const { base, head } = sidesOf(declared, known, nowMs);
   const blamed = newBreaks(declared, base, head, known.dagIds);
   if (known.ledger) blamed.push(...outsideBreaks(declared, base, head, known.ledger));
   for (const [dagId, change] of declared.dags) {
     const skips = change.files.length > 0 ? sureSkipsIn(change, [...head.dags.values()], known.ledger) : [];
     blamed.push(...skips.map((broken) => ({ broken, suspectIds: [dagId] })));
   }
-  for (const dagId of [...stoppedAmong([...declared.dags.values()], nowMs), ...declared.removedDagIds]) {
+  for (const dagId of [...head.stoppedIds, ...declared.removedDagIds]) {
     const broken = { kind: 'deadline', dagId, taskId: null, isRemoved: !head.dags.has(dagId) } as const;
     if (hasDeadline(dagId)) blamed.push({ broken, suspectIds: [dagId] });
   }

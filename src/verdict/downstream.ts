@@ -1,7 +1,7 @@
 import { greatest, group } from 'd3-array';
 import { waitersOf } from '../model/chains.js';
 import type { Blame, Downstream } from '../model/forecast.js';
-import type { History } from '../model/history.js';
+import { type History, usualSecondsOf } from '../model/history.js';
 import { toleranceOf } from '../model/rules.js';
 import type { Effect } from '../replay/whole.js';
 import { median, toMillisecond } from '../statistics/summary.js';
@@ -62,10 +62,9 @@ function delayOf(
   );
 
   // What the changed DAG may take longer within its own limits, those that follow it may end later.
-  const lengthOf = (history: Pick<History, 'runs'>): number => median(history.runs.map(({ seconds }) => seconds));
   const toleranceSeconds = Math.max(
-    toleranceOf(ledger.rulesOf(key), lengthOf({ runs: all })),
-    blame.by === 'slot' ? 0 : toleranceOf(ledger.rulesOf(dagHistory.key), lengthOf(dagHistory)),
+    toleranceOf(ledger.rulesOf(key), usualSecondsOf({ runs: all })),
+    blame.by === 'slot' ? 0 : toleranceOf(ledger.rulesOf(dagHistory.key), usualSecondsOf(dagHistory)),
   );
   const isCostly = ({ run, costSeconds }: Effect): boolean =>
     Math.min(costSeconds, firm?.effects.get(run)?.costSeconds ?? 0) > toleranceSeconds;

@@ -5,7 +5,7 @@ import { waitersOf } from '../model/chains.js';
 import type { Basis, Gap } from '../model/comparison.js';
 import { type Edit, type EditsByDag, editsOf, type Finding, type Supposition } from '../model/edit.js';
 import type { Blame, Forecast } from '../model/forecast.js';
-import type { History, RecordedRun } from '../model/history.js';
+import { type History, type RecordedRun, usualSecondsOf } from '../model/history.js';
 import type { Ledger } from '../model/ledger.js';
 import { isNonEmpty, mapEach, type NonEmpty } from '../model/lists.js';
 import { type Rules, toleranceOf } from '../model/rules.js';
@@ -58,7 +58,7 @@ export function forecastOf(history: History, question: Question): Priced {
     priceOf(own.map(({ finishSeconds }) => finishSeconds)),
   );
   const changeSeconds = toMillisecond(median(effects.map(({ costSeconds }) => costSeconds)));
-  const usualSeconds = toMillisecond(median(history.runs.map(({ seconds }) => seconds)));
+  const usualSeconds = toMillisecond(usualSecondsOf(history));
   const { toleranceSeconds = toleranceOf(rules, usualSeconds) + allowedByOthers(pricing) } = question;
   const kept = effects.map(({ run }) => run);
   const usual = explained(findings, isNonEmpty(kept) ? kept : history.runs, pricing);
@@ -117,7 +117,7 @@ function allowedByOthers(pricing: Pricing): number {
   const awaited = ledger ? [...others.keys()].filter((key) => waitersOf(key, ledger).has(history.key)) : [];
   if (!ledger || awaited.length === 0) return 0;
   const toleranceFor = (key: string): number =>
-    toleranceOf(ledger.rulesOf(key), median(ledger.historyOf(key)?.runs.map(({ seconds }) => seconds) ?? []));
+    toleranceOf(ledger.rulesOf(key), usualSecondsOf(ledger.historyOf(key) ?? { runs: [] }));
   const costSeconds = median(pricing.effectsOf(others).map((effect) => effect.costSeconds));
   return Math.max(0, Math.min(costSeconds, Math.max(...awaited.map(toleranceFor))));
 }

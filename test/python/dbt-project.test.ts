@@ -113,7 +113,7 @@ function project(files: Record<string, string> = {}) {
     ...SETTINGS,
     ...job('daily', 'tag:daily'),
     ...job('hourly', 'tag:hourly'),
-    ...job('weekly', 'orders+'),
+    ...job('weekly', 'orders+ --target dev'),
     'models/orders.sql': model("tags=['daily'], partition={'a': 1, 'b': 2, 'c': 3, 'd': 4}"),
     'models/history.sql': model("tags=['daily']"),
     'models/stock.sql': model("tags=['hourly']"),

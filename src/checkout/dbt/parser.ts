@@ -9,7 +9,7 @@ import { dbtSettingIn } from './environment.js';
 import { inputsOf, type ProjectInputs } from './inputs.js';
 import { type Manifest, manifestOf } from './manifest.js';
 import { DbtError, type DbtOrder, environmentOf, runDbt } from './program.js';
-import { pathsOfProject } from './project-files.js';
+import { defaultsOfProject, pathsOfProject, type ProjectDefaults } from './project-files.js';
 
 /** One project in one copy, as a task would have dbt read it. `folder` and `profiles` are from `root`. */
 export interface DbtQuestion {
@@ -34,7 +34,7 @@ const SHORTEST_SECRET = 8;
 
 /** Starts dbt once for all that would give the same manifest, and not at all where an earlier job has. */
 export class DbtParser {
-  private readonly inputs = new Map<string, Promise<ProjectInputs>>();
+  private readonly inputs = new Map<string, Promise<ProjectInputs & ProjectDefaults>>();
   private readonly parses = new Map<string, Promise<Parsed>>();
   private versions?: Promise<string | undefined>;
 
@@ -49,7 +49,7 @@ export class DbtParser {
   }
 
   async parse(question: DbtQuestion): Promise<Parsed> {
-    const { root, folder, profiles, profile, target, vars } = question;
+    const { root, folder, profiles, vars } = question;
     const place = JSON.stringify([root, folder, profiles]);
     if (!this.inputs.has(place)) this.inputs.set(place, this.read(question));
     const inputs = await this.inputs.get(place)!;
@@ -62,16 +62,23 @@ export class DbtParser {
       given ? Object.entries(given).filter(([name]) => isShaping(name)) : vars,
       Object.entries(env).filter(([name]) => (inputs.variables.has(name) && isShaping(name)) || isSetting(name)),
     ];
+    // A command that names the usual target gets the same manifest as one that does not.
+    const profile = question.profile ?? dbtSettingIn(env, 'PROFILE') ?? inputs.profile;
+    const target = question.target ?? dbtSettingIn(env, 'TARGET') ?? inputs.targets.get(profile);
     const key = hashOf(folder, inputs.hash, profile, target, values);
     if (!this.parses.has(key)) this.parses.set(key, this.cachedOrMade(key, question, inputs, env));
     return this.parses.get(key)!;
   }
 
-  private async read({ root, folder, profiles }: DbtQuestion): Promise<ProjectInputs> {
+  private async read({ root, folder, profiles }: DbtQuestion): Promise<ProjectInputs & ProjectDefaults> {
     const { own, packages, installed } = await pathsOfProject(root, folder);
     const outside = dbtSettingIn(process.env, 'PROFILES_DIR') ?? join(homedir(), '.dbt');
     const path = join(profiles === undefined ? outside : join(root, profiles), 'profiles.yml');
-    return inputsOf(root, [...own, ...packages, installed], await readFile(path, 'utf8').catch(() => ''));
+    const text = await readFile(path, 'utf8').catch(() => '');
+    return {
+      ...(await inputsOf(root, [...own, ...packages, installed], text)),
+      ...(await defaultsOfProject(root, folder, text)),
+    };
   }
 
   private async cachedOrMade(

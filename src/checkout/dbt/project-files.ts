@@ -19,6 +19,11 @@ interface ProjectFiles extends Pick<DbtSide, 'settings' | 'macros'> {
   indirect?: string;
 }
 
+export interface ProjectDefaults {
+  profile: string;
+  targets: ReadonlyMap<string, unknown>;
+}
+
 const USUAL_PATHS = {
   'model-paths': 'models',
   'seed-paths': 'seeds',
@@ -55,8 +60,20 @@ export async function pathsOfProject(root: string, folder: string): Promise<DbtP
 }
 
 async function mappingIn(path: string): Promise<Record<string, unknown>> {
-  const text = await readFile(path, 'utf8').catch(() => '');
+  return mappingOf(await readFile(path, 'utf8').catch(() => ''));
+}
+
+function mappingOf(text: string): Record<string, unknown> {
   return mapping.parse(parseDocument(text, { merge: true, uniqueKeys: false }).toJS({ maxAliasCount: -1 }));
+}
+
+/** The profile that dbt takes where none is named, and each profile's own target. `profiles` is the text of profiles.yml. */
+export async function defaultsOfProject(root: string, folder: string, profiles: string): Promise<ProjectDefaults> {
+  const { profile } = await mappingIn(join(root, folder, 'dbt_project.yml'));
+  const targets = Object.entries(mappingOf(profiles)).map(
+    ([name, entry]) => [name, mapping.parse(entry).target] as const,
+  );
+  return { profile: String(profile), targets: new Map(targets) };
 }
 
 /** `folder` and `profiles` are from `root`. `chosen` is what the task's command line names, and `properties` are the nodes' YAML files. */

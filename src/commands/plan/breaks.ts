@@ -1,10 +1,10 @@
+import type { Break } from '../../model/breaks.js';
 import type { Declared } from '../../model/parse.js';
 import { nameMatcher } from '../../model/paths.js';
 import type { DagResult } from '../../model/result.js';
 import { type Config, settingsFor } from '../../settings/config.js';
 import type { Settings } from '../../settings/schema.js';
-import type { Break } from '../../model/breaks.js';
-import { declaredBreaks } from '../../verdict/breaks.js';
+import { declaredBreaks, type Sides, sidesOf } from '../../verdict/breaks.js';
 import { decided } from '../../verdict/result.js';
 import type { Histories } from '../histories.js';
 
@@ -14,12 +14,14 @@ export async function breaksOf(
   histories: Histories,
   settings: Settings,
   config: Config,
-): Promise<Map<string, Break[]>> {
+): Promise<{ breaks: Map<string, Break[]>; sides: Sides }> {
   // A deadline for a glob is for the DAGs that there are.
   const hasDeadline = (dagId: string): boolean =>
     (declared.dags.has(dagId) ? settingsFor(dagId, settings, config).rules : config[dagId])?.deadline !== undefined;
   const isReported = nameMatcher(settings.dagId ?? ['**']);
-  return declaredBreaks(declared, await histories.known(), { isReported, hasDeadline }, Date.now());
+  const known = await histories.known();
+  const sides = sidesOf(declared, known, Date.now());
+  return { breaks: declaredBreaks(declared, known, sides, { isReported, hasDeadline }), sides };
 }
 
 /** For the DAGs that have no other result, such as one that the change removes. */

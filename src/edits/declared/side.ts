@@ -13,6 +13,8 @@ export interface Surroundings {
 /** Every DAG of the checkout, or of its base. */
 export interface Side extends Surroundings {
   dags: Map<string, ParsedDag>;
+  /** Those that the change keeps from ever starting. */
+  stoppedIds: ReadonlySet<string>;
   producers: Producers;
   /** For each DAG, one that triggers it. */
   triggers: Map<string, string>;
@@ -39,5 +41,5 @@ export function sideOf(
     for (const { waiting } of tasks) if (waiting?.triggers) triggers.set(waiting.triggers.dagId, dagId);
   }
   const byId = new Map(dags.map((dag) => [dag.dagId, dag]));
-  return { ...surroundings, dags: byId, producers: producersIn(running), triggers };
+  return { ...surroundings, dags: byId, stoppedIds, producers: producersIn(running), triggers };
 }

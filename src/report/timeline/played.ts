@@ -1,6 +1,7 @@
 import { bisectLeft, bisectRight, greatest, group, least, min, sort } from 'd3-array';
 import type { Booking, PlayedDay, PlayedRun } from '../../model/booking.js';
 import type { Cause } from '../../model/cause.js';
+import { deadlineWithZone } from '../../model/deadline.js';
 import { HUB } from '../../model/network.js';
 import { DEFAULT_POOL } from '../../model/run.js';
 import type { Bar, CriticalPath, Past, Place, Timeline, Times } from '../../model/timeline.js';
@@ -11,8 +12,6 @@ import { replay } from '../../replay/replay.js';
 import { chainsOfSchedule } from '../../replay/schedule.js';
 import { isOnWorker, needsSlots } from '../../replay/slots.js';
 import { maxSavingsOf } from '../../trace/max-savings.js';
-import { deadlineWithZone } from '../deadlines.js';
-import { written } from '../phrase.js';
 import { Canvas, DAG_LIMIT, rounded, spansOf } from './canvas.js';
 
 export interface Extras {
@@ -150,7 +149,7 @@ class DayDrawing {
     const { key, due, last, profile } = run;
     const path = this.pathTo(last?.endSeconds === Infinity ? undefined : last);
     const { subject = run } = this.day;
-    const name = due && written(deadlineWithZone(due.deadline));
+    const name = due && deadlineWithZone(due.deadline);
     const margin = marginOf(run);
     let outcome = `${duration(margin)} ${margin < 0 ? 'late for' : 'before'} ${name}`;
     if (profile?.hasFailed || margin === -Infinity) outcome = `which did not finish by its deadline of ${name}`;

@@ -1,6 +1,6 @@
 import { pairs } from 'd3-array';
 import type { Cause } from '../../model/cause.js';
-import { type Deadline, nextDeadlineMsOf, zoneOf } from '../../model/deadline.js';
+import { type Deadline, deadlineWithZone, nextDeadlineMsOf, zoneOf } from '../../model/deadline.js';
 import type { InnerStep } from '../../model/inner.js';
 import type { Profile } from '../../model/profile.js';
 import { instanceKey, instanceName, isSensor, isSettled, type TaskInstance } from '../../model/run.js';
@@ -9,8 +9,6 @@ import type { PathStep, Trace } from '../../model/trace.js';
 import type { Schedule } from '../../replay/schedule.js';
 import { heldSpan } from '../../trace/slots.js';
 import { MOST_SKEW_MS, skewWithin } from '../../trace/timing.js';
-import { deadlineWithZone } from '../deadlines.js';
-import { written } from '../phrase.js';
 import { Canvas, DAG_LIMIT, rounded, spansOf } from './canvas.js';
 import { pastOfRuns } from './pasts.js';
 
@@ -46,7 +44,7 @@ export function realTimeline(trace: Trace, extras: Extras): Timeline {
     ...drawing.canvas.parts(),
     focus: drawing.focus,
     deadline: deadline && {
-      name: written(deadlineWithZone(deadline)),
+      name: deadlineWithZone(deadline),
       seconds: drawing.secondsAt(extras.deadlineMs ?? nextDeadlineMsOf(deadline, run.dueMs ?? originMs)),
     },
   };

@@ -1,8 +1,7 @@
-import { deadlineName } from '../../model/deadline.js';
+import { deadlineName, deadlineWithZone } from '../../model/deadline.js';
 import { allowedMsOf, type DeadlineRecord, dueMsOf, isJudged, marginOf, type Occurrence } from '../../model/ledger.js';
 import type { LateFinding } from '../../model/watch.js';
 import { duration } from '../../model/wording.js';
-import { deadlineWithZone } from '../deadlines.js';
 import { runCausePhrase } from '../excess.js';
 import { sparkline } from '../figures.js';
 import { code, type Phrase, say, strong } from '../phrase.js';
@@ -38,7 +37,7 @@ export function deadlineRecordTable(all: readonly DeadlineRecord[]): MaybeBlock 
   };
   return tableOf(deadlines, [
     { head: 'In production', cell: ({ dagId }) => code(dagId) },
-    { head: 'Deadline', isFigure: true, cell: ({ deadline }) => deadlineWithZone(deadline) },
+    { head: 'Deadline', isFigure: true, cell: ({ deadline }) => [deadlineWithZone(deadline)] },
     { head: 'Newest run', isFigure: true, cell: newestOf },
     { head: 'On time', isFigure: true, cell: (record) => `${tallyOf(record).met} of ${tallyOf(record).runs}` },
     {
