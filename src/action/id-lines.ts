@@ -1,4 +1,7 @@
+import { createHash } from 'node:crypto';
 import { shortId } from '../model/finding-ids.js';
+import { isCurrent, isStep, mergesOf, type WatchFinding } from '../model/watch.js';
+import { LASTING_RUNS } from '../statistics/tuning.js';
 
 // Longpole keeps the ids of what it has told in hidden lines of its own posts, which outlive any artifact.
 
@@ -20,4 +23,19 @@ export function idsLine(name: LineName, findings: readonly { id: string }[]): st
 export function idsIn(text: string | undefined, name: LineName): string[] {
   const ids = new RegExp(`^<!-- ${name} (.+) -->\\r?$`, 'm').exec(text ?? '')?.[1]?.split(' ') ?? [];
   return ids.map(shortId);
+}
+
+/** Stands for all that is worth an edit of a post. Figures and counts of runs move each day, and are not. */
+export function stateLine(findings: readonly WatchFinding[], others: readonly { id: string }[]): string {
+  const stateOf = (finding: WatchFinding): unknown[] => [
+    finding.id,
+    finding.state,
+    isCurrent(finding),
+    isStep(finding) && finding.runs < LASTING_RUNS,
+    finding.kind === 'stopped' && finding.how,
+    finding.shared !== undefined,
+    mergesOf(finding).map(({ commit }) => commit),
+  ];
+  const states = [...findings.map(stateOf), ...others.map(({ id }) => id)].map((state) => JSON.stringify(state));
+  return `<!-- state ${createHash('sha256').update(states.sort().join()).digest('hex').slice(0, 16)} -->`;
 }

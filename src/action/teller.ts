@@ -9,16 +9,27 @@ import { labelsOf } from '../github/pulls.js';
 import { messageOf, StatusError } from '../model/errors.js';
 import { shortId } from '../model/finding-ids.js';
 import type { Warning } from '../model/warning.js';
-import { isStep, mergesOf, pullNumbersOf, type WatchFinding, type WatchResult } from '../model/watch.js';
+import {
+  type Ended,
+  isCurrent,
+  type Merge,
+  mergesOf,
+  pullNumbersOf,
+  suspectsIn,
+  type Together,
+  type WatchFinding,
+  type WatchResult,
+} from '../model/watch.js';
 import { toMarkdown } from '../report/markdown/layout.js';
 import { COMMENT, fittedMarkdown, withFooter } from '../report/markdown/pages.js';
 import { code, joined, link, say } from '../report/phrase.js';
 import type { View } from '../report/view.js';
 import { ISSUE_TITLE, issueView, newsView, pullView, reopeningView } from '../report/watch/notices.js';
+import { dayName } from '../report/watch/sentences.js';
 import type { Settings } from '../settings/schema.js';
-import { forIssue, pullsToTell } from '../verdict/watch/audience.js';
+import { forIssue, newsAmong, pullsToTell } from '../verdict/watch/audience.js';
 import type { Feedback } from '../verdict/watch/review.js';
-import { idsIn, idsLine } from './id-lines.js';
+import { idsIn, idsLine, stateLine } from './id-lines.js';
 
 /** A job may send 1,000 requests an hour, and each pull request takes up to six. */
 const MOST_PULLS = 50;
@@ -51,20 +62,21 @@ export class Teller implements Audience {
     this.issue = new Issue(github, this.key, settings.acceptLabel);
   }
 
-  async listen(findings: readonly WatchFinding[], hasHistory: boolean): Promise<Feedback> {
+  async listen(findings: readonly WatchFinding[], ended: readonly Ended[], hasHistory: boolean): Promise<Feedback> {
     const toldIds = new Set<string>();
     const acceptedIds = new Set<string>();
-    const numbers = pullsToTell(findings);
+    const numbers = pullsToTell(findings, ended);
     if (numbers.length > MOST_PULLS)
       this.warnings.add({ kind: 'too-many-pulls', told: MOST_PULLS, count: numbers.length });
     for (const number of numbers.slice(0, MOST_PULLS)) {
       try {
-        const steps = findings.filter(
-          (finding) => finding.kind === 'slower' && pullNumbersOf(mergesOf(finding)).includes(number),
+        // The misses behind a step go with it only while it stands, so they are accepted by themselves.
+        const losses = findings.filter(
+          ({ kind, attribution }) => kind !== 'faster' && pullNumbersOf(suspectsIn(attribution)).includes(number),
         );
-        const labels = steps.some(({ state }) => state === 'standing') ? await labelsOf(this.github, number) : [];
+        const labels = losses.some(({ state }) => state === 'standing') ? await labelsOf(this.github, number) : [];
         const isAccepted = await hasPersonsLabel(this.github, number, labels, this.settings.acceptLabel);
-        for (const { id } of isAccepted ? steps : []) acceptedIds.add(shortId(id));
+        for (const { id } of isAccepted ? losses : []) acceptedIds.add(shortId(id));
         const comment = new Comment(this.github, number, this.key);
         const text = await comment.read();
         this.threads.set(number, { comment, text, before: await comment.verdictLine() });
@@ -120,16 +132,18 @@ export class Teller implements Audience {
 
   private async tellPull(pullNumber: number, { comment, text, before }: Thread, result: WatchResult): Promise<void> {
     const all = [...result.findings, ...result.closed];
-    const own = all.filter((finding) => pullNumbersOf(mergesOf(finding)).includes(pullNumber));
-    const steps = own.filter(isStep);
-    const lates = own.filter((finding) => finding.kind === 'late');
-    const open = own.filter(({ state }) => state === 'standing');
-    const view = pullView({ pullNumber, steps, lates, before, acceptLabel: this.settings.acceptLabel });
-    const said = `${toMarkdown(view)}\n\n${idsLine('findings', open)}`;
-    if (text?.startsWith(said)) return;
-    const news = text === undefined ? [] : newsAmong(open, text, said, result);
-    if (news.length > 0) await this.notify(pullNumber, newsView(news), `${text} ${idsLine('findings', news)}`);
-    await comment.write(this.signed(said), open.length > 0);
+    const isAmong = (merges: readonly Merge[] = []): boolean => pullNumbersOf(merges).includes(pullNumber);
+    const findings = all.filter((finding) => isAmong(mergesOf(finding)));
+    const released = all.filter((finding) => isAmong(finding.attribution?.released) && !findings.includes(finding));
+    const ended = result.ended.filter(({ attribution }) => isAmong(suspectsIn(attribution)));
+    const open = findings.filter(({ state }) => state === 'standing');
+    const state = stateLine(findings, [...released, ...ended]);
+    if (text?.includes(state)) return;
+    const view = pullView({ pullNumber, findings, released, ended, before, acceptLabel: this.settings.acceptLabel });
+    const said = `${toMarkdown(view)}\n\n${idsLine('findings', open)}\n\n${state}`;
+    const news = text === undefined ? [] : newsIn(open, text, said, result);
+    if (news.length > 0) await this.notify(pullNumber, newsView(news), `${text} ${idsLine('findings', news.flat())}`);
+    await comment.write(this.signed(said, result), open.some(isCurrent));
   }
 
   private async tellIssue(result: WatchResult, reached: ReadonlySet<number>): Promise<void> {
@@ -147,23 +161,28 @@ export class Teller implements Audience {
     const { unaccounted, closed } = result;
     const findings = isWanted ? listed : [];
     const accepted = closed.filter((finding) => finding.state === 'accepted' && finding.kind !== 'faster');
-    const ids = `${idsLine('findings', [...unaccounted, ...findings])}\n\n${idsLine('accepted', accepted)}`;
+    const lines = [
+      idsLine('findings', [...unaccounted, ...findings]),
+      idsLine('accepted', accepted),
+      stateLine(findings, unaccounted),
+    ];
+    const ids = lines.join('\n\n');
     const viewWith = (most: number): View => issueView({ findings, unaccounted, acceptLabel }, most);
     const said = `${fittedMarkdown(viewWith, MOST_IN_ISSUE, COMMENT.mostBytes - ids.length)}\n\n${ids}`;
-    if (state?.isOpen === isWanted && state.body.startsWith(said) && !state.isAccepted) return;
+    if (state?.isOpen === isWanted && lines.every((line) => state.body.includes(line)) && !state.isAccepted) return;
 
     await this.issue.requireUnchanged();
-    const news = state ? newsAmong(findings, state.body, said, result) : [];
+    const news = state ? newsIn(findings, state.body, said, result) : [];
     if (state && isWanted && (news.length > 0 || !state.isOpen)) {
       const view = news.length > 0 ? newsView(news) : reopeningView(acceptLabel);
-      const occasion = `${state.body} ${idsLine('findings', news)}`;
+      const occasion = `${state.body} ${idsLine('findings', news.flat())}`;
       await this.notify(state.number, view, occasion, 'issues: write').catch((failure: unknown) => {
         // Once the issue lists a finding, no later job would send its comment. A lasting refusal is not waited out.
         if (!(failure instanceof StatusError && failure.status === 403)) throw failure;
         this.note(failure);
       });
     }
-    await this.issue.write(ISSUE_TITLE, this.signed(said), isWanted);
+    await this.issue.write(ISSUE_TITLE, this.signed(said, result), isWanted);
   }
 
   /** Posts once for an occasion, also if the edit that was to follow it failed. */
@@ -172,11 +191,13 @@ export class Teller implements Audience {
     await new Comment(this.github, number, key, permission).write(this.signed(toMarkdown(view)), true);
   }
 
-  private signed(text: string): string {
+  /** A post that is edited only when a state changes says of when its figures are. */
+  private signed(text: string, result?: WatchResult): string {
     const { key } = this.settings;
+    const date = result?.newestMs !== undefined && say`as of ${dayName(result.newestMs)}`;
     return withFooter(
       text,
-      joined([say`Longpole`, key !== undefined && code(key), link(say`job summary`, this.github.jobUrl)], ' · '),
+      joined([say`Longpole`, key !== undefined && code(key), date, link(say`job summary`, this.github.jobUrl)], ' · '),
     );
   }
 
@@ -191,14 +212,9 @@ function mayPass(error: unknown): boolean {
 }
 
 /** The losses that a post is about to gain. Where there are more than it has room for, the history tells which are new. */
-function newsAmong(
-  findings: readonly WatchFinding[],
-  before: string,
-  after: string,
-  { newIds }: WatchResult,
-): WatchFinding[] {
+function newsIn(findings: readonly WatchFinding[], before: string, after: string, { newIds }: WatchResult): Together[] {
   const [oldIds, nextIds] = [new Set(idsIn(before, 'findings')), new Set(idsIn(after, 'findings'))];
-  return findings.filter(
-    ({ id, kind }) => kind !== 'faster' && !oldIds.has(shortId(id)) && (nextIds.has(shortId(id)) || newIds.has(id)),
-  );
+  const isNew = ({ id }: WatchFinding): boolean =>
+    !oldIds.has(shortId(id)) && (nextIds.has(shortId(id)) || newIds.has(id));
+  return newsAmong(findings, isNew).filter(([{ kind }]) => kind !== 'faster');
 }

@@ -3,6 +3,7 @@ import { watch } from '../commands/watch.js';
 import type { GitHub } from '../github/client.js';
 import type { Event } from '../github/event.js';
 import { LongpoleError } from '../model/errors.js';
+import { byCause } from '../model/watch.js';
 import { watchHtml } from '../report/html/pages.js';
 import { watchJson } from '../report/json/watch.js';
 import { fittedMarkdown, SUMMARY } from '../report/markdown/pages.js';
@@ -10,11 +11,12 @@ import { link, say, written } from '../report/phrase.js';
 import { oneLine } from '../report/text.js';
 import { paragraph, type View, viewOf } from '../report/view.js';
 import { warningTexts } from '../report/warnings.js';
+import { causeLine } from '../report/watch/cause-blocks.js';
 import { chatMessage } from '../report/watch/notices.js';
-import { headlineOf } from '../report/watch/sentences.js';
 import { watchView } from '../report/watch/summary.js';
 import { missingHistorySentence } from '../report/watch/unaccounted.js';
 import { alarmsIn, failsJob, watchStatusOf } from '../verdict/exit-status.js';
+import { newsAmong } from '../verdict/watch/audience.js';
 import { hostFor } from './host.js';
 import { logView, MOST_ANNOTATIONS, publishReport, publishSummary } from './publish.js';
 import { requireRecording } from './record.js';
@@ -44,7 +46,7 @@ export async function watchMain(github: GitHub, event: Event, signal: AbortSigna
   await publishReport(watchJson(result));
   core.setOutput('findings', findings.length);
   core.setOutput('new-findings', newIds.size);
-  core.setOutput('message', chatMessage(findings.filter(({ id }) => newIds.has(id))));
+  core.setOutput('message', chatMessage(newsAmong(findings, ({ id }) => newIds.has(id))));
   const pageUrl = await publishTimeline(github, (code) => watchHtml(result, code, github.repositoryUrl), settings);
   core.setOutput('timeline-url', pageUrl ?? '');
   const toPage = pageUrl !== undefined && paragraph(say`📊 ${link(say`Open the production page`, pageUrl)}`);
@@ -53,9 +55,9 @@ export async function watchMain(github: GitHub, event: Event, signal: AbortSigna
   logView(watchView({ ...result, errors: [], warnings: [] }, MOST_IN_SUMMARY));
 
   for (const error of errors) core.error(oneLine(error));
-  for (const alarm of alarmsIn(result).slice(0, MOST_ANNOTATIONS)) {
-    const level = failsJob(alarm, settings.failOn) ? core.error : core.warning;
-    level(oneLine(written(headlineOf(alarm))), { title: 'Longpole' });
+  for (const cause of byCause(alarmsIn(result)).slice(0, MOST_ANNOTATIONS)) {
+    const level = cause.some((alarm) => failsJob(alarm, settings.failOn)) ? core.error : core.warning;
+    level(oneLine(written(causeLine(cause))), { title: 'Longpole' });
   }
   if (result.missingHistory === 'lost') warn(written(missingHistorySentence(result) || []));
   warningTexts(warnings).forEach(warn);

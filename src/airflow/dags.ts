@@ -1,4 +1,3 @@
-import { Duration } from 'luxon';
 import * as z from 'zod';
 import type { Setup } from '../model/profile.js';
 import type { Dag } from '../model/run.js';
@@ -7,7 +6,7 @@ import { isErrorOf, listImportErrors, LISTING_FRESH_MS } from './import-errors.j
 import { readWhole } from './paging.js';
 import { tolerate } from './replies.js';
 import { withoutDetail } from './retries.js';
-import { dagSchema, date, maybe } from './schemas.js';
+import { dagSchema, date, durationSeconds, maybe } from './schemas.js';
 import type { Session } from './session.js';
 import { timetableOf } from './timetables.js';
 
@@ -96,12 +95,6 @@ export interface DagDetails {
   /** By the assets' URIs. */
   assets?: AssetCondition;
 }
-
-/** Airflow 3 writes a duration as ISO 8601 does, and Airflow 2 as Python holds it. */
-const durationSeconds = z.union([
-  z.string().transform((text) => Duration.fromISO(text).as('seconds')),
-  z.object({ days: z.number(), seconds: z.number() }).transform((parts) => Duration.fromObject(parts).as('seconds')),
-]);
 
 const conditionSchema: z.ZodType<AssetCondition> = z.lazy(() =>
   z.union([

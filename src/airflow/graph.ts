@@ -58,6 +58,11 @@ export async function readTasks(session: Session, dagId: string): Promise<Task[]
       pool: task.pool ?? undefined,
       poolSlots: task.pool_slots ?? undefined,
       needsPast: task.wait_for_downstream ? 'downstream' : task.depends_on_past ? 'own' : undefined,
+      settings: {
+        operator: task.operator_name ?? task.class_ref?.class_name ?? undefined,
+        queue: task.queue ?? undefined,
+        timeoutSeconds: task.execution_timeout || undefined,
+      },
     }))
     .sort((a, b) => (a.taskId < b.taskId ? -1 : 1));
 }

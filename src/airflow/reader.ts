@@ -1,6 +1,6 @@
 import type { DagFacts } from '../model/facts.js';
-import { starterOf } from '../model/run-ids.js';
 import type { Dag, DagRun, RunRecord, Task, TaskInstance, Try } from '../model/run.js';
+import { starterOf } from '../model/run-ids.js';
 import type { Warning } from '../model/warning.js';
 import { readStartingEvents } from './assets.js';
 import { readDetails } from './dags.js';
@@ -19,6 +19,8 @@ const MOST_RETRIED = 200;
 /** Reads runs of one DAG, fetching its graph only once. */
 export class RunReader {
   readonly list: RunList;
+  /** Present once the newest tasks have been read. */
+  taskSettings?: DagFacts['taskSettings'];
   private tasks?: Promise<Task[]>;
   private version?: Promise<number | undefined>;
   private readonly oldTasks = new Map<number, Promise<Task[] | undefined>>();
@@ -84,6 +86,7 @@ export class RunReader {
     const { session, dag, graph } = this;
     if (graph?.version === dagVersion) return { tasks: graph.tasks, hasOtherGraph: false };
     const newest = await this.newestTasks();
+    this.taskSettings ??= new Map(newest.map(({ taskId, settings = {} }) => [taskId, settings]));
     const version = await (this.version ??= readNewestVersion(session, dag.dagId, newest.length));
     if (version === dagVersion) this.graph = { version, tasks: newest };
     if (dagVersion === null || version === undefined || dagVersion >= version)

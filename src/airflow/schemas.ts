@@ -1,3 +1,4 @@
+import { Duration } from 'luxon';
 import * as z from 'zod';
 
 // Only the fields that Longpole reads. A field that some version lacks is optional.
@@ -37,6 +38,12 @@ export const dagSchema = z.object({
   has_task_concurrency_limits: maybe(z.boolean()),
 });
 
+/** Airflow 3 writes a duration as ISO 8601 does, and Airflow 2 as Python holds it. */
+export const durationSeconds = z.union([
+  z.string().transform((text) => Duration.fromISO(text).as('seconds')),
+  z.object({ days: z.number(), seconds: z.number() }).transform((parts) => Duration.fromObject(parts).as('seconds')),
+]);
+
 export const taskSchema = z.object({
   task_id: z.string(),
   downstream_task_ids: maybe(z.array(z.string())),
@@ -50,6 +57,8 @@ export const taskSchema = z.object({
   template_fields: maybe(z.array(z.string())),
   class_ref: maybe(z.object({ module_path: text, class_name: text })),
   operator_name: text,
+  queue: text,
+  execution_timeout: maybe(durationSeconds).catch(null),
 });
 
 export const runSchema = z.object({

@@ -1,4 +1,6 @@
+import { underTodaysNames } from '../history/days.js';
 import { prepareHistory } from '../history/history.js';
+import { momentsOf } from '../history/series.js';
 import { trendsOf } from '../history/trends.js';
 import type { Host } from '../job/host.js';
 import { profilesOf } from '../model/history.js';
@@ -28,8 +30,10 @@ export async function trends(settings: Settings, host: Host, stores: Stores): Pr
   const whole = prepareHistory(found.records, target.rules);
   const history = { ...whole, runs: newestOf(whole.runs, settings.runs ?? TREND_RUNS) };
   const runs = new Map([[whole.key, found.records.runs]]);
-  const steps = await knownSteps(runs, () => target.rules, await stored?.histories.memory());
-  const tasks = trendsOf(history, target.rules.endTaskId, steps);
+  const memory = await stored?.histories.memory();
+  const steps = await knownSteps(runs, () => target.rules, memory);
+  const moments = momentsOf(whole, underTodaysNames(memory?.dags.get(whole.key), whole).days);
+  const tasks = trendsOf(history, moments, target.rules.endTaskId, steps);
   const deadline = ledger && deadlineRecordOf(stored ? whole.key : target.dagId, ledger, [], target.rules);
   if (deadline) warnings.push(...endTaskWarnings(deadline.dagId, ledger));
   return { dagId: target.dagId, runs: profilesOf(history), tasks, steps, deadline, warnings };

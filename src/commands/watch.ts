@@ -1,23 +1,32 @@
 import type { Host } from '../job/host.js';
 import { LongpoleError, messageOf } from '../model/errors.js';
 import { shortId } from '../model/finding-ids.js';
-import type { WatchFinding, WatchResult } from '../model/watch.js';
+import type { Ended, WatchFinding, WatchResult } from '../model/watch.js';
 import { dayDrawings } from '../report/timeline/production.js';
 import { loadConfig } from '../settings/config.js';
 import type { Settings } from '../settings/schema.js';
 import { storedMemoryOf } from '../store/memory.js';
 import type { BaselineStore } from '../store/store.js';
 import { decideWatch } from '../verdict/watch/decide.js';
-import { concluded, type Feedback, NO_FEEDBACK, review, withoutNews } from '../verdict/watch/review.js';
+import {
+  concluded,
+  endedAmong,
+  type Feedback,
+  NO_FEEDBACK,
+  type Review,
+  review,
+  withoutNews,
+} from '../verdict/watch/review.js';
 import { unaccountedFor } from '../verdict/watch/unaccounted.js';
 import { Attributor } from './watch/attribution.js';
-import { findSteps } from './watch/findings.js';
+import { type Attribute, explainTroubles, findSteps, type FoundSteps } from './watch/findings.js';
+import { withOwners } from './watch/owners.js';
 import { acceptedBy, updatedHistory } from './watch/watched.js';
 
 /** Where findings are told. */
 export interface Audience {
   /** What has been said of them there. */
-  listen(findings: readonly WatchFinding[], hasHistory: boolean): Promise<Feedback>;
+  listen(findings: readonly WatchFinding[], ended: readonly Ended[], hasHistory: boolean): Promise<Feedback>;
   /** Returns false after a failure that the next job may not meet. */
   tell(result: WatchResult): Promise<boolean>;
 }
@@ -37,15 +46,21 @@ export async function watch(
     store,
   );
 
-  const attributor = new Attributor(settings, host, config);
-  const steps = await findSteps(keys, ledger, memory, (step, key, file) =>
-    attributor.attributionOf(step, key, file),
-  ).catch(async (error: unknown) => {
+  const attributor = new Attributor(settings, host, config, ledger);
+  const attribute: Attribute = (inquiry) => attributor.attributionOf(inquiry);
+  const find = async (): Promise<{ steps: FoundSteps; reviewed: Review }> => {
+    const steps = await findSteps(keys, ledger, memory, attribute);
+    const found = review(steps.dags, ledger);
+    const explained = await explainTroubles(found.all, steps, ledger, attribute);
+    const place = { root: host.root, dagsFolder: settings.dagsFolder };
+    return { steps, reviewed: { ...found, all: await withOwners(explained, ledger, place, attributor.warnings) } };
+  };
+  const { steps, reviewed } = await find().catch(async (error: unknown) => {
     if (addition) await store.add(addition);
     throw error;
   });
-  const reviewed = review(steps.dags, ledger);
-  const onGitHub = (await audience?.listen(reviewed.all, read.missingHistory === undefined)) ?? NO_FEEDBACK;
+  const ended = endedAmong(steps.dags, reviewed.all);
+  const onGitHub = (await audience?.listen(reviewed.all, ended, read.missingHistory === undefined)) ?? NO_FEEDBACK;
   const unaccounted = unaccountedFor(onGitHub.listedIds, reviewed, memory, absences);
   const named = acceptedBy(settings, [...reviewed.all, ...unaccounted]);
   const feedback = { ...onGitHub, acceptedIds: new Set([...onGitHub.acceptedIds, ...named.ids]) };

@@ -1,13 +1,13 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { RestEndpointMethodTypes } from '@octokit/rest';
 import { ownAmong } from './authors.js';
-import { refusal, statusOf, type GitHub } from './client.js';
+import { type GitHub, refusal, statusOf } from './client.js';
 
 type Listed = RestEndpointMethodTypes['issues']['listComments']['response']['data'][number];
 
 const ATTEMPTS = 4;
 const PAGE_SIZE = 100;
-const MOST_PAGES = 5;
+const MOST_PAGES = 10;
 
 export function markerOf(key: string | undefined): string {
   return `<!-- longpole${key === undefined ? '' : `:${encodeURIComponent(key).replaceAll('-', '%2D')}`} -->`;
@@ -16,7 +16,7 @@ export function markerOf(key: string | undefined): string {
 /** The marker of a check or a plan, with any key. */
 const VERDICT_MARKER = /<!-- longpole(:(?!watch(%20| ))\S*)? -->\s*$/;
 
-/** The texts of a key's comments, among the repository's that were edited last. One that tells of a finding is edited daily. */
+/** The texts of a key's comments, among the repository's that were edited last. */
 export async function newestComments(github: GitHub, key: string): Promise<string[]> {
   const denied = refusal('look for its earlier comments', 'pull-requests: write');
   const texts: string[] = [];
@@ -74,10 +74,7 @@ export class Comment {
       if (id === undefined && !mayCreate) return false;
       try {
         // A create that fails may have gone through, so it is sent again only after another look.
-        if (id === undefined)
-          this.id = (
-            await api.issues.createComment({ ...repo, issue_number: this.number, body, request: { retries: 0 } })
-          ).data.id;
+        if (id === undefined) await this.create(body);
         else await api.issues.updateComment({ ...repo, comment_id: id, body });
         return true;
       } catch (error) {
@@ -88,6 +85,20 @@ export class Comment {
         await sleep(1000 * attempt);
       }
     }
+  }
+
+  /** Of two jobs that both found none, the later one takes its comment away again. */
+  private async create(body: string): Promise<void> {
+    const { api, repo } = this.github;
+    const { data } = await api.issues.createComment({
+      ...repo,
+      issue_number: this.number,
+      body,
+      request: { retries: 0 },
+    });
+    await this.find().catch(() => undefined);
+    if (this.id !== undefined && this.id < data.id) await api.issues.deleteComment({ ...repo, comment_id: data.id });
+    else this.id = data.id;
   }
 
   private async find(): Promise<string | undefined> {

@@ -1,8 +1,9 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { RestEndpointMethodTypes } from '@octokit/rest';
+import { sort } from 'd3-array';
 import { LongpoleError } from '../model/errors.js';
 import { JOB_LOGIN, ownAmong, ownLogin } from './authors.js';
-import { refusal, type GitHub } from './client.js';
+import { type GitHub, refusal } from './client.js';
 import { markerOf } from './comment.js';
 import { hasPersonsLabel, labelAmong } from './labels.js';
 
@@ -60,9 +61,7 @@ export class Issue {
     const { found } = this;
     const body = `${text}\n\n${this.marker}${(found && this.partsOf(found)?.below) ?? ''}`;
     if (!found) {
-      await api.issues
-        .create({ ...repo, title, body, request: { retries: 0 } })
-        .catch(refusal('open its issue', 'issues: write'));
+      await this.create(title, body).catch(refusal('open its issue', 'issues: write'));
       return;
     }
     // The label would accept later findings too, so it goes in the request that may add them.
@@ -71,6 +70,22 @@ export class Issue {
     await api.issues
       .update({ ...repo, issue_number: found.number, body, labels, state: isOpen ? 'open' : 'closed' })
       .catch(refusal(`update issue #${found.number}`, 'issues: write'));
+  }
+
+  /** Of two jobs that both found none, the later one closes its issue and takes the marker out. An issue cannot be deleted. */
+  private async create(title: string, body: string): Promise<void> {
+    const { api, repo } = this.github;
+    const { data } = await api.issues.create({ ...repo, title, body, request: { retries: 0 } });
+    const first = await this.find().catch(() => undefined);
+    if (!first || first.number >= data.number) return;
+    const note = `Another job opened #${first.number} at the same time.`;
+    await api.issues.update({
+      ...repo,
+      issue_number: data.number,
+      body: note,
+      state: 'closed',
+      state_reason: 'not_planned',
+    });
   }
 
   /** Undefined if it has no marker. */
@@ -104,7 +119,10 @@ export class Issue {
         const query = { creator, state: 'all', sort: 'updated', per_page: PAGE_SIZE, page } as const;
         const { data } = await github.api.issues.listForRepo({ ...github.repo, ...query });
         const marked = data.filter((issue) => !issue.pull_request && this.partsOf(issue));
-        const own = await ownAmong(github, marked);
+        const own = await ownAmong(
+          github,
+          sort(marked, ({ number }) => number),
+        );
         if (own) return own;
         if (data.length < PAGE_SIZE) break;
       }

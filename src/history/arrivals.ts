@@ -1,14 +1,5 @@
-import { max } from 'd3-array';
 import { type Commit, isSameCommit, pullNumberIn } from '../model/git.js';
-import type { Profile } from '../model/profile.js';
-
-/** The runs between which a change came. */
-export interface Window {
-  lastUsual: Profile;
-  firstChanged: Profile;
-  /** The task that shows it, which may read its code as late as its own start. */
-  taskId: string | null;
-}
+import type { Between } from '../model/inquiry.js';
 
 export interface Arrivals {
   /** Oldest first. */
@@ -19,25 +10,21 @@ export interface Arrivals {
 }
 
 /** The commits of a first-parent history, given newest first, that may have reached production in a window. */
-export function arrivalsIn(line: readonly Commit[], window: Window, delaySeconds: number): Arrivals {
-  const { lastUsual, firstChanged, taskId } = window;
-  const indexOf = ({ commit }: Profile): number =>
+export function arrivalsIn(line: readonly Commit[], window: Between, delaySeconds: number): Arrivals {
+  const indexOf = (commit: string | null): number =>
     line.findIndex(({ id }) => commit !== null && isSameCommit(id, commit));
-  const [from, to] = [indexOf(lastUsual), indexOf(firstChanged)];
+  const [from, to] = [indexOf(window.usualCommit), indexOf(window.changedCommit)];
   // A rollback brings the same commits' change, the other way round.
   if (from >= 0 && to >= 0)
     return { commits: line.slice(Math.min(from, to), Math.max(from, to)).reverse(), isByBundle: true, isWhole: true };
 
-  const { admittedSeconds = [] } = firstChanged.tasks.find(({ id }) => id === taskId) ?? {};
-  const startSeconds = max(admittedSeconds, (admitted) => admitted);
-  const toMs = startSeconds === undefined ? firstChanged.endMs : firstChanged.startMs + 1000 * startSeconds;
-  const fromMs = lastUsual.startMs - 1000 * delaySeconds;
+  const fromMs = window.usualMs - 1000 * delaySeconds;
   const commits: Commit[] = [];
   let mergedMs = -Infinity;
   for (const commit of line.toReversed()) {
     // A commit that was pushed long after it was made keeps its date, but cannot have come before its parent.
     mergedMs = Math.max(mergedMs, commit.atMs);
-    if (mergedMs > fromMs && mergedMs <= toMs && commit.parent !== undefined) commits.push(commit);
+    if (mergedMs > fromMs && mergedMs <= window.changedMs && commit.parent !== undefined) commits.push(commit);
   }
   const oldest = line.at(-1);
   return {

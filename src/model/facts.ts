@@ -1,5 +1,5 @@
 import type { DagLink, Profile, Setup } from './profile.js';
-import type { Task } from './run.js';
+import type { Task, TaskSettings } from './run.js';
 import type { Span } from './time.js';
 
 // What Airflow said of a DAG, with no judgement of it. This is what a history keeps.
@@ -79,6 +79,8 @@ export interface DagFacts {
   setups: readonly DatedSetup[];
   /** Airflow 3's graph of one version, which need not be read again. */
   graph?: { version: number; tasks: readonly Task[] };
+  /** By task, as they were last seen. */
+  taskSettings?: ReadonlyMap<string, TaskSettings>;
 }
 
 export const NO_FACTS: DagFacts = { runs: [], profiles: [], coverage: [], setups: [] };

@@ -45,3 +45,13 @@ export function identityOf(id: string): Identity | undefined {
     sinceMs: 1000 * Number(seconds),
   };
 }
+
+/** Growth has no date of its own, so its id ends in what it grows toward. */
+export function growthIdOf(dagId: string, taskId: string | null, isOfRunTimeout: boolean): string {
+  return idOf('growing', dagId, taskId ?? '', isOfRunTimeout ? 1000 : 0);
+}
+
+/** Only a job that has the DAG's deadline can judge such a finding. */
+export function isOfDeadline({ id, kind }: Pick<Identity, 'id' | 'kind'>): boolean {
+  return kind === 'late' || (kind === 'growing' && id.endsWith('::0'));
+}

@@ -64,3 +64,12 @@ export function mayBePipelineFile(path: string, dagsFolder: string): boolean {
   if (isWithin(path, dagsFolder) || /(^|\/)dags\//.test(path) || isEnvironmentFile(path, dagsFolder)) return true;
   return /\.(py|sql|hql|sh|ya?ml|j2|jinja2?)$/.test(path) && !/(^|\/)(\.|tests?\/|docs?\/)/.test(path);
 }
+
+/** The dbt model, seed or snapshot that a file is, going by its path. */
+export function modelOfFile(path: string): string | undefined {
+  return /(^|\/)(models|snapshots|seeds)\/.*\.(sql|py|csv)$/.test(path) ? nameParts(path).stem : undefined;
+}
+
+export function isModelProperties(path: string): boolean {
+  return /(^|\/)(models|snapshots|seeds)\/.*\.ya?ml$/.test(path);
+}

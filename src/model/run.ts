@@ -47,6 +47,14 @@ export interface Task {
   poolSlots?: number;
   /** What it needs to have passed in the DAG's previous run: itself, or its direct downstreams too. */
   needsPast?: 'own' | 'downstream';
+  settings?: TaskSettings;
+}
+
+export interface TaskSettings {
+  operator?: string;
+  queue?: string;
+  /** Its `execution_timeout`. */
+  timeoutSeconds?: number;
 }
 
 export interface DagRun {

@@ -1,7 +1,9 @@
+import { group, sort } from 'd3-array';
 import type { ShapeChange } from './cause.js';
 import type { Deadline } from './deadline.js';
 import type { Identity } from './finding-ids.js';
-import type { DeadlineRecord, ExplainedOccurrence, Stop } from './ledger.js';
+import type { DeadlineRecord, Excess, ExplainedOccurrence, Stop } from './ledger.js';
+import { isNonEmpty, type NonEmpty } from './lists.js';
 import type { RecordResult } from './result.js';
 import type { Drawing } from './timeline.js';
 import type { Warning } from './warning.js';
@@ -25,6 +27,12 @@ export function subjectNamed(name: string): Subject {
   return { taskId: taskId || null, step };
 }
 
+/** Some weekdays or some hours, by one time in each. */
+export interface Slots {
+  by: 'weekday' | 'hour';
+  timesMs: readonly number[];
+}
+
 /** All that is kept of a DAG's day once its runs are gone. The dates are those of its middle run by length. */
 export interface Day {
   dueMs: number;
@@ -45,10 +53,12 @@ export interface Merge {
 export interface Attribution {
   /** The ids of those two runs. */
   between: string;
-  /** The commits that touched the task or the model. */
+  /** The commits that touched the task or the model most closely. */
   merges: Merge[];
-  /** Those that did not, and that changed something near it or something that could not be traced. */
+  /** The others that could not be cleared. */
   nearby: Merge[];
+  /** Suspects that were told, and that later runs have cleared. */
+  released?: Merge[];
   /** How many commits there were in all. */
   arrived: number;
   /** The runs named their commits, so `deploy-delay` had no part. */
@@ -57,8 +67,19 @@ export interface Attribution {
   isCoarse: boolean;
   /** `dag` is the DAG itself or most of its tasks. Absent if there is no merge, or only one of what all workers have installed. */
   reach?: 'task' | 'dag';
+  /** Those merges are known to have changed this very task, and not most of its DAG with it. */
+  isDirect?: boolean;
   /** Why there may be commits that were not read. */
   unknown?: string;
+}
+
+/** What several DAGs rose by at the same time. */
+export interface SharedRise {
+  /** What the tasks that rose have in common. `name` is absent for `all`. */
+  by: 'all' | 'pool' | 'queue' | 'operator';
+  name?: string;
+  dagIds: readonly string[];
+  factor: number;
 }
 
 /** What a step costs, on the history before it. */
@@ -67,7 +88,7 @@ export interface StepPrice {
   toleranceSeconds: number;
   /** A pull request would have failed for it or, for a gain, have been called an improvement. */
   matters: boolean;
-  /** The other DAGs whose finish it moves. */
+  /** The other DAGs whose finish it moves, in the replay and in their real runs. */
   delays: { dagId: string; seconds: number }[];
 }
 
@@ -89,7 +110,16 @@ interface Found extends Subject {
   toSeconds: number;
   /** When the newest run that showed it was due. */
   lastMs: number;
+  /** Absent if no merge was looked for. */
+  attribution?: Attribution;
+  shared?: SharedRise;
+  /** The findings of one cause have the same. It is the id of the first of them. */
+  causeId?: string;
+  /** They are not kept. */
+  owners?: readonly string[];
 }
+
+export type AddedWait = Excess & { kind: 'slot' | 'scheduler' | 'sensor' | 'retry' };
 
 export interface StepFinding extends Found {
   kind: 'slower' | 'faster';
@@ -98,8 +128,10 @@ export interface StepFinding extends Found {
   /** What the newest runs take. It is not kept. */
   todaySeconds?: number;
   price: StepPrice;
-  /** Absent if it matters too little to look. */
-  attribution?: Attribution;
+  /** Present if only some weekdays or hours show it. */
+  slots?: Slots;
+  /** For a whole run: the wait that makes up most of it. */
+  wait?: AddedWait;
 }
 
 /** Runs in a row that missed their deadline. Its times count from when the head of the chain was due. */
@@ -113,13 +145,23 @@ export interface LateFinding extends Found {
   isOver: boolean;
   /** The DAG has been on time since for a day, give or take a change of the clocks. */
   isPast: boolean;
-  /** The standing steps without which most of them would have been on time. */
+  /** The standing steps that make up most of the lateness, on most of them. */
   behind: StepFinding[];
+}
+
+export interface Timeout {
+  kind: 'dagrun_timeout' | 'execution_timeout';
+  seconds: number;
+}
+
+export function isTimeout(limit: Deadline | Timeout): limit is Timeout {
+  return limit.kind === 'dagrun_timeout' || limit.kind === 'execution_timeout';
 }
 
 export interface GrowthFinding extends Found {
   kind: 'growing';
-  deadline: Deadline;
+  /** A task's `execution_timeout` is that of the finding's task. */
+  limit: Deadline | Timeout;
   marginSeconds: number;
   secondsADay: number;
   /** When the margin will be used up. */
@@ -140,7 +182,13 @@ export interface StoppedFinding extends Found {
 export type WatchFinding = StepFinding | LateFinding | StoppedFinding | GrowthFinding;
 
 /** Any other finding than a step is worked out anew each time, so only this much of it is kept. */
-export type Noted = Pick<Exclude<WatchFinding, StepFinding>, 'id' | 'kind' | 'state' | 'sinceMs' | 'lastMs'>;
+export type Noted = Pick<
+  Exclude<WatchFinding, StepFinding>,
+  'id' | 'kind' | 'state' | 'sinceMs' | 'lastMs' | 'attribution' | 'causeId'
+>;
+
+/** A miss or a stop that was put down to a merge, and is over. */
+export type Ended = Noted & { dagId: string };
 
 export interface DagMemory {
   days: readonly Day[];
@@ -188,6 +236,7 @@ export interface WatchResult {
   newIds: ReadonlySet<string>;
   /** Those that were told, and have since been accepted, fixed or taken back. */
   closed: WatchFinding[];
+  ended: Ended[];
   unaccounted: Unaccounted[];
   /** Set if there was no history to load. It is `lost` where Longpole has told of findings before, so that there was one. */
   missingHistory?: 'new' | 'lost';
@@ -218,11 +267,50 @@ export function isOpen({ state }: { state: FindingState }): boolean {
   return state === 'standing' || state === 'accepted';
 }
 
-/** The commits that a finding is put down to. */
+/** A miss is listed for some days after it is over. */
+export function isCurrent(finding: WatchFinding): boolean {
+  return finding.state === 'standing' && !(finding.kind === 'late' && finding.isOver);
+}
+
+/** With no commit that touched it, the others of that time are no suspects either. */
+export function suspectsIn(attribution: Attribution | undefined): Merge[] {
+  return attribution?.merges.length ? [...attribution.merges, ...attribution.nearby] : [];
+}
+
+/** The suspects of a finding, or of the steps behind it. */
 export function mergesOf(finding: WatchFinding): Merge[] {
-  const steps = finding.kind === 'late' ? finding.behind : isStep(finding) ? [finding] : [];
-  const merges = steps.flatMap(({ attribution }) => attribution?.merges ?? []);
+  const sources = finding.kind === 'late' && finding.behind.length > 0 ? finding.behind : [finding];
+  const merges = sources.flatMap(({ attribution }) => suspectsIn(attribution));
   return [...new Map(merges.map((merge) => [merge.commit, merge])).values()];
+}
+
+/** One for each pull request, and one for each commit that has none. */
+export function changesAmong(merges: readonly Merge[]): Merge[] {
+  return [...group(merges, ({ pullNumber, commit }) => pullNumber ?? commit).values()].map((alike) => alike[0]!);
+}
+
+/** The one change that is accused: it touched the task, and every other commit of that time was read and cleared. */
+export function accusedIn(attribution: Attribution | undefined): Merge | undefined {
+  const [first, ...others] = changesAmong(suspectsIn(attribution));
+  return others.length === 0 && attribution?.unknown === undefined ? first : undefined;
+}
+
+/** The findings of one cause. */
+export type Together = NonEmpty<WatchFinding>;
+
+/** The findings of each cause, in the order in which they are given. The first of each speaks for the rest. */
+export function byCause(findings: readonly WatchFinding[]): Together[] {
+  const ranks = ['slower', 'faster', 'stopped', 'late', 'growing'];
+  return [...group(findings, ({ causeId, id }) => causeId ?? id).values()]
+    .map((alike) =>
+      sort(
+        alike,
+        (finding) => !isCurrent(finding),
+        ({ kind }) => ranks.indexOf(kind),
+        (finding) => finding.kind === 'stopped' && finding.cause.otherId !== undefined,
+      ),
+    )
+    .flatMap((alike) => (isNonEmpty(alike) ? [alike] : []));
 }
 
 export function pullNumbersOf(merges: readonly Merge[]): number[] {

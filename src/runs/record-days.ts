@@ -101,6 +101,7 @@ export async function recordDays(
     listedMs: listing.covered?.endMs ?? stored.listedMs,
     setups: [dated],
     graph: reader.graph,
+    taskSettings: reader.taskSettings,
   };
   const known = samplesAmong(stored.profiles).filter(({ runId }) => !runs.has(runId));
   reports.unshift(...known.map(({ runId }): RunReport => ({ runId, outcome: 'known' })));

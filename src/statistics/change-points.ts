@@ -20,9 +20,9 @@ export interface Segment<Item extends Point> {
 }
 
 /** Where a segment starts, and the cut before that. */
-interface Cut {
+interface Chain {
   start: number;
-  before: Cut | undefined;
+  before: Chain | undefined;
 }
 
 const MOST_EXACT_POINTS = 100;
@@ -41,7 +41,7 @@ export function segmentsOf<Item extends Point>(points: NonEmpty<Item>, noise: nu
   // For each level, the cheapest way to cut up the points so far whose last segment lies at it.
   const levels = levelsAmong(points, noise);
   const costs = levels.map(() => 0);
-  const cuts: (Cut | undefined)[] = levels.map(() => undefined);
+  const cuts: (Chain | undefined)[] = levels.map(() => undefined);
   let best = 0;
   for (let index = 0; index < points.length; index++) {
     const cutCost = costs[best]! + penalties[index]!;
@@ -64,7 +64,8 @@ export function segmentsOf<Item extends Point>(points: NonEmpty<Item>, noise: nu
   return mapEach([0, ...starts], (start, index) => segmentOf(points, start, starts[index] ?? points.length));
 }
 
-function errorOf(deviations: number): number {
+/** What a point costs that lies so far from its level. */
+export function errorOf(deviations: number): number {
   return Math.min(deviations * deviations, WILD * WILD);
 }
 

@@ -1,68 +1,95 @@
 import { group } from 'd3-array';
 import { DAY_MS, HOUR_MS } from '../model/time.js';
+import type { Slots } from '../model/watch.js';
 import { jumpsOf, median, robustSpread } from './summary.js';
-import { LEAST_STEP_NOISE, SEASON_DEVIATIONS, SEEN_SHARE, SHOWN_SHARE } from './tuning.js';
+import { LASTING_RUNS, LEAST_STEP_NOISE, SEASON_DEVIATIONS, SEEN_SHARE, SHOWN_SHARE } from './tuning.js';
+
+// Which runs are alike by the calendar: by their hour, their weekday, or their place at the turn of a month.
 
 export interface Dated {
   dueMs: number;
   value: number;
+  /** It stands for all of a day's runs. */
+  isDaily?: boolean;
 }
+
+/** Where a time lies in a cycle. One with no slot only adds to its period's level. */
+type Cycle = (ms: number) => { period: number; slot?: number };
 
 /** Fewer values do not show a period's level apart from its odd days or hours. */
 const FEWEST_IN_PERIOD = 4;
-const WEEK_DAYS = 7;
+const WEEK_MS = 7 * DAY_MS;
 /** Runs that come this far apart are nightly, give or take a late start or a change of the clocks. */
 const NIGHTLY_MS = 20 * HOUR_MS;
+/** So many days on each side of a month's turn may have a level of their own. */
+const TURN_DAYS = 4;
 
-function isNightly(points: readonly Dated[]): boolean {
-  return median(jumpsOf(points.map(({ dueMs }) => dueMs))) >= NIGHTLY_MS;
+export function isNightly(points: readonly Dated[]): boolean {
+  return median(jumpsOf(points.filter(({ isDaily }) => !isDaily).map(({ dueMs }) => dueMs))) >= NIGHTLY_MS;
 }
 
-/** The points, given oldest first, with the pattern of the hours and that of the weekdays taken out. */
+/** The first of the month that is nearest to a time, or of one so many months from that. */
+function turnNear(ms: number, months = 0): number {
+  const date = new Date(ms + 15 * DAY_MS);
+  return Date.UTC(date.getUTCFullYear(), date.getUTCMonth() + months);
+}
+
+const MONTH: Cycle = (ms) => {
+  const period = turnNear(ms);
+  const days = Math.floor((ms - period) / DAY_MS);
+  return { period, slot: days >= -TURN_DAYS && days < TURN_DAYS ? days : undefined };
+};
+
+function cycleOf(ageOf: (ms: number) => number, slots: number): Cycle {
+  return (ms) => ({ period: Math.floor(ageOf(ms) / slots), slot: ageOf(ms) % slots });
+}
+
+/** The points, given oldest first, with the patterns of the hours, the weekdays and the months' ends taken out. */
 export function withoutSeasons<Item extends Dated>(points: readonly Item[]): readonly Item[] {
   const newestMs = points.at(-1)?.dueMs ?? 0;
-  if (isNightly(points)) return withoutPattern(points, (ms) => Math.round((newestMs - ms) / DAY_MS), WEEK_DAYS);
   const unitsAgo = (unitMs: number) => (ms: number) => Math.floor(newestMs / unitMs) - Math.floor(ms / unitMs);
-  return withoutPattern(withoutPattern(points, unitsAgo(HOUR_MS), 24), unitsAgo(DAY_MS), WEEK_DAYS);
+  const runs = points.filter(({ isDaily }) => !isDaily);
+  if (runs.length === 0 || isNightly(runs)) {
+    const week = cycleOf((ms) => Math.round((newestMs - ms) / DAY_MS), 7);
+    return withoutPattern(withoutPattern(points, week), MONTH);
+  }
+  const even = [...points.filter(({ isDaily }) => isDaily), ...withoutPattern(runs, cycleOf(unitsAgo(HOUR_MS), 24))];
+  return withoutPattern(withoutPattern(even, cycleOf(unitsAgo(DAY_MS), 7)), MONTH);
 }
 
-/** A period has `slots` days or hours, and `ageOf` counts those back from the newest point. */
-function withoutPattern<Item extends Dated>(
-  points: readonly Item[],
-  ageOf: (ms: number) => number,
-  slots: number,
-): readonly Item[] {
-  const byAge: [age: number, value: number][] = [];
-  for (const [age, ofAge] of stretchesOf(points, ({ dueMs }) => ageOf(dueMs)))
-    byAge.push([age, median(ofAge.map(({ value }) => value))]);
+function withoutPattern<Item extends Dated>(points: readonly Item[], cycle: Cycle): readonly Item[] {
+  const places = points.map(({ dueMs, value }) => ({ value, ...cycle(dueMs) }));
   const residuals = new Map<number, number[]>();
-  for (const [, period] of stretchesOf(byAge, ([age]) => Math.floor(age / slots))) {
-    const level = median(period.map(([, value]) => value));
-    for (const [age, value] of period.length < FEWEST_IN_PERIOD ? [] : period) {
-      if (!residuals.has(age % slots)) residuals.set(age % slots, []);
-      residuals.get(age % slots)!.push(value - level);
+  for (const period of stretchesOf(places, (a, b) => a.period === b.period)) {
+    const slots = stretchesOf(period, (a, b) => a.slot === b.slot && a.slot !== undefined);
+    if (slots.length < FEWEST_IN_PERIOD) continue;
+    const levels = slots.map((slot) => (slot.length === 1 ? slot[0].value : median(slot.map(({ value }) => value))));
+    const level = median(levels);
+    for (const [index, [{ slot }]] of slots.entries()) {
+      if (slot === undefined) continue;
+      if (!residuals.has(slot)) residuals.set(slot, []);
+      residuals.get(slot)!.push(levels[index]! - level);
     }
   }
 
   const changes = [...residuals.values()].flatMap(jumpsOf);
   const noise = Math.max(LEAST_STEP_NOISE, robustSpread(changes) / Math.SQRT2);
-  const offsets = new Map<number, number>();
-  for (const [slot, own] of residuals) {
-    const offset = agreedOffset(own);
-    if (Math.abs(offset) > SEASON_DEVIATIONS * noise) offsets.set(slot, offset);
+  const offsets = new Map<number | undefined, number>();
+  for (const [slot, ofSlot] of residuals) {
+    const offset = agreedOffset(ofSlot);
+    if (Math.abs(offset) > SEASON_DEVIATIONS * noise * Math.sqrt(2 / ofSlot.length)) offsets.set(slot, offset);
   }
   if (offsets.size === 0) return points;
-  return points.map((point) => ({ ...point, value: point.value - (offsets.get(ageOf(point.dueMs) % slots) ?? 0) }));
+  return points.map((point, index) => ({ ...point, value: point.value - (offsets.get(places[index]!.slot) ?? 0) }));
 }
 
-/** Items in a row that have the same key. */
-function stretchesOf<Item>(items: readonly Item[], keyOf: (item: Item) => number): [number, Item[]][] {
-  const stretches: [number, Item[]][] = [];
+/** Items in a row that are alike. */
+function stretchesOf<Item>(items: readonly Item[], areAlike: (a: Item, b: Item) => boolean): [Item, ...Item[]][] {
+  const stretches: [Item, ...Item[]][] = [];
   for (const item of items) {
-    const key = keyOf(item);
     const last = stretches[stretches.length - 1];
-    if (last?.[0] === key) last[1].push(item);
-    else stretches.push([key, [item]]);
+    if (last && areAlike(last[0], item)) last.push(item);
+    else stretches.push([item]);
   }
   return stretches;
 }
@@ -81,28 +108,41 @@ function agreedOffset(residuals: readonly number[]): number {
   return Math.abs(offset) >= SEEN_SHARE * Math.max(upper, -lower) ? offset : 0;
 }
 
-/** The points of a week before some moment. */
-export function weekBefore<Item extends Dated>(points: readonly Item[], ms: number): Item[] {
-  return points.filter(({ dueMs }) => Math.abs(ms - WEEK_DAYS * DAY_MS - dueMs) < (DAY_MS - NIGHTLY_MS) / 2);
+/** For each cycle, whether a time was in the same place as another, one period before that. */
+export const ONE_PERIOD_BEFORE: readonly ((earlierMs: number, ms: number) => boolean)[] = [
+  (earlierMs, ms) => Math.abs(ms - WEEK_MS - earlierMs) < (DAY_MS - NIGHTLY_MS) / 2,
+  // Months differ in length, so a day more or less is the same place.
+  (earlierMs, ms) =>
+    MONTH(ms).slot !== undefined && Math.abs(ms - turnNear(ms) - (earlierMs - turnNear(ms, -1))) < 1.5 * DAY_MS,
+];
+
+const CYCLES = { weekday: { unitMs: DAY_MS, count: 7 }, hour: { unitMs: HOUR_MS, count: 24 } } as const;
+
+export function isInSlots(ms: number, { by, timesMs }: Slots): boolean {
+  const { unitMs, count } = CYCLES[by];
+  return timesMs.some((timeMs) => Math.round((ms - timeMs) / unitMs) % count === 0);
 }
 
 /**
- * The points of the weekdays, or of the hours, that have risen by `rise` since their first turn while others have not.
- * Undefined unless that has come round a second time. Such a pattern began at some moment, and so is a step.
+ * The weekdays, or the hours, that have risen by `rise` and stayed there while others have not, and the first time at which one had.
+ * Such a pattern began at some moment, and so is a step.
  */
-export function risenSlotsOf<Item extends Dated>(points: readonly Item[], rise: number): Item[] | undefined {
+export function risenSlotsOf(points: readonly Dated[], rise: number): (Slots & { sinceMs: number }) | undefined {
   const newestMs = points.at(-1)?.dueMs ?? 0;
-  const [unitMs, slots] = isNightly(points) ? [DAY_MS, WEEK_DAYS] : [HOUR_MS, 24];
+  const by = isNightly(points) ? 'weekday' : 'hour';
+  const { unitMs, count } = CYCLES[by];
   const ageOf = ({ dueMs }: Dated): number => Math.round((newestMs - dueMs) / unitMs);
-  const risen = new Set<number>();
-  let repeats = 0;
-  const bySlot = group(points, (point) => ageOf(point) % slots, ageOf);
-  for (const [slot, turns] of bySlot) {
-    const [first = 0, ...later] = [...turns.values()].map((items) => median(items.map(({ value }) => value)));
-    const newest = later.slice(-2).map((level) => level - first >= rise);
-    if (newest.at(-1)) risen.add(slot);
-    if (newest.length === 2 && !newest.includes(false)) repeats++;
+  const bySlot = group(points, (point) => ageOf(point) % count, ageOf);
+  const timesMs: number[] = [];
+  let risenTurns = 0;
+  for (const [slot, byAge] of bySlot) {
+    const levels = [...byAge.values()].map((turn) => median(turn.map(({ value }) => value)));
+    const newest = median(levels.slice(-LASTING_RUNS));
+    const start = levels.findLastIndex((level) => newest - level >= rise) + 1;
+    if (start === 0 || levels.length - start < 2 || newest - median(levels.slice(0, start)) < rise) continue;
+    risenTurns += levels.length - start;
+    timesMs.push(newestMs - unitMs * ([...byAge.keys()][start] ?? slot));
   }
-  if (repeats === 0 || risen.size === bySlot.size) return undefined;
-  return points.filter((point) => risen.has(ageOf(point) % slots));
+  if (risenTurns < LASTING_RUNS || timesMs.length === bySlot.size) return undefined;
+  return { by, timesMs, sinceMs: Math.min(...timesMs) - unitMs / 2 };
 }

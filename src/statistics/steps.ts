@@ -1,9 +1,10 @@
-import { greatest, sum } from 'd3-array';
+import { greatest, rollup, sum } from 'd3-array';
 import { linearRegression, linearRegressionLine } from 'simple-statistics';
 import { isNonEmpty } from '../model/lists.js';
+import { DAY_MS } from '../model/time.js';
 import type { Certainty } from '../model/watch.js';
-import { jitterOf, levelOf, type Point, segmentsOf, stepNoiseOf } from './change-points.js';
-import { type Dated, weekBefore } from './seasons.js';
+import { errorOf, jitterOf, levelOf, type Point, segmentsOf, stepNoiseOf } from './change-points.js';
+import { type Dated, ONE_PERIOD_BEFORE } from './seasons.js';
 import { lowerQuantile, median, robustSpread } from './summary.js';
 import * as tuned from './tuning.js';
 
@@ -28,9 +29,14 @@ export interface Step<Item extends Sample> {
 
 /** One run in five may fall out of line after a step, as after none. */
 const STRAY_SHARE = 0.2;
+/** A level rests on the runs of so long, if those are more than the recent ones. */
+const LEVEL_MS = tuned.SETTLED_RUNS * DAY_MS;
 
-/** Longpole's one test of a change of level in a series, given oldest first and without its seasons. */
-export function stepsIn<Item extends Sample>(samples: readonly Item[]): Step<Item>[] {
+/**
+ * Longpole's one test of a change of level in a series, given oldest first and without its seasons.
+ * `past` may reach further back, and shows what the like days of other weeks and months took.
+ */
+export function stepsIn<Item extends Sample>(samples: readonly Item[], past = samples): Step<Item>[] {
   if (!isNonEmpty(samples)) return [];
   const starts: number[] = [];
   let position = 0;
@@ -42,7 +48,7 @@ export function stepsIn<Item extends Sample>(samples: readonly Item[]): Step<Ite
   const steps: Step<Item>[] = [];
   let since = 0;
   for (const [index, start] of starts.entries()) {
-    const step = stepAt(samples, since, start, starts[index + 1] ?? samples.length);
+    const step = stepAt(samples, past, { since, start, end: starts[index + 1] ?? samples.length });
     if (!step || step.certainty === 'early') continue;
     steps.push(step);
     since = start;
@@ -51,7 +57,7 @@ export function stepsIn<Item extends Sample>(samples: readonly Item[]): Step<Ite
   // The newest runs may be too few to pay for a cut, and still be a step once the load is taken out.
   const young: Step<Item>[] = [];
   for (let start = Math.max(since + 1, samples.length - tuned.SETTLED_RUNS); start < samples.length; start++) {
-    const step = stepAt(samples, since, start, samples.length);
+    const step = stepAt(samples, past, { since, start, end: samples.length });
     if (step) young.push(step);
   }
   const best = greatest(young, weightOf);
@@ -64,52 +70,96 @@ function weightOf({ after, from }: Step<Sample>): number {
   return sum(after, ({ value }) => Math.abs(value - from) - Math.abs(value - level));
 }
 
+/** Indexes of a series: where the old level began, where the new one does, and where that ends. */
+export interface Cut {
+  since: number;
+  start: number;
+  end: number;
+}
+
+/** The runs that give the level on each side of a cut. */
+export function sidesOfCut<Item extends Sample>(
+  samples: readonly Item[],
+  { since, start, end }: Cut,
+): Pick<Step<Item>, 'before' | 'after'> {
+  const cutMs = samples[start]?.dueMs ?? 0;
+  const isNear = ({ dueMs }: Item, runsAway: number): boolean =>
+    runsAway <= tuned.RECENT_RUNS || Math.abs(dueMs - cutMs) < LEVEL_MS;
+  return {
+    before: samples.slice(since, start).filter((sample, index) => isNear(sample, start - since - index)),
+    after: samples.slice(start, end).filter((sample, index) => isNear(sample, index + 1)),
+  };
+}
+
 function stepAt<Item extends Sample>(
   samples: readonly Item[],
-  since: number,
-  start: number,
-  end: number,
+  past: readonly Item[],
+  cut: Cut,
 ): Step<Item> | undefined {
-  const before = samples.slice(Math.max(since, start - tuned.RECENT_RUNS), start);
-  const after = samples.slice(start, Math.min(end, start + tuned.RECENT_RUNS));
-  if (before.length < tuned.LASTING_RUNS || start < tuned.FEW_RUNS) return undefined;
+  if (cut.start - cut.since < tuned.LASTING_RUNS || cut.start < tuned.FEW_RUNS) return undefined;
+  const { before, after } = sidesOfCut(samples, cut);
   const from = levelOf(before);
   const to = levelOf(after);
   if (after.length < tuned.LASTING_RUNS && Math.abs(to - from) < Math.log(tuned.EARLY_FACTOR)) return undefined;
   const sign = Math.sign(to - from);
   const usualLoad = median(before.map(({ load }) => load));
   // Load can excuse a change, and never make one.
-  const ownMoveOf = ({ value, load }: Sample): number => sign * (value - from) - Math.max(0, sign * (load - usualLoad));
-  const moves = after.map(ownMoveOf);
+  const moveOf = ({ value, load }: Sample): number => sign * (value - from) - Math.max(0, sign * (load - usualLoad));
+  const moves = after.map(moveOf);
   const size = median(moves);
-  if (size <= 0 || lowerQuantile(moves, STRAY_SHARE) < tuned.SHOWN_SHARE * size) return undefined;
+  if (size < tuned.CLEAR_JITTERS * tuned.LEAST_STEP_NOISE) return undefined;
+  if (lowerQuantile(moves, STRAY_SHARE) < tuned.SHOWN_SHARE * size) return undefined;
 
-  // A task whose level wanders has a wide spread, and still shows a jump clear of every recent run.
-  const clearance = Math.min(...moves) - Math.max(...before.map(ownMoveOf));
-  const least = tuned.LEAST_STEP_NOISE;
-  if (size < tuned.LIKELY_DEVIATIONS * least && clearance < tuned.CLEAR_JITTERS * least) return undefined;
-
-  const earlier = samples.slice(0, start);
+  const earlier = samples.slice(0, cut.start);
   const unevenness = tuned.UNEVEN_SHARE * (Math.abs(to - from) - size);
   const noise = noiseBefore(before, earlier);
-  const deviations = size / Math.max(noise.spread, unevenness);
+  const spread = Math.max(noise.spread, unevenness);
+  const errors = size / standardErrorOf(before, after, spread);
+  // A task whose level wanders has a wide spread, and still shows a jump clear of every recent run.
+  const clearance = Math.min(...moves) - Math.max(...before.map(moveOf));
   const isJump = clearance >= tuned.CLEAR_JITTERS * Math.max(noise.jitter, unevenness);
-  if (deviations < tuned.LIKELY_DEVIATIONS && !isJump) return undefined;
-  const isSeen = (sample: Sample): boolean => ownMoveOf(sample) >= tuned.SEEN_SHARE * size;
-  // The same step came a week before, which is too few weeks to show as a pattern.
-  const wasSo = ({ dueMs }: Sample): boolean => weekBefore(earlier, dueMs).some(isSeen);
-  const isWeekly = after.every(wasSo) && !before.slice(-tuned.LASTING_RUNS).every(wasSo);
-  if (isWeekly || (!isJump && isCreep(before, after))) return undefined;
+  if (!isJump && (errors < tuned.LIKELY_ERRORS || isCreep(before, after))) return undefined;
 
-  const certainty = certaintyOf(size, deviations, end - start, earlier.map(isSeen), before.length);
-  if (!certainty) return undefined;
-  const shareOf = ({ value }: Sample): number => (value - from) / (to - from);
-  const lastUsual = isJump
-    ? before.at(-1)
-    : before.slice(-tuned.LASTING_RUNS).findLast((item) => shareOf(item) < tuned.SHOWN_SHARE);
-  const firstChanged = after.find((item) => shareOf(item) > 1 - tuned.SHOWN_SHARE);
-  if (!lastUsual || !firstChanged) return undefined;
-  return { before, after, lastUsual, firstChanged, from, to, certainty };
+  const isSeen = (sample: Sample): boolean => moveOf(sample) >= tuned.SEEN_SHARE * size;
+  const seenBefore = past.filter((sample) => sample.dueMs < after[0]!.dueMs && isSeen(sample));
+  // The same step came a week or a month before, which is too seldom to show as a pattern.
+  const isSeasonal = ONE_PERIOD_BEFORE.some((isLike) => {
+    const wasSo = ({ dueMs }: Sample): boolean => seenBefore.some((seen) => isLike(seen.dueMs, dueMs));
+    return after.every(wasSo) && !before.slice(-tuned.LASTING_RUNS).every(wasSo);
+  });
+  if (isSeasonal) return undefined;
+
+  const runs = cut.end - cut.start;
+  const isLarge = size >= Math.max(tuned.EARLY_DEVIATIONS * spread, Math.log(tuned.EARLY_FACTOR));
+  if (runs < tuned.LASTING_RUNS && (!isLarge || before.some(isSeen))) return undefined;
+  const isSure = errors >= tuned.SURE_ERRORS && hasOutlasted(runs, earlier.map(isSeen));
+  const certainty = runs < tuned.LASTING_RUNS ? 'early' : isSure ? 'sure' : 'likely';
+  const scale = isJump ? Math.min(spread, noise.jitter) : spread;
+  const lastUsual = firstClearly(before.toReversed(), from, to, scale);
+  return { before, after, lastUsual, firstChanged: firstClearly(after, to, from, scale), from, to, certainty };
+}
+
+/** That of the difference between two levels. The runs of one day resemble each other, so the days have their say too. */
+function standardErrorOf(before: readonly Sample[], after: readonly Sample[], spread: number): number {
+  const daysOf = (runs: readonly Sample[]): number[] => [
+    ...rollup(runs, levelOf, ({ dueMs }) => Math.floor((dueMs - after[0]!.dueMs) / DAY_MS)).values(),
+  ];
+  const byRuns = spread * Math.sqrt(1 / before.length + 1 / after.length);
+  const days = daysOf(before);
+  if (days.length < tuned.LASTING_RUNS || 2 * days.length > before.length) return byRuns;
+  const level = median(days);
+  const daySpread = robustSpread(days.map((day) => day - level));
+  return Math.max(byRuns, daySpread * Math.sqrt(1 / days.length + 1 / daysOf(after).length));
+}
+
+/** Going away from a cut: the first run up to which they are, together, clearly at `level` and not at `other`. */
+function firstClearly<Item extends Sample>(runs: readonly Item[], level: number, other: number, spread: number): Item {
+  let evidence = 0;
+  for (const run of runs) {
+    evidence += errorOf((run.value - other) / spread) - errorOf((run.value - level) / spread);
+    if (evidence >= tuned.PLACED_EVIDENCE) return run;
+  }
+  return runs[runs.length - 1]!;
 }
 
 /** With the load taken out, if that leaves less. A few runs may agree by chance, so the longer past has its say. */
@@ -136,26 +186,16 @@ function isCreep(before: readonly Sample[], after: readonly Sample[]): boolean {
   return sum(values, (value, index) => Math.abs(value - line(index))) < errorAround(before) + errorAround(after);
 }
 
-/** `seen` tells, for each earlier run, whether it was like the new level. The last `recent` of them are the usual ones. */
-function certaintyOf(
-  size: number,
-  deviations: number,
-  runs: number,
-  seen: readonly boolean[],
-  recent: number,
-): Certainty | undefined {
-  if (runs < tuned.LASTING_RUNS) {
-    const isLarge = deviations >= tuned.EARLY_DEVIATIONS && size >= Math.log(tuned.EARLY_FACTOR);
-    return isLarge && !seen.slice(-recent).includes(true) ? 'early' : undefined;
-  }
+/**
+ * A task that has come back from such a level by itself may do so again, until it has stayed twice as long.
+ * `seen` tells, for each earlier run, whether it was like the new level.
+ */
+function hasOutlasted(runs: number, seen: readonly boolean[]): boolean {
   let spell = 0;
   let longestSpell = 0;
   for (const isSeen of seen) {
     spell = isSeen ? spell + 1 : 0;
     longestSpell = Math.max(longestSpell, spell);
   }
-  // A task that has come back from such a level by itself may do so again, until it has stayed twice as long.
-  const hasOutlasted = runs >= 2 * Math.min(longestSpell, tuned.SETTLED_RUNS);
-  const isClear = deviations >= tuned.SURE_DEVIATIONS || runs >= tuned.SETTLED_RUNS;
-  return isClear && hasOutlasted ? 'sure' : 'likely';
+  return runs >= 2 * Math.min(longestSpell, tuned.SETTLED_RUNS);
 }

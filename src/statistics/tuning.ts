@@ -129,12 +129,14 @@ export const WATCH_RATE = 0.001;
 
 // Steps in production. Choose these with `bench/watch/index.ts --tuning`. Deviations are robust ones, of the runs before.
 
-/** The median run after a step lies this many deviations out, if a merge that touched the task is to be blamed. */
-export const LIKELY_DEVIATIONS = 3;
+/** Two levels lie this many standard errors apart, if a merge that touched the task is to be blamed. */
+export const LIKELY_ERRORS = 4.5;
 /** It is also enough that every run after it tops the slowest recent one by this many deviations from run to run. */
 export const CLEAR_JITTERS = 2;
 /** With no such merge, a step has only its size to go by, and every task has a chance to show one each day. */
-export const SURE_DEVIATIONS = 5;
+export const SURE_ERRORS = 7;
+/** A step came neither before nor after runs that fit their own side better by this much, in squared deviations. */
+export const PLACED_EVIDENCE = 5;
 /** Nearly every run after a step shows this share of it, so that one or two wild runs are no step. */
 export const SHOWN_SHARE = 1 / 3;
 /** One or two runs speak for a step only if they lie this many deviations out, and take this many times as long. */
@@ -144,5 +146,5 @@ export const EARLY_FACTOR = 1.5;
 export const SEEN_SHARE = 0.7;
 /** A week of nights outlasts a weekend, a month's end and most spells of a busy cluster. */
 export const SETTLED_RUNS = 7;
-/** A weekday or an hour has a level of its own if it lies this many deviations from the rest, period after period. */
+/** A weekday or an hour has a level of its own if it lies this many deviations from the rest in two periods, and fewer in more. */
 export const SEASON_DEVIATIONS = 2.5;

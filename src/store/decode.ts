@@ -1,6 +1,6 @@
 import type { DagFacts } from '../model/facts.js';
 import type { Profile, ProfileTask, Setup } from '../model/profile.js';
-import type { PoolLimits } from '../model/run.js';
+import type { PoolLimits, TaskSettings } from '../model/run.js';
 import type { Work, WorkloadTask } from '../model/workload.js';
 import type { StoredTask } from './older-schemas.js';
 import { runsOfRows } from './run-rows.js';
@@ -73,6 +73,7 @@ export function decode(stored: Omit<StoredDag, 'outline'>): DagFacts {
       nextDueMs: dated.next_due_ms,
     })),
     graph: stored.version && graphIn(stored.version),
+    taskSettings: stored.task_settings && settingsIn(stored.task_settings),
   };
 }
 
@@ -86,6 +87,13 @@ function setupOf({ timetable, ...setup }: StoredDag['setups'][number]): Setup {
     parallelism: setup.parallelism,
     sharesMaxActiveTasks: setup.shares_max_active_tasks,
   };
+}
+
+function settingsIn(groups: NonNullable<StoredDag['task_settings']>): DagFacts['taskSettings'] {
+  const settings = new Map<string, TaskSettings>();
+  for (const { task_ids, operator, queue, timeout_seconds } of groups)
+    for (const taskId of task_ids) settings.set(taskId, { operator, queue, timeoutSeconds: timeout_seconds });
+  return settings;
 }
 
 function graphIn({ number, tasks }: NonNullable<StoredDag['version']>): DagFacts['graph'] {

@@ -1,3 +1,4 @@
+import { group } from 'd3-array';
 import type { DagFacts } from '../model/facts.js';
 import { cronOf, type Profile, type ProfileTask, type Setup } from '../model/profile.js';
 import type { PoolLimits } from '../model/run.js';
@@ -84,6 +85,7 @@ export function encode(key: string, facts: DagFacts): StoredDag {
     })),
     setups: setups.values,
     version: facts.graph && storedVersionOf(facts.graph),
+    task_settings: facts.taskSettings && storedSettingsOf(facts.taskSettings),
     graphs: graphs.values,
     fingerprints: fingerprints.values,
     step_names: stepNames.values,
@@ -109,6 +111,14 @@ function storedSetupOf(setup: Setup): Stored<'setups'> {
     parallelism: setup.parallelism,
     shares_max_active_tasks: setup.sharesMaxActiveTasks,
   };
+}
+
+/** Most of a DAG's tasks are alike. */
+function storedSettingsOf(settings: NonNullable<DagFacts['taskSettings']>): StoredDag['task_settings'] {
+  return [...group(settings, ([, each]) => JSON.stringify(each)).values()].map((alike) => {
+    const { operator, queue, timeoutSeconds } = alike[0]![1];
+    return { task_ids: alike.map(([taskId]) => taskId), operator, queue, timeout_seconds: timeoutSeconds };
+  });
 }
 
 function storedVersionOf({ version, tasks }: NonNullable<DagFacts['graph']>): StoredDag['version'] {

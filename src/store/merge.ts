@@ -27,6 +27,7 @@ export function mergedFacts(first: DagFacts, second: DagFacts): DagFacts {
     listedMs: newer.listedMs,
     setups: mergedSetups([...first.setups, ...second.setups]),
     graph: newer.graph ?? older.graph,
+    taskSettings: newer.taskSettings ?? older.taskSettings,
   };
 }
 

@@ -186,6 +186,16 @@ const dag = outlineSchema.extend({
       ),
     })
     .optional(),
+  task_settings: z
+    .array(
+      z.object({
+        task_ids: z.array(z.string()),
+        operator: z.string().optional(),
+        queue: z.string().optional(),
+        timeout_seconds: seconds.optional(),
+      }),
+    )
+    .optional(),
   graphs: z.array(graphOf(task2)),
   fingerprints: z.array(z.array(z.string().nullable())),
   step_names: z.array(stepName3),

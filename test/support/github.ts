@@ -166,6 +166,12 @@ export class GitHub {
         const comment = this.comments.find((other) => other.id === id);
         return comment ? { body: Object.assign(comment, { body: json.body }) } : refuse(404, 'Not Found');
       }
+      case 'DELETE /issues/comments/:id':
+        this.comments.splice(
+          this.comments.findIndex((other) => other.id === id),
+          1,
+        );
+        return { status: 204 };
       case 'GET /issues': {
         const creator = url.searchParams.get('creator');
         const own = this.issues.filter(({ user }) => user.login === (creator ?? user.login));

@@ -59,7 +59,7 @@ export async function pathsOfProject(root: string, folder: string): Promise<DbtP
   return { own, packages, installed: folderAt(installed) };
 }
 
-async function mappingIn(path: string): Promise<Record<string, unknown>> {
+export async function mappingIn(path: string): Promise<Record<string, unknown>> {
   return mappingOf(await readFile(path, 'utf8').catch(() => ''));
 }
 

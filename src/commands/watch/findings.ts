@@ -1,20 +1,30 @@
 import { sort } from 'd3-array';
 import { daysOf, underTodaysNames } from '../../history/days.js';
-import { clusterLoadOf, momentsOf } from '../../history/series.js';
+import { momentsOf } from '../../history/series.js';
 import { EarlierLedgers } from '../../ledger/before.js';
 import { chainUpTo } from '../../model/chains.js';
+import type { Inquiry } from '../../model/inquiry.js';
 import type { Ledger } from '../../model/ledger.js';
 import type { Warning } from '../../model/warning.js';
-import { type Attribution, type DagMemory, isOpen, type Memory, type StepFinding } from '../../model/watch.js';
+import {
+  type Attribution,
+  type DagMemory,
+  isOpen,
+  type Memory,
+  type StepFinding,
+  type WatchFinding,
+} from '../../model/watch.js';
+import { circumstancesOf, isEvidence, isWorthAnInquiry, sharedRiseOfMiss } from '../../verdict/watch/circumstances.js';
 import { DagSteps, GRAINS } from '../../verdict/watch/dag-steps.js';
-import type { Priced } from '../../verdict/watch/price.js';
+import { inquiryOfStep, inquiryOfTrouble } from '../../verdict/watch/inquiries.js';
+import { SharedRises } from '../../verdict/watch/shared-rises.js';
 
-/** `file` is the DAG's, as Airflow names it. */
-export type Attribute = (step: Priced, key: string, file: string | undefined) => Promise<Attribution>;
+export type Attribute = (inquiry: Inquiry) => Promise<Attribution>;
 
 export interface FoundSteps {
   /** For each DAG, as it is to be kept. */
   dags: Map<string, DagMemory>;
+  rises: SharedRises;
   warnings: Warning[];
 }
 
@@ -26,7 +36,6 @@ export async function findSteps(
   attribute: Attribute,
 ): Promise<FoundSteps> {
   const earlier = new EarlierLedgers(ledger);
-  const setting = { ledger, earlier, clusterLoad: clusterLoadOf(ledger) };
   // A DAG whose every run has failed has no steps, and may well have misses.
   const dags = new Map(
     keys.map((key): [string, DagMemory] => [key, memory?.dags.get(key) ?? { days: [], steps: [], noted: [] }]),
@@ -41,11 +50,12 @@ export async function findSteps(
       history,
       kept.days.filter((day) => !ignoresRun?.(day)),
     );
-    const steps = new DagSteps(history, moments, kept.steps, setting);
+    const steps = new DagSteps(history, moments, kept.steps, ledger, earlier);
     dags.set(key, { days: daysOf(key, moments, kept.days, ledger), steps: [], noted: kept.noted });
     if (!steps.isEmpty) all.push(steps);
   }
 
+  const rises = new SharedRises(ledger, new Map([...dags].map(([key, { days }]) => [key, days])));
   // The DAGs at the head of a chain go first.
   const inOrder = sort(all, (steps) => chainUpTo(steps.history.key, ledger).length);
   const told = new Map(
@@ -53,23 +63,53 @@ export async function findSteps(
   );
   for (const grain of GRAINS) {
     for (const steps of inOrder) {
-      const { key, runs } = steps.history;
-      const file = runs.findLast(({ recorded }) => recorded.setup?.file)?.recorded.setup?.file;
-      for (const step of steps.priced(grain, [...told.values()])) {
-        const attribution = step.price.matters
-          ? (steps.attributionOf(step) ?? (await attribute(step, key, file)))
-          : undefined;
-        const finding = steps.add(step, attribution);
+      const { key } = steps.history;
+      for (const priced of steps.priced(grain, [...told.values()])) {
+        const step = priced.price.matters ? { ...priced, ...circumstancesOf(key, priced, ledger, rises) } : priced;
+        const inquiry = priced.price.matters ? inquiryOfStep(key, step, ledger) : undefined;
+        const finding = steps.add(step, inquiry && (await answerTo(inquiry, steps.keptAs(step), attribute)));
         if (isOpen(finding)) told.set(finding.id, finding);
         else told.delete(finding.id);
       }
     }
   }
 
-  for (const steps of all) dags.set(steps.history.key, { ...dags.get(steps.history.key)!, steps: steps.settle() });
+  for (const steps of all) dags.set(steps.history.key, { ...dags.get(steps.history.key)!, steps: steps.all });
   const narrowed = [...earlier.narrowedKeys];
-  return {
-    dags,
-    warnings: narrowed.length > 0 ? [{ kind: 'priced-on-links', dagIds: narrowed }] : [],
-  };
+  return { dags, rises, warnings: narrowed.length > 0 ? [{ kind: 'priced-on-links', dagIds: narrowed }] : [] };
+}
+
+/** The commits are read once for a window, unless that failed. */
+function answerTo(
+  inquiry: Inquiry,
+  kept: { attribution?: Attribution } | undefined,
+  attribute: Attribute,
+): Attribution | Promise<Attribution> {
+  const { attribution } = kept ?? {};
+  return attribution?.between === inquiry.window.between && attribution.unknown === undefined
+    ? attribution
+    : attribute(inquiry);
+}
+
+/** Gives each miss and each stop that no step explains its shared rise, or else its merge. */
+export async function explainTroubles(
+  findings: readonly WatchFinding[],
+  { dags, rises }: FoundSteps,
+  ledger: Ledger,
+  attribute: Attribute,
+): Promise<WatchFinding[]> {
+  const explained: WatchFinding[] = [];
+  for (const finding of findings) {
+    if (finding.kind !== 'stopped' && (finding.kind !== 'late' || finding.behind.length > 0)) {
+      explained.push(finding);
+      continue;
+    }
+    const kept = dags.get(finding.dagId)?.noted.find(({ id }) => id === finding.id)?.attribution;
+    const shared = finding.kind === 'late' ? sharedRiseOfMiss(finding, rises) : undefined;
+    const isKnown = kept !== undefined && kept.unknown === undefined;
+    const inquiry = shared || isKnown || !isWorthAnInquiry(finding) ? undefined : inquiryOfTrouble(finding, ledger);
+    const found = inquiry && (await attribute(inquiry));
+    explained.push({ ...finding, shared, attribution: found && isEvidence(found, finding) ? found : kept });
+  }
+  return explained;
 }

@@ -1,8 +1,9 @@
 import { ledgerOf } from '../../ledger/ledger.js';
 import type { History } from '../../model/history.js';
+import { unknownAttribution } from '../../model/inquiry.js';
 import type { Profile } from '../../model/profile.js';
 import type { Rules } from '../../model/rules.js';
-import { isOpen, type Memory, nameOf, type StepFinding } from '../../model/watch.js';
+import type { Memory, StepFinding } from '../../model/watch.js';
 import { LASTING_RUNS } from '../../statistics/tuning.js';
 import { Baseline } from '../../store/baseline.js';
 import type { Histories } from '../histories.js';
@@ -20,13 +21,8 @@ export async function knownSteps(
   const keptOf = (key: string): readonly StepFinding[] => memory?.dags.get(key)?.steps ?? [];
   const isSeen = ([key, profiles]: [string, readonly Profile[]]): boolean =>
     memory?.dags.has(key) === true && profiles.filter(({ endMs }) => endMs > memory.atMs).length < LASTING_RUNS;
-  const attribute: Attribute = (step, key) => {
-    const kept = keptOf(key).find(
-      (finding) => isOpen(finding) && finding.kind === step.kind && nameOf(finding) === nameOf(step),
-    );
-    const none = { between: '', merges: [], nearby: [], arrived: 0, isByBundle: false, isCoarse: false };
-    return Promise.resolve(kept?.attribution ?? { ...none, unknown: 'Only watch reads the commits.' });
-  };
+  const attribute: Attribute = ({ window }) =>
+    Promise.resolve(unknownAttribution(window, 'Only watch reads the commits.'));
 
   const unseen = [...runs].filter((entry) => !isSeen(entry)).map(([key]) => key);
   const { dags } = await findSteps(unseen, ledgerOf(Baseline.of(runs), 'production', rulesOf), memory, attribute);

@@ -1,7 +1,7 @@
 import type { ShapeChange } from '../../model/cause.js';
 import type { Finding } from '../../model/edit.js';
 import type { Profile } from '../../model/profile.js';
-import type { Certainty, Subject } from '../../model/watch.js';
+import type { Certainty, Slots, Subject } from '../../model/watch.js';
 
 /** A step that a DAG's runs show, before it is priced and put down to a merge. */
 export interface Candidate extends Subject {
@@ -10,8 +10,12 @@ export interface Candidate extends Subject {
   certainty: Certainty;
   /** The first run at the new level, and the runs between which the change must have come. */
   since: Profile;
-  lastUsual: Profile;
+  lastUsual: Pick<Profile, 'runId' | 'dueMs' | 'startMs' | 'commit'>;
   firstChanged: Profile;
+  /** The middle of the runs that give its old level. */
+  usualMs: number;
+  /** Present if only some weekdays or hours show it. */
+  slots?: Slots;
   runs: number;
   fromSeconds: number;
   toSeconds: number;
@@ -19,6 +23,6 @@ export interface Candidate extends Subject {
   findings: Finding[];
   /** It only takes back a short step the other way. */
   isReturn?: boolean;
-  /** It is of a whole run, and is mostly a longer wait in a sensor. */
-  isWait?: boolean;
+  /** Present if it has been told. */
+  id?: string;
 }

@@ -41,6 +41,7 @@ export function shapeStepsOf(runs: readonly Profile[]): Omit<Candidate, 'kind'>[
       lastUsual,
       // Airflow may show a run with a graph or a schedule that came after it, and before it was recorded.
       firstChanged: since.commit === null ? (after[1] ?? since) : since,
+      usualMs: lastUsual.dueMs,
       runs: after.length,
       fromSeconds: lengthOf(runs.slice(Math.max(0, index - RECENT_RUNS), index)),
       toSeconds: lengthOf(after.slice(0, RECENT_RUNS)),

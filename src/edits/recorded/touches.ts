@@ -1,70 +1,63 @@
-import type { DagChange, Declared } from '../../model/parse.js';
-import { isWithin, nameParts } from '../../model/paths.js';
-import type { Profile } from '../../model/profile.js';
+import { isTest } from '../../model/dbt.js';
+import type { Target } from '../../model/inquiry.js';
+import type { Change, DagChange, Declared } from '../../model/parse.js';
 import { byId } from '../../model/workload.js';
 import { findShape } from '../find-shape.js';
-import type { Candidate } from './candidate.js';
 
 /**
- * How a commit bears on a step, the closest first. `own` is the task's or the model's own code. `file` is a file of its DAG,
- * and `environment` what all workers have installed. `near` is none of those, and may still be why.
+ * How a commit bears on a target, the closest first. `own` is the task's or the model's own code. `file` is a file that its DAG uses,
+ * and `environment` what all workers have. `near` is none of those, and could not be cleared. `none` is cleared.
  */
 export const TOUCHES = ['own', 'file', 'environment', 'near', 'none'] as const;
 export type Touch = (typeof TOUCHES)[number];
 
-type Target = Pick<Candidate, 'taskId' | 'step' | 'shape' | 'since'>;
-
-/** What is known of a DAG's files without loading it. */
-export interface DagFiles {
-  dagsFolder: string;
-  isOwn: (path: string) => boolean;
-}
-
-/** Docs, tests and CI, which are not worth loading the DAGs for. */
-export function isAside(path: string, dagsFolder: string): boolean {
-  return /\.(md|rst)$/.test(path) || (/^(\.github|docs?|tests?)\//.test(path) && !isWithin(path, dagsFolder || '/'));
-}
-
-/** Whether a path in the repository is the file that Airflow knows by another. */
-export function isServedAs(path: string, file: string): boolean {
-  return `/${file}`.endsWith(`/${path}`) || `/${path}`.endsWith(`/${file}`);
-}
-
-/** By the names of a commit's files alone. dbt names a model after its file, and Cosmos a task after its model. */
-export function touchByFiles(paths: readonly string[], target: Target, { dagsFolder, isOwn }: DagFiles): Touch {
-  const { taskId, step, shape, since } = target;
-  const modelFiles = paths.filter((path) => /(^|\/)(models|snapshots|seeds)\/.*\.(sql|py|csv)$/.test(path));
-  const models = new Set(modelFiles.map((path) => nameParts(path).stem));
-  const logged = modelsIn(since, taskId);
-  const ofCosmos = /(?:^|\.)(\w+)[._](?:run|seed|snapshot)$/.exec(taskId ?? '')?.[1];
-  const own = step !== null ? [bareName(step)] : [...logged, ofCosmos ?? ''];
-  if (!shape && own.some((name) => models.has(name))) return 'own';
-  if (paths.some(isOwn)) return 'file';
-  return paths.every((path) => isAside(path, dagsFolder)) ? 'none' : 'near';
-}
-
-function modelsIn({ tasks }: Profile, taskId: string | null): string[] {
-  const { steps = [] } = tasks.find(({ id }) => id === taskId) ?? {};
-  return steps.filter(({ kind }) => kind !== 'group').map(({ name }) => bareName(name));
+export function closestOf(touches: readonly Touch[]): Touch {
+  return TOUCHES.find((touch) => touches.includes(touch)) ?? 'none';
 }
 
 /** Without the schema that tells two relations apart. */
-function bareName(step: string): string {
+export function bareName(step: string): string {
   return step.slice(step.lastIndexOf('.') + 1);
 }
 
-/** By the DAGs as they load before and after a commit. Undefined if that does not tell. */
-export function touchByCode(declared: Declared, dagId: string, target: Target): Touch | undefined {
+/** By the DAGs as they load before and after a commit. Undefined if that does not tell. `touchOfFile` judges what no DAG is seen to use. */
+export function touchByCode(
+  declared: Declared,
+  target: Target,
+  touchOfFile: (path: string) => Touch,
+): Touch | undefined {
+  const { dagId, taskId } = target;
+  const isLost =
+    declared.removedDagIds.includes(dagId) ||
+    declared.broken.some((file) => file.isBlamed && file.dagIds.includes(dagId));
+  if (isLost) return 'own';
   const change = declared.dags.get(dagId);
   if (!change || change.unread || change.isBaseUnread) return undefined;
-  const isKnown =
-    target.taskId === null || [change.head, change.base].some((dag) => byId(dag?.tasks ?? []).has(target.taskId ?? ''));
-  if (change.files.length === 0) return declared.unclaimed.length + change.unexplained.length > 0 ? 'near' : 'none';
-  if (change.isOnlyReinstalled) return target.shape ? 'near' : 'environment';
+  const unseen = closestOf([...declared.unclaimed, ...change.unexplained].map(touchOfFile));
+  // A file that a task opens as it runs shows in no load.
+  const rest = change.unexplained.length > 0 ? closestOf([unseen, 'near']) : unseen;
+  if (change.files.length === 0) return rest;
+  if (change.isOnlyReinstalled || target.aspect === 'workers') {
+    const touch = closestOf(change.files.map(touchOfFile).filter((each) => each === 'environment'));
+    return closestOf([rest, target.shape ? 'near' : change.isOnlyReinstalled ? 'environment' : touch]);
+  }
   // The task had another name then, or the job loads another DAG than production does.
-  if (!isKnown) return undefined;
-  const isOwn = target.shape ? reshapes(change, target) : changesWork(change, target);
-  return isOwn === undefined ? undefined : isOwn ? 'own' : 'near';
+  if (taskId !== null && ![change.head, change.base].some((dag) => byId(dag?.tasks ?? []).has(taskId)))
+    return undefined;
+  if (target.shape) return reshapes(change, target) ? 'own' : rest;
+  if (target.aspect === 'behaviour' && changesBehaviour(change, target)) return 'own';
+  const isTouched = changesWork(change, target);
+  if (!isTouched) return isTouched === undefined ? undefined : rest;
+  const isSure = taskId === null ? touchesMost(change) : !change.suspectedIds?.has(taskId);
+  return isSure ? 'own' : taskId === null && target.aspect === 'work' ? 'near' : 'file';
+}
+
+function changesBehaviour({ base, changes, touched, suspectedIds }: DagChange, { taskId }: Target): boolean {
+  if (!base || (taskId === null && touched.size > (suspectedIds?.size ?? 0))) return true;
+  const isOfDag = (change: Change): boolean => change.taskId === null;
+  return changes.some(
+    (change) => taskId === null || isOfDag(change) || (change.taskId === taskId && change.bearing !== 'work'),
+  );
 }
 
 function reshapes({ base, head, changes, touched }: DagChange, { taskId, shape }: Target): boolean {
@@ -82,7 +75,7 @@ function reshapes({ base, head, changes, touched }: DagChange, { taskId, shape }
 
 /** Undefined for a model whose graph was not read. */
 function changesWork({ touched, changes, models }: DagChange, { taskId, step }: Target): boolean | undefined {
-  if (taskId === null) return true;
+  if (taskId === null) return touched.size + changes.length > 0;
   const own = changes.filter((change) => change.taskId === taskId);
   const isTouched =
     touched.has(taskId) || own.some(({ isOfDbtGraph, bearing }) => isOfDbtGraph || bearing === 'timing');
@@ -91,16 +84,19 @@ function changesWork({ touched, changes, models }: DagChange, { taskId, step }: 
   if (!graph) return undefined;
   const isNamed = ({ name, alias }: { name: string; alias: string }): boolean =>
     [name, alias].some((spelt) => spelt === step || spelt === bareName(step));
-  if (![...graph.head.nodes.values()].some(isNamed)) return true;
+  const node = [...graph.head.nodes.values()].find(isNamed);
+  if (!node) return true;
+  // A test takes as long as its model makes it.
+  const ids = [node.id, ...(isTest(node) ? node.after : [])];
   return (
-    graph.changed.some(({ node }) => isNamed(node)) || !graph.isAlone || own.some(({ name }) => name === 'threads')
+    graph.changed.some((changed) => ids.includes(changed.node.id)) ||
+    !graph.isAlone ||
+    own.some(({ name }) => name === 'threads')
   );
 }
 
 /** Whether a commit changed the DAG itself or most of its tasks, and so may have slowed them all alike. */
-export function touchesMost(declared: Declared, dagId: string): boolean {
-  const change = declared.dags.get(dagId);
-  if (!change || change.isOnlyReinstalled) return false;
-  const isOfDag = change.changes.some(({ taskId, bearing }) => taskId === null || bearing === 'timing');
-  return isOfDag || change.touched.size > change.head.tasks.length / 2;
+export function touchesMost({ changes, touched, head, isOnlyReinstalled }: DagChange): boolean {
+  const isOfDag = changes.some(({ taskId, bearing }) => taskId === null || bearing === 'timing');
+  return !isOnlyReinstalled && (isOfDag || touched.size > head.tasks.length / 2);
 }

@@ -1,8 +1,10 @@
 import { deadlineName, zoneOf } from '../../model/deadline.js';
 import { type DeadlineRecord, dueMsOf, type ExplainedOccurrence, isMiss, marginOf } from '../../model/ledger.js';
 import {
+  accusedIn,
   changeSecondsOf,
   isStep,
+  isTimeout,
   mergesOf,
   pullNumbersOf,
   type WatchFinding,
@@ -23,7 +25,7 @@ const MOST_MET = 2100;
 export function findingJson(finding: WatchFinding): object {
   const merges = mergesOf(finding);
   const step = isStep(finding) ? finding : undefined;
-  const { attribution } = step ?? {};
+  const { attribution, shared } = finding;
   return {
     kind: finding.kind,
     dag_id: finding.dagId,
@@ -36,6 +38,8 @@ export function findingJson(finding: WatchFinding): object {
     commits: merges.map(({ commit }) => commit),
     pull_requests: pullNumbersOf(merges),
     id: finding.id,
+    cause_id: finding.causeId ?? finding.id,
+    owners: finding.owners ?? [],
     state: finding.state,
     since_date: iso(finding.sinceMs),
     runs: finding.runs,
@@ -45,18 +49,21 @@ export function findingJson(finding: WatchFinding): object {
     attribution: attribution
       ? {
           by: attribution.isByBundle ? 'bundle' : 'time',
+          accused_commit: accusedIn(attribution)?.commit ?? null,
           is_coarse: attribution.isCoarse,
           commits_arrived: attribution.arrived,
           nearby_commits: attribution.nearby.map(({ commit }) => commit),
           unknown: attribution.unknown ?? null,
         }
       : null,
+    shared: shared ? { by: shared.by, name: shared.name ?? null, dag_ids: shared.dagIds, factor: shared.factor } : null,
     misses: (finding.kind === 'late' ? finding.misses : []).map((miss) => ({
       run_id: miss.runs[0]?.runId ?? null,
       due_date: iso(dueMsOf(miss)),
       late_seconds: miss.finishMs === undefined ? null : (miss.finishMs - miss.deadlineMs) / 1000,
       cause: written(runCausePhrase(miss.cause)),
     })),
+    limit: finding.kind === 'growing' ? (isTimeout(finding.limit) ? finding.limit.kind : 'deadline') : null,
     used_up_date: finding.kind === 'growing' ? iso(finding.usedUpMs) : null,
   };
 }

@@ -1,9 +1,10 @@
 import { max } from 'd3-array';
 import type { Profile } from '../../model/profile.js';
 import type { Past } from '../../model/timeline.js';
-import { type DagMemory, type Day, nameOf, type StepFinding } from '../../model/watch.js';
+import { changesAmong, type DagMemory, type Day, nameOf, type StepFinding } from '../../model/watch.js';
 import { PLAIN, written } from '../phrase.js';
-import { changePhrase, changesAmong, mergesPhrase } from '../watch/sentences.js';
+import { mergesPhrase } from '../watch/blame.js';
+import { changePhrase } from '../watch/sentences.js';
 
 // Each column costs a few bytes for every task of the page.
 const MOST_RUNS = 20;

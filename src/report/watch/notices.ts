@@ -1,24 +1,32 @@
+import { sort } from 'd3-array';
+import { deadlineName } from '../../model/deadline.js';
 import {
-  type LateFinding,
+  accusedIn,
+  byCause,
+  changesAmong,
+  type Ended,
+  isCurrent,
+  isStep,
   mergesOf,
-  type StepFinding,
+  type Together,
   type Unaccounted,
   type WatchFinding,
 } from '../../model/watch.js';
 import { plural } from '../../model/wording.js';
-import { code, joined, type Phrase, quoted, say, written } from '../phrase.js';
+import { code, joined, type Phrase, quoted, say, someNames, written } from '../phrase.js';
 import { type MaybeBlock, paragraph, type View, viewOf } from '../view.js';
+import { attributionSentence, ownersSentence } from './blame.js';
+import { causeBlocks, causeLine, consequenceOf } from './cause-blocks.js';
 import {
-  attributionSentence,
-  changesAmong,
-  delaysSentence,
   effectPhrase,
   headlineOf,
   ICONS,
   lateSentence,
+  missSentence,
+  stepFacts,
   stepSentence,
+  stoppedCause,
 } from './sentences.js';
-import { findingBlocks } from './summary.js';
 import { unaccountedBlocks } from './unaccounted.js';
 
 // What `watch` tells people outside the job's summary: on a pull request, in its issue, and in a chat.
@@ -26,54 +34,84 @@ import { unaccountedBlocks } from './unaccounted.js';
 /** These keep a comment or an issue well within GitHub's 65,536 characters, and a message within a chat's. */
 const MOST_IN_A_COMMENT = 10;
 const MOST_IN_A_MESSAGE = 10;
+const MOST_CONSEQUENCES = 4;
 
 export interface PullNotice {
   pullNumber: number;
-  /** The gravest first. */
-  steps: readonly StepFinding[];
-  lates: readonly LateFinding[];
+  /** Those of which it is a suspect, the gravest first. */
+  findings: readonly WatchFinding[];
+  /** Those of which it was one. */
+  released: readonly WatchFinding[];
+  ended: readonly Ended[];
   /** The first line of what Longpole said there before the merge, as Markdown. */
   before?: string;
   acceptLabel: string;
 }
 
-export function pullView({ pullNumber, steps, lates, before, acceptLabel }: PullNotice): View {
-  const isStanding = ({ state }: StepFinding): boolean => state === 'standing';
-  const ordered = [...steps.filter(isStanding), ...steps.filter((step) => !isStanding(step))];
-  const blocks = ordered.slice(0, MOST_IN_A_COMMENT).map((step): MaybeBlock => {
-    const missed = lates.filter(({ behind }) => behind.some(({ id }) => id === step.id));
+export function pullView({ pullNumber, findings, released, ended, before, acceptLabel }: PullNotice): View {
+  const causes = sort(byCause(findings), ([first]) => !isCurrent(first));
+  const blocks = causes.slice(0, MOST_IN_A_COMMENT).map((cause): MaybeBlock => {
+    const [first] = cause;
+    const stands = isCurrent(first);
+    const others = stands ? cause.slice(1).filter(({ state }) => state === 'standing') : [];
     const lines = [
-      joined([stepSentence(step), isStanding(step) && delaysSentence(step), ...missed.slice(0, 3).map(lateSentence)]),
-      isStanding(step) ? attributionSentence(step, pullNumber) : [],
+      joined([
+        factsOf(first),
+        ...others.slice(0, MOST_CONSEQUENCES).map(consequenceOf),
+        others.length > MOST_CONSEQUENCES && say`The job summary has ${others.length - MOST_CONSEQUENCES} more.`,
+      ]),
+      stands ? joined([attributionSentence(first, pullNumber), ownersSentence(cause)]) : [],
     ];
-    return { kind: 'opening', ...headOf(step), lines: lines.filter((line) => line.length > 0) };
+    return { kind: 'opening', ...headOf(first), lines: lines.filter((line) => line.length > 0) };
   });
-  const isOpen = steps.some((step) => step.kind === 'slower' && isStanding(step));
+  const note = (icon: string, title: Phrase): MaybeBlock => ({ kind: 'opening', icon, title, lines: [] });
+  const dagsOf = (some: readonly { dagId: string }[]): Phrase =>
+    someNames([...new Set(some.map(({ dagId }) => dagId))]);
+  const isRunning = ended.length > 0 && !findings.some(({ kind }) => kind === 'late');
+  const isOpen = findings.some((finding) => finding.kind !== 'faster' && isCurrent(finding));
   return viewOf(
     ...blocks,
-    ordered.length > MOST_IN_A_COMMENT &&
-      paragraph(say`The job summary has ${ordered.length - MOST_IN_A_COMMENT} more.`),
+    causes.length > MOST_IN_A_COMMENT && paragraph(say`The job summary has ${causes.length - MOST_IN_A_COMMENT} more.`),
+    isRunning && note('✅', say`The stop of ${dagsOf(ended)} in production is over`),
+    released.length > 0 &&
+      note('⚪', say`Taken back: later runs show that this is not why ${dagsOf(released)} changed`),
     paragraph(
       before === undefined
         ? say`Longpole left no comment here before the merge.`
         : say`Before the merge, Longpole said: “${phraseIn(before)}”.`,
-      isOpen && say`If the slowdown is meant, add the label ${code(acceptLabel)} to this pull request.`,
+      isOpen && say`If that is meant, add the label ${code(acceptLabel)} to this pull request.`,
     ),
   );
 }
 
-function headOf(step: StepFinding): { icon: string; title: Phrase } {
-  const { kind, state, dagId } = step;
-  const others = changesAmong(mergesOf(step)).length - 1;
+function factsOf(finding: WatchFinding): Phrase {
+  if (isStep(finding)) return finding.state === 'standing' ? stepFacts(finding) : stepSentence(finding);
+  if (finding.kind === 'late') return joined([finding.isOver && lateSentence(finding), missSentence(finding)]);
+  return finding.kind === 'stopped' ? stoppedCause(finding) : [];
+}
+
+function headOf(finding: WatchFinding): { icon: string; title: Phrase } {
+  const { kind, state, dagId } = finding;
+  const others = changesAmong(mergesOf(finding)).length - 1;
   const since = others > 0 ? `this and ${plural(others, 'other change')} were merged` : 'this was merged';
-  const title = say`Since ${since}, ${effectPhrase(step)} in production`;
+  const title = say`Since ${since}, ${harmPhrase(finding)} in production`;
   if (state === 'withdrawn')
     return { icon: '⚪', title: say`Taken back: the later runs of ${code(dagId)} did not bear this out` };
   if (state === 'fixed' && kind === 'slower')
     return { icon: '✅', title: say`${code(dagId)} is back at its usual time in production` };
   if (state === 'fixed') return { icon: '⚪', title: say`${code(dagId)} has lost this gain again in production` };
-  if (state === 'accepted' && kind === 'slower') return { icon: '☑️', title: say`${title} (accepted)` };
-  return { icon: others > 0 && kind === 'slower' ? '🟠' : ICONS[kind], title };
+  if (finding.kind === 'late' && finding.isOver)
+    return { icon: '✅', title: say`${code(dagId)} is on time again in production` };
+  if (state === 'accepted' && kind !== 'faster') return { icon: '☑️', title: say`${title} (accepted)` };
+  return { icon: kind === 'faster' || accusedIn(finding.attribution) ? ICONS[kind] : '🟠', title };
+}
+
+function harmPhrase(finding: WatchFinding): Phrase {
+  const dag = code(finding.dagId);
+  if (isStep(finding)) return effectPhrase(finding);
+  if (finding.kind === 'late') return say`${dag} has missed its ${deadlineName(finding.deadline)} deadline`;
+  if (finding.kind === 'growing') return headlineOf(finding);
+  return say`${dag} ${{ hangs: 'has been stuck', fails: 'has been failing', silent: 'has not run' }[finding.how]}`;
 }
 
 /** An earlier comment's headline. Whoever may edit it could put anything there, so it is taken as text. */
@@ -96,24 +134,21 @@ export interface IssueNotice {
   acceptLabel: string;
 }
 
-/** It names `most` findings, and gives a tenth of those in full. */
+/** It names `most` causes, and gives a tenth of those in full. */
 export function issueView({ findings, unaccounted, acceptLabel }: IssueNotice, most: number): View {
   if (findings.length + unaccounted.length === 0)
     return viewOf(
       paragraph(say`Every finding that stood here has cleared, has been accepted, or is told on its pull request.`),
     );
+  const causes = byCause(findings);
   const inFull = Math.ceil(most / 10);
   return viewOf(
     paragraph(
       say`These findings are told on no pull request. Longpole updates this issue, and closes it when they have cleared.`,
     ),
-    ...findings
-      .slice(0, inFull)
-      .flatMap((finding) =>
-        findingBlocks(finding.kind === 'late' ? { ...finding, misses: finding.misses.slice(-7) } : finding),
-      ),
-    ...findings.slice(inFull, most).map((finding) => paragraph(say`${ICONS[finding.kind]} ${headlineOf(finding)}.`)),
-    findings.length > most && paragraph(say`The job summary has the rest.`),
+    ...causes.slice(0, inFull).flatMap((cause) => causeBlocks(cause, { mostMisses: 7 })),
+    ...causes.slice(inFull, most).map((cause) => paragraph(say`${ICONS[cause[0].kind]} ${causeLine(cause)}`)),
+    causes.length > most && paragraph(say`The job summary has the rest.`),
     ...unaccountedBlocks(unaccounted, most),
     paragraph(howToAccept(acceptLabel), say`The issue opens again for a new finding.`),
   );
@@ -124,12 +159,12 @@ function howToAccept(acceptLabel: string): Phrase {
 }
 
 /** A comment of its own, since GitHub tells nobody of an edit. */
-export function newsView(findings: readonly WatchFinding[]): View {
+export function newsView(causes: readonly Together[]): View {
   return viewOf(
-    ...findings
+    ...causes
       .slice(0, MOST_IN_A_COMMENT)
-      .map((finding) => paragraph(say`${ICONS[finding.kind]} New: ${headlineOf(finding)}.`)),
-    findings.length > MOST_IN_A_COMMENT && paragraph(say`And ${findings.length - MOST_IN_A_COMMENT} more.`),
+      .map((cause) => paragraph(say`${ICONS[cause[0].kind]} New: ${causeLine(cause)}`)),
+    causes.length > MOST_IN_A_COMMENT && paragraph(say`And ${causes.length - MOST_IN_A_COMMENT} more.`),
     paragraph(say`Longpole's first post here has the details.`),
   );
 }
@@ -145,11 +180,14 @@ export function reopeningView(acceptLabel: string): View {
   );
 }
 
-/** Plain text, a line for each finding. Chats read mentions and links between angle brackets, or after an at sign. */
-export function chatMessage(findings: readonly WatchFinding[]): string {
-  const lines = findings
+/**
+ * Plain text, a line for each cause that is new, or has led to its first miss or stop.
+ * Chats read mentions and links between angle brackets, or after an at sign.
+ */
+export function chatMessage(causes: readonly Together[]): string {
+  const lines = causes
     .slice(0, MOST_IN_A_MESSAGE)
-    .map((finding) => `${ICONS[finding.kind]} ${written(headlineOf(finding))}.`);
-  if (findings.length > lines.length) lines.push(`And ${findings.length - lines.length} more.`);
+    .map((cause) => `${ICONS[cause[0].kind]} ${written(causeLine(cause))}`);
+  if (causes.length > lines.length) lines.push(`And ${causes.length - lines.length} more.`);
   return lines.join('\n').replace(/[<>@]/g, ' ');
 }

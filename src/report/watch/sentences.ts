@@ -1,17 +1,19 @@
-import { greatest, group } from 'd3-array';
+import { greatest, sort } from 'd3-array';
 import { DateTime } from 'luxon';
 import { type Deadline, deadlineName, timeOfDay, zoneOf } from '../../model/deadline.js';
 import { marginOf, type Occurrence } from '../../model/ledger.js';
 import {
-  type Attribution,
   type GrowthFinding,
   isStep,
+  isTimeout,
   type LateFinding,
-  type Merge,
   mergesOf,
+  type SharedRise,
+  type Slots,
   type StepFinding,
   type StoppedFinding,
   type Subject,
+  suspectsIn,
   type WatchFinding,
 } from '../../model/watch.js';
 import { duration, plural } from '../../model/wording.js';
@@ -19,9 +21,9 @@ import { LASTING_RUNS } from '../../statistics/tuning.js';
 import { causePhrase } from '../causes.js';
 import { runCausePhrase } from '../excess.js';
 import { NOTHING_SECONDS } from '../figures.js';
-import { code, joined, type Phrase, quoted, say } from '../phrase.js';
+import { code, joined, type Phrase, say } from '../phrase.js';
+import { afterPhrase, attributionSentence, ownersSentence } from './blame.js';
 
-const MOST_MERGES = 10;
 /** `21 August`, in the deadline's zone or else in UTC. */
 export function dayName(ms: number, deadline?: Deadline): string {
   return DateTime.fromMillis(ms, { zone: zoneOf(deadline), locale: 'en-GB' }).toFormat('d MMMM');
@@ -38,51 +40,58 @@ export function subjectPhrase({ taskId, step }: Subject): Phrase {
   return step === null ? code(taskId) : say`the dbt model ${code(step)} in ${code(taskId)}`;
 }
 
-function opening([first, ...rest]: Phrase): Phrase {
+export function opening([first, ...rest]: Phrase): Phrase {
   return first === undefined
     ? []
     : [typeof first === 'string' ? first.replace(/^[ti]/, (letter) => letter.toUpperCase()) : first, ...rest];
-}
-
-/** One for each pull request, and one for each commit that has none. */
-export function changesAmong(merges: readonly Merge[]): Merge[] {
-  return [...group(merges, ({ pullNumber, commit }) => pullNumber ?? commit).values()].flatMap((own) =>
-    own.slice(0, 1),
-  );
-}
-
-export function mergesPhrase(merges: readonly Merge[]): Phrase {
-  const names = changesAmong(merges).map(({ pullNumber, commit }) =>
-    pullNumber === undefined ? say`commit ${code(commit.slice(0, 7))}` : [{ pullNumber }],
-  );
-  const shown = joined(names.slice(0, MOST_MERGES), ', ');
-  return names.length > MOST_MERGES ? say`${shown} and ${names.length - MOST_MERGES} more` : shown;
 }
 
 /** What follows "since this was merged". */
 export function effectPhrase({
   dagId,
   shape,
+  slots,
   price: { changeSeconds, delays, toleranceSeconds },
 }: StepFinding): Phrase {
   const other = greatest(delays, ({ seconds }) => seconds);
-  if (other && Math.abs(changeSeconds) <= toleranceSeconds && other.seconds > changeSeconds + NOTHING_SECONDS)
+  if (
+    other &&
+    other.seconds > 0 &&
+    Math.abs(changeSeconds) <= toleranceSeconds &&
+    other.seconds > changeSeconds + NOTHING_SECONDS
+  )
     return say`${code(dagId)} makes ${code(other.dagId)} end ${duration(other.seconds)} later`;
   const size = duration(changeSeconds);
+  if (slots) return say`${code(dagId)} takes ${size} longer${slotsPhrase(slots)}`;
   if (shape?.kind === 'schedule') return say`${code(dagId)} ends ${size} ${changeSeconds < 0 ? 'earlier' : 'later'}`;
   return say`${code(dagId)} takes ${size} ${changeSeconds < 0 ? 'less' : 'longer'}`;
 }
 
-export function changePhrase({ shape, fromSeconds, toSeconds, ...subject }: StepFinding): Phrase {
+export function changePhrase({ shape, fromSeconds, toSeconds, slots, ...subject }: StepFinding): Phrase {
   if (shape) return causePhrase({ ...shape, taskId: subject.taskId, seconds: 0 });
-  return say`${opening(subjectPhrase(subject))} went from ${duration(fromSeconds)} to ${duration(toSeconds)}`;
+  return say`${opening(subjectPhrase(subject))} went from ${duration(fromSeconds)} to ${duration(toSeconds)}${slotsPhrase(slots)}`;
+}
+
+/** In UTC, as every date of a step is. */
+function slotsPhrase(slots: Slots | undefined): string {
+  if (!slots) return '';
+  const times = slots.timesMs.map((ms) => DateTime.fromMillis(ms, { zone: 'UTC', locale: 'en-GB' }));
+  if (slots.by === 'weekday')
+    return ` on ${sort(times, ({ weekday }) => weekday)
+      .map((time) => `${time.toFormat('cccc')}s`)
+      .join(', ')}`;
+  return ` at ${times
+    .map((time) => time.toFormat('HH:mm'))
+    .sort()
+    .join(', ')} UTC`;
 }
 
 export function stepSentence(step: StepFinding): Phrase {
   const { shape, sinceMs, runs, state } = step;
-  const what = shape
-    ? say`${changePhrase(step)}, from ${dayName(sinceMs)} on`
-    : say`${changePhrase(step)} on ${dayName(sinceMs)}`;
+  const what =
+    shape || step.slots
+      ? say`${changePhrase(step)}, from ${dayName(sinceMs)} on`
+      : say`${changePhrase(step)} on ${dayName(sinceMs)}`;
   if (state !== 'standing') return say`${what}.`;
   const { fromSeconds, toSeconds, todaySeconds = toSeconds } = step;
   if (Math.abs(todaySeconds - toSeconds) > Math.abs(toSeconds - fromSeconds) / 2)
@@ -95,46 +104,10 @@ export function stepSentence(step: StepFinding): Phrase {
 /** For `trace`. */
 export function slowLevelSentence(level: StepFinding): Phrase {
   const { dagId, sinceMs, attribution } = level;
-  const after = attribution?.merges.length ? say`, after ${mergesPhrase(attribution.merges)}` : '';
-  return say`${code(dagId)} has been slower since ${dayName(sinceMs)}${after}. ${changePhrase(level)}.`;
+  return say`${code(dagId)} has been slower since ${dayName(sinceMs)}${afterPhrase(suspectsIn(attribution))}. ${changePhrase(level)}.`;
 }
 
-/** `pullNumber` is that of the pull request on which this is said. */
-export function attributionSentence({ attribution }: StepFinding, pullNumber?: number): Phrase {
-  if (!attribution) return [];
-  const { merges, nearby, isCoarse, unknown } = attribution;
-  const near =
-    nearby.length > 0 &&
-    say`${mergesPhrase(nearby)} came at the same time, and changed other code that may bear on it.`;
-  return joined([
-    merges.length > 0 ? blameSentence(merges, pullNumber) : blamelessSentence(attribution),
-    (merges.length === 0 || isCoarse) && near,
-    isCoarse &&
-      say`This goes by the names of the changed files, which is coarser than loading the DAGs with ${code('python')}.`,
-    unknown !== undefined && quoted(unknown),
-  ]);
-}
-
-function blameSentence(merges: readonly Merge[], pullNumber: number | undefined): Phrase {
-  const changes = changesAmong(merges);
-  const [only] = changes;
-  if (!only || changes.length > 1)
-    return say`${changes.length} changes touched it and reached production then, and the runs cannot tell them apart: ${mergesPhrase(merges)}.`;
-  if (pullNumber !== undefined) return say`This is the only change that touched it and reached production then.`;
-  return say`That came after ${mergesPhrase(merges)}, ${code(only.subject)}, which touched it.`;
-}
-
-function blamelessSentence({ arrived, nearby, isCoarse, isByBundle, unknown }: Attribution): Phrase {
-  const look = say`Look to the data or the warehouse${isByBundle ? '' : say`, or to a deploy that took longer than ${code('deploy-delay')}`}.`;
-  if (unknown !== undefined) return say`It is not known whether its code changed.`;
-  if (arrived === 0) return say`The code did not change: no commit reached production then. ${look}`;
-  const commits = arrived === 1 ? 'the one commit' : `the ${arrived} commits`;
-  if (nearby.length > 0)
-    return say`Its own ${isCoarse ? 'files' : 'code'} did not change in ${commits} that reached production then.`;
-  return say`Its code did not change in ${commits} that reached production then. ${look}`;
-}
-
-function latePhrase({ dagId, deadline, runs, sinceMs, isOver, isFrequent }: LateFinding): Phrase {
+export function latePhrase({ dagId, deadline, runs, sinceMs, isOver, isFrequent }: LateFinding): Phrase {
   const day = dueName(sinceMs, { deadline, isFrequent });
   const when =
     runs === 1
@@ -155,7 +128,7 @@ export function missPredicate(miss: Occurrence): string {
   return miss.status === 'absent' ? 'never began' : miss.status === 'late' ? 'has not finished' : 'did not finish';
 }
 
-function stoppedPhrase({ dagId, how, sinceMs, runs, among }: StoppedFinding): Phrase {
+export function stoppedPhrase({ dagId, how, sinceMs, runs, among }: StoppedFinding): Phrase {
   const day = dayName(sinceMs);
   if (how === 'hangs') return say`${code(dagId)} has been stuck since ${day}`;
   if (how === 'fails')
@@ -163,7 +136,7 @@ function stoppedPhrase({ dagId, how, sinceMs, runs, among }: StoppedFinding): Ph
   return say`${code(dagId)} has not run since ${runs > 0 ? `it was due on ${day}` : day}`;
 }
 
-function stoppedCause({ how, cause, runs, fromSeconds, toSeconds }: StoppedFinding): Phrase {
+export function stoppedCause({ how, cause, runs, fromSeconds, toSeconds }: StoppedFinding): Phrase {
   const why = say`${opening(runCausePhrase(cause))}.`;
   if (how === 'fails') return why;
   const usual = fromSeconds > 0 ? `, and usually takes ${duration(fromSeconds)}` : '';
@@ -175,46 +148,79 @@ function stoppedCause({ how, cause, runs, fromSeconds, toSeconds }: StoppedFindi
   return say`${missed}, and is not paused. Check ${runs > 0 ? "Airflow's scheduler" : 'what starts it'}.`;
 }
 
-function lateCause(late: LateFinding): Phrase {
+export function missSentence(late: LateFinding): Phrase {
   const newest = late.misses.at(-1);
-  const merges = mergesOf(late);
   return joined([
     newest &&
       say`${late.runs > 1 ? 'The last of them' : 'It'} ${missPredicate(newest)}: ${runCausePhrase(newest.cause)}.`,
     newest?.cause?.kind === 'moved' && say`If its runs are for the next day's, set ${code('deadline-window')}.`,
-    merges.length > 0 && say`It would have been on time without the slowdown that came after ${mergesPhrase(merges)}.`,
+  ]);
+}
+
+function lateCause(late: LateFinding): Phrase {
+  const [step] = late.behind;
+  return joined([
+    missSentence(late),
+    step
+      ? say`Most of that is the slowdown of ${code(step.dagId)} since ${dayName(step.sinceMs)}${afterPhrase(mergesOf(late))}.`
+      : attributionSentence(late),
     late.isOver && say`The next run was on time.`,
   ]);
 }
 
-function growthCause({ dagId, secondsADay, sinceMs, marginSeconds, source, deadline }: GrowthFinding): Phrase {
+function growthCause({ dagId, secondsADay, sinceMs, marginSeconds, source, limit, toSeconds }: GrowthFinding): Phrase {
   const where = source && source.dagId !== dagId ? say`, in ${code(source.dagId)}` : '';
+  const weekly = duration(7 * secondsADay);
+  const isKnown = limit.kind === 'execution_timeout' && source?.step === null;
   return joined([
-    say`It has ended ${duration(7 * secondsADay)} later each week since ${dayName(sinceMs, deadline)}, and has ${duration(marginSeconds)} left.`,
-    source && say`What grew most is ${subjectPhrase(source)}${where}.`,
+    isTimeout(limit)
+      ? say`It has grown by ${weekly} each week since ${dayName(sinceMs)}, and takes ${duration(toSeconds)} now.`
+      : say`It has ended ${weekly} later each week since ${dayName(sinceMs, limit)}, and has ${duration(marginSeconds)} left.`,
+    source && !isKnown && say`What grew most is ${subjectPhrase(source)}${where}.`,
   ]);
+}
+
+function growthPhrase({ dagId, taskId, limit, usedUpMs }: GrowthFinding): Phrase {
+  if (!isTimeout(limit))
+    return say`${code(dagId)} will start to miss its ${deadlineName(limit)} deadline around ${dayName(usedUpMs, limit)}`;
+  const name = code(limit.kind === 'execution_timeout' ? `${dagId}:${taskId}` : dagId);
+  return say`${name} will reach its ${code(limit.kind)} of ${duration(limit.seconds)} around ${dayName(usedUpMs)}`;
 }
 
 /** The answer, without its full stop. */
 export function headlineOf(finding: WatchFinding): Phrase {
-  if (isStep(finding)) {
-    const merges = mergesOf(finding);
-    const after = merges.length > 0 ? say`, after ${mergesPhrase(merges)}` : '';
-    return say`${effectPhrase(finding)} since ${dayName(finding.sinceMs)}${after}`;
-  }
-  if (finding.kind === 'late') return latePhrase(finding);
-  if (finding.kind === 'stopped') return stoppedPhrase(finding);
-  const { dagId, deadline, usedUpMs } = finding;
-  return say`${code(dagId)} will start to miss its ${deadlineName(deadline)} deadline around ${dayName(usedUpMs, deadline)}`;
+  const after = afterPhrase(suspectsIn(finding.attribution));
+  if (isStep(finding)) return say`${effectPhrase(finding)} since ${dayName(finding.sinceMs)}${after}`;
+  if (finding.kind === 'growing') return growthPhrase(finding);
+  return say`${finding.kind === 'late' ? latePhrase(finding) : stoppedPhrase(finding)}${after}`;
 }
 
 export function causeOf(finding: WatchFinding): Phrase {
-  if (isStep(finding)) return joined([stepSentence(finding), delaysSentence(finding), attributionSentence(finding)]);
-  if (finding.kind === 'stopped') return stoppedCause(finding);
-  return finding.kind === 'late' ? lateCause(finding) : growthCause(finding);
+  if (finding.kind === 'growing') return growthCause(finding);
+  if (finding.kind === 'late') return joined([lateCause(finding), sharedSentence(finding)]);
+  const facts = isStep(finding) ? [stepFacts(finding), sharedSentence(finding)] : [stoppedCause(finding)];
+  return joined([...facts, attributionSentence(finding)]);
 }
 
-export function delaysSentence({ price }: StepFinding): Phrase {
+export function stepFacts(step: StepFinding): Phrase {
+  const wait = step.wait && say`${opening(runCausePhrase(step.wait))}.`;
+  return joined([stepSentence(step), wait, delaysSentence(step)]);
+}
+
+/** What the tasks that rose together have in common. */
+export function traitPhrase({ by, name = '' }: SharedRise): Phrase {
+  if (by === 'all') return say`their tasks`;
+  return by === 'operator'
+    ? say`their tasks of the operator ${code(name)}`
+    : say`their tasks in the ${by} ${code(name)}`;
+}
+
+function sharedSentence({ shared }: WatchFinding): Phrase {
+  if (!shared) return [];
+  return say`${shared.dagIds.length} DAGs slowed at the same time: ${traitPhrase(shared)} took about ${shared.factor.toFixed(1)} times as long.`;
+}
+
+function delaysSentence({ price }: StepFinding): Phrase {
   const delays = price.delays.filter(({ seconds }) => seconds >= NOTHING_SECONDS);
   const shown = delays.slice(0, 3).map(({ dagId, seconds }) => say`${code(dagId)} by ${duration(seconds)}`);
   const more = delays.length > shown.length ? `, and ${plural(delays.length - shown.length, 'more DAG')}` : '';
@@ -222,7 +228,7 @@ export function delaysSentence({ price }: StepFinding): Phrase {
 }
 
 export function descriptionOf(finding: WatchFinding): Phrase {
-  return say`${headlineOf(finding)}. ${causeOf(finding)}`;
+  return joined([say`${headlineOf(finding)}.`, causeOf(finding), ownersSentence([finding])]);
 }
 
 export const ICONS = { slower: '🔴', late: '🔴', stopped: '🔴', growing: '🟠', faster: '🟢' } as const;

@@ -1,13 +1,14 @@
 import type { RecordResult } from '../../model/result.js';
-import type { WatchDoubt, WatchFinding, WatchResult } from '../../model/watch.js';
+import { byCause, type Together, type WatchDoubt, type WatchResult } from '../../model/watch.js';
 import { plural } from '../../model/wording.js';
 import { minuteOf } from '../figures.js';
-import { code, joined, type Phrase, say, someNames } from '../phrase.js';
+import { code, type Phrase, say, someNames } from '../phrase.js';
 import { recordView } from '../record.js';
 import { bullets, fold, type MaybeBlock, paragraph, type View, viewOf, warningsBlock } from '../view.js';
 import { warningTexts } from '../warnings.js';
-import { deadlineRecordTable, missTable } from './deadline-tables.js';
-import { causeOf, dayName, headlineOf, ICONS, stepSentence } from './sentences.js';
+import { causeBlocks, detailsOf, explanationOf, titleOf } from './cause-blocks.js';
+import { deadlineRecordTable } from './deadline-tables.js';
+import { dayName, headlineOf, ICONS, stepSentence } from './sentences.js';
 import { missingHistorySentence, unaccountedBlocks } from './unaccounted.js';
 
 const ENDINGS = { accepted: 'Accepted', fixed: 'Over', withdrawn: 'Taken back', standing: '', dismissed: '' } as const;
@@ -18,19 +19,20 @@ const OPEN_FINDINGS = 4;
 /** `most` is how many findings are given in full. A page puts the deadlines before all but the first. */
 export function watchView(result: WatchResult, most = Infinity, isPage = false): View {
   const { findings, newIds, closed, pending, deadlines, recorded, errors, warnings } = result;
-  const [first, ...rest] = findings;
-  const isNew = ({ id }: WatchFinding): boolean => newIds.has(id);
-  const tally = say`${plural(findings.length, 'finding')} in ${plural(result.watchedIds.length, 'DAG')}, ${newIds.size || 'none'} of them new.`;
+  const [first, ...rest] = byCause(findings);
+  const isNew = (cause: Together): boolean => cause.some(({ id }) => newIds.has(id));
+  const causes = rest.length + 1 < findings.length ? ` of ${plural(rest.length + 1, 'cause')}` : '';
+  const tally = say`${plural(findings.length, 'finding')}${causes} in ${plural(result.watchedIds.length, 'DAG')}, ${newIds.size || 'none'} of them new.`;
   const ended = closed.filter(({ kind, state }) => kind !== 'faster' || state !== 'accepted').slice(0, most);
   const others = rest
     .slice(0, most)
-    .map((finding) => findingBlocks(finding, isNew(finding) && newIds.size < findings.length));
+    .map((cause) => causeBlocks(cause, { isMarkedNew: isNew(cause) && newIds.size < findings.length }));
   const folded = isPage ? others.splice(OPEN_FINDINGS) : [];
   return viewOf(
     first
-      ? { kind: 'opening', icon: ICONS[first.kind], title: headlineOf(first), lines: [causeOf(first)] }
+      ? { kind: 'opening', icon: ICONS[first[0].kind], title: titleOf(first), lines: [explanationOf(first)] }
       : quietOpening(result),
-    first?.kind === 'late' && first.misses.length > 1 && missTable(first),
+    ...(first ? detailsOf(first) : []),
     isPage && deadlineRecordTable(deadlines),
     ...others.flat(),
     fold(plural(folded.length, 'more finding'), ...folded.flat()),
@@ -122,13 +124,5 @@ function coverage({ findings, doubts, youngIds, watchedIds, deadlines, newestMs 
     deadlines.length === 0 &&
       !doubts.some(({ kind }) => kind === 'no-runs') &&
       say`No DAG has a ${code('deadline')}, so none was checked.`,
-  ];
-}
-
-export function findingBlocks(finding: WatchFinding, isMarkedNew = false): MaybeBlock[] {
-  const title = joined([say`${ICONS[finding.kind]}`, [{ strong: headlineOf(finding) }], isMarkedNew && say`(new)`]);
-  return [
-    paragraph(say`${title}.`, causeOf(finding)),
-    finding.kind === 'late' && finding.misses.length > 1 && missTable(finding),
   ];
 }

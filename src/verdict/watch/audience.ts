@@ -1,4 +1,15 @@
-import { isStep, mergesOf, pullNumbersOf, type WatchFinding, type WatchResult } from '../../model/watch.js';
+import {
+  byCause,
+  type Ended,
+  isCurrent,
+  isStep,
+  mergesOf,
+  pullNumbersOf,
+  suspectsIn,
+  type Together,
+  type WatchFinding,
+  type WatchResult,
+} from '../../model/watch.js';
 
 /** With more suspects, a comment on each would mostly reach people who had no part in it. */
 const MOST_SUSPECTS = 5;
@@ -9,12 +20,28 @@ function pullsOf(finding: WatchFinding): number[] {
 }
 
 /** The pull requests that have a comment to get or to update, those of standing findings first. */
-export function pullsToTell(findings: readonly WatchFinding[]): number[] {
+export function pullsToTell(findings: readonly WatchFinding[], ended: readonly Ended[]): number[] {
   // A gain that is no longer news keeps the comment that it has.
-  const steps = findings.filter(
-    (finding) => isStep(finding) && (finding.kind === 'slower' || finding.state !== 'accepted'),
-  );
-  return [...new Set([...steps.filter(({ state }) => state === 'standing'), ...steps].flatMap(pullsOf))];
+  const told = findings.filter(({ kind, state }) => kind !== 'faster' || state !== 'accepted');
+  const former = [
+    ...told.flatMap(({ attribution }) => attribution?.released ?? []),
+    ...ended.flatMap(({ attribution }) => suspectsIn(attribution)),
+  ];
+  return [...new Set([...[...told.filter(isCurrent), ...told].flatMap(pullsOf), ...pullNumbersOf(former)])];
+}
+
+/**
+ * The causes that are worth a message: those of which nothing was known, and those that have led to a miss or a stop
+ * where only a slowdown was. More DAGs that join a cause, or more nights, are not.
+ */
+export function newsAmong(findings: readonly WatchFinding[], isNew: (finding: WatchFinding) => boolean): Together[] {
+  const isGrave = ({ kind }: WatchFinding): boolean => kind === 'late' || kind === 'stopped';
+  const isBlamed = (finding: WatchFinding): boolean => mergesOf(finding).length > 0;
+  return byCause(findings).filter((cause) => {
+    const [news, known] = [cause.filter(isNew), cause.filter((finding) => !isNew(finding))];
+    const isFirst = (has: (finding: WatchFinding) => boolean): boolean => news.some(has) && !known.some(has);
+    return isFirst(() => true) || isFirst(isGrave) || (isFirst(isStep) && isBlamed(cause[0]));
+  });
 }
 
 /**

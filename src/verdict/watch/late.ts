@@ -75,7 +75,13 @@ function findingOf(
     // A DAG that waits in a sensor may be due before the one that it waits for.
     const hadIt = (miss: Occurrence): boolean =>
       step.sinceMs <= Math.max(dueMsOf(miss), step.dagId === dagId ? 0 : miss.deadlineMs);
-    const saved = misses.filter((miss) => hadIt(miss) && -(marginOf(miss) ?? -Infinity) <= delayTo(dagId, step));
+    const isNamed = ({ cause }: ExplainedOccurrence): boolean =>
+      cause !== undefined &&
+      (cause.otherId ?? dagId) === step.dagId &&
+      (cause.kind === 'work' ? cause.taskId === step.taskId : cause.kind === step.wait?.kind);
+    const isPartOf = (miss: ExplainedOccurrence): boolean =>
+      -(marginOf(miss) ?? -Infinity) <= (isNamed(miss) ? 2 : 1) * delayTo(dagId, step);
+    const saved = misses.filter((miss) => hadIt(miss) && isPartOf(miss));
     return step.kind === 'slower' && step.state === 'standing' && saved.length >= misses.length / 2;
   };
   const lengthOf = (some: readonly Occurrence[]): number =>

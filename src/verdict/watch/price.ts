@@ -4,7 +4,7 @@ import { shapeOf } from '../../edits/recorded/shape-steps.js';
 import type { EarlierLedgers } from '../../ledger/before.js';
 import { waitersOf } from '../../model/chains.js';
 import { editsOf, type Finding } from '../../model/edit.js';
-import { deadlinesOf, type Forecast } from '../../model/forecast.js';
+import { deadlinesOf, type Downstream, type Forecast } from '../../model/forecast.js';
 import { type History, profilesOf } from '../../model/history.js';
 import type { Ledger } from '../../model/ledger.js';
 import { lastOf } from '../../model/lists.js';
@@ -15,10 +15,10 @@ import type { StepPrice } from '../../model/watch.js';
 import { price } from '../../replay/price.js';
 import { Replayer } from '../../replay/replay.js';
 import { withItsWaits } from '../../replay/waits.js';
-import { median, toMillisecond } from '../../statistics/summary.js';
-import { SAMPLED_RUNS } from '../../statistics/tuning.js';
+import { median, robustSpread, toMillisecond } from '../../statistics/summary.js';
+import { RECENT_RUNS, SAMPLED_RUNS } from '../../statistics/tuning.js';
 import { forecastOf } from '../forecast.js';
-import { isLateOften, overLimitIn } from '../slowdowns.js';
+import { delaysAnother, isLateOften, missesDeadline, overLimitIn } from '../slowdowns.js';
 
 export type Priced = Candidate & { price: StepPrice };
 /** A change of shape has no kind before it has a price. */
@@ -44,7 +44,7 @@ export function pricedSteps(
     const before = earlier.before(key, first.since);
     const own = before.historyOf(key);
     const question = { findings, bounds: [], rules: ledger.rulesOf(key), ledger: before, speaksForOthers: true };
-    return own && forecastOf(own, question).forecast;
+    return own && borneOut(forecastOf(own, question).forecast, first.since, ledger);
   };
 
   const sizeOf = ({ fromSeconds, toSeconds }: Unpriced): number => Math.abs(toSeconds - fromSeconds);
@@ -54,40 +54,72 @@ export function pricedSteps(
   const together = addsUp ? forecastWith(sorted.flatMap(({ findings }) => findings)) : undefined;
   return sorted.map((step, index) => {
     const alone = index < MOST_PRICED_ALONE ? forecastWith(step.findings) : undefined;
-    const own = priceIn(alone, step.kind);
+    const { kind = isGain(alone) ? 'faster' : 'slower' } = step;
+    const own = priceIn(alone, kind);
     const share = sum(together?.causes ?? [], ({ taskId, seconds }) => (taskId === step.taskId ? seconds : 0));
-    const isPart = together && priceIn(together, step.kind).matters && share / together.changeSeconds >= NAMED_SHARE;
+    const isPart = together && priceIn(together, kind).matters && share / together.changeSeconds >= NAMED_SHARE;
     const joint = { ...own, changeSeconds: toMillisecond(share), matters: true };
-    return described(step, !own.matters && isPart ? joint : own, alone);
+    return { ...step, ...(!step.kind && shapeIn(step, alone)), kind, price: !own.matters && isPart ? joint : own };
   });
 }
 
-/** A change of shape is slower or faster by its price, and goes by the part of it that costs most. */
-function described(step: Unpriced, stepPrice: StepPrice, forecast: Forecast | undefined): Priced {
-  if (step.kind) return { ...step, kind: step.kind, price: stepPrice };
+/** Without the effects on other DAGs that their real runs since do not show, and with none larger than those show. */
+function borneOut(forecast: Forecast, since: Profile, ledger: Ledger): Forecast {
+  const downstream: Downstream[] = [];
+  for (const other of forecast.downstream) {
+    const replayed = other.changeSeconds || other.delaySeconds;
+    const runs = ledger.historyOf(other.dagId)?.runs.map(({ recorded }) => recorded) ?? [];
+    const finishOf = (run: Profile): number => (run.endMs - ledger.headOf(other.dagId, run).run.dueMs) / 1000;
+    const before = runs
+      .filter(({ endMs }) => endMs <= since.startMs)
+      .slice(-RECENT_RUNS)
+      .map(finishOf);
+    const after = runs
+      .filter(({ endMs }) => endMs > since.startMs)
+      .slice(0, RECENT_RUNS)
+      .map(finishOf);
+    if (replayed === 0 || before.length === 0 || after.length === 0) continue;
+    const usual = median(before);
+    const error =
+      robustSpread(before.map((seconds) => seconds - usual)) * Math.sqrt(1 / before.length + 1 / after.length);
+    const shown = Math.sign(replayed) * (median(after) - usual);
+    if (shown < Math.max(Math.abs(replayed) / 2, 2 * error)) continue;
+    downstream.push({
+      ...other,
+      changeSeconds: toMillisecond(Math.sign(replayed) * Math.min(shown, Math.abs(replayed))),
+    });
+  }
+  return { ...forecast, downstream };
+}
+
+/** A change of shape is slower or faster by its price. */
+function isGain(forecast: Forecast | undefined): boolean {
+  return (
+    forecast !== undefined &&
+    forecast.finishSeconds < 0 &&
+    !missesDeadline({ forecast }) &&
+    !delaysAnother({ forecast })
+  );
+}
+
+/** It goes by the part of it that costs most. */
+function shapeIn(step: Unpriced, forecast: Forecast | undefined): Pick<Candidate, 'taskId' | 'shape'> {
   const named = forecast?.causes.filter((cause) => shapeOf(cause)) ?? [];
   const cause =
     greatest(named, ({ seconds }) => Math.abs(seconds)) ?? step.findings.find((finding) => finding.cause)?.cause;
-  const kind = forecast && !overLimitIn({ forecast }) && forecast.finishSeconds < 0 ? 'faster' : 'slower';
-  return { ...step, kind, taskId: cause?.taskId ?? null, shape: shapeOf(cause), price: stepPrice };
+  return { taskId: cause?.taskId ?? null, shape: shapeOf(cause) };
 }
 
-function priceIn(forecast: Forecast | undefined, kind: Candidate['kind'] | undefined): StepPrice {
+function priceIn(forecast: Forecast | undefined, kind: Candidate['kind']): StepPrice {
   if (!forecast) return { changeSeconds: 0, toleranceSeconds: 0, matters: false, delays: [] };
   const { finishSeconds, changeSeconds, toleranceSeconds, downstream } = forecast;
-  const isLoss = kind !== 'faster' && overLimitIn({ forecast }) !== undefined;
   const meetsMore = deadlinesOf(forecast).some((count) => isLateOften(count.metAfter - count.metBefore, count.runs));
-  const isGain = kind !== 'slower' && (changeSeconds < -toleranceSeconds || (meetsMore && changeSeconds < 0));
-  const delays = downstream.map((other) => ({
-    dagId: other.dagId,
-    seconds: other.changeSeconds || other.delaySeconds,
-  }));
-  return {
-    changeSeconds: finishSeconds,
-    toleranceSeconds,
-    matters: isLoss || isGain,
-    delays: delays.filter(({ seconds }) => seconds !== 0),
-  };
+  const isWelcome = changeSeconds < -toleranceSeconds || (meetsMore && changeSeconds < 0);
+  const delays = downstream
+    .map((other) => ({ dagId: other.dagId, seconds: other.changeSeconds }))
+    .filter(({ seconds }) => seconds > 0 === (kind === 'slower'));
+  const matters = kind === 'slower' ? overLimitIn({ forecast }) !== undefined : isWelcome;
+  return { changeSeconds: finishSeconds, toleranceSeconds, matters, delays };
 }
 
 /** Spares the replay of other DAGs, where the edits are well within this one's limits and can reach no deadline. */

@@ -1,6 +1,6 @@
 import { sort } from 'd3-array';
 import { retiredMsOf } from '../../ledger/occurrences.js';
-import { shortId } from '../../model/finding-ids.js';
+import { isOfDeadline, shortId } from '../../model/finding-ids.js';
 import { KEPT_DAYS } from '../../model/history.js';
 import type { DeadlineRecord, Ledger } from '../../model/ledger.js';
 import { lastOf } from '../../model/lists.js';
@@ -9,19 +9,22 @@ import {
   changeSecondsOf,
   type DagMemory,
   type Day,
+  type Ended,
   isOpen,
   isStep,
   type Memory,
   type Noted,
   type StepFinding,
+  suspectsIn,
   type WatchFinding,
   type WatchResult,
 } from '../../model/watch.js';
 import { FEW_RUNS, LASTING_RUNS, SETTLED_RUNS } from '../../statistics/tuning.js';
 import { deadlineRecordOf } from '../run-cause/explain.js';
+import { withCauseIds } from './causes.js';
 import { grainOf, GRAINS } from './dag-steps.js';
-import { growthFindingOf } from './growth.js';
-import { lateFindingsOf } from './late.js';
+import { growthFindingsOf } from './growth.js';
+import { lateFindingsOf, LISTED_MS } from './late.js';
 import { stoppedFindingOf } from './stopped.js';
 
 export type Review = Pick<WatchResult, 'deadlines' | 'watchedIds' | 'youngIds' | 'pending'> & {
@@ -48,11 +51,12 @@ export function review(dags: ReadonlyMap<string, DagMemory>, ledger: Ledger): Re
     const record = deadlineRecordOf(key, ledger, days);
     if (record) deadlines.push(record);
     const isHeld = record && retiredMsOf(key, ledger) > ledger.nowMs;
-    const others = [
-      stoppedFindingOf(key, noted, ledger),
-      isHeld && growthFindingOf(noted, { key, deadline: record.deadline, ledger, daysOf }),
-    ];
-    all.push(...(isHeld ? lateFindingsOf(record, noted, steps) : []), ...others.flatMap((finding) => finding || []));
+    const stopped = stoppedFindingOf(key, noted, ledger);
+    all.push(
+      ...(isHeld ? lateFindingsOf(record, noted, steps) : []),
+      ...(stopped ? [stopped] : []),
+      ...growthFindingsOf(noted, { key, deadline: isHeld ? record.deadline : undefined, ledger, daysOf }),
+    );
   }
   return {
     all: sort(
@@ -105,16 +109,22 @@ export function concluded(
   memory: Memory | undefined,
   { toldIds, acceptedIds }: Feedback,
   atMs: number,
-): Pick<WatchResult, 'findings' | 'closed' | 'newIds'> & { memory: Memory } {
+): Pick<WatchResult, 'findings' | 'closed' | 'ended' | 'newIds'> & { memory: Memory } {
   const isAccepted = ({ id }: { id: string }): boolean => acceptedIds.has(shortId(id));
   const accepting = <Own extends WatchFinding | Noted>(finding: Own): Own =>
     finding.state === 'standing' && isAccepted(finding) ? { ...finding, state: 'accepted' } : finding;
-  const all = found.map((finding) =>
-    accepting(
-      finding.kind === 'late' ? { ...finding, behind: finding.behind.filter((step) => !isAccepted(step)) } : finding,
-    ),
-  );
   const kept = [...(memory?.dags.values() ?? [])].flatMap(({ steps, noted }) => [...steps, ...noted]);
+  const keptCauseIds = new Map(kept.map(({ id, causeId }) => [id, causeId]));
+  const all = withCauseIds(
+    found.map((finding) =>
+      accepting(
+        finding.kind === 'late' ? { ...finding, behind: finding.behind.filter((step) => !isAccepted(step)) } : finding,
+      ),
+    ),
+    (id) => keptCauseIds.get(id),
+  );
+  const byId = new Map(all.map((finding) => [finding.id, finding]));
+  const ended = endedAmong(dags, all);
   const knownIds = new Set([...toldIds, ...kept.filter(isOpen).map(({ id }) => shortId(id))]);
   // A first look at a DAG tells only of what still stands.
   const isOld = (finding: WatchFinding): boolean =>
@@ -126,23 +136,37 @@ export function concluded(
     next.set(key, { days, steps: steps.map(accepting), noted: noted.map(accepting) });
   for (const [key, { days, steps }] of dags) {
     // A job that has no deadline for the DAG, as one without its config file, cannot judge what was said of that.
-    const unjudged = keysWithDeadlines.has(key)
-      ? []
-      : (next.get(key)?.noted ?? []).filter(({ kind }) => kind !== 'stopped');
+    const isUnjudged = (finding: Noted): boolean => !keysWithDeadlines.has(key) && isOfDeadline(finding);
     const noted = [
-      ...unjudged,
+      ...(next.get(key)?.noted ?? []).filter(isUnjudged),
       ...all.flatMap((finding) => (finding.dagId === key && !isStep(finding) ? finding : [])),
+      ...ended.filter((finding) => finding.dagId === key && atMs - finding.lastMs < LISTED_MS),
     ];
-    next.set(key, { days, steps: steps.map(accepting), noted });
+    next.set(key, {
+      days,
+      steps: steps.map((step) => ({ ...accepting(step), causeId: byId.get(step.id)?.causeId })),
+      noted,
+    });
   }
   for (const [key, { days }] of next)
     if (atMs - (days.at(-1)?.dueMs ?? 0) > KEPT_DAYS * DAY_MS && !dags.has(key)) next.delete(key);
   return {
     findings,
     closed: all.filter(({ state }) => state !== 'standing'),
+    ended,
     newIds: new Set(findings.filter((found) => !knownIds.has(shortId(found.id)) && !isOld(found)).map(({ id }) => id)),
     memory: { atMs, dags: next },
   };
+}
+
+/** The stops that a pull request was told of, and that are over. They are kept for a while, for its comment to catch up. */
+export function endedAmong(dags: Review['dags'], found: readonly WatchFinding[]): Ended[] {
+  const ids = new Set(found.map(({ id }) => id));
+  return [...dags].flatMap(([dagId, { noted }]) =>
+    noted
+      .filter(({ id, kind, attribution }) => kind === 'stopped' && !ids.has(id) && suspectsIn(attribution).length > 0)
+      .map((finding): Ended => ({ ...finding, dagId, state: 'fixed' })),
+  );
 }
 
 /** A miss may be over by the next job. If nobody could be told of it, that job must take it for new. */

@@ -2,15 +2,15 @@ import { greatest, group, least, max, pairs } from 'd3-array';
 import { dayOf } from '../../history/series.js';
 import { hasFailed, type Run } from '../../model/facts.js';
 import { idOf } from '../../model/finding-ids.js';
-import type { Ledger } from '../../model/ledger.js';
+import type { Ledger, Stop } from '../../model/ledger.js';
 import { cronOf } from '../../model/profile.js';
 import { kindOfRun } from '../../model/run-ids.js';
 import { shortestGapMsOf } from '../../model/schedule.js';
 import { DAY_MS, HOUR_MS } from '../../model/time.js';
-import type { Noted, StoppedFinding } from '../../model/watch.js';
+import { isOpen, type Noted, type StoppedFinding } from '../../model/watch.js';
 import { median, quantile, toMillisecond } from '../../statistics/summary.js';
 import { LASTING_RUNS } from '../../statistics/tuning.js';
-import { absenceOf, stopIn } from '../run-cause/stop.js';
+import { absenceOf, stopIn, stopOf } from '../run-cause/stop.js';
 
 type Stoppage = Pick<StoppedFinding, 'how' | 'cause' | 'sinceRunId' | 'sinceMs' | 'runs' | 'among'> &
   Partial<Pick<StoppedFinding, 'fromSeconds' | 'toSeconds'>>;
@@ -41,19 +41,30 @@ export function stoppedFindingOf(key: string, noted: readonly Noted[], ledger: L
     (knownMs === undefined ? undefined : silenceOf(key, runs, patienceMs, knownMs, ledger)) ??
     failuresIn(runs, ledger);
   if (!stoppage) return undefined;
-  const kept = noted.find(({ kind }) => kind === 'stopped');
+  const cause = followedUpstream(key, stoppage, ledger);
+  const kept = noted.find((finding) => finding.kind === 'stopped' && isOpen(finding));
   return {
     id: kept?.id ?? idOf('stopped', key, '', stoppage.sinceMs),
     kind: 'stopped',
     state: kept?.state === 'accepted' ? 'accepted' : 'standing',
     dagId: key,
-    taskId: (!stoppage.cause.otherId && stoppage.cause.taskId) || null,
+    taskId: (!cause.otherId && cause.taskId) || null,
     step: null,
     lastMs: ledger.nowMs,
     fromSeconds: 0,
     toSeconds: 0,
     ...stoppage,
+    cause,
   };
+}
+
+/** A sensor that waits or fails in vain may only show that the DAG before it has stopped. */
+function followedUpstream(key: string, { cause, sinceRunId }: Stoppage, ledger: Ledger): Stop {
+  const run = ledger.runOf(key, sinceRunId);
+  if (!run) return cause;
+  const span = { headDueMs: ledger.headOf(key, run).run.dueMs, deadlineMs: run.dueMs + HOUR_MS };
+  const stop = stopOf(key, { ...span, status: 'failed', runs: [run], run, isByHand: false }, ledger);
+  return stop?.otherId === undefined ? cause : stop;
 }
 
 function hangIn(runs: readonly Run[], patienceMs: number, ledger: Ledger): Stoppage | undefined {
@@ -73,7 +84,10 @@ function hangIn(runs: readonly Run[], patienceMs: number, ledger: Ledger): Stopp
   const wasCleared = run.startMs === null && [...(run.taskFinishes?.values() ?? [])].some((finish) => finish !== null);
   if (takenMs <= longestMs || !cause || wasCleared || (run.startMs === null && run.failures)) return undefined;
   const times = { fromSeconds: toMillisecond(median(lengthsMs) / 1000), toSeconds: toMillisecond(takenMs / 1000) };
-  return { how: 'hangs', cause, sinceRunId: run.runId, sinceMs: run.dueMs, runs: 1, ...times };
+  const stuck = runs.filter(
+    ({ startMs, finishMs, dueMs }) => dueMs >= run.dueMs && startMs !== null && finishMs === undefined,
+  );
+  return { how: 'hangs', cause, sinceRunId: run.runId, sinceMs: run.dueMs, runs: Math.max(1, stuck.length), ...times };
 }
 
 function silenceOf(

@@ -1,4 +1,4 @@
-import { identityOf, shortId } from '../../model/finding-ids.js';
+import { identityOf, isOfDeadline, shortId } from '../../model/finding-ids.js';
 import type { Memory, Unaccounted } from '../../model/watch.js';
 import type { Review } from './review.js';
 
@@ -35,7 +35,7 @@ export function unaccountedFor(
     if (!record) unaccounted.push({ ...identity, why: 'no-record' });
     else if (!judged.has(record.key)) unaccounted.push({ ...identity, dagId: record.key, why: 'unwatched' });
     else if (unreadKeys.includes(record.key)) unaccounted.push({ ...identity, dagId: record.key, why: 'unread' });
-    else if (identity.kind !== 'slower' && identity.kind !== 'stopped' && !keysWithDeadlines.has(record.key))
+    else if (isOfDeadline(identity) && !keysWithDeadlines.has(record.key))
       unaccounted.push({ ...identity, dagId: record.key, why: 'no-deadline' });
   }
   return unaccounted;

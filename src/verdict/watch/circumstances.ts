@@ -1,0 +1,66 @@
+import type { Candidate } from '../../edits/recorded/candidate.js';
+import type { Ledger } from '../../model/ledger.js';
+import type {
+  AddedWait,
+  Attribution,
+  LateFinding,
+  SharedRise,
+  StepFinding,
+  StoppedFinding,
+} from '../../model/watch.js';
+import { largestExcess } from '../run-cause/excess.js';
+import { recordedPathOf } from '../run-cause/recorded-path.js';
+import { firstCauseOf } from './inquiries.js';
+import type { SharedRises } from './shared-rises.js';
+
+// What speaks for or against a merge, before any commit is read.
+
+/** The wait that a step of a whole run is made of, and the rise that other DAGs had with it. */
+export function circumstancesOf(
+  dagId: string,
+  step: Candidate,
+  ledger: Ledger,
+  rises: SharedRises,
+): Pick<StepFinding, 'shared' | 'wait'> {
+  if (step.shape || step.kind === 'faster') return {};
+  const wait = step.taskId === null ? waitIn(dagId, step, ledger) : undefined;
+  // Those that wait for one slot or one sensor have that as their cause.
+  const mayBeShared = !step.slots && (!wait || wait.kind === 'scheduler');
+  return { wait, shared: mayBeShared ? rises.of(dagId, step.taskId, step.since.dueMs) : undefined };
+}
+
+function waitIn(dagId: string, step: Candidate, ledger: Ledger): AddedWait | undefined {
+  const excess = largestExcess(recordedPathOf(dagId, step.firstChanged.runId, step.since.dueMs, ledger), dagId);
+  if (!excess || excess.seconds < (step.toSeconds - step.fromSeconds) / 2) return undefined;
+  return ['slot', 'scheduler', 'sensor', 'retry'].includes(excess.kind) ? (excess as AddedWait) : undefined;
+}
+
+export function sharedRiseOfMiss(late: LateFinding, rises: SharedRises): SharedRise | undefined {
+  const cause = firstCauseOf(late);
+  if (cause && cause.kind !== 'work' && cause.kind !== 'scheduler') return undefined;
+  return rises.of(
+    cause?.otherId ?? late.dagId,
+    cause?.kind === 'work' ? cause.taskId : null,
+    late.sinceMs,
+    late.lastMs,
+  );
+}
+
+/** What has mended by itself after one run is chance, whatever was merged. */
+export function isWorthAnInquiry(finding: LateFinding | StoppedFinding): boolean {
+  return finding.kind === 'stopped' || !finding.isOver;
+}
+
+/** Any task fails or hangs now and then, but these do not happen by chance. */
+const TELLING = ['no-slot', 'waiting', 'timed-out', 'skipped', 'import-error', 'moved'];
+
+/** One bad run speaks against a merge only if that changed the very task, or if the run is of a kind that code makes. */
+export function isEvidence({ isDirect }: Attribution, finding: LateFinding | StoppedFinding): boolean {
+  const causes = finding.kind === 'late' ? finding.misses.map(({ cause }) => cause) : [];
+  const first = firstCauseOf(finding);
+  if (isDirect || TELLING.includes(first?.kind ?? '')) return true;
+  if (finding.kind === 'stopped') return finding.how !== 'hangs' || finding.runs > 1;
+  const nameOf = (cause: typeof first): string =>
+    `${cause?.otherId} ${cause && 'taskId' in cause ? cause.taskId : cause?.kind}`;
+  return causes.length > 1 && nameOf(causes[1]) === nameOf(first);
+}

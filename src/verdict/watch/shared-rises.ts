@@ -1,0 +1,100 @@
+import { greatest, sum } from 'd3-array';
+import type { Ledger } from '../../model/ledger.js';
+import { DEFAULT_POOL } from '../../model/run.js';
+import { DAY_MS, HOUR_MS } from '../../model/time.js';
+import type { Day, SharedRise } from '../../model/watch.js';
+import { doesWork } from '../../model/workload.js';
+import { toLog } from '../../statistics/noise.js';
+import { lowerQuantile, median, quantile, robustSpread } from '../../statistics/summary.js';
+import { ALIKE, LASTING_RUNS, SETTLED_RUNS } from '../../statistics/tuning.js';
+
+/** What tasks may have in common, as `pool:warehouse`. */
+type Trait = string;
+const ALL = 'all:';
+const WHOLE_RUN = 'all:run';
+
+/** Each DAG that has tasks of a trait, with what they rose by: as a logarithm, and zero if that is not clear. */
+type Rises = Map<Trait, Map<string, number>>;
+
+/** A rise is shared by half of the DAGs that could show it, or by more than would by chance: these few, and this share of all. */
+const FEWEST_DAGS = 3;
+const CHANCE_DAGS = 4;
+const CHANCE_SHARE = 0.05;
+/** A DAG that rose by this much more than the others has a cause of its own. */
+const OWN_RISE = Math.log(1.2);
+
+/** What many DAGs rose by on the same night. */
+export class SharedRises {
+  private readonly traits = new Map<string, Map<Trait, string[]>>();
+  private readonly spans = new Map<string, Rises>();
+
+  constructor(
+    private readonly ledger: Ledger,
+    private readonly days: ReadonlyMap<string, readonly Day[]>,
+  ) {}
+
+  /** The rise that accounts for a task's own, or with no task for a whole run's, from one run to another. */
+  of(dagId: string, taskId: string | null, sinceMs: number, untilMs = Infinity): SharedRise | undefined {
+    if (this.days.size < FEWEST_DAGS) return undefined;
+    const rises = this.risesIn(sinceMs - DAY_MS / 2, Math.min(untilMs + DAY_MS / 2, sinceMs + SETTLED_RUNS * DAY_MS));
+    const found: { trait: Trait; dagIds: string[]; rise: number; share: number }[] = [];
+    for (const [trait, taskIds] of this.traitsOf(dagId)) {
+      const byDag = rises.get(trait) ?? new Map<string, number>();
+      const own = byDag.get(dagId) ?? 0;
+      if (own === 0 || (taskId !== null && !taskIds.includes(taskId))) continue;
+      const risen = [...byDag].filter(([, rise]) => rise >= own / 2);
+      const isMany = risen.length >= Math.min(byDag.size / 2, CHANCE_DAGS + CHANCE_SHARE * byDag.size);
+      const others = risen.flatMap(([key, rise]) => (key === dagId ? [] : rise));
+      const rise = median(others);
+      const reach = Math.max(OWN_RISE, ALIKE * robustSpread(others.map((other) => other - rise)));
+      if (risen.length >= FEWEST_DAGS && isMany && own <= rise + reach)
+        found.push({ trait, dagIds: risen.map(([key]) => key).sort(), rise, share: risen.length / byDag.size });
+    }
+    // A trait that most tasks have says no more than that all of them rose.
+    const best = greatest(found, ({ trait, rise, share }) => rise * share + (trait.startsWith(ALL) ? OWN_RISE / 2 : 0));
+    if (!best) return undefined;
+    const by = best.trait.slice(0, best.trait.indexOf(':')) as SharedRise['by'];
+    const name = by === 'all' ? undefined : best.trait.slice(by.length + 1);
+    return { by, name, dagIds: best.dagIds, factor: Number(Math.exp(best.rise).toFixed(2)) };
+  }
+
+  /** The names of a DAG's times, by each trait that they have. */
+  private traitsOf(dagId: string): Map<Trait, string[]> {
+    const known = this.traits.get(dagId);
+    if (known) return known;
+    const traits = new Map<Trait, string[]>([[WHOLE_RUN, ['']]]);
+    const { taskSettings } = this.ledger.factsOf(dagId);
+    for (const { id, pool } of this.ledger.historyOf(dagId)?.runs.at(-1)?.profile.tasks.filter(doesWork) ?? []) {
+      const { queue, operator } = taskSettings?.get(id) ?? {};
+      const named = [
+        pool !== DEFAULT_POOL && `pool:${pool}`,
+        queue && `queue:${queue}`,
+        operator && `operator:${operator}`,
+      ];
+      for (const trait of [ALL, ...named]) if (trait) traits.set(trait, [...(traits.get(trait) ?? []), id]);
+    }
+    this.traits.set(dagId, traits);
+    return traits;
+  }
+
+  private risesIn(fromMs: number, toMs: number): Rises {
+    const span = `${Math.round(fromMs / HOUR_MS)} ${Math.round(toMs / HOUR_MS)}`;
+    const rises: Rises = this.spans.get(span) ?? new Map<Trait, Map<string, number>>();
+    if (this.spans.has(span)) return rises;
+    this.spans.set(span, rises);
+    for (const [dagId, days] of this.days) {
+      const before = days.filter(({ dueMs }) => dueMs < fromMs).slice(-SETTLED_RUNS);
+      const after = days.filter(({ dueMs }) => dueMs >= fromMs && dueMs < toMs);
+      if (before.length < LASTING_RUNS || after.length === 0) continue;
+      for (const [trait, names] of this.traitsOf(dagId)) {
+        const timed = names.filter((name) => before[0]!.seconds.has(name));
+        const totalOf = ({ seconds }: Day): number => toLog(sum(timed, (name) => seconds.get(name)));
+        const [usual, now] = [before.map(totalOf), after.map(totalOf)];
+        const isClear = lowerQuantile(now, 1 / 3) > quantile(usual, 0.8);
+        if (!rises.has(trait)) rises.set(trait, new Map());
+        rises.get(trait)!.set(dagId, isClear ? median(now) - median(usual) : 0);
+      }
+    }
+    return rises;
+  }
+}
