@@ -61,15 +61,13 @@ async function findingsAWeek(workflows: Workflow[], part: Part, mergeGap: number
     const runs = part(workflow.runs).map((seconds, night) => nightOf(workflow, seconds, night));
     const merged = [...runs.keys()].filter((night) => night % mergeGap === mergeGap - 1);
     const touched = new Map(merged.map((night) => [night, seeded(night).pick(workflow.tasks).id]));
-    const told = new Set<string>();
     let memory: Memory | undefined;
     for (let night = BASELINE_RUNS; night < runs.length; night++) {
       const result = await watched(runs.slice(0, night + 1), touched, memory);
       memory = result.memory;
-      for (const { id } of result.slower) told.add(id);
+      counts.findings += result.news.filter(([{ kind }]) => kind === 'slower').length;
       counts.nights++;
     }
-    counts.findings += told.size;
   }
   return `${((700 * counts.findings) / counts.nights).toFixed(1)} (${counts.findings} in ${counts.nights} nights)`;
 }
@@ -107,5 +105,5 @@ console.log(
   ]),
 );
 console.log(
-  `\n${markdownTable([['`slower` findings a week, for 100 DAGs', 'With no merge', 'With a harmless merge to each DAG each week'], ...noise])}`,
+  `\n${markdownTable([['Messages of a slowdown in a week, for 100 DAGs', 'With no merge', 'With a harmless merge to each DAG each week'], ...noise])}`,
 );

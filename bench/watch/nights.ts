@@ -2,11 +2,13 @@
 import { ledgerOf } from '../../src/ledger/ledger.js';
 import type { Profile } from '../../src/model/profile.js';
 import { DAY_MS } from '../../src/model/time.js';
-import type { Memory } from '../../src/model/watch.js';
+import { isStep, type Memory } from '../../src/model/watch.js';
 import { type Attribute, findSteps } from '../../src/commands/watch/findings.js';
 import { Baseline } from '../../src/store/baseline.js';
 import { forecastOf } from '../../src/verdict/forecast.js';
 import { overLimitIn } from '../../src/verdict/slowdowns.js';
+import { newsAmong } from '../../src/verdict/watch/audience.js';
+import { concluded, NO_FEEDBACK, review } from '../../src/verdict/watch/review.js';
 import { profileOf } from '../gate/trials.js';
 import { recordOf, type Workflow } from '../gate/workflows.js';
 
@@ -21,28 +23,32 @@ export function nightOf(workflow: Workflow, seconds: number[], night: number): P
 
 const ledgerWith = (runs: Profile[]) => ledgerOf(Baseline.of(new Map([['dag', runs]])), 'production', () => RULES);
 
-/** `touched` gives the task that was merged before each night. */
-export async function watched(runs: Profile[], touched: Map<number, string>, memory?: Memory) {
-  const attribute: Attribute = async ({ lastUsual, firstChanged, taskId }) => {
+/** `touched` gives the task that was merged before each night. With null, the merge touched the DAG's file, and no more is known. */
+export async function watched(runs: Profile[], touched: Map<number, string | null>, memory?: Memory) {
+  const attribute: Attribute = async ({ window, targets }) => {
     const isBetween = (night: number) =>
-      FIRST_MS + night * DAY_MS > lastUsual.dueMs && FIRST_MS + night * DAY_MS <= firstChanged.dueMs;
+      FIRST_MS + night * DAY_MS > window.usualMs && FIRST_MS + night * DAY_MS <= window.changedMs;
     const arrived = [...touched].filter(([night]) => isBetween(night));
-    const merges = arrived
-      .filter(([, id]) => id === taskId || taskId === null)
-      .map(([night]) => ({ commit: `${night}`.padStart(40, '0'), subject: '' }));
+    const touching = arrived.filter(([, id]) =>
+      targets.some(({ taskId, aspect }) => aspect !== 'workers' && (id === null || id === taskId)),
+    );
     return {
-      between: `${lastUsual.runId} ${firstChanged.runId}`,
-      merges,
+      between: window.between,
+      merges: touching.map(([night]) => ({ commit: `${night}`.padStart(40, '0'), subject: '', pullNumber: night })),
       nearby: [],
       arrived: arrived.length,
       isByBundle: true,
       isCoarse: false,
-      reach: merges.length > 0 ? 'task' : undefined,
+      reach: touching.length > 0 ? 'task' : undefined,
+      isDirect: touching.some(([, id]) => id !== null),
     };
   };
-  const { dags } = await findSteps(['dag'], ledgerWith(runs), memory, attribute);
-  const slower = dags.get('dag')!.steps.filter(({ kind, state }) => kind === 'slower' && state === 'standing');
-  return { slower, memory: { atMs: runs.at(-1)!.endMs, dags } };
+  const ledger = ledgerWith(runs);
+  const { dags } = await findSteps(['dag'], ledger, memory, attribute);
+  const told = concluded(review(dags, ledger), memory ?? { atMs: 0, dags: new Map() }, NO_FEEDBACK, runs.at(-1)!.endMs);
+  const slower = told.findings.filter(isStep).filter(({ kind }) => kind === 'slower');
+  const news = newsAmong(told.findings, ({ id }) => told.newIds.has(id));
+  return { slower, news, newIds: told.newIds, memory: told.memory };
 }
 
 export interface Supposed {

@@ -165,6 +165,8 @@ export class Api {
       downstream_task_ids: all.filter(({ after }) => after.includes(task.id)).map(({ id }) => id),
       trigger_rule: task.rule ?? 'all_success',
       pool: task.pool ?? 'default_pool',
+      queue: task.queue ?? 'default',
+      execution_timeout: task.timeoutSeconds ? { __type: 'TimeDelta', days: 0, seconds: task.timeoutSeconds } : null,
       operator_name: operatorOf(task),
       class_ref: { class_name: operatorOf(task), module_path: null },
     };

@@ -7,6 +7,7 @@ import { type Random, seeded } from '../support/random.js';
 import { Api } from './api.js';
 import { DAY, HOUR } from './clock.js';
 import { EVENTS } from './events.js';
+import { Repository } from './merges.js';
 import { Scheduler } from './scheduler.js';
 import { paceOf, type Promised, type Team, teamOf } from './team.js';
 import { type Truth, Witness } from './truth.js';
@@ -15,6 +16,8 @@ import { type Truth, Witness } from './truth.js';
 const EARLIER_DAYS = 15;
 const WATCHED_DAYS = 30;
 const EVENT_COUNT = 26;
+const HARMLESS_A_DAY = 2;
+const SLOW_MERGES = 4;
 /** Two of them have the clocks change. */
 const STARTS = ['2026-01-05', '2026-02-20', '2026-05-11', '2026-07-29', '2026-09-28'].map(Date.parse);
 
@@ -47,6 +50,8 @@ export interface Options {
   renames?: boolean;
   /** The most days from one job to the next. */
   longestGap?: number;
+  /** The team has a repository, with harmless merges each day and a few slow ones. */
+  merges?: boolean;
 }
 
 export class Month {
@@ -58,9 +63,10 @@ export class Month {
   readonly jobs: Job[] = [];
   readonly events: string[] = [];
   readonly folder = mkdtempSync(join(tmpdir(), 'longpole-month-'));
+  readonly repository?: Repository;
   server!: Awaited<ReturnType<Api['listen']>>;
 
-  private constructor(seed: number, { renames = true, longestGap = 7 }: Options) {
+  private constructor(seed: number, { renames = true, longestGap = 7, merges = false }: Options) {
     const random = seeded(seed);
     const startMs = random.pick(STARTS) + random.whole(0, 6) * DAY;
     const dayMs = (from: Random, first = 0) => startMs + from.between(first, EARLIER_DAYS + WATCHED_DAYS) * DAY;
@@ -84,6 +90,18 @@ export class Month {
       this.jobs.push({ atMs, fault, losesHistory: random.chance(0.03) });
     }
     this.jobs.push({ atMs: startMs + (EARLIER_DAYS + WATCHED_DAYS + 0.6) * DAY, losesHistory: false });
+
+    if (merges) {
+      const repository = (this.repository = new Repository(this.folder, scheduler));
+      const chance = seeded(seed + 2e6);
+      for (let count = 0; count < HARMLESS_A_DAY * (EARLIER_DAYS + WATCHED_DAYS); count++)
+        scheduler.at(dayMs(chance), () => repository.mergeHarmless(chance));
+      // Each has a week to show.
+      for (const dag of chance.shuffled(this.team.dags.filter(({ id }) => id !== 'monthly')).slice(0, SLOW_MERGES)) {
+        const atMs = startMs + chance.between(EARLIER_DAYS, EARLIER_DAYS + WATCHED_DAYS - 7) * DAY;
+        scheduler.at(atMs, () => repository.mergeSlow(dag, chance));
+      }
+    }
 
     const entries = this.team.promises.map(({ dag, config }) => {
       const key = renames && dag.id === 'report' ? { 'baseline-key': 'old_report' } : {};

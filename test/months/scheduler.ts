@@ -15,6 +15,9 @@ export interface Task {
   senses?: string;
   /** Its log is that of dbt, with these models one after another. */
   models?: string[];
+  queue?: string;
+  /** Airflow only shows it. No task is cut off by it. */
+  timeoutSeconds?: number;
 }
 
 export interface Dag {
@@ -82,6 +85,7 @@ export class Scheduler {
   readonly versions = new Map<string, Task[][]>();
   secondsOf: (task: Task, run: Run) => number = (task) => task.seconds;
   onSuccess: (run: Run, instance: Instance) => void = () => {};
+  onDeploy: (dag: Dag, change: Partial<Dag>) => void = () => {};
   private isDown = false;
   private readonly going = new Set<Run>();
   private readonly used = new Map<string, number>();
@@ -145,6 +149,7 @@ export class Scheduler {
 
   /** A merge. A new clock makes its latest run at once, if that is later than any so far. */
   deploy(dag: Dag, change: Partial<Dag>) {
+    this.onDeploy(dag, change);
     Object.assign(dag, change);
     this.versions.get(dag.id)!.push(dag.tasks);
     if (!('clock' in change)) return;
