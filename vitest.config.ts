@@ -9,6 +9,8 @@ const SLOW = [
   'test/airflow/versions.test.ts',
   'test/cli/shapes.test.ts',
   'test/commands/choosing.test.ts',
+  'test/months/blame.test.ts',
+  'test/months/changes.test.ts',
   'test/months/deadlines.test.ts',
   'test/months/stopped.test.ts',
   'test/staging/*.test.ts',

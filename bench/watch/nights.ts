@@ -21,10 +21,13 @@ export function nightOf(workflow: Workflow, seconds: number[], night: number): P
   return { ...run, runId: `scheduled__${night}`, dueMs, startMs: dueMs, endMs: dueMs + 1000 * run.wallSeconds };
 }
 
-const ledgerWith = (runs: Profile[]) => ledgerOf(Baseline.of(new Map([['dag', runs]])), 'production', () => RULES);
+/** The runs of one DAG, or of each of several. */
+type Runs = Profile[] | Map<string, Profile[]>;
+const ledgerWith = (runs: Runs) =>
+  ledgerOf(Baseline.of(Array.isArray(runs) ? new Map([['dag', runs]]) : runs), 'production', () => RULES);
 
 /** `touched` gives the task that was merged before each night. With null, the merge touched the DAG's file, and no more is known. */
-export async function watched(runs: Profile[], touched: Map<number, string | null>, memory?: Memory) {
+export async function watched(runs: Runs, touched: Map<number, string | null>, memory?: Memory) {
   const attribute: Attribute = async ({ window, targets }) => {
     const isBetween = (night: number) =>
       FIRST_MS + night * DAY_MS > window.usualMs && FIRST_MS + night * DAY_MS <= window.changedMs;
@@ -44,8 +47,8 @@ export async function watched(runs: Profile[], touched: Map<number, string | nul
     };
   };
   const ledger = ledgerWith(runs);
-  const { dags } = await findSteps(['dag'], ledger, memory, attribute);
-  const told = concluded(review(dags, ledger), memory ?? { atMs: 0, dags: new Map() }, NO_FEEDBACK, runs.at(-1)!.endMs);
+  const { dags } = await findSteps(ledger.keys, ledger, memory, attribute);
+  const told = concluded(review(dags, ledger), memory ?? { atMs: 0, dags: new Map() }, NO_FEEDBACK, ledger.nowMs);
   const slower = told.findings.filter(isStep).filter(({ kind }) => kind === 'slower');
   const news = newsAmong(told.findings, ({ id }) => told.newIds.has(id));
   return { slower, news, newIds: told.newIds, memory: told.memory };

@@ -41,10 +41,12 @@ export class ChangeFinder {
     const ofSlots = this.stepOfSlots();
     // A pattern that has begun may also show as a step each time that it comes round.
     const isApart = ({ after }: Step<Timing>): boolean => after[0]!.dueMs < ofSlots!.after[0]!.dueMs;
-    const isOfAllRuns = steps.some(
-      ({ from, to, after }) =>
-        to > from && after.length >= SETTLED_RUNS && after.at(-1)!.dueMs >= (ofSlots?.after.at(-1)?.dueMs ?? 0),
-    );
+    // In its second week, a step of all runs has come round twice on only some weekdays.
+    const isOfAllRuns = steps.some(({ from, to, after }) => {
+      const others = after.filter(({ dueMs }) => ofSlots && !isInSlots(dueMs, ofSlots.slots));
+      const isCurrent = after.at(-1)!.dueMs >= (ofSlots?.after.at(-1)?.dueMs ?? 0);
+      return to > from && isCurrent && others.length > 0 && levelOf(others) > (from + to) / 2;
+    });
     return (ofSlots && !isOfAllRuns ? [...steps.filter(isApart), ofSlots] : steps).map((step) => {
       const offset = this.offsetAt(step.after[0]!.dueMs);
       return { ...step, from: step.from + offset, to: step.to + offset };
@@ -74,7 +76,7 @@ export class ChangeFinder {
   }
 
   /** The same test, of the runs before some weekdays or hours rose and of only those since. */
-  private stepOfSlots(): LevelChange | undefined {
+  private stepOfSlots(): Required<LevelChange> | undefined {
     const rise = Math.log(EARLY_FACTOR);
     const usual = Math.min(...this.rest.map(({ value }) => value));
     if (this.rest.filter(({ value }) => value - usual >= rise).length < LASTING_RUNS) return undefined;

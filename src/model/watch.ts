@@ -300,7 +300,7 @@ export type Together = NonEmpty<WatchFinding>;
 
 /** The findings of each cause, in the order in which they are given. The first of each speaks for the rest. */
 export function byCause(findings: readonly WatchFinding[]): Together[] {
-  const ranks = ['slower', 'faster', 'stopped', 'late', 'growing'];
+  const ranks = ['slower', 'stopped', 'late', 'growing', 'faster'];
   return [...group(findings, ({ causeId, id }) => causeId ?? id).values()]
     .map((alike) =>
       sort(

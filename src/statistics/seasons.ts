@@ -108,12 +108,14 @@ function agreedOffset(residuals: readonly number[]): number {
   return Math.abs(offset) >= SEEN_SHARE * Math.max(upper, -lower) ? offset : 0;
 }
 
-/** For each cycle, whether a time was in the same place as another, one period before that. */
-export const ONE_PERIOD_BEFORE: readonly ((earlierMs: number, ms: number) => boolean)[] = [
-  (earlierMs, ms) => Math.abs(ms - WEEK_MS - earlierMs) < (DAY_MS - NIGHTLY_MS) / 2,
+/** A week and a month: where in the period before a time lies, and how far from that is still the same place. */
+export const PERIODS: readonly { backFrom: (ms: number) => number | undefined; slackMs: number }[] = [
+  { backFrom: (ms) => ms - WEEK_MS, slackMs: (DAY_MS - NIGHTLY_MS) / 2 },
   // Months differ in length, so a day more or less is the same place.
-  (earlierMs, ms) =>
-    MONTH(ms).slot !== undefined && Math.abs(ms - turnNear(ms) - (earlierMs - turnNear(ms, -1))) < 1.5 * DAY_MS,
+  {
+    backFrom: (ms) => (MONTH(ms).slot === undefined ? undefined : ms - turnNear(ms) + turnNear(ms, -1)),
+    slackMs: 1.5 * DAY_MS,
+  },
 ];
 
 const CYCLES = { weekday: { unitMs: DAY_MS, count: 7 }, hour: { unitMs: HOUR_MS, count: 24 } } as const;

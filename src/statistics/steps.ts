@@ -4,7 +4,7 @@ import { isNonEmpty } from '../model/lists.js';
 import { DAY_MS } from '../model/time.js';
 import type { Certainty } from '../model/watch.js';
 import { errorOf, jitterOf, levelOf, type Point, segmentsOf, stepNoiseOf } from './change-points.js';
-import { type Dated, ONE_PERIOD_BEFORE } from './seasons.js';
+import { type Dated, PERIODS } from './seasons.js';
 import { lowerQuantile, median, robustSpread } from './summary.js';
 import * as tuned from './tuning.js';
 
@@ -123,9 +123,13 @@ function stepAt<Item extends Sample>(
   const isSeen = (sample: Sample): boolean => moveOf(sample) >= tuned.SEEN_SHARE * size;
   const seenBefore = past.filter((sample) => sample.dueMs < after[0]!.dueMs && isSeen(sample));
   // The same step came a week or a month before, which is too seldom to show as a pattern.
-  const isSeasonal = ONE_PERIOD_BEFORE.some((isLike) => {
-    const wasSo = ({ dueMs }: Sample): boolean => seenBefore.some((seen) => isLike(seen.dueMs, dueMs));
-    return after.every(wasSo) && !before.slice(-tuned.LASTING_RUNS).every(wasSo);
+  const isSeasonal = PERIODS.some(({ backFrom, slackMs }) => {
+    const wasSo = ({ dueMs }: Sample): boolean => {
+      const likeMs = backFrom(dueMs) ?? -Infinity;
+      return seenBefore.some((seen) => Math.abs(seen.dueMs - likeMs) < slackMs);
+    };
+    const usual = before.findLast(({ dueMs }) => dueMs < after[0]!.dueMs - 2 * slackMs);
+    return after.every(wasSo) && !(usual && wasSo(usual));
   });
   if (isSeasonal) return undefined;
 

@@ -132,8 +132,8 @@ test('what a person writes below the issue is kept', async () => {
   const { github, pass, watch, issue } = await slowed();
   issue.body += '\r\n\r\nThe warehouse team knows.';
   pass(450);
-  await watch();
-  expect([github.issues.length, issue.body]).toEqual([1, expect.stringMatching(/for 4 runs[^]*team knows\.$/)]);
+  await watch({ deadline: '00:09' });
+  expect([github.issues.length, issue.body]).toEqual([1, expect.stringMatching(/missed its 00:09[^]*team knows\.$/)]);
 });
 
 test("a job on another branch leaves the default branch's issue alone", async () => {

@@ -13,7 +13,7 @@ test('a finding that joins an open issue gets one comment, even if the edit fail
   await watch({ deadline: '00:09' }, await faulty(when(/^PATCH/, () => ({ status: 422, body: { message: 'No' } }))));
   await watch({ deadline: '00:09' });
   await watch({ deadline: '00:09' });
-  expect(texts(number)).toEqual([expect.stringMatching(/^🔴 New: `orders` missed its 00:09 deadline/)]);
+  expect(texts(number)).toEqual([expect.stringMatching(/^🔴 New: .* `orders` missed its 00:09 deadline/)]);
   expect(github.issues[0].body).toContain('missed its 00:09 deadline');
 });
 
@@ -26,7 +26,7 @@ test("a miss that joins a pull request's comment gets a comment of its own", asy
   await watch({ deadline: '00:09' });
   expect(texts(42)).toEqual([
     expect.stringMatching(/Since this was merged[^]*missed/),
-    expect.stringMatching(/^🔴 New: `orders` missed/),
+    expect.stringMatching(/^🔴 New: .* `orders` missed/),
   ]);
 });
 
@@ -111,4 +111,38 @@ test('a miss that could not be told is told by the next job, though it is over b
   pass(300);
   await watch({ deadline: '00:09' });
   expect(github.issues).toMatchObject([{ body: expect.stringContaining('missed its 00:09 deadline') }]);
+});
+
+test('a comment is edited when its state changes, and not each day', async () => {
+  const { github, pass, merge, watch, texts } = await production();
+  merge(42);
+  pass(450, 450, 450);
+  await watch();
+  const writes = github.written.length;
+  for (const nights of [1, 4]) {
+    pass(...Array(nights).fill(450));
+    await watch();
+  }
+  expect(github.written).toHaveLength(writes);
+  pass(300, 300, 300);
+  await watch();
+  expect(texts(42)).toEqual([expect.stringContaining('back at its usual time')]);
+});
+
+test.each([
+  ['comment', [42], [1, 0]],
+  ['open issue', [], [0, 1]],
+])('two jobs at once leave one %s', async (_, pulls, counts) => {
+  const { github, pass, merge, watch, faulty } = await production();
+  for (const pull of pulls) merge(pull);
+  pass(450, 450, 450);
+  // Neither writes before both have read.
+  const waiting: (() => void)[] = [];
+  const together = when(/^POST .*\/(comments|issues)$/, async (_request, forward) => {
+    await new Promise<void>((resolve) => waiting.push(resolve) >= 2 && waiting.forEach((release) => release()));
+    return forward();
+  });
+  const options = await faulty(together);
+  await Promise.all([watch({}, options), watch({}, options)]);
+  expect([github.comments.length, github.issues.filter(({ state }) => state === 'open').length]).toEqual(counts);
 });

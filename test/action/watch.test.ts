@@ -31,7 +31,7 @@ test('a slow merge is told once, beside what was said before it, until it is fix
   expect(first.outputs).toMatchObject({
     findings: '2',
     'new-findings': '2',
-    message: expect.stringMatching(/^🔴 orders takes 2m .* after #42\.\n🔴 orders missed/),
+    message: expect.stringMatching(/^🔴 orders takes 2m .* after #42\. orders missed[^\n]*$/),
   });
   expect(texts(42)[2]).toMatch(
     /^\*\*🔴 Since this was merged, `orders` takes 2m ..s longer in production[^]*for 3 runs[^]*missed its 00:09 deadline on the last 3 runs[^]*said: “`orders` has 1 changed task”/,
@@ -58,7 +58,7 @@ test('a slow merge is told once, beside what was said before it, until it is fix
 
 test('what one run said is taken back, and the label accepts what stands', async () => {
   const { github, pass, merge, watch, texts } = await production();
-  merge(42);
+  merge(42, 'sql/load.sql');
   pass(900);
   expect([(await watch()).status, texts(42)]).toEqual([1, [expect.stringContaining('rests on one run')]]);
   pass(300);
@@ -182,16 +182,16 @@ test('watch starts nothing, and keeps production apart', async () => {
 
 test('what was accepted does not cover a later and larger slowdown, nor a far later finish', async () => {
   const { pass, merge, watch } = await production();
-  merge(41);
+  merge(41, 'sql/load.sql');
   pass(600);
   expect(await watch({ deadline: '00:12', accept: 'orders' })).toMatchObject({
     status: 0,
     report: { findings: [] },
   });
-  merge(42);
+  merge(42, 'sql/load.sql');
   pass(3000, 3000);
   const { status, report } = await watch({ deadline: '00:12' });
-  expect([status, brief(report)]).toEqual([1, ['slower orders load run_11 #42', 'late orders load run_11']]);
+  expect([status, brief(report)]).toEqual([1, ['slower orders load run_11 #42', 'late orders load run_11 #42']]);
   expect(report.findings[0].from_seconds).toBeCloseTo(600, -2);
 });
 

@@ -138,7 +138,7 @@ describe('watch is not green', () => {
 
   test('for a new DAG that has stopped', async () => {
     const orders = ordersAt(lately([2, 2, 2, 2]).slice(0, 2), '0 2 * * *');
-    expect(await opening({ orders })).toMatch(/^🔴 orders missed its 07:00 deadline/);
+    expect(await opening({ orders })).toMatch(/^🔴 orders has not run[^]*missed its 07:00 deadline/);
   });
 
   test('for a chain that has failed, and whose deadline is still to come', async () => {

@@ -317,11 +317,11 @@ describe('trace', () => {
 
 test("trends dates each move of a task's level, and passes over one odd run", async () => {
   const airflow = await MadeUpAirflow.start();
-  for (const [seed, seconds] of [300, 300, 900, 300, 300, 450, 450, 450, 300, 300].entries())
+  for (const [seed, seconds] of [300, 300, 900, 300, 300, 300, 300, 300, 450, 450, 450, 450, 300, 300, 300].entries())
     airflow.addRun('orders', changed({ load: { seconds } }), seed);
   const { tasks } = await cliJson('trends', { ...airflow.login, 'dag-id': 'orders' });
   const moves = tasks.flatMap((task: any) =>
     task.moves.map((move: any) => `${task.task_id} ${move.date.slice(0, 10)} ${Math.round(move.to_seconds / 50)}`),
   );
-  expect(moves).toEqual(['load 2026-01-06 9', 'load 2026-01-09 6']);
+  expect(moves).toEqual(['load 2026-01-09 9', 'load 2026-01-13 6']);
 });

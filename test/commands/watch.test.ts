@@ -115,11 +115,14 @@ describe('steps', () => {
     expect(warnings).toEqual([expect.stringMatching(/orders:lod, which has no finding.*orders:load/)]);
   });
 
-  test('one run speaks only if the step is large and a merge touched the task', async () => {
+  test('one run speaks only if the step is large and a merge changed that very task', async () => {
     const repo = project();
     const waiting = await repo.watch(slowFrom(19, 900));
     expect([waiting.findings, waiting.pending.length]).toEqual([[], 1]);
-    repo.merge('dags/orders.py', 'Load more (#42)', before(19));
+    const coarse = project();
+    coarse.merge('dags/orders.py', 'Add a tag (#41)', before(19));
+    expect((await coarse.watch(slowFrom(19, 900))).findings).toEqual([]);
+    repo.merge('sql/load.sql', 'Load more (#42)', before(19));
     expect((await repo.watch(slowFrom(19, 380))).findings).toEqual([]);
     const { findings } = await repo.watch(slowFrom(19, 900));
     expect(findings).toMatchObject([{ pull_requests: [42], description: expect.stringContaining('rests on one run') }]);

@@ -1,11 +1,13 @@
 // One simulated Airflow for a test, and the commands that read it.
+import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { onTestFinished } from 'vitest';
 import { cli, cliJson, folder, type Inputs } from '../support/programs.js';
 import { seeded } from '../support/random.js';
+import { repositoryAt } from '../support/repository.js';
 import { Api } from './api.js';
 import { DAY, HOUR, MINUTE } from './clock.js';
-import { type Dag, Scheduler } from './scheduler.js';
+import { type Dag, type Run, Scheduler, type Task } from './scheduler.js';
 
 /** A Monday. */
 const START_MS = Date.parse('2026-06-01');
@@ -26,7 +28,30 @@ export async function production(dags: Dag[], entries: object = {}, major = 3) {
   const cwd = folder({ 'longpole.yml': JSON.stringify({ dags: entries }) });
   const stored = { config: 'longpole.yml', 'production-file': 'history.json' };
   const live = { ...server.login, ...stored };
+  let repository: ReturnType<typeof repositoryAt> | undefined;
+  let pulls = 0;
   return {
+    /** Makes a checkout of the DAGs' files, in which each runs `sql/<its id>.sql`, and of some more. */
+    checkOut(more: Record<string, string> = {}) {
+      const files = dags.flatMap(({ id }) => [
+        [`dags/${id}.py`, `run("sql/${id}.sql")\n`],
+        [`sql/${id}.sql`, 'select 1\n'],
+      ]);
+      repository = repositoryAt(cwd);
+      repository.commit({ '.gitignore': '*.json\n', ...Object.fromEntries(files), ...more }, 'Start', at(-200));
+    },
+    /** A pull request adds a line to a file, and has some effect. They are numbered from 1, in the order of time. */
+    merge(ms: number, path: string, effect = () => {}) {
+      scheduler.at(ms, () => {
+        const text = existsSync(join(cwd, path)) ? readFileSync(join(cwd, path), 'utf8') : '';
+        repository!.commit({ [path]: `${text}# ${++pulls}\n` }, `Change (#${pulls})`, ms);
+        effect();
+      });
+    },
+    /** Multiplies the time of each task that runs. */
+    pace(factorOf: (task: Task, run: Run) => number, noise = 0.01) {
+      scheduler.secondsOf = (task, run) => task.seconds * factorOf(task, run) * Math.exp(noise * random.normal());
+    },
     scheduler,
     api,
     server,
@@ -59,4 +84,6 @@ export const missesIn = ({ deadlines }: any): string[] =>
     });
 
 export const findingsIn = ({ findings }: any): string[] =>
-  findings.map(({ kind, dag_id, task_id }: any) => [kind, dag_id, task_id].filter(Boolean).join(' '));
+  findings.map(({ kind, dag_id, task_id, pull_requests }: any) =>
+    [kind, dag_id, task_id, ...pull_requests.map((pull: number) => `#${pull}`)].filter(Boolean).join(' '),
+  );

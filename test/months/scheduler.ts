@@ -68,7 +68,6 @@ export interface Run {
 
 export type Trouble = 'fail' | 'once' | 'hang' | 'skip';
 
-const HOP_MS = 1500;
 const SENSOR_TIMEOUT_MS = 8 * HOUR;
 const ENDED = ['success', 'failed', 'skipped', 'upstream_failed'];
 const isBad = ({ state }: Try) => state === 'failed' || state === 'upstream_failed';
@@ -83,6 +82,8 @@ export class Scheduler {
   readonly ticks = new Map<string, number[]>();
   /** The graphs of each DAG's versions. */
   readonly versions = new Map<string, Task[][]>();
+  /** From the queue to a task's start. */
+  launchMs = 1500;
   secondsOf: (task: Task, run: Run) => number = (task) => task.seconds;
   onSuccess: (run: Run, instance: Instance) => void = () => {};
   onDeploy: (dag: Dag, change: Partial<Dag>) => void = () => {};
@@ -284,7 +285,7 @@ export class Scheduler {
     if ((this.used.get(pool) ?? 0) >= (this.pools.get(pool) ?? 0))
       return void this.waiting.set(pool, (this.waiting.get(pool) ?? new Set()).add(run));
     this.used.set(pool, (this.used.get(pool) ?? 0) + 1);
-    const startMs = this.nowMs + HOP_MS;
+    const startMs = this.nowMs + this.launchMs;
     Object.assign(instance, { state: 'running', queuedMs: this.nowMs, startMs, endMs: null });
     const epoch = ++instance.epoch;
     const name = `${run.dag.id}.${task.id}`;

@@ -109,7 +109,7 @@ export async function explainTroubles(
     const isKnown = kept !== undefined && kept.unknown === undefined;
     const inquiry = shared || isKnown || !isWorthAnInquiry(finding) ? undefined : inquiryOfTrouble(finding, ledger);
     const found = inquiry && (await attribute(inquiry));
-    explained.push({ ...finding, shared, attribution: found && isEvidence(found, finding) ? found : kept });
+    explained.push({ ...finding, shared, attribution: found && isEvidence(found, finding, ledger) ? found : kept });
   }
   return explained;
 }

@@ -19,6 +19,8 @@ export interface Candidate extends Subject {
   runs: number;
   fromSeconds: number;
   toSeconds: number;
+  /** What the newest runs take. */
+  todaySeconds?: number;
   /** What would make the runs before it like those after. */
   findings: Finding[];
   /** It only takes back a short step the other way. */

@@ -25,14 +25,15 @@ export function timeStepsOf(finder: ChangeFinder, history: History, rules: Rules
     if (!candidate || Math.abs(candidate.toSeconds - candidate.fromSeconds) <= rules.minChangeSeconds) continue;
     const step = { ...candidate, sinceMs: candidate.since.dueMs };
     const since = finder.secondsSince(step);
-    const left = (secondsToday(since) - step.fromSeconds) / (step.toSeconds - step.fromSeconds);
+    const todaySeconds = secondsToday(since);
+    const left = (todaySeconds - step.fromSeconds) / (step.toSeconds - step.fromSeconds);
     if (left <= LEAST_LEFT_SHARE || hasEnded(step, since, toleranceOf(rules, usualSecondsOf(history)))) continue;
     const previous = changes[index - 1];
     const isReturn =
       previous &&
       previous.after.length < SETTLED_RUNS &&
       (change.to - previous.from) / (previous.to - previous.from) < 1 / 2;
-    candidates.push({ ...candidate, isReturn });
+    candidates.push({ ...candidate, todaySeconds, isReturn });
   }
   return candidates;
 }

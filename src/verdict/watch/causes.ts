@@ -51,9 +51,12 @@ function marksOf(finding: WatchFinding): string[] {
     .sort()
     .join();
   const marks = [finding.shared && 'shared', suspects && `${way} after ${suspects}`];
+  // What a DAG saves by skipping the task that starts the next one is part of that stop, and no gain.
+  if (finding.kind === 'faster' && finding.shape) marks.push(`skip of ${dagId}:${finding.taskId}`);
   if (isStep(finding)) marks.push(!finding.shared && !suspects ? `${way} in ${dagId}` : undefined);
   else {
     const cause = finding.kind === 'stopped' ? finding.cause : finding.misses.at(-1)?.cause;
+    if (cause?.kind === 'skipped') marks.push(`skip of ${cause.otherId ?? dagId}:${cause.taskId}`);
     const isStop = cause !== undefined && !('seconds' in cause);
     // Airflow makes no runs of any DAG while its scheduler is down.
     if (isStop)

@@ -1,5 +1,6 @@
 import type { Candidate } from '../../edits/recorded/candidate.js';
 import type { Ledger } from '../../model/ledger.js';
+import { DAY_MS } from '../../model/time.js';
 import type {
   AddedWait,
   Attribution,
@@ -55,10 +56,13 @@ export function isWorthAnInquiry(finding: LateFinding | StoppedFinding): boolean
 const TELLING = ['no-slot', 'waiting', 'timed-out', 'skipped', 'import-error', 'moved'];
 
 /** One bad run speaks against a merge only if that changed the very task, or if the run is of a kind that code makes. */
-export function isEvidence({ isDirect }: Attribution, finding: LateFinding | StoppedFinding): boolean {
+export function isEvidence({ isDirect }: Attribution, finding: LateFinding | StoppedFinding, ledger: Ledger): boolean {
   const causes = finding.kind === 'late' ? finding.misses.map(({ cause }) => cause) : [];
   const first = firstCauseOf(finding);
+  const isNewcomer = (holder: string): boolean =>
+    ledger.factsOf(holder.split(':')[0]!).runs.every(({ dueMs }) => dueMs > finding.sinceMs - DAY_MS);
   if (isDirect || TELLING.includes(first?.kind ?? '')) return true;
+  if (first?.kind === 'slot' && first.holders.length > 0 && first.holders.every(isNewcomer)) return true;
   if (finding.kind === 'stopped') return finding.how !== 'hangs' || finding.runs > 1;
   const nameOf = (cause: typeof first): string =>
     `${cause?.otherId} ${cause && 'taskId' in cause ? cause.taskId : cause?.kind}`;

@@ -143,6 +143,7 @@ export class DagSteps {
       runs: step.runs,
       fromSeconds: step.fromSeconds,
       toSeconds: step.toSeconds,
+      todaySeconds: step.todaySeconds ?? kept?.todaySeconds,
       price: step.price,
       attribution: attribution && wasTold ? revised(kept.attribution, attribution) : (attribution ?? kept?.attribution),
     };

@@ -1,5 +1,6 @@
 import { greatest, group, least, max, pairs } from 'd3-array';
 import { dayOf } from '../../history/series.js';
+import { chainUpTo } from '../../model/chains.js';
 import { hasFailed, type Run } from '../../model/facts.js';
 import { idOf } from '../../model/finding-ids.js';
 import type { Ledger, Stop } from '../../model/ledger.js';
@@ -58,12 +59,18 @@ export function stoppedFindingOf(key: string, noted: readonly Noted[], ledger: L
   };
 }
 
-/** A sensor that waits or fails in vain may only show that the DAG before it has stopped. */
-function followedUpstream(key: string, { cause, sinceRunId }: Stoppage, ledger: Ledger): Stop {
+/** A sensor that waits or fails in vain may only show that the DAG before it has stopped, and so may a DAG that nothing starts. */
+function followedUpstream(key: string, { cause, sinceRunId, sinceMs }: Stoppage, ledger: Ledger): Stop {
   const run = ledger.runOf(key, sinceRunId);
-  if (!run) return cause;
-  const span = { headDueMs: ledger.headOf(key, run).run.dueMs, deadlineMs: run.dueMs + HOUR_MS };
-  const stop = stopOf(key, { ...span, status: 'failed', runs: [run], run, isByHand: false }, ledger);
+  const headId = ledger.factsOf(key).setups.at(-1)?.setup.timetable
+    ? undefined
+    : chainUpTo(key, ledger).slice(1).at(-1);
+  const nextOfHead =
+    headId === undefined ? undefined : ledger.factsOf(headId).runs.find((other) => other.dueMs > sinceMs);
+  const dueMs = (run ?? nextOfHead)?.dueMs;
+  if (dueMs === undefined) return cause;
+  const span = { headDueMs: run ? ledger.headOf(key, run).run.dueMs : dueMs, deadlineMs: dueMs + HOUR_MS };
+  const stop = stopOf(key, { ...span, status: 'failed', runs: run ? [run] : [], run, isByHand: false }, ledger);
   return stop?.otherId === undefined ? cause : stop;
 }
 
