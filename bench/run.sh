@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Prints the tables of docs/benchmarks.md. Name some of gate, analysis, size, whole, parse, live, chain, dbt, watch, months, ledger and control to run only those.
-# FLOWBENCH, AIRFLOW_TIMINGS and DBT_TIMINGS are the paths of three files of timings, which are not part of this repository.
+# FLOWBENCH, AIRFLOW_TIMINGS, DBT_TIMINGS and UFS_TIMINGS are the paths of four files of timings, which are not part of this repository.
 set -euo pipefail
 airflow=examples/airflow/airflow.sh
 
@@ -46,6 +46,8 @@ watch() {
   python3 -m venv "$venv"
   "$venv/bin/pip" install --quiet apache-otava==0.8.0
   npx tsx bench/watch/index.ts --otava "$venv/bin/otava" ${FLOWBENCH:+--flowbench "$FLOWBENCH"} ${AIRFLOW_TIMINGS:+--airflow "$AIRFLOW_TIMINGS"}
+  npx tsx bench/watch/months.ts --otava "$venv/bin/otava"
+  if [[ -n ${UFS_TIMINGS:-} ]]; then npx tsx bench/watch/suite.ts "$UFS_TIMINGS" --otava "$venv/bin/otava"; fi
   npx tsx bench/speed/watch.ts
 }
 parse() {

@@ -6,61 +6,22 @@ import { DAY } from '../../test/months/clock.js';
 import type { Merged } from '../../test/months/merges.js';
 import { Month } from '../../test/months/month.js';
 import { otavaRises } from './otava.js';
+import { behind, blankTally, score } from './score.js';
 
 const { values, positionals } = parseArgs({ options: { otava: { type: 'string' } }, allowPositionals: true });
 /** The work on `watch` used seeds under 100. */
 const [firstSeed = 5001, count = 30] = positionals.map(Number);
 const program = resolve(process.env.LONGPOLE_PROGRAMS ?? 'dist', 'cli/index.js');
-const blank = () => ({ found: 0, true: 0, planted: 0, told: 0, toldAlone: 0, harmless: 0, accused: 0 });
-const [ours, theirs] = [blank(), blank()];
-const messages = { dagWeeks: 0, all: 0, slower: 0 };
-
-/** The merges that a slowdown of a DAG since some time can be. A pause or an outage may put its first run off for days. */
-const behind = (merged: Merged[], dagId: string, sinceMs: number) =>
-  merged.filter((merge) => merge.dagId === dagId && sinceMs > merge.atMs - DAY && sinceMs < merge.atMs + 5 * DAY);
+const [ours, theirs] = [blankTally(), blankTally()];
+let dagWeeks = 0;
 
 async function scoreWatch(month: Month, seed: number) {
-  const { merged } = month.repository!;
-  const findings = new Map<string, any>();
-  const [named, alone, causeIds] = [new Set<string>(), new Set<number>(), new Set<string>()];
-  for (const job of month.jobs) {
-    const report = await month.watch(program, 'history.json', { ...job, losesHistory: false });
-    for (const finding of report.findings ?? []) {
-      if (finding.kind === 'faster') continue;
-      if (finding.is_new && !causeIds.has(finding.cause_id)) {
-        messages.all++;
-        messages.slower += Number(finding.kind === 'slower');
-      }
-      causeIds.add(finding.cause_id);
-      if (finding.pull_requests.length === 1) alone.add(finding.pull_requests[0]);
-      const pull = merged[finding.pull_requests[0] - 1];
-      if (finding.is_new && finding.pull_requests.length === 1 && !pull!.dagId)
-        console.error(seed, 'accused:', finding.description);
-      if (finding.kind !== 'slower') continue;
-      findings.set(finding.id, finding);
-      for (const number of finding.pull_requests) named.add(`${finding.dag_id} ${number}`);
-    }
-  }
-
-  const explained = new Set<Merged>();
-  for (const finding of findings.values()) {
-    const merge = behind(merged, finding.dag_id, Date.parse(finding.since_date)).find((each) => !explained.has(each));
-    if (merge) explained.add(merge);
-    else console.error(seed, 'false:', finding.description);
-  }
-  const planted = merged.filter(({ isPlanted }) => isPlanted);
-  const told = planted.filter(({ dagId, pull }) => named.has(`${dagId} ${pull}`));
-  for (const merge of planted.filter((each) => !told.includes(each)))
-    console.error(seed, 'missed:', merge.dagId, merge.pull, new Date(merge.atMs), explained.has(merge) ? 'found' : '');
-  const harmless = merged.filter(({ dagId, atMs }) => !dagId && atMs > month.jobs[0]!.atMs - 7 * DAY);
-  ours.found += findings.size;
-  ours.true += explained.size;
-  ours.planted += planted.length;
-  ours.told += told.length;
-  ours.toldAlone += told.filter(({ pull }) => alone.has(pull)).length;
-  ours.harmless += harmless.length;
-  ours.accused += harmless.filter(({ pull }) => alone.has(pull)).length;
-  messages.dagWeeks += (month.team.dags.length * (month.jobs.at(-1)!.atMs - month.jobs[0]!.atMs)) / (7 * DAY);
+  const reports = [];
+  for (const job of month.jobs)
+    reports.push(await month.watch(program, 'history.json', { ...job, losesHistory: false }));
+  const [firstMs, lastMs] = [month.jobs[0]!.atMs, month.jobs.at(-1)!.atMs];
+  for (const mistake of score(ours, reports, month.repository!.merged, firstMs)) console.error(seed, mistake);
+  dagWeeks += (month.team.dags.length * (lastMs - firstMs)) / (7 * DAY);
 }
 
 /** Otava sees each task's whole month at once, one run an hour at most. A rise counts from a tenth of its DAG's work. */
@@ -121,7 +82,7 @@ console.log(
     ...(values.otava ? [rowOf('Otava', theirs)] : []),
   ]),
 );
-const weekly = (total: number) => ((100 * total) / messages.dagWeeks).toFixed(0);
+const weekly = (total: number) => ((100 * total) / dagWeeks).toFixed(0);
 console.log(
-  `\nNew causes a week, for 100 DAGs: ${weekly(messages.all)}, of which ${weekly(messages.slower)} are slowdowns.`,
+  `\nNew causes a week, for 100 DAGs: ${weekly(ours.messages)}, of which ${weekly(ours.slowerMessages)} are slowdowns.`,
 );

@@ -4,7 +4,7 @@ import type { Slots, StepFinding } from '../model/watch.js';
 import { levelOf } from '../statistics/change-points.js';
 import { toLog, toSeconds } from '../statistics/noise.js';
 import { isInSlots, isNightly, risenSlotsOf, withoutSeasons } from '../statistics/seasons.js';
-import { sidesOfCut, type Step, stepsIn } from '../statistics/steps.js';
+import { lastingMsOf, sidesOfCut, type Step, stepsIn } from '../statistics/steps.js';
 import { EARLY_FACTOR, LASTING_RUNS, SETTLED_RUNS, SHOWN_SHARE } from '../statistics/tuning.js';
 import type { Series, Timing } from './series.js';
 
@@ -40,17 +40,18 @@ export class ChangeFinder {
     const steps: LevelChange[] = stepsIn(this.rest, this.past);
     const ofSlots = this.stepOfSlots();
     // A pattern that has begun may also show as a step each time that it comes round.
-    const isApart = ({ after }: Step<Timing>): boolean => after[0]!.dueMs < ofSlots!.after[0]!.dueMs;
-    // In its second week, a step of all runs has come round twice on only some weekdays.
-    const isOfAllRuns = steps.some(({ from, to, after }) => {
-      const others = after.filter(({ dueMs }) => ofSlots && !isInSlots(dueMs, ofSlots.slots));
-      const isCurrent = after.at(-1)!.dueMs >= (ofSlots?.after.at(-1)?.dueMs ?? 0);
-      return to > from && isCurrent && others.length > 0 && levelOf(others) > (from + to) / 2;
-    });
-    return (ofSlots && !isOfAllRuns ? [...steps.filter(isApart), ofSlots] : steps).map((step) => {
-      const offset = this.offsetAt(step.after[0]!.dueMs);
-      return { ...step, from: step.from + offset, to: step.to + offset };
-    });
+    const isApart = ({ after }: Step<Timing>): boolean => after[0]!.dueMs < ofSlots!.after[0]!.dueMs - DAY_MS;
+    // What is left around a step that has been told is only the error of its size or its date.
+    const toldMs = Math.max(...this.told.map(({ sinceMs }) => sinceMs));
+    const isLater = ({ after }: Step<Timing>): boolean =>
+      after[0]!.dueMs - toldMs >= lastingMsOf(toldMs - this.rest[0]!.dueMs);
+    const all = ofSlots ? [...steps.filter(isApart), ofSlots] : steps;
+    return all
+      .filter((step) => this.told.length === 0 || isLater(step))
+      .map((step) => {
+        const offset = this.offsetAt(step.after[0]!.dueMs);
+        return { ...step, from: step.from + offset, to: step.to + offset };
+      });
   }
 
   /** A step that has been told, with the runs that there are now. It keeps its date. Undefined once its runs are gone. */
@@ -76,7 +77,7 @@ export class ChangeFinder {
   }
 
   /** The same test, of the runs before some weekdays or hours rose and of only those since. */
-  private stepOfSlots(): Required<LevelChange> | undefined {
+  private stepOfSlots(): LevelChange | undefined {
     const rise = Math.log(EARLY_FACTOR);
     const usual = Math.min(...this.rest.map(({ value }) => value));
     if (this.rest.filter(({ value }) => value - usual >= rise).length < LASTING_RUNS) return undefined;
@@ -92,6 +93,14 @@ export class ChangeFinder {
     const step = stepsIn(like, []).find(({ from, to, after }) => to > from && after[0]!.dueMs >= sinceMs);
     const lastUsual = step?.before.findLast(({ dueMs }) => dueMs <= step.lastUsual.dueMs && isInSlots(dueMs, slots));
     if (!step || !lastUsual || step.certainty === 'early') return undefined;
+    // One hang can take the same hours of two days.
+    if (step.after.at(-1)!.dueMs - step.after[0]!.dueMs < 2 * DAY_MS) return undefined;
+    // In its second week or on its second day, a step of all runs has come round twice in only some slots.
+    const others = timings.filter(({ dueMs }) => !isInSlots(dueMs, slots));
+    const start = others.findIndex(({ dueMs }) => dueMs >= step.after[0]!.dueMs);
+    if (start < 1) return undefined;
+    const rest = sidesOfCut(others, { since: 0, start, end: others.length });
+    if (levelOf(rest.after) - levelOf(rest.before) > SHOWN_SHARE * (step.to - step.from)) return undefined;
     // Its runs were picked for being slow, so the fewest that are a step prove nothing without a merge.
     return { ...step, lastUsual, slots, certainty: step.after.length > LASTING_RUNS ? step.certainty : 'likely' };
   }

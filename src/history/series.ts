@@ -1,4 +1,5 @@
 import { group, sort } from 'd3-array';
+import { START_UP } from '../model/dbt.js';
 import type { History, RecordedRun } from '../model/history.js';
 import { lastOf } from '../model/lists.js';
 import type { Profile } from '../model/profile.js';
@@ -9,7 +10,7 @@ import { makespanUnder } from '../replay/makespan.js';
 import { toLog } from '../statistics/noise.js';
 import type { Sample } from '../statistics/steps.js';
 import { median } from '../statistics/summary.js';
-import { FEWEST_TASKS_FOR_OUTLIERS, SHORTEST_SCALED_SECONDS } from '../statistics/tuning.js';
+import { SHORTEST_SCALED_SECONDS } from '../statistics/tuning.js';
 
 /** A recorded run or, before those, a day that `watch` kept. */
 export interface Moment {
@@ -126,7 +127,9 @@ function loadsAmong(
   const usual = new Map<string, number>();
   for (const [name, own] of times) {
     const seconds = median(own);
-    if (name !== '' && !idle.has(name) && seconds >= SHORTEST_SCALED_SECONDS) usual.set(name, seconds);
+    // dbt starts before it asks the warehouse for anything.
+    const isGauge = name !== '' && !idle.has(name) && subjectNamed(name).step !== START_UP;
+    if (isGauge && seconds >= SHORTEST_SCALED_SECONDS) usual.set(name, seconds);
   }
   // A DAG's tasks are peers, and so are the nodes of one task.
   const familyOf = ({ taskId, step }: Subject): string | null => (step === null ? null : taskId);
@@ -140,9 +143,7 @@ function loadsAmong(
   return (moment, subject, name) => {
     const peers = rises.get(moment)?.get(familyOf(subject)) ?? [];
     const own = usual.has(name) ? riseOf(moment.seconds.get(name) ?? 0, usual.get(name) ?? 0) : undefined;
-    // A warehouse that slows all of a task's models is busy, whatever the tasks beside it do.
-    const nodes = subject.step === null ? (rises.get(moment)?.get(name) ?? []) : [];
-    return nodes.length >= FEWEST_TASKS_FOR_OUTLIERS ? sharedRise(nodes, undefined) : sharedRise(peers, own);
+    return sharedRise(peers, own);
   };
 }
 

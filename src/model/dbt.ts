@@ -209,3 +209,6 @@ export type DbtFault =
 
 /** Why a task's logs cannot stand for its graph. `names` is other models, and `order` a replay of another length. */
 export type Misfit = 'no-logs' | 'names' | 'order';
+
+/** What dbt takes before its first node is a step of this name. */
+export const START_UP = 'dbt start-up';

@@ -66,8 +66,18 @@ export function ticksOf(timetable: Timetable, fromMs: number, toMs: number, know
 
 /** Whether a timetable has a run due at a moment. An older history infers a run's due time from its start. */
 export function isOnTimetable(timetable: Timetable, dueMs: number): boolean {
+  // Most runs are due on the very minute, which is far quicker to see than a zone's next times are to list.
+  if (timetable.kind === 'cron' && namesTime(timetable, dueMs)) return true;
   const ticks = ticksOf(timetable, dueMs, dueMs, dueMs) ?? [];
   return ticks.some((tick) => Math.abs(tick.dueMs - dueMs) <= ON_TIME_MS);
+}
+
+function namesTime({ expression, zone }: Cron, ms: number): boolean {
+  try {
+    return CronExpressionParser.parse(forParser(expression), { tz: zone }).includesDate(new Date(ms));
+  } catch {
+    return false;
+  }
 }
 
 /** No two of a cron line's runs are closer than this, but where the clocks change. */

@@ -8,6 +8,7 @@ import {
   type ModelTimes,
   stepOf,
   type TimeEdit,
+  START_UP,
 } from '../model/dbt.js';
 import type { Edit, ModelsEdit } from '../model/edit.js';
 import type { InnerStep } from '../model/inner.js';
@@ -112,7 +113,7 @@ export function stepsInside(inside: Inside): InnerStep[] {
   for (const [index, { node }] of placesOf(inside.graph).entries()) {
     const { workSeconds, startSeconds } = bookings[index]!;
     if (workSeconds === null) continue;
-    const step = node ? stepOf(node) : ({ kind: 'start-up', name: 'dbt start-up' } as const);
+    const step = node ? stepOf(node) : ({ kind: 'start-up', name: START_UP } as const);
     steps.push({ ...step, startSeconds, seconds: workSeconds });
   }
   return steps;

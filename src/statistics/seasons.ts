@@ -20,7 +20,7 @@ type Cycle = (ms: number) => { period: number; slot?: number };
 const FEWEST_IN_PERIOD = 4;
 const WEEK_MS = 7 * DAY_MS;
 /** Runs that come this far apart are nightly, give or take a late start or a change of the clocks. */
-const NIGHTLY_MS = 20 * HOUR_MS;
+export const NIGHTLY_MS = 20 * HOUR_MS;
 /** So many days on each side of a month's turn may have a level of their own. */
 const TURN_DAYS = 4;
 

@@ -1,10 +1,10 @@
-import { greatest, rollup, sum } from 'd3-array';
+import { greatest, group, sum } from 'd3-array';
 import { linearRegression, linearRegressionLine } from 'simple-statistics';
-import { isNonEmpty } from '../model/lists.js';
+import { isNonEmpty, lastOf } from '../model/lists.js';
 import { DAY_MS } from '../model/time.js';
 import type { Certainty } from '../model/watch.js';
 import { errorOf, jitterOf, levelOf, type Point, segmentsOf, stepNoiseOf } from './change-points.js';
-import { type Dated, PERIODS } from './seasons.js';
+import { type Dated, NIGHTLY_MS, PERIODS } from './seasons.js';
 import { lowerQuantile, median, robustSpread } from './summary.js';
 import * as tuned from './tuning.js';
 
@@ -45,13 +45,27 @@ export function stepsIn<Item extends Sample>(samples: readonly Item[], past = sa
     position += points.length;
   }
 
+  // A level that is left again within a day is a spell, however many runs it has.
+  const dayMs = lastingMsOf(lastOf(samples).dueMs - samples[0].dueMs);
+  const isDayAfter = (index: number, start: number): boolean => samples[index]!.dueMs - samples[start]!.dueMs >= dayMs;
+  const endOf = (start: number): number => starts.find((next) => isDayAfter(next, start)) ?? samples.length;
+  const lastingAt = (cut: Cut): Step<Item>[] => {
+    const step = stepAt(samples, past, cut);
+    return step && step.certainty !== 'early' ? [step] : [];
+  };
   const steps: Step<Item>[] = [];
   let since = 0;
-  for (const [index, start] of starts.entries()) {
-    const step = stepAt(samples, past, { since, start, end: starts[index + 1] ?? samples.length });
-    if (!step || step.certainty === 'early') continue;
+  for (const start of starts) {
+    if (!isDayAfter(start, since) || start <= since) continue;
+    const end = endOf(start);
+    const [first] = lastingAt({ since, start, end });
+    if (!first) continue;
+    const rivals = starts
+      .filter((other) => other > start && other < end)
+      .flatMap((other) => lastingAt({ since, start: other, end }));
+    const step = greatest([first, ...rivals], weightOf)!;
     steps.push(step);
-    since = start;
+    since = samples.indexOf(step.after[0]!);
   }
 
   // The newest runs may be too few to pay for a cut, and still be a step once the load is taken out.
@@ -62,6 +76,11 @@ export function stepsIn<Item extends Sample>(samples: readonly Item[], past = sa
   }
   const best = greatest(young, weightOf);
   return best ? [...steps, best] : steps;
+}
+
+/** A day, or a tenth of a shorter history. A frequent DAG has three slow runs in any busy afternoon. */
+export function lastingMsOf(historyMs: number): number {
+  return Math.min(NIGHTLY_MS, historyMs / 10);
 }
 
 /** How much of the runs' distance from the old level a step explains. */
@@ -108,6 +127,9 @@ function stepAt<Item extends Sample>(
   const moves = after.map(moveOf);
   const size = median(moves);
   if (size < tuned.CLEAR_JITTERS * tuned.LEAST_STEP_NOISE) return undefined;
+  // A step that came during a busy spell began with the first run that the load does not account for.
+  const isLoaded = sign * (after[0]!.load - usualLoad) >= tuned.SHOWN_SHARE * size;
+  if (isLoaded && moves[0]! < tuned.SHOWN_SHARE * size) return stepAt(samples, past, { ...cut, start: cut.start + 1 });
   if (lowerQuantile(moves, STRAY_SHARE) < tuned.SHOWN_SHARE * size) return undefined;
 
   const earlier = samples.slice(0, cut.start);
@@ -139,28 +161,40 @@ function stepAt<Item extends Sample>(
   const isSure = errors >= tuned.SURE_ERRORS && hasOutlasted(runs, earlier.map(isSeen));
   const certainty = runs < tuned.LASTING_RUNS ? 'early' : isSure ? 'sure' : 'likely';
   const scale = isJump ? Math.min(spread, noise.jitter) : spread;
-  const lastUsual = firstClearly(before.toReversed(), from, to, scale);
-  return { before, after, lastUsual, firstChanged: firstClearly(after, to, from, scale), from, to, certainty };
+  const lastUsual = firstClearly(before.toReversed(), ({ value }) => sign * (to - value), Math.abs(to - from), scale);
+  return { before, after, lastUsual, firstChanged: firstClearly(after, moveOf, size, scale), from, to, certainty };
 }
 
 /** That of the difference between two levels. The runs of one day resemble each other, so the days have their say too. */
 function standardErrorOf(before: readonly Sample[], after: readonly Sample[], spread: number): number {
-  const daysOf = (runs: readonly Sample[]): number[] => [
-    ...rollup(runs, levelOf, ({ dueMs }) => Math.floor((dueMs - after[0]!.dueMs) / DAY_MS)).values(),
+  const daysOf = (runs: readonly Sample[]): Sample[][] => [
+    ...group(runs, ({ dueMs }) => Math.floor((dueMs - after[0]!.dueMs) / DAY_MS)).values(),
   ];
   const byRuns = spread * Math.sqrt(1 / before.length + 1 / after.length);
   const days = daysOf(before);
   if (days.length < tuned.LASTING_RUNS || 2 * days.length > before.length) return byRuns;
-  const level = median(days);
-  const daySpread = robustSpread(days.map((day) => day - level));
+  const spreadOf = (valueOf: (sample: Sample) => number): number => {
+    const levels = days.map((day) => median(day.map(valueOf)));
+    const level = median(levels);
+    return robustSpread(levels.map((day) => day - level));
+  };
+  const daySpread = Math.min(
+    spreadOf(({ value }) => value),
+    spreadOf(({ value, load }) => value - load),
+  );
   return Math.max(byRuns, daySpread * Math.sqrt(1 / days.length + 1 / daysOf(after).length));
 }
 
-/** Going away from a cut: the first run up to which they are, together, clearly at `level` and not at `other`. */
-function firstClearly<Item extends Sample>(runs: readonly Item[], level: number, other: number, spread: number): Item {
+/** Going away from a cut: the first run up to which they have, together, clearly moved by `size` from the other side's level. */
+function firstClearly<Item extends Sample>(
+  runs: readonly Item[],
+  moveOf: (run: Item) => number,
+  size: number,
+  spread: number,
+): Item {
   let evidence = 0;
   for (const run of runs) {
-    evidence += errorOf((run.value - other) / spread) - errorOf((run.value - level) / spread);
+    evidence += errorOf(moveOf(run) / spread) - errorOf((moveOf(run) - size) / spread);
     if (evidence >= tuned.PLACED_EVIDENCE) return run;
   }
   return runs[runs.length - 1]!;

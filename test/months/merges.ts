@@ -9,6 +9,8 @@ export interface Merged {
   atMs: number;
   /** Present if it changed how long a DAG's runs take, or when they end. */
   dagId?: string;
+  /** Present if it changed the schedule. */
+  isMove?: boolean;
   /** Present if it was planted to be found. */
   isPlanted?: boolean;
 }
@@ -32,7 +34,11 @@ export class Repository {
     this.git.commit(files, 'Start', scheduler.nowMs - 100 * DAY);
     scheduler.onDeploy = (dag, { clock, tasks }) => {
       const isSlower = tasks?.some(({ seconds }, index) => seconds > dag.tasks[index]!.seconds);
-      this.merge(`dags/${dag.id}.py`, this.sourceOf(dag), isSlower || clock ? { dagId: dag.id } : {});
+      this.merge(
+        `dags/${dag.id}.py`,
+        this.sourceOf(dag),
+        isSlower || clock ? { dagId: dag.id, isMove: !isSlower } : {},
+      );
     };
   }
 

@@ -1,6 +1,6 @@
 import { type ModelRun, modelRunsOf } from '../../history/models.js';
 import type { Control } from '../../model/control.js';
-import { isTimeEdit, type ModelChange, type ModelHistory, nodesInOrder, stepOf } from '../../model/dbt.js';
+import { isTimeEdit, type ModelChange, type ModelHistory, nodesInOrder, stepOf, START_UP } from '../../model/dbt.js';
 import { type Edit, type Finding, modelsEdit } from '../../model/edit.js';
 import { isNonEmpty, mapEach } from '../../model/lists.js';
 import type { Profile, ProfileTask } from '../../model/profile.js';
@@ -71,7 +71,7 @@ export function measureModels(
       if (own.length === 0 || !cause) return [];
       const node = nodes.get(cause.taskId ?? '');
       const step =
-        cause.taskId === null ? undefined : node ? stepOf(node) : ({ kind: 'start-up', name: 'dbt start-up' } as const);
+        cause.taskId === null ? undefined : node ? stepOf(node) : ({ kind: 'start-up', name: START_UP } as const);
       const steps = step && [{ ...step, fromSeconds: cause.from ?? null, toSeconds: cause.to ?? null }];
       const kind = cause.kind === 'newly_run' ? 'new' : cause.kind;
       return { edits: [modelsEdit(models, own)], cause: { ...cause, kind, taskId, step, steps }, isTentative };

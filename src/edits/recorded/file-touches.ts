@@ -25,6 +25,8 @@ export interface Layout {
   isLogged: (model: string) => boolean;
 }
 
+const MANY_DAG_FILES = 3;
+
 /** Docs, tests, CI and a repository's own housekeeping, which are not worth loading the DAGs for. */
 export function isAside(path: string, dagsFolder: string): boolean {
   if (
@@ -67,7 +69,8 @@ export function touchOfFile(file: FileFacts, target: Target, layout: Layout, led
     if (stem === bareName(target.taskId)) return 'own';
     if (isUsed && extension !== '.py' && taskIds.includes(stem)) return 'none';
   }
-  if (isUsed) return 'file';
+  // A module that many DAGs import says as little of any one of them as the requirements do.
+  if (isUsed) return !isOwn(path) && users.filter(isDagFile).length >= MANY_DAG_FILES ? 'environment' : 'file';
   const isLoneModule = file.users?.length === 0 && extension === '.py' && isWithin(path, dagsFolder || '/');
   return isOthers || isLoneModule ? 'none' : 'near';
 }

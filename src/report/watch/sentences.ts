@@ -1,5 +1,6 @@
 import { greatest, sort } from 'd3-array';
 import { DateTime } from 'luxon';
+import { START_UP } from '../../model/dbt.js';
 import { type Deadline, deadlineName, timeOfDay, zoneOf } from '../../model/deadline.js';
 import { marginOf, type Occurrence } from '../../model/ledger.js';
 import {
@@ -36,7 +37,7 @@ export function dueName(ms: number, { deadline, isFrequent }: Pick<LateFinding, 
 
 export function subjectPhrase({ taskId, step }: Subject): Phrase {
   if (taskId === null) return say`the run as a whole`;
-  if (step === 'dbt start-up') return say`dbt's start-up in ${code(taskId)}`;
+  if (step === START_UP) return say`dbt's start-up in ${code(taskId)}`;
   return step === null ? code(taskId) : say`the dbt model ${code(step)} in ${code(taskId)}`;
 }
 

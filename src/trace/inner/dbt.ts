@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { START_UP } from '../../model/dbt.js';
 import { type InnerKind, type InnerStep, namesApart } from '../../model/inner.js';
 import { LONGEST_STEP_SECONDS } from './clock.js';
 
@@ -58,7 +59,7 @@ export class DbtSteps {
       this.startingSinceSeconds ??= Math.max(this.lastLineSeconds, atSeconds - LONGEST_IMPORT_SECONDS);
     } else if (this.startingSinceSeconds !== undefined && /\b\d+ of \d+ START /.test(message)) {
       const startSeconds = this.startingSinceSeconds;
-      this.found.push({ kind: 'start-up', name: 'dbt start-up', startSeconds, seconds: atSeconds - startSeconds });
+      this.found.push({ kind: 'start-up', name: START_UP, startSeconds, seconds: atSeconds - startSeconds });
       this.startingSinceSeconds = undefined;
     }
     // Before dbt 1.9, this line comes after the first hooks.

@@ -52,19 +52,24 @@ export function isWorthAnInquiry(finding: LateFinding | StoppedFinding): boolean
   return finding.kind === 'stopped' || !finding.isOver;
 }
 
-/** Any task fails or hangs now and then, but these do not happen by chance. */
-const TELLING = ['no-slot', 'waiting', 'timed-out', 'skipped', 'import-error', 'moved'];
+/** Any task fails, hangs or skips now and then, but these do not happen by chance. */
+const TELLING = ['no-slot', 'waiting', 'timed-out', 'import-error', 'moved'];
 
-/** One bad run speaks against a merge only if that changed the very task, or if the run is of a kind that code makes. */
-export function isEvidence({ isDirect }: Attribution, finding: LateFinding | StoppedFinding, ledger: Ledger): boolean {
-  const causes = finding.kind === 'late' ? finding.misses.map(({ cause }) => cause) : [];
+/** One bad run speaks against a merge only if it is of a kind that code makes. Any other has to come again. */
+export function isEvidence({ reach }: Attribution, finding: LateFinding | StoppedFinding, ledger: Ledger): boolean {
   const first = firstCauseOf(finding);
+  // Something that all tasks run with changes on many nights, and most troubles are over in a day or two.
+  if (reach === undefined) return first?.kind === 'import-error' || finding.lastMs - finding.sinceMs >= 2 * DAY_MS;
   const isNewcomer = (holder: string): boolean =>
     ledger.factsOf(holder.split(':')[0]!).runs.every(({ dueMs }) => dueMs > finding.sinceMs - DAY_MS);
-  if (isDirect || TELLING.includes(first?.kind ?? '')) return true;
+  if (TELLING.includes(first?.kind ?? '')) return true;
   if (first?.kind === 'slot' && first.holders.length > 0 && first.holders.every(isNewcomer)) return true;
   if (finding.kind === 'stopped') return finding.how !== 'hangs' || finding.runs > 1;
+
+  const [miss, next] = finding.misses;
+  // A task that passes when it is run again has not been broken.
+  const isMended = first?.kind === 'failed' && miss?.finishMs !== undefined;
   const nameOf = (cause: typeof first): string =>
-    `${cause?.otherId} ${cause && 'taskId' in cause ? cause.taskId : cause?.kind}`;
-  return causes.length > 1 && nameOf(causes[1]) === nameOf(first);
+    `${cause?.kind} ${cause?.otherId} ${cause && 'taskId' in cause ? cause.taskId : ''}`;
+  return !isMended && next !== undefined && nameOf(next.cause) === nameOf(first);
 }

@@ -164,7 +164,7 @@ export class DagSteps {
     );
   }
 
-  /** Finer steps that its old level does not have, or those of the DAGs before it, make up half of it. */
+  /** Finer steps that its old level does not have, or those of the DAGs before it, leave less than half of it today. */
   private isExplained(step: Candidate, told: readonly StepFinding[]): boolean {
     const { key } = this.history;
     const partOf = (finding: StepFinding): number => {
@@ -178,7 +178,10 @@ export class DagSteps {
       return delayTo(key, finding) || (isAwaited ? finding.price.changeSeconds : 0);
     };
     const since = told.filter(({ kind, sinceMs }) => kind === step.kind && sinceMs >= step.usualMs);
-    return sum(since, partOf) / (step.toSeconds - step.fromSeconds) >= 1 / 2;
+    const { fromSeconds, toSeconds, todaySeconds = toSeconds } = step;
+    const explained = sum(since, partOf);
+    const shareAt = (seconds: number): number => (seconds - fromSeconds - explained) / (toSeconds - fromSeconds);
+    return explained !== 0 && Math.min(shareAt(toSeconds), shareAt(todaySeconds)) <= 1 / 2;
   }
 
   /** What is kept of a step, whether or not it was told. */

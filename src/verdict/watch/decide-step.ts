@@ -3,10 +3,9 @@ import type { History } from '../../model/history.js';
 import { lastOf } from '../../model/lists.js';
 import { DAY_MS } from '../../model/time.js';
 import type { Attribution, StepFinding } from '../../model/watch.js';
-import { EARLY_FACTOR, LASTING_RUNS, SETTLED_RUNS } from '../../statistics/tuning.js';
-
-/** A frequent DAG has three slow runs in any busy afternoon. A step must last a day, or this share of a shorter history. */
-const LASTING_SHARE = 0.1;
+import { NIGHTLY_MS } from '../../statistics/seasons.js';
+import { lastingMsOf } from '../../statistics/steps.js';
+import { EARLY_FACTOR, FEWEST_TASKS_FOR_OUTLIERS, LASTING_RUNS, SETTLED_RUNS } from '../../statistics/tuning.js';
 
 /** Whether a step whose price matters is told. */
 export function isTold(
@@ -16,16 +15,34 @@ export function isTold(
 ): boolean {
   const { certainty, shared, shape } = step;
   const isMerged = attribution.merges.length > 0;
-  const lastedMs = lastOf(runs).profile.dueMs - step.lastUsual.dueMs;
-  const dayMs = Math.min(DAY_MS, LASTING_SHARE * (step.since.dueMs - runs[0].profile.dueMs));
-  /** The first of so many nights is a day after the last usual one, give or take a change of the clocks. */
-  const hasLasted = (nights: number): boolean => step.runs >= nights && lastedMs >= (nights - 0.1) * dayMs;
+  const lastedMs = lastOf(runs).profile.dueMs - Math.max(step.lastUsual.dueMs, step.since.dueMs - DAY_MS);
+  const nightMs = lastingMsOf(step.since.dueMs - runs[0].profile.dueMs);
+  const { fromSeconds, toSeconds, todaySeconds = toSeconds } = step;
+  const isHolding = (todaySeconds - fromSeconds) / (toSeconds - fromSeconds) >= 1 / 2;
+  const hasLasted = (nights: number): boolean =>
+    (nights === 1 || isHolding) &&
+    step.runs >= nights &&
+    lastedMs >= nightMs * (1 + ((nights - 1) * DAY_MS) / NIGHTLY_MS);
 
-  if (shared) return hasLasted(isMerged || shared.factor >= EARLY_FACTOR ? LASTING_RUNS : SETTLED_RUNS);
+  // A small rise of many DAGs is what a busy spell looks like, unless their code is known to have changed.
+  if (shared)
+    return hasLasted(
+      attribution.reach === 'dag' ||
+        attribution.isDirect ||
+        Math.min(shared.factor, toSeconds / fromSeconds) >= EARLY_FACTOR
+        ? LASTING_RUNS
+        : SETTLED_RUNS,
+    );
+  // Airflow may show the newest run with a shape that came after it, so the merge may be a later one than is found.
+  if (shape && step.runs === 1)
+    return attribution.isDirect ?? (attribution.isByBundle && attribution.reach !== undefined);
   if (shape) return attribution.reach !== undefined || (certainty === 'sure' && hasLasted(1));
   if (step.taskId !== null) {
     if (attribution.isDirect) return true;
-    return certainty !== 'early' && hasLasted(1) && (attribution.reach !== undefined || certainty === 'sure');
+    if (attribution.reach !== undefined) return certainty !== 'early' && hasLasted(1);
+    // A dbt task that slows with no one model to show for it is just what a busy warehouse looks like.
+    const { steps = [] } = (step.step === null && step.since.tasks.find(({ id }) => id === step.taskId)) || {};
+    return certainty === 'sure' && hasLasted(steps.length > FEWEST_TASKS_FOR_OUTLIERS ? 2 * SETTLED_RUNS : 1);
   }
   if (step.wait ? isMerged : attribution.reach === 'dag') return hasLasted(1);
   // A whole run that slows with no one task to show for it is just what a busy cluster looks like.

@@ -1,5 +1,6 @@
 import { max } from 'd3-array';
 import type { Candidate } from '../../edits/recorded/candidate.js';
+import { chainUpTo } from '../../model/chains.js';
 import type { Run } from '../../model/facts.js';
 import type { Between, Inquiry, Target } from '../../model/inquiry.js';
 import { isJudged, type Ledger, type RunCause } from '../../model/ledger.js';
@@ -118,16 +119,25 @@ function targetsOf(ownId: string, cause: RunCause, window: Between, ledger: Ledg
     case 'waiting':
     case 'failed':
     case 'timed-out':
-    case 'running':
       return [task, ...reshaped()];
+    case 'running':
+      // With no task at work, it is the scheduler that has stopped.
+      return task.taskId === null ? [] : [task];
     case 'skipped':
     case 'import-error':
+      return [whole(dagId, 'behaviour')];
     case 'moved':
     case 'less-time':
-      return [whole(dagId, 'behaviour')];
+      return chainUpTo(dagId, ledger)
+        .filter((key) => ledger.factsOf(key).setups.at(-1)?.setup.timetable)
+        .map((key) => whole(key, 'behaviour'));
     case 'no-run': {
-      const isScheduled = ledger.factsOf(dagId).setups.at(-1)?.setup.timetable;
-      return isScheduled ? [] : [dagId, ...ledger.awaitedBy(dagId)].map((key) => whole(key, 'behaviour'));
+      const { setups } = ledger.factsOf(dagId);
+      const awaited = ledger.awaitedBy(dagId);
+      const hadSchedule = setups.some(({ endMs, setup }) => endMs > window.usualMs - DAY_MS && setup.timetable);
+      // One that has always been called from outside has no code that starts it.
+      if (setups.at(-1)?.setup.timetable || (awaited.length === 0 && !hadSchedule)) return [];
+      return [dagId, ...awaited].map((key) => whole(key, 'behaviour'));
     }
     default:
       return [];

@@ -1,4 +1,4 @@
-import { greatest, sum } from 'd3-array';
+import { greatest, max, sum } from 'd3-array';
 import type { Ledger } from '../../model/ledger.js';
 import { DEFAULT_POOL } from '../../model/run.js';
 import { DAY_MS, HOUR_MS } from '../../model/time.js';
@@ -13,8 +13,15 @@ type Trait = string;
 const ALL = 'all:';
 const WHOLE_RUN = 'all:run';
 
-/** Each DAG that has tasks of a trait, with what they rose by: as a logarithm, and zero if that is not clear. */
-type Rises = Map<Trait, Map<string, number>>;
+/** What some times rose by, as logarithms. Each is zero if that is not clear. */
+interface Rise {
+  /** All of them together. */
+  whole: number;
+  /** The one that rose most, beyond the other tasks of its DAG. */
+  part: number;
+}
+/** For each DAG that has tasks of a trait. */
+type Rises = Map<Trait, Map<string, Rise>>;
 
 /** A rise is shared by half of the DAGs that could show it, or by more than would by chance: these few, and this share of all. */
 const FEWEST_DAGS = 3;
@@ -37,9 +44,12 @@ export class SharedRises {
   of(dagId: string, taskId: string | null, sinceMs: number, untilMs = Infinity): SharedRise | undefined {
     if (this.days.size < FEWEST_DAGS) return undefined;
     const rises = this.risesIn(sinceMs - DAY_MS / 2, Math.min(untilMs + DAY_MS / 2, sinceMs + SETTLED_RUNS * DAY_MS));
+    // A busy cluster does not account for a task that rose beyond the others of its own DAG.
+    const { whole = 0, part = 0 } = rises.get(ALL)?.get(dagId) ?? {};
+    const measure = taskId !== null && part > whole / 2 ? 'part' : 'whole';
     const found: { trait: Trait; dagIds: string[]; rise: number; share: number }[] = [];
     for (const [trait, taskIds] of this.traitsOf(dagId)) {
-      const byDag = rises.get(trait) ?? new Map<string, number>();
+      const byDag = new Map([...(rises.get(trait) ?? [])].map(([key, rise]) => [key, rise[measure]]));
       const own = byDag.get(dagId) ?? 0;
       if (own === 0 || (taskId !== null && !taskIds.includes(taskId))) continue;
       const risen = [...byDag].filter(([, rise]) => rise >= own / 2);
@@ -79,20 +89,33 @@ export class SharedRises {
 
   private risesIn(fromMs: number, toMs: number): Rises {
     const span = `${Math.round(fromMs / HOUR_MS)} ${Math.round(toMs / HOUR_MS)}`;
-    const rises: Rises = this.spans.get(span) ?? new Map<Trait, Map<string, number>>();
+    const rises: Rises = this.spans.get(span) ?? new Map<Trait, Map<string, Rise>>();
     if (this.spans.has(span)) return rises;
     this.spans.set(span, rises);
     for (const [dagId, days] of this.days) {
       const before = days.filter(({ dueMs }) => dueMs < fromMs).slice(-SETTLED_RUNS);
       const after = days.filter(({ dueMs }) => dueMs >= fromMs && dueMs < toMs);
       if (before.length < LASTING_RUNS || after.length === 0) continue;
-      for (const [trait, names] of this.traitsOf(dagId)) {
-        const timed = names.filter((name) => before[0]!.seconds.has(name));
-        const totalOf = ({ seconds }: Day): number => toLog(sum(timed, (name) => seconds.get(name)));
+      const riseOf = (names: readonly string[]): number => {
+        const totalOf = ({ seconds }: Day): number => toLog(sum(names, (name) => seconds.get(name)));
         const [usual, now] = [before.map(totalOf), after.map(totalOf)];
-        const isClear = lowerQuantile(now, 1 / 3) > quantile(usual, 0.8);
+        const [from, to] = [median(usual), median(now)];
+        // A day's median may lag by a day, but one that rose before that or after it has another cause.
+        const isThen = Math.min(...usual.slice(-2)) < (from + to) / 2 && Math.max(...now.slice(0, 2)) > (from + to) / 2;
+        return isThen && lowerQuantile(now, 1 / 3) > quantile(usual, 0.8) ? to - from : 0;
+      };
+      const isTimed = (name: string): boolean => before[0]!.seconds.has(name);
+      const tasks = new Map(
+        this.traitsOf(dagId)
+          .get(ALL)
+          ?.filter(isTimed)
+          .map((name) => [name, riseOf([name])]),
+      );
+      const load = lowerQuantile([...tasks.values()], 1 / 3);
+      for (const [trait, names] of this.traitsOf(dagId)) {
+        const part = max(names, (name) => (tasks.get(name) ?? 0) - load) ?? 0;
         if (!rises.has(trait)) rises.set(trait, new Map());
-        rises.get(trait)!.set(dagId, isClear ? median(now) - median(usual) : 0);
+        rises.get(trait)!.set(dagId, { whole: riseOf(names.filter(isTimed)), part });
       }
     }
     return rises;
