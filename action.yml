@@ -156,7 +156,7 @@ outputs:
   new-findings:
     description: How many of them nobody had been told of.
   message:
-    description: Those new findings as plain text for a chat, one to a line. Empty if there are none.
+    description: What is new as plain text for a chat, with a line for each cause. Empty if there is none.
   timeline-file:
     description: The path of the timeline, an HTML page. Empty if there is nothing to draw.
   timeline-url:

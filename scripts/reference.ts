@@ -12,7 +12,7 @@ const OUTPUTS: Record<string, string> = {
   'report-file': 'The path of the JSON report.',
   findings: 'From `watch`: how many findings stand.',
   'new-findings': 'How many of them nobody had been told of.',
-  message: 'Those new findings as plain text for a chat, one to a line. Empty if there are none.',
+  message: 'What is new as plain text for a chat, with a line for each cause. Empty if there is none.',
   'timeline-file': 'The path of the timeline, an HTML page. Empty if there is nothing to draw.',
   'timeline-url': 'The address of the artifact that holds that page. Empty if it was not uploaded.',
 };

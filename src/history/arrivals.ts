@@ -21,16 +21,18 @@ export function arrivalsIn(line: readonly Commit[], window: Between, delaySecond
   const fromMs = window.usualMs - 1000 * delaySeconds;
   const commits: Commit[] = [];
   let mergedMs = -Infinity;
-  for (const commit of line.toReversed()) {
+  // A run that is stuck or has failed may not name its commit, while the one before it does.
+  for (const commit of (from >= 0 ? line.slice(0, from) : line).toReversed()) {
     // A commit that was pushed long after it was made keeps its date, but cannot have come before its parent.
     mergedMs = Math.max(mergedMs, commit.atMs);
-    if (mergedMs > fromMs && mergedMs <= window.changedMs && commit.parent !== undefined) commits.push(commit);
+    const isAfterUsual = from >= 0 || mergedMs > fromMs;
+    if (isAfterUsual && mergedMs <= window.changedMs && commit.parent !== undefined) commits.push(commit);
   }
   const oldest = line.at(-1);
   return {
     commits,
     isByBundle: false,
-    isWhole: oldest !== undefined && (oldest.parent === undefined || oldest.atMs <= fromMs),
+    isWhole: from >= 0 || (oldest !== undefined && (oldest.parent === undefined || oldest.atMs <= fromMs)),
   };
 }
 

@@ -21,7 +21,7 @@ suite() { LONGPOLE_VERSION=$1 npx vitest run --project live --reporter dot "$2";
 test/python/run.sh --install-only >/dev/null
 trap 'for_each_airflow airflow stop' EXIT
 for_each_airflow airflow start
-if (($# == 0)); then set -- shapes hosts story parsed inside obstacles care; fi
+if (($# == 0)); then set -- hosts story parsed obstacles care; fi
 for file in "$@"; do
   if [[ $file == inside || $file == version ]]; then
     # These time CPU-bound tasks, which the other Airflow's dbt would slow down.

@@ -227,13 +227,15 @@ function page<Row>(key: string, rows: Row[], query: any, rowOf: (row: Row) => un
   return { body: { [key]: rows.slice(offset, offset + limit).map(rowOf), total_entries: rows.length } };
 }
 
-function logOf({ dueMs }: Run, { task: { senses, models = [] }, startMs, endMs }: Instance) {
+function logOf({ dueMs }: Run, { task: { senses, models = [], modelSeconds }, startMs, endMs }: Instance) {
   const line = (ms: number, event: string) => ({ timestamp: date(ms), event });
   if (senses) return [line(startMs!, `Poking for DAG '${senses}' on ${isoOf(dueMs)} ... `)];
   const lines = [line(startMs!, models.length > 0 ? 'Running with dbt=1.11.16' : 'Done')];
-  const eachMs = Math.floor(((endMs ?? startMs!) - startMs! - 2000) / models.length);
+  const allMs = (endMs ?? startMs!) - startMs! - 2000;
+  const shareMs = modelSeconds ? 1000 * modelSeconds : Math.floor(allMs / models.length);
   for (const [index, model] of models.entries()) {
-    const [fromMs, count] = [startMs! + 2000 + index * eachMs, `${index + 1} of ${models.length}`];
+    const [fromMs, count] = [startMs! + 2000 + index * shareMs, `${index + 1} of ${models.length}`];
+    const eachMs = modelSeconds && index === models.length - 1 ? allMs - index * shareMs : shareMs;
     const done = `${count} OK created sql table model main.${model} .... [OK in ${(eachMs / 1000).toFixed(2)}s]`;
     lines.push(line(fromMs, `${count} START sql table model main.${model} .... [RUN]`), line(fromMs + eachMs, done));
   }

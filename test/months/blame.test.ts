@@ -174,7 +174,7 @@ test('time that every task now spends in the queue is put down to the requiremen
 });
 
 describe('owners', () => {
-  const dbt = () => nightly('orders', { tasks: line(50, { load: { models: ['fares', 'zones'] } }) });
+  const dbt = () => nightly('orders', { tasks: line(50, { load: { models: ['zones', 'fares'], modelSeconds: 300 } }) });
   const ownersWith = async (dag: Dag, files: Record<string, string>) => {
     const { checkOut, pace, watch } = await production([dag]);
     checkOut(files);

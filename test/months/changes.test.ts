@@ -27,11 +27,11 @@ test('nor is an hourly DAG that is slower by day than by night', async () => {
     expect(findingsIn(await watch(ms))).toEqual([]);
 });
 
-test('six hourly DAGs with much noise are each found to be slower', async () => {
+test.each(['load', undefined])('six hourly DAGs with much noise are each found to be slower, in %s', async (taskId) => {
   const ids = [...'abcdef'];
   const { pace, watch } = await production(ids.map(hourly));
-  pace(({ id }, { dueMs }) => (id === 'load' && dueMs > at(8, '16:00') ? 1.5 : 1), 0.2);
-  expect(findingsIn(await watch(at(14))).sort()).toEqual(ids.map((id) => `slower ${id} load`));
+  pace(({ id }, { dueMs }) => (id === (taskId ?? id) && dueMs > at(8, '16:00') ? 1.5 : 1), 0.2);
+  expect(findingsIn(await watch(at(14))).sort()).toEqual(ids.map((id) => `slower ${id} ${taskId ?? ''}`.trim()));
 });
 
 test('a merge that makes each Monday three times as long is found', async () => {

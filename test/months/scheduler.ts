@@ -15,6 +15,8 @@ export interface Task {
   senses?: string;
   /** Its log is that of dbt, with these models one after another. */
   models?: string[];
+  /** All but the last of them take this long. Without it, they take equal shares. */
+  modelSeconds?: number;
   queue?: string;
   /** Airflow only shows it. No task is cut off by it. */
   timeoutSeconds?: number;

@@ -6,7 +6,7 @@ import { night } from '../support/night.js';
 import { baselineFile, nightsOf } from '../support/production.js';
 import { folder } from '../support/programs.js';
 import { type Edits, nightWith, TOP } from './night.js';
-import { pythonOf } from './parser-run.js';
+import { pythonOf, PLAN_MAJORS } from './parser-run.js';
 import { changeOf } from './shop.js';
 
 const INTERVALS = { AIRFLOW__SCHEDULER__CREATE_CRON_DATA_INTERVALS: 'true' };
@@ -31,7 +31,7 @@ def run_file(name): return (SQL / name).read_text()`;
 const PICK = `@task.branch
 def pick(ds=None): return "full" if ds > "2025" else "quick"`;
 
-describe.each([2, 3])('on Airflow %i', (major) => {
+describe.each(PLAN_MAJORS)('on Airflow %i', (major) => {
   test('what surely breaks is found from the code alone, and what only looks like it passes', async () => {
     const change = changeOf({
       ...dag('template', 'BashOperator(task_id="a", bash_command="scripts/a.sh")'),

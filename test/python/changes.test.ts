@@ -1,10 +1,10 @@
 import { describe, expect, test } from 'vitest';
-import { pythonOf } from './parser-run.js';
+import { pythonOf, PLAN_MAJORS } from './parser-run.js';
 import { changeOf, shop } from './shop.js';
 
 const rowsOf = (dag: any) => dag.changes.map(({ task_id, name, from, to }: any) => [task_id, name, from, to]);
 
-describe.each([2, 3])('on Airflow %i', (major) => {
+describe.each(PLAN_MAJORS)('on Airflow %i', (major) => {
   const python = pythonOf(major);
 
   test('each kind of change is given old and new, with no history', async () => {

@@ -23,6 +23,9 @@ export interface Line {
   dags: { dag_id: string; max_active_tasks: number; tasks: Task[] }[];
 }
 
+/** The Airflows with which `plan`'s verdicts are tried. The parser itself is always tried with both. */
+export const PLAN_MAJORS = (process.env.LONGPOLE_PLAN_MAJORS ?? '2 3').split(' ').map(Number);
+
 export function pythonOf(major: number) {
   const python = process.env[`LONGPOLE_PYTHON_${major}`];
   if (!python) throw new Error('Run these tests with test/python/run.sh.');

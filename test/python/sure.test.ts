@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { pythonOf } from './parser-run.js';
+import { pythonOf, PLAN_MAJORS } from './parser-run.js';
 import { changeOf, IMPORTS, shop } from './shop.js';
 
 const dag = (id: string, top: string, body: string) => ({
@@ -38,7 +38,7 @@ const calls = (...tasks: [id: string, name: string, argument?: string][]) =>
     .map(([id, name, argument]) => `task(helpers.${name}, task_id="${id}")(${argument ? `"${argument}"` : ''})`)
     .join('\n');
 
-describe.each([2, 3])('on Airflow %i', (major) => {
+describe.each(PLAN_MAJORS)('on Airflow %i', (major) => {
   test('a task has changed only where it uses what changed', async () => {
     const change = changeOf({
       'dags/helpers.py': HELPERS,

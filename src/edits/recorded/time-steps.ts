@@ -8,6 +8,7 @@ import { type Rules, toleranceOf } from '../../model/rules.js';
 import { replay } from '../../replay/replay.js';
 import { pathOf } from '../../replay/schedule.js';
 import { toLog, toSeconds } from '../../statistics/noise.js';
+import { NIGHTLY_MS } from '../../statistics/seasons.js';
 import type { Step } from '../../statistics/steps.js';
 import { median, toMillisecond } from '../../statistics/summary.js';
 import { FIRM_FACTOR, LASTING_RUNS, SETTLED_RUNS, SHORTEST_SCALED_SECONDS } from '../../statistics/tuning.js';
@@ -38,9 +39,11 @@ export function timeStepsOf(finder: ChangeFinder, history: History, rules: Rules
   return candidates;
 }
 
-/** What the newest of some runs take. Of two that disagree, the newer one decides. */
-export function secondsToday(runs: readonly { seconds: number }[]): number {
-  return median(runs.slice(runs.length < LASTING_RUNS ? -1 : -LASTING_RUNS).map(({ seconds }) => seconds));
+/** What the newest of some runs take: the last three, or a day's. Of two that disagree, the newer one decides. */
+export function secondsToday(runs: readonly { dueMs: number; seconds: number }[]): number {
+  const ofDay = runs.filter(({ dueMs }) => dueMs > runs.at(-1)!.dueMs - NIGHTLY_MS).length;
+  const count = runs.length < LASTING_RUNS ? 1 : Math.max(LASTING_RUNS, ofDay);
+  return median(runs.slice(-count).map(({ seconds }) => seconds));
 }
 
 /** Undefined if the runs at which it came are no longer kept. */

@@ -7,6 +7,13 @@ import { NIGHTLY_MS } from '../../statistics/seasons.js';
 import { lastingMsOf } from '../../statistics/steps.js';
 import { EARLY_FACTOR, FEWEST_TASKS_FOR_OUTLIERS, LASTING_RUNS, SETTLED_RUNS } from '../../statistics/tuning.js';
 
+/** The smaller a rise of many DAGs is, the more it looks like a busy spell, and the longer it has to last. */
+const SHARED_NIGHTS = [
+  { least: EARLY_FACTOR, nights: LASTING_RUNS },
+  { least: 1.35, nights: 5 },
+  { least: 0, nights: SETTLED_RUNS },
+];
+
 /** Whether a step whose price matters is told. */
 export function isTold(
   step: Candidate & Pick<StepFinding, 'shared' | 'wait'>,
@@ -24,15 +31,11 @@ export function isTold(
     step.runs >= nights &&
     lastedMs >= nightMs * (1 + ((nights - 1) * DAY_MS) / NIGHTLY_MS);
 
-  // A small rise of many DAGs is what a busy spell looks like, unless their code is known to have changed.
-  if (shared)
-    return hasLasted(
-      attribution.reach === 'dag' ||
-        attribution.isDirect ||
-        Math.min(shared.factor, toSeconds / fromSeconds) >= EARLY_FACTOR
-        ? LASTING_RUNS
-        : SETTLED_RUNS,
-    );
+  if (shared) {
+    const isOfCode = attribution.reach === 'dag' || attribution.isDirect;
+    const factor = Math.min(shared.factor, toSeconds / fromSeconds);
+    return hasLasted(isOfCode ? LASTING_RUNS : SHARED_NIGHTS.find(({ least }) => factor >= least)!.nights);
+  }
   // Airflow may show the newest run with a shape that came after it, so the merge may be a later one than is found.
   if (shape && step.runs === 1)
     return attribution.isDirect ?? (attribution.isByBundle && attribution.reach !== undefined);

@@ -60,8 +60,12 @@ export class SharedRises {
       if (risen.length >= FEWEST_DAGS && isMany && own <= rise + reach)
         found.push({ trait, dagIds: risen.map(([key]) => key).sort(), rise, share: risen.length / byDag.size });
     }
-    // A trait that most tasks have says no more than that all of them rose.
-    const best = greatest(found, ({ trait, rise, share }) => rise * share + (trait.startsWith(ALL) ? OWN_RISE / 2 : 0));
+    // A trait that most tasks have says no more than that all of them rose. One that sets the risen task apart says most.
+    const traits = this.traitsOf(dagId);
+    const isApart = (trait: Trait): boolean =>
+      measure === 'part' && traits.get(trait)!.length < traits.get(ALL)!.length;
+    const leadOf = (trait: Trait): number => (trait.startsWith(ALL) ? OWN_RISE / 2 : isApart(trait) ? OWN_RISE : 0);
+    const best = greatest(found, ({ trait, rise, share }) => rise * share + leadOf(trait));
     if (!best) return undefined;
     const by = best.trait.slice(0, best.trait.indexOf(':')) as SharedRise['by'];
     const name = by === 'all' ? undefined : best.trait.slice(by.length + 1);

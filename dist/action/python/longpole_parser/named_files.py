@@ -210,9 +210,10 @@ class NamedFiles:
         part.facts += [self.tree.relative(path), content_digest(path), str(os.access(path, os.X_OK))]
         text = text_of(path) if path.endswith(NAMING_FILES) else None
         if text:
-            self.link_named(part, essence_of(path, text), os.path.dirname(path))
+            essence = essence_of(path, text)
+            self.link_named(part, essence, os.path.dirname(path))
             if path.endswith((".sh", ".bash")):
-                self.add_command(part, essence_of(path, text), os.path.dirname(path))
+                self.add_command(part, essence, os.path.dirname(path))
 
     def suspect_folder(self, user: Part, folder: str) -> None:
         self.parts.suspect(user, folder, lambda part: self.fill_folder(part, folder))
