@@ -1,4 +1,4 @@
-import { greatest, group, sum } from 'd3-array';
+import { greatest, group, range, sum } from 'd3-array';
 import { linearRegression, linearRegressionLine } from 'simple-statistics';
 import { isNonEmpty, lastOf } from '../model/lists.js';
 import { DAY_MS } from '../model/time.js';
@@ -130,7 +130,7 @@ function stepAt<Item extends Sample>(
   // A step that came during a busy spell began with the first run that the load does not account for.
   const isLoaded = sign * (after[0]!.load - usualLoad) >= tuned.SHOWN_SHARE * size;
   if (isLoaded && moves[0]! < tuned.SHOWN_SHARE * size) return stepAt(samples, past, { ...cut, start: cut.start + 1 });
-  if (lowerQuantile(moves, STRAY_SHARE) < tuned.SHOWN_SHARE * size) return undefined;
+  if (lowerQuantile(inBatches(moves), STRAY_SHARE) < tuned.SHOWN_SHARE * size) return undefined;
 
   const earlier = samples.slice(0, cut.start);
   const unevenness = tuned.UNEVEN_SHARE * (Math.abs(to - from) - size);
@@ -163,6 +163,12 @@ function stepAt<Item extends Sample>(
   const scale = isJump ? Math.min(spread, noise.jitter) : spread;
   const lastUsual = firstClearly(before.toReversed(), ({ value }) => sign * (to - value), Math.abs(to - from), scale);
   return { before, after, lastUsual, firstChanged: firstClearly(after, moveOf, size, scale), from, to, certainty };
+}
+
+/** The medians of runs in a row, where there are many. A noisy task's single runs stray more often than its hours do. */
+function inBatches(values: readonly number[]): number[] {
+  const size = Math.ceil(values.length / tuned.RECENT_RUNS);
+  return range(0, values.length, size).map((start) => median(values.slice(start, start + size)));
 }
 
 /** That of the difference between two levels. The runs of one day resemble each other, so the days have their say too. */

@@ -198,3 +198,14 @@ test('a zone that is in airflow.cfg too is shown', async () => {
   }).plan();
   expect(dags[0].changes).toMatchObject([{ name: 'schedule', to: '0 8 * * * America/Los_Angeles' }]);
 });
+
+test('a client that tasks share is the same for each, and a README that one names may be any', async () => {
+  const top = 'import httpx\nCLIENT = httpx.Client()\n@task\ndef call(client): pass';
+  const calling = (id: string) => `call.override(task_id="${id}")(CLIENT)`;
+  const report = await changeOf({
+    ...dag('calls', top, `«|${calling('a')}»\n${calling('b')}`),
+    ...dag('site', '', 'task(lambda: open("README.md"), task_id="copy")()'),
+    'README.md': '«One|Two»',
+  }).plan();
+  expect(touchedIn(report)).toEqual({ calls: 'a', site: 'copy?' });
+});
