@@ -5,7 +5,7 @@ import { levelOf } from '../statistics/change-points.js';
 import { toLog, toSeconds } from '../statistics/noise.js';
 import { isInSlots, isNightly, risenSlotsOf, withoutSeasons } from '../statistics/seasons.js';
 import { lastingMsOf, sidesOfCut, type Step, stepsIn } from '../statistics/steps.js';
-import { EARLY_FACTOR, LASTING_RUNS, SETTLED_RUNS, SHOWN_SHARE } from '../statistics/tuning.js';
+import { EARLY_FACTOR, LASTING_RUNS, SHOWN_SHARE } from '../statistics/tuning.js';
 import type { Series, Timing } from './series.js';
 
 /** What the finder needs of a step that has been told. */

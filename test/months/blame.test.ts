@@ -195,7 +195,11 @@ describe('owners', () => {
     ['its SQL', { 'dbt/models/fares.sql': "{{ config(meta={'owner': 'finance'}) }}\nselect 1\n" }],
     ['its project', { 'dbt/dbt_project.yml': 'name: shop\nmodels:\n  shop:\n    +meta: { owner: finance }\n' }],
   ])('of a dbt model come first, from %s', async (_, files) => {
-    const project = { 'dbt/dbt_project.yml': 'name: shop\n', 'dbt/models/fares.sql': 'select 1\n' };
+    const project = {
+      'dbt/dbt_project.yml': 'name: shop\n',
+      'dbt/models/broken.yml': 'models: *none\n',
+      'dbt/models/fares.sql': 'select 1\n',
+    };
     expect((await ownersWith(dbt(), { ...project, ...files })).owners).toEqual(['finance', 'data-platform']);
   });
 });

@@ -64,7 +64,13 @@ export async function mappingIn(path: string): Promise<Record<string, unknown>> 
 }
 
 function mappingOf(text: string): Record<string, unknown> {
-  return mapping.parse(parseDocument(text, { merge: true, uniqueKeys: false }).toJS({ maxAliasCount: -1 }));
+  const document = parseDocument(text, { merge: true, uniqueKeys: false });
+  try {
+    return mapping.parse(document.toJS({ maxAliasCount: -1 }));
+  } catch {
+    // An alias has no anchor. dbt itself refuses such a file, and says where.
+    return {};
+  }
 }
 
 /** The profile that dbt takes where none is named, and each profile's own target. `profiles` is the text of profiles.yml. */

@@ -150,9 +150,11 @@ class Fingerprinter:
 
     def work(self, root: Part, name: str, value: Any) -> list[Any]:
         """A setting's kind, hash and text. Its code has hashes of its own."""
+        # Showing an object may fill a cache in it, which the next task that has it would see.
+        text = self.shown.of(value)
         description = self.values.describe(value, root)
         root.facts.append(f"{name}={description}")
-        return ["work", digest(description), self.shown.of(value)]
+        return ["work", digest(description), text]
 
     def other(self, name: str, value: Any, text: str | None = None) -> list[Any]:
         """A setting's kind, hash and text. The hash covers its code."""

@@ -113,7 +113,9 @@ class Loader:
         is_reached = not self.request.changed.isdisjoint(record["files"]) or self.request.prepare is not None
         path = self.tree.absolute(record["file"])
         origin = Origin(path, self.watcher.data_files(), self.request.changed, is_reached, self.request.variables)
-        described = [describe_dag(self.airflow, self.tree, dag, origin, shown) for dag in dags]
+        # Airflow gives a file's DAGs in any order, and both sides must meet what they share in the same one.
+        in_order = sorted(dags, key=lambda dag: str(dag.dag_id))
+        described = [describe_dag(self.airflow, self.tree, dag, origin, shown) for dag in in_order]
         for dag in described:
             record["files"] = self.with_real_names([*record["files"], *dag.pop("files")])
             for task in dag["tasks"]:

@@ -25,6 +25,8 @@ COMPUTED_INCLUDE = re.compile(r"""\{%[-+]?\s*(?:include|import|from|extends)\s+(
 NAMING_FILES = (".sql", ".hql", ".sh", ".bash", ".j2", ".jinja", ".jinja2", ".tpl", ".html")
 
 SCRIPTS = (".py", ".sql", ".hql", ".sh", ".ipynb", ".R")
+# Every repository has these, so code that names one may well mean another's.
+COMMON_NAMES = ("README", "CHANGELOG", "LICENSE")
 # Code with one of these may use any file of a folder that it names.
 LISTING_WORDS = frozenset(("glob", "iglob", "rglob", "iterdir", "listdir", "scandir", "walk", "copytree"))
 
@@ -184,7 +186,9 @@ class NamedFiles:
     def link_path(self, user: Part, path: str, is_bare: bool) -> None:
         if path == self.dag_file:
             return
-        if os.path.isfile(path):
+        if os.path.isfile(path) and is_bare and os.path.basename(path).upper().startswith(COMMON_NAMES):
+            self.parts.suspect(user, path, functools.partial(self.fill_file, path=path))
+        elif os.path.isfile(path):
             self.link_file(user, path)
         elif os.path.isfile(os.path.join(path, "dbt_project.yml")):
             self.suspect_folder(user, path)
