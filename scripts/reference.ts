@@ -5,7 +5,7 @@ import { SETTINGS, type Setting } from '../src/settings/schema.js';
 
 const OUTPUTS: Record<string, string> = {
   verdict:
-    'The worst verdict: `error`, `failed`, `regression`, `inconclusive`, `untimed`, `no-baseline`, `improvement` or `unchanged`. It is `skipped` if nothing was checked.',
+    'From `check` and `plan`, the worst verdict: `error`, `failed`, `regression`, `inconclusive`, `untimed`, `no-baseline`, `improvement` or `unchanged`. It is `skipped` if nothing was checked.',
   'dag-run-id': 'The run that was judged, of the worst DAG.',
   'change-seconds': "The worst DAG's change in adjusted time. Empty without a baseline.",
   'change-percent': 'The same, as a share of the baseline.',

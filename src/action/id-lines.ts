@@ -10,14 +10,16 @@ const MOST_CHARACTERS = 15_000;
 
 export type LineName = 'findings' | 'accepted';
 
-/** The first of the findings, as many as fit. */
+/** The first of the findings, as many as fit. They are sorted, so that the line is the same from day to day. */
 export function idsLine(name: LineName, findings: readonly { id: string }[]): string {
-  let line: string = name;
+  const ids: string[] = [];
+  let length = name.length;
   for (const { id } of findings) {
-    if (line.length > MOST_CHARACTERS) break;
-    line += ` ${shortId(id)}`;
+    if (length > MOST_CHARACTERS) break;
+    ids.push(shortId(id));
+    length += shortId(id).length + 1;
   }
-  return `<!-- ${line} -->`;
+  return `<!-- ${[name, ...ids.sort()].join(' ')} -->`;
 }
 
 export function idsIn(text: string | undefined, name: LineName): string[] {

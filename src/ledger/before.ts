@@ -43,12 +43,17 @@ export class EarlierLedgers {
       this.runsOf(other)
         .at(-1)
         ?.tasks.map(({ pool }) => pool) ?? [];
-    if (sizeOf(runs) > SMALL_INSTANCES) runs = cut(tiedKeys([key], ledger, poolsOf));
-    if (this.spent + sizeOf(runs) > MOST_INSTANCES) {
+    let size = sizeOf(runs);
+    if (size > SMALL_INSTANCES) {
+      runs = cut(tiedKeys([key], ledger, poolsOf));
+      size = sizeOf(runs);
+    }
+    if (this.spent + size > MOST_INSTANCES) {
       runs = cut(reachedFrom([key], (other) => [...ledger.awaitedBy(other), ...ledger.waitersOf(other)]));
+      size = sizeOf(runs);
       this.narrowedKeys.add(key);
     }
-    this.spent += sizeOf(runs);
+    this.spent += size;
     const baseline = Baseline.of(new Map([...runs].filter(([, kept]) => kept.length > 0)));
     const { parallelism } = ledger;
     this.last = { since, ledger: ledgerOf(baseline, 'production', (other) => ledger.rulesOf(other), { parallelism }) };

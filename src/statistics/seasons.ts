@@ -44,6 +44,8 @@ function cycleOf(ageOf: (ms: number) => number, slots: number): Cycle {
   return (ms) => ({ period: Math.floor(ageOf(ms) / slots), slot: ageOf(ms) % slots });
 }
 
+const CALENDAR_DAY = cycleOf((ms) => Math.floor(ms / HOUR_MS), 24);
+
 /** The points, given oldest first, with the patterns of the hours, the weekdays and the months' ends taken out. */
 export function withoutSeasons<Item extends Dated>(points: readonly Item[]): readonly Item[] {
   const newestMs = points.at(-1)?.dueMs ?? 0;
@@ -53,8 +55,16 @@ export function withoutSeasons<Item extends Dated>(points: readonly Item[]): rea
     const week = cycleOf((ms) => Math.round((newestMs - ms) / DAY_MS), 7);
     return withoutPattern(withoutPattern(points, week), MONTH);
   }
-  const even = [...points.filter(({ isDaily }) => isDaily), ...withoutPattern(runs, cycleOf(unitsAgo(HOUR_MS), 24))];
-  return withoutPattern(withoutPattern(even, cycleOf(unitsAgo(DAY_MS), 7)), MONTH);
+  const hourly = withoutPattern(runs, cycleOf(unitsAgo(HOUR_MS), 24));
+  // Working hours are those of working days, so a weekend may lack the pattern of the other five.
+  const weekends = withoutPattern(hourly.filter(isOnWeekend), CALENDAR_DAY).values();
+  const even = hourly.map((run) => (isOnWeekend(run) ? weekends.next().value! : run));
+  const all = [...points.filter(({ isDaily }) => isDaily), ...even];
+  return withoutPattern(withoutPattern(all, cycleOf(unitsAgo(DAY_MS), 7)), MONTH);
+}
+
+function isOnWeekend({ dueMs }: Dated): boolean {
+  return new Date(dueMs).getUTCDay() % 6 === 0;
 }
 
 function withoutPattern<Item extends Dated>(points: readonly Item[], cycle: Cycle): readonly Item[] {

@@ -42,7 +42,9 @@ export function runOf(record: RunRecord, seenMs: number, keepsTasks: boolean): R
   // All that it ran was skipped, as when there was no work.
   if (run.outcome === 'succeeded') run.finishMs ??= listed.endMs ?? undefined;
   const isCleared = instances.some((instance) => wasCleared(instance, listed.startMs ?? 0));
-  if (keepsTasks || isCleared || run.outcome !== 'succeeded') run.taskFinishes = finishes;
+  // Its times alone would not show that such a task was skipped.
+  const hasSkippedItself = instances.some(({ state, queuedMs }) => state === 'skipped' && queuedMs !== null);
+  if (keepsTasks || isCleared || hasSkippedItself || run.outcome !== 'succeeded') run.taskFinishes = finishes;
   const lacksTries = instances.some(({ tryNumber, earlierTries }) => earlierTries.length < tryNumber - 1);
   if (lacksTries && (listed.startMs ?? seenMs) - run.dueMs > PROMPT_START_MS) run.mayHaveFinishedEarlier = true;
   if (!run.taskFinishes) return run;

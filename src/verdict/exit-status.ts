@@ -3,6 +3,7 @@ import type { FailOn } from '../model/rules.js';
 import type { Decision, Evidence } from '../model/verdict.js';
 import type { WatchFinding, WatchResult } from '../model/watch.js';
 import { missesDeadline } from './slowdowns.js';
+import { newsAmong } from './watch/audience.js';
 
 /** Whether a DAG's verdict fails the check. The label accepts a break, a slowdown, and one that may not be there. */
 export function blocksMerge(result: Decision & Evidence, failOn: FailOn, isAccepted: boolean): boolean {
@@ -36,9 +37,10 @@ export function recordStatusOf({ dags }: RecordResult): number {
   return Math.max(0, ...statuses);
 }
 
-/** The findings that fail a job. Each does so once. */
+/** The findings that fail a job. Each does so once, and only with a message. */
 export function alarmsIn({ findings, newIds }: WatchResult): WatchFinding[] {
-  return findings.filter(({ id, kind }) => newIds.has(id) && kind !== 'faster' && kind !== 'growing');
+  const news = newsAmong(findings, ({ id }) => newIds.has(id)).flat();
+  return news.filter(({ id, kind }) => newIds.has(id) && kind !== 'faster' && kind !== 'growing');
 }
 
 export function failsJob({ kind }: WatchFinding, failOn: FailOn): boolean {

@@ -154,7 +154,7 @@ export class Api {
     if (!instance) return NOT_FOUND;
     if (detail === 'tries') return { body: { task_instances: this.triesOf(run, instance) } };
     if (detail === 'logs') return { body: { content: logOf(run, instance) } };
-    const rendered_fields = { external_dag_id: instance.task.senses };
+    const rendered_fields = { external_dag_id: instance.task.senses, external_task_id: instance.task.sensesTaskId };
     return detail ? NOT_FOUND : { body: { ...this.instanceRow(run, instance), rendered_fields } };
   }
 
@@ -227,9 +227,13 @@ function page<Row>(key: string, rows: Row[], query: any, rowOf: (row: Row) => un
   return { body: { [key]: rows.slice(offset, offset + limit).map(rowOf), total_entries: rows.length } };
 }
 
-function logOf({ dueMs }: Run, { task: { senses, models = [], modelSeconds }, startMs, endMs }: Instance) {
+function logOf(
+  { dueMs }: Run,
+  { task: { senses, sensesTaskId, models = [], modelSeconds }, startMs, endMs }: Instance,
+) {
   const line = (ms: number, event: string) => ({ timestamp: date(ms), event });
-  if (senses) return [line(startMs!, `Poking for DAG '${senses}' on ${isoOf(dueMs)} ... `)];
+  const awaited = sensesTaskId ? `tasks ['${sensesTaskId}'] in dag ${senses}` : `DAG '${senses}'`;
+  if (senses) return [line(startMs!, `Poking for ${awaited} on ${isoOf(dueMs)} ... `)];
   const lines = [line(startMs!, models.length > 0 ? 'Running with dbt=1.11.16' : 'Done')];
   const allMs = (endMs ?? startMs!) - startMs! - 2000;
   const shareMs = modelSeconds ? 1000 * modelSeconds : Math.floor(allMs / models.length);

@@ -103,6 +103,61 @@ describe.each([2, 3])('on Airflow %i, a merge hears of', (major) => {
   });
 });
 
+test('a task that skips itself is the cause of the sensor that waits for it, and no gain', async () => {
+  const tasks = line(30, { extract: { senses: 'ingest', sensesTaskId: 'load', seconds: 2 } });
+  const entries = { report: { deadline: '05:00 UTC' } };
+  const { checkOut, merge, scheduler, watch } = await production(
+    [nightly('ingest'), nightly('report', { tasks })],
+    entries,
+  );
+  checkOut();
+  merge(at(12, '10:00'), 'dags/ingest.py', () => scheduler.troubles.set('ingest.load', 'skip'));
+  merge(at(12, '11:00'), 'dags/report.py');
+  const report = await watch(at(15));
+  expect([/#2|faster/.test(findingsIn(report).join()), causesIn(report)]).toEqual([false, 1]);
+  expect(report.findings[0]).toMatchObject({
+    pull_requests: [1],
+    description: expect.stringContaining('ingest:load was skipped'),
+  });
+});
+
+test('a task that fails in many DAGs at once has one cause, which is not a merge into one of them', async () => {
+  const { checkOut, merge, trouble, watch } = await production([...'abcde'].map((id) => nightly(id)));
+  checkOut();
+  merge(at(12), 'dags/b.py');
+  for (const id of 'abcde') trouble(`${id}.load`, 'fail', at(12));
+  const report = await watch(at(15));
+  expect([findingsIn(report), causesIn(report)]).toEqual([[...'abcde'].map((id) => `stopped ${id} load`), 1]);
+});
+
+test.each(['web/src/load.js', 'requirements-dev.txt'])('%s is not accused of a slower task', async (path) => {
+  const dag = nightly('orders');
+  const { checkOut, merge, watch } = await production([dag]);
+  checkOut();
+  merge(at(12), path, slowLoad(dag));
+  expect(findingsIn(await watch(at(16)))).toEqual(['slower orders load']);
+});
+
+test('models that all slow alike are not put down to an edit of one of them', async () => {
+  const dag = nightly('orders', { tasks: line(50, { load: { models: ['trips', 'fares', 'zones', 'stops'] } }) });
+  const { checkOut, merge, pace, watch } = await production([dag]);
+  checkOut();
+  pace(({ id }, { dueMs }) => (id === 'load' && dueMs > at(12) ? 2 : 1));
+  merge(at(12), 'dbt/models/zones.sql');
+  for (const day of [13, 20]) expect(await watch(at(day))).toMatchObject({ verdict: 'unknown', findings: [] });
+  expect(findingsIn(await watch(at(27)))).toEqual(['slower orders load']);
+});
+
+test('a DAG that only joins a cause fails no job', async () => {
+  const dags = [...'abcd'].map((id) => nightly(id, id === 'd' ? { clock: dailyAt(13) } : {}));
+  const { pace, watch } = await production(dags);
+  pace(({ id }, { dueMs }) => (id === 'load' && dueMs > at(13, '01:00') ? 2 : 1));
+  const [first, next] = [await watch(at(15)), await watch(at(16))];
+  expect([first.status, first.findings.length, next.status, next.findings.length, causesIn(next)]).toEqual([
+    1, 3, 0, 4, 1,
+  ]);
+});
+
 test('one failed night is not put down to a merge that only touched the DAG', async () => {
   const { checkOut, merge, trouble, watch } = await production([nightly('orders')], {
     orders: { deadline: '04:00 UTC' },

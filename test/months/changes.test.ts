@@ -27,6 +27,21 @@ test('nor is an hourly DAG that is slower by day than by night', async () => {
     expect(findingsIn(await watch(ms))).toEqual([]);
 });
 
+test('nor one that is slower in the working hours of working days', async () => {
+  const { pace, watch } = await production([hourly('orders')]);
+  const isWorking = (date: Date) => date.getUTCDay() % 6 > 0 && date.getUTCHours() >= 8 && date.getUTCHours() < 18;
+  pace(({ id }, { dueMs }) => (id === 'load' && isWorking(new Date(dueMs)) ? 2.5 : 1), 0.03);
+  for (const day of [19, 20, 22, 26]) expect(findingsIn(await watch(at(day, '09:30')))).toEqual([]);
+});
+
+test('steady growth is not pinned on a merge that passes by', async () => {
+  const { checkOut, merge, pace, watch } = await production([nightly('orders')]);
+  checkOut();
+  pace(({ id }, { dueMs }) => (id === 'load' ? 1.02 ** ((dueMs - at(0)) / DAY) : 1), 0.03);
+  for (const day of every(3, 36)) merge(at(day), 'dags/orders.py');
+  for (const day of every(4, 37, 20)) expect(findingsIn(await watch(at(day)))).toEqual([]);
+});
+
 test.each(['load', undefined])('six hourly DAGs with much noise are each found to be slower, in %s', async (taskId) => {
   const ids = [...'abcdef'];
   const { pace, watch } = await production(ids.map(hourly));

@@ -13,6 +13,8 @@ export interface Task {
   isOutlet?: boolean;
   /** The DAG for whose run of the same date it waits. */
   senses?: string;
+  /** It waits for only this task of that run. */
+  sensesTaskId?: string;
   /** Its log is that of dbt, with these models one after another. */
   models?: string[];
   /** All but the last of them take this long. Without it, they take equal shares. */
@@ -296,8 +298,9 @@ export class Scheduler {
 
     const look = () => {
       if (instance.epoch !== epoch) return;
-      const other = task.senses && this.runs.get(task.senses)!.find(({ dueMs }) => dueMs === run.dueMs);
-      const isAwaiting = task.senses !== undefined && (other || undefined)?.state !== 'success';
+      const other = this.runs.get(task.senses ?? '')?.find(({ dueMs }) => dueMs === run.dueMs);
+      const awaited = task.sensesTaskId ? other?.instances.find((each) => each.task.id === task.sensesTaskId) : other;
+      const isAwaiting = task.senses !== undefined && awaited?.state !== 'success';
       if (isAwaiting && this.nowMs - startMs > SENSOR_TIMEOUT_MS) return this.finish(instance, run, 'fail');
       if (isAwaiting || (trouble === 'hang' && this.troubles.has(name))) return this.at(this.nowMs + 60_000, look);
       this.finish(instance, run, trouble);

@@ -44,6 +44,12 @@ test('a paused DAG has not stopped, nor has one with a bad night', async () => {
   expect(await watch(at(15))).toMatchObject({ status: 0, verdict: 'clear' });
 });
 
+test('two failed nights withhold the green', async () => {
+  const { trouble, watch } = await production([orders()]);
+  trouble('orders.load', 'fail', at(12));
+  expect([(await watch(at(13))).verdict, (await watch(at(14))).verdict]).toEqual(['clear', 'unknown']);
+});
+
 test('a task whose pool is gone is named with it', async () => {
   const dag = orders();
   const { scheduler, watch } = await production([dag]);

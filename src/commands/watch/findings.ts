@@ -107,7 +107,8 @@ export async function explainTroubles(
     const kept = dags.get(finding.dagId)?.noted.find(({ id }) => id === finding.id)?.attribution;
     const shared = finding.kind === 'late' ? sharedRiseOfMiss(finding, rises) : undefined;
     const isKnown = kept !== undefined && kept.unknown === undefined;
-    const inquiry = shared || isKnown || !isWorthAnInquiry(finding) ? undefined : inquiryOfTrouble(finding, ledger);
+    const inquiry =
+      shared || isKnown || !isWorthAnInquiry(finding) ? undefined : inquiryOfTrouble(finding, findings, ledger);
     const found = inquiry && (await attribute(inquiry));
     explained.push({ ...finding, shared, attribution: found && isEvidence(found, finding, ledger) ? found : kept });
   }

@@ -40,7 +40,7 @@ export async function withOwners(
       const ofDag = (setups.at(-1) ?? profiles.at(-1))?.setup?.owners ?? [];
       owners.push(...(place.step === null ? [...ofDag, ...named] : [...named, ...ofDag]));
     }
-    const plain = owners.map((owner) => owner.trim().replace(/^@+/, ''));
+    const plain = owners.map((owner) => owner.trim().replace(/^@+|,$/g, ''));
     owned.push({
       ...finding,
       owners: [...new Set(plain)].filter((owner) => owner !== '' && owner.toLowerCase() !== NOBODY),

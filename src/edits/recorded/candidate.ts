@@ -16,6 +16,8 @@ export interface Candidate extends Subject {
   usualMs: number;
   /** Present if only some weekdays or hours show it. */
   slots?: Slots;
+  /** Present for a dbt task whose models have all changed alike. The longest of them. */
+  models?: string[];
   runs: number;
   fromSeconds: number;
   toSeconds: number;

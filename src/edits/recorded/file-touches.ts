@@ -26,6 +26,7 @@ export interface Layout {
 }
 
 const MANY_DAG_FILES = 3;
+const FOR_DEVELOPERS = /(^|[-_.])(dev|tests?|docs?|lint|ci)([-_.]|$)/i;
 
 /** Docs, tests, CI and a repository's own housekeeping, which are not worth loading the DAGs for. */
 export function isAside(path: string, dagsFolder: string): boolean {
@@ -49,6 +50,7 @@ export function touchOfFile(file: FileFacts, target: Target, layout: Layout, led
   const { dagsFolder, isOwn, isDagFile } = layout;
   if (isAside(path, dagsFolder) && !isOwn(path)) return 'none';
   if (path === layout.poolsFile) return target.isPooled ? 'own' : 'none';
+  if (isEnvironmentFile(path, dagsFolder) && FOR_DEVELOPERS.test(nameParts(path).stem)) return 'none';
   if (isEnvironmentFile(path, dagsFolder)) return target.shape ? 'near' : 'environment';
   if (target.aspect === 'workers')
     return mayBePipelineFile(path, dagsFolder) && !/(^|\/)(plugins|config)\//.test(path) ? 'none' : 'near';
@@ -66,7 +68,7 @@ export function touchOfFile(file: FileFacts, target: Target, layout: Layout, led
   const { stem, extension } = nameParts(path);
   // A task's SQL or script is often named after it, by a template that no search finds.
   if (!isOthers && !isDagFile(path) && !target.shape && target.taskId !== null) {
-    if (stem === bareName(target.taskId)) return 'own';
+    if (stem === bareName(target.taskId) && (isUsed || /^\.[sh]ql$/.test(extension))) return 'own';
     if (isUsed && extension !== '.py' && taskIds.includes(stem)) return 'none';
   }
   // A module that many DAGs import says as little of any one of them as the requirements do.
@@ -90,9 +92,8 @@ function touchInModels(
     other !== undefined &&
     (names.includes(other) || (step !== null && !layout.isLogged(bareName(step)) && `${step}_`.includes(`_${other}_`)));
   if (isAmong(model)) return taskId === null ? 'file' : 'own';
-  if (described.some(isAmong)) return 'file';
-  // A model that it reads may have grown, or become a view.
-  if (users.map(modelOfFile).some(isAmong)) return 'near';
+  // Most edits of such YAML are descriptions, or of another model. A model that it reads may have grown, or become a view.
+  if ([...described, ...users.map(modelOfFile)].some(isAmong)) return 'near';
   const isKnown = step !== null || [model, ...described].some((other) => other !== undefined && layout.isLogged(other));
   return isKnown ? 'none' : undefined;
 }

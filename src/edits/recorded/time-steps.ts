@@ -1,21 +1,24 @@
-import { greatest, sum } from 'd3-array';
+import { greatest, sort, sum } from 'd3-array';
 import { type ChangeFinder, hasEnded, type LevelChange } from '../../history/changes.js';
 import type { Series, Timing } from '../../history/series.js';
+import { START_UP } from '../../model/dbt.js';
 import type { Edit } from '../../model/edit.js';
 import { type History, usualSecondsOf } from '../../model/history.js';
 import { lastOf } from '../../model/lists.js';
 import { type Rules, toleranceOf } from '../../model/rules.js';
+import { subjectNamed } from '../../model/watch.js';
 import { replay } from '../../replay/replay.js';
 import { pathOf } from '../../replay/schedule.js';
 import { toLog, toSeconds } from '../../statistics/noise.js';
 import { NIGHTLY_MS } from '../../statistics/seasons.js';
 import type { Step } from '../../statistics/steps.js';
-import { median, toMillisecond } from '../../statistics/summary.js';
+import { lowerQuantile, median, toMillisecond } from '../../statistics/summary.js';
 import { FIRM_FACTOR, LASTING_RUNS, SETTLED_RUNS, SHORTEST_SCALED_SECONDS } from '../../statistics/tuning.js';
 import type { Candidate } from './candidate.js';
 
 /** With less of it left, a step is not worth a price. */
 const LEAST_LEFT_SHARE = 0.1;
+const MOST_MODELS = 10;
 
 /** The steps in one series that have not been told and have not ended, oldest first. */
 export function timeStepsOf(finder: ChangeFinder, history: History, rules: Rules): Candidate[] {
@@ -30,10 +33,10 @@ export function timeStepsOf(finder: ChangeFinder, history: History, rules: Rules
     const left = (todaySeconds - step.fromSeconds) / (step.toSeconds - step.fromSeconds);
     if (left <= LEAST_LEFT_SHARE || hasEnded(step, since, toleranceOf(rules, usualSecondsOf(history)))) continue;
     const previous = changes[index - 1];
-    const isReturn =
-      previous &&
-      previous.after.length < SETTLED_RUNS &&
-      (change.to - previous.from) / (previous.to - previous.from) < 1 / 2;
+    // The few runs before a history's first step may themselves be a slow spell.
+    const isReturn = previous
+      ? previous.after.length < SETTLED_RUNS && (change.to - previous.from) / (previous.to - previous.from) < 1 / 2
+      : change.before.length < SETTLED_RUNS;
     candidates.push({ ...candidate, todaySeconds, isReturn });
   }
   return candidates;
@@ -71,6 +74,7 @@ export function candidateOf(
     taskId,
     step,
     certainty,
+    models: step === null ? modelsAlikeIn(change, taskId) : undefined,
     since,
     lastUsual: moment.run?.recorded ?? { runId: '', dueMs: moment.dueMs, startMs: moment.dueMs, commit: null },
     firstChanged,
@@ -78,6 +82,20 @@ export function candidateOf(
     runs: finder.secondsSince({ ...levels, sinceMs: since.dueMs }).length,
     findings: edit ? [{ edits: [edit], cause, isTentative }] : [],
   };
+}
+
+/** A task's longest models, if most of them have changed by half as much as it has, or more. */
+function modelsAlikeIn({ before, after, from, to }: LevelChange, taskId: string | null): string[] | undefined {
+  const levelOf = (timings: readonly Timing[], name: string): number =>
+    median(timings.flatMap(({ moment }) => moment.seconds.get(name) ?? []));
+  const names = [...before.at(-1)!.moment.seconds.keys()].filter((name) => {
+    const subject = subjectNamed(name);
+    return subject.taskId === taskId && subject.step !== null && subject.step !== START_UP;
+  });
+  const longest = sort(names, (name) => -levelOf(before, name)).slice(0, MOST_MODELS);
+  const shares = longest.map((name) => (toLog(levelOf(after, name)) - toLog(levelOf(before, name))) / (to - from));
+  const isAlike = longest.length > 1 && lowerQuantile(shares, 1 / 3) >= 1 / 2;
+  return isAlike ? longest.map((name) => subjectNamed(name).step!) : undefined;
 }
 
 function editOf(

@@ -7,13 +7,13 @@ import { afterPhrase, attributionSentence, ownersSentence } from './blame.js';
 import { missTable } from './deadline-tables.js';
 import {
   causeOf,
+  changePhrase,
   dayName,
   headlineOf,
   ICONS,
   latePhrase,
   missSentence,
   opening,
-  stepSentence,
   stoppedPhrase,
   traitPhrase,
 } from './sentences.js';
@@ -55,7 +55,7 @@ export function consequenceOf(finding: WatchFinding): Phrase {
   if (finding.kind === 'stopped') return say`${stoppedPhrase(finding)}.`;
   return finding.kind === 'growing'
     ? say`${headlineOf(finding)}.`
-    : say`${code(finding.dagId)}: ${stepSentence(finding)}`;
+    : say`${code(finding.dagId)}: ${changePhrase(finding)}.`;
 }
 
 /** What follows a cause's title and explanation. `mostMisses` are listed of a row. */

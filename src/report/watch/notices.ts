@@ -79,14 +79,14 @@ export function pullView({ pullNumber, findings, released, ended, before, accept
       before === undefined
         ? say`Longpole left no comment here before the merge.`
         : say`Before the merge, Longpole said: “${phraseIn(before)}”.`,
-      isOpen && say`If that is meant, add the label ${code(acceptLabel)} to this pull request.`,
+      isOpen && say`To accept what this change did, add the label ${code(acceptLabel)} to this pull request.`,
     ),
   );
 }
 
 function factsOf(finding: WatchFinding): Phrase {
   if (isStep(finding)) return finding.state === 'standing' ? stepFacts(finding) : stepSentence(finding);
-  if (finding.kind === 'late') return joined([finding.isOver && lateSentence(finding), missSentence(finding)]);
+  if (finding.kind === 'late') return joined([lateSentence(finding), missSentence(finding)]);
   return finding.kind === 'stopped' ? stoppedCause(finding) : [];
 }
 
@@ -108,6 +108,8 @@ function headOf(finding: WatchFinding): { icon: string; title: Phrase } {
 
 function harmPhrase(finding: WatchFinding): Phrase {
   const dag = code(finding.dagId);
+  const { shared } = finding;
+  if (shared) return say`${shared.dagIds.length} DAGs have slowed together`;
   if (isStep(finding)) return effectPhrase(finding);
   if (finding.kind === 'late') return say`${dag} has missed its ${deadlineName(finding.deadline)} deadline`;
   if (finding.kind === 'growing') return headlineOf(finding);

@@ -48,7 +48,7 @@ export function watchView(result: WatchResult, most = Infinity, isPage = false):
       pending.some(({ shape }) => !shape) &&
         paragraph(say`Chance or a busy cluster could explain these, so more runs must bear them out.`),
     ),
-    fold('No longer open', bullets(ended.map((finding) => say`${ENDINGS[finding.state]}: ${headlineOf(finding)}.`))),
+    fold('No longer open', bullets(ended.map((finding) => say`${ENDINGS[finding.state]}: “${headlineOf(finding)}”.`))),
     recorded && recordedFold(recorded, 10 * most),
     warningsBlock([...errors, ...warningTexts(warnings)]),
   );

@@ -105,12 +105,14 @@ function upstreamStopOf(
 }
 
 /** A run succeeds even if it skips the task that starts the next DAG. */
-function skipOf(otherId: string, { runId }: Run, key: string, ledger: Ledger): Stop | undefined {
+function skipOf(otherId: string, { runId, taskFinishes }: Run, key: string, ledger: Ledger): Stop | undefined {
   const links = chainUpTo(key, ledger).flatMap(
     (waiter) => ledger.factsOf(waiter).profiles.findLast((run) => run.links.length > 0)?.links ?? [],
   );
   const isAwaited = ({ id }: ProfileTask): boolean =>
     links.some((link) => link.dagId === otherId && link.otherTaskId === id);
-  const skipped = ledger.profileOf(otherId, runId)?.tasks.find((task) => isAwaited(task) && !hasRun(task));
+  // A task may also skip itself, after it has begun.
+  const isSkipped = (task: ProfileTask): boolean => !hasRun(task) || taskFinishes?.get(task.id) === 'skipped';
+  const skipped = ledger.profileOf(otherId, runId)?.tasks.find((task) => isAwaited(task) && isSkipped(task));
   return skipped && { kind: 'skipped', taskId: skipped.id };
 }

@@ -31,8 +31,8 @@ export function pullsToTell(findings: readonly WatchFinding[], ended: readonly E
 }
 
 /**
- * The causes that are worth a message: those of which nothing was known, and those that have led to a miss or a stop
- * where only a slowdown was. More DAGs that join a cause, or more nights, are not.
+ * The causes that are worth a message: those of which nothing was known, and those that have led to their first miss,
+ * their first stop, or the step that names their merge. More DAGs that join a cause, or more nights, are not.
  */
 export function newsAmong(findings: readonly WatchFinding[], isNew: (finding: WatchFinding) => boolean): Together[] {
   const isGrave = ({ kind }: WatchFinding): boolean => kind === 'late' || kind === 'stopped';
@@ -40,7 +40,12 @@ export function newsAmong(findings: readonly WatchFinding[], isNew: (finding: Wa
   return byCause(findings).filter((cause) => {
     const [news, known] = [cause.filter(isNew), cause.filter((finding) => !isNew(finding))];
     const isFirst = (has: (finding: WatchFinding) => boolean): boolean => news.some(has) && !known.some(has);
-    return isFirst(() => true) || isFirst(isGrave) || (isFirst(isStep) && isBlamed(cause[0]));
+    return (
+      isFirst(() => true) ||
+      isFirst(isGrave) ||
+      isFirst(({ kind }) => kind === 'stopped') ||
+      (isFirst(isStep) && isBlamed(cause[0]))
+    );
   });
 }
 

@@ -1,6 +1,7 @@
 import { group, least } from 'd3-array';
 import { DAY_MS } from '../../model/time.js';
 import { isStep, mergesOf, type WatchFinding } from '../../model/watch.js';
+import { stoppedAlike } from './inquiries.js';
 
 /** Runs of one night begin no further apart. */
 const NIGHT_MS = 1.5 * DAY_MS;
@@ -14,7 +15,7 @@ export function withCauseIds(
   const rootOf = (id: string): string => (parents.get(id) === id ? id : rootOf(parents.get(id)!));
   const join = (a: string, b: string): unknown => parents.has(b) && parents.set(rootOf(a), rootOf(b));
 
-  const marked = findings.flatMap((finding) => marksOf(finding).map((mark) => ({ finding, mark })));
+  const marked = findings.flatMap((finding) => marksOf(finding, findings).map((mark) => ({ finding, mark })));
   for (const alike of group(marked, ({ mark }) => mark).values()) {
     const inOrder = alike.map(({ finding }) => finding).sort((a, b) => a.sinceMs - b.sinceMs);
     let first = inOrder[0]!;
@@ -41,7 +42,7 @@ export function withCauseIds(
 }
 
 /** Findings that have a mark in common, and came together, have one cause. */
-function marksOf(finding: WatchFinding): string[] {
+function marksOf(finding: WatchFinding, all: readonly WatchFinding[]): string[] {
   const { kind, dagId } = finding;
   if (finding.kind === 'growing') return [`growth ${finding.source?.dagId ?? dagId} ${finding.source?.taskId}`];
   if (finding.kind === 'late' && finding.behind.length > 0) return [];
@@ -50,13 +51,17 @@ function marksOf(finding: WatchFinding): string[] {
     .map(({ pullNumber, commit }) => pullNumber ?? commit)
     .sort()
     .join();
-  const marks = [finding.shared && 'shared', suspects && `${way} after ${suspects}`];
+  const marks = [
+    finding.shared && 'shared',
+    stoppedAlike(finding, all).join(' with '),
+    suspects && `${way} after ${suspects}`,
+  ];
   // What a DAG saves by skipping the task that starts the next one is part of that stop, and no gain.
-  if (finding.kind === 'faster' && finding.shape) marks.push(`skip of ${dagId}:${finding.taskId}`);
+  if (finding.kind === 'faster') marks.push(`skip in ${dagId}`);
   if (isStep(finding)) marks.push(!finding.shared && !suspects ? `${way} in ${dagId}` : undefined);
   else {
     const cause = finding.kind === 'stopped' ? finding.cause : finding.misses.at(-1)?.cause;
-    if (cause?.kind === 'skipped') marks.push(`skip of ${cause.otherId ?? dagId}:${cause.taskId}`);
+    if (cause?.kind === 'skipped') marks.push(`skip in ${cause.otherId ?? dagId}`);
     const isStop = cause !== undefined && !('seconds' in cause);
     // Airflow makes no runs of any DAG while its scheduler is down.
     if (isStop)

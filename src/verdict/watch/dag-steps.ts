@@ -179,7 +179,16 @@ export class DagSteps {
     };
     const since = told.filter(({ kind, sinceMs }) => kind === step.kind && sinceMs >= step.usualMs);
     const { fromSeconds, toSeconds, todaySeconds = toSeconds } = step;
-    const explained = sum(since, partOf);
+    // A dbt task whose models all changed is told as that, in its own time.
+    const waiting = this.candidates.filter(
+      (other) =>
+        step.taskId === null &&
+        other.models &&
+        other.kind === step.kind &&
+        other.id === undefined &&
+        !since.some(({ dagId, taskId }) => dagId === key && taskId === other.taskId),
+    );
+    const explained = sum(since, partOf) + sum(waiting, (other) => other.toSeconds - other.fromSeconds);
     const shareAt = (seconds: number): number => (seconds - fromSeconds - explained) / (toSeconds - fromSeconds);
     return explained !== 0 && Math.min(shareAt(toSeconds), shareAt(todaySeconds)) <= 1 / 2;
   }

@@ -5,7 +5,7 @@ import { DAY_MS } from '../../model/time.js';
 import type { Attribution, StepFinding } from '../../model/watch.js';
 import { NIGHTLY_MS } from '../../statistics/seasons.js';
 import { lastingMsOf } from '../../statistics/steps.js';
-import { EARLY_FACTOR, FEWEST_TASKS_FOR_OUTLIERS, LASTING_RUNS, SETTLED_RUNS } from '../../statistics/tuning.js';
+import { EARLY_FACTOR, LASTING_RUNS, SETTLED_RUNS } from '../../statistics/tuning.js';
 
 /** The smaller a rise of many DAGs is, the more it looks like a busy spell, and the longer it has to last. */
 const SHARED_NIGHTS = [
@@ -44,8 +44,7 @@ export function isTold(
     if (attribution.isDirect) return true;
     if (attribution.reach !== undefined) return certainty !== 'early' && hasLasted(1);
     // A dbt task that slows with no one model to show for it is just what a busy warehouse looks like.
-    const { steps = [] } = (step.step === null && step.since.tasks.find(({ id }) => id === step.taskId)) || {};
-    return certainty === 'sure' && hasLasted(steps.length > FEWEST_TASKS_FOR_OUTLIERS ? 2 * SETTLED_RUNS : 1);
+    return certainty === 'sure' && hasLasted(step.models ? 2 * SETTLED_RUNS : 1);
   }
   if (step.wait ? isMerged : attribution.reach === 'dag') return hasLasted(1);
   // A whole run that slows with no one task to show for it is just what a busy cluster looks like.

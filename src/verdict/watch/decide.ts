@@ -102,16 +102,20 @@ function hasUnknownDeadline({ deadlines, ledger }: WatchEvidence): WatchDoubt | 
   );
 }
 
-/** One failure is enough to put a deadline in doubt. */
-function hasFailingChain({ deadlines, ledger }: WatchEvidence): WatchDoubt | undefined {
+/** One failure is enough to put a deadline in doubt, and two in a row any DAG. */
+function hasFailingChain({ deadlines, watchedIds, findings, closed, ledger }: WatchEvidence): WatchDoubt | undefined {
+  const chained = new Set(deadlines.flatMap(({ dagId }) => chainUpTo(dagId, ledger)));
   const isFailing = (key: string): boolean => {
     const { runs, setups } = ledger.factsOf(key);
-    const newest = runs.findLast(
+    const count = chained.has(key) ? 1 : 2;
+    const ended = runs.filter(
       (run) => run.outcome !== 'going' && run.unread !== 'tasks' && kindOfRun(run) !== 'backfill',
     );
-    return newest !== undefined && hasFailed(newest) && !setups.at(-1)?.isPaused;
+    return ended.slice(-count).filter(hasFailed).length === count && !setups.at(-1)?.isPaused;
   };
-  return naming('failing', deadlines.flatMap(({ dagId }) => chainUpTo(dagId, ledger)).filter(isFailing));
+  const stoppedIds = [...findings, ...closed].flatMap(({ kind, dagId }) => (kind === 'stopped' ? dagId : []));
+  const others = watchedIds.filter((key) => !stoppedIds.includes(key));
+  return naming('failing', [...new Set([...chained, ...others])].filter(isFailing));
 }
 
 function hasDeadlineWithoutTask({ deadlines, ledger }: WatchEvidence): WatchDoubt | undefined {

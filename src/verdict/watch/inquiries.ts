@@ -8,8 +8,9 @@ import { cronOf, type Profile } from '../../model/profile.js';
 import { kindOfRun } from '../../model/run-ids.js';
 import { timeOfCron } from '../../model/schedule.js';
 import { DAY_MS } from '../../model/time.js';
-import type { LateFinding, StepFinding, StoppedFinding } from '../../model/watch.js';
+import type { LateFinding, StepFinding, StoppedFinding, WatchFinding } from '../../model/watch.js';
 import { LASTING_RUNS } from '../../statistics/tuning.js';
+import { FEWEST_DAGS } from './shared-rises.js';
 
 // Where to look for the merge behind a finding: when it must have come, and what it must have touched.
 
@@ -28,6 +29,12 @@ export function inquiryOfStep(
   };
   if (wait) return { window, targets: targetsOf(dagId, wait, window, ledger) };
   if (shared) return { window, targets: shared.dagIds.map((id) => whole(id, 'work')), isOfMost: true };
+  if (step.models)
+    return {
+      window,
+      targets: step.models.map((model) => ({ dagId, taskId, step: model, aspect: 'work' })),
+      isOfMost: true,
+    };
   const isPooled = shape?.kind === 'pool_size';
   return { window, targets: [{ dagId, taskId, step: step.step, aspect: 'work', shape, isPooled }] };
 }
@@ -47,8 +54,26 @@ export function firstCauseOf(finding: LateFinding | StoppedFinding): RunCause | 
   return finding.kind === 'stopped' ? finding.cause : finding.misses[0]?.cause;
 }
 
+/** The DAGs in which a task of one name began to fail or hang on one night. Empty unless they are too many for chance. */
+export function stoppedAlike(finding: WatchFinding, all: readonly WatchFinding[]): string[] {
+  const stopIn = (other: WatchFinding): { dagId: string; name: string } | undefined => {
+    const cause = other.kind === 'late' || other.kind === 'stopped' ? firstCauseOf(other) : undefined;
+    if ((cause?.kind !== 'failed' && cause?.kind !== 'running') || !cause.taskId) return undefined;
+    return { dagId: cause.otherId ?? other.dagId, name: `${cause.kind} ${cause.taskId}` };
+  };
+  const own = stopIn(finding);
+  if (!own) return [];
+  const stops = all.filter(({ sinceMs }) => Math.abs(sinceMs - finding.sinceMs) < DAY_MS / 2).map(stopIn);
+  const dagIds = new Set(stops.flatMap((stop) => (stop?.name === own.name ? stop.dagId : [])));
+  return dagIds.size >= FEWEST_DAGS ? [...dagIds].sort() : [];
+}
+
 /** Only for trouble that began after good runs. A task that took longer is left to the test of steps. */
-export function inquiryOfTrouble(finding: LateFinding | StoppedFinding, ledger: Ledger): Inquiry | undefined {
+export function inquiryOfTrouble(
+  finding: LateFinding | StoppedFinding,
+  all: readonly WatchFinding[],
+  ledger: Ledger,
+): Inquiry | undefined {
   const cause = firstCauseOf(finding);
   const goodMs = lastGoodMsBefore(finding, ledger);
   if (!cause || goodMs === undefined) return undefined;
@@ -73,6 +98,8 @@ export function inquiryOfTrouble(finding: LateFinding | StoppedFinding, ledger: 
     usualCommit: ledger.profileOf(key, usual.runId)?.commit ?? null,
     changedCommit: hasNoRun ? null : (profile?.commit ?? null),
   };
+  const alike = stoppedAlike(finding, all).map((dagId) => ({ ...whole(dagId, 'behaviour'), taskId: taskId ?? null }));
+  if (alike.length > 0) return { window, targets: alike, isOfMost: true };
   const targets = targetsOf(finding.dagId, cause, window, ledger);
   return targets.length > 0 ? { window, targets } : undefined;
 }

@@ -129,7 +129,10 @@ export function concluded(
   // A first look at a DAG tells only of what still stands.
   const isOld = (finding: WatchFinding): boolean =>
     finding.kind === 'late' && finding.isPast && memory !== undefined && !memory.dags.has(finding.dagId);
-  const findings = all.filter(({ state }) => state === 'standing');
+  const standing = all.filter(({ state }) => state === 'standing');
+  // What a DAG saves by a skip that stops another is no gain.
+  const lossIds = new Set(standing.flatMap(({ kind, causeId }) => (kind === 'faster' ? [] : causeId)));
+  const findings = standing.filter(({ kind, causeId }) => kind !== 'faster' || !lossIds.has(causeId));
 
   const next = new Map<string, DagMemory>();
   for (const [key, { days, steps, noted }] of memory?.dags ?? [])

@@ -24,7 +24,7 @@ interface Rise {
 type Rises = Map<Trait, Map<string, Rise>>;
 
 /** A rise is shared by half of the DAGs that could show it, or by more than would by chance: these few, and this share of all. */
-const FEWEST_DAGS = 3;
+export const FEWEST_DAGS = 3;
 const CHANCE_DAGS = 4;
 const CHANCE_SHARE = 0.05;
 /** A DAG that rose by this much more than the others has a cause of its own. */
