@@ -142,7 +142,7 @@ inputs:
     default: ${{ github.token }}
 outputs:
   verdict:
-    description: "The worst verdict: `error`, `failed`, `regression`, `inconclusive`, `untimed`, `no-baseline`, `improvement` or `unchanged`. It is `skipped` if nothing was checked."
+    description: "From `check` and `plan`, the worst verdict: `error`, `failed`, `regression`, `inconclusive`, `untimed`, `no-baseline`, `improvement` or `unchanged`. It is `skipped` if nothing was checked."
   dag-run-id:
     description: The run that was judged, of the worst DAG.
   change-seconds:
