@@ -65,9 +65,12 @@ export async function findSteps(
     for (const steps of inOrder) {
       const { key } = steps.history;
       for (const priced of steps.priced(grain, [...told.values()])) {
-        const step = priced.price.matters ? { ...priced, ...circumstancesOf(key, priced, ledger, rises) } : priced;
+        const kept = steps.keptAs(priced);
+        const step = priced.price.matters
+          ? { ...priced, ...circumstancesOf(key, priced, kept, ledger, rises) }
+          : priced;
         const inquiry = priced.price.matters ? inquiryOfStep(key, step, ledger) : undefined;
-        const finding = steps.add(step, inquiry && (await answerTo(inquiry, steps.keptAs(step), attribute)));
+        const finding = steps.add(step, inquiry && (await answerTo(inquiry, kept, attribute)));
         if (isOpen(finding)) told.set(finding.id, finding);
         else told.delete(finding.id);
       }

@@ -20,6 +20,7 @@ import type { SharedRises } from './shared-rises.js';
 export function circumstancesOf(
   dagId: string,
   step: Candidate,
+  kept: StepFinding | undefined,
   ledger: Ledger,
   rises: SharedRises,
 ): Pick<StepFinding, 'shared' | 'wait'> {
@@ -27,7 +28,9 @@ export function circumstancesOf(
   const wait = step.taskId === null ? waitIn(dagId, step, ledger) : undefined;
   // Those that wait for one slot or one sensor have that as their cause.
   const mayBeShared = !step.slots && (!wait || wait.kind === 'scheduler');
-  return { wait, shared: mayBeShared ? rises.of(dagId, step.taskId, step.since.dueMs) : undefined };
+  const shared = mayBeShared ? rises.of(dagId, step.taskId, step.since.dueMs) : undefined;
+  // What was told as shared does not become one merge's doing when the others recover first.
+  return { wait, shared: shared ?? (kept?.state === 'dismissed' ? undefined : kept?.shared) };
 }
 
 function waitIn(dagId: string, step: Candidate, ledger: Ledger): AddedWait | undefined {

@@ -179,15 +179,13 @@ export class DagSteps {
     };
     const since = told.filter(({ kind, sinceMs }) => kind === step.kind && sinceMs >= step.usualMs);
     const { fromSeconds, toSeconds, todaySeconds = toSeconds } = step;
-    // A dbt task whose models all changed is told as that, in its own time.
-    const waiting = this.candidates.filter(
-      (other) =>
-        step.taskId === null &&
-        other.models &&
-        other.kind === step.kind &&
-        other.id === undefined &&
-        !since.some(({ dagId, taskId }) => dagId === key && taskId === other.taskId),
-    );
+    // A task's step that is still to be told keeps the whole run slow, if it came later or is of all of its dbt models.
+    const isWaiting = (other: Candidate): boolean =>
+      grainOf(other) === 'task' &&
+      other.kind === step.kind &&
+      (other.models !== undefined || other.since.dueMs > step.since.dueMs) &&
+      !since.some(({ dagId, taskId }) => dagId === key && taskId === other.taskId);
+    const waiting = step.taskId === null ? this.candidates.filter(isWaiting) : [];
     const explained = sum(since, partOf) + sum(waiting, (other) => other.toSeconds - other.fromSeconds);
     const shareAt = (seconds: number): number => (seconds - fromSeconds - explained) / (toSeconds - fromSeconds);
     return explained !== 0 && Math.min(shareAt(toSeconds), shareAt(todaySeconds)) <= 1 / 2;

@@ -14,6 +14,9 @@ const SHARED_NIGHTS = [
   { least: 0, nights: SETTLED_RUNS },
 ];
 
+/** A frequent DAG keeps 14 days of runs, and some of those have to be from before the step. */
+const MOST_NIGHTS = 10;
+
 /** Whether a step whose price matters is told. */
 export function isTold(
   step: Candidate & Pick<StepFinding, 'shared' | 'wait'>,
@@ -23,13 +26,13 @@ export function isTold(
   const { certainty, shared, shape } = step;
   const isMerged = attribution.merges.length > 0;
   const lastedMs = lastOf(runs).profile.dueMs - Math.max(step.lastUsual.dueMs, step.since.dueMs - DAY_MS);
-  const nightMs = lastingMsOf(step.since.dueMs - runs[0].profile.dueMs);
+  const nightMs = lastingMsOf(lastOf(runs).profile.dueMs - runs[0].profile.dueMs);
   const { fromSeconds, toSeconds, todaySeconds = toSeconds } = step;
   const isHolding = (todaySeconds - fromSeconds) / (toSeconds - fromSeconds) >= 1 / 2;
   const hasLasted = (nights: number): boolean =>
     (nights === 1 || isHolding) &&
     step.runs >= nights &&
-    lastedMs >= nightMs * (1 + ((nights - 1) * DAY_MS) / NIGHTLY_MS);
+    lastedMs >= nightMs * (1 + ((Math.min(nights, MOST_NIGHTS) - 1) * DAY_MS) / NIGHTLY_MS);
 
   if (shared) {
     const isOfCode = attribution.reach === 'dag' || attribution.isDirect;
@@ -50,7 +53,7 @@ export function isTold(
   // A whole run that slows with no one task to show for it is just what a busy cluster looks like.
   return (
     certainty === 'sure' &&
-    hasLasted(isMerged ? SETTLED_RUNS : 2 * SETTLED_RUNS) &&
+    hasLasted(attribution.reach ? SETTLED_RUNS : 2 * SETTLED_RUNS) &&
     (isMerged || step.kind === 'slower')
   );
 }
