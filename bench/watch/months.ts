@@ -9,8 +9,8 @@ import { otavaRises } from './otava.js';
 import { behind, blankTally, score } from './score.js';
 
 const { values, positionals } = parseArgs({ options: { otava: { type: 'string' } }, allowPositionals: true });
-/** The work on `watch` used seeds under 6000. */
-const [firstSeed = 6001, count = 24] = positionals.map(Number);
+/** The work on `watch` used seeds under 7000. */
+const [firstSeed = 7001, count = 24] = positionals.map(Number);
 const program = resolve(process.env.LONGPOLE_PROGRAMS ?? 'dist', 'cli/index.js');
 const [ours, theirs] = [blankTally(), blankTally()];
 let dagWeeks = 0;

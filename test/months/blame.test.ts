@@ -158,6 +158,20 @@ test('a DAG that only joins a cause fails no job', async () => {
   ]);
 });
 
+test('a moved schedule gets its merge, though the job records earlier runs with it', async () => {
+  const dag = nightly('orders');
+  const { checkOut, merge, scheduler, watch } = await production([dag], { orders: { deadline: '04:00 UTC' } });
+  checkOut();
+  await watch(at(10));
+  merge(at(13, '23:00'), 'dags/orders.py', () => scheduler.deploy(dag, { clock: dailyAt(5) }));
+  const { findings } = await watch(at(17));
+  expect(findings[0]).toMatchObject({
+    shape: 'schedule',
+    since_date: expect.stringMatching(/T05:00/),
+    pull_requests: [1],
+  });
+});
+
 test('one failed night is not put down to a merge that only touched the DAG', async () => {
   const { checkOut, merge, trouble, watch } = await production([nightly('orders')], {
     orders: { deadline: '04:00 UTC' },

@@ -1,6 +1,7 @@
 import { SHAPE_STEP_KINDS, type ShapeChange } from '../../model/cause.js';
 import type { Finding } from '../../model/edit.js';
 import { cronOf, type Profile, type ProfileTask } from '../../model/profile.js';
+import { type Cron, isOnTimetable } from '../../model/schedule.js';
 import { byId, hasRun, upstreamsOf } from '../../model/workload.js';
 import { median, toMillisecond } from '../../statistics/summary.js';
 import { FEW_RUNS, LASTING_RUNS, RECENT_RUNS, SETTLED_RUNS } from '../../statistics/tuning.js';
@@ -11,11 +12,12 @@ import type { Candidate } from './candidate.js';
 export function shapeStepsOf(runs: readonly Profile[]): Omit<Candidate, 'kind'>[] {
   const newest = runs.at(-1);
   const turns = turnsOf(runs);
+  const crons = cronsOf(runs);
   const candidates: Omit<Candidate, 'kind'>[] = [];
   for (const [index, since] of runs.entries()) {
     const lastUsual = runs[index - 1];
     if (!lastUsual || !newest) continue;
-    const [reshaped, moved] = [findShape(lastUsual, since), scheduleFindings(lastUsual, since)];
+    const [reshaped, moved] = [findShape(lastUsual, since), scheduleFindings(crons[index - 1], crons[index])];
     if (reshaped.length + moved.length === 0 && !turns.has(index)) continue;
     const after = runs.slice(index);
     const all = [...reshaped, ...(turns.get(index) ?? []).map((task) => turnOf(task, lastUsual, after)), ...moved];
@@ -96,8 +98,18 @@ function turnOf(
   };
 }
 
-function scheduleFindings({ setup: before }: Profile, { setup: after }: Profile): Finding[] {
-  const [from, to] = [cronOf(before), cronOf(after)];
+/** The cron line that each run was made by. A run is recorded with that of the job's day, which may have come after it. */
+function cronsOf(runs: readonly Profile[]): (Cron | undefined)[] {
+  const crons: (Cron | undefined)[] = [];
+  for (const { setup, dueMs } of runs) {
+    const [before, own] = [crons.at(-1), cronOf(setup)];
+    const isLater = before && own && own.expression !== before.expression && !isOnTimetable(own, dueMs);
+    crons.push(isLater ? before : own);
+  }
+  return crons;
+}
+
+function scheduleFindings(from: Cron | undefined, to: Cron | undefined): Finding[] {
   if (!from || !to || from.expression === to.expression) return [];
   return [
     {
