@@ -87,7 +87,8 @@ export class ChangeFinder {
       -1,
     );
     const risen = risenSlotsOf(timings, rise);
-    if (!risen) return undefined;
+    // A whole run's slow hours are mostly waits for other DAGs, which differ from day to day.
+    if (!risen || (risen.by === 'hour' && this.series.taskId === null)) return undefined;
     const { sinceMs, ...slots } = risen;
     const like = timings.filter(({ dueMs }) => dueMs < sinceMs || isInSlots(dueMs, slots));
     const step = stepsIn(like, []).find(({ from, to, after }) => to > from && after[0]!.dueMs >= sinceMs);

@@ -62,7 +62,7 @@ const TELLING = ['no-slot', 'waiting', 'timed-out', 'import-error', 'moved'];
 export function isEvidence({ reach }: Attribution, finding: LateFinding | StoppedFinding, ledger: Ledger): boolean {
   const first = firstCauseOf(finding);
   // Something that all tasks run with changes on many nights, and most troubles are over in a day or two.
-  if (reach === undefined) return first?.kind === 'import-error' || finding.lastMs - finding.sinceMs >= 2 * DAY_MS;
+  if (reach === undefined && finding.lastMs - finding.sinceMs < 2 * DAY_MS) return first?.kind === 'import-error';
   const isNewcomer = (holder: string): boolean =>
     ledger.factsOf(holder.split(':')[0]!).runs.every(({ dueMs }) => dueMs > finding.sinceMs - DAY_MS);
   if (TELLING.includes(first?.kind ?? '')) return true;
