@@ -20,7 +20,7 @@ test.each([3, 2])('the production page has the margins, the findings and the nig
     { format },
   );
   const page = await open('watch', file, { config: deadlinesFile(DEADLINES) }, project().root);
-  expect(await top(page)).toMatch(/^ingest takes 30m 00s longer[^]*Margin, by day[^]*board missed its 09:30 deadline/);
+  expect(await top(page)).toMatch(/^ingest takes 30m 00s longer[^]*board missed its 09:30 deadline[^]*Margin, by day/);
   const plot = page.locator('tr', { hasText: 'board' }).locator('.plot').first();
   expect([await plot.locator('.met').count(), await plot.locator('.late').count()]).toEqual([7, 3]);
 

@@ -174,7 +174,7 @@ test("the start page's workflows run under act: watch names the merge, and plan 
   const watched = await act(github, repo.root, 'schedule', given);
   expect([watched.status, github.commentsOn(42)], watched.stdout + watched.stderr).toEqual([1, []]);
   expect(github.commentsOn(41), watched.stdout).toMatchObject([
-    { body: expect.stringContaining('the only change that touched it') },
+    { body: expect.stringContaining('This change touched it, and no other') },
   ]);
 
   github.headSha = repo.commit({ 'dags/shop.py': shop({ sales, end: 'sales >> stock' }) });
