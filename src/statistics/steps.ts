@@ -142,7 +142,7 @@ function stepAt<Item extends Sample>(
   const isJump = clearance >= tuned.CLEAR_JITTERS * Math.max(noise.jitter, unevenness);
   if (!isJump && (errors < tuned.LIKELY_ERRORS || isCreep(before, after))) return undefined;
 
-  if (isOfGrowth(samples, cut.start, before, after)) return undefined;
+  if (isOfGrowth(samples, cut.start, (before.length + after.length) / 2, to - from)) return undefined;
 
   const isSeen = (sample: Sample): boolean => moveOf(sample) >= tuned.SEEN_SHARE * size;
   const seenBefore = past.filter((sample) => sample.dueMs < after[0]!.dueMs && isSeen(sample));
@@ -233,20 +233,14 @@ function isCreep(before: readonly Sample[], after: readonly Sample[]): boolean {
 }
 
 /** The runs on either side, leaving the cut out, have been moving steadily enough to account for most of the step. */
-function isOfGrowth(
-  samples: readonly Sample[],
-  start: number,
-  before: readonly Sample[],
-  after: readonly Sample[],
-): boolean {
+function isOfGrowth(samples: readonly Sample[], start: number, runsApart: number, change: number): boolean {
   const slopesIn = (runs: readonly Sample[]): number[] =>
     runs.slice(tuned.FEW_RUNS).map(({ value }, index) => (value - runs[index]!.value) / tuned.FEW_RUNS);
   const sides = [
     samples.slice(Math.max(0, start - tuned.RECENT_RUNS), start),
     samples.slice(start, start + tuned.RECENT_RUNS),
   ];
-  const runsApart = (before.length + after.length) / 2;
-  const shares = sides.flatMap(slopesIn).map((slope) => (slope * runsApart) / (levelOf(after) - levelOf(before)));
+  const shares = sides.flatMap(slopesIn).map((slope) => (slope * runsApart) / change);
   return shares.length >= tuned.SETTLED_RUNS && lowerQuantile(shares, STRAY_SHARE) > 0 && median(shares) > 1 / 2;
 }
 

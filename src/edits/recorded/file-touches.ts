@@ -50,8 +50,10 @@ export function touchOfFile(file: FileFacts, target: Target, layout: Layout, led
   const { dagsFolder, isOwn, isDagFile } = layout;
   if (isAside(path, dagsFolder) && !isOwn(path)) return 'none';
   if (path === layout.poolsFile) return target.isPooled ? 'own' : 'none';
-  if (isEnvironmentFile(path, dagsFolder) && FOR_DEVELOPERS.test(nameParts(path).stem)) return 'none';
-  if (isEnvironmentFile(path, dagsFolder)) return target.shape ? 'near' : 'environment';
+  if (isEnvironmentFile(path, dagsFolder)) {
+    if (FOR_DEVELOPERS.test(nameParts(path).stem)) return 'none';
+    return target.shape ? 'near' : 'environment';
+  }
   if (target.aspect === 'workers')
     return mayBePipelineFile(path, dagsFolder) && !/(^|\/)(plugins|config)\//.test(path) ? 'none' : 'near';
   if (path === layout.variablesFile) return 'environment';

@@ -48,7 +48,8 @@ export class SharedRises {
     const { whole = 0, part = 0 } = rises.get(ALL)?.get(dagId) ?? {};
     const measure = taskId !== null && part > whole / 2 ? 'part' : 'whole';
     const found: { trait: Trait; dagIds: string[]; rise: number; share: number }[] = [];
-    for (const [trait, taskIds] of this.traitsOf(dagId)) {
+    const traits = this.traitsOf(dagId);
+    for (const [trait, taskIds] of traits) {
       const byDag = new Map([...(rises.get(trait) ?? [])].map(([key, rise]) => [key, rise[measure]]));
       const own = byDag.get(dagId) ?? 0;
       if (own === 0 || (taskId !== null && !taskIds.includes(taskId))) continue;
@@ -61,7 +62,6 @@ export class SharedRises {
         found.push({ trait, dagIds: risen.map(([key]) => key).sort(), rise, share: risen.length / byDag.size });
     }
     // A trait that most tasks have says no more than that all of them rose. One that sets the risen task apart says most.
-    const traits = this.traitsOf(dagId);
     const isApart = (trait: Trait): boolean =>
       measure === 'part' && traits.get(trait)!.length < traits.get(ALL)!.length;
     const leadOf = (trait: Trait): number => (trait.startsWith(ALL) ? OWN_RISE / 2 : isApart(trait) ? OWN_RISE : 0);
@@ -109,14 +109,11 @@ export class SharedRises {
         return isThen && lowerQuantile(now, 1 / 3) > quantile(usual, 0.8) ? to - from : 0;
       };
       const isTimed = (name: string): boolean => before[0]!.seconds.has(name);
-      const tasks = new Map(
-        this.traitsOf(dagId)
-          .get(ALL)
-          ?.filter(isTimed)
-          .map((name) => [name, riseOf([name])]),
-      );
+      const traits = this.traitsOf(dagId);
+      const timed = traits.get(ALL)?.filter(isTimed) ?? [];
+      const tasks = new Map(timed.map((name) => [name, riseOf([name])]));
       const load = lowerQuantile([...tasks.values()], 1 / 3);
-      for (const [trait, names] of this.traitsOf(dagId)) {
+      for (const [trait, names] of traits) {
         const part = max(names, (name) => (tasks.get(name) ?? 0) - load) ?? 0;
         if (!rises.has(trait)) rises.set(trait, new Map());
         rises.get(trait)!.set(dagId, { whole: riseOf(names.filter(isTimed)), part });
