@@ -12,6 +12,7 @@ const SLOW = [
   'test/months/blame.test.ts',
   'test/months/changes.test.ts',
   'test/months/deadlines.test.ts',
+  'test/months/review.test.ts',
   'test/months/stopped.test.ts',
   'test/staging/*.test.ts',
   'test/store/size-cap.test.ts',

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Prints the tables of docs/benchmarks.md. Name some of gate, analysis, size, whole, parse, live, chain, dbt, watch, months, ledger and control to run only those.
+# Prints the tables of docs/benchmarks.md. Name some of gate, analysis, size, whole, parse, live, chain, dbt, watch, months, ledger, review and control to run only those.
 # FLOWBENCH, AIRFLOW_TIMINGS, DBT_TIMINGS and UFS_TIMINGS are the paths of four files of timings, which are not part of this repository.
 set -euo pipefail
 airflow=examples/airflow/airflow.sh
@@ -17,6 +17,7 @@ size() {
 whole() { npx tsx bench/speed/whole.ts; }
 months() { npx tsx bench/months/index.ts; }
 ledger() { npx tsx bench/speed/ledger.ts; }
+review() { npx tsx bench/speed/review.ts; }
 control() {
   for major in 2 3; do
     trap '$airflow stop $major' EXIT
@@ -77,8 +78,8 @@ live() {
   done
 }
 
-if (($# == 0)); then set -- gate analysis size whole parse live chain dbt watch months ledger control; fi
+if (($# == 0)); then set -- gate analysis size whole parse live chain dbt watch months ledger review control; fi
 for part in "$@"; do
-  [[ $part =~ ^(gate|analysis|size|whole|parse|live|chain|dbt|watch|months|ledger|control)$ ]] || { echo "usage: $0 [gate] [analysis] [size] [whole] [parse] [live] [chain] [dbt] [watch] [months] [ledger] [control]" >&2; exit 2; }
+  [[ $part =~ ^(gate|analysis|size|whole|parse|live|chain|dbt|watch|months|ledger|review|control)$ ]] || { echo "usage: $0 [gate] [analysis] [size] [whole] [parse] [live] [chain] [dbt] [watch] [months] [ledger] [review] [control]" >&2; exit 2; }
   "$part"
 done

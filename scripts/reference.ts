@@ -10,9 +10,11 @@ const OUTPUTS: Record<string, string> = {
   'change-seconds': "The worst DAG's change in adjusted time. Empty without a baseline.",
   'change-percent': 'The same, as a share of the baseline.',
   'report-file': 'The path of the JSON report.',
+  'markdown-file': 'From `trends`: the path of the review as Markdown, short enough for an issue.',
   findings: 'From `watch`: how many findings stand.',
   'new-findings': 'How many of them nobody had been told of.',
-  message: 'What is new as plain text for a chat, with a line for each cause. Empty if there is none.',
+  message:
+    'What is new as plain text for a chat, with a line for each cause. Empty if there is none. From `trends`, the opening lines.',
   'timeline-file': 'The path of the timeline, an HTML page. Empty if there is nothing to draw.',
   'timeline-url': 'The address of the artifact that holds that page. Empty if it was not uploaded.',
 };

@@ -5,6 +5,7 @@ import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { Baseline } from '../src/store/baseline.js';
 import { serializeBaseline } from '../src/store/format.js';
+import { JULY, troubledJuly } from '../test/months/july.js';
 import { launchBrowser } from '../test/support/browser.js';
 import { layers, MadeUpAirflow } from '../test/support/made-up-airflow.js';
 import { night } from '../test/support/night.js';
@@ -13,7 +14,7 @@ import { repositoryAt } from '../test/support/repository.js';
 /** The chart may grow a little with the window. */
 const MARGIN = 40;
 const target = resolve(process.argv[2] ?? 'pictures');
-const program = resolve(process.env.LONGPOLE_PROGRAMS ?? 'dist', 'cli/index.js');
+const program = resolve((process.env.LONGPOLE_PROGRAMS ??= 'dist'), 'cli/index.js');
 const airflow = await new MadeUpAirflow().listen();
 const browser = await launchBrowser();
 const cwd = mkdtempSync(join(tmpdir(), 'longpole-pictures-'));
@@ -24,6 +25,10 @@ async function picture(name: string, line: string): Promise<void> {
   const html = await new Promise<string>((done) =>
     execFile(process.execPath, args, { cwd, maxBuffer: 2 ** 26 }, (_, stdout) => done(stdout)),
   );
+  await draw(name, html);
+}
+
+async function draw(name: string, html: string): Promise<void> {
   writeFileSync(join(target, `${name}.html`), html);
   const page = await browser.newPage();
   for (const width of [1280, 390]) {
@@ -51,6 +56,10 @@ repository.commit({ 'dags/ingest.py': 'DAG("ingest") ' }, 'Load returns too (#42
 writeFileSync(join(cwd, 'runs.json'), serializeBaseline(Baseline.of(new Map(Object.entries(dags)))));
 
 await picture('timeline', 'check --dag-id building');
+const july = await troubledJuly();
+await july.watchOn(-17, -4, 8, 16, 26, 32);
+await draw('review', await july.text('trends', { ...JULY, format: 'html' }));
+july.server.close();
 await picture('production', 'watch --production-file runs.json --config deadlines.yml');
 await picture(
   'what-if',

@@ -8,7 +8,7 @@ import { Baseline } from '../../src/store/baseline.js';
 import { forecastOf } from '../../src/verdict/forecast.js';
 import { overLimitIn } from '../../src/verdict/slowdowns.js';
 import { newsAmong } from '../../src/verdict/watch/audience.js';
-import { concluded, NO_FEEDBACK, review } from '../../src/verdict/watch/review.js';
+import { concluded, NO_FEEDBACK, findingsOf } from '../../src/verdict/watch/findings.js';
 import { profileOf } from '../gate/trials.js';
 import { recordOf, type Workflow } from '../gate/workflows.js';
 
@@ -48,7 +48,7 @@ export async function watched(runs: Runs, touched: Map<number, string | null>, m
   };
   const ledger = ledgerWith(runs);
   const { dags } = await findSteps(ledger.keys, ledger, memory, attribute);
-  const told = concluded(review(dags, ledger), memory ?? { atMs: 0, dags: new Map() }, NO_FEEDBACK, ledger.nowMs);
+  const told = concluded(findingsOf(dags, ledger), memory ?? { atMs: 0, dags: new Map() }, NO_FEEDBACK, ledger.nowMs);
   const slower = told.findings.filter(isStep).filter(({ kind }) => kind === 'slower');
   const news = newsAmong(told.findings, ({ id }) => told.newIds.has(id));
   return { slower, news, newIds: told.newIds, memory: told.memory };

@@ -18,6 +18,7 @@ import { recordMain } from './record.js';
 import { hasCredentials, log, readGitHubSettings, readSettings } from './runner.js';
 import { storesFor } from './store.js';
 import { publishTimeline } from './timeline.js';
+import { trendsMain } from './trends.js';
 import { watchMain } from './watch.js';
 
 const NO_CREDENTIALS =
@@ -27,7 +28,7 @@ const NO_CREDENTIALS =
 export async function main(): Promise<number> {
   const event = readEvent();
   const settings = readGitHubSettings();
-  if (event.isOutsider && !hasCredentials() && settings.command !== 'plan') {
+  if (event.isOutsider && !hasCredentials() && settings.command !== 'plan' && settings.command !== 'trends') {
     await publish(withoutDags('skipped', NO_CREDENTIALS, Date.now()), settings.failOn);
     return 0;
   }
@@ -35,6 +36,7 @@ export async function main(): Promise<number> {
   const github = connectToGitHub(settings.githubToken);
   if (settings.command === 'record') return recordMain(github, event, signal);
   if (settings.command === 'watch') return watchMain(github, event, signal);
+  if (settings.command === 'trends') return trendsMain(github, event, signal);
   const commenter = new Commenter(github, event, settings);
 
   const result = await judge(github, event, commenter, signal).catch((error: unknown) => {

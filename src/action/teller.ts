@@ -28,7 +28,7 @@ import { ISSUE_TITLE, issueView, newsView, pullView, reopeningView } from '../re
 import { dayName } from '../report/watch/sentences.js';
 import type { Settings } from '../settings/schema.js';
 import { forIssue, newsAmong, pullsToTell } from '../verdict/watch/audience.js';
-import type { Feedback } from '../verdict/watch/review.js';
+import type { Feedback } from '../verdict/watch/findings.js';
 import { idsIn, idsLine, stateLine } from './id-lines.js';
 
 /** A job may send 1,000 requests an hour, and each pull request takes up to six. */

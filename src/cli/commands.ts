@@ -12,7 +12,7 @@ import { LongpoleError } from '../model/errors.js';
 import type { CheckResult, TraceResult } from '../model/result.js';
 import { ALL_DETAIL, checkView } from '../report/check.js';
 import { flightpathView } from '../report/flightpath.js';
-import { checkHtml, traceHtml, watchHtml, whatIfHtml } from '../report/html/pages.js';
+import { checkHtml, traceHtml, trendsHtml, watchHtml, whatIfHtml } from '../report/html/pages.js';
 import { whatIfJson } from '../report/json/forecast.js';
 import { checkJson, trendsJson } from '../report/json/pages.js';
 import { perfettoJson } from '../report/json/perfetto.js';
@@ -82,7 +82,10 @@ function showTrace(result: TraceResult, settings: Settings, table: () => string,
 
 export const trendsCommand: Command = async (settings, host, screen) => {
   const result = await trends(settings, host, storesOf(settings, host));
-  show(settings, screen, () => trendsView(result), { json: () => trendsJson(result) });
+  show(settings, screen, () => trendsView(result), {
+    json: () => trendsJson(result),
+    html: () => trendsHtml(result, readPageCode()),
+  });
   return 0;
 };
 
@@ -141,10 +144,8 @@ export const watchCommand: Command = async (settings, host, screen) => {
   const result = await watch(settings, host, store);
   if (file === undefined) result.warnings.push({ kind: 'nothing-kept' });
   result.errors.forEach(printError);
-  show(settings, screen, () => watchView(result), {
-    json: () => watchJson(result),
-    html: () => watchHtml(result, readPageCode()),
-  });
+  if (settings.format === 'html') print(await watchHtml(result, readPageCode()));
+  else show(settings, screen, () => watchView(result), { json: () => watchJson(result) });
   return watchStatusOf(result, settings.failOn);
 };
 

@@ -90,8 +90,8 @@ const COMMANDS: Entry[] = [
   {
     name: 'trends',
     run: trendsCommand,
-    help: "Show how each task's time has moved over the last runs.",
-    example: '--dag-id nightly_orders --runs 30',
+    help: "Review the deadlines: how often each was met, why not, and what to fix. For one DAG, also show its tasks' times.",
+    example: '--production-file production.json --since last-month --until last-month',
   },
   {
     name: 'demo',
@@ -170,7 +170,7 @@ function optionOf(key: SettingKey, { name, group, help, isFlag, env, default: pr
 function requireFormat(name: string, settings: Settings): void {
   const { format } = settings;
   if (!isDrawn(settings)) return;
-  const commands = format === 'html' ? ['trace', 'check', 'plan', 'what-if', 'watch', 'demo'] : ['trace'];
+  const commands = format === 'html' ? ['trace', 'check', 'plan', 'what-if', 'watch', 'trends', 'demo'] : ['trace'];
   if (!commands.includes(name))
     throw new LongpoleError(`${name} has no format ${format}. That is for ${commands.join(', ')}.`);
   const file = format === 'html' ? 'timeline.html' : 'trace.json';

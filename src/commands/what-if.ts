@@ -76,7 +76,7 @@ export async function whatIf(given: Settings, host: Host, stores: Stores): Promi
       basis,
       history,
       endTaskId,
-      deadline: forecast.deadline,
+      forecast,
       isUnplaced: history.environment !== 'production',
     }),
     // A timeout is reached by the very times that were priced, so those still hold.

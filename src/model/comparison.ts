@@ -158,8 +158,8 @@ export interface Chain {
   key: string;
   /** What the typical run's end waits for, in any DAG, the last first. `night` is the index of another run. */
   path(night?: number): ChainStep[];
-  /** The typical run's day, without the change and with it. Undefined if there is no change. */
-  days(): [before: PlayedDay, after: PlayedDay] | undefined;
+  /** The typical run's day, or the one nearest to `nightMs`, without the change and with it. Undefined if there is no change. */
+  days(nightMs?: number): [before: PlayedDay, after: PlayedDay] | undefined;
   /** The median change in the DAG's finish with further edits: on the typical run, or on them all. */
   changeWith(more: EditsByDag, on: 'typical' | 'all'): number;
   /** Whether further edits would make another DAG late, or cost it more than its limits. */

@@ -16,6 +16,8 @@ export interface DeadlineCount {
   metAfter: number;
   /** Runs that were on time, and would not have been. */
   newlyLate: number;
+  /** When the chain of the newest of those was due. */
+  lateNightMs?: number;
   /** The same without the tentative findings. */
   firmlyLate: number;
   /** The median time left. Negative if the run is usually late. */

@@ -133,7 +133,7 @@ export interface DeadlineRecord {
   /** Oldest first, without those whose run is not yet due. */
   occurrences: readonly ExplainedOccurrence[];
   /** Each day's least, oldest first. Null for a day that was not delivered. */
-  margins: { dueMs: number; seconds: number | null }[];
+  margins: { dueMs: number; seconds: number | null; occurrence?: Occurrence }[];
 }
 
 export interface ExplainedOccurrence extends Occurrence {
@@ -154,7 +154,7 @@ export type Excess = { seconds: number; otherId?: string } & (
 /** What kept a run from starting or from ending well. `otherId` is the DAG before it in which that happened. */
 export type Stop = { otherId?: string; taskId?: string } & (
   | { kind: 'failed' | 'timed-out' | 'marked' | 'skipped' | 'queued' | 'no-run' | 'paused' | 'import-error' }
-  | { kind: 'rerun' | 'by-hand' | 'moved' | 'less-time' }
+  | { kind: 'rerun' | 'by-hand' | 'moved' | 'less-time' | 'not-kept' }
   /** It was still at work when it was read, and had been for so long. */
   | { kind: 'running' | 'waiting'; forSeconds: number }
   | { kind: 'no-slot'; pool: string; holders: string[]; isMissing: boolean }

@@ -3,7 +3,6 @@ import type { ChangedNode } from './dbt.js';
 import type { Diagnosis, Margin, Suggestion } from './forecast.js';
 import type { Origin } from './history.js';
 import type { InnerStep } from './inner.js';
-import type { DeadlineRecord } from './ledger.js';
 import type { NonEmpty } from './lists.js';
 import type { Change } from './parse.js';
 import type { Profile } from './profile.js';
@@ -13,7 +12,7 @@ import type { Drawing, Timeline } from './timeline.js';
 import type { Trace } from './trace.js';
 import type { Decision, Evidence, Verdict } from './verdict.js';
 import type { Warning } from './warning.js';
-import type { StepFinding } from './watch.js';
+import type { ProductionPage, StepFinding } from './watch.js';
 
 export type Failure =
   | { kind: 'task'; first: TaskInstance; others: number; blocked: string[]; runWasGreen: boolean; log?: string }
@@ -186,14 +185,17 @@ export interface TaskTrend {
   changePoints: ChangePoint[];
 }
 
-export interface Trends {
+export interface DagTrends {
   dagId: string;
   runs: NonEmpty<TrendRun>;
   tasks: TaskTrend[];
   /** Those that `watch` reports. */
   steps: StepFinding[];
-  /** Absent if the DAG has none. */
-  deadline?: DeadlineRecord;
+}
+
+export interface Trends extends Partial<ProductionPage> {
+  /** Present if it is about one DAG. */
+  dag?: DagTrends;
   warnings: Warning[];
 }
 

@@ -1,4 +1,5 @@
 import type { InnerStep } from './inner.js';
+import type { Miss } from './review.js';
 
 // Plain JSON, as the page gets it. Times are seconds from the timeline's origin.
 
@@ -8,8 +9,8 @@ export interface CriticalPath {
   /** The length that a share is a share of. */
   seconds: number;
   deadline?: { name: string; seconds: number };
-  /** What to show first. */
-  focus?: Place & { step?: string };
+  /** What to show first. If it is the cause of a miss or a verdict, `cause` says so in a few words. */
+  focus?: Place & { cause?: string };
 }
 
 /** Real or replayed runs on one clock: one with those that it waited for, or a whole day's. */
@@ -22,25 +23,35 @@ export interface Timeline extends CriticalPath {
   isChanged?: boolean;
   /** Every run that held a slot is shown. */
   isWhole?: boolean;
+  /** Of a day, only the DAGs that bear on its misses are. */
+  isPartial?: true;
   runs: DrawnRun[];
   tasks: DrawnTask[];
   bars: Bar[];
   /** Each distinct list of upstreams, as indexes of tasks. */
   upstreams: number[][];
-  /** What waited for what in another run. */
+  /** What waited for what in another run, and the new wait that a change is put down to. */
   links: { from: Place; to: Place }[];
   limits: LimitUse[];
   /** The paths to choose from, if there are several. The first is the timeline's own. */
-  chains?: (CriticalPath & { name: string })[];
+  chains?: NamedPath[];
   pasts: readonly Past[];
+}
+
+export interface NamedPath extends CriticalPath {
+  name: string;
+  dagId: string;
+  /** Present for a miss. Links to it have the same. */
+  address?: string;
 }
 
 export type Interval = [startSeconds: number, endSeconds: number];
 
-/** The indexes of a task and its run, or of a whole run. */
+/** The indexes of a task and its run, or of a whole run. `step` is one inside the task. */
 export interface Place {
   run: number;
   task?: number;
+  step?: string;
 }
 
 export interface DrawnRun {
@@ -76,12 +87,14 @@ export interface Bar {
   task: number;
   mapIndex?: number;
   iteration?: number;
-  /** Only for an iteration, whose address cannot be worked out from its ids. */
+  /** Only where its address cannot be worked out from its ids and its run's. */
   url?: string;
   /** Absent for a success. */
   state?: string;
   /** Absent if it did not run. */
   times?: Times;
+  /** When it waited to be tried again. Absent if its failed tries are not known one by one. */
+  pauses?: Interval[];
   /** Its last try is a wait, and not work. */
   isSensor?: true;
   /** It is deferred or rescheduled, and so leaves its slot to others. */
@@ -110,30 +123,53 @@ export interface Drawing {
   draw: () => Timeline;
 }
 
-/** The same as the page gets it. */
+/** A day of production. It has no chart if none of its tasks are kept. */
+export interface DayDrawing extends Partial<Drawing> {
+  title: string;
+  endMs: number;
+  /** The worst of each DAG and cause, with the count of those that it stands for. */
+  misses: (Miss & { alike: number })[];
+  isLeftOut?: boolean;
+}
+
+/** A choice as the page gets it. */
 export interface Sheet {
   title: string;
   /** The numbers of the elements that hold its timeline and that one's pasts. */
   data?: [timeline: number, pasts: number];
   isLeftOut?: true;
+  /** Present for a day. */
+  endMs?: number;
 }
 
 export const PART_LABELS = {
   work: 'Working',
   sensor: 'Waiting in a sensor',
   retry: 'Failed tries',
+  pause: 'Waiting to retry',
   slot: 'Waiting for a slot',
   scheduler: 'Waiting to be started',
 } as const;
 export type Part = keyof typeof PART_LABELS;
 
 /** Where an instance's time went, in order. Parts that took no time are left out, but for the last. */
-export function partsOf({ times, isSensor }: Bar): { part: Part; span: Interval }[] {
+export function partsOf({ times, isSensor, pauses = [] }: Bar): { part: Part; span: Interval }[] {
   if (!times) return [];
-  const parts: Part[] = ['slot', 'scheduler', 'retry', isSensor ? 'sensor' : 'work'];
-  return parts
-    .map((part, index) => ({ part, span: [times[index]!, times[index + 1]!] as Interval }))
-    .filter(({ span }, index) => span[1] > span[0] || index === parts.length - 1);
+  const [ready, admitted, start, lastTry, end] = times;
+  const ends: [Part, number][] = [
+    ['slot', admitted],
+    ['scheduler', start],
+  ];
+  for (const [from, to] of pauses) ends.push(['retry', Math.min(from, lastTry)], ['pause', Math.min(to, lastTry)]);
+  ends.push(['retry', lastTry]);
+
+  const parts: { part: Part; span: Interval }[] = [];
+  let from = ready;
+  for (const [part, to] of ends) {
+    if (to > from) parts.push({ part, span: [from, to] });
+    from = Math.max(from, to);
+  }
+  return [...parts, { part: isSensor ? 'sensor' : 'work', span: [lastTry, end] }];
 }
 
 /** The steps inside an instance, on the timeline's clock. */

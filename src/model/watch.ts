@@ -5,7 +5,8 @@ import type { Identity } from './finding-ids.js';
 import type { DeadlineRecord, Excess, ExplainedOccurrence, Stop } from './ledger.js';
 import { isNonEmpty, type NonEmpty } from './lists.js';
 import type { RecordResult } from './result.js';
-import type { Drawing } from './timeline.js';
+import type { KeptMisses, Review } from './review.js';
+import type { DayDrawing } from './timeline.js';
 import type { Warning } from './warning.js';
 
 /** `likely` is a step that takes a merge to be believed, and `early` a large one of only one or two runs. */
@@ -40,6 +41,12 @@ export interface Day {
   endMs: number;
   /** The day's medians, by the names of their subjects. */
   seconds: ReadonlyMap<string, number>;
+  /** The work of all its runs and instances, where that is not the same as in `seconds`. Absent in an older history. */
+  totals?: ReadonlyMap<string, number>;
+}
+
+export function totalSecondsOf({ seconds, totals }: Day, name: string): number | undefined {
+  return totals?.get(name) ?? seconds.get(name);
 }
 
 /** A commit of the branch that production deploys. */
@@ -194,6 +201,8 @@ export interface DagMemory {
   days: readonly Day[];
   steps: readonly StepFinding[];
   noted: readonly Noted[];
+  /** Of its deadline. */
+  misses?: readonly KeptMisses[];
 }
 
 /** What `watch` keeps from one run to the next. */
@@ -252,11 +261,17 @@ export interface WatchResult {
   recorded?: RecordResult;
   /** When the history's newest run ended. */
   newestMs?: number;
-  /** One for each recorded day. */
-  drawings: () => Drawing[];
+  /** For the production page. It costs replays, so it is made only when it is asked for. */
+  page: () => Promise<ProductionPage>;
   /** What kept the job from doing all of its work. */
   errors: string[];
   warnings: Warning[];
+}
+
+export interface ProductionPage {
+  review: Review;
+  /** One for each day that was recorded or had a miss. */
+  days: () => DayDrawing[];
 }
 
 export function isStep(finding: WatchFinding): finding is StepFinding {
@@ -323,6 +338,9 @@ export function changeSecondsOf(finding: WatchFinding): number {
 }
 
 /** How much later a step makes a DAG end. */
-export function delayTo(dagId: string, { dagId: ownId, price }: StepFinding): number {
-  return dagId === ownId ? price.changeSeconds : (price.delays.find((delay) => delay.dagId === dagId)?.seconds ?? 0);
+export function delayTo(
+  dagId: string,
+  { dagId: slowId, price }: { dagId: string; price: Pick<StepPrice, 'changeSeconds' | 'delays'> },
+): number {
+  return dagId === slowId ? price.changeSeconds : (price.delays.find((delay) => delay.dagId === dagId)?.seconds ?? 0);
 }

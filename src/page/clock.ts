@@ -16,8 +16,10 @@ export class Clock {
     this.timeOfDay = new Intl.DateTimeFormat('en-GB', { timeZone: zone, timeStyle: 'medium' });
   }
 
-  get name(): string {
-    return this.originMs === undefined ? "From the run's start" : `${this.dateOf(this.originMs)}, ${this.zone}`;
+  nameAt(seconds: number): string {
+    return this.originMs === undefined
+      ? "From the run's start"
+      : `${this.dateOf(this.originMs + 1000 * seconds)}, ${this.zone}`;
   }
 
   dateOf(ms: number): string {

@@ -9,17 +9,16 @@ const ZOOM_STEP = 2;
 const PAN_STEP = 0.25;
 
 const KEYS_HELP =
-  'In the chart, ↑ and ↓ choose a row, → and ← unfold and fold it, + and − zoom, Z zooms to the chosen row, 0 shows all, and Shift with ← or → pans. Drag to pan, and zoom with Ctrl and the wheel.';
+  'In the chart, ↑ and ↓ choose a row, → and ← unfold and fold it, + and − zoom, Z zooms to the chosen row, 0 shows all, and Shift with ← or → pans. Drag to pan, and zoom with Ctrl and the wheel, or with two fingers.';
 
-export function notesOn({ isWhole, isReplayed }: Timeline): string[] {
-  const shown = isReplayed ? 'one usual run, replayed with each task at its present speed' : 'what really ran';
-  return [
-    `The chart shows ${shown}. A task's figure runs from its first start to its end. A usual time in the report above is a median of many recorded runs, so the two may differ.`,
-    isWhole
+export function notesOn({ isWhole, isPartial, isReplayed }: Timeline): string[] {
+  const shown = isReplayed ? 'one recorded run, replayed with each task at its present speed' : 'what really ran';
+  const pools = isPartial
+    ? 'Of this day, the page has room only for the DAGs that bear on its misses.'
+    : isWhole
       ? "A pool's use counts every recorded run."
-      : "A pool's use counts the runs that are shown, and others only where they held up the path.",
-    KEYS_HELP,
-  ];
+      : "A pool's use counts the runs that are shown, and others only where they held up the path.";
+  return [`The chart shows ${shown}. A task's figure runs from its first start to its end. ${pools}`, KEYS_HELP];
 }
 
 export function toolbar(tree: Tree, list: RowList, axis: TimeAxis): HTMLElement {
@@ -42,14 +41,11 @@ export function toolbar(tree: Tree, list: RowList, axis: TimeAxis): HTMLElement 
       onlyMoved: onlyMoved.checked,
     });
     list.refresh();
+    list.reveal(search.value === '');
   };
   showFilter();
   list.onUnfiltered = showFilter;
-  search.addEventListener('input', () => {
-    // A new search looks at every task.
-    if (list.filter.search === '') onlyCritical.checked = onlyMoved.checked = false;
-    applyFilter();
-  });
+  search.addEventListener('input', applyFilter);
   search.addEventListener('keydown', ({ key }) => key === 'Enter' && list.selectBestMatch());
   onlyCritical.addEventListener('change', applyFilter);
   onlyMoved.addEventListener('change', applyFilter);
@@ -91,7 +87,7 @@ export function toolbar(tree: Tree, list: RowList, axis: TimeAxis): HTMLElement 
 }
 
 /** It lists only what this timeline has. */
-export function legend({ bars, tasks, runs, links, isChanged }: Timeline): HTMLElement {
+export function legend({ bars, tasks, runs, links, isChanged, focus }: Timeline): HTMLElement {
   const parts = new Set<string>(bars.flatMap((bar) => partsOf(bar).map(({ part }) => part)));
   const entry = (swatch: string, label: string): HTMLElement => make('li', {}, make('i', { class: swatch }), label);
   return make(
@@ -107,7 +103,9 @@ export function legend({ bars, tasks, runs, links, isChanged }: Timeline): HTMLE
     ...Object.entries(PART_LABELS).map(([part, label]) => parts.has(part) && entry(`bar ${part}`, label)),
     (bars.some(({ state }) => state === 'failed') || runs.some(({ hasFailed }) => hasFailed)) &&
       entry('bar broken', 'Failed'),
-    links.length > 0 && entry('link-line', 'Waited for another DAG'),
+    links.some(({ from, to }) => from.run !== to.run) && entry('link-line', 'Waited for another DAG'),
+    links.some(({ from, to }) => from.run === to.run) && entry('link-line new', 'A new wait'),
+    focus?.cause !== undefined && make('li', {}, make('span', { class: 'mark' }, '▲'), 'The cause'),
     tasks.some(({ usual }) => usual) && entry('usual', isChanged ? 'Without the change' : 'Usual run'),
   );
 }

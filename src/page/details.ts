@@ -1,12 +1,12 @@
-import { max, min, sort, sum } from 'd3-array';
+import { max, min, rollups, sort, sum } from 'd3-array';
 import { type Bar, type Interval, PART_LABELS, partsOf, type Place, type Timeline } from '../model/timeline.js';
 import { taskUrl } from '../model/urls.js';
 import { duration } from '../model/wording.js';
 import type { Clock } from './clock.js';
 import { button, type Child, linkOut, make } from './dom.js';
-import { historyOf, usualOfStep } from './past.js';
+import { historyOf } from './past.js';
 import { shiftOf } from './row.js';
-import { contentsOf, isInsideTask, type Row, type Tree } from './tree.js';
+import { contentsOf, type Row, type Tree } from './tree.js';
 
 const MOST_LISTED = 30;
 
@@ -17,10 +17,9 @@ type Listed = Row | { name: string; url: string } | undefined;
 export function detailsOf(row: Row, tree: Tree, clock: Clock, select: (row: Row) => void): Child[] {
   const { timeline } = tree;
   const { task, step, bars, span } = row;
-  const isInside = isInsideTask(row);
+  const isInside = row.kind === 'step';
   const [only] = task && bars.length === 1 && !isInside ? bars : [];
   const run = row.run ?? timeline.runs[task?.run ?? -1];
-  const usualSeconds = usualOfStep(row, timeline);
   const facts: Fact[] = [
     ['DAG', task && timeline.runs.length > 1 && run?.dagId],
     ['Run', timeline.runs.length > 1 && run?.runId],
@@ -31,13 +30,13 @@ export function detailsOf(row: Row, tree: Tree, clock: Clock, select: (row: Row)
     ['Ended', span && !isGoing(only) && clock.momentOf(span[1])],
     ['With the change', timeline.isChanged && shiftOf(row)],
     ['Took', step && duration(step.seconds)],
-    ['Usually', usualSeconds !== undefined && duration(usualSeconds)],
-    ...(only ? partsOf(only) : []).map(({ part, span: [start, end] }): Fact => [
-      PART_LABELS[part],
-      duration(end - start),
-    ]),
+    ...rollups(
+      only ? partsOf(only) : [],
+      (parts) => sum(parts, ({ span: [start, end] }) => end - start),
+      ({ part }) => part,
+    ).map(([part, seconds]): Fact => [PART_LABELS[part], duration(seconds)]),
     ...(isInside || !span ? [] : weightOf(row, span, tree)),
-    ['Pool', only && `${only.pool}${only.isSlotless ? ', with no slot held while it waits' : ''}`],
+    ['Pool', only?.pool && `${only.pool}${only.isSlotless ? ', with no slot held while it waits' : ''}`],
   ];
   const known = facts.filter(([, value]) => value);
 
@@ -55,7 +54,7 @@ export function detailsOf(row: Row, tree: Tree, clock: Clock, select: (row: Row)
   };
   const linked = (end: 'from' | 'to'): Listed[] =>
     timeline.links
-      .filter((link) => isAt(row, link[end], tree))
+      .filter((link) => link.from.run !== link.to.run && isAt(row, link[end], tree))
       .map((link) => tree.rowAt(link[end === 'to' ? 'from' : 'to']));
   const upstreams = isInside || !task ? [] : timeline.upstreams[task.upstreams]!.map((index) => tree.taskRows[index]!);
   const awaited = linked('to');
@@ -63,6 +62,10 @@ export function detailsOf(row: Row, tree: Tree, clock: Clock, select: (row: Row)
   return [
     make('h2', { tabindex: -1 }, row.name || row.label),
     make('dl', {}, ...known.flatMap(([name, value]) => [make('dt', {}, name), make('dd', {}, value)])),
+    ...list(
+      'Now waits for',
+      timeline.links.flatMap(({ from, to }) => (from.run === to.run && tree.rowAt(to) === row ? tree.rowAt(from) : [])),
+    ),
     ...list('Waited for, in other DAGs', awaited),
     only?.isSensor &&
       awaited.length === 0 &&
@@ -123,7 +126,8 @@ function holdersOf(bar: Bar, { timeline, barRows }: Tree): Listed[] {
 function urlOf({ kind, run, task, bars, children }: Row, { runs, tasks }: Timeline): string | undefined {
   const [first] = bars;
   const url = (run ?? runs[(task ?? tasks[first?.task ?? -1])?.run ?? -1])?.url;
-  if (url === undefined || kind === 'dag') return undefined;
+  if (kind === 'dag') return undefined;
+  if (url === undefined) return task && first?.url;
   if (first?.iteration !== undefined) return (bars.length === 1 ? first.url : undefined) ?? url;
   return task ? taskUrl(url, task.id, children[0]?.kind === 'item' ? 'all' : first?.mapIndex) : url;
 }

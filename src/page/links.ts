@@ -31,7 +31,12 @@ export function linkLines(tree: Tree, { indexes, scale, rowPixels, barPixels, se
     const [x, toX] = [scale(leaves), scale(Math.max(leaves, target[0]))];
     const isCritical = from.row?.isCritical && to.row?.isCritical;
     const isChosen = selected === from.shown || selected === to.shown;
-    const line = svg.append('g').attr('class', `link${isCritical ? ' on-path' : ''}${isChosen ? ' chosen' : ''}`);
+    const line = svg
+      .append('g')
+      .attr(
+        'class',
+        `link${link.from.run === link.to.run ? ' new' : isCritical ? ' on-path' : ''}${isChosen ? ' chosen' : ''}`,
+      );
     line.append('path').attr('d', `M${x},${from.y}V${to.y}H${toX}`);
     line.append('circle').attr('cx', toX).attr('cy', to.y).attr('r', 2.5);
   }

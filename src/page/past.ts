@@ -22,9 +22,10 @@ export function usualOfStep(row: Row, timeline: Timeline): number | undefined {
 
 /** A task's or a step's earlier times, with its steps and their merges. */
 export function historyOf(row: Row, timeline: Timeline, clock: Clock): Child[] {
-  const past = row.kind === 'thread' ? undefined : pastOf(row, timeline);
+  const past = pastOf(row, timeline);
   const [shortest, longest] = extent(past?.times ?? [], (seconds) => seconds);
-  if (!past || shortest === undefined) return [];
+  const usual = usualOfStep(row, timeline) ?? median(past?.times ?? []);
+  if (!past || shortest === undefined) return usual === undefined ? [] : [make('p', {}, `Usually ${duration(usual)}.`)];
   const { times, dueMs, unit, marks } = past;
   const now = row.step?.seconds ?? max(row.bars, (bar) => bar.times && bar.times[4] - bar.times[3]);
   const most = Math.max(longest, now ?? 0) || 1;
@@ -55,7 +56,7 @@ export function historyOf(row: Row, timeline: Timeline, clock: Clock): Child[] {
     make(
       'p',
       {},
-      `Usually ${duration(median(times) ?? 0)} (${duration(shortest)} to ${duration(longest)} in ${count}).`,
+      `Usually ${duration(usual ?? 0)} (${duration(shortest)} to ${duration(longest)} in ${count}).`,
       now !== undefined && ` ${last}`,
     ),
     marks.length > 0 && make('ul', { class: 'marks' }, ...marks.map(markLine)),

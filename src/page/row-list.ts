@@ -2,7 +2,7 @@ import { make } from './dom.js';
 import { linkLines } from './links.js';
 import { rowElement } from './row.js';
 import type { TimeAxis } from './time-axis.js';
-import type { Filter, Row, Tree } from './tree.js';
+import { type Filter, type Row, type Tree, wantedIn } from './tree.js';
 
 /** Rows drawn beyond each edge of the view, so that a scroll shows no gap. */
 const SPARE_ROWS = 30;
@@ -28,7 +28,7 @@ export class RowList {
   constructor(
     private readonly tree: Tree,
     private readonly axis: TimeAxis,
-    private readonly onSelect: (row: Row) => void,
+    private readonly onSelect: (row: Row, isByReader: boolean) => void,
   ) {
     this.element.append(this.sheet);
     this.element.addEventListener('scroll', () => this.draw());
@@ -53,12 +53,11 @@ export class RowList {
   }
 
   /** Undoes whatever hides the row, and scrolls to it. */
-  select(row: Row | undefined): void {
+  select(row: Row | undefined, isByReader = true): void {
     if (!row) return;
-    if (!this.rows.includes(row)) {
-      for (let { parent } = row; parent; parent = parent.parent) parent.isOpen = true;
-      this.refresh();
-    }
+    // A search shows rows that are folded away, and this one must stay once that is cleared.
+    for (let { parent } = row; parent; parent = parent.parent) parent.isOpen = true;
+    if (!this.rows.includes(row)) this.refresh();
     if (!this.rows.includes(row)) {
       Object.assign(this.filter, { search: '', onlyCritical: false, onlyMoved: false });
       this.onUnfiltered?.();
@@ -66,17 +65,24 @@ export class RowList {
     }
     if (row.span) this.axis.reveal(row.span);
     this.selected = row;
-    this.onSelect(row);
-    const { element } = this;
+    this.onSelect(row, isByReader);
+    this.reveal(isByReader);
+  }
+
+  /** Scrolls the list to the chosen row, with room for what is in it, and perhaps the window too. */
+  reveal(inWindow: boolean): void {
+    const { element, selected: row } = this;
+    if (!row) return;
     const top = this.rows.indexOf(row) * this.rowPixels;
     const room = Math.min(element.clientHeight / 2, (1 + (row.isOpen ? row.children.length : 0)) * this.rowPixels);
     if (top >= 0) element.scrollTop = Math.min(top, Math.max(element.scrollTop, top + room - element.clientHeight));
     this.draw();
+    if (inWindow) element.querySelector('[aria-selected="true"]')?.scrollIntoView({ block: 'nearest' });
   }
 
   /** The row with the very name that was searched for, or else the first that has it in its name. */
   selectBestMatch(): void {
-    const wanted = this.filter.search.trim().toLowerCase();
+    const wanted = wantedIn(this.filter.search);
     const matches = this.rows.filter((row) => this.tree.matches(row, wanted));
     this.select(matches.find((row) => this.tree.namesOf(row, wanted).includes(wanted)) ?? matches[0]);
   }
@@ -98,6 +104,7 @@ export class RowList {
         scale,
         width,
         height: rowPixels,
+        isNarrow: NARROW.matches,
         index,
         isSelected: row === this.selected,
         showsChildren: rows[index + 1]?.parent === row,

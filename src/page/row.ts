@@ -14,24 +14,28 @@ export interface RowView {
   scale: Scale;
   width: number;
   height: number;
+  /** The name stands above the bar, and the caption beside the name. */
+  isNarrow: boolean;
   index: number;
   isSelected: boolean;
   showsChildren: boolean;
 }
 
 export function rowElement(row: Row, view: RowView): HTMLElement {
-  const { index, isSelected, showsChildren, height } = view;
-  const { label, kind, isCritical, hasFailed, isCause } = row;
+  const { index, isSelected, showsChildren, height, isNarrow } = view;
+  const { label, kind, isCritical, hasFailed } = row;
+  const [caption, isCause] = [captionOf(row, view.tree), row.cause !== undefined];
   const canFold = row.children.length > 0;
   const name = make(
     'div',
     { class: 'name', style: `padding-left:${depthOf(row) * INDENT_PIXELS}px`, title: row.run?.runId ?? row.name },
     make('span', { class: 'fold' }, canFold && (showsChildren ? '▾' : '▸')),
-    make('span', { class: 'mark' }, hasFailed ? '✕' : isCause ? '▲' : isCritical && '◆'),
+    make('span', { class: 'mark' }, isCause ? '▲' : hasFailed ? '✕' : isCritical && '◆'),
     make('span', { class: 'label' }, make('span', {}, label.slice(0, -KEPT_END)), label.slice(-KEPT_END)),
-    canFold && make('span', { class: 'count' }, contentsOf(row)),
+    isNarrow
+      ? make('span', { class: 'caption' }, caption)
+      : canFold && make('span', { class: 'count' }, contentsOf(row)),
   );
-  const caption = captionOf(row, view.tree);
   const attributes = {
     id: `row-${index}`,
     class: ['row', kind, isCritical && 'critical', hasFailed && 'failed', isCause && 'cause'].filter(Boolean).join(' '),
@@ -47,7 +51,7 @@ export function rowElement(row: Row, view: RowView): HTMLElement {
     'div',
     attributes,
     name,
-    make('div', { class: 'track' }, ...marksOf(row, view), captionElement(row, caption, view)),
+    make('div', { class: 'track' }, ...marksOf(row, view), !isNarrow && captionElement(row, caption, view)),
   );
 }
 
@@ -63,17 +67,18 @@ export function shiftOf({ span, usual, hasMoved }: Row): string | undefined {
 
 /** Its time, its state unless that is a success, and how it differs. */
 function captionOf(row: Row, { timeline }: Tree): string {
-  const { kind, span, bars, step, children, hasFailed, isCause } = row;
+  const { kind, span, bars, step, children, hasFailed, cause } = row;
   const isOneInstance = kind === 'item' || (kind === 'task' && children[0]?.kind !== 'item');
   const failure = kind === 'dag' ? `${children.filter((run) => run.hasFailed).length} failed` : 'failed';
   const state = isOneInstance ? bars[0]?.state?.replaceAll('_', ' ') : hasFailed && failure;
   const seconds = step?.seconds ?? (span && span[1] - span[0]);
-  const usualSeconds = usualOfStep(row, timeline);
+  // A replayed step has had one night's time, so its usual one would pass for an effect of the change.
+  const usualSeconds = timeline.isChanged ? undefined : usualOfStep(row, timeline);
   const parts = [
     kind === 'dag' ? contentsOf(row) : seconds !== undefined && duration(seconds),
     state,
     usualSeconds !== undefined && `usually ${duration(usualSeconds)}`,
-    isCause && 'the cause',
+    cause,
     shiftOf(row),
   ];
   return parts.filter(Boolean).join(', ') || 'not run';
@@ -88,7 +93,7 @@ function marksOf(row: Row, { scale, width, tree }: RowView): Child[] {
     make('i', {
       class: name,
       style: `left:${pixelOf(own[0])}px;width:${pixelOf(own[1]) - pixelOf(own[0])}px`,
-      title: `${title}: ${duration(own[1] - own[0])}`,
+      title: kind === 'step' ? title : `${title}: ${duration(own[1] - own[0])}`,
     });
   const pale = (own: Interval | undefined): Child =>
     box('usual', own, tree.timeline.isChanged ? 'Without the change' : 'Usually');
@@ -99,15 +104,15 @@ function marksOf(row: Row, { scale, width, tree }: RowView): Child[] {
       box(`bar summary${own.hasFailed ? ' broken' : isIn ? ' on-path' : ''}`, piece, own.label),
     );
   };
-  const inner = (innerRow: Row): Child =>
-    box(`bar inner${innerRow.isCause ? ' on-path' : ''}`, innerRow.span, innerRow.label);
 
   if (kind === 'dag') return children.flatMap((run) => [pale(run.usual), ...summary(run)]);
-  if (kind === 'thread') return children.map(inner);
   if (kind === 'step') {
     // Among outlines of the day without a change, one of a step's usual length would seem to say that it has not moved.
     const seconds = tree.timeline.isChanged ? undefined : usualOfStep(row, tree.timeline);
-    return [span && seconds !== undefined && box('usual', [span[0], span[0] + seconds], 'Usually'), inner(row)];
+    return [
+      span && seconds !== undefined && box('usual', [span[0], span[0] + seconds], 'Usually'),
+      box(`bar inner${row.cause ? ' on-path' : ''}`, span, row.label),
+    ];
   }
   const [bar] = bars;
   if (!bar || bars.length > 1 || kind === 'run') return [pale(usual), ...summary(row)];

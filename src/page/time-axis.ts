@@ -6,6 +6,7 @@ import { zoom, zoomIdentity, zoomTransform } from 'd3-zoom';
 import type { Interval, Timeline } from '../model/timeline.js';
 import type { Clock } from './clock.js';
 import { make } from './dom.js';
+import { followFingers } from './fingers.js';
 
 export type Scale = ScaleLinear<number, number>;
 
@@ -26,6 +27,7 @@ export class TimeAxis {
   private readonly svg = create('svg').attr('aria-hidden', true);
   private readonly deadlineLabel = make('span', { class: 'deadline-label' });
   private readonly whole: Scale;
+  private middlePixel = 0;
   private readonly behaviour = zoom<HTMLElement, unknown>();
 
   /** Dragging on `surface` pans, and so that the page still scrolls, the wheel zooms only with Ctrl. */
@@ -46,6 +48,10 @@ export class TimeAxis {
       )
       .on('zoom', onZoom);
     select(surface).call(this.behaviour);
+    followFingers(surface, (pixels, factor, x) => {
+      this.panBy(-pixels / this.width);
+      if (factor !== 1) this.behaviour.scaleBy(select(surface), factor, [x, 0]);
+    });
   }
 
   get width(): number {
@@ -62,12 +68,17 @@ export class TimeAxis {
   /** Call it whenever the page's width may have changed. */
   measure(): void {
     const { left, width } = this;
+    const { k: factor } = zoomTransform(this.surface);
+    const middle = zoomTransform(this.surface).rescaleX(this.whole).invert(this.middlePixel);
     const extent: [[number, number], [number, number]] = [
       [left, 0],
       [left + width, 0],
     ];
     this.whole.range([left + START_MARGIN_PIXELS, left + width - END_MARGIN_PIXELS]);
     this.behaviour.extent(extent).translateExtent(extent);
+    this.middlePixel = left + width / 2;
+    // A zoom is kept in pixels, which now stand for other times.
+    if (factor > 1) this.centre(middle);
   }
 
   /** Returns the lines to draw down a track: one for each tick, and the deadline. */
@@ -152,10 +163,10 @@ export class TimeAxis {
   }
 }
 
-function domainOf({ bars, tasks, deadline }: Timeline): Interval {
+function domainOf({ bars, tasks, deadline, isWhole }: Timeline): Interval {
   const start = Math.min(0, min(bars, ({ times }) => times?.[0]) ?? 0, min(tasks, ({ usual }) => usual?.[0]) ?? 0);
   const lastEnd = Math.max(max(bars, ({ times }) => times?.[4]) ?? 0, max(tasks, ({ usual }) => usual?.[1]) ?? 0);
   const end = Math.max(lastEnd, start + NARROWEST_VIEW_SECONDS);
   const isNear = deadline && deadline.seconds <= start + FARTHEST_DEADLINE * (end - start);
-  return [start, isNear ? Math.max(end, deadline.seconds) : end];
+  return isNear ? [isWhole ? Math.min(start, deadline.seconds) : start, Math.max(end, deadline.seconds)] : [start, end];
 }

@@ -1,6 +1,5 @@
 import { group, max, min, sort } from 'd3-array';
-import { BLUR_SECONDS, type InnerStep, isDbtNode } from '../model/inner.js';
-import { lanesOf } from '../model/lanes.js';
+import type { InnerStep } from '../model/inner.js';
 import { itemName } from '../model/run.js';
 import {
   type Bar,
@@ -16,7 +15,7 @@ import type { Clock } from './clock.js';
 
 /** One line of the chart. */
 export interface Row {
-  kind: 'dag' | 'run' | 'group' | 'task' | 'item' | 'thread' | 'step';
+  kind: 'dag' | 'run' | 'group' | 'task' | 'item' | 'step';
   label: string;
   /** In full, as a search sees it. */
   name: string;
@@ -27,8 +26,8 @@ export interface Row {
   hasFailed: boolean;
   /** It ends at another time than it does without the change. */
   hasMoved: boolean;
-  /** The verdict names this step. */
-  isCause?: boolean;
+  /** Present if a miss or a verdict is put down to it. */
+  cause?: string;
   /** From its first start to its last end. Absent if nothing in it ran. */
   span?: Interval;
   usual?: Interval;
@@ -50,17 +49,14 @@ const MOST_UNFOLDED_TASKS = 60;
 /** Reports show tenths of a second. */
 const LEAST_MOVE_SECONDS = 0.1;
 
-export function isInsideTask({ kind }: Row): boolean {
-  return kind === 'thread' || kind === 'step';
-}
-
-/** A timeline's DAGs, runs, task groups, tasks, mapped items, threads and steps. */
+/** A timeline's DAGs, runs, task groups, tasks, mapped items and steps. */
 export class Tree {
   readonly roots: Row[];
   /** By the index of each run, and of each task. */
   readonly runRows: Row[];
   readonly taskRows: Row[];
   readonly barRows = new Map<Bar, Row>();
+  readonly cause?: Row;
   /** The parts of each instance's time that are on the critical path. */
   readonly onPath = new Map<Bar, Interval[]>();
 
@@ -70,6 +66,13 @@ export class Tree {
   ) {
     const { runs, tasks, bars, path, isWhole } = timeline;
     for (const { bar, span } of path) this.onPath.set(bars[bar]!, [...(this.onPath.get(bars[bar]!) ?? []), span]);
+    // Whoever held the slot is what the path waited for.
+    for (const { holders = [], times: [ready, admitted] = [0, 0] } of [...this.onPath.keys()]) {
+      for (const holder of holders.flatMap((index) => (typeof index === 'number' ? bars[index]! : []))) {
+        if (holder.times && !this.onPath.has(holder))
+          this.onPath.set(holder, [[Math.max(ready, holder.times[2]), Math.min(admitted, holder.times[4])]]);
+      }
+    }
     const barsByTask = group(bars, ({ task }) => task);
     this.taskRows = tasks.map((task, index) => this.taskRow(task, barsByTask.get(index) ?? []));
     const rowsByRun = group(this.taskRows, ({ task }) => task?.run);
@@ -84,21 +87,44 @@ export class Tree {
     for (const row of this.runRows)
       if (row.parent) row.label = row.span ? clock.momentOf(row.span[0]) : (row.run?.runId ?? 'not run');
     // The DAGs of the path stand together at the top, in its order.
-    const turnOf = (row: Row): number | undefined => min(row.bars, (bar) => this.onPath.get(bar)?.[0]?.[0]);
-    this.roots = sort(roots, (row) => (runs.length > 1 ? (turnOf(row) ?? Number.MAX_VALUE) : 0), startOf);
+    const enteredAt = (row: Row): number | undefined => min(row.bars, (bar) => this.onPath.get(bar)?.[0]?.[0]);
+    const { focus } = timeline;
+    this.cause = focus?.cause === undefined ? undefined : this.rowAt(focus);
+    if (this.cause) this.cause.cause = focus?.cause;
+    const hasCause = (row: Row): boolean => row === this.cause || row.children.some(hasCause);
+    const rankOf = (row: Row): number => enteredAt(row) ?? (hasCause(row) ? -Number.MAX_VALUE : Number.MAX_VALUE);
+    this.roots = sort(roots, (row) => (runs.length > 1 ? rankOf(row) : 0), startOf);
   }
 
-  rowAt({ run, task }: Place): Row | undefined {
-    return task === undefined ? (this.runRows.length > 1 ? this.runRows[run] : undefined) : this.taskRows[task];
+  rowAt({ run, task, step }: Place): Row | undefined {
+    if (task === undefined) return this.runRows.length > 1 ? this.runRows[run] : undefined;
+    const row = this.taskRows[task];
+    const inside = row?.children.flatMap((child) => [child, ...child.children]) ?? [];
+    return inside.find((inner) => step !== undefined && inner.step?.name === step) ?? row;
   }
 
-  /** The rows to show, in order. A filter shows all that it matches, folded or not. */
+  /** Names a row in a way that holds on another day. */
+  pathOf({ kind, name, task, bars }: Row): string {
+    const { runs, tasks } = this.timeline;
+    const dagId = runs[(task ?? tasks[bars[0]?.task ?? -1])?.run ?? -1]?.dagId;
+    return JSON.stringify([dagId, kind === 'dag' ? 'run' : kind, task?.id, name]);
+  }
+
+  /** Of several runs' rows, the one on the critical path, or else the first. */
+  rowOn(path: string | undefined): Row | undefined {
+    const withAllInside = (row: Row): Row[] => [row, ...row.children.flatMap(withAllInside)];
+    const found =
+      path === undefined ? [] : this.roots.flatMap(withAllInside).filter((row) => this.pathOf(row) === path);
+    return found.find(({ isCritical }) => isCritical) ?? found[0];
+  }
+
+  /** The rows to show, in order. A filter shows all that it matches, folded or not. A search looks past the other filters. */
   visible({ search, onlyCritical, onlyMoved }: Filter): Row[] {
-    const wanted = search.trim().toLowerCase();
+    const wanted = wantedIn(search);
     const rows: Row[] = [];
     const visit = (row: Row, isInMatch: boolean): void => {
       const isLeftOut = (onlyCritical && !row.isCritical) || (onlyMoved && !row.hasMoved);
-      if (isLeftOut && !isInsideTask(row)) return;
+      if (isLeftOut && wanted === '' && row.kind !== 'step' && row !== this.cause) return;
       const isMatch = isInMatch || this.matches(row, wanted);
       const count = rows.push(row);
       const isForcedOpen = !isMatch || (row.kind === 'group' && (onlyCritical || wanted !== ''));
@@ -110,16 +136,24 @@ export class Tree {
   }
 
   matches(row: Row, wanted: string): boolean {
-    return this.namesOf(row, wanted).some((name) => name.includes(wanted));
+    return wanted === '' || this.namesOf(row, wanted).some((name) => name.includes(wanted));
   }
 
-  /** In lower case. Reports write `dag:task` and `task/model`, so a search with such a sign finds those too. */
-  namesOf({ name, task, kind, step }: Row, wanted: string): string[] {
+  /** In lower case. Reports write `dag:task`, `task/model` and `model:fares`, so a search with such a sign finds those too. */
+  namesOf({ name, task, kind, step, bars }: Row, wanted: string): string[] {
     const dagId = this.timeline.runs[task?.run ?? -1]?.dagId;
-    const inTask = step && wanted.includes('/') ? `${task?.id}/${step.name}` : undefined;
-    const own = kind === 'task' ? name : inTask;
-    const inDag = own !== undefined && wanted.includes(':') ? `${dagId}:${own}` : undefined;
-    return [name, inTask, inDag].flatMap((one) => one?.toLowerCase() ?? []);
+    const names = [name];
+    if (step && wanted.includes('/')) names.push(`${task?.id}/${step.name}`);
+    if (task && wanted.includes(':'))
+      names.push(
+        ...(step
+          ? [`${step.kind}:${step.name}`, `${dagId}:${step.name}`, `${dagId}:${task.id}/${step.name}`]
+          : [`${dagId}:${name}`]),
+      );
+    // A pool is found by its whole name, as every task has one.
+    const pool = kind === 'task' ? bars[0]?.pool.toLowerCase() : undefined;
+    if (pool !== undefined && [pool, `pool ${pool}`, `pool:${pool}`].includes(wanted)) names.push(`in ${wanted}`);
+    return names.map((each) => each.toLowerCase());
   }
 
   setGroupsOpen(isOpen: boolean, rows: readonly Row[] = this.roots): void {
@@ -145,14 +179,12 @@ export class Tree {
   }
 
   private barRow(kind: Row['kind'], name: string, bar: Bar, task: DrawnTask): Row {
-    const { focus } = this.timeline;
     const steps = placedSteps(bar).map(({ step, span }): Row => {
       const label = step.kind === 'group' || step.kind === 'start-up' ? step.name : `${step.kind} ${step.name}`;
-      const isCause = focus?.task === bar.task && focus.step === step.name;
-      return { ...parentRow('step', label, label), span, step, task, isCause, bars: [bar] };
+      return { ...parentRow('step', label, label), span, step, task, bars: [bar] };
     });
     const row = parentRow(kind, name, name);
-    row.children = onThreads(steps);
+    row.children = sort(steps, startOf);
     row.isCritical = this.onPath.has(bar);
     row.hasFailed = bar.state === 'failed';
     row.span = bar.times && [bar.times[2], bar.times[4]];
@@ -163,6 +195,10 @@ export class Tree {
   }
 }
 
+export function wantedIn(search: string): string {
+  return search.trim().toLowerCase();
+}
+
 export function depthOf({ parent }: Row): number {
   return parent ? depthOf(parent) + 1 : 0;
 }
@@ -170,8 +206,7 @@ export function depthOf({ parent }: Row): number {
 export function contentsOf({ kind, bars, children }: Row): string {
   const [first] = children;
   if (kind === 'dag') return plural(children.length, 'run');
-  if (first && isInsideTask(first))
-    return plural(children.flatMap((row) => (row.step ? row : row.children)).length, 'step');
+  if (first?.kind === 'step') return plural(children.length, 'step');
   return kind === 'task' ? plural(bars.length, 'item') : plural(new Set(bars.map(({ task }) => task)).size, 'task');
 }
 
@@ -195,26 +230,6 @@ function byDag(runRows: readonly Row[]): Row[] {
     if (children.length === 1) return children;
     return { ...parentRow('dag', dagId, dagId), children };
   });
-}
-
-/** A log does not name dbt's threads, so each node goes to the one that has been free longest. */
-function onThreads(steps: Row[]): Row[] {
-  const nodes = steps.filter(({ step }) => step && isDbtNode(step));
-  const lanes = lanesOf(nodes, ({ span: [start, end] = [0, 0] }) => [Math.min(end, start + BLUR_SECONDS), end]);
-  const threads = group(nodes, (row) => lanes.get(row)?.lane ?? 0);
-  if (threads.size < 2) return steps;
-  const rows = sort(threads, ([lane]) => lane).map(([lane, children]): Row => {
-    const { task, bars } = children[0]!;
-    const span = extentOf(children.map((row) => row.span));
-    return { ...parentRow('thread', `Thread ${lane + 1}`, ''), children, span, task, bars };
-  });
-  const firstSeconds = min(rows, startOf) ?? 0;
-  const others = steps.filter((row) => !lanes.has(row));
-  return [
-    ...others.filter((row) => startOf(row) <= firstSeconds),
-    ...rows,
-    ...others.filter((row) => startOf(row) > firstSeconds),
-  ];
 }
 
 /** Airflow joins a group's id to those of its tasks with a dot. A group of one task is not worth a row. */
@@ -244,13 +259,15 @@ function gather(row: Row): void {
     gather(child);
   }
   row.hasFailed ||= row.run?.hasFailed === true;
-  if (!children[0] || isInsideTask(children[0])) return;
+  if (!children[0] || children[0].kind === 'step') return;
   children.sort((a, b) => startOf(a) - startOf(b));
   row.bars = children.flatMap(({ bars }) => bars);
   row.isCritical = children.some(({ isCritical }) => isCritical);
   row.hasFailed ||= children.some(({ hasFailed }) => hasFailed);
   row.hasMoved ||= children.some(({ hasMoved }) => hasMoved);
   row.span = extentOf(children.map(({ span }) => span));
+  // A run's length counts from its start, as in the report.
+  if (row.run && row.span) row.span[0] = min(row.bars, ({ times }) => times?.[0]) ?? row.span[0];
   row.usual ??= extentOf(children.map(({ usual }) => usual));
 }
 

@@ -1,10 +1,12 @@
-import { greatest, group, max, min, sort, sum } from 'd3-array';
+import { greatest, group, max, min, rollup, sort, sum } from 'd3-array';
 import type { PlayedDay, PlayedRun } from '../model/booking.js';
 import { type Deadline, firstAfter, type TimeOfDay, zoneOf } from '../model/deadline.js';
 import type { EditsByDag } from '../model/edit.js';
 import type { Run } from '../model/facts.js';
 import type { RecordedRun } from '../model/history.js';
+import type { Ledger } from '../model/ledger.js';
 import type { Profile } from '../model/profile.js';
+import { nightMsOf } from '../model/review.js';
 import type { Rules } from '../model/rules.js';
 import { kindOfRun, starterOf } from '../model/run-ids.js';
 import { DAY_MS } from '../model/time.js';
@@ -12,63 +14,88 @@ import type { PastRun } from './deployment.js';
 import type { Played } from './nodes.js';
 import { lastNodeOf } from './outcome.js';
 import { endsIn } from './play.js';
-import type { PlayedPastRun, WholeAirflow } from './whole.js';
+import { type PlayedPastRun, WholeAirflow } from './whole.js';
 
 // One day of a whole Airflow, with all its bookings, for whoever draws it.
 
 const MIDNIGHT: TimeOfDay = { kind: 'time', hour: 0, minute: 0, second: 0, zone: 'UTC' };
 
+/** An older finish is kept to the second. */
+const ROUNDED_MS = 1000;
+
 export interface RecordedDay {
   endMs: number;
-  /** The time of day at which it ends. */
-  end: Deadline;
   hasDeadline: boolean;
-  play: () => PlayedDay;
+  /** The DAGs that ran, and how many tasks they had in all. */
+  keys: string[];
+  tasks: number;
+  /** With `keys`, only those DAGs. */
+  play: (keys?: ReadonlySet<string>) => PlayedDay;
 }
 
-/** A day ends with its last deadline, so that a night is not cut at midnight. */
-function dayEndOf(whole: WholeAirflow, own?: Deadline): TimeOfDay {
-  const deadlines = [own, ...[...whole.deployment.dags.keys()].map((key) => whole.rulesOf(key).deadline)];
+interface KeyedRun {
+  key: string;
+  profile: Profile;
+}
+
+/** A day ends with its last deadline, so that a night is not cut at midnight. The first one decides the zone. */
+export function dayEndOf(deadlines: readonly (Deadline | undefined)[]): TimeOfDay {
   const times = deadlines.filter((deadline) => deadline?.kind === 'time');
   const inZone = times.filter(({ zone }) => zone === times[0]?.zone);
   return greatest(inZone, ({ hour, minute }) => 60 * hour + minute) ?? MIDNIGHT;
 }
 
 /** Gives the end of a run's day. That is the day of the deadline that its chain was for, or else the one in which its head was due. */
-function daysEndingAt(end: TimeOfDay, { ledger, deployment }: WholeAirflow): (key: string, run: Profile) => number {
+function daysEndingAt(
+  end: TimeOfDay,
+  runs: readonly KeyedRun[],
+  ledger: Ledger,
+): (key: string, run: Profile) => number {
   const deadlines = new Map<Run, number>();
-  for (const { dag, profile } of deployment.pastRuns) {
-    const occurrence = ledger.occurrenceOf(dag.key, profile.runId);
-    if (occurrence) deadlines.set(ledger.headOf(dag.key, profile).run, occurrence.deadlineMs);
+  for (const { key, profile } of runs) {
+    const occurrence = ledger.occurrenceOf(key, profile.runId);
+    if (occurrence) deadlines.set(ledger.headOf(key, profile).run, nightMsOf(occurrence));
   }
   let last = { startMs: 0, endMs: 0 };
   return (key, profile) => {
     const { run } = ledger.headOf(key, profile);
-    const ms = Math.min(run.dueMs, (deadlines.get(run) ?? Infinity) - 1);
+    const ms = deadlines.get(run) ?? run.dueMs;
     // Runs come in order, and a zone's arithmetic is slow.
     if (ms < last.startMs || ms >= last.endMs) last = { startMs: ms, endMs: firstAfter(end, ms) };
     return last.endMs;
   };
 }
 
-/** Each day as it went, the newest first. A run that is still going when a day's first run is due is in that day too. */
-export function recordedDays(whole: WholeAirflow): RecordedDay[] {
-  const end = dayEndOf(whole);
-  const dayOf = daysEndingAt(end, whole);
-  const days = group(whole.deployment.pastRuns, ({ dag, profile }) => dayOf(dag.key, profile));
-  return sort(days, ([endMs]) => -endMs).map(([endMs, own]) => {
-    const play = (): PlayedDay => {
-      const earlier = [...days].flatMap(([otherMs, pastRuns]) => (otherMs < endMs ? pastRuns : []));
-      const firstMs = min(own, ({ profile }) => profile.dueMs) ?? endMs;
-      const going = earlier.filter(({ profile }) => profile.endMs > firstMs);
-      const all = whole.playAll(sort([...going, ...own], ({ profile }) => profile.dueMs));
-      for (const { played, pastRun } of all) if (pastRun) putOnItsDates(played, pastRun.profile);
-      const rulesOf = (pastRun: PastRun): Rules | undefined =>
-        going.includes(pastRun) ? undefined : whole.rulesOf(pastRun.dag.key);
-      return { zeroMs: whole.deployment.zeroMs, zone: zoneOf(end), runs: playedRunsOf(all, whole, rulesOf) };
+/** Each day as it went. A run that is still going when a day's first run is due is in that day too. */
+export function recordedDays(ledger: Ledger, end: TimeOfDay): RecordedDay[] {
+  const all = sort(
+    ledger.keys.flatMap((key) => ledger.factsOf(key).profiles.map((profile) => ({ key, profile }))),
+    ({ profile }) => profile.dueMs,
+  );
+  const dayOf = daysEndingAt(end, all, ledger);
+  const days = group(all, ({ key, profile }) => dayOf(key, profile));
+  return [...days].map(([endMs, ofDay]) => {
+    const play = (keys?: ReadonlySet<string>): PlayedDay => {
+      const earlier = [...days].flatMap(([otherMs, runs]) => (otherMs < endMs ? runs : []));
+      const going = earlier.filter(({ profile }) => profile.endMs > ofDay[0]!.profile.dueMs);
+      const runs = [...going, ...ofDay].filter(({ key }) => !keys || keys.has(key));
+      const whole = WholeAirflow.asRecorded(
+        ledger,
+        rollup(
+          runs,
+          (ofDag) => ofDag.map(({ profile }) => profile),
+          ({ key }) => key,
+        ),
+      );
+      const played = whole.playAll(whole.deployment.pastRuns);
+      for (const each of played) if (each.pastRun) putOnItsDates(each.played, each.pastRun.profile);
+      const rulesOf = ({ dag, profile }: PastRun): Rules | undefined =>
+        going.some((run) => run.profile === profile) ? undefined : whole.rulesOf(dag.key);
+      return { zeroMs: whole.deployment.zeroMs, zone: zoneOf(end), runs: playedRunsOf(played, whole, rulesOf) };
     };
-    const hasDeadline = own.some(({ dag, profile }) => whole.ledger.occurrenceOf(dag.key, profile.runId));
-    return { endMs, end, hasDeadline, play };
+    const hasDeadline = ofDay.some(({ key, profile }) => ledger.occurrenceOf(key, profile.runId));
+    const keys = [...new Set(ofDay.map(({ key }) => key))];
+    return { endMs, hasDeadline, keys, tasks: sum(ofDay, ({ profile }) => profile.tasks.length), play };
   });
 }
 
@@ -82,8 +109,15 @@ export function daysAround(
 ): [before: PlayedDay, after: PlayedDay] {
   const { pastRuns, zeroMs } = whole.deployment;
   const msOf = (seconds: number): number => zeroMs + 1000 * seconds;
-  const end = dayEndOf(whole, rules.deadline);
-  const dayOf = daysEndingAt(end, whole);
+  const end = dayEndOf([
+    rules.deadline,
+    ...[...whole.deployment.dags.keys()].map((other) => whole.rulesOf(other).deadline),
+  ]);
+  const dayOf = daysEndingAt(
+    end,
+    pastRuns.map(({ dag, profile }) => ({ key: dag.key, profile })),
+    whole.ledger,
+  );
   const recordedEndMs = dayOf(key, run.recorded);
   const near = pastRuns.filter(
     ({ profile }) => profile.endMs > recordedEndMs - 2 * DAY_MS && profile.dueMs < recordedEndMs + DAY_MS,
@@ -135,6 +169,10 @@ function playedRunsOf(
     const rules = rulesOf(pastRun);
     const occurrence = rules && whole.ledger.occurrenceOf(dag.key, profile.runId, rules);
     if (!rules?.deadline || !occurrence) return undefined;
+    // Of a run that was cleared, and of those that stood in for one another, only one pass delivered.
+    const { finishMs, run } = occurrence;
+    const hasDelivered = (ms: number): boolean => profile.startMs <= ms && ms <= profile.endMs + ROUNDED_MS;
+    if (run?.runId !== profile.runId || (finishMs !== undefined && !hasDelivered(finishMs))) return undefined;
     const shiftSeconds = rules.deadline.kind === 'after' ? askedSeconds - (profile.dueMs - zeroMs) / 1000 : 0;
     return { deadline: rules.deadline, seconds: (occurrence.deadlineMs - zeroMs) / 1000 + shiftSeconds };
   };

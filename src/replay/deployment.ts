@@ -48,6 +48,15 @@ export function deploymentOf(ledger: Ledger, focus: History, keys: readonly stri
     const history = key === focus.key ? focus : ledger.historyOf(key);
     dags.set(key, dagOf(key, history, ledger));
   }
+  return deploymentAmong(dags);
+}
+
+/** Some runs, for a replay of them as they went. */
+export function recordedDeploymentOf(runs: ReadonlyMap<string, readonly Profile[]>, ledger: Ledger): Deployment {
+  return deploymentAmong(new Map([...runs].map(([key, profiles]) => [key, dagOf(key, undefined, ledger, profiles)])));
+}
+
+function deploymentAmong(dags: Map<string, DeployedDag>): Deployment {
   const pastRuns = [...dags.values()].flatMap((dag) => dag.pastRuns).sort(byDue);
   return { dags, pastRuns, zeroMs: min(pastRuns, ({ profile }) => profile.dueMs) ?? 0 };
 }
@@ -56,29 +65,34 @@ function byDue(a: PastRun, b: PastRun): number {
   return a.profile.dueMs - b.profile.dueMs;
 }
 
-export function dagOf(key: string, history: History | undefined, ledger: Ledger): DeployedDag {
+export function dagOf(
+  key: string,
+  history: History | undefined,
+  ledger: Ledger,
+  otherRuns = ledger.otherRunsOf(key),
+): DeployedDag {
   const { base, head } = ledger.changes.get(key) ?? {};
   const dag: DeployedDag = { key, history, pastRuns: [], byRunId: new Map(), base, head, pokes: [] };
   for (const run of history?.runs ?? []) dag.pastRuns.push({ dag, profile: run.recorded, run });
   const counted = new Set(dag.pastRuns.map(({ profile }) => profile.runId));
-  for (const profile of ledger.otherRunsOf(key)) if (!counted.has(profile.runId)) dag.pastRuns.push({ dag, profile });
+  for (const profile of otherRuns) if (!counted.has(profile.runId)) dag.pastRuns.push({ dag, profile });
   dag.pastRuns.sort(byDue);
   for (const pastRun of dag.pastRuns) dag.byRunId.set(pastRun.profile.runId, pastRun);
 
   dag.setup = dag.pastRuns.findLast(({ profile }) => profile.setup)?.profile.setup;
   dag.timetable = base?.schedule ? base.schedule.timetable : cronOf(dag.setup);
-  if (history) dag.pokes = pokesOf(lastOf(history.runs), dag);
+  dag.pokes = pokesOf(history && lastOf(history.runs).renames, dag);
   return dag;
 }
 
-function pokesOf({ renames }: RecordedRun, { base, pastRuns }: DeployedDag): Edit[] {
+function pokesOf(renames: RecordedRun['renames'] | undefined, { base, pastRuns }: DeployedDag): Edit[] {
   const intervals = new Map<string, number>();
   for (const { taskId, pokeSeconds } of pastRuns.flatMap(({ profile }) => profile.links)) {
     if (taskId !== null && pokeSeconds) intervals.set(taskId, pokeSeconds);
   }
   for (const { id, waiting } of base?.tasks ?? []) if (waiting?.pokeSeconds) intervals.set(id, waiting.pokeSeconds);
   return [...intervals].map(([id, seconds]) => {
-    return { kind: 'poke', taskId: renames.get(id) ?? id, fromSeconds: seconds, toSeconds: seconds };
+    return { kind: 'poke', taskId: renames?.get(id) ?? id, fromSeconds: seconds, toSeconds: seconds };
   });
 }
 

@@ -1,5 +1,6 @@
 import { ascending, bisectRight } from 'd3-array';
-import { NO_WAIT_SECONDS, type Profile } from '../model/profile.js';
+import { NO_WAIT_SECONDS, type Profile, type ProfileTask } from '../model/profile.js';
+import type { WorkloadTask } from '../model/workload.js';
 import type { Node } from './nodes.js';
 import { NO_DELAY, type OwnDelay, type Play, pokeAfter } from './play.js';
 import { isOnWorker, type Slots } from './slots.js';
@@ -15,8 +16,10 @@ export class Fitter {
   readonly workers: WorkerUse;
   /** When each pool's slots were given out, in order. */
   private readonly admissions = new Map<string, number[]>();
-  /** The middle of each long wait that no limit explains. */
-  private readonly oddWaits: number[] = [];
+  /** The middle of each long wait that the replay did not have. */
+  private readonly oddWaits: { play: Play; task: WorkloadTask; seconds: number }[] = [];
+  private readonly origins: ReadonlyMap<Profile, number>;
+  private readonly poolUses = new Map<string, WorkerUse>();
 
   /** A play's tasks are those of its profile, in the same order. */
   constructor(private readonly recorded: ReadonlyMap<Play, Profile>) {
@@ -25,15 +28,41 @@ export class Fitter {
       this.note(play, profile);
     }
     for (const times of this.admissions.values()) times.sort(ascending);
-    const origins = new Map([...recorded].map(([{ originSeconds }, profile]) => [profile, originSeconds]));
-    this.workers = new WorkerUse(origins.keys(), (profile) => origins.get(profile) ?? 0);
+    this.origins = new Map([...recorded].map(([{ originSeconds }, profile]) => [profile, originSeconds]));
+    this.workers = this.useBy();
   }
 
   /** The peak, if tasks stood waiting for it with no other limit full. */
   get shownParallelism(): number | undefined {
     const { peak } = this.workers;
-    const atPeak = this.oddWaits.filter((seconds) => this.workers.busyAt(seconds) === peak).length;
-    return peak > 1 && atPeak >= Math.max(FEWEST_WAITS_AT_PEAK, this.oddWaits.length / 2) ? peak : undefined;
+    const isAtPeak = ({ seconds }: { seconds: number }): boolean => this.workers.busyAt(seconds) === peak;
+    if (peak <= 1 || this.oddWaits.filter(isAtPeak).length < FEWEST_WAITS_AT_PEAK) return undefined;
+    // Airflow lets tasks of one priority in in any order, so a wait that the replay lacks may still be for a full pool.
+    const unexplained = this.oddWaits.filter(({ play, task, seconds }) => !this.wasFull(play, task, seconds));
+    return unexplained.filter(isAtPeak).length >= Math.max(FEWEST_WAITS_AT_PEAK, unexplained.length / 2)
+      ? peak
+      : undefined;
+  }
+
+  /** Whether its pool, its DAG's limit or its own really had no room for a task. */
+  private wasFull(play: Play, { id, pool, slots, maxActive }: WorkloadTask, seconds: number): boolean {
+    const { poolSlots, maxActiveTasks } = play.workload.limits;
+    if (!this.poolUses.has(pool))
+      this.poolUses.set(
+        pool,
+        this.useBy((task) => (task.pool === pool && isOnWorker(task) ? task.slots : 0)),
+      );
+    const inRun = (placesOf?: (task: ProfileTask) => number): number =>
+      new WorkerUse([this.recorded.get(play)!], () => play.originSeconds, placesOf).busyAt(seconds);
+    return (
+      this.poolUses.get(pool)!.busyAt(seconds) + slots > (poolSlots.get(pool) ?? Infinity) ||
+      (maxActiveTasks !== null && maxActiveTasks <= this.workers.peak && inRun() >= maxActiveTasks) ||
+      (maxActive !== null && inRun((task) => Number(task.id === id)) >= maxActive)
+    );
+  }
+
+  private useBy(placesOf?: (task: ProfileTask) => number): WorkerUse {
+    return new WorkerUse(this.origins.keys(), (profile) => this.origins.get(profile) ?? 0, placesOf);
   }
 
   fitStart(play: Play, nowSeconds: number): void {
@@ -52,7 +81,7 @@ export class Fitter {
     if (admitted == null) return;
     const lateSeconds = play.originSeconds + admitted - nowSeconds;
     if (lateSeconds <= PROMPT_SECONDS) return;
-    this.oddWaits.push(nowSeconds + lateSeconds / 2);
+    this.oddWaits.push({ play, task: node.task, seconds: nowSeconds + lateSeconds / 2 });
     const times = this.admissions.get(node.task.pool) ?? [];
     const wasPassed = bisectRight(times, nowSeconds + lateSeconds - LOOP_SECONDS) > bisectRight(times, nowSeconds);
     if (wasPassed || !slots.hasRivals(node)) delayOf(node).asideSeconds = lateSeconds;

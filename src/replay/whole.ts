@@ -3,9 +3,10 @@ import type { EditsByDag } from '../model/edit.js';
 import type { Blame } from '../model/forecast.js';
 import type { History, RecordedRun } from '../model/history.js';
 import type { Ledger } from '../model/ledger.js';
+import type { Profile } from '../model/profile.js';
 import type { Rules } from '../model/rules.js';
 import { toMillisecond } from '../statistics/summary.js';
-import { type Deployment, deploymentOf, type PastRun } from './deployment.js';
+import { type Deployment, deploymentOf, type PastRun, recordedDeploymentOf } from './deployment.js';
 import { Fitter } from './fitter.js';
 import { todaysDues } from './moves.js';
 import { knownNightsFor } from './neighbours.js';
@@ -82,7 +83,6 @@ const shared = new WeakMap<Ledger, Map<string, WholeAirflow>>();
 
 /** Every recorded run of an Airflow on one clock, with and without edits. */
 export class WholeAirflow {
-  readonly deployment: Deployment;
   /** The DAGs whose recorded links form a ring. Their runs keep their recorded times. */
   readonly tangledIds = new Set<string>();
   private readonly unlinked = new Set<PastRun>();
@@ -95,10 +95,8 @@ export class WholeAirflow {
 
   private constructor(
     readonly ledger: Ledger,
-    focus: History,
-    keys: readonly string[],
+    readonly deployment: Deployment,
   ) {
-    this.deployment = deploymentOf(ledger, focus, keys);
     this.parallelism = parallelismOf(
       ledger,
       this.deployment.pastRuns.map(({ profile }) => profile),
@@ -109,12 +107,17 @@ export class WholeAirflow {
 
   /** DAGs that are priced on the ledger's own histories share their replays. With `keys`, it has only those DAGs. */
   static of(ledger: Ledger, focus: History, keys = ledger.keys): WholeAirflow {
-    if (ledger.historyOf(focus.key) !== focus) return new WholeAirflow(ledger, focus, keys);
+    if (ledger.historyOf(focus.key) !== focus) return new WholeAirflow(ledger, deploymentOf(ledger, focus, keys));
     const byKeys = shared.get(ledger) ?? new Map<string, WholeAirflow>();
     shared.set(ledger, byKeys);
     const name = JSON.stringify(keys);
-    if (!byKeys.has(name)) byKeys.set(name, new WholeAirflow(ledger, focus, keys));
+    if (!byKeys.has(name)) byKeys.set(name, new WholeAirflow(ledger, deploymentOf(ledger, focus, keys)));
     return byKeys.get(name)!;
+  }
+
+  /** Only these runs, which no edit reaches. */
+  static asRecorded(ledger: Ledger, runs: ReadonlyMap<string, readonly Profile[]>): WholeAirflow {
+    return new WholeAirflow(ledger, recordedDeploymentOf(runs, ledger));
   }
 
   rulesOf(key: string): Rules {

@@ -1,6 +1,6 @@
 import { bisectRight, max } from 'd3-array';
 import type { Ledger } from '../model/ledger.js';
-import type { Profile } from '../model/profile.js';
+import type { Profile, ProfileTask } from '../model/profile.js';
 import { DEFAULT_POOL } from '../model/run.js';
 import { upstreamsOf } from '../model/workload.js';
 import { isOnWorker } from './slots.js';
@@ -19,19 +19,26 @@ export class WorkerUse {
   private readonly taken: Float64Array;
   private readonly freed: Float64Array;
 
-  /** `originOf` gives the second at which a run started. */
-  constructor(runs: Iterable<Profile>, originOf: (run: Profile) => number) {
+  /** `originOf` gives the second at which a run started. `placesOf` gives what one instance of a task counts for. */
+  constructor(
+    runs: Iterable<Profile>,
+    originOf: (run: Profile) => number,
+    placesOf = (task: ProfileTask): number => Number(isOnWorker(task)),
+  ) {
     const taken: number[] = [];
     const freed: number[] = [];
     for (const run of runs) {
       const originSeconds = originOf(run);
       for (const task of run.tasks) {
         const { admittedSeconds = [], endedSeconds = [] } = task;
-        for (let item = 0; item < admittedSeconds.length && isOnWorker(task); item++) {
+        const places = placesOf(task);
+        for (let item = 0; item < admittedSeconds.length && places > 0; item++) {
           const [admitted, ended] = [admittedSeconds[item], endedSeconds[item]];
           if (admitted == null || ended == null) continue;
-          taken.push(originSeconds + admitted);
-          freed.push(originSeconds + ended);
+          for (let place = 0; place < places; place++) {
+            taken.push(originSeconds + admitted);
+            freed.push(originSeconds + ended);
+          }
         }
       }
     }

@@ -1,3 +1,4 @@
+import { sort } from 'd3-array';
 import type { Comparison } from '../model/comparison.js';
 import type { LostControl, TimedTask } from '../model/control.js';
 import type { Failure } from '../model/result.js';
@@ -7,6 +8,14 @@ import { code, joined, link, type Phrase, say } from './phrase.js';
 import { type MaybeBlock, tableOf } from './view.js';
 
 const MOST_ROWS = 8;
+
+interface DrawnTurn {
+  taskId: string;
+  index: number;
+  seconds: number;
+  isChange: boolean;
+  share: number;
+}
 
 /** Where a change was run. */
 export function placeOf({ control }: Pick<Comparison, 'control'>): string {
@@ -30,6 +39,26 @@ export function turnsTable({ control }: Comparison): MaybeBlock {
     { head: 'In turn', cell: ({ taskId }) => code(taskId) },
     { head: 'Without this change', isFigure: true, cell: ({ baseSeconds }) => listed(baseSeconds) },
     { head: 'With it', isFigure: true, cell: ({ changeSeconds }) => listed(changeSeconds) },
+  ]);
+}
+
+/** For a page: a bar for each turn, with a task's turns of both sides one after another. */
+export function turnsChart({ control }: Comparison): MaybeBlock {
+  const turns = (control?.tasks.slice(0, MOST_ROWS) ?? []).flatMap(({ taskId, baseSeconds, changeSeconds }) => {
+    const longest = Math.max(...baseSeconds, ...changeSeconds) || 1;
+    const ofSide = (times: readonly number[], isChange: boolean): DrawnTurn[] =>
+      times.map((seconds, index) => ({ taskId, index, seconds, isChange, share: seconds / longest }));
+    return sort([...ofSide(changeSeconds, true), ...ofSide(baseSeconds, false)], ({ index }) => index);
+  });
+  return tableOf(turns, [
+    { head: 'In turn', cell: ({ taskId }) => code(taskId) },
+    { head: 'Turn', cell: ({ index, isChange }) => `${index + 1}, ${isChange ? 'with' : 'without'} this change` },
+    { head: 'Took', isFigure: true, cell: ({ seconds }) => duration(seconds) },
+    {
+      head: '',
+      plots: turns.map(({ share, isChange }) => ({ kind: 'bar', share, isMarked: isChange })),
+      cell: () => '',
+    },
   ]);
 }
 

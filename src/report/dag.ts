@@ -7,7 +7,7 @@ import { answerOf, headlineOf } from './answer.js';
 import { breakSentence } from './breaks.js';
 import { causeRowsOf, causeTable } from './cause-table.js';
 import { changeList } from './changes.js';
-import { lostSentence, placeOf, turnsTable } from './control.js';
+import { lostSentence, placeOf, turnsChart, turnsTable } from './control.js';
 import { deadlineTable } from './deadlines.js';
 import { delayBlocks, delayedAmong } from './downstream.js';
 import { failureQuote } from './failure.js';
@@ -93,7 +93,7 @@ export function dagView(
           ...delayBlocks(comparison.forecast),
         ]
       : []),
-    comparison && turnsTable(comparison),
+    comparison && (isPage ? turnsChart : turnsTable)(comparison),
     showsCauses && causeTable(comparison),
     isPriced &&
       verdict === 'untimed' &&

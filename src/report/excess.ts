@@ -36,6 +36,7 @@ const STOPS = {
   rerun: 'it was run again',
   moved: 'the schedule starts after the deadline',
   'less-time': 'the schedule or a change of the clocks left it less time than before',
+  'not-kept': 'the times of its tasks are no longer kept',
   'by-hand': 'it had to be started by hand',
 } as const;
 

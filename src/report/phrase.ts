@@ -1,3 +1,4 @@
+import { addressOf } from '../model/review.js';
 import { clip, LONGEST_NAME, LONGEST_TEXT, oneLine } from './text.js';
 
 /** A string is Longpole's own words. What came from Airflow or from a user stands apart, so that it stays text. */
@@ -9,6 +10,8 @@ export type Span =
   | { words: string }
   | { strong: Phrase }
   | { pullNumber: number }
+  /** On a page, it leads to a day. */
+  | { label: Phrase; address: string }
   /** `isNeeded` says that a format with no links must spell the address out. */
   | { label: Phrase; url: string; isNeeded: boolean };
 
@@ -40,6 +43,10 @@ export function link(label: Phrase, url: string, isNeeded = false): Phrase {
   return url === '' ? label : [{ label, url, isNeeded }];
 }
 
+export function nightLink(label: Phrase, night: Parameters<typeof addressOf>[0]): Phrase {
+  return [{ label, address: addressOf(night) }];
+}
+
 /** Leaves out those that are absent or empty. */
 export function joined(phrases: readonly (Phrase | false | undefined)[], separator = ' '): Phrase {
   const present = phrases.filter((phrase): phrase is Phrase => Array.isArray(phrase) && phrase.length > 0);
@@ -65,6 +72,7 @@ export interface Style {
   words(text: string): string;
   strong(inner: string): string;
   pull?(number: number): string;
+  night?(label: string, address: string): string;
   link(label: string, url: string, isNeeded: boolean): string;
 }
 
@@ -83,6 +91,7 @@ export function written(phrase: Phrase, style: Style = PLAIN): string {
     if ('words' in span) return style.words(span.words);
     if ('pullNumber' in span) return style.pull?.(span.pullNumber) ?? `#${span.pullNumber}`;
     if ('strong' in span) return style.strong(written(span.strong, style));
+    if ('address' in span) return style.night?.(written(span.label, style), span.address) ?? written(span.label, style);
     return style.link(written(span.label, style), span.url, span.isNeeded);
   };
   return phrase.map(write).join('');

@@ -1,6 +1,6 @@
 import type { Suggestion } from '../model/forecast.js';
 import { changeFigure } from './figures.js';
-import { code, say } from './phrase.js';
+import { code, type Phrase, say } from './phrase.js';
 import { type MaybeBlock, tableOf } from './view.js';
 
 export function suggestionTable(
@@ -13,7 +13,13 @@ export function suggestionTable(
     { head: effectHead, isFigure: true, cell: ({ changeSeconds }) => changeFigure(changeSeconds, isEstimate) },
     {
       head: 'Flags of what-if',
-      cell: ({ flags }) => code(flags.map((flag) => (flag.includes(' ') ? `'${flag}'` : flag)).join(' ')),
+      cell: ({ flags }) => flagsPhrase(flags),
     },
   ]);
+}
+
+/** As a shell takes them. */
+export function flagsPhrase(flags: readonly string[]): Phrase {
+  const quoted = flags.map((flag) => (/^[\w%=:/.,+@-]+$/.test(flag) ? flag : `'${flag.replaceAll("'", "'\\''")}'`));
+  return code(quoted.join(' '));
 }

@@ -1,17 +1,24 @@
-import { areFrequent, isMiss } from '../model/ledger.js';
 import { lastOf } from '../model/lists.js';
-import type { Trends } from '../model/result.js';
+import type { DagTrends, Trends } from '../model/result.js';
 import { duration, plural } from '../model/wording.js';
 import { minuteOf, sparkline } from './figures.js';
 import { code, say, strong } from './phrase.js';
+import { reviewView } from './review/summary.js';
 import { bullets, paragraph, tableOf, type View, viewOf, warningsBlock } from './view.js';
 import { warningTexts } from './warnings.js';
-import { deadlineRecordTable, missTable } from './watch/deadline-tables.js';
 import { stepLine } from './watch/sentences.js';
 
-const MOST_MISSES = 10;
+/** The review, and the tasks of one DAG. */
+export function trendsView({ dag, review, warnings }: Trends, detail?: Parameters<typeof reviewView>[1]): View {
+  const hasReview = review !== undefined && (!dag || review.deadlines.length > 0);
+  return viewOf(
+    ...(hasReview ? reviewView(review, detail) : []),
+    ...(dag ? dagView(dag) : []),
+    warningsBlock(warningTexts(warnings)),
+  );
+}
 
-export function trendsView({ dagId, runs, tasks, steps, deadline, warnings }: Trends): View {
+function dagView({ dagId, runs, tasks, steps }: DagTrends): View {
   const span = `from ${minuteOf(runs[0].startMs)} to ${minuteOf(lastOf(runs).startMs)} UTC`;
   const changePoints = tasks.flatMap(({ taskId, changePoints: own }) => own.map((point) => ({ taskId, ...point })));
   const changes = changePoints
@@ -35,13 +42,5 @@ export function trendsView({ dagId, runs, tasks, steps, deadline, warnings }: Tr
     bullets(steps.map(stepLine)),
     changes.length > 0 && paragraph(strong(steps.length > 0 ? 'When other levels moved' : 'When a level moved')),
     bullets(changes),
-    deadline && deadlineRecordTable([deadline]),
-    deadline &&
-      missTable({
-        deadline: deadline.deadline,
-        misses: deadline.occurrences.filter(isMiss).slice(-MOST_MISSES),
-        isFrequent: areFrequent(deadline.occurrences),
-      }),
-    warningsBlock(warningTexts(warnings)),
   );
 }

@@ -34,12 +34,15 @@ export interface Column {
   dropOrder?: number;
   /** It is drawn with characters, which takes a font of one width. */
   isDrawing?: boolean;
-  /** A page draws these in place of the cells, under a head of their own. */
-  plots?: { head: string; cells: readonly Plot[] };
+  /** A page draws these in place of the cells. */
+  plots?: readonly Plot[];
 }
 
-/** Columns about a line at zero. */
-export type Plot = readonly { value: number; title: string }[];
+export type Plot =
+  /** Columns about a line at zero. One with an address leads to its day. */
+  | { kind: 'columns'; values: readonly { value: number; title: string; address?: string }[] }
+  /** One bar, as a share of the longest. */
+  | { kind: 'bar'; share: number; isMarked: boolean };
 
 /** Times are from the start of the critical path. */
 export interface Gantt {

@@ -1,8 +1,9 @@
 import { DateTime } from 'luxon';
 import type { Deadline } from '../model/deadline.js';
+import { type GivenDays, monthOf } from '../model/period.js';
 import { reader, readSeconds } from './values.js';
 
-// The config keys that say on which days something holds.
+// The settings that say on which days something holds.
 
 const WEEKDAYS = ['monday', 'tuesday', 'wednesday', 'thursday', 'friday', 'saturday', 'sunday'];
 const LONGEST_WINDOW_SECONDS = 7 * 86_400;
@@ -35,3 +36,18 @@ export const ignoredRun = reader('a date such as 2026-08-21, or the id of a run'
   if (!/^\d+([-./]\d+){2}($|[.\s–-]+\d+[-./])/.test(text)) return text;
   return DateTime.fromFormat(text, 'yyyy-M-d').toISODate() ?? undefined;
 });
+
+/** A time of day after a date is dropped, as a script's `date` may give one. */
+export const givenDays = reader(
+  'a day such as 2026-06-01, a month such as 2026-06, last-month or 90d',
+  (text): GivenDays | undefined => {
+    if (/^last[-_ ]month$/i.test(text)) return { kind: 'last-month' };
+    const count = Number(/^(\d{1,4}) ?d(?:ays?)?(?: ago)?$/i.exec(text)?.[1]);
+    if (count > 0) return { kind: 'days', count };
+    const [, year, month, day] =
+      /^(\d{4})[-/.](\d\d?)(?:[-/.](\d\d?)(?:[T ][\d:.]+ ?(?:Z|[+-][\d:]+)?)?)?$/i.exec(text) ?? [];
+    const date = year && DateTime.fromObject({ year: +year, month: +month!, day: +(day ?? 1) }).toISODate();
+    if (!date) return undefined;
+    return { kind: 'dates', period: day ? { since: date, until: date } : monthOf(date) };
+  },
+);

@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import { LongpoleError } from '../model/errors.js';
+import * as calendar from './calendar.js';
 import * as pairs from './pairs.js';
 import * as value from './values.js';
 import { LOCAL } from './values.js';
@@ -24,12 +25,12 @@ const EVERY = [...ALL, 'doctor'] as const;
 const RUNNING = ['action', 'check', 'record', 'trace'] as const;
 const STORING = ['action', 'check', 'record'] as const;
 const SELECTING = [...STORING, 'plan'] as const;
-const LOADING = [...SELECTING, 'doctor', 'watch', 'what-if'] as const;
+const LOADING = [...SELECTING, 'doctor', 'trends', 'watch', 'what-if'] as const;
 const CHECKING = ['action', 'check'] as const;
 const JUDGING = [...CHECKING, 'plan'] as const;
 const LIMITING = [...JUDGING, 'watch'] as const;
-const PRICING = [...LIMITING, 'trace', 'what-if'] as const;
-const READING = [...PRICING, 'trends'] as const;
+const READING = [...LIMITING, 'trace', 'what-if', 'trends'] as const;
+const REVIEWING = ['action', 'trends'] as const;
 const WHAT_IF = ['what-if'] as const;
 const ACTION = ['action'] as const;
 
@@ -95,7 +96,11 @@ const FIELDS = {
     requestTimeout: preset(value.positiveSeconds, '30s', EVERY, 'How long one request may take.'),
   }),
   ...group('Choosing DAGs', {
-    dagId: optional(value.list, ALL, 'The DAGs: a list of ids or globs. `watch` takes them all by default.'),
+    dagId: optional(
+      value.list,
+      ALL,
+      'The DAGs: a list of ids or globs. `watch` and `trends` take them all by default.',
+    ),
     changedOnly: preset(
       value.flag,
       'false',
@@ -244,7 +249,7 @@ const FIELDS = {
     ),
     parallelism: optional(
       value.count(1, 100_000),
-      [...LIMITING, 'what-if'],
+      [...LIMITING, 'trends', 'what-if'],
       "How many tasks production's Airflow runs at a time, where its API hides that and the history does not show it.",
     ),
     productionKey: optional(value.text, ACTION, "Production's history, as the `key` of the job that records it."),
@@ -259,7 +264,7 @@ const FIELDS = {
     ),
     deadline: optional(
       pairs.deadline,
-      PRICING,
+      READING,
       'When a run must have ended: `07:00 Europe/Berlin`, or `3h` after it was due. The first DAG of its chain may start up to 18 hours before a time of day. With no zone, that is in UTC.',
     ),
     failOn: preset(
@@ -273,13 +278,25 @@ const FIELDS = {
     deployDelay: preset(
       value.seconds,
       '1h',
-      ['action', 'watch'],
+      ['action', 'trends', 'watch'],
       'The longest time from a merge to production. It serves where runs do not name their commits.',
     ),
     accept: optional(
       value.list,
       ['action', 'watch'],
       'Accept the findings of these, as the label does: `dag`, `dag:task` or `dag:task/model`.',
+    ),
+  }),
+  ...group('The review', {
+    since: optional(
+      calendar.givenDays,
+      REVIEWING,
+      'The first day that `trends` reviews: `2026-06-01`, `2026-06`, `last-month` or `90d`. By default it reviews 30 days.',
+    ),
+    until: optional(
+      calendar.givenDays,
+      REVIEWING,
+      'The last day, in the same forms. By default the day on which Airflow was last read.',
     ),
   }),
   ...group('Changes to suppose', {
@@ -323,7 +340,7 @@ const FIELDS = {
       value.choice('table', 'json', 'markdown', 'html', 'perfetto'),
       'table',
       ['check', 'doctor', 'plan', 'record', 'trace', 'trends', 'watch', 'what-if'],
-      '`table`, `json` or `markdown`. `html` is a page with a timeline, from all but `doctor`, `record` and `trends`. `perfetto` is for `trace`.',
+      '`table`, `json` or `markdown`. `html` is a page with a timeline, from all but `doctor` and `record`. `perfetto` is for `trace`.',
     ),
     note: preset(
       value.flag,
@@ -340,10 +357,10 @@ const FIELDS = {
   }),
   ...group('The Action', {
     command: preset(
-      value.choice('check', 'plan', 'record', 'watch'),
+      value.choice('check', 'plan', 'record', 'watch', 'trends'),
       'check',
       ACTION,
-      "`check` times a run. `plan` reads the code, and starts nothing. `record` stores production's runs. `watch` does too, and tells what changed in them.",
+      "`check` times a run. `plan` reads the code, and starts nothing. `record` stores production's runs. `watch` does too, and tells what changed in them. `trends` reviews the deadlines.",
     ),
     comment: preset(
       value.choice('always', 'on-change', 'never'),
@@ -404,6 +421,8 @@ function conflictIn(settings: Settings): string | undefined {
     return 'plan starts nothing. Remove trigger, or set command to check.';
   if (settings.command === 'watch' && (settings.trigger || settings.dagRunId || settings.commit))
     return 'watch reads all of the newest runs, and starts nothing. Remove trigger, dag-run-id and commit.';
+  if (settings.command === 'trends' && (settings.trigger || settings.dagRunId))
+    return 'trends reviews a history, and starts nothing. Remove trigger and dag-run-id.';
   if (settings.trigger && settings.dagRunId)
     return 'trigger starts a new run and dag-run-id names an old one. Set only one.';
   if (settings.running && (settings.trigger || settings.dagRunId))

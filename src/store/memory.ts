@@ -1,105 +1,18 @@
-import * as z from 'zod';
-import { SHAPE_STEP_KINDS } from '../model/cause.js';
+import type * as z from 'zod';
 import { LongpoleError } from '../model/errors.js';
-import { COMMIT_ID } from '../model/git.js';
-import {
-  type AddedWait,
-  type DagMemory,
-  type Day,
-  FINDING_STATES,
-  type Memory,
-  type Merge,
-  type Noted,
-  type StepFinding,
-} from '../model/watch.js';
+import type { KeptMisses } from '../model/review.js';
+import type { AddedWait, DagMemory, Day, Memory, Merge, Noted, StepFinding } from '../model/watch.js';
 import type { StoredMemory } from './baseline.js';
+import {
+  memorySchema,
+  type Row,
+  type StoredDag,
+  type StoredMerge,
+  type StoredMisses,
+  type StoredNoted,
+  type StoredStep,
+} from './memory-schema.js';
 import { firstIssueOf } from './schema.js';
-
-// What `watch` keeps in a baseline. docs/formats.md describes it, and every later version must go on reading it.
-
-const date = z.iso.datetime({ offset: true });
-const merge = z.object({ commit: z.string().regex(COMMIT_ID), subject: z.string(), pull_request: z.int().optional() });
-const attribution = z.object({
-  between: z.string(),
-  merges: z.array(merge),
-  nearby: z.array(merge),
-  released: z.array(merge).optional(),
-  arrived: z.int(),
-  is_by_bundle: z.boolean(),
-  is_coarse: z.boolean(),
-  reach: z.enum(['task', 'dag']).optional(),
-  is_direct: z.boolean().optional(),
-  unknown: z.string().optional(),
-});
-const noted = z.object({
-  id: z.string(),
-  state: z.enum(FINDING_STATES),
-  since_date: date,
-  last_date: date,
-  cause_id: z.string().optional(),
-  attribution: attribution.optional(),
-});
-const names = z.array(z.string());
-const step = noted.extend({
-  kind: z.enum(['slower', 'faster']),
-  task_id: z.string().nullable(),
-  step: z.string().nullable(),
-  since_run_id: z.string(),
-  runs: z.int(),
-  from_seconds: z.number(),
-  to_seconds: z.number(),
-  shape: z
-    .object({
-      kind: z.enum(SHAPE_STEP_KINDS),
-      from: z.number().optional(),
-      to: z.number().optional(),
-      others: z.array(z.string()).readonly().optional(),
-    })
-    .optional(),
-  change_seconds: z.number(),
-  tolerance_seconds: z.number(),
-  matters: z.boolean(),
-  delays: z.array(z.object({ dag_id: z.string(), seconds: z.number() })),
-  slots: z.object({ by: z.enum(['weekday', 'hour']), dates: z.array(date) }).optional(),
-  wait: z
-    .object({
-      kind: z.enum(['slot', 'scheduler', 'sensor', 'retry']),
-      seconds: z.number(),
-      dag_id: z.string().optional(),
-      task_id: z.string().optional(),
-      pool: z.string().nullish(),
-      holders: names.optional(),
-    })
-    .optional(),
-  shared: z
-    .object({
-      by: z.enum(['all', 'pool', 'queue', 'operator']),
-      name: z.string().optional(),
-      dag_ids: names.readonly(),
-      factor: z.number(),
-    })
-    .optional(),
-});
-
-/** Three dates in seconds since 1970, and then the seconds of each name. */
-type Row = [due: number, headDue: number, end: number, ...seconds: (number | null)[]];
-const isCell = (cell: unknown, index: number): boolean => (cell === null ? index > 2 : Number.isFinite(cell));
-const rows = z.custom<Row[]>(
-  (all) => Array.isArray(all) && all.every((row) => Array.isArray(row) && row.length > 2 && row.every(isCell)),
-  'must hold three dates and then seconds for each day',
-);
-const dag = z.object({
-  key: z.string(),
-  names,
-  days: rows,
-  steps: z.array(step),
-  noted: z.array(noted.extend({ kind: z.enum(['late', 'stopped', 'growing']) })),
-});
-export const memorySchema = z.object({ date, dags: z.array(dag) });
-
-type StoredDag = z.infer<typeof dag>;
-type StoredStep = z.infer<typeof step>;
-type StoredNoted = z.infer<typeof noted>;
 
 const dateOf = (ms: number): string => new Date(ms).toISOString();
 /** A day's time is known to no more than this, and the days are most of what is kept. */
@@ -117,7 +30,7 @@ function encodeMemory({ atMs, dags }: Memory): z.infer<typeof memorySchema> {
   return { date: dateOf(atMs), dags: [...dags].map(([key, memory]) => encodeDag(key, memory)) };
 }
 
-function encodeDag(key: string, { days, steps, noted }: DagMemory): StoredDag {
+function encodeDag(key: string, { days, steps, noted, misses }: DagMemory): StoredDag {
   const names = [...new Set(days.flatMap(({ seconds }) => [...seconds.keys()]))];
   const rowOf = ({ dueMs, headDueMs, endMs, seconds }: Day): Row => [
     Math.round(dueMs / 1000),
@@ -125,21 +38,23 @@ function encodeDag(key: string, { days, steps, noted }: DagMemory): StoredDag {
     Math.round(endMs / 1000),
     ...names.map((name) => (seconds.has(name) ? Number(seconds.get(name)?.toPrecision(DIGITS)) : null)),
   ];
+  const indexes = new Map(names.map((name, index) => [name, index]));
+  const cellsOf = ([name, seconds]: [string, number]): number[] => [
+    indexes.get(name) ?? -1,
+    Number(seconds.toPrecision(DIGITS)),
+  ];
   return {
     key,
     names,
     days: days.map(rowOf),
+    totals: days.map(({ totals }) => (totals ? [...totals].flatMap(cellsOf) : null)),
+    misses: misses?.map(encodeMisses),
     steps: steps.map(encodeStep),
     noted: noted.map((finding) => ({ ...encodeNoted(finding), kind: finding.kind })),
   };
 }
 
 function encodeNoted({ id, state, sinceMs, lastMs, causeId, attribution: found }: Omit<Noted, 'kind'>): StoredNoted {
-  const mergeOf = ({ commit, subject, pullNumber }: Merge): z.infer<typeof merge> => ({
-    commit,
-    subject,
-    pull_request: pullNumber,
-  });
   return {
     id,
     state,
@@ -148,9 +63,9 @@ function encodeNoted({ id, state, sinceMs, lastMs, causeId, attribution: found }
     cause_id: causeId,
     attribution: found && {
       between: found.between,
-      merges: found.merges.map(mergeOf),
-      nearby: found.nearby.map(mergeOf),
-      released: found.released?.map(mergeOf),
+      merges: found.merges.map(encodeMerge),
+      nearby: found.nearby.map(encodeMerge),
+      released: found.released?.map(encodeMerge),
       arrived: found.arrived,
       is_by_bundle: found.isByBundle,
       is_coarse: found.isCoarse,
@@ -189,21 +104,53 @@ function encodeStep(finding: StepFinding): StoredStep {
   };
 }
 
+function encodeMerge({ commit, subject, pullNumber }: Merge): StoredMerge {
+  return { commit, subject, pull_request: pullNumber };
+}
+
+function encodeMisses({ firstMs, lastMs, cause }: KeptMisses): StoredMisses {
+  const { kind, dagId, taskId, step, extraSeconds, pool, shape, merges } = cause;
+  const dates = { first_date: dateOf(firstMs), last_date: dateOf(lastMs) };
+  return {
+    ...dates,
+    kind,
+    dag_id: dagId,
+    task_id: taskId,
+    step,
+    extra_seconds: extraSeconds,
+    pool,
+    shape,
+    merges: merges.map(encodeMerge),
+  };
+}
+
 export function decodeMemory(stored: z.infer<typeof memorySchema>): Memory {
   return { atMs: Date.parse(stored.date), dags: new Map(stored.dags.map((row) => [row.key, decodeDag(row)])) };
 }
 
-function decodeDag({ key, names, days, steps, noted }: StoredDag): DagMemory {
-  const dayOf = ([due, headDue, end, ...cells]: Row): Day => {
+function decodeDag({ key, names, days, totals = [], misses, steps, noted }: StoredDag): DagMemory {
+  const totalsOf = (cells: readonly number[]): Map<string, number> => {
+    const byName = new Map<string, number>();
+    for (let index = 0; index + 1 < cells.length; index += 2) byName.set(names[cells[index]!] ?? '', cells[index + 1]!);
+    return byName;
+  };
+  const dayOf = ([due, headDue, end, ...cells]: Row, day: number): Day => {
     const seconds = new Map<string, number>();
     for (const [index, name] of names.entries()) {
       const cell = cells[index];
       if (typeof cell === 'number') seconds.set(name, cell);
     }
-    return { dueMs: 1000 * due, headDueMs: 1000 * headDue, endMs: 1000 * end, seconds };
+    return {
+      dueMs: 1000 * due,
+      headDueMs: 1000 * headDue,
+      endMs: 1000 * end,
+      seconds,
+      totals: totals[day] ? totalsOf(totals[day]) : undefined,
+    };
   };
   return {
     days: days.map(dayOf),
+    misses: misses?.map(decodeMisses),
     steps: steps.map((row) => decodeStep(key, row)),
     noted: noted.map((row) => ({ ...decodeNoted(row), kind: row.kind })),
   };
@@ -217,11 +164,6 @@ function decodeNoted({
   cause_id,
   attribution: found,
 }: StoredNoted): Omit<Noted, 'kind'> {
-  const mergeOf = ({ commit, subject, pull_request }: z.infer<typeof merge>): Merge => ({
-    commit,
-    subject,
-    pullNumber: pull_request,
-  });
   return {
     id,
     state,
@@ -230,9 +172,9 @@ function decodeNoted({
     causeId: cause_id,
     attribution: found && {
       between: found.between,
-      merges: found.merges.map(mergeOf),
-      nearby: found.nearby.map(mergeOf),
-      released: found.released?.map(mergeOf),
+      merges: found.merges.map(decodeMerge),
+      nearby: found.nearby.map(decodeMerge),
+      released: found.released?.map(decodeMerge),
       arrived: found.arrived,
       isByBundle: found.is_by_bundle,
       isCoarse: found.is_coarse,
@@ -279,4 +221,27 @@ function decodeWait({
   const common = { seconds, otherId: dag_id };
   if (kind === 'scheduler') return { ...common, kind };
   return kind === 'slot' ? { ...common, kind, pool, holders } : { ...common, kind, taskId: task_id };
+}
+
+function decodeMerge({ commit, subject, pull_request }: StoredMerge): Merge {
+  return { commit, subject, pullNumber: pull_request };
+}
+
+function decodeMisses({
+  first_date,
+  last_date,
+  dag_id,
+  task_id,
+  extra_seconds,
+  merges,
+  ...same
+}: StoredMisses): KeptMisses {
+  const cause = {
+    ...same,
+    dagId: dag_id,
+    taskId: task_id,
+    extraSeconds: extra_seconds,
+    merges: merges.map(decodeMerge),
+  };
+  return { firstMs: Date.parse(first_date), lastMs: Date.parse(last_date), cause };
 }

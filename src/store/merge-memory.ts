@@ -26,6 +26,7 @@ export function laterOf(
     const merged: DagMemory = ours
       ? {
           days: theirs.days.length > ours.days.length ? theirs.days : ours.days,
+          misses: ours.misses ?? theirs.misses,
           steps: withAccepted(ours.steps, theirs.steps, knownIds),
           noted: withAccepted(ours.noted, theirs.noted, knownIds),
         }

@@ -1,4 +1,4 @@
-import { sum } from 'd3-array';
+import { min, sum } from 'd3-array';
 import type { DagFacts, Run } from '../model/facts.js';
 import { KEPT_DAYS, MOST_DAYS } from '../model/history.js';
 import type { Profile } from '../model/profile.js';
@@ -11,6 +11,8 @@ export const MOST_RUNS = 30;
 /** A very large DAG keeps fewer runs, but never fewer than FEWEST_RUNS. */
 const MOST_INSTANCES = 150_000;
 const FEWEST_RUNS = 5;
+/** For each sample, so many failed or cleared runs of the same days are kept. */
+const UNFIT_SHARE = 1 / 3;
 /** Two days of a run each five minutes keep all their tasks. Before those, one run in each hour does. */
 const MOST_DETAILED = 600;
 /** A month of a run each five minutes keeps its lines. */
@@ -51,9 +53,13 @@ function inWholeSeconds(run: Run): Run {
   return { ...run, startMs: startMs && up(startMs), endMs: endMs && up(endMs), finishMs: finishMs && up(finishMs) };
 }
 
-/** Of some runs' tasks, given oldest first: those of the samples, and those of the last days. */
+/** Of some runs' tasks, given oldest first: those of the samples, of the bad runs among those, and of the last days. */
 export function retainedProfiles(profiles: readonly Profile[], share = 1): Profile[] {
   const kept = new Set(samplesAmong(profiles, Math.floor(share * MOST_RUNS)));
+  // The nights that went wrong are the ones that people look up.
+  const oldestMs = min(kept, ({ dueMs }) => dueMs) ?? Infinity;
+  const unfit = profiles.filter(({ isUnfit, dueMs }) => isUnfit && dueMs >= oldestMs);
+  for (const run of unfit.toReversed().slice(0, Math.floor(UNFIT_SHARE * kept.size))) kept.add(run);
   const sinceMs = (profiles.at(-1)?.endMs ?? 0) - share * MOST_DAYS * DAY_MS;
   const hourly = firstOfEachHour(profiles);
   let [count, instances] = [0, 0];

@@ -1,3 +1,4 @@
+import { least } from 'd3-array';
 import { DateTime } from 'luxon';
 import type { Chain } from '../model/comparison.js';
 import type { EditsByDag } from '../model/edit.js';
@@ -23,9 +24,11 @@ export function chainFor(pricing: Pricing, runs: readonly RecordedRun[], typical
   return {
     key: history.key,
     path: (index = -1) => pricing.whole?.pathWith(given, pricing.scopeOf([runs[index] ?? typical])) ?? [],
-    days: () => {
+    days: (nightMs) => {
+      const run =
+        nightMs === undefined ? typical : least(history.runs, ({ recorded }) => Math.abs(recorded.dueMs - nightMs))!;
       const whole = pricing.ledger && hasAny(given) ? WholeAirflow.of(pricing.ledger, pricing.history) : undefined;
-      return whole && daysAround(history.key, typical, whole, given, pricing.rules);
+      return whole && daysAround(history.key, run, whole, given, pricing.rules);
     },
     changeWith: (more, on) => {
       const among = on === 'typical' || pricing.isLarge ? [typical] : runs;

@@ -20,7 +20,7 @@ export interface OnTheClock {
 }
 
 /** The time left on one night: as things are today, with a change, and with its firm findings alone. */
-export type NightMargin = Record<'before' | 'after' | 'firm', number>;
+export type NightMargin = Record<'before' | 'after' | 'firm' | 'headDueMs', number>;
 
 /** How the nights that a history's runs delivered would stand to their deadlines. */
 export function deadlineCountOf(history: History, rules: Rules, clock: OnTheClock): DeadlineCount | null {
@@ -35,6 +35,7 @@ export function deadlineCountOf(history: History, rules: Rules, clock: OnTheCloc
     metBefore: margins.filter(({ before }) => before >= 0).length,
     metAfter: margins.filter(({ after }) => after >= 0).length,
     newlyLate: newlyLate.length,
+    lateNightMs: newlyLate.at(-1)?.headDueMs,
     firmlyLate: newlyLate.filter((margin) => margin.firm < 0).length,
     marginBeforeSeconds: median(margins.map(({ before }) => before)),
     marginAfterSeconds: median(margins.map(({ after }) => after)),
@@ -50,9 +51,6 @@ export function nightMarginsOf(
   const { deadline } = rules;
   if (!deadline) return [];
   const seasonMsOf = seasonShifts(key, deadline, ledger);
-  // A time of day stays where it is, and a span moves with the run's own trigger.
-  const lossOf = (effect: Effect | undefined): number =>
-    (effect?.finishSeconds ?? 0) - (deadline.kind === 'after' ? (effect?.shiftSeconds ?? 0) : 0);
   const margins: NightMargin[] = [];
   for (const run of runs) {
     const { runId, dueMs } = run.recorded;
@@ -69,10 +67,20 @@ export function nightMarginsOf(
       deadlineMs = movedMs === undefined ? occurrence.deadlineMs : deadlineMsOf(deadline, dueMs, movedMs);
     }
     const before = (deadlineMs - today.finishMs - seasonMsOf(occurrence.headDueMs)) / 1000;
-    margins.push({ before, after: before - lossOf(effect), firm: before - lossOf(firm?.effects.get(run)) });
+    margins.push({
+      headDueMs: occurrence.headDueMs,
+      before,
+      after: before - lossOf(effect, rules),
+      firm: before - lossOf(firm?.effects.get(run), rules),
+    });
   }
 
   return margins;
+}
+
+/** How much of its margin a run loses. A time of day stays where it is, and a span moves with the run's own trigger. */
+export function lossOf(effect: Effect | undefined, { deadline }: Rules): number {
+  return (effect?.finishSeconds ?? 0) - (deadline?.kind === 'after' ? (effect?.shiftSeconds ?? 0) : 0);
 }
 
 /** Gives how much later on the deadline's clock a head would start, had daylight saving been as it is for the newest run. */

@@ -134,6 +134,16 @@ describe('what-if across the chain', () => {
     expect((await priced(['--split', 'a=4'], idle, { parallelism: 2 })).change_seconds).toBe(-49);
   });
 
+  test("a full pool is not taken for Airflow's parallelism, in whatever order its tasks were let in", async () => {
+    const late = { seconds: 100, queue: 101 };
+    const board = nightsOf(
+      { a: late, b: late, c: { seconds: 100 }, d: { seconds: 100 }, e: { seconds: 100, queue: 202 } },
+      undefined,
+      { poolSlots: 2 },
+    );
+    expect((await priced(['--pool', 'warehouse=3'], { board })).change_seconds).toBeLessThan(-90);
+  });
+
   test('recorded links that form a cycle give a message', async () => {
     const waiting = (dagId: string) =>
       nightsOf({ wait: { seconds: 60, sensor: true }, work: { seconds: 60, after: ['wait'] } }).map((run): Profile => {

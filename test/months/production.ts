@@ -1,7 +1,7 @@
 // One simulated Airflow for a test, and the commands that read it.
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { onTestFinished } from 'vitest';
+import { cleanUp } from '../support/clean-up.js';
 import { cli, cliJson, folder, type Inputs } from '../support/programs.js';
 import { seeded } from '../support/random.js';
 import { repositoryAt } from '../support/repository.js';
@@ -24,7 +24,7 @@ export async function production(dags: Dag[], entries: object = {}, major = 3) {
   scheduler.secondsOf = ({ seconds }) => seconds * Math.exp(0.01 * random.normal());
   const api = new Api(scheduler);
   const server = await api.listen();
-  onTestFinished(server.close);
+  cleanUp(server.close);
   const cwd = folder({ 'longpole.yml': JSON.stringify({ dags: entries }) });
   const stored = { config: 'longpole.yml', 'production-file': 'history.json' };
   const live = { ...server.login, ...stored };
@@ -69,6 +69,8 @@ export async function production(dags: Dag[], entries: object = {}, major = 3) {
     text: async (command: string, inputs: Inputs = {}) => (await cli(command, { ...live, ...inputs }, { cwd })).stdout,
     trace: (dagId: string, inputs: Inputs = {}) =>
       cliJson('trace', { ...server.login, config: 'longpole.yml', 'dag-id': dagId, ...inputs }, { cwd }),
+    trends: (inputs: Inputs = {}) => cliJson('trends', { ...stored, ...inputs }, { cwd }),
+    cwd,
     whatIf: (dagId: string, inputs: Inputs = {}) =>
       cliJson('what-if', { ...stored, 'dag-id': dagId, ...inputs }, { cwd }),
   };

@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { dbtNights, WAREHOUSE } from '../support/dbt.js';
 import { deadlinesFile } from '../support/night.js';
+import { boxOf, chosen, rowOf, usePages } from '../support/pages.js';
 import { baselineFile, nightsOf } from '../support/production.js';
 import { cli, cliJson, folder } from '../support/programs.js';
 import { repositoryAt } from '../support/repository.js';
@@ -33,10 +34,32 @@ function warehouse(edits: Edit[], before: Edit[] = []) {
   return {
     ...repo,
     plan: (more = {}) => cliJson('plan', { ...inputs, 'base-ref': 'main', ...more }, { cwd: repo.root }),
+    page: () => cli('plan', { ...inputs, 'base-ref': 'main', format: 'html' }, { cwd: repo.root }),
     whatIf: (flags: string[], more = {}) =>
       cli(['what-if', ...flags], { ...inputs, format: 'json', ...more }, { cwd: repo.root }),
   };
 }
+
+describe("plan's page", () => {
+  const openPage = usePages();
+
+  test("draws a model's new wait, and does not set its time beside the usual one", async () => {
+    const page = await openPage(await warehouse([NEW_REF]).page());
+    expect(await rowOf(page, 'model zones').innerText()).toMatch(/\ds, the cause: now waits for fares$/);
+    const [line, fares, zones] = [
+      await page.locator('.link.new path').boundingBox(),
+      await boxOf(page, 'model fares', '.bar'),
+      await boxOf(page, 'model zones', '.bar'),
+    ];
+    expect([Math.abs(line!.x - fares.x - fares.width) < 5, Math.abs(line!.height - (zones.y - fares.y)) < 5]).toEqual([
+      true,
+      true,
+    ]);
+    await rowOf(page, 'model zones').click();
+    await page.getByRole('button', { name: 'model fares' }).click();
+    expect(await chosen(page)).toBe('model fares');
+  });
+});
 
 describe('plan prices a change to dbt', () => {
   test('a new ref, through the chain to a deadline, and leaves the checkout as it was', async () => {

@@ -1,7 +1,7 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
-import type { Browser, BrowserContextOptions, Page } from 'playwright-core';
+import type { Browser, BrowserContextOptions, Locator, Page } from 'playwright-core';
 import { afterAll, beforeAll, expect, onTestFinished } from 'vitest';
 import { launchBrowser } from './browser.js';
 import { folder } from './programs.js';
@@ -47,3 +47,12 @@ export const boxOf = async (page: Page, name: string, part: string) =>
   (await rowOf(page, name).locator(part).last().boundingBox())!;
 export const limits = (page: Page) =>
   page.locator('.limit svg').evaluateAll((all) => all.map((own) => own.getAttribute('aria-label')));
+
+export const PHONE = { viewport: { width: 390, height: 800 }, hasTouch: true, isMobile: true };
+
+/** Its middle is within the window, and nothing lies over it or cuts it off. */
+export const isOnScreen = (locator: Locator) =>
+  locator.evaluate((element) => {
+    const { x, y, width, height } = element.getBoundingClientRect();
+    return element.contains(document.elementFromPoint(x + width / 2, y + height / 2));
+  });

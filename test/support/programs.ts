@@ -4,9 +4,9 @@ import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'nod
 import { tmpdir } from 'node:os';
 import { dirname, join, resolve } from 'node:path';
 import { text } from 'node:stream/consumers';
-import { onTestFinished } from 'vitest';
 import { parse } from 'yaml';
 import { BUILT } from './build.js';
+import { cleanUp } from './clean-up.js';
 import { pull, type Run } from './github-replies.js';
 import { JOB_TOKEN, PULL, type GitHub } from './github.js';
 
@@ -19,7 +19,7 @@ const program = (shipped: string) => resolve(shipped.replace('dist', process.env
 /** A folder with these files, until the test ends. */
 export function folder(files: Record<string, string | Buffer> = {}) {
   const root = mkdtempSync(join(tmpdir(), 'longpole-test-'));
-  onTestFinished(() => rmSync(root, { recursive: true, force: true }));
+  cleanUp(() => rmSync(root, { recursive: true, force: true }));
   for (const [path, content] of Object.entries(files)) {
     mkdirSync(dirname(join(root, path)), { recursive: true });
     writeFileSync(join(root, path), content);
@@ -34,7 +34,7 @@ export function launch(path: string, args: string[], cwd: string, env: Env = {})
     env: { PATH: process.env.PATH, HOME: cwd, XDG_CACHE_HOME: resolve(BUILT, 'cache'), ...env },
     stdio: ['ignore', 'pipe', 'pipe'],
   });
-  onTestFinished(() => void child.kill('SIGKILL'));
+  cleanUp(() => void child.kill('SIGKILL'));
   const ended = Promise.all([once(child, 'exit'), text(child.stdout), text(child.stderr)]);
   return {
     child,

@@ -20,12 +20,20 @@ test.each([3, 2])('the production page has the margins, the findings and the nig
     { format },
   );
   const page = await open('watch', file, { config: deadlinesFile(DEADLINES) }, project().root);
-  expect(await top(page)).toMatch(/^ingest takes 30m 00s longer[^]*board missed its 09:30 deadline[^]*Margin, by day/);
+  expect(await top(page)).toMatch(
+    /missed 3 times out of 20[^]*Margin, by day[^]*ingest takes 30m 00s longer[^]*board missed its 09:30 deadline/,
+  );
   const plot = page.locator('tr', { hasText: 'board' }).locator('.plot').first();
   expect([await plot.locator('.met').count(), await plot.locator('.late').count()]).toEqual([7, 3]);
 
-  expect(await labels(page)).toEqual(['ingest', 'model', 'board', 'mail', 'audit']);
-  expect(await page.locator('.row.critical .label').allTextContents()).toEqual(['ingest', 'model', 'board']);
+  expect(await page.locator('.row.run .label').allTextContents()).toEqual([
+    'ingest',
+    'model',
+    'board',
+    'mail',
+    'audit',
+  ]);
+  expect(await page.locator('.row.run.critical .label').allTextContents()).toEqual(['ingest', 'model', 'board']);
   expect(await ticks(page)).toEqual(expect.arrayContaining(['08:00', '09:00']));
   expect([await page.locator('.link').count(), await limits(page)]).toEqual([
     3,
@@ -49,7 +57,7 @@ test.each([3, 2])('the production page has the margins, the findings and the nig
   expect(await details(page)).toMatch(/^loaded[^]*Waited for, in other DAGs\s+ingest:load/);
 });
 
-test('a dbt task opens into its threads, and a history marks the step and its merge, all as text', async () => {
+test('a dbt task opens into its models, and a history marks the step and its merge, all as text', async () => {
   const repo = project();
   const subject = '<img src=x onerror=alert(1)> </script>';
   repo.merge('transform/models/fares.sql', `${subject} (#42)`, before(16));
@@ -59,13 +67,14 @@ test('a dbt task opens into its threads, and a history marks the step and its me
   await page.getByRole('searchbox').fill('model fares');
   await page.keyboard.press('Enter');
   expect(await details(page)).toMatch(
-    /Took\s+30m 00s\s+Usually\s+15m 00s[^]*in 20 days[^]*from 15m 00s to 30m 00s[^]*#42: <img/,
+    /Took\s+30m 00s[^]*Usually 15m 00s[^]*in 20 days[^]*from 15m 00s to 30m 00s[^]*#42: <img/,
   );
   const columns = await page.locator('.history i').evaluateAll((all) => all.map(({ className }) => className));
   expect(columns.indexOf('at-step at-merge')).toBe(16);
   await page.getByRole('searchbox').fill('');
+  await page.getByRole('button', { name: 'Fold all' }).click();
   await rowOf(page, 'dbt_build').click();
-  expect((await labels(page)).filter((label) => label.startsWith('Thread'))).toEqual(['Thread 1', 'Thread 2']);
+  expect(await labels(page)).toEqual(expect.arrayContaining(['model fares', 'model report']));
   expect([await top(page), await page.locator('img, b').count()]).toEqual([expect.stringContaining(subject), 0]);
 });
 
@@ -130,7 +139,7 @@ test("a day's margin is that of its worst run, and a failed day is a miss", asyn
   const page = await open('watch', baselineFile({ orders: [runs[0]!, ...extra, ...runs.slice(1)] }), {
     deadline: '10m',
   });
-  expect(await page.locator('.plot .late').allTextContents()).toEqual([
+  expect(await page.locator('.plot .late').evaluateAll((all) => all.map((bar) => bar.title))).toEqual([
     expect.stringMatching(/ late$/),
     expect.stringMatching(/did not finish$/),
   ]);
@@ -146,10 +155,8 @@ test('a change that stops a DAG is not drawn as if that DAG ended', async () => 
 
 test('the production page opens on a night that failed, and marks the task that failed', async () => {
   const page = await open('watch', nightFile(scheduledNight([9])), { config: deadlinesFile() });
-  expect(await top(page)).toMatch(/^board missed its 04:00 deadline[^]*ingest:load failed/);
-  expect([await labels(page), await chosen(page)]).toEqual([expect.not.arrayContaining(['board']), 'ingest']);
-  await page.getByRole('searchbox').fill('ingest:load');
-  await page.keyboard.press('Enter');
+  expect(await top(page)).toMatch(/board missed its deadline 1 time[^]*load in ingest failed/);
+  expect(await labels(page)).not.toContain('board');
   expect(await details(page)).toMatch(/^load[^]*State\s+failed/);
 });
 
@@ -169,6 +176,6 @@ test("a dbt task's models are not called new when it moves, and a search takes t
   await page.keyboard.press('Enter');
   expect(await chosen(page)).toBe('model fares');
   expect(await rowOf(page, 'dbt_build').innerText()).toMatch(/ends .* later/);
-  expect(await page.locator('.row.thread, .row.step').allInnerTexts()).not.toContainEqual(expect.stringMatching(/new/));
+  expect(await page.locator('.row.step').allInnerTexts()).not.toContainEqual(expect.stringMatching(/new/));
   expect(await rowOf(page, 'model fares').locator('.usual').count()).toBe(0);
 });

@@ -51,7 +51,7 @@ export async function findSteps(
       kept.days.filter((day) => !ignoresRun?.(day)),
     );
     const steps = new DagSteps(history, moments, kept.steps, ledger, earlier);
-    dags.set(key, { days: daysOf(key, moments, kept.days, ledger), steps: [], noted: kept.noted });
+    dags.set(key, { ...kept, days: daysOf(key, moments, kept.days, ledger), steps: [] });
     if (!steps.isEmpty) all.push(steps);
   }
 

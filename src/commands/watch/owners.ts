@@ -3,23 +3,25 @@ import { fileOfDag, isAside, isServedAs, modelOfTask } from '../../edits/recorde
 import { bareName } from '../../edits/recorded/touches.js';
 import { LongpoleError } from '../../model/errors.js';
 import type { Ledger } from '../../model/ledger.js';
+import type { SubjectInDag } from '../../model/review.js';
 import type { Warning } from '../../model/warning.js';
-import { isStep, type Subject, type WatchFinding } from '../../model/watch.js';
+import { isStep, type WatchFinding } from '../../model/watch.js';
 import { firstCauseOf } from '../../verdict/watch/inquiries.js';
 
 /** Airflow's own default names nobody. */
 const NOBODY = 'airflow';
 
-/** Gives each finding the owners of its cause, and then those of its own DAG. None has the sign that would mention it. */
-export async function withOwners(
-  findings: readonly WatchFinding[],
+/** Gives the owners of some models, tasks or DAGs, in that order. None has the sign that would mention it. */
+export type OwnersOf = (subjects: readonly SubjectInDag[]) => Promise<string[]>;
+
+export function ownersIn(
   ledger: Ledger,
   { root, dagsFolder }: { root: string; dagsFolder: string },
   warnings: Set<Warning>,
-): Promise<WatchFinding[]> {
+): OwnersOf {
   const checkout = new Owners(root);
   let refusal: Warning | undefined;
-  const inCheckout = async ({ dagId, taskId, step }: Place): Promise<string[]> => {
+  const inCheckout = async ({ dagId, taskId, step }: SubjectInDag): Promise<string[]> => {
     const model = step === null ? modelOfTask(taskId) : bareName(step);
     const ofModel = model === undefined ? undefined : await checkout.ofModel(model);
     const file = fileOfDag(dagId, ledger);
@@ -27,31 +29,31 @@ export async function withOwners(
     return ofModel ?? (path === undefined ? [] : checkout.ofFile(path));
   };
 
-  const owned: WatchFinding[] = [];
-  for (const finding of findings) {
+  return async (subjects) => {
     const owners: string[] = [];
-    for (const place of placesOf(finding)) {
-      const named = await inCheckout(place).catch((error: unknown) => {
+    for (const subject of subjects) {
+      const named = await inCheckout(subject).catch((error: unknown) => {
         if (!(error instanceof LongpoleError)) throw error;
         warnings.add((refusal ??= { kind: 'error', message: error.message }));
         return [];
       });
-      const { setups, profiles } = ledger.factsOf(place.dagId);
+      const { setups, profiles } = ledger.factsOf(subject.dagId);
       const ofDag = (setups.at(-1) ?? profiles.at(-1))?.setup?.owners ?? [];
-      owners.push(...(place.step === null ? [...ofDag, ...named] : [...named, ...ofDag]));
+      owners.push(...(subject.step === null ? [...ofDag, ...named] : [...named, ...ofDag]));
     }
     const plain = owners.map((owner) => owner.trim().replace(/^@+|,$/g, ''));
-    owned.push({
-      ...finding,
-      owners: [...new Set(plain)].filter((owner) => owner !== '' && owner.toLowerCase() !== NOBODY),
-    });
-  }
+    return [...new Set(plain)].filter((owner) => owner !== '' && owner.toLowerCase() !== NOBODY);
+  };
+}
+
+/** Gives each finding the owners of its cause, and then those of its own DAG. */
+export async function withOwners(findings: readonly WatchFinding[], ownersOf: OwnersOf): Promise<WatchFinding[]> {
+  const owned: WatchFinding[] = [];
+  for (const finding of findings) owned.push({ ...finding, owners: await ownersOf(subjectsOf(finding)) });
   return owned;
 }
 
-type Place = Subject & { dagId: string };
-
-function placesOf(finding: WatchFinding): Place[] {
+function subjectsOf(finding: WatchFinding): SubjectInDag[] {
   if (finding.kind === 'growing') return [finding.source ?? finding, finding];
   const cause = isStep(finding) ? finding.wait : firstCauseOf(finding);
   const steps = finding.kind === 'late' ? finding.behind : [];

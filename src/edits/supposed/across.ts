@@ -17,7 +17,7 @@ export interface Candidate extends Omit<Suggestion, 'changeSeconds'> {
 const MOST_TASKS = 6;
 const MOST_NEIGHBOURS = 2;
 /** Later first, since a run that is moved earlier may not have its data. */
-const MOVES_IN_MINUTES = [15, 30, 60, 120, 240, -30, -60, -120];
+export const MOVES_IN_MINUTES = [15, 30, 60, 120, 240, -30, -60, -120];
 const DAY_MINUTES = 24 * 60;
 
 export function halvedUpstream(path: readonly ChainStep[], chain: Chain): Candidate[] {
@@ -43,16 +43,24 @@ export function movedNeighbours(path: readonly ChainStep[], chain: Chain): Candi
     const time = chain.freeCronOf(key);
     return time ? [{ key, ...time }] : [];
   });
-  return free.slice(0, MOST_NEIGHBOURS).flatMap(({ key, hour, minute, zone }) => {
-    const cronAfter = (minutes: number): Cron => {
-      const total = (60 * hour + minute + minutes + DAY_MINUTES) % DAY_MINUTES;
-      return { kind: 'cron', expression: `${total % 60} ${Math.floor(total / 60)} * * *`, zone, intervalSeconds: 0 };
-    };
-    return MOVES_IN_MINUTES.map(cronAfter).map((timetable): Candidate => ({
-      key,
-      words: ['Move ', { name: key }, ` from ${timeOfCron(cronAfter(0))} to ${timeOfCron(timetable)}`],
-      flags: ['--schedule', `${key}=${timetable.expression}${zone === 'UTC' ? '' : ` ${zone}`}`],
-      edits: [{ kind: 'schedule', schedule: { timetable } }],
-    }));
-  });
+  return free
+    .slice(0, MOST_NEIGHBOURS)
+    .flatMap(({ key, ...time }) => MOVES_IN_MINUTES.map((minutes) => moveTo(key, time, minutes)));
+}
+
+export type DailyTime = NonNullable<ReturnType<Chain['freeCronOf']>>;
+
+/** Moves a DAG that runs once a day. `way` follows its name. */
+export function moveTo(key: string, { hour, minute, zone }: DailyTime, minutes: number, way = ''): Candidate {
+  const cronAfter = (later: number): Cron => {
+    const total = (60 * hour + minute + later + DAY_MINUTES) % DAY_MINUTES;
+    return { kind: 'cron', expression: `${total % 60} ${Math.floor(total / 60)} * * *`, zone, intervalSeconds: 0 };
+  };
+  const timetable = cronAfter(minutes);
+  return {
+    key,
+    words: ['Move ', { name: key }, `${way} from ${timeOfCron(cronAfter(0))} to ${timeOfCron(timetable)}`],
+    flags: ['--schedule', `${key}=${timetable.expression}${zone === 'UTC' ? '' : ` ${zone}`}`],
+    edits: [{ kind: 'schedule', schedule: { timetable } }],
+  };
 }

@@ -104,7 +104,7 @@ export function suggestionsFor(basis: Basis, endTaskId: string | undefined, isFo
   return suggestions.sort((a, b) => a.changeSeconds - b.changeSeconds);
 }
 
-function largerSizes(size: number): number[] {
+export function largerSizes(size: number): number[] {
   return [...new Set([size + 1, 2 * size])];
 }
 
@@ -119,7 +119,7 @@ function largerPools({ limits }: Workload, queued: readonly WorkloadTask[]): Can
   );
 }
 
-function higherLimits({ limits: { maxActiveTasks } }: Workload): Candidate[] {
+export function higherLimits({ limits: { maxActiveTasks } }: Workload): Candidate[] {
   return (maxActiveTasks === null ? [] : largerSizes(maxActiveTasks)).map((count) => ({
     words: ['Raise ', { name: 'max_active_tasks' }, ` from ${maxActiveTasks} to ${count}`],
     flags: ['--max-active-tasks', `${count}`],

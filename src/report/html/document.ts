@@ -3,7 +3,8 @@ import type { PageCode, Sheet, Timeline } from '../../model/timeline.js';
 import { written } from '../phrase.js';
 import { oneLine, unicodeEscape } from '../text.js';
 import type { View } from '../view.js';
-import { escaped, HTML, toHtml } from './layout.js';
+import { escaped } from './elements.js';
+import { HTML, toHtml } from './layout.js';
 
 /** The page can load nothing, whatever ends up in it. */
 const POLICY = "default-src 'none'; script-src 'unsafe-inline'; style-src 'unsafe-inline'; img-src data:";
@@ -18,6 +19,9 @@ export interface Choice {
   /** It stands above the timeline while that is chosen. */
   top?: View;
   draw?: () => Timeline;
+  isLeftOut?: boolean;
+  /** Present for a day. */
+  endMs?: number;
 }
 
 export interface Page {
@@ -43,17 +47,17 @@ export function htmlDocument({ view, choices, label, repositoryUrl }: Page, { sc
     return [...data.keys()].indexOf(value);
   };
 
-  let largestBytes = 0;
-  const sheets = choices.map(({ title, draw }): Sheet => {
-    const sheet = { title: oneLine(title) };
+  let lastBytes = 0;
+  const sheets = choices.map(({ title, draw, isLeftOut, endMs }): Sheet => {
+    const sheet = { title: oneLine(title), endMs };
+    if (isLeftOut || (draw && bytes + lastBytes > MOST_DATA_BYTES)) return { ...sheet, isLeftOut: true };
     if (!draw) return sheet;
-    if (bytes + largestBytes > MOST_DATA_BYTES) return { ...sheet, isLeftOut: true };
     // Many timelines may share their pasts.
     const { pasts, ...timeline } = draw();
     const pastsIndex = indexOf(pasts);
     const bytesBefore = bytes;
     const timelineIndex = indexOf(timeline);
-    largestBytes = Math.max(largestBytes, bytes - bytesBefore);
+    lastBytes = bytes - bytesBefore;
     return { ...sheet, data: [timelineIndex, pastsIndex] };
   });
   return [

@@ -1,11 +1,11 @@
-import { max, min, transpose } from 'd3-array';
+import { transpose } from 'd3-array';
 import { type Phrase, PLAIN, type Style, written } from '../phrase.js';
 import { linesOf } from '../text.js';
-import { type Block, type Column, type Plot, type View } from '../view.js';
+import type { Block, Column, View } from '../view.js';
+import { element, escaped } from './elements.js';
+import { plotHtml } from './plots.js';
 
-export function escaped(text: string): string {
-  return text.replace(/[&<>"']/g, (sign) => `&#${sign.charCodeAt(0)};`);
-}
+const MOST_NARROW_COLUMNS = 4;
 
 export const HTML: Style = {
   own: escaped,
@@ -13,19 +13,16 @@ export const HTML: Style = {
   words: (text) => escaped(PLAIN.words(text)),
   strong: (inner) => `<strong>${inner}</strong>`,
   pull: (number) => `<a data-pull="${number}">#${number}</a>`,
+  night: (label, address) => `<a href="#${escaped(address)}">${label}</a>`,
   link: (label, url) => `<a href="${escaped(url)}" rel="noreferrer">${label}</a>`,
 };
 
 export function toHtml(view: View, heading = 'h1'): string {
-  return view.map((block) => layOut(block, heading)).join('\n');
+  return view.map((block, index) => layOut(block, index === 0 ? heading : 'h2')).join('\n');
 }
 
 function write(phrase: Phrase): string {
   return written(phrase, HTML);
-}
-
-function element(tag: string, ...content: string[]): string {
-  return `<${tag}>${content.join('')}</${tag.split(' ')[0]}>`;
 }
 
 function layOut(block: Block, heading: string): string {
@@ -59,37 +56,21 @@ function table(columns: readonly Column[]): string {
   const row = (tag: string, cells: string[]): string =>
     element(
       'tr',
-      ...cells.map((cell, index) => element(columns[index]?.isFigure ? `${tag} class="figure"` : tag, cell)),
+      ...cells.map((cell, index) => {
+        const { isFigure, plots, head } = columns[index]!;
+        const name = plots ? ' class="plotted"' : isFigure ? ' class="figure"' : '';
+        return element(`${tag}${name}${tag === 'td' && isWide ? ` data-head="${escaped(head)}"` : ''}`, cell);
+      }),
     );
+  // On a phone, each row of such a table becomes a card.
+  const isWide = columns.length > MOST_NARROW_COLUMNS;
   const head = row(
     'th',
-    columns.map((column) => escaped(column.plots?.head ?? column.head)),
+    columns.map((column) => escaped(column.head)),
   );
-  const rows = transpose<string>(columns.map(({ cells, plots }) => plots?.cells.map(plot) ?? cells.map(write)));
-  return element('div class="table"', element('table', head, ...rows.map((cells) => row('td', cells))));
-}
-
-const PLOT = { width: 200, height: 40, mostStep: 12 };
-
-function plot(values: Plot): string {
-  const top = Math.max(0, max(values, ({ value }) => value) ?? 0);
-  const range = top - Math.min(0, min(values, ({ value }) => value) ?? 0) || 1;
-  const yOf = (value: number): number => Math.round(((top - value) * (PLOT.height - 2)) / range) + 1;
-  const step = Math.min(PLOT.mostStep, PLOT.width / values.length);
-  const columns = values.map(({ value, title }, index) => {
-    const box = `x="${(index * step).toFixed(1)}" width="${(0.8 * step).toFixed(1)}" y="${yOf(Math.max(0, value))}"`;
-    const height = Math.max(1, Math.abs(yOf(value) - yOf(0)));
-    return element(
-      `rect class="${value < 0 ? 'late' : 'met'}" ${box} height="${height}"`,
-      element('title', escaped(title)),
-    );
-  });
-  const label = escaped(`${values.at(0)?.title ?? ''}, to ${values.at(-1)?.title ?? ''}`);
-  const width = Math.ceil(step * values.length);
-  const size = `width="${width}" height="${PLOT.height}" viewBox="0 0 ${width} ${PLOT.height}" preserveAspectRatio="none"`;
+  const rows = transpose<string>(columns.map(({ cells, plots }) => plots?.map(plotHtml) ?? cells.map(write)));
   return element(
-    `svg class="plot" role="img" aria-label="${label}" ${size}`,
-    ...columns,
-    `<line x2="100%" y1="${yOf(0)}" y2="${yOf(0)}"/>`,
+    `div class="table${isWide ? ' wide' : ''}"`,
+    element('table', head, ...rows.map((cells) => row('td', cells))),
   );
 }

@@ -1,10 +1,13 @@
 import type { WhatIf } from '../../model/forecast.js';
-import type { CheckResult, DagResult, TraceResult } from '../../model/result.js';
-import type { PageCode } from '../../model/timeline.js';
+import type { CheckResult, DagResult, TraceResult, Trends } from '../../model/result.js';
+import type { DayDrawing, PageCode } from '../../model/timeline.js';
 import type { WatchResult } from '../../model/watch.js';
 import { ALL_DETAIL, checkView, isOfOneDag } from '../check.js';
 import { dagView, ICONS } from '../dag.js';
+import { dayTitle, dayView } from '../review/day.js';
+import { reviewView } from '../review/summary.js';
 import { tracePageView } from '../trace.js';
+import { trendsView } from '../trends.js';
 import { watchView } from '../watch/summary.js';
 import { whatIfView } from '../what-if.js';
 import { type Choice, htmlDocument } from './document.js';
@@ -40,7 +43,19 @@ export function whatIfHtml(result: WhatIf, code: PageCode): string {
   return htmlDocument({ view: whatIfView(result, true), choices, label: LABEL }, code);
 }
 
-export function watchHtml(result: WatchResult, code: PageCode, repositoryUrl?: string): string {
-  const view = watchView(result, MOST_FINDINGS, true);
-  return htmlDocument({ view, choices: result.drawings(), label: 'Day', repositoryUrl }, code);
+/** The production page. It opens with the review, unless there is no deadline to review. */
+export async function watchHtml(result: WatchResult, code: PageCode, repositoryUrl?: string): Promise<string> {
+  const { review, days } = await result.page();
+  const [reviewed, today] = [reviewView(review, { isPage: true }), watchView(result, MOST_FINDINGS, true)];
+  const view = review.deadlines.length > 0 ? [...reviewed, ...today] : [...today, ...reviewed];
+  return htmlDocument({ view, choices: days().map(choiceOfDay), label: 'Day', repositoryUrl }, code);
+}
+
+export function trendsHtml(result: Trends, code: PageCode, repositoryUrl?: string): string {
+  const choices = result.days?.().map(choiceOfDay) ?? [];
+  return htmlDocument({ view: trendsView(result, { isPage: true }), choices, label: 'Day', repositoryUrl }, code);
+}
+
+function choiceOfDay(day: DayDrawing): Choice {
+  return { ...day, title: dayTitle(day), top: dayView(day) };
 }

@@ -1,6 +1,6 @@
 import type { Controlled } from '../../model/control.js';
 import { stepOf } from '../../model/dbt.js';
-import type { CheckResult, DagResult, Trends } from '../../model/result.js';
+import type { CheckResult, DagResult, DagTrends, Trends } from '../../model/result.js';
 import { breaksIn } from '../../model/verdict.js';
 import { summaryOf } from '../answer.js';
 import { causeSentence } from '../causes.js';
@@ -12,8 +12,9 @@ import { warningTexts } from '../warnings.js';
 import { forecastJson, suggestionJson } from './forecast.js';
 import { accountJson, breakJson, readingJson, readingWarnings } from './reading.js';
 import { traceJson } from './trace.js';
+import { reviewJson } from './review.js';
 import { iso, rounded } from './values.js';
-import { deadlineRecordJson, findingJson } from './watch.js';
+import { findingJson } from './watch.js';
 
 /** Why a DAG is inconclusive, in one word. */
 function doubtOf({ verdict, reason }: DagResult): string | null {
@@ -120,7 +121,15 @@ export function checkJson(result: CheckResult): object {
   };
 }
 
-export function trendsJson({ dagId, runs, tasks, steps, deadline, warnings }: Trends): object {
+export function trendsJson({ dag, review, warnings }: Trends): object {
+  return {
+    ...(dag && dagTrendsJson(dag)),
+    ...(review ? reviewJson(review) : { deadlines: [] }),
+    warnings: warningTexts(warnings),
+  };
+}
+
+function dagTrendsJson({ dagId, runs, tasks, steps }: DagTrends): object {
   return {
     dag_id: dagId,
     run_ids: runs.map((run) => run.runId),
@@ -140,7 +149,5 @@ export function trendsJson({ dagId, runs, tasks, steps, deadline, warnings }: Tr
       })),
     })),
     steps: steps.map(findingJson),
-    deadlines: deadline ? [deadlineRecordJson(deadline)] : [],
-    warnings: warningTexts(warnings),
   };
 }

@@ -11,7 +11,7 @@ import {
   type WatchResult,
 } from '../../model/watch.js';
 import { runCausePhrase } from '../excess.js';
-import { written } from '../phrase.js';
+import { type Phrase, written } from '../phrase.js';
 import { warningTexts } from '../warnings.js';
 import { tallyOf } from '../watch/deadline-tables.js';
 import { descriptionOf } from '../watch/sentences.js';
@@ -68,18 +68,22 @@ export function findingJson(finding: WatchFinding): object {
   };
 }
 
-export function occurrenceJson(occurrence: ExplainedOccurrence): object {
+export function occurrenceJson(occurrence: ExplainedOccurrence, why = runCausePhrase(occurrence.cause)): object {
   const { deadlineMs, status, run, finishMs, cause } = occurrence;
   return {
     deadline_date: iso(deadlineMs),
     status,
     run_id: run?.runId ?? null,
     finish_date: finishMs === undefined ? null : iso(finishMs),
-    cause: cause || isMiss(occurrence) ? written(runCausePhrase(cause)) : null,
+    cause: cause || isMiss(occurrence) ? written(why) : null,
   };
 }
 
-export function deadlineRecordJson(record: DeadlineRecord): object {
+/** `keptCauseOf` gives the cause of a miss whose tasks are gone. */
+export function deadlineRecordJson(
+  record: DeadlineRecord,
+  keptCauseOf?: (miss: ExplainedOccurrence) => Phrase | undefined,
+): object {
   const { dagId, deadline, occurrences } = record;
   const { runs, met, newest } = tallyOf(record);
   return {
@@ -91,7 +95,7 @@ export function deadlineRecordJson(record: DeadlineRecord): object {
     newest_margin_seconds: rounded(newest ? marginOf(newest) : null),
     occurrences: occurrences
       .filter(({ status }, index) => status !== 'met' || index >= occurrences.length - MOST_MET)
-      .map(occurrenceJson),
+      .map((occurrence) => occurrenceJson(occurrence, keptCauseOf?.(occurrence))),
   };
 }
 
@@ -112,7 +116,9 @@ export function watchJson(result: WatchResult): object {
       description: written(unaccountedSentence(finding)),
     })),
     history: result.missingHistory ?? 'loaded',
-    deadlines: deadlines.filter(({ occurrences }) => occurrences.length > 0).map(deadlineRecordJson),
+    deadlines: deadlines
+      .filter(({ occurrences }) => occurrences.length > 0)
+      .map((record) => deadlineRecordJson(record)),
     dags_watched: result.watchedIds.length,
     dags_with_few_runs: result.youngIds,
     dags_unread: result.unreadIds,

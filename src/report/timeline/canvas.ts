@@ -2,8 +2,10 @@ import { max } from 'd3-array';
 import type { Booking } from '../../model/booking.js';
 import type { Cause } from '../../model/cause.js';
 import type { DrawnRun, Interval, LimitUse, Timeline } from '../../model/timeline.js';
+import { someOf } from '../../model/wording.js';
 import { upstreamsOf, type Wiring } from '../../model/workload.js';
 
+export const THE_CAUSE = 'the cause';
 export const DAG_LIMIT = 'max_active_tasks';
 /** Further from its limit than this, the DAG's own count would only repeat the pools' charts. */
 const NOTABLE_FULLNESS = 0.5;
@@ -34,7 +36,15 @@ export class Canvas {
     return indexes;
   }
 
-  /** Gives a cause's task the usual times of its steps, and returns the cause's place. */
+  /** For a run of which only some tasks are known, and not how they are wired. */
+  addLoneTasks(run: DrawnRun, ids: Iterable<string>): Map<string, number> {
+    return this.addRun(
+      run,
+      [...ids].map((id) => ({ id, after: [], afterItem: [], release: 'all' })),
+    );
+  }
+
+  /** Gives a cause's task the usual times of its steps, draws a new wait, and returns the cause's place. */
   markCause(indexes: ReadonlyMap<string, number> | undefined, cause: Cause | undefined): Timeline['focus'] {
     const index = indexes?.get(cause?.taskId ?? '');
     const task = this.drawn.tasks[index ?? -1];
@@ -42,7 +52,15 @@ export class Canvas {
     task.usualSteps = cause.steps?.flatMap(({ name, fromSeconds }) =>
       fromSeconds === null ? [] : [[name, fromSeconds]],
     );
-    return { run: task.run, task: index, step: (cause.step ?? cause.leadingSteps?.[0])?.name };
+    const place = { run: task.run, task: index, step: (cause.step ?? cause.leadingSteps?.[0])?.name };
+    if (cause.kind !== 'new_dependency') return { ...place, cause: THE_CAUSE };
+
+    const { others = [] } = cause;
+    for (const name of others) {
+      const from = cause.step ? { ...place, step: name } : { run: task.run, task: indexes?.get(name) };
+      if (from.task !== undefined) this.drawn.links.push({ from, to: place });
+    }
+    return { ...place, cause: `${THE_CAUSE}: now waits for ${someOf(others, 2)}` };
   }
 
   hold(name: string, size: number | undefined, slots: number, [startSeconds, endSeconds]: Interval): void {

@@ -29,8 +29,14 @@ export function pastOfRuns(dagId: string, runs: readonly Profile[]): Past {
 }
 
 /** What `watch` has kept of a DAG, with its steps and the merges behind them. */
-export function pastOfWatched(dagId: string, runs: readonly Profile[], { days, steps }: DagMemory): Past {
-  const past = days.length < FEWEST_DAYS ? pastOfRuns(dagId, runs) : pastOf(dagId, 'day', days.slice(-MOST_DAYS));
+export function pastOfWatched(dagId: string, runs: () => readonly Profile[], { days, steps }: DagMemory): Past {
+  const past =
+    days.length < FEWEST_DAYS
+      ? pastOfRuns(
+          dagId,
+          runs().filter(({ isUnfit }) => !isUnfit),
+        )
+      : pastOf(dagId, 'day', days.slice(-MOST_DAYS));
   return { ...past, marks: steps.flatMap(marksOf) };
 }
 

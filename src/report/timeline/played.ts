@@ -1,24 +1,30 @@
-import { bisectLeft, bisectRight, greatest, group, least, min, sort } from 'd3-array';
+import { bisectLeft, bisectRight, greatest, min } from 'd3-array';
 import type { Booking, PlayedDay, PlayedRun } from '../../model/booking.js';
 import type { Cause } from '../../model/cause.js';
 import { deadlineWithZone } from '../../model/deadline.js';
 import { HUB } from '../../model/network.js';
+import { addressOf, type Miss } from '../../model/review.js';
 import { DEFAULT_POOL } from '../../model/run.js';
-import type { Bar, CriticalPath, Past, Place, Timeline, Times } from '../../model/timeline.js';
-import { duration } from '../../model/wording.js';
+import type { Bar, CriticalPath, Interval, NamedPath, Past, Place, Timeline, Times } from '../../model/timeline.js';
 import type { WorkloadTask } from '../../model/workload.js';
 import { stepsInside } from '../../replay/inside.js';
 import { replay } from '../../replay/replay.js';
 import { chainsOfSchedule } from '../../replay/schedule.js';
 import { isOnWorker, needsSlots } from '../../replay/slots.js';
 import { maxSavingsOf } from '../../trace/max-savings.js';
-import { Canvas, DAG_LIMIT, rounded, spansOf } from './canvas.js';
+import { Canvas, DAG_LIMIT, rounded, spansOf, THE_CAUSE } from './canvas.js';
+import type { StandIn } from './stand-in.js';
+import { endsIn, marginOf, pathName, runOfCause, runOfMiss } from './ends.js';
 
 export interface Extras {
   pasts: readonly Past[];
   /** The same day without a change. */
   before?: PlayedDay;
   cause?: Cause;
+  /** The DAG whose deadline the change misses. */
+  lateId?: string;
+  misses?: readonly Miss[];
+  standInFor?: (miss: Miss) => StandIn;
   endTaskId?: string;
   urlOf?: (key: string, runId: string) => string;
 }
@@ -33,9 +39,16 @@ export function playedTimeline(day: PlayedDay, extras: Extras): Timeline {
   for (const run of runs) drawing.addWaits(run);
   for (const run of runs) drawing.addSlack(run);
 
-  const chains = endsIn(day, (run) => before.get(run.profile)?.last?.endSeconds !== run.last?.endSeconds).map((run) =>
-    drawing.chainOf(run),
+  const { misses = [], lateId } = extras;
+  const hasMoved = (run: PlayedRun): boolean => before.get(run.profile)?.last?.endSeconds !== run.last?.endSeconds;
+  const ends = endsIn(day, hasMoved, lateId).filter(
+    ({ key, due }) => misses.length === 0 || (due && !misses.some(({ dagId }) => dagId === key)),
   );
+  const focus = subject && drawing.markCause(subject);
+  const chains = [
+    ...misses.map((miss) => drawing.chainOfMiss(miss)),
+    ...ends.map((run) => drawing.chainOf(run, focus)),
+  ];
   return {
     originMs: zeroMs === undefined ? undefined : zeroMs + 1000 * drawing.zeroSeconds,
     zone,
@@ -48,33 +61,12 @@ export function playedTimeline(day: PlayedDay, extras: Extras): Timeline {
   };
 }
 
-function marginOf({ due, last, profile }: PlayedRun): number {
-  return profile?.hasFailed ? -Number.MAX_VALUE : (due?.seconds ?? Infinity) - (last?.endSeconds ?? Infinity);
-}
-
-/** The runs whose paths are drawn: each DAG's tightest before its deadline, and the subject. With none, the last to fail or to end. */
-function endsIn({ runs, subject }: PlayedDay, hasMoved: (run: PlayedRun) => boolean): PlayedRun[] {
-  const byDag = group(
-    runs.filter(({ due, key }) => due && key !== subject?.key),
-    ({ key }) => key,
-  );
-  const tightest = sort(
-    [...byDag.values()].flatMap((playedRuns) => least(playedRuns, marginOf) ?? []),
-    marginOf,
-  );
-  // A change is shown first against a deadline that it moves.
-  const moved = subject?.due ? [] : tightest.filter(hasMoved);
-  if (subject) return [...new Set([...moved, subject, ...tightest])];
-  if (tightest.length > 0) return tightest;
-  const failed = runs.filter(({ profile }) => profile?.hasFailed);
-  return [greatest(failed.length > 0 ? failed : runs, ({ last }) => last?.endSeconds) ?? []].flat();
-}
-
 class DayDrawing {
   readonly canvas = new Canvas();
   readonly zeroSeconds: number;
   private readonly runs = new Map<PlayedRun, { run: number; indexes: Map<string, number> }>();
   private readonly barIndexes = new Map<Booking, number>();
+  private readonly barRuns: PlayedRun[] = [];
   private readonly runOf = new Map<Booking, PlayedRun>();
 
   constructor(
@@ -101,6 +93,7 @@ class DayDrawing {
       const bar: Bar = { task: indexes.get(task.id)!, pool: task.pool };
       this.barIndexes.set(booking, canvas.drawn.bars.length);
       canvas.drawn.bars.push(bar);
+      this.barRuns.push(run);
       Object.assign(bar, placeOf(task, item));
       if (workSeconds === null || endSeconds === Infinity) {
         bar.state = workSeconds === null ? 'not run' : 'never ends';
@@ -108,6 +101,7 @@ class DayDrawing {
       }
       if (failedItems.get(task.id)?.includes(item)) bar.state = 'failed';
       bar.times = this.timesOf(booking, workSeconds, workload.hopSeconds);
+      bar.pauses = this.pausesOf(booking, workload.hopSeconds, bar.times);
       bar.steps = task.inside ? stepsInside(task.inside) : task.workSeconds.length === 1 ? task.steps : undefined;
       if (task.mode === 'sensor' || waiters.has(task.id)) bar.isSensor = true;
       if (needsSlots(task, workload.limits)) this.holdSlots(booking, run);
@@ -145,21 +139,64 @@ class DayDrawing {
     }
   }
 
-  chainOf(run: PlayedRun): CriticalPath & { name: string } {
-    const { key, due, last, profile } = run;
+  markCause(subject: PlayedRun): CriticalPath['focus'] {
+    return this.canvas.markCause(this.runs.get(subject)?.indexes, this.extras.cause);
+  }
+
+  chainOf(run: PlayedRun, focus?: CriticalPath['focus']): NamedPath {
+    const { key, due, last } = run;
     const path = this.pathTo(last?.endSeconds === Infinity ? undefined : last);
-    const { subject = run } = this.day;
-    const name = due && deadlineWithZone(due.deadline);
-    const margin = marginOf(run);
-    let outcome = `${duration(margin)} ${margin < 0 ? 'late for' : 'before'} ${name}`;
-    if (profile?.hasFailed || margin === -Infinity) outcome = `which did not finish by its deadline of ${name}`;
     return {
-      name: due ? `${key}, ${outcome}` : key,
+      name: due ? pathName(key, due.deadline, marginOf(run)) : key,
+      dagId: key,
       path,
       seconds: (path.at(-1)?.span[1] ?? 0) - (path[0]?.span[0] ?? 0),
-      deadline: due && { name: name ?? '', seconds: this.at(due.seconds) },
-      focus: this.canvas.markCause(this.runs.get(subject)?.indexes, this.extras.cause) ?? this.placeOf(run, null),
+      deadline: due && { name: deadlineWithZone(due.deadline), seconds: this.at(due.seconds) },
+      focus: focus ?? this.placeOf(run, null),
     };
+  }
+
+  /** With no run of its own, the path is that of the run in which the cause lies. */
+  chainOfMiss(miss: Miss): NamedPath {
+    const { dagId, deadline, occurrence, cause } = miss;
+    const late = runOfMiss(miss, this.day);
+    const onPath = late ? this.chainOf(late).path.map(({ bar }) => this.barRuns[bar]!) : [];
+    const culprit = runOfCause(miss, this.day, onPath);
+    const end = late ?? culprit;
+    const isNamed = cause.kind !== 'unclear' && cause.kind !== 'not-kept';
+    const place = culprit
+      ? { ...this.placeOf(culprit, cause.taskId), step: cause.step ?? undefined }
+      : isNamed && this.addStandIn(miss);
+    return {
+      ...(end ? this.chainOf(end) : { path: [], seconds: 0 }),
+      ...(place && { focus: { ...place, cause: isNamed ? THE_CAUSE : undefined } }),
+      name: pathName(
+        dagId,
+        deadline,
+        occurrence.finishMs === undefined ? -Infinity : (occurrence.deadlineMs - occurrence.finishMs) / 1000,
+      ),
+      dagId,
+      address: addressOf(miss),
+      deadline: {
+        name: deadlineWithZone(deadline),
+        seconds: this.at((occurrence.deadlineMs - this.day.zeroMs!) / 1000),
+      },
+    };
+  }
+
+  private addStandIn(miss: Miss): Place | undefined {
+    const { dagId, taskId } = miss.cause;
+    const { runId, state, span } = this.extras.standInFor?.(miss) ?? {};
+    const { drawn } = this.canvas;
+    const id = taskId ?? 'the whole run';
+    const known = drawn.tasks.findIndex(
+      (task) => task.id === id && drawn.runs[task.run]?.dagId === dagId && drawn.runs[task.run]?.runId === runId,
+    );
+    if (known >= 0) return { run: drawn.tasks[known]!.run, task: known };
+    const task = this.canvas.addLoneTasks({ dagId, runId }, [id]).get(id)!;
+    const [from = 0, to = 0] = [span?.startMs, span?.endMs].map((ms = 0) => this.at((ms - this.day.zeroMs!) / 1000));
+    drawn.bars.push({ task, pool: '', state, times: span && [from, from, from, from, to] });
+    return { run: drawn.runs.length - 1, task };
   }
 
   /** It follows upstreams and other DAGs, and starts at a sensor that waited for outside data. */
@@ -201,6 +238,20 @@ class DayDrawing {
     const firstTrySeconds = hasFailedTries ? Math.min(lastTrySeconds, startSeconds + hopSeconds) : lastTrySeconds;
     const times = [readySeconds, admittedBy ? startSeconds : readySeconds, firstTrySeconds, lastTrySeconds, endSeconds];
     return times.map((seconds) => this.at(seconds)) as Times;
+  }
+
+  /** A pause lasts until the next try is at work. Only the last can be seen to end, so they are counted back from that. */
+  private pausesOf({ task, item }: Booking, hopSeconds: number, [, , start, lastTry]: Times): Bar['pauses'] {
+    const pauses: Interval[] = [];
+    let end = lastTry;
+    for (const { workSeconds, pauseSeconds } of task.failedTries
+      ?.filter((attempt) => attempt.item === item)
+      .reverse() ?? []) {
+      const from = Math.max(start, rounded(end - pauseSeconds - hopSeconds));
+      pauses.unshift([from, end]);
+      end = Math.max(start, rounded(from - workSeconds));
+    }
+    return pauses.length > 0 ? pauses : undefined;
   }
 
   /** It holds none in the pause after a failed try. */

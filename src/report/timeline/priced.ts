@@ -3,7 +3,7 @@ import type { PlayedDay, PlayedRun } from '../../model/booking.js';
 import type { Cause } from '../../model/cause.js';
 import type { Basis } from '../../model/comparison.js';
 import { editsOf } from '../../model/edit.js';
-import type { DeadlineCount } from '../../model/forecast.js';
+import { deadlinesOf, type Forecast } from '../../model/forecast.js';
 import { type History, profilesOf } from '../../model/history.js';
 import type { Drawing, Timeline } from '../../model/timeline.js';
 import type { Workload } from '../../model/workload.js';
@@ -16,7 +16,7 @@ export interface Priced {
   basis: Basis;
   history: History;
   endTaskId?: string;
-  deadline?: DeadlineCount | null;
+  forecast?: Forecast;
   cause?: Cause;
   /** Nothing tells whether the runs are staging's or production's. */
   isUnplaced?: boolean;
@@ -24,17 +24,25 @@ export interface Priced {
 
 /** The usual run that a change was priced on, with the change made: among its day's other runs, if those bear on it. */
 export function pricedDrawing(priced: Priced): Drawing {
-  const { basis, history, endTaskId, cause } = priced;
+  const { basis, history, endTaskId, cause, forecast } = priced;
+  const counts = forecast ? deadlinesOf(forecast).filter(({ newlyLate }) => newlyLate > 0) : [];
+  const late = counts.find(({ firmlyLate }) => firmlyLate > 1) ?? counts[0];
+  // Where the usual night is still on time, it would show nothing of the miss.
+  const nightMs = late && late.marginAfterSeconds >= 0 ? late.lateNightMs : undefined;
   const draw = (): Timeline => {
-    const [before, after] = basis.chain?.days() ?? aloneDays(priced);
+    const [before, after] = basis.chain?.days(nightMs) ?? aloneDays(priced);
     const pasts = [pastOfRuns(history.key, profilesOf(history))];
-    return { ...playedTimeline(after, { before, cause, endTaskId, pasts }), isReplayed: true };
+    return { ...playedTimeline(after, { before, cause, lateId: late?.dagId, endTaskId, pasts }), isReplayed: true };
   };
   const opening = priced.isUnplaced ? 'A' : `In ${history.environment}: a`;
-  return { title: `${opening} usual run of ${history.key}, replayed`, draw };
+  return {
+    title: `${opening} ${nightMs === undefined ? `usual run of ${history.key}` : `run of ${history.key} on a night that turns late`}, replayed`,
+    draw,
+  };
 }
 
-function aloneDays({ basis, history, endTaskId, deadline }: Priced): [before: PlayedDay | undefined, after: PlayedDay] {
+function aloneDays({ basis, history, endTaskId, forecast }: Priced): [before: PlayedDay | undefined, after: PlayedDay] {
+  const deadline = forecast?.deadline;
   const edits = editsOf(basis.findings);
   const usualSeconds = replay(basis.typical, endTaskId).seconds;
   const due = deadline

@@ -1,4 +1,4 @@
-import { pairs } from 'd3-array';
+import { group, pairs } from 'd3-array';
 import type { Cause } from '../../model/cause.js';
 import { type Deadline, deadlineWithZone, nextDeadlineMsOf, zoneOf } from '../../model/deadline.js';
 import type { InnerStep } from '../../model/inner.js';
@@ -11,6 +11,8 @@ import { heldSpan } from '../../trace/slots.js';
 import { MOST_SKEW_MS, skewWithin } from '../../trace/timing.js';
 import { Canvas, DAG_LIMIT, rounded, spansOf } from './canvas.js';
 import { pastOfRuns } from './pasts.js';
+
+const MOST_HOLDERS = 100;
 
 export interface Extras {
   usual?: Schedule;
@@ -112,11 +114,34 @@ class RunDrawing {
       path.push({ bar: index, span: [this.secondsAt(readyMs), this.secondsAt(endMs)] });
       for (const holder of slotWait?.holders ?? []) holders.set(instanceKey(holder), holder);
     }
-    for (const [key, holder] of holders) if (!this.barIndexes.has(key)) this.holdSlots(holder, this.subject, false);
+    this.addOtherHolders([...holders].flatMap(([key, holder]) => (this.barIndexes.has(key) ? [] : holder)));
 
     const places = path.map(({ bar }): Place => ({ run: tasks[bars[bar]!.task]!.run, task: bars[bar]!.task }));
     for (const [from, to] of pairs(places)) if (from.run !== to.run) links.push({ from, to });
     return path;
+  }
+
+  /** Of a run that only held the path's slots, just those instances are drawn. */
+  private addOtherHolders(holders: readonly TaskInstance[]): void {
+    const { canvas } = this;
+    for (const holder of holders) this.holdSlots(holder, this.subject, false);
+    for (const ofRun of group(holders.slice(0, MOST_HOLDERS), ({ dagId, runId }) => `${dagId} ${runId}`).values()) {
+      const { dagId, runId } = ofRun[0]!;
+      const indexes = canvas.addLoneTasks({ dagId, runId }, new Set(ofRun.map(({ taskId }) => taskId)));
+      for (const holder of ofRun) {
+        const { taskId, mapIndex, pool, url, startMs } = holder;
+        const [from, to] = [this.secondsAt(startMs ?? heldSpan(holder).startMs), this.secondsAt(this.endMsOf(holder))];
+        this.barIndexes.set(instanceKey(holder), canvas.drawn.bars.length);
+        const times: Times = [from, from, from, from, to];
+        canvas.drawn.bars.push({
+          task: indexes.get(taskId)!,
+          mapIndex: mapIndex < 0 ? undefined : mapIndex,
+          pool,
+          url,
+          times,
+        });
+      }
+    }
   }
 
   addHolders({ instance, slotWait }: PathStep): void {
@@ -147,6 +172,7 @@ class RunDrawing {
     const { step, slackSeconds, savingSeconds } = timed;
     return {
       times: timesAt(step.readyMs, step.slotUntilMs, step.startMs, step.lastTryStartMs, step.endMs),
+      pauses: pausesOf(instance, step)?.map(([fromMs, toMs]) => [this.secondsAt(fromMs), this.secondsAt(toMs)]),
       isSensor: isSensor(step.kind) || undefined,
       slack: slackSeconds === null ? undefined : rounded(slackSeconds),
       // Another DAG's savings are toward its own end.
@@ -178,6 +204,20 @@ class RunDrawing {
     const stoppedMs = isSettled(instance) || instance.runId === run.runId ? run.endMs : null;
     return instance.endMs ?? Math.max(instance.startMs ?? 0, stoppedMs ?? this.extras.nowMs);
   }
+}
+
+/** From the end of each failed try of this pass to the start of the next. */
+function pausesOf(
+  { earlierTries }: TaskInstance,
+  { startMs, lastTryStartMs }: PathStep,
+): [number, number][] | undefined {
+  const tries = earlierTries.filter(
+    (each) => each.startMs !== null && each.startMs >= startMs - MOST_SKEW_MS && each.startMs < lastTryStartMs,
+  );
+  const pauses = tries.flatMap(({ endMs }, index): [number, number][] =>
+    endMs === null ? [] : [[endMs, tries[index + 1]?.startMs ?? lastTryStartMs]],
+  );
+  return pauses.length > 0 ? pauses : undefined;
 }
 
 /** Airflow queues a deferred or rescheduled task anew when its wait is over. */

@@ -41,7 +41,5 @@ export function planDrawings(result: DagResult, basis: Basis, history: History):
   if (result.reason.kind === 'break') return [];
   const { rules, comparison } = result;
   const cause = worstCauseOf(result);
-  return [
-    pricedDrawing({ basis, history, endTaskId: rules.endTaskId, deadline: comparison?.forecast.deadline, cause }),
-  ];
+  return [pricedDrawing({ basis, history, endTaskId: rules.endTaskId, forecast: comparison?.forecast, cause })];
 }

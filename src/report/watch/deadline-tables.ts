@@ -1,5 +1,6 @@
 import { deadlineName, deadlineWithZone } from '../../model/deadline.js';
 import { allowedMsOf, type DeadlineRecord, dueMsOf, isJudged, marginOf, type Occurrence } from '../../model/ledger.js';
+import { addressOf } from '../../model/review.js';
 import type { LateFinding } from '../../model/watch.js';
 import { duration } from '../../model/wording.js';
 import { runCausePhrase } from '../excess.js';
@@ -43,7 +44,6 @@ export function deadlineRecordTable(all: readonly DeadlineRecord[]): MaybeBlock 
     {
       head: 'Finish, by day',
       dropOrder: 1,
-      plots: { head: 'Margin, by day', cells: deadlines.map(marginPlot) },
       cell: (record) => code(sparkline(finishesOf(record).slice(-SPARKED_DAYS))),
     },
   ]);
@@ -56,15 +56,17 @@ function finishesOf({ margins, occurrences: [oldest] }: DeadlineRecord): (number
 }
 
 /** A day that did not finish is drawn as the largest miss that the chart can show. */
-function marginPlot({ margins, deadline }: DeadlineRecord): Plot {
+export function marginPlot({ dagId, margins, deadline }: DeadlineRecord): Plot {
   const largest = Math.max(1, ...margins.map(({ seconds }) => Math.abs(seconds ?? 0)));
-  return margins.map(({ dueMs, seconds }) => ({
+  const values = margins.map(({ dueMs, seconds, occurrence }) => ({
     value: seconds ?? -largest,
-    title: `${dayName(dueMs, deadline)}: ${marginName(seconds)}`,
+    title: `${dayName(occurrence?.deadlineMs ?? dueMs, deadline)}: ${marginName(seconds)}`,
+    address: occurrence && addressOf({ dagId, occurrence }),
   }));
+  return { kind: 'columns', values };
 }
 
-function marginName(seconds: number | null): string {
+export function marginName(seconds: number | null): string {
   if (seconds === null) return 'did not finish';
   return `${duration(seconds)} ${seconds < 0 ? 'late' : 'to spare'}`;
 }

@@ -182,14 +182,17 @@ export function reopeningView(acceptLabel: string): View {
   );
 }
 
-/**
- * Plain text, a line for each cause that is new, or has led to its first miss or stop.
- * Chats read mentions and links between angle brackets, or after an at sign.
- */
+/** A line for each cause that is new, or has led to its first miss or stop. */
 export function chatMessage(causes: readonly Together[]): string {
-  const lines = causes
-    .slice(0, MOST_IN_A_MESSAGE)
-    .map((cause) => `${ICONS[cause[0].kind]} ${written(causeLine(cause))}`);
-  if (causes.length > lines.length) lines.push(`And ${causes.length - lines.length} more.`);
-  return lines.join('\n').replace(/[<>@]/g, ' ');
+  const lines = causes.slice(0, MOST_IN_A_MESSAGE).map((cause) => say`${ICONS[cause[0].kind]} ${causeLine(cause)}`);
+  if (causes.length > lines.length) lines.push(say`And ${causes.length - lines.length} more.`);
+  return chatText(lines);
+}
+
+/** Plain text. Chats read mentions and links between angle brackets, or after an at sign. */
+export function chatText(lines: readonly Phrase[]): string {
+  return lines
+    .map((line) => written(line))
+    .join('\n')
+    .replace(/[<>@]/g, ' ');
 }

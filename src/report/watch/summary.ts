@@ -16,7 +16,7 @@ const ENDINGS = { accepted: 'Accepted', fixed: 'Over', withdrawn: 'Taken back', 
 /** On a page, more than these would push the day out of sight. */
 const OPEN_FINDINGS = 4;
 
-/** `most` is how many findings are given in full. A page puts the deadlines before all but the first. */
+/** `most` is how many findings are given in full. A page has the deadlines in its review. */
 export function watchView(result: WatchResult, most = Infinity, isPage = false): View {
   const { findings, newIds, closed, pending, deadlines, recorded, errors, warnings } = result;
   const [first, ...rest] = byCause(findings);
@@ -33,7 +33,6 @@ export function watchView(result: WatchResult, most = Infinity, isPage = false):
       ? { kind: 'opening', icon: ICONS[first[0].kind], title: titleOf(first), lines: [explanationOf(first)] }
       : quietOpening(result),
     ...(first ? detailsOf(first) : []),
-    isPage && deadlineRecordTable(deadlines),
     ...others.flat(),
     fold(plural(folded.length, 'more finding'), ...folded.flat()),
     first &&

@@ -1,14 +1,16 @@
-import { group, least, sort } from 'd3-array';
+import { group, least } from 'd3-array';
 import { dayOf } from '../../history/series.js';
 import { type Deadline, deadlineMsOf } from '../../model/deadline.js';
 import type { Run } from '../../model/facts.js';
 import {
   allowedMsOf,
+  areFrequent,
   type DeadlineRecord,
   dueMsOf,
   type Excess,
   type ExplainedOccurrence,
   isJudged,
+  isMiss,
   type Ledger,
   marginOf,
   type Occurrence,
@@ -67,19 +69,30 @@ export function deadlineRecordOf(
     const usualMs = (lastMet?.run?.dueMs ?? Infinity) + 1;
     const findExcess = ({ runId }: Run): Excess | undefined =>
       largestExcess(recordedPathOf(key, runId, usualMs, ledger), key);
-    const cause = causeOfOccurrence(key, occurrence, ledger, { lastMet, findExcess, rules });
+    const isGone = isMiss(occurrence) && !ledger.profileOf(key, occurrence.run?.runId ?? '');
+    const cause =
+      causeOfOccurrence(key, occurrence, ledger, { lastMet, findExcess, rules }) ??
+      (isGone ? ({ kind: 'not-kept' } as const) : undefined);
     occurrences.push(cause ? { ...occurrence, cause } : occurrence);
     if (occurrence.status === 'met') lastMet = occurrence;
   }
 
-  const margins = new Map<number, DeadlineRecord['margins'][number]>();
-  const older = days.filter(({ headDueMs }) => headDueMs < (occurrences[0]?.headDueMs ?? Infinity));
-  for (const day of older) margins.set(dayOf(day.headDueMs), { dueMs: day.dueMs, seconds: marginOfDay(day, deadline) });
-  for (const [day, ofDay] of group(occurrences.filter(isJudged), ({ headDueMs }) => dayOf(headDueMs))) {
+  const older = days
+    .filter(({ headDueMs }) => dayOf(headDueMs) < dayOf(occurrences[0]?.headDueMs ?? Infinity))
+    .map((day) => ({ dueMs: day.dueMs, seconds: marginOfDay(day, deadline) }));
+  return { dagId: key, deadline, occurrences, margins: [...older, ...marginsByDay(occurrences)] };
+}
+
+export function marginsByDay(occurrences: readonly Occurrence[]): DeadlineRecord['margins'] {
+  // Across a change of the clocks, two days of a zone can begin in one of UTC.
+  const isDaily = !areFrequent(occurrences);
+  const days = group(occurrences.filter(isJudged), ({ headDueMs, deadlineMs }) =>
+    isDaily ? deadlineMs : dayOf(headDueMs),
+  );
+  return [...days.values()].map((ofDay) => {
     const worst = least(ofDay, (occurrence) => marginOf(occurrence) ?? -Infinity)!;
-    margins.set(day, { dueMs: dueMsOf(worst), seconds: marginOf(worst) });
-  }
-  return { dagId: key, deadline, occurrences, margins: sort(margins.values(), ({ dueMs }) => dueMs) };
+    return { dueMs: dueMsOf(worst), seconds: marginOf(worst), occurrence: worst };
+  });
 }
 
 export function marginOfDay({ dueMs, headDueMs, endMs }: Day, deadline: Deadline): number {

@@ -13,7 +13,14 @@ import {
 } from '../../model/ledger.js';
 import { isNonEmpty, lastOf, type NonEmpty } from '../../model/lists.js';
 import { DAY_MS, HOUR_MS } from '../../model/time.js';
-import { delayTo, type LateFinding, type Noted, type StepFinding } from '../../model/watch.js';
+import {
+  delayTo,
+  type LateFinding,
+  type Noted,
+  type StepFinding,
+  type StepPrice,
+  type Subject,
+} from '../../model/watch.js';
 import { median, toMillisecond } from '../../statistics/summary.js';
 import { RECENT_RUNS } from '../../statistics/tuning.js';
 
@@ -26,11 +33,12 @@ const WORSE_SHARE = 0.1;
 
 type Row = NonEmpty<ExplainedOccurrence>;
 
-/** One finding for each row of missed deadlines that reaches into the last days, the newest first. */
+/** One finding for each row of missed deadlines that reaches into the last `listedMs`, the newest first. */
 export function lateFindingsOf(
   record: DeadlineRecord,
   noted: readonly Noted[],
   steps: readonly StepFinding[],
+  listedMs = LISTED_MS,
 ): LateFinding[] {
   const judged = record.occurrences.filter(isJudged);
   const rows: ExplainedOccurrence[][] = [[]];
@@ -41,7 +49,7 @@ export function lateFindingsOf(
     else row.push(occurrence);
   }
   const newestMs = judged.at(-1)?.headDueMs ?? 0;
-  const recent = rows.flatMap((row) => (isNonEmpty(row) && newestMs - lastOf(row).headDueMs < LISTED_MS ? [row] : []));
+  const recent = rows.flatMap((row) => (isNonEmpty(row) && newestMs - lastOf(row).headDueMs < listedMs ? [row] : []));
   return recent
     .slice(-MOST_MISSES)
     .reverse()
@@ -71,19 +79,10 @@ function findingOf(
     cause && 'taskId' in cause && cause.taskId !== undefined && !cause.otherId ? cause : [],
   );
   const [usualCause] = greatest(group(causes, ({ taskId }) => taskId).values(), ({ length }) => length) ?? [];
-  const isBehind = (step: StepFinding): boolean => {
-    // A DAG that waits in a sensor may be due before the one that it waits for.
-    const hadIt = (miss: Occurrence): boolean =>
-      step.sinceMs <= Math.max(dueMsOf(miss), step.dagId === dagId ? 0 : miss.deadlineMs);
-    const isNamed = ({ cause }: ExplainedOccurrence): boolean =>
-      cause !== undefined &&
-      (cause.otherId ?? dagId) === step.dagId &&
-      (cause.kind === 'work' ? cause.taskId === step.taskId : cause.kind === step.wait?.kind);
-    const isPartOf = (miss: ExplainedOccurrence): boolean =>
-      -(marginOf(miss) ?? -Infinity) <= (isNamed(miss) ? 2 : 1) * delayTo(dagId, step);
-    const saved = misses.filter((miss) => hadIt(miss) && isPartOf(miss));
-    return step.kind === 'slower' && step.state === 'standing' && saved.length >= misses.length / 2;
-  };
+  const isBehind = (step: StepFinding): boolean =>
+    step.kind === 'slower' &&
+    step.state === 'standing' &&
+    misses.filter((miss) => wouldHaveBeenMet(dagId, miss, step)).length >= misses.length / 2;
   const lengthOf = (some: readonly Occurrence[]): number =>
     toMillisecond(median(some.flatMap(({ finishMs, headDueMs }) => (finishMs ? (finishMs - headDueMs) / 1000 : []))));
   const allowedSeconds = Math.max(0, allowedMsOf(first)) / 1000;
@@ -111,4 +110,21 @@ function findingOf(
     isPast: (occurrences.at(-1)?.headDueMs ?? 0) - last.headDueMs > DAY_MS - HOUR_MS,
     behind: steps.filter(isBehind),
   };
+}
+
+export type SlowLevel = Subject &
+  Pick<StepFinding, 'dagId' | 'sinceMs' | 'fromSeconds' | 'toSeconds' | 'wait'> & {
+    price: Pick<StepPrice, 'changeSeconds' | 'delays'>;
+  };
+
+/** Whether a step had come by a miss, and makes up its lateness. Half is enough where the night's own cause is that step's task. */
+export function wouldHaveBeenMet(dagId: string, miss: ExplainedOccurrence, step: SlowLevel): boolean {
+  const { cause, deadlineMs } = miss;
+  // A DAG that waits in a sensor may be due before the one that it waits for.
+  const hadCome = step.sinceMs <= Math.max(dueMsOf(miss), step.dagId === dagId ? 0 : deadlineMs);
+  const isNamed =
+    cause !== undefined &&
+    (cause.otherId ?? dagId) === step.dagId &&
+    (cause.kind === 'work' ? cause.taskId === step.taskId : cause.kind === step.wait?.kind);
+  return hadCome && -(marginOf(miss) ?? -Infinity) <= (isNamed ? 2 : 1) * delayTo(dagId, step);
 }

@@ -1,6 +1,6 @@
 import { identityOf, isOfDeadline, shortId } from '../../model/finding-ids.js';
 import type { Memory, Unaccounted } from '../../model/watch.js';
-import type { Review } from './review.js';
+import type { Findings } from './findings.js';
 
 /** What became of the DAGs that a job may have expected to judge, by their keys. */
 export interface Absences {
@@ -15,7 +15,7 @@ export interface Absences {
  */
 export function unaccountedFor(
   listedIds: Iterable<string>,
-  { all, dags: judged, keysWithDeadlines }: Review,
+  { all, dags: judged, keysWithDeadlines }: Findings,
   memory: Memory | undefined,
   { goneKeys, unreadKeys }: Absences,
 ): Unaccounted[] {

@@ -27,7 +27,7 @@ import { growthFindingsOf } from './growth.js';
 import { lateFindingsOf, LISTED_MS } from './late.js';
 import { stoppedFindingOf } from './stopped.js';
 
-export type Review = Pick<WatchResult, 'deadlines' | 'watchedIds' | 'youngIds' | 'pending'> & {
+export type Findings = Pick<WatchResult, 'deadlines' | 'watchedIds' | 'youngIds' | 'pending'> & {
   /** In every state but `dismissed`, the gravest first. */
   all: WatchFinding[];
   dags: ReadonlyMap<string, DagMemory>;
@@ -37,12 +37,12 @@ export type Review = Pick<WatchResult, 'deadlines' | 'watchedIds' | 'youngIds' |
 const GRAVITY = ['slower', 'late', 'stopped', 'over', 'growing', 'faster'];
 
 /** Adds what the ledger shows to the DAGs' steps. */
-export function review(dags: ReadonlyMap<string, DagMemory>, ledger: Ledger): Review {
+export function findingsOf(dags: ReadonlyMap<string, DagMemory>, ledger: Ledger): Findings {
   const steps = [...dags.values()].flatMap((dag) => dag.steps);
   const all: WatchFinding[] = steps.filter(({ state }) => state !== 'dismissed');
   const deadlines: DeadlineRecord[] = [];
   const youngIds: string[] = [];
-  const pending: Review['pending'] = [];
+  const pending: Findings['pending'] = [];
   const daysOf = (key: string): readonly Day[] => dags.get(key)?.days ?? [];
   for (const [key, { days, noted, steps: ownSteps }] of dags) {
     const history = ledger.historyOf(key);
@@ -105,7 +105,7 @@ export const NO_FEEDBACK: Feedback = {
 
 /** Sorts the findings by what people know of them. With no `memory`, nothing is kept and every finding is new. */
 export function concluded(
-  { all: found, dags, keysWithDeadlines }: Review,
+  { all: found, dags, keysWithDeadlines }: Findings,
   memory: Memory | undefined,
   { toldIds, acceptedIds }: Feedback,
   atMs: number,
@@ -135,9 +135,9 @@ export function concluded(
   const findings = standing.filter(({ kind, causeId }) => kind !== 'faster' || !lossIds.has(causeId));
 
   const next = new Map<string, DagMemory>();
-  for (const [key, { days, steps, noted }] of memory?.dags ?? [])
-    next.set(key, { days, steps: steps.map(accepting), noted: noted.map(accepting) });
-  for (const [key, { days, steps }] of dags) {
+  for (const [key, dag] of memory?.dags ?? [])
+    next.set(key, { ...dag, steps: dag.steps.map(accepting), noted: dag.noted.map(accepting) });
+  for (const [key, { days, steps, misses }] of dags) {
     // A job that has no deadline for the DAG, as one without its config file, cannot judge what was said of that.
     const isUnjudged = (finding: Noted): boolean => !keysWithDeadlines.has(key) && isOfDeadline(finding);
     const noted = [
@@ -147,6 +147,7 @@ export function concluded(
     ];
     next.set(key, {
       days,
+      misses,
       steps: steps.map((step) => ({ ...accepting(step), causeId: byId.get(step.id)?.causeId })),
       noted,
     });
@@ -163,7 +164,7 @@ export function concluded(
 }
 
 /** The stops that a pull request was told of, and that are over. They are kept for a while, for its comment to catch up. */
-export function endedAmong(dags: Review['dags'], found: readonly WatchFinding[]): Ended[] {
+export function endedAmong(dags: Findings['dags'], found: readonly WatchFinding[]): Ended[] {
   const ids = new Set(found.map(({ id }) => id));
   return [...dags].flatMap(([dagId, { noted }]) =>
     noted
