@@ -65,7 +65,7 @@ export interface Supposed {
 
 /** Whether a pull request would fail for making a merge's task so much longer. */
 export function isOverLimits({ runs, taskId, night }: Supposed, seconds: number) {
-  const findings = [{ edits: [{ kind: 'lengthen', taskId, seconds } as const] }];
+  const modifications = [{ edits: [{ kind: 'lengthen', taskId, seconds } as const] }];
   const history = ledgerWith(runs.slice(0, night)).historyOf('dag')!;
-  return overLimitIn(forecastOf(history, { findings, bounds: [], rules: RULES })) !== undefined;
+  return overLimitIn(forecastOf(history, { modifications, bounds: [], rules: RULES })) !== undefined;
 }

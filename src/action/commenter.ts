@@ -58,8 +58,8 @@ export class Commenter {
   async acceptance(): Promise<Acceptance | undefined> {
     const labelOn = (pull: Pull | undefined): string | undefined =>
       labelAmong(pull?.labels ?? [], this.settings.acceptLabel);
-    const own = labelOn(await this.pull());
-    if (own !== undefined) return { label: own };
+    const onThisPull = labelOn(await this.pull());
+    if (onThisPull !== undefined) return { label: onThisPull };
 
     const ahead = await pullsAhead(this.github, this.event).catch((error: unknown) => this.note(error));
     for (const pull of ahead ?? []) {

@@ -20,10 +20,10 @@ export async function hostFor(github: GitHub, event: Event, commit: string | und
     root,
     purpose: event.records ? 'base' : 'review',
     commits: () => Promise.resolve(commit === undefined ? event.commits : [commit]),
-    lineage: async (own, others) => {
-      const local = await lineageInCheckout(root, own, others);
+    lineage: async (judged, others) => {
+      const local = await lineageInCheckout(root, judged, others);
       // A default checkout holds one commit, so then GitHub is asked.
-      return local && !(await isShallow(root)) ? local : ((await lineages.of(own, others)) ?? local);
+      return local && !(await isShallow(root)) ? local : ((await lineages.of(judged, others)) ?? local);
     },
     baseRef: () => baseRefOf(event, root),
     changedFiles: () => changedFiles(github, event),

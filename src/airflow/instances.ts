@@ -96,8 +96,8 @@ export async function readInstances(
   // A user who may read only some DAGs may be refused the batch endpoint, and a proxy may let no POST through.
   const batched = await readBatched(session, run, taskIds).catch(withoutDetail());
   const { rows: found, missing } = batched ?? (await readAll(session, { ...rows, request: paged }));
-  const own = found.filter((row) => row.dag_run_id === run.runId);
-  return { rows: inOrder(session, own), missing };
+  const ofRun = found.filter((row) => row.dag_run_id === run.runId);
+  return { rows: inOrder(session, ofRun), missing };
 }
 
 async function readBatched(

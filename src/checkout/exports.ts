@@ -57,10 +57,10 @@ async function readExport<Value>(
     new Map(entriesIn(text, kind, file).map(([key, entry]) => [key, valueOf(key, entry)]));
   const text = await readText(resolve(workspace, file), `${kind}-file`, CAPS.replyBytes);
   if (text === undefined) throw new LongpoleError(`The ${kind}-file ${file} does not exist. Check the path.`);
-  const own = valuesIn(text);
+  const ofSide = valuesIn(text);
   const path = relative(await realpath(root), await realpath(resolve(workspace, file)));
   const [tracked] = (await gitPaths(root, '--literal-pathspecs', 'ls-files', '-z', '--', path)) ?? [];
-  if (tracked === undefined) return { head: own, base: own };
+  if (tracked === undefined) return { head: ofSide, base: ofSide };
 
   // A commit at which the file was missing or broken says nothing of what Airflow had.
   const valuesAt = async (commit: string | undefined): Promise<Map<string, Value> | undefined> => {
@@ -71,7 +71,7 @@ async function readExport<Value>(
       return undefined;
     }
   };
-  const head = (await valuesAt(headCommit)) ?? own;
+  const head = (await valuesAt(headCommit)) ?? ofSide;
   return { head, base: (await valuesAt(baseCommit)) ?? head, file: tracked };
 }
 

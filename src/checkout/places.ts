@@ -50,8 +50,8 @@ export async function placeOfNode(
 
 /** A task that was not touched itself may be slower for what an upstream now gives it. */
 function filesBehind(taskId: string, { touched, head, files }: DagChange): string[] {
-  const own = touched.get(taskId) ?? [];
-  if (own.length > 0) return own;
+  const ofTask = touched.get(taskId) ?? [];
+  if (ofTask.length > 0) return ofTask;
   const upstream = [...touched].findLast(([id]) => withDownstreams([id], head.tasks).has(taskId));
   return upstream?.[1] ?? files;
 }

@@ -10,12 +10,12 @@ import { gitPaths } from './git.js';
  */
 export function sameFiles(path: string, candidates: readonly string[]): string[] {
   const tail = (file: string): string[] => file.split('/').reverse();
-  const own = tail(path);
+  const pathTail = tail(path);
   const scored = [...new Set(candidates)].map((file) => {
     const other = tail(file);
-    const differs = other.findIndex((segment, index) => segment !== own[index]);
+    const differs = other.findIndex((segment, index) => segment !== pathTail[index]);
     const shared = differs < 0 ? other.length : differs;
-    const atRoot = [own, other].some((segments) => shared === segments.length || segments[shared] === 'dags');
+    const atRoot = [pathTail, other].some((segments) => shared === segments.length || segments[shared] === 'dags');
     return { file, shared, atRoot };
   });
   const most = scored.reduce((best, { shared }) => Math.max(best, shared), 1);

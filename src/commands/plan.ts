@@ -69,7 +69,7 @@ export async function plan(settings: Settings, host: Host, stores: Stores, timer
   const timed = touched.filter((each) => !breaks.has(each.target.dagId) && timer?.takes(each));
   if (timer && timed.length > 0) results.push(...(await timer.time(timed, { histories, breaks, parsed: declared })));
   for (const { target, change } of touched.filter((each) => !timed.includes(each))) {
-    const own = { breaks: breaks.get(target.dagId), longerWait: longerWaitIn(target.dagId, sides.base, sides.head) };
+    const inCode = { breaks: breaks.get(target.dagId), longerWait: longerWaitIn(target.dagId, sides.base, sides.head) };
     breaks.delete(target.dagId);
     try {
       const dbtTaskIds = [...(change.models?.keys() ?? [])];
@@ -79,7 +79,7 @@ export async function plan(settings: Settings, host: Host, stores: Stores, timer
       });
       const pools = change.head.tasks.map(({ pool }) => pool);
       const found = chosen.found && { ...chosen.found, records: await airflow.withPools(chosen.found.records, pools) };
-      results.push(await planDag(target, change, { ...chosen, found }, own, host, draws));
+      results.push(await planDag(target, change, { ...chosen, found }, inCode, host, draws));
     } catch (error) {
       results.push(decided(target.dagId, { rules: target.rules, error: messageOf(error) }));
     }

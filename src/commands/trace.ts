@@ -71,10 +71,10 @@ export async function trace(settings: Settings, host: Host, stores: Stores | und
       profile,
       failure,
     } = (settings.endTaskId === undefined ? analyseEarlier : analyse)(record, rules.endTaskId);
-    const own = await withHolders(session, record, alone);
+    const inDag = await withHolders(session, record, alone);
     const { path, profiles } = settings.external
-      ? await followLinks(session, own)
-      : { path: own, profiles: new Map<string, Profile>() };
+      ? await followLinks(session, inDag)
+      : { path: inDag, profiles: new Map<string, Profile>() };
     profiles.set(run.url, profile);
     const ledger = rules.deadline && stores && (await ledgerAround([record]));
     const line = ledger?.runOf(dagId, run.runId);

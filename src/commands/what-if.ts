@@ -46,23 +46,26 @@ export async function whatIf(given: Settings, host: Host, stores: Stores): Promi
   const trouble = supposedTrouble(others, history, ledger);
   const edits = [...(others.get(history.key) ?? [])];
   others.delete(history.key);
-  const question = { findings: [{ edits }], bounds: [], rules, ledger, others, speaksForOthers: true };
+  const question = { modifications: [{ edits }], bounds: [], rules, ledger, others, speaksForOthers: true };
   const { forecast, basis, gaps, breaks } = priceOn(history, question, undefined);
   breaks.push(...trouble.breaks);
-  gaps.push(...trouble.gaps, ...historyGaps(basis.findings, basis.typical.tasks, history, rules));
+  gaps.push(...trouble.gaps, ...historyGaps(basis.modifications, basis.typical.tasks, history, rules));
 
   const { endTaskId } = rules;
   const suggestions = hasEdits ? [] : suggestionsFor({ ...basis, models: models.all }, endTaskId);
   const made = [...edits, ...[...others.values()].flat()];
-  const dbtTasks = models.all.map(({ key, history: own }) => ({
+  const dbtTasks = models.all.map(({ key, history: modelHistory }) => ({
     dagId: key || dagId,
-    taskId: own.taskId,
-    threads: Math.max(...own.threads),
-    enoughThreads: enoughThreadsOf(own, made),
+    taskId: modelHistory.taskId,
+    threads: Math.max(...modelHistory.threads),
+    enoughThreads: enoughThreadsOf(modelHistory, made),
   }));
   const addsThreads =
     suggestions.some(({ flags }) => flags[0] === '--threads') ||
-    models.all.some(({ history: own }) => Math.max(...usualInsideWith(own, made).threads) > Math.max(...own.threads));
+    models.all.some(
+      ({ history: modelHistory }) =>
+        Math.max(...usualInsideWith(modelHistory, made).threads) > Math.max(...modelHistory.threads),
+    );
   return {
     dagId,
     dbtTasks,

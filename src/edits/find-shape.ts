@@ -1,4 +1,4 @@
-import type { Edit, Finding } from '../model/edit.js';
+import type { Edit, Modification } from '../model/edit.js';
 import { byId, idle, isPlacedAlike, upstreamsOf, type Workload, type WorkloadTask } from '../model/workload.js';
 import type { Limits } from '../model/run.js';
 
@@ -9,27 +9,27 @@ import type { Limits } from '../model/run.js';
 export function findShape(
   before: Pick<Workload, 'tasks' | 'limits'>,
   after: Pick<Workload, 'tasks' | 'limits'>,
-): Finding[] {
+): Modification[] {
   const known = byId(before.tasks);
-  const findings: Finding[] = [];
+  const modifications: Modification[] = [];
   const priorities: Edit[] = [];
   for (const task of after.tasks) {
     const old = known.get(task.id);
     if (!old) {
-      findings.push({ edits: [{ kind: 'add', task: idle(task) }] });
+      modifications.push({ edits: [{ kind: 'add', task: idle(task) }] });
       continue;
     }
     if (task.mode === old.mode && isPlacedAlike(task, old)) continue;
-    findings.push(...findWiring(old, task), ...findQueueing(old, task));
+    modifications.push(...findWiring(old, task), ...findQueueing(old, task));
     const { id: taskId, priority } = task;
     if (priority !== old.priority) priorities.push({ kind: 'configure', taskId, settings: { priority } });
   }
-  findings.push(...findLimits(before.limits, after.limits));
-  if (priorities.length > 0) findings.push({ edits: priorities, cause: { kind: 'priority', taskId: null } });
-  return findings;
+  modifications.push(...findLimits(before.limits, after.limits));
+  if (priorities.length > 0) modifications.push({ edits: priorities, cause: { kind: 'priority', taskId: null } });
+  return modifications;
 }
 
-function findWiring(old: WorkloadTask, task: WorkloadTask): Finding[] {
+function findWiring(old: WorkloadTask, task: WorkloadTask): Modification[] {
   const { id: taskId, release } = task;
   const gained = missingFrom(old, task);
   const lost = missingFrom(task, old);
@@ -55,14 +55,14 @@ function missingFrom(other: WorkloadTask, task: WorkloadTask): string[] {
   return upstreamsOf(task).filter((id) => !all.has(id) || (tellsItems && !isPairedAlike(id)));
 }
 
-function findQueueing(old: WorkloadTask, task: WorkloadTask): Finding[] {
+function findQueueing(old: WorkloadTask, task: WorkloadTask): Modification[] {
   const { id: taskId, pool, slots, maxActive, mode } = task;
-  const findings: Finding[] = [];
+  const modifications: Modification[] = [];
   // Slots that were not known have not changed.
   const hasNewSlots = slots !== old.slots && old.slots > 0;
   if (pool !== old.pool || hasNewSlots) {
     const edits: Edit[] = [{ kind: 'configure', taskId, settings: { pool, slots } }];
-    findings.push({ edits, cause: { kind: 'pool', taskId, others: [pool], to: slots } });
+    modifications.push({ edits, cause: { kind: 'pool', taskId, others: [pool], to: slots } });
   }
   if (maxActive !== old.maxActive) {
     const cause = {
@@ -71,18 +71,18 @@ function findQueueing(old: WorkloadTask, task: WorkloadTask): Finding[] {
       from: old.maxActive ?? undefined,
       to: maxActive ?? undefined,
     } as const;
-    findings.push({ edits: [{ kind: 'configure', taskId, settings: { maxActive } }], cause });
+    modifications.push({ edits: [{ kind: 'configure', taskId, settings: { maxActive } }], cause });
   }
-  if (mode !== old.mode) findings.push({ edits: [{ kind: 'configure', taskId, settings: { mode } }] });
-  return findings;
+  if (mode !== old.mode) modifications.push({ edits: [{ kind: 'configure', taskId, settings: { mode } }] });
+  return modifications;
 }
 
 /** A limit that one side could not read is unknown, not changed. */
-function findLimits(before: Limits, after: Limits): Finding[] {
-  const findings: Finding[] = [];
+function findLimits(before: Limits, after: Limits): Modification[] {
+  const modifications: Modification[] = [];
   const [from, to] = [before.maxActiveTasks, after.maxActiveTasks];
   if (from !== null && to !== null && from !== to) {
-    findings.push({
+    modifications.push({
       edits: [{ kind: 'max-active-tasks', count: to }],
       cause: { kind: 'concurrency', taskId: null, from, to },
     });
@@ -91,7 +91,7 @@ function findLimits(before: Limits, after: Limits): Finding[] {
     const oldSlots = before.poolSlots.get(pool);
     if (oldSlots === undefined || oldSlots === slots) continue;
     const cause = { kind: 'pool_size', taskId: null, others: [pool], from: oldSlots, to: slots } as const;
-    findings.push({ edits: [{ kind: 'pool-size', pool, slots }], cause });
+    modifications.push({ edits: [{ kind: 'pool-size', pool, slots }], cause });
   }
-  return findings;
+  return modifications;
 }

@@ -5,7 +5,7 @@ import { isTimeEdit, type ModelEdit } from '../model/dbt.js';
 import {
   type Edit,
   editsOf,
-  type Finding,
+  type Modification,
   isTimed,
   modelsEdit,
   type ModelsEdit,
@@ -23,17 +23,21 @@ const MOST_GROWTH = 2.5;
 const LEAST_CARRIED_SECONDS = 0.5;
 
 /**
- * What findings from staging mean for production. Shape carries over exactly. Work carries over as a
+ * What modifications from staging mean for production. Shape carries over exactly. Work carries over as a
  * ratio, and lies between staging's own extra seconds and several times what the ratio gives.
  */
-export function scaleToProduction(findings: readonly Finding[], staging: Workload, production: History): Supposition {
+export function scaleToProduction(
+  modifications: readonly Modification[],
+  staging: Workload,
+  production: History,
+): Supposition {
   const today = lastOf(production.runs).quiet;
   const known = byId(today.tasks);
   const [stagingSeconds, productionSeconds] = [secondsByTask(staging), secondsByTask(today)];
   const sizes = {
     stagingSeconds,
     productionSeconds,
-    growth: dataGrowthOf(stagingSeconds, productionSeconds, editsOf(findings)),
+    growth: dataGrowthOf(stagingSeconds, productionSeconds, editsOf(modifications)),
   };
   const isNews = (edit: Edit): boolean => {
     if (edit.kind === 'add') return !known.has(edit.task.id);
@@ -41,25 +45,25 @@ export function scaleToProduction(findings: readonly Finding[], staging: Workloa
     return !production.timedIds.has(edit.taskId) || known.get(edit.taskId)?.mode === 'marker';
   };
 
-  const likely: Finding[] = [];
+  const likely: Modification[] = [];
   const low: Edit[] = [];
   const high: Edit[] = [];
-  for (const finding of findings.filter(carriesOver)) {
-    const { cause } = finding;
+  for (const modification of modifications.filter(carriesOver)) {
+    const { cause } = modification;
     const edits: Edit[] = [];
-    for (const edit of finding.edits.flatMap((dagEdit) => withItsPlace(dagEdit, staging, known)).filter(isNews)) {
+    for (const edit of modification.edits.flatMap((dagEdit) => withItsPlace(dagEdit, staging, known)).filter(isNews)) {
       const range = edit.kind === 'models' ? rangeOfModels(edit, cause, production) : rangeIn(sizes, edit, cause);
       low.push(range.low);
       edits.push(range.likely);
       high.push(range.high);
     }
-    likely.push({ ...finding, edits });
+    likely.push({ ...modification, edits });
   }
   const isEstimate = editsOf(likely).some((edit) => isTimed(edit) && edit.kind !== 'launch');
-  return { findings: likely, bounds: isEstimate ? [low, high] : [] };
+  return { modifications: likely, bounds: isEstimate ? [low, high] : [] };
 }
 
-function carriesOver({ cause }: Finding): boolean {
+function carriesOver({ cause }: Modification): boolean {
   // Staging's pools are not production's.
   if (cause?.kind === 'pool_size') return false;
   return (cause?.kind !== 'slower' && cause?.kind !== 'faster') || Math.abs(riseOf(cause)) >= LEAST_CARRIED_SECONDS;
@@ -88,14 +92,18 @@ interface Sizes {
   growth: number;
 }
 
-function rangeIn({ stagingSeconds, productionSeconds, growth }: Sizes, edit: Edit, cause: Finding['cause']): Range {
+function rangeIn(
+  { stagingSeconds, productionSeconds, growth }: Sizes,
+  edit: Edit,
+  cause: Modification['cause'],
+): Range {
   return edit.kind === 'lengthen' && cause?.kind === 'slower'
     ? rangeOfShortTask(edit, cause.from ?? 0, productionSeconds.get(edit.taskId) ?? 0)
     : rangeOf(edit, stagingSeconds, growth);
 }
 
 /** Each node by its own times in production. A new one grows as those of its kind do. */
-function rangeOfModels(edit: ModelsEdit, cause: Finding['cause'], history: History): Range {
+function rangeOfModels(edit: ModelsEdit, cause: Modification['cause'], history: History): Range {
   const { taskId, graph, usual } = edit.history;
   const models = modelHistoryOf(history, taskId, graph);
   if (typeof models === 'string') return { low: edit, likely: edit, high: edit };

@@ -2,7 +2,7 @@ import { sum } from 'd3-array';
 import type { Cause } from '../model/cause.js';
 import type { TotalWork } from '../model/comparison.js';
 import { isTimeEdit } from '../model/dbt.js';
-import { type Edit, editsOf, type Finding } from '../model/edit.js';
+import { type Edit, editsOf, type Modification } from '../model/edit.js';
 import { type Rules, toleranceOf } from '../model/rules.js';
 import { byId, doesWork, type Workload, type WorkloadTask } from '../model/workload.js';
 import { applyEdits } from '../replay/edits.js';
@@ -13,13 +13,13 @@ const MOST_NAMED = 3;
 /** Without a `work-threshold`, a change of this share of all work is worth a sentence. */
 const NOTABLE_PERCENT = 5;
 
-/** The sum of a workload's work, and what findings do to it. */
-export function totalWorkOf(workload: Workload, findings: readonly Finding[], rules: Rules): TotalWork {
-  const edited = applyEdits(workload, editsOf(findings));
+/** The sum of a workload's work, and what modifications do to it. */
+export function totalWorkOf(workload: Workload, modifications: readonly Modification[], rules: Rules): TotalWork {
+  const edited = applyEdits(workload, editsOf(modifications));
   const before = byId(workload.tasks);
   const after = byId(edited.tasks);
   const causes = new Map<string, Cause>();
-  for (const { cause, edits } of findings) {
+  for (const { cause, edits } of modifications) {
     if (!cause?.taskId || !edits.some(changesWork)) continue;
     const seconds = secondsOfWork(after.get(cause.taskId)) - secondsOfWork(before.get(cause.taskId));
     causes.set(cause.taskId, { ...cause, seconds });

@@ -53,10 +53,10 @@ export class Comment {
   /** The first line of the newest verdict on this pull request. Call `read` first. */
   async verdictLine(): Promise<string | undefined> {
     const verdicts = this.all.filter(({ body }) => VERDICT_MARKER.test(body ?? '')).reverse();
-    const own = await ownAmong(this.github, verdicts).catch(
+    const byLongpole = await ownAmong(this.github, verdicts).catch(
       refusal(`read the comments on #${this.number}`, this.permission),
     );
-    return own?.body?.split('\n', 1)[0];
+    return byLongpole?.body?.split('\n', 1)[0];
   }
 
   /** Returns whether there is a comment now. */

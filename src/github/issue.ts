@@ -43,7 +43,12 @@ export class Issue {
     const isAccepted =
       (await hasPersonsLabel(this.github, found.number, labelsOn(found), this.acceptLabel)) ||
       (await this.wasDeclined(found));
-    return { number: found.number, body: this.partsOf(found)?.own ?? '', isOpen: found.state === 'open', isAccepted };
+    return {
+      number: found.number,
+      body: this.partsOf(found)?.written ?? '',
+      isOpen: found.state === 'open',
+      isAccepted,
+    };
   }
 
   /** A write must not undo what a person or another job has done since `read`. */
@@ -89,9 +94,9 @@ export class Issue {
   }
 
   /** Undefined if it has no marker. */
-  private partsOf({ body }: Listed): { own: string; below: string } | undefined {
-    const [own = '', ...rest] = (body ?? '').split(`\n${this.marker}`);
-    return rest.length > 0 ? { own: own.trimEnd(), below: rest.join('') } : undefined;
+  private partsOf({ body }: Listed): { written: string; below: string } | undefined {
+    const [written = '', ...rest] = (body ?? '').split(`\n${this.marker}`);
+    return rest.length > 0 ? { written: written.trimEnd(), below: rest.join('') } : undefined;
   }
 
   /**
@@ -119,11 +124,11 @@ export class Issue {
         const query = { creator, state: 'all', sort: 'updated', per_page: PAGE_SIZE, page } as const;
         const { data } = await github.api.issues.listForRepo({ ...github.repo, ...query });
         const marked = data.filter((issue) => !issue.pull_request && this.partsOf(issue));
-        const own = await ownAmong(
+        const byLongpole = await ownAmong(
           github,
           sort(marked, ({ number }) => number),
         );
-        if (own) return own;
+        if (byLongpole) return byLongpole;
         if (data.length < PAGE_SIZE) break;
       }
     }

@@ -33,14 +33,14 @@ export function mainLineWith({ api, repo }: GitHub, head: string, branch: string
   return {
     commits: async (isEnough) => {
       // GitHub has all that a checkout could have given.
-      const own = await local.commits(isEnough).catch((): Commit[] => []);
-      if (isEnough(own)) return own;
+      const inCheckout = await local.commits(isEnough).catch((): Commit[] => []);
+      if (isEnough(inCheckout)) return inCheckout;
       while (pages < MOST_PAGES && !isEnough(firstParents())) await readPage();
-      return firstParents().length > own.length ? firstParents() : own;
+      return firstParents().length > inCheckout.length ? firstParents() : inCheckout;
     },
     filesOf: async (commit) => {
-      const own = await local.filesOf(commit);
-      if (own || ++commitsRead > MOST_COMMITS_READ) return own;
+      const inCheckout = await local.filesOf(commit);
+      if (inCheckout || ++commitsRead > MOST_COMMITS_READ) return inCheckout;
       const { data } = await api.repos
         .getCommit({ ...repo, ref: commit.id })
         .catch(refusal("list a commit's files", 'contents: read'));

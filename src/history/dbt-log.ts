@@ -54,12 +54,12 @@ export function readLogOn(steps: readonly InnerStep[], graph: DbtGraph): LogRead
   const threads: number[] = [];
   let endSeconds = 0;
   for (const [command, places] of group(placesOf(graph), (place) => place.command)) {
-    const own = places.flatMap(({ id }) => spans.get(id) ?? []);
-    const firstSeconds = Math.max(endSeconds, min(own, (span) => span.startSeconds) ?? 0);
+    const ofPlaces = places.flatMap(({ id }) => spans.get(id) ?? []);
+    const firstSeconds = Math.max(endSeconds, min(ofPlaces, (span) => span.startSeconds) ?? 0);
     spans.set(startUpOf(command), { startSeconds: endSeconds, endSeconds: firstSeconds });
     const startUp = steps.findLast(({ kind, startSeconds }) => kind === 'start-up' && startSeconds <= firstSeconds);
-    threads.push(startUp?.threads ?? Math.max(graph.commands[command]?.threads ?? 1, peakOf(own)));
-    endSeconds = Math.max(firstSeconds, max(own, (span) => span.endSeconds) ?? 0);
+    threads.push(startUp?.threads ?? Math.max(graph.commands[command]?.threads ?? 1, peakOf(ofPlaces)));
+    endSeconds = Math.max(firstSeconds, max(ofPlaces, (span) => span.endSeconds) ?? 0);
   }
   const seconds = new Map<string, number>();
   for (const [id, span] of spans) seconds.set(id, Math.max(0, span.endSeconds - span.startSeconds));

@@ -50,8 +50,8 @@ export function onGraph(run: Profile, graph: Graph): Profile {
     run.limits.maxActiveTasks === graph.limits.maxActiveTasks &&
     graph.tasks.every((task, index) => isSameTask(run.tasks[index], task));
   if (isSame) return { ...run, limits: graph.limits };
-  const own = byId(run.tasks.filter(hasInstances));
-  const tasks = graph.tasks.map((task) => placed(own.get(task.id) ?? task, task));
+  const inRun = byId(run.tasks.filter(hasInstances));
+  const tasks = graph.tasks.map((task) => placed(inRun.get(task.id) ?? task, task));
   return { ...run, tasks, limits: graph.limits };
 }
 

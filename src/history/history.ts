@@ -13,7 +13,7 @@ import { withoutIgnored } from './ignored.js';
 import { renamesBetween, withCurrentNames } from './renames.js';
 import { withSensorModes } from './sensor-modes.js';
 import { restatedBy, restatementsOf } from './todays-levels.js';
-import { watchesOf, withWatches } from './watches.js';
+import { sensedTasksOf, withSensedTasks } from './sensed-tasks.js';
 
 /** What is known of the DAG as it is now, besides its records. */
 export interface Today {
@@ -23,7 +23,7 @@ export interface Today {
   /** Runs of the change, in the same environment. They may show what a sensor waits for, and the size of a new pool. */
   judged?: readonly Profile[];
   /** What sensors were seen to wait for elsewhere. */
-  watches?: ReadonlyMap<string, string>;
+  sensedTasks?: ReadonlyMap<string, string>;
 }
 
 /** Turns stored or fetched runs into what every command prices on. */
@@ -39,14 +39,14 @@ export function prepareHistory(records: Records, rules: Rules, today: Today = {}
   // Any run shows today's pools, but a backfill may have had old code.
   const pools = mergedPools([judged[0]?.limits, lastOf(named).limits, records.pools]);
   const graph = todaysGraph(runsThatCount(named, 'staging'), pools, declared, rules.expectedSecondsOf);
-  const watches = new Map([...(today.watches ?? []), ...watchesOf(counted, judged)]);
+  const sensedTasks = new Map([...(today.sensedTasks ?? []), ...sensedTasksOf(counted, judged)]);
   const restatements = restatementsOf(counted, makespanUnder({ ...lastOf(counted), ...graph }));
   const replayer = new Replayer(rules.endTaskId);
 
   const runs = mapEach(counted, (recorded): RecordedRun => {
-    const asItWent = withWatches(recorded, watches);
+    const asItWent = withSensedTasks(recorded, sensedTasks);
     const placed = onGraph(recorded, graph);
-    const asToday = isAsRecorded(placed, recorded) ? asItWent : withWatches(placed, watches);
+    const asToday = isAsRecorded(placed, recorded) ? asItWent : withSensedTasks(placed, sensedTasks);
     const onTheClock = { ...asToday, wallSeconds: wallSecondsAs(asToday, asItWent) };
     const timed = withoutIgnored(onTheClock, rules);
     const atTodaysLevel = (run: Profile): Profile =>
@@ -59,7 +59,7 @@ export function prepareHistory(records: Records, rules: Rules, today: Today = {}
       renames: renamesBetween(originals.get(recorded) ?? recorded, recorded),
       quiet,
       workload,
-      whole: timed === onTheClock ? workload : withItsWaits(atTodaysLevel(onTheClock)),
+      withIgnored: timed === onTheClock ? workload : withItsWaits(atTodaysLevel(onTheClock)),
       seconds: secondsToEnd(timed, replayer),
       isRegular: regular.has(recorded),
     };
@@ -67,7 +67,7 @@ export function prepareHistory(records: Records, rules: Rules, today: Today = {}
   const timedIds = new Set<string>();
   for (const { tasks } of counted) for (const task of tasks) if (hasRun(task)) timedIds.add(task.id);
   for (const { id } of graph.tasks) if (rules.expectedSecondsOf?.(id) !== undefined) timedIds.add(id);
-  return { key, environment, runs, timedIds, watches };
+  return { key, environment, runs, timedIds, sensedTasks };
 }
 
 /** The run's real length, plus what today's graph and limits would have added to it. */

@@ -94,16 +94,16 @@ function atTodaysLevels(runs: readonly ModelRun[]): Pick<ModelHistory, 'byLog' |
   const ids = new Set<string>();
   for (const { seconds } of runs) for (const id of seconds.keys()) ids.add(id);
   for (const id of ids) {
-    const own = levelled.filter(({ seconds }) => seconds.has(id));
+    const withModel = levelled.filter(({ seconds }) => seconds.has(id));
     const timeIn = ({ seconds }: ModelTimes): number => seconds.get(id) ?? 0;
-    const isLong = own.some((run) => timeIn(run) >= LEAST_LEVELLED_SECONDS);
+    const isLong = withModel.some((run) => timeIn(run) >= LEAST_LEVELLED_SECONDS);
     const points = isLong
-      ? own.map((run) => ({ run, value: toLog(timeIn(run)), commit: null, fingerprint: undefined }))
+      ? withModel.map((run) => ({ run, value: toLog(timeIn(run)), commit: null, fingerprint: undefined }))
       : [];
     for (const [{ run }, factor] of isNonEmpty(points) ? factorsAmong(points) : [])
       run.seconds.set(id, factor * timeIn(run));
-    usual.seconds.set(id, median(own.map(timeIn)));
-    usual.gaps.set(id, median(own.map(({ gaps }) => gaps.get(id) ?? 0)));
+    usual.seconds.set(id, median(withModel.map(timeIn)));
+    usual.gaps.set(id, median(withModel.map(({ gaps }) => gaps.get(id) ?? 0)));
   }
   return {
     byLog: new Map(levelled.map((run) => [run.steps, run])),

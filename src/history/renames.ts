@@ -72,9 +72,9 @@ export function withCurrentNames<Run extends Graph>(history: NonEmpty<Run>, curr
   const renamed = new Map<Run, Run>();
   let next = current;
   for (const run of history.toReversed()) {
-    const own = withNamesOf(next, run);
-    renamed.set(run, own);
-    next = own;
+    const renamedRun = withNamesOf(next, run);
+    renamed.set(run, renamedRun);
+    next = renamedRun;
   }
   return mapEach(history, (run) => renamed.get(run) ?? run);
 }

@@ -50,9 +50,9 @@ export function momentsOf({ runs }: History, days: readonly Day[]): Moment[] {
     const seconds = new Map([['', run.profile.wallSeconds]]);
     for (const task of run.profile.tasks.filter(hasRun)) {
       seconds.set(task.id, makespanOf(task) + task.sensorSeconds + task.retrySeconds);
-      for (const { kind, name: step, seconds: own } of task.steps ?? []) {
+      for (const { kind, name: step, seconds: stepSeconds } of task.steps ?? []) {
         const name = nameOf({ taskId: task.id, step });
-        if (kind !== 'group' && longNodes.has(name)) seconds.set(name, (seconds.get(name) ?? 0) + own);
+        if (kind !== 'group' && longNodes.has(name)) seconds.set(name, (seconds.get(name) ?? 0) + stepSeconds);
       }
     }
     return { dueMs: run.profile.dueMs, run, seconds };
@@ -78,9 +78,9 @@ export function* seriesOf(
 ): Generator<Series> {
   const times = new Map<string, number[]>();
   for (const { seconds } of moments.filter(({ run }) => run)) {
-    for (const [name, own] of seconds) {
+    for (const [name, time] of seconds) {
       if (!times.has(name)) times.set(name, []);
-      times.get(name)?.push(own);
+      times.get(name)?.push(time);
     }
   }
   const tasks = moments.flatMap(({ run }) => run?.profile.tasks ?? []);
@@ -93,8 +93,8 @@ export function* seriesOf(
     const usualSeconds = median(seconds);
     const timings: Timing[] = [];
     for (const moment of moments) {
-      const own = moment.seconds.get(name);
-      if (own === undefined) continue;
+      const time = moment.seconds.get(name);
+      if (time === undefined) continue;
       const { dueMs } = moment;
       const rise = name === '' ? 0 : (loadOf(moment, subject, name) ?? 0);
       const load = toLog(usualSeconds * Math.exp(rise)) - toLog(usualSeconds);
@@ -103,8 +103,8 @@ export function* seriesOf(
         moment,
         dueMs,
         isDaily,
-        seconds: own,
-        value: toLog(own),
+        seconds: time,
+        value: toLog(time),
         load,
         commit: null,
         fingerprint: undefined,
@@ -125,8 +125,8 @@ function loadsAmong(
   idle: ReadonlySet<string>,
 ): (moment: Moment, subject: Subject, name: string) => number | undefined {
   const usual = new Map<string, number>();
-  for (const [name, own] of times) {
-    const seconds = median(own);
+  for (const [name, ofSubject] of times) {
+    const seconds = median(ofSubject);
     // dbt starts before it asks the warehouse for anything.
     const isGauge = name !== '' && !idle.has(name) && subjectNamed(name).step !== START_UP;
     if (isGauge && seconds >= SHORTEST_SCALED_SECONDS) usual.set(name, seconds);
@@ -135,22 +135,22 @@ function loadsAmong(
   const familyOf = ({ taskId, step }: Subject): string | null => (step === null ? null : taskId);
   const families = group(usual, ([name]) => familyOf(subjectNamed(name)));
   const risesIn = ({ seconds }: Moment, members: [string, number][]): number[] =>
-    sort(members.flatMap(([name, own]) => (seconds.has(name) ? riseOf(seconds.get(name) ?? 0, own) : [])));
+    sort(members.flatMap(([name, usualTime]) => (seconds.has(name) ? riseOf(seconds.get(name) ?? 0, usualTime) : [])));
   const rises = new Map(
     moments.map((moment) => [moment, new Map([...families].map(([key, members]) => [key, risesIn(moment, members)]))]),
   );
 
   return (moment, subject, name) => {
     const peers = rises.get(moment)?.get(familyOf(subject)) ?? [];
-    const own = usual.has(name) ? riseOf(moment.seconds.get(name) ?? 0, usual.get(name) ?? 0) : undefined;
-    return sharedRise(peers, own);
+    const subjectRise = usual.has(name) ? riseOf(moment.seconds.get(name) ?? 0, usual.get(name) ?? 0) : undefined;
+    return sharedRise(peers, subjectRise);
   };
 }
 
 /** The rise that two in three of some sorted rises reach, leaving `own` out. Undefined if there are no others. */
-function sharedRise(rises: readonly number[], own: number | undefined): number | undefined {
-  const others = rises.length - (own === undefined ? 0 : 1);
+function sharedRise(rises: readonly number[], subjectRise: number | undefined): number | undefined {
+  const others = rises.length - (subjectRise === undefined ? 0 : 1);
   const index = Math.floor((others - 1) / 3);
   if (others === 0) return undefined;
-  return rises[own !== undefined && own <= (rises[index] ?? 0) ? index + 1 : index];
+  return rises[subjectRise !== undefined && subjectRise <= (rises[index] ?? 0) ? index + 1 : index];
 }

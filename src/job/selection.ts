@@ -1,7 +1,7 @@
 import { listDags } from '../airflow/dags.js';
 import type { Session } from '../airflow/session.js';
 import { dagLikeness, sameFiles } from '../checkout/sources.js';
-import { reachedTasks } from '../edits/declared/findings.js';
+import { reachedTasks } from '../edits/declared/modifications.js';
 import { LongpoleError } from '../model/errors.js';
 import type { ChangedFile } from '../model/git.js';
 import type { Declared, Parse } from '../model/parse.js';
@@ -151,12 +151,12 @@ function withChange(
     const reached = base && isExplained ? reachedTasks(base, head, [...touched.keys(), ...rewired]) : undefined;
     return { ...target, declared, isCompared: true, reached, changedFiles: [...new Set([...files, ...unclaimed])] };
   }
-  const own = target.dag ? changedAs(target.dag.file, changed, listing) : [];
+  const dagFiles = target.dag ? changedAs(target.dag.file, changed, listing) : [];
   const listed = changed.map(({ path }) => path).filter(pathMatcher(target.paths));
   const isOwnFile = ({ file, dagIds }: Declared['broken'][number]): boolean =>
     dagIds.includes(target.dagId) || sameFiles(file, [target.dag?.file ?? '']).length > 0;
   const unread = parsed?.broken.filter(isOwnFile).map(({ file }) => file) ?? [];
-  return { ...target, declared, changedFiles: [...new Set([...own, ...listed, ...unread, ...unclaimed])] };
+  return { ...target, declared, changedFiles: [...new Set([...dagFiles, ...listed, ...unread, ...unclaimed])] };
 }
 
 /** With wait-for-code Airflow's own word is waited for, as the job may lack a package that the server has. */

@@ -27,10 +27,10 @@ export class EarlierLedgers {
   before(key: string, since: Profile): Ledger {
     if (this.last?.since === since) return this.last.ledger;
     const { ledger } = this;
-    const own = this.runsOf(key).filter(({ dueMs }) => dueMs < since.dueMs);
+    const earlierRuns = this.runsOf(key).filter(({ dueMs }) => dueMs < since.dueMs);
     // The whole night of the step is left out, in the DAGs before this one too.
-    const toMs = Math.max(ledger.headOf(key, since).run.dueMs, (own.at(-1)?.dueMs ?? 0) + 1);
-    const sampled = own.filter(({ isUnfit }) => !isUnfit).slice(-SAMPLED_RUNS)[0];
+    const toMs = Math.max(ledger.headOf(key, since).run.dueMs, (earlierRuns.at(-1)?.dueMs ?? 0) + 1);
+    const sampled = earlierRuns.filter(({ isUnfit }) => !isUnfit).slice(-SAMPLED_RUNS)[0];
     const fromMs = Math.min(toMs - LEAST_DAYS * DAY_MS, sampled ? ledger.headOf(key, sampled).run.dueMs : toMs);
     const cut = (keys: Iterable<string>): Map<string, Profile[]> =>
       new Map(

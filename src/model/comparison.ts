@@ -3,7 +3,7 @@ import type { Break } from './breaks.js';
 import type { Cause } from './cause.js';
 import type { Controlled } from './control.js';
 import type { ModelsIn, NodeSlack } from './dbt.js';
-import type { EditsByDag, Finding } from './edit.js';
+import type { EditsByDag, Modification } from './edit.js';
 import type { CostlyRuns, Forecast, Margin } from './forecast.js';
 import type { Environment } from './history.js';
 import type { NonEmpty } from './lists.js';
@@ -21,7 +21,7 @@ export interface Comparison {
   staging?: Cost;
   /** The change on each run of production's history, or else of staging's. */
   forecast: Forecast;
-  /** Why the runs may be slower than the findings say, the weightiest first. */
+  /** Why the runs may be slower than the modifications say, the weightiest first. */
   doubts: Doubt[];
   /** Present if the base could take turns with the change. */
   control?: Controlled;
@@ -143,13 +143,13 @@ export type Gap =
 
 /** What a price was worked out on, for whoever prices or draws more. */
 export interface Basis {
-  findings: readonly Finding[];
+  modifications: readonly Modification[];
   workloads: NonEmpty<Workload>;
   /** The run that stands for them all. */
   typical: Workload;
   /** Present if the price was worked out among the other DAGs. */
   chain?: Chain;
-  /** The dbt tasks whose graphs are known, besides those that the findings edit. */
+  /** The dbt tasks whose graphs are known, besides those that the modifications edit. */
   models?: readonly ModelsIn[];
 }
 
@@ -157,7 +157,7 @@ export interface Basis {
 export interface Chain {
   key: string;
   /** What the typical run's end waits for, in any DAG, the last first. `night` is the index of another run. */
-  path(night?: number): ChainStep[];
+  path(night?: number): ChainSegment[];
   /** The typical run's day, or the one nearest to `nightMs`, without the change and with it. Undefined if there is no change. */
   days(nightMs?: number): [before: PlayedDay, after: PlayedDay] | undefined;
   /** The median change in the DAG's finish with further edits: on the typical run, or on them all. */
@@ -168,7 +168,7 @@ export interface Chain {
   freeCronOf(key: string): { hour: number; minute: number; zone: string } | undefined;
 }
 
-export interface ChainStep {
+export interface ChainSegment {
   key: string;
   task: WorkloadTask;
   /** Its own time, without any wait for another run. */

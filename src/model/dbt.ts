@@ -66,7 +66,7 @@ export interface DbtSide extends DbtGraph {
 /** What dbt reads of a repository. A folder ends in a slash. */
 export interface DbtPaths {
   /** A manifest and the project's settings show all that these do. */
-  own: readonly string[];
+  projectPaths: readonly string[];
   packages: readonly string[];
 }
 

@@ -50,7 +50,7 @@ export type LinkEdit =
 export type EditsByDag = ReadonlyMap<string, readonly Edit[]>;
 
 /** One difference from the base: the edits that make it, and how to name it. */
-export interface Finding {
+export interface Modification {
   edits: Edit[];
   /** Absent for a difference that is only a step toward another. */
   cause?: Omit<Cause, 'seconds'>;
@@ -69,17 +69,17 @@ export function modelsEdit(history: ModelHistory, edits: readonly ModelEdit[]): 
   return { kind: 'models', taskId: history.taskId, history, edits };
 }
 
-export function editsOf(findings: readonly Finding[]): Edit[] {
-  return findings.flatMap(({ edits }) => edits);
+export function editsOf(modifications: readonly Modification[]): Edit[] {
+  return modifications.flatMap(({ edits }) => edits);
 }
 
-/** For sorting: the finding whose task grew most comes first. */
-export function byRise(a: Finding, b: Finding): number {
+/** For sorting: the modification whose task grew most comes first. */
+export function byRise(a: Modification, b: Modification): number {
   return riseOf(b.cause ?? {}) - riseOf(a.cause ?? {});
 }
 
 /** Findings to price, and the least and the most that they might come to where that is not sure. */
 export interface Supposition {
-  findings: readonly Finding[];
+  modifications: readonly Modification[];
   bounds: readonly Edit[][];
 }

@@ -18,8 +18,8 @@ export interface DeadlineCount {
   newlyLate: number;
   /** When the chain of the newest of those was due. */
   lateNightMs?: number;
-  /** The same without the tentative findings. */
-  firmlyLate: number;
+  /** The same without the tentative modifications. */
+  surelyLate: number;
   /** The median time left. Negative if the run is usually late. */
   marginBeforeSeconds: number;
   marginAfterSeconds: number;
@@ -51,7 +51,7 @@ export interface Downstream extends Blame {
   /** The runs that end later, and the median of their delays. */
   delayedRuns: number;
   delaySeconds: number;
-  /** Those that the firm findings alone cost more than its own limits. */
+  /** Those that the sure modifications alone cost more than its own limits. */
   costlyRuns: number;
   deadline: DeadlineCount | null;
 }
@@ -74,7 +74,7 @@ export interface Forecast extends Cost {
   deadline: DeadlineCount | null;
   downstream: Downstream[];
   runsOverTolerance: number;
-  /** Those of them that the firm findings alone cost so much, if there are any. */
+  /** Those of them that the sure modifications alone cost so much, if there are any. */
   costly?: CostlyRuns;
   /** Those that cost nothing here are included, with their slack. */
   causes: Cause[];

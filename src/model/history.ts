@@ -38,7 +38,7 @@ export interface History {
   /** The tasks that some run ran, ignored ones included. */
   timedIds: ReadonlySet<string>;
   /** For each sensor that waits for a task of its own DAG: that task. */
-  watches: ReadonlyMap<string, string>;
+  sensedTasks: ReadonlyMap<string, string>;
 }
 
 export interface RecordedRun {
@@ -53,7 +53,7 @@ export interface RecordedRun {
   /** The same with the waits that it had: its failed tries, and sensors that end when their data came. */
   workload: Workload;
   /** The same with the ignored tasks taking their time. It is `workload` itself if there are none. */
-  whole: Workload;
+  withIgnored: Workload;
   /** Its length on the clock, had it had today's graph and limits. */
   seconds: number;
   /** It ran at its usual hour, as a backfill or an afternoon's re-run does not. */

@@ -48,12 +48,12 @@ export interface TouchedTask {
   /** Null if the history does not tell, or the end of the run does not depend on it. */
   slackSeconds: number | null;
   /** Its dbt nodes that changed, the least slack first. Absent if its graph was not read. */
-  steps?: TouchedStep[];
+  steps?: TouchedNode[];
   /** Something that may bear on all of its nodes has changed too. */
   hasOtherChanges?: boolean;
 }
 
-export interface TouchedStep extends ChangedNode {
+export interface TouchedNode extends ChangedNode {
   /** Its usual time. */
   seconds: number | null;
   /** How much longer it can take before the run does. */

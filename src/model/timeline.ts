@@ -22,7 +22,7 @@ export interface Timeline extends CriticalPath {
   /** The pale bars are the same runs without a change. Otherwise they are a usual run. */
   isChanged?: boolean;
   /** Every run that held a slot is shown. */
-  isWhole?: boolean;
+  isDay?: boolean;
   /** Of a day, only the DAGs that bear on its misses are. */
   isPartial?: true;
   runs: DrawnRun[];

@@ -14,7 +14,7 @@ export interface SlotWait extends SlotLimit {
 }
 
 /** One instance on the critical path. Its dates never run backwards. */
-export interface PathStep {
+export interface PathSegment {
   instance: TaskInstance;
   kind: TaskKind;
   readyMs: number;
@@ -30,9 +30,9 @@ export interface PathStep {
 
 export interface Trace {
   run: DagRun;
-  steps: PathStep[];
+  segments: PathSegment[];
   /** Every instance that ran. Slack is null for one that the end task does not depend on. */
-  tasks: { instance: TaskInstance; step: PathStep; slackSeconds: number | null; savingSeconds: number }[];
+  tasks: { instance: TaskInstance; segment: PathSegment; slackSeconds: number | null; savingSeconds: number }[];
   /** In dependency order, with the instances that did not run too. */
   graph: readonly (Wiring & { task: Task; instances: readonly TaskInstance[] })[];
   limits: Limits;
@@ -46,16 +46,16 @@ export interface Trace {
 export type Split = Record<DelayKind | 'work' | 'ready' | 'running' | 'total', number>;
 
 /** Where a step's time went, in seconds. Work and the four delays add up to the total. */
-export function splitOf(step: PathStep): Split {
-  const lastTry = (step.endMs - step.lastTryStartMs) / 1000;
+export function splitOf(segment: PathSegment): Split {
+  const lastTry = (segment.endMs - segment.lastTryStartMs) / 1000;
   return {
-    slot: (step.slotUntilMs - step.readyMs) / 1000,
-    scheduler: (step.startMs - step.slotUntilMs) / 1000,
-    retry: (step.lastTryStartMs - step.startMs) / 1000,
-    sensor: isSensor(step.kind) ? lastTry : 0,
-    work: isSensor(step.kind) ? 0 : lastTry,
-    ready: (step.startMs - step.readyMs) / 1000,
-    running: (step.endMs - step.startMs) / 1000,
-    total: (step.endMs - step.readyMs) / 1000,
+    slot: (segment.slotUntilMs - segment.readyMs) / 1000,
+    scheduler: (segment.startMs - segment.slotUntilMs) / 1000,
+    retry: (segment.lastTryStartMs - segment.startMs) / 1000,
+    sensor: isSensor(segment.kind) ? lastTry : 0,
+    work: isSensor(segment.kind) ? 0 : lastTry,
+    ready: (segment.startMs - segment.readyMs) / 1000,
+    running: (segment.endMs - segment.startMs) / 1000,
+    total: (segment.endMs - segment.readyMs) / 1000,
   };
 }

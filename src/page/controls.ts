@@ -11,11 +11,11 @@ const PAN_STEP = 0.25;
 const KEYS_HELP =
   'In the chart, ↑ and ↓ choose a row, → and ← unfold and fold it, + and − zoom, Z zooms to the chosen row, 0 shows all, and Shift with ← or → pans. Drag to pan, and zoom with Ctrl and the wheel, or with two fingers.';
 
-export function notesOn({ isWhole, isPartial, isReplayed }: Timeline): string[] {
+export function notesOn({ isDay, isPartial, isReplayed }: Timeline): string[] {
   const shown = isReplayed ? 'one recorded run, replayed with each task at its present speed' : 'what really ran';
   const pools = isPartial
     ? 'Of this day, the page has room only for the DAGs that bear on its misses.'
-    : isWhole
+    : isDay
       ? "A pool's use counts every recorded run."
       : "A pool's use counts the runs that are shown, and others only where they held up the path.";
   return [`The chart shows ${shown}. A task's figure runs from its first start to its end. ${pools}`, KEYS_HELP];
@@ -80,7 +80,7 @@ export function toolbar(tree: Tree, list: RowList, axis: TimeAxis): HTMLElement 
     button('Zoom in', () => zoomBy(ZOOM_STEP)),
     button('Zoom out', () => zoomBy(1 / ZOOM_STEP)),
     button('Zoom to chosen', zoomToChosen),
-    button(tree.timeline.isWhole ? 'Whole day' : 'Whole run', () => axis.reset()),
+    button(tree.timeline.isDay ? 'Whole day' : 'Whole run', () => axis.reset()),
     button('Fold all', () => setOpen(false)),
     tree.taskRows.some(({ parent }) => parent?.kind === 'group') && button('Unfold groups', () => setOpen(true)),
   );

@@ -87,8 +87,8 @@ function isGoing(bar: Bar | undefined): boolean {
 
 /** A run answers for the links of its tasks too. */
 function isAt(row: Row, { run, task }: Place, { taskRows, runRows }: Tree): boolean {
-  const own = runRows[run];
-  return row === taskRows[task ?? -1] || row === own || (row.kind === 'dag' && row === own?.parent);
+  const runRow = runRows[run];
+  return row === taskRows[task ?? -1] || row === runRow || (row.kind === 'dag' && row === runRow?.parent);
 }
 
 /** How much it matters to the path's end. */
@@ -118,8 +118,12 @@ function weightOf({ bars, isCritical, task }: Row, span: Interval, { timeline, o
 function holdersOf(bar: Bar, { timeline, barRows }: Tree): Listed[] {
   const { holders = [], isPoolFull, pool, times: [ready, admitted] = [0, 0] } = bar;
   const known = holders.map((holder) => (typeof holder === 'number' ? barRows.get(timeline.bars[holder]!) : holder));
-  const heldThen = ({ times, isSlotless, pool: own }: Bar): boolean =>
-    own === pool && !isSlotless && times !== undefined && times[2] < admitted && times[4] > Math.max(ready, times[2]);
+  const heldThen = ({ times, isSlotless, pool: otherPool }: Bar): boolean =>
+    otherPool === pool &&
+    !isSlotless &&
+    times !== undefined &&
+    times[2] < admitted &&
+    times[4] > Math.max(ready, times[2]);
   return [...known, ...(isPoolFull ? timeline.bars.filter(heldThen) : []).map((other) => barRows.get(other))];
 }
 

@@ -10,7 +10,7 @@ function pastOf({ task, step }: Row, { runs, pasts }: Timeline): (Past & { times
   const past = task && pasts.find(({ dagId }) => dagId === runs[task.run]?.dagId);
   if (!past) return undefined;
   const name = nameOf({ taskId: task.id, step: step?.name ?? null });
-  const times = past.seconds.find(([own]) => own === name)?.[1] ?? [];
+  const times = past.seconds.find(([other]) => other === name)?.[1] ?? [];
   return { ...past, times, marks: past.marks.filter((mark) => mark.name === name) };
 }
 
@@ -36,8 +36,8 @@ export function historyOf(row: Row, timeline: Timeline, clock: Clock): Child[] {
       title: `${when}: ${seconds === null ? 'not run' : duration(seconds)}`,
     });
   const columns = times.map((seconds, index) => {
-    const own = marks.filter(({ atMs }) => atMs >= dueMs[0]! && bisectLeft(dueMs, atMs) === index);
-    return column(seconds, clock.dateOf(dueMs[index]!), own.map(({ kind }) => `at-${kind}`).join(' '));
+    const ofColumn = marks.filter(({ atMs }) => atMs >= dueMs[0]! && bisectLeft(dueMs, atMs) === index);
+    return column(seconds, clock.dateOf(dueMs[index]!), ofColumn.map(({ kind }) => `at-${kind}`).join(' '));
   });
   const count = plural(times.filter((seconds) => seconds !== null).length, unit);
   const last = timeline.isReplayed

@@ -88,20 +88,20 @@ function marksOf(row: Row, { scale, width, tree }: RowView): Child[] {
   const { span, usual, bars, kind, children } = row;
   // A browser cannot draw a box of millions of pixels, as a long bar is at a close zoom.
   const pixelOf = (seconds: number): number => Math.max(-10, Math.min(width + 10, scale(seconds)));
-  const box = (name: string, own: Interval | undefined, title: string): Child =>
-    own &&
+  const box = (name: string, interval: Interval | undefined, title: string): Child =>
+    interval &&
     make('i', {
       class: name,
-      style: `left:${pixelOf(own[0])}px;width:${pixelOf(own[1]) - pixelOf(own[0])}px`,
-      title: kind === 'step' ? title : `${title}: ${duration(own[1] - own[0])}`,
+      style: `left:${pixelOf(interval[0])}px;width:${pixelOf(interval[1]) - pixelOf(interval[0])}px`,
+      title: kind === 'step' ? title : `${title}: ${duration(interval[1] - interval[0])}`,
     });
-  const pale = (own: Interval | undefined): Child =>
-    box('usual', own, tree.timeline.isChanged ? 'Without the change' : 'Usually');
-  const summary = (own: Row): Child[] => {
-    const onPath = extentOf(own.isCritical ? own.bars.flatMap((bar) => tree.onPath.get(bar) ?? []) : []);
-    const pieces = own.span ? cutBy(own.span, onPath ? [onPath] : []) : [];
+  const pale = (interval: Interval | undefined): Child =>
+    box('usual', interval, tree.timeline.isChanged ? 'Without the change' : 'Usually');
+  const summary = (summed: Row): Child[] => {
+    const onPath = extentOf(summed.isCritical ? summed.bars.flatMap((bar) => tree.onPath.get(bar) ?? []) : []);
+    const pieces = summed.span ? cutBy(summed.span, onPath ? [onPath] : []) : [];
     return pieces.map(({ piece, isIn }) =>
-      box(`bar summary${own.hasFailed ? ' broken' : isIn ? ' on-path' : ''}`, piece, own.label),
+      box(`bar summary${summed.hasFailed ? ' broken' : isIn ? ' on-path' : ''}`, piece, summed.label),
     );
   };
 
@@ -117,8 +117,8 @@ function marksOf(row: Row, { scale, width, tree }: RowView): Child[] {
   const [bar] = bars;
   if (!bar || bars.length > 1 || kind === 'run') return [pale(usual), ...summary(row)];
   const marks = [pale(usual)];
-  for (const { part, span: own } of partsOf(bar)) {
-    const pieces = cutBy(own, part === 'work' || part === 'sensor' ? (tree.onPath.get(bar) ?? []) : []);
+  for (const { part, span: partSpan } of partsOf(bar)) {
+    const pieces = cutBy(partSpan, part === 'work' || part === 'sensor' ? (tree.onPath.get(bar) ?? []) : []);
     for (const { piece, isIn } of pieces)
       marks.push(box(`bar ${part}${isIn ? ' on-path' : ''}`, piece, PART_LABELS[part]));
   }

@@ -26,7 +26,7 @@ export class TimeAxis {
   readonly element = make('div', { class: 'axis track' });
   private readonly svg = create('svg').attr('aria-hidden', true);
   private readonly deadlineLabel = make('span', { class: 'deadline-label' });
-  private readonly whole: Scale;
+  private readonly unzoomed: Scale;
   private middlePixel = 0;
   private readonly behaviour = zoom<HTMLElement, unknown>();
 
@@ -38,7 +38,7 @@ export class TimeAxis {
     onZoom: () => void,
   ) {
     const [start, end] = domainOf(timeline);
-    this.whole = scaleLinear().domain([start, end]);
+    this.unzoomed = scaleLinear().domain([start, end]);
     this.element.append(this.deadlineLabel, this.svg.node()!);
     this.behaviour
       .scaleExtent([1, Math.max(1, (end - start) / NARROWEST_VIEW_SECONDS)])
@@ -61,7 +61,7 @@ export class TimeAxis {
   /** From seconds to pixels within a track. */
   get scale(): Scale {
     const left = this.left;
-    const zoomed = zoomTransform(this.surface).rescaleX(this.whole);
+    const zoomed = zoomTransform(this.surface).rescaleX(this.unzoomed);
     return zoomed.range(zoomed.range().map((pixel) => pixel - left));
   }
 
@@ -69,12 +69,12 @@ export class TimeAxis {
   measure(): void {
     const { left, width } = this;
     const { k: factor } = zoomTransform(this.surface);
-    const middle = zoomTransform(this.surface).rescaleX(this.whole).invert(this.middlePixel);
+    const middle = zoomTransform(this.surface).rescaleX(this.unzoomed).invert(this.middlePixel);
     const extent: [[number, number], [number, number]] = [
       [left, 0],
       [left + width, 0],
     ];
-    this.whole.range([left + START_MARGIN_PIXELS, left + width - END_MARGIN_PIXELS]);
+    this.unzoomed.range([left + START_MARGIN_PIXELS, left + width - END_MARGIN_PIXELS]);
     this.behaviour.extent(extent).translateExtent(extent);
     this.middlePixel = left + width / 2;
     // A zoom is kept in pixels, which now stand for other times.
@@ -122,7 +122,7 @@ export class TimeAxis {
 
   /** Zooms until a span fills most of the view. */
   frame([start, end]: Interval): void {
-    const [first = 0, last = 1] = this.whole.domain();
+    const [first = 0, last = 1] = this.unzoomed.domain();
     const [, mostZoom] = this.behaviour.scaleExtent();
     this.behaviour.scaleTo(
       select(this.surface),
@@ -137,7 +137,7 @@ export class TimeAxis {
   }
 
   private centre(seconds: number): void {
-    this.behaviour.translateTo(select(this.surface), this.whole(seconds), 0);
+    this.behaviour.translateTo(select(this.surface), this.unzoomed(seconds), 0);
   }
 
   reset(): void {
@@ -163,10 +163,10 @@ export class TimeAxis {
   }
 }
 
-function domainOf({ bars, tasks, deadline, isWhole }: Timeline): Interval {
+function domainOf({ bars, tasks, deadline, isDay }: Timeline): Interval {
   const start = Math.min(0, min(bars, ({ times }) => times?.[0]) ?? 0, min(tasks, ({ usual }) => usual?.[0]) ?? 0);
   const lastEnd = Math.max(max(bars, ({ times }) => times?.[4]) ?? 0, max(tasks, ({ usual }) => usual?.[1]) ?? 0);
   const end = Math.max(lastEnd, start + NARROWEST_VIEW_SECONDS);
   const isNear = deadline && deadline.seconds <= start + FARTHEST_DEADLINE * (end - start);
-  return isNear ? [isWhole ? Math.min(start, deadline.seconds) : start, Math.max(end, deadline.seconds)] : [start, end];
+  return isNear ? [isDay ? Math.min(start, deadline.seconds) : start, Math.max(end, deadline.seconds)] : [start, end];
 }

@@ -64,7 +64,7 @@ export class Tree {
     readonly timeline: Timeline,
     clock: Clock,
   ) {
-    const { runs, tasks, bars, path, isWhole } = timeline;
+    const { runs, tasks, bars, path, isDay } = timeline;
     for (const { bar, span } of path) this.onPath.set(bars[bar]!, [...(this.onPath.get(bars[bar]!) ?? []), span]);
     // Whoever held the slot is what the path waited for.
     for (const { holders = [], times: [ready, admitted] = [0, 0] } of [...this.onPath.keys()]) {
@@ -77,9 +77,9 @@ export class Tree {
     this.taskRows = tasks.map((task, index) => this.taskRow(task, barsByTask.get(index) ?? []));
     const rowsByRun = group(this.taskRows, ({ task }) => task?.run);
     this.runRows = runs.map((run, index): Row => {
-      const own = rowsByRun.get(index) ?? [];
-      const children = grouped(own, '', own.length <= MOST_UNFOLDED_TASKS);
-      return { ...parentRow('run', run.dagId, run.dagId), run, isOpen: !isWhole, children };
+      const ofRun = rowsByRun.get(index) ?? [];
+      const children = grouped(ofRun, '', ofRun.length <= MOST_UNFOLDED_TASKS);
+      return { ...parentRow('run', run.dagId, run.dagId), run, isOpen: !isDay, children };
     });
     const roots = runs.length === 1 ? (this.runRows[0]?.children ?? []) : byDag(this.runRows);
     for (const root of roots) gather(root);
@@ -158,7 +158,7 @@ export class Tree {
 
   setGroupsOpen(isOpen: boolean, rows: readonly Row[] = this.roots): void {
     for (const row of rows) {
-      if (row.kind === 'group' || (!isOpen && (row.kind !== 'run' || this.timeline.isWhole))) row.isOpen = isOpen;
+      if (row.kind === 'group' || (!isOpen && (row.kind !== 'run' || this.timeline.isDay))) row.isOpen = isOpen;
       this.setGroupsOpen(isOpen, row.children);
     }
   }
@@ -235,20 +235,20 @@ function byDag(runRows: readonly Row[]): Row[] {
 /** Airflow joins a group's id to those of its tasks with a dot. A group of one task is not worth a row. */
 function grouped(rows: readonly Row[], prefix: string, isOpen: boolean): Row[] {
   const nextPrefixOf = ({ name }: Row): string => name.slice(0, name.indexOf('.', prefix.length) + 1);
-  const own: Row[] = [];
+  const outer: Row[] = [];
   for (const [next, members] of group(rows, nextPrefixOf)) {
     if (next === '' || members.length === 1) {
-      for (const row of members) own.push(Object.assign(row, { label: row.name.slice(prefix.length) }));
+      for (const row of members) outer.push(Object.assign(row, { label: row.name.slice(prefix.length) }));
     } else {
       const name = next.slice(0, -1);
-      own.push({
+      outer.push({
         ...parentRow('group', name.slice(prefix.length), name),
         isOpen,
         children: grouped(members, next, isOpen),
       });
     }
   }
-  return own;
+  return outer;
 }
 
 /** Gives a row what its children have together, and puts them in order. */

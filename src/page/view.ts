@@ -53,8 +53,8 @@ export function showTimeline(timeline: Timeline, into: HTMLElement, choice: Choi
   };
   const moved = tree.taskRows.filter(({ hasMoved }) => hasMoved);
   const isCrowded = tree.visible(list.filter).length > MOST_OPENING_ROWS;
-  list.filter.onlyMoved = moved.length > 0 && (timeline.isWhole === true || isCrowded);
-  list.filter.onlyCritical = tree.onPath.size > 0 && isCrowded && !timeline.isWhole && moved.length === 0;
+  list.filter.onlyMoved = moved.length > 0 && (timeline.isDay === true || isCrowded);
+  list.filter.onlyCritical = tree.onPath.size > 0 && isCrowded && !timeline.isDay && moved.length === 0;
 
   const head = make('div', { class: 'head' }, clockName, axis.element);
   chart.append(head, make('div', { class: 'body' }, lines, list.element), limits);
@@ -73,7 +73,7 @@ export function showTimeline(timeline: Timeline, into: HTMLElement, choice: Choi
   for (let row = tree.cause?.parent; row; row = row.parent) row.isOpen = true;
   if (first?.task && first.children[0]?.kind === 'step') first.isOpen = true;
   list.refresh();
-  const { path, deadline, isWhole } = timeline;
+  const { path, deadline, isDay } = timeline;
   const news = [
     ...path.map(({ span }) => span),
     tree.cause?.span,
@@ -86,7 +86,7 @@ export function showTimeline(timeline: Timeline, into: HTMLElement, choice: Choi
     ((timeline.focus?.cause !== undefined && !timeline.isChanged) || Math.abs(deadline.seconds - end) < end - start);
   const [from, until] = isNear ? [Math.min(start, deadline.seconds), Math.max(end, deadline.seconds)] : [start, end];
   const [dayStart = 0, dayEnd = 0] = extentOf(tree.roots.map(({ span }) => span)) ?? [];
-  if (isWhole && news.some(Boolean) && until > from && until - from < SMALL_SHARE * (dayEnd - dayStart))
+  if (isDay && news.some(Boolean) && until > from && until - from < SMALL_SHARE * (dayEnd - dayStart))
     axis.frame([from, until]);
   list.select(tree.rowOn(choice.path) ?? first, false);
   // Its first call draws the axis.
@@ -102,7 +102,7 @@ function firstRowOf(tree: Tree, moved: readonly Row[]): Row | undefined {
   const { timeline, taskRows } = tree;
   const { focus, path, bars } = timeline;
   const named = taskRows[focus?.task ?? -1];
-  if (timeline.isWhole && !timeline.isChanged && tree.cause) return tree.cause;
+  if (timeline.isDay && !timeline.isChanged && tree.cause) return tree.cause;
   if (named && (named.hasMoved || moved.length === 0)) return named;
   const onPath = moved.filter(({ isCritical }) => isCritical);
   const longest = greatest(path, ({ span }) => span[1] - span[0]);

@@ -1,6 +1,6 @@
 import { greatest, group, groups, sum } from 'd3-array';
 import type { Booking } from '../model/booking.js';
-import type { Basis, Chain, ChainStep } from '../model/comparison.js';
+import type { Basis, Chain, ChainSegment } from '../model/comparison.js';
 import type { Edit } from '../model/edit.js';
 import type { Bottleneck } from '../model/forecast.js';
 import type { Workload, WorkloadTask } from '../model/workload.js';
@@ -35,15 +35,16 @@ function bottleneckOn(
   chain: Chain | undefined,
   night: number,
 ): Bottleneck | undefined {
-  const own = bottleneckWithin(workload, endTaskId);
+  const inDag = bottleneckWithin(workload, endTaskId);
   const path = chain?.path(night) ?? [];
   // By itself, a run's sensor waits as long as it did, wherever the run or its data has moved.
-  const isOwn = path.length === 0 || (own?.kind !== 'sensor' && path.every(({ key }) => key === chain?.key));
-  if (isOwn) return own;
+  const isOwn = path.length === 0 || (inDag?.kind !== 'sensor' && path.every(({ key }) => key === chain?.key));
+  if (isOwn) return inDag;
   const across = bottleneckAcross(path, chain?.key);
   // The chain's path does not tell which limit a task waited for, and the run's own replay does.
-  const isOwnWait = own?.kind === 'max_active_tasks' && across?.kind === 'pool' && own.seconds >= across.seconds / 2;
-  return isOwnWait ? own : across;
+  const isOwnWait =
+    inDag?.kind === 'max_active_tasks' && across?.kind === 'pool' && inDag.seconds >= across.seconds / 2;
+  return isOwnWait ? inDag : across;
 }
 
 function bottleneckWithin(workload: Workload, endTaskId: string | undefined): Bottleneck | undefined {
@@ -83,7 +84,7 @@ function limitBehind(waiter: Booking, { bookings }: Schedule, { limits }: Worklo
   return maxActive === null ? { kind: 'max_active_tasks', seconds } : { kind: 'task', name: id, seconds };
 }
 
-function bottleneckAcross(path: readonly ChainStep[], ownKey: string | undefined): Bottleneck | undefined {
+function bottleneckAcross(path: readonly ChainSegment[], ownKey: string | undefined): Bottleneck | undefined {
   const pools = path.map(({ task, slotWaitSeconds }): Bottleneck => ({
     kind: 'pool',
     name: task.pool,

@@ -14,7 +14,7 @@ import type { PastRun } from './deployment.js';
 import type { Played } from './nodes.js';
 import { lastNodeOf } from './outcome.js';
 import { endsIn } from './play.js';
-import { type PlayedPastRun, WholeAirflow } from './whole.js';
+import { type PlayedPastRun, AllDags } from './all-dags.js';
 
 // One day of a whole Airflow, with all its bookings, for whoever draws it.
 
@@ -79,7 +79,7 @@ export function recordedDays(ledger: Ledger, end: TimeOfDay): RecordedDay[] {
       const earlier = [...days].flatMap(([otherMs, runs]) => (otherMs < endMs ? runs : []));
       const going = earlier.filter(({ profile }) => profile.endMs > ofDay[0]!.profile.dueMs);
       const runs = [...going, ...ofDay].filter(({ key }) => !keys || keys.has(key));
-      const whole = WholeAirflow.asRecorded(
+      const allDags = AllDags.asRecorded(
         ledger,
         rollup(
           runs,
@@ -87,11 +87,11 @@ export function recordedDays(ledger: Ledger, end: TimeOfDay): RecordedDay[] {
           ({ key }) => key,
         ),
       );
-      const played = whole.playAll(whole.deployment.pastRuns);
+      const played = allDags.playAll(allDags.deployment.pastRuns);
       for (const each of played) if (each.pastRun) putOnItsDates(each.played, each.pastRun.profile);
       const rulesOf = ({ dag, profile }: PastRun): Rules | undefined =>
-        going.some((run) => run.profile === profile) ? undefined : whole.rulesOf(dag.key);
-      return { zeroMs: whole.deployment.zeroMs, zone: zoneOf(end), runs: playedRunsOf(played, whole, rulesOf) };
+        going.some((run) => run.profile === profile) ? undefined : allDags.rulesOf(dag.key);
+      return { zeroMs: allDags.deployment.zeroMs, zone: zoneOf(end), runs: playedRunsOf(played, allDags, rulesOf) };
     };
     const hasDeadline = ofDay.some(({ key, profile }) => ledger.occurrenceOf(key, profile.runId));
     const keys = [...new Set(ofDay.map(({ key }) => key))];
@@ -103,37 +103,37 @@ export function recordedDays(ledger: Ledger, end: TimeOfDay): RecordedDay[] {
 export function daysAround(
   key: string,
   run: RecordedRun,
-  whole: WholeAirflow,
+  allDags: AllDags,
   edits: EditsByDag,
   rules: Rules,
 ): [before: PlayedDay, after: PlayedDay] {
-  const { pastRuns, zeroMs } = whole.deployment;
+  const { pastRuns, zeroMs } = allDags.deployment;
   const msOf = (seconds: number): number => zeroMs + 1000 * seconds;
   const end = dayEndOf([
     rules.deadline,
-    ...[...whole.deployment.dags.keys()].map((other) => whole.rulesOf(other).deadline),
+    ...[...allDags.deployment.dags.keys()].map((other) => allDags.rulesOf(other).deadline),
   ]);
   const dayOf = daysEndingAt(
     end,
     pastRuns.map(({ dag, profile }) => ({ key: dag.key, profile })),
-    whole.ledger,
+    allDags.ledger,
   );
   const recordedEndMs = dayOf(key, run.recorded);
   const near = pastRuns.filter(
     ({ profile }) => profile.endMs > recordedEndMs - 2 * DAY_MS && profile.dueMs < recordedEndMs + DAY_MS,
   );
   // A person who starts runs one after another would put the later ones off, which is no delay.
-  const headDueMs = whole.ledger.headOf(key, run.recorded).run.dueMs;
+  const headDueMs = allDags.ledger.headOf(key, run.recorded).run.dueMs;
   const isAside = ({ profile }: PastRun): boolean =>
     kindOfRun(profile) === 'manual' &&
     !starterOf(profile) &&
     (profile.endMs < headDueMs || profile.dueMs > run.recorded.endMs);
   const deployment = near.filter((pastRun) => !isAside(pastRun));
-  const [before, after] = [whole.playAll(deployment, new Map()), whole.playAll(deployment, edits)];
+  const [before, after] = [allDags.playAll(deployment, new Map()), allDags.playAll(deployment, edits)];
 
   // A run that is in no chain and has no deadline matters to the day that its schedule moves it to.
   const subject = after.find(({ pastRun }) => pastRun?.run === run);
-  const isFree = !rules.deadline && whole.ledger.waitersOf(key).length + whole.ledger.awaitedBy(key).length === 0;
+  const isFree = !rules.deadline && allDags.ledger.waitersOf(key).length + allDags.ledger.awaitedBy(key).length === 0;
   const endMs = subject && isFree ? firstAfter(end, msOf(subject.played.askedSeconds)) : recordedEndMs;
   const isOwn = ({ played, pastRun }: PlayedPastRun): boolean => {
     if (pastRun?.run === run) return true;
@@ -149,10 +149,10 @@ export function daysAround(
 
   const rulesOf = (pastRun: PastRun): Rules | undefined => {
     if (dayOf(pastRun.dag.key, pastRun.profile) !== endMs) return undefined;
-    return pastRun.dag.key === key ? rules : whole.rulesOf(pastRun.dag.key);
+    return pastRun.dag.key === key ? rules : allDags.rulesOf(pastRun.dag.key);
   };
   const dayWith = (all: readonly PlayedPastRun[]): PlayedDay => {
-    const runs = playedRunsOf(all, whole, rulesOf);
+    const runs = playedRunsOf(all, allDags, rulesOf);
     return { zeroMs, zone: zoneOf(end), runs, subject: runs.find(({ profile }) => profile === run.recorded) };
   };
   return [dayWith(before.filter(({ pastRun }) => shownPastRuns.has(pastRun))), dayWith(shown)];
@@ -160,14 +160,14 @@ export function daysAround(
 
 function playedRunsOf(
   all: readonly PlayedPastRun[],
-  whole: WholeAirflow,
+  allDags: AllDags,
   rulesOf: (pastRun: PastRun) => Rules | undefined,
 ): PlayedRun[] {
-  const { zeroMs } = whole.deployment;
+  const { zeroMs } = allDags.deployment;
   const dueOf = (pastRun: PastRun, { askedSeconds }: Played): PlayedRun['due'] => {
     const { dag, profile } = pastRun;
     const rules = rulesOf(pastRun);
-    const occurrence = rules && whole.ledger.occurrenceOf(dag.key, profile.runId, rules);
+    const occurrence = rules && allDags.ledger.occurrenceOf(dag.key, profile.runId, rules);
     if (!rules?.deadline || !occurrence) return undefined;
     // Of a run that was cleared, and of those that stood in for one another, only one pass delivered.
     const { finishMs, run } = occurrence;
@@ -184,7 +184,7 @@ function playedRunsOf(
         profile: pastRun?.profile,
         workload: play.workload,
         bookings: network?.nodes ?? [],
-        last: lastNodeOf(played, whole.rulesOf(play.dagId)),
+        last: lastNodeOf(played, allDags.rulesOf(play.dagId)),
         startedBy,
         links: [],
         due: pastRun && dueOf(pastRun, played),

@@ -101,21 +101,21 @@ function bodyOf(
     const upstreams = [...node.after, ...tests.map(({ id }) => id)].flatMap((id) => placed.get(id) ?? []);
     const runs = selected.has(node.id);
     if (!runs && (upstreams.length === 0 || isTest(node))) return;
-    const own = add(
+    const nodePlace = add(
       node,
       upstreams.map(({ id }) => id),
       runs,
     );
-    own.unitTests = unitTests.get(node.id);
-    placed.set(node.id, own);
-    depths.set(own.id, (max(upstreams, ({ id }) => depths.get(id)) ?? 0) + Number(runs));
+    nodePlace.unitTests = unitTests.get(node.id);
+    placed.set(node.id, nodePlace);
+    depths.set(nodePlace.id, (max(upstreams, ({ id }) => depths.get(id)) ?? 0) + Number(runs));
   };
   for (const node of order) place(node);
 
   const body = [...placed.values()];
   const depthOf = ({ id }: Place): number => depths.get(id) ?? 0;
   const byTurn = body.toSorted((a, b) => depthOf(a) - depthOf(b) || (a.id < b.id ? -1 : 1));
-  for (const [turn, own] of byTurn.entries()) own.priority = -turn;
+  for (const [turn, inTurn] of byTurn.entries()) inTurn.priority = -turn;
   return body;
 }
 

@@ -15,7 +15,7 @@ export interface PastRun {
   profile: Profile;
   /** Absent for a run that only holds slots. No edit reaches it. */
   run?: RecordedRun;
-  own?: OwnDelays;
+  delays?: OwnDelays;
 }
 
 export interface DeployedDag {

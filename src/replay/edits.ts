@@ -23,9 +23,9 @@ export function applyEdits(workload: Workload, edits: readonly Edit[]): Workload
     }
   }
   const inModels = edits.filter((edit) => edit.kind === 'models');
-  for (const [taskId, own] of inModels.length > 0 ? group(inModels, (edit) => edit.taskId) : []) {
+  for (const [taskId, ofTask] of inModels.length > 0 ? group(inModels, (edit) => edit.taskId) : []) {
     const task = tasks.get(taskId);
-    if (task) tasks.set(taskId, withModelEdits(task, own));
+    if (task) tasks.set(taskId, withModelEdits(task, ofTask));
   }
   const mayBeOutOfOrder = edits.some(({ kind }) => kind === 'add' || kind === 'add-dependency');
   const list = [...tasks.values()];

@@ -24,7 +24,7 @@ export class Fitter {
   /** A play's tasks are those of its profile, in the same order. */
   constructor(private readonly recorded: ReadonlyMap<Play, Profile>) {
     for (const [play, profile] of recorded) {
-      play.own = { startSeconds: 0, endSeconds: 0, byTask: new Map() };
+      play.delays = { startSeconds: 0, endSeconds: 0, byTask: new Map() };
       this.note(play, profile);
     }
     for (const times of this.admissions.values()) times.sort(ascending);
@@ -66,12 +66,12 @@ export class Fitter {
   }
 
   fitStart(play: Play, nowSeconds: number): void {
-    if (play.own) play.own.startSeconds = Math.max(0, play.originSeconds - nowSeconds);
+    if (play.delays) play.delays.startSeconds = Math.max(0, play.originSeconds - nowSeconds);
   }
 
   fitEnd(play: Play, nowSeconds: number): void {
     const { startMs = 0, endMs = 0 } = this.recorded.get(play) ?? {};
-    if (play.own) play.own.endSeconds = Math.max(0, play.originSeconds + (endMs - startMs) / 1000 - nowSeconds);
+    if (play.delays) play.delays.endSeconds = Math.max(0, play.originSeconds + (endMs - startMs) / 1000 - nowSeconds);
   }
 
   /** One that was next in line keeps its place, however late it was let in. Otherwise those behind it would pass it. */
@@ -89,8 +89,8 @@ export class Fitter {
 
   fitWait(node: Node, lookSeconds: number, linkedSeconds: number | undefined): void {
     const { task, item, run } = node;
-    const own = this.recorded.get(run.play)?.tasks[node.position];
-    const ended = own?.endedSeconds?.[item] ?? own?.sensorEndSeconds;
+    const recordedTask = this.recorded.get(run.play)?.tasks[node.position];
+    const ended = recordedTask?.endedSeconds?.[item] ?? recordedTask?.sensorEndSeconds;
     if (ended === undefined) return;
     const endSeconds = run.play.originSeconds + ended;
     const delay = delayOf(node);
@@ -101,7 +101,7 @@ export class Fitter {
     const dataSeconds = delay.isLinked ? -Infinity : run.play.originSeconds + (task.notBeforeSeconds ?? -Infinity);
     const cameSeconds = Math.max(linked, dataSeconds);
     if (cameSeconds <= lookSeconds) {
-      const hasDates = own?.endedSeconds !== undefined;
+      const hasDates = recordedTask?.endedSeconds !== undefined;
       if (hasDates || delay.isLinked)
         delay.lagSeconds = Math.max(endSeconds - lookSeconds, -run.play.workload.hopSeconds);
       return;
@@ -123,7 +123,7 @@ export class Fitter {
 }
 
 function delayOf({ run, task, item }: Node): OwnDelay {
-  const byTask = run.play.own?.byTask;
+  const byTask = run.play.delays?.byTask;
   const delays = byTask?.get(task.id) ?? new Array<OwnDelay | undefined>(task.workSeconds.length);
   byTask?.set(task.id, delays);
   return (delays[item] ??= { ...NO_DELAY });

@@ -123,8 +123,8 @@ export class Linker {
       children.push([id, during.find((child) => this.parentOf(child)?.pastRun === pastRun)]);
     }
     const found = new Map<string, Moment>();
-    for (const [taskId, own] of group(children, ([id]) => nameIn(pastRun, id))) {
-      const moment = allOf(own.flatMap(([, child]) => this.endOf(child, null) ?? []));
+    for (const [taskId, ofTask] of group(children, ([id]) => nameIn(pastRun, id))) {
+      const moment = allOf(ofTask.flatMap(([, child]) => this.endOf(child, null) ?? []));
       if (moment) found.set(taskId, moment);
     }
     return found;
@@ -191,11 +191,15 @@ export class Linker {
   private datedFor({ dagId, offsetsSeconds }: Sensed, pastRun: PastRun): PastRun[] | undefined {
     const { deployment, dueMsOf } = this.state;
     const other = deployment.dags.get(dagId);
-    const own = nearestTick(ticksFor(pastRun.dag, this.scheduleOf(pastRun.dag)?.timetable) ?? [], dueMsOf(pastRun));
+    const waiterTick = nearestTick(
+      ticksFor(pastRun.dag, this.scheduleOf(pastRun.dag)?.timetable) ?? [],
+      dueMsOf(pastRun),
+    );
     const ticks = other && ticksFor(other, this.scheduleOf(other)?.timetable);
-    if (!own || !ticks || !offsetsSeconds || Math.abs(own.dueMs - dueMsOf(pastRun)) > ON_TIME_MS) return undefined;
+    if (!waiterTick || !ticks || !offsetsSeconds || Math.abs(waiterTick.dueMs - dueMsOf(pastRun)) > ON_TIME_MS)
+      return undefined;
     const found = offsetsSeconds.flatMap((seconds) => {
-      const dueMs = ticks.find(({ logicalMs }) => logicalMs === own.logicalMs - 1000 * seconds)?.dueMs ?? NaN;
+      const dueMs = ticks.find(({ logicalMs }) => logicalMs === waiterTick.logicalMs - 1000 * seconds)?.dueMs ?? NaN;
       return other.pastRuns.find((run) => Math.abs(dueMsOf(run) - dueMs) <= ON_TIME_MS) ?? [];
     });
     return found.length === offsetsSeconds.length ? found : undefined;

@@ -19,14 +19,14 @@ const known = new WeakMap<DeployedDag, Map<Timetable, Tick[] | undefined>>();
 /** A timetable's runs over the days of a DAG's history. Undefined if they cannot be told. */
 export function ticksFor(dag: DeployedDag, timetable: Timetable | undefined): Tick[] | undefined {
   if (!timetable || !isNonEmpty(dag.pastRuns)) return undefined;
-  const own = known.get(dag) ?? new Map<Timetable, Tick[] | undefined>();
-  known.set(dag, own);
-  if (!own.has(timetable)) {
+  const ofDag = known.get(dag) ?? new Map<Timetable, Tick[] | undefined>();
+  known.set(dag, ofDag);
+  if (!ofDag.has(timetable)) {
     const lastMs = lastOf(dag.pastRuns).profile.dueMs;
     const regularMs = dag.pastRuns.findLast(({ run }) => run?.isRegular)?.profile.dueMs;
-    own.set(timetable, ticksOf(timetable, dag.pastRuns[0].profile.dueMs - DAY_MS, lastMs + DAY_MS, regularMs));
+    ofDag.set(timetable, ticksOf(timetable, dag.pastRuns[0].profile.dueMs - DAY_MS, lastMs + DAY_MS, regularMs));
   }
-  return own.get(timetable);
+  return ofDag.get(timetable);
 }
 
 /** Of two that are as near, the later. */

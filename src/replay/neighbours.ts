@@ -29,7 +29,7 @@ export function knownNightsFor(
   const edited = [...edits].filter(([, ofDag]) => ofDag.length > 0);
   const keys = new Set(edited.map(([key]) => key));
   for (const [key, ofDag] of edited) {
-    const tasks = dags.get(key)?.history?.runs.at(-1)?.whole.tasks ?? [];
+    const tasks = dags.get(key)?.history?.runs.at(-1)?.withIgnored.tasks ?? [];
     for (const edit of ofDag.filter(changesQueue)) {
       const moved = tasks.filter(({ id }) => edit.kind === 'schedule' || ('taskId' in edit && edit.taskId === id));
       const pools = [...poolsOf(edit), ...moved.map(({ pool }) => pool)].filter((pool) => pool !== DEFAULT_POOL);

@@ -1,4 +1,4 @@
-import type { ChainStep } from '../model/comparison.js';
+import type { ChainSegment } from '../model/comparison.js';
 import type { Blame } from '../model/forecast.js';
 import type { ParsedDag } from '../model/parse.js';
 import type { Rules } from '../model/rules.js';
@@ -61,8 +61,8 @@ export function blameOf(last: Node, isEdited: (dagId: string) => boolean): Blame
 }
 
 /** The last first. */
-export function chainOf(last: Node): ChainStep[] {
-  const steps: ChainStep[] = [];
+export function chainOf(last: Node): ChainSegment[] {
+  const segments: ChainSegment[] = [];
   for (const {
     run,
     task,
@@ -77,10 +77,10 @@ export function chainOf(last: Node): ChainStep[] {
     if (workSeconds === null) continue;
     const isLink = run.play.awaited?.has(task.id) === true && (!hasWaited || heldBy?.run !== run);
     const seconds = isLink ? ownSeconds : endSeconds - startSeconds;
-    steps.push({ key: run.play.dagId, task, seconds, slotWaitSeconds: startSeconds - readySeconds, isLink });
+    segments.push({ key: run.play.dagId, task, seconds, slotWaitSeconds: startSeconds - readySeconds, isLink });
     if (hasWaited && !isLink) break;
   }
-  return steps;
+  return segments;
 }
 
 export interface Stall {

@@ -45,7 +45,7 @@ const MOST_OVERRUN = 0.25;
 
 /** Replays what is left of a chain once for each earlier run, with that night's times and waits. */
 export function outlookOf({ openRuns, nowMs, deadlineMs }: Tonight, { endTaskId, deadline }: Rules): Outlook {
-  const [own] = openRuns;
+  const [asked] = openRuns;
   const precedents = mapEach(openRuns, (openRun) =>
     withAsManyIterations(onSameBranch(openRun.history.runs, openRun.progress), openRun).map(
       (run, index): Precedent => ({
@@ -64,10 +64,10 @@ export function outlookOf({ openRuns, nowMs, deadlineMs }: Tonight, { endTaskId,
     const [played] = replayTogether(plays).runs;
     const { workload, seconds } = chosen[0]!.run;
     // The earlier run's waiting for other runs' slots is likely to come again, in proportion.
-    const stretch = own.hasStarted ? Math.max(1, seconds / (replayer.secondsOf(workload) || Infinity)) : 1;
+    const stretch = asked.hasStarted ? Math.max(1, seconds / (replayer.secondsOf(workload) || Infinity)) : 1;
     const endSeconds = (played && lastNodeOf(played, { endTaskId })?.endSeconds) ?? 0;
     const crowdedSeconds = (stretch - 1) * replayer.secondsOf(plays[0]!.workload);
-    const dueMs = hasOrigin(own) ? nowMs + 1000 * (played?.askedSeconds ?? 0) : own.dueMs;
+    const dueMs = hasOrigin(asked) ? nowMs + 1000 * (played?.askedSeconds ?? 0) : asked.dueMs;
     return { dueMs, finishMs: nowMs + 1000 * (endSeconds + crowdedSeconds) };
   });
   const finishes = nights.map(({ finishMs }) => finishMs);
@@ -106,7 +106,7 @@ function playOf(openRun: OpenRun, precedent: Precedent, all: readonly Precedent[
     (profile.startMs - profile.dueMs) / 1000 + seconds - secondsOf(workload, profile.endTaskId),
   );
   const asked = { atSeconds: linked.has(null) ? 0 : Math.max(0, (openRun.dueMs - nowMs) / 1000) };
-  return { ...play, asked, own: { startSeconds, endSeconds: 0, byTask: new Map() } };
+  return { ...play, asked, delays: { startSeconds, endSeconds: 0, byTask: new Map() } };
 }
 
 function link(openRuns: readonly OpenRun[], plays: readonly Play[]): void {
@@ -217,8 +217,8 @@ function withLaterIterations(task: WorkloadTask, made: number, earlier: Workload
 /** How much longer a task runs that has run so long: as in this earlier run or, if that was over by now, in another. */
 function restOf(runningSeconds: number, earlier: readonly number[], index: number): number {
   const longer = earlier.filter((seconds) => seconds >= runningSeconds);
-  const own = earlier[index] ?? 0;
-  const seconds = own >= runningSeconds ? own : longer[index % longer.length];
+  const earlierSeconds = earlier[index] ?? 0;
+  const seconds = earlierSeconds >= runningSeconds ? earlierSeconds : longer[index % longer.length];
   if (seconds !== undefined) return seconds - runningSeconds;
   return (MOST_OVERRUN * runningSeconds * index) / Math.max(1, earlier.length - 1);
 }

@@ -26,7 +26,7 @@ export interface Play {
   maxActiveRuns?: number | null;
   /** All of its DAG's runs share max_active_tasks. */
   sharesMaxActiveTasks?: boolean;
-  own?: OwnDelays;
+  delays?: OwnDelays;
 }
 
 /** What Airflow's rules do not explain of a recorded run. Every replay keeps it. */

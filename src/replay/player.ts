@@ -118,7 +118,7 @@ export class Player {
     gate.active++;
     run.startedBy = cause;
     this.fitter?.fitStart(run.play, this.nowSeconds);
-    this.at(this.nowSeconds + (run.play.own?.startSeconds ?? 0), () => this.startRun(run));
+    this.at(this.nowSeconds + (run.play.delays?.startSeconds ?? 0), () => this.startRun(run));
   }
 
   private startRun(run: Played): void {
@@ -133,7 +133,7 @@ export class Player {
   private windUp(run: Played, last: Node | undefined): void {
     this.slots.forget(run);
     this.fitter?.fitEnd(run.play, this.nowSeconds);
-    this.at(this.nowSeconds + (run.play.own?.endSeconds ?? 0), () => this.endRun(run, last));
+    this.at(this.nowSeconds + (run.play.delays?.endSeconds ?? 0), () => this.endRun(run, last));
   }
 
   private endRun(run: Played, last: Node | undefined): void {
@@ -256,7 +256,7 @@ export class Player {
 }
 
 function ownDelayOf({ run, task, item }: Node): Readonly<OwnDelay> {
-  return run.play.own?.byTask.get(task.id)?.[item] ?? NO_DELAY;
+  return run.play.delays?.byTask.get(task.id)?.[item] ?? NO_DELAY;
 }
 
 function isSkippedBy({ task }: Node, upstream: Node): boolean {

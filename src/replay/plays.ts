@@ -50,17 +50,17 @@ export function playsOf(deployment: Deployment, selection: Selection): Plays {
   for (const pastRun of pastRuns) {
     if (dues.get(pastRun) === null) continue;
     const dueMs = dueMsOf(pastRun);
-    const own = [
+    const runEdits = [
       ...followingEdits(pastRun, dueMs),
       ...((pastRun.run && edits.get(pastRun.dag.key)) ?? []),
       ...everywhere,
     ];
     const play = playOf(
       pastRun,
-      applyEdits(workloadOf(pastRun, selection), own),
+      applyEdits(workloadOf(pastRun, selection), runEdits),
       (dueMs - deployment.zeroMs) / 1000,
       deployment,
-      own,
+      runEdits,
     );
     byPastRun.set(pastRun, play);
     dated.push({ play, dueMs });
@@ -127,7 +127,7 @@ function allMoves(deployment: Deployment, edits: EditsByDag, dueMsOf: (pastRun: 
 
 function workloadOf({ dag, profile, run }: PastRun, { today }: Selection): Workload {
   if (!today) return applyEdits(withItsWaits(profile), dag.pokes);
-  if (run) return applyEdits(dag.key === today.ignoringKey ? run.workload : run.whole, dag.pokes);
+  if (run) return applyEdits(dag.key === today.ignoringKey ? run.workload : run.withIgnored, dag.pokes);
   const limits = { ...today.pools, maxActiveTasks: profile.limits.maxActiveTasks };
   return { ...applyEdits(withItsWaits(profile), dag.pokes), limits };
 }
@@ -146,7 +146,7 @@ function followingEdits(pastRun: PastRun, dueMs: number): Edit[] {
 }
 
 function playOf(
-  { dag, profile, own }: PastRun,
+  { dag, profile, delays: own }: PastRun,
   workload: Workload,
   atSeconds: number,
   deployment: Deployment,
@@ -159,7 +159,7 @@ function playOf(
     asked: { atSeconds },
     maxActiveRuns: lastEdit(edits, 'max-active-runs')?.count ?? maxActiveRunsOf(dag, profile),
     sharesMaxActiveTasks: dag.setup?.sharesMaxActiveTasks,
-    own,
+    delays: own,
   };
 }
 

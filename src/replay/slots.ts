@@ -162,9 +162,9 @@ export class Slots {
       lines.byPool.set(task.pool, [...(lines.byPool.get(task.pool) ?? []), line]);
       return line;
     }
-    const own = limitNamed(`${play.dagId} ${task.id}`, this.taskLimits);
-    own.size = sizeOf(task.maxActive);
-    places.push(own);
+    const taskLimit = limitNamed(`${play.dagId} ${task.id}`, this.taskLimits);
+    taskLimit.size = sizeOf(task.maxActive);
+    places.push(taskLimit);
     lines.byTask.set(task.id, line);
     return line;
   }

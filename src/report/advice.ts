@@ -1,7 +1,7 @@
 import { group, sum } from 'd3-array';
 import type { DelayKind } from '../model/profile.js';
 import { type InstanceId, instanceName, type TaskInstance } from '../model/run.js';
-import { type PathStep, type SlotLimit, type Split, splitOf, type Trace } from '../model/trace.js';
+import { type PathSegment, type SlotLimit, type Split, splitOf, type Trace } from '../model/trace.js';
 import { duration, plural } from '../model/wording.js';
 import { NOTHING_SECONDS } from './figures.js';
 import { code, joined, type Phrase, say, someNames } from './phrase.js';
@@ -15,8 +15,8 @@ export function fullName({ run }: Trace, instance: InstanceId): string {
   return instance.dagId === run.dagId ? instanceName(instance) : `${instance.dagId}:${instanceName(instance)}`;
 }
 
-export function totalOf({ steps }: Trace, part: keyof Split): number {
-  return sum(steps.map((step) => splitOf(step)[part]));
+export function totalOf({ segments }: Trace, part: keyof Split): number {
+  return sum(segments.map((segment) => splitOf(segment)[part]));
 }
 
 const PART_NAMES = {
@@ -40,8 +40,8 @@ function limitName({ kind, pool }: SlotLimit): Phrase {
 }
 
 /** The steps that lost the most to one part of their time, the worst first. */
-function worstSteps({ steps }: Trace, part: keyof Split): PathStep[] {
-  const notable = steps.filter((step) => splitOf(step)[part] >= NOTABLE_SECONDS);
+function worstSteps({ segments }: Trace, part: keyof Split): PathSegment[] {
+  const notable = segments.filter((segment) => splitOf(segment)[part] >= NOTABLE_SECONDS);
   return notable.sort((a, b) => splitOf(b)[part] - splitOf(a)[part]).slice(0, MOST_ITEMS);
 }
 
@@ -52,15 +52,15 @@ interface Saving {
 }
 
 /** The instances whose work matters most to the end of the run: on the path, or holding a slot that the path waited for. */
-function bestSavings({ steps, tasks }: Trace): Saving[] {
+function bestSavings({ segments, tasks }: Trace): Saving[] {
   const savings = new Map<TaskInstance, Saving>();
-  for (const { instance, step, savingSeconds } of tasks) {
-    if (savingSeconds > 0) savings.set(instance, { instance, runningSeconds: splitOf(step).running, savingSeconds });
+  for (const { instance, segment, savingSeconds } of tasks) {
+    if (savingSeconds > 0) savings.set(instance, { instance, runningSeconds: splitOf(segment).running, savingSeconds });
   }
   // A task that waited for another DAG is on the path before that DAG and after it.
-  for (const [instance, parts] of group(steps, (step) => step.instance)) {
-    const runningSeconds = sum(parts, (step) => splitOf(step).running);
-    savings.set(instance, { instance, runningSeconds, savingSeconds: sum(parts, (step) => step.savingSeconds) });
+  for (const [instance, parts] of group(segments, (segment) => segment.instance)) {
+    const runningSeconds = sum(parts, (segment) => splitOf(segment).running);
+    savings.set(instance, { instance, runningSeconds, savingSeconds: sum(parts, (segment) => segment.savingSeconds) });
   }
   const useful = [...savings.values()].filter(({ savingSeconds }) => savingSeconds >= NOTHING_SECONDS);
   return useful.sort((a, b) => b.savingSeconds - a.savingSeconds).slice(0, MOST_ITEMS);
@@ -78,26 +78,26 @@ export function waitSentences(trace: Trace): Phrase[] {
   const nameOf = (instance: InstanceId): Phrase => code(fullName(trace, instance));
   const sentences: Phrase[] = [];
 
-  for (const step of worstSteps(trace, 'slot')) {
-    if (!step.slotWait) continue;
-    const limit = say`${limitName(step.slotWait)} (${plural(step.slotWait.slots, 'slot')})`;
-    const holders = someNames([...new Set(step.slotWait.holders.map((holder) => fullName(trace, holder)))]);
+  for (const segment of worstSteps(trace, 'slot')) {
+    if (!segment.slotWait) continue;
+    const limit = say`${limitName(segment.slotWait)} (${plural(segment.slotWait.slots, 'slot')})`;
+    const holders = someNames([...new Set(segment.slotWait.holders.map((holder) => fullName(trace, holder)))]);
     sentences.push(
-      say`${nameOf(step.instance)} waited ${duration(splitOf(step).slot)} for ${limit}, held by ${holders}.`,
+      say`${nameOf(segment.instance)} waited ${duration(splitOf(segment).slot)} for ${limit}, held by ${holders}.`,
     );
   }
 
   const ownLimits = new Map<string, SlotLimit>();
-  for (const { instance, slotWait } of trace.steps) {
+  for (const { instance, slotWait } of trace.segments) {
     if (slotWait?.kind === 'max_active_tis_per_dag') ownLimits.set(instance.taskId, slotWait);
   }
   for (const [taskId, limit] of ownLimits) {
     sentences.push(say`The items of ${code(taskId)} ran ${limit.slots} at a time, as under ${limitName(limit)}.`);
   }
 
-  for (const step of worstSteps(trace, 'retry')) {
+  for (const segment of worstSteps(trace, 'retry')) {
     sentences.push(
-      say`${nameOf(step.instance)} lost ${duration(splitOf(step).retry)} to failed tries and retry delays.`,
+      say`${nameOf(segment.instance)} lost ${duration(splitOf(segment).retry)} to failed tries and retry delays.`,
     );
   }
   return trace.slotSensors.length > 0 ? [...sentences, pokingSentence(trace)] : sentences;

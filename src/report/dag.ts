@@ -116,7 +116,7 @@ export function dagView(
       'What would win it back',
       suggestionTable(remedies, `Effect in ${remedyPlace}`, comparison?.forecast.isEstimate),
     ),
-    trace && trace.steps.length > 0 && fold('Timeline', ...timelineBlocks(trace, result)),
+    trace && trace.segments.length > 0 && fold('Timeline', ...timelineBlocks(trace, result)),
     (comparison !== undefined || trace !== undefined) && fold('How this was judged', judgementOf(result, nowMs)),
   );
 }

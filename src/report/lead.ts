@@ -31,7 +31,7 @@ export function leadSentence(reason: ComparedReason, comparison: Comparison, { t
 function pathSentence(cause: Cause, trace: Trace | undefined, observed: Observed | undefined): Phrase | undefined {
   const { kind, taskId, newlyOnPath, slackSeconds } = cause;
   if (kind !== 'slower' || taskId === null || !newlyOnPath || slackSeconds === undefined || !trace) return undefined;
-  const path = trace.steps.map((step) => step.instance.taskId);
+  const path = trace.segments.map((segment) => segment.instance.taskId);
   const before = observed?.baselinePath ?? [];
   const next = path.includes(taskId) ? path[path.lastIndexOf(taskId) + 1] : undefined;
   const replaced = next === undefined ? undefined : before[before.indexOf(next) - 1];

@@ -1,6 +1,6 @@
 import type { Diagnosis } from '../model/forecast.js';
 import { isNonEmpty, largest, lastOf } from '../model/lists.js';
-import { type PathStep, type Split, splitOf, type Trace } from '../model/trace.js';
+import { type PathSegment, type Split, splitOf, type Trace } from '../model/trace.js';
 import { duration } from '../model/wording.js';
 import { fullName } from './advice.js';
 import { code, link, say } from './phrase.js';
@@ -13,12 +13,12 @@ const BAR_WIDTH = 20;
 
 /** The critical path as a table and a chart. */
 export function pathBlocks(trace: Trace, diagnosis?: Diagnosis, mostSteps = MOST_STEPS): MaybeBlock[] {
-  const shown = largest(trace.steps, mostSteps, (step) => splitOf(step).total);
-  const time = (head: string, part: keyof Split, dropOrder?: number): ColumnOf<PathStep> => {
-    return { head, isFigure: true, dropOrder, cell: (step) => duration(splitOf(step)[part]) };
+  const shown = largest(trace.segments, mostSteps, (segment) => splitOf(segment).total);
+  const time = (head: string, part: keyof Split, dropOrder?: number): ColumnOf<PathSegment> => {
+    return { head, isFigure: true, dropOrder, cell: (segment) => duration(splitOf(segment)[part]) };
   };
-  const usual = (step: PathStep): string => {
-    const seconds = usualSecondsOf(step, diagnosis);
+  const usual = (segment: PathSegment): string => {
+    const seconds = usualSecondsOf(segment, diagnosis);
     return seconds === undefined ? '' : duration(seconds);
   };
   return [
@@ -28,42 +28,42 @@ export function pathBlocks(trace: Trace, diagnosis?: Diagnosis, mostSteps = MOST
       time('Ran', 'running'),
       (diagnosis?.runs ?? 0) > 0 && { head: 'Usually', isFigure: true, cell: usual },
       time('Total', 'total', 2),
-      { head: 'Timeline', isDrawing: true, dropOrder: 1, cell: (step) => barOf(trace, step) },
+      { head: 'Timeline', isDrawing: true, dropOrder: 1, cell: (segment) => barOf(trace, segment) },
     ]),
-    shown.length < trace.steps.length &&
-      paragraph(say`The table has the longest ${shown.length} of its ${trace.steps.length} steps.`),
+    shown.length < trace.segments.length &&
+      paragraph(say`The table has the longest ${shown.length} of its ${trace.segments.length} steps.`),
     ganttOf(trace),
   ];
 }
 
-export function usualSecondsOf({ instance }: PathStep, diagnosis: Diagnosis | undefined): number | undefined {
+export function usualSecondsOf({ instance }: PathSegment, diagnosis: Diagnosis | undefined): number | undefined {
   return diagnosis?.usualByTask.get(instance.dagId)?.get(instance.taskId);
 }
 
 /** Light for ready time and solid for running time, placed on the whole path's span. */
-export function barOf({ steps }: Trace, step: PathStep): string {
-  const fromMs = (steps[0] ?? step).readyMs;
-  const toMs = (steps.at(-1) ?? step).endMs;
+export function barOf({ segments }: Trace, segment: PathSegment): string {
+  const fromMs = (segments[0] ?? segment).readyMs;
+  const toMs = (segments.at(-1) ?? segment).endMs;
   const cell = (ms: number): number => Math.round((BAR_WIDTH * (ms - fromMs)) / Math.max(1, toMs - fromMs));
-  const start = Math.min(cell(step.startMs), BAR_WIDTH - 1);
-  const ready = Math.min(cell(step.readyMs), start);
-  return ' '.repeat(ready) + '░'.repeat(start - ready) + '█'.repeat(Math.max(1, cell(step.endMs) - start));
+  const start = Math.min(cell(segment.startMs), BAR_WIDTH - 1);
+  const ready = Math.min(cell(segment.readyMs), start);
+  return ' '.repeat(ready) + '░'.repeat(start - ready) + '█'.repeat(Math.max(1, cell(segment.endMs) - start));
 }
 
 /** The path's steps, and the tasks nearest to it. */
 export function ganttOf(trace: Trace): Gantt | undefined {
-  if (!isNonEmpty(trace.steps)) return undefined;
-  const originMs = trace.steps[0].readyMs;
-  const onPath = new Set(trace.steps.map((step) => step.instance));
-  const steps = largest(trace.steps, MOST_BARS_ON_PATH, (step) => splitOf(step).total);
+  if (!isNonEmpty(trace.segments)) return undefined;
+  const originMs = trace.segments[0].readyMs;
+  const onPath = new Set(trace.segments.map((segment) => segment.instance));
+  const segments = largest(trace.segments, MOST_BARS_ON_PATH, (segment) => splitOf(segment).total);
   const offPath = trace.tasks.filter(({ instance, slackSeconds }) => !onPath.has(instance) && slackSeconds !== null);
-  const near = largest(offPath, MOST_BARS - steps.length, ({ slackSeconds }) => -(slackSeconds ?? 0));
-  const bars = [...steps, ...near.map(({ step }) => step)].map(({ instance, startMs, endMs }) => ({
+  const near = largest(offPath, MOST_BARS - segments.length, ({ slackSeconds }) => -(slackSeconds ?? 0));
+  const bars = [...segments, ...near.map(({ segment }) => segment)].map(({ instance, startMs, endMs }) => ({
     name: fullName(trace, instance),
     isCritical: onPath.has(instance),
     startMs: Math.max(0, startMs - originMs),
     endMs: Math.max(0, endMs - originMs),
   }));
-  const seconds = (lastOf(trace.steps).endMs - originMs) / 1000;
+  const seconds = (lastOf(trace.segments).endMs - originMs) / 1000;
   return { kind: 'gantt', seconds, bars: bars.sort((a, b) => a.startMs - b.startMs) };
 }

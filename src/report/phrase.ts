@@ -67,7 +67,7 @@ export function someNames(names: readonly string[], most = 3): Phrase {
 
 /** How one format writes each kind of span. */
 export interface Style {
-  own(words: string): string;
+  plain(words: string): string;
   name(id: string): string;
   words(text: string): string;
   strong(inner: string): string;
@@ -77,7 +77,7 @@ export interface Style {
 }
 
 export const PLAIN: Style = {
-  own: (words) => words,
+  plain: (words) => words,
   name: (id) => clip(oneLine(id), LONGEST_NAME),
   words: (text) => clip(oneLine(text), LONGEST_TEXT),
   strong: (inner) => inner,
@@ -86,7 +86,7 @@ export const PLAIN: Style = {
 
 export function written(phrase: Phrase, style: Style = PLAIN): string {
   const write = (span: Span): string => {
-    if (typeof span === 'string') return style.own(span);
+    if (typeof span === 'string') return style.plain(span);
     if ('name' in span) return style.name(span.name);
     if ('words' in span) return style.words(span.words);
     if ('pullNumber' in span) return style.pull?.(span.pullNumber) ?? `#${span.pullNumber}`;

@@ -167,10 +167,10 @@ function warningsOf(
 ): Phrase[] {
   const [first] = dags;
   // That the history is short is said of the first DAG alone.
-  const own = dags.flatMap((dag) => dag.warnings.filter(({ kind }) => kind !== 'short-history' || dag === lead));
+  const ofDags = dags.flatMap((dag) => dag.warnings.filter(({ kind }) => kind !== 'short-history' || dag === lead));
   const isInOpening = ({ kind }: Warning): boolean =>
     kind === 'unclaimed' || (kind === 'dags-removed' && result.verdict === 'skipped');
-  const texts = warningTexts([...result.warnings, ...own].filter((warning) => !isInOpening(warning)));
+  const texts = warningTexts([...result.warnings, ...ofDags].filter((warning) => !isInOpening(warning)));
   const opening = said.map((line) => written(line)).join(' ');
   const all = [...texts.map(quoted), ...(first ? gapsBeside(first) : [])].filter(
     (each) => !opening.includes(written(each)),
@@ -181,8 +181,8 @@ function warningsOf(
 
 function detailsOf(known: readonly DagResult[], reading: Reading, withProblems: boolean): MaybeBlock[] {
   const [only] = known.length === 1 ? known : [];
-  const changes = known.flatMap(({ dagId, changes: own = [] }) =>
-    own.map((change) => (only ? change : { ...change, dagId })),
+  const changes = known.flatMap(({ dagId, changes: ofDag = [] }) =>
+    ofDag.map((change) => (only ? change : { ...change, dagId })),
   );
   const forecast = only?.comparison?.forecast;
   const hasPrice = forecast && (forecast.causes.length > 0 || forecast.shiftSeconds !== 0);

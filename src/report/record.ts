@@ -27,12 +27,12 @@ function lineOf({ dagId, runs, error, keepsAll }: RecordedDag): Phrase {
   return joined([
     only ? say`Recorded ${what} of ${code(dagId)}.` : say`${code(dagId)} has no new run to record.`,
     known.length > 0 && say`Already had ${plural(known.length, 'run')}.`,
-    ...[...leftOut].map(([reason, own]) => {
+    ...[...leftOut].map(([reason, ofReason]) => {
       const ids = someNames(
-        own.map(({ runId }) => runId),
+        ofReason.map(({ runId }) => runId),
         2,
       );
-      const why = say`${own.length > 1 ? ', each' : ','} as ${quoted(reason)}.`;
+      const why = say`${ofReason.length > 1 ? ', each' : ','} as ${quoted(reason)}.`;
       return keepsAll ? say`Its usual times leave out ${ids}${why}` : say`Left out ${ids}${why}`;
     }),
   ]);

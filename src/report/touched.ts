@@ -1,6 +1,6 @@
 import { isTest, stepOf } from '../model/dbt.js';
 import { deadlineName } from '../model/deadline.js';
-import type { DagResult, TouchedStep, TouchedTask } from '../model/result.js';
+import type { DagResult, TouchedNode, TouchedTask } from '../model/result.js';
 import { duration, plural } from '../model/wording.js';
 import { placeOf } from './control.js';
 import { code, joined, type Phrase, say, someNames } from './phrase.js';
@@ -108,7 +108,7 @@ export function materializedPhrase(from: string, to: string): Phrase {
   return say`is now materialized as ${code(to)}, not ${code(from)}`;
 }
 
-function whatChanged({ node, why, through = '', was, isGuess }: TouchedStep): Phrase {
+function whatChanged({ node, why, through = '', was, isGuess }: TouchedNode): Phrase {
   if (why === 'new') return say`is new`;
   if (why === 'moved') return say`is newly selected`;
   if (was !== undefined) return materializedPhrase(was, node.materialized ?? '');
@@ -121,7 +121,7 @@ function whatChanged({ node, why, through = '', was, isGuess }: TouchedStep): Ph
     : say`changed, by the macro ${code(through)}`;
 }
 
-function stepSentences(step: TouchedStep, task: TouchedTask, where: string): [Phrase, Phrase | undefined] {
+function stepSentences(step: TouchedNode, task: TouchedTask, where: string): [Phrase, Phrase | undefined] {
   const { node, seconds, slackSeconds, reader } = step;
   const room = slackSeconds !== null && roomSentence(seconds ?? undefined, task, slackSeconds, where);
   const readersRoom = reader && roomPhrase(true, task, reader.slackSeconds);
@@ -133,9 +133,9 @@ function stepSentences(step: TouchedStep, task: TouchedTask, where: string): [Ph
 
 export function touchedBlocks({ touched = [], comparison }: DagResult): MaybeBlock[] {
   const where = comparison?.staging ? placeOf(comparison) : 'production';
-  const steps = touched.flatMap(({ taskId, steps: own = [] }) => own.map((step) => ({ ...step, taskId })));
+  const steps = touched.flatMap(({ taskId, steps: ofTask = [] }) => ofTask.map((step) => ({ ...step, taskId })));
   const whole = touched.filter((task) => !task.steps?.length || task.hasOtherChanges);
-  const slackOf = ({ slackSeconds }: TouchedTask | TouchedStep): string => {
+  const slackOf = ({ slackSeconds }: TouchedTask | TouchedNode): string => {
     if (slackSeconds === null) return 'not known';
     return slackSeconds < LEAST_SLACK_SECONDS ? 'none' : duration(slackSeconds);
   };

@@ -3,7 +3,7 @@ import { DateTime } from 'luxon';
 import { deadlineName, zoneOf } from '../model/deadline.js';
 import type { TraceResult } from '../model/result.js';
 import { instanceName } from '../model/run.js';
-import { type PathStep, splitOf, type Trace } from '../model/trace.js';
+import { type PathSegment, splitOf, type Trace } from '../model/trace.js';
 import { duration } from '../model/wording.js';
 import { fullName, savingsTable, timeSplitSentence, totalOf, waitSentences } from './advice.js';
 import { diagnosisSentences, missingPhrase } from './diagnosis.js';
@@ -37,7 +37,7 @@ export function tracePageView(result: TraceResult): View {
   const rest = viewOf(fold('The path through dbt', ...modelPathBlocks(result)), ...others);
   if (opening?.kind !== 'opening') return [];
   const { dagId, startMs, endMs } = trace.run;
-  const lastMs = endMs === null ? startMs : (trace.steps.at(-1)?.endMs ?? endMs);
+  const lastMs = endMs === null ? startMs : (trace.segments.at(-1)?.endMs ?? endMs);
   const zone = zoneOf(margin?.deadline ?? diagnosis?.outlook?.deadline?.deadline);
   const moment =
     lastMs && DateTime.fromMillis(lastMs, { zone, locale: 'en-GB' }).toFormat("HH:mm:ss z 'on' d MMMM yyyy");
@@ -74,8 +74,8 @@ export function traceView(result: TraceResult, listsUrls = false): View {
   );
 }
 
-export function urlList({ steps }: Trace): MaybeBlock {
-  return bullets(steps.map(({ instance }) => link([], instance.url, true)));
+export function urlList({ segments }: Trace): MaybeBlock {
+  return bullets(segments.map(({ instance }) => link([], instance.url, true)));
 }
 
 export function traceDetails(trace: Trace): MaybeBlock[] {
@@ -89,11 +89,11 @@ export function traceDetails(trace: Trace): MaybeBlock[] {
 
 /** These are flightpath's lines, which scripts read. */
 function statisticsList(trace: Trace): MaybeBlock {
-  const { run, steps } = trace;
-  const nameOf = ({ instance }: PathStep): Phrase => code(fullName(trace, instance));
+  const { run, segments } = trace;
+  const nameOf = ({ instance }: PathSegment): Phrase => code(fullName(trace, instance));
   const total = totalOf(trace, 'total');
-  const longest = greatest(steps, (step) => splitOf(step).total);
-  const last = steps.at(-1);
+  const longest = greatest(segments, (segment) => splitOf(segment).total);
+  const last = segments.at(-1);
   const share = (seconds: number): string =>
     `${seconds.toFixed(1)} seconds, ${((100 * seconds) / (total || 1)).toFixed(1)}% of the total`;
   return bullets([
@@ -107,8 +107,8 @@ function statisticsList(trace: Trace): MaybeBlock {
   ]);
 }
 
-function slackFold({ steps, tasks }: Trace): MaybeBlock {
-  const onPath = new Set(steps.map((step) => step.instance));
+function slackFold({ segments, tasks }: Trace): MaybeBlock {
+  const onPath = new Set(segments.map((segment) => segment.instance));
   const spare = tasks.flatMap(({ instance, slackSeconds, savingSeconds }) =>
     !onPath.has(instance) && slackSeconds !== null && savingSeconds === 0 ? { instance, slackSeconds } : [],
   );

@@ -20,7 +20,9 @@ export function trendsView({ dag, review, warnings }: Trends, detail?: Parameter
 
 function dagView({ dagId, runs, tasks, steps }: DagTrends): View {
   const span = `from ${minuteOf(runs[0].startMs)} to ${minuteOf(lastOf(runs).startMs)} UTC`;
-  const changePoints = tasks.flatMap(({ taskId, changePoints: own }) => own.map((point) => ({ taskId, ...point })));
+  const changePoints = tasks.flatMap(({ taskId, changePoints: ofTask }) =>
+    ofTask.map((point) => ({ taskId, ...point })),
+  );
   const changes = changePoints
     .filter(({ taskId, run }) => !steps.some((step) => step.taskId === taskId && step.sinceRunId === run.runId))
     .sort((a, b) => a.run.startMs - b.run.startMs)

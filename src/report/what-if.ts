@@ -80,8 +80,8 @@ export function whatIfView(result: WhatIf, isPage = false): View {
     bullets([
       ...marginSentences(forecast),
       ...result.dbtTasks.map(
-        (own) =>
-          say`${code(own.dagId === dagId ? own.taskId : `${own.dagId}:${own.taskId}`)} has ${plural(own.threads, 'thread')} today, and gains nothing from more than ${own.enoughThreads}.`,
+        (dbtTask) =>
+          say`${code(dbtTask.dagId === dagId ? dbtTask.taskId : `${dbtTask.dagId}:${dbtTask.taskId}`)} has ${plural(dbtTask.threads, 'thread')} today, and gains nothing from more than ${dbtTask.enoughThreads}.`,
       ),
       say`This is priced on ${plural(runs, 'run')} in ${originName(origin)}, each with the waits that it had.`,
     ]),

@@ -117,7 +117,7 @@ export async function earlierRuns(
   }
   const warning: Warning = { kind: 'earlier-left-out', dagId: reader.dag.dagId, why: troubles[0] };
   const linked = (await links?.linksOf(records)) ?? [];
-  for (const [index, own] of linked.entries()) profiles[index] = { ...profiles[index]!, links: own };
+  for (const [index, ofRun] of linked.entries()) profiles[index] = { ...profiles[index]!, links: ofRun };
   return { profiles, warnings: troubles.length > 0 ? [warning] : [] };
 }
 

@@ -8,7 +8,7 @@ import { CAPS } from '../model/caps.js';
 import { LongpoleError } from '../model/errors.js';
 import type { Profile } from '../model/profile.js';
 import type { DagRun } from '../model/run.js';
-import type { PathStep, Trace } from '../model/trace.js';
+import type { PathSegment, Trace } from '../model/trace.js';
 import type { Warning } from '../model/warning.js';
 import { observe } from '../trace/observe.js';
 import { profileOf } from '../trace/profile.js';
@@ -24,24 +24,24 @@ export async function followLinks(
   trace: Trace,
 ): Promise<{ path: Trace; profiles: Map<string, Profile> }> {
   const walk = new Walk(session);
-  const steps = await walk.extend(trace, true);
-  const onPath = new Set(steps.map(({ instance }) => JSON.stringify([instance.dagId, instance.runId])));
+  const segments = await walk.extend(trace, true);
+  const onPath = new Set(segments.map(({ instance }) => JSON.stringify([instance.dagId, instance.runId])));
   const linked = [...walk.traces]
     .filter(([key, { run }]) => onPath.has(key) && run.url !== trace.run.url)
     .map(([, other]) => other);
   return {
-    path: { ...trace, steps, linked, warnings: [...new Set([...trace.warnings, ...walk.warnings])] },
+    path: { ...trace, segments, linked, warnings: [...new Set([...trace.warnings, ...walk.warnings])] },
     profiles: walk.profiles,
   };
 }
 
-const endMsOf = ({ steps }: Trace): number => steps.at(-1)?.endMs ?? -Infinity;
-const heldUp = (other: Trace, step: PathStep): boolean =>
-  endMsOf(other) > step.startMs && endMsOf(other) <= step.endMs + CLOCK_TOLERANCE_MS;
+const endMsOf = ({ segments }: Trace): number => segments.at(-1)?.endMs ?? -Infinity;
+const heldUp = (other: Trace, segment: PathSegment): boolean =>
+  endMsOf(other) > segment.startMs && endMsOf(other) <= segment.endMs + CLOCK_TOLERANCE_MS;
 
 /** Shortening a task of another DAG saves no more than ending the wait for it would. */
-function savingAtMost(step: PathStep, waiter: PathStep): PathStep {
-  return { ...step, savingSeconds: Math.min(step.savingSeconds ?? 0, waiter.savingSeconds ?? 0) };
+function savingAtMost(segment: PathSegment, waiter: PathSegment): PathSegment {
+  return { ...segment, savingSeconds: Math.min(segment.savingSeconds ?? 0, waiter.savingSeconds ?? 0) };
 }
 
 class Walk {
@@ -55,22 +55,27 @@ class Walk {
   constructor(private readonly session: Session) {}
 
   /** Walks back from the end. A path that leaves through a sensor never comes back. */
-  async extend({ run, steps }: Trace, toOrigin: boolean): Promise<PathStep[]> {
-    let tail: PathStep[] = [];
-    for (const step of steps.toReversed()) {
-      const { url, taskId } = step.instance;
-      const find = (): Promise<Trace | undefined> => (step.kind === 'trigger' ? this.child(step) : this.sensed(step));
+  async extend({ run, segments }: Trace, toOrigin: boolean): Promise<PathSegment[]> {
+    let tail: PathSegment[] = [];
+    for (const segment of segments.toReversed()) {
+      const { url, taskId } = segment.instance;
+      const find = (): Promise<Trace | undefined> =>
+        segment.kind === 'trigger' ? this.child(segment) : this.sensed(segment);
       const other =
-        step.kind === 'trigger' || step.kind === 'external-sensor' ? await this.follow(url, taskId, find) : undefined;
-      if (!other || !heldUp(other, step)) {
-        tail.push(step);
+        segment.kind === 'trigger' || segment.kind === 'external-sensor'
+          ? await this.follow(url, taskId, find)
+          : undefined;
+      if (!other || !heldUp(other, segment)) {
+        tail.push(segment);
         continue;
       }
-      const inner = (await this.extend(other, step.kind !== 'trigger')).map((pathStep) => savingAtMost(pathStep, step));
-      const joined = splice(inner, [step, ...tail.reverse()]);
+      const inner = (await this.extend(other, segment.kind !== 'trigger')).map((pathSegment) =>
+        savingAtMost(pathSegment, segment),
+      );
+      const joined = splice(inner, [segment, ...tail.reverse()]);
       const [first] = inner;
-      if (step.kind !== 'trigger' || !first || first.instance.url !== other.steps[0]?.instance.url) return joined;
-      tail = splice(until([step], first.readyMs), joined).reverse();
+      if (segment.kind !== 'trigger' || !first || first.instance.url !== other.segments[0]?.instance.url) return joined;
+      tail = splice(until([segment], first.readyMs), joined).reverse();
     }
     tail.reverse();
     const origin = toOrigin
@@ -93,7 +98,7 @@ class Walk {
     }
   }
 
-  private async sensed({ instance }: PathStep): Promise<Trace | undefined> {
+  private async sensed({ instance }: PathSegment): Promise<Trace | undefined> {
     const sensed = await findSensed(this.session, instance);
     const first = sensed?.runs[0];
     if (!first) throw new LongpoleError('Airflow no longer says which run it waited for.');
@@ -104,15 +109,15 @@ class Walk {
     const traces = await Promise.all(
       runs.map((run) => this.trace(run, taskIds.length > 0 || groupId !== null ? isEnd : undefined)),
     );
-    if (traces.every(({ steps }) => steps.length === 0))
+    if (traces.every(({ segments }) => segments.length === 0))
       throw new LongpoleError('the tasks that it waited for were not found.');
     return greatest(traces, endMsOf);
   }
 
-  private async child(step: PathStep): Promise<Trace | undefined> {
-    const run = await findChild(this.session, step.instance);
+  private async child(segment: PathSegment): Promise<Trace | undefined> {
+    const run = await findChild(this.session, segment.instance);
     if (!run) throw new LongpoleError('Airflow no longer says which run it started.');
-    return (run.endMs ?? Infinity) <= step.endMs + CLOCK_TOLERANCE_MS ? this.trace(run) : undefined;
+    return (run.endMs ?? Infinity) <= segment.endMs + CLOCK_TOLERANCE_MS ? this.trace(run) : undefined;
   }
 
   private async origin(run: DagRun): Promise<Trace | undefined> {
@@ -121,7 +126,7 @@ class Walk {
     const parent = id && (await findRun(this.session, id.dagId, id.runId));
     if (!parent) throw new LongpoleError('the task that started the run was not found.');
     const trace = await this.trace(parent, ({ taskId, mapIndex }) => taskId === id.taskId && mapIndex === id.mapIndex);
-    return { ...trace, steps: until(trace.steps, run.startMs ?? Infinity) };
+    return { ...trace, segments: until(trace.segments, run.startMs ?? Infinity) };
   }
 
   private async trace(run: DagRun, isEnd?: IsEnd): Promise<Trace> {

@@ -48,8 +48,8 @@ export async function fetchedLedger(
     const isFirst = dagId === reader.dag.dagId;
     const dag = isFirst ? reader.dag : await findDag(session, dagId).catch(withoutDetail());
     if (!dag) continue;
-    const own = isFirst ? reader : new RunReader(session, dag);
-    const listed = await runsSince(own.list, fromMs, session);
+    const dagReader = isFirst ? reader : new RunReader(session, dag);
+    const listed = await runsSince(dagReader.list, fromMs, session);
     const read = isFirst ? [...records] : [];
     const wanted = listed.runs.filter(
       ({ dueMs, runId }) => (dueMs ?? nowMs) >= fromMs && !read.some(({ run }) => run.runId === runId),
@@ -62,7 +62,7 @@ export async function fetchedLedger(
     );
     const chosen = [...new Set([...nearest.slice(0, originIds.size + MOST_RUNS_READ - 1), ...wanted.slice(-1)])];
     for (const [index, run] of chosen.entries())
-      read.push(...[(await own.read(run, chosen.slice(index + 1)).catch(withoutDetail())) ?? []].flat());
+      read.push(...[(await dagReader.read(run, chosen.slice(index + 1)).catch(withoutDetail())) ?? []].flat());
 
     const linked = await links.linksOf(read);
     const runs = new Map(listed.runs.map((run) => [run.runId, unreadRunOf(run, nowMs)]));

@@ -143,7 +143,7 @@ export class InnerReader {
 
   /** For a timeline: the steps of the longest tasks, those on the path first. */
   async readForDrawing(trace: Trace): Promise<void> {
-    const onPath = new Set(trace.steps.map(({ instance }) => instance));
+    const onPath = new Set(trace.segments.map(({ instance }) => instance));
     const all = [trace, ...trace.linked].flatMap(longestOf);
     all.sort((a, b) => Number(onPath.has(b)) - Number(onPath.has(a)) || secondsOf(b) - secondsOf(a));
     for (const instance of all.slice(0, DRAWN_TASKS)) await this.of(instance);
@@ -251,7 +251,7 @@ export function longestInstanceOf({ tasks }: Trace, taskId: string): TaskInstanc
 /** One instance of each task that works for long enough, the longest first. */
 function longestOf({ tasks }: Trace): TaskInstance[] {
   const working = tasks
-    .filter(({ step }) => splitOf(step).work >= SHORTEST_TASK_SECONDS)
+    .filter(({ segment }) => splitOf(segment).work >= SHORTEST_TASK_SECONDS)
     .map(({ instance }) => instance);
   const longest = [...group(working, ({ taskId }) => taskId).values()].flatMap(
     (items) => greatest(items, secondsOf) ?? [],

@@ -124,12 +124,12 @@ export class Sampling {
   async turn(
     { target, reader }: Sampler,
     dag: Dag,
-    own: Partial<Order>,
+    overrides: Partial<Order>,
     again?: { run: DagRun; taskIds: readonly string[] },
   ): Promise<Analysis> {
     const { session } = reader;
     const trigger = new Trigger(session, this.journal, { ...this.host, onRunStarted: undefined });
-    const order = { ...this.orderFor(target, dag), ...own };
+    const order = { ...this.orderFor(target, dag), ...overrides };
     const run = await (again ? trigger.repeat(order, again.run, again.taskIds) : trigger.run(order));
     const record = await new RunReader(session, dag).read(run);
     if (!isFinished(run)) await this.journal.undo(target.dagId);

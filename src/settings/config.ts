@@ -149,23 +149,23 @@ export function settingsFor(dagId: string, settings: Settings, config: Config): 
     .filter(([pattern]) => picomatch.isMatch(dagId, pattern, { dot: true }))
     .sort(([a], [b]) => Number(a === dagId) - Number(b === dagId))
     .map(([, entry]) => entry);
-  const own = entries.reduce((all, entry) => ({ ...all, ...entry }), {});
+  const merged = entries.reduce((all, entry) => ({ ...all, ...entry }), {});
   const ignored = entries.flatMap((entry) => entry['ignore-tasks'] ?? []);
   const incidents = new Set(entries.flatMap((entry) => entry['ignore-runs'] ?? []));
   const expected = entries.flatMap((entry) => Object.entries(entry['expected-times'] ?? {}));
   const expectedSecondsOf = (taskId: string): number | undefined =>
     (expected.findLast(([id]) => id === taskId) ?? expected.findLast(([id]) => nameMatcher([id])(taskId)))?.[1];
-  const given = own.deadline ?? settings.deadline;
-  const deadline = given && { ...given, days: own['deadline-days'], windowSeconds: own['deadline-window'] };
+  const given = merged.deadline ?? settings.deadline;
+  const deadline = given && { ...given, days: merged['deadline-days'], windowSeconds: merged['deadline-window'] };
   const dateOf = (ms: number): string => DateTime.fromMillis(ms, { zone: zoneOf(deadline) }).toISODate() ?? '';
   return {
     rules: {
-      thresholdPercent: own.threshold ?? settings.threshold,
-      minChangeSeconds: own['min-change'] ?? settings.minChange,
-      workThresholdPercent: own['work-threshold'] ?? settings.workThreshold,
-      budgetSeconds: own.budget,
+      thresholdPercent: merged.threshold ?? settings.threshold,
+      minChangeSeconds: merged['min-change'] ?? settings.minChange,
+      workThresholdPercent: merged['work-threshold'] ?? settings.workThreshold,
+      budgetSeconds: merged.budget,
       deadline,
-      endTaskId: own['end-task-id'] ?? settings.endTaskId,
+      endTaskId: merged['end-task-id'] ?? settings.endTaskId,
       ignores: ignored.length > 0 ? nameMatcher(ignored) : undefined,
       expectedSecondsOf: expected.length > 0 ? expectedSecondsOf : undefined,
       ignoresRun:
@@ -173,11 +173,11 @@ export function settingsFor(dagId: string, settings: Settings, config: Config): 
           ? ({ runId = '', dueMs }) => incidents.has(runId) || incidents.has(dateOf(dueMs))
           : undefined,
     },
-    baselineKey: own['baseline-key'] ?? settings.baselineKey ?? dagId,
-    timeoutSeconds: own.timeout ?? settings.timeout,
+    baselineKey: merged['baseline-key'] ?? settings.baselineKey ?? dagId,
+    timeoutSeconds: merged.timeout ?? settings.timeout,
     conf: entries.reduce((all, entry) => ({ ...all, ...entry.conf }), settings.conf),
     paths: entries.flatMap((entry) => entry.paths ?? []),
-    dbtProject: own['dbt-project'],
+    dbtProject: merged['dbt-project'],
     dbtCommands: Object.fromEntries(entries.flatMap((entry) => Object.entries(entry['dbt-commands'] ?? {}))),
   };
 }

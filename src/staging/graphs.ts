@@ -6,9 +6,11 @@ import type { Dag, Task } from '../model/run.js';
 export function hasGraph(dag: Dag, tasks: readonly Task[], declared: ParsedDag): boolean {
   const known = byId(declared.tasks);
   const isAsDeclared = ({ taskId, triggerRule, pool, poolSlots }: Task): boolean => {
-    const own = known.get(taskId);
+    const declaredTask = known.get(taskId);
     return (
-      own?.triggerRule === triggerRule && own.pool === (pool ?? own.pool) && own.slots === (poolSlots ?? own.slots)
+      declaredTask?.triggerRule === triggerRule &&
+      declaredTask.pool === (pool ?? declaredTask.pool) &&
+      declaredTask.slots === (poolSlots ?? declaredTask.slots)
     );
   };
   const waits = (id: string): boolean => known.get(id)?.triggerRule !== 'always';

@@ -69,9 +69,9 @@ export class LocalAirflow {
   async load(side: Side, order: LoadOrder): Promise<Loaded> {
     const { copies, password, signal } = this;
     if (!copies) throw new LongpoleError('The DAGs have not been parsed.');
-    const own = side === 'base' ? 'base' : 'head';
-    const variables = Object.fromEntries(order.variables?.[own] ?? []);
-    const sizes = [...(order.pools?.[own] ?? [])].map(
+    const copyName = side === 'base' ? 'base' : 'head';
+    const variables = Object.fromEntries(order.variables?.[copyName] ?? []);
+    const sizes = [...(order.pools?.[copyName] ?? [])].map(
       ([name, slots]) => [name, slots === Infinity ? -1 : slots] as const,
     );
     const inputs = { variables, pools: Object.fromEntries(sizes) };

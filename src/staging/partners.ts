@@ -20,7 +20,7 @@ const EARLIER_RUNS_SEARCHED = 3;
  * Finds an ExternalTaskSensor that waits for a run which does not exist, and is not going to.
  * Airflow tells which run that is only once the sensor has started.
  */
-export class PartnerWatch {
+export class PartnerGuard {
   /** The sensors whose partners exist, or that give up without one. */
   private readonly cleared = new Set<string>();
   /** The sensors whose partner was missing at the last look. One look is too few, as someone may be starting both DAGs. */
@@ -85,8 +85,8 @@ export class PartnerWatch {
   private async passesAlone({ dagId, taskId }: TaskInstance): Promise<boolean> {
     for (const earlier of await listRuns(this.session, dagId, { states: ['success'] }, EARLIER_RUNS_SEARCHED)) {
       const { rows } = await readInstances(this.session, earlier, () => Promise.resolve([taskId]));
-      const own = rows.find((instance) => instance.taskId === taskId);
-      if (own?.state === 'skipped' && own.startMs !== own.endMs) return true;
+      const sensorRow = rows.find((instance) => instance.taskId === taskId);
+      if (sensorRow?.state === 'skipped' && sensorRow.startMs !== sensorRow.endMs) return true;
     }
     return false;
   }

@@ -39,7 +39,7 @@ export async function requireClearPast(
  * Finds a run that is stuck at a task with `depends_on_past` which the previous run did not have.
  * The API does not show `ignore_first_depends_on_past`, so only the run can tell.
  */
-export class NewTaskWatch {
+export class NewTaskGuard {
   /** One look is too few, as a busy scheduler may be between two tasks. */
   private stuckAt?: string;
 
@@ -57,11 +57,11 @@ export class NewTaskWatch {
     if (run.logicalMs === null) return;
     const previous = await previousRun(session, run.dagId, run.logicalMs);
     if (!previous) return;
-    const own = await instancesOf(session, run, tasks);
-    if (own.some(({ state }) => state !== null && WAITING_STATES.includes(state))) return;
+    const ofRun = await instancesOf(session, run, tasks);
+    if (ofRun.some(({ state }) => state !== null && WAITING_STATES.includes(state))) return;
 
     const earlierIds = new Set((await instancesOf(session, previous, tasks)).map(({ taskId }) => taskId));
-    const unstarted = new Set(own.filter(({ state }) => state === null).map(({ taskId }) => taskId));
+    const unstarted = new Set(ofRun.filter(({ state }) => state === null).map(({ taskId }) => taskId));
     const heldBack = new Set(tasks.flatMap(({ taskId, downstream }) => (unstarted.has(taskId) ? downstream : [])));
     const ready = tasks.filter(({ taskId }) => unstarted.has(taskId) && !heldBack.has(taskId));
     this.stuckAt = ready.find(({ taskId, needsPast }) => needsPast && !earlierIds.has(taskId))?.taskId;

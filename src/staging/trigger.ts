@@ -15,9 +15,9 @@ import { type Purpose, runIdFor, wasStartedByLongpole } from '../model/run-ids.j
 import { type DagRun, isFinished, type Task, type TaskInstance } from '../model/run.js';
 import { someOf } from '../model/wording.js';
 import { requireAwaitedPools } from './missing-pools.js';
-import { PartnerWatch, sensorsAmong } from './partners.js';
+import { PartnerGuard, sensorsAmong } from './partners.js';
 import { type Passage, passageFor, Passing } from './passing.js';
-import { NewTaskWatch, requireClearPast } from './past.js';
+import { NewTaskGuard, requireClearPast } from './past.js';
 import { RunWait } from './run-wait.js';
 import type { Journal } from './undo.js';
 
@@ -108,12 +108,12 @@ export class Trigger {
     if (passedIds.length > 0) onlooker.log.info(`${dagId}: letting the sensor ${someOf(passedIds)} pass.`);
     await onlooker.onRunStarted?.(started);
 
-    const partners = new PartnerWatch(
+    const partners = new PartnerGuard(
       polling,
       order.isAlone ? [] : tasks,
       logicalDate === undefined ? new Set() : peerIds,
     );
-    const newTasks = new NewTaskWatch(polling, tasks);
+    const newTasks = new NewTaskGuard(polling, tasks);
     const inspect = async (going: DagRun, active: readonly TaskInstance[]): Promise<void> => {
       // Another job that unpaused the same DAG may have finished and paused it again.
       if (order.unpause) await this.ensureUnpaused(order);

@@ -82,7 +82,12 @@ function isMergedFall(points: NonEmpty<Point>, earlierLevel: number, noise: numb
  * Whether the base branch has given a value like this by chance, apart from the runs at today's level.
  * Odd runs in one unbroken row are a merge that was taken back, and so are odd runs of other code.
  */
-export function isFamiliar(value: number, points: readonly Point[], current: NonEmpty<Point>, noise: number): boolean {
+export function isWithinPastSwings(
+  value: number,
+  points: readonly Point[],
+  current: NonEmpty<Point>,
+  noise: number,
+): boolean {
   const isLike = (point: Point): boolean =>
     !current.includes(point) && Math.abs(point.value - value) <= ALIKE * noise && !hasOtherCode(point, lastOf(current));
   const like = points.filter(isLike);

@@ -31,16 +31,16 @@ export function levelsOf<Item extends Point>(all: readonly Series<Item>[]): Map<
   const chosen = measured.map(({ series, jitter }) => {
     const { points, judgedValue = lastOf(points).value } = series;
     const current = pointsAtLevel(points, Math.max(jitter.size, pooled(jitter, dagJitter).size), judgedValue);
-    return { series, jitter, current, own: spreadOf(current) };
+    return { series, jitter, current, measured: spreadOf(current) };
   });
 
-  const dagSpread = typicalOf(chosen.filter(({ series }) => series.isTypical).map(({ own }) => own));
+  const dagSpread = typicalOf(chosen.filter(({ series }) => series.isTypical).map(({ measured }) => measured));
   const levels = new Map<string, Level<Item>>();
-  for (const { series, jitter, current, own } of chosen) {
+  for (const { series, jitter, current, measured } of chosen) {
     // The runs at other levels still show how much this task varies from one run to the next.
     const elsewhere = { size: jitter.size, weight: (series.points.length - current.length) / 2 };
-    const isUnlikeItsDag = own.weight >= LEAST_DAG_WEIGHT && own.size > UNLIKE_RATIO * dagSpread.size;
-    const expected = isUnlikeItsDag ? { size: own.size, weight: LEAST_DAG_WEIGHT } : dagSpread;
+    const isUnlikeItsDag = measured.weight >= LEAST_DAG_WEIGHT && measured.size > UNLIKE_RATIO * dagSpread.size;
+    const expected = isUnlikeItsDag ? { size: measured.size, weight: LEAST_DAG_WEIGHT } : dagSpread;
     const values = current.map(({ value }) => value);
     const estimate = estimateOf(values, pooled(expected, elsewhere));
     levels.set(series.id, { ...estimate, seconds: toSeconds(estimate.centre), all: series.points, current });

@@ -1,7 +1,7 @@
 import { mean, min, sum } from 'd3-array';
 import jStat from 'jstat';
 import { average } from './summary.js';
-import { FIRM_FACTOR, FIRM_FLUKES, FIRM_RATE_SHARE, OFFSET_SECONDS } from './tuning.js';
+import { SURE_FACTOR, SURE_FLUKES, SURE_RATE_SHARE, OFFSET_SECONDS } from './tuning.js';
 
 // Durations are compared as logarithms, since a task that is twice as long varies about twice as much.
 
@@ -37,8 +37,8 @@ export function pooled(...spreads: Spread[]): Spread {
 export function estimateOf(values: readonly number[], expected: Spread): Estimate {
   const centre = mean(values) ?? 0;
   const weight = Math.max(0, values.length - 1);
-  const own = { size: Math.sqrt(sum(values, (value) => (value - centre) ** 2) / Math.max(1, weight)), weight };
-  return { centre, spread: pooled(own, expected), runs: Math.max(1, values.length) };
+  const measured = { size: Math.sqrt(sum(values, (value) => (value - centre) ** 2) / Math.max(1, weight)), weight };
+  return { centre, spread: pooled(measured, expected), runs: Math.max(1, values.length) };
 }
 
 function errorOf({ spread, runs }: Estimate, newRuns: number): number {
@@ -81,7 +81,7 @@ export function agreedExcess(excesses: readonly number[], { spread }: Estimate):
  * Whether new runs are so far beyond the noise that even a small cost can be laid at their door.
  * `largestFluke` is the most that any task has risen by chance, which one run alone must far exceed.
  */
-export function areFirm(excesses: readonly number[], estimate: Estimate, rate: number, largestFluke: number): boolean {
-  const leastExcess = Math.max(Math.log(FIRM_FACTOR), excesses.length > 1 ? 0 : FIRM_FLUKES * largestFluke);
-  return Math.min(...excesses) >= leastExcess && areBeyond(excesses, estimate, rate * FIRM_RATE_SHARE);
+export function areSure(excesses: readonly number[], estimate: Estimate, rate: number, largestFluke: number): boolean {
+  const leastExcess = Math.max(Math.log(SURE_FACTOR), excesses.length > 1 ? 0 : SURE_FLUKES * largestFluke);
+  return Math.min(...excesses) >= leastExcess && areBeyond(excesses, estimate, rate * SURE_RATE_SHARE);
 }

@@ -47,12 +47,12 @@ export const SAMPLED_RUNS = 10;
 export const FALSE_ALARM_RATE = 0.05;
 /** The test of many tasks together is one more among the suspects', and seldom the one that matters. */
 export const POOLED_RATE = FALSE_ALARM_RATE / 10;
-/** A tight deadline makes any finding costly, so a firm one must pass at this share of the usual rate. */
-export const FIRM_RATE_SHARE = 0.002;
+/** A tight deadline makes any finding costly, so a sure one must pass at this share of the usual rate. */
+export const SURE_RATE_SHARE = 0.002;
 /** In one run alone, it also rises this many times as far as any task ever did by chance. */
-export const FIRM_FLUKES = 2;
-/** A firm finding also slows its task by this factor, in every run. */
-export const FIRM_FACTOR = 1.1;
+export const SURE_FLUKES = 2;
+/** A sure finding also slows its task by this factor, in every run. */
+export const SURE_FACTOR = 1.1;
 /** A run is not cleared if its noise could hide a slowdown of this many times the tolerance. */
 export const HIDDEN_TOLERANCES = 3;
 /** Nor is it cleared if every judged run is this many times the tolerance over the usual, whatever the noise. */
@@ -81,7 +81,7 @@ export const FINE_SHARE = 0.5;
 /** One turn of each side shows nothing of how much either varies. */
 export const FEWEST_TURNS = 2;
 /** Turns end early, and a small cost counts against a deadline, if the gap between the sides is this share of their difference. */
-export const FIRM_GAP_SHARE = 0.75;
+export const SURE_GAP_SHARE = 0.75;
 /** A later turn that takes under this share of a task's usual time has not done the task's work. */
 export const HOLLOW_SHARE = 0.5;
 

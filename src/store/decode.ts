@@ -166,10 +166,10 @@ function tasksOf(
     task.sensorEndSeconds = end_seconds;
     task.follows = follows && { taskId: follows.task_id, lagSeconds: follows.lag_seconds };
     task.holdsSlot = holds_slot;
-    task.tries = tries?.map((own) => ({
-      item: own.item,
-      workSeconds: own.work_seconds,
-      pauseSeconds: own.pause_seconds,
+    task.tries = tries?.map((attempt) => ({
+      item: attempt.item,
+      workSeconds: attempt.work_seconds,
+      pauseSeconds: attempt.pause_seconds,
     }));
   }
   for (const { task: index, items } of run.failures ?? []) {

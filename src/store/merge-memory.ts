@@ -42,10 +42,12 @@ function withAccepted<Finding extends Kept>(
   knownIds: ReadonlySet<string> | undefined,
 ): Finding[] {
   const acceptedIds = new Set(theirs.filter(({ state }) => state === 'accepted').map(({ id }) => id));
-  const isUnseen = (finding: Finding): boolean =>
-    isOpen(finding) && knownIds?.has(finding.id) === false && !ours.some(({ id }) => id === finding.id);
-  const accepting = (finding: Finding): Finding =>
-    finding.state === 'standing' && acceptedIds.has(finding.id) ? { ...finding, state: 'accepted' } : finding;
+  const isUnseen = (modification: Finding): boolean =>
+    isOpen(modification) && knownIds?.has(modification.id) === false && !ours.some(({ id }) => id === modification.id);
+  const accepting = (modification: Finding): Finding =>
+    modification.state === 'standing' && acceptedIds.has(modification.id)
+      ? { ...modification, state: 'accepted' }
+      : modification;
   return [...ours.map(accepting), ...theirs.filter(isUnseen)];
 }
 

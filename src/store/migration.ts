@@ -20,12 +20,12 @@ export function fromFormat1({ key, graphs, runs }: HistoryInFormat1): HistoryInF
     key,
     fingerprints: [],
     graphs: graphs.map((graph, graphIndex) => {
-      const own = runs.filter((run) => run.graph === graphIndex);
+      const ofGraph = runs.filter((run) => run.graph === graphIndex);
       const sensors = new Set(
-        own.flatMap(({ waits }) => waits.filter((wait) => wait.sensor_seconds > 0).map(({ task }) => task)),
+        ofGraph.flatMap(({ waits }) => waits.filter((wait) => wait.sensor_seconds > 0).map(({ task }) => task)),
       );
       return graph.map((task, index) => {
-        const workOf = (): (number | null)[] => own.flatMap((run) => run.work_seconds[index]!);
+        const workOf = (): (number | null)[] => ofGraph.flatMap((run) => run.work_seconds[index]!);
         const mode = sensors.has(index) ? 'sensor' : task.slots > 0 ? 'worker' : slotlessMode(workOf());
         return { ...task, mode, max_active: null };
       });

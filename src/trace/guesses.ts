@@ -35,11 +35,11 @@ export function withRemovedTasks(
 export function withDatedDependencies(tasks: readonly Task[], instances: Map<string, TaskInstance[]>): Task[] {
   const guessed = tasks.map((task) => ({ ...task, downstream: [...task.downstream] }));
   const dated = guessed.flatMap((task) => {
-    const own = instances.get(task.taskId) ?? [];
-    const extent = extentOf(own);
+    const ofTask = instances.get(task.taskId) ?? [];
+    const extent = extentOf(ofTask);
     if (!extent) return [];
-    const isFirstTry = own.every(({ tryNumber }) => tryNumber <= 1) && task.kind === 'task';
-    const scheduledMs = Math.min(extent.startMs, min(own, (instance) => instance.scheduledMs) ?? Infinity);
+    const isFirstTry = ofTask.every(({ tryNumber }) => tryNumber <= 1) && task.kind === 'task';
+    const scheduledMs = Math.min(extent.startMs, min(ofTask, (instance) => instance.scheduledMs) ?? Infinity);
     return [{ task, endMs: extent.endMs, scheduledMs: isFirstTry ? scheduledMs : -Infinity }];
   });
   dated.sort((a, b) => a.endMs - b.endMs);

@@ -1,7 +1,7 @@
 import { sum } from 'd3-array';
 import type { RunRecord, TaskInstance } from '../model/run.js';
 import type { Span } from '../model/time.js';
-import { type PathStep, type SlotLimit, splitOf } from '../model/trace.js';
+import { type PathSegment, type SlotLimit, splitOf } from '../model/trace.js';
 import { isMarker } from './hops.js';
 import { heldSpan } from './slots.js';
 
@@ -14,52 +14,58 @@ const MOST_WAITS_EXPLAINED = 10;
 const FULL_SHARE = 0.7;
 
 /** From a step's release to when it got a slot. */
-export function waitOf(step: PathStep): Span {
-  return { startMs: step.readyMs, endMs: Math.min(step.instance.queuedMs ?? step.startMs, step.startMs) };
+export function waitOf(segment: PathSegment): Span {
+  return { startMs: segment.readyMs, endMs: Math.min(segment.instance.queuedMs ?? segment.startMs, segment.startMs) };
 }
 
 /** The longest waits that the run's own tasks do not explain, for which other runs are worth a look. */
-export function unexplainedWaits(steps: readonly PathStep[]): PathStep[] {
-  return longestWaits(steps.filter((step) => waitOf(step).endMs - step.slotUntilMs >= NOTABLE_WAIT_MS));
+export function unexplainedWaits(segments: readonly PathSegment[]): PathSegment[] {
+  return longestWaits(segments.filter((segment) => waitOf(segment).endMs - segment.slotUntilMs >= NOTABLE_WAIT_MS));
 }
 
 /** A marker takes no slot. Airflow 3 dates when a task was scheduled, and any wait for a slot comes after that. */
-export function mayHaveWaitedForSlot(step: PathStep): boolean {
-  const { scheduledMs } = step.instance;
-  return !isMarker(step) && (scheduledMs === null || waitOf(step).endMs - scheduledMs >= SCHEDULER_LOOP_MS);
+export function mayHaveWaitedForSlot(segment: PathSegment): boolean {
+  const { scheduledMs } = segment.instance;
+  return !isMarker(segment) && (scheduledMs === null || waitOf(segment).endMs - scheduledMs >= SCHEDULER_LOOP_MS);
 }
 
-function longestWaits(steps: readonly PathStep[]): PathStep[] {
-  const waitMs = (step: PathStep): number => waitOf(step).endMs - step.readyMs;
-  return steps.toSorted((a, b) => waitMs(b) - waitMs(a)).slice(0, MOST_WAITS_EXPLAINED);
+function longestWaits(segments: readonly PathSegment[]): PathSegment[] {
+  const waitMs = (segment: PathSegment): number => waitOf(segment).endMs - segment.readyMs;
+  return segments.toSorted((a, b) => waitMs(b) - waitMs(a)).slice(0, MOST_WAITS_EXPLAINED);
 }
 
 /** Names the limit behind each long wait and all that held it, `neighbours` from other runs included. */
-export function nameHolders(steps: readonly PathStep[], record: RunRecord, neighbours: TaskInstance[]): PathStep[] {
-  const unexplained = new Set(unexplainedWaits(steps));
-  const longest = new Set([...unexplained, ...longestWaits(steps.filter((step) => step.slotWait))]);
+export function nameHolders(
+  segments: readonly PathSegment[],
+  record: RunRecord,
+  neighbours: TaskInstance[],
+): PathSegment[] {
+  const unexplained = new Set(unexplainedWaits(segments));
+  const longest = new Set([...unexplained, ...longestWaits(segments.filter((segment) => segment.slotWait))]);
   const others = [...record.instances, ...neighbours];
-  return steps.map((step) => {
-    if (!longest.has(step) || step.slotWait?.kind === 'max_active_tis_per_dag') return step;
-    const { pool } = step.instance;
+  return segments.map((segment) => {
+    if (!longest.has(segment) || segment.slotWait?.kind === 'max_active_tis_per_dag') return segment;
+    const { pool } = segment.instance;
     const limits: SlotLimit[] = [
-      ...(step.slotWait ? [step.slotWait] : []),
+      ...(segment.slotWait ? [segment.slotWait] : []),
       { kind: 'pool', pool, slots: record.limits.poolSlots.get(pool) ?? Infinity },
       { kind: 'max_active_tasks', pool: null, slots: record.limits.maxActiveTasks ?? Infinity },
     ];
-    const wait = unexplained.has(step) ? waitOf(step) : { startMs: step.readyMs, endMs: step.slotUntilMs };
+    const wait = unexplained.has(segment) ? waitOf(segment) : { startMs: segment.readyMs, endMs: segment.slotUntilMs };
     for (const limit of limits) {
-      const holders = holdersOf(step.instance, wait, limit, others);
-      if (holders.length > 0) return { ...step, slotUntilMs: wait.endMs, slotWait: { ...limit, holders } };
+      const holders = holdersOf(segment.instance, wait, limit, others);
+      if (holders.length > 0) return { ...segment, slotUntilMs: wait.endMs, slotWait: { ...limit, holders } };
     }
-    return step;
+    return segment;
   });
 }
 
 /** How much of a run's waiting `nameHolders` put down to other runs. */
-export function neighbourSeconds(alone: readonly PathStep[], named: readonly PathStep[]): number {
-  const own = new Map(alone.map((step) => [step.instance, splitOf(step).slot]));
-  return sum(named.map((step) => splitOf(step).slot - (own.get(step.instance) ?? splitOf(step).slot)));
+export function neighbourSeconds(alone: readonly PathSegment[], named: readonly PathSegment[]): number {
+  const slotSeconds = new Map(alone.map((segment) => [segment.instance, splitOf(segment).slot]));
+  return sum(
+    named.map((segment) => splitOf(segment).slot - (slotSeconds.get(segment.instance) ?? splitOf(segment).slot)),
+  );
 }
 
 /** The instances that filled a limit while `waiter` could not get in, or none if it was never full. */

@@ -2,27 +2,27 @@ import { mean, min, sum } from 'd3-array';
 import { markerSecondsIn, type Launch, type Profile } from '../model/profile.js';
 import { isSensor } from '../model/run.js';
 import { median, quantile, toMillisecond } from '../statistics/summary.js';
-import type { PathStep } from '../model/trace.js';
+import type { PathSegment } from '../model/trace.js';
 
 /** An idle scheduler sleeps for 1 s between loops, so its own delays lie within two loops of the quick ones. */
 const OWN_DELAY_SECONDS = 2;
 
 /** The scheduler stamps a marker as ending when it starts, and never queues it. */
-export function isMarker({ instance: { startMs, endMs, queuedMs } }: Pick<PathStep, 'instance'>): boolean {
+export function isMarker({ instance: { startMs, endMs, queuedMs } }: Pick<PathSegment, 'instance'>): boolean {
   return startMs === endMs && queuedMs === null;
 }
 
 /** How long Airflow took to get from one task to the next, over all the steps of a run. */
-export function hopsOf(steps: readonly PathStep[]): Pick<Profile, 'hopSeconds' | 'markerSeconds' | 'launch'> {
+export function hopsOf(segments: readonly PathSegment[]): Pick<Profile, 'hopSeconds' | 'markerSeconds' | 'launch'> {
   const hops: number[] = [];
   const launches: number[] = [];
   const schedulings: number[] = [];
-  for (const step of steps) {
+  for (const segment of segments) {
     // A rescheduled sensor's dates are those of its last poke.
-    if (isSensor(step.kind) && step.startMs === step.slotUntilMs) continue;
-    const hop = hopSecondsOf(step);
-    const launch = launchSecondsOf(step);
-    if (isMarker(step)) schedulings.push(hop);
+    if (isSensor(segment.kind) && segment.startMs === segment.slotUntilMs) continue;
+    const hop = hopSecondsOf(segment);
+    const launch = launchSecondsOf(segment);
+    if (isMarker(segment)) schedulings.push(hop);
     else hops.push(hop);
     if (launch === undefined) continue;
     launches.push(launch);
@@ -36,8 +36,8 @@ export function hopsOf(steps: readonly PathStep[]): Pick<Profile, 'hopSeconds' |
 }
 
 /** The time that Airflow 3 dates between `scheduled` and `queued`, less what the run's own tasks explain. */
-export function crowdedSecondsOf(steps: readonly PathStep[]): number {
-  const ms = sum(steps, ({ instance: { scheduledMs, queuedMs }, slotUntilMs, startMs }) => {
+export function crowdedSecondsOf(segments: readonly PathSegment[]): number {
+  const ms = sum(segments, ({ instance: { scheduledMs, queuedMs }, slotUntilMs, startMs }) => {
     if (scheduledMs === null || queuedMs === null || queuedMs > startMs) return 0;
     return Math.max(0, queuedMs - Math.max(scheduledMs, slotUntilMs));
   });
@@ -51,14 +51,14 @@ function unhindered(delays: readonly number[]): number {
 }
 
 /** Airflow 3 dates the wait for a slot, so a long one can be taken out even if its holder is not known. */
-function hopSecondsOf({ instance: { scheduledMs, queuedMs }, readyMs, slotUntilMs, startMs }: PathStep): number {
+function hopSecondsOf({ instance: { scheduledMs, queuedMs }, readyMs, slotUntilMs, startMs }: PathSegment): number {
   const seconds = Math.max(0, startMs - slotUntilMs) / 1000;
   if (scheduledMs === null || queuedMs === null || scheduledMs < readyMs || queuedMs > startMs) return seconds;
   const waitSeconds = (queuedMs - Math.max(scheduledMs, slotUntilMs)) / 1000;
   return waitSeconds > OWN_DELAY_SECONDS ? seconds - waitSeconds : seconds;
 }
 
-function launchSecondsOf({ instance: { queuedMs }, startMs, slotUntilMs }: PathStep): number | undefined {
+function launchSecondsOf({ instance: { queuedMs }, startMs, slotUntilMs }: PathSegment): number | undefined {
   return queuedMs !== null && slotUntilMs <= queuedMs && queuedMs <= startMs ? (startMs - queuedMs) / 1000 : undefined;
 }
 

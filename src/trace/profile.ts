@@ -1,26 +1,26 @@
 import { greatest, group, sum } from 'd3-array';
 import { DELAY_KINDS, type DelayKind, NO_WAIT_SECONDS, type Profile, type ProfileTask } from '../model/profile.js';
 import { didRun, FIRING_STATES, isSensor, type TaskInstance } from '../model/run.js';
-import { type PathStep, splitOf, type Trace } from '../model/trace.js';
+import { type PathSegment, splitOf, type Trace } from '../model/trace.js';
 import type { FailedTry, Mode } from '../model/workload.js';
 import { toMillisecond } from '../statistics/summary.js';
 import { crowdedSecondsOf, hopsOf, isMarker } from './hops.js';
 import { type Event, hasTiming, type Observation, type RanEvent } from './observe.js';
 import type { SlotUse } from './slots.js';
 import { stepOf } from './step.js';
-import { type Followed, followedTasks } from './watches.js';
+import { type Followed, followedTasks } from './sensed-tasks.js';
 import type { WiredTask } from './wiring.js';
 
 /** Cuts a run down to what a comparison needs. The trace is of its own DAG alone. */
 export function profileOf(observation: Observation, slots: SlotUse, trace: Trace): Profile {
   const { record, startMs } = observation;
   const { run } = record;
-  const path = trace.steps;
+  const path = trace.segments;
   const followed = followedTasks(observation, slots);
 
   const tasks = observation.tasks.map((task): ProfileTask => {
-    const own = observation.eventsOf(task.id);
-    const ran = own.every(hasTiming) ? own : own.filter(hasTiming);
+    const ofTask = observation.eventsOf(task.id);
+    const ran = ofTask.every(hasTiming) ? ofTask : ofTask.filter(hasTiming);
     const [first] = task.instances;
     const mode = modeOf(task, ran);
     const profiled: ProfileTask = {
@@ -33,17 +33,17 @@ export function profileOf(observation: Observation, slots: SlotUse, trace: Trace
       slots: first?.poolSlots ?? 1,
       priority: first?.priorityWeight ?? 0,
       maxActive: slots.maxActive.get(task.id) ?? null,
-      workSeconds: own.map((event) => (hasTiming(event) ? workSecondsOf(event, mode, slots) : null)),
+      workSeconds: ofTask.map((event) => (hasTiming(event) ? workSecondsOf(event, mode, slots) : null)),
       iterations: task.iterations,
       sensorSeconds: 0,
       retrySeconds: retrySecondsOf(ran, mode, slots),
-      admittedSeconds: own.map((event) => (hasTiming(event) ? admittedSecondsOf(event, slots, startMs) : null)),
-      endedSeconds: own.map((event) => (hasTiming(event) ? (event.doneMs - startMs) / 1000 : null)),
+      admittedSeconds: ofTask.map((event) => (hasTiming(event) ? admittedSecondsOf(event, slots, startMs) : null)),
+      endedSeconds: ofTask.map((event) => (hasTiming(event) ? (event.doneMs - startMs) / 1000 : null)),
     };
-    const failedItems = own.flatMap(({ instance }, item) => (instance?.state === 'failed' ? item : []));
+    const failedItems = ofTask.flatMap(({ instance }, item) => (instance?.state === 'failed' ? item : []));
     if (failedItems.length > 0) profiled.failedItems = failedItems;
-    if (ran.length === 0) profiled.skippedBy = skipperOf(task, own, observation);
-    if (ran.some(({ timing }) => timing.failedTries.length > 0)) profiled.tries = own.flatMap(triesOf);
+    if (ran.length === 0) profiled.skippedBy = skipperOf(task, ofTask, observation);
+    if (ran.some(({ timing }) => timing.failedTries.length > 0)) profiled.tries = ofTask.flatMap(triesOf);
     const failedTries = ran.length === 1 ? (ran[0]?.timing.failedTries ?? []) : [];
     if (failedTries.length > 0)
       profiled.failedWorkSeconds = sum(failedTries, (span) => span.endMs - span.startMs) / 1000;
@@ -60,7 +60,7 @@ export function profileOf(observation: Observation, slots: SlotUse, trace: Trace
     endMs: run.endMs ?? endMs,
     confHash: run.confHash,
     wallSeconds: (endMs - startMs) / 1000,
-    ...hopsOf(trace.tasks.map(({ step }) => step)),
+    ...hopsOf(trace.tasks.map(({ segment }) => segment)),
     parseSeconds: null,
     delaySeconds: delaysOf(path),
     crowdedSeconds: crowdedSecondsOf(path),
@@ -70,10 +70,10 @@ export function profileOf(observation: Observation, slots: SlotUse, trace: Trace
   };
 }
 
-function delaysOf(path: readonly PathStep[]): Record<DelayKind, number> {
+function delaysOf(path: readonly PathSegment[]): Record<DelayKind, number> {
   const total = { sensor: 0, retry: 0, slot: 0, scheduler: 0 };
-  for (const step of path) {
-    const { sensor, retry, slot, scheduler } = splitOf(step);
+  for (const segment of path) {
+    const { sensor, retry, slot, scheduler } = splitOf(segment);
     total.sensor += sensor;
     total.retry += retry;
     total.slot += slot;

@@ -60,8 +60,8 @@ export function slotUse({ events, ran, record, tasks, eventsOf }: Observation): 
   }
 
   const maxActive = new Map<string, number>();
-  for (const [{ id }, own] of holdsOfMapped(record.mayLimitTasks ? tasks : [], holds)) {
-    const slots = inferLimit(own, eventsOf(id).filter(hasTiming).length, waits);
+  for (const [{ id }, ofTask] of holdsOfMapped(record.mayLimitTasks ? tasks : [], holds)) {
+    const slots = inferLimit(ofTask, eventsOf(id).filter(hasTiming).length, waits);
     if (slots !== undefined) maxActive.set(id, slots);
   }
 

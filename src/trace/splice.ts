@@ -1,19 +1,19 @@
-import type { PathStep } from '../model/trace.js';
+import type { PathSegment } from '../model/trace.js';
 
 /** The same step, cut or stretched to lie between two moments. */
-export function between(step: PathStep, readyMs: number, endMs: number): PathStep {
-  const startMs = clamp(step.startMs, readyMs, endMs);
+export function between(segment: PathSegment, readyMs: number, endMs: number): PathSegment {
+  const startMs = clamp(segment.startMs, readyMs, endMs);
   const laterEndMs = Math.max(readyMs, endMs);
   return {
-    instance: step.instance,
-    kind: step.kind,
+    instance: segment.instance,
+    kind: segment.kind,
     readyMs,
-    slotUntilMs: step.slotWait ? clamp(step.slotUntilMs, readyMs, endMs) : readyMs,
+    slotUntilMs: segment.slotWait ? clamp(segment.slotUntilMs, readyMs, endMs) : readyMs,
     startMs,
-    lastTryStartMs: clamp(step.lastTryStartMs, readyMs, endMs),
+    lastTryStartMs: clamp(segment.lastTryStartMs, readyMs, endMs),
     endMs: laterEndMs,
-    slotWait: step.slotWait,
-    savingSeconds: step.savingSeconds && Math.min(step.savingSeconds, (laterEndMs - startMs) / 1000),
+    slotWait: segment.slotWait,
+    savingSeconds: segment.savingSeconds && Math.min(segment.savingSeconds, (laterEndMs - startMs) / 1000),
   };
 }
 
@@ -22,14 +22,14 @@ function clamp(ms: number, fromMs: number, toMs: number): number {
 }
 
 /** The part of a path up to a moment. */
-export function until(steps: readonly PathStep[], endMs: number): PathStep[] {
-  return steps
-    .filter((step) => step.readyMs < endMs)
-    .map((step) => (step.endMs > endMs ? between(step, step.readyMs, endMs) : step));
+export function until(segments: readonly PathSegment[], endMs: number): PathSegment[] {
+  return segments
+    .filter((segment) => segment.readyMs < endMs)
+    .map((segment) => (segment.endMs > endMs ? between(segment, segment.readyMs, endMs) : segment));
 }
 
 /** One path after another. The first step of `after` starts where `before` ends, so the totals still add up. */
-export function splice(before: readonly PathStep[], after: readonly PathStep[]): PathStep[] {
+export function splice(before: readonly PathSegment[], after: readonly PathSegment[]): PathSegment[] {
   const [first, ...rest] = after;
   if (!first) return [...before];
   const last = before.at(-1);

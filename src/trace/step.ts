@@ -1,12 +1,12 @@
 import { isSensor } from '../model/run.js';
-import type { PathStep, SlotWait } from '../model/trace.js';
+import type { PathSegment, SlotWait } from '../model/trace.js';
 import type { RanEvent } from './observe.js';
 import type { SlotUse, Wait } from './slots.js';
 
 /** A sensor that was not even scheduled for this long after its release was poking and rescheduling. */
 const RESCHEDULE_GAP_MS = 3000;
 
-export function stepOf(event: RanEvent, { waits }: SlotUse): PathStep {
+export function stepOf(event: RanEvent, { waits }: SlotUse): PathSegment {
   const { instance, timing, readyMs, doneMs } = event;
   const { kind } = event.task.task;
   const wait = waits.get(event);

@@ -1,7 +1,7 @@
 import { LongpoleError } from '../model/errors.js';
 import { isPrompt } from '../model/profile.js';
 import { isFinished, isSensor, type TaskInstance } from '../model/run.js';
-import { type PathStep, splitOf, type Trace } from '../model/trace.js';
+import { type PathSegment, splitOf, type Trace } from '../model/trace.js';
 import { ByOrder } from './by-order.js';
 import { type Chains, chainsOf } from './chains.js';
 import { maxSavingsOf } from './max-savings.js';
@@ -10,7 +10,7 @@ import { earlierHoldersOf } from './slot-order.js';
 import { heldSpan, slotUse, type SlotUse } from './slots.js';
 import { between } from './splice.js';
 import { stepOf } from './step.js';
-import { followedTasks } from './watches.js';
+import { followedTasks } from './sensed-tasks.js';
 
 export type IsEnd = (instance: TaskInstance) => boolean;
 
@@ -43,43 +43,43 @@ export function traceRun(observation: Observation, isEnd?: IsEnd, slots: SlotUse
   const blockers = blockersOf(observation, slots);
   const chains = observedChains(observation, slots, blockers, countsAsEnd);
   const maxSavings = maxSavingsOf(chains);
-  const savingOf = (event: Event, step: PathStep): number => {
+  const savingOf = (event: Event, segment: PathSegment): number => {
     const maxSavingSeconds = maxSavings.get(event);
-    return maxSavingSeconds === undefined ? 0 : Math.min(maxSavingSeconds, splitOf(step).running);
+    return maxSavingSeconds === undefined ? 0 : Math.min(maxSavingSeconds, splitOf(segment).running);
   };
 
-  const wholeSteps = new ByOrder<Event, PathStep>(events.length);
+  const wholeSteps = new ByOrder<Event, PathSegment>(events.length);
   const tasks = ran.map((event) => {
-    const step = stepOf(event, slots);
-    wholeSteps.set(event, step);
+    const segment = stepOf(event, slots);
+    wholeSteps.set(event, segment);
     const { slackSeconds } = chains.nodes.get(event)!;
     return {
       instance: event.instance,
-      step,
+      segment,
       slackSeconds: slackSeconds === Infinity ? null : slackSeconds,
-      savingSeconds: savingOf(event, step),
+      savingSeconds: savingOf(event, segment),
     };
   });
 
-  const steps = pathTo(end, blockers).map((event) => {
+  const segments = pathTo(end, blockers).map((event) => {
     const blocker = blockers.get(event);
     const whole = wholeSteps.get(event)!;
-    const step = blocker?.isOnPath ? between(whole, blocker.event.doneMs, whole.endMs) : { ...whole };
-    step.savingSeconds = savingOf(event, step);
-    return step;
+    const segment = blocker?.isOnPath ? between(whole, blocker.event.doneMs, whole.endMs) : { ...whole };
+    segment.savingSeconds = savingOf(event, segment);
+    return segment;
   });
 
   const warnings = [...observation.warnings];
   if (isEnd && !end?.timing) warnings.push({ kind: 'end-task-not-run' });
   if (!isFinished(record.run)) warnings.push({ kind: 'unfinished' });
-  for (const { kind, instance } of steps) {
+  for (const { kind, instance } of segments) {
     if (kind === 'subdag') warnings.push({ kind: 'subdag', taskId: instance.taskId });
   }
 
   const whole = { graph: observation.tasks, limits: slots.limits, linked: [] };
   return {
     run: record.run,
-    steps,
+    segments,
     tasks,
     ...whole,
     slotSensors: ran.filter(({ task }) => isSensor(task.task.kind)).flatMap(slotSensorOf),

@@ -55,11 +55,12 @@ function draftsOf(
   }
   const strays = dealOut(instances, drafts);
   drafts.forEach((draft) => {
-    const own = draft.wired.instances;
-    if (own.length > 1) own.sort(byItem);
-    const loopId = own[0]?.loop?.id;
-    if (loopId !== undefined) draft.wired.iterations = { loopId, numbers: own.map(({ loop }) => loop?.iteration ?? 1) };
-    draft.extent = extentOf(own);
+    const ofTask = draft.wired.instances;
+    if (ofTask.length > 1) ofTask.sort(byItem);
+    const loopId = ofTask[0]?.loop?.id;
+    if (loopId !== undefined)
+      draft.wired.iterations = { loopId, numbers: ofTask.map(({ loop }) => loop?.iteration ?? 1) };
+    draft.extent = extentOf(ofTask);
   });
   return { drafts, strays };
 }

@@ -164,10 +164,10 @@ function retriesOf(taskId: string, { runs }: History): number[] {
 function timesOf(taskId: string | null, { runs }: History): number[] {
   if (taskId === null)
     return runs.map(({ recorded: { startMs, endMs, wallSeconds } }) => Math.max(wallSeconds, (endMs - startMs) / 1000));
-  return runs.flatMap(({ recorded, whole }) => {
+  return runs.flatMap(({ recorded, withIgnored }) => {
     const task = recorded.tasks.find(({ id }) => id === taskId);
     if (!task || !hasRun(task)) return [];
-    const today = task.mode === 'sensor' ? undefined : whole.tasks.find(({ id }) => id === taskId);
+    const today = task.mode === 'sensor' ? undefined : withIgnored.tasks.find(({ id }) => id === taskId);
     return max(today?.workSeconds ?? [], (seconds) => seconds) ?? runningSecondsOf(task);
   });
 }

@@ -1,7 +1,7 @@
 import { sum } from 'd3-array';
 import { changesWork } from '../edits/total-work.js';
 import { type Cause, type CauseKind, riseOf } from '../model/cause.js';
-import { type Edit, editsOf, type Finding, isTimed } from '../model/edit.js';
+import { type Edit, editsOf, type Modification, isTimed } from '../model/edit.js';
 import type { Workload } from '../model/workload.js';
 import { applyEdits } from '../replay/edits.js';
 import { changeIn } from '../replay/price.js';
@@ -9,7 +9,7 @@ import { replay, Replayer } from '../replay/replay.js';
 import { slackByTask } from '../replay/schedule.js';
 import { median, toMillisecond } from '../statistics/summary.js';
 
-/** Each named finding costs a replay, so only the weightiest are priced alone. */
+/** Each named modification costs a replay, so only the weightiest are priced alone. */
 const MOST_NAMED = 40;
 /** Reports show tenths of a second. */
 const LEAST_EFFECT_SECONDS = 0.05;
@@ -43,20 +43,20 @@ const SHAPE_KINDS: readonly CauseKind[] = [
 ];
 
 /**
- * Prices the findings one after another, so that their effects add up even when the path moves.
+ * Prices the modifications one after another, so that their effects add up even when the path moves.
  * `changesWith` gives what edits do to each run of a history. Without it, the usual run stands alone.
  */
 export function explain(
   usual: Workload,
-  findings: readonly Finding[],
+  modifications: readonly Modification[],
   replayer: Replayer,
   changesWith = (edits: readonly Edit[]): number[] => [changeIn(usual, edits, replayer)],
 ): Explanation {
-  if (findings.length === 0) return { causes: [], absorbed: [], costless: [] };
+  if (modifications.length === 0) return { causes: [], absorbed: [], costless: [] };
   const effects: Cause[] = [];
   let made: Edit[] = [];
   let before = changesWith(made);
-  for (const { edits, cause } of withLesserMerged(findings)) {
+  for (const { edits, cause } of withLesserMerged(modifications)) {
     made = made.concat(edits);
     const after = changesWith(made);
     const seconds = median(after.map((value, index) => value - (before[index] ?? 0)));
@@ -66,7 +66,7 @@ export function explain(
 
   const { endTaskId } = replayer;
   const slackBefore = slackByTask(replay(usual, endTaskId));
-  const slackAfter = slackByTask(replay(applyEdits(usual, editsOf(findings)), endTaskId));
+  const slackAfter = slackByTask(replay(applyEdits(usual, editsOf(modifications)), endTaskId));
   const isOnPath = (slack: Map<string, number>, id: string): boolean =>
     (slack.get(id) ?? Infinity) < LEAST_EFFECT_SECONDS;
   const named = effects.filter(({ kind }) => kind !== 'many');
@@ -93,7 +93,7 @@ export function explain(
   };
 }
 
-/** Adds the part of a change that no finding explains, which is the judged run's own luck. */
+/** Adds the part of a change that no modification explains, which is the judged run's own luck. */
 export function withRemainder(causes: readonly Cause[], changeSeconds: number): Cause[] {
   const seconds = toMillisecond(changeSeconds - sum(causes, (cause) => cause.seconds));
   return largestFirst(seconds === 0 ? causes : [...causes, { kind: 'noise', taskId: null, seconds }]);
@@ -103,20 +103,20 @@ function largestFirst(causes: readonly Cause[]): Cause[] {
   return causes.toSorted((a, b) => Math.abs(b.seconds) - Math.abs(a.seconds));
 }
 
-/** The same edits in the same order, with each row of findings that are not worth naming made into one. */
-function withLesserMerged(findings: readonly Finding[]): Finding[] {
-  const weightiest = findings.filter(({ cause }) => cause).sort((a, b) => weightOf(b) - weightOf(a));
+/** The same edits in the same order, with each row of modifications that are not worth naming made into one. */
+function withLesserMerged(modifications: readonly Modification[]): Modification[] {
+  const weightiest = modifications.filter(({ cause }) => cause).sort((a, b) => weightOf(b) - weightOf(a));
   const named = new Set(weightiest.slice(0, MOST_NAMED));
-  const merged: Finding[] = [];
+  const merged: Modification[] = [];
   let lesser: Edit[] | undefined;
-  for (const finding of findings) {
-    if (named.has(finding)) {
-      merged.push(finding);
+  for (const modification of modifications) {
+    if (named.has(modification)) {
+      merged.push(modification);
       lesser = undefined;
     } else if (lesser) {
-      for (const edit of finding.edits) lesser.push(edit);
+      for (const edit of modification.edits) lesser.push(edit);
     } else {
-      lesser = [...finding.edits];
+      lesser = [...modification.edits];
       merged.push({ edits: lesser });
     }
   }
@@ -124,7 +124,7 @@ function withLesserMerged(findings: readonly Finding[]): Finding[] {
 }
 
 /** A change of work can matter by no more than its size. Any other may matter by any amount. */
-function weightOf({ cause, edits }: Finding): number {
+function weightOf({ cause, edits }: Modification): number {
   const isOfWork = edits.every((edit) => changesWork(edit) && (edit.kind !== 'models' || isTimed(edit)));
   const isOfTest = cause?.step?.kind === 'test';
   return (isOfWork || isOfTest) && cause?.taskId ? Math.abs(riseOf(cause)) : Number.MAX_VALUE;

@@ -6,7 +6,7 @@ import type { RecordedRun } from '../model/history.js';
 import { daysAround } from '../replay/days.js';
 import { isStartedByClock } from '../replay/deployment.js';
 import { hasAny, type Pricing } from '../replay/pricing.js';
-import { WholeAirflow } from '../replay/whole.js';
+import { AllDags } from '../replay/all-dags.js';
 import { median } from '../statistics/summary.js';
 import { downstreamOf } from './downstream.js';
 import { isCostlyTo } from './slowdowns.js';
@@ -23,12 +23,12 @@ export function chainFor(pricing: Pricing, runs: readonly RecordedRun[], typical
 
   return {
     key: history.key,
-    path: (index = -1) => pricing.whole?.pathWith(given, pricing.scopeOf([runs[index] ?? typical])) ?? [],
+    path: (index = -1) => pricing.allDags?.pathWith(given, pricing.scopeOf([runs[index] ?? typical])) ?? [],
     days: (nightMs) => {
       const run =
         nightMs === undefined ? typical : least(history.runs, ({ recorded }) => Math.abs(recorded.dueMs - nightMs))!;
-      const whole = pricing.ledger && hasAny(given) ? WholeAirflow.of(pricing.ledger, pricing.history) : undefined;
-      return whole && daysAround(history.key, run, whole, given, pricing.rules);
+      const allDags = pricing.ledger && hasAny(given) ? AllDags.of(pricing.ledger, pricing.history) : undefined;
+      return allDags && daysAround(history.key, run, allDags, given, pricing.rules);
     },
     changeWith: (more, on) => {
       const among = on === 'typical' || pricing.isLarge ? [typical] : runs;
@@ -36,14 +36,14 @@ export function chainFor(pricing: Pricing, runs: readonly RecordedRun[], typical
       return median([...finishesWith(withMore(more), among)].map(([run, seconds]) => seconds - (old.get(run) ?? 0)));
     },
     harmsOthers: (more) => {
-      const { whole } = pricing;
-      if (!ledger || !whole) return false;
-      const changed = whole.outcomeWith(withMore(more), pricing.scopeOf(pricing.isLarge ? [typical] : runs));
-      const others = downstreamOf(history, { ledger, whole: () => whole, changed, firm: changed }, () => true);
+      const { allDags } = pricing;
+      if (!ledger || !allDags) return false;
+      const changed = allDags.outcomeWith(withMore(more), pricing.scopeOf(pricing.isLarge ? [typical] : runs));
+      const others = downstreamOf(history, { ledger, allDags: () => allDags, changed, sure: changed }, () => true);
       return others.some((other) => (other.deadline?.newlyLate ?? 0) > 0 || isCostlyTo(other));
     },
     freeCronOf: (key) => {
-      const dag = pricing.whole?.deployment.dags.get(key);
+      const dag = pricing.allDags?.deployment.dags.get(key);
       if (!dag || !ledger || ledger.waitersOf(key).length + ledger.awaitedBy(key).length > 0) return undefined;
       const zone = dag.timetable?.kind === 'cron' ? dag.timetable.zone : 'UTC';
       const dues = dag.pastRuns

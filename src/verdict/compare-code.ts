@@ -1,5 +1,5 @@
 import { deviation, sort } from 'd3-array';
-import { editsBeside, findingsOf } from '../edits/declared/other-dags.js';
+import { editsBeside, modificationsOf } from '../edits/declared/other-dags.js';
 import { totalWorkOf } from '../edits/total-work.js';
 import { declaredGraphOf } from '../history/declared.js';
 import { prepareHistory } from '../history/history.js';
@@ -8,7 +8,7 @@ import { ledgerWarnings } from '../history/staleness.js';
 import { usualSecondsByTask } from '../history/timings.js';
 import type { Cause } from '../model/cause.js';
 import type { Basis, Comparison, Difference } from '../model/comparison.js';
-import { type Edit, editsOf, type Finding } from '../model/edit.js';
+import { type Edit, editsOf, type Modification } from '../model/edit.js';
 import type { Forecast } from '../model/forecast.js';
 import type { History, Production, Records } from '../model/history.js';
 import { lastOf, mapEach } from '../model/lists.js';
@@ -43,7 +43,7 @@ export function compareCode(
   const history =
     (isShared && ledger.historyOf(records.key)) ||
     prepareHistory(records, rules, { named: head, declared: declaredGraphOf(base, head) });
-  const findings = findingsOf(change, base, history, rules, ledger);
+  const modifications = modificationsOf(change, base, history, rules, ledger);
   // A new DAG has no length of its own to exceed.
   const limit = change.isSupposed && { toleranceSeconds: Infinity };
 
@@ -51,26 +51,26 @@ export function compareCode(
     history.environment === 'production'
       ? {
           lengths: history.runs.map(({ seconds }) => seconds),
-          priced: priceOn(history, { findings, bounds: [], rules, ledger, ...limit }, change),
+          priced: priceOn(history, { modifications, bounds: [], rules, ledger, ...limit }, change),
         }
-      : onStaging(findings, history, rules, change);
+      : onStaging(modifications, history, rules, change);
   const { forecast, basis, breaks } = priced;
-  const modelSlack = modelSlackOf(change, history, editsOf(findings));
-  const own = differenceFrom(lengths, forecast, basis, rules);
-  const made = editsOf(findings);
+  const modelSlack = modelSlackOf(change, history, editsOf(modifications));
+  const byLengths = differenceFrom(lengths, forecast, basis, rules);
+  const made = editsOf(modifications);
   const pricing = new Pricing(history, rules, ledger, made, editsBeside(history.key, ledger, made));
-  const difference = { ...own, ...roomOfTouched(change, findings, own.slack, pricing), modelSlack };
+  const difference = { ...byLengths, ...roomOfTouched(change, modifications, byLengths.slack, pricing), modelSlack };
   const inModels = modelTrouble(change, history, false);
   const gaps = [
     ...priced.gaps,
     ...inModels.gaps,
-    ...historyGaps(findings, base.tasks, history, rules, { ...change, base }),
+    ...historyGaps(modifications, base.tasks, history, rules, { ...change, base }),
     ...declaredGaps(change, false),
-    ...deadlineGaps(findings, rules, production),
+    ...deadlineGaps(modifications, rules, production),
   ];
   const adjustedSeconds = toMillisecond(difference.baselineSeconds + forecast.finishSeconds - forecast.shiftSeconds);
   const staging = history.environment === 'staging' ? forecast : undefined;
-  const warnings = ledger && editsOf(findings).length > 0 ? ledgerWarnings(history, ledger) : [];
+  const warnings = ledger && editsOf(modifications).length > 0 ? ledgerWarnings(history, ledger) : [];
   warnings.push(...inModels.warnings);
   return {
     comparison: { adjustedSeconds, difference, staging, forecast, doubts: [], gaps, breaks, warnings },
@@ -81,14 +81,14 @@ export function compareCode(
 
 /** Staging's sensors wait for other things than production's, so a change may neither hide behind them nor be sized by them. */
 function onStaging(
-  findings: readonly Finding[],
+  modifications: readonly Modification[],
   history: History,
   rules: Rules,
   change: DagChange,
 ): { lengths: number[]; priced: Priced } {
   const replayer = new Replayer(rules.endTaskId);
   const lengths = history.runs.map(({ quiet }) => replayer.secondsOf(quiet));
-  const question = { findings, bounds: [], rules, toleranceSeconds: toleranceOf(rules, median(lengths)) };
+  const question = { modifications, bounds: [], rules, toleranceSeconds: toleranceOf(rules, median(lengths)) };
   const waited = priceOn(history, question, change);
   const hasWaits = history.runs.some(({ quiet, workload }) => quiet !== workload);
   const runs = mapEach(history.runs, (run) => ({ ...run, workload: run.quiet }));
@@ -99,7 +99,12 @@ function onStaging(
   return { lengths, priced: { ...waited, forecast, basis } };
 }
 
-function differenceFrom(lengths: number[], forecast: Forecast, { findings, typical }: Basis, rules: Rules): Difference {
+function differenceFrom(
+  lengths: number[],
+  forecast: Forecast,
+  { modifications, typical }: Basis,
+  rules: Rules,
+): Difference {
   const { finishSeconds: seconds, causes, costly } = forecast;
   const baselineSeconds = toMillisecond(median(lengths));
   const isNamed = (cause: Cause): boolean =>
@@ -118,16 +123,18 @@ function differenceFrom(lengths: number[], forecast: Forecast, { findings, typic
     causes: withRemainder([...causes, ...inSomeRuns], seconds),
     absorbed: [],
     costless: forecast.costless,
-    work: totalWorkOf(typical, findings, rules),
-    slack: slackByTask(replay(applyEdits(typical, [...editsOf(findings), ...placedAmong(findings)]), rules.endTaskId)),
+    work: totalWorkOf(typical, modifications, rules),
+    slack: slackByTask(
+      replay(applyEdits(typical, [...editsOf(modifications), ...placedAmong(modifications)]), rules.endTaskId),
+    ),
     historySeconds: lengths,
     driftSeconds: null,
   };
 }
 
 /** A new task with no price runs only to show its room. */
-function placedAmong(findings: readonly Finding[]): Edit[] {
-  return findings.flatMap(({ cause }): Edit[] =>
+function placedAmong(modifications: readonly Modification[]): Edit[] {
+  return modifications.flatMap(({ cause }): Edit[] =>
     cause?.kind === 'new' && cause.taskId !== null && !cause.step && cause.to === undefined
       ? [{ kind: 'set-work', taskId: cause.taskId, workSeconds: [0] }]
       : [],
@@ -137,12 +144,12 @@ function placedAmong(findings: readonly Finding[]): Edit[] {
 /** What the touched tasks take, and how much they can grow. */
 function roomOfTouched(
   { head, touched, suspectedIds, isOnlyReinstalled, isSupposed }: DagChange,
-  findings: readonly Finding[],
+  modifications: readonly Modification[],
   slack: Difference['slack'],
   pricing: Pricing,
 ): Pick<Difference, 'usualByTask' | 'margins'> {
   const usualByTask = new Map(isSupposed ? [] : usualSecondsByTask(pricing.history, new Set(touched.keys())));
-  for (const { cause } of findings)
+  for (const { cause } of modifications)
     if (cause?.timedBy && cause.taskId !== null && !cause.step) usualByTask.set(cause.taskId, cause.to ?? 0);
   const working = head.tasks.filter((task) => touched.has(task.id) && doesWork(task) && !isOnlyReinstalled);
   const taskIds = sort(
@@ -150,7 +157,7 @@ function roomOfTouched(
     (id) => Number(suspectedIds?.has(id) ?? false),
     (id) => slack.get(id) ?? Infinity,
   );
-  return { usualByTask, margins: marginsOf(taskIds, pricing, placedAmong(findings)) };
+  return { usualByTask, margins: marginsOf(taskIds, pricing, placedAmong(modifications)) };
 }
 
 function declaredAs(run: Profile, { dagId }: ParsedDag): ParsedDag {

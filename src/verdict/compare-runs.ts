@@ -1,4 +1,4 @@
-import { waitingFindings } from '../edits/declared/waiting.js';
+import { waitingModifications } from '../edits/declared/waiting.js';
 import { findShape } from '../edits/find-shape.js';
 import { blindSpotsOf, mostHiddenIn } from '../edits/measured/blind-spots.js';
 import { unsureDoubt } from '../edits/measured/doubts.js';
@@ -15,7 +15,7 @@ import { ledgerWarnings } from '../history/staleness.js';
 import type { CauseKind } from '../model/cause.js';
 import type { Basis, Comparison, Cost } from '../model/comparison.js';
 import type { LeftOpen } from '../model/control.js';
-import { editsOf, type Finding, isTimed } from '../model/edit.js';
+import { editsOf, type Modification, isTimed } from '../model/edit.js';
 import type { History, Production, Records } from '../model/history.js';
 import { lastOf, type NonEmpty } from '../model/lists.js';
 import type { DagChange } from '../model/parse.js';
@@ -62,18 +62,19 @@ export function compareRuns(trial: Trial, records: Records): Compared {
   const sides = normalise(runs, staging, rules);
   const models = measuredModels(trial, sides, staging, production);
   const measurement = measure(sides, rules, { ...trial, models });
-  const { findings, changeSeconds, toleranceSeconds } = measurement;
+  const { modifications, changeSeconds, toleranceSeconds } = measurement;
   const usual = measurement.usual.workload;
   const { difference, speaker, doubts } = differenceOf(measurement, trial, rules);
-  difference.modelSlack = modelSlackOf(trial.declared, staging, editsOf(findings));
+  difference.modelSlack = modelSlackOf(trial.declared, staging, editsOf(modifications));
 
   const { forecast, basis, gaps, breaks } = production
     ? onProduction(measurement, production, trial)
     : onStaging(measurement, staging, trial);
   const inProduction =
-    production && ((own: Finding[]) => onProduction({ ...measurement, findings: own }, production, trial).forecast);
+    production &&
+    ((some: Modification[]) => onProduction({ ...measurement, modifications: some }, production, trial).forecast);
   const unsure =
-    inProduction && unsureDoubt(measurement, (more) => costOverTolerance(inProduction([...findings, ...more])));
+    inProduction && unsureDoubt(measurement, (more) => costOverTolerance(inProduction([...modifications, ...more])));
   if (unsure) doubts.push(unsure);
   const hidden = mostHiddenIn(production ? basis.typical : usual, blindSpotsOf(measurement), rules.endTaskId);
   if (hidden && hidden.seconds > HIDDEN_TOLERANCES * forecast.toleranceSeconds) {
@@ -98,13 +99,13 @@ export function compareRuns(trial: Trial, records: Records): Compared {
       ...(trial.leftOpen?.changedResultIds.length
         ? [{ kind: 'results', taskIds: trial.leftOpen.changedResultIds } as const]
         : []),
-      ...deadlineGaps(findings, rules, trial.production),
+      ...deadlineGaps(modifications, rules, trial.production),
     ],
     breaks,
     warnings: [
       ...new Set(inModels.flatMap(({ warnings }) => warnings)),
       ...noticesOf(speaker.run, measurement, difference, rules),
-      ...(production && trial.production && basis.findings.length > 0
+      ...(production && trial.production && basis.modifications.length > 0
         ? ledgerWarnings(production, trial.production.ledger)
         : []),
     ],
@@ -146,50 +147,54 @@ function productionHistoryOf({ runs, rules, production, declared }: Trial, stagi
   // A parse that lacks some of production's tasks is of another DAG than production runs.
   const isWhole = withNamesOf(named, lastOf(production.records.runs)).tasks.every(({ id }) => known.has(id));
   const graph = base && isWhole ? declaredGraphOf(base, declared.head) : undefined;
-  return prepareHistory(production.records, rules, { named, declared: graph, watches: staging.watches });
+  return prepareHistory(production.records, rules, { named, declared: graph, sensedTasks: staging.sensedTasks });
 }
 
 /** A run in staging has another schedule and other neighbours, so the code says what these do. */
-function declaredWaiting({ declared }: Trial): Finding[] {
-  return declared?.base ? waitingFindings(withNamesOf(declared.head, declared.base), declared.head) : [];
+function declaredWaiting({ declared }: Trial): Modification[] {
+  return declared?.base ? waitingModifications(withNamesOf(declared.head, declared.base), declared.head) : [];
 }
 
-function onProduction({ findings, usual }: Measurement, history: History, trial: Trial): Priced {
+function onProduction({ modifications, usual }: Measurement, history: History, trial: Trial): Priced {
   const { rules, production, declared } = trial;
   const waiting = declaredWaiting(trial);
   // A wait that the runs show may be the very one that the code declares.
-  const isDeclared = ({ cause }: Finding): boolean =>
-    waiting.some(({ cause: own }) => {
-      const isTriggersWait = own?.kind === 'poke_interval' && (cause?.kind === 'slower' || cause?.kind === 'faster');
-      return own?.taskId === cause?.taskId && (cause?.kind === 'sensor_wait' || isTriggersWait);
+  const isDeclared = ({ cause }: Modification): boolean =>
+    waiting.some(({ cause: waitCause }) => {
+      const isTriggersWait =
+        waitCause?.kind === 'poke_interval' && (cause?.kind === 'slower' || cause?.kind === 'faster');
+      return waitCause?.taskId === cause?.taskId && (cause?.kind === 'sensor_wait' || isTriggersWait);
     });
-  const removed = (trial.leftOpen?.removedIds ?? []).map((taskId): Finding => ({
+  const removed = (trial.leftOpen?.removedIds ?? []).map((taskId): Modification => ({
     edits: [{ kind: 'remove', taskId }],
     cause: { kind: 'removed', taskId },
   }));
-  const measured = [...removed, ...withDeclaredLimits(findings, trial).filter((finding) => !isDeclared(finding))];
+  const measured = [
+    ...removed,
+    ...withDeclaredLimits(modifications, trial).filter((modification) => !isDeclared(modification)),
+  ];
   const scaled = scaleToProduction(measured, usual.workload, history);
   const supposition = {
-    findings: [...scaled.findings, ...waiting],
+    modifications: [...scaled.modifications, ...waiting],
     bounds: scaled.bounds.map((edits) => [...edits, ...editsOf(waiting)]),
   };
   const priced = priceOn(history, { ...supposition, rules, ledger: production?.ledger }, declared);
   return {
     ...priced,
-    gaps: [...priced.gaps, ...historyGaps(supposition.findings, usual.workload.tasks, history, rules, declared)],
+    gaps: [...priced.gaps, ...historyGaps(supposition.modifications, usual.workload.tasks, history, rules, declared)],
   };
 }
 
 const LIMIT_KINDS: readonly (CauseKind | undefined)[] = ['task_concurrency', 'concurrency', 'pool'];
 
 /** Staging's few items may never reach a limit that production's will, so the code's word on limits counts over a run's. */
-function withDeclaredLimits(findings: readonly Finding[], { declared }: Trial): readonly Finding[] {
-  if (!declared?.base) return findings;
+function withDeclaredLimits(modifications: readonly Modification[], { declared }: Trial): readonly Modification[] {
+  if (!declared?.base) return modifications;
   const shape = findShape(withNamesOf(declared.head, declared.base), declared.head);
   const limits = shape.filter(({ cause }) => LIMIT_KINDS.includes(cause?.kind));
-  const isDeclared = ({ cause }: Finding): boolean =>
+  const isDeclared = ({ cause }: Modification): boolean =>
     limits.some((limit) => limit.cause?.kind === cause?.kind && limit.cause?.taskId === cause?.taskId);
-  return [...limits, ...findings.filter((finding) => !isDeclared(finding))];
+  return [...limits, ...modifications.filter((modification) => !isDeclared(modification))];
 }
 
 /** A slowdown that staging cannot pin on the change, and has the slack for, may still be one that production has none for. */
@@ -200,22 +205,22 @@ function costOverTolerance({ changeSeconds, toleranceSeconds }: Cost): number | 
 /** The judged runs took one branch, with one night's waits. What a new shape does to the other runs is priced on those. */
 function onStaging(measurement: Measurement, history: History, trial: Trial): Priced {
   const { rules, declared } = trial;
-  const { findings, usual, changeSeconds, toleranceSeconds } = measurement;
+  const { modifications, usual, changeSeconds, toleranceSeconds } = measurement;
   // Measured work is a ratio to today's level, which an older run need not have had.
-  const marked = [...findings, ...declaredWaiting(trial)].map((finding) => ({
-    ...finding,
-    isTentative: finding.edits.some(isTimed),
+  const marked = [...modifications, ...declaredWaiting(trial)].map((modification) => ({
+    ...modification,
+    isTentative: modification.edits.some(isTimed),
   }));
   const hasNewShape = marked.some(({ isTentative }) => !isTentative);
   const priced = priceOn(
     history,
-    { findings: hasNewShape ? marked : [], bounds: [], rules, toleranceSeconds },
+    { modifications: hasNewShape ? marked : [], bounds: [], rules, toleranceSeconds },
     declared,
   );
   const isForSomeRuns = priced.forecast.costly && changeSeconds <= toleranceSeconds;
   return {
     ...priced,
-    basis: isForSomeRuns ? priced.basis : { findings, workloads: usual.samples, typical: usual.workload },
-    gaps: [...priced.gaps, ...taskGaps(editsOf(findings), usual.workload.tasks, history, rules)],
+    basis: isForSomeRuns ? priced.basis : { modifications, workloads: usual.samples, typical: usual.workload },
+    gaps: [...priced.gaps, ...taskGaps(editsOf(modifications), usual.workload.tasks, history, rules)],
   };
 }

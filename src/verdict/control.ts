@@ -4,26 +4,26 @@ import { hollowAmong, timesOf } from '../edits/measured/turns.js';
 import { riseOf } from '../model/cause.js';
 import type { Comparison, Doubt } from '../model/comparison.js';
 import { type Control, type Controlled, runsOf, type Side } from '../model/control.js';
-import { editsOf, type Finding } from '../model/edit.js';
+import { editsOf, type Modification } from '../model/edit.js';
 import type { Forecast } from '../model/forecast.js';
 import type { Rules } from '../model/rules.js';
 import { price } from '../replay/price.js';
 import { FEWEST_TURNS, FINE_SHARE } from '../statistics/tuning.js';
 import { overLimitIn, slowdownIn } from './slowdowns.js';
 
-/** A comparison whose base can take turns with the change. `inProduction` prices findings there, if it has a history. */
+/** A comparison whose base can take turns with the change. `inProduction` prices modifications there, if it has a history. */
 export function withControl(
   comparison: Comparison,
   measurement: Measurement,
   { by }: Control,
   rules: Rules,
-  inProduction?: (findings: Finding[]) => Forecast,
+  inProduction?: (modifications: Modification[]) => Forecast,
 ): Comparison {
   const { turned, usual, replayer, toleranceSeconds } = measurement;
-  const findings = atFaceValue(measurement);
+  const modifications = atFaceValue(measurement);
   const mayCost = (): boolean => {
-    if (price(editsOf(findings), usual.samples, replayer).seconds > FINE_SHARE * toleranceSeconds) return true;
-    const forecast = inProduction?.(findings);
+    if (price(editsOf(modifications), usual.samples, replayer).seconds > FINE_SHARE * toleranceSeconds) return true;
+    const forecast = inProduction?.(modifications);
     if (!forecast) return false;
     return forecast.changeSeconds > FINE_SHARE * forecast.toleranceSeconds || overLimitIn({ forecast }) !== undefined;
   };
@@ -32,7 +32,7 @@ export function withControl(
   const control: Controlled = {
     by,
     tasks: turned.map(timesOf),
-    openIds: isOpen ? risenAmong(findings, measurement) : [],
+    openIds: isOpen ? risenAmong(modifications, measurement) : [],
     hollow: hollowAmong(turned, toleranceSeconds),
   };
   const isAnswered = turned.length > 0 || control.openIds.length === 0;
@@ -50,23 +50,23 @@ function outlastsTurns(doubt: Doubt, { difference }: Comparison): boolean {
   return doubt.delay === 'sensor' || doubt.delay === 'retry' || difference.costless.some(({ kind }) => kind === 'pool');
 }
 
-/** The firm findings alone are a slowdown, or there are no others. */
+/** The sure modifications alone are a slowdown, or there are no others. */
 function isSettled(
-  { turned, findings, work, usual, replayer, toleranceSeconds }: Measurement,
+  { turned, modifications, work, usual, replayer, toleranceSeconds }: Measurement,
   isSlow: boolean,
 ): boolean {
-  const firm = findings.filter(({ isTentative }) => !isTentative);
+  const sure = modifications.filter(({ isTentative }) => !isTentative);
   if (turned.length === 0) return false;
-  if (firm.length === findings.length && work.unsure.length === 0) return true;
-  return isSlow && price(editsOf(firm), usual.samples, replayer).seconds > toleranceSeconds;
+  if (sure.length === modifications.length && work.unsure.length === 0) return true;
+  return isSlow && price(editsOf(sure), usual.samples, replayer).seconds > toleranceSeconds;
 }
 
 /** The tasks that rose, without those whose rises are together too small to matter and that nothing was found in. */
-function risenAmong(findings: readonly Finding[], { work, toleranceSeconds }: Measurement): string[] {
+function risenAmong(modifications: readonly Modification[], { work, toleranceSeconds }: Measurement): string[] {
   const foundIds = new Set([...work.slower, ...work.unsure].map(({ cause }) => cause?.taskId));
   const ids = new Set<string>();
   let leftOutSeconds = 0;
-  for (const { cause } of findings.toReversed()) {
+  for (const { cause } of modifications.toReversed()) {
     if (cause?.kind !== 'slower' || cause.taskId === null) continue;
     const isSlight =
       leftOutSeconds + riseOf(cause) <= (FINE_SHARE * toleranceSeconds) / 2 && !foundIds.has(cause.taskId);

@@ -1,5 +1,5 @@
 import type { History } from '../model/history.js';
-import type { Effect, Outcome } from '../replay/whole.js';
+import type { Effect, Outcome } from '../replay/all-dags.js';
 import { DateTime } from 'luxon';
 import { headKeyOf } from '../ledger/owed.js';
 import { type Deadline, deadlineMsOf } from '../model/deadline.js';
@@ -8,19 +8,19 @@ import type { Ledger } from '../model/ledger.js';
 import { cronOf } from '../model/profile.js';
 import type { Rules } from '../model/rules.js';
 import { MINUTE_MS } from '../model/time.js';
-import { WholeAirflow } from '../replay/whole.js';
+import { AllDags } from '../replay/all-dags.js';
 import { median } from '../statistics/summary.js';
 
-/** A change on the clock. `changed` and `firm` are absent if there is nothing to replay. */
+/** A change on the clock. `changed` and `sure` are absent if there is nothing to replay. */
 export interface OnTheClock {
   ledger: Ledger;
-  whole: () => WholeAirflow;
+  allDags: () => AllDags;
   changed?: Outcome;
-  firm?: Outcome;
+  sure?: Outcome;
 }
 
-/** The time left on one night: as things are today, with a change, and with its firm findings alone. */
-export type NightMargin = Record<'before' | 'after' | 'firm' | 'headDueMs', number>;
+/** The time left on one night: as things are today, with a change, and with its sure modifications alone. */
+export type NightMargin = Record<'before' | 'after' | 'sure' | 'headDueMs', number>;
 
 /** How the nights that a history's runs delivered would stand to their deadlines. */
 export function deadlineCountOf(history: History, rules: Rules, clock: OnTheClock): DeadlineCount | null {
@@ -36,7 +36,7 @@ export function deadlineCountOf(history: History, rules: Rules, clock: OnTheCloc
     metAfter: margins.filter(({ after }) => after >= 0).length,
     newlyLate: newlyLate.length,
     lateNightMs: newlyLate.at(-1)?.headDueMs,
-    firmlyLate: newlyLate.filter((margin) => margin.firm < 0).length,
+    surelyLate: newlyLate.filter((margin) => margin.sure < 0).length,
     marginBeforeSeconds: median(margins.map(({ before }) => before)),
     marginAfterSeconds: median(margins.map(({ after }) => after)),
   };
@@ -46,7 +46,7 @@ export function deadlineCountOf(history: History, rules: Rules, clock: OnTheCloc
 export function nightMarginsOf(
   { key, runs }: History,
   rules: Rules,
-  { ledger, whole, changed, firm }: OnTheClock,
+  { ledger, allDags, changed, sure }: OnTheClock,
 ): NightMargin[] {
   const { deadline } = rules;
   if (!deadline) return [];
@@ -56,14 +56,14 @@ export function nightMarginsOf(
     const { runId, dueMs } = run.recorded;
     const occurrence = ledger.occurrenceOf(key, runId, rules);
     const effect = changed?.effects.get(run);
-    const today = occurrence?.run?.runId === runId && (effect || !changed) && whole().todaysTimesOf(run);
+    const today = occurrence?.run?.runId === runId && (effect || !changed) && allDags().todaysTimesOf(run);
     if (!occurrence || !today) continue;
 
     let deadlineMs = occurrence.deadlineMs + (today.askedMs - dueMs);
     if (deadline.kind === 'time') {
       // A schedule that has moved since may have moved into another day's window.
       const head = ledger.headOf(key, run.recorded);
-      const movedMs = whole().todaysDueMsOf(head.key, head.run.runId);
+      const movedMs = allDags().todaysDueMsOf(head.key, head.run.runId);
       deadlineMs = movedMs === undefined ? occurrence.deadlineMs : deadlineMsOf(deadline, dueMs, movedMs);
     }
     const before = (deadlineMs - today.finishMs - seasonMsOf(occurrence.headDueMs)) / 1000;
@@ -71,7 +71,7 @@ export function nightMarginsOf(
       headDueMs: occurrence.headDueMs,
       before,
       after: before - lossOf(effect, rules),
-      firm: before - lossOf(firm?.effects.get(run), rules),
+      sure: before - lossOf(sure?.effects.get(run), rules),
     });
   }
 

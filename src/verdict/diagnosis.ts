@@ -10,7 +10,7 @@ import type { DagLink, Profile } from '../model/profile.js';
 import { type Rules, toleranceOf } from '../model/rules.js';
 import { kindOfRun } from '../model/run-ids.js';
 import { type DagRun, instanceName } from '../model/run.js';
-import { type PathStep, splitOf, type Trace } from '../model/trace.js';
+import { type PathSegment, splitOf, type Trace } from '../model/trace.js';
 import type { StepFinding } from '../model/watch.js';
 import { median } from '../statistics/summary.js';
 import { largestExcess, type PathPart } from './run-cause/excess.js';
@@ -32,12 +32,12 @@ export function diagnose(
   rules: Rules,
   slowLevels: StepFinding[] = [],
 ): Diagnosis {
-  const { run, steps, linked } = path;
+  const { run, segments, linked } = path;
   const all = earlier ? [...others, [run.dagId, earlier] as const] : [...others];
   const histories = new Map(all.map(([dagId, history]) => [dagId, beforeSlowLevels(history, slowLevels)]));
   const usualByTask = new Map<string, Map<string, number>>();
   const parts: PathPart[] = [];
-  const byDag = group(steps, ({ instance }) => instance.dagId);
+  const byDag = group(segments, ({ instance }) => instance.dagId);
   for (const [dagId, history] of histories) {
     const ownSteps = byDag.get(dagId) ?? [];
     const taskIds = ownSteps.map(({ instance }) => instance.taskId);
@@ -49,12 +49,12 @@ export function diagnose(
         usual.set(taskId, step === null ? fromSeconds : Math.max(0, seconds - toSeconds + fromSeconds));
     }
     const awaited = new Map<string, number>();
-    for (const step of splicedAmong(steps, dagId)) {
-      const { taskId } = step.instance;
+    for (const segment of splicedAmong(segments, dagId)) {
+      const { taskId } = segment.instance;
       const lags = lagsOf(taskId, history, histories);
       if (lags.length > 0) usual.set(taskId, median(lags));
       else usual.delete(taskId);
-      awaited.set(taskId, lags.length > 0 ? splitOf(step).running - median(lags) : 0);
+      awaited.set(taskId, lags.length > 0 ? splitOf(segment).running - median(lags) : 0);
     }
     usualByTask.set(dagId, usual);
 
@@ -67,7 +67,7 @@ export function diagnose(
   }
 
   const history = earlier && histories.get(run.dagId);
-  const firstId = steps[0]?.instance.dagId ?? run.dagId;
+  const firstId = segments[0]?.instance.dagId ?? run.dagId;
   const chainSeconds = history && firstId !== run.dagId ? chainLengths(history, firstId, histories) : [];
   const usualSeconds = median(
     chainSeconds.length > 0 ? chainSeconds : (history?.runs ?? []).map(({ seconds }) => seconds),
@@ -141,10 +141,10 @@ export function deadlineMsFor(key: string, run: Run, ledger: Ledger): number | u
   return isMet ? nextDeadlineMsOf(deadline, nextMs) : nextMs;
 }
 
-function slotWaitAmong(steps: readonly PathStep[]): ReturnType<PathPart['slotWait']> {
-  const { pool, holders = [] } = greatest(steps, (step) => splitOf(step).slot)?.slotWait ?? {};
+function slotWaitAmong(segments: readonly PathSegment[]): ReturnType<PathPart['slotWait']> {
+  const { pool, holders = [] } = greatest(segments, (segment) => splitOf(segment).slot)?.slotWait ?? {};
   const names = new Set(holders.map((holder) => `${holder.dagId}:${instanceName(holder)}`));
-  return { seconds: sum(steps, (step) => splitOf(step).slot), pool, holders: [...names] };
+  return { seconds: sum(segments, (segment) => splitOf(segment).slot), pool, holders: [...names] };
 }
 
 /** A slow level does not become the usual one until it is accepted. */
@@ -155,11 +155,11 @@ function beforeSlowLevels(history: History, slowLevels: readonly StepFinding[]):
 }
 
 /** A DAG's steps that the path enters from another DAG in the middle of their wait. */
-function splicedAmong(steps: readonly PathStep[], dagId: string): PathStep[] {
-  return pairs(steps).flatMap(([before, step]) => {
-    const { instance, startMs } = step;
+function splicedAmong(segments: readonly PathSegment[], dagId: string): PathSegment[] {
+  return pairs(segments).flatMap(([before, segment]) => {
+    const { instance, startMs } = segment;
     const isEntered = instance.dagId === dagId && before.instance.dagId !== dagId;
-    return isEntered && (instance.startMs ?? startMs) < startMs ? [step] : [];
+    return isEntered && (instance.startMs ?? startMs) < startMs ? [segment] : [];
   });
 }
 

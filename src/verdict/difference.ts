@@ -22,7 +22,7 @@ export function differenceOf(
   facts: Facts,
   rules: Rules,
 ): { difference: Difference; speaker: Adjusted; doubts: Doubt[] } {
-  const { sides, usual, slack, findings, changeSeconds, toleranceSeconds, replayer } = measurement;
+  const { sides, usual, slack, modifications, changeSeconds, toleranceSeconds, replayer } = measurement;
   const runs = adjustedRuns(measurement, facts);
   const speaker = speakerOf(runs, measurement.usualSeconds);
 
@@ -30,7 +30,7 @@ export function differenceOf(
   const earlier = mapEach(sides.history, (run) => {
     return { run, replaySeconds: replayer.secondsOf({ ...run, hopSeconds, markerSeconds }) };
   });
-  const hasMovedPool = findings.some(({ cause }) => cause?.kind === 'pool');
+  const hasMovedPool = modifications.some(({ cause }) => cause?.kind === 'pool');
   // Time that the change itself won back makes up for as much waiting.
   const allowedSeconds = toleranceSeconds - Math.min(0, changeSeconds);
   const lateness = latenessOf(runs, newestOf(earlier, RECENT_RUNS), allowedSeconds, !hasMovedPool);
@@ -58,7 +58,7 @@ export function differenceOf(
 type Figures = Omit<Difference, 'observed' | 'historySeconds' | 'driftSeconds'>;
 
 function figuresOf(measurement: Measurement, speaker: Adjusted, rules: Rules): Figures {
-  const { usual, slack, findings, changeSeconds, toleranceSeconds, replayer } = measurement;
+  const { usual, slack, modifications, changeSeconds, toleranceSeconds, replayer } = measurement;
   const baselineSeconds = toMillisecond(measurement.usualSeconds);
   const hasMoved = Math.abs(changeSeconds) > toleranceSeconds;
   const detectableSeconds = hasMoved ? toleranceSeconds : detectableSecondsOf(measurement);
@@ -70,7 +70,7 @@ function figuresOf(measurement: Measurement, speaker: Adjusted, rules: Rules): F
     : Math.abs(measured) <= detectableSeconds;
   const seconds = toMillisecond(agrees && measurement.turned.length === 0 ? measured : changeSeconds);
 
-  const { causes, absorbed, costless } = explain(usual.workload, findings, replayer);
+  const { causes, absorbed, costless } = explain(usual.workload, modifications, replayer);
   return {
     seconds,
     percent: baselineSeconds > 0 ? (100 * seconds) / baselineSeconds : null,

@@ -3,7 +3,7 @@ import { waitersOf } from '../model/chains.js';
 import type { Blame, Downstream } from '../model/forecast.js';
 import { type History, usualSecondsOf } from '../model/history.js';
 import { toleranceOf } from '../model/rules.js';
-import type { Effect } from '../replay/whole.js';
+import type { Effect } from '../replay/all-dags.js';
 import { median, toMillisecond } from '../statistics/summary.js';
 import { deadlineCountOf, type OnTheClock } from './deadline-count.js';
 
@@ -52,7 +52,7 @@ function delayIn({ finishSeconds, costSeconds }: Effect): number {
 function delayOf(
   { key, runs: all }: History,
   dagHistory: History,
-  { ledger, changed, firm }: OnTheClock,
+  { ledger, changed, sure }: OnTheClock,
 ): Omit<Downstream, 'deadline'> {
   const runs = all.filter(({ isRegular }) => isRegular);
   const effects = runs.flatMap((run) => changed?.effects.get(run) ?? []);
@@ -67,7 +67,7 @@ function delayOf(
     blame.by === 'slot' ? 0 : toleranceOf(ledger.rulesOf(dagHistory.key), usualSecondsOf(dagHistory)),
   );
   const isCostly = ({ run, costSeconds }: Effect): boolean =>
-    Math.min(costSeconds, firm?.effects.get(run)?.costSeconds ?? 0) > toleranceSeconds;
+    Math.min(costSeconds, sure?.effects.get(run)?.costSeconds ?? 0) > toleranceSeconds;
   return {
     dagId: key,
     ...blame,

@@ -1,12 +1,12 @@
-import { waitingFindings } from '../edits/declared/waiting.js';
+import { waitingModifications } from '../edits/declared/waiting.js';
 import { speakerOf } from '../edits/measured/adjusted.js';
 import type { Base } from '../history/ancestry.js';
 import { requireSomethingToTime, withoutIgnored } from '../history/ignored.js';
 import { unparsedTasks } from '../history/unparsed.js';
-import { watchesOf, withWatches } from '../history/watches.js';
+import { sensedTasksOf, withSensedTasks } from '../history/sensed-tasks.js';
 import type { Cause } from '../model/cause.js';
 import { type Basis, type Comparison, decidingCostOf } from '../model/comparison.js';
-import { editsOf, type Finding } from '../model/edit.js';
+import { editsOf, type Modification } from '../model/edit.js';
 import type { History, Production, Records } from '../model/history.js';
 import { isNonEmpty, mapEach, type NonEmpty } from '../model/lists.js';
 import type { DagChange } from '../model/parse.js';
@@ -46,11 +46,12 @@ export function evidenceOfRuns(trial: Trial, key: string, base: Base): Gathered<
 
   const compareWith = (history: NonEmpty<Profile>): Compared =>
     compareRuns(trial, { key, environment: 'staging', runs: history });
-  const own = compareWith(base.runs);
-  const mayHaveLater = !own.comparison.control?.tasks.length && runs[0].commit === null && base.later.length > 0;
+  const withBase = compareWith(base.runs);
+  const mayHaveLater = !withBase.comparison.control?.tasks.length && runs[0].commit === null && base.later.length > 0;
   const withLater: NonEmpty<Profile> = [base.runs[0], ...base.runs.slice(1), ...base.later];
   const newest = mayHaveLater ? compareWith(withLater) : undefined;
-  const [working, other] = newest && isWorse(newest.comparison, own.comparison, rules) ? [newest, own] : [own, newest];
+  const [working, other] =
+    newest && isWorse(newest.comparison, withBase.comparison, rules) ? [newest, withBase] : [withBase, newest];
   const evidence = { ...known, comparison: working.comparison, alternative: other?.comparison, isBehind: base.isAhead };
   return { evidence, working, speaker: working.speaker };
 }
@@ -64,9 +65,9 @@ function touchedButSkipped({ runs, declared, rules, untimedIds = [] }: Trial): s
 }
 
 function firstRunOf(runs: NonEmpty<Profile>, rules: Rules): { index: number; quietSeconds: number } {
-  const watches = watchesOf([], runs);
+  const sensedTasks = sensedTasksOf([], runs);
   const timed = mapEach(runs, (whole, index) => {
-    const run = withoutIgnored(withWatches(whole, watches), rules);
+    const run = withoutIgnored(withSensedTasks(whole, sensedTasks), rules);
     return { index, quietSeconds: Math.min(run.wallSeconds, secondsOf(run, rules.endTaskId)) };
   });
   return speakerOf(timed, 0);
@@ -89,12 +90,12 @@ export function evidenceOfCode(
   const untimedTaskIds = [...change.touched.keys()].filter((id) => !rules.ignores?.(id));
   const known = { rules, untimedTaskIds, missingProduction: production?.missing, unread: change.unread };
   if (!records) {
-    const edits = change.base ? editsOf(waitingFindings(change.base, change.head)) : [];
+    const edits = change.base ? editsOf(waitingModifications(change.base, change.head)) : [];
     return { evidence: { ...known, unpriced: [...unlinkedGaps(edits, change), ...declaredGaps(change, false)] } };
   }
   requireSomethingToTime(change.head.tasks, rules);
   const { comparison, ...working } = compareCode(change, records, rules, production);
-  known.untimedTaskIds = untimedTaskIds.filter((id) => !isPriced(id, change, working.basis.findings));
+  known.untimedTaskIds = untimedTaskIds.filter((id) => !isPriced(id, change, working.basis.modifications));
   const present = byId(change.head.tasks);
   const lacking = change.base ? unparsedTasks(change.base, records, change.inputs) : [];
   const taskIds = lacking.filter((id) => !present.has(id));
@@ -108,8 +109,12 @@ export function evidenceOfCode(
 }
 
 /** All that is new in the task has a time: the one that the team expects, or that of a model which another task has run. */
-function isPriced(taskId: string, { models, head, isSupposed }: DagChange, findings: readonly Finding[]): boolean {
-  const causes = findings.flatMap(({ cause }) => (cause?.taskId === taskId ? cause : []));
+function isPriced(
+  taskId: string,
+  { models, head, isSupposed }: DagChange,
+  modifications: readonly Modification[],
+): boolean {
+  const causes = modifications.flatMap(({ cause }) => (cause?.taskId === taskId ? cause : []));
   const timeOf = (name?: string): Cause['timedBy'] =>
     causes.find(({ step, timedBy }) => timedBy && step?.name === name)?.timedBy;
   const task = head.tasks.find(({ id }) => id === taskId);

@@ -3,7 +3,7 @@ import { DateTime } from 'luxon';
 import type { Break } from '../model/breaks.js';
 import { waitersOf } from '../model/chains.js';
 import type { Basis, Gap } from '../model/comparison.js';
-import { type Edit, type EditsByDag, editsOf, type Finding, type Supposition } from '../model/edit.js';
+import { type Edit, type EditsByDag, editsOf, type Modification, type Supposition } from '../model/edit.js';
 import type { Blame, Forecast } from '../model/forecast.js';
 import { type History, type RecordedRun, usualSecondsOf } from '../model/history.js';
 import type { Ledger } from '../model/ledger.js';
@@ -12,7 +12,7 @@ import { type Rules, toleranceOf } from '../model/rules.js';
 import { timeOfCron } from '../model/schedule.js';
 import { priceOf, typicalOf } from '../replay/price.js';
 import { Pricing } from '../replay/pricing.js';
-import type { Effect, Outcome } from '../replay/whole.js';
+import type { Effect, Outcome } from '../replay/all-dags.js';
 import { median, toMillisecond } from '../statistics/summary.js';
 import { explain } from './causes.js';
 import { chainFor } from './chain.js';
@@ -43,32 +43,32 @@ export interface Priced {
 /** Each cause costs a replay of every run, so past this many the typical run stands for all. */
 const MOST_CAUSES_ON_ALL_RUNS = 8;
 
-/** The one price of a change: its findings on each run of a history, with the waits and the late start that it had. */
+/** The one price of a change: its modifications on each run of a history, with the waits and the late start that it had. */
 export function forecastOf(history: History, question: Question): Priced {
-  const { findings, bounds, rules, ledger, others = new Map() } = question;
-  const edits = editsOf(findings);
+  const { modifications, bounds, rules, ledger, others = new Map() } = question;
+  const edits = editsOf(modifications);
   const pricing = new Pricing(history, rules, ledger, edits, others);
-  const firmEdits = editsOf(findings.filter(({ isTentative }) => !isTentative));
+  const sureEdits = editsOf(modifications.filter(({ isTentative }) => !isTentative));
   const effectsOf = (dagEdits: readonly Edit[]): Effect[] => pricing.effectsOf(pricing.withOthers(dagEdits));
   const effects = effectsOf(edits);
-  const firm = firmEdits.length < edits.length ? effectsOf(firmEdits) : effects;
-  const firmCosts = new Map(firm.map(({ run, costSeconds }) => [run, costSeconds]));
+  const sure = sureEdits.length < edits.length ? effectsOf(sureEdits) : effects;
+  const sureCosts = new Map(sure.map(({ run, costSeconds }) => [run, costSeconds]));
 
-  const [likely, ...extremes] = mapEach([effects, ...bounds.map(effectsOf)], (own) =>
-    priceOf(own.map(({ finishSeconds }) => finishSeconds)),
+  const [likely, ...extremes] = mapEach([effects, ...bounds.map(effectsOf)], (ofBound) =>
+    priceOf(ofBound.map(({ finishSeconds }) => finishSeconds)),
   );
   const changeSeconds = toMillisecond(median(effects.map(({ costSeconds }) => costSeconds)));
   const usualSeconds = toMillisecond(usualSecondsOf(history));
   const { toleranceSeconds = toleranceOf(rules, usualSeconds) + allowedByOthers(pricing) } = question;
   const kept = effects.map(({ run }) => run);
-  const usual = explained(findings, isNonEmpty(kept) ? kept : history.runs, pricing);
+  const usual = explained(modifications, isNonEmpty(kept) ? kept : history.runs, pricing);
 
   const changed = pricing.outcomeWith(edits);
   const clock = ledger && {
     ledger,
-    whole: () => pricing.whole!,
+    allDags: () => pricing.allDags!,
     changed,
-    firm: pricing.outcomeWith(firmEdits),
+    sure: pricing.outcomeWith(sureEdits),
   };
   const answersFor = ({ culpritId }: Blame): boolean =>
     question.speaksForOthers === true || culpritId === history.key || (culpritId === undefined && edits.length > 0);
@@ -96,11 +96,11 @@ export function forecastOf(history: History, question: Question): Priced {
       : { gaps: [], breaks: [] };
 
   const costly = effects.filter(
-    ({ run, costSeconds }) => Math.min(costSeconds, firmCosts.get(run) ?? 0) > toleranceSeconds,
+    ({ run, costSeconds }) => Math.min(costSeconds, sureCosts.get(run) ?? 0) > toleranceSeconds,
   );
   const costlyRuns = costly.map(({ run }) => run);
   if (!isNonEmpty(costlyRuns)) return { forecast, basis: usual.basis, ...shown };
-  const onCostly = changeSeconds > toleranceSeconds ? usual : explained(findings, costlyRuns, pricing);
+  const onCostly = changeSeconds > toleranceSeconds ? usual : explained(modifications, costlyRuns, pricing);
   forecast.costly = {
     runs: costly.length,
     newestRuns: effects.length - 1 - effects.findLastIndex((effect) => !costly.includes(effect)),
@@ -123,10 +123,10 @@ function allowedByOthers(pricing: Pricing): number {
 }
 
 /** On the clock of its schedule, for a DAG that runs once a day. */
-function usualEndOf(effects: readonly Effect[], { ledger, history, whole }: Pricing): string | undefined {
+function usualEndOf(effects: readonly Effect[], { ledger, history, allDags }: Pricing): string | undefined {
   const timetable = ledger?.changes.get(history.key)?.head.schedule?.timetable;
   const usual = sort(effects, ({ run, costSeconds }) => run.seconds + costSeconds)[Math.floor(effects.length / 2)];
-  const today = usual && timetable?.kind === 'cron' && timeOfCron(timetable) && whole?.todaysTimesOf(usual.run);
+  const today = usual && timetable?.kind === 'cron' && timeOfCron(timetable) && allDags?.todaysTimesOf(usual.run);
   if (!today) return undefined;
   const end = DateTime.fromMillis(today.finishMs + 1000 * usual.finishSeconds, { zone: timetable.zone });
   return `${end.toFormat('HH:mm')} ${timetable.zone}`;
@@ -134,7 +134,7 @@ function usualEndOf(effects: readonly Effect[], { ledger, history, whole }: Pric
 
 function shownBy(
   { stall, untriedPeak, unknownKeys, effects }: Outcome,
-  { ledger, whole }: OnTheClock,
+  { ledger, allDags }: OnTheClock,
   { key, runs: ownRuns }: History,
   { downstream, isEstimate }: Forecast,
 ): Pick<Priced, 'gaps' | 'breaks'> {
@@ -151,7 +151,7 @@ function shownBy(
       breaks.push({ kind: 'timeout', dagId, taskId, setting, seconds, usualSeconds, isForecast: true });
     else gaps.push({ kind: 'timeout', dagId, taskId, setting, runs: overruns.length });
   }
-  const tangled = [key, ...waitersOf(key, ledger)].filter((dagId) => whole().tangledIds.has(dagId));
+  const tangled = [key, ...waitersOf(key, ledger)].filter((dagId) => allDags().tangledIds.has(dagId));
   if (tangled.length > 0) gaps.push({ kind: 'cycle', dagIds: tangled });
   if (unknownKeys) gaps.push({ kind: 'neighbours', dagIds: unknownKeys });
   if (untriedPeak !== undefined) gaps.push({ kind: 'parallelism', peak: untriedPeak });
@@ -160,7 +160,7 @@ function shownBy(
 
 /** The causes of a change on some runs. What it does to other DAGs comes first, as one cause. */
 function explained(
-  findings: readonly Finding[],
+  modifications: readonly Modification[],
   runs: NonEmpty<RecordedRun>,
   pricing: Pricing,
 ): Pick<Forecast, 'causes' | 'costless'> & { basis: Basis } {
@@ -168,13 +168,13 @@ function explained(
   const workloads = mapEach(runs, ({ workload }) => workload);
   const typical = typicalOf(workloads, replayer);
   const typicalRun = runs[workloads.indexOf(typical)] ?? runs[0];
-  const isOnAll = findings.length <= 1 || (findings.length <= MOST_CAUSES_ON_ALL_RUNS && !pricing.isLarge);
+  const isOnAll = modifications.length <= 1 || (modifications.length <= MOST_CAUSES_ON_ALL_RUNS && !pricing.isLarge);
   const priced = isOnAll ? runs : [typicalRun];
   const changesWith = (edits: EditsByDag): number[] => {
     const byRun = new Map(pricing.effectsOf(edits, priced).map(({ run, finishSeconds }) => [run, finishSeconds]));
     return priced.map((run) => byRun.get(run) ?? 0);
   };
-  const { causes, absorbed, costless } = explain(typical, findings, replayer, (edits) =>
+  const { causes, absorbed, costless } = explain(typical, modifications, replayer, (edits) =>
     changesWith(pricing.withOthers(edits)),
   );
 
@@ -182,5 +182,9 @@ function explained(
   const otherIds = [...others.keys()].filter((key) => key !== history.key);
   const fromOthers = seconds === 0 ? [] : [{ kind: 'other_dag', taskId: null, others: otherIds, seconds } as const];
   const chain = ledger && chainFor(pricing, runs, typicalRun);
-  return { causes: [...causes, ...fromOthers, ...absorbed], costless, basis: { findings, workloads, typical, chain } };
+  return {
+    causes: [...causes, ...fromOthers, ...absorbed],
+    costless,
+    basis: { modifications, workloads, typical, chain },
+  };
 }

@@ -1,6 +1,6 @@
 import { isAlike } from '../edits/declared/waiting.js';
 import type { Gap } from '../model/comparison.js';
-import { type Edit, editsOf, type Finding } from '../model/edit.js';
+import { type Edit, editsOf, type Modification } from '../model/edit.js';
 import type { History, Production } from '../model/history.js';
 import { lastOf } from '../model/lists.js';
 import type { Change, DagChange } from '../model/parse.js';
@@ -9,33 +9,33 @@ import { DEFAULT_POOL } from '../model/run.js';
 import { DAY_MS } from '../model/time.js';
 import { byId, hasRun, upstreamsOf, type WorkloadTask } from '../model/workload.js';
 
-/** What a history cannot price of some findings. `base` is the graph before them. */
+/** What a history cannot price of some modifications. `base` is the graph before them. */
 export function historyGaps(
-  findings: readonly Finding[],
+  modifications: readonly Modification[],
   base: readonly WorkloadTask[],
   history: History,
   rules: Rules,
   change?: DagChange,
 ): Gap[] {
-  const edits = editsOf(findings);
+  const edits = editsOf(modifications);
   const gaps = [...taskGaps(edits, base, history, rules), ...poolGaps(edits, history)];
-  return [...gaps, ...skipGaps(mayRunMoreOften(findings, base, change), history, rules)];
+  return [...gaps, ...skipGaps(mayRunMoreOften(modifications, base, change), history, rules)];
 }
 
 /** The tasks that a skip may no longer reach, and those that were seen to run where they did not before. */
 function mayRunMoreOften(
-  findings: readonly Finding[],
+  modifications: readonly Modification[],
   base: readonly WorkloadTask[],
   change: DagChange | undefined,
 ): Set<string> {
   const ids = new Set<string>();
   const removed = new Set<string>();
-  for (const { cause } of findings) {
+  for (const { cause } of modifications) {
     if (cause?.step) continue;
     if (cause?.taskId && (cause.kind === 'newly_run' || cause.kind === 'trigger_rule')) ids.add(cause.taskId);
     if (cause?.taskId && cause.kind === 'removed') removed.add(cause.taskId);
   }
-  for (const edit of editsOf(findings)) if (edit.kind === 'drop-dependency') ids.add(edit.taskId);
+  for (const edit of editsOf(modifications)) if (edit.kind === 'drop-dependency') ids.add(edit.taskId);
   for (const task of base) if (upstreamsOf(task).some((id) => removed.has(id))) ids.add(task.id);
 
   const before = byId(change?.base?.tasks ?? []);
@@ -117,10 +117,10 @@ export function declaredGaps(change: DagChange | undefined, isMeasured: boolean)
 
 /** A change that may cost time cannot be held to a deadline without the DAG's runs in production. */
 export function deadlineGaps(
-  findings: readonly Finding[],
+  modifications: readonly Modification[],
   { deadline }: Rules,
   production: Production | undefined,
 ): Gap[] {
   const isUnchecked = deadline !== undefined && production !== undefined && !production.records;
-  return isUnchecked && findings.some(({ isTentative }) => !isTentative) ? [{ kind: 'deadline' }] : [];
+  return isUnchecked && modifications.some(({ isTentative }) => !isTentative) ? [{ kind: 'deadline' }] : [];
 }

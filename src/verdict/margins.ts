@@ -23,17 +23,21 @@ export function marginsOf(taskIds: readonly string[], pricing: Pricing, placed: 
   const margins = new Map<string, Margin>();
   if (!ledger || taskIds.length === 0) return margins;
   const held = [history.key, ...waitersOf(history.key, ledger)].flatMap((dagId) => {
-    const own = dagId === history.key ? rules : ledger.rulesOf(dagId);
-    const runs = own.deadline && (dagId === history.key ? history : ledger.historyOf(dagId));
-    return runs && own.deadline ? { dagId, deadline: own.deadline, runs, rules: own } : [];
+    const dagRules = dagId === history.key ? rules : ledger.rulesOf(dagId);
+    const runs = dagRules.deadline && (dagId === history.key ? history : ledger.historyOf(dagId));
+    return runs && dagRules.deadline ? { dagId, deadline: dagRules.deadline, runs, rules: dagRules } : [];
   });
   if (held.length === 0) return margins;
 
   /** The time that is left on the night that would be one too many, for the DAG that has the least. */
   const leftWith = (edits: readonly Edit[]): Margin | undefined => {
-    const clock = { ledger, whole: () => pricing.whole!, changed: pricing.outcomeWith([...made, ...placed, ...edits]) };
-    const left = held.flatMap(({ dagId, deadline, runs, rules: own }) => {
-      const nights = nightMarginsOf(runs, own, clock);
+    const clock = {
+      ledger,
+      allDags: () => pricing.allDags!,
+      changed: pricing.outcomeWith([...made, ...placed, ...edits]),
+    };
+    const left = held.flatMap(({ dagId, deadline, runs, rules: dagRules }) => {
+      const nights = nightMarginsOf(runs, dagRules, clock);
       const onTime = nights.filter(({ before }) => before >= 0).map(({ after }) => after);
       const seconds = onTime.sort((a, b) => a - b)[Math.min(leastLateRunsOf(nights.length), onTime.length) - 1];
       return seconds === undefined ? [] : { dagId, deadline, seconds };

@@ -1,4 +1,4 @@
-import { threadEditsOf } from '../edits/declared/dbt-findings.js';
+import { threadEditsOf } from '../edits/declared/dbt-modifications.js';
 import { modelHistoryOf, untimedModelsOf } from '../history/models.js';
 import type { Difference, Gap } from '../model/comparison.js';
 import { isSelectedIn, type NodeSlack } from '../model/dbt.js';

@@ -13,7 +13,7 @@ import { newSkipsIn } from './new-skips.js';
 /** A change's forecast, with all that its history shows it to break and all of its waiting that the history cannot price. */
 export function priceOn(history: History, question: Question, change: DagChange | undefined): Priced {
   const { ledger } = question;
-  const edits = editsOf(question.findings);
+  const edits = editsOf(question.modifications);
   // A DAG that only waits for an edited one is in that one's report, whatever else of it has changed.
   const others = edits.length > 0 ? editsBeside(history.key, ledger, edits) : undefined;
   const priced = forecastOf(history, { others, ...question });

@@ -22,7 +22,7 @@ export function overLimitIn(costs: Costs): Slowdown | undefined {
 }
 
 export function missesDeadline({ forecast }: Costs): Slowdown | undefined {
-  const count = deadlinesOf(forecast).find(({ firmlyLate, runs }) => isLateOften(firmlyLate, runs));
+  const count = deadlinesOf(forecast).find(({ surelyLate, runs }) => isLateOften(surelyLate, runs));
   return count && { kind: 'deadline', count };
 }
 

@@ -4,7 +4,7 @@ import { changed, historyOf, LINE, type Parts } from '../support/scenes.js';
 
 const STEADY = { jitter: 0 };
 const findingsOf = (before: Parts, after: Parts) =>
-  judged(after, historyOf(before, 10, 100, STEADY), STEADY).basis!.findings;
+  judged(after, historyOf(before, 10, 100, STEADY), STEADY).basis!.modifications;
 
 test('gains come first, then losses by their extra seconds, each as a ratio', () => {
   const after = changed({ extract: { seconds: 200 }, transform: { seconds: 225 }, load: { seconds: 25 } }, LINE);

@@ -86,8 +86,8 @@ test("old nights are priced under today's pools", () => {
 describe('a sensor that ends soon after a task', () => {
   const slowing = (nights: Profile[]) => {
     const history = prepareHistory({ key: 'dag', environment: 'production', runs: nights as any }, RULES);
-    const findings = [{ edits: [{ kind: 'lengthen', taskId: 'side', seconds: 800 } as const] }];
-    return forecastOf(history, { findings, bounds: [], rules: RULES }).forecast.changeSeconds;
+    const modifications = [{ edits: [{ kind: 'lengthen', taskId: 'side', seconds: 800 } as const] }];
+    return forecastOf(history, { modifications, bounds: [], rules: RULES }).forecast.changeSeconds;
   };
   const dag = (side: number, wait: Part) => ({
     side: { seconds: side },

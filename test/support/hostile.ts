@@ -62,7 +62,7 @@ export const graphDiffWith = (text: string): GraphDiff => ({
 export function resultWith(text: string): CheckResult {
   const parts = (seconds: number) => ({ start: { seconds: 60 }, [text]: { seconds, after: ['start'] } });
   const { trace, profile } = runOf(parts(300));
-  const { instance } = trace.steps[1]!;
+  const { instance } = trace.segments[1]!;
   instance.url = `http://localhost/${encodeURIComponent(text)}`;
   const rules = { thresholdPercent: 10, minChangeSeconds: 5 };
   const history = historyOf(parts(100), 5);

@@ -116,7 +116,7 @@ test('a model and a run have one figure each, in the report, the chart and the p
   ]);
 
   const across = await openPage(await html('trace', { ...login, 'dag-id': 'downstream', external: true }));
-  console.log(await top(across), await across.getByRole('tree').innerText());
+  expect(await rowOf(across, 'downstream').innerText()).toContain(/took (\S+)/.exec(await top(across))![1]);
 });
 
 test("check's page has a bar for each turn of a control", async () => {
@@ -145,5 +145,4 @@ test("check's page has a bar for each turn of a control", async () => {
     .locator('.meter')
     .evaluateAll((bars) => bars.map(({ clientWidth }) => clientWidth));
   expect(change).toBeGreaterThan(4 * base!);
-  await page.screenshot({ path: '/tmp/r/turns.png', fullPage: true });
 });

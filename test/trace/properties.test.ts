@@ -76,9 +76,9 @@ test('the path is the chain of releasers, and adds up to the clock', () => {
       node = all.find(({ name }) => name === node!.releaser)
     )
       path.unshift(node.name);
-    const { steps, warnings } = traced(graph, true);
-    expect([steps.map(nameOf), warnings]).toEqual([path, []]);
-    expect(steps.reduce((total, step) => total + splitOf(step).total, 0)).toBeCloseTo(end, 6);
+    const { segments, warnings } = traced(graph, true);
+    expect([segments.map(nameOf), warnings]).toEqual([path, []]);
+    expect(segments.reduce((total, step) => total + splitOf(step).total, 0)).toBeCloseTo(end, 6);
   });
   fc.assert(property, SEEDED);
 });
@@ -88,10 +88,10 @@ test('slack and savings equal what changing one instance and starting over shows
     const { end } = naiveTimes(graph, false);
     const endWith = (name: string, change: (seconds: number) => number) =>
       naiveTimes(graph, false, (other, seconds) => (other === name ? change(seconds) : seconds)).end;
-    const { tasks, steps } = traced(graph, false);
+    const { tasks, segments } = traced(graph, false);
     for (const own of tasks)
       expect(own.slackSeconds).toBeCloseTo(end + 1000 - endWith(nameOf(own), (seconds) => seconds + 1000), 6);
-    for (const step of steps) expect(step.savingSeconds).toBeCloseTo(end - endWith(nameOf(step), () => 0), 6);
+    for (const step of segments) expect(step.savingSeconds).toBeCloseTo(end - endWith(nameOf(step), () => 0), 6);
   });
   fc.assert(property, SEEDED);
 });
@@ -109,11 +109,11 @@ test('whatever the dates say, no time is negative and the steps leave no gap', (
       ),
     );
     const instances = graph.map(({ id }, index) => instance(id, spans[index]![0], spans[index]![0] + spans[index]![1]));
-    const { steps } = analyse(record(tasks, instances, { maxActiveTasks: 2 })).trace;
-    expect(steps.map((step) => step.readyMs)).toEqual(
-      [at(0), ...steps.map((step) => step.endMs)].slice(0, steps.length),
+    const { segments } = analyse(record(tasks, instances, { maxActiveTasks: 2 })).trace;
+    expect(segments.map((step) => step.readyMs)).toEqual(
+      [at(0), ...segments.map((step) => step.endMs)].slice(0, segments.length),
     );
-    expect(steps.flatMap((step) => Object.values(splitOf(step))).filter((seconds) => !(seconds >= 0))).toEqual([]);
+    expect(segments.flatMap((step) => Object.values(splitOf(step))).filter((seconds) => !(seconds >= 0))).toEqual([]);
   });
   fc.assert(property, SEEDED);
 });
@@ -124,14 +124,14 @@ test('a chain 50,000 deep and 5,000 instances feeding 5,000 are traced', () => {
     ids.map((id, index) => task(id, ids.slice(index + 1, index + 2))),
     ids.map((id, index) => instance(id, index, index + 1)),
   );
-  expect(analyse(chain).trace.steps).toHaveLength(50_000);
+  expect(analyse(chain).trace.segments).toHaveLength(50_000);
   const items = (id: string, start: number) =>
     ids.slice(0, 5000).map((_, mapIndex) => instance(id, start, start + (mapIndex === 77 ? 9 : 1), { mapIndex }));
   const mapped = record(
     [task('a', ['b'], { isMapped: true }), task('b', [], { isMapped: true })],
     [...items('a', 0), ...items('b', 9)],
   );
-  expect(analyse(mapped).trace.steps.map(nameOf)).toEqual(['a 77', 'b 77']);
+  expect(analyse(mapped).trace.segments.map(nameOf)).toEqual(['a 77', 'b 77']);
 });
 
 test('a task that frees one of the slots that a wide one needs has the slack that a replay shows', () => {

@@ -100,11 +100,11 @@ export function manifestOf(json: unknown, folder: string): Manifest {
       entry.external,
       ...[entry.meta, entry.source_meta, config.meta].map(withoutOwners),
     ];
-    const columns = Object.values(entry.columns).map(({ name, data_type, meta, config: own }) => [
+    const columns = Object.values(entry.columns).map(({ name, data_type, meta, config: columnConfig }) => [
       name,
       data_type,
       meta,
-      own,
+      columnConfig,
     ]);
     const strategies = [
       `get_incremental_${String(config.incremental_strategy)}_sql`,
@@ -137,7 +137,7 @@ export function manifestOf(json: unknown, folder: string): Manifest {
     const file = posix.join(folder, entry.original_file_path);
     return wanted.filter((name) => !names.has(name)).map((name) => ({ file, name }));
   });
-  const enabled = [...all, ...Object.values(unrun).flatMap((own) => Object.entries(own))].filter(
+  const enabled = [...all, ...Object.values(unrun).flatMap((byId) => Object.entries(byId))].filter(
     ([, { config }]) => config.enabled !== false,
   );
   return {

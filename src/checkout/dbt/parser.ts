@@ -71,12 +71,12 @@ export class DbtParser {
   }
 
   private async read({ root, folder, profiles }: DbtQuestion): Promise<ProjectInputs & ProjectDefaults> {
-    const { own, packages, installed } = await pathsOfProject(root, folder);
+    const { projectPaths, packages, installed } = await pathsOfProject(root, folder);
     const outside = dbtSettingIn(process.env, 'PROFILES_DIR') ?? join(homedir(), '.dbt');
     const path = join(profiles === undefined ? outside : join(root, profiles), 'profiles.yml');
     const text = await readFile(path, 'utf8').catch(() => '');
     return {
-      ...(await inputsOf(root, [...own, ...packages, installed], text)),
+      ...(await inputsOf(root, [...projectPaths, ...packages, installed], text)),
       ...(await defaultsOfProject(root, folder, text)),
     };
   }

@@ -63,17 +63,18 @@ export async function usualDbt(python: string): Promise<string> {
 export function environmentOf(
   { secrets }: DbtOrder,
   variables: ReadonlyMap<string, boolean>,
-  own: Readonly<Record<string, string>> = {},
+  extraEnv: Readonly<Record<string, string>> = {},
   env = parserEnvironment('', secrets),
 ): NodeJS.ProcessEnv {
   for (const [name, hasDefault] of variables)
-    env[name] = own[name]?.includes(UNKNOWN) === false ? own[name] : (env[name] ?? (hasDefault ? undefined : '1'));
+    env[name] =
+      extraEnv[name]?.includes(UNKNOWN) === false ? extraEnv[name] : (env[name] ?? (hasDefault ? undefined : '1'));
   return env;
 }
 
 /** Runs a command that needs no warehouse. */
 export async function runDbt(order: DbtOrder, place: Workplace, args: readonly string[]): Promise<void> {
-  const { project, profiles, output, ownEnv: own = {} } = place;
+  const { project, profiles, output, ownEnv: projectEnv = {} } = place;
   const env: NodeJS.ProcessEnv = {
     ...place.env,
     AIRFLOW_HOME: output,
@@ -112,14 +113,14 @@ export async function runDbt(order: DbtOrder, place: Workplace, args: readonly s
       if (!lacked || tries === MOST_TRIES) {
         const said = gistOf(stdout + stderr).replaceAll(project, '.');
         const hidden = new Secrets();
-        hidden.add([...Object.values(own), ...args.filter((_, index) => args[index - 1] === '--vars')]);
+        hidden.add([...Object.values(projectEnv), ...args.filter((_, index) => args[index - 1] === '--vars')]);
         throw new DbtError(
           faultIn(said),
           order.quoter.text(hidden.redact(said))?.slice(0, LONGEST_ERROR),
           placeIn(said),
         );
       }
-      environmentOf(order, new Map([[lacked, false]]), own, env);
+      environmentOf(order, new Map([[lacked, false]]), projectEnv, env);
     }
   }
 }

@@ -41,14 +41,14 @@ export async function pathsOfProject(root: string, folder: string): Promise<DbtP
   const project = await mappingIn(join(root, folder, 'dbt_project.yml'));
   const folderAt = (path: string): string => posix.join(folder, path.includes('{{') ? '.' : path, '/');
   const listed = (key: string): string[] | undefined => z.array(z.string()).safeParse(project[key]).data;
-  const own = SETTINGS_FILES.map((name) => posix.join(folder, name));
+  const settingsFiles = SETTINGS_FILES.map((name) => posix.join(folder, name));
   for (const [key, usual] of Object.entries(USUAL_PATHS)) {
     // Beside a project at the root, a folder of that name may be pytest's.
     const found = await glob('**/*.{py,sql}', { cwd: join(root, folder, usual) });
     const isOthers = key !== 'model-paths' && found.length > 0 && found.every((path) => path.endsWith('.py'));
-    own.push(...(listed(key) ?? (isOthers ? [] : [usual])).map(folderAt));
+    settingsFiles.push(...(listed(key) ?? (isOthers ? [] : [usual])).map(folderAt));
   }
-  own.push(...(listed('docs-paths') ?? []).map(folderAt));
+  settingsFiles.push(...(listed('docs-paths') ?? []).map(folderAt));
 
   const packages = PACKAGE_FILES.map((name) => posix.join(folder, name));
   for (const file of PACKAGE_FILES) {
@@ -56,7 +56,7 @@ export async function pathsOfProject(root: string, folder: string): Promise<DbtP
     for (const entry of local) if (typeof entry.local === 'string') packages.push(folderAt(entry.local));
   }
   const installed = z.string().catch('dbt_packages').parse(project['packages-install-path']);
-  return { own, packages, installed: folderAt(installed) };
+  return { projectPaths: settingsFiles, packages, installed: folderAt(installed) };
 }
 
 export async function mappingIn(path: string): Promise<Record<string, unknown>> {
@@ -103,10 +103,10 @@ export async function readProjectFiles(
   // Variables may stand under the name of their package.
   const scoped = Object.entries(mapping.parse(project.vars)).flatMap(([name, value]) => [
     { id: name, name, value },
-    ...Object.entries(mapping.parse(value)).map(([inner, own]) => ({
+    ...Object.entries(mapping.parse(value)).map(([inner, innerValue]) => ({
       id: `${name}.${inner}`,
       name: inner,
-      value: own,
+      value: innerValue,
     })),
   ]);
   const macros = new Map(

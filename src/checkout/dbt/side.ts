@@ -59,7 +59,7 @@ export class DbtCopy {
     usualLine = lines[0],
   ): Promise<DbtSide | undefined> {
     const { profiles, profile, target } = await this.questionOf(folder, usualLine);
-    const { nodes, sources, macros: own, lostRefs } = (await this.parse(folder, usualLine)).manifest();
+    const { nodes, sources, macros: projectMacros, lostRefs } = (await this.parse(folder, usualLine)).manifest();
     const key = JSON.stringify([folder, profiles, profile, target]);
     if (!this.settings.has(key)) {
       const properties = [...sources.values()].flatMap(({ files }) => files.filter((file) => /\.ya?ml$/.test(file)));
@@ -85,7 +85,7 @@ export class DbtCopy {
         hasOwnThreads: Number(given) > 0,
       });
     }
-    return { nodes, sources, commands, settings, macros: new Map([...own, ...macros]), otherWords, lostRefs };
+    return { nodes, sources, commands, settings, macros: new Map([...projectMacros, ...macros]), otherWords, lostRefs };
   }
 
   private async questionOf(folder: string, line: CommandLine | undefined): Promise<DbtQuestion> {
@@ -113,9 +113,9 @@ function runs(verb: DbtVerb, node: DbtNode): boolean {
 export function nearest(path: string, folders: readonly string[]): string | undefined {
   const segments = posix.normalize(path).split('/').filter(Boolean).reverse();
   const likeness = (folder: string): number => {
-    const own = folder.split('/').reverse();
-    const alike = own.findIndex((segment, index) => segment !== segments[index]);
-    return alike < 0 ? own.length + 0.5 : alike;
+    const folderParts = folder.split('/').reverse();
+    const alike = folderParts.findIndex((segment, index) => segment !== segments[index]);
+    return alike < 0 ? folderParts.length + 0.5 : alike;
   };
   const best = greatest(folders, likeness);
   const isClear =

@@ -44,7 +44,7 @@ export async function readDbtTasks({ head, base }: Parse, copies: DbtCopies, wan
       const folders = now.folder === undefined ? await copies.head.foldersWith('dbt_project.yml') : [now.folder];
       const paths = await pathsOf(folders, base ? [copies.head, copies.base] : [copies.head]);
       const hasOtherFiles =
-        changedAmong([...paths.own, ...paths.packages], changed).length > 0 ||
+        changedAmong([...paths.projectPaths, ...paths.packages], changed).length > 0 ||
         changed.some((path) => path.endsWith('profiles.yml'));
       const hasOtherCommands = before !== undefined && commandsOf(before) !== commandsOf(now);
       if (base && (!(hasOtherFiles || hasOtherCommands) || (old && !before))) continue;
@@ -62,8 +62,8 @@ export async function readDbtTasks({ head, base }: Parse, copies: DbtCopies, wan
 export async function pathsByProject(copies: readonly DbtCopy[]): Promise<Record<string, string[]>> {
   const byFolder: [string, string[]][] = [];
   for (const folder of (await copies[0]?.foldersWith('dbt_project.yml')) ?? []) {
-    const { own, packages } = await pathsOf([folder], copies);
-    byFolder.push([folder, [...own, ...packages]]);
+    const { projectPaths, packages } = await pathsOf([folder], copies);
+    byFolder.push([folder, [...projectPaths, ...packages]]);
   }
   return Object.fromEntries(byFolder);
 }
@@ -71,7 +71,7 @@ export async function pathsByProject(copies: readonly DbtCopy[]): Promise<Record
 async function pathsOf(folders: readonly string[], copies: readonly DbtCopy[]): Promise<DbtPaths> {
   const all = await Promise.all(copies.flatMap((copy) => folders.map((folder) => copy.pathsOf(folder))));
   return {
-    own: [...new Set(all.flatMap(({ own }) => own))],
+    projectPaths: [...new Set(all.flatMap(({ projectPaths: own }) => own))],
     packages: [...new Set(all.flatMap(({ packages }) => packages))],
   };
 }

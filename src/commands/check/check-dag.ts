@@ -226,7 +226,7 @@ export class DagCheck {
     const runs = await this.withModels(samples.map(({ profile }) => profile));
     if (!isNonEmpty(runs)) throw new LongpoleError(`${target.dagId} has no run to judge.`);
     const control = turns?.lost ? undefined : turns?.control;
-    const own = control && !hasBaseline(this.past) ? runsOf(control, 'base').slice(0, 1) : undefined;
+    const firstOfBase = control && !hasBaseline(this.past) ? runsOf(control, 'base').slice(0, 1) : undefined;
     const { base, change } = turns?.runs ?? {};
     const trial: Trial = {
       runs,
@@ -234,12 +234,14 @@ export class DagCheck {
       production: past.production,
       declared: target.isCompared ? target.declared : undefined,
       touched: target.reached,
-      neighbourSeconds: samples.map(({ trace }, index) => neighbourSeconds(trace.steps, this.traces[index]!.steps)),
+      neighbourSeconds: samples.map(({ trace }, index) =>
+        neighbourSeconds(trace.segments, this.traces[index]!.segments),
+      ),
       control,
       leftOpen: base && change && (await turns?.stage.leftOpen?.(target, base, change)),
       untimedIds: [...(passage?.taskIds ?? []), ...(target.untimedIds ?? [])],
     };
-    const judged = evidenceOfRuns(trial, target.baselineKey, own ? baseOf(own, undefined) : past.base);
+    const judged = evidenceOfRuns(trial, target.baselineKey, firstOfBase ? baseOf(firstOfBase, undefined) : past.base);
     return { ...judged, evidence: { ...judged.evidence, lostControl: turns?.lost } };
   }
 }

@@ -44,10 +44,10 @@ export class Results {
   ) {}
 
   /** The runs, the trace of one of them, and what is known of their code. */
-  private async showing(own: Trace): Promise<Pick<DagResult, 'runs' | 'proof' | 'warnings'> & { trace: Trace }> {
+  private async showing(alone: Trace): Promise<Pick<DagResult, 'runs' | 'proof' | 'warnings'> & { trace: Trace }> {
     const { runs, reader, passage } = this.gathered.sampler;
     const { proof = 'none', warnings = [] } = this.gathered.proven ?? {};
-    const trace = this.context.settings.external ? (await followLinks(reader.session, own)).path : own;
+    const trace = this.context.settings.external ? (await followLinks(reader.session, alone)).path : alone;
     const passed: Warning[] = passage ? [{ kind: 'sensors-passed', ...passage }] : [];
     return { runs, trace, proof, warnings: [...passed, ...warnings, ...trace.warnings] };
   }

@@ -70,9 +70,9 @@ export class Turns {
       const first = failure.kind === 'task' ? failure.first : undefined;
       this.lost = { kind: 'base-failed', taskId: first?.taskId, url: first?.url ?? trace.run.url };
     } else {
-      const own = await this.sampling.inner.withLastLogs(taken, this.idsIn(side, this.dbtTaskIds));
-      const named = side === 'base' ? withNamesOf(this.control.turns[0]?.run ?? own, own) : own;
-      for (const [oldId, id] of renamesBetween(own, named)) this.oldIds.set(id, oldId);
+      const withLogs = await this.sampling.inner.withLastLogs(taken, this.idsIn(side, this.dbtTaskIds));
+      const named = side === 'base' ? withNamesOf(this.control.turns[0]?.run ?? withLogs, withLogs) : withLogs;
+      for (const [oldId, id] of renamesBetween(withLogs, named)) this.oldIds.set(id, oldId);
       const turn = { side, run: named, isRepeat: run !== undefined };
       this.runs[side] = trace.run;
       this.traces.set(turn, trace);
@@ -89,8 +89,8 @@ export class Turns {
     const { runs, sampler } = this;
     if (!this.mayRepeat || runs[side]) return this.mayRepeat ? runs[side] : undefined;
     if (!this.hasBaseline || runs.change?.bundleVersion !== null) return undefined;
-    const own = sampler.samples.at(-1)?.observation.record.tasks ?? [];
-    return isDeepStrictEqual(shapeOf(await readTasks(sampler.reader.session, dagId)), shapeOf(own))
+    const lastTasks = sampler.samples.at(-1)?.observation.record.tasks ?? [];
+    return isDeepStrictEqual(shapeOf(await readTasks(sampler.reader.session, dagId)), shapeOf(lastTasks))
       ? runs.change
       : undefined;
   }
@@ -99,12 +99,12 @@ export class Turns {
   private async ran(side: Side, dag: Dag, again: Parameters<Sampling['turn']>[3]): Promise<Analysis | undefined> {
     const { sampling, sampler, stage } = this;
     const { baseCommit, by } = stage;
-    const own =
+    const order =
       side === 'base' && ({ purpose: 'base', commit: baseCommit, parsed: sampler.target.declared?.base } as const);
     const commit = side === 'base' ? baseCommit : sampler.runs[0]?.bundleVersion;
     const bundleVersion = by === 'bundle' ? (commit ?? undefined) : undefined;
     try {
-      const taken = await sampling.turn(sampler, dag, { ...own, bundleVersion }, again);
+      const taken = await sampling.turn(sampler, dag, { ...order, bundleVersion }, again);
       if (!bundleVersion || isSameCommit(taken.trace.run.bundleVersion ?? '-', bundleVersion)) return taken;
     } catch (error) {
       const isRefusal = error instanceof StatusError && [400, 403, 404].includes(error.status);

@@ -3,7 +3,7 @@ import type { History } from '../../model/history.js';
 import { type InnerStep, showsDbt } from '../../model/inner.js';
 import type { ModelPath } from '../../model/result.js';
 import type { TaskInstance } from '../../model/run.js';
-import { type PathStep, splitOf, type Trace } from '../../model/trace.js';
+import { type PathSegment, splitOf, type Trace } from '../../model/trace.js';
 import { median, toMillisecond } from '../../statistics/summary.js';
 import { isNamedForDbt, mayRunDbt } from '../../trace/inner/operators.js';
 import { pathThrough } from '../../trace/inner/path.js';
@@ -19,23 +19,23 @@ const USUAL_RUNS = 10;
 
 /** The path through the models of each dbt task on a trace's path. */
 export async function modelPathsOf(
-  { steps: path }: Trace,
+  { segments: path }: Trace,
   histories: ReadonlyMap<string, History | undefined>,
   reader: InnerReader,
 ): Promise<Map<TaskInstance, ModelPath>> {
-  const workOf = (step: PathStep): number => splitOf(step).work;
+  const workOf = (segment: PathSegment): number => splitOf(segment).work;
   const earlierOf = ({ dagId, taskId }: TaskInstance): (readonly InnerStep[])[] =>
     (histories.get(dagId)?.runs ?? []).flatMap(({ recorded }) => {
       const { steps } = recorded.tasks.find(({ id }) => id === taskId) ?? {};
       return steps ? [steps] : [];
     });
-  const isLikely = (step: PathStep): boolean => {
-    const { instance } = step;
+  const isLikely = (segment: PathSegment): boolean => {
+    const { instance } = segment;
     const earlier = earlierOf(instance);
     if (isNamedForDbt(instance) || earlier.some(showsDbt)) return true;
-    return earlier.length === 0 && mayRunDbt(instance) && workOf(step) >= LEAST_SHARE * sum(path, workOf);
+    return earlier.length === 0 && mayRunDbt(instance) && workOf(segment) >= LEAST_SHARE * sum(path, workOf);
   };
-  const ended = path.filter((step) => step.instance.endMs !== null && workOf(step) >= LEAST_SECONDS);
+  const ended = path.filter((segment) => segment.instance.endMs !== null && workOf(segment) >= LEAST_SECONDS);
   const likely = ended
     .sort((a, b) => workOf(b) - workOf(a))
     .slice(0, MOST_CONSIDERED)

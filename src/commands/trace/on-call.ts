@@ -38,8 +38,8 @@ export async function restOf(
   rules: Rules,
   deadlineMs: number | undefined,
 ): Promise<Rest> {
-  const own = await tonight.add(reader, record);
-  return restAfter(tonight, own, rules, { nowMs: reader.session.nowMs, deadlineMs });
+  const going = await tonight.add(reader, record);
+  return restAfter(tonight, going, rules, { nowMs: reader.session.nowMs, deadlineMs });
 }
 
 /** There is no finish to give for a run that waits for something which is not coming, or cannot be timed. */
@@ -63,13 +63,13 @@ export async function nextRunOf(
 ): Promise<TraceResult> {
   const { session, dag } = reader;
   const tonight = new TonightReader(session, earlier, true);
-  const own = await tonight.add(reader, undefined);
-  const head = own && headOf(own, tonight.openRuns);
-  const isComing = (own && hasOrigin(own)) || dag.nextDueMs !== null;
-  if (!own || !head || !isComing || dag.isPaused) {
+  const upcoming = await tonight.add(reader, undefined);
+  const head = upcoming && headOf(upcoming, tonight.openRuns);
+  const isComing = (upcoming && hasOrigin(upcoming)) || dag.nextDueMs !== null;
+  if (!upcoming || !head || !isComing || dag.isPaused) {
     const why = dag.isPaused
       ? 'it is paused'
-      : own
+      : upcoming
         ? 'no schedule or other DAG is known to start one'
         : 'no earlier run to go by';
     throw new LongpoleError(
@@ -82,8 +82,8 @@ export async function nextRunOf(
     finishMs === undefined && Math.abs(headDueMs - head.dueMs) <= ON_TIME_MS;
   const deadlineMs =
     ledger?.occurrencesOf(dag.dagId).find(isForIt)?.deadlineMs ?? (deadline && nextDeadlineMsOf(deadline, head.dueMs));
-  const { warnings, ...rest } = restAfter(tonight, own, rules, { nowMs: session.nowMs, deadlineMs });
-  const { runs } = own.history;
+  const { warnings, ...rest } = restAfter(tonight, upcoming, rules, { nowMs: session.nowMs, deadlineMs });
+  const { runs } = upcoming.history;
   const usualSeconds = median(runs.map(({ seconds }) => seconds));
   const unset = {
     logicalMs: null,
@@ -102,14 +102,14 @@ export async function nextRunOf(
     runId: '',
     state: 'expected',
     runType: '',
-    dueMs: own.dueMs,
+    dueMs: upcoming.dueMs,
     url: dagUrl(session, dag.dagId),
   };
   const limits = { ...mergedPools([]), maxActiveTasks: dag.maxActiveTasks };
   return {
     trace: {
       run,
-      steps: [],
+      segments: [],
       tasks: [],
       graph: [],
       limits,

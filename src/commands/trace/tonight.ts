@@ -72,9 +72,9 @@ export class TonightReader {
           : kind === 'sensor' && !live.has(taskId) && !openRun?.progress.get(taskId ?? '')?.includes('done'),
     );
     const previous = greatest((await reader.list.recent()).filter(isFinished), ({ endMs }) => endMs ?? 0);
-    for (const [otherId, own] of group(usual, (link) => link.dagId)) {
-      await this.usually(dagId, otherId, own, (run) => wasWaitedFor(run, previous, history));
-      links.push(...own);
+    for (const [otherId, ofOther] of group(usual, (link) => link.dagId)) {
+      await this.usually(dagId, otherId, ofOther, (run) => wasWaitedFor(run, previous, history));
+      links.push(...ofOther);
     }
     return openRun;
   }
@@ -96,7 +96,7 @@ export class TonightReader {
       }
       const dag = await findDag(this.session, poked.dagId);
       const awaited = dag ? await this.earlier.links.awaitedIn(poked.dagId, poked) : [null];
-      const own = awaited.map((otherTaskId): Link => ({
+      const expected = awaited.map((otherTaskId): Link => ({
         kind: 'sensor',
         taskId: sensor.taskId,
         dagId: poked.dagId,
@@ -104,8 +104,8 @@ export class TonightReader {
       }));
       const logicalMs = Math.max(...poked.logicalMs);
       const [other] = dag ? await runsDated(this.session, poked.dagId, [logicalMs]) : [];
-      await this.follow(run.dagId, own, dag, other, dag && !other ? dueMsFor(dag, logicalMs) : undefined);
-      links.push(...own);
+      await this.follow(run.dagId, expected, dag, other, dag && !other ? dueMsFor(dag, logicalMs) : undefined);
+      links.push(...expected);
     }
     return links;
   }

@@ -28,8 +28,8 @@ export function newBreaks(declared: Declared, base: Side, head: Side, recordedId
       [waiting?.sensed?.dagId ?? [], waiting?.triggers?.dagId ?? []].flat(),
     );
     if (!isBaseUnread && [dag.dagId, ...linkedIds].some(isChanged)) {
-      const own = unlessOld(faultsOf(dag, head), old ? faultsOf(old, base) : [], declared);
-      const breaks = own.filter((broken) => isSure(broken, declared, base, head, recordedIds));
+      const ofDag = unlessOld(faultsOf(dag, head), old ? faultsOf(old, base) : [], declared);
+      const breaks = ofDag.filter((broken) => isSure(broken, declared, base, head, recordedIds));
       blamed.push(...[...breaks, ...lostScripts(change, declared.removedFiles, breaks)].map(blamedFor));
     }
     const unparsed = dbtBreak(dag.dagId, declared);

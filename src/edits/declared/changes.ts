@@ -105,9 +105,9 @@ function effectsOf(
   for (const file of head) {
     const oldFile = oldFiles.get(file.file);
     for (const dag of file.dags) {
-      const own = oldFile?.dags.find(({ dagId }) => dagId === dag.dagId);
+      const inOldFile = oldFile?.dags.find(({ dagId }) => dagId === dag.dagId);
       const isAsAtBase = !oldFile && !changed.includes(file.file);
-      let old: Found | undefined = own && oldFile ? { dag: own, file: oldFile } : oldDags.get(dag.dagId);
+      let old: Found | undefined = inOldFile && oldFile ? { dag: inOldFile, file: oldFile } : oldDags.get(dag.dagId);
       if (isAsAtBase) old = { dag, file };
       const listed = listable.filter(isListedFor(dag.dagId));
       const isBaseUnread = !old && oldFile !== undefined && oldFile.status !== 'ok';

@@ -57,9 +57,9 @@ export function effectOn({ dag, file }: Found, old: Found | undefined, suspects:
   const causes = loaded.length > 0 ? loaded : used.length > 0 ? used : unseen;
 
   const dbt = dbtEffectsOn(old?.dag, dag, suspects);
-  const bare = ({ tasks: own, ...rest }: ParsedDag, side: 0 | 1): ParsedDag => {
+  const bare = ({ tasks: dagTasks, ...rest }: ParsedDag, side: 0 | 1): ParsedDag => {
     const bareTasks = byId([...dbt.values()].flatMap(({ sides }) => sides?.[side] ?? []));
-    return { ...rest, tasks: own.map((task) => bareTasks.get(task.id) ?? task) };
+    return { ...rest, tasks: dagTasks.map((task) => bareTasks.get(task.id) ?? task) };
   };
   const [was, now] = dbt.size > 0 && old ? [bare(old.dag, 0), bare(dag, 1)] : [old?.dag, dag];
   const oldTasks = was ? tasksBefore(was, now) : new Map<string, ParsedTask>();
@@ -68,10 +68,10 @@ export function effectOn({ dag, file }: Found, old: Found | undefined, suspects:
   const behind = new Map<string, readonly string[]>();
   for (const task of now.tasks) {
     const before = oldTasks.get(task.id);
-    const own = before && !hasOtherWork(before, task) ? [] : filesBehind(task, before, changed, causes);
-    behind.set(task.id, own);
+    const taskFiles = before && !hasOtherWork(before, task) ? [] : filesBehind(task, before, changed, causes);
+    behind.set(task.id, taskFiles);
     const { touchedBy, isSure } = dbt.get(task.id) ?? {};
-    const reasons = new Set([...own, ...(touchedBy ?? []), ...environment, ...listed]);
+    const reasons = new Set([...taskFiles, ...(touchedBy ?? []), ...environment, ...listed]);
     if (before && reasons.size === 0 && !touchedBy) continue;
     touched.set(task.id, [...reasons]);
     if (before ? !isSure && !isSurelyOther(before, task) : suspects.isBaseUnread) suspectedIds.add(task.id);
@@ -151,9 +151,9 @@ function filesBehind(
 ): readonly string[] {
   const pieces = before ? changedCode(before, task) : [];
   const withCode = changed.filter((path) => pieces.some(({ file }) => file === path));
-  const own = changedAmong([...task.files, ...(before?.files ?? [])], changed);
+  const namedFiles = changedAmong([...task.files, ...(before?.files ?? [])], changed);
   if (withCode.length > 0 && pieces.every(({ file }) => changed.includes(file))) return withCode;
-  return withCode.length > 0 || own.length === 0 ? [...new Set([...withCode, ...causes])] : own;
+  return withCode.length > 0 || namedFiles.length === 0 ? [...new Set([...withCode, ...causes])] : namedFiles;
 }
 
 /** A fingerprint covers all of a dbt project's YAML but its descriptions. */

@@ -34,8 +34,8 @@ export function dbtEffectOn(
   reading: DbtReading,
   files: Files,
 ): DbtEffect | undefined {
-  const { own, packages } = reading.paths;
-  const inProject = changedAmong([...own, ...packages], files.changed);
+  const { projectPaths, packages } = reading.paths;
+  const inProject = changedAmong([...projectPaths, ...packages], files.changed);
   if ('problem' in reading) {
     // A task may run the project from an image, which no path in its code leads to.
     const unlinked = inProject.filter((path) => changedAmong(task.files, [path]).length === 0);

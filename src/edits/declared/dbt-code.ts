@@ -38,7 +38,7 @@ export function codeChangeOf(base: DbtSide, head: DbtSide, files: Files): CodeCh
     const [old, now] = [base.sources.get(node.id), head.sources.get(node.id)];
     if (!now) continue;
     const was = base.nodes.get(node.id)?.materialized;
-    const own = now.files.filter((file) => files.changed.includes(file));
+    const changedFiles = now.files.filter((file) => files.changed.includes(file));
     const macro = calledBy(now, macros, node.materialized);
     const isGuess = macro !== undefined && callsOf(now).includes('var:*') && !callsOf(now).includes(macro.name);
     const hasOtherConfig =
@@ -51,19 +51,23 @@ export function codeChangeOf(base: DbtSide, head: DbtSide, files: Files): CodeCh
       );
     const found = { node, was: was === node.materialized ? undefined : was };
     // A large seed's checksum is only its path.
-    const isOtherSeed = node.kind === 'seed' && own.includes(now.files[0] ?? '');
-    if (!old) all.set(node.id, { node, why: 'new', files: own });
+    const isOtherSeed = node.kind === 'seed' && changedFiles.includes(now.files[0] ?? '');
+    if (!old) all.set(node.id, { node, why: 'new', files: changedFiles });
     else if (hasOtherText(old, now, files) || isOtherSeed)
-      all.set(node.id, { ...found, why: 'sql', files: own.slice(0, 1) });
+      all.set(node.id, { ...found, why: 'sql', files: changedFiles.slice(0, 1) });
     else if (hasOtherConfig && !macro)
-      all.set(node.id, { ...found, why: 'config', files: own.length > 0 ? own : projectFilesAmong(head, files) });
+      all.set(node.id, {
+        ...found,
+        why: 'config',
+        files: changedFiles.length > 0 ? changedFiles : projectFilesAmong(head, files),
+      });
     else if (macro) all.set(node.id, { ...found, why: 'macro', through: macro.name, files: macro.files, isGuess });
     else if (upstream) all.set(node.id, { node, why: 'upstream', through: upstream.node.name, files: upstream.files });
     // Packages read the graph in their hooks, only to describe it.
     else if (graphFiles && node.kind !== 'hook' && readsGraph(now))
       all.set(node.id, { node, why: 'upstream', files: graphFiles, isGuess: true });
     else if (isSelectedIn(head, node.id) && !isSelectedIn(base, node.id))
-      all.set(node.id, { node, why: 'moved', files: own });
+      all.set(node.id, { node, why: 'moved', files: changedFiles });
   }
 
   const sharedFiles = [...head.settings]
@@ -100,8 +104,10 @@ function filesOfGraphChange(base: DbtSide, head: DbtSide, files: Files): string[
     const [old, now] = [base.sources.get(id), head.sources.get(id)];
     return !id.startsWith('test.') && (old?.config !== now?.config || old?.labels !== now?.labels);
   });
-  const own = new Set(differing.flatMap(([, source]) => source.files));
-  return differing.length > 0 ? files.changed.filter((file) => own.has(file) || head.settings.has(file)) : undefined;
+  const sourceFiles = new Set(differing.flatMap(([, source]) => source.files));
+  return differing.length > 0
+    ? files.changed.filter((file) => sourceFiles.has(file) || head.settings.has(file))
+    : undefined;
 }
 
 function runsByItself({ node }: ChangedNode, side: DbtSide): boolean {

@@ -14,8 +14,8 @@ export function recordedWaiters(dagId: string, ledger: Ledger): { waiterId: stri
   return ledger.waitersOf(dagId).flatMap((waiterId) => {
     const { profiles, setups } = ledger.factsOf(waiterId);
     const { links = [] } = profiles.findLast(({ hasFailed }) => !hasFailed) ?? {};
-    const own = links.filter((link) => link.dagId === dagId && ledger.runOf(dagId, link.runId));
-    return setups.at(-1)?.isPaused ? [] : own.map((link) => ({ waiterId, link }));
+    const toDag = links.filter((link) => link.dagId === dagId && ledger.runOf(dagId, link.runId));
+    return setups.at(-1)?.isPaused ? [] : toDag.map((link) => ({ waiterId, link }));
   });
 }
 

@@ -60,9 +60,9 @@ export function sensorFaults(dag: ParsedDag, task: ParsedTask, side: Side): Faul
 /** The dates of the coming week. Empty if they cannot be told, or if any run of the other DAG may have them. */
 function pokesOf(dag: ParsedDag, { dagId, offsetsSeconds }: Sensed, { dags, triggers, nowMs }: Side): Poke[] {
   const other = dags.get(dagId);
-  const own = dag.schedule?.timetable && ticksOf(dag.schedule.timetable, nowMs, nowMs + CHECKED_MS);
-  if (!own || !offsetsSeconds || !other?.schedule || triggers.has(dagId) || isDormant(dag, nowMs)) return [];
-  const wanted = own
+  const dagTicks = dag.schedule?.timetable && ticksOf(dag.schedule.timetable, nowMs, nowMs + CHECKED_MS);
+  if (!dagTicks || !offsetsSeconds || !other?.schedule || triggers.has(dagId) || isDormant(dag, nowMs)) return [];
+  const wanted = dagTicks
     .filter(({ dueMs }) => dueMs >= nowMs)
     .filter(({ dueMs }, index) => index === 0 || dueMs <= nowMs + CHECKED_MS)
     .flatMap(({ dueMs, logicalMs }) =>
@@ -161,7 +161,7 @@ export function deadlocks(side: Side): Fault[] {
       );
       const held = sum(
         group(blockers, ({ dag }) => dag),
-        ([dag, own]) => sum(own.slice(0, dag.limits.maxActiveTasks ?? Infinity), ({ task }) => task.slots),
+        ([dag, ofDag]) => sum(ofDag.slice(0, dag.limits.maxActiveTasks ?? Infinity), ({ task }) => task.slots),
       );
       if (held + user.slots <= size) continue;
       for (const { dag, task } of blockers)

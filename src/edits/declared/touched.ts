@@ -2,7 +2,7 @@ import { group, least } from 'd3-array';
 import type { Difference } from '../../model/comparison.js';
 import { type DbtNode, isInlined, isTest, type ModelChange, type NodeSlack } from '../../model/dbt.js';
 import type { DagChange } from '../../model/parse.js';
-import type { TouchedStep, TouchedTask } from '../../model/result.js';
+import type { TouchedNode, TouchedTask } from '../../model/result.js';
 import { tasksBefore } from './differences.js';
 
 /** The sure ones first, and among them those with the least room. */
@@ -11,7 +11,7 @@ export function touchedTasksOf(dagChange: DagChange, change: Difference | undefi
   const old = base && !isSupposed ? tasksBefore(base, head) : undefined;
   const tasks = [...touched].map(([taskId, files]): TouchedTask => {
     const slack = change?.slack.get(taskId) ?? Infinity;
-    const own = models?.get(taskId);
+    const modelChange = models?.get(taskId);
     return {
       taskId,
       files,
@@ -20,8 +20,8 @@ export function touchedTasksOf(dagChange: DagChange, change: Difference | undefi
       seconds: change?.usualByTask?.get(taskId),
       margin: change?.margins?.get(taskId),
       slackSeconds: finite(slack),
-      steps: own && touchedStepsOf(own, change?.modelSlack?.get(taskId), slack),
-      hasOtherChanges: own && !own.isAlone,
+      steps: modelChange && touchedNodesOf(modelChange, change?.modelSlack?.get(taskId), slack),
+      hasOtherChanges: modelChange && !modelChange.isAlone,
     };
   });
   const marginOf = ({ margin }: TouchedTask): number => margin?.seconds ?? Number.MAX_VALUE;
@@ -36,21 +36,21 @@ function bySlack(a: { slackSeconds: number | null }, b: { slackSeconds: number |
   return (a.slackSeconds ?? Number.MAX_VALUE) - (b.slackSeconds ?? Number.MAX_VALUE);
 }
 
-function rankOf({ node, isGuess }: TouchedStep): number {
+function rankOf({ node, isGuess }: TouchedNode): number {
   return isGuess ? 2 : Number(isTest(node));
 }
 
-function touchedStepsOf(
+function touchedNodesOf(
   { changed, head }: ModelChange,
   known: ReadonlyMap<string, NodeSlack> | undefined,
   taskSlackSeconds: number,
-): TouchedStep[] {
+): TouchedNode[] {
   const slackOf = ({ id }: DbtNode): number => taskSlackSeconds + (known?.get(id)?.slackSeconds ?? Infinity);
   const edges = [...head.nodes.values()].flatMap((node) =>
     isTest(node) ? [] : node.after.map((id) => ({ id, node })),
   );
   const children = group(edges, ({ id }) => id);
-  const readerOf = (view: DbtNode): TouchedStep['reader'] => {
+  const readerOf = (view: DbtNode): TouchedNode['reader'] => {
     const reached = new Set([view]);
     // The loop also visits what it adds.
     for (const dbtNode of reached)
@@ -61,7 +61,7 @@ function touchedStepsOf(
     );
     return reader && slackOf(reader) < Infinity ? { name: reader.name, slackSeconds: slackOf(reader) } : undefined;
   };
-  const steps = changed.map((node): TouchedStep => ({
+  const steps = changed.map((node): TouchedNode => ({
     ...node,
     seconds: known?.get(node.node.id)?.seconds ?? null,
     slackSeconds: finite(slackOf(node.node)),

@@ -1,5 +1,5 @@
 import type { Doubt } from '../../model/comparison.js';
-import { byRise, type Edit, editsOf, type Finding } from '../../model/edit.js';
+import { byRise, type Edit, editsOf, type Modification } from '../../model/edit.js';
 import { leastOf } from '../../model/lists.js';
 import { DELAY_KINDS, type DelayKind } from '../../model/profile.js';
 import { price } from '../../replay/price.js';
@@ -25,12 +25,12 @@ export function doubtsOf(
   return doubts.filter((doubt) => doubt !== undefined);
 }
 
-/** What the findings would cost with more edits, if that is over the tolerance. */
+/** What the modifications would cost with more edits, if that is over the tolerance. */
 function costWith(
   more: readonly Edit[],
-  { findings, usual, replayer, toleranceSeconds }: Measurement,
+  { modifications, usual, replayer, toleranceSeconds }: Measurement,
 ): number | undefined {
-  const { seconds } = price([...editsOf(findings), ...more], usual.samples, replayer);
+  const { seconds } = price([...editsOf(modifications), ...more], usual.samples, replayer);
   return seconds > toleranceSeconds ? seconds : undefined;
 }
 
@@ -47,10 +47,10 @@ function busyDoubt(measurement: Measurement): Doubt | undefined {
     : { kind: 'busy', factor: Math.max(...all.map((load) => load.factor)), seconds };
 }
 
-/** `costOf` gives what more findings would cost, if that is over the tolerance. */
+/** `costOf` gives what more modifications would cost, if that is over the tolerance. */
 export function unsureDoubt(
   { work: { unsure }, turned }: Measurement,
-  costOf: (more: Finding[]) => number | undefined,
+  costOf: (more: Modification[]) => number | undefined,
 ): Doubt | undefined {
   const { taskId, step, from = 0, to = 0 } = unsure.toSorted(byRise)[0]?.cause ?? {};
   if (!taskId) return undefined;
@@ -67,7 +67,7 @@ function waitsDoubt({ unexplainedSeconds }: Lateness, extraDelaySeconds: Record<
   return { kind: 'waits', seconds: unexplainedSeconds, delay, delaySeconds: extraDelaySeconds[delay] };
 }
 
-/** The findings do not explain it, and yet every judged run is well beyond the baseline's slowest, or far beyond its usual. */
+/** The modifications do not explain it, and yet every judged run is well beyond the baseline's slowest, or far beyond its usual. */
 function unexplainedDoubt(measurement: Measurement, runs: readonly Adjusted[]): Doubt | undefined {
   const { usual, usualSeconds, changeSeconds, toleranceSeconds, replayer } = measurement;
   if (changeSeconds > toleranceSeconds) return undefined;

@@ -1,5 +1,5 @@
 import { group, mean, sum } from 'd3-array';
-import type { Edit, Finding } from '../../model/edit.js';
+import type { Edit, Modification } from '../../model/edit.js';
 import { lastOf, type NonEmpty } from '../../model/lists.js';
 import { NO_WAIT_SECONDS, type Profile, type ProfileTask } from '../../model/profile.js';
 import { median } from '../../statistics/summary.js';
@@ -15,7 +15,7 @@ import { secondsOfWork } from '../total-work.js';
 import type { Loads } from './worker-load.js';
 
 /** Waits and retries that all of several runs show, and the baseline does not, are the change's doing. */
-export function findRepeats(runs: readonly Profile[], history: readonly Profile[]): Finding[] {
+export function findRepeats(runs: readonly Profile[], history: readonly Profile[]): Modification[] {
   if (runs.length < 2) return [];
   const waitSeconds = (task: ProfileTask): number =>
     task.sensorSeconds > NO_WAIT_SECONDS && !task.follows ? task.sensorSeconds : 0;
@@ -30,7 +30,7 @@ function repeated(
   delayOf: (task: ProfileTask) => number,
   runs: readonly Profile[],
   history: readonly Profile[],
-): Finding[] {
+): Modification[] {
   const delayedIn = (profiles: readonly Profile[]): Map<string, ProfileTask[]> =>
     group(
       profiles.flatMap((run) => run.tasks.filter((task) => delayOf(task) > 0)),
@@ -41,15 +41,15 @@ function repeated(
   const newest = delayedIn(history.slice(-1));
   const forgiven = history.length >= LONG_HISTORY ? 1 : 0;
 
-  const findings: Finding[] = [];
+  const modifications: Modification[] = [];
   for (const [taskId, tasks] of delayedIn(runs)) {
     if (tasks.length < runs.length || newest.has(taskId) || (before.get(taskId)?.length ?? 0) > forgiven) continue;
     const seconds = Math.min(...tasks.map(delayOf));
     const edits: Edit[] =
       kind === 'retry' ? retryEdits(taskId, seconds, tasks) : [{ kind: 'lengthen', taskId, seconds }];
-    findings.push({ edits, cause: { kind, taskId, to: seconds } });
+    modifications.push({ edits, cause: { kind, taskId, to: seconds } });
   }
-  return findings;
+  return modifications;
 }
 
 /** The work of a failed try grows with the data, and the delay before the next one does not. */
@@ -66,7 +66,7 @@ function retryEdits(taskId: string, seconds: number, tasks: readonly ProfileTask
 }
 
 /** Every task of every run took about equally longer from queued to start, on workers that were not busy. */
-export function findLaunch(runs: readonly Profile[], history: NonEmpty<Profile>, loads: Loads): Finding[] {
+export function findLaunch(runs: readonly Profile[], history: NonEmpty<Profile>, loads: Loads): Modification[] {
   const launches = runs.flatMap(({ launch }) => launch ?? []);
   const isBusy = loads.some(({ isUnusual, factor }) => isUnusual && factor > STEADY_RATIO);
   if (isBusy || launches.length < runs.length || sum(launches, ({ count }) => count) < FEWEST_LAUNCHES) return [];

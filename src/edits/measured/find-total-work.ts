@@ -1,4 +1,4 @@
-import { editsOf, type Finding } from '../../model/edit.js';
+import { editsOf, type Modification } from '../../model/edit.js';
 import { agreedExcess, areBeyond, estimateOf, toLog, toSeconds } from '../../statistics/noise.js';
 import { changesWork, secondsOfWork } from '../total-work.js';
 import { findMany } from './find-many.js';
@@ -8,16 +8,23 @@ import type { Suspect } from './suspects.js';
 import { allowingFor, hasLoadLifted, type Loads, unusualFactorOf } from './worker-load.js';
 
 /** What the judged runs changed in the sum of all tasks' work, counting only what lies beyond the noise. */
-export function findTotalWork({ findings, delays, suspects, loads, slack, toleranceSeconds }: Measurement): Finding[] {
-  const own = findings.filter((finding) => !delays.includes(finding));
-  const found = new Set(editsOf(own).flatMap((edit) => (changesWork(edit) ? edit.taskId : [])));
+export function findTotalWork({
+  modifications,
+  delays,
+  suspects,
+  loads,
+  slack,
+  toleranceSeconds,
+}: Measurement): Modification[] {
+  const ofWork = modifications.filter((modification) => !delays.includes(modification));
+  const found = new Set(editsOf(ofWork).flatMap((edit) => (changesWork(edit) ? edit.taskId : [])));
   // A run's length pools only the tasks near the path, and sizes a mapped task by how long its items take side by side.
   const offThePath = suspects.filter((suspect) => {
     const { id } = suspect.task;
     return (slack.get(id) ?? Infinity) > toleranceSeconds && !found.has(id) && !isMapped(suspect);
   });
   const mapped = suspects.filter(isMapped).map((suspect) => totalOfItems(suspect, loads));
-  return [...own, ...findMany(offThePath, loads), ...mapped];
+  return [...ofWork, ...findMany(offThePath, loads), ...mapped];
 }
 
 function isMapped({ task, readings }: Suspect): boolean {
@@ -25,7 +32,7 @@ function isMapped({ task, readings }: Suspect): boolean {
 }
 
 /** Sets a mapped task's work to the sum of its items: the judged runs' if that is beyond its noise, and else the usual. */
-function totalOfItems(suspect: Suspect, loads: Loads): Finding {
+function totalOfItems(suspect: Suspect, loads: Loads): Modification {
   const { task, level, readings } = suspect;
   const totals = level.current.map((timing) => toLog(secondsOfWork(timing.task)));
   const [estimate, rate] = allowingFor(loads, estimateOf(totals, level.spread), suspect.rate);

@@ -1,26 +1,26 @@
 import { max } from 'd3-array';
 import type { TaskTime } from '../../history/timings.js';
-import { byRise, type Edit, type Finding } from '../../model/edit.js';
+import { byRise, type Edit, type Modification } from '../../model/edit.js';
 import type { WorkloadTask } from '../../model/workload.js';
 import type { Level } from '../../statistics/levels.js';
-import { agreedExcess, areBeyond, areFirm, toLog, toSeconds } from '../../statistics/noise.js';
+import { agreedExcess, areBeyond, areSure, toLog, toSeconds } from '../../statistics/noise.js';
 import { SHORTEST_SCALED_SECONDS } from '../../statistics/tuning.js';
-import { isLikePeers, wasRising, wasSeen } from './familiar.js';
+import { isLikePeers, wasRising, wasSeen } from './seen-before.js';
 import type { Suspect } from './suspects.js';
 import { allowingFor, hasLoadLifted, type Loads, unusualFactorOf } from './worker-load.js';
 
-export interface WorkFindings {
-  faster: Finding[];
-  slower: Finding[];
+export interface WorkModifications {
+  faster: Modification[];
+  slower: Modification[];
   /** Changed, but by no more than chance has been seen to give: on the base branch, or from turn to turn. */
-  unsure: Finding[];
+  unsure: Modification[];
   /** The suspects in which nothing was found. */
   cleared: Suspect[];
 }
 
 /** Which tasks lie beyond their own noise, once the load's part is taken out. */
-export function findWork(suspects: readonly Suspect[], loads: Loads, restlessSeconds: number): WorkFindings {
-  const found: WorkFindings = { faster: [], slower: [], unsure: [], cleared: [] };
+export function findWork(suspects: readonly Suspect[], loads: Loads, restlessSeconds: number): WorkModifications {
+  const found: WorkModifications = { faster: [], slower: [], unsure: [], cleared: [] };
 
   const largestFluke = max(suspects, ({ level }) => largestFlukeOf(level)) ?? 0;
   for (const suspect of suspects) {
@@ -33,11 +33,11 @@ export function findWork(suspects: readonly Suspect[], loads: Loads, restlessSec
 
     if (areBeyond(rises, estimate, rate)) {
       const rise = agreedExcess(rises, estimate);
-      const finding = movedTo(suspect, toSeconds(level.centre + rise));
-      const isFamiliar =
+      const modification = movedTo(suspect, toSeconds(level.centre + rise));
+      const wasSeenBefore =
         wasSeen(level, rises, 1) || wasRising(suspect, rises) || isLikePeers(suspect, rise, restlessSeconds);
-      const kind = isFamiliar ? 'unsure' : 'slower';
-      found[kind].push({ ...finding, isTentative: !areFirm(rises, estimate, rate, largestFluke) });
+      const kind = wasSeenBefore ? 'unsure' : 'slower';
+      found[kind].push({ ...modification, isTentative: !areSure(rises, estimate, rate, largestFluke) });
     } else if (!hasLoadLifted(loads) && areBeyond(falls, estimate, rate) && !wasSeen(level, falls, -1)) {
       found.faster.push(movedTo(suspect, toSeconds(level.centre - agreedExcess(falls, estimate))));
     } else {
@@ -59,11 +59,11 @@ export function risesOf({ level, readings }: Suspect): number[] {
   return readings.map(({ timing, load }) => timing.value - toLog(level.seconds * Math.max(1, unusualFactorOf(load))));
 }
 
-export function movedTo({ task, level, readings }: Suspect, to: number): Finding {
+export function movedTo({ task, level, readings }: Suspect, to: number): Modification {
   return changedTo(task, readings[0].timing.task, level.seconds, to);
 }
 
-export function changedTo(before: WorkloadTask, after: WorkloadTask, from: number, to: number): Finding {
+export function changedTo(before: WorkloadTask, after: WorkloadTask, from: number, to: number): Modification {
   const { id: taskId } = before;
   const edit: Edit =
     from >= SHORTEST_SCALED_SECONDS

@@ -1,7 +1,7 @@
 import { riseOf } from '../../model/cause.js';
 import type { Cost } from '../../model/comparison.js';
 import { type Control, runsOf } from '../../model/control.js';
-import { type Edit, editsOf, type Finding } from '../../model/edit.js';
+import { type Edit, editsOf, type Modification } from '../../model/edit.js';
 import { newestOf, type NonEmpty } from '../../model/lists.js';
 import type { Profile } from '../../model/profile.js';
 import { type Rules, toleranceOf } from '../../model/rules.js';
@@ -12,11 +12,11 @@ import { slackByTask } from '../../replay/schedule.js';
 import { median } from '../../statistics/summary.js';
 import { RECENT_RUNS } from '../../statistics/tuning.js';
 import { findShape } from '../find-shape.js';
-import { restlessSecondsOf } from './familiar.js';
+import { restlessSecondsOf } from './seen-before.js';
 import { findLaunch, findRepeats } from './find-delays.js';
 import { findMany, findShared } from './find-many.js';
 import { findGone, findNew } from './find-tasks.js';
-import { findWork, type WorkFindings } from './find-work.js';
+import { findWork, type WorkModifications } from './find-work.js';
 import type { Sides } from './normalise.js';
 import { rolesOf, type Suspect, suspectsOf } from './suspects.js';
 import { findByTurns, type Turned, turnedTasks, withTurns } from './turns.js';
@@ -40,10 +40,10 @@ export interface Facts {
 /** What the logs of the judged runs show of one task's dbt models. */
 export interface MeasuredModels {
   taskId: string;
-  findings: Finding[];
-  unsure: Finding[];
-  /** The findings if no time of any node were chance. */
-  atFaceValue: Finding[];
+  modifications: Modification[];
+  unsure: Modification[];
+  /** The modifications if no time of any node were chance. */
+  atFaceValue: Modification[];
   /** What all of its nodes were slowed by, and was put down to the warehouse. */
   busy?: { factor: number; edits: Edit[] };
   /** The most that one node could add to the task unseen. */
@@ -60,13 +60,13 @@ export interface Measurement extends Cost {
   suspects: Suspect[];
   /** The tasks that turns have timed. Once there are any, no task is a suspect on the baseline's word. */
   turned: Turned[];
-  work: WorkFindings;
+  work: WorkModifications;
   loads: Loads;
   models: readonly MeasuredModels[];
   /** Gains, then shape, then losses: the order that charges each effect to its source. */
-  findings: Finding[];
-  /** The part of the findings that a run's own work does not hold. */
-  delays: Finding[];
+  modifications: Modification[];
+  /** The part of the modifications that a run's own work does not hold. */
+  delays: Modification[];
   replayer: Replayer;
 }
 
@@ -99,23 +99,25 @@ export function measure(
   const nearThePath = work.cleared.filter(({ task }) => (slack.get(task.id) ?? Infinity) <= toleranceSeconds);
   const shared = touched && findShared(work.cleared, workerLoadsOf(usual, roles.suspects, runs), loads);
   // A few seconds in one run are a slow start as often as they are slow code.
-  const isSmallAndLone = ({ cause }: Finding): boolean =>
+  const isSmallAndLone = ({ cause }: Modification): boolean =>
     runs.length === 1 && turned.length === 0 && riseOf(cause ?? {}) <= rules.minChangeSeconds;
   const recent = newestOf(history, RECENT_RUNS);
   const launched: NonEmpty<Profile> = [...recent, ...(control ? runsOf(control, 'base') : [])];
   const delays = [...findLaunch(runs, launched, loads), ...findRepeats(runs, recent)];
-  const findings = [
+  const modifications = [
     ...findGone(usual, run.tasks),
     ...work.faster,
     ...findShape(usual.workload, { ...run, tasks: withKnownModes(run.tasks, usual) }),
     ...findNew(usual, loads),
-    ...work.slower.map((finding) => (isSmallAndLone(finding) ? { ...finding, isTentative: true } : finding)),
-    ...models.flatMap((measured) => measured.findings),
+    ...work.slower.map((modification) =>
+      isSmallAndLone(modification) ? { ...modification, isTentative: true } : modification,
+    ),
+    ...models.flatMap((measured) => measured.modifications),
     ...(shared ?? findMany(nearThePath, loads)),
     ...delays,
   ];
 
-  const changeSeconds = price(editsOf(findings), usual.samples, replayer).seconds;
+  const changeSeconds = price(editsOf(modifications), usual.samples, replayer).seconds;
   const cost = { changeSeconds, toleranceSeconds };
   return {
     ...cost,
@@ -128,7 +130,7 @@ export function measure(
     work,
     loads,
     models,
-    findings,
+    modifications,
     delays,
     replayer,
   };

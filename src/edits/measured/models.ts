@@ -1,14 +1,14 @@
 import { type ModelRun, modelRunsOf } from '../../history/models.js';
 import type { Control } from '../../model/control.js';
 import { isTimeEdit, type ModelChange, type ModelHistory, nodesInOrder, stepOf, START_UP } from '../../model/dbt.js';
-import { type Edit, type Finding, modelsEdit } from '../../model/edit.js';
+import { type Edit, type Modification, modelsEdit } from '../../model/edit.js';
 import { isNonEmpty, mapEach } from '../../model/lists.js';
 import type { Profile, ProfileTask } from '../../model/profile.js';
 import type { Rules } from '../../model/rules.js';
 import { placesOf, startUpOf } from '../../replay/dbt-wiring.js';
 import { insideOf, workloadIn } from '../../replay/inside.js';
 import { RECENT_RUNS } from '../../statistics/tuning.js';
-import { graphFindings } from '../declared/dbt-findings.js';
+import { graphModifications } from '../declared/dbt-modifications.js';
 import { blindSpotsOf, mostHiddenIn } from './blind-spots.js';
 import { atFaceValue } from './face-value.js';
 import { measure, type MeasuredModels } from './measure.js';
@@ -65,20 +65,22 @@ export function measureModels(
   const measurement = measure(inner, { ...rules, endTaskId: undefined }, facts);
 
   const nodes = new Map(places.map(({ id, node }) => [id, node]));
-  const lifted = (findings: readonly Finding[]): Finding[] =>
-    findings.flatMap(({ edits, cause, isTentative }): Finding | [] => {
-      const own = edits.filter(isTimeEdit).filter((edit) => touched.has(edit.taskId));
-      if (own.length === 0 || !cause) return [];
+  const lifted = (modifications: readonly Modification[]): Modification[] =>
+    modifications.flatMap(({ edits, cause, isTentative }): Modification | [] => {
+      const ofTouched = edits.filter(isTimeEdit).filter((edit) => touched.has(edit.taskId));
+      if (ofTouched.length === 0 || !cause) return [];
       const node = nodes.get(cause.taskId ?? '');
       const step =
         cause.taskId === null ? undefined : node ? stepOf(node) : ({ kind: 'start-up', name: START_UP } as const);
       const steps = step && [{ ...step, fromSeconds: cause.from ?? null, toSeconds: cause.to ?? null }];
       const kind = cause.kind === 'newly_run' ? 'new' : cause.kind;
-      return { edits: [modelsEdit(models, own)], cause: { ...cause, kind, taskId, step, steps }, isTentative };
+      return { edits: [modelsEdit(models, ofTouched)], cause: { ...cause, kind, taskId, step, steps }, isTentative };
     });
-  const timed = lifted(measurement.findings);
-  const isSaid = ({ cause }: Finding): boolean => cause?.kind === 'new' || cause?.kind === 'new_test';
-  const shape = graphFindings(change, models).map((finding) => (isSaid(finding) ? { edits: finding.edits } : finding));
+  const timed = lifted(measurement.modifications);
+  const isSaid = ({ cause }: Modification): boolean => cause?.kind === 'new' || cause?.kind === 'new_test';
+  const shape = graphModifications(change, models).map((modification) =>
+    isSaid(modification) ? { edits: modification.edits } : modification,
+  );
 
   const factor = Math.min(...measurement.loads.map(unusualFactorOf));
   const busy: Edit = modelsEdit(
@@ -87,7 +89,7 @@ export function measureModels(
   );
   return {
     taskId,
-    findings: [...shape, ...timed],
+    modifications: [...shape, ...timed],
     unsure: lifted(measurement.work.unsure),
     atFaceValue: lifted(atFaceValue(measurement)),
     busy: factor > 1 ? { factor, edits: [busy] } : undefined,

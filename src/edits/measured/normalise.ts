@@ -1,7 +1,7 @@
 import { group, max } from 'd3-array';
 import { ownLimitsOf } from '../../history/graph.js';
 import { withoutIgnored } from '../../history/ignored.js';
-import { withWatches } from '../../history/watches.js';
+import { withSensedTasks } from '../../history/sensed-tasks.js';
 import { type History, profilesOf } from '../../model/history.js';
 import { mapEach, type NonEmpty } from '../../model/lists.js';
 import type { Profile, ProfileTask } from '../../model/profile.js';
@@ -15,7 +15,9 @@ export interface Sides {
 
 /** Puts the judged runs in the terms of their history, so that what differs is real. */
 export function normalise(judged: NonEmpty<Profile>, history: History, rules: Rules): Sides {
-  const runs = withAgreedLimits(mapEach(judged, (run) => withoutIgnored(withWatches(run, history.watches), rules)));
+  const runs = withAgreedLimits(
+    mapEach(judged, (run) => withoutIgnored(withSensedTasks(run, history.sensedTasks), rules)),
+  );
   const earlier = profilesOf(history);
   return { runs, history: withUnseenLimits(earlier, runs[0]) };
 }

@@ -44,15 +44,15 @@ function deviationsOf(
   timings: ReadonlyMap<string, readonly TaskTime[]>,
 ): Map<Profile, number[]> {
   const deviations = new Map<Profile, number[]>();
-  for (const own of timings.values()) {
-    const earlier = own.filter(({ run }) => history.has(run));
+  for (const ofTask of timings.values()) {
+    const earlier = ofTask.filter(({ run }) => history.has(run));
     if (!isNonEmpty(earlier) || !doesWork(lastOf(earlier).task)) continue;
     const centre = toLog(median(earlier.map(({ seconds }) => seconds)));
-    for (const { run, value } of own) {
+    for (const { run, value } of ofTask) {
       const known = deviations.get(run);
       if (known) known.push(value - centre);
       else deviations.set(run, [value - centre]);
     }
   }
-  return new Map([...deviations].filter(([, own]) => own.length >= FEWEST_TASKS_FOR_OUTLIERS));
+  return new Map([...deviations].filter(([, ofRun]) => ofRun.length >= FEWEST_TASKS_FOR_OUTLIERS));
 }

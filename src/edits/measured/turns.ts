@@ -1,13 +1,13 @@
 import { max, min } from 'd3-array';
 import { type TaskTime, timingsOf } from '../../history/timings.js';
 import { type Control, type Controlled, runsOf, type TimedTask } from '../../model/control.js';
-import { byRise, type Finding } from '../../model/edit.js';
+import { byRise, type Modification } from '../../model/edit.js';
 import { mapEach, type NonEmpty } from '../../model/lists.js';
 import { hasRun, type Workload } from '../../model/workload.js';
 import { toLog } from '../../statistics/noise.js';
 import { lowerQuantile, median, toMillisecond } from '../../statistics/summary.js';
-import { FEWEST_TURNS, FIRM_GAP_SHARE, FIRM_FACTOR, HOLLOW_SHARE } from '../../statistics/tuning.js';
-import { changedTo, type WorkFindings } from './find-work.js';
+import { FEWEST_TURNS, SURE_GAP_SHARE, SURE_FACTOR, HOLLOW_SHARE } from '../../statistics/tuning.js';
+import { changedTo, type WorkModifications } from './find-work.js';
 import type { Usual, UsualTask } from './usual.js';
 
 /** A task that both sides have run in turn. */
@@ -51,21 +51,21 @@ function asInTurns({ usual, base }: Turned): UsualTask {
 }
 
 /** A task has changed if every turn of one side is clear of every turn of the other. Its medians say by how much. */
-export function findByTurns(turned: readonly Turned[]): WorkFindings {
-  const found: WorkFindings = { faster: [], slower: [], unsure: [], cleared: [] };
+export function findByTurns(turned: readonly Turned[]): WorkModifications {
+  const found: WorkModifications = { faster: [], slower: [], unsure: [], cleared: [] };
   for (const { base, change } of turned) {
     const [before, after] = [secondsIn(base), secondsIn(change)];
     const from = middleOf(before);
     const to = Math.max(0, from + median(after) - median(before));
-    const movedTo = (seconds: number): Finding => changedTo(base[0].task, change[0].task, from, seconds);
+    const movedTo = (seconds: number): Modification => changedTo(base[0].task, change[0].task, from, seconds);
     const [quicker, slower] = to > from ? [before, after] : [after, before];
     const gapSeconds = Math.min(...slower) - Math.max(...quicker);
-    const isFirm = gapSeconds >= FIRM_GAP_SHARE * (to - from) && toLog(to) - toLog(from) >= Math.log(FIRM_FACTOR);
+    const isClear = gapSeconds >= SURE_GAP_SHARE * (to - from) && toLog(to) - toLog(from) >= Math.log(SURE_FACTOR);
     if (Math.min(base.length, change.length) < FEWEST_TURNS || gapSeconds <= 0) {
       const riseSeconds = possibleRiseOf(before, after);
       if (riseSeconds > 0) found.unsure.push(movedTo(from + riseSeconds));
     } else if (to < from) found.faster.push(movedTo(to));
-    else found.slower.push({ ...movedTo(to), isTentative: !isFirm });
+    else found.slower.push({ ...movedTo(to), isTentative: !isClear });
   }
   found.slower.sort(byRise);
   return found;

@@ -46,12 +46,12 @@ export function usualOf({ history, runs: judgedRuns }: Sides, touchesAll = false
   const calm = new Set(runs);
   const series: Series<TaskTime>[] = [];
   for (const { id } of newest.tasks) {
-    const own = (all.get(id) ?? []).filter(({ run }) => !judgedRuns.includes(run));
-    if (!isNonEmpty(own)) continue;
-    const inCalm = own.filter(({ run }) => calm.has(run));
+    const ofTask = (all.get(id) ?? []).filter(({ run }) => !judgedRuns.includes(run));
+    if (!isNonEmpty(ofTask)) continue;
+    const inCalm = ofTask.filter(({ run }) => calm.has(run));
     // A task, or its newest code, may have run only on slow workers.
-    const isSeenInCalm = inCalm.some(({ fingerprint }) => fingerprint === lastOf(own).fingerprint);
-    const points = isSeenInCalm && isNonEmpty(inCalm) ? inCalm : own;
+    const isSeenInCalm = inCalm.some(({ fingerprint }) => fingerprint === lastOf(ofTask).fingerprint);
+    const points = isSeenInCalm && isNonEmpty(inCalm) ? inCalm : ofTask;
     const judgedValue = min(judged.get(id) ?? [], ({ value }) => value);
     series.push({ id, points, isTypical: doesWork(lastOf(points).task), judgedValue });
   }
@@ -125,9 +125,9 @@ function samplesOf(
   const byRun = new Map(runs.map((run, index) => [run, samples[index]]));
   for (const [index, task] of tasks.entries()) {
     if (!hasRun(task)) continue;
-    for (const { run, task: own } of levels.get(task.id)?.current ?? []) {
+    for (const { run, task: inRun } of levels.get(task.id)?.current ?? []) {
       const sample = byRun.get(run);
-      if (sample) sample[index] = { ...task, workSeconds: own.workSeconds, iterations: own.iterations };
+      if (sample) sample[index] = { ...task, workSeconds: inRun.workSeconds, iterations: inRun.iterations };
     }
   }
   return samples;

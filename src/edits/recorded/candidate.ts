@@ -1,5 +1,5 @@
 import type { ShapeChange } from '../../model/cause.js';
-import type { Finding } from '../../model/edit.js';
+import type { Modification } from '../../model/edit.js';
 import type { Profile } from '../../model/profile.js';
 import type { Certainty, Slots, Subject } from '../../model/watch.js';
 
@@ -24,7 +24,7 @@ export interface Candidate extends Subject {
   /** What the newest runs take. */
   todaySeconds?: number;
   /** What would make the runs before it like those after. */
-  findings: Finding[];
+  modifications: Modification[];
   /** It only takes back a short step the other way. */
   isReturn?: boolean;
   /** Present if it has been told. */

@@ -1,5 +1,5 @@
 import { SHAPE_STEP_KINDS, type ShapeChange } from '../../model/cause.js';
-import type { Finding } from '../../model/edit.js';
+import type { Modification } from '../../model/edit.js';
 import { cronOf, type Profile, type ProfileTask } from '../../model/profile.js';
 import { type Cron, isOnTimetable } from '../../model/schedule.js';
 import { byId, hasRun, upstreamsOf } from '../../model/workload.js';
@@ -17,17 +17,17 @@ export function shapeStepsOf(runs: readonly Profile[]): Omit<Candidate, 'kind'>[
   for (const [index, since] of runs.entries()) {
     const lastUsual = runs[index - 1];
     if (!lastUsual || !newest) continue;
-    const [reshaped, moved] = [findShape(lastUsual, since), scheduleFindings(crons[index - 1], crons[index])];
+    const [reshaped, moved] = [findShape(lastUsual, since), scheduleModifications(crons[index - 1], crons[index])];
     if (reshaped.length + moved.length === 0 && !turns.has(index)) continue;
     const after = runs.slice(index);
     const all = [...reshaped, ...(turns.get(index) ?? []).map((task) => turnOf(task, lastUsual, after)), ...moved];
-    const isKept = ({ cause }: Finding): boolean => {
+    const isKept = ({ cause }: Modification): boolean => {
       const shape = shapeOf(cause);
       return shape !== undefined && after.every((run) => holdsIn(run, cause?.taskId ?? null, shape));
     };
-    // A new task's place and its work are two findings, and only the second has a cause.
-    const findings = all.filter((finding) => isKept(finding) || finding.edits[0]?.kind === 'add');
-    const kinds = findings.flatMap(({ cause }) => cause?.kind ?? []);
+    // A new task's place and its work are two modifications, and only the second has a cause.
+    const modifications = all.filter((modification) => isKept(modification) || modification.edits[0]?.kind === 'add');
+    const kinds = modifications.flatMap(({ cause }) => cause?.kind ?? []);
     if (kinds.length === 0) continue;
 
     // Which way a branch goes is up to the data.
@@ -47,13 +47,13 @@ export function shapeStepsOf(runs: readonly Profile[]): Omit<Candidate, 'kind'>[
       runs: after.length,
       fromSeconds: lengthOf(runs.slice(Math.max(0, index - RECENT_RUNS), index)),
       toSeconds: lengthOf(after.slice(0, RECENT_RUNS)),
-      findings,
+      modifications,
     });
   }
   return candidates;
 }
 
-export function shapeOf(cause: Finding['cause']): ShapeChange | undefined {
+export function shapeOf(cause: Modification['cause']): ShapeChange | undefined {
   const kind = SHAPE_STEP_KINDS.find((known) => known === cause?.kind);
   return kind && { kind, from: cause?.from, to: cause?.to, others: cause?.others };
 }
@@ -80,7 +80,7 @@ function turnOf(
   { id: taskId, workSeconds, iterations }: ProfileTask,
   lastUsual: Profile,
   after: readonly Profile[],
-): Finding {
+): Modification {
   const taskIn = (run: Profile | undefined): ProfileTask | undefined => run?.tasks.find(({ id }) => id === taskId);
   const isThere = (run: Profile | undefined): boolean => (taskIn(run)?.workSeconds.length ?? 0) > 0;
   const old = taskIn(lastUsual);
@@ -102,14 +102,14 @@ function turnOf(
 function cronsOf(runs: readonly Profile[]): (Cron | undefined)[] {
   const crons: (Cron | undefined)[] = [];
   for (const { setup, dueMs } of runs) {
-    const [before, own] = [crons.at(-1), cronOf(setup)];
-    const isLater = before && own && own.expression !== before.expression && !isOnTimetable(own, dueMs);
-    crons.push(isLater ? before : own);
+    const [before, cron] = [crons.at(-1), cronOf(setup)];
+    const isLater = before && cron && cron.expression !== before.expression && !isOnTimetable(cron, dueMs);
+    crons.push(isLater ? before : cron);
   }
   return crons;
 }
 
-function scheduleFindings(from: Cron | undefined, to: Cron | undefined): Finding[] {
+function scheduleModifications(from: Cron | undefined, to: Cron | undefined): Modification[] {
   if (!from || !to || from.expression === to.expression) return [];
   return [
     {

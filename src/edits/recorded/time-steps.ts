@@ -13,7 +13,7 @@ import { toLog, toSeconds } from '../../statistics/noise.js';
 import { NIGHTLY_MS } from '../../statistics/seasons.js';
 import type { Step } from '../../statistics/steps.js';
 import { lowerQuantile, median, toMillisecond } from '../../statistics/summary.js';
-import { FIRM_FACTOR, LASTING_RUNS, SETTLED_RUNS, SHORTEST_SCALED_SECONDS } from '../../statistics/tuning.js';
+import { SURE_FACTOR, LASTING_RUNS, SETTLED_RUNS, SHORTEST_SCALED_SECONDS } from '../../statistics/tuning.js';
 import type { Candidate } from './candidate.js';
 
 /** With less of it left, a step is not worth a price. */
@@ -65,7 +65,7 @@ export function candidateOf(
   const kind = to > from ? 'slower' : 'faster';
   const { taskId, step } = finder.series;
   const edit = editOf(change, finder.series, addedSeconds, history, rules);
-  const isTentative = Math.abs(to - from) < toLog(FIRM_FACTOR * fromSeconds) - from;
+  const isTentative = Math.abs(to - from) < toLog(SURE_FACTOR * fromSeconds) - from;
   const cause = { kind, taskId, from: fromSeconds, to: fromSeconds + addedSeconds } as const;
   const levels = { fromSeconds, toSeconds: toMillisecond(toSeconds(to)), slots };
   return {
@@ -80,7 +80,7 @@ export function candidateOf(
     firstChanged,
     usualMs: before[Math.floor(before.length / 2)]!.dueMs,
     runs: finder.secondsSince({ ...levels, sinceMs: since.dueMs }).length,
-    findings: edit ? [{ edits: [edit], cause, isTentative }] : [],
+    modifications: edit ? [{ edits: [edit], cause, isTentative }] : [],
   };
 }
 

@@ -76,9 +76,9 @@ function reshapes({ base, head, changes, touched }: DagChange, { taskId, shape }
 /** Undefined for a model whose graph was not read. */
 function changesWork({ touched, changes, models }: DagChange, { taskId, step }: Target): boolean | undefined {
   if (taskId === null) return touched.size + changes.length > 0;
-  const own = changes.filter((change) => change.taskId === taskId);
+  const ofTask = changes.filter((change) => change.taskId === taskId);
   const isTouched =
-    touched.has(taskId) || own.some(({ isOfDbtGraph, bearing }) => isOfDbtGraph || bearing === 'timing');
+    touched.has(taskId) || ofTask.some(({ isOfDbtGraph, bearing }) => isOfDbtGraph || bearing === 'timing');
   const graph = models?.get(taskId);
   if (step === null || !isTouched) return isTouched;
   if (!graph) return undefined;
@@ -91,7 +91,7 @@ function changesWork({ touched, changes, models }: DagChange, { taskId, step }: 
   return (
     graph.changed.some((changed) => ids.includes(changed.node.id)) ||
     !graph.isAlone ||
-    own.some(({ name }) => name === 'threads')
+    ofTask.some(({ name }) => name === 'threads')
   );
 }
 

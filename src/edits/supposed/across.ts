@@ -1,5 +1,5 @@
 import { rollups, sort, sum } from 'd3-array';
-import type { Chain, ChainStep } from '../../model/comparison.js';
+import type { Chain, ChainSegment } from '../../model/comparison.js';
 import type { Edit } from '../../model/edit.js';
 import type { Suggestion } from '../../model/forecast.js';
 import { type Cron, timeOfCron } from '../../model/schedule.js';
@@ -20,7 +20,7 @@ const MOST_NEIGHBOURS = 2;
 export const MOVES_IN_MINUTES = [15, 30, 60, 120, 240, -30, -60, -120];
 const DAY_MINUTES = 24 * 60;
 
-export function halvedUpstream(path: readonly ChainStep[], chain: Chain): Candidate[] {
+export function halvedUpstream(path: readonly ChainSegment[], chain: Chain): Candidate[] {
   const working = path.filter(({ key, task, isLink }) => key !== chain.key && doesWork(task) && !isLink);
   return sort(working, ({ seconds }) => -seconds)
     .slice(0, MOST_TASKS)
@@ -33,10 +33,10 @@ export function halvedUpstream(path: readonly ChainStep[], chain: Chain): Candid
 }
 
 /** A DAG that is linked to no other, and is on the path all the same, holds a slot that the path waits for. */
-export function movedNeighbours(path: readonly ChainStep[], chain: Chain): Candidate[] {
+export function movedNeighbours(path: readonly ChainSegment[], chain: Chain): Candidate[] {
   const others = rollups(
     path.filter(({ key }) => key !== chain.key),
-    (steps) => sum(steps, ({ seconds }) => seconds),
+    (segments) => sum(segments, ({ seconds }) => seconds),
     ({ key }) => key,
   );
   const free = sort(others, ([, seconds]) => -seconds).flatMap(([key]) => {

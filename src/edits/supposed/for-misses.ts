@@ -1,7 +1,7 @@
 import { greatest, group, least, max, rollups, sort, sum } from 'd3-array';
 import { DateTime } from 'luxon';
 import { chainUpTo } from '../../model/chains.js';
-import type { ChainStep } from '../../model/comparison.js';
+import type { ChainSegment } from '../../model/comparison.js';
 import type { Edit, EditsByDag } from '../../model/edit.js';
 import type { Ledger } from '../../model/ledger.js';
 import { cronOf } from '../../model/profile.js';
@@ -28,7 +28,7 @@ export interface Night {
   /** Of the run that was late. */
   workload: Workload;
   /** What its end waited for, in any DAG. */
-  path: readonly ChainStep[];
+  path: readonly ChainSegment[];
 }
 
 export interface Change extends Omit<Fix, 'saved'> {
@@ -41,19 +41,20 @@ export interface Change extends Omit<Fix, 'saved'> {
 export function changesToTry(nights: readonly Night[], causes: readonly CauseTotal[], ledger: Ledger): Change[][] {
   const [first] = nights;
   if (!first) return [];
-  const steps = nights.flatMap(({ path }) => path);
+  const segments = nights.flatMap(({ path }) => path);
   const undone = causes.flatMap((total) => undoing(total, nights, ledger) ?? []).slice(0, MOST_CAUSES);
   const single = [...undone, ...movedBack(nights, ledger)].map((change) => [change]);
   const { dagId } = first.miss;
-  const hasQueued = ({ path }: Night): boolean => path.some((step) => step.key === dagId && step.slotWaitSeconds > 0);
+  const hasQueued = ({ path }: Night): boolean =>
+    path.some((segment) => segment.key === dagId && segment.slotWaitSeconds > 0);
   return [
     ...single,
-    ...largerPools(steps, nights, ledger),
+    ...largerPools(segments, nights, ledger),
     ...movedNeighbours(nights, ledger),
     (nights.some(hasQueued) ? higherLimits(first.workload) : []).map(({ words, ...candidate }) =>
       changeOf({ ...candidate, words: [...words, ' in ', { name: dagId }] }, dagId, `limit ${dagId}`, hasQueued),
     ),
-    halvedTasks(steps, ledger).filter(({ subject }) => !undone.some((change) => change.subject === subject)),
+    halvedTasks(segments, ledger).filter(({ subject }) => !undone.some((change) => change.subject === subject)),
   ].filter(({ length }) => length > 0);
 }
 
@@ -130,8 +131,8 @@ function undoing({ cause, misses, isFixed }: CauseTotal, nights: readonly Night[
   return { ...scaled(dagId, taskId, percent, words), isDone: isFixed, bearsOn: ({ miss }) => misses.includes(miss) };
 }
 
-function halvedTasks(steps: readonly ChainStep[], ledger: Ledger): Change[] {
-  const working = steps.filter(({ task, isLink }) => doesWork(task) && !isLink);
+function halvedTasks(segments: readonly ChainSegment[], ledger: Ledger): Change[] {
+  const working = segments.filter(({ task, isLink }) => doesWork(task) && !isLink);
   return longestAmong(
     working,
     ({ key, task }) => `${key}:${task.id}`,
@@ -144,23 +145,25 @@ function halvedTasks(steps: readonly ChainStep[], ledger: Ledger): Change[] {
 
 /** One step for each name, the one with the most seconds in all first. */
 function longestAmong(
-  steps: readonly ChainStep[],
-  nameOf: (step: ChainStep) => string,
-  secondsOf: (step: ChainStep) => number,
-): ChainStep[] {
-  const totals = rollups(steps, (alike) => ({ step: alike.at(-1)!, seconds: sum(alike, secondsOf) }), nameOf);
-  return sort(totals, ([, { seconds }]) => -seconds).flatMap(([, { step, seconds }]) => (seconds > 0 ? step : []));
+  segments: readonly ChainSegment[],
+  nameOf: (segment: ChainSegment) => string,
+  secondsOf: (segment: ChainSegment) => number,
+): ChainSegment[] {
+  const totals = rollups(segments, (alike) => ({ segment: alike.at(-1)!, seconds: sum(alike, secondsOf) }), nameOf);
+  return sort(totals, ([, { seconds }]) => -seconds).flatMap(([, { segment, seconds }]) =>
+    seconds > 0 ? segment : [],
+  );
 }
 
-function largerPools(steps: readonly ChainStep[], nights: readonly Night[], ledger: Ledger): Change[][] {
+function largerPools(segments: readonly ChainSegment[], nights: readonly Night[], ledger: Ledger): Change[][] {
   const queued = longestAmong(
-    steps,
+    segments,
     ({ task }) => task.pool,
     ({ slotWaitSeconds }) => slotWaitSeconds,
   );
   return queued.slice(0, MOST_POOLS).map(({ key, task: { pool } }) => {
     const hasQueued = ({ path }: Night): boolean =>
-      path.some((step) => step.task.pool === pool && step.slotWaitSeconds > 0);
+      path.some((segment) => segment.task.pool === pool && segment.slotWaitSeconds > 0);
     const { deadlineMs } = nights.findLast(hasQueued)!.miss.occurrence;
     const then = ledger.factsOf(key).profiles.findLast(({ dueMs }) => dueMs <= deadlineMs);
     const size = then?.limits.poolSlots.get(pool);
@@ -194,7 +197,7 @@ function dailyTimeOf(key: string, ms: number, ledger: Ledger): DailyTime | undef
 
 /** A DAG that is linked to no other, and is on the path all the same, held a slot that the path waited for. */
 function movedNeighbours(nights: readonly Night[], ledger: Ledger): Change[][] {
-  const isFree = ({ key }: ChainStep): boolean =>
+  const isFree = ({ key }: ChainSegment): boolean =>
     key !== nights[0]?.miss.dagId && ledger.waitersOf(key).length + ledger.awaitedBy(key).length === 0;
   const holders = longestAmong(
     nights.flatMap(({ path }) => path).filter(isFree),
@@ -202,7 +205,7 @@ function movedNeighbours(nights: readonly Night[], ledger: Ledger): Change[][] {
     ({ seconds }) => seconds,
   );
   return holders.slice(0, MOST_NEIGHBOURS).map(({ key }) => {
-    const isInTheWay = ({ path }: Night): boolean => path.some((step) => step.key === key);
+    const isInTheWay = ({ path }: Night): boolean => path.some((segment) => segment.key === key);
     const time = dailyTimeOf(key, nights.findLast(isInTheWay)!.miss.occurrence.headDueMs, ledger);
     return (time ? MOVES_IN_MINUTES : []).map((minutes) =>
       changeOf(moveTo(key, time!, minutes), key, `schedule ${key}`, isInTheWay),

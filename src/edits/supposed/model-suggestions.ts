@@ -18,12 +18,12 @@ const MOST_THREADS = 256;
 const NO_GAIN_SHARE = 0.01;
 
 /** The dbt tasks whose models a price knows. */
-export function modelsIn({ findings, models = [] }: Basis): ModelsIn[] {
-  const edited = editsOf(findings).flatMap((edit) => (edit.kind === 'models' ? edit.history : []));
+export function modelsIn({ modifications, models = [] }: Basis): ModelsIn[] {
+  const edited = editsOf(modifications).flatMap((edit) => (edit.kind === 'models' ? edit.history : []));
   return [
     ...models,
     ...[...new Set(edited)]
-      .filter((own) => !models.some(({ history }) => history === own))
+      .filter((modelHistory) => !models.some(({ history }) => history === modelHistory))
       .map((history) => ({ key: '', history })),
   ];
 }
@@ -44,7 +44,7 @@ export function enoughThreadsOf(history: ModelHistory, made: readonly Edit[]): n
 
 /** Three kinds: a model to speed up, more threads, and a new ref to revert. */
 export function modelCandidates(basis: Basis): Candidate[][] {
-  const made = editsOf(basis.findings);
+  const made = editsOf(basis.modifications);
   const kinds: [Candidate[], Candidate[], Candidate[]] = [[], [], []];
   for (const { key, history } of modelsIn(basis)) {
     const task = key === '' ? history.taskId : `${key}:${history.taskId}`;

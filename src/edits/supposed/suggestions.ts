@@ -36,8 +36,8 @@ const LEAST_GAIN_SECONDS = 0.5;
  * A change's author is not told to speed up the work of another DAG.
  */
 export function suggestionsFor(basis: Basis, endTaskId: string | undefined, isForAuthor = false): Suggestion[] {
-  const { findings, workloads, chain } = basis;
-  const made = editsOf(findings);
+  const { modifications, workloads, chain } = basis;
+  const made = editsOf(modifications);
   const history = mapEach(workloads, (workload) => applyEdits(workload, made));
   const replayer = new Replayer(endTaskId);
   const typical = typicalOf(history, replayer);

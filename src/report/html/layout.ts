@@ -8,7 +8,7 @@ import { plotHtml } from './plots.js';
 const MOST_NARROW_COLUMNS = 4;
 
 export const HTML: Style = {
-  own: escaped,
+  plain: escaped,
   name: (id) => `<code>${escaped(PLAIN.name(id))}</code>`,
   words: (text) => escaped(PLAIN.words(text)),
   strong: (inner) => `<strong>${inner}</strong>`,

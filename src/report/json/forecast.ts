@@ -55,11 +55,11 @@ export function whatIfJson({ dagId, forecast, bottleneck, suggestions, dbtTasks,
     ...forecastJson(forecast),
     bottleneck: bottleneck ? { name: null, ...bottleneck, seconds: toMillisecond(bottleneck.seconds) } : null,
     suggestions: suggestions.map(suggestionJson),
-    dbt_tasks: dbtTasks.map((own) => ({
-      dag_id: own.dagId,
-      task_id: own.taskId,
-      threads: own.threads,
-      enough_threads: own.enoughThreads,
+    dbt_tasks: dbtTasks.map((dbtTask) => ({
+      dag_id: dbtTask.dagId,
+      task_id: dbtTask.taskId,
+      threads: dbtTask.threads,
+      enough_threads: dbtTask.enoughThreads,
     })),
     warnings: warningTexts(warnings),
   };

@@ -28,8 +28,8 @@ export function perfettoJson(timeline: Timeline): object {
       events.push({ ph: 'M', name: 'thread_name', pid, tid, args: { name } });
     };
     events.push({ ph: 'M', name: 'process_name', pid, tid: 0, args: { name: `${dagId} ${runId}` } });
-    const own = bars.filter(({ task, times }) => times && tasks[task]!.run === run);
-    for (const [bar, { lane, isNew }] of lanesOf(own, ({ times }) => [times![0], times![4]])) {
+    const ofRun = bars.filter(({ task, times }) => times && tasks[task]!.run === run);
+    for (const [bar, { lane, isNew }] of lanesOf(ofRun, ({ times }) => [times![0], times![4]])) {
       const place = { pid, tid: lane + 1 };
       places.set(bar, place);
       if (isNew) nameLane(place.tid, 'Tasks');
@@ -47,7 +47,9 @@ export function perfettoJson(timeline: Timeline): object {
         args: argsOf(bar, bar.url ?? taskUrl(url, name, bar.mapIndex)),
       });
     }
-    const steps = own.flatMap((bar) => placedSteps(bar).map((placed) => ({ ...placed, taskId: tasks[bar.task]!.id })));
+    const steps = ofRun.flatMap((bar) =>
+      placedSteps(bar).map((placed) => ({ ...placed, taskId: tasks[bar.task]!.id })),
+    );
     for (const [{ step, span, taskId }, { lane, isNew }] of lanesOf(steps, ({ span }) => span)) {
       const tid = FIRST_STEP_LANE + lane;
       if (isNew) nameLane(tid, 'Steps inside tasks');

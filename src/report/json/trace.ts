@@ -1,6 +1,6 @@
 import { greatest } from 'd3-array';
 import type { TraceResult } from '../../model/result.js';
-import { type PathStep, splitOf, type Trace } from '../../model/trace.js';
+import { type PathSegment, splitOf, type Trace } from '../../model/trace.js';
 import { totalOf } from '../advice.js';
 import { failureQuote, failureSentence } from '../failure.js';
 import { usualSecondsOf } from '../path.js';
@@ -9,9 +9,9 @@ import { warningTexts } from '../warnings.js';
 import { diagnosisJson } from './forecast.js';
 import { iso, rounded } from './values.js';
 
-function stepJson(step: PathStep, index: number): object {
-  const { instance, slotWait } = step;
-  const split = splitOf(step);
+function stepJson(segment: PathSegment, index: number): object {
+  const { instance, slotWait } = segment;
+  const split = splitOf(segment);
   return {
     path_index: index,
     dag_id: instance.dagId,
@@ -23,9 +23,9 @@ function stepJson(step: PathStep, index: number): object {
     tries: instance.tryNumber,
     pool: instance.pool,
     priority_weight: instance.priorityWeight,
-    ready_date: iso(step.readyMs),
-    start_date: iso(step.startMs),
-    end_date: iso(step.endMs),
+    ready_date: iso(segment.readyMs),
+    start_date: iso(segment.startMs),
+    end_date: iso(segment.endMs),
     ready_seconds: split.ready,
     running_seconds: split.running,
     total_seconds: split.total,
@@ -34,7 +34,7 @@ function stepJson(step: PathStep, index: number): object {
     retry_seconds: split.retry,
     slot_seconds: split.slot,
     scheduler_seconds: split.scheduler,
-    saving_seconds: rounded(step.savingSeconds),
+    saving_seconds: rounded(segment.savingSeconds),
     waited_for: slotWait
       ? {
           limit: slotWait.kind,
@@ -54,7 +54,7 @@ function stepJson(step: PathStep, index: number): object {
 
 function statisticsJson(trace: Trace): object {
   const total = totalOf(trace, 'total');
-  const longest = greatest(trace.steps, (step) => splitOf(step).total);
+  const longest = greatest(trace.segments, (segment) => splitOf(segment).total);
   return {
     ready_time_seconds: rounded(totalOf(trace, 'ready')),
     running_time_seconds: rounded(totalOf(trace, 'running')),
@@ -70,7 +70,7 @@ function statisticsJson(trace: Trace): object {
     parameters: {
       run_id: trace.run.runId || null,
       end_dag: trace.run.dagId,
-      end_task: trace.steps.at(-1)?.instance.taskId ?? null,
+      end_task: trace.segments.at(-1)?.instance.taskId ?? null,
     },
   };
 }
@@ -78,10 +78,10 @@ function statisticsJson(trace: Trace): object {
 export function traceJson({ trace, failure, diagnosis, modelPaths }: Partial<TraceResult>): object {
   return {
     critical_path:
-      trace?.steps.map((step, index) => ({
-        ...stepJson(step, index),
-        usual_seconds: rounded(usualSecondsOf(step, diagnosis)),
-        steps: modelPaths?.get(step.instance)?.steps.map(({ name, kind, startSeconds, seconds, usualSeconds }) => ({
+      trace?.segments.map((segment, index) => ({
+        ...stepJson(segment, index),
+        usual_seconds: rounded(usualSecondsOf(segment, diagnosis)),
+        steps: modelPaths?.get(segment.instance)?.steps.map(({ name, kind, startSeconds, seconds, usualSeconds }) => ({
           name,
           kind,
           start_seconds: startSeconds,

@@ -18,7 +18,7 @@ function safeWord(word: string): string {
 }
 
 export const MARKDOWN: Style = {
-  own: (words) => words,
+  plain: (words) => words,
   name: (id) => codeSpan(PLAIN.name(id)),
   words: (text) => PLAIN.words(text).trim().split(/\s+/).map(safeWord).join(' '),
   strong: (inner) => `**${inner}**`,

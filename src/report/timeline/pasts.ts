@@ -43,9 +43,9 @@ export function pastOfWatched(dagId: string, runs: () => readonly Profile[], { d
 function pastOf(dagId: string, unit: Past['unit'], columns: readonly Column[]): Past {
   const byName = new Map<string, (number | null)[]>();
   for (const [index, { seconds }] of columns.entries()) {
-    for (const [name, own] of seconds) {
+    for (const [name, time] of seconds) {
       const row = byName.get(name) ?? new Array<number | null>(columns.length).fill(null);
-      row[index] = own < 100 ? Math.round(10 * own) / 10 : Math.round(own);
+      row[index] = time < 100 ? Math.round(10 * time) / 10 : Math.round(time);
       byName.set(name, row);
     }
   }

@@ -52,7 +52,7 @@ export function playedTimeline(day: PlayedDay, extras: Extras): Timeline {
   return {
     originMs: zeroMs === undefined ? undefined : zeroMs + 1000 * drawing.zeroSeconds,
     zone,
-    isWhole: zeroMs !== undefined,
+    isDay: zeroMs !== undefined,
     isChanged: extras.before !== undefined,
     ...drawing.canvas.parts(),
     ...(chains[0] ?? { path: [], seconds: 0 }),

@@ -26,7 +26,7 @@ export interface Priced {
 export function pricedDrawing(priced: Priced): Drawing {
   const { basis, history, endTaskId, cause, forecast } = priced;
   const counts = forecast ? deadlinesOf(forecast).filter(({ newlyLate }) => newlyLate > 0) : [];
-  const late = counts.find(({ firmlyLate }) => firmlyLate > 1) ?? counts[0];
+  const late = counts.find(({ surelyLate }) => surelyLate > 1) ?? counts[0];
   // Where the usual night is still on time, it would show nothing of the miss.
   const nightMs = late && late.marginAfterSeconds >= 0 ? late.lateNightMs : undefined;
   const draw = (): Timeline => {
@@ -43,7 +43,7 @@ export function pricedDrawing(priced: Priced): Drawing {
 
 function aloneDays({ basis, history, endTaskId, forecast }: Priced): [before: PlayedDay | undefined, after: PlayedDay] {
   const deadline = forecast?.deadline;
-  const edits = editsOf(basis.findings);
+  const edits = editsOf(basis.modifications);
   const usualSeconds = replay(basis.typical, endTaskId).seconds;
   const due = deadline
     ? { deadline: deadline.deadline, seconds: usualSeconds + deadline.marginBeforeSeconds }

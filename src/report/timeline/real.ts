@@ -5,7 +5,7 @@ import type { InnerStep } from '../../model/inner.js';
 import type { Profile } from '../../model/profile.js';
 import { instanceKey, instanceName, isSensor, isSettled, type TaskInstance } from '../../model/run.js';
 import type { Bar, Interval, Place, Timeline, Times } from '../../model/timeline.js';
-import type { PathStep, Trace } from '../../model/trace.js';
+import type { PathSegment, Trace } from '../../model/trace.js';
 import type { Schedule } from '../../replay/schedule.js';
 import { heldSpan } from '../../trace/slots.js';
 import { MOST_SKEW_MS, skewWithin } from '../../trace/timing.js';
@@ -28,21 +28,21 @@ export interface Extras {
 
 /** A run as it went, with the runs of other DAGs that its path goes through. */
 export function realTimeline(trace: Trace, extras: Extras): Timeline {
-  const { run, steps } = trace;
+  const { run, segments } = trace;
   const { deadline } = extras;
-  const originMs = run.startMs ?? steps[0]?.readyMs ?? run.queuedMs ?? extras.nowMs;
+  const originMs = run.startMs ?? segments[0]?.readyMs ?? run.queuedMs ?? extras.nowMs;
   const drawing = new RunDrawing(trace, originMs, extras);
   const runs = [trace, ...trace.linked].sort((a, b) => (a.run.endMs ?? extras.nowMs) - (b.run.endMs ?? extras.nowMs));
   for (const drawn of runs) drawing.addRun(drawn);
   const path = drawing.addPath();
-  for (const step of [...runs.flatMap(({ tasks }) => tasks.map((task) => task.step)), ...steps])
-    drawing.addHolders(step);
+  for (const segment of [...runs.flatMap(({ tasks }) => tasks.map((task) => task.segment)), ...segments])
+    drawing.addHolders(segment);
   return {
     originMs,
     zone: zoneOf(deadline),
     path,
     pasts: [pastOfRuns(run.dagId, extras.history)],
-    seconds: steps.length > 0 ? (steps.at(-1)!.endMs - steps[0]!.readyMs) / 1000 : 0,
+    seconds: segments.length > 0 ? (segments.at(-1)!.endMs - segments[0]!.readyMs) / 1000 : 0,
     ...drawing.canvas.parts(),
     focus: drawing.focus,
     deadline: deadline && {
@@ -64,7 +64,8 @@ class RunDrawing {
   ) {}
 
   secondsAt(ms: number): number {
-    return rounded((ms - this.originMs) / 1000);
+    // Rounded twice, a run's length could differ from the report's in its last digit.
+    return Math.round(ms - this.originMs) / 1000;
   }
 
   addRun(trace: Trace): void {
@@ -89,7 +90,7 @@ class RunDrawing {
         url: loop && instance.url,
         state: state === 'success' ? undefined : (state ?? 'not started'),
         pool,
-        isSlotless: isSlotless(instance, timed.get(instance)?.step, trace) || undefined,
+        isSlotless: isSlotless(instance, timed.get(instance)?.segment, trace) || undefined,
         isSensor: sensorIds.has(taskId) || state === 'deferred' || undefined,
         steps: extras.steps.get(instance),
         ...this.timingOf(instance, timed.get(instance), isSubject),
@@ -103,7 +104,7 @@ class RunDrawing {
     const { bars, tasks, links } = this.canvas.drawn;
     const path: Timeline['path'] = [];
     const holders = new Map<string, TaskInstance>();
-    for (const { instance, readyMs, slotUntilMs, endMs, slotWait, savingSeconds } of this.subject.steps) {
+    for (const { instance, readyMs, slotUntilMs, endMs, slotWait, savingSeconds } of this.subject.segments) {
       const index = this.barIndexes.get(instanceKey(instance))!;
       const bar = bars[index]!;
       const isFirstVisit = path.every((step) => step.bar !== index);
@@ -144,7 +145,7 @@ class RunDrawing {
     }
   }
 
-  addHolders({ instance, slotWait }: PathStep): void {
+  addHolders({ instance, slotWait }: PathSegment): void {
     const bar = slotWait && this.canvas.drawn.bars[this.barIndexes.get(instanceKey(instance)) ?? -1];
     if (!bar) return;
     bar.isPoolFull = slotWait.kind === 'pool' || undefined;
@@ -169,11 +170,11 @@ class RunDrawing {
       if (!wasCutShort) return {};
       return { times: timesAt(startMs, startMs, startMs, startMs, this.endMsOf(instance)) };
     }
-    const { step, slackSeconds, savingSeconds } = timed;
+    const { segment, slackSeconds, savingSeconds } = timed;
     return {
-      times: timesAt(step.readyMs, step.slotUntilMs, step.startMs, step.lastTryStartMs, step.endMs),
-      pauses: pausesOf(instance, step)?.map(([fromMs, toMs]) => [this.secondsAt(fromMs), this.secondsAt(toMs)]),
-      isSensor: isSensor(step.kind) || undefined,
+      times: timesAt(segment.readyMs, segment.slotUntilMs, segment.startMs, segment.lastTryStartMs, segment.endMs),
+      pauses: pausesOf(instance, segment)?.map(([fromMs, toMs]) => [this.secondsAt(fromMs), this.secondsAt(toMs)]),
+      isSensor: isSensor(segment.kind) || undefined,
       slack: slackSeconds === null ? undefined : rounded(slackSeconds),
       // Another DAG's savings are toward its own end.
       saving: isSubject ? rounded(savingSeconds) : undefined,
@@ -209,7 +210,7 @@ class RunDrawing {
 /** From the end of each failed try of this pass to the start of the next. */
 function pausesOf(
   { earlierTries }: TaskInstance,
-  { startMs, lastTryStartMs }: PathStep,
+  { startMs, lastTryStartMs }: PathSegment,
 ): [number, number][] | undefined {
   const tries = earlierTries.filter(
     (each) => each.startMs !== null && each.startMs >= startMs - MOST_SKEW_MS && each.startMs < lastTryStartMs,
@@ -221,11 +222,15 @@ function pausesOf(
 }
 
 /** Airflow queues a deferred or rescheduled task anew when its wait is over. */
-function isSlotless({ state, pool, queuedMs }: TaskInstance, step: PathStep | undefined, { limits }: Trace): boolean {
+function isSlotless(
+  { state, pool, queuedMs }: TaskInstance,
+  segment: PathSegment | undefined,
+  { limits }: Trace,
+): boolean {
   if (limits.deferredPools.includes(pool)) return false;
   if (state === 'deferred' || state === 'up_for_reschedule') return true;
   return (
-    step !== undefined &&
-    (queuedMs ?? 0) > step.lastTryStartMs + skewWithin({ startMs: step.lastTryStartMs, endMs: step.endMs })
+    segment !== undefined &&
+    (queuedMs ?? 0) > segment.lastTryStartMs + skewWithin({ startMs: segment.lastTryStartMs, endMs: segment.endMs })
   );
 }

@@ -32,8 +32,8 @@ export function checkDrawings(
       history: working ? profilesOf(working.staging) : [],
       cause: worstCauseOf(result),
     });
-  const own = { title: `In staging: run ${runId} of ${dagId}`, draw };
-  return working?.production ? [...planDrawings(result, working.basis, working.production), own] : [own];
+  const inStaging = { title: `In staging: run ${runId} of ${dagId}`, draw };
+  return working?.production ? [...planDrawings(result, working.basis, working.production), inStaging] : [inStaging];
 }
 
 /** None for a break, since a replay would draw runs that can no longer end as if they did. */

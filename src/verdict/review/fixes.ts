@@ -6,7 +6,7 @@ import type { RecordedRun } from '../../model/history.js';
 import type { CauseTotal, Fix, Miss } from '../../model/review.js';
 import type { Rules } from '../../model/rules.js';
 import { HOUR_MS } from '../../model/time.js';
-import { type Effect, WholeAirflow } from '../../replay/whole.js';
+import { type Effect, AllDags } from '../../replay/all-dags.js';
 import { lossOf } from '../deadline-count.js';
 
 /** A month of nights. Of more misses, so many are replayed, evenly spread. */
@@ -22,7 +22,7 @@ interface Surroundings {
 }
 
 interface Replayed extends Night {
-  whole: WholeAirflow;
+  allDags: AllDags;
   run: RecordedRun;
 }
 
@@ -95,8 +95,8 @@ function replayedOf(miss: Miss, surroundings: Surroundings, aroundMs = 0): Repla
   const history = ledger.historyOf(dagId);
   const run = history?.runs.find(({ recorded }) => recorded.runId === profile.runId);
   if (!history || !run) return undefined;
-  const whole = WholeAirflow.of(ledger, history);
-  return { miss, whole, run, workload: run.workload, path: whole.pathWith(new Map(), { around: run }) };
+  const allDags = AllDags.of(ledger, history);
+  return { miss, allDags, run, workload: run.workload, path: allDags.pathWith(new Map(), { around: run }) };
 }
 
 /** The first of those that save most of a few nights, and would have made no other deadline late. */
@@ -116,8 +116,8 @@ function bestOf(alike: readonly Change[], nights: readonly Replayed[], surroundi
   });
 }
 
-function effectsOf({ whole, run }: Replayed, { edits }: Change): ReadonlyMap<RecordedRun, Effect> {
-  return whole.outcomeWith(edits, { around: run }).effects;
+function effectsOf({ allDags, run }: Replayed, { edits }: Change): ReadonlyMap<RecordedRun, Effect> {
+  return allDags.outcomeWith(edits, { around: run }).effects;
 }
 
 function isSaved(night: Replayed, change: Change, surroundings: Surroundings): boolean {
@@ -130,11 +130,11 @@ function isSaved(night: Replayed, change: Change, surroundings: Surroundings): b
 }
 
 function harmsOthers(
-  { whole }: Replayed,
+  { allDags }: Replayed,
   effects: ReadonlyMap<RecordedRun, Effect>,
   { ledger, rulesOf }: Surroundings,
 ): boolean {
-  return whole.deployment.pastRuns.some(({ dag: { key }, profile, run }) => {
+  return allDags.deployment.pastRuns.some(({ dag: { key }, profile, run }) => {
     const seconds = lossOf(run && effects.get(run), rulesOf(key));
     const occurrence = seconds > 0 ? ledger.occurrenceOf(key, profile.runId, rulesOf(key)) : undefined;
     return occurrence?.status === 'met' && marginOf(occurrence)! < seconds;

@@ -63,14 +63,14 @@ export function stopOf(key: string, occurrence: Occurrence, ledger: Ledger): Sto
   const { runs, isByHand, headDueMs } = occurrence;
   const finishMs = isByHand ? undefined : occurrence.finishMs;
   const [first] = runs.filter((run) => !isByHand || run !== occurrence.run);
-  const own = first && stopIn(first, ledger, finishMs);
+  const inRun = first && stopIn(first, ledger, finishMs);
   const absence = first ? undefined : absenceOf(key, headDueMs, ledger);
-  if (own ? !own.isSensor : absence && absence.kind !== 'no-run') return own ?? absence;
+  if (inRun ? !inRun.isSensor : absence && absence.kind !== 'no-run') return inRun ?? absence;
   for (const otherId of chainUpTo(key, ledger).slice(1).reverse()) {
     const stop = upstreamStopOf(otherId, key, occurrence, finishMs, ledger);
     if (stop) return { ...stop, otherId };
   }
-  return own ?? absence;
+  return inRun ?? absence;
 }
 
 function upstreamStopOf(

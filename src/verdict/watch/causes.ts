@@ -30,11 +30,11 @@ export function withCauseIds(
 
   const causeIds = new Map<string, string>();
   const taken = new Set<string>();
-  for (const [root, members] of group(findings, ({ id }) => rootOf(id))) {
+  for (const [root, together] of group(findings, ({ id }) => rootOf(id))) {
     const oldest = (some: readonly WatchFinding[]): WatchFinding | undefined => least(some, ({ sinceMs }) => sinceMs);
     // A cause that falls in two leaves its id to one of them.
-    const heir = oldest(members.filter(({ id }) => !taken.has(keptIdOf(id) ?? '') && keptIdOf(id) !== undefined));
-    const causeId = heir ? keptIdOf(heir.id)! : (members.find(({ id }) => !taken.has(id))?.id ?? `${root}~`);
+    const heir = oldest(together.filter(({ id }) => !taken.has(keptIdOf(id) ?? '') && keptIdOf(id) !== undefined));
+    const causeId = heir ? keptIdOf(heir.id)! : (together.find(({ id }) => !taken.has(id))?.id ?? `${root}~`);
     taken.add(causeId);
     causeIds.set(root, causeId);
   }

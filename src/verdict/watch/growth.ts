@@ -120,14 +120,14 @@ function findingOf(
 
     const [sinceMs, lastMs] = [points[0]!.dueMs, points.at(-1)!.dueMs];
     const source = sourceOf(sinceMs, growth.to - growth.from, taskId, setting);
-    const own = source?.dagId === key ? source : undefined;
+    const inThisDag = source?.dagId === key ? source : undefined;
     return {
       id: kept?.id ?? id,
       kind: 'growing',
       state: kept?.state === 'accepted' ? 'accepted' : 'standing',
       dagId: key,
-      taskId: taskId ?? own?.taskId ?? null,
-      step: own?.step ?? null,
+      taskId: taskId ?? inThisDag?.taskId ?? null,
+      step: inThisDag?.step ?? null,
       sinceRunId: ledger.factsOf(key).runs.find(({ dueMs }) => dueMs >= sinceMs - 1000)?.runId ?? '',
       sinceMs,
       lastMs,

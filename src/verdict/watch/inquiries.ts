@@ -61,10 +61,10 @@ export function stoppedAlike(finding: WatchFinding, all: readonly WatchFinding[]
     if ((cause?.kind !== 'failed' && cause?.kind !== 'running') || !cause.taskId) return undefined;
     return { dagId: cause.otherId ?? other.dagId, name: `${cause.kind} ${cause.taskId}` };
   };
-  const own = stopIn(finding);
-  if (!own) return [];
+  const stopped = stopIn(finding);
+  if (!stopped) return [];
   const stops = all.filter(({ sinceMs }) => Math.abs(sinceMs - finding.sinceMs) < DAY_MS / 2).map(stopIn);
-  const dagIds = new Set(stops.flatMap((stop) => (stop?.name === own.name ? stop.dagId : [])));
+  const dagIds = new Set(stops.flatMap((stop) => (stop?.name === stopped.name ? stop.dagId : [])));
   return dagIds.size >= FEWEST_DAGS ? [...dagIds].sort() : [];
 }
 

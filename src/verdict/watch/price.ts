@@ -3,7 +3,7 @@ import type { Candidate } from '../../edits/recorded/candidate.js';
 import { shapeOf } from '../../edits/recorded/shape-steps.js';
 import type { EarlierLedgers } from '../../ledger/before.js';
 import { waitersOf } from '../../model/chains.js';
-import { editsOf, type Finding } from '../../model/edit.js';
+import { editsOf, type Modification } from '../../model/edit.js';
 import { deadlinesOf, type Downstream, type Forecast } from '../../model/forecast.js';
 import { type History, profilesOf } from '../../model/history.js';
 import type { Ledger } from '../../model/ledger.js';
@@ -39,27 +39,32 @@ export function pricedSteps(
   const [first] = steps;
   if (!first) return [];
   const { key } = history;
-  const forecastWith = (findings: readonly Finding[]): Forecast | undefined => {
-    if (!mayMatter(findings, first.since, history, ledger)) return undefined;
+  const forecastWith = (modifications: readonly Modification[]): Forecast | undefined => {
+    if (!mayMatter(modifications, first.since, history, ledger)) return undefined;
     const before = earlier.before(key, first.since);
-    const own = before.historyOf(key);
-    const question = { findings, bounds: [], rules: ledger.rulesOf(key), ledger: before, speaksForOthers: true };
-    return own && borneOut(forecastOf(own, question).forecast, first.since, ledger);
+    const earlierHistory = before.historyOf(key);
+    const question = { modifications, bounds: [], rules: ledger.rulesOf(key), ledger: before, speaksForOthers: true };
+    return earlierHistory && borneOut(forecastOf(earlierHistory, question).forecast, first.since, ledger);
   };
 
   const sizeOf = ({ fromSeconds, toSeconds }: Unpriced): number => Math.abs(toSeconds - fromSeconds);
   const sorted = steps.toSorted((a, b) => sizeOf(b) - sizeOf(a));
   // Each of a task's models has been charged with all that the task felt, so those do not add up.
   const addsUp = steps.length > 1 && steps.every(({ step }) => step === null);
-  const together = addsUp ? forecastWith(sorted.flatMap(({ findings }) => findings)) : undefined;
+  const together = addsUp ? forecastWith(sorted.flatMap(({ modifications }) => modifications)) : undefined;
   return sorted.map((step, index) => {
-    const alone = index < MOST_PRICED_ALONE ? forecastWith(step.findings) : undefined;
+    const alone = index < MOST_PRICED_ALONE ? forecastWith(step.modifications) : undefined;
     const { kind = isGain(alone) ? 'faster' : 'slower' } = step;
-    const own = priceIn(alone, kind);
+    const alonePrice = priceIn(alone, kind);
     const share = sum(together?.causes ?? [], ({ taskId, seconds }) => (taskId === step.taskId ? seconds : 0));
     const isPart = together && priceIn(together, kind).matters && share / together.changeSeconds >= NAMED_SHARE;
-    const joint = { ...own, changeSeconds: toMillisecond(share), matters: true };
-    return { ...step, ...(!step.kind && shapeIn(step, alone)), kind, price: !own.matters && isPart ? joint : own };
+    const joint = { ...alonePrice, changeSeconds: toMillisecond(share), matters: true };
+    return {
+      ...step,
+      ...(!step.kind && shapeIn(step, alone)),
+      kind,
+      price: !alonePrice.matters && isPart ? joint : alonePrice,
+    };
   });
 }
 
@@ -106,7 +111,8 @@ function isGain(forecast: Forecast | undefined): boolean {
 function shapeIn(step: Unpriced, forecast: Forecast | undefined): Pick<Candidate, 'taskId' | 'shape'> {
   const named = forecast?.causes.filter((cause) => shapeOf(cause)) ?? [];
   const cause =
-    greatest(named, ({ seconds }) => Math.abs(seconds)) ?? step.findings.find((finding) => finding.cause)?.cause;
+    greatest(named, ({ seconds }) => Math.abs(seconds)) ??
+    step.modifications.find((modification) => modification.cause)?.cause;
   return { taskId: cause?.taskId ?? null, shape: shapeOf(cause) };
 }
 
@@ -123,9 +129,9 @@ function priceIn(forecast: Forecast | undefined, kind: Candidate['kind']): StepP
 }
 
 /** Spares the replay of other DAGs, where the edits are well within this one's limits and can reach no deadline. */
-function mayMatter(findings: readonly Finding[], since: Profile, history: History, ledger: Ledger): boolean {
+function mayMatter(modifications: readonly Modification[], since: Profile, history: History, ledger: Ledger): boolean {
   const { key, runs } = history;
-  const edits = editsOf(findings);
+  const edits = editsOf(modifications);
   if (edits.some(({ kind }) => kind !== 'scale' && kind !== 'lengthen')) return true;
   const pools = new Set(lastOf(runs).workload.tasks.map(({ pool }) => pool));
   const sharers = [...pools].flatMap((pool) => (pool === DEFAULT_POOL ? [] : ledger.usersOf(pool)));
@@ -138,7 +144,7 @@ function mayMatter(findings: readonly Finding[], since: Profile, history: Histor
     .slice(-SAMPLED_RUNS);
   const toleranceSeconds = toleranceOf(rules, median(before.map(({ wallSeconds }) => wallSeconds)));
   // A task with slack in its own DAG may still hold a slot or a sensor up, by as much as it grew.
-  const grown = sum(findings, ({ cause }) => Math.abs((cause?.to ?? 0) - (cause?.from ?? 0)));
+  const grown = sum(modifications, ({ cause }) => Math.abs((cause?.to ?? 0) - (cause?.from ?? 0)));
   const alone = price(edits, before.map(withItsWaits), new Replayer(rules.endTaskId));
   const mostSeconds = others.length > 0 ? grown : Math.max(-alone.lowSeconds, alone.highSeconds);
   // The price itself is of other runs, so this leaves room.

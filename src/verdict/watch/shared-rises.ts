@@ -51,14 +51,14 @@ export class SharedRises {
     const traits = this.traitsOf(dagId);
     for (const [trait, taskIds] of traits) {
       const byDag = new Map([...(rises.get(trait) ?? [])].map(([key, rise]) => [key, rise[measure]]));
-      const own = byDag.get(dagId) ?? 0;
-      if (own === 0 || (taskId !== null && !taskIds.includes(taskId))) continue;
-      const risen = [...byDag].filter(([, rise]) => rise >= own / 2);
+      const ofDag = byDag.get(dagId) ?? 0;
+      if (ofDag === 0 || (taskId !== null && !taskIds.includes(taskId))) continue;
+      const risen = [...byDag].filter(([, rise]) => rise >= ofDag / 2);
       const isMany = risen.length >= Math.min(byDag.size / 2, CHANCE_DAGS + CHANCE_SHARE * byDag.size);
       const others = risen.flatMap(([key, rise]) => (key === dagId ? [] : rise));
       const rise = median(others);
       const reach = Math.max(OWN_RISE, ALIKE * robustSpread(others.map((other) => other - rise)));
-      if (risen.length >= FEWEST_DAGS && isMany && own <= rise + reach)
+      if (risen.length >= FEWEST_DAGS && isMany && ofDag <= rise + reach)
         found.push({ trait, dagIds: risen.map(([key]) => key).sort(), rise, share: risen.length / byDag.size });
     }
     // A trait that most tasks have says no more than that all of them rose. One that sets the risen task apart says most.

@@ -2,7 +2,7 @@ import { max, pairs } from 'd3-array';
 import type { TaskTime } from '../../history/timings.js';
 import { lastOf, type NonEmpty } from '../../model/lists.js';
 import { hasOtherCode, type Point, segmentsOf, stepNoiseOf } from '../../statistics/change-points.js';
-import { isFamiliar } from '../../statistics/current-level.js';
+import { isWithinPastSwings } from '../../statistics/current-level.js';
 import type { Level } from '../../statistics/levels.js';
 import { toSeconds } from '../../statistics/noise.js';
 import { median } from '../../statistics/summary.js';
@@ -24,7 +24,7 @@ export function wasSeen(
   sign: 1 | -1,
 ): boolean {
   const isReached = current.some(({ value }) => sign * (value - centre) >= Math.min(...excesses));
-  return isReached || excesses.some((excess) => isFamiliar(centre + sign * excess, all, current, spread.size));
+  return isReached || excesses.some((excess) => isWithinPastSwings(centre + sign * excess, all, current, spread.size));
 }
 
 /** Whether a task was already on its way up before the change. */

@@ -1,8 +1,8 @@
-import type { Edit, Finding } from '../../model/edit.js';
+import type { Edit, Modification } from '../../model/edit.js';
 import type { ParsedDag } from '../../model/parse.js';
 import { byId, withDownstreams } from '../../model/workload.js';
 import { findShape } from '../find-shape.js';
-import { waitingFindings } from './waiting.js';
+import { waitingModifications } from './waiting.js';
 
 /** What is known of the times of a DAG's tasks. */
 export interface KnownTimes {
@@ -13,30 +13,30 @@ export interface KnownTimes {
 }
 
 /** The edits that turn one parse into the other. A new task with no expected time has a place and no price. */
-export function declaredFindings(base: ParsedDag, head: ParsedDag, times: KnownTimes): Finding[] {
+export function declaredModifications(base: ParsedDag, head: ParsedDag, times: KnownTimes): Modification[] {
   const [before, after] = [byId(base.tasks), byId(head.tasks)];
-  const findings: Finding[] = [];
+  const modifications: Modification[] = [];
   for (const { id: taskId } of base.tasks.filter(({ id }) => !after.has(id))) {
     const cause = { kind: 'removed', taskId, from: times.usualSecondsOf(taskId) } as const;
-    findings.push({ edits: [{ kind: 'remove', taskId }], cause });
+    modifications.push({ edits: [{ kind: 'remove', taskId }], cause });
   }
-  findings.push(...findShape(base, head));
+  modifications.push(...findShape(base, head));
   for (const { id: taskId, waiting, items = 1, mode } of head.tasks) {
     const from = before.get(taskId)?.items;
     if (from !== undefined && items > from) {
       const cause = { kind: 'new_items', taskId, instances: [from, items] } as const;
-      findings.push({ edits: [{ kind: 'add-items', taskId, count: items - from }], cause });
+      modifications.push({ edits: [{ kind: 'add-items', taskId, count: items - from }], cause });
     }
     if (before.has(taskId) && !times.isSupposed) continue;
     const to = mode === 'marker' ? undefined : times.expectedSecondsOf?.(taskId);
     const workSeconds = to === undefined ? [0] : new Array<number>(items).fill(to);
     const edits: Edit[] = to !== undefined || waiting?.sensed ? [{ kind: 'set-work', taskId, workSeconds }] : [];
-    findings.push({
+    modifications.push({
       edits,
       cause: { kind: 'new', taskId, to, timedBy: to === undefined ? undefined : 'expected-times' },
     });
   }
-  return [...findings, ...waitingFindings(base, head)];
+  return [...modifications, ...waitingModifications(base, head)];
 }
 
 /** The tasks that a change could slow directly: those whose code it touches, and those that now run beside others. */

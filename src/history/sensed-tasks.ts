@@ -11,24 +11,24 @@ type Sighting = ProfileTask;
  * The sensors that wait for a task of their own DAG, as in Cosmos's watcher mode, and that task.
  * Any sensor ends soon after some task, so following one is not enough: chance must be ruled out.
  */
-export function watchesOf(history: readonly Profile[], judged: readonly Profile[]): Map<string, string> {
+export function sensedTasksOf(history: readonly Profile[], judged: readonly Profile[]): Map<string, string> {
   const earlier = sightingsIn(history);
   const now = sightingsIn(judged);
-  const watches = new Map<string, string>();
+  const sensedTasks = new Map<string, string>();
   for (const id of new Set([...earlier.keys(), ...now.keys()])) {
     const before = earlier.get(id) ?? [];
-    const watchedId = shownByJudged(now.get(id) ?? [], before) ?? shownByHistory(before);
-    if (watchedId !== undefined) watches.set(id, watchedId);
+    const sensedId = shownByJudged(now.get(id) ?? [], before) ?? shownByHistory(before);
+    if (sensedId !== undefined) sensedTasks.set(id, sensedId);
   }
-  return watches;
+  return sensedTasks;
 }
 
 /** Makes each such wait a dependency. Only those sensors still `follow` anything. */
-export function withWatches(run: Profile, watches: ReadonlyMap<string, string>): Profile {
-  if (watches.size === 0 && !run.tasks.some(({ follows }) => follows)) return run;
+export function withSensedTasks(run: Profile, sensedTasks: ReadonlyMap<string, string>): Profile {
+  if (sensedTasks.size === 0 && !run.tasks.some(({ follows }) => follows)) return run;
   const known = byId(run.tasks);
   const tasks = run.tasks.map((task): ProfileTask => {
-    const taskId = watches.get(task.id);
+    const taskId = sensedTasks.get(task.id);
     // A change may since have put the watched task behind its sensor.
     if (taskId === undefined || !known.has(taskId) || withDownstreams([task.id], run.tasks).has(taskId)) {
       return task.follows ? { ...task, follows: undefined } : task;
@@ -45,15 +45,15 @@ function sightingsIn(runs: readonly Profile[]): Map<string, Sighting[]> {
 
 /** In every judged run it ended at once after the task, or waited longer than usual until the task had ended. */
 function shownByJudged(judged: readonly Sighting[], earlier: readonly Sighting[]): string | undefined {
-  const watchedId = judged[0]?.follows?.taskId;
+  const sensedId = judged[0]?.follows?.taskId;
   const dated = earlier.filter(isDated);
-  if (watchedId === undefined || 2 * following(dated, watchedId).length < dated.length) return undefined;
+  if (sensedId === undefined || 2 * following(dated, sensedId).length < dated.length) return undefined;
   const longestUsual = max(earlier, (sensor) => sensor.sensorSeconds) ?? Infinity;
   const waitedForIt = ({ follows, sensorSeconds }: Sighting): boolean =>
-    follows?.taskId === watchedId &&
+    follows?.taskId === sensedId &&
     ((follows.lagSeconds <= AT_ONCE_SECONDS && dated.length === 0) ||
       sensorSeconds - follows.lagSeconds > longestUsual);
-  return judged.every(waitedForIt) ? watchedId : undefined;
+  return judged.every(waitedForIt) ? sensedId : undefined;
 }
 
 /** In most runs it followed one task: at once, or wherever that task's end happened to fall. */
@@ -61,12 +61,12 @@ function shownByHistory(sightings: readonly Sighting[]): string | undefined {
   const dated = sightings.filter(isDated);
   const byTask = group(dated, (sensor) => sensor.follows?.taskId);
   byTask.delete(undefined);
-  const [watchedId, followers = []] = greatest(byTask, ([, tasks]) => tasks.length) ?? [];
-  if (watchedId === undefined || 2 * followers.length <= dated.length) return undefined;
+  const [sensedId, followers = []] = greatest(byTask, ([, tasks]) => tasks.length) ?? [];
+  if (sensedId === undefined || 2 * followers.length <= dated.length) return undefined;
 
   const lags = followers.map((sensor) => sensor.follows?.lagSeconds ?? Infinity);
-  if (quantile(lags, 0.75) <= AT_ONCE_SECONDS) return watchedId;
-  return chanceOfFollowing(followers, lags, dated.length) < WATCH_RATE ? watchedId : undefined;
+  if (quantile(lags, 0.75) <= AT_ONCE_SECONDS) return sensedId;
+  return chanceOfFollowing(followers, lags, dated.length) < WATCH_RATE ? sensedId : undefined;
 }
 
 /**

@@ -1,4 +1,4 @@
-import type { ChainStep } from '../model/comparison.js';
+import type { ChainSegment } from '../model/comparison.js';
 import type { EditsByDag } from '../model/edit.js';
 import type { Blame } from '../model/forecast.js';
 import type { History, RecordedRun } from '../model/history.js';
@@ -79,10 +79,10 @@ const HELD_UP_SECONDS = 1;
 /** A price asks for a few outcomes, and each changed DAG asks for the same ones again. */
 const MOST_KEPT = 4;
 
-const shared = new WeakMap<Ledger, Map<string, WholeAirflow>>();
+const shared = new WeakMap<Ledger, Map<string, AllDags>>();
 
 /** Every recorded run of an Airflow on one clock, with and without edits. */
-export class WholeAirflow {
+export class AllDags {
   /** The DAGs whose recorded links form a ring. Their runs keep their recorded times. */
   readonly tangledIds = new Set<string>();
   private readonly unlinked = new Set<PastRun>();
@@ -106,18 +106,18 @@ export class WholeAirflow {
   }
 
   /** DAGs that are priced on the ledger's own histories share their replays. With `keys`, it has only those DAGs. */
-  static of(ledger: Ledger, focus: History, keys = ledger.keys): WholeAirflow {
-    if (ledger.historyOf(focus.key) !== focus) return new WholeAirflow(ledger, deploymentOf(ledger, focus, keys));
-    const byKeys = shared.get(ledger) ?? new Map<string, WholeAirflow>();
+  static of(ledger: Ledger, focus: History, keys = ledger.keys): AllDags {
+    if (ledger.historyOf(focus.key) !== focus) return new AllDags(ledger, deploymentOf(ledger, focus, keys));
+    const byKeys = shared.get(ledger) ?? new Map<string, AllDags>();
     shared.set(ledger, byKeys);
     const name = JSON.stringify(keys);
-    if (!byKeys.has(name)) byKeys.set(name, new WholeAirflow(ledger, deploymentOf(ledger, focus, keys)));
+    if (!byKeys.has(name)) byKeys.set(name, new AllDags(ledger, deploymentOf(ledger, focus, keys)));
     return byKeys.get(name)!;
   }
 
   /** Only these runs, which no edit reaches. */
-  static asRecorded(ledger: Ledger, runs: ReadonlyMap<string, readonly Profile[]>): WholeAirflow {
-    return new WholeAirflow(ledger, recordedDeploymentOf(runs, ledger));
+  static asRecorded(ledger: Ledger, runs: ReadonlyMap<string, readonly Profile[]>): AllDags {
+    return new AllDags(ledger, recordedDeploymentOf(runs, ledger));
   }
 
   rulesOf(key: string): Rules {
@@ -168,8 +168,8 @@ export class WholeAirflow {
   }
 
   /** What the end of the scope's run waits for with some edits, the last first. */
-  pathWith(edits: EditsByDag, scope: Scope): ChainStep[] {
-    let path: ChainStep[] = [];
+  pathWith(edits: EditsByDag, scope: Scope): ChainSegment[] {
+    let path: ChainSegment[] = [];
     this.play(edits, scope, ({ run, last }) => {
       if (run === scope.around) path = chainOf(last);
     });
@@ -214,7 +214,7 @@ export class WholeAirflow {
     const { runs } = replayTogether(plays, { parallelism: this.parallelism, fitter, onEnd: () => undefined });
     const stalled = new Set(runs.filter(({ endSeconds }) => endSeconds === Infinity).map(({ play }) => play));
     for (const [pastRun, play] of byPastRun) {
-      pastRun.own = play.own;
+      pastRun.delays = play.delays;
       if (!stalled.has(play)) continue;
       this.unlinked.add(pastRun);
       if (play.awaited || !('atSeconds' in play.asked)) this.tangledIds.add(pastRun.dag.key);

@@ -11,7 +11,7 @@ import {
   nodesInOrder,
   stepOf,
 } from '../../model/dbt.js';
-import { type Finding, modelsEdit } from '../../model/edit.js';
+import { type Modification, modelsEdit } from '../../model/edit.js';
 import { testsHolding } from '../../replay/dbt-wiring.js';
 import { median } from '../../statistics/summary.js';
 import { feedingIds } from './dbt-change.js';
@@ -23,14 +23,14 @@ export type NodeTime = Required<Pick<Cause, 'to' | 'timedBy'>>;
  * so that no step on the way has a cycle. With `timeOf`, a node that is new here gets that time, and a
  * new test that has none gets the time of others like it.
  */
-export function graphFindings(
+export function graphModifications(
   { base, head }: ModelChange,
   history: ModelHistory,
   timeOf?: (node: DbtNode) => NodeTime | undefined,
-): Finding[] {
-  const findings: Finding[] = [];
+): Modification[] {
+  const modifications: Modification[] = [];
   const add = (edits: ModelEdit[], cause?: Omit<Cause, 'seconds' | 'taskId'>): void => {
-    findings.push({ edits: [modelsEdit(history, edits)], cause: cause && { ...cause, taskId: history.taskId } });
+    modifications.push({ edits: [modelsEdit(history, edits)], cause: cause && { ...cause, taskId: history.taskId } });
   };
   const verbsOf = ({ commands }: DbtGraph): string[] => commands.map(({ verb }) => `dbt ${verb}`);
   if (String(verbsOf(base)) !== String(verbsOf(head))) {
@@ -41,7 +41,7 @@ export function graphFindings(
     for (const [command, { threads }] of head.commands.entries())
       if (threads) edits.push({ kind: 'threads', command, count: threads });
     add(edits, { kind: 'dbt_commands', others: verbsOf(head) });
-    return findings;
+    return modifications;
   }
 
   // Each edit leaves a node as the head has it, in every command.
@@ -99,7 +99,7 @@ export function graphFindings(
     quiet = [];
   }
   const fed = quiet.length > 0 ? feedingIds(base) : new Set<string>();
-  if (quiet.length > 0 && (findings.length > 0 || quiet.some(({ id }) => fed.has(id)))) add(settled(quiet));
+  if (quiet.length > 0 && (modifications.length > 0 || quiet.some(({ id }) => fed.has(id)))) add(settled(quiet));
 
   const holds = head.commands.some(({ verb }) => verb === 'build');
   for (const test of newTests) {
@@ -118,7 +118,7 @@ export function graphFindings(
   const threads = threadEditsOf({ base, head }, history).filter(({ isSure }) => isSure);
   const [first] = threads;
   if (first) add(threads, { kind: 'threads', from: history.threads[first.command], to: first.count });
-  return findings;
+  return modifications;
 }
 
 /** A profile's threads are sure to count only if the logs show that production has been using them. */
