@@ -29,7 +29,7 @@ inputs:
     description: How long one request may take.
     default: 30s
   dag-id:
-    description: "The DAGs: a list of ids or globs. `watch` takes them all by default."
+    description: "The DAGs: a list of ids or globs. `watch` and `trends` take them all by default."
   changed-only:
     description: Keep only the DAGs that the change touched, as `plan` always does.
     default: "false"
@@ -120,6 +120,10 @@ inputs:
     default: 1h
   accept:
     description: "Accept the findings of these, as the label does: `dag`, `dag:task` or `dag:task/model`."
+  since:
+    description: "The first day that `trends` reviews: `2026-06-01`, `2026-06`, `last-month` or `90d`. By default it reviews 30 days."
+  until:
+    description: The last day, in the same forms. By default the day on which Airflow was last read.
   note:
     description: Write the verdict to the run's note in Airflow, unless a person has written one.
     default: "false"
@@ -127,7 +131,7 @@ inputs:
     description: "Show text that may hold secrets: the messages of errors, the names of a log's groups, and the end of a failed task's log."
     default: "false"
   command:
-    description: "`check` times a run. `plan` reads the code, and starts nothing. `record` stores production's runs. `watch` does too, and tells what changed in them."
+    description: "`check` times a run. `plan` reads the code, and starts nothing. `record` stores production's runs. `watch` does too, and tells what changed in them. `trends` reviews the deadlines."
     default: check
   comment:
     description: "`always`, `on-change` or `never`."
@@ -151,12 +155,14 @@ outputs:
     description: The same, as a share of the baseline.
   report-file:
     description: The path of the JSON report.
+  markdown-file:
+    description: "From `trends`: the path of the review as Markdown, short enough for an issue."
   findings:
     description: "From `watch`: how many findings stand."
   new-findings:
     description: How many of them nobody had been told of.
   message:
-    description: What is new as plain text for a chat, with a line for each cause. Empty if there is none.
+    description: What is new as plain text for a chat, with a line for each cause. Empty if there is none. From `trends`, the opening lines.
   timeline-file:
     description: The path of the timeline, an HTML page. Empty if there is nothing to draw.
   timeline-url:

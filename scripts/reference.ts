@@ -1,5 +1,4 @@
 import { groups } from 'd3-array';
-import { markdownTable } from 'markdown-table';
 import { stringify } from 'yaml';
 import { SETTINGS, type Setting } from '../src/settings/schema.js';
 
@@ -39,23 +38,20 @@ export function actionFile(): string {
 }
 
 export function settingsPage(): string {
-  const row = ({ name, default: preset, help, env, shells }: Setting): string[] => [
-    `\`${name}\``,
-    preset === undefined ? '' : `\`${preset}\``,
-    help + (env ? ` The CLI also reads \`${env}\`.` : ''),
-    shells.length >= 9 ? 'all' : shells.join(', '),
-  ];
-  const table = (rows: string[][]): string => markdownTable(rows, { alignDelimiters: false });
+  const line = ({ name, default: preset, help, env, shells }: Setting): string => {
+    const only = !shells.includes('action') ? 'CLI' : shells.length === 1 ? 'Action' : undefined;
+    const facts = [preset !== undefined && `\`${preset}\``, env && `\`$${env}\``, only].filter(Boolean);
+    return `- \`${name}\`${facts.length > 0 ? ` (${facts.join(', ')})` : ''}: ${help}`;
+  };
   const sections = groups(SETTINGS.values(), ({ group }) => group).map(
-    ([heading, settings]) =>
-      `## ${heading}\n\n${table([['Setting', 'Default', 'Meaning', 'Where'], ...settings.map(row)])}`,
+    ([heading, settings]) => `## ${heading}\n\n${settings.map(line).join('\n')}`,
   );
   return `<!-- ${ORIGIN} -->
 
 # Settings
 
-An Action input and a CLI flag have the same name and take the same values. [The config file](config.md) sets some
-of them for each DAG. "Where" names the commands that take a setting, and \`action\` is the GitHub Action.
+An Action input and a CLI flag have the same name and values. Brackets give the default, the CLI's environment variable, and whether only the CLI or the Action has it.
+\`longpole <command> --help\` lists a command's own flags.
 
 ${sections.join('\n\n')}
 
@@ -70,6 +66,6 @@ ${sections.join('\n\n')}
 
 ## Outputs of the Action
 
-${table([['Output', 'Meaning'], ...Object.entries(OUTPUTS).map(([name, help]) => [`\`${name}\``, help])])}
+${Object.entries(OUTPUTS).map(([name, help]) => `- \`${name}\`: ${help}`).join('\n')}
 `;
 }

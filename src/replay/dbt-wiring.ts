@@ -2,7 +2,7 @@ import { group, max } from 'd3-array';
 import { type DbtCommand, type DbtGraph, type DbtNode, isTest, nodesInOrder } from '../model/dbt.js';
 import type { WorkloadTask } from '../model/workload.js';
 
-// dbt's rules for what waits for what. docs/dbt.md has them in words.
+// dbt's rules for what waits for what. docs/method.md has them in words.
 
 /** A node in one of a task's commands, a command's start-up, or a joint that takes no time. */
 export interface Place extends WorkloadTask {

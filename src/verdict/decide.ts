@@ -22,7 +22,7 @@ import {
 /** Gives its reason if it applies. */
 type Condition = (evidence: Evidence) => Reason | undefined;
 
-/** The first row that applies gives the verdict. docs/method.md has the same table in words. */
+/** The first row that applies gives the verdict. docs/verdicts.md has the same table in words. */
 const TABLE: readonly (readonly [Verdict, Condition])[] = [
   ['error', couldNotBeChecked],
   ['failed', hasFailed],

@@ -58,7 +58,7 @@ test.each(['downstream', 'parent', 'building', 'markers', 'mapped_group', 'pool_
 
 test.each([
   ['check', 'perfetto'],
-  ['trends', 'html'],
+  ['record', 'html'],
 ])('%s refuses the format %s before it asks Airflow anything', async (command, format) => {
   const airflow = await RecordedAirflow.start();
   const { status, stderr } = await cli(command, { ...airflow.login, 'dag-id': 'branch', format });

@@ -70,7 +70,7 @@ export interface Measurement extends Cost {
   replayer: Replayer;
 }
 
-/** Usual, load, find, price. docs/method.md walks through an example. */
+/** Usual, load, find, price. docs/method.md describes each. */
 export function measure(
   sides: Sides,
   rules: Rules,

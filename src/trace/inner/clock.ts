@@ -1,7 +1,7 @@
 import type { LogLine } from '../../model/inner.js';
 import { lowerQuantile } from '../../statistics/summary.js';
 
-/** Four times the week that a sensor waits by default. docs/limits.md states it. */
+/** Four times the week that a sensor waits by default. */
 export const LONGEST_STEP_SECONDS = 28 * 24 * 3600;
 /** Clocks that were never set, and stand-ins for "no date", give the years 1, 1970 and 9999. */
 const EARLIEST_MS = Date.UTC(2000, 0);
