@@ -93,6 +93,7 @@ export type RunRow = [
   more?: MoreOfRun,
 ];
 
+/** `start` and `end` count from when the run was due. `crowded` is the wait for slots that the run did not hold, and `launch` the time from queued to start. */
 export type DetailsRow = [
   run: number,
   circumstances: number,
