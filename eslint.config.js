@@ -29,7 +29,7 @@ const MAY_IMPORT = {
 };
 const PURE_LIBRARIES = [
   'zod|tinyqueue|d3-array|jstat|simple-statistics|fastest-levenshtein|picomatch|luxon|cron-parser',
-  'markdown-table|picocolors|string-width|wrap-ansi|fflate|node:util',
+  'markdown-table|picocolors|string-width|wrap-ansi|node:util|node:zlib',
 ].join('|');
 
 function layerRules(folder) {

@@ -1,6 +1,6 @@
 import { max, min, sort } from 'd3-array';
 import { daysOf, underTodaysNames } from '../history/days.js';
-import { momentsOf } from '../history/series.js';
+import { dayOf, momentsOf } from '../history/series.js';
 import { zoneOf } from '../model/deadline.js';
 import type { DeadlineRecord, Ledger } from '../model/ledger.js';
 import { dateOf, periodBefore, periodOf } from '../model/period.js';
@@ -77,13 +77,17 @@ export function periodFor(given: Pick<Settings, 'since' | 'until'>, { records, l
 export function withNewestDays(keys: readonly string[], ledger: Ledger, memory?: Memory): Map<string, DagMemory> {
   const dags = new Map(memory?.dags);
   for (const key of keys) {
-    const isCurrent = memory !== undefined && memory.atMs >= ledger.nowMs && dags.get(key)?.days.at(-1)?.totals;
-    const history = isCurrent ? undefined : ledger.historyOf(key);
+    const history = memory && hasSeenAll(key, memory, ledger) ? undefined : ledger.historyOf(key);
     if (!history) continue;
     const kept = underTodaysNames(dags.get(key), history);
     dags.set(key, { ...kept, days: daysOf(key, momentsOf(history, []), kept.days, ledger) });
   }
   return dags;
+}
+
+function hasSeenAll(key: string, { atMs, dags }: Memory, ledger: Ledger): boolean {
+  const [day, newest] = [dags.get(key)?.days.at(-1), ledger.factsOf(key).profiles.at(-1)];
+  return day?.totals !== undefined && newest !== undefined && newest.endMs <= atMs && dayOf(newest.dueMs) === dayOf(day.dueMs);
 }
 
 async function growthIn(

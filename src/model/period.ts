@@ -1,7 +1,7 @@
 import { DateTime } from 'luxon';
 import { LongpoleError } from './errors.js';
 import type { Period } from './review.js';
-import type { Span } from './time.js';
+import { DAY_MS, type Span } from './time.js';
 
 /** `since` or `until`, as it was given. */
 export type GivenDays = { kind: 'dates'; period: Period } | { kind: 'last-month' } | { kind: 'days'; count: number };
@@ -38,7 +38,7 @@ export function periodOf(given: { since?: GivenDays; until?: GivenDays }, newest
 }
 
 export function daysIn({ since, until }: Period): number {
-  return dayAt(until).diff(dayAt(since), 'days').days + 1;
+  return (Date.parse(until) - Date.parse(since)) / DAY_MS + 1;
 }
 
 export function isWholeMonths({ since, until }: Period): boolean {

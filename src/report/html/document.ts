@@ -1,4 +1,4 @@
-import { gzipSync, strToU8 } from 'fflate';
+import { gzipSync } from 'node:zlib';
 import type { PageCode, Sheet, Timeline } from '../../model/timeline.js';
 import { written } from '../phrase.js';
 import { oneLine, unicodeEscape } from '../text.js';
@@ -85,7 +85,7 @@ export function htmlDocument({ view, choices, label, repositoryUrl }: Page, { sc
 function dataElement(value: object, index: number): string {
   const json = scriptJson(value);
   if (json.length < LEAST_PACKED_BYTES) return `<script type="application/json" id="data-${index}">${json}</script>`;
-  const packed = Buffer.from(gzipSync(strToU8(json), { level: 4, mtime: 0 })).toString('base64');
+  const packed = gzipSync(json, { level: 4 }).toString('base64');
   return `<script type="application/gzip" id="data-${index}">${packed}</script>`;
 }
 

@@ -12,8 +12,8 @@ import { pastOfWatched } from './pasts.js';
 import { type Extras, playedTimeline } from './played.js';
 import { standInFor } from './stand-in.js';
 
-/** Days are drawn whole up to this many tasks in all, which take some 5 MB. Of an older late day, only the chains that missed are. */
-const MOST_TASKS = 150_000;
+/** Days are drawn whole up to this many tasks in all, which take some 4 MB. Of an older late day, only the chains that missed are. */
+const MOST_TASKS = 85_000;
 /** Of one day's misses, so many have a path of their own. */
 const MOST_MISSES = 30;
 
