@@ -87,7 +87,12 @@ export function withNewestDays(keys: readonly string[], ledger: Ledger, memory?:
 
 function hasSeenAll(key: string, { atMs, dags }: Memory, ledger: Ledger): boolean {
   const [day, newest] = [dags.get(key)?.days.at(-1), ledger.factsOf(key).profiles.at(-1)];
-  return day?.totals !== undefined && newest !== undefined && newest.endMs <= atMs && dayOf(newest.dueMs) === dayOf(day.dueMs);
+  return (
+    day?.totals !== undefined &&
+    newest !== undefined &&
+    newest.endMs <= atMs &&
+    dayOf(newest.dueMs) === dayOf(day.dueMs)
+  );
 }
 
 async function growthIn(

@@ -6,6 +6,8 @@ import { type Scale, SIGN_PIXELS } from './time-axis.js';
 import { contentsOf, depthOf, extentOf, type Row, type Tree } from './tree.js';
 
 const INDENT_PIXELS = 14;
+/** A caption leaves a bar's end in sight. */
+const SHOWN_END_PIXELS = 16;
 /** Names often differ only in their last word, so a long one is cut before that. */
 const KEPT_END = 8;
 
@@ -138,14 +140,15 @@ function cutBy([start, end]: Interval, spans: readonly Interval[]): { piece: Int
   return pieces;
 }
 
-/** After the bars, or else before them, or else over their end, unless that would hide a DAG's last runs. */
+/** After the bars, or else before them, or else inside them, unless that would hide a DAG's last runs. */
 function captionElement({ span, usual, kind }: Row, caption: string, { scale, width }: RowView): Child {
   const pixels = SIGN_PIXELS * caption.length + 8;
   const isUsualInTheWay = span && usual && usual[1] > span[1] && scale(usual[1]) - scale(span[1]) < pixels;
   const end = span ? Math.max(0, scale((isUsualInTheWay ? usual : span)[1])) : 0;
   const start = Math.min(width, scale(Math.min(span?.[0] ?? 0, usual?.[0] ?? Infinity)));
   if (kind === 'dag' && end + pixels > width && start <= pixels) return undefined;
-  let place = `left:${end + 4}px`;
-  if (end + pixels > width) place = `right:${start > pixels ? width - start + 4 : 2}px`;
+  const inside = Math.min(width, span ? scale(span[1]) : width) - SHOWN_END_PIXELS;
+  const place =
+    end + pixels <= width ? `left:${end + 4}px` : `right:${width - (start > pixels ? start - 4 : inside)}px`;
   return make('span', { class: 'caption', style: place }, caption);
 }

@@ -6,7 +6,12 @@ const pages = ['README.md', ...readdirSync('docs').flatMap((name) => (name.endsW
 const read = (path: string) => readFileSync(path, 'utf8');
 const wordsIn = (path: string) => read(path).trim().split(/\s+/).length;
 const anchorsIn = (path: string) =>
-  [...read(path).matchAll(/^#+ (.*)$/gm)].map(([, title]) => title!.toLowerCase().replace(/[^\w -]/g, '').replaceAll(' ', '-'));
+  [...read(path).matchAll(/^#+ (.*)$/gm)].map(([, title]) =>
+    title!
+      .toLowerCase()
+      .replace(/[^\w -]/g, '')
+      .replaceAll(' ', '-'),
+  );
 
 test('the manual stays short, and the README lists all of it', () => {
   expect(wordsIn('README.md')).toBeLessThan(900);
@@ -15,7 +20,9 @@ test('the manual stays short, and the README lists all of it', () => {
 });
 
 test.each([...pages, 'CHANGELOG.md'])('each link and picture of %s leads somewhere', (page) => {
-  const targets = [...read(page).matchAll(/\]\(([^):]+)\)|src="([^"]+)"/g)].map(([, link, picture]) => link ?? picture!);
+  const targets = [...read(page).matchAll(/\]\(([^):]+)\)|src="([^"]+)"/g)].map(
+    ([, link, picture]) => link ?? picture!,
+  );
   const broken = targets.filter((target) => {
     const [file, anchor] = target.split('#');
     const path = file ? join(dirname(page), file) : page;

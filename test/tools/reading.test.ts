@@ -146,3 +146,13 @@ test("check's page has a bar for each turn of a control", async () => {
     .evaluateAll((bars) => bars.map(({ clientWidth }) => clientWidth));
   expect(change).toBeGreaterThan(4 * base!);
 });
+
+test('a caption with no room beside its bar leaves in sight that the bar ends past the deadline', async () => {
+  const page = await openPage(await html('demo', {}));
+  await rowOf(page, 'enrich_customers').waitFor();
+  const [bar, caption] = [
+    await boxOf(page, 'enrich_customers', '.work'),
+    await boxOf(page, 'enrich_customers', '.caption'),
+  ];
+  expect([caption.x > bar.x, caption.x + caption.width < bar.x + bar.width - 10]).toEqual([true, true]);
+});

@@ -25,9 +25,7 @@ const asWorkflow = (text: string) =>
     ? `on: push\njobs:\n  job:\n    runs-on: ubuntu-latest\n    steps:\n${text.replace(/^(?=.)/gm, '      ')}`
     : text;
 const workflows = [
-  ...['README.md', 'docs/recipes.md', 'docs/review.md']
-    .flatMap(yamlIn)
-    .map(asWorkflow),
+  ...['README.md', 'docs/recipes.md', 'docs/review.md'].flatMap(yamlIn).map(asWorkflow),
   ...START_WORKFLOWS,
 ];
 
