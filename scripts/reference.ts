@@ -66,6 +66,8 @@ ${sections.join('\n\n')}
 
 ## Outputs of the Action
 
-${Object.entries(OUTPUTS).map(([name, help]) => `- \`${name}\`: ${help}`).join('\n')}
+${Object.entries(OUTPUTS)
+  .map(([name, help]) => `- \`${name}\`: ${help}`)
+  .join('\n')}
 `;
 }

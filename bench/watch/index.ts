@@ -1,7 +1,7 @@
 // How often `watch` blames a harmless merge, misses a slow one, and speaks when nothing was merged.
 import { parseArgs } from 'node:util';
 import { markdownTable } from 'markdown-table';
-import type { Memory } from '../../src/model/watch.js';
+import type { Memory } from '../../src/model/memory.js';
 import { seeded } from '../../test/support/random.js';
 import { BASELINE_RUNS, type Split } from '../gate/trials.js';
 import { type Part, readWorkflows, roughThirds, slowing, thirds, type Workflow } from '../gate/workflows.js';

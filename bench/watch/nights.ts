@@ -2,7 +2,8 @@
 import { ledgerOf } from '../../src/ledger/ledger.js';
 import type { Profile } from '../../src/model/profile.js';
 import { DAY_MS } from '../../src/model/time.js';
-import { isStep, type Memory } from '../../src/model/watch.js';
+import type { Memory } from '../../src/model/memory.js';
+import { isStep } from '../../src/model/watch.js';
 import { type Attribute, findSteps } from '../../src/commands/watch/findings.js';
 import { Baseline } from '../../src/store/baseline.js';
 import { forecastOf } from '../../src/verdict/forecast.js';

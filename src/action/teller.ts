@@ -9,17 +9,9 @@ import { labelsOf } from '../github/pulls.js';
 import { messageOf, StatusError } from '../model/errors.js';
 import { shortId } from '../model/finding-ids.js';
 import type { Warning } from '../model/warning.js';
-import {
-  type Ended,
-  isCurrent,
-  type Merge,
-  mergesOf,
-  pullNumbersOf,
-  suspectsIn,
-  type Together,
-  type WatchFinding,
-  type WatchResult,
-} from '../model/watch.js';
+import { type Merge, pullNumbersOf, suspectsIn } from '../model/attribution.js';
+import { isCurrent, mergesOf, type Together, type WatchFinding } from '../model/watch.js';
+import type { Ended, WatchResult } from '../model/watch-result.js';
 import { toMarkdown } from '../report/markdown/layout.js';
 import { COMMENT, fittedMarkdown, withFooter } from '../report/markdown/pages.js';
 import { code, joined, link, say } from '../report/phrase.js';

@@ -15,7 +15,7 @@ import type { Profile } from '../model/profile.js';
 import type { BaselineUsed } from '../model/result.js';
 import type { Rules } from '../model/rules.js';
 import type { Warning } from '../model/warning.js';
-import type { Memory } from '../model/watch.js';
+import type { Memory } from '../model/memory.js';
 import { usedOf } from '../runs/earlier.js';
 import { type Config, isGlob, settingsFor } from '../settings/config.js';
 import type { Settings } from '../settings/schema.js';

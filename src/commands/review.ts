@@ -7,7 +7,7 @@ import { dateOf, periodBefore, periodOf } from '../model/period.js';
 import type { CauseTotal, DeadlineReview, GrownWork, Miss, Period, Review } from '../model/review.js';
 import type { Rules } from '../model/rules.js';
 import { DAY_MS } from '../model/time.js';
-import type { DagMemory, Memory } from '../model/watch.js';
+import type { DagMemory, Memory } from '../model/memory.js';
 import type { Settings } from '../settings/schema.js';
 import { totalsByCause } from '../verdict/review/cause-totals.js';
 import { fixesFor, mergedFixes } from '../verdict/review/fixes.js';

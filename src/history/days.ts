@@ -3,7 +3,8 @@ import { type History, KEPT_DAYS } from '../model/history.js';
 import type { Ledger } from '../model/ledger.js';
 import type { Profile } from '../model/profile.js';
 import { kindOfRun } from '../model/run-ids.js';
-import { type DagMemory, type Day, nameOf, subjectNamed } from '../model/watch.js';
+import type { DagMemory, Day } from '../model/memory.js';
+import { nameOf, subjectNamed } from '../model/subject.js';
 import { doesWork } from '../model/workload.js';
 import { median } from '../statistics/summary.js';
 import { dayOf, type Moment } from './series.js';
@@ -34,7 +35,7 @@ export function daysOf(key: string, moments: readonly Moment[], kept: readonly D
     const run = ledger.runOf(key, profile.runId);
     days.set(day, {
       dueMs: middle.dueMs,
-      headDueMs: ledger.headOf(key, profile).run.dueMs,
+      chainDueMs: ledger.chainStartOf(key, profile).run.dueMs,
       endMs: (run && ledger.finishMsOf(key, run)) ?? profile.endMs,
       seconds,
       totals: totalsOf(

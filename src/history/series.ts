@@ -4,7 +4,8 @@ import type { History, RecordedRun } from '../model/history.js';
 import { lastOf } from '../model/lists.js';
 import type { Profile } from '../model/profile.js';
 import { DAY_MS } from '../model/time.js';
-import { type Day, nameOf, type Subject, subjectNamed } from '../model/watch.js';
+import type { Day } from '../model/memory.js';
+import { nameOf, type Subject, subjectNamed, WHOLE_RUN } from '../model/subject.js';
 import { doesWork, hasRun } from '../model/workload.js';
 import { makespanUnder } from '../replay/makespan.js';
 import { toLog } from '../statistics/noise.js';
@@ -47,7 +48,7 @@ export function momentsOf({ runs }: History, days: readonly Day[]): Moment[] {
   const makespanOf = makespanUnder(lastOf(runs).quiet);
   const longNodes = longNodesIn(runs.map(({ profile }) => profile));
   const recorded = sort(runs, ({ profile }) => profile.dueMs).map((run): Moment => {
-    const seconds = new Map([['', run.profile.wallSeconds]]);
+    const seconds = new Map([[WHOLE_RUN, run.profile.wallSeconds]]);
     for (const task of run.profile.tasks.filter(hasRun)) {
       seconds.set(task.id, makespanOf(task) + task.sensorSeconds + task.retrySeconds);
       for (const { kind, name: step, seconds: stepSeconds } of task.steps ?? []) {
@@ -96,7 +97,7 @@ export function* seriesOf(
       const time = moment.seconds.get(name);
       if (time === undefined) continue;
       const { dueMs } = moment;
-      const rise = name === '' ? 0 : (loadOf(moment, subject, name) ?? 0);
+      const rise = name === WHOLE_RUN ? 0 : (loadOf(moment, subject, name) ?? 0);
       const load = toLog(usualSeconds * Math.exp(rise)) - toLog(usualSeconds);
       const isDaily = !moment.run;
       timings.push({
@@ -128,7 +129,7 @@ function loadsAmong(
   for (const [name, ofSubject] of times) {
     const seconds = median(ofSubject);
     // dbt starts before it asks the warehouse for anything.
-    const isGauge = name !== '' && !idle.has(name) && subjectNamed(name).step !== START_UP;
+    const isGauge = name !== WHOLE_RUN && !idle.has(name) && subjectNamed(name).step !== START_UP;
     if (isGauge && seconds >= SHORTEST_SCALED_SECONDS) usual.set(name, seconds);
   }
   // A DAG's tasks are peers, and so are the nodes of one task.

@@ -29,9 +29,9 @@ export class EarlierLedgers {
     const { ledger } = this;
     const earlierRuns = this.runsOf(key).filter(({ dueMs }) => dueMs < since.dueMs);
     // The whole night of the step is left out, in the DAGs before this one too.
-    const toMs = Math.max(ledger.headOf(key, since).run.dueMs, (earlierRuns.at(-1)?.dueMs ?? 0) + 1);
+    const toMs = Math.max(ledger.chainStartOf(key, since).run.dueMs, (earlierRuns.at(-1)?.dueMs ?? 0) + 1);
     const sampled = earlierRuns.filter(({ isUnfit }) => !isUnfit).slice(-SAMPLED_RUNS)[0];
-    const fromMs = Math.min(toMs - LEAST_DAYS * DAY_MS, sampled ? ledger.headOf(key, sampled).run.dueMs : toMs);
+    const fromMs = Math.min(toMs - LEAST_DAYS * DAY_MS, sampled ? ledger.chainStartOf(key, sampled).run.dueMs : toMs);
     const cut = (keys: Iterable<string>): Map<string, Profile[]> =>
       new Map(
         [...keys].map((other) => [other, this.runsOf(other).filter(({ dueMs }) => dueMs >= fromMs && dueMs < toMs)]),

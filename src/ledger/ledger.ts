@@ -9,7 +9,7 @@ import { unparsedTasks } from '../history/unparsed.js';
 import { CAPS } from '../model/caps.js';
 import type { DagFacts, Run } from '../model/facts.js';
 import type { Environment, Records } from '../model/history.js';
-import type { Head, Ledger, Occurrence } from '../model/ledger.js';
+import type { ChainStart, Ledger, Occurrence } from '../model/ledger.js';
 import { isNonEmpty } from '../model/lists.js';
 import type { DagChange } from '../model/parse.js';
 import type { Profile } from '../model/profile.js';
@@ -175,22 +175,26 @@ class StoredLedger implements Ledger {
     return this.remaining(this.baseline.usersOf(pool));
   }
 
-  headOf(key: string, start: Pick<Run, 'runId' | 'dueMs'>): Head {
+  chainStartOf(key: string, start: Pick<Run, 'runId' | 'dueMs'>): ChainStart {
     const run = this.runOf(key, start.runId) ?? { ...start, startMs: null, endMs: null, outcome: 'going' };
-    let head: Head = { key, run, isKnown: false };
-    // A DAG that starts itself again has no head but its own run.
-    for (const passed = [key]; head.run.origin && !passed.includes(head.run.origin.dagId); passed.push(head.key)) {
-      const origin = this.runOf(head.run.origin.dagId, head.run.origin.runId);
+    let chainStart: ChainStart = { key, run, isKnown: false };
+    // A DAG that starts itself again begins its chain with its own run.
+    for (
+      const passed = [key];
+      chainStart.run.origin && !passed.includes(chainStart.run.origin.dagId);
+      passed.push(chainStart.key)
+    ) {
+      const origin = this.runOf(chainStart.run.origin.dagId, chainStart.run.origin.runId);
       if (!origin) break;
-      head = {
-        key: head.run.origin.dagId,
+      chainStart = {
+        key: chainStart.run.origin.dagId,
         run: origin,
         isKnown: false,
-        isJoint: head.isJoint ?? head.run.origin.isJoint,
+        isJoint: chainStart.isJoint ?? chainStart.run.origin.isJoint,
       };
     }
-    head.isKnown = head.run.origin === undefined && starterOf(head.run) === undefined;
-    return head;
+    chainStart.isKnown = chainStart.run.origin === undefined && starterOf(chainStart.run) === undefined;
+    return chainStart;
   }
 
   occurrencesOf(key: string, rules = this.rulesOf(key)): Occurrence[] {

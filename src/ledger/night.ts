@@ -12,7 +12,7 @@ import { ledgerOf } from './ledger.js';
  */
 export function nightLedger(
   key: string,
-  { headDueMs, finishMs = headDueMs }: Occurrence,
+  { chainDueMs, finishMs = chainDueMs }: Occurrence,
   run: Profile,
   { ledger, rulesOf }: { ledger: Ledger; rulesOf: (key: string) => Rules },
   aroundMs = 0,
@@ -21,8 +21,8 @@ export function nightLedger(
   // The loop also visits what it adds.
   for (const { links } of awaited)
     for (const { dagId, runId } of links) awaited.add(ledger.profileOf(dagId, runId) ?? run);
-  const ofNight = [...awaited].filter(({ endMs }) => endMs > headDueMs);
-  const fromMs = Math.min(headDueMs, min(ofNight, ({ dueMs }) => dueMs) ?? Infinity) - aroundMs;
+  const ofNight = [...awaited].filter(({ endMs }) => endMs > chainDueMs);
+  const fromMs = Math.min(chainDueMs, min(ofNight, ({ dueMs }) => dueMs) ?? Infinity) - aroundMs;
   const isOfNight = (other: Profile): boolean =>
     awaited.has(other) || (other.endMs > fromMs && other.dueMs < finishMs + aroundMs);
 

@@ -7,12 +7,12 @@ import type { Rules } from '../model/rules.js';
 import { starterOf } from '../model/run-ids.js';
 import { DAY_MS } from '../model/time.js';
 import type { Delivery } from './delivery.js';
-import { headKeyOf, type Owed, owedBy } from './owed.js';
+import { firstDagOf, type Owed, owedBy } from './owed.js';
 
 /** A DAG that has been paused for so long has been retired, and owes nothing more. */
 const RETIRED_MS = 14 * DAY_MS;
 
-/** A DAG's coverage begins with its first run, which may come so long after the head of its chain. */
+/** A DAG's coverage begins with its first run, which may come so long after the start of its chain. */
 const HEAD_START_MS = DAY_MS / 2;
 
 /** Lists each time that a DAG's deadline fell, and then asks what was delivered for it. */
@@ -27,15 +27,15 @@ export function occurrencesOf(
   const retiredMs = retiredMsOf(key, ledger);
   const occurrences: Occurrence[] = [];
   for (const due of owedBy(key, deadline, ledger)) {
-    const { deadlineMs, headDueMs, owed, others } = due;
+    const { deadlineMs, chainDueMs, owed, others } = due;
     const runs = others.length > 0 ? [...owed, ...others] : owed;
     const deliveries = runs.map((run) => ({ run, ...deliveryOf(run) }));
     const best = least(deliveries, ({ finishMs }) => finishMs ?? Infinity);
     const isUpstream = (isSo: (run: Run) => boolean): boolean =>
-      runs.length === 0 && upstreamRunsOf(key, headDueMs, ledger).some(isSo);
+      runs.length === 0 && upstreamRunsOf(key, chainDueMs, ledger).some(isSo);
     const hadNoWork =
       deadline.days === 'with-a-run' && deliveries.every(({ isSkipped }) => isSkipped) && !isUpstream(hasFailed);
-    if (hadNoWork || (runs.length === 0 && headDueMs >= retiredMs)) continue;
+    if (hadNoWork || (runs.length === 0 && chainDueMs >= retiredMs)) continue;
 
     // A span counts from the DAG's own trigger, which has yet to come while the DAGs before it are at work.
     const isWaiting = deadline.kind === 'after' && isUpstream(({ outcome }) => outcome === 'going');
@@ -43,8 +43,8 @@ export function occurrencesOf(
     const { run, finishMs } = best ?? {};
     const isByHand = run !== undefined && !owed.includes(run);
     occurrences.push({
-      deadlineMs: isWaiting ? Math.max(deadlineMs, deadlineMsOf(deadline, ledger.nowMs, headDueMs)) : deadlineMs,
-      headDueMs,
+      deadlineMs: isWaiting ? Math.max(deadlineMs, deadlineMsOf(deadline, ledger.nowMs, chainDueMs)) : deadlineMs,
+      chainDueMs,
       status,
       runs,
       run,
@@ -56,7 +56,7 @@ export function occurrencesOf(
 }
 
 function statusOf(
-  { deadlineMs, headDueMs }: Owed,
+  { deadlineMs, chainDueMs }: Owed,
   runs: readonly Run[],
   { finishMs, isLatest }: Delivery,
   key: string,
@@ -64,9 +64,9 @@ function statusOf(
 ): Status {
   const facts = ledger.factsOf(key);
   const isUnplaced = (run: Run): boolean => {
-    const head = ledger.headOf(key, run);
-    if (head.isKnown) return false;
-    const { origin, unread } = head.run;
+    const chainStart = ledger.chainStartOf(key, run);
+    if (chainStart.isKnown) return false;
+    const { origin, unread } = chainStart.run;
     return origin ? ledger.unreadKeys.includes(origin.dagId) : unread === 'details';
   };
   const hasUnread = runs.some((run) => run.unread === 'tasks' || isUnplaced(run));
@@ -77,24 +77,24 @@ function statusOf(
   if (deadlineMs > ledger.nowMs) return 'pending';
   if (hasUnread || (finishMs !== undefined && isLatest)) return 'unknown';
   if (finishMs !== undefined) return 'late';
-  const headKey = headKeyOf(key, ledger);
-  if (!covers(facts, headDueMs + (headKey === key ? 0 : HEAD_START_MS), deadlineMs)) return 'unknown';
+  const firstKey = firstDagOf(key, ledger);
+  if (!covers(facts, chainDueMs + (firstKey === key ? 0 : HEAD_START_MS), deadlineMs)) return 'unknown';
   // A later run of which it is not known what started it may be this one's.
   const isStray = (run: Run): boolean =>
-    run.unread !== undefined && run.dueMs > headDueMs && !run.origin && starterOf(run) !== undefined;
-  if (runs.length === 0 && (facts.runs.some(isStray) || mayNotHaveBeenDue(headKey, headDueMs, ledger)))
+    run.unread !== undefined && run.dueMs > chainDueMs && !run.origin && starterOf(run) !== undefined;
+  if (runs.length === 0 && (facts.runs.some(isStray) || mayNotHaveBeenDue(firstKey, chainDueMs, ledger)))
     return 'unknown';
   return hasEnded ? 'failed' : runs.length > 0 ? 'late' : 'absent';
 }
 
 /** A chain's first DAG may have got another schedule since it was last read. One with none may follow a DAG that could not be read. */
-function mayNotHaveBeenDue(headKey: string, headDueMs: number, ledger: Ledger): boolean {
-  const facts = ledger.factsOf(headKey);
-  if (!covers(facts, Infinity, headDueMs)) return true;
+function mayNotHaveBeenDue(firstKey: string, chainDueMs: number, ledger: Ledger): boolean {
+  const facts = ledger.factsOf(firstKey);
+  if (!covers(facts, Infinity, chainDueMs)) return true;
   if (facts.setups.at(-1)?.setup.timetable) return false;
   const newest = facts.runs.at(-1);
   const lacksOrigin = newest?.unread !== undefined && !newest.origin && starterOf(newest) !== undefined;
-  return lacksOrigin || ledger.awaitedBy(headKey).some((other) => ledger.unreadKeys.includes(other));
+  return lacksOrigin || ledger.awaitedBy(firstKey).some((other) => ledger.unreadKeys.includes(other));
 }
 
 function covers({ coverage }: DagFacts, fromMs: number, toMs: number): boolean {
@@ -102,13 +102,13 @@ function covers({ coverage }: DagFacts, fromMs: number, toMs: number): boolean {
 }
 
 /** Of the runs before a DAG that were set off at some time, those that have not simply succeeded. */
-function upstreamRunsOf(key: string, headDueMs: number, ledger: Ledger): Run[] {
+function upstreamRunsOf(key: string, chainDueMs: number, ledger: Ledger): Run[] {
   return chainUpTo(key, ledger)
     .slice(1)
     .flatMap((other) =>
       ledger
         .factsOf(other)
-        .runs.filter((run) => run.outcome !== 'succeeded' && ledger.headOf(other, run).run.dueMs === headDueMs),
+        .runs.filter((run) => run.outcome !== 'succeeded' && ledger.chainStartOf(other, run).run.dueMs === chainDueMs),
     );
 }
 
@@ -126,5 +126,5 @@ export function retiredMsOf(key: string, ledger: Ledger): number {
         : ledger.calendarOf(other).dues.find(({ dueMs }) => dueMs > lastMs)?.dueMs;
     return Math.max(lastMs, pausedMs ?? lastMs) + RETIRED_MS;
   };
-  return Math.min(sinceMsOf(key), sinceMsOf(headKeyOf(key, ledger)));
+  return Math.min(sinceMsOf(key), sinceMsOf(firstDagOf(key, ledger)));
 }

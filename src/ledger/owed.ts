@@ -15,7 +15,7 @@ import { withoutUnusual } from './habits.js';
 
 export interface Owed {
   deadlineMs: number;
-  headDueMs: number;
+  chainDueMs: number;
   /** The runs that the schedule set off for it. */
   owed: Run[];
   /** Those that something else did, before the next was due. */
@@ -35,7 +35,7 @@ interface Started {
 
 /** The calendar of a chain's first DAG, without the times that do not lead to this one. */
 interface Chain extends Calendar {
-  isOwnHead: boolean;
+  isFirstDag: boolean;
   /** By `askedMs`. */
   started: Started[];
   byDue: Map<Due | undefined, Started[]>;
@@ -54,23 +54,23 @@ export function owedBy(key: string, deadline: Deadline, ledger: Ledger): Owed[] 
   const all = deadline.kind === 'time' ? byDay(chain, deadline, ledger.nowMs) : byRun(chain, deadline, ledger.nowMs);
   const { days } = deadline;
   if (!days || days === 'with-a-run') return all;
-  const zone = deadline.kind === 'time' ? deadline.zone : zoneOfClock(headKeyOf(key, ledger), ledger);
-  const msOf = (owed: Owed): number => (deadline.kind === 'time' ? owed.deadlineMs : owed.headDueMs);
+  const zone = deadline.kind === 'time' ? deadline.zone : zoneOfClock(firstDagOf(key, ledger), ledger);
+  const msOf = (owed: Owed): number => (deadline.kind === 'time' ? owed.deadlineMs : owed.chainDueMs);
   return all.filter((owed) => days.includes(DateTime.fromMillis(msOf(owed), { zone }).weekday));
 }
 
 /** The DAG whose clock starts the chain: this one if it has a schedule, or else the one that most of its newest runs go back to. */
-export function headKeyOf(key: string, ledger: Ledger): string {
+export function firstDagOf(key: string, ledger: Ledger): string {
   const { runs, setups } = ledger.factsOf(key);
   if (setups.at(-1)?.setup.timetable) return key;
   const read = runs
     .filter(({ unread, origin }) => origin !== undefined || unread !== 'tasks')
     .slice(-10 * LASTING_RUNS);
-  const heads = group(read.toReversed(), (run) => ledger.headOf(key, run).key);
-  // Runs by hand are their own heads, and say nothing of the usual way.
+  const chainStarts = group(read.toReversed(), (run) => ledger.chainStartOf(key, run).key);
+  // Runs by hand start their own chains, and say nothing of the usual way.
   const isUsual = ([other, started]: [string, Run[]]): boolean =>
     other !== key || started.some((run) => kindOfRun(run) === 'scheduled');
-  const usual = [...heads].filter((head) => isUsual(head) && head[1].length >= read.length / 4);
+  const usual = [...chainStarts].filter((chainStart) => isUsual(chainStart) && chainStart[1].length >= read.length / 4);
   return greatest(usual, ([, started]) => started.length)?.[0] ?? key;
 }
 
@@ -79,28 +79,37 @@ function zoneOfClock(key: string, ledger: Ledger): string {
 }
 
 function chainOf(key: string, deadline: Deadline, ledger: Ledger): Chain {
-  const headKey = headKeyOf(key, ledger);
-  const calendar = ledger.calendarOf(headKey);
+  const firstKey = firstDagOf(key, ledger);
+  const calendar = ledger.calendarOf(firstKey);
   const { dues } = calendar;
   const dueOf = new Map(dues.map((due) => [due.run, due]));
   const runs = ledger.factsOf(key).runs.filter((run) => kindOfRun(run) !== 'backfill');
   const started = runs.flatMap((run): Started | [] => {
-    const head = ledger.headOf(key, run);
-    if (kindOfRun(head.run) === 'backfill') return [];
+    const chainStart = ledger.chainStartOf(key, run);
+    if (kindOfRun(chainStart.run) === 'backfill') return [];
     // A run that waits for several assets is started by whichever comes last.
-    const isByPartner = head.isJoint && head.key !== headKey && kindOfRun(head.run) === 'scheduled';
+    const isByPartner = chainStart.isJoint && chainStart.key !== firstKey && kindOfRun(chainStart.run) === 'scheduled';
     const due =
-      head.key === headKey ? dueOf.get(head.run) : isByPartner ? dues[byDue.center(dues, head.run.dueMs)] : undefined;
-    const isAlone = headKey !== key && head.key === key && head.isKnown;
+      chainStart.key === firstKey
+        ? dueOf.get(chainStart.run)
+        : isByPartner
+          ? dues[byDue.center(dues, chainStart.run.dueMs)]
+          : undefined;
+    const isAlone = firstKey !== key && chainStart.key === key && chainStart.isKnown;
     // A run that a change of schedule made is dated before anyone asked for it.
-    const isBackdated = !due && head.isKnown && kindOfRun(head.run) === 'scheduled' && head.key === headKey;
+    const isBackdated =
+      !due && chainStart.isKnown && kindOfRun(chainStart.run) === 'scheduled' && chainStart.key === firstKey;
     const askedMs = isBackdated
-      ? Math.min(head.run.startMs ?? head.run.dueMs, head.run === run ? (run.finishMs ?? Infinity) : run.dueMs)
-      : head.key === headKey
-        ? head.run.dueMs
+      ? Math.min(
+          chainStart.run.startMs ?? chainStart.run.dueMs,
+          chainStart.run === run ? (run.finishMs ?? Infinity) : run.dueMs,
+        )
+      : chainStart.key === firstKey
+        ? chainStart.run.dueMs
         : run.dueMs;
     // Where the way back is not known, a run is for the last time that was due before it.
-    const assumed = !head.isKnown && headKey !== key ? dues[byDue.right(dues, head.run.dueMs) - 1] : undefined;
+    const assumed =
+      !chainStart.isKnown && firstKey !== key ? dues[byDue.right(dues, chainStart.run.dueMs) - 1] : undefined;
     return { run, due: due ?? assumed, askedMs: assumed?.dueMs ?? askedMs, isAlone };
   });
   started.sort((a, b) => a.askedMs - b.askedMs);
@@ -111,25 +120,27 @@ function chainOf(key: string, deadline: Deadline, ledger: Ledger): Chain {
     .slice(0, byDue.right(dues, askedMs))
     .slice(-1)
     .find(({ run }) => run && hasFailed(run));
-  const firstMs = Math.min(askedMs, (headKey === key ? dues[0] : rescued)?.dueMs ?? Infinity);
-  const chain = { ...calendar, isOwnHead: headKey === key, started, byDue: grouped, firstMs };
-  if (chain.isOwnHead) return chain;
+  const firstMs = Math.min(askedMs, (firstKey === key ? dues[0] : rescued)?.dueMs ?? Infinity);
+  const chain = { ...calendar, isFirstDag: firstKey === key, started, byDue: grouped, firstMs };
+  if (chain.isFirstDag) return chain;
 
-  // A DAG that follows only some of its head's runs, as on weekdays, owes nothing for the others.
+  // A DAG that follows only some of the first DAG's runs, as on weekdays, owes nothing for the others.
   const since = dues.filter(({ dueMs }) => dueMs >= firstMs);
   const keys = chainUpTo(key, ledger);
   const wasPaused = ({ dueMs }: Due): boolean =>
     keys.some((other) => ledger.factsOf(other).setups.find(({ endMs }) => endMs >= dueMs)?.isPaused);
   const troubled = new Set(
     keys.flatMap((other) =>
-      ledger.factsOf(other).runs.flatMap((run) => (run.outcome === 'succeeded' ? [] : ledger.headOf(other, run).run)),
+      ledger
+        .factsOf(other)
+        .runs.flatMap((run) => (run.outcome === 'succeeded' ? [] : ledger.chainStartOf(other, run).run)),
     ),
   );
   const passed = since.filter((due) => !grouped.has(due) && due.run && !troubled.has(due.run) && !wasPaused(due));
   const followedMs = since.filter((due) => grouped.has(due)).map(({ dueMs }) => dueMs);
   const passedMs = passed.map(({ dueMs }) => dueMs);
   const expected = new Set(
-    withoutUnusual(passedMs, followedMs, zoneOfClock(headKey, ledger), deadline.days === undefined),
+    withoutUnusual(passedMs, followedMs, zoneOfClock(firstKey, ledger), deadline.days === undefined),
   );
   const unusual = new Set(passed.filter(({ dueMs }) => !expected.has(dueMs)));
   return { ...chain, dues: since.filter((due) => !unusual.has(due)) };
@@ -150,27 +161,32 @@ function byRun(chain: Chain, deadline: Deadline, nowMs: number): Owed[] {
   const lagMs = median(started.map(({ run, askedMs }) => run.dueMs - askedMs));
   const all: Owed[] = [];
   for (const [index, due] of dues.entries()) {
-    const { dueMs: headDueMs } = due;
-    if (headDueMs > nowMs) break;
+    const { dueMs: chainDueMs } = due;
+    if (chainDueMs > nowMs) break;
     const { owed, others } = runsFor(chain, due, dues[index + 1]?.dueMs ?? Infinity);
     for (const run of owed)
-      all.push({ deadlineMs: deadlineMsOf(deadline, run.dueMs, headDueMs), headDueMs, owed: [run], others });
+      all.push({ deadlineMs: deadlineMsOf(deadline, run.dueMs, chainDueMs), chainDueMs, owed: [run], others });
     if (owed.length > 0) continue;
-    const deadlineMs = deadlineMsOf(deadline, headDueMs + lagMs, headDueMs);
+    const deadlineMs = deadlineMsOf(deadline, chainDueMs + lagMs, chainDueMs);
     // Several events can start one run, which names only the first.
     const isMerged =
-      !chain.isOwnHead &&
+      !chain.isFirstDag &&
       started.some(
         ({ run }) => (run.startMs ?? 0) > (due.run?.finishMs ?? Infinity) && (run.startMs ?? 0) < deadlineMs,
       );
-    if (!isMerged) all.push({ deadlineMs, headDueMs, owed, others });
+    if (!isMerged) all.push({ deadlineMs, chainDueMs, owed, others });
   }
 
   const [first, last] = [dues.find(({ run }) => run), dues.findLast(({ run }) => run)];
   for (const { run, due, askedMs } of started) {
     const isExtra = first && last && (chain.hasTimetableAt(askedMs) || askedMs < last.dueMs + DAY_MS);
     if (!due && !isExtra)
-      all.push({ deadlineMs: deadlineMsOf(deadline, run.dueMs, askedMs), headDueMs: askedMs, owed: [run], others: [] });
+      all.push({
+        deadlineMs: deadlineMsOf(deadline, run.dueMs, askedMs),
+        chainDueMs: askedMs,
+        owed: [run],
+        others: [],
+      });
   }
   return all.sort((a, b) => a.deadlineMs - b.deadlineMs);
 }
@@ -201,7 +217,7 @@ function byDay(chain: Chain, deadline: TimeOfDay, nowMs: number): Owed[] {
     const ofDay = dues.slice(byDue.left(dues, day.startMs), byDue.left(dues, day.endMs));
     const due = ofDay.findLast(({ dueMs }) => dueMs < deadlineMs) ?? ofDay[0];
     const next = due && dues[byDue.right(dues, Math.max(deadlineMs, due.dueMs))];
-    if (due) all.push({ deadlineMs, headDueMs: due.dueMs, ...runsFor(chain, due, next?.dueMs ?? Infinity) });
+    if (due) all.push({ deadlineMs, chainDueMs: due.dueMs, ...runsFor(chain, due, next?.dueMs ?? Infinity) });
     else if (!chain.hasTimetableAt(day.endMs) && !chain.hasTimetableAt(deadlineMs)) unscheduled.push(day);
   }
   return [...all, ...byHabit(chain, unscheduled, days, deadline)].sort((a, b) => a.deadlineMs - b.deadlineMs);
@@ -251,7 +267,7 @@ function byHabit(chain: Chain, unscheduled: readonly Day[], days: readonly Day[]
     for (const run of needed) taken.add(run);
     const isLate = !first || (active.size > 0 && usual.has(day) && first.askedMs >= deadlineMs);
     const [owed, others] = isLate ? [[], runs] : [runs.slice(0, 1), runs.slice(1)];
-    all.push({ deadlineMs, headDueMs: isLate ? deadlineMs - leadMs : first.askedMs, owed, others });
+    all.push({ deadlineMs, chainDueMs: isLate ? deadlineMs - leadMs : first.askedMs, owed, others });
   }
   return all;
 }

@@ -29,10 +29,10 @@ export function firstAfter({ hour, minute, second, zone }: TimeOfDay, ms: number
   return todayMs > ms ? todayMs : day.plus({ days: 1 }).set({ hour, minute, second }).toMillis();
 }
 
-/** A span counts from when the run itself was due. A time of day is the last whose window had opened when its head was due. */
-export function deadlineMsOf(deadline: Deadline, dueMs: number, headDueMs: number): number {
+/** A span counts from when the run itself was due. A time of day is the last whose window had opened when its chain was due. */
+export function deadlineMsOf(deadline: Deadline, dueMs: number, chainDueMs: number): number {
   if (deadline.kind === 'after') return dueMs + deadline.seconds * 1000;
-  const nextMs = firstAfter(deadline, headDueMs + windowMsOf(deadline));
+  const nextMs = firstAfter(deadline, chainDueMs + windowMsOf(deadline));
   // No day is this long.
   return firstAfter(deadline, nextMs - DAY_MS - 2 * HOUR_MS);
 }

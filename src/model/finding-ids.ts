@@ -1,4 +1,5 @@
-import { type Subject, subjectNamed, type WatchFinding } from './watch.js';
+import { type Subject, subjectNamed } from './subject.js';
+import type { WatchFinding } from './watch.js';
 
 /** What a finding's id says of it. */
 export interface Identity extends Subject {

@@ -1,5 +1,6 @@
 import type { ShapeChange } from './cause.js';
-import type { Attribution, Subject } from './watch.js';
+import type { Attribution } from './attribution.js';
+import type { Subject } from './subject.js';
 
 /** The span in which a change must have reached production. */
 export interface Between {

@@ -15,7 +15,7 @@ export type Status = 'met' | 'late' | 'failed' | 'absent' | 'pending' | 'unknown
 export interface Occurrence {
   deadlineMs: number;
   /** When the first DAG of the chain was due. */
-  headDueMs: number;
+  chainDueMs: number;
   status: Status;
   /** The run that was owed, and any that a person started in its place. */
   runs: readonly Run[];
@@ -46,17 +46,17 @@ export function areFrequent(occurrences: readonly Occurrence[]): boolean {
 }
 
 /** The time that its chain had. */
-export function allowedMsOf({ headDueMs, deadlineMs }: Occurrence): number {
-  return deadlineMs - headDueMs;
+export function allowedMsOf({ chainDueMs, deadlineMs }: Occurrence): number {
+  return deadlineMs - chainDueMs;
 }
 
-/** When the run that was owed was due or, with none, the head of its chain. */
-export function dueMsOf({ runs: [first], run, isByHand, headDueMs }: Occurrence): number {
-  return first && !(isByHand && first === run) ? first.dueMs : headDueMs;
+/** When the run that was owed was due or, with none, its chain. */
+export function dueMsOf({ runs: [first], run, isByHand, chainDueMs }: Occurrence): number {
+  return first && !(isByHand && first === run) ? first.dueMs : chainDueMs;
 }
 
 /** The first run of a chain: the one that the clock or a person started. */
-export interface Head {
+export interface ChainStart {
   key: string;
   run: Run;
   /** False if something started that run too, and is not in the ledger. */
@@ -106,7 +106,7 @@ export interface Ledger {
   runOf(key: string, runId: string): Run | undefined;
   /** The tasks of a run's last pass, if they are still kept. */
   profileOf(key: string, runId: string): Profile | undefined;
-  headOf(key: string, run: Pick<Run, 'runId' | 'dueMs'>): Head;
+  chainStartOf(key: string, run: Pick<Run, 'runId' | 'dueMs'>): ChainStart;
   calendarOf(key: string): Calendar;
   /** When a run first gave what its deadline is for. */
   finishMsOf(key: string, run: Run, rules?: Rules): number | undefined;

@@ -12,7 +12,8 @@ import type { Drawing, Timeline } from './timeline.js';
 import type { Trace } from './trace.js';
 import type { Decision, Evidence, Verdict } from './verdict.js';
 import type { Warning } from './warning.js';
-import type { ProductionPage, StepFinding } from './watch.js';
+import type { StepFinding } from './watch.js';
+import type { ProductionPage } from './watch-result.js';
 
 export type Failure =
   | { kind: 'task'; first: TaskInstance; others: number; blocked: string[]; runWasGreen: boolean; log?: string }

@@ -3,7 +3,8 @@ import type { Deadline } from './deadline.js';
 import type { Suggestion } from './forecast.js';
 import type { DeadlineRecord, ExplainedOccurrence, Occurrence } from './ledger.js';
 import type { NonEmpty } from './lists.js';
-import type { Merge, Subject } from './watch.js';
+import type { Merge } from './attribution.js';
+import type { Subject } from './subject.js';
 
 /** The first and the last day, as `2026-06-30`. Each deadline reads them in its own zone. */
 export interface Period {
@@ -140,8 +141,8 @@ export function identityOf({ kind, dagId, taskId, step, pool, shape, merges }: M
 }
 
 /** A moment in the day that an occurrence is drawn in. */
-export function nightMsOf({ headDueMs, deadlineMs }: Occurrence): number {
-  return Math.min(headDueMs, deadlineMs - 1);
+export function nightMsOf({ chainDueMs, deadlineMs }: Occurrence): number {
+  return Math.min(chainDueMs, deadlineMs - 1);
 }
 
 /** The part of a page's address that leads to an occurrence's day, and to the path of its DAG. */

@@ -1,83 +1,18 @@
 import { group, sort } from 'd3-array';
+import { type Merge, type Attribution, suspectsIn } from './attribution.js';
 import type { ShapeChange } from './cause.js';
 import type { Deadline } from './deadline.js';
-import type { Identity } from './finding-ids.js';
-import type { DeadlineRecord, Excess, ExplainedOccurrence, Stop } from './ledger.js';
+import type { Excess, ExplainedOccurrence, Stop } from './ledger.js';
 import { isNonEmpty, type NonEmpty } from './lists.js';
-import type { RecordResult } from './result.js';
-import type { KeptMisses, Review } from './review.js';
-import type { DayDrawing } from './timeline.js';
-import type { Warning } from './warning.js';
+import type { Subject } from './subject.js';
 
 /** `likely` is a step that takes a merge to be believed, and `early` a large one of only one or two runs. */
 export type Certainty = 'sure' | 'likely' | 'early';
-
-/** A dbt model in its task, a task, or with neither a DAG's whole run. */
-export interface Subject {
-  taskId: string | null;
-  step: string | null;
-}
-
-/** As `what-if` spells it. No task's id has a slash. */
-export function nameOf({ taskId, step }: Subject): string {
-  return step === null ? (taskId ?? '') : `${taskId}/${step}`;
-}
-
-export function subjectNamed(name: string): Subject {
-  const [, taskId, step = null] = /^([^/]*)(?:\/(.*))?$/s.exec(name) ?? [];
-  return { taskId: taskId || null, step };
-}
 
 /** Some weekdays or some hours, by one time in each. */
 export interface Slots {
   by: 'weekday' | 'hour';
   timesMs: readonly number[];
-}
-
-/** All that is kept of a DAG's day once its runs are gone. The dates are those of its middle run by length. */
-export interface Day {
-  dueMs: number;
-  headDueMs: number;
-  endMs: number;
-  /** The day's medians, by the names of their subjects. */
-  seconds: ReadonlyMap<string, number>;
-  /** The work of all its runs and instances, where that is not the same as in `seconds`. Absent in an older history. */
-  totals?: ReadonlyMap<string, number>;
-}
-
-export function totalSecondsOf({ seconds, totals }: Day, name: string): number | undefined {
-  return totals?.get(name) ?? seconds.get(name);
-}
-
-/** A commit of the branch that production deploys. */
-export interface Merge {
-  commit: string;
-  subject: string;
-  pullNumber?: number;
-}
-
-/** What reached production between the last usual run and the first changed one. */
-export interface Attribution {
-  /** The ids of those two runs. */
-  between: string;
-  /** The commits that touched the task or the model most closely. */
-  merges: Merge[];
-  /** The others that could not be cleared. */
-  nearby: Merge[];
-  /** Suspects that were told, and that later runs have cleared. */
-  released?: Merge[];
-  /** How many commits there were in all. */
-  arrived: number;
-  /** The runs named their commits, so `deploy-delay` had no part. */
-  isByBundle: boolean;
-  /** Some commit was judged by its files' names, and not by loading the DAGs. */
-  isCoarse: boolean;
-  /** `dag` is the DAG itself or most of its tasks. Absent if there is no merge, or only one of what all workers have installed. */
-  reach?: 'task' | 'dag';
-  /** Those merges are known to have changed this very task, and not most of its DAG with it. */
-  isDirect?: boolean;
-  /** Why there may be commits that were not read. */
-  unknown?: string;
 }
 
 /** What several DAGs rose by at the same time. */
@@ -141,7 +76,7 @@ export interface StepFinding extends Found {
   wait?: AddedWait;
 }
 
-/** Runs in a row that missed their deadline. Its times count from when the head of the chain was due. */
+/** Runs in a row that missed their deadline. Its times count from when the chain was due. */
 export interface LateFinding extends Found {
   kind: 'late';
   deadline: Deadline;
@@ -188,92 +123,6 @@ export interface StoppedFinding extends Found {
 
 export type WatchFinding = StepFinding | LateFinding | StoppedFinding | GrowthFinding;
 
-/** Any other finding than a step is worked out anew each time, so only this much of it is kept. */
-export type Noted = Pick<
-  Exclude<WatchFinding, StepFinding>,
-  'id' | 'kind' | 'state' | 'sinceMs' | 'lastMs' | 'attribution' | 'causeId'
->;
-
-/** A miss or a stop that was put down to a merge, and is over. */
-export type Ended = Noted & { dagId: string };
-
-export interface DagMemory {
-  days: readonly Day[];
-  steps: readonly StepFinding[];
-  noted: readonly Noted[];
-  /** Of its deadline. */
-  misses?: readonly KeptMisses[];
-}
-
-/** What `watch` keeps from one run to the next. */
-export interface Memory {
-  atMs: number;
-  dags: ReadonlyMap<string, DagMemory>;
-}
-
-/** A finding that stood, and of which this job cannot tell whether it is over. */
-export interface Unaccounted extends Identity {
-  /** The history has no record of it, or its DAG is no longer watched, could not be read, or has lost its deadline. */
-  why: 'no-record' | 'unwatched' | 'unread' | 'no-deadline';
-}
-
-/** A reason to withhold the green mark that is no finding. */
-export type WatchDoubt =
-  | { kind: 'lost-history' | 'unread-feedback' | 'few-runs' }
-  | { kind: 'unaccounted'; count: number }
-  | { kind: 'old-history'; readMs: number }
-  | {
-      kind:
-        | 'unread'
-        | 'unknown-deadline'
-        | 'failing'
-        | 'no-runs'
-        | 'no-end-task'
-        | 'accepted-miss'
-        | 'accepted-stop'
-        | 'slow-lately';
-      dagIds: string[];
-    };
-
-export interface WatchResult {
-  verdict: 'clear' | 'findings' | 'unknown';
-  /** The gravest first. */
-  doubts: WatchDoubt[];
-  /** Those that stand, the gravest first. */
-  findings: WatchFinding[];
-  /** The ids of those that nobody has been told of. */
-  newIds: ReadonlySet<string>;
-  /** Those that were told, and have since been accepted, fixed or taken back. */
-  closed: WatchFinding[];
-  ended: Ended[];
-  unaccounted: Unaccounted[];
-  /** Set if there was no history to load. It is `lost` where Longpole has told of findings before, so that there was one. */
-  missingHistory?: 'new' | 'lost';
-  /** Slow levels over the limits that more runs must bear out. */
-  pending: StepFinding[];
-  deadlines: DeadlineRecord[];
-  /** The DAGs that were judged, and those with too few runs for a step to show. */
-  watchedIds: string[];
-  youngIds: string[];
-  /** The DAGs whose new runs Airflow did not give. */
-  unreadIds: string[];
-  /** Absent if the history was only read. */
-  recorded?: RecordResult;
-  /** When the history's newest run ended. */
-  newestMs?: number;
-  /** For the production page. It costs replays, so it is made only when it is asked for. */
-  page: () => Promise<ProductionPage>;
-  /** What kept the job from doing all of its work. */
-  errors: string[];
-  warnings: Warning[];
-}
-
-export interface ProductionPage {
-  review: Review;
-  /** One for each day that was recorded or had a miss. */
-  days: () => DayDrawing[];
-}
-
 export function isStep(finding: WatchFinding): finding is StepFinding {
   return finding.kind === 'slower' || finding.kind === 'faster';
 }
@@ -287,27 +136,11 @@ export function isCurrent(finding: WatchFinding): boolean {
   return finding.state === 'standing' && !(finding.kind === 'late' && finding.isOver);
 }
 
-/** With no commit that touched it, the others of that time are no suspects either. */
-export function suspectsIn(attribution: Attribution | undefined): Merge[] {
-  return attribution?.merges.length ? [...attribution.merges, ...attribution.nearby] : [];
-}
-
 /** The suspects of a finding, or of the steps behind it. */
 export function mergesOf(finding: WatchFinding): Merge[] {
   const sources = finding.kind === 'late' && finding.behind.length > 0 ? finding.behind : [finding];
   const merges = sources.flatMap(({ attribution }) => suspectsIn(attribution));
   return [...new Map(merges.map((merge) => [merge.commit, merge])).values()];
-}
-
-/** One for each pull request, and one for each commit that has none. */
-export function changesAmong(merges: readonly Merge[]): Merge[] {
-  return [...group(merges, ({ pullNumber, commit }) => pullNumber ?? commit).values()].map((alike) => alike[0]!);
-}
-
-/** The one change that is accused: it touched the task, and every other commit of that time was read and cleared. */
-export function accusedIn(attribution: Attribution | undefined): Merge | undefined {
-  const [first, ...others] = changesAmong(suspectsIn(attribution));
-  return others.length === 0 && attribution?.unknown === undefined ? first : undefined;
 }
 
 /** The findings of one cause. */
@@ -326,10 +159,6 @@ export function byCause(findings: readonly WatchFinding[]): Together[] {
       ),
     )
     .flatMap((alike) => (isNonEmpty(alike) ? [alike] : []));
-}
-
-export function pullNumbersOf(merges: readonly Merge[]): number[] {
-  return [...new Set(merges.flatMap(({ pullNumber }) => pullNumber ?? []))];
 }
 
 /** Its effect on its DAG's finish. */

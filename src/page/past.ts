@@ -1,6 +1,6 @@
 import { bisectLeft, extent, max, median } from 'd3-array';
 import type { Past, Timeline } from '../model/timeline.js';
-import { nameOf } from '../model/watch.js';
+import { nameOf } from '../model/subject.js';
 import { duration, plural } from '../model/wording.js';
 import type { Clock } from './clock.js';
 import { type Child, make } from './dom.js';

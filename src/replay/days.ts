@@ -45,7 +45,7 @@ export function dayEndOf(deadlines: readonly (Deadline | undefined)[]): TimeOfDa
   return greatest(inZone, ({ hour, minute }) => 60 * hour + minute) ?? MIDNIGHT;
 }
 
-/** Gives the end of a run's day. That is the day of the deadline that its chain was for, or else the one in which its head was due. */
+/** Gives the end of a run's day. That is the day of the deadline that its chain was for, or else the one in which its chain was due. */
 function daysEndingAt(
   end: TimeOfDay,
   runs: readonly KeyedRun[],
@@ -54,11 +54,11 @@ function daysEndingAt(
   const deadlines = new Map<Run, number>();
   for (const { key, profile } of runs) {
     const occurrence = ledger.occurrenceOf(key, profile.runId);
-    if (occurrence) deadlines.set(ledger.headOf(key, profile).run, nightMsOf(occurrence));
+    if (occurrence) deadlines.set(ledger.chainStartOf(key, profile).run, nightMsOf(occurrence));
   }
   let last = { startMs: 0, endMs: 0 };
   return (key, profile) => {
-    const { run } = ledger.headOf(key, profile);
+    const { run } = ledger.chainStartOf(key, profile);
     const ms = deadlines.get(run) ?? run.dueMs;
     // Runs come in order, and a zone's arithmetic is slow.
     if (ms < last.startMs || ms >= last.endMs) last = { startMs: ms, endMs: firstAfter(end, ms) };
@@ -123,11 +123,11 @@ export function daysAround(
     ({ profile }) => profile.endMs > recordedEndMs - 2 * DAY_MS && profile.dueMs < recordedEndMs + DAY_MS,
   );
   // A person who starts runs one after another would put the later ones off, which is no delay.
-  const headDueMs = allDags.ledger.headOf(key, run.recorded).run.dueMs;
+  const chainDueMs = allDags.ledger.chainStartOf(key, run.recorded).run.dueMs;
   const isAside = ({ profile }: PastRun): boolean =>
     kindOfRun(profile) === 'manual' &&
     !starterOf(profile) &&
-    (profile.endMs < headDueMs || profile.dueMs > run.recorded.endMs);
+    (profile.endMs < chainDueMs || profile.dueMs > run.recorded.endMs);
   const deployment = near.filter((pastRun) => !isAside(pastRun));
   const [before, after] = [allDags.playAll(deployment, new Map()), allDags.playAll(deployment, edits)];
 

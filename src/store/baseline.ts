@@ -2,7 +2,7 @@ import { max, sum } from 'd3-array';
 import { type DagFacts, type FactsByKey, NO_FACTS } from '../model/facts.js';
 import type { Profile } from '../model/profile.js';
 import { mergedPools, type PoolLimits } from '../model/run.js';
-import type { Memory } from '../model/watch.js';
+import type { Memory } from '../model/memory.js';
 import { inferredFacts } from './inferred.js';
 import { laterOf, memoryUnder } from './merge-memory.js';
 import { mergedFacts } from './merge.js';

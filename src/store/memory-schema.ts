@@ -82,7 +82,7 @@ const step = noted.extend({
 });
 
 /** Three dates in seconds since 1970, and then the seconds of each name. */
-export type Row = [due: number, headDue: number, end: number, ...seconds: (number | null)[]];
+export type Row = [due: number, chainDue: number, end: number, ...seconds: (number | null)[]];
 const isCell = (cell: unknown, index: number): boolean => (cell === null ? index > 2 : Number.isFinite(cell));
 const rows = z.custom<Row[]>(
   (all) => Array.isArray(all) && all.every((row) => Array.isArray(row) && row.length > 2 && row.every(isCell)),

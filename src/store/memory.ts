@@ -1,7 +1,9 @@
 import type * as z from 'zod';
 import { LongpoleError } from '../model/errors.js';
 import type { KeptMisses } from '../model/review.js';
-import type { AddedWait, DagMemory, Day, Memory, Merge, Noted, StepFinding } from '../model/watch.js';
+import type { Merge } from '../model/attribution.js';
+import type { DagMemory, Day, Memory, Noted } from '../model/memory.js';
+import type { AddedWait, StepFinding } from '../model/watch.js';
 import type { StoredMemory } from './baseline.js';
 import {
   memorySchema,
@@ -32,9 +34,9 @@ function encodeMemory({ atMs, dags }: Memory): z.infer<typeof memorySchema> {
 
 function encodeDag(key: string, { days, steps, noted, misses }: DagMemory): StoredDag {
   const names = [...new Set(days.flatMap(({ seconds }) => [...seconds.keys()]))];
-  const rowOf = ({ dueMs, headDueMs, endMs, seconds }: Day): Row => [
+  const rowOf = ({ dueMs, chainDueMs, endMs, seconds }: Day): Row => [
     Math.round(dueMs / 1000),
-    Math.round(headDueMs / 1000),
+    Math.round(chainDueMs / 1000),
     Math.round(endMs / 1000),
     ...names.map((name) => (seconds.has(name) ? Number(seconds.get(name)?.toPrecision(DIGITS)) : null)),
   ];
@@ -134,7 +136,7 @@ function decodeDag({ key, names, days, totals = [], misses, steps, noted }: Stor
     for (let index = 0; index + 1 < cells.length; index += 2) byName.set(names[cells[index]!] ?? '', cells[index + 1]!);
     return byName;
   };
-  const dayOf = ([due, headDue, end, ...cells]: Row, day: number): Day => {
+  const dayOf = ([due, chainDue, end, ...cells]: Row, day: number): Day => {
     const seconds = new Map<string, number>();
     for (const [index, name] of names.entries()) {
       const cell = cells[index];
@@ -142,7 +144,7 @@ function decodeDag({ key, names, days, totals = [], misses, steps, noted }: Stor
     }
     return {
       dueMs: 1000 * due,
-      headDueMs: 1000 * headDue,
+      chainDueMs: 1000 * chainDue,
       endMs: 1000 * end,
       seconds,
       totals: totals[day] ? totalsOf(totals[day]) : undefined,

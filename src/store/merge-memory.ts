@@ -1,4 +1,5 @@
-import { type DagMemory, type FindingState, isOpen, type Memory } from '../model/watch.js';
+import type { DagMemory, Memory } from '../model/memory.js';
+import { type FindingState, isOpen } from '../model/watch.js';
 import type { StoredMemory } from './baseline.js';
 import { storedMemoryOf } from './memory.js';
 

@@ -138,9 +138,10 @@ function isRunRow(row: unknown): boolean {
 function isDetailsRow(row: unknown): boolean {
   if (!Array.isArray(row)) return false;
   const [run, shared, start, end, times, launch, work, admitted, ended, more] = row as unknown[];
-  const hasHead = Number.isInteger(run) && Number.isInteger(shared) && isTime(start) && isTime(end) && isList(times, 8);
+  const hasTimes =
+    Number.isInteger(run) && Number.isInteger(shared) && isTime(start) && isTime(end) && isList(times, 8);
   const hasCells = areCells(work) && (admitted === null || areCells(admitted)) && (ended === null || areCells(ended));
-  return hasHead && hasCells && (launch === null || isList(launch, 3)) && fits(moreOfDetails, more);
+  return hasTimes && hasCells && (launch === null || isList(launch, 3)) && fits(moreOfDetails, more);
 }
 
 function rows<Row>(isRow: (row: unknown) => boolean, message: string): z.ZodType<Row[]> {

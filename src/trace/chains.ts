@@ -25,7 +25,7 @@ export interface ChainNode<Item> extends Dependent<ChainNode<Item>> {
   seconds: number;
   isEnd: boolean;
   /** From the run's start to this item's end. */
-  headSeconds: number;
+  earliestEndSeconds: number;
   /** From this item's end to the run's. -Infinity if no chain leads there. */
   tailSeconds: number;
   /** How much longer it could take before the run does. */
@@ -68,14 +68,14 @@ function link<Item extends Ordered>(
   }
 }
 
-/** Sets each head, and returns the longest that counts as an end. */
+/** Sets each earliest end, and returns the longest that counts as an end. */
 function sweepForward<Item>(sorted: readonly ChainNode<Item>[], timeline: Precedence<Item>): number {
   let totalSeconds = 0;
   for (const node of sorted) {
     let readySeconds = 0;
-    for (const other of node.before) readySeconds = Math.max(readySeconds, other.headSeconds);
-    node.headSeconds = Math.max(readySeconds + node.seconds, timeline.notBefore?.(node.item) ?? 0);
-    if (node.isEnd) totalSeconds = Math.max(totalSeconds, node.headSeconds);
+    for (const other of node.before) readySeconds = Math.max(readySeconds, other.earliestEndSeconds);
+    node.earliestEndSeconds = Math.max(readySeconds + node.seconds, timeline.notBefore?.(node.item) ?? 0);
+    if (node.isEnd) totalSeconds = Math.max(totalSeconds, node.earliestEndSeconds);
   }
   return totalSeconds;
 }
@@ -84,7 +84,7 @@ function sweepForward<Item>(sorted: readonly ChainNode<Item>[], timeline: Preced
 function sweepBack<Item>(sorted: readonly ChainNode<Item>[], totalSeconds: number): void {
   for (const node of sorted.toReversed()) {
     if (node.isEnd) node.tailSeconds = Math.max(node.tailSeconds, 0);
-    node.slackSeconds = Math.max(0, totalSeconds - node.headSeconds - node.tailSeconds);
+    node.slackSeconds = Math.max(0, totalSeconds - node.earliestEndSeconds - node.tailSeconds);
     for (const other of node.before) other.tailSeconds = Math.max(other.tailSeconds, node.seconds + node.tailSeconds);
   }
 }
@@ -104,7 +104,7 @@ function unlinkedNode<Item extends Ordered>(
     seconds: timeline.secondsOf(item),
     isEnd: timeline.isEnd(item),
     // V8 would rebuild every node when a field that began as a whole number got its first fraction.
-    headSeconds: NaN,
+    earliestEndSeconds: NaN,
     tailSeconds: -Infinity,
     slackSeconds: NaN,
   };

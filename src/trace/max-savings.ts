@@ -58,7 +58,7 @@ class Bypasses {
     for (const other of before) {
       const firstAvoided = this.nextTight[other.position]!;
       if (firstAvoided >= position) continue;
-      const chainSeconds = other.headSeconds + (seconds + tailSeconds);
+      const chainSeconds = other.earliestEndSeconds + (seconds + tailSeconds);
       if (chainSeconds <= this.longestFrom[firstAvoided]!) continue;
       this.longestFrom[firstAvoided] = chainSeconds;
       const longest = this.queue.peek();
@@ -77,9 +77,9 @@ class Bypasses {
 function longestEndingBefore(sorted: readonly ChainNode<unknown>[]): Float64Array {
   const lengths = new Float64Array(sorted.length);
   let longest = 0;
-  for (const { position, isEnd, headSeconds } of sorted) {
+  for (const { position, isEnd, earliestEndSeconds } of sorted) {
     lengths[position] = longest;
-    if (isEnd) longest = Math.max(longest, headSeconds);
+    if (isEnd) longest = Math.max(longest, earliestEndSeconds);
   }
   return lengths;
 }

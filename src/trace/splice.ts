@@ -33,6 +33,6 @@ export function splice(before: readonly PathSegment[], after: readonly PathSegme
   const [first, ...rest] = after;
   if (!first) return [...before];
   const last = before.at(-1);
-  const head = last && last.endMs > first.endMs ? until(before, first.endMs) : before;
-  return [...head, between(first, head.at(-1)?.endMs ?? first.readyMs, first.endMs), ...rest];
+  const earlier = last && last.endMs > first.endMs ? until(before, first.endMs) : before;
+  return [...earlier, between(first, earlier.at(-1)?.endMs ?? first.readyMs, first.endMs), ...rest];
 }

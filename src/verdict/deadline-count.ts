@@ -1,7 +1,7 @@
 import type { History } from '../model/history.js';
 import type { Effect, Outcome } from '../replay/all-dags.js';
 import { DateTime } from 'luxon';
-import { headKeyOf } from '../ledger/owed.js';
+import { firstDagOf } from '../ledger/owed.js';
 import { type Deadline, deadlineMsOf } from '../model/deadline.js';
 import type { DeadlineCount } from '../model/forecast.js';
 import type { Ledger } from '../model/ledger.js';
@@ -20,7 +20,7 @@ export interface OnTheClock {
 }
 
 /** The time left on one night: as things are today, with a change, and with its sure modifications alone. */
-export type NightMargin = Record<'before' | 'after' | 'sure' | 'headDueMs', number>;
+export type NightMargin = Record<'before' | 'after' | 'sure' | 'chainDueMs', number>;
 
 /** How the nights that a history's runs delivered would stand to their deadlines. */
 export function deadlineCountOf(history: History, rules: Rules, clock: OnTheClock): DeadlineCount | null {
@@ -35,7 +35,7 @@ export function deadlineCountOf(history: History, rules: Rules, clock: OnTheCloc
     metBefore: margins.filter(({ before }) => before >= 0).length,
     metAfter: margins.filter(({ after }) => after >= 0).length,
     newlyLate: newlyLate.length,
-    lateNightMs: newlyLate.at(-1)?.headDueMs,
+    lateNightMs: newlyLate.at(-1)?.chainDueMs,
     surelyLate: newlyLate.filter((margin) => margin.sure < 0).length,
     marginBeforeSeconds: median(margins.map(({ before }) => before)),
     marginAfterSeconds: median(margins.map(({ after }) => after)),
@@ -62,13 +62,13 @@ export function nightMarginsOf(
     let deadlineMs = occurrence.deadlineMs + (today.askedMs - dueMs);
     if (deadline.kind === 'time') {
       // A schedule that has moved since may have moved into another day's window.
-      const head = ledger.headOf(key, run.recorded);
-      const movedMs = allDags().todaysDueMsOf(head.key, head.run.runId);
+      const chainStart = ledger.chainStartOf(key, run.recorded);
+      const movedMs = allDags().todaysDueMsOf(chainStart.key, chainStart.run.runId);
       deadlineMs = movedMs === undefined ? occurrence.deadlineMs : deadlineMsOf(deadline, dueMs, movedMs);
     }
-    const before = (deadlineMs - today.finishMs - seasonMsOf(occurrence.headDueMs)) / 1000;
+    const before = (deadlineMs - today.finishMs - seasonMsOf(occurrence.chainDueMs)) / 1000;
     margins.push({
-      headDueMs: occurrence.headDueMs,
+      chainDueMs: occurrence.chainDueMs,
       before,
       after: before - lossOf(effect, rules),
       sure: before - lossOf(sure?.effects.get(run), rules),
@@ -83,13 +83,13 @@ export function lossOf(effect: Effect | undefined, { deadline }: Rules): number 
   return (effect?.finishSeconds ?? 0) - (deadline?.kind === 'after' ? (effect?.shiftSeconds ?? 0) : 0);
 }
 
-/** Gives how much later on the deadline's clock a head would start, had daylight saving been as it is for the newest run. */
-function seasonShifts(key: string, deadline: Deadline, ledger: Ledger): (headDueMs: number) => number {
-  const { runs, setups } = ledger.factsOf(headKeyOf(key, ledger));
+/** Gives how much later on the deadline's clock a chain would start, had daylight saving been as it is for the newest run. */
+function seasonShifts(key: string, deadline: Deadline, ledger: Ledger): (chainDueMs: number) => number {
+  const { runs, setups } = ledger.factsOf(firstDagOf(key, ledger));
   const { zone } = cronOf(setups.at(-1)?.setup) ?? {};
   if (deadline.kind !== 'time' || zone === undefined || zone === deadline.zone) return () => 0;
   const aheadMinutesOf = (ms: number): number =>
     DateTime.fromMillis(ms, { zone: deadline.zone }).offset - DateTime.fromMillis(ms, { zone }).offset;
   const newestMinutes = aheadMinutesOf(runs.at(-1)?.dueMs ?? ledger.nowMs);
-  return (headDueMs) => MINUTE_MS * (newestMinutes - aheadMinutesOf(headDueMs));
+  return (chainDueMs) => MINUTE_MS * (newestMinutes - aheadMinutesOf(chainDueMs));
 }

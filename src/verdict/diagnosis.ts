@@ -110,8 +110,8 @@ export function withDeadline(
   const finishMs = held ? held.finishMs : ledger.finishMsOf(dagId, run);
   const deadlineMs = deadlineMsFor(dagId, run, ledger) ?? 0;
   const later = all.findLast(
-    ({ headDueMs, runs }) =>
-      headDueMs > run.dueMs && headDueMs <= ledger.nowMs && runs.every(({ outcome }) => outcome === 'going'),
+    ({ chainDueMs, runs }) =>
+      chainDueMs > run.dueMs && chainDueMs <= ledger.nowMs && runs.every(({ outcome }) => outcome === 'going'),
   );
   const missing =
     later && !isNamed && !all.some(({ deadlineMs, status }) => deadlineMs > later.deadlineMs && status === 'met')

@@ -1,7 +1,8 @@
 import type { CheckResult, RecordResult } from '../model/result.js';
 import type { FailOn } from '../model/rules.js';
 import type { Decision, Evidence } from '../model/verdict.js';
-import type { WatchFinding, WatchResult } from '../model/watch.js';
+import type { WatchFinding } from '../model/watch.js';
+import type { WatchResult } from '../model/watch-result.js';
 import { missesDeadline } from './slowdowns.js';
 import { newsAmong } from './watch/audience.js';
 

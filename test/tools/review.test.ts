@@ -5,7 +5,7 @@ import { JULY, troubledJuly } from '../months/july.js';
 import { at, production } from '../months/production.js';
 import type { Dag } from '../months/scheduler.js';
 import { line } from '../months/team.js';
-import { boxOf, chosen, details, isOnScreen, labels, PHONE, rowOf, ticks, top, usePages } from '../support/pages.js';
+import { boxOf, chosen, details, isOnScreen, labels, PHONE, ticks, top, usePages } from '../support/pages.js';
 
 const openPage = usePages();
 const sentence = (page: Page) => page.locator('main > section:visible').innerText();

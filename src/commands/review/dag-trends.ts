@@ -9,7 +9,7 @@ import { newestOf } from '../../model/lists.js';
 import type { DagTrends } from '../../model/result.js';
 import type { Rules } from '../../model/rules.js';
 import type { Warning } from '../../model/warning.js';
-import type { Memory } from '../../model/watch.js';
+import type { Memory } from '../../model/memory.js';
 import type { Config } from '../../settings/config.js';
 import type { Settings } from '../../settings/schema.js';
 import type { Stores } from '../../store/store.js';

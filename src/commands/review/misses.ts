@@ -6,7 +6,9 @@ import { waitersOf } from '../../model/chains.js';
 import { type DeadlineRecord, type ExplainedOccurrence, isMiss, type Ledger } from '../../model/ledger.js';
 import type { Miss, MissCause } from '../../model/review.js';
 import { DAY_MS } from '../../model/time.js';
-import { type DagMemory, type LateFinding, nameOf } from '../../model/watch.js';
+import type { DagMemory } from '../../model/memory.js';
+import { nameOf } from '../../model/subject.js';
+import type { LateFinding } from '../../model/watch.js';
 import { type DatedStep, isSameSubject, keptFor, missCauseOf, missesOf } from '../../verdict/review/miss-causes.js';
 import { isEvidence } from '../../verdict/watch/circumstances.js';
 import { isTold } from '../../verdict/watch/decide-step.js';
@@ -113,13 +115,13 @@ async function untoldTroublesOf(
 /** A step that is over is known to be so only some runs later, so the night itself has to tell. */
 function showsOn(
   step: DatedStep,
-  { headDueMs, finishMs }: ExplainedOccurrence,
+  { chainDueMs, finishMs }: ExplainedOccurrence,
   { dags }: Sources,
 ): boolean | undefined {
   if (step.shape || step.wait) return undefined;
   const days = dags.get(step.dagId)?.days ?? [];
   const day = days.find(
-    ({ dueMs }) => dayOf(dueMs) >= dayOf(headDueMs) && dayOf(dueMs) <= dayOf(finishMs ?? headDueMs),
+    ({ dueMs }) => dayOf(dueMs) >= dayOf(chainDueMs) && dayOf(dueMs) <= dayOf(finishMs ?? chainDueMs),
   );
   const seconds = day?.seconds.get(nameOf(step));
   return seconds === undefined ? undefined : seconds > (step.fromSeconds + step.toSeconds) / 2;

@@ -64,9 +64,9 @@ export async function nextRunOf(
   const { session, dag } = reader;
   const tonight = new TonightReader(session, earlier, true);
   const upcoming = await tonight.add(reader, undefined);
-  const head = upcoming && headOf(upcoming, tonight.openRuns);
+  const chainStart = upcoming && chainStartOf(upcoming, tonight.openRuns);
   const isComing = (upcoming && hasOrigin(upcoming)) || dag.nextDueMs !== null;
-  if (!upcoming || !head || !isComing || dag.isPaused) {
+  if (!upcoming || !chainStart || !isComing || dag.isPaused) {
     const why = dag.isPaused
       ? 'it is paused'
       : upcoming
@@ -78,10 +78,11 @@ export async function nextRunOf(
   }
   const { deadline } = rules;
   const ledger = deadline?.kind === 'time' ? await ledgerAround([]) : undefined;
-  const isForIt = ({ headDueMs, finishMs }: Occurrence): boolean =>
-    finishMs === undefined && Math.abs(headDueMs - head.dueMs) <= ON_TIME_MS;
+  const isForIt = ({ chainDueMs, finishMs }: Occurrence): boolean =>
+    finishMs === undefined && Math.abs(chainDueMs - chainStart.dueMs) <= ON_TIME_MS;
   const deadlineMs =
-    ledger?.occurrencesOf(dag.dagId).find(isForIt)?.deadlineMs ?? (deadline && nextDeadlineMsOf(deadline, head.dueMs));
+    ledger?.occurrencesOf(dag.dagId).find(isForIt)?.deadlineMs ??
+    (deadline && nextDeadlineMsOf(deadline, chainStart.dueMs));
   const { warnings, ...rest } = restAfter(tonight, upcoming, rules, { nowMs: session.nowMs, deadlineMs });
   const { runs } = upcoming.history;
   const usualSeconds = median(runs.map(({ seconds }) => seconds));
@@ -121,8 +122,8 @@ export async function nextRunOf(
   };
 }
 
-function headOf(openRun: OpenRun, openRuns: readonly OpenRun[]): OpenRun {
+function chainStartOf(openRun: OpenRun, openRuns: readonly OpenRun[]): OpenRun {
   const others = openRuns.filter((other) => other !== openRun);
   const origin = others.find(({ key }) => openRun.links.some(({ kind, dagId }) => kind === 'origin' && dagId === key));
-  return origin ? headOf(origin, others) : openRun;
+  return origin ? chainStartOf(origin, others) : openRun;
 }

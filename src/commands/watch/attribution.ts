@@ -11,7 +11,7 @@ import { type Inquiry, type Target, unknownAttribution } from '../../model/inqui
 import type { Ledger } from '../../model/ledger.js';
 import type { Declared } from '../../model/parse.js';
 import type { Warning } from '../../model/warning.js';
-import type { Attribution, Merge } from '../../model/watch.js';
+import type { Attribution, Merge } from '../../model/attribution.js';
 import type { Config } from '../../settings/config.js';
 import type { Settings } from '../../settings/schema.js';
 import { FileJudge } from './file-judge.js';

@@ -6,14 +6,9 @@ import { chainUpTo } from '../../model/chains.js';
 import type { Inquiry } from '../../model/inquiry.js';
 import type { Ledger } from '../../model/ledger.js';
 import type { Warning } from '../../model/warning.js';
-import {
-  type Attribution,
-  type DagMemory,
-  isOpen,
-  type Memory,
-  type StepFinding,
-  type WatchFinding,
-} from '../../model/watch.js';
+import type { Attribution } from '../../model/attribution.js';
+import type { DagMemory, Memory } from '../../model/memory.js';
+import { isOpen, type StepFinding, type WatchFinding } from '../../model/watch.js';
 import { circumstancesOf, isEvidence, isWorthAnInquiry, sharedRiseOfMiss } from '../../verdict/watch/circumstances.js';
 import { DagSteps, GRAINS } from '../../verdict/watch/dag-steps.js';
 import { inquiryOfStep, inquiryOfTrouble } from '../../verdict/watch/inquiries.js';
@@ -56,7 +51,7 @@ export async function findSteps(
   }
 
   const rises = new SharedRises(ledger, new Map([...dags].map(([key, { days }]) => [key, days])));
-  // The DAGs at the head of a chain go first.
+  // The DAGs at the start of a chain go first.
   const inOrder = sort(all, (steps) => chainUpTo(steps.history.key, ledger).length);
   const told = new Map(
     all.flatMap((steps) => steps.all.filter(isOpen)).map((step): [string, StepFinding] => [step.id, step]),

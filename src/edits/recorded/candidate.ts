@@ -1,7 +1,8 @@
 import type { ShapeChange } from '../../model/cause.js';
 import type { Modification } from '../../model/edit.js';
 import type { Profile } from '../../model/profile.js';
-import type { Certainty, Slots, Subject } from '../../model/watch.js';
+import type { Subject } from '../../model/subject.js';
+import type { Certainty, Slots } from '../../model/watch.js';
 
 /** A step that a DAG's runs show, before it is priced and put down to a merge. */
 export interface Candidate extends Subject {

@@ -6,7 +6,7 @@ import type { Edit } from '../../model/edit.js';
 import { type History, usualSecondsOf } from '../../model/history.js';
 import { lastOf } from '../../model/lists.js';
 import { type Rules, toleranceOf } from '../../model/rules.js';
-import { subjectNamed } from '../../model/watch.js';
+import { subjectNamed } from '../../model/subject.js';
 import { replay } from '../../replay/replay.js';
 import { pathOf } from '../../replay/schedule.js';
 import { toLog, toSeconds } from '../../statistics/noise.js';

@@ -206,7 +206,7 @@ function movedNeighbours(nights: readonly Night[], ledger: Ledger): Change[][] {
   );
   return holders.slice(0, MOST_NEIGHBOURS).map(({ key }) => {
     const isInTheWay = ({ path }: Night): boolean => path.some((segment) => segment.key === key);
-    const time = dailyTimeOf(key, nights.findLast(isInTheWay)!.miss.occurrence.headDueMs, ledger);
+    const time = dailyTimeOf(key, nights.findLast(isInTheWay)!.miss.occurrence.chainDueMs, ledger);
     return (time ? MOVES_IN_MINUTES : []).map((minutes) =>
       changeOf(moveTo(key, time!, minutes), key, `schedule ${key}`, isInTheWay),
     );
@@ -222,7 +222,7 @@ function movedBack(nights: readonly Night[], ledger: Ledger): Change[] {
       .findLast((each) => each.status === 'met' && each.deadlineMs < occurrence.deadlineMs);
     const keys = new Set([...chainUpTo(dagId, ledger), ...night.path.map(({ key }) => key)]);
     const moves = [...keys].flatMap((key) => {
-      const [old, then, today] = [met?.headDueMs ?? NaN, occurrence.headDueMs, ledger.nowMs].map((ms) =>
+      const [old, then, today] = [met?.chainDueMs ?? NaN, occurrence.chainDueMs, ledger.nowMs].map((ms) =>
         dailyTimeOf(key, ms, ledger),
       );
       const minutesOf = ({ hour, minute }: DailyTime): number => 60 * hour + minute;

@@ -1,7 +1,7 @@
 import type { WhatIf } from '../../model/forecast.js';
 import type { CheckResult, DagResult, TraceResult, Trends } from '../../model/result.js';
 import type { DayDrawing, PageCode } from '../../model/timeline.js';
-import type { WatchResult } from '../../model/watch.js';
+import type { WatchResult } from '../../model/watch-result.js';
 import { ALL_DETAIL, checkView, isOfOneDag } from '../check.js';
 import { dagView, ICONS } from '../dag.js';
 import { dayTitle, dayView } from '../review/day.js';

@@ -9,7 +9,7 @@ import {
   type Period,
   type Review,
 } from '../../model/review.js';
-import { pullNumbersOf } from '../../model/watch.js';
+import { pullNumbersOf } from '../../model/attribution.js';
 import { written } from '../phrase.js';
 import { capitalised, missCausePhrase } from '../review/causes.js';
 import { iso, rounded } from './values.js';

@@ -1,15 +1,8 @@
 import { deadlineName, zoneOf } from '../../model/deadline.js';
 import { type DeadlineRecord, dueMsOf, type ExplainedOccurrence, isMiss, marginOf } from '../../model/ledger.js';
-import {
-  accusedIn,
-  changeSecondsOf,
-  isStep,
-  isTimeout,
-  mergesOf,
-  pullNumbersOf,
-  type WatchFinding,
-  type WatchResult,
-} from '../../model/watch.js';
+import { accusedIn, pullNumbersOf } from '../../model/attribution.js';
+import { changeSecondsOf, isStep, isTimeout, mergesOf, type WatchFinding } from '../../model/watch.js';
+import type { WatchResult } from '../../model/watch-result.js';
 import { runCausePhrase } from '../excess.js';
 import { type Phrase, written } from '../phrase.js';
 import { warningTexts } from '../warnings.js';

@@ -2,7 +2,7 @@ import { DateTime } from 'luxon';
 import { type Deadline, deadlineWithZone, finishWithMargin, zoneOf } from '../../model/deadline.js';
 import { daysIn } from '../../model/period.js';
 import type { CauseTotal, DeadlineReview, Fix, GrownWork, Miss, Period, Tally } from '../../model/review.js';
-import { changesAmong } from '../../model/watch.js';
+import { changesAmong } from '../../model/attribution.js';
 import { duration } from '../../model/wording.js';
 import { shareOf } from '../figures.js';
 import { code, joined, nightLink, type Phrase, say, someNames, strong } from '../phrase.js';

@@ -53,15 +53,15 @@ export function runOfCause(
   { runs }: PlayedDay,
   onPath: readonly PlayedRun[],
 ): PlayedRun | undefined {
-  const { headDueMs, deadlineMs } = occurrence;
-  const ofDag = runs.filter(({ key, profile }) => key === cause.dagId && profile && profile.endMs >= headDueMs);
+  const { chainDueMs, deadlineMs } = occurrence;
+  const ofDag = runs.filter(({ key, profile }) => key === cause.dagId && profile && profile.endMs >= chainDueMs);
   const isBroken = ({ profile }: PlayedRun): boolean =>
-    profile!.dueMs <= Math.max(deadlineMs, headDueMs) &&
+    profile!.dueMs <= Math.max(deadlineMs, chainDueMs) &&
     profile!.tasks.some(({ id, failedItems }) => id === cause.taskId && failedItems);
   const broken = cause.kind === 'failed' ? ofDag.filter(isBroken) : [];
   const passed = ofDag.filter((run) => onPath.includes(run));
   const nearest = (some: readonly PlayedRun[]): PlayedRun | undefined =>
-    least(some, ({ profile }) => Math.abs(profile!.dueMs - headDueMs));
+    least(some, ({ profile }) => Math.abs(profile!.dueMs - chainDueMs));
   const hadNoRun = cause.kind === 'no-run' || cause.kind === 'paused' || cause.kind === 'import-error';
   return hadNoRun ? undefined : (nearest(broken) ?? nearest(passed) ?? nearest(ofDag));
 }

@@ -1,7 +1,10 @@
 import { max } from 'd3-array';
 import type { Profile } from '../../model/profile.js';
 import type { Past } from '../../model/timeline.js';
-import { changesAmong, type DagMemory, type Day, nameOf, type StepFinding } from '../../model/watch.js';
+import { changesAmong } from '../../model/attribution.js';
+import type { DagMemory, Day } from '../../model/memory.js';
+import { nameOf } from '../../model/subject.js';
+import type { StepFinding } from '../../model/watch.js';
 import { PLAIN, written } from '../phrase.js';
 import { mergesPhrase } from '../watch/blame.js';
 import { changePhrase } from '../watch/sentences.js';

@@ -6,7 +6,7 @@ import { type Ledger, marginOf } from '../../model/ledger.js';
 import { spanOf } from '../../model/period.js';
 import { identityOf, type Miss, nightMsOf, type Period } from '../../model/review.js';
 import type { DayDrawing, Past, Timeline } from '../../model/timeline.js';
-import type { DagMemory } from '../../model/watch.js';
+import type { DagMemory } from '../../model/memory.js';
 import { dayEndOf, recordedDays } from '../../replay/days.js';
 import { pastOfWatched } from './pasts.js';
 import { type Extras, playedTimeline } from './played.js';

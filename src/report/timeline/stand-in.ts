@@ -11,12 +11,12 @@ export interface StandIn {
 }
 
 export function standInFor({ cause, occurrence }: Miss, ledger: Ledger): StandIn {
-  const { headDueMs, deadlineMs } = occurrence;
+  const { chainDueMs, deadlineMs } = occurrence;
   const near = ledger
     .factsOf(cause.dagId)
-    .runs.filter(({ dueMs, endMs }) => dueMs <= Math.max(deadlineMs, headDueMs) && (endMs ?? Infinity) >= headDueMs);
+    .runs.filter(({ dueMs, endMs }) => dueMs <= Math.max(deadlineMs, chainDueMs) && (endMs ?? Infinity) >= chainDueMs);
   const hadNoRun = cause.kind === 'no-run' || cause.kind === 'paused' || cause.kind === 'import-error';
-  const run = hadNoRun ? undefined : least(near, ({ dueMs }) => Math.abs(dueMs - headDueMs));
+  const run = hadNoRun ? undefined : least(near, ({ dueMs }) => Math.abs(dueMs - chainDueMs));
   if (!run) return { state: hadNoRun ? 'no run' : 'not kept' };
 
   const { runId, startMs, endMs, seenMs = ledger.nowMs, failures, active } = run;

@@ -1,11 +1,5 @@
-import {
-  accusedIn,
-  type Attribution,
-  changesAmong,
-  type Merge,
-  suspectsIn,
-  type WatchFinding,
-} from '../../model/watch.js';
+import { accusedIn, type Attribution, changesAmong, type Merge, suspectsIn } from '../../model/attribution.js';
+import type { WatchFinding } from '../../model/watch.js';
 import { code, joined, type Phrase, quoted, say, someNames } from '../phrase.js';
 
 // What is said of the merges behind a finding, and of whose it is.

@@ -1,17 +1,8 @@
 import { sort } from 'd3-array';
 import { deadlineName } from '../../model/deadline.js';
-import {
-  accusedIn,
-  byCause,
-  changesAmong,
-  type Ended,
-  isCurrent,
-  isStep,
-  mergesOf,
-  type Together,
-  type Unaccounted,
-  type WatchFinding,
-} from '../../model/watch.js';
+import { accusedIn, changesAmong } from '../../model/attribution.js';
+import { byCause, isCurrent, isStep, mergesOf, type Together, type WatchFinding } from '../../model/watch.js';
+import type { Ended, Unaccounted } from '../../model/watch-result.js';
 import { plural } from '../../model/wording.js';
 import { code, joined, type Phrase, quoted, say, someNames, written } from '../phrase.js';
 import { type MaybeBlock, paragraph, type View, viewOf } from '../view.js';
@@ -62,7 +53,7 @@ export function pullView({ pullNumber, findings, released, ended, before, accept
       ]),
       stands ? joined([attributionSentence(first, pullNumber), ownersSentence(cause)]) : [],
     ];
-    return { kind: 'opening', ...headOf(first), lines: lines.filter((line) => line.length > 0) };
+    return { kind: 'opening', ...openingOf(first), lines: lines.filter((line) => line.length > 0) };
   });
   const note = (icon: string, title: Phrase): MaybeBlock => ({ kind: 'opening', icon, title, lines: [] });
   const dagsOf = (some: readonly { dagId: string }[]): Phrase =>
@@ -90,7 +81,7 @@ function factsOf(finding: WatchFinding): Phrase {
   return finding.kind === 'stopped' ? stoppedCause(finding) : [];
 }
 
-function headOf(finding: WatchFinding): { icon: string; title: Phrase } {
+function openingOf(finding: WatchFinding): { icon: string; title: Phrase } {
   const { kind, state, dagId } = finding;
   const others = changesAmong(mergesOf(finding)).length - 1;
   const since = others > 0 ? `this and ${plural(others, 'other change')} were merged` : 'this was merged';

@@ -3,6 +3,8 @@ import { DateTime } from 'luxon';
 import { START_UP } from '../../model/dbt.js';
 import { type Deadline, deadlineName, timeOfDay, zoneOf } from '../../model/deadline.js';
 import { marginOf, type Occurrence } from '../../model/ledger.js';
+import { suspectsIn } from '../../model/attribution.js';
+import type { Subject } from '../../model/subject.js';
 import {
   type GrowthFinding,
   isStep,
@@ -13,8 +15,6 @@ import {
   type Slots,
   type StepFinding,
   type StoppedFinding,
-  type Subject,
-  suspectsIn,
   type WatchFinding,
 } from '../../model/watch.js';
 import { duration, plural } from '../../model/wording.js';

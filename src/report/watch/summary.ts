@@ -1,5 +1,6 @@
 import type { RecordResult } from '../../model/result.js';
-import { byCause, type Together, type WatchDoubt, type WatchResult } from '../../model/watch.js';
+import { byCause, type Together } from '../../model/watch.js';
+import type { WatchDoubt, WatchResult } from '../../model/watch-result.js';
 import { plural } from '../../model/wording.js';
 import { minuteOf } from '../figures.js';
 import { code, type Phrase, say, someNames } from '../phrase.js';

@@ -1,4 +1,4 @@
-import type { Unaccounted, WatchResult } from '../../model/watch.js';
+import type { Unaccounted, WatchResult } from '../../model/watch-result.js';
 import { code, type Phrase, say } from '../phrase.js';
 import { bullets, type MaybeBlock, paragraph } from '../view.js';
 import { dayName, subjectPhrase } from './sentences.js';

@@ -3,7 +3,8 @@ import { dayOf } from '../../history/series.js';
 import { marginOf } from '../../model/ledger.js';
 import { isNonEmpty, lastOf, type NonEmpty } from '../../model/lists.js';
 import { type CauseTotal, identityOf, type Miss } from '../../model/review.js';
-import { type DagMemory, nameOf } from '../../model/watch.js';
+import type { DagMemory } from '../../model/memory.js';
+import { nameOf } from '../../model/subject.js';
 import { median, toMillisecond } from '../../statistics/summary.js';
 import { LASTING_RUNS } from '../../statistics/tuning.js';
 
@@ -30,10 +31,10 @@ function isFixed(misses: NonEmpty<Miss>, dags: ReadonlyMap<string, DagMemory>): 
   const { cause, occurrence } = lastOf(misses);
   if (cause.kind !== 'work' || cause.merges.length === 0) return false;
   const days = dags.get(cause.dagId)?.days ?? [];
-  const missedDays = new Set(misses.map((miss) => dayOf(miss.occurrence.run?.dueMs ?? miss.occurrence.headDueMs)));
+  const missedDays = new Set(misses.map((miss) => dayOf(miss.occurrence.run?.dueMs ?? miss.occurrence.chainDueMs)));
   const timesOf = (some: typeof days): number[] => some.flatMap(({ seconds }) => seconds.get(nameOf(cause)) ?? []);
   const slow = timesOf(days.filter(({ dueMs }) => missedDays.has(dayOf(dueMs))));
-  const since = timesOf(days.filter(({ headDueMs }) => dayOf(headDueMs) > dayOf(occurrence.headDueMs)));
+  const since = timesOf(days.filter(({ chainDueMs }) => dayOf(chainDueMs) > dayOf(occurrence.chainDueMs)));
   return (
     since.length >= LASTING_RUNS && median(since.slice(-LASTING_RUNS)) < median(slow) - (cause.extraSeconds ?? 0) / 2
   );

@@ -2,7 +2,8 @@ import { sort, sum, variance } from 'd3-array';
 import { dayOf } from '../../history/series.js';
 import { dateOf, daysAfter, daysIn, overlapOf, periodBefore, spanOf } from '../../model/period.js';
 import type { GrownWork, Period } from '../../model/review.js';
-import { type Day, subjectNamed, totalSecondsOf } from '../../model/watch.js';
+import { type Day, totalSecondsOf } from '../../model/memory.js';
+import { subjectNamed, WHOLE_RUN } from '../../model/subject.js';
 import { average, toMillisecond } from '../../statistics/summary.js';
 import { CLEAR_DEVIATIONS } from '../../statistics/tuning.js';
 
@@ -33,7 +34,7 @@ export function grownWorkIn({ dagId, days, known, leastSeconds }: KnownDays, per
 
   const grown: Grown[] = [];
   for (const name of new Set(later.flatMap(({ seconds }) => [...seconds.keys()]))) {
-    if (name === '') continue;
+    if (name === WHOLE_RUN) continue;
     const [before, after] = [totalsOf(earlier, name), totalsOf(later, name)];
     const [fromSecondsADay, toSecondsADay] = [sum(before) / daysIn(from), sum(after) / daysIn(to)];
     const isLarge = toSecondsADay - fromSecondsADay > LEAST_GROWN_SHARE * fromSecondsADay;

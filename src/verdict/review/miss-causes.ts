@@ -1,7 +1,9 @@
 import { greatest } from 'd3-array';
 import { type DeadlineRecord, dueMsOf, type ExplainedOccurrence, isMiss, type RunCause } from '../../model/ledger.js';
 import { identityOf, type KeptMisses, type Miss, type MissCause, type SubjectInDag } from '../../model/review.js';
-import { type DagMemory, delayTo, type LateFinding, type StepFinding, suspectsIn } from '../../model/watch.js';
+import { suspectsIn } from '../../model/attribution.js';
+import type { DagMemory } from '../../model/memory.js';
+import { delayTo, type LateFinding, type StepFinding } from '../../model/watch.js';
 import { LISTED_MS, type SlowLevel, wouldHaveBeenMet } from '../watch/late.js';
 
 /** A DAG keeps no more rows of misses. */
@@ -59,8 +61,8 @@ function isOfTime(kind: MissCause['kind']): boolean {
   return kind === 'less-time' || kind === 'moved' || kind === 'not-kept';
 }
 
-export function keptFor({ headDueMs }: ExplainedOccurrence, kept: readonly KeptMisses[]): MissCause | undefined {
-  return kept.find(({ firstMs, lastMs }) => firstMs <= headDueMs && headDueMs <= lastMs)?.cause;
+export function keptFor({ chainDueMs }: ExplainedOccurrence, kept: readonly KeptMisses[]): MissCause | undefined {
+  return kept.find(({ firstMs, lastMs }) => firstMs <= chainDueMs && chainDueMs <= lastMs)?.cause;
 }
 
 export function isSameSubject(a: SubjectInDag, b: SubjectInDag): boolean {
@@ -124,8 +126,8 @@ function rowsOf({ occurrences }: DeadlineRecord, causes: ReadonlyMap<ExplainedOc
   for (const occurrence of occurrences) {
     const cause = causes.get(occurrence);
     if (!cause || cause.kind === 'not-kept') row = undefined;
-    else if (row && identityOf(row.cause) === identityOf(cause)) row.lastMs = occurrence.headDueMs;
-    else rows.push((row = { firstMs: occurrence.headDueMs, lastMs: occurrence.headDueMs, cause }));
+    else if (row && identityOf(row.cause) === identityOf(cause)) row.lastMs = occurrence.chainDueMs;
+    else rows.push((row = { firstMs: occurrence.chainDueMs, lastMs: occurrence.chainDueMs, cause }));
   }
   return rows.slice(-MOST_KEPT);
 }

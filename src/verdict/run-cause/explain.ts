@@ -18,7 +18,7 @@ import {
   type Stop,
 } from '../../model/ledger.js';
 import type { Rules } from '../../model/rules.js';
-import type { Day } from '../../model/watch.js';
+import type { Day } from '../../model/memory.js';
 import { largestExcess } from './excess.js';
 import { recordedPathOf } from './recorded-path.js';
 import { stopOf } from './stop.js';
@@ -33,14 +33,14 @@ export function causeOfOccurrence(
   ledger: Ledger,
   { lastMet, findExcess, rules }: { lastMet?: Occurrence; findExcess: (run: Run) => Excess | undefined; rules: Rules },
 ): RunCause | undefined {
-  const { status, run, finishMs, deadlineMs, headDueMs, isByHand } = occurrence;
+  const { status, run, finishMs, deadlineMs, chainDueMs, isByHand } = occurrence;
   if (status === 'met' || status === 'unknown') return undefined;
   const stop = stopOf(key, occurrence, ledger);
   if (status === 'pending') return stop && !ON_ITS_WAY.includes(stop.kind) ? stop : undefined;
   if (!run || finishMs === undefined) return stop ?? { kind: 'skipped', taskId: rules.endTaskId };
   if (isByHand) return stop && stop.kind !== 'no-run' ? stop : { kind: 'by-hand' };
   if (stop) return stop;
-  if (headDueMs >= deadlineMs) return { kind: 'moved' };
+  if (chainDueMs >= deadlineMs) return { kind: 'moved' };
 
   const lateMs = finishMs - deadlineMs;
   const excess = findExcess(run);
@@ -64,7 +64,7 @@ export function deadlineRecordOf(
   if (!deadline) return undefined;
   const occurrences: ExplainedOccurrence[] = [];
   let lastMet: Occurrence | undefined;
-  for (const occurrence of ledger.occurrencesOf(key, rules).filter(({ headDueMs }) => headDueMs <= ledger.nowMs)) {
+  for (const occurrence of ledger.occurrencesOf(key, rules).filter(({ chainDueMs }) => chainDueMs <= ledger.nowMs)) {
     // A row of misses is set beside the runs before it, so that a slow level does not become the usual one.
     const usualMs = (lastMet?.run?.dueMs ?? Infinity) + 1;
     const findExcess = ({ runId }: Run): Excess | undefined =>
@@ -78,7 +78,7 @@ export function deadlineRecordOf(
   }
 
   const older = days
-    .filter(({ headDueMs }) => dayOf(headDueMs) < dayOf(occurrences[0]?.headDueMs ?? Infinity))
+    .filter(({ chainDueMs }) => dayOf(chainDueMs) < dayOf(occurrences[0]?.chainDueMs ?? Infinity))
     .map((day) => ({ dueMs: day.dueMs, seconds: marginOfDay(day, deadline) }));
   return { dagId: key, deadline, occurrences, margins: [...older, ...marginsByDay(occurrences)] };
 }
@@ -86,8 +86,8 @@ export function deadlineRecordOf(
 export function marginsByDay(occurrences: readonly Occurrence[]): DeadlineRecord['margins'] {
   // Across a change of the clocks, two days of a zone can begin in one of UTC.
   const isDaily = !areFrequent(occurrences);
-  const days = group(occurrences.filter(isJudged), ({ headDueMs, deadlineMs }) =>
-    isDaily ? deadlineMs : dayOf(headDueMs),
+  const days = group(occurrences.filter(isJudged), ({ chainDueMs, deadlineMs }) =>
+    isDaily ? deadlineMs : dayOf(chainDueMs),
   );
   return [...days.values()].map((ofDay) => {
     const worst = least(ofDay, (occurrence) => marginOf(occurrence) ?? -Infinity)!;
@@ -95,6 +95,6 @@ export function marginsByDay(occurrences: readonly Occurrence[]): DeadlineRecord
   });
 }
 
-export function marginOfDay({ dueMs, headDueMs, endMs }: Day, deadline: Deadline): number {
-  return (deadlineMsOf(deadline, dueMs, headDueMs) - endMs) / 1000;
+export function marginOfDay({ dueMs, chainDueMs, endMs }: Day, deadline: Deadline): number {
+  return (deadlineMsOf(deadline, dueMs, chainDueMs) - endMs) / 1000;
 }

@@ -60,11 +60,11 @@ export function absenceOf(key: string, ms: number, ledger: Ledger): Stop {
 
 /** What stopped the run that was owed for a deadline, in its own DAG or in one before it. */
 export function stopOf(key: string, occurrence: Occurrence, ledger: Ledger): Stop | undefined {
-  const { runs, isByHand, headDueMs } = occurrence;
+  const { runs, isByHand, chainDueMs } = occurrence;
   const finishMs = isByHand ? undefined : occurrence.finishMs;
   const [first] = runs.filter((run) => !isByHand || run !== occurrence.run);
   const inRun = first && stopIn(first, ledger, finishMs);
-  const absence = first ? undefined : absenceOf(key, headDueMs, ledger);
+  const absence = first ? undefined : absenceOf(key, chainDueMs, ledger);
   if (inRun ? !inRun.isSensor : absence && absence.kind !== 'no-run') return inRun ?? absence;
   for (const otherId of chainUpTo(key, ledger).slice(1).reverse()) {
     const stop = upstreamStopOf(otherId, key, occurrence, finishMs, ledger);
@@ -76,30 +76,30 @@ export function stopOf(key: string, occurrence: Occurrence, ledger: Ledger): Sto
 function upstreamStopOf(
   otherId: string,
   key: string,
-  { headDueMs, deadlineMs }: Occurrence,
+  { chainDueMs, deadlineMs }: Occurrence,
   finishMs: number | undefined,
   ledger: Ledger,
 ): Stop | undefined {
   const { runs: all } = ledger.factsOf(otherId);
   // A DAG that waits in a sensor may be due before or after the one that it waits for.
   const [fromMs, toMs] = [
-    Math.min(headDueMs, deadlineMs - DAY_MS + HOUR_MS),
-    Math.max(deadlineMs, headDueMs + HOUR_MS),
+    Math.min(chainDueMs, deadlineMs - DAY_MS + HOUR_MS),
+    Math.max(deadlineMs, chainDueMs + HOUR_MS),
   ];
   const runs = all
     .slice(byDue.left(all, fromMs), byDue.right(all, toMs + DAY_MS / 2))
     .filter((run) => kindOfRun(run) !== 'backfill');
   const { dues } = ledger.calendarOf(otherId);
   const near = dues.slice(byDue.left(dues, fromMs), byDue.left(dues, Math.min(toMs, ledger.nowMs)));
-  const due = near[byDue.center(near, headDueMs)];
+  const due = near[byDue.center(near, chainDueMs)];
   if (due && !due.run) return finishMs === undefined ? absenceOf(otherId, due.dueMs, ledger) : undefined;
   const run =
     due?.run ??
-    runs.find((other) => ledger.headOf(otherId, other).run.dueMs === headDueMs) ??
-    runs.findLast(({ dueMs }) => dueMs >= headDueMs && dueMs < toMs);
+    runs.find((other) => ledger.chainStartOf(otherId, other).run.dueMs === chainDueMs) ??
+    runs.findLast(({ dueMs }) => dueMs >= chainDueMs && dueMs < toMs);
   if (!run)
-    return finishMs === undefined && absenceOf(otherId, headDueMs, ledger).kind !== 'no-run'
-      ? absenceOf(otherId, headDueMs, ledger)
+    return finishMs === undefined && absenceOf(otherId, chainDueMs, ledger).kind !== 'no-run'
+      ? absenceOf(otherId, chainDueMs, ledger)
       : undefined;
   return stopIn(run, ledger, finishMs) ?? (finishMs === undefined ? skipOf(otherId, run, key, ledger) : undefined);
 }

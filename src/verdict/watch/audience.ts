@@ -1,15 +1,6 @@
-import {
-  byCause,
-  type Ended,
-  isCurrent,
-  isStep,
-  mergesOf,
-  pullNumbersOf,
-  suspectsIn,
-  type Together,
-  type WatchFinding,
-  type WatchResult,
-} from '../../model/watch.js';
+import { pullNumbersOf, suspectsIn } from '../../model/attribution.js';
+import { byCause, isCurrent, isStep, mergesOf, type Together, type WatchFinding } from '../../model/watch.js';
+import type { Ended, WatchResult } from '../../model/watch-result.js';
 
 /** With more suspects, a comment on each would mostly reach people who had no part in it. */
 const MOST_SUSPECTS = 5;

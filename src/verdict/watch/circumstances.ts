@@ -1,14 +1,8 @@
 import type { Candidate } from '../../edits/recorded/candidate.js';
 import type { Ledger } from '../../model/ledger.js';
 import { DAY_MS } from '../../model/time.js';
-import type {
-  AddedWait,
-  Attribution,
-  LateFinding,
-  SharedRise,
-  StepFinding,
-  StoppedFinding,
-} from '../../model/watch.js';
+import type { Attribution } from '../../model/attribution.js';
+import type { AddedWait, LateFinding, SharedRise, StepFinding, StoppedFinding } from '../../model/watch.js';
 import { largestExcess } from '../run-cause/excess.js';
 import { recordedPathOf } from '../run-cause/recorded-path.js';
 import { firstCauseOf } from './inquiries.js';

@@ -11,15 +11,9 @@ import type { History } from '../../model/history.js';
 import type { Ledger } from '../../model/ledger.js';
 import { lastOf } from '../../model/lists.js';
 import { DAY_MS } from '../../model/time.js';
-import {
-  type Attribution,
-  delayTo,
-  isOpen,
-  type Merge,
-  nameOf,
-  type StepFinding,
-  suspectsIn,
-} from '../../model/watch.js';
+import { type Attribution, type Merge, suspectsIn } from '../../model/attribution.js';
+import { nameOf } from '../../model/subject.js';
+import { delayTo, isOpen, type StepFinding } from '../../model/watch.js';
 import { LASTING_RUNS, SETTLED_RUNS } from '../../statistics/tuning.js';
 import { isTold } from './decide-step.js';
 import { type Priced, pricedSteps, type Unpriced } from './price.js';

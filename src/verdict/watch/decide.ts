@@ -3,7 +3,7 @@ import { hasFailed } from '../../model/facts.js';
 import type { DeadlineRecord, Ledger, Occurrence } from '../../model/ledger.js';
 import { kindOfRun } from '../../model/run-ids.js';
 import { DAY_MS } from '../../model/time.js';
-import type { WatchDoubt, WatchResult } from '../../model/watch.js';
+import type { WatchDoubt, WatchResult } from '../../model/watch-result.js';
 import { endTaskWarnings } from '../warnings.js';
 import { LISTED_MS } from './late.js';
 

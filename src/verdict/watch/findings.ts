@@ -5,20 +5,10 @@ import { KEPT_DAYS } from '../../model/history.js';
 import type { DeadlineRecord, Ledger } from '../../model/ledger.js';
 import { lastOf } from '../../model/lists.js';
 import { DAY_MS } from '../../model/time.js';
-import {
-  changeSecondsOf,
-  type DagMemory,
-  type Day,
-  type Ended,
-  isOpen,
-  isStep,
-  type Memory,
-  type Noted,
-  type StepFinding,
-  suspectsIn,
-  type WatchFinding,
-  type WatchResult,
-} from '../../model/watch.js';
+import { suspectsIn } from '../../model/attribution.js';
+import type { DagMemory, Day, Memory, Noted } from '../../model/memory.js';
+import { changeSecondsOf, isOpen, isStep, type StepFinding, type WatchFinding } from '../../model/watch.js';
+import type { Ended, WatchResult } from '../../model/watch-result.js';
 import { FEW_RUNS, LASTING_RUNS, SETTLED_RUNS } from '../../statistics/tuning.js';
 import { deadlineRecordOf } from '../run-cause/explain.js';
 import { withCauseIds } from './causes.js';

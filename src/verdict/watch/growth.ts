@@ -6,7 +6,9 @@ import { growthIdOf, isOfDeadline } from '../../model/finding-ids.js';
 import type { Ledger } from '../../model/ledger.js';
 import { isNonEmpty, lastOf } from '../../model/lists.js';
 import { DAY_MS } from '../../model/time.js';
-import { type Day, type GrowthFinding, type Noted, subjectNamed } from '../../model/watch.js';
+import type { Day, Noted } from '../../model/memory.js';
+import { subjectNamed, WHOLE_RUN } from '../../model/subject.js';
+import type { GrowthFinding } from '../../model/watch.js';
 import { doesWork, hasRun } from '../../model/workload.js';
 import { makespanUnder } from '../../replay/makespan.js';
 import { replay } from '../../replay/replay.js';
@@ -58,7 +60,7 @@ function boundsOf(newest: Day, { key, deadline, ledger }: Setting): Bounded[] {
   const { setups, taskSettings } = ledger.factsOf(key);
   const bounds: Bounded[] = [];
   if (deadline) {
-    const allowedSeconds = marginOfDay(newest, deadline) + (newest.endMs - newest.headDueMs) / 1000;
+    const allowedSeconds = marginOfDay(newest, deadline) + (newest.endMs - newest.chainDueMs) / 1000;
     const secondsOn = (day: Day): number => Math.max(0, allowedSeconds - marginOfDay(day, deadline));
     bounds.push({ limit: deadline, taskId: null, allowedSeconds, secondsOn });
   }
@@ -67,7 +69,12 @@ function boundsOf(newest: Day, { key, deadline, ledger }: Setting): Bounded[] {
   const runSeconds = setup?.timeoutSeconds;
   if (runSeconds) {
     const limit = { kind: 'dagrun_timeout', seconds: runSeconds } as const;
-    bounds.push({ limit, taskId: null, allowedSeconds: runSeconds, secondsOn: ({ seconds }) => seconds.get('') });
+    bounds.push({
+      limit,
+      taskId: null,
+      allowedSeconds: runSeconds,
+      secondsOn: ({ seconds }) => seconds.get(WHOLE_RUN),
+    });
   }
   const run = ledger.historyOf(key)?.runs.at(-1);
   for (const task of run?.profile.tasks.filter((each) => doesWork(each) && hasRun(each)) ?? []) {

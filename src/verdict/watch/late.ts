@@ -13,14 +13,9 @@ import {
 } from '../../model/ledger.js';
 import { isNonEmpty, lastOf, type NonEmpty } from '../../model/lists.js';
 import { DAY_MS, HOUR_MS } from '../../model/time.js';
-import {
-  delayTo,
-  type LateFinding,
-  type Noted,
-  type StepFinding,
-  type StepPrice,
-  type Subject,
-} from '../../model/watch.js';
+import type { Noted } from '../../model/memory.js';
+import type { Subject } from '../../model/subject.js';
+import { delayTo, type LateFinding, type StepFinding, type StepPrice } from '../../model/watch.js';
 import { median, toMillisecond } from '../../statistics/summary.js';
 import { RECENT_RUNS } from '../../statistics/tuning.js';
 
@@ -48,8 +43,8 @@ export function lateFindingsOf(
     else if (outgrows(occurrence, row, noted)) rows.push([occurrence]);
     else row.push(occurrence);
   }
-  const newestMs = judged.at(-1)?.headDueMs ?? 0;
-  const recent = rows.flatMap((row) => (isNonEmpty(row) && newestMs - lastOf(row).headDueMs < listedMs ? [row] : []));
+  const newestMs = judged.at(-1)?.chainDueMs ?? 0;
+  const recent = rows.flatMap((row) => (isNonEmpty(row) && newestMs - lastOf(row).chainDueMs < listedMs ? [row] : []));
   return recent
     .slice(-MOST_MISSES)
     .reverse()
@@ -59,7 +54,11 @@ export function lateFindingsOf(
 /** Whether a row of misses was accepted, and a later one is far worse than any of them. */
 function outgrows(miss: Occurrence, row: readonly Occurrence[], noted: readonly Noted[]): boolean {
   const coversRow = ({ kind, state, lastMs }: Noted): boolean =>
-    kind === 'late' && state === 'accepted' && isNonEmpty(row) && lastMs >= row[0].headDueMs && lastMs < miss.headDueMs;
+    kind === 'late' &&
+    state === 'accepted' &&
+    isNonEmpty(row) &&
+    lastMs >= row[0].chainDueMs &&
+    lastMs < miss.chainDueMs;
   const lateMsOf = ({ finishMs = Infinity, deadlineMs }: Occurrence): number => finishMs - deadlineMs;
   return noted.some(coversRow) && lateMsOf(miss) > 2 * (max(row, lateMsOf) ?? 0) + WORSE_SHARE * allowedMsOf(miss);
 }
@@ -84,14 +83,14 @@ function findingOf(
     step.state === 'standing' &&
     misses.filter((miss) => wouldHaveBeenMet(dagId, miss, step)).length >= misses.length / 2;
   const lengthOf = (some: readonly Occurrence[]): number =>
-    toMillisecond(median(some.flatMap(({ finishMs, headDueMs }) => (finishMs ? (finishMs - headDueMs) / 1000 : []))));
+    toMillisecond(median(some.flatMap(({ finishMs, chainDueMs }) => (finishMs ? (finishMs - chainDueMs) / 1000 : []))));
   const allowedSeconds = Math.max(0, allowedMsOf(first)) / 1000;
   // The row's start slides once its first runs have left the history.
   const kept = noted.find(
-    (finding) => finding.kind === 'late' && finding.lastMs >= first.headDueMs && finding.sinceMs <= lastMs,
+    (finding) => finding.kind === 'late' && finding.lastMs >= first.chainDueMs && finding.sinceMs <= lastMs,
   );
   return {
-    id: kept?.id ?? idOf('late', dagId, '', first.headDueMs),
+    id: kept?.id ?? idOf('late', dagId, '', first.chainDueMs),
     kind: 'late',
     state: kept?.state === 'accepted' ? 'accepted' : 'standing',
     dagId,
@@ -107,7 +106,7 @@ function findingOf(
     misses,
     isFrequent: areFrequent(occurrences),
     isOver: (met.at(-1)?.deadlineMs ?? 0) > last.deadlineMs,
-    isPast: (occurrences.at(-1)?.headDueMs ?? 0) - last.headDueMs > DAY_MS - HOUR_MS,
+    isPast: (occurrences.at(-1)?.chainDueMs ?? 0) - last.chainDueMs > DAY_MS - HOUR_MS,
     behind: steps.filter(isBehind),
   };
 }

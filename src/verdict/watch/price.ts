@@ -74,7 +74,7 @@ function borneOut(forecast: Forecast, since: Profile, ledger: Ledger): Forecast 
   for (const other of forecast.downstream) {
     const replayed = other.changeSeconds || other.delaySeconds;
     const runs = ledger.historyOf(other.dagId)?.runs.map(({ recorded }) => recorded) ?? [];
-    const finishOf = (run: Profile): number => (run.endMs - ledger.headOf(other.dagId, run).run.dueMs) / 1000;
+    const finishOf = (run: Profile): number => (run.endMs - ledger.chainStartOf(other.dagId, run).run.dueMs) / 1000;
     const before = runs
       .filter(({ endMs }) => endMs <= since.startMs)
       .slice(-RECENT_RUNS)

@@ -8,7 +8,8 @@ import { cronOf } from '../../model/profile.js';
 import { kindOfRun } from '../../model/run-ids.js';
 import { shortestGapMsOf } from '../../model/schedule.js';
 import { DAY_MS, HOUR_MS } from '../../model/time.js';
-import { isOpen, type Noted, type StoppedFinding } from '../../model/watch.js';
+import type { Noted } from '../../model/memory.js';
+import { isOpen, type StoppedFinding } from '../../model/watch.js';
 import { median, quantile, toMillisecond } from '../../statistics/summary.js';
 import { LASTING_RUNS } from '../../statistics/tuning.js';
 import { absenceOf, stopIn, stopOf } from '../run-cause/stop.js';
@@ -62,14 +63,14 @@ export function stoppedFindingOf(key: string, noted: readonly Noted[], ledger: L
 /** A sensor that waits or fails in vain may only show that the DAG before it has stopped, and so may a DAG that nothing starts. */
 function followedUpstream(key: string, { cause, sinceRunId, sinceMs }: Stoppage, ledger: Ledger): Stop {
   const run = ledger.runOf(key, sinceRunId);
-  const headId = ledger.factsOf(key).setups.at(-1)?.setup.timetable
+  const firstId = ledger.factsOf(key).setups.at(-1)?.setup.timetable
     ? undefined
     : chainUpTo(key, ledger).slice(1).at(-1);
-  const nextOfHead =
-    headId === undefined ? undefined : ledger.factsOf(headId).runs.find((other) => other.dueMs > sinceMs);
-  const dueMs = (run ?? nextOfHead)?.dueMs;
+  const nextOfFirstDag =
+    firstId === undefined ? undefined : ledger.factsOf(firstId).runs.find((other) => other.dueMs > sinceMs);
+  const dueMs = (run ?? nextOfFirstDag)?.dueMs;
   if (dueMs === undefined) return cause;
-  const span = { headDueMs: run ? ledger.headOf(key, run).run.dueMs : dueMs, deadlineMs: dueMs + HOUR_MS };
+  const span = { chainDueMs: run ? ledger.chainStartOf(key, run).run.dueMs : dueMs, deadlineMs: dueMs + HOUR_MS };
   const stop = stopOf(key, { ...span, status: 'failed', runs: run ? [run] : [], run, isByHand: false }, ledger);
   return stop?.otherId === undefined ? cause : stop;
 }

@@ -1,5 +1,6 @@
 import { identityOf, isOfDeadline, shortId } from '../../model/finding-ids.js';
-import type { Memory, Unaccounted } from '../../model/watch.js';
+import type { Memory } from '../../model/memory.js';
+import type { Unaccounted } from '../../model/watch-result.js';
 import type { Findings } from './findings.js';
 
 /** What became of the DAGs that a job may have expected to judge, by their keys. */
