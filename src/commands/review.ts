@@ -62,6 +62,7 @@ export async function reviewOf(period: Period, reviewed: Reviewed): Promise<Revi
     causes: await totalsOf(deadlines.flatMap(({ causes }) => causes.flatMap((total) => total.misses))),
     fixes: mergedFixes(deadlines.flatMap(({ fixes }) => fixes)),
     growth: await growthIn(period, reviewed),
+    isToCome: period.since > dateOf(nowMs + DAY_MS),
     staleSinceMs: nowMs - ledger.nowMs > STALE_MS ? ledger.nowMs : undefined,
   };
 }

@@ -4,9 +4,11 @@ import { connect } from '../job/connect.js';
 import { dagsFor, targetsAmong } from '../job/select.js';
 import { zoneOf } from '../model/deadline.js';
 import { LongpoleError } from '../model/errors.js';
-import { dateOf } from '../model/period.js';
+import { KEPT_DAYS } from '../model/history.js';
+import { dateOf, daysIn, periodBefore, periodOf } from '../model/period.js';
 import type { Trends } from '../model/result.js';
 import type { Period } from '../model/review.js';
+import type { Warning } from '../model/warning.js';
 import { dayDrawings } from '../report/timeline/production.js';
 import { type Config, isGlob, loadConfig } from '../settings/config.js';
 import type { Settings } from '../settings/schema.js';
@@ -62,14 +64,30 @@ async function select(settings: Settings, config: Config, host: Host, stores: St
     return oneDag(settings, config, host, stored ? { [stores.production ? 'production' : 'baseline']: store } : {});
 
   // The Airflow of the environment may be staging, whose runs would pass for production's.
-  const read = await updatedHistory(stored ? { ...settings, airflowUrl: undefined } : settings, host, config, store);
+  const read = await updatedHistory(
+    stored
+      ? { ...settings, airflowUrl: undefined }
+      : { ...settings, runs: settings.runs ?? daysAskedFor(settings, host) },
+    host,
+    config,
+    store,
+  );
   const { ledger, runlessIds, errors, warnings } = read;
+  // The review itself tells of a deadline with no runs, and other DAGs with none are nothing to it.
+  const isOfReview = ({ kind }: Warning): boolean => kind !== 'not-in-history' || settings.dagId !== undefined;
   return {
     ...read,
     keys: [...read.keys, ...runlessIds],
     rulesOf: (key) => ledger.rulesOf(key),
-    warnings: [...errors.map((message) => ({ kind: 'error', message }) as const), ...warnings],
+    warnings: [...errors.map((message) => ({ kind: 'error', message }) as const), ...warnings.filter(isOfReview)],
   };
+}
+
+/** So many runs of a nightly DAG reach back to the period before the one that is asked for. */
+function daysAskedFor(settings: Settings, { nowMs = Date.now() }: Host): number | undefined {
+  if (!settings.since && !settings.until) return undefined;
+  const today = dateOf(nowMs);
+  return Math.min(KEPT_DAYS, daysIn({ since: periodBefore(periodOf(settings, today, today)).since, until: today }));
 }
 
 async function isOfOneDag(

@@ -147,8 +147,13 @@ export type Excess = { seconds: number; otherId?: string } & (
   | { kind: 'iterations'; loopId: string; count: number; usualCount: number }
   /** The holders are `dag:task`. */
   | { kind: 'slot'; pool?: string | null; holders: string[] }
-  /** `step` is the dbt model that took most of the extra time. */
-  | { kind: 'work' | 'sensor' | 'retry'; taskId: string; step?: string }
+  /** `step` is the dbt model that took most of the extra time. `awaited` is what a sensor waited for, in a run whose tasks are not kept. */
+  | {
+      kind: 'work' | 'sensor' | 'retry';
+      taskId: string;
+      step?: string;
+      awaited?: { dagId: string; taskId: string | null };
+    }
 );
 
 /** What kept a run from starting or from ending well. `otherId` is the DAG before it in which that happened. */

@@ -4,7 +4,8 @@ import type { Period } from './review.js';
 import { DAY_MS, type Span } from './time.js';
 
 /** `since` or `until`, as it was given. */
-export type GivenDays = { kind: 'dates'; period: Period } | { kind: 'last-month' } | { kind: 'days'; count: number };
+export type GivenDays =
+  { kind: 'dates'; period: Period } | { kind: 'day' | 'month'; back: number } | { kind: 'days'; count: number };
 
 const USUAL_DAYS = 30;
 
@@ -28,7 +29,11 @@ export function monthOf(date: string): Period {
 export function periodOf(given: { since?: GivenDays; until?: GivenDays }, newest: string, today: string): Period {
   const resolved = (days: GivenDays, last: string): Period => {
     if (days.kind === 'days') return { since: daysAfter(last, 1 - days.count), until: daysAfter(last, -days.count) };
-    return days.kind === 'dates' ? days.period : monthOf(daysAfter(monthOf(today).since, -1));
+    if (days.kind === 'dates') return days.period;
+    const date = dayAt(today)
+      .minus({ [days.kind]: days.back })
+      .toISODate()!;
+    return days.kind === 'month' ? monthOf(date) : { since: date, until: date };
   };
   const until = given.until ? resolved(given.until, newest).until : newest;
   const { since } = resolved(given.since ?? { kind: 'days', count: USUAL_DAYS }, until);
@@ -62,11 +67,11 @@ export function overlapOf(a: Period, b: Period): Period | undefined {
   return since <= until ? { since, until } : undefined;
 }
 
-/** `June 2026`, `3 to 9 June 2026` or `28 May to 3 June 2026`. */
-export function periodName(period: Period): string {
+/** `June 2026`, `3 to 9 June 2026` or `28 May to 3 June 2026`. `month` is Luxon's format of a month and its year. */
+export function periodName(period: Period, month = 'MMMM yyyy'): string {
   const [first, last] = [dayAt(period.since), dayAt(period.until)];
-  if (isWholeMonths(period) && first.hasSame(last, 'month')) return last.toFormat('MMMM yyyy');
-  if (first.equals(last)) return last.toFormat('d MMMM yyyy');
-  const format = first.hasSame(last, 'month') ? 'd' : first.hasSame(last, 'year') ? 'd MMMM' : 'd MMMM yyyy';
-  return `${first.toFormat(format)} to ${last.toFormat('d MMMM yyyy')}`;
+  if (isWholeMonths(period) && first.hasSame(last, 'month')) return last.toFormat(month);
+  if (first.equals(last)) return last.toFormat(`d ${month}`);
+  const format = first.hasSame(last, 'month') ? 'd' : `d ${first.hasSame(last, 'year') ? month.split(' ')[0] : month}`;
+  return `${first.toFormat(format)} to ${last.toFormat(`d ${month}`)}`;
 }

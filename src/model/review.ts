@@ -15,12 +15,12 @@ export interface Period {
 /** A model, a task or a whole run, in its DAG. */
 export type SubjectInDag = Subject & { dagId: string };
 
-/** Those of a `RunCause`, two for a step, and `unclear` for a late run in which no one thing was unusual. */
+/** Those of a `RunCause`, two for a step, `ended-late` for what a sensor waited for, and `unclear` for a late run in which no one thing was unusual. */
 export const MISS_CAUSE_KINDS = [
   ...(['work', 'sensor', 'retry', 'iterations', 'slot', 'scheduler', 'start'] as const),
   ...(['failed', 'timed-out', 'marked', 'skipped', 'queued', 'no-run', 'paused', 'import-error'] as const),
   ...(['rerun', 'by-hand', 'moved', 'less-time', 'not-kept', 'running', 'waiting', 'no-slot'] as const),
-  ...(['shape', 'slower-run', 'unclear'] as const),
+  ...(['shape', 'slower-run', 'ended-late', 'unclear'] as const),
 ];
 
 /** What a miss is put down to, in the DAG in which that lies. */
@@ -82,6 +82,8 @@ export interface MarginTrend {
   direction: 'shrinking' | 'growing' | 'steady';
   fromSeconds: number;
   toSeconds: number;
+  from: Period;
+  to: Period;
 }
 
 export interface DeadlineReview {
@@ -109,7 +111,11 @@ export interface DeadlineReview {
 export interface GrownWork extends SubjectInDag {
   fromSecondsADay: number;
   toSecondsADay: number;
-  /** The days that gave each of those. */
+  /** What it ran in the later days, beyond its old rate. */
+  extraSeconds: number;
+  /** Its newest days are back near the old time. */
+  isOver: boolean;
+  /** The days that gave each rate. */
   from: Period;
   to: Period;
   owners: readonly string[];
@@ -125,11 +131,20 @@ export interface Review {
   fixes: Fix[];
   /** Absent if no DAG has enough days to tell. */
   growth?: GrownWork[];
+  /** The period has yet to begin. */
+  isToCome: boolean;
   /** Present if the history ends days ago. */
   staleSinceMs?: number;
 }
 
-export const MOST_FIXES = 3;
+const MOST_FIXES = 3;
+
+/** The best that are still open, and those that were done among them. */
+export function bestFixes(fixes: readonly Fix[]): Fix[] {
+  const last = fixes.filter(({ isDone }) => !isDone)[MOST_FIXES - 1];
+  const done = fixes.filter(({ isDone }) => isDone);
+  return fixes.slice(0, last && fixes.indexOf(last) + 1).filter((fix) => done.indexOf(fix) < MOST_FIXES);
+}
 
 export function isCovered({ known }: Pick<DeadlineReview, 'known'>, period: Period): boolean {
   return known !== undefined && known.since <= period.since && known.until >= period.until;

@@ -138,6 +138,8 @@ export interface Sheet {
   /** The numbers of the elements that hold its timeline and that one's pasts. */
   data?: [timeline: number, pasts: number];
   isLeftOut?: true;
+  /** The page opens on the first that has this, or else on the first of all. */
+  isOpening?: boolean;
   /** Present for a day. */
   endMs?: number;
 }

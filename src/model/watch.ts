@@ -131,6 +131,13 @@ export function isOpen({ state }: { state: FindingState }): boolean {
   return state === 'standing' || state === 'accepted';
 }
 
+/** The newest runs have lost more than half of a slowdown. It takes some more to count as fixed. */
+export function seemsMended(finding: WatchFinding): boolean {
+  if (finding.kind !== 'slower' || finding.state !== 'standing') return false;
+  const { fromSeconds, toSeconds, todaySeconds = toSeconds } = finding;
+  return (todaySeconds - fromSeconds) / (toSeconds - fromSeconds) < 1 / 2;
+}
+
 /** A miss is listed for some days after it is over. */
 export function isCurrent(finding: WatchFinding): boolean {
   return finding.state === 'standing' && !(finding.kind === 'late' && finding.isOver);

@@ -38,8 +38,12 @@ function dayAt(hash: string): number {
 }
 
 async function follow(): Promise<void> {
-  const [day, index] = [dayAt(location.hash), Number(location.hash.slice(1))];
-  select.selectedIndex = day >= 0 ? day : index in sheets ? index : 0;
+  const [day, index] = [dayAt(location.hash), Number(location.hash.slice(1) || NaN)];
+  const opening = Math.max(
+    0,
+    sheets.findIndex(({ isOpening }) => isOpening),
+  );
+  select.selectedIndex = day >= 0 ? day : index in sheets ? index : opening;
   if (day < 0) return show(select.selectedIndex);
   choice.path = undefined;
   await show(day, location.hash.slice(1));

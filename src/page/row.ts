@@ -83,7 +83,7 @@ function captionOf(row: Row, { timeline }: Tree): string {
     cause,
     shiftOf(row),
   ];
-  return parts.filter(Boolean).join(', ') || 'not run';
+  return parts.filter(Boolean).join(', ') || (bars[0]?.state ?? 'not run');
 }
 
 function marksOf(row: Row, { scale, width, tree }: RowView): Child[] {

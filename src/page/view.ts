@@ -11,6 +11,7 @@ import { extentOf, type Row, Tree } from './tree.js';
 
 /** A screenful of more rows than this shows too little of the run, so it opens on its critical path. */
 const MOST_OPENING_ROWS = 100;
+const MOST_OPENING_RUNS = 10;
 
 /** A day opens whole, unless its path and all that moved take less than this share of it. */
 const SMALL_SHARE = 0.3;
@@ -72,6 +73,10 @@ export function showTimeline(timeline: Timeline, into: HTMLElement, choice: Choi
   const first = firstRowOf(tree, moved);
   for (let row = tree.cause?.parent; row; row = row.parent) row.isOpen = true;
   if (first?.task && first.children[0]?.kind === 'step') first.isOpen = true;
+  // The other runs of a frequent DAG would be empty rows around the one that matters.
+  if (tree.cause && tree.onPath.size > 0 && moved.length === 0)
+    list.filter.onlyCritical ||=
+      tree.visible(list.filter).filter(({ kind }) => kind === 'run').length > MOST_OPENING_RUNS;
   list.refresh();
   const { path, deadline, isDay } = timeline;
   const news = [

@@ -26,7 +26,7 @@ function excessPhrase(excess: Excess): Phrase {
       return say`${task(excess.taskId)} took ${extra} longer than it usually does${model}`;
     }
     case 'sensor':
-      return say`the sensor ${task(excess.taskId)} waited ${extra} longer than it usually does`;
+      return say`the sensor ${task(excess.taskId)} waited ${extra} longer than it usually does${excess.awaited ? say`, for ${code(excess.awaited.dagId)}` : ''}`;
     case 'retry':
       return say`${task(excess.taskId)} lost ${extra} to failed tries`;
   }

@@ -39,8 +39,12 @@ export interface Column {
 }
 
 export type Plot =
-  /** Columns about a line at zero. One with an address leads to its day. */
-  | { kind: 'columns'; values: readonly { value: number; title: string; address?: string }[] }
+  /** Columns about a line at zero. One with an address leads to its day. `ends` name the first and the last. */
+  | {
+      kind: 'columns';
+      values: readonly { value: number; title: string; address?: string; isUnbounded?: boolean }[];
+      ends: readonly string[];
+    }
   /** One bar, as a share of the longest. */
   | { kind: 'bar'; share: number; isMarked: boolean };
 

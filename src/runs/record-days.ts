@@ -25,6 +25,8 @@ export interface Readers {
   readAhead: ReadAhead;
   inner: InnerReader;
   links?: LinkReader;
+  /** A first job may be asked for more runs than a history keeps, to learn their days and causes. */
+  mostRuns: number;
   /** Adds what is known of a run from outside Airflow's record of it. */
   withFacts: (profile: Profile, target: Target, dag: Dag) => Profile;
 }
@@ -82,9 +84,13 @@ export async function recordDays(
     return { ...sample, profile: readers.withFacts(sample.profile, target, dag) };
   });
   const { fit, unfit, reports } = sortedOut(samples);
-  // No log is read for a run whose tasks the history will not keep.
+  // No log is read for a run whose tasks the job will not use.
   const kept = new Set(
-    retainedProfiles(sort([...stored.profiles, ...fit.map(({ profile }) => profile)], ({ endMs }) => endMs)),
+    retainedProfiles(
+      sort([...stored.profiles, ...fit.map(({ profile }) => profile)], ({ endMs }) => endMs),
+      1,
+      readers.mostRuns,
+    ),
   );
   const added = await inner.withSteps(
     fit.filter(({ profile }) => kept.has(profile)),

@@ -141,7 +141,14 @@ async function daysOfEach(
     const newest = storedOf(target).profiles.at(-1);
     if (listing && newest) readAhead.expect(runsToRead(listing, storedOf(target)), instancesIn(newest));
   }
-  const readers = { session, readAhead, inner: sampling.inner, links, withFacts: sampling.withFacts.bind(sampling) };
+  const readers = {
+    session,
+    readAhead,
+    mostRuns: settings.runs ?? MOST_RUNS,
+    inner: sampling.inner,
+    links,
+    withFacts: sampling.withFacts.bind(sampling),
+  };
   return limit.map(listed, async ({ target, dag, listing, error }): Promise<Recorded> => {
     try {
       const broken = await importErrorOf(session, sampling.sources, target.dagId, target.dag);

@@ -37,12 +37,21 @@ export const ignoredRun = reader('a date such as 2026-08-21, or the id of a run'
   return DateTime.fromFormat(text, 'yyyy-M-d').toISODate() ?? undefined;
 });
 
+const NAMED_DAYS = new Map<string, GivenDays>([
+  ['today', { kind: 'day', back: 0 }],
+  ['yesterday', { kind: 'day', back: 1 }],
+  ['this-month', { kind: 'month', back: 0 }],
+  ['last-month', { kind: 'month', back: 1 }],
+]);
+
 /** A time of day after a date is dropped, as a script's `date` may give one. */
 export const givenDays = reader(
-  'a day such as 2026-06-01, a month such as 2026-06, last-month or 90d',
+  'a day of the calendar such as 2026-06-01, a month such as 2026-06, last-month or 90d',
   (text): GivenDays | undefined => {
-    if (/^last[-_ ]month$/i.test(text)) return { kind: 'last-month' };
-    const count = Number(/^(\d{1,4}) ?d(?:ays?)?(?: ago)?$/i.exec(text)?.[1]);
+    const named = NAMED_DAYS.get(text.toLowerCase().replace(/[_ ]/, '-'));
+    if (named) return named;
+    const [, number, weeks] = /^(\d{1,4}) ?(?:d(?:ays?)?|(w)(?:eeks?)?)(?: ago)?$/i.exec(text) ?? [];
+    const count = Number(number) * (weeks ? 7 : 1);
     if (count > 0) return { kind: 'days', count };
     const [, year, month, day] =
       /^(\d{4})[-/.](\d\d?)(?:[-/.](\d\d?)(?:[T ][\d:.]+ ?(?:Z|[+-][\d:]+)?)?)?$/i.exec(text) ?? [];

@@ -291,7 +291,7 @@ const FIELDS = {
     since: optional(
       calendar.givenDays,
       REVIEWING,
-      'The first day that `trends` reviews: `2026-06-01`, `2026-06`, `last-month` or `90d`. By default it reviews 30 days.',
+      'The first day that `trends` reviews: `2026-06-01`, `2026-06`, `yesterday`, `this-month`, `last-month`, `90d` or `2w`. By default it reviews 30 days.',
     ),
     until: optional(
       calendar.givenDays,

@@ -46,10 +46,11 @@ export class Baseline {
     readonly listedPools?: ListedPools,
   ) {}
 
-  static ofFacts(facts: FactsByKey, pools?: ListedPools): Baseline {
+  /** With `mostRuns`, it has the tasks of more runs than a store keeps. */
+  static ofFacts(facts: FactsByKey, pools?: ListedPools, mostRuns?: number): Baseline {
     const entries = new Map<string, Entry[]>();
     for (const [key, given] of facts) {
-      const kept = retained(mergedFacts(NO_FACTS, given));
+      const kept = retained(mergedFacts(NO_FACTS, given), 1, mostRuns);
       entries.set(key, [{ ...outlineOf(kept), facts: () => kept }]);
     }
     return new Baseline(entries, undefined, pools);

@@ -23,8 +23,8 @@ export function instancesIn({ tasks }: Profile): number {
 }
 
 /** What a history keeps of a DAG. With a `share` below one, it keeps that much less. */
-export function retained(facts: DagFacts, share = 1): DagFacts {
-  const profiles = retainedProfiles(facts.profiles, share);
+export function retained(facts: DagFacts, share = 1, mostRuns = MOST_RUNS): DagFacts {
+  const profiles = retainedProfiles(facts.profiles, share, mostRuns);
   const detailedIds = new Set(profiles.map(({ runId }) => runId));
   const sinceMs = (facts.runs.at(-1)?.dueMs ?? 0) - KEPT_DAYS * DAY_MS;
   const recent = facts.runs.length - facts.runs.findIndex(({ dueMs }) => dueMs > sinceMs);
@@ -54,8 +54,8 @@ function inWholeSeconds(run: Run): Run {
 }
 
 /** Of some runs' tasks, given oldest first: those of the samples, of the bad runs among those, and of the last days. */
-export function retainedProfiles(profiles: readonly Profile[], share = 1): Profile[] {
-  const kept = new Set(samplesAmong(profiles, Math.floor(share * MOST_RUNS)));
+export function retainedProfiles(profiles: readonly Profile[], share = 1, mostRuns = MOST_RUNS): Profile[] {
+  const kept = new Set(samplesAmong(profiles, Math.floor(share * mostRuns)));
   // The nights that went wrong are the ones that people look up.
   const oldestMs = min(kept, ({ dueMs }) => dueMs) ?? Infinity;
   const unfit = profiles.filter(({ isUnfit, dueMs }) => isUnfit && dueMs >= oldestMs);

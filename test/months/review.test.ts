@@ -38,10 +38,17 @@ test('a month has every miss under its cause, also long after its tasks and its 
   expect(causesIn(board)).toEqual(causes);
   expect(board.causes[1]).toMatchObject({ owners: ['finance', 'data-platform'], is_fixed: true });
   expect(board.causes[1].late_seconds / 60).toBeCloseTo(50, -1);
+  expect(board.fixes[0].description).toBe('Move audit back from 02:40 to 06:00 UTC.');
   expect(fixesIn(board).slice(0, 2)).toEqual(['8 --schedule audit=0 6 * * *', '8 --pool warehouse=2']);
   expect(report.growth.map(({ dag_id, task_id, step }: any) => [dag_id, task_id, step])).toEqual([
     ['model', 'load', 'fares'],
     ['audit', 'publish', null],
+  ]);
+
+  // Five nights had half an hour more, and those are over. The other has three minutes more on each of 31.
+  expect(report.growth.map(({ extra_seconds, is_over }: any) => [Math.round(extra_seconds / 1800), is_over])).toEqual([
+    [5, true],
+    [3, false],
   ]);
 
   const [flag, value] = board.fixes[0].flags;
@@ -64,6 +71,7 @@ test('what was mended before the first job still has its pull request, and its f
   expect(board.fixes[0]).toMatchObject({
     misses_saved: 5,
     is_done: true,
+    flags: [],
     description: expect.stringContaining('fares'),
   });
 });
@@ -138,16 +146,22 @@ describe('a period', () => {
 
   test("has its days in the deadline's zone, and is read as people type it", async () => {
     const config = { orders: { deadline: '20:00 America/Los_Angeles', 'deadline-window': '6h' } };
-    const { watch, trends, cwd } = await production([orders(), orders({ id: 'other' })], config);
+    const { watch, trends, text, cwd } = await production([orders(), orders({ id: 'other' })], config);
     await watch(at(19));
     const { deadlines } = await trends({ since: '2026/6/10', until: ' 2026-06-10T00:00:00Z' });
     expect(deadlines[0].occurrences.map(({ deadline_date }: any) => deadline_date)).toEqual([
       '2026-06-11T03:00:00.000Z',
     ]);
     expect((await trends({ since: '7 days' })).period).toMatchObject({ since: '2026-06-14', until: '2026-06-20' });
+    expect((await trends({ since: '1w' })).period.since).toBe('2026-06-14');
+    const { period } = await trends({ since: 'This month', until: 'today' });
+    expect(period.since).toBe(`${period.until.slice(0, 8)}01`);
+    expect(await text('trends', { since: '2099-02' })).toContain('That is still to come.');
     const refusalOf = async (inputs: object) =>
       (await cli('trends', { 'production-file': 'history.json', ...inputs }, { cwd })).stderr;
-    expect(await refusalOf({ since: '03/06/2026' })).toContain('since must be a day such as 2026-06-01');
+    expect(await refusalOf({ since: '03/06/2026' })).toContain(
+      'since must be a day of the calendar such as 2026-06-01',
+    );
     expect(await refusalOf({ until: '2026-06-31' })).toContain('until must be a day');
     expect(await refusalOf({ since: '2026-06-20', until: '2026-06-10' })).toContain('Swap them');
   });
@@ -194,4 +208,69 @@ test("one DAG keeps its tasks' times beside its review, and a history with no ke
       ['1 failed orders load'],
     ]);
   }
+});
+
+describe('six slow nights of a DAG that another waits for', () => {
+  /** `orders:load` takes 108 minutes, not 36, on the 21st to the 26th of June. `board` loses its nights 40 to 42 to a pause. */
+  async function slowWeek() {
+    const board = orders({ id: 'board', tasks: line(10, { extract: { senses: 'orders', seconds: 2 } }) });
+    const team = await production([orders(), board], { board: { deadline: '03:30' } });
+    const { checkOut, merge, pace, scheduler } = team;
+    checkOut();
+    merge(at(19), 'dags/orders.py');
+    pace(({ id }, { dag, dueMs }) =>
+      dag.id === 'orders' && id === 'load' && dueMs > at(19) && dueMs < at(25) ? 3 : 1,
+    );
+    scheduler.at(at(39), () => scheduler.setPaused(board, true));
+    scheduler.at(at(42), () => scheduler.setPaused(board, false));
+    return team;
+  }
+  const WEEK = { since: '2026-06-21', until: '2026-06-26' };
+
+  test('are not taken for usual where the history begins among them, and their sensor is not blamed', async () => {
+    const { watch, trends } = await slowWeek();
+    await watch(at(52));
+    const [board] = (await trends(WEEK)).deadlines;
+    expect(causesIn(board).sort()).toEqual([expect.stringMatching(/^\d ended-late orders/), '3 work orders load']);
+    expect([board.misses_replayed, board.fixes[0].misses_saved]).toEqual([3, 3]);
+  });
+
+  test('have one cause and its merge, when Airflow is asked for as much as the period needs', async () => {
+    const { watch, trends, server } = await slowWeek();
+    await watch(at(70), { runs: 100 });
+    for (const inputs of [{}, { ...server.login, 'production-file': undefined }])
+      expect(causesIn((await trends({ ...WEEK, ...inputs })).deadlines[0])).toEqual(['6 work orders load #1']);
+  });
+
+  test('do not make the margin a growing one once they are over', async () => {
+    const { watch, trends } = await slowWeek();
+    for (const day of [19, 32, 39]) await watch(at(day));
+    const { margin_trend } = (await trends({ since: '2026-06-21', until: '2026-07-10' })).deadlines[0];
+    expect(margin_trend).toMatchObject({ direction: 'steady', to: { until: '2026-07-10' } });
+  });
+});
+
+test('a few slow runs of a frequent DAG keep their merge once it is mended, and the mending is no gain', async () => {
+  const clock = dailyAt(0, 0, { hours: every(1, 24) });
+  const often = orders({ clock, tasks: line(10) });
+  const board: Dag = { id: 'board', clock, tasks: line(5, { extract: { senses: 'orders', seconds: 2 } }) };
+  const { checkOut, merge, pace, watch, trends, text } = await production([often, board], {
+    board: { deadline: '25m' },
+  });
+  checkOut();
+  merge(at(0, '09:30'), 'dags/orders.py');
+  pace(({ id }, { dag, dueMs }) =>
+    dag === often && id === 'load' && dueMs > at(0, '09:30') && dueMs < at(0, '13:30') ? 5 : 1,
+  );
+  for (const time of ['13:50', '18:50']) {
+    const { findings } = await watch(at(0, time));
+    expect([time, ...findings.map(({ kind }: any) => kind).sort()]).toEqual([time, 'late', 'slower']);
+  }
+  expect(await text('watch')).toContain('but that seems to be over');
+  expect(causesIn(await trends())).toEqual(['4 work orders load #1']);
+  const { findings } = await watch(at(0, '23:50'));
+  expect([findings.some(({ kind }: any) => kind === 'faster'), causesIn(await trends())]).toEqual([
+    false,
+    ['4 work orders load #1'],
+  ]);
 });

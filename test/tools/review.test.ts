@@ -163,3 +163,15 @@ test("names from Airflow and Git stay text in a review's every format", async ()
   const outsideCode = (await text('trends', { format: 'markdown' })).replace(/`[^`]*`/g, '');
   expect(outsideCode).not.toMatch(/<img|@team|#7|\[a\]/);
 });
+
+test("a review opens on its newest miss, and a frequent DAG's other runs are out of the way", async () => {
+  const hourly = orders({ clock: dailyAt(0, 0, { hours: every(1, 24) }), tasks: line(10) });
+  const { trouble, watch, text } = await production([hourly, orders({ id: 'other' })], { orders: { deadline: '30m' } });
+  trouble('orders.load', 'fail', at(2, '19:30'), at(2, '20:30'));
+  await watch(at(5));
+  const page = await openPage({ stdout: await text('trends', { format: 'html' }) });
+  expect(await sentence(page)).toMatch(/20:00 UTC.*load in orders failed/);
+  expect(await labels(page)).toEqual(['orders', '20:00 on 3 Jun', 'extract', 'load']);
+  expect(await page.locator('.ends').innerText()).toMatch(/^1 June\s+6 June$/);
+  expect(await page.locator('.plot .unbounded').count()).toBe(1);
+});

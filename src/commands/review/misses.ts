@@ -44,7 +44,8 @@ export async function explainMisses(records: readonly DeadlineRecord[], sources:
     }
     const told = lates.filter(({ attribution }) => attribution);
     const ended = unseen.length > 1 ? await untoldTroublesOf(record, new Set(unseen), told, sources) : [];
-    const shows = (step: DatedStep, miss: ExplainedOccurrence): boolean | undefined => showsOn(step, miss, sources);
+    const shows = (step: DatedStep, miss: ExplainedOccurrence): boolean | undefined =>
+      showsOn(step, record.dagId, miss, sources);
     misses.push(...missesOf(record, { steps, lates: [...told, ...ended], kept, shows, nowMs: ledger.nowMs }));
   }
   return misses;
@@ -115,10 +116,13 @@ async function untoldTroublesOf(
 /** A step that is over is known to be so only some runs later, so the night itself has to tell. */
 function showsOn(
   step: DatedStep,
-  { chainDueMs, finishMs }: ExplainedOccurrence,
+  lateId: string,
+  { chainDueMs, finishMs, cause }: ExplainedOccurrence,
   { dags }: Sources,
 ): boolean | undefined {
   if (step.shape || step.wait) return undefined;
+  // A day's median hides a few slow runs among many.
+  if (cause?.kind === 'work' && isSameSubject(missCauseOf(lateId, cause), step)) return true;
   const days = dags.get(step.dagId)?.days ?? [];
   const day = days.find(
     ({ dueMs }) => dayOf(dueMs) >= dayOf(chainDueMs) && dayOf(dueMs) <= dayOf(finishMs ?? chainDueMs),

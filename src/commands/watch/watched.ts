@@ -70,7 +70,7 @@ export async function updatedHistory(
   };
   const read =
     settings.airflowUrl === undefined ? undefined : await readNewRuns(recording, host, config, stored.baseline);
-  const added = Baseline.ofFacts(read?.addition.facts ?? new Map(), read?.addition.pools);
+  const added = Baseline.ofFacts(read?.addition.facts ?? new Map(), read?.addition.pools, recording.runs);
   const baseline = stored.baseline.with(added).underIds(read ? undefined : idsByKey(config, stored.baseline));
   const memory = baseline.watch?.memory();
   const rulesOf = (dagId: string): Rules => rulesAmong(dagId, settings, config);

@@ -59,7 +59,7 @@ export function moveTo(key: string, { hour, minute, zone }: DailyTime, minutes: 
   const timetable = cronAfter(minutes);
   return {
     key,
-    words: ['Move ', { name: key }, `${way} from ${timeOfCron(cronAfter(0))} to ${timeOfCron(timetable)}`],
+    words: ['Move ', { name: key }, `${way} from ${timeOfCron(cronAfter(0))} to ${timeOfCron(timetable)} ${zone}`],
     flags: ['--schedule', `${key}=${timetable.expression}${zone === 'UTC' ? '' : ` ${zone}`}`],
     edits: [{ kind: 'schedule', schedule: { timetable } }],
   };

@@ -20,6 +20,7 @@ export interface Choice {
   top?: View;
   draw?: () => Timeline;
   isLeftOut?: boolean;
+  isOpening?: boolean;
   /** Present for a day. */
   endMs?: number;
 }
@@ -48,8 +49,8 @@ export function htmlDocument({ view, choices, label, repositoryUrl }: Page, { sc
   };
 
   let lastBytes = 0;
-  const sheets = choices.map(({ title, draw, isLeftOut, endMs }): Sheet => {
-    const sheet = { title: oneLine(title), endMs };
+  const sheets = choices.map(({ title, draw, isLeftOut, endMs, isOpening }): Sheet => {
+    const sheet = { title: oneLine(title), endMs, isOpening };
     if (isLeftOut || (draw && bytes + lastBytes > MOST_DATA_BYTES)) return { ...sheet, isLeftOut: true };
     if (!draw) return sheet;
     // Many timelines may share their pasts.

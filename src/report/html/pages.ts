@@ -52,7 +52,10 @@ export async function watchHtml(result: WatchResult, code: PageCode, repositoryU
 }
 
 export function trendsHtml(result: Trends, code: PageCode, repositoryUrl?: string): string {
-  const choices = result.days?.().map(choiceOfDay) ?? [];
+  const choices =
+    result
+      .days?.()
+      .map((day) => ({ ...choiceOfDay(day), isOpening: day.misses.length > 0 && day.draw !== undefined })) ?? [];
   return htmlDocument({ view: trendsView(result, { isPage: true }), choices, label: 'Day', repositoryUrl }, code);
 }
 

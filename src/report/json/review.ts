@@ -1,11 +1,11 @@
 import { finishWithMargin } from '../../model/deadline.js';
 import { marginOf } from '../../model/ledger.js';
 import {
+  bestFixes,
   type CauseTotal,
   type DeadlineReview,
   type Fix,
   isCovered,
-  MOST_FIXES,
   type Period,
   type Review,
 } from '../../model/review.js';
@@ -24,7 +24,7 @@ export function reviewJson({ period, before, deadlines, causes, fixes, growth }:
     },
     deadlines: deadlines.map((deadline) => deadlineJson(deadline, period)),
     causes: causes.map(causeJson),
-    fixes: fixes.slice(0, MOST_FIXES).map(fixJson),
+    fixes: bestFixes(fixes).map(fixJson),
     growth:
       growth?.map((grown) => ({
         dag_id: grown.dagId,
@@ -32,6 +32,8 @@ export function reviewJson({ period, before, deadlines, causes, fixes, growth }:
         step: grown.step,
         from_seconds_a_day: grown.fromSecondsADay,
         to_seconds_a_day: grown.toSecondsADay,
+        extra_seconds: grown.extraSeconds,
+        is_over: grown.isOver,
         from: grown.from,
         to: grown.to,
         owners: grown.owners,
@@ -53,12 +55,18 @@ function deadlineJson(review: DeadlineReview, period: Period): object {
     before: before.judged > 0 ? { runs: before.judged, met: before.met } : null,
     usual_margin_seconds: review.usualMarginSeconds ?? null,
     margin_trend: trend
-      ? { direction: trend.direction, from_seconds: trend.fromSeconds, to_seconds: trend.toSeconds }
+      ? {
+          direction: trend.direction,
+          from_seconds: trend.fromSeconds,
+          to_seconds: trend.toSeconds,
+          from: trend.from,
+          to: trend.to,
+        }
       : null,
     keepable: keepable === undefined ? null : finishWithMargin(record.deadline, keepable),
     keepable_margin_seconds: keepable ?? null,
     causes: review.causes.map(causeJson),
-    fixes: review.fixes.slice(0, MOST_FIXES).map(fixJson),
+    fixes: bestFixes(review.fixes).map(fixJson),
     misses_replayed: review.replayed,
   };
 }
@@ -86,5 +94,11 @@ function causeJson({ cause, misses, lateSeconds, owners, isFixed }: CauseTotal):
 
 function fixJson({ words, flags, saved, isDone }: Fix): object {
   const dagIds = [...new Set(saved.map(({ dagId }) => dagId))];
-  return { description: `${written(words)}.`, flags, misses_saved: saved.length, dag_ids: dagIds, is_done: isDone };
+  return {
+    description: `${written(words)}.`,
+    flags: isDone ? [] : flags,
+    misses_saved: saved.length,
+    dag_ids: dagIds,
+    is_done: isDone,
+  };
 }

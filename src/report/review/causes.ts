@@ -22,6 +22,8 @@ export function missCausePhrase(cause: MissCause): Phrase {
     case 'work':
     case 'slower-run':
       return say`${it} ran slowly`;
+    case 'ended-late':
+      return say`${it} ended late, for a reason that is not kept`;
     case 'shape':
       return shapePhrase(cause, shape!);
     case 'sensor':

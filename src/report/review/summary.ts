@@ -1,6 +1,6 @@
 import { group, sum } from 'd3-array';
 import { dateOf, overlapOf, periodName } from '../../model/period.js';
-import { type DeadlineReview, isCovered, MOST_FIXES, type Review } from '../../model/review.js';
+import { bestFixes, type DeadlineReview, isCovered, type Review } from '../../model/review.js';
 import { plural } from '../../model/wording.js';
 import { code, joined, type Phrase, say, someNames, strong } from '../phrase.js';
 import { flagsPhrase } from '../suggestions.js';
@@ -26,7 +26,9 @@ export function reviewView(review: Review, { most = Infinity, isPage = false } =
     paragraph(
       deadlines.some(({ tally }) => tally.judged > 0) &&
         say`The margin is the time that was left. What could have been promised is the earliest time that was met 95% of the time.`,
-      isPage && causes.length > 0 && say`Choose a red bar or a date to see that day and its cause.`,
+      isPage &&
+        causes.length > 0 &&
+        say`Choose a red bar or a date to see that day and its cause. A striped one was not delivered.`,
     ),
     causes.length > 0 && paragraph(strong('Why deadlines were missed')),
     ...listed(causes, 'cause', (some) => causesTable(some, deadlines.length > 1)),
@@ -94,7 +96,8 @@ function comparisonOf({ before, deadlines }: Review): Phrase {
 }
 
 /** What the counts lack. */
-function doubtsOf({ period, deadlines, staleSinceMs }: Review): Phrase[] {
+function doubtsOf({ period, deadlines, staleSinceMs, isToCome }: Review): Phrase[] {
+  if (isToCome) return [say`That is still to come.`];
   const knownOf = ({ known }: DeadlineReview): string | undefined => {
     const part = known && overlapOf(known, period);
     return part && periodName(part);
@@ -119,7 +122,9 @@ function doubtsOf({ period, deadlines, staleSinceMs }: Review): Phrase[] {
 function fixBlocks({ fixes, causes, deadlines }: Review): MaybeBlock[] {
   const [missed, replayed] = [sum(causes, ({ misses }) => misses.length), sum(deadlines, (each) => each.replayed)];
   if (missed === 0) return [];
-  const best = fixes.slice(0, MOST_FIXES);
+  const best = bestFixes(fixes);
+  const open = best.filter(({ isDone }) => !isDone);
+  const saved = best.flatMap((fix) => fix.saved);
   const rest =
     replayed < missed &&
     say`The other ${missed - replayed === 1 ? 'one' : missed - replayed} failed, never ran or could not be replayed.`;
@@ -134,19 +139,19 @@ function fixBlocks({ fixes, causes, deadlines }: Review): MaybeBlock[] {
             ? say`Each change was replayed by itself on ${nights} that only took too long.`
             : say`No one change that was replayed would have saved ${nights} that only took too long.`,
           rest,
+          new Set(saved).size < saved.length &&
+            say`Between them these changes save ${new Set(saved).size}, as some save the same ones.`,
         ),
-    best.length > 0 &&
+    open.length > 0 &&
       fold(
         'To try these on today’s runs',
         paragraph(say`Add ${code('--production-file')} with the history's file.`),
-        bullets(
-          best.map(({ saved, flags }) => flagsPhrase(['longpole', 'what-if', '--dag-id', saved[0]!.dagId, ...flags])),
-        ),
+        bullets(open.map((fix) => flagsPhrase(['longpole', 'what-if', '--dag-id', fix.saved[0]!.dagId, ...fix.flags]))),
       ),
   ];
 }
 
-function growthBlocks({ growth, period, before }: Review): MaybeBlock[] {
+function growthBlocks({ growth, before }: Review): MaybeBlock[] {
   const heading = paragraph(strong('Where running time grew'));
   if (!growth) return [heading, paragraph(say`The history has too few days of this period to tell.`)];
   const shown = growth.slice(0, MOST_GROWN);
@@ -158,10 +163,10 @@ function growthBlocks({ growth, period, before }: Review): MaybeBlock[] {
     say`Where the history lacks the period before, this period's two halves are compared.`;
   return [
     heading,
-    growthTable(shown, period),
+    growthTable(shown),
     paragraph(
       say`This is the running time of all runs together, which is what a warehouse bills.`,
-      isAlike ? say`“Before” is ${periodName(first.from)}, and “now” is ${periodName(first.to)}.` : halves,
+      isAlike ? say`“Before” is ${periodName(first.from)}, and “after” is ${periodName(first.to)}.` : halves,
     ),
   ];
 }

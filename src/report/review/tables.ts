@@ -1,6 +1,7 @@
-import { DateTime } from 'luxon';
+import { group, sort } from 'd3-array';
 import { type Deadline, deadlineWithZone, finishWithMargin, zoneOf } from '../../model/deadline.js';
-import { daysIn } from '../../model/period.js';
+import { isMiss } from '../../model/ledger.js';
+import { dateOf, periodName } from '../../model/period.js';
 import type { CauseTotal, DeadlineReview, Fix, GrownWork, Miss, Period, Tally } from '../../model/review.js';
 import { changesAmong } from '../../model/attribution.js';
 import { duration } from '../../model/wording.js';
@@ -28,7 +29,7 @@ export function standingTable(deadlines: readonly DeadlineReview[], isPage: bool
     if (usualMarginSeconds === undefined) return say`–`;
     if (!trend || trend.direction === 'steady') return say`${marginName(usualMarginSeconds)}${trend ? ', steady' : ''}`;
     const word = trend.direction === 'shrinking' ? strong('shrinking') : say`growing`;
-    return say`${word}: it was ${marginName(trend.fromSeconds)}, and is now ${marginName(trend.toSeconds)}`;
+    return say`${word}: from ${marginName(trend.fromSeconds)} (${shortName(trend.from)}) to ${marginName(trend.toSeconds)} (${shortName(trend.to)})`;
   };
   return tableOf(deadlines, [
     { head: 'Deadline', cell: ({ record }) => say`${code(record.dagId)} ${deadlineWords(record.deadline)}` },
@@ -38,7 +39,7 @@ export function standingTable(deadlines: readonly DeadlineReview[], isPage: bool
       cell: ({ tally }) => (tally.met < tally.judged ? strong(tallyText(tally)) : tallyText(tally)),
     },
     deadlines.some(({ before }) => before.judged > 0) && {
-      head: 'Period before',
+      head: 'In the period before',
       isFigure: true,
       cell: ({ before }) => tallyText(before),
     },
@@ -48,8 +49,13 @@ export function standingTable(deadlines: readonly DeadlineReview[], isPage: bool
   ]);
 }
 
-function keepableText({ record: { deadline }, keepableMarginSeconds: seconds, tally }: DeadlineReview): string {
-  if (seconds === undefined) return tally.judged > 0 ? 'no time, as too many never came' : '–';
+function keepableText({
+  record: { deadline, occurrences },
+  keepableMarginSeconds: seconds,
+  tally,
+}: DeadlineReview): string {
+  const undelivered = occurrences.filter((each) => isMiss(each) && each.finishMs === undefined).length;
+  if (seconds === undefined) return tally.judged > 0 ? `nothing: ${undelivered} of ${tally.judged} not delivered` : '–';
   if (deadline.kind === 'after') return finishWithMargin(deadline, seconds);
   const days = Math.floor((3600 * deadline.hour + 60 * deadline.minute + deadline.second - seconds) / DAY_SECONDS);
   const away = Math.abs(days) === 1 ? 'the day' : `${Math.abs(days)} days`;
@@ -61,19 +67,10 @@ export function suspectsPhrase({ merges }: CauseTotal['cause']): Phrase {
 }
 
 export function causesTable(causes: readonly CauseTotal[], hasSeveralDeadlines: boolean): MaybeBlock {
-  const datesOf = ({ misses }: CauseTotal): Phrase => {
-    const dateOf = ({ deadline, occurrence }: Miss): string =>
-      DateTime.fromMillis(occurrence.deadlineMs, { zone: zoneOf(deadline), locale: 'en-GB' }).toFormat('d MMM');
-    const days = new Map(misses.toReversed().map((miss) => [dateOf(miss), miss]));
-    const links = [...days].reverse().map(([date, miss]) => nightLink(say`${date}`, miss));
-    return links.length > MOST_DATES
-      ? say`${links.length} days, from ${links[0]!} to ${links.at(-1)!}`
-      : joined(links, ', ');
-  };
   const lateOf = ({ misses, lateSeconds }: CauseTotal): string => {
     const never = misses.filter(({ occurrence }) => occurrence.finishMs === undefined).length;
-    if (never === misses.length) return 'never came';
-    return duration(lateSeconds) + (never > 0 ? `, and ${never} never came` : '');
+    if (never === misses.length) return 'not delivered';
+    return duration(lateSeconds) + (never > 0 ? `, and ${never} not delivered` : '');
   };
   return tableOf(causes, [
     {
@@ -81,15 +78,31 @@ export function causesTable(causes: readonly CauseTotal[], hasSeveralDeadlines: 
       cell: ({ cause, isFixed }) => say`${capitalised(missCausePhrase(cause))}${isFixed ? ' (since fixed)' : ''}`,
     },
     { head: 'Misses', isFigure: true, cell: ({ misses }) => `${misses.length}` },
-    hasSeveralDeadlines && { head: 'Of', dropOrder: 2, cell: ({ misses }) => deadlinesAmong(misses) },
-    { head: 'Late in all', isFigure: true, dropOrder: 1, cell: lateOf },
-    { head: 'When', cell: datesOf },
+    hasSeveralDeadlines && { head: 'Deadline', dropOrder: 2, cell: ({ misses }) => deadlinesAmong(misses) },
+    { head: 'Total delay', isFigure: true, dropOrder: 1, cell: lateOf },
+    { head: 'When', cell: ({ misses }) => datesOf(misses) },
     causes.some(({ cause }) => cause.merges.length > 0) && {
       head: 'Began after',
       cell: ({ cause }) => (cause.merges.length > 0 ? suspectsPhrase(cause) : '–'),
     },
     causes.some(({ owners }) => owners.length > 0) && { head: 'Owner', cell: ownersCell },
   ]);
+}
+
+/** Each leads to the first miss of its day. */
+function datesOf(misses: readonly Miss[]): Phrase {
+  const days = group(misses, ({ deadline, occurrence }) => dateOf(occurrence.deadlineMs, zoneOf(deadline)));
+  const links = sort(days, ([date]) => date).map(([date, [first]]) =>
+    nightLink(say`${shortName({ since: date, until: date })}`, first!),
+  );
+  return links.length > MOST_DATES
+    ? say`${links.length} days, from ${links[0]!} to ${links.at(-1)!}`
+    : joined(links, ', ');
+}
+
+/** `3 to 9 Jun`. */
+function shortName(period: Period): string {
+  return periodName(period, 'MMM');
 }
 
 function deadlinesAmong(misses: readonly Miss[]): Phrase {
@@ -104,29 +117,33 @@ export function fixesTable(fixes: readonly Fix[], hasSeveralDeadlines: boolean):
   return tableOf(fixes, [
     { head: 'Change', cell: ({ words, isDone }) => say`${words}.${isDone ? ' That has since been done.' : ''}` },
     { head: 'Misses saved', isFigure: true, cell: ({ saved }) => `${saved.length}` },
-    hasSeveralDeadlines && { head: 'Of', cell: ({ saved }) => deadlinesAmong(saved) },
+    { head: 'When', dropOrder: 1, cell: ({ saved }) => datesOf(saved) },
+    hasSeveralDeadlines && { head: 'Deadline', cell: ({ saved }) => deadlinesAmong(saved) },
   ]);
 }
 
-export function growthTable(growth: readonly GrownWork[], period: Period): MaybeBlock {
+export function growthTable(growth: readonly GrownWork[]): MaybeBlock {
   const riseOf = ({ fromSecondsADay, toSecondsADay }: GrownWork): number => toSecondsADay - fromSecondsADay;
   return tableOf(growth, [
-    { head: 'Task or model', cell: (grown) => capitalised(subjectInDagPhrase(grown)) },
     {
-      head: 'A day, before',
+      head: 'Task or model',
+      cell: (grown) => say`${capitalised(subjectInDagPhrase(grown))}${grown.isOver ? ' (since back to usual)' : ''}`,
+    },
+    {
+      head: 'Average day, before',
       isFigure: true,
       cell: ({ fromSecondsADay }) => (fromSecondsADay > 0 ? duration(fromSecondsADay) : 'new'),
     },
     {
-      head: 'A day, now',
+      head: 'After',
       isFigure: true,
       cell: (grown) => duration(grown.toSecondsADay) + shareOf(riseOf(grown), grown.fromSecondsADay),
     },
     {
-      head: `More in ${daysIn(period)} days`,
+      head: 'Extra in all',
       isFigure: true,
       dropOrder: 1,
-      cell: (grown) => duration(daysIn(period) * riseOf(grown)),
+      cell: (grown) => duration(grown.extraSeconds),
     },
     growth.some(({ owners }) => owners.length > 0) && { head: 'Owner', cell: ownersCell },
   ]);

@@ -85,6 +85,8 @@ class DayDrawing {
     this.runs.set(run, { run: canvas.drawn.runs.length - 1, indexes });
 
     const failedItems = new Map(profile?.tasks.map((task) => [task.id, task.failedItems]));
+    // A clear leaves the tasks before it as they were.
+    const notRun = profile?.isUnfit && !hasFailed ? 'not run again' : 'not run';
     const waiters = new Set(links.map(({ taskId }) => taskId));
     for (const booking of bookings) {
       const { task, item, workSeconds, endSeconds } = booking;
@@ -96,7 +98,7 @@ class DayDrawing {
       this.barRuns.push(run);
       Object.assign(bar, placeOf(task, item));
       if (workSeconds === null || endSeconds === Infinity) {
-        bar.state = workSeconds === null ? 'not run' : 'never ends';
+        bar.state = workSeconds === null ? notRun : 'never ends';
         continue;
       }
       if (failedItems.get(task.id)?.includes(item)) bar.state = 'failed';
@@ -164,12 +166,18 @@ class DayDrawing {
     const culprit = runOfCause(miss, this.day, onPath);
     const end = late ?? culprit;
     const isNamed = cause.kind !== 'unclear' && cause.kind !== 'not-kept';
+    const isMended = cause.kind === 'failed' && culprit?.profile?.hasFailed !== true && culprit !== undefined;
     const place = culprit
       ? { ...this.placeOf(culprit, cause.taskId), step: cause.step ?? undefined }
       : isNamed && this.addStandIn(miss);
     return {
       ...(end ? this.chainOf(end) : { path: [], seconds: 0 }),
-      ...(place && { focus: { ...place, cause: isNamed ? THE_CAUSE : undefined } }),
+      ...(place && {
+        focus: {
+          ...place,
+          cause: isMended ? `${THE_CAUSE}: it failed before this try` : isNamed ? THE_CAUSE : undefined,
+        },
+      }),
       name: pathName(
         dagId,
         deadline,

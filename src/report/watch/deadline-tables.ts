@@ -60,10 +60,12 @@ export function marginPlot({ dagId, margins, deadline }: DeadlineRecord): Plot {
   const largest = Math.max(1, ...margins.map(({ seconds }) => Math.abs(seconds ?? 0)));
   const values = margins.map(({ dueMs, seconds, occurrence }) => ({
     value: seconds ?? -largest,
+    isUnbounded: seconds === null,
     title: `${dayName(occurrence?.deadlineMs ?? dueMs, deadline)}: ${marginName(seconds)}`,
     address: occurrence && addressOf({ dagId, occurrence }),
   }));
-  return { kind: 'columns', values };
+  const days = margins.map(({ dueMs, occurrence }) => dayName(occurrence?.deadlineMs ?? dueMs, deadline));
+  return { kind: 'columns', values, ends: [...new Set([...days.slice(0, 1), ...days.slice(-1)])] };
 }
 
 export function marginName(seconds: number | null): string {

@@ -16,6 +16,7 @@ import {
   type StepFinding,
   type StoppedFinding,
   type WatchFinding,
+  seemsMended,
 } from '../../model/watch.js';
 import { duration, plural } from '../../model/wording.js';
 import { LASTING_RUNS } from '../../statistics/tuning.js';
@@ -191,7 +192,8 @@ function growthPhrase({ dagId, taskId, limit, usedUpMs }: GrowthFinding): Phrase
 /** The answer, without its full stop. */
 export function headlineOf(finding: WatchFinding): Phrase {
   const after = afterPhrase(suspectsIn(finding.attribution));
-  if (isStep(finding)) return say`${effectPhrase(finding)} since ${dayName(finding.sinceMs)}${after}`;
+  if (isStep(finding))
+    return say`${effectPhrase(finding)} since ${dayName(finding.sinceMs)}${after}${seemsMended(finding) ? ', but that seems to be over' : ''}`;
   if (finding.kind === 'growing') return growthPhrase(finding);
   return say`${finding.kind === 'late' ? latePhrase(finding) : stoppedPhrase(finding)}${after}`;
 }

@@ -17,7 +17,7 @@ const REASONS: Record<Unaccounted['why'], string> = {
   'no-deadline': 'This job has no deadline for that DAG. Check that it reads the config file.',
 };
 const MISSING_HISTORY = {
-  new: 'No history was found, so this job starts one. If there was one before, it is lost, with its older days and its findings.',
+  new: 'No history was found, so this job starts one, as a first job does. If an earlier job made one, check that this one looks in the same place.',
   lost: "The history is lost: its artifact has expired, has been deleted, or was never uploaded. This job starts a new one from Airflow's newest runs, without the older days and the findings that began in them.",
 } as const;
 

@@ -88,13 +88,14 @@ function spread<Item>(items: readonly Item[], most: number): Item[] {
   return Array.from({ length: count }, (_, index) => items[Math.floor(((index + 0.5) * items.length) / count)]!);
 }
 
+/** Undefined for a night whose cause lay in a run that is no longer kept, as no change to that could be tried. */
 function replayedOf(miss: Miss, surroundings: Surroundings, aroundMs = 0): Replayed | undefined {
   const { dagId, occurrence } = miss;
   const profile = surroundings.ledger.profileOf(dagId, occurrence.run!.runId)!;
   const ledger = nightLedger(dagId, occurrence, profile, surroundings, aroundMs);
   const history = ledger.historyOf(dagId);
   const run = history?.runs.find(({ recorded }) => recorded.runId === profile.runId);
-  if (!history || !run) return undefined;
+  if (!history || !run || ledger.factsOf(miss.cause.dagId).profiles.length === 0) return undefined;
   const allDags = AllDags.of(ledger, history);
   return { miss, allDags, run, workload: run.workload, path: allDags.pathWith(new Map(), { around: run }) };
 }

@@ -43,7 +43,10 @@ export function grownWorkIn({ dagId, days, known, leastSeconds }: KnownDays, per
     const isLonger = average(after) - average(before) > Math.max(leastSeconds, (CLEAR_DEVIATIONS / 2) * error);
     if (!isLarge || !(isLonger || (isOftener && average(after) > leastSeconds))) continue;
     const rates = { fromSecondsADay: toMillisecond(fromSecondsADay), toSecondsADay: toMillisecond(toSecondsADay) };
-    grown.push({ dagId, ...subjectNamed(name), ...rates, from, to });
+    const extraSeconds = toMillisecond((toSecondsADay - fromSecondsADay) * daysIn(to));
+    const newest = totalsOf(daysWithin(days, { since: to.since, until: known.until }), name).slice(-FEWEST_DAYS);
+    const isOver = !isOftener && average(newest) - average(before) < (average(after) - average(before)) / 4;
+    grown.push({ dagId, ...subjectNamed(name), ...rates, extraSeconds, isOver, from, to });
   }
   const isOfModel = (task: Grown): boolean =>
     task.step === null &&
@@ -53,12 +56,12 @@ export function grownWorkIn({ dagId, days, known, leastSeconds }: KnownDays, per
   return grown.filter((each) => !isOfModel(each));
 }
 
-export function riseOf({ fromSecondsADay, toSecondsADay }: Grown): number {
+function riseOf({ fromSecondsADay, toSecondsADay }: Grown): number {
   return toSecondsADay - fromSecondsADay;
 }
 
 export function largestFirst(grown: readonly Grown[]): Grown[] {
-  return sort(grown, (each) => -riseOf(each));
+  return sort(grown, ({ extraSeconds }) => -extraSeconds);
 }
 
 /** The period before and the period or, where the history does not reach so far back, the period's two halves. */

@@ -43,6 +43,7 @@ function causeOf(dagId: string, miss: ExplainedOccurrence, known: Explanations):
     kept !== undefined &&
     !isTakenBack &&
     (inRun.kind === 'not-kept' ||
+      inRun.kind === 'ended-late' ||
       (!isStop &&
         !UNFINISHED.includes(kept.kind) &&
         (kept.merges.length > 0 || known.nowMs - miss.deadlineMs > LISTED_MS)));
@@ -100,6 +101,7 @@ export function missCauseOf(lateId: string, cause: RunCause | undefined): MissCa
     const holder = cause.holders.map((name) => name.split(':')).find(([holderId]) => holderId !== dagId);
     return { ...found, dagId: holder?.[0] ?? dagId, taskId: holder?.[1] ?? null, pool: cause.pool ?? undefined };
   }
+  if ('awaited' in cause && cause.awaited) return { ...found, kind: 'ended-late', ...cause.awaited };
   if (cause.kind === 'iterations') return { ...found, taskId: cause.loopId };
   return {
     ...found,

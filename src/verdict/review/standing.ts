@@ -1,4 +1,4 @@
-import { group, max, min } from 'd3-array';
+import { group, max, min, sort } from 'd3-array';
 import { zoneOf } from '../../model/deadline.js';
 import {
   allowedMsOf,
@@ -68,35 +68,55 @@ function knownDaysOf({ dagId, deadline, occurrences }: DeadlineRecord, ledger: L
   return { since: dateOf(firstMs, zone), until: dateOf(lastMs, zone) };
 }
 
-/** The median of each day's, as the least of a frequent DAG is mostly chance. */
-function dailyMarginsOf({ occurrences, deadline }: DeadlineRecord): number[] {
-  const days = group(
-    occurrences.filter(({ finishMs }) => finishMs !== undefined),
-    ({ deadlineMs }) => (deadline.kind === 'time' ? deadlineMs : dateOf(deadlineMs)),
-  );
-  return [...days.values()].map((ofDay) => median(ofDay.map((occurrence) => marginOf(occurrence)!)));
+interface DailyMargin {
+  date: string;
+  seconds: number;
 }
 
-/** Sets the period's last third beside its first, beside all before it, and beside the period before. Undefined if none of those tells. */
-function trendOf(margins: readonly number[], before: readonly number[], leastSeconds: number): MarginTrend | undefined {
-  const third = Math.max(FEW_RUNS, Math.floor(margins.length / 3));
-  if (margins.length < FEW_RUNS) return undefined;
-  const lately = margins.slice(-third);
-  const trends = [margins.slice(0, Math.min(third, margins.length - third)), margins.slice(0, -third), before]
+/** The median of each day's, as the least of a frequent DAG is mostly chance. */
+function dailyMarginsOf({ occurrences, deadline }: DeadlineRecord): DailyMargin[] {
+  const days = group(
+    occurrences.filter(({ finishMs }) => finishMs !== undefined),
+    ({ deadlineMs }) => dateOf(deadlineMs, zoneOf(deadline)),
+  );
+  return [...days].map(([date, ofDay]) => ({ date, seconds: median(ofDay.map((each) => marginOf(each)!)) }));
+}
+
+/**
+ * Sets the period's last third beside its first, beside all before it, and beside the period before. Undefined if none of those tells.
+ * One is enough for a loss. A gain takes all, or the end of a bad week would pass for one.
+ */
+function trendOf(
+  days: readonly DailyMargin[],
+  before: readonly DailyMargin[],
+  leastSeconds: number,
+): MarginTrend | undefined {
+  const third = Math.max(FEW_RUNS, Math.floor(days.length / 3));
+  if (days.length < FEW_RUNS) return undefined;
+  const trends = [days.slice(0, Math.min(third, days.length - third)), days.slice(0, -third), before]
     .filter(({ length }) => length >= FEW_RUNS)
-    .flatMap((earlier): MarginTrend | [] => {
-      const [fromSeconds, toSeconds] = [toMillisecond(median(earlier)), toMillisecond(median(lately))];
-      const spread = robustSpread([
-        ...earlier.map((each) => each - fromSeconds),
-        ...lately.map((each) => each - toSeconds),
-      ]);
-      const error = spread * Math.sqrt(1 / earlier.length + 1 / lately.length);
-      const movedSeconds = Math.abs(toSeconds - fromSeconds);
-      if (movedSeconds <= leastSeconds) return { direction: 'steady', fromSeconds, toSeconds };
-      const direction = toSeconds < fromSeconds ? 'shrinking' : 'growing';
-      return movedSeconds > CLEAR_DEVIATIONS * error ? { direction, fromSeconds, toSeconds } : [];
-    });
-  return trends.find(({ direction }) => direction !== 'steady') ?? trends[0];
+    .flatMap((earlier) => trendBetween(earlier, days.slice(-third), leastSeconds) ?? []);
+  return sort(trends, ({ direction }) => ['shrinking', 'steady', 'growing'].indexOf(direction))[0];
+}
+
+function trendBetween(
+  earlier: readonly DailyMargin[],
+  later: readonly DailyMargin[],
+  leastSeconds: number,
+): MarginTrend | undefined {
+  const middleOf = (days: readonly DailyMargin[]): number => toMillisecond(median(days.map(({ seconds }) => seconds)));
+  const periodOf = (days: readonly DailyMargin[]): Period => ({ since: days[0]!.date, until: days.at(-1)!.date });
+  const [fromSeconds, toSeconds] = [middleOf(earlier), middleOf(later)];
+  const stretches = { fromSeconds, toSeconds, from: periodOf(earlier), to: periodOf(later) };
+  const movedSeconds = Math.abs(toSeconds - fromSeconds);
+  if (movedSeconds <= leastSeconds) return { direction: 'steady', ...stretches };
+
+  const spread = robustSpread([
+    ...earlier.map(({ seconds }) => seconds - fromSeconds),
+    ...later.map(({ seconds }) => seconds - toSeconds),
+  ]);
+  const isClear = movedSeconds > CLEAR_DEVIATIONS * spread * Math.sqrt(1 / earlier.length + 1 / later.length);
+  return isClear ? { direction: toSeconds < fromSeconds ? 'shrinking' : 'growing', ...stretches } : undefined;
 }
 
 /** Rounded down, so that the time which it gives was really met. */

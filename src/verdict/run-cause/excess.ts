@@ -58,10 +58,18 @@ function excessesIn(part: PathPart): Excess[] {
     { kind: 'slot', seconds: slotSeconds, pool: wait?.pool, holders: wait?.holders ?? [] },
     { kind: 'scheduler', seconds: waitedSeconds - Math.max(0, slotSeconds) },
     ...[...awaited].map(([taskId, seconds]): Excess => ({ kind: 'sensor', taskId, seconds })),
-    ...tasks.flatMap((task) =>
-      excessesOfTask(task, earlier.flatMap((other) => other.get(task.id) ?? []).filter(hasRun), makespanOf),
-    ),
+    ...tasks.flatMap((task) => {
+      const usualTasks = earlier.flatMap((other) => other.get(task.id) ?? []).filter(hasRun);
+      return excessesOfTask(task, usualTasks, makespanOf).map((excess) => withAwaited(excess, run));
+    }),
   ];
+}
+
+/** Where the other run is known, it is a part of the path instead. */
+function withAwaited(excess: Excess, { links }: Profile): Excess {
+  if (excess.kind !== 'sensor') return excess;
+  const [link, ...others] = links.filter(({ taskId }) => taskId === excess.taskId);
+  return link && others.length === 0 ? { ...excess, awaited: { dagId: link.dagId, taskId: link.otherTaskId } } : excess;
 }
 
 function excessesOfTask(task: ProfileTask, earlier: readonly ProfileTask[], makespanOf: Makespan): Excess[] {

@@ -64,11 +64,13 @@ export function deadlineRecordOf(
   if (!deadline) return undefined;
   const occurrences: ExplainedOccurrence[] = [];
   let lastMet: Occurrence | undefined;
-  for (const occurrence of ledger.occurrencesOf(key, rules).filter(({ chainDueMs }) => chainDueMs <= ledger.nowMs)) {
-    // A row of misses is set beside the runs before it, so that a slow level does not become the usual one.
-    const usualMs = (lastMet?.run?.dueMs ?? Infinity) + 1;
-    const findExcess = ({ runId }: Run): Excess | undefined =>
-      largestExcess(recordedPathOf(key, runId, usualMs, ledger), key);
+  const all = ledger.occurrencesOf(key, rules).filter(({ chainDueMs }) => chainDueMs <= ledger.nowMs);
+  for (const [index, occurrence] of all.entries()) {
+    const findExcess = ({ runId }: Run): Excess | undefined => {
+      const nextMet = all.slice(index).find(({ status }) => status === 'met');
+      const onTime = { beforeMs: lastMet?.run?.dueMs, afterMs: nextMet?.chainDueMs };
+      return largestExcess(recordedPathOf(key, runId, onTime, ledger), key);
+    };
     const isGone = isMiss(occurrence) && !ledger.profileOf(key, occurrence.run?.runId ?? '');
     const cause =
       causeOfOccurrence(key, occurrence, ledger, { lastMet, findExcess, rules }) ??

@@ -15,8 +15,14 @@ const USUAL_POKE_SECONDS = 60;
 
 const byDue = bisector(({ recorded }: RecordedRun) => recorded.dueMs);
 
-/** A recorded run and those that it waited for, each beside the runs that were due before `usualMs`. */
-export function recordedPathOf(key: string, runId: string, usualMs: number, ledger: Ledger): PathPart[] {
+/** When the nights around a row of misses were due, which were on time. */
+export interface OnTime {
+  beforeMs?: number;
+  afterMs?: number;
+}
+
+/** A recorded run and those that it waited for, each beside its usual runs. */
+export function recordedPathOf(key: string, runId: string, onTime: OnTime, ledger: Ledger): PathPart[] {
   const parts: PathPart[] = [];
   const first = namedAsToday(key, runId, ledger);
   const reached = new Map(first && [[first, { dagId: key, endTaskId: ledger.rulesOf(key).endTaskId }]]);
@@ -32,7 +38,7 @@ export function recordedPathOf(key: string, runId: string, usualMs: number, ledg
       const lateSeconds = (lagSecondsOf(run, link, other) ?? 0) - (link.pokeSeconds ?? USUAL_POKE_SECONDS);
       awaited.set(link.taskId, Math.min(lateSeconds, awaited.get(link.taskId) ?? Infinity));
     }
-    const usual = usualRunsFor(run, ledger.historyOf(dagId)?.runs ?? [], usualMs);
+    const usual = usualRunsFor(run, ledger.historyOf(dagId)?.runs ?? [], onTime);
     parts.push({ dagId, run, taskIds, awaited, usual, slotWait: () => slotWaitOf(run, taskIds, ledger) });
   }
   return parts;
@@ -48,13 +54,18 @@ function namedAsToday(key: string, runId: string, ledger: Ledger): Profile | und
   return counted?.recorded ?? profile;
 }
 
-/** The oldest run has none before it, so those after it stand in. */
-function usualRunsFor({ dueMs }: Profile, runs: readonly RecordedRun[], usualMs: number): Profile[] {
-  const count = byDue.left(runs, Math.min(usualMs, dueMs));
-  const after = byDue.right(runs, dueMs);
-  const usual =
-    count > 0 ? runs.slice(Math.max(0, count - RECENT_RUNS), count) : runs.slice(after, after + RECENT_RUNS);
-  return usual.map(({ recorded }) => recorded);
+/** A slow level must not become the usual one, so the runs outside the row of misses come first. */
+function usualRunsFor({ dueMs }: Profile, runs: readonly RecordedRun[], { beforeMs, afterMs }: OnTime): Profile[] {
+  const upTo = (end: number): RecordedRun[] => runs.slice(Math.max(0, end - RECENT_RUNS), end);
+  const from = (start: number): RecordedRun[] => runs.slice(start, start + RECENT_RUNS);
+  const [place, next] = [byDue.left(runs, dueMs), byDue.right(runs, dueMs)];
+  const choices = [
+    upTo(Math.min(place, byDue.right(runs, beforeMs ?? -Infinity))),
+    from(Math.max(next, byDue.left(runs, afterMs ?? Infinity))),
+    upTo(place),
+    from(next),
+  ];
+  return choices.find(({ length }) => length > 0)?.map(({ recorded }) => recorded) ?? [];
 }
 
 /** How long after what it waited for in another run a task ended. */

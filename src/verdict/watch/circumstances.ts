@@ -28,7 +28,10 @@ export function circumstancesOf(
 }
 
 function waitIn(dagId: string, step: Candidate, ledger: Ledger): AddedWait | undefined {
-  const excess = largestExcess(recordedPathOf(dagId, step.firstChanged.runId, step.since.dueMs, ledger), dagId);
+  const excess = largestExcess(
+    recordedPathOf(dagId, step.firstChanged.runId, { beforeMs: step.since.dueMs - 1 }, ledger),
+    dagId,
+  );
   if (!excess || excess.seconds < (step.toSeconds - step.fromSeconds) / 2) return undefined;
   return ['slot', 'scheduler', 'sensor', 'retry'].includes(excess.kind) ? (excess as AddedWait) : undefined;
 }

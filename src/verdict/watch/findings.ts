@@ -7,7 +7,14 @@ import { lastOf } from '../../model/lists.js';
 import { DAY_MS } from '../../model/time.js';
 import { suspectsIn } from '../../model/attribution.js';
 import type { DagMemory, Day, Memory, Noted } from '../../model/memory.js';
-import { changeSecondsOf, isOpen, isStep, type StepFinding, type WatchFinding } from '../../model/watch.js';
+import {
+  changeSecondsOf,
+  isOpen,
+  isStep,
+  type StepFinding,
+  type WatchFinding,
+  seemsMended,
+} from '../../model/watch.js';
 import type { Ended, WatchResult } from '../../model/watch-result.js';
 import { FEW_RUNS, LASTING_RUNS, SETTLED_RUNS } from '../../statistics/tuning.js';
 import { deadlineRecordOf } from '../run-cause/explain.js';
@@ -122,7 +129,15 @@ export function concluded(
   const standing = all.filter(({ state }) => state === 'standing');
   // What a DAG saves by a skip that stops another is no gain.
   const lossIds = new Set(standing.flatMap(({ kind, causeId }) => (kind === 'faster' ? [] : causeId)));
-  const findings = standing.filter(({ kind, causeId }) => kind !== 'faster' || !lossIds.has(causeId));
+  // Nor is the end of a slowdown.
+  const isReturn = (gain: WatchFinding): boolean =>
+    standing.some(
+      (loss) =>
+        seemsMended(loss) && loss.dagId === gain.dagId && loss.taskId === gain.taskId && loss.sinceMs < gain.sinceMs,
+    );
+  const findings = standing.filter(
+    (found) => found.kind !== 'faster' || !(lossIds.has(found.causeId) || isReturn(found)),
+  );
 
   const next = new Map<string, DagMemory>();
   for (const [key, dag] of memory?.dags ?? [])

@@ -125,5 +125,9 @@ export function wouldHaveBeenMet(dagId: string, miss: ExplainedOccurrence, step:
     cause !== undefined &&
     (cause.otherId ?? dagId) === step.dagId &&
     (cause.kind === 'work' ? cause.taskId === step.taskId : cause.kind === step.wait?.kind);
-  return hadCome && -(marginOf(miss) ?? -Infinity) <= (isNamed ? 2 : 1) * delayTo(dagId, step);
+  // A step that was soon undone has no price in other DAGs, but the night shows what it cost.
+  const shownSeconds =
+    isNamed && cause.kind === 'work' ? Math.min(cause.seconds, step.toSeconds - step.fromSeconds) : 0;
+  const delaySeconds = delayTo(dagId, step) || shownSeconds;
+  return hadCome && -(marginOf(miss) ?? -Infinity) <= (isNamed ? 2 : 1) * delaySeconds;
 }
