@@ -121,7 +121,7 @@ inputs:
   accept:
     description: "Accept the findings of these, as the label does: `dag`, `dag:task` or `dag:task/model`."
   since:
-    description: "The first day that `trends` reviews: `2026-06-01`, `2026-06`, `last-month` or `90d`. By default it reviews 30 days."
+    description: "The first day that `trends` reviews: `2026-06-01`, `2026-06`, `yesterday`, `this-month`, `last-month`, `90d` or `2w`. By default it reviews 30 days."
   until:
     description: The last day, in the same forms. By default the day on which Airflow was last read.
   note:

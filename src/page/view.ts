@@ -55,7 +55,11 @@ export function showTimeline(timeline: Timeline, into: HTMLElement, choice: Choi
   const moved = tree.taskRows.filter(({ hasMoved }) => hasMoved);
   const isCrowded = tree.visible(list.filter).length > MOST_OPENING_ROWS;
   list.filter.onlyMoved = moved.length > 0 && (timeline.isDay === true || isCrowded);
-  list.filter.onlyCritical = tree.onPath.size > 0 && isCrowded && !timeline.isDay && moved.length === 0;
+  for (let row = tree.cause?.parent; row; row = row.parent) row.isOpen = true;
+  // The other runs of a frequent DAG would be empty rows around the one that matters.
+  const hasManyRuns = tree.visible(list.filter).filter(({ kind }) => kind === 'run').length > MOST_OPENING_RUNS;
+  const isTooMuch = timeline.isDay ? hasManyRuns && tree.cause !== undefined : isCrowded;
+  list.filter.onlyCritical = tree.onPath.size > 0 && isTooMuch && moved.length === 0;
 
   const head = make('div', { class: 'head' }, clockName, axis.element);
   chart.append(head, make('div', { class: 'body' }, lines, list.element), limits);
@@ -71,12 +75,7 @@ export function showTimeline(timeline: Timeline, into: HTMLElement, choice: Choi
 
   axis.measure();
   const first = firstRowOf(tree, moved);
-  for (let row = tree.cause?.parent; row; row = row.parent) row.isOpen = true;
   if (first?.task && first.children[0]?.kind === 'step') first.isOpen = true;
-  // The other runs of a frequent DAG would be empty rows around the one that matters.
-  if (tree.cause && tree.onPath.size > 0 && moved.length === 0)
-    list.filter.onlyCritical ||=
-      tree.visible(list.filter).filter(({ kind }) => kind === 'run').length > MOST_OPENING_RUNS;
   list.refresh();
   const { path, deadline, isDay } = timeline;
   const news = [

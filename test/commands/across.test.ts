@@ -78,7 +78,7 @@ describe('what-if across the chain', () => {
     };
     const { suggestions } = await priced([], dags);
     const move = suggestions.find(({ flags }: any) => flags[0] === '--schedule');
-    expect(move).toMatchObject({ description: 'Move audit from 23:50 to 00:20.', change_seconds: -4801 });
+    expect(move).toMatchObject({ description: 'Move audit from 23:50 to 00:20 UTC.', change_seconds: -4801 });
     expect((await priced(move.flags, dags)).change_seconds).toBe(-4801);
   });
 

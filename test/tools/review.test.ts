@@ -171,7 +171,8 @@ test("a review opens on its newest miss, and a frequent DAG's other runs are out
   await watch(at(5));
   const page = await openPage({ stdout: await text('trends', { format: 'html' }) });
   expect(await sentence(page)).toMatch(/20:00 UTC.*load in orders failed/);
-  expect(await labels(page)).toEqual(['orders', '20:00 on 3 Jun', 'extract', 'load']);
+  expect(await labels(page)).toEqual(['orders', '20:00:00 on 3 Jun', 'extract', 'load']);
   expect(await page.locator('.ends').innerText()).toMatch(/^1 June\s+6 June$/);
   expect(await page.locator('.plot .unbounded').count()).toBe(1);
+  expect(await page.getByLabel('Critical path only').isChecked()).toBe(true);
 });
