@@ -116,8 +116,11 @@ export function strayKeys(config: Config, dagIds: readonly string[]): Warning[] 
     .map((pattern) => ({ kind: 'stray-entry', pattern, dagIds }));
 }
 
+/** Text that is copied from a page may have no-break spaces as its indent, or after a key. */
+const PASTED_SPACE = /\u00a0(?<=^[ \u00a0]*(?:[^\s:]+:)?\u00a0)/gm;
+
 export function parseConfig(text: string, name: string): Config {
-  const document = parseDocument(text, { merge: true });
+  const document = parseDocument(text.replace(PASTED_SPACE, ' '), { merge: true });
   // The parser's own messages quote the text, which may hold a secret in `conf`.
   const invalid = (where: string): LongpoleError =>
     new LongpoleError(

@@ -8,7 +8,9 @@ import { list, reader, readSeconds, type Reader } from './values.js';
 const anyDeadline = reader(
   'a time such as "07:00 Europe/Berlin", or a duration such as 3h',
   (value): Deadline | undefined => {
-    const match = /^(\d\d?)(?::(\d\d)(?::(\d\d))?|(?= ?[ap]m))(?: ?([ap])m)?(?: +(\S+)|Z)?$/i.exec(value);
+    const match = /^(\d\d?)(?::(\d\d)(?::(\d\d))?|(?= ?[ap]m))(?: ?([ap])m)?(?: +(\S+)|Z)?$/i.exec(
+      value.replace(/\s/g, ' '),
+    );
     if (!match) {
       // A bare 7 could be seven o'clock or seven seconds.
       const seconds = /[a-z]/i.test(value) ? readSeconds(value) : undefined;

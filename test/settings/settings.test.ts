@@ -100,3 +100,8 @@ test.each([
     expected,
   );
 });
+
+test('no-break spaces from a pasted page indent like spaces', () => {
+  const text = 'dags:\n  board:\n    deadline: 07:00 Europe/Berlin\n';
+  expect(parseConfig(text.replaceAll(' ', '\u00a0'), 'longpole.yml')).toEqual(parseConfig(text, 'longpole.yml'));
+});
