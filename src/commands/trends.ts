@@ -1,4 +1,5 @@
 import { max, min } from 'd3-array';
+import { keepHeapSmall } from '../job/heap.js';
 import type { Host } from '../job/host.js';
 import { connect } from '../job/connect.js';
 import { dagsFor, targetsAmong } from '../job/select.js';
@@ -22,8 +23,12 @@ import { Attributor } from './watch/attribution.js';
 import { ownersIn } from './watch/owners.js';
 import { updatedHistory } from './watch/watched.js';
 
+/** A review holds the whole history while it replays many nights, so it spends some time to keep its peak low. */
+const HEAP_GROWING_PERCENT = 20;
+
 /** Reviews the deadlines of some DAGs or of all. Of one DAG, it also shows how each task's time has moved. */
 export async function trends(settings: Settings, host: Host, stores: Stores): Promise<Trends> {
+  keepHeapSmall(HEAP_GROWING_PERCENT);
   const config = await loadConfig(settings, host.workspace, host.root);
   const { ledger, keys, rulesOf, memory, dag, urlOf, warnings } = await select(settings, config, host, stores);
   if (!ledger) return { dag, warnings };

@@ -47,14 +47,12 @@ describe("plan's page", () => {
     const page = await openPage(await warehouse([NEW_REF]).page());
     expect(await rowOf(page, 'model zones').innerText()).toMatch(/\ds, the cause: now waits for fares$/);
     const [line, fares, zones] = [
-      await page.locator('.link.new path').boundingBox(),
+      await page.locator('.link.new path').evaluate((path) => path.getBoundingClientRect().toJSON()),
       await boxOf(page, 'model fares', '.bar'),
       await boxOf(page, 'model zones', '.bar'),
     ];
-    expect([Math.abs(line!.x - fares.x - fares.width) < 5, Math.abs(line!.height - (zones.y - fares.y)) < 5]).toEqual([
-      true,
-      true,
-    ]);
+    expect(line.x).toBeCloseTo(fares.x + fares.width, -1);
+    expect(line.height).toBeCloseTo(Math.abs(zones.y - fares.y), -1);
     await rowOf(page, 'model zones').click();
     await page.getByRole('button', { name: 'model fares' }).click();
     expect(await chosen(page)).toBe('model fares');
