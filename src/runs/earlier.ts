@@ -44,7 +44,7 @@ export async function baselineRunsFor(
   actedMs?: number,
 ): Promise<BaselineRuns> {
   const { dagId, baselineKey, rules } = target;
-  const all = stored?.baseline.get(baselineKey) ?? [];
+  const all = stored?.baseline.copyOf(baselineKey) ?? [];
   const kept = all.filter((profile) => !runs.some((run) => isSameRun(profile, run)));
 
   // A shared server's newer runs may have any branch's code, and a DAG under another name is a branch's own copy.

@@ -13,6 +13,8 @@ import { retained, samplesAmong } from './retention.js';
 export interface Entry extends Outline {
   /** Fails if what is stored is corrupt. */
   facts(): DagFacts;
+  /** The same, without keeping them unpacked. */
+  copy?: () => DagFacts;
   /** Its line, if it is still packed and can be written back as it is. It fails likewise. */
   text?: () => string | undefined;
 }
@@ -86,6 +88,12 @@ export class Baseline {
   /** The newest runs that say how long a DAG takes, oldest first. */
   get(key: string): readonly Profile[] | undefined {
     return this.has(key) ? samplesAmong(this.factsOf(key).profiles) : undefined;
+  }
+
+  /** The same for one use. A check of thousands of DAGs would run out of memory if each stayed unpacked. */
+  copyOf(key: string): readonly Profile[] | undefined {
+    const [only, ...others] = this.entries.get(key) ?? [];
+    return only?.copy && others.length === 0 ? samplesAmong(only.copy().profiles) : this.get(key);
   }
 
   /** The id that Airflow has for the DAG under a key. */

@@ -1,5 +1,6 @@
 import { greatest, max } from 'd3-array';
 import * as z from 'zod';
+import type { DagFacts } from '../model/facts.js';
 import { LongpoleError } from '../model/errors.js';
 import type { Profile } from '../model/profile.js';
 import { Baseline, type Entry, type ListedPools, type StoredMemory } from './baseline.js';
@@ -65,14 +66,17 @@ function entryOf({ dag, name, path, quotesLogs }: Source): [string, Entry] {
   let packed = dag;
   const read = (): StoredDag => checked(dagSchema, packed, name, path);
   const mustHide = ({ step_names }: StoredDag): boolean => !quotesLogs && hasGroupNames(step_names);
+  const unpack = (stored: StoredDag): DagFacts =>
+    mustHide(stored) ? withoutGroupNames(decode(stored)) : decode(stored);
   const facts = once(() => {
     const stored = read();
     packed = undefined;
-    return mustHide(stored) ? withoutGroupNames(decode(stored)) : decode(stored);
+    return unpack(stored);
   });
+  const copy = (): DagFacts => (packed ? unpack(read()) : facts());
   const { newest_ms: newestMs, read_ms: readMs, awaited: awaitedIds, sizes } = outline;
   const text = (): string | undefined => (!packed || mustHide(read()) ? undefined : JSON.stringify(packed));
-  return [key, { dagId, newestMs, readMs, pools: poolsOf(outline.pools), awaitedIds, sizes, facts, text }];
+  return [key, { dagId, newestMs, readMs, pools: poolsOf(outline.pools), awaitedIds, sizes, facts, copy, text }];
 }
 
 /** `watchedMs` is when `watch` last wrote the file, or 0. */

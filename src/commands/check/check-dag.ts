@@ -72,7 +72,7 @@ export class DagCheck {
     const stored = isLocal ? undefined : await histories.stored('baseline');
     const { production, warnings } = await histories.productionOf(target);
     // Reading a DAG's stored runs also checks them, and a run is too dear to waste on a corrupt baseline.
-    if (settings.trigger) stored?.baseline.get(target.baselineKey);
+    if (settings.trigger) stored?.baseline.copyOf(target.baselineKey);
 
     await this.take(settings.runs ?? 1);
     this.proven = isLocal ? { proof: 'source', warnings: [] } : await sampling.proofOf(sampler);
