@@ -3,15 +3,14 @@ import assert from 'node:assert';
 import { existsSync, mkdtempSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { pathToFileURL } from 'node:url';
 import { markdownTable } from 'markdown-table';
-import { median } from 'simple-statistics';
 import { Api } from '../../test/months/api.js';
 import { DAY, HOUR, MINUTE } from '../../test/months/clock.js';
 import { Scheduler } from '../../test/months/scheduler.js';
 import { launchBrowser } from '../../test/support/browser.js';
 import { seeded } from '../../test/support/random.js';
 import { DEPLOYMENTS } from './deployments.js';
+import { secondsToDraw } from './drawing.js';
 import { cpuRace, run } from './timing.js';
 
 const DAYS = 91;
@@ -70,15 +69,7 @@ assert.ok(fixes.length === 3);
 const file = join(folder, 'review.html');
 writeFileSync(file, html!.stdout);
 const browser = await launchBrowser();
-const seconds = [];
-for (let round = 0; round < 5; round++) {
-  const page = await browser.newPage();
-  const start = performance.now();
-  await page.goto(pathToFileURL(file).href);
-  await page.locator('.axis .tick').first().waitFor();
-  seconds.push((performance.now() - start) / 1000);
-  await page.close();
-}
+const seconds = await secondsToDraw(browser, file);
 await browser.close();
 
 const misses = causes.reduce((total: number, cause: any) => total + cause.misses, 0);
@@ -96,6 +87,6 @@ console.log(
   markdownTable([['Review', 'CPU', 'Over a bare parse', 'Peak memory'], row('JSON', json), row('Page', html)]),
 );
 console.log(
-  `The page has ${(readFileSync(file).length / 1e6).toFixed(1)} MB, and is drawn in ${median(seconds).toFixed(2)} s.`,
+  `The page has ${(readFileSync(file).length / 1e6).toFixed(1)} MB, and is drawn in ${seconds.toFixed(2)} s.`,
 );
 if (!process.env.BENCH_FOLDER) rmSync(folder, { recursive: true });

@@ -2,13 +2,12 @@
 import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { pathToFileURL } from 'node:url';
 import { markdownTable } from 'markdown-table';
-import { median } from 'simple-statistics';
 import { Baseline } from '../../src/store/baseline.js';
 import { serializeBaseline } from '../../src/store/format.js';
 import { launchBrowser } from '../../test/support/browser.js';
 import { layers, MadeUpAirflow } from '../../test/support/made-up-airflow.js';
+import { secondsToDraw } from './drawing.js';
 import { largeDeploymentOf } from './large-deployment.js';
 import { run } from './timing.js';
 
@@ -22,19 +21,11 @@ async function measure(name: string, ...args: string[]) {
   const { stdout } = await run([process.execPath, CURRENT, ...args, '-f', 'html']);
   const file = join(folder, 'page.html');
   writeFileSync(file, stdout);
-  const seconds = [];
-  for (let round = 0; round < 5; round++) {
-    const page = await browser.newPage();
-    const start = performance.now();
-    await page.goto(pathToFileURL(file).href);
-    await page.locator('.axis .tick').first().waitFor();
-    seconds.push((performance.now() - start) / 1000);
-    await page.close();
-  }
-  const ratio = median(seconds) / (parseFloat(rows[0]?.[3] ?? '') || median(seconds));
+  const seconds = await secondsToDraw(browser, file);
+  const ratio = seconds / (parseFloat(rows[0]?.[3] ?? '') || seconds);
   const timelines = `${stdout.match(/"data":\[/g)?.length}`;
   const size = `${(Buffer.byteLength(stdout) / 1e6).toFixed(2)} MB`;
-  rows.push([name, timelines, size, `${median(seconds).toFixed(2)} s`, `${ratio.toFixed(1)}×`]);
+  rows.push([name, timelines, size, `${seconds.toFixed(2)} s`, `${ratio.toFixed(1)}×`]);
 }
 
 for (const tasks of [30, 3000, 30_000]) {

@@ -150,6 +150,10 @@ export function isCovered({ known }: Pick<DeadlineReview, 'known'>, period: Peri
   return known !== undefined && known.since <= period.since && known.until >= period.until;
 }
 
+export function hadNoRun({ kind }: MissCause): boolean {
+  return kind === 'no-run' || kind === 'paused' || kind === 'import-error';
+}
+
 /** Two misses have one cause if this is the same. */
 export function identityOf({ kind, dagId, taskId, step, pool, shape, merges }: MissCause): string {
   return JSON.stringify([kind, dagId, taskId, step, pool, shape?.kind, merges.map(({ commit }) => commit)]);

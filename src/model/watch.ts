@@ -133,9 +133,16 @@ export function isOpen({ state }: { state: FindingState }): boolean {
 
 /** The newest runs have lost more than half of a slowdown. It takes some more to count as fixed. */
 export function seemsMended(finding: WatchFinding): boolean {
-  if (finding.kind !== 'slower' || finding.state !== 'standing') return false;
-  const { fromSeconds, toSeconds, todaySeconds = toSeconds } = finding;
-  return (todaySeconds - fromSeconds) / (toSeconds - fromSeconds) < 1 / 2;
+  return finding.kind === 'slower' && finding.state === 'standing' && shareLeftOf(finding) < 1 / 2;
+}
+
+/** How much of a step the newest runs still have. */
+export function shareLeftOf({
+  fromSeconds,
+  toSeconds,
+  todaySeconds = toSeconds,
+}: Pick<StepFinding, 'fromSeconds' | 'toSeconds' | 'todaySeconds'>): number {
+  return (todaySeconds - fromSeconds) / (toSeconds - fromSeconds);
 }
 
 /** A miss is listed for some days after it is over. */

@@ -2,6 +2,7 @@ import { greatest, sort, sum } from 'd3-array';
 import { type ChangeFinder, hasEnded, type LevelChange } from '../../history/changes.js';
 import type { Series, Timing } from '../../history/series.js';
 import { START_UP } from '../../model/dbt.js';
+import { shareLeftOf } from '../../model/watch.js';
 import type { Edit } from '../../model/edit.js';
 import { type History, usualSecondsOf } from '../../model/history.js';
 import { lastOf } from '../../model/lists.js';
@@ -30,7 +31,7 @@ export function timeStepsOf(finder: ChangeFinder, history: History, rules: Rules
     const step = { ...candidate, sinceMs: candidate.since.dueMs };
     const since = finder.secondsSince(step);
     const todaySeconds = secondsToday(since);
-    const left = (todaySeconds - step.fromSeconds) / (step.toSeconds - step.fromSeconds);
+    const left = shareLeftOf({ ...step, todaySeconds });
     if (left <= LEAST_LEFT_SHARE || hasEnded(step, since, toleranceOf(rules, usualSecondsOf(history)))) continue;
     const previous = changes[index - 1];
     // The few runs before a history's first step may themselves be a slow spell.

@@ -1,7 +1,7 @@
 import { greatest, group, least, sort } from 'd3-array';
 import type { PlayedDay, PlayedRun } from '../../model/booking.js';
 import { type Deadline, deadlineWithZone } from '../../model/deadline.js';
-import type { Miss } from '../../model/review.js';
+import { type Miss, hadNoRun } from '../../model/review.js';
 import { duration } from '../../model/wording.js';
 
 // The runs of a day at which its critical paths end.
@@ -62,6 +62,5 @@ export function runOfCause(
   const passed = ofDag.filter((run) => onPath.includes(run));
   const nearest = (some: readonly PlayedRun[]): PlayedRun | undefined =>
     least(some, ({ profile }) => Math.abs(profile!.dueMs - chainDueMs));
-  const hadNoRun = cause.kind === 'no-run' || cause.kind === 'paused' || cause.kind === 'import-error';
-  return hadNoRun ? undefined : (nearest(broken) ?? nearest(passed) ?? nearest(ofDag));
+  return hadNoRun(cause) ? undefined : (nearest(broken) ?? nearest(passed) ?? nearest(ofDag));
 }

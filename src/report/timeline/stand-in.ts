@@ -1,6 +1,6 @@
 import { least } from 'd3-array';
 import type { Ledger } from '../../model/ledger.js';
-import type { Miss } from '../../model/review.js';
+import { type Miss, hadNoRun } from '../../model/review.js';
 import type { Span } from '../../model/time.js';
 
 /** What the chart shows of a cause whose run has no tasks in the history, as one that never began or is still going. */
@@ -15,9 +15,8 @@ export function standInFor({ cause, occurrence }: Miss, ledger: Ledger): StandIn
   const near = ledger
     .factsOf(cause.dagId)
     .runs.filter(({ dueMs, endMs }) => dueMs <= Math.max(deadlineMs, chainDueMs) && (endMs ?? Infinity) >= chainDueMs);
-  const hadNoRun = cause.kind === 'no-run' || cause.kind === 'paused' || cause.kind === 'import-error';
-  const run = hadNoRun ? undefined : least(near, ({ dueMs }) => Math.abs(dueMs - chainDueMs));
-  if (!run) return { state: hadNoRun ? 'no run' : 'not kept' };
+  const run = hadNoRun(cause) ? undefined : least(near, ({ dueMs }) => Math.abs(dueMs - chainDueMs));
+  if (!run) return { state: hadNoRun(cause) ? 'no run' : 'not kept' };
 
   const { runId, startMs, endMs, seenMs = ledger.nowMs, failures, active } = run;
   const failure = failures?.find(({ taskId }) => taskId === cause.taskId);

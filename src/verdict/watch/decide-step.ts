@@ -3,7 +3,7 @@ import type { History } from '../../model/history.js';
 import { lastOf } from '../../model/lists.js';
 import { DAY_MS } from '../../model/time.js';
 import type { Attribution } from '../../model/attribution.js';
-import type { StepFinding } from '../../model/watch.js';
+import { type StepFinding, shareLeftOf } from '../../model/watch.js';
 import { NIGHTLY_MS } from '../../statistics/seasons.js';
 import { lastingMsOf } from '../../statistics/steps.js';
 import { EARLY_FACTOR, LASTING_RUNS, SETTLED_RUNS } from '../../statistics/tuning.js';
@@ -28,8 +28,8 @@ export function isTold(
   const isMerged = attribution.merges.length > 0;
   const lastedMs = lastOf(runs).profile.dueMs - Math.max(step.lastUsual.dueMs, step.since.dueMs - DAY_MS);
   const nightMs = lastingMsOf(lastOf(runs).profile.dueMs - runs[0].profile.dueMs);
-  const { fromSeconds, toSeconds, todaySeconds = toSeconds } = step;
-  const isHolding = (todaySeconds - fromSeconds) / (toSeconds - fromSeconds) >= 1 / 2;
+  const { fromSeconds, toSeconds } = step;
+  const isHolding = shareLeftOf(step) >= 1 / 2;
   const hasLasted = (nights: number): boolean =>
     (nights === 1 || isHolding) &&
     step.runs >= nights &&
