@@ -1,6 +1,7 @@
 import { max, min, sort } from 'd3-array';
 import { daysOf, underTodaysNames } from '../history/days.js';
 import { dayOf, momentsOf } from '../history/series.js';
+import { isLongUnread } from '../history/staleness.js';
 import { zoneOf } from '../model/deadline.js';
 import type { DeadlineRecord, Ledger } from '../model/ledger.js';
 import { dateOf, periodBefore, periodOf } from '../model/period.js';
@@ -16,8 +17,6 @@ import { standingOf } from '../verdict/review/standing.js';
 import type { OwnersOf } from './watch/owners.js';
 
 const MOST_GROWN = 20;
-/** As for `watch`'s verdict. */
-const STALE_MS = 3 * DAY_MS;
 /** A first job reads 14 days. If a DAG's first run is later than this before that job, it has had no other. */
 const NEW_MS = 8 * DAY_MS;
 
@@ -63,7 +62,7 @@ export async function reviewOf(period: Period, reviewed: Reviewed): Promise<Revi
     fixes: mergedFixes(deadlines.flatMap(({ fixes }) => fixes)),
     growth: await growthIn(period, reviewed),
     isToCome: period.since > dateOf(nowMs + DAY_MS),
-    staleSinceMs: nowMs - ledger.nowMs > STALE_MS ? ledger.nowMs : undefined,
+    staleSinceMs: isLongUnread(ledger, nowMs) ? ledger.nowMs : undefined,
   };
 }
 

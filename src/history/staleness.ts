@@ -9,6 +9,12 @@ import { runsThatCount } from './counted.js';
 const FEW_RUNS = 10;
 /** A history is stale once this many of its usual gaps between runs have passed, and at least as many days. */
 const STALE_GAPS = 3;
+const UNREAD_MS = 3 * DAY_MS;
+
+/** Whether Airflow was last read too long ago for the history to speak of today. */
+export function isLongUnread(ledger: Ledger, nowMs: number): boolean {
+  return nowMs - ledger.nowMs > UNREAD_MS;
+}
 
 /** Why a forecast from production's runs deserves less trust, if it does. */
 export function productionWarnings({ key, runs: all }: Records, nowMs: number): Warning[] {

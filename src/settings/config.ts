@@ -1,5 +1,4 @@
 import { resolve } from 'node:path';
-import { DateTime } from 'luxon';
 import picomatch from 'picomatch';
 import { parseDocument } from 'yaml';
 import * as z from 'zod';
@@ -8,6 +7,7 @@ import { CAPS } from '../model/caps.js';
 import { zoneOf } from '../model/deadline.js';
 import { LongpoleError } from '../model/errors.js';
 import { nameMatcher } from '../model/paths.js';
+import { dateOf } from '../model/period.js';
 import type { Rules } from '../model/rules.js';
 import { suggest } from '../model/suggest.js';
 import type { Warning } from '../model/warning.js';
@@ -160,7 +160,6 @@ export function settingsFor(dagId: string, settings: Settings, config: Config): 
     (expected.findLast(([id]) => id === taskId) ?? expected.findLast(([id]) => nameMatcher([id])(taskId)))?.[1];
   const given = merged.deadline ?? settings.deadline;
   const deadline = given && { ...given, days: merged['deadline-days'], windowSeconds: merged['deadline-window'] };
-  const dateOf = (ms: number): string => DateTime.fromMillis(ms, { zone: zoneOf(deadline) }).toISODate() ?? '';
   return {
     rules: {
       thresholdPercent: merged.threshold ?? settings.threshold,
@@ -173,7 +172,7 @@ export function settingsFor(dagId: string, settings: Settings, config: Config): 
       expectedSecondsOf: expected.length > 0 ? expectedSecondsOf : undefined,
       ignoresRun:
         incidents.size > 0
-          ? ({ runId = '', dueMs }) => incidents.has(runId) || incidents.has(dateOf(dueMs))
+          ? ({ runId = '', dueMs }) => incidents.has(runId) || incidents.has(dateOf(dueMs, zoneOf(deadline)))
           : undefined,
     },
     baselineKey: merged['baseline-key'] ?? settings.baselineKey ?? dagId,

@@ -1,8 +1,8 @@
+import { isLongUnread } from '../../history/staleness.js';
 import { chainUpTo } from '../../model/chains.js';
 import { hasFailed } from '../../model/facts.js';
 import type { DeadlineRecord, Ledger, Occurrence } from '../../model/ledger.js';
 import { kindOfRun } from '../../model/run-ids.js';
-import { DAY_MS } from '../../model/time.js';
 import type { WatchDoubt, WatchResult } from '../../model/watch-result.js';
 import { endTaskWarnings } from '../warnings.js';
 import { LISTED_MS } from './late.js';
@@ -29,9 +29,6 @@ export interface WatchEvidence extends Pick<
   nowMs: number;
 }
 
-/** A history that is only read has to be this recent. */
-const FRESH_MS = 3 * DAY_MS;
-
 /** The first row that applies decides, unless something was found. With none, the verdict is `clear`. */
 const ROWS: readonly [WatchResult['verdict'], (evidence: WatchEvidence) => WatchDoubt | undefined][] = [
   ['unknown', ({ unreadIds }) => naming('unread', unreadIds)],
@@ -41,8 +38,7 @@ const ROWS: readonly [WatchResult['verdict'], (evidence: WatchEvidence) => Watch
   ['unknown', hasDeadlineWithoutTask],
   [
     'unknown',
-    ({ ledger, nowMs }) =>
-      nowMs - ledger.nowMs > FRESH_MS ? { kind: 'old-history', readMs: ledger.nowMs } : undefined,
+    ({ ledger, nowMs }) => (isLongUnread(ledger, nowMs) ? { kind: 'old-history', readMs: ledger.nowMs } : undefined),
   ],
   ['unknown', ({ missingHistory }) => (missingHistory === 'lost' ? { kind: 'lost-history' } : undefined)],
   ['unknown', ({ unaccounted: { length } }) => (length > 0 ? { kind: 'unaccounted', count: length } : undefined)],
