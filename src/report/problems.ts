@@ -57,7 +57,7 @@ export function adviceOn(problem: Problem): Advice {
     case 'prepare':
       return { cause: quoted(error), cure: say`Make ${code('prepare')} work on both sides.` };
     case 'manifest':
-      return { cause: say`${error}`, cure: say`Make ${code('dbt parse')} pass in ${code(first)}.` };
+      return { cause: say`${error}`, cure: say`Make ${code('dbt parse')} pass in ${folderPhrase(first)}.` };
     case 'no-dags':
       return {
         cause: say`That folder holds no DAG.`,
@@ -107,12 +107,12 @@ function dbtAdvice(problem: DbtProblem | undefined): Advice {
   if (fault === 'packages')
     return {
       cause: say`The packages of that dbt project are not installed.`,
-      cure: say`Run ${code('dbt deps')} in ${code(folder)} before Longpole.`,
+      cure: say`Run ${code('dbt deps')} in ${folderPhrase(folder)} before Longpole.`,
     };
   if (isFaultOfCode(fault))
     return {
       cause: say`dbt cannot parse the project. ${unparsedSentence(problem)}`,
-      cure: say`Make ${code('dbt parse')} pass in ${code(folder)}.`,
+      cure: say`Make ${code('dbt parse')} pass in ${folderPhrase(folder)}.`,
     };
   return {
     cause: quoted(`dbt cannot parse the project${said === undefined ? '.' : `: ${said}`}`),
@@ -176,4 +176,8 @@ function errorCure({ error, place, names: [library] }: Problem): Phrase {
   if (/^(ImportError|TypeError( \(|: .*(keyword|argument)))/.test(error))
     return say`Correct that line, or install the versions that production has.`;
   return say`Correct that line. If production loads it, give the job the settings and the versions that production has.`;
+}
+
+function folderPhrase(folder: string): Phrase {
+  return folder === '.' ? say`the repository's root` : say`${code(folder)}`;
 }
