@@ -29,15 +29,19 @@ export function todaysGraph(
   for (const { tasks } of runs) for (const task of tasks) if (hasRun(task)) latest.set(task.id, task);
   const skipped = byId(newest.tasks);
   const ownLimits = ownLimitsOf(runs);
+  const unrun = (task: WorkloadTask): ProfileTask => {
+    const seconds = task.mode === 'marker' ? undefined : expectedSecondsOf?.(task.id);
+    const workSeconds = seconds === undefined ? task.workSeconds : [seconds];
+    return { ...task, workSeconds, sensorSeconds: 0, retrySeconds: 0 };
+  };
 
   const tasks = (declared ?? newest).tasks.map((task): ProfileTask => {
-    const seconds = task.mode === 'marker' ? undefined : expectedSecondsOf?.(task.id);
-    const unrun = { ...task, workSeconds: seconds === undefined ? task.workSeconds : [seconds], sensorSeconds: 0 };
-    const timed = latest.get(task.id) ?? skipped.get(task.id) ?? unrun;
+    const timed = latest.get(task.id) ?? skipped.get(task.id) ?? unrun(task);
     const maxActive = declared ? task.maxActive : (ownLimits.get(task.id) ?? null);
     // A sensor of a team's own may defer whatever its mode says, so what a run has shown goes first.
     const holdsSlot = timed.holdsSlot ?? task.holdsSlot;
-    return { ...placed({ ...timed, retrySeconds: 0, tries: undefined }, task), maxActive, holdsSlot };
+    const isPlain = timed === task && timed.retrySeconds === 0 && !timed.tries && timed.maxActive === maxActive;
+    return isPlain ? timed : { ...placed(timed, task), retrySeconds: 0, tries: undefined, maxActive, holdsSlot };
   });
   const { maxActiveTasks = newest.limits.maxActiveTasks } = declared ?? {};
   return { tasks, limits: { ...pools, maxActiveTasks } };

@@ -16,10 +16,12 @@ type Restate = (task: ProfileTask) => ProfileTask;
 export function restatementsOf(runs: readonly Profile[], makespanOf: Makespan): Map<Profile, Map<string, Restate>> {
   const restatements = new Map(runs.map((run) => [run, new Map<string, Restate>()]));
   for (const [taskId, timings] of timingsOf(runs, makespanOf)) {
+    const factors = factorsAmong(timings);
+    if (factors.length === 0) continue;
     // A loop's time may have changed with the count of its iterations, so an old run takes on those of a usual one today.
     const todays = lastOf(timings).task.iterations ? timings.slice(-LASTING_RUNS) : [];
     const usual = todays[medianIndex(todays, ({ seconds }) => seconds)];
-    for (const [{ run, seconds }, factor] of factorsAmong(timings)) {
+    for (const [{ run, seconds }, factor] of factors) {
       const restate: Restate = (task) =>
         usual && usual.seconds > 0
           ? { ...task, ...scaled(usual.task, (seconds * factor) / usual.seconds), iterations: usual.task.iterations }
@@ -36,6 +38,7 @@ function scaled({ workSeconds }: ProfileTask, factor: number): Pick<ProfileTask,
 
 /** What each point of a series is to be multiplied by. Those at today's level have no factor. */
 export function factorsAmong<Item extends Point>(series: NonEmpty<Item>): [Item, number][] {
+  if (series.length === 1) return [];
   const noise = stepNoiseOf(series);
   const segments = segmentsOf(series, noise);
   const index = segments.findLastIndex(({ points, isNewCode }) => isNewCode || points.length >= LASTING_RUNS);

@@ -1,4 +1,4 @@
-import { CronExpressionParser } from 'cron-parser';
+import { type CronExpression, CronExpressionParser } from 'cron-parser';
 import { DateTime } from 'luxon';
 import { HOUR_MS, MINUTE_MS } from './time.js';
 
@@ -72,9 +72,14 @@ export function isOnTimetable(timetable: Timetable, dueMs: number): boolean {
   return ticks.some((tick) => Math.abs(tick.dueMs - dueMs) <= ON_TIME_MS);
 }
 
-function namesTime({ expression, zone }: Cron, ms: number): boolean {
+/** Parsing takes far longer than the look, and a history asks of each of its runs. */
+const parsedCrons = new WeakMap<Cron, CronExpression>();
+
+function namesTime(cron: Cron, ms: number): boolean {
   try {
-    return CronExpressionParser.parse(forParser(expression), { tz: zone }).includesDate(new Date(ms));
+    const parsed = parsedCrons.get(cron) ?? CronExpressionParser.parse(forParser(cron.expression), { tz: cron.zone });
+    parsedCrons.set(cron, parsed);
+    return parsed.includesDate(new Date(ms));
   } catch {
     return false;
   }

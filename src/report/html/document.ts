@@ -37,27 +37,26 @@ export interface Page {
 /** A report above its timelines. Those that there is no room for are left out, the last first. */
 export function htmlDocument({ view, choices, label, repositoryUrl }: Page, { script, style }: PageCode): string {
   const [first] = view;
-  const data = new Map<object, string>();
+  const data: string[] = [];
   let bytes = 0;
-  const indexOf = (value: object): number => {
-    if (!data.has(value)) {
-      const element = dataElement(value, data.size);
-      data.set(value, element);
-      bytes += element.length;
-    }
-    return [...data.keys()].indexOf(value);
+  const add = (value: object): number => {
+    const element = dataElement(value, data.length);
+    bytes += element.length;
+    return data.push(element) - 1;
   };
 
+  // Many timelines may share their pasts.
+  const pastsIndexes = new Map<object, number>();
   let lastBytes = 0;
   const sheets = choices.map(({ title, draw, isLeftOut, endMs, isOpening }): Sheet => {
     const sheet = { title: oneLine(title), endMs, isOpening };
     if (isLeftOut || (draw && bytes + lastBytes > MOST_DATA_BYTES)) return { ...sheet, isLeftOut: true };
     if (!draw) return sheet;
-    // Many timelines may share their pasts.
     const { pasts, ...timeline } = draw();
-    const pastsIndex = indexOf(pasts);
+    const pastsIndex = pastsIndexes.get(pasts) ?? add(pasts);
+    pastsIndexes.set(pasts, pastsIndex);
     const bytesBefore = bytes;
-    const timelineIndex = indexOf(timeline);
+    const timelineIndex = add(timeline);
     lastBytes = bytes - bytesBefore;
     return { ...sheet, data: [timelineIndex, pastsIndex] };
   });
@@ -76,21 +75,22 @@ export function htmlDocument({ view, choices, label, repositoryUrl }: Page, { sc
       top ? `<section id="top-${index}" hidden>${toHtml(top, 'h2')}</section>` : [],
     ),
     '</main>',
-    `<script type="application/json" id="sheets">${scriptJson(sheets)}</script>`,
-    ...data.values(),
+    `<script type="application/json" id="sheets">${inScript(JSON.stringify(sheets))}</script>`,
+    ...data,
     `<script>${script}</script>`,
     '</html>',
   ].join('\n');
 }
 
 function dataElement(value: object, index: number): string {
-  const json = scriptJson(value);
-  if (json.length < LEAST_PACKED_BYTES) return `<script type="application/json" id="data-${index}">${json}</script>`;
+  const json = JSON.stringify(value);
+  if (json.length < LEAST_PACKED_BYTES)
+    return `<script type="application/json" id="data-${index}">${inScript(json)}</script>`;
   const packed = gzipSync(json, { level: 4 }).toString('base64');
   return `<script type="application/gzip" id="data-${index}">${packed}</script>`;
 }
 
 /** JSON that cannot end the script element that holds it, nor give a CI runner a command. */
-function scriptJson(value: unknown): string {
-  return JSON.stringify(value).replace(/[<#\u007f-\u009f\u2028\u2029\p{Bidi_Control}]/gu, unicodeEscape);
+function inScript(json: string): string {
+  return json.replace(/[<#\u007f-\u009f\u2028\u2029\p{Bidi_Control}]/gu, unicodeEscape);
 }

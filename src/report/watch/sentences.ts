@@ -28,7 +28,8 @@ import { afterPhrase, attributionSentence, ownersSentence } from './blame.js';
 
 /** `21 August`, in the deadline's zone or else in UTC. */
 export function dayName(ms: number, deadline?: Deadline): string {
-  return DateTime.fromMillis(ms, { zone: zoneOf(deadline), locale: 'en-GB' }).toFormat('d MMMM');
+  // Luxon has the names of `en` built in, and asks the far slower Intl for those of `en-GB`.
+  return DateTime.fromMillis(ms, { zone: zoneOf(deadline), locale: 'en' }).toFormat('d MMMM');
 }
 
 /** With the time of day, if the DAG has several deadlines in one. */

@@ -24,6 +24,8 @@ interface Surroundings {
 interface Replayed extends Night {
   allDags: AllDags;
   run: RecordedRun;
+  /** Whether each change that has been replayed on it would have saved it. */
+  tried: Map<Change, boolean>;
 }
 
 /** Replays the nights that ran through and were late, as they went, with each change that might have saved them. */
@@ -97,24 +99,43 @@ function replayedOf(miss: Miss, surroundings: Surroundings, aroundMs = 0): Repla
   const run = history?.runs.find(({ recorded }) => recorded.runId === profile.runId);
   if (!history || !run || ledger.factsOf(miss.cause.dagId).profiles.length === 0) return undefined;
   const allDags = AllDags.of(ledger, history);
-  return { miss, allDags, run, workload: run.workload, path: allDags.pathWith(new Map(), { around: run }) };
+  return {
+    miss,
+    allDags,
+    run,
+    workload: run.workload,
+    path: allDags.pathWith(new Map(), { around: run }),
+    tried: new Map(),
+  };
 }
 
 /** The first of those that save most of a few nights, and would have made no other deadline late. */
 function bestOf(alike: readonly Change[], nights: readonly Replayed[], surroundings: Surroundings): Change | undefined {
   const bearing = nights.filter((night) => alike.some((change) => change.bearsOn(night)));
   const trials = spread(bearing, TRIAL_NIGHTS);
-  const ranked =
-    alike.length === 1
-      ? alike
-      : sort(alike, (change) => -trials.filter((night) => isSaved(night, change, surroundings)).length);
   const isMove = ({ edits }: Change): boolean => [...edits.values()].flat().some(({ kind }) => kind === 'schedule');
   let wider: Replayed[] | undefined;
-  return ranked.find((change) => {
-    if (!isMove(change) || change.isDone) return true;
+  for (const change of alike.length === 1 ? alike : mostSavingFirst(alike, trials, surroundings)) {
+    if (!isMove(change) || change.isDone) return change;
     wider ??= trials.flatMap(({ miss }) => replayedOf(miss, surroundings, MOVED_MS) ?? []);
-    return !wider.some((night) => harmsOthers(night, effectsOf(night, change), surroundings));
-  });
+    if (!wider.some((night) => harmsOthers(night, effectsOf(night, change), surroundings))) return change;
+  }
+  return undefined;
+}
+
+/** A change that saves every night cannot be beaten, so it is given before the later ones are replayed. */
+function* mostSavingFirst(
+  changes: readonly Change[],
+  nights: readonly Replayed[],
+  surroundings: Surroundings,
+): Generator<Change> {
+  const savedBy = new Map<Change, number>();
+  for (const change of changes) {
+    const saved = nights.filter((night) => isSaved(night, change, surroundings)).length;
+    if (saved === nights.length) yield change;
+    else savedBy.set(change, saved);
+  }
+  yield* sort(savedBy.keys(), (change) => -savedBy.get(change)!);
 }
 
 function effectsOf({ allDags, run }: Replayed, { edits }: Change): ReadonlyMap<RecordedRun, Effect> {
@@ -122,7 +143,12 @@ function effectsOf({ allDags, run }: Replayed, { edits }: Change): ReadonlyMap<R
 }
 
 function isSaved(night: Replayed, change: Change, surroundings: Surroundings): boolean {
-  if (!change.bearsOn(night)) return false;
+  if (!night.tried.has(change))
+    night.tried.set(change, change.bearsOn(night) && wouldSave(night, change, surroundings));
+  return night.tried.get(change)!;
+}
+
+function wouldSave(night: Replayed, change: Change, surroundings: Surroundings): boolean {
   const { dagId, occurrence } = night.miss;
   const effects = effectsOf(night, change);
   const effect = effects.get(night.run);

@@ -84,7 +84,7 @@ function daysWithin(days: readonly Day[], period: Period): Day[] {
 
 /** Of the days on which it ran. */
 function totalsOf(days: readonly Day[], name: string): number[] {
-  return days.flatMap((day) => totalSecondsOf(day, name) || []);
+  return days.map((day) => totalSecondsOf(day, name) ?? 0).filter((seconds) => seconds > 0);
 }
 
 /** The days whose totals are whole. The first may have lost its earlier runs, and today has more to come. */
