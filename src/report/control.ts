@@ -51,7 +51,7 @@ export function turnsChart({ control }: Comparison): MaybeBlock {
     return sort([...ofSide(changeSeconds, true), ...ofSide(baseSeconds, false)], ({ index }) => index);
   });
   return tableOf(turns, [
-    { head: 'In turn', cell: ({ taskId }) => code(taskId) },
+    { head: 'Task', cell: ({ taskId }) => code(taskId) },
     { head: 'Turn', cell: ({ index, isChange }) => `${index + 1}, ${isChange ? 'with' : 'without'} this change` },
     { head: 'Took', isFigure: true, cell: ({ seconds }) => duration(seconds) },
     {

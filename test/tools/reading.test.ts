@@ -145,6 +145,10 @@ test("check's page has a bar for each turn of a control", async () => {
     .locator('.meter')
     .evaluateAll((bars) => bars.map(({ clientWidth }) => clientWidth));
   expect(change).toBeGreaterThan(4 * base!);
+
+  // The id of a run that Longpole starts is wider than a phone.
+  await page.setViewportSize(PHONE.viewport);
+  await expect.poll(() => page.evaluate('document.documentElement.scrollWidth > innerWidth')).toBe(false);
 });
 
 test('a caption with no room beside its bar leaves in sight that the bar ends past the deadline', async () => {
