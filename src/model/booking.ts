@@ -2,6 +2,8 @@ import type { Deadline } from './deadline.js';
 import type { Profile } from './profile.js';
 import type { Workload, WorkloadTask } from './workload.js';
 
+export type LimitKind = 'pool' | 'parallelism' | 'max_active_tasks' | 'max_active_tis_per_dag';
+
 /** One instance in a replay, or a hub that joins several. Times are seconds on the replay's clock. */
 export interface Booking {
   /** Its index among the schedule's bookings. */
@@ -22,6 +24,8 @@ export interface Booking {
   hasWaited: boolean;
   /** If it waited for a slot: the instance whose end let it in. */
   admittedBy?: Booking;
+  /** With that: the limit that last kept it out. */
+  fullLimit?: LimitKind;
   /** What it waited for last, in any run: an upstream, the holder of its slot, or what it senses. */
   heldBy?: Booking;
 }

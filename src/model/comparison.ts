@@ -1,4 +1,4 @@
-import type { PlayedDay } from './booking.js';
+import type { LimitKind, PlayedDay } from './booking.js';
 import type { Break } from './breaks.js';
 import type { Cause } from './cause.js';
 import type { Controlled } from './control.js';
@@ -174,6 +174,7 @@ export interface ChainSegment {
   /** Its own time, without any wait for another run. */
   seconds: number;
   slotWaitSeconds: number;
+  fullLimit?: LimitKind;
   /** It waited for another DAG's task or run. */
   isLink: boolean;
 }

@@ -103,7 +103,7 @@ export interface Suggestion {
 
 /** What holds the end of a run up most. */
 export type Bottleneck = { seconds: number } & (
-  { kind: 'task' | 'sensor' | 'pool'; name: string } | { kind: 'max_active_tasks' }
+  { kind: 'task' | 'sensor' | 'pool'; name: string } | { kind: 'max_active_tasks' | 'parallelism' }
 );
 
 /** One flag of `what-if`. `from` is absent where today's value is not one figure, or is not known. */

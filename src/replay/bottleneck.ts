@@ -1,17 +1,17 @@
 import { greatest, group, groups, sum } from 'd3-array';
-import type { Booking } from '../model/booking.js';
 import type { Basis, Chain, ChainSegment } from '../model/comparison.js';
 import type { Edit } from '../model/edit.js';
 import type { Bottleneck } from '../model/forecast.js';
-import type { Workload, WorkloadTask } from '../model/workload.js';
+import type { Workload } from '../model/workload.js';
 import { median } from '../statistics/summary.js';
 import { applyEdits } from './edits.js';
 import { replay } from './replay.js';
-import { pathOf, type Schedule } from './schedule.js';
-import { needsSlots } from './slots.js';
+import { pathOf } from './schedule.js';
 
 /** Each costs a replay of its night. One or two of them may be wild. */
 const NIGHTS = 5;
+
+type NamedSegment = Omit<ChainSegment, 'key' | 'isLink'> & { name: string };
 
 /** What holds the end up most on most of the newest nights, with some edits made. */
 export function bottleneckOf(
@@ -35,65 +35,43 @@ function bottleneckOn(
   chain: Chain | undefined,
   night: number,
 ): Bottleneck | undefined {
-  const inDag = bottleneckWithin(workload, endTaskId);
+  const inDag = bottleneckAlong(
+    pathOf(replay(workload, endTaskId)).map(({ task, readySeconds, startSeconds, endSeconds, fullLimit }) => ({
+      task,
+      name: task.id,
+      seconds: endSeconds - startSeconds,
+      slotWaitSeconds: startSeconds - readySeconds,
+      fullLimit,
+    })),
+  );
   const path = chain?.path(night) ?? [];
   // By itself, a run's sensor waits as long as it did, wherever the run or its data has moved.
   const isOwn = path.length === 0 || (inDag?.kind !== 'sensor' && path.every(({ key }) => key === chain?.key));
   if (isOwn) return inDag;
-  const across = bottleneckAcross(path, chain?.key);
-  // The chain's path does not tell which limit a task waited for, and the run's own replay does.
-  const isOwnWait =
-    inDag?.kind === 'max_active_tasks' && across?.kind === 'pool' && inDag.seconds >= across.seconds / 2;
-  return isOwnWait ? inDag : across;
+  return bottleneckAlong(
+    path.map((segment) => ({
+      ...segment,
+      name: segment.key === chain?.key ? segment.task.id : `${segment.key}:${segment.task.id}`,
+    })),
+  );
 }
 
-function bottleneckWithin(workload: Workload, endTaskId: string | undefined): Bottleneck | undefined {
-  const schedule = replay(workload, endTaskId);
-  const path = pathOf(schedule);
-  const candidates = tasksAmong(
-    path.map(({ task, startSeconds, endSeconds }) => ({ task, name: task.id, seconds: endSeconds - startSeconds })),
-  );
-  const longestWait = greatest(path, waitOf);
-  if (longestWait && waitOf(longestWait) > 0) candidates.push(limitBehind(longestWait, schedule, workload));
-  return greatest(candidates, ({ seconds }) => seconds);
+function bottleneckAlong(path: readonly NamedSegment[]): Bottleneck | undefined {
+  // A wait behind one task is as long as that task, and is then the one that is named.
+  const limits = path.flatMap((segment) => limitOf(segment) ?? []);
+  return greatest([...limits, ...tasksAmong(path)], ({ seconds }) => seconds);
 }
 
 /** A task in a loop is on the path once for each iteration. */
-function tasksAmong(path: readonly { task: WorkloadTask; name: string; seconds: number }[]): Bottleneck[] {
+function tasksAmong(path: readonly NamedSegment[]): Bottleneck[] {
   return groups(path, (step) => (step.task.iterations ? step.name : step)).map(([, steps]) => {
     const { task, name } = steps[0]!;
     return { kind: task.mode === 'sensor' ? 'sensor' : 'task', name, seconds: sum(steps, ({ seconds }) => seconds) };
   });
 }
 
-function waitOf({ readySeconds, startSeconds }: Booking): number {
-  return startSeconds - readySeconds;
-}
-
-function limitBehind(waiter: Booking, { bookings }: Schedule, { limits }: Workload): Bottleneck {
-  const { id, pool, slots, maxActive } = waiter.task;
-  const seconds = waitOf(waiter);
-  const isHolding = ({ task, workSeconds, startSeconds, endSeconds }: Booking): boolean =>
-    workSeconds !== null &&
-    needsSlots(task, limits) &&
-    startSeconds < waiter.startSeconds &&
-    endSeconds >= waiter.startSeconds;
-  let used = 0;
-  for (const booking of bookings) if (booking.task.pool === pool && isHolding(booking)) used += booking.task.slots;
-  if (used + slots > (limits.poolSlots.get(pool) ?? Infinity)) return { kind: 'pool', name: pool, seconds };
-  return maxActive === null ? { kind: 'max_active_tasks', seconds } : { kind: 'task', name: id, seconds };
-}
-
-function bottleneckAcross(path: readonly ChainSegment[], ownKey: string | undefined): Bottleneck | undefined {
-  const pools = path.map(({ task, slotWaitSeconds }): Bottleneck => ({
-    kind: 'pool',
-    name: task.pool,
-    seconds: slotWaitSeconds,
-  }));
-  const named = path.map(({ key, task, seconds }) => ({
-    task,
-    name: key === ownKey ? task.id : `${key}:${task.id}`,
-    seconds,
-  }));
-  return greatest([...pools, ...tasksAmong(named)], ({ seconds }) => seconds);
+function limitOf({ task, name, fullLimit: kind, slotWaitSeconds: seconds }: NamedSegment): Bottleneck | undefined {
+  if (kind === 'pool') return { kind, name: task.pool, seconds };
+  if (kind === 'max_active_tis_per_dag') return { kind: 'task', name, seconds };
+  return kind && { kind, seconds };
 }

@@ -84,6 +84,7 @@ export function networkOf(run: Played): Network<Node> {
       endSeconds: NaN,
       ownSeconds: NaN,
       admittedBy: undefined,
+      fullLimit: undefined,
       heldBy: undefined,
       hasWaited: false,
       waitingFor: 0,
@@ -115,6 +116,7 @@ export function reset({ nodes }: Network<Node>, run: Played): void {
     node.endSeconds = Infinity;
     node.ownSeconds = 0;
     node.admittedBy = undefined;
+    node.fullLimit = undefined;
     node.hasQueued = false;
     node.hasWaited = false;
     node.hasStoodAside = false;

@@ -47,15 +47,12 @@ export function blameOf(last: Node, isEdited: (dagId: string) => boolean): Blame
   const ownId = last.run.play.dagId;
   let blame: Blame = { by: 'link' };
   for (const node of walkBack(last)) {
-    const { dagId, workload } = node.run.play;
+    const { dagId } = node.run.play;
     if (dagId !== ownId && isEdited(dagId)) return { ...blame, culpritId: dagId };
     const giver = node.heldBy === node.admittedBy ? node.admittedBy : undefined;
     if (!giver || blame.by === 'slot' || giver.run.play.dagId === dagId) continue;
     const { pool } = node.task;
-    blame = {
-      by: 'slot',
-      pool: giver.task.pool === pool && pool !== DEFAULT_POOL && workload.limits.poolSlots.has(pool) ? pool : undefined,
-    };
+    blame = { by: 'slot', pool: node.fullLimit === 'pool' && pool !== DEFAULT_POOL ? pool : undefined };
   }
   return isEdited(ownId) ? { by: 'edit', culpritId: ownId } : blame;
 }
@@ -73,11 +70,19 @@ export function chainOf(last: Node): ChainSegment[] {
     startSeconds,
     endSeconds,
     heldBy,
+    fullLimit,
   } of walkBack(last)) {
     if (workSeconds === null) continue;
     const isLink = run.play.awaited?.has(task.id) === true && (!hasWaited || heldBy?.run !== run);
     const seconds = isLink ? ownSeconds : endSeconds - startSeconds;
-    segments.push({ key: run.play.dagId, task, seconds, slotWaitSeconds: startSeconds - readySeconds, isLink });
+    segments.push({
+      key: run.play.dagId,
+      task,
+      seconds,
+      slotWaitSeconds: startSeconds - readySeconds,
+      fullLimit,
+      isLink,
+    });
     if (hasWaited && !isLink) break;
   }
   return segments;

@@ -177,6 +177,7 @@ export class Player {
     const giver = this.slots.take(node);
     if (giver && node.hasQueued && giver.endSeconds > node.readySeconds) {
       node.admittedBy = giver;
+      node.fullLimit = this.slots.lastFullFor(node);
       node.heldBy = giver;
     }
     this.start(node);

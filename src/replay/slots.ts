@@ -1,10 +1,11 @@
 import TinyQueue from 'tinyqueue';
+import type { LimitKind } from '../model/booking.js';
 import type { Limits } from '../model/run.js';
 import type { WorkloadTask } from '../model/workload.js';
 import type { Node, Played } from './nodes.js';
 
-/** A pool, parallelism, max_active_tasks or a task's own limit. */
 interface Limit {
+  kind: LimitKind;
   size: number;
   used: number;
   lastGiver?: Node;
@@ -17,6 +18,8 @@ interface Line {
   /** It takes one place under each of these. */
   places: Limit[];
   waiting: TinyQueue<Node>;
+  /** What last kept its first claim out. */
+  full?: Limit;
 }
 
 interface RunLines {
@@ -56,8 +59,12 @@ function sizeOf(limit: number | null | undefined): number {
   return Math.max(1, limit ?? Infinity);
 }
 
-function limitNamed(name: string, limits: Map<string, Limit>): Limit {
-  const limit = limits.get(name) ?? { size: Infinity, used: 0 };
+function unlimited(kind: LimitKind): Limit {
+  return { kind, size: Infinity, used: 0 };
+}
+
+function limitNamed(name: string, kind: LimitKind, limits: Map<string, Limit>): Limit {
+  const limit = limits.get(name) ?? unlimited(kind);
   limits.set(name, limit);
   return limit;
 }
@@ -75,7 +82,7 @@ export class Slots {
   private readonly busy: Line[] = [];
 
   constructor(parallelism: number | undefined) {
-    this.workers = { size: sizeOf(parallelism), used: 0 };
+    this.workers = { kind: 'parallelism', size: sizeOf(parallelism), used: 0 };
   }
 
   claim(node: Node): void {
@@ -90,7 +97,9 @@ export class Slots {
     let mostUrgent: Node | undefined;
     for (const line of this.busy) {
       const first = line.waiting.peek();
-      if (!first || !fits(line) || (mostUrgent && byUrgency(first, mostUrgent) >= 0)) continue;
+      const full = first && fullLimitOf(line);
+      if (full) line.full = full;
+      if (!first || full || (mostUrgent && byUrgency(first, mostUrgent) >= 0)) continue;
       best = line;
       mostUrgent = first;
     }
@@ -102,6 +111,10 @@ export class Slots {
   hasRivals(node: Node): boolean {
     const { pool } = this.lineOf(node);
     return this.busy.some((line) => line.pool === pool);
+  }
+
+  lastFullFor(node: Node): LimitKind | undefined {
+    return this.lineOf(node).full?.kind;
   }
 
   /** Returns the instance that last made room under a limit which is now full, if there is one. */
@@ -145,7 +158,9 @@ export class Slots {
 
   private open(run: Played): RunLines {
     const { dagId, workload, sharesMaxActiveTasks } = run.play;
-    const activeTasks = sharesMaxActiveTasks ? limitNamed(dagId, this.dagLimits) : { size: Infinity, used: 0 };
+    const activeTasks = sharesMaxActiveTasks
+      ? limitNamed(dagId, 'max_active_tasks', this.dagLimits)
+      : unlimited('max_active_tasks');
     activeTasks.size = sizeOf(workload.limits.maxActiveTasks);
     const lines: RunLines = { activeTasks, byPool: new Map(), byTask: new Map() };
     this.runs.set(run, lines);
@@ -154,15 +169,16 @@ export class Slots {
 
   /** A limit has the size that the latest run to come to it knows. A task whose slots are not known takes one. */
   private newLine({ play }: Played, task: WorkloadTask, lines: RunLines): Line {
-    const pool = limitNamed(task.pool, this.pools);
+    const pool = limitNamed(task.pool, 'pool', this.pools);
     pool.size = sizeOf(play.workload.limits.poolSlots.get(task.pool) ?? pool.size);
     const places = isOnWorker(task) ? [lines.activeTasks, this.workers] : [];
-    const line = { pool, slots: Math.max(1, task.slots), places, waiting: new TinyQueue<Node>([], byUrgency) };
+    const waiting = new TinyQueue<Node>([], byUrgency);
+    const line: Line = { pool, slots: Math.max(1, task.slots), places, waiting, full: undefined };
     if (task.maxActive === null) {
       lines.byPool.set(task.pool, [...(lines.byPool.get(task.pool) ?? []), line]);
       return line;
     }
-    const taskLimit = limitNamed(`${play.dagId} ${task.id}`, this.taskLimits);
+    const taskLimit = limitNamed(`${play.dagId} ${task.id}`, 'max_active_tis_per_dag', this.taskLimits);
     taskLimit.size = sizeOf(task.maxActive);
     places.push(taskLimit);
     lines.byTask.set(task.id, line);
@@ -171,8 +187,8 @@ export class Slots {
 }
 
 /** A task wider than its pool is let in alone. */
-function fits({ pool, slots, places }: Line): boolean {
-  if (pool.used > 0 && pool.used + slots > pool.size) return false;
-  for (const { used, size } of places) if (used >= size) return false;
-  return true;
+function fullLimitOf({ pool, slots, places }: Line): Limit | undefined {
+  if (pool.used > 0 && pool.used + slots > pool.size) return pool;
+  for (const place of places) if (place.used >= place.size) return place;
+  return undefined;
 }

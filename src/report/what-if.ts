@@ -99,6 +99,7 @@ function bottleneckPhrase(bottleneck: Bottleneck): Phrase {
     case 'pool':
       return say`the pool ${code(bottleneck.name)}, which the critical path waits ${time} for`;
     case 'max_active_tasks':
-      return say`${code('max_active_tasks')}, which the critical path waits ${time} for`;
+    case 'parallelism':
+      return say`${code(bottleneck.kind)}, which the critical path waits ${time} for`;
   }
 }

@@ -242,9 +242,13 @@ describe('a deadline stays put', () => {
   });
 });
 
-test('a wait for max_active_tasks behind another DAG is not put down to the pool', async () => {
-  const inputs = { 'production-file': nightFile(), 'dag-id': 'model', 'max-active-tasks': 1 };
-  expect((await cli('what-if', inputs)).stdout).toContain('The next bottleneck is max_active_tasks');
+test.each([
+  ['max_active_tasks', { 'max-active-tasks': 1 }],
+  ['the pool warehouse', { split: 'sales=6' }],
+  ['parallelism', { pool: 'warehouse=9', split: 'sales=6', parallelism: 2 }],
+])('a wait for %s behind another DAG is put down to that limit', async (limit, flags) => {
+  const inputs = { 'production-file': nightFile(), 'dag-id': 'model', ...flags };
+  expect((await cli('what-if', inputs)).stdout).toContain(`The next bottleneck is ${limit},`);
 });
 
 describe('on call', () => {

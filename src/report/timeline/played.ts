@@ -4,7 +4,6 @@ import type { Cause } from '../../model/cause.js';
 import { deadlineWithZone } from '../../model/deadline.js';
 import { HUB } from '../../model/network.js';
 import { addressOf, type Miss } from '../../model/review.js';
-import { DEFAULT_POOL } from '../../model/run.js';
 import type { Bar, CriticalPath, Interval, NamedPath, Past, Place, Timeline, Times } from '../../model/timeline.js';
 import type { WorkloadTask } from '../../model/workload.js';
 import { stepsInside } from '../../replay/inside.js';
@@ -116,11 +115,11 @@ class DayDrawing {
     for (const { taskId, other, otherTaskId } of run.links)
       links.push({ from: this.placeOf(other, otherTaskId), to: this.placeOf(run, taskId) });
     for (const booking of run.bookings) {
-      const { admittedBy: giver, task } = booking;
+      const { admittedBy: giver, fullLimit } = booking;
       const bar = bars[this.barIndexes.get(booking) ?? -1];
       if (!giver || !bar?.times || bar.times[1] === bar.times[0]) continue;
       bar.holders = [this.barIndexes.get(giver) ?? []].flat();
-      if (giver.task.pool === task.pool && task.pool !== DEFAULT_POOL) bar.isPoolFull = true;
+      if (fullLimit === 'pool') bar.isPoolFull = true;
     }
   }
 
