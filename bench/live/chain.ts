@@ -10,7 +10,7 @@ import { repositoryAt } from '../../test/support/repository.js';
 import { run } from '../speed/timing.js';
 
 const NIGHT_MS = 240_000;
-const RECORDED_NIGHTS = 4;
+const USUAL_NIGHTS = 3;
 const MEASURED_NIGHTS = 2;
 /** By then the chain has ended, with any of the changes. */
 const QUIET_MS = 195_000;
@@ -50,11 +50,12 @@ async function deploy(source: string) {
   await airflow.settled('ingest', source);
 }
 
-// A night that began before the DAGs were there would be no usual one.
 await sleep(Math.max(0, nextNightMs() - 45_000 - Date.now()));
 cpSync('examples/chain/dags', join(airflow.home, 'dags'), { recursive: true });
 for (const dagId of DAGS) await airflow.parsed(dagId);
-const usual = mean(await nights(RECORDED_NIGHTS));
+// Airflow at once makes the run of the night before, which holds up the first night. That is recorded, but is no usual one.
+await nights(1);
+const usual = mean(await nights(USUAL_NIGHTS));
 await longpole(folder, 'record', ...airflow.flags, '--dag-id', DAGS.join(), '--external', '--baseline-file', history);
 console.error(`The history is in ${history}, and the chain usually takes ${usual} s.`);
 
