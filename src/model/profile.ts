@@ -11,8 +11,7 @@ export interface ProfileTask extends WorkloadTask {
   tries?: readonly FailedTry[];
   /** The instances that failed in the end. Absent if none did, and in an older history. */
   failedItems?: readonly number[];
-  /** When each instance first got its slots and when it ended, from the run's start. Absent in an older history. */
-  admittedSeconds?: Work;
+  /** When each instance ended, from the run's start. Absent in an older history. */
   endedSeconds?: Work;
   /** When a sensor ended, from the run's start, if that is known. */
   sensorEndSeconds?: number;

@@ -40,6 +40,8 @@ export interface WorkloadTask extends Wiring, Queueing {
   workSeconds: Work;
   /** Present for a task that ran in a loop. It goes wherever `workSeconds` goes. */
   iterations?: Iterations;
+  /** When each instance really first got its slots, from the run's start. Absent in an older history. */
+  admittedSeconds?: Work;
   /** It cannot end earlier than this after the run's start, because what it waits for comes then. */
   notBeforeSeconds?: number;
   /** A sensor that keeps its slot while it waits, as in poke mode. Absent if that is not known. */

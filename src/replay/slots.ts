@@ -43,11 +43,24 @@ function byUrgency(a: Node, b: Node): number {
   return (
     a.turnSeconds - b.turnSeconds ||
     b.task.priority - a.task.priority ||
+    byRecordedTurn(a, b) ||
     a.run.order - b.run.order ||
     mapIndexOf(a) - mapIndexOf(b) ||
     Number(b.task.mode === 'sensor') - Number(a.task.mode === 'sensor') ||
     a.order - b.order
   );
+}
+
+/** Between runs of one date, a fitted replay breaks ties as Airflow did. As own delays, those waits would outlive a larger pool. */
+function byRecordedTurn(a: Node, b: Node): number {
+  if (a.run.askedSeconds !== b.run.askedSeconds) return 0;
+  const [first, second] = [recordedTurnOf(a), recordedTurnOf(b)];
+  return first === undefined || second === undefined ? 0 : first - second;
+}
+
+function recordedTurnOf({ run: { play }, task, item }: Node): number | undefined {
+  const seconds = play.delays && task.mode !== 'sensor' ? task.admittedSeconds?.[item] : undefined;
+  return seconds == null ? undefined : play.originSeconds + seconds;
 }
 
 function mapIndexOf({ task, item }: Node): number {

@@ -6,7 +6,7 @@ import { cronLine, deadlinesFile, night, nightFile } from '../support/night.js';
 import { factsIn, nightsOf } from '../support/production.js';
 import { cli, cliJson, folder } from '../support/programs.js';
 import { at } from '../support/records.js';
-import { type Parts, recordOf, stoppedAt } from '../support/scenes.js';
+import { type Part, type Parts, recordOf, stoppedAt } from '../support/scenes.js';
 
 const HOUR_MS = 3_600_000;
 const DAY_MS = 24 * HOUR_MS;
@@ -134,14 +134,25 @@ describe('what-if across the chain', () => {
     expect((await priced(['--split', 'a=4'], idle, { parallelism: 2 })).change_seconds).toBe(-49);
   });
 
-  test("a full pool is not taken for Airflow's parallelism, in whatever order its tasks were let in", async () => {
-    const late = { seconds: 100, queue: 101 };
-    const board = nightsOf(
-      { a: late, b: late, c: { seconds: 100 }, d: { seconds: 100 }, e: { seconds: 100, queue: 202 } },
-      undefined,
-      { poolSlots: 2 },
-    );
-    expect((await priced(['--pool', 'warehouse=3'], { board })).change_seconds).toBeLessThan(-90);
+  describe('tasks of one priority, which Airflow lets in in any order', () => {
+    const [first, late, last] = [0, 101, 202].map((queue) => ({ seconds: 100, queue })) as [Part, Part, Part];
+    const inPool = (parts: Parts) => nightsOf(parts, undefined, { poolSlots: 2 });
+    const board = inPool({ a: late, b: late, c: first, d: first, e: last });
+
+    test.each([
+      [['--pool', 'warehouse=3'], -101],
+      [['--pool', 'warehouse=5'], -202],
+      [['--priority', 'e=9', '--remove', 'a'], -101],
+    ])('lose their wait with %j', async (flags, seconds) => {
+      expect((await priced(flags, { board })).change_seconds).toBe(seconds);
+    });
+
+    test('lose it too if it was behind another DAG that was due at the same time', async () => {
+      for (const otherId of ['audit', 'other']) {
+        const dags = { board: inPool({ a: late }), [otherId]: inPool({ c: first, d: first }) };
+        expect((await priced(['--pool', 'warehouse=3'], dags)).change_seconds, otherId).toBe(-101);
+      }
+    });
   });
 
   test('recorded links that form a cycle give a message', async () => {
