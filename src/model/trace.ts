@@ -1,10 +1,11 @@
+import type { LimitKind } from './booking.js';
 import type { DelayKind } from './profile.js';
 import { type DagRun, isSensor, type Limits, type Task, type TaskInstance, type TaskKind } from './run.js';
 import type { Warning } from './warning.js';
 import type { Wiring } from './workload.js';
 
 export interface SlotLimit {
-  kind: 'pool' | 'max_active_tasks' | 'max_active_tis_per_dag';
+  kind: Exclude<LimitKind, 'parallelism'>;
   pool: string | null;
   slots: number;
 }
